@@ -1,0 +1,1 @@
+"""Find the rows of a table that do not belong, and say why."""

@@ -1,0 +1,1 @@
+"""The estimators, their thresholds, their reasons and their model files."""

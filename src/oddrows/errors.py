@@ -1,0 +1,30 @@
+"""What oddrows raises, and warns of, when the user can do something about it."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad data, file or parameter. The message names the cause, the place and the remedy."""
+
+
+class CellTypeError(InputError, TypeError):
+    """A cell holds something that is no number, text, boolean or date."""
+
+
+class TooLargeError(InputError, MemoryError):
+    """Input past a stated limit, or a result that would not fit in memory."""
+
+
+class OddrowsWarning(UserWarning):
+    """The result stands, but needs care: a solver reached its cap, say."""
+
+
+def did_you_mean(name: object, choices: Iterable[object], most: int = 12) -> str:
+    """A sentence that points from an unknown name to the known ones."""
+    known = [str(choice) for choice in choices]
+    by_folded = {choice.casefold(): choice for choice in known}
+    if close := get_close_matches(str(name).casefold(), by_folded, n=1, cutoff=0.75):
+        return f"Did you mean {by_folded[close[0]]!r}?"
+    rest = f" and {len(known) - most:,} more" if len(known) > most else ""
+    return f"Choose from {', '.join(map(repr, known[:most]))}{rest}."

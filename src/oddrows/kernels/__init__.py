@@ -1,0 +1,1 @@
+"""Numba loops over plain arrays, and the thread pool that runs them."""

@@ -1,0 +1,107 @@
+"""Serial kernels on a thread pool that is made for each call.
+
+Numba's own `prange` is avoided: one of its threading layers kills a forked child, and another
+aborts when two threads call it. Blocks never depend on the number of threads, and results come back
+in block order, so neither do sums.
+"""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+from oddrows.errors import InputError
+from oddrows.progress import progress
+
+R = TypeVar("R")
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Threads for `n_jobs`: None or -1 is every core that the process may use, -2 all but one."""
+    if n_jobs == 0:
+        raise InputError("n_jobs cannot be 0. Give a number of threads, or None for every core.")
+    if n_jobs is not None and n_jobs > 0:
+        return n_jobs
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, (cores or 1) + 1 + (n_jobs or -1))
+
+
+def map_blocks(
+    work: Callable[[int, int], R],
+    total: int,
+    block: int,
+    n_jobs: int | None = None,
+    description: str = "Scoring",
+) -> list[R]:
+    """`work(start, stop)` for each block of `range(total)`, in block order.
+
+    The calling thread works too, and sees Ctrl-C between blocks: keep a block under 0.3 s.
+    """
+    if total <= block:
+        return [work(0, total)] if total else []
+    starts = range(0, total, block)
+    results: list[Any] = [None] * len(starts)
+    waiting = iter(starts)
+    taking = threading.Lock()
+    finished = threading.Event()
+
+    def drain() -> None:
+        try:
+            while not finished.is_set():
+                with taking:
+                    start = next(waiting, None)
+                if start is None:
+                    return
+                stop = min(start + block, total)
+                results[start // block] = work(start, stop)
+                advance(stop - start)
+        finally:
+            finished.set()
+
+    n_helpers = min(thread_count(n_jobs), len(starts)) - 1
+    with progress(description, total) as advance, ThreadPoolExecutor(n_helpers or 1) as pool:
+        helpers = [pool.submit(drain) for _ in range(n_helpers)]
+        drain()
+        for helper in helpers:
+            helper.result()
+    return results
+
+
+class _BlasLimit:
+    """BLAS's thread count is global, so the first caller in sets it and the last restores it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._callers = 0
+        self._limit: Any = None
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if not self._callers:
+                self._limit = _blas_libraries().limit(limits=1, user_api="blas")
+            self._callers += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._callers -= 1
+                if not self._callers:
+                    self._limit.restore_original_limits()
+
+
+@cache
+def _blas_libraries() -> Any:
+    import scipy.linalg  # noqa: F401  (loads the BLAS that Numba calls)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+#: Wrap a pool whose work calls BLAS in `with one_blas_thread():`.
+one_blas_thread = _BlasLimit()

@@ -1,0 +1,67 @@
+"""Where each column's centre is, and how wide it spreads."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from oddrows.arrays import Floats
+from oddrows.kernels.pool import map_blocks
+
+Scaling = Literal["robust", "standard"] | None
+
+# Makes `spread` equal the standard deviation on normal data.
+_SPREAD_TO_SD = 1.25
+#: Scaled values are held within this, so that their squares and sums stay finite.
+LARGEST_SCALED = 1e100
+
+
+def median_and_spread(values: Floats) -> tuple[float, float]:
+    """The median, and the mean distance from it with each distance capped.
+
+    The cap is the 99th percentile of the non-zero distances. Unlike the MAD, this spread is 0 only
+    for a constant, however sparse the column.
+    """
+    ordered = np.sort(values)  # NumPy's vectorised sort is quicker than its partition
+    median = ordered[(len(ordered) - 1) // 2] / 2 + ordered[len(ordered) // 2] / 2
+    distances = np.abs(ordered - median)
+    nonzero = distances[distances > 0]
+    if not len(nonzero):
+        return float(median), 0.0
+    cap = np.quantile(nonzero, 0.99, method="lower", overwrite_input=True)
+    return float(median), float((np.minimum(nonzero, cap) / len(values)).sum())
+
+
+class Scaler(NamedTuple):
+    """`(x - centre) / scale`, column by column."""
+
+    centre: Floats
+    scale: Floats
+
+    @classmethod
+    def fit(cls, values: Floats, scaling: Scaling = "robust", n_jobs: int | None = None) -> Scaler:
+        """Measure the columns of a finite matrix. A constant column gets a scale of 1."""
+        n_rows, n_columns = values.shape
+        if scaling is None:
+            return cls(np.zeros(n_columns), np.ones(n_columns))
+        if scaling == "standard":
+            centre, scale = values.mean(axis=0), values.std(axis=0)
+        else:
+
+            def measure(start: int, stop: int) -> list[tuple[float, float]]:
+                return [median_and_spread(values[:, column]) for column in range(start, stop)]
+
+            blocks = map_blocks(measure, n_columns, 1 + 50_000 // n_rows, n_jobs, "Scaling")
+            centre, spread = np.array([pair for block in blocks for pair in block]).T.copy()
+            scale = _SPREAD_TO_SD * spread
+        return cls(centre, np.where(scale > 0, scale, 1.0))
+
+    def apply(self, values: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            scaled = values - self.centre
+            scaled /= self.scale
+        return scaled.clip(-LARGEST_SCALED, LARGEST_SCALED, out=scaled)
+
+    def undo(self, scaled: Floats) -> Floats:
+        return scaled * self.scale + self.centre

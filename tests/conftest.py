@@ -1,0 +1,41 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+ROOT = Path(__file__).parents[1]
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    max_examples=25,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def expected():
+    """Reference values from R, SciPy and libsvm, by file name."""
+    files = (ROOT / "tests" / "expected").glob("*.json")
+    return {file.stem: json.loads(file.read_text()) for file in files}
+
+
+@pytest.fixture(scope="session")
+def davis_path():
+    return ROOT / "examples" / "davis.csv"
+
+
+@pytest.fixture
+def davis(davis_path):
+    """Weight and height of 200 people. Row 11 has the two swapped."""
+    return np.loadtxt(davis_path, delimiter=",", skiprows=1, usecols=(1, 2))

@@ -1,0 +1,1 @@
+"""Slow, obvious versions of each formula: the oracles for the fast ones."""
