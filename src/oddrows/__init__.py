@@ -1,1 +1,84 @@
-"""Find the rows of a table that do not belong, and say why."""
+"""Find the rows of a table that do not belong, and say why.
+
+Names are imported on first use, so that the command starts quickly.
+"""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from oddrows.detectors.catalogue import METHODS
+from oddrows.errors import InputError, OddrowsWarning, TooLargeError
+
+if TYPE_CHECKING:
+    from oddrows import plots
+    from oddrows.detectors.auto import AutoDetector
+    from oddrows.detectors.base import Detector
+    from oddrows.detectors.gamma import GammaDetector
+    from oddrows.detectors.kde import KDEDetector
+    from oddrows.detectors.knn import KNNDetector
+    from oddrows.detectors.label import LabelDetector
+    from oddrows.detectors.lof import LOFDetector
+    from oddrows.detectors.mixture import MixtureDetector
+    from oddrows.detectors.model_file import load, save
+    from oddrows.detectors.noisy_normal import NoisyNormalDetector
+    from oddrows.detectors.proximity import ProximityDetector
+    from oddrows.detectors.reasons import Explanation
+    from oddrows.detectors.svdd import SVDDDetector
+    from oddrows.methods.forest.leaves import forest_leaves
+    from oddrows.methods.forest.measure import outlier_measure
+    from oddrows.methods.forest.proximity import proximity
+    from oddrows.scanning.scan import Scan, scan
+
+__all__ = [
+    "AutoDetector",
+    "Detector",
+    "Explanation",
+    "GammaDetector",
+    "InputError",
+    "KDEDetector",
+    "KNNDetector",
+    "LOFDetector",
+    "LabelDetector",
+    "MixtureDetector",
+    "NoisyNormalDetector",
+    "OddrowsWarning",
+    "ProximityDetector",
+    "SVDDDetector",
+    "Scan",
+    "TooLargeError",
+    "forest_leaves",
+    "load",
+    "outlier_measure",
+    "plots",
+    "proximity",
+    "save",
+    "scan",
+]
+
+_HOMES = {method.class_name: f"detectors.{method.module}" for method in METHODS.values()} | {
+    "Detector": "detectors.base",
+    "Explanation": "detectors.reasons",
+    "Scan": "scanning.scan",
+    "forest_leaves": "methods.forest.leaves",
+    "load": "detectors.model_file",
+    "outlier_measure": "methods.forest.measure",
+    "proximity": "methods.forest.proximity",
+    "save": "detectors.model_file",
+    "scan": "scanning.scan",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("oddrows")
+    if name == "plots":
+        return import_module("oddrows.plots")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'oddrows' has no attribute {name!r}")
+    return getattr(import_module(f"oddrows.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,181 @@
+"""Evidence, put into the user's own column names and units: as a sentence, or as data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddrows.arrays import Bools, Floats
+from oddrows.detectors.rows import Evidence
+from oddrows.tables.columns import UNSEEN, Column, Kind
+from oddrows.tables.encoder import Encoded
+from oddrows.tables.table import Table
+
+UNSCORED = "not scored: it has no value in any scored column"
+
+_MOST_CELLS_NAMED = 3
+# A further cell is named if it has this much of the leading cell's share.
+_WORTH_NAMING = 0.3
+_RARE_SHARE = 0.01
+_LONGEST_QUOTE = 40
+
+
+@dataclass(frozen=True)
+class CellExplanation:
+    """One cell beside what similar rows hold. Values are in the user's units; None is missing."""
+
+    column: str
+    value: object
+    expected: object
+    #: This column's part in the row's oddness. A row's shares sum to 1, or to 0 if nothing is odd.
+    share: float
+    #: The similar rows' values, in the order of `Explanation.similar_rows`.
+    similar: tuple[object, ...]
+    #: Whether the reason names this cell.
+    suspect: bool
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Why a row got its score."""
+
+    reason: str
+    #: One for each scored column, largest share first.
+    cells: tuple[CellExplanation, ...]
+    #: Positions in the training table of the most similar ordinary rows, most similar first.
+    similar_rows: tuple[int, ...]
+
+    @property
+    def shares(self) -> dict[str, float]:
+        return {cell.column: cell.share for cell in self.cells}
+
+    @property
+    def expected(self) -> dict[str, object]:
+        return {cell.column: cell.expected for cell in self.cells}
+
+
+class Narrator:
+    """Words the evidence for a table's rows. `evidence` covers its `scored` rows, in order."""
+
+    def __init__(
+        self,
+        columns: tuple[Column, ...],
+        table: Table,
+        encoded: Encoded,
+        scored: Bools,
+        evidence: Evidence,
+    ) -> None:
+        self._columns, self._table, self._evidence = columns, table, evidence
+        self._values, self._stray = encoded
+        self._scored, self._place = scored, np.cumsum(scored) - 1
+        values, similar = self._values[scored], evidence.similar_values
+        self._low, self._high = np.fmin.reduce(similar, axis=1), np.fmax.reduce(similar, axis=1)
+        self._apart = np.where(
+            [column.is_categorical for column in columns],
+            (similar == values[:, None]).sum(axis=1) <= 0.1 * similar.shape[1],
+            (values < self._low) | (values > self._high),
+        )
+        self._shares = _normalised(np.where(np.isnan(values), 0, evidence.shares))
+        self._leading = np.argsort(-self._shares, axis=1, kind="stable")[:, :_MOST_CELLS_NAMED]
+
+    def reason(self, row: int) -> str:
+        return self._reason_and_suspects(row)[0]
+
+    def explanation(self, row: int) -> Explanation:
+        reason, suspects = self._reason_and_suspects(row)
+        if not self._scored[row]:
+            return Explanation(reason, (), ())
+        i, evidence = self._place[row], self._evidence
+        real = evidence.similar_rows[i] >= 0
+        cells = (
+            CellExplanation(
+                column.name,
+                self._cell(row, j),
+                column.decode(evidence.expected[i, j]),
+                float(self._shares[i, j]),
+                tuple(map(column.decode, evidence.similar_values[i, real, j].tolist())),
+                j in suspects,
+            )
+            for j, column in enumerate(self._columns)
+        )
+        ranked = sorted(cells, key=lambda cell: (not cell.suspect, -cell.share))
+        return Explanation(reason, tuple(ranked), tuple(evidence.similar_rows[i, real].tolist()))
+
+    def _reason_and_suspects(self, row: int) -> tuple[str, list[int]]:
+        stray = [] if self._stray is None else np.flatnonzero(self._stray[row]).tolist()
+        if stray:
+            return _joined([self._stray_clause(row, j) for j in stray[:_MOST_CELLS_NAMED]]), stray
+        if not self._scored[row]:
+            return UNSCORED, []
+        i, evidence = self._place[row], self._evidence
+        remark = evidence.remarks[i] if evidence.remarks else ""
+        if evidence.remark_suffices is not None and evidence.remark_suffices[i]:
+            return remark, []
+        shares, (first, *others) = self._shares[i], self._leading[i].tolist()
+        if not shares[first]:
+            return remark or "its values match those of similar rows", []
+        further = [j for j in others if shares[j] >= _WORTH_NAMING * shares[first]]
+        named = [first, *(j for j in further if self._apart[i, j])]
+        clauses = [self._cell_clause(row, j) for j in named]
+        if not self._apart[i, named].any():
+            clauses[0] = f"no cell stands out alone, but {clauses[0]}"
+        return _joined([remark, *clauses] if remark else clauses), named
+
+    def _stray_clause(self, row: int, j: int) -> str:
+        column, cell = self._columns[j], self._cell(row, j)
+        wanted = "a finite number" if column.kind == Kind.NUMBER else f"a {column.kind}"
+        return f"{column.name} is {_quoted(cell)}, which is not {wanted}"
+
+    def _cell_clause(self, row: int, j: int) -> str:
+        column, value, i = self._columns[j], self._values[row, j], self._place[row]
+        if not column.is_categorical:
+            stated = f"{column.name} is {column.format(value)}"
+            usual = _span(column, self._low[i, j], self._high[i, j])
+        else:
+            stated = f"{column.name} is {self._category(row, j)}"
+            usual = _commonest(column, self._evidence.similar_values[i, :, j])
+        return f"{stated}; similar rows have {usual}"
+
+    def _category(self, row: int, j: int) -> str:
+        column, code = self._columns[j], self._values[row, j]
+        if code == UNSEEN:
+            return f"{_quoted(self._cell(row, j))}, which no training row has"
+        name, count, total = column.format(code), column.counts[int(code)], sum(column.counts)
+        is_rare = count <= _RARE_SHARE * total
+        return f"{name}, found in only {count:,} of {total:,} rows" if is_rare else name
+
+    def _cell(self, row: int, j: int) -> object:
+        """The decoded value or, where encoding lost it, the cell as typed."""
+        column, value = self._columns[j], self._values[row, j]
+        is_stray = self._stray is not None and self._stray[row, j]
+        if is_stray or (column.is_categorical and value == UNSEEN):
+            return self._table.cell(row, column.name)
+        return column.decode(value)
+
+
+def _normalised(shares: Floats) -> Floats:
+    totals = shares.sum(axis=1, keepdims=True)
+    return shares / np.where(totals > 0, totals, 1)
+
+
+def _span(column: Column, low: float, high: float) -> str:
+    if np.isnan(low):
+        return "no value"
+    return " to ".join(dict.fromkeys([column.format(low), column.format(high)]))
+
+
+def _commonest(column: Column, codes: Floats) -> str:
+    seen, counts = np.unique(codes[codes >= 0], return_counts=True)
+    names = [column.format(code) for code in seen[np.argsort(-counts, kind="stable")[:2]]]
+    return ("mostly " if len(seen) > 2 else "") + (" or ".join(names) or "no value")
+
+
+def _quoted(cell: object) -> str:
+    if not isinstance(cell, str):
+        return str(cell)
+    return f'"{cell}"' if len(cell) <= _LONGEST_QUOTE else f'"{cell[:_LONGEST_QUOTE]}..."'
+
+
+def _joined(clauses: list[str]) -> str:
+    return ". ".join(clauses)

@@ -1,0 +1,107 @@
+"""What a scan found: the one object that plots, reports and the terminal all draw from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oddrows.arrays import Bools, Floats, Ints
+from oddrows.detectors.base import Detector
+from oddrows.detectors.catalogue import METHODS, method_name
+from oddrows.detectors.reasons import Explanation
+from oddrows.detectors.rows import Assessment
+from oddrows.tables.table import Table
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Findings:
+    """Scored rows, with the detector that scored them.
+
+    Usually these are all the rows. For a table too large to hold, they are its highest-scoring
+    rows and a uniform sample, and the totals speak for the whole.
+    """
+
+    detector: Detector
+    #: The rows as the user gave them, every column included.
+    rows: Table
+    assessment: Assessment
+    #: Each row's position in the whole table, counted from 0.
+    positions: Ints
+    #: How many rows of the whole table each row stands for: 1 unless the rows are a sample.
+    weights: Floats
+    n_rows: int
+    n_flagged: int
+    n_unscored: int
+    #: The label column's name, and each row's label (None where it has none).
+    label: str | None = None
+    labels: NDArray[Any] | None = None
+    #: Whether the rows were declared fresh.
+    new: bool = False
+    #: The file's name, or what kind of frame it was.
+    source: str = "table"
+    #: The command or call that gives this result again.
+    command: str = ""
+    #: Sentences on what was done in reading and fitting.
+    notes: tuple[str, ...] = ()
+
+    @property
+    def scores(self) -> Floats:
+        """Higher is more outlying; NaN for a row with no value to score."""
+        return self.assessment.scores
+
+    @property
+    def is_outlier(self) -> Bools:
+        return self.assessment.is_outlier
+
+    @property
+    def threshold(self) -> float:
+        return self.detector.threshold_
+
+    @property
+    def method(self) -> str:
+        return method_name(self.detector)
+
+    @property
+    def headline(self) -> str:
+        """The answer, in one sentence."""
+        method = METHODS[self.method].title
+        if not self.n_flagged:
+            return f"None of {self.n_rows:,} rows stands out, by {method}."
+        share = self.n_flagged / self.n_rows
+        percent = f"{share:.1%}" if share >= 0.0005 else "under 0.1%"
+        verb = "stands" if self.n_flagged == 1 else "stand"
+        return f"{self.n_flagged:,} of {self.n_rows:,} rows ({percent}) {verb} out, by {method}."
+
+    @cached_property
+    def ranking(self) -> Ints:
+        """Indices of the rows, worst first: flagged ones, then the rest, and unscored ones last."""
+        order = np.argsort(-self.scores, kind="stable")
+        flagged = self.is_outlier[order]
+        return np.concatenate([order[flagged], order[~flagged]])
+
+    @cached_property
+    def values(self) -> Floats:
+        """The rows encoded: a column for each of `detector.columns_`, NaN where missing."""
+        return self.detector.encode(self.rows)
+
+    @cached_property
+    def suggested_labels(self) -> NDArray[Any] | None:
+        """The class that each row seems to belong to, where the method suggests one."""
+        codes = self.assessment.details.get("suggested_class")
+        if codes is None or not hasattr(self.detector, "classes_"):
+            return None
+        return np.append(self.detector.classes_.astype(object), np.array([None]))[codes]
+
+    def explanations(self, indices: Ints) -> list[Explanation]:
+        """Why each of these rows got its score."""
+        return self.detector.explain(*self._rows_and_labels(indices), new=self.new)
+
+    def reasons_for(self, indices: Ints) -> list[str]:
+        return self.detector.reasons(*self._rows_and_labels(indices), new=self.new)
+
+    def _rows_and_labels(self, indices: Ints) -> tuple[Table, NDArray[Any] | None]:
+        return self.rows.take(indices), None if self.labels is None else self.labels[indices]

@@ -1,0 +1,160 @@
+"""A small sample of training rows, which says what a cell would be expected to hold.
+
+It fills missing cells so that they are no evidence either way, and it supplies the similar rows
+that a reason quotes.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from oddrows.arrays import Bools, Floats, Floats32, Ints
+from oddrows.kernels.pool import map_blocks
+from oddrows.kernels.similar import find_similar
+from oddrows.methods.scaling import Scaler, median_and_spread
+
+MOST_EXEMPLARS = 1024
+N_SIMILAR = 10
+
+# A filled cell follows the row's other cells linearly only in tables up to this wide.
+_MOST_REGRESSED_COLUMNS = 64
+# Past this many scale units a gap tells nothing more, and would drown float32 sums.
+_FARTHEST = 1e3
+
+
+@dataclass(frozen=True)
+class Exemplars:
+    #: Encoded rows, NaN where missing, and their positions in the training table.
+    values: Floats
+    positions: Ints
+    categorical: Bools
+    #: A value of each column, for when no exemplar has one.
+    fallback: Floats
+
+    @classmethod
+    def draw(cls, values: Floats, usable: Ints, categorical: Bools, seed: int | None) -> Exemplars:
+        """Sample from the `usable` rows of the training matrix."""
+        positions = usable
+        if len(usable) > MOST_EXEMPLARS:
+            positions = np.sort(np.random.default_rng(seed).choice(usable, MOST_EXEMPLARS, False))
+        sample = values[positions]
+        fallback = typical_values(sample[None, :101], categorical)[0]
+        for column in np.flatnonzero(np.isnan(fallback)):
+            fallback[column] = typical_values(values[None, :, [column]], categorical[[column]])[
+                0, 0
+            ]
+        return cls(sample, positions, categorical, np.nan_to_num(fallback))
+
+    def subset(self, keep: Bools) -> Exemplars:
+        return Exemplars(self.values[keep], self.positions[keep], self.categorical, self.fallback)
+
+    def similar(self, values: Floats, count: int, n_jobs: int | None) -> Ints:
+        """For each row, the indices of up to `count` most similar exemplars."""
+        rows, exemplars = self._scaled(values), self._scaled_columns
+        found = np.zeros((len(rows), min(count, len(self.values))), dtype=np.int64)
+        search = find_similar.sized(len(rows) * (exemplars.size + len(self.values)))
+
+        def search_block(start: int, stop: int) -> None:
+            scratch = np.empty(len(self.values), dtype=np.float32)
+            search(rows[start:stop], exemplars, self.categorical, scratch, found[start:stop])
+
+        block = 1 + 20_000_000 // exemplars.size
+        map_blocks(search_block, len(rows), block, n_jobs, "Finding similar rows")
+        return found
+
+    def fill(self, values: Floats, missing: Bools, n_jobs: int | None) -> Floats:
+        """A copy of `values` in which each missing cell holds what the row's others suggest."""
+        filled = values.copy()
+        incomplete = np.flatnonzero(missing.any(axis=1))
+
+        def fill_block(start: int, stop: int) -> None:
+            rows = incomplete[start:stop]
+            similar = self.values[self.similar(values[rows], N_SIMILAR, n_jobs=1)]
+            typical = typical_values(similar, self.categorical)
+            typical = np.where(np.isnan(typical), self.fallback, typical)
+            guesses = self._follow_trend(typical, values[rows], missing[rows])
+            filled[rows] = np.where(missing[rows], guesses, values[rows])
+
+        block = 1 + 50_000 // values.shape[1]
+        map_blocks(fill_block, len(incomplete), block, n_jobs, "Filling missing cells")
+        return filled
+
+    def surprises(self, values: Floats, expected: Floats, similar: Floats) -> Floats:
+        """How far each cell is from its expected value, in the similar rows' own spread, squared."""
+        scale = self._scaler.scale
+        present = np.maximum(1, (~np.isnan(similar)).sum(axis=1))
+        local_spread = np.nansum(np.abs(similar - expected[:, None]), axis=1) / present
+        with np.errstate(over="ignore"):
+            gaps = np.abs(values - expected) / (1.25 * local_spread + 0.25 * scale)
+        # A category is surprising when the similar rows lack it, more so if they agree on another.
+        differing = 1 - (similar == values[:, None]).sum(axis=1) / present
+        agreeing = (similar == expected[:, None]).sum(axis=1) / present
+        gaps = np.where(self.categorical, differing**2 * (2 + 2 * agreeing), gaps)
+        return np.where(np.isnan(values), 0, np.nan_to_num(gaps).clip(max=1e100) ** 2)
+
+    def _follow_trend(self, typical: Floats, values: Floats, missing: Bools) -> Floats:
+        """Move guesses along the columns' linear relations, by how the row differs from typical.
+
+        Otherwise a guess for one of two near-copies of a column would itself look like a fault.
+        """
+        if self._precision is None:
+            return typical
+        numeric = ~self.categorical
+        scale, unknown = self._scaler.scale[numeric], missing[:, numeric]
+        gaps = self._scaled(values, np.float64) - self._scaled(typical, np.float64)
+        pull = np.einsum("ij,jk->ik", np.where(unknown, 0, gaps[:, numeric]), self._precision)
+        shifts = np.zeros_like(pull)
+        counts = unknown.sum(axis=1)
+        for count in np.unique(counts[counts > 0]):
+            rows = np.flatnonzero(counts == count)[:, None]
+            cells = np.nonzero(unknown[rows[:, 0]])[1].reshape(-1, count)
+            coupling = self._precision[cells[:, :, None], cells[:, None, :]]
+            shifts[rows, cells] = -np.linalg.solve(coupling, pull[rows, cells, None])[..., 0]
+        guesses = typical.copy()
+        guesses[:, numeric] += shifts * scale
+        return guesses.clip(np.nanmin(self.values, axis=0), np.nanmax(self.values, axis=0))
+
+    @cached_property
+    def _precision(self) -> Floats | None:
+        """The inverse covariance of the numeric columns, where it can be estimated well."""
+        scaled = self._scaled(self.values, np.float64)
+        sound = scaled[(np.abs(np.where(self.categorical, 0 * scaled, scaled)) < 6).all(axis=1)]
+        width = int((~self.categorical).sum())
+        if not 2 <= width <= min(_MOST_REGRESSED_COLUMNS, len(sound) // 5):
+            return None
+        covariance = np.cov(sound[:, ~self.categorical], rowvar=False)
+        return np.linalg.inv(covariance + 1e-6 * np.eye(width))
+
+    @cached_property
+    def _scaler(self) -> Scaler:
+        centre, scale = np.zeros(len(self.fallback)), np.ones(len(self.fallback))
+        for j in np.flatnonzero(~self.categorical):
+            column = np.append(self.values[:, j], self.fallback[j])
+            centre[j], spread = median_and_spread(column[~np.isnan(column)])
+            # Where the exemplars all agree, any other value is far away.
+            scale[j] = 1.25 * spread or 1e-6 * abs(centre[j]) or 1e-30
+        return Scaler(centre, scale)
+
+    @cached_property
+    def _scaled_columns(self) -> Floats32:
+        return np.ascontiguousarray(self._scaled(self.values).T)
+
+    def _scaled(self, values: Floats, dtype: type = np.float32) -> np.ndarray:
+        limit = np.where(self.categorical, np.inf, _FARTHEST)
+        return np.ascontiguousarray(self._scaler.apply(values).clip(-limit, limit), dtype=dtype)
+
+
+def typical_values(groups: Floats, categorical: Bools) -> Floats:
+    """For n groups of k rows, each column's median, or commonest category. NaN is skipped."""
+    ordered = np.sort(groups, axis=1)
+    middle = np.maximum((~np.isnan(ordered)).sum(axis=1, keepdims=True) - 1, 0) // 2
+    if categorical.any():
+        codes = ordered[:, :, categorical]
+        places = np.arange(codes.shape[1])[:, None]
+        opens_run = np.diff(codes, axis=1, prepend=np.nan) != 0
+        run_lengths = places - np.maximum.accumulate(np.where(opens_run, places, 0), axis=1)
+        middle[:, :, categorical] = run_lengths.argmax(axis=1, keepdims=True)
+    return np.take_along_axis(ordered, middle, axis=1)[:, 0]
