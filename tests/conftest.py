@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
+import oddrows
+
 ROOT = Path(__file__).parents[1]
 
 settings.register_profile(
@@ -21,6 +23,11 @@ settings.load_profile("quick")
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture
+def detector_type(request):
+    return getattr(oddrows, request.param)
 
 
 @pytest.fixture(scope="session")

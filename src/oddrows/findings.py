@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from oddrows.detectors.catalogue import METHODS, method_name
 from oddrows.detectors.reasons import Explanation
 from oddrows.detectors.rows import Assessment
 from oddrows.tables.table import Table
+from oddrows.text import counted
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -36,6 +37,7 @@ class Findings:
     n_rows: int
     n_flagged: int
     n_unscored: int
+    n_unlabelled: int = 0
     #: The label column's name, and each row's label (None where it has none).
     label: str | None = None
     labels: NDArray[Any] | None = None
@@ -45,8 +47,32 @@ class Findings:
     source: str = "table"
     #: The command or call that gives this result again.
     command: str = ""
-    #: Sentences on what was done in reading and fitting.
-    notes: tuple[str, ...] = ()
+    #: Sentences on what was done in reading and writing.
+    file_notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        detector: Detector,
+        rows: Table,
+        assessment: Assessment,
+        labels: NDArray[Any] | None = None,
+        **context: Any,
+    ) -> Self:
+        """The findings for a table that is held whole."""
+        return cls(
+            detector=detector,
+            rows=rows,
+            assessment=assessment,
+            positions=np.arange(len(rows)),
+            weights=np.broadcast_to(1.0, len(rows)),
+            n_rows=len(rows),
+            n_flagged=int(np.count_nonzero(assessment.is_outlier)),
+            n_unscored=int(np.count_nonzero(np.isnan(assessment.scores))),
+            n_unlabelled=0 if labels is None else labels.tolist().count(None),
+            labels=labels,
+            **context,
+        )
 
     @property
     def scores(self) -> Floats:
@@ -75,6 +101,18 @@ class Findings:
         percent = f"{share:.1%}" if share >= 0.0005 else "under 0.1%"
         verb = "stands" if self.n_flagged == 1 else "stand"
         return f"{self.n_flagged:,} of {self.n_rows:,} rows ({percent}) {verb} out, by {method}."
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences on anything in reading, fitting or writing that the user should know."""
+        notes = [*self.file_notes, *self.detector.notes_]
+        if self.n_unscored:
+            notes.append(f"Not scored, for want of any value: {counted(self.n_unscored, 'row')}.")
+        if self.n_unlabelled:
+            notes.append(f"Kept, though without a label: {counted(self.n_unlabelled, 'row')}.")
+        if self.labels is not None and not self.detector.uses_labels:
+            notes.append("This method does not use labels; they only mark the classes in plots.")
+        return notes
 
     @cached_property
     def ranking(self) -> Ints:

@@ -1,1 +1,50 @@
+"""The `oddrows` command: arguments and terminal output, no logic."""
 
+from __future__ import annotations
+
+import logging
+import os
+import shlex
+import sys
+from collections.abc import Sequence
+
+from oddrows.cli.arguments import build_parser
+from oddrows.errors import InputError
+from oddrows.text import printable
+
+_BAD_INPUT = 2
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command, and give its exit status."""
+    argv = sys.argv[1:] if argv is None else list(argv)
+    parser = build_parser()
+    messages = logging.StreamHandler(sys.stderr)
+    logger = logging.getLogger("oddrows")
+    logger.addHandler(messages)
+    logger.setLevel(logging.INFO)
+    try:
+        arguments = parser.parse_args(argv or ["--help"])
+        arguments.command_line = shlex.join(["oddrows", *argv])
+        # Imported late, so that --help and a mistyped option answer at once.
+        from oddrows.cli import commands
+
+        return commands.run(arguments)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+    except (InputError, OSError) as error:
+        return _fail(str(error))
+    except MemoryError:
+        return _fail("Out of memory. Score fewer columns, or add --cluster local.")
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    finally:
+        logger.removeHandler(messages)
+
+
+def _fail(message: str) -> int:
+    print(f"oddrows: {printable(message)}", file=sys.stderr)
+    return _BAD_INPUT

@@ -62,6 +62,8 @@ class Detector(Estimator, ABC):
         The cut: a row is flagged when its score is above it.
     columns_, left_out_
         The scored columns; and each other column's name, with the reason.
+    label_column_
+        The name of the label column, if the detector was fitted by `scan` with one.
     notes_
         Sentences on anything that the user should know about the fit.
     """
@@ -132,7 +134,7 @@ class Detector(Estimator, ABC):
     # Fitting
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn what is ordinary from an array or frame. Only detectors that use classes read `y`."""
+        """Learn what is ordinary from an array or frame. Only class-wise methods read `y`."""
         self._check_parameters()
         if self.threshold is not None and self.contamination != "auto":
             raise InputError("Give contamination or threshold, not both.")
@@ -144,6 +146,7 @@ class Detector(Estimator, ABC):
         encoder, encoded = self._fit_encoder(table)
         self._adopt_encoder(encoder)
         self.notes_: list[str] = []
+        self.label_column_: str | None = None
         labels = None
         if self.uses_labels and y is not None:
             self.classes_, labels = learn_classes(y)
@@ -157,6 +160,15 @@ class Detector(Estimator, ABC):
         self._training_rows = rows._replace(values=rows.values.copy()) if self._in_sample else None
         self.threshold_ = self._cut(scored.scores)
         self._adopt_training(self._assessment(scored, rows, encoded))
+        return self
+
+    def move_cut(self, threshold: float) -> Self:
+        """Flag rows above another score from now on, without fitting again."""
+        self._check_fitted()
+        check_parameter("threshold", threshold, number())
+        self.threshold_ = float(threshold)
+        scores, _, stray, details = self.assessment_
+        self._adopt_training(Assessment.cut(scores, self.threshold_, stray, details))
         return self
 
     def _cut(self, scores: Floats) -> float:
@@ -242,7 +254,7 @@ class Detector(Estimator, ABC):
         details = {
             name: _spread_out(v, rows.positions, n_rows) for name, v in scored.details.items()
         }
-        return Assessment(scores, (scores > self.threshold_) | stray, stray, details)
+        return Assessment.cut(scores, self.threshold_, stray, details)
 
     # scikit-learn's signs: the only place where lower means more outlying
 
@@ -305,6 +317,11 @@ class Detector(Estimator, ABC):
         return np.concatenate(scores)
 
     # Explaining
+
+    def describe_columns(self) -> list[str]:
+        """Sentences on which columns are scored and how, and which are left out and why."""
+        self._check_fitted()
+        return self._encoder.describe()
 
     def explain(self, X: Any, y: Any = None, *, new: bool = False) -> list[Explanation]:
         """For each row: a reason, each column's share and expected value, and the similar rows."""

@@ -92,7 +92,7 @@ def _numeric(columns: tuple[Column, ...]) -> list[int]:
 
 
 def _coordinates(column: Column) -> Floats:
-    """Indicators, which part the categories, and the log of rarity, which sets rare ones far out."""
+    """Indicators part the categories; the log of rarity sets rare ones far out."""
     counts = np.array([*column.counts, 0.5])
     indicators = np.eye(len(counts), min(len(column.counts), _MOST_INDICATORS))
     return np.column_stack([indicators, np.log(counts.max() / counts)])

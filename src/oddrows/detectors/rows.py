@@ -47,6 +47,18 @@ class Assessment(NamedTuple):
     #: As in `Scored`; NaN, or -1 among integers, for an unscored row.
     details: dict[str, NDArray[Any]]
 
+    @classmethod
+    def cut(
+        cls, scores: Floats, threshold: float, stray: Bools, details: dict[str, NDArray[Any]]
+    ) -> Assessment:
+        return cls(scores, (scores > threshold) | stray, stray, details)
+
+    def take(self, rows: Ints) -> Assessment:
+        details = {name: values[rows] for name, values in self.details.items()}
+        return Assessment(
+            self.scores[rows], self.is_outlier[rows], self.has_stray_cell[rows], details
+        )
+
 
 class Evidence(NamedTuple):
     """Why each of n rows got its score, over M columns and k similar rows."""

@@ -30,6 +30,12 @@ def cut_for_share(scores: Floats, share: float) -> float:
     return float(highest_kept / 2 + lowest_flagged / 2)
 
 
+def cut_for_count(scores: Floats, count: int) -> float:
+    """The cut that flags the `count` highest scores, and any that tie with the last of them."""
+    last = np.sort(scores)[-min(count, len(scores))]
+    return cut_for_share(scores, np.mean(scores > -just_above(-last), dtype=float))
+
+
 def tail_cut(scores: Floats, reach: float = 4.5) -> float:
     """A cut that clean rows rarely pass: `reach` times the 50%-90% gap beyond the 90% point.
 

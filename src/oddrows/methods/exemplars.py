@@ -23,6 +23,7 @@ N_SIMILAR = 10
 _MOST_REGRESSED_COLUMNS = 64
 # Past this many scale units a gap tells nothing more, and would drown float32 sums.
 _FARTHEST = 1e3
+_WILD = 6
 
 
 @dataclass(frozen=True)
@@ -72,10 +73,11 @@ class Exemplars:
 
         def fill_block(start: int, stop: int) -> None:
             rows = incomplete[start:stop]
-            similar = self.values[self.similar(values[rows], N_SIMILAR, n_jobs=1)]
-            typical = typical_values(similar, self.categorical)
-            typical = np.where(np.isnan(typical), self.fallback, typical)
-            guesses = self._follow_trend(typical, values[rows], missing[rows])
+            similar = self.similar(values[rows], N_SIMILAR, n_jobs=1)
+            guesses = typical_values(self.values[similar], self.categorical)
+            guesses = np.where(np.isnan(guesses), self.fallback, guesses)
+            if self._precision is not None:
+                guesses = self._follow_trend(guesses, values[rows], similar)
             filled[rows] = np.where(missing[rows], guesses, values[rows])
 
         block = 1 + 50_000 // values.shape[1]
@@ -83,7 +85,7 @@ class Exemplars:
         return filled
 
     def surprises(self, values: Floats, expected: Floats, similar: Floats) -> Floats:
-        """How far each cell is from its expected value, in the similar rows' own spread, squared."""
+        """Each cell's squared gap from its expected value, in the similar rows' own spread."""
         scale = self._scaler.scale
         present = np.maximum(1, (~np.isnan(similar)).sum(axis=1))
         local_spread = np.nansum(np.abs(similar - expected[:, None]), axis=1) / present
@@ -95,38 +97,42 @@ class Exemplars:
         gaps = np.where(self.categorical, differing**2 * (2 + 2 * agreeing), gaps)
         return np.where(np.isnan(values), 0, np.nan_to_num(gaps).clip(max=1e100) ** 2)
 
-    def _follow_trend(self, typical: Floats, values: Floats, missing: Bools) -> Floats:
-        """Move guesses along the columns' linear relations, by how the row differs from typical.
+    def _follow_trend(self, typical: Floats, values: Floats, similar: Ints) -> Floats:
+        """Guess along the columns' linear relations, starting from the similar rows' mean.
 
         Otherwise a guess for one of two near-copies of a column would itself look like a fault.
         """
-        if self._precision is None:
-            return typical
-        numeric = ~self.categorical
-        scale, unknown = self._scaler.scale[numeric], missing[:, numeric]
-        gaps = self._scaled(values, np.float64) - self._scaled(typical, np.float64)
-        pull = np.einsum("ij,jk->ik", np.where(unknown, 0, gaps[:, numeric]), self._precision)
+        numeric, precision = ~self.categorical, np.asarray(self._precision)
+        sound = self._sound[similar][:, :, None]
+        sums = np.where(sound, self.values[similar], 0).sum(axis=1)
+        guesses = np.divide(sums, sound.sum(axis=1), typical.copy(), where=sound.any(1) & numeric)
+        gaps = (self._scaled(values, np.float64) - self._scaled(guesses, np.float64))[:, numeric]
+        unknown = np.isnan(gaps)
+        pull = np.einsum("ij,jk->ik", np.where(unknown, 0, gaps), precision)
         shifts = np.zeros_like(pull)
         counts = unknown.sum(axis=1)
         for count in np.unique(counts[counts > 0]):
             rows = np.flatnonzero(counts == count)[:, None]
             cells = np.nonzero(unknown[rows[:, 0]])[1].reshape(-1, count)
-            coupling = self._precision[cells[:, :, None], cells[:, None, :]]
+            coupling = precision[cells[:, :, None], cells[:, None, :]]
             shifts[rows, cells] = -np.linalg.solve(coupling, pull[rows, cells, None])[..., 0]
-        guesses = typical.copy()
-        guesses[:, numeric] += shifts * scale
-        return guesses.clip(np.nanmin(self.values, axis=0), np.nanmax(self.values, axis=0))
+        guesses[:, numeric] += shifts * self._scaler.scale[numeric]
+        known = np.vstack([self.values, self.fallback])
+        return guesses.clip(np.fmin.reduce(known), np.fmax.reduce(known))
+
+    @cached_property
+    def _sound(self) -> Bools:
+        """The exemplars that have every number, and no wild one."""
+        return (np.abs(self._scaled(self.values)[:, ~self.categorical]) < _WILD).all(axis=1)
 
     @cached_property
     def _precision(self) -> Floats | None:
         """The inverse covariance of the numeric columns, where it can be estimated well."""
-        scaled = self._scaled(self.values, np.float64)
-        sound = scaled[(np.abs(np.where(self.categorical, 0 * scaled, scaled)) < 6).all(axis=1)]
-        width = int((~self.categorical).sum())
-        if not 2 <= width <= min(_MOST_REGRESSED_COLUMNS, len(sound) // 5):
+        sound = self._scaled(self.values, np.float64)[self._sound][:, ~self.categorical]
+        n_rows, width = sound.shape
+        if not 2 <= width <= min(_MOST_REGRESSED_COLUMNS, n_rows // 5):
             return None
-        covariance = np.cov(sound[:, ~self.categorical], rowvar=False)
-        return np.linalg.inv(covariance + 1e-6 * np.eye(width))
+        return np.linalg.inv(np.cov(sound, rowvar=False) + 1e-8 * np.eye(width))
 
     @cached_property
     def _scaler(self) -> Scaler:

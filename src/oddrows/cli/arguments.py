@@ -1,0 +1,139 @@
+"""The command line's grammar."""
+
+from __future__ import annotations
+
+import argparse
+import ast
+from typing import Any, NoReturn
+
+import oddrows
+from oddrows.detectors.catalogue import METHODS
+from oddrows.errors import InputError
+
+_EXAMPLES = """\
+examples:
+  oddrows scan orders.csv
+  oddrows scan flowers.xlsx --label species --report report.html
+  oddrows scan orders.csv --method lof --set n_neighbors=10 -o checked.csv
+  oddrows fit january.csv --model orders.model
+  oddrows score orders.model february.csv --fail-on-outliers
+
+exit status: 0 done; 1 outliers found, with --fail-on-outliers; 2 bad input or option
+"""
+_FILE_HELP = "a CSV, TSV, Excel, Parquet or JSON Lines file, or - for standard input"
+_WORDS = {"none": None, "true": True, "false": False}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See `{self.prog} --help`.")
+
+
+class _ShowVersion(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        print("oddrows", oddrows.__version__)
+        parser.exit()
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="oddrows",
+        description="Find the rows of a table that do not belong, and say why.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+
+    scan = command("scan", "Find the odd rows of a table.")
+    scan.add_argument("file", metavar="FILE", help=_FILE_HELP)
+    _add_fitting(scan)
+    _add_output(scan)
+    _add_reading(scan)
+
+    fit = command("fit", "Learn what is ordinary from a table, and save that as a model.")
+    fit.add_argument("file", metavar="FILE", help=_FILE_HELP)
+    fit.add_argument("--model", required=True, help="the model file to write")
+    _add_fitting(fit)
+    _add_reading(fit)
+
+    score = command("score", "Check a table against a saved model, in bounded memory.")
+    score.add_argument("model", metavar="MODEL", help="a model file from `oddrows fit`")
+    score.add_argument("file", metavar="FILE", help=_FILE_HELP)
+    _add_scoring(score)
+    _add_output(score)
+    _add_reading(score)
+    return parser
+
+
+def _add_fitting(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("what to look for").add_argument
+    add("--label", metavar="COL", help="judge each row against its class in this column")
+    add("--method", default="auto", metavar="M", help=f"one of: {', '.join(METHODS)}")
+    add(
+        "--set",
+        dest="settings",
+        action="append",
+        default=[],
+        type=_setting,
+        metavar="NAME=VALUE",
+        help="a parameter of the method; may be repeated",
+    )
+    add("--columns", action="extend", nargs="+", metavar="COL", help="score only these columns")
+    add("--ignore", action="extend", nargs="+", metavar="COL", help="do not score these columns")
+
+    cut = parser.add_argument_group("how many to flag (by default, only rows that stand out)")
+    add = cut.add_mutually_exclusive_group().add_argument
+    add("--contamination", type=_share, metavar="Q", help="flag this share, such as 0.01 or 1%%")
+    add("--threshold", type=float, metavar="T", help="flag the scores above T")
+    add("--top", type=int, metavar="N", help="flag the N worst rows")
+
+
+def _add_scoring(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("scoring").add_argument
+    add("--label", metavar="COL", help="the label column, if its name is not the model's")
+    add("--new", action="store_true", help="the rows are fresh, even if equal to training rows")
+    add("--threshold", type=float, metavar="T", help="flag the scores above T, not the model's cut")
+
+
+def _add_output(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("output").add_argument
+    add(
+        "-o",
+        "--output",
+        metavar="FILE",
+        help="write every row with its score, flag and reason (.csv, .tsv, .xlsx, .parquet or "
+        ".jsonl), or - for CSV on standard output",
+    )
+    add("--plot", metavar="FILE", help="save a picture (.png, .svg or .pdf)")
+    add("--report", metavar="FILE", help="save a report (.html) that works offline")
+    add("--explain-all", action="store_true", help="give unflagged rows a reason too")
+    add("--fail-on-outliers", action="store_true", help="exit with status 1 if a row is flagged")
+
+
+def _add_reading(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("reading (by default, worked out from the file)").add_argument
+    add("--sheet", metavar="NAME", help="the sheet of an Excel workbook")
+
+
+def _share(text: str) -> float | str:
+    try:
+        if text == "auto":
+            return text
+        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"give a share such as 0.01 or 1%, not {text!r}") from None
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    """NAME=VALUE, where the value is a number, a list in brackets, or a word."""
+    name, equals, value = (part.strip() for part in text.partition("="))
+    if not (name and equals):
+        raise argparse.ArgumentTypeError(f"give NAME=VALUE, such as n_neighbors=10, not {text!r}")
+    try:
+        return name.replace("-", "_"), ast.literal_eval(value)
+    except (ValueError, SyntaxError):
+        return name.replace("-", "_"), _WORDS.get(value.lower(), value)

@@ -1,0 +1,98 @@
+"""What each command does with its arguments."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from dataclasses import fields
+from pathlib import Path
+
+from oddrows.cli.terminal import Terminal
+from oddrows.detectors import model_file
+from oddrows.errors import InputError
+from oddrows.scanning.job import Job
+from oddrows.scanning.scan import Scan, run_scan
+from oddrows.scanning.scoring import Scorer
+from oddrows.scanning.summary import summarise
+from oddrows.tables.atomic import check_destination
+from oddrows.tables.reading import ReadOptions, read_batches
+from oddrows.tables.writing import check_output
+from oddrows.text import counted
+
+_FOUND_OUTLIERS = 1
+
+
+def run(arguments: Namespace) -> int:
+    return {"scan": _scan, "fit": _fit, "score": _score}[arguments.command](arguments)
+
+
+def _scan(arguments: Namespace) -> int:
+    _check_outputs(arguments, inputs=[arguments.file])
+    scan = run_scan(arguments.file, _job(arguments), explain_all=arguments.explain_all)
+    if arguments.output:
+        scan.write(arguments.output)
+    return _present(scan, arguments)
+
+
+def _fit(arguments: Namespace) -> int:
+    check_destination(Path(arguments.model), [Path(arguments.file)])
+    scan = run_scan(arguments.file, _job(arguments))
+    model_file.save(scan.detector, arguments.model)
+    terminal = Terminal(stderr=False)
+    terminal.summary(summarise(scan))
+    terminal.lines([f"Saved {arguments.model}. It holds the scored values of training rows."])
+    return 0
+
+
+def _score(arguments: Namespace) -> int:
+    _check_outputs(arguments, inputs=[arguments.file, arguments.model])
+    detector = model_file.load(arguments.model)
+    if arguments.threshold is not None:
+        detector.move_cut(arguments.threshold)
+    scorer = Scorer(detector, arguments.label, arguments.new, arguments.explain_all)
+    batches = read_batches(arguments.file, _read_options(arguments))
+    return _present(scorer.stream(batches, arguments.output), arguments)
+
+
+def _job(arguments: Namespace) -> Job:
+    parameters = dict(arguments.settings)
+    parameters |= _given(arguments, ["contamination", "threshold", "columns", "ignore"])
+    return Job(
+        arguments.label, arguments.method, arguments.top, parameters, _read_options(arguments)
+    )
+
+
+def _read_options(arguments: Namespace) -> ReadOptions:
+    return ReadOptions(**_given(arguments, [field.name for field in fields(ReadOptions)]))
+
+
+def _given(arguments: Namespace, names: list[str]) -> dict:
+    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+
+def _check_outputs(arguments: Namespace, inputs: list[str]) -> None:
+    """Refuse a bad destination before the work, not after it."""
+    sources = [Path(path) for path in inputs]
+    outputs = _given(arguments, ["output", "plot", "report"]).values()
+    if len({Path(path).resolve() for path in outputs}) < len(outputs):
+        raise InputError("-o, --plot and --report each need a file of their own.")
+    if arguments.output:
+        check_output(arguments.output, sources)
+    for path in _given(arguments, ["plot", "report"]).values():
+        check_destination(Path(path), sources)
+    if arguments.plot:
+        from oddrows import plots
+
+        plots.check_plot_path(Path(arguments.plot))
+
+
+def _present(scan: Scan, arguments: Namespace) -> int:
+    scan.command = arguments.command_line
+    terminal = Terminal(stderr=arguments.output == "-")
+    terminal.summary(summarise(scan, getattr(arguments, "top", None)))
+    if arguments.output and arguments.output != "-":
+        terminal.lines([f"Wrote {counted(scan.n_rows, 'row')} to {arguments.output}."])
+    for path, save in ((arguments.plot, scan.plot), (arguments.report, scan.to_html)):
+        if path:
+            save(path)
+            terminal.lines([f"Saved {path}."])
+    return _FOUND_OUTLIERS if arguments.fail_on_outliers and scan.n_flagged else 0

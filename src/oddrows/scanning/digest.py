@@ -1,0 +1,70 @@
+"""A bounded stand-in for a table that passes by in batches: its worst rows and a uniform sample."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oddrows.arrays import Ints
+from oddrows.detectors.rows import Assessment
+from oddrows.findings import Findings
+from oddrows.tables.table import Table
+
+F = TypeVar("F", bound=Findings)
+
+MOST_WORST_ROWS = 2_000
+MOST_SAMPLED_ROWS = 5_000
+
+
+def digest(parts: Sequence[F]) -> F:
+    """Merge findings on separate rows of one table, in order, each whole or itself a digest.
+
+    The result is the same however the table was split.
+    """
+    merged = _concatenate(parts) if len(parts) > 1 else parts[0]
+    worst = merged.ranking[:MOST_WORST_ROWS]
+    sampled = np.argsort(lottery_numbers(merged.positions))[:MOST_SAMPLED_ROWS]
+    kept = np.union1d(worst, sampled)
+    # The worst rows stand for themselves, and the other sampled rows share all the rest.
+    rest_weight = (merged.n_rows - len(worst)) / max(1, len(kept) - len(worst))
+    return replace(
+        merged,
+        rows=merged.rows.take(kept),
+        assessment=merged.assessment.take(kept),
+        labels=None if merged.labels is None else merged.labels[kept],
+        positions=merged.positions[kept],
+        weights=np.where(np.isin(kept, worst), 1.0, rest_weight),
+    )
+
+
+def lottery_numbers(positions: Ints, seed: int = 0) -> NDArray[np.uint64]:
+    """A fixed, random-looking number for each position (SplitMix64). The lowest are a sample."""
+    mixed = positions.astype(np.uint64) + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
+    for shift, multiplier in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(multiplier)
+    return mixed ^ (mixed >> np.uint64(31))
+
+
+def _concatenate(parts: Sequence[F]) -> F:
+    first = parts[0]
+    scores, flags, stray, details = zip(*(part.assessment for part in parts), strict=True)
+    merged_details = {name: np.concatenate([part[name] for part in details]) for name in details[0]}
+    labels = [part.labels for part in parts if part.labels is not None]
+    return replace(
+        first,
+        rows=Table.concat([part.rows for part in parts]),
+        assessment=Assessment(
+            np.concatenate(scores), np.concatenate(flags), np.concatenate(stray), merged_details
+        ),
+        labels=np.concatenate(labels) if labels else None,
+        positions=np.concatenate([part.positions for part in parts]),
+        n_rows=sum(part.n_rows for part in parts),
+        n_flagged=sum(part.n_flagged for part in parts),
+        n_unscored=sum(part.n_unscored for part in parts),
+        n_unlabelled=sum(part.n_unlabelled for part in parts),
+        file_notes=tuple(dict.fromkeys(note for part in parts for note in part.file_notes)),
+    )

@@ -1,0 +1,98 @@
+"""What the user asked for, and the steps that turn it into a fitted detector."""
+
+from __future__ import annotations
+
+import copy
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oddrows.detectors.base import Detector
+from oddrows.detectors.catalogue import detector_class
+from oddrows.detectors.parameters import check_parameter, whole
+from oddrows.detectors.thresholds import cut_for_count
+from oddrows.errors import InputError
+from oddrows.tables.labels import read_labels
+from oddrows.tables.reading import ReadOptions, read_table
+from oddrows.tables.table import Table, as_table
+
+
+@dataclass(frozen=True)
+class Job:
+    """The choices for one scan or fit."""
+
+    #: A column's name or position, or the labels themselves.
+    label: Any = None
+    #: A method's name, or a detector whose parameters to use.
+    method: str | Detector = "auto"
+    #: Flag this many rows, in place of `contamination` or `threshold`.
+    top: int | None = None
+    #: For the detector: `contamination`, `columns`, `n_neighbors` and so on.
+    parameters: dict[str, Any] = field(default_factory=dict)
+    reading: ReadOptions = field(default_factory=ReadOptions)
+
+    @classmethod
+    def from_options(cls, label: Any, method: str | Detector, **options: Any) -> Job:
+        """Sort keyword options into those for the reader and those for the detector."""
+        top = options.pop("top", None)
+        for_reader = [f.name for f in fields(ReadOptions) if f.name in options]
+        reading = ReadOptions(**{name: options.pop(name) for name in for_reader})
+        return cls(label, method, top, options, reading)
+
+    def detector(self) -> Detector:
+        """The unfitted detector. Its parameters are checked here, before any file is read."""
+        if isinstance(self.method, Detector):
+            detector = type(self.method)(**copy.deepcopy(self.method.get_params(deep=False)))
+        else:
+            detector = detector_class(self.method, labelled=self.label is not None)()
+        detector.set_params(**self.parameters)._check_parameters()
+        check_parameter("top", self.top, None, whole(1))
+        cuts = [detector.contamination != "auto", detector.threshold is not None, bool(self.top)]
+        if sum(cuts) > 1:
+            raise InputError("Give only one of contamination, threshold and top.")
+        return detector
+
+    def read(self, data: Any) -> Table:
+        is_path = isinstance(data, str | os.PathLike)
+        return read_table(os.fspath(data), self.reading) if is_path else as_table(data)
+
+    def fit(self, detector: Detector, table: Table) -> NDArray[Any] | None:
+        """Fit the detector to the table, and give each row's label, if there are labels."""
+        label_column, labels = find_labels(table, self.label)
+        detector.columns = _column_names(table, detector.columns)
+        detector.ignore = _column_names(table, detector.ignore)
+        for chosen in (detector.columns, detector.ignore):
+            if chosen and label_column in chosen:
+                chosen.remove(label_column)
+        detector.fit(table if label_column is None else table.drop(label_column), labels)
+        detector.label_column_ = label_column
+        if self.top:
+            scores = detector.outlier_scores_
+            detector.move_cut(cut_for_count(scores[~np.isnan(scores)], self.top))
+        return labels
+
+
+def find_labels(table: Table, label: Any) -> tuple[str | None, NDArray[Any] | None]:
+    """The label column's name, if it is one, and each row's label, with None for no label."""
+    if label is None:
+        return None, None
+    name = table.find(label) if isinstance(label, str | int) else None
+    labels = read_labels(label if name is None else table.column(name))
+    if len(labels) != len(table):
+        raise InputError(f"There are {len(table):,} rows but {len(labels):,} labels.")
+    return name, labels
+
+
+def _column_names(table: Table, given: Sequence[str | int] | None) -> list[str] | None:
+    """Exact names. An entry that is no column's name may list several, with commas between."""
+    if given is None:
+        return None
+    names = []
+    for entry in given:
+        is_list = isinstance(entry, str) and entry not in table.names
+        names += [table.find(name) for name in (str(entry).split(",") if is_list else [entry])]
+    return names

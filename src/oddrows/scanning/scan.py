@@ -1,0 +1,171 @@
+"""`oddrows.scan`: one call from a table to the rows that do not belong."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from oddrows.detectors.base import Detector
+from oddrows.detectors.reasons import Explanation
+from oddrows.errors import InputError
+from oddrows.findings import Findings
+from oddrows.scanning.job import Job
+from oddrows.scanning.results import result_columns
+from oddrows.scanning.summary import summarise
+from oddrows.tables.table import Table
+from oddrows.tables.writing import TableWriter, check_output, to_native, with_results
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Scan(Findings):
+    """The result of `scan`. Reasons, plots and the report are made when they are asked for.
+
+    Attributes
+    ----------
+    table
+        Every input row, with `outlier_score`, `is_outlier` and `reason` added.
+    outliers
+        The flagged rows of `table`, worst first.
+    scores, is_outlier
+        One for each row, as NumPy arrays.
+    detector
+        The fitted detector, which can score new rows or be saved.
+    """
+
+    explain_all: bool = False
+    #: The files that were read, which are never written over.
+    inputs: tuple[Path, ...] = ()
+
+    @cached_property
+    def table(self) -> Any:
+        return to_native(self.with_results)
+
+    @property
+    def outliers(self) -> Any:
+        return to_native(self.with_results.take(self.ranking[: self.is_outlier.sum()]))
+
+    def explain(self, row: int) -> Explanation:
+        """Why the row at this position, counted from 0, got its score."""
+        index = np.flatnonzero(self.positions == row)
+        if not len(index):
+            raise InputError(f"This scan holds no row {row!r}. Give a position, counted from 0.")
+        return self.explanations(index)[0]
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        """Write `table` as CSV, TSV, Excel, Parquet or JSON Lines, by the path's extension."""
+        check_output(os.fspath(path), self.inputs)
+        with TableWriter(os.fspath(path)) as writer:
+            writer.write(self.with_results)
+        self.file_notes = (*self.with_results.notes, *writer.notes)
+
+    def plot(self, path: str | os.PathLike[str] | None = None, *, ax: Axes | None = None) -> Axes:
+        """Draw the picture that fits the method and the data, and save it if a path is given."""
+        from oddrows import plots
+
+        if path is None:
+            return plots.best_plot(self, ax=ax)
+        return plots.save_plot(self, Path(path), ax=ax)
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """The report as one page that works offline. It is saved too if a path is given."""
+        from oddrows import report
+
+        page = report.render(self)
+        if path is not None:
+            report.save_page(page, Path(path), self.inputs)
+        return page
+
+    def __repr__(self) -> str:
+        return str(summarise(self))
+
+    def _repr_html_(self) -> str:
+        from oddrows import report
+
+        return report.render_for_notebook(self)
+
+    @cached_property
+    def with_results(self) -> Table:
+        """`table`, before it is turned back into the user's kind of frame."""
+        return with_results(self.rows, result_columns(self, self.explain_all))
+
+
+def scan(
+    table_or_path: Any,
+    label: Any = None,
+    method: str | Detector = "auto",
+    contamination: float | Literal["auto"] = "auto",
+    *,
+    threshold: float | None = None,
+    top: int | None = None,
+    columns: Sequence[str | int] | None = None,
+    ignore: Sequence[str | int] | None = None,
+    explain_all: bool = False,
+    **options: Any,
+) -> Scan:
+    """Find the rows of a table that do not belong, and say why.
+
+    Parameters
+    ----------
+    table_or_path
+        A NumPy array; a pandas, Polars or Arrow frame; or the path of a CSV, TSV, Excel, Parquet
+        or JSON Lines file.
+    label
+        The name of a column of classes, or the classes themselves. Each row is then judged
+        against its own class.
+    method
+        "auto", "proximity", "gamma", "noisy-normal", "knn", "lof", "kde", "mixture" or "svdd"; or
+        a detector whose parameters to use.
+    contamination, threshold, top
+        At most one of: the share of rows to flag, the score above which to flag, and the number
+        of rows to flag. With none, the cut is automatic and may flag nothing.
+    columns, ignore
+        The columns to score, or to leave out, in place of the automatic choice.
+    explain_all
+        Give every row a reason, not only the flagged ones.
+    **options
+        The detector's parameters, such as `n_neighbors=10`, and the reader's, such as `sheet=`.
+    """
+    given = {"threshold": threshold, "top": top, "columns": columns, "ignore": ignore}
+    options |= {name: value for name, value in given.items() if value is not None}
+    if contamination != "auto":
+        options["contamination"] = contamination
+    job = Job.from_options(label, method, **options)
+    command = _call_text(table_or_path, label, method, options)
+    return run_scan(table_or_path, job, explain_all=explain_all, command=command)
+
+
+def run_scan(data: Any, job: Job, *, explain_all: bool = False, command: str = "") -> Scan:
+    detector = job.detector()
+    table = job.read(data)
+    labels = job.fit(detector, table)
+    return Scan.of(
+        detector,
+        table,
+        detector.assessment_,
+        labels,
+        label=detector.label_column_,
+        source=table.source,
+        command=command,
+        file_notes=table.notes,
+        explain_all=explain_all,
+        inputs=(Path(data),) if isinstance(data, str | os.PathLike) else (),
+    )
+
+
+def _call_text(data: Any, label: Any, method: str | Detector, options: dict[str, Any]) -> str:
+    arguments = [repr(os.fspath(data)) if isinstance(data, str | os.PathLike) else "table"]
+    if label is not None:
+        arguments.append(f"label={label!r}" if isinstance(label, str | int) else "label=labels")
+    if method != "auto":
+        arguments.append(f"method={method!r}")
+    arguments += [f"{name}={value!r}" for name, value in options.items()]
+    return f"oddrows.scan({', '.join(arguments)})"

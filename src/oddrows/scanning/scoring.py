@@ -1,0 +1,61 @@
+"""Scoring a file with a fitted detector, batch by batch, in bounded memory."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+
+from oddrows.detectors.base import Detector
+from oddrows.errors import InputError
+from oddrows.scanning.digest import digest
+from oddrows.scanning.job import find_labels
+from oddrows.scanning.scan import Scan
+from oddrows.tables.table import Table
+from oddrows.tables.writing import TableWriter
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """A fitted detector, with the choices for scoring new rows."""
+
+    detector: Detector
+    #: The label column. By default, the one that the detector was fitted with, if it is there.
+    label: str | None = None
+    new: bool = False
+    explain_all: bool = False
+
+    def score(self, batch: Table, first_position: int = 0) -> Scan:
+        """The findings for one batch of a table."""
+        fitted_with = self.detector.label_column_
+        label = self.label or (fitted_with if fitted_with in batch.names else None)
+        label, labels = find_labels(batch, label)
+        assessment = self.detector.assess(batch, labels, new=self.new)
+        scan = Scan.of(
+            self.detector,
+            batch,
+            assessment,
+            labels,
+            label=label,
+            new=self.new,
+            source=batch.source,
+            file_notes=batch.notes,
+            explain_all=self.explain_all,
+        )
+        scan.positions += first_position
+        return scan
+
+    def stream(self, batches: Iterable[Table], output: str | None = None) -> Scan:
+        """Score each batch and write it out. Only a digest of the rows is kept."""
+        so_far: list[Scan] = []
+        with TableWriter(output) if output else nullcontext() as writer:
+            for batch in batches:
+                scan = self.score(batch, first_position=sum(part.n_rows for part in so_far))
+                if writer:
+                    writer.write(scan.with_results)
+                    scan.file_notes = scan.with_results.notes
+                so_far = [digest([*so_far, digest([scan])])]
+            if not so_far:
+                raise InputError("There are no rows to score.")
+        (whole,) = so_far
+        return replace(whole, file_notes=(*whole.file_notes, *(writer.notes if writer else ())))

@@ -1,0 +1,23 @@
+"""Users' text, made safe to show, and numbers worded for people."""
+
+import re
+
+# Control characters, which terminals obey, and the marks that reverse the text around them.
+_INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: object, longest: int | None = None) -> str:
+    """`text` on one line, with control characters spelt out, cut to `longest` characters."""
+    shown = _INVISIBLE.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
+    return shown if longest is None or len(shown) <= longest else shown[: longest - 1] + "…"
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 row" or "1,200 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def score_text(score: float) -> str:
+    if score != score:
+        return ""
+    return f"{score:,.2f}" if 0.1 <= abs(score) < 1e6 or score == 0 else f"{score:.3g}"

@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from oddrows.kernels.similar import find_similar
+from oddrows.methods.exemplars import Exemplars, typical_values
+from oddrows.methods.scaling import Scaler, median_and_spread
+
+seeds = st.integers(0, 10_000).map(np.random.default_rng)
+
+
+def with_gaps(rng, values):
+    return np.where(rng.random(values.shape) < 0.2, np.nan, values)
+
+
+def slow_distance(row, exemplar, categorical):
+    gaps = np.where(categorical, 2.0 * (row != exemplar), np.abs(row - exemplar))
+    gaps = np.nan_to_num(gaps, nan=2)[~np.isnan(row)]
+    return np.where(gaps < 2, gaps, 2 + 0.05 * (gaps - 2)).sum()
+
+
+@given(seeds)
+def test_the_most_similar_exemplars_are_found_compiled_or_not(rng):
+    rows, exemplars = (with_gaps(rng, rng.integers(0, 9, (n, 4))).astype("f4") for n in (5, 30))
+    categorical = np.array([True, False, False, False])
+    compiled, interpreted = np.zeros((2, 5, 6), np.int64)
+    for search, found in ((find_similar, compiled), (find_similar.__wrapped__, interpreted)):
+        search(rows, exemplars.T.copy(), categorical, np.empty(30, "f4"), found)
+    np.testing.assert_array_equal(compiled, interpreted)
+    for row, found in zip(rows, compiled, strict=True):
+        distances = np.array([slow_distance(row, other, categorical) for other in exemplars])
+        np.testing.assert_allclose(distances[found], np.sort(distances)[:6], rtol=1e-5)
+
+
+def test_typical_values_are_medians_and_commonest_categories():
+    group = np.array([[1, 0, np.nan], [2, 1, np.nan], [np.nan, 3, np.nan], [9, 3, np.nan]])
+    typical = typical_values(group[None], np.array([False, True, True]))
+    np.testing.assert_array_equal(typical, [[2, 3, np.nan]])
+
+
+def test_a_missing_cell_follows_clusters_and_sums(rng):
+    parts = rng.standard_normal((2000, 2)) + rng.choice([-20, 20], (2000, 1))
+    truth = np.column_stack([parts, parts.sum(axis=1)])
+    values = truth.copy()
+    values[:50, 2] = values[50:100, 0] = np.nan
+    exemplars = Exemplars.draw(values, np.arange(2000), np.zeros(3, bool), seed=0)
+    filled = exemplars.fill(values, np.isnan(values), n_jobs=1)
+    assert np.quantile(np.abs(filled - truth)[np.isnan(values)], 0.95) < 0.05
+
+
+@given(seeds)
+def test_the_spread_is_a_capped_mean_distance(rng):
+    values = rng.standard_cauchy(rng.integers(2, 400)) * (rng.random() + 0.1)
+    distances = np.abs(values - np.median(values))
+    cap = np.quantile(distances[distances > 0], 0.99, method="lower")
+    assert median_and_spread(values) == pytest.approx(
+        (np.median(values), distances.clip(0, cap).mean())
+    )
+
+
+def test_robust_scaling_gives_normal_data_a_unit_sd(rng):
+    values = np.column_stack([rng.normal(5, 3, 20_000), np.ones(20_000)])
+    scaler = Scaler.fit(values)
+    assert scaler.apply(values).std(axis=0) == pytest.approx([1, 0], abs=0.03)
+    np.testing.assert_allclose(scaler.undo(scaler.apply(values)), values)
