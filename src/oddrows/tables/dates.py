@@ -1,0 +1,136 @@
+"""Dates and times as people write them, as microseconds since 1970 in UTC."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from datetime import date
+
+import polars as pl
+
+from oddrows.errors import InputError
+
+DAY = 86_400_000_000
+
+_MONTH_NAMES = (
+    "january januar janvier enero janv",
+    "february februar février febrero févr",
+    "march märz mars marzo mrz",
+    "april avril abril",
+    "may mai mayo",
+    "june juni juin junio",
+    "july juli juillet julio juil",
+    "august août agosto",
+    "september septembre septiembre sept",
+    "october oktober octobre octubre",
+    "november novembre noviembre",
+    "december dezember décembre diciembre",
+)
+_MONTHS = {
+    spelling: month
+    for month, names in enumerate(_MONTH_NAMES, 1)
+    for name in names.split()
+    for spelling in (name, name[:3])
+    if spelling != "jui"
+}
+_FILLER = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|\b(of|de)\b")
+_YEAR_FIRST = re.compile(r"(\d{4}) ?([-/.年]) ?(\d\d?)(?: ?(?:\2|月) ?(\d\d?)[.日]?|月)?")
+_YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
+_COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)")
+_DAY_AND_TIME = (
+    r"(?i)^(?<day>.+?)(?:(?:T|,? +(?:at )?)(?<h>[01]?[0-9]|2[0-3]):(?<m>[0-5][0-9])"
+    r"(?::(?<s>[0-5][0-9])(?:[.,](?<fraction>[0-9]+))?)? ?(?:(?<half>[ap])\.?m\.?)?"
+    r" ?(?:Z|UTC|GMT)?(?:(?<east>[-+])(?<zone_h>[0-9]{2}):?(?<zone_m>[0-9]{2})?)?)?$"
+)
+#: The start of a date whose day and month could be either way round.
+EITHER_ORDER = r"^\s*([0-9]{1,2})[-/.] ?([0-9]{1,2})[-/.] ?[0-9]{2}"
+_ISO_FORMATS = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}
+# Two-digit years from here on are in the 1900s, as in POSIX.
+_PIVOT_YEAR = 69
+
+
+def plain_dates(text: pl.Series) -> pl.Series:
+    """The quick pass: null wherever a cell is not in the usual ISO form."""
+    length = len(text[0] or "") if len(text) else 0
+    form = _ISO_FORMATS.get(length, "%Y-%m-%dT%H:%M:%S%.f")
+    cell = pl.first()
+    moment = cell.str.to_datetime(form, time_unit="us", strict=False).to_physical()
+    # The parser would take 01-02-24 for the year 1.
+    return text.to_frame().select(pl.when(cell.str.slice(4, 1) == "-").then(moment)).to_series()
+
+
+def written_dates(text: pl.Series, day_first: bool | None) -> pl.Series:
+    """Each cell's moment, or null. With no `day_first`, a cell that needs it is refused."""
+    parts = text.str.strip_chars().str.extract_groups(_DAY_AND_TIME).struct.unnest()
+    spellings = parts["day"].drop_nulls().unique(maintain_order=True)
+    days = pl.Series([_day(day, day_first, text.name) for day in spellings], dtype=pl.Int64)
+
+    def whole(name: str) -> pl.Expr:
+        return pl.col(name).cast(pl.Int64).fill_null(0)
+
+    half = pl.col("half").str.to_lowercase()
+    hour = pl.when(half.is_null()).then(whole("h")).otherwise(whole("h") % 12 + 12 * (half == "p"))
+    zone = (60 * whole("zone_h") + whole("zone_m")) * (1 - 2 * pl.col("east").eq_missing("-"))
+    seconds = 60 * (60 * hour + whole("m") - zone) + whole("s")
+    fraction = pl.col("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0)
+    day = pl.col("day").replace_strict(spellings, days, default=None, return_dtype=pl.Int64)
+    return parts.select(DAY * day + 1_000_000 * seconds + fraction).to_series()
+
+
+def find_day_first(text: pl.Series) -> bool | None:
+    """Whether most of the dates that fit only one order have the day first; None if none does."""
+    fields = text.str.extract_groups(EITHER_ORDER).struct.unnest().cast(pl.Int8)
+    days_first, months_first = fields.select((pl.all() > 12).sum()).row(0)
+    return None if days_first == months_first == 0 else days_first >= months_first
+
+
+def is_date(text: str) -> bool:
+    """Whether one cell is a date in either order."""
+    parts = re.match(_DAY_AND_TIME.replace("(?<", "(?P<"), text.strip())
+    return bool(parts) and any(_day(parts["day"], order, "") is not None for order in (True, False))
+
+
+def _day(text: str, day_first: bool | None, column: str) -> int | None:
+    text = unicodedata.normalize("NFKC", text).lower()
+    if found := _YEAR_FIRST.fullmatch(text):
+        is_decimal = found[2] == "." and not found[4]
+        return None if is_decimal else _days(found[1], found[3], found[4] or "1")
+    if found := _COMPACT.fullmatch(text):
+        return _days(*found.groups())
+    if not (found := _YEAR_LAST.fullmatch(text)):
+        return _day_with_month_name(text)
+    first, mark, second, year = found.groups()
+    readings = {True: _days(year, second, first), False: _days(year, first, second)}
+    if day_first is not None:
+        return readings[day_first]
+    possible = [day for day in readings.values() if day is not None]
+    # No country that writes dates with dots puts the month first.
+    if len(set(possible)) > 1 and mark != ".":
+        raise InputError(
+            f"In column {column!r}, {text} could have the day or the month first. "
+            "Say which with --day-first or --no-day-first, or write the dates as 2024-12-31."
+        )
+    return possible[0] if possible else None
+
+
+def _day_with_month_name(text: str) -> int | None:
+    words = re.findall(r"\d+|[^\d\s,./-]+", _FILLER.sub(" ", text))
+    months = [str(_MONTHS[word]) for word in words if word in _MONTHS]
+    numbers = [word for word in words if word.isdecimal() and len(word) <= 4]
+    if len(months) != 1 or len(numbers) != len(words) - 1:
+        return None
+    if len(numbers) == 1 and len(numbers[0]) == 4:
+        return _days(numbers[0], months[0], "1")
+    if len(numbers) != 2:
+        return None
+    day, year = reversed(numbers) if len(numbers[0]) == 4 else numbers
+    return _days(year, months[0], day)
+
+
+def _days(year: str, month: str, day: str) -> int | None:
+    century = 0 if len(year) != 2 else 1900 if int(year) >= _PIVOT_YEAR else 2000
+    try:
+        found = date(century + int(year), int(month), int(day))
+    except ValueError:
+        return None
+    return (found - date(1970, 1, 1)).days

@@ -1,0 +1,147 @@
+"""What a training column holds: numbers, dates, booleans, categories, or nothing to score."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+
+import numpy as np
+import polars as pl
+
+from oddrows.errors import TooLargeError
+from oddrows.tables import cells, conventions
+from oddrows.tables.cells import Cells
+from oddrows.tables.columns import Column, Kind
+from oddrows.tables.identifiers import IDENTIFIER, are_whole, is_code_name, is_date_name, is_serial
+from oddrows.tables.limits import MOST_CATEGORIES
+from oddrows.tables.spelling import MISSING, TRUTH, Spelling, category_key, tidy
+
+# Past this share of words, a few numbers are categories too, like 1, 2 and "3 or more".
+_MOST_STRAY = 0.05
+_FEW_VALUES = 12
+_REGION_CODE = re.compile(r"[A-Z]{2,5}")
+
+
+def infer_column(
+    series: pl.Series, spelling: Spelling | None, insist: bool
+) -> tuple[Column, Cells] | str:
+    """A column and its cells, or why it is left out. `insist` keeps identifiers and free text."""
+    name = series.name
+    if not cells.is_flat(series):
+        return "lists or objects"
+    if cells.is_date(series):
+        return Column(name, Kind.DATE), cells.read_dates(series, None)
+    if cells.is_quantity(series) or series.null_count() == len(series):
+        return _numbers(series, cells.read_numbers(series, None), Spelling(), insist)
+    if series.dtype != pl.String:
+        return _categories(series, insist)
+
+    spelling = spelling or conventions.column_spelling(series)
+    sample = conventions.sample_of(series)
+    if _may_hold_values(sample):
+        if _are_most(cells.read_numbers(sample, spelling.decimal)):
+            read = cells.read_numbers(series, spelling.decimal)
+            if _are_values(read):
+                return _numbers(series, read, spelling, insist)
+        elif _are_most(cells.read_dates(sample, spelling.day_first is not False)):
+            read = cells.read_dates(series, spelling.day_first)
+            if _are_values(read):
+                return Column(name, Kind.DATE, spelling=spelling), read
+    return _categories(series, insist)
+
+
+def _may_hold_values(sample: pl.Series) -> bool:
+    return bool(sample.str.contains(r"\d").any())
+
+
+def _are_most(read: Cells) -> bool:
+    n_stray = 0 if read.stray is None else np.count_nonzero(read.stray)
+    return n_stray == 0 or np.count_nonzero(~np.isnan(read.values)) > n_stray
+
+
+def _are_values(read: Cells) -> bool:
+    """Whether the cells that were not read are strays, and not the rest of some categories."""
+    if read.stray is None:
+        return True
+    known = read.values[~np.isnan(read.values)]
+    is_rare = np.count_nonzero(read.stray) <= max(2, _MOST_STRAY * len(known))
+    return _are_most(read) and (is_rare or len(np.unique(known)) > _FEW_VALUES)
+
+
+def _numbers(
+    series: pl.Series, read: Cells, spelling: Spelling, insist: bool
+) -> tuple[Column, Cells] | str:
+    name = series.name
+    if are_whole(read.values) and not np.isnan(read.values).all():
+        if is_date_name(name) and np.nanmin(read.values) > 1e7:
+            as_dates = cells.read_dates(series, True)
+            if _are_values(as_dates):
+                return Column(name, Kind.DATE), as_dates
+        if not insist and is_serial(name, read.values):
+            return IDENTIFIER
+        if not insist and (is_code_name(name) or _is_zero_padded(series)):
+            return _categories(series, insist)
+    return Column(name, Kind.NUMBER, spelling=spelling), read
+
+
+def _is_zero_padded(series: pl.Series) -> bool:
+    if series.dtype != pl.String:
+        return False
+    return conventions.sample_of(series).str.contains(r"^\s*0[0-9]{2,}\s*$").sum() > 1
+
+
+def _categories(series: pl.Series, insist: bool) -> tuple[Column, Cells] | str:
+    text = cells.as_text(series).drop_nulls()
+    # Each category may have a few spellings, but a million are not worth going through.
+    if (n_spellings := text.n_unique()) > 2 * MOST_CATEGORIES:
+        return _too_many(text, n_spellings, insist)
+    spellings = _counted_spellings(text)
+    is_boolean = bool(spellings) and all(spelling.lower() in TRUTH for spelling in spellings)
+    is_boolean = is_boolean and _has_one_word_for_each(spellings)
+    groups: dict[str, Counter[str]] = {}
+    for spelling, count in spellings.items():
+        key = str(TRUTH[spelling.lower()]) if is_boolean else category_key(spelling)
+        groups.setdefault(key, Counter())[spelling] = count
+    ranked = [groups[key] for key in sorted(groups, key=lambda key: (-groups[key].total(), key))]
+    counts = tuple(group.total() for group in ranked)
+    if len(counts) > MOST_CATEGORIES or (not insist and _mostly_differ(len(counts), sum(counts))):
+        return _too_many(text, len(counts), insist)
+    names = tuple(min(group, key=lambda name: (-group[name], name)) for group in ranked)
+    column = Column(series.name, Kind.BOOLEAN if is_boolean else Kind.CATEGORY, names, counts)
+    return column, cells.read_categories(series, column)
+
+
+def _counted_spellings(text: pl.Series) -> Counter[str]:
+    found: Counter[str] = Counter()
+    for spelling, count in text.rename("spelling").value_counts().iter_rows():
+        found[tidy(spelling)] += count
+    present = Counter({name: n for name, n in found.items() if name.lower() not in MISSING})
+    # Among EU and APAC, or FR and DE, NA is a place.
+    are_codes = all(_REGION_CODE.fullmatch(name) and name.lower() not in TRUTH for name in present)
+    if present and are_codes and found["NA"]:
+        present["NA"] = found["NA"]
+    return present
+
+
+def _has_one_word_for_each(spellings: Counter[str]) -> bool:
+    """Single letters are booleans only as Y and N, or T and F: N and F could be anything."""
+    letters = {spelling.lower() for spelling in spellings if len(spelling) == 1}
+    return not letters or letters in ({"t", "f"}, {"y", "n"}) or max(map(len, spellings)) > 1
+
+
+def _mostly_differ(n_distinct: int, n_cells: int) -> bool:
+    return n_distinct == n_cells > 2 or n_distinct > max(_FEW_VALUES, n_cells / 2)
+
+
+def _too_many(text: pl.Series, n_distinct: int, insist: bool) -> str:
+    if insist:
+        raise TooLargeError(
+            f"Column {text.name!r} has {n_distinct:,} categories, and the limit is "
+            f"{MOST_CATEGORIES:,}. Leave it out, or group them."
+        )
+    if is_code_name(text.name):
+        return IDENTIFIER
+    if not _mostly_differ(n_distinct, len(text)):
+        return f"more than {MOST_CATEGORIES:,} categories"
+    sample = conventions.sample_of(text).str.strip_chars()
+    return IDENTIFIER if sample.str.contains(r"^\S*\d\S*$").all() else "free text"

@@ -1,0 +1,70 @@
+"""Numbers as people write them: 1,5 and 1 234.5 and $12 and (3) and 7% and 1:30."""
+
+from __future__ import annotations
+
+import polars as pl
+
+_SIGN = r"[-+\x{2212}\x{2013}]"
+_CURRENCY = r"(?:(?:US|R|A|C)?\p{Sc}|USD|EUR|GBP|CHF|JPY|kr\.?|zł|円)"
+_GAP = r"[ '\x{2019}]"
+_PARTS = (
+    rf"^(?<open>\()?'?(?<before>{_SIGN})? ?{_CURRENCY}? ?(?<sign>{_SIGN})?"
+    r"(?<digits>[0-9.,](?:[0-9.,'\x{2019} ]*[0-9.,])?)(?<power>[eE][-+]?[0-9]+)?"
+    rf" ?(?<percent>%)?{_CURRENCY}?(?<after>-)?(?<close>\))?$"
+)
+_CLOCK = r"^(?<h>[0-9]{1,4}):(?<m>[0-5][0-9])(?::(?<s>[0-5][0-9](?:\.[0-9]+)?))?$"
+#: Either a thousand and something, or one and a bit.
+AMBIGUOUS = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,eE]*$"
+OTHER_MARK = {".": ",", ",": "."}
+
+
+def plain_numbers(text: pl.Series, decimal: str | None) -> pl.Series:
+    """The quick pass: null wherever a cell holds more than digits and the decimal mark."""
+    if decimal == ",":
+        text = text.str.replace_many([",", "."], [".", "_"])
+    return text.cast(pl.Float64, strict=False)
+
+
+def written_numbers(text: pl.Series, decimal: str | None) -> pl.Series:
+    """Each cell's number, or null. `decimal` decides only cells that could be read both ways."""
+    mark = decimal or "."
+    cell, part = pl.col("cell"), pl.col("parts").struct.field
+    signs = pl.concat_str(part("open", "before", "sign", "after"), ignore_nulls=True)
+    digits = pl.coalesce(_digits(part("digits"), mark), _digits(part("digits"), OTHER_MARK[mark]))
+    # A shifted exponent rounds once, so that 12.3% is exactly 0.123.
+    power = part("power").str.slice(1).cast(pl.Int32, strict=False).fill_null(0)
+    power -= 2 * part("percent").is_not_null().cast(pl.Int32)
+    size = pl.format("{}e{}", digits, power).cast(pl.Float64, strict=False)
+    is_sound = (signs.str.len_chars() <= 1) & (part("open").is_null() == part("close").is_null())
+    number = pl.when(is_sound).then(pl.when(signs.is_in(["", "+"])).then(size).otherwise(-size))
+    return (
+        pl.LazyFrame({"cell": text})
+        .select(cell.str.normalize("NFKC").str.strip_chars())
+        .with_columns(parts=cell.str.extract_groups(_PARTS))
+        .select(pl.coalesce(number, _hours(cell)))
+        .collect()
+        .to_series()
+    )
+
+
+def decimal_votes(cell: pl.Expr, mark: str) -> pl.Expr:
+    """Whether a cell is a number only if `mark` is the decimal mark."""
+    digits = cell.str.extract(_PARTS, 4)
+    return _fits(digits, mark) & ~_fits(digits, OTHER_MARK[mark])
+
+
+def _fits(digits: pl.Expr, mark: str) -> pl.Expr:
+    group = f"(?:[{OTHER_MARK[mark]}]|{_GAP})"
+    lakhs = "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if mark == "." else ""
+    whole = f"[0-9]*|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+{lakhs}"
+    return digits.str.contains(f"^(?:{whole})(?:[{mark}][0-9]*)?$")
+
+
+def _digits(digits: pl.Expr, mark: str) -> pl.Expr:
+    bare = digits.str.replace_all(f"[^0-9{mark}]", "").str.replace(",", ".", literal=True)
+    return pl.when(_fits(digits, mark)).then(bare)
+
+
+def _hours(cell: pl.Expr) -> pl.Expr:
+    hours, minutes, seconds = (cell.str.extract(_CLOCK, k).cast(pl.Float64) for k in (1, 2, 3))
+    return (3600 * hours + 60 * minutes + seconds.fill_null(0)) / 3600

@@ -1,0 +1,106 @@
+"""The ways in which people spell one cell: missing values, booleans, categories and names."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from datetime import datetime, time
+from typing import NamedTuple
+
+SPREADSHEET_ERRORS = frozenset(
+    {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", "#wert!"}
+)
+#: What stands for a missing cell in any column, in lower case.
+MISSING = SPREADSHEET_ERRORS | {"", "na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "\\n", "?"}
+#: Among numbers and dates these do too, though each could be the name of a category.
+MISSING_VALUE = MISSING | {
+    "none",
+    "nil",
+    "missing",
+    "-nan",
+    ".",
+    "..",
+    "-",
+    "--",
+    "\u2013",
+    "\u2014",
+}
+
+TRUTH = {
+    **dict.fromkeys(["true", "t", "yes", "y", "wahr", "ja", "vrai", "oui", "verdadero"], True),
+    **dict.fromkeys(["false", "f", "no", "n", "falsch", "nein", "faux", "non", "falso"], False),
+}
+
+_WHOLE_NUMBER = re.compile(r"0*(\d+)(?:[.,]0)?")
+_LONGEST_SYMBOL = 2
+
+
+class Spelling(NamedTuple):
+    """How a column of text writes what could be read in two ways. None is not known."""
+
+    #: The decimal mark, which decides what 1,234 and 1.234 are.
+    decimal: str | None = None
+    #: Whether 01/02/2024 is in February.
+    day_first: bool | None = None
+
+    def otherwise(self, other: Spelling) -> Spelling:
+        day_first = other.day_first if self.day_first is None else self.day_first
+        return Spelling(self.decimal or other.decimal, day_first)
+
+
+def cell_text(cell: object) -> str:
+    """A cell as a person would type it."""
+    if cell is None or cell != cell:
+        return ""
+    if isinstance(cell, datetime) and cell.time() == time() and cell.tzinfo is None:
+        return str(cell.date())
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+
+
+def tidy(text: str) -> str:
+    """Text without the differences that cannot be seen."""
+    return " ".join(unicodedata.normalize("NFC", text).replace("\u200b", "").split())
+
+
+def category_key(text: str) -> str:
+    """What all spellings of one category share. Case counts only in symbols, such as Aa and AA."""
+    text = tidy(text)
+    if whole := _WHOLE_NUMBER.fullmatch(text):
+        return whole[1]
+    return text.casefold() if len(text) > _LONGEST_SYMBOL else text
+
+
+def name_key(name: str) -> str:
+    """What all spellings of one column's name share."""
+    return re.sub(r"[\s_]", "", tidy(name).casefold()).removeprefix("'")
+
+
+def distinct_names(names: Sequence[str], taken: Iterable[str] = ()) -> tuple[str, ...]:
+    """Names with x0, x1, ... for blank ones, and _2, _3, ... after those that repeat."""
+    used = set(taken)
+    reserved = used | set(names)
+    last_copy: dict[str, int] = {}
+    result = []
+    for position, given in enumerate(names):
+        name = stem = given or f"x{position}"
+        while name in used or (name != given and name in reserved):
+            last_copy[stem] = last_copy.get(stem, 1) + 1
+            name = f"{stem}_{last_copy[stem]}"
+        used.add(name)
+        result.append(name)
+    return tuple(result)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def shortened(text: str, most: int = 40) -> str:
+    """Text to quote in a message: short, and with control characters escaped."""
+    return repr(text if len(text) <= most else f"{text[:most]}...")
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
