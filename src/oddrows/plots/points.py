@@ -1,0 +1,124 @@
+"""Rows as points: which are drawn, how classes and flags are marked, and which are named."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from oddrows.arrays import Bools, Floats, Ints
+from oddrows.findings import Findings
+from oddrows.plots.lettering import literal
+from oddrows.plots.names import name_points
+from oddrows.plots.style import BLUE, COLOURS, INK, PALE, RED
+
+_MOST_WORST_ROWS = 2_000
+_MOST_OTHER_ROWS = 8_000
+_MOST_NAMED = 8
+# With 7 colours, these make 56 different pairs.
+_MARKERS = "o^sDvPX<"
+_MOST_CLASSES = 28
+# Of more classes than can be told apart, those with the worst rows are.
+_CLASSES_SINGLED_OUT = 10
+# More points than this are stored as pixels in SVG and PDF files.
+_MOST_VECTOR_POINTS = 3_000
+
+
+class Points:
+    """The scored rows that are drawn, worst first: all of them, or the worst and a sample."""
+
+    def __init__(self, findings: Findings) -> None:
+        self.findings = findings
+        rows = findings.ranking
+        if findings.n_unscored:
+            rows = rows[~np.isnan(findings.scores[rows])]
+        worst, others = rows[:_MOST_WORST_ROWS], rows[_MOST_WORST_ROWS:]
+        if len(others) > _MOST_OTHER_ROWS:
+            # Even steps through the ranking keep the shape of the scores' distribution.
+            others = others[np.linspace(0, len(others) - 1, _MOST_OTHER_ROWS).astype(np.int64)]
+        self.rows: Ints = np.concatenate([worst, others])
+        self.scores: Floats = findings.scores[self.rows]
+        self.flagged: Bools = findings.is_outlier[self.rows]
+        #: The rows that set the scale of an axis.
+        self.ordinary: Bools = ~self.flagged
+        if self._is_sample and len(others):
+            self.ordinary[: len(worst)] = False
+
+    @property
+    def _is_sample(self) -> bool:
+        return len(self.rows) < self.findings.n_rows - self.findings.n_unscored
+
+    @property
+    def note(self) -> str:
+        if not self._is_sample:
+            return ""
+        drawn, total = len(self.rows), self.findings.n_rows
+        return f"Drawn: {drawn:,} of {total:,} rows, the highest scores and a sample of the rest."
+
+    def values(self) -> Floats:
+        """The rows, encoded."""
+        return self.findings.detector.encode(self.findings.rows.take(self.rows))
+
+    def draw(self, ax: Axes, x: Floats, y: Floats) -> list[Artist]:
+        """Mark and name the rows at these places, and give the keys for a legend."""
+        size = float(np.interp(np.log10(len(x) + 1), [2, 4], [5.5, 2.2]))
+        flagged_size = float(np.interp(np.log10(self.flagged.sum() + 1), [1.5, 3.3], [6, 3]))
+        style = {"linestyle": "", "markeredgewidth": 0, "rasterized": len(x) > _MOST_VECTOR_POINTS}
+        keys: list[Artist] = []
+
+        def mark(rows: Bools, name: str, **look: Any) -> None:
+            if rows.any():
+                ax.plot(x[rows], y[rows], label=name, **style | look)
+                keys.append(Line2D([], [], label=name, **style | look | {"ms": 6, "alpha": 1}))
+
+        flagged = f"flagged ({self.findings.n_flagged:,})"
+        if self.findings.labels is None:
+            mark(~self.flagged, "ordinary", color=BLUE, marker="o", ms=size, alpha=0.6, zorder=3)
+            mark(self.flagged, flagged, color=RED, marker="D", ms=flagged_size, zorder=4)
+        else:
+            for rows, name, look in _classes(self.findings.labels[self.rows]):
+                mark(rows, name, ms=size, alpha=0.85, **look)
+            ring = {"marker": "o", "fillstyle": "none", "markeredgewidth": flagged_size / 7}
+            mark(self.flagged, flagged, color=INK, ms=size + flagged_size, zorder=4, **ring)
+        self.name_worst(ax, x, y)
+        return keys
+
+    def name_worst(self, ax: Axes, x: Floats, y: Floats) -> None:
+        places = np.column_stack([x, y])
+        is_drawn = ~np.isnan(places).any(axis=1)
+        named = np.flatnonzero(self.flagged & is_drawn)[:_MOST_NAMED]
+        name_points(ax, places[named], row_names(self.findings, self.rows[named]), places[is_drawn])
+
+
+def row_names(findings: Findings, rows: Ints) -> list[str]:
+    """Each row's cell in the table's naming column, or else its position."""
+    names = [f"row {position}" for position in findings.positions[rows]]
+    if column := findings.name_column:
+        cells = (findings.rows.cell(row, column) for row in rows.tolist())
+        return [
+            name if cell in (None, "") else literal(cell, 18)
+            for name, cell in zip(names, cells, strict=True)
+        ]
+    return names
+
+
+def _classes(labels: Any) -> Iterator[tuple[Bools, str, dict[str, Any]]]:
+    """Each class's rows, name and look. The labels come worst row first."""
+    classes = [label for label in Counter(labels.tolist()) if label is not None]
+    told_apart = classes if len(classes) <= _MOST_CLASSES else classes[:_CLASSES_SINGLED_OUT]
+    rest = np.ones(len(labels), bool)
+    for i, label in enumerate(
+        sorted(told_apart, key=lambda label: (isinstance(label, str), label))
+    ):
+        rows = labels == label
+        rest &= ~rows
+        look = {"color": COLOURS[i % len(COLOURS)], "marker": _MARKERS[i % len(_MARKERS)]}
+        yield rows, literal(label, 24 if len(told_apart) < 15 else 12), look | {"zorder": 3}
+    hidden = len(classes) - len(told_apart)
+    name = f"{hidden:,} other classes" if hidden else "no label"
+    yield rest, name, {"color": PALE, "marker": "o", "zorder": 2}

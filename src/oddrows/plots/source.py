@@ -1,0 +1,25 @@
+"""What a plot is drawn from: a scan, or a fitted detector with a table."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from oddrows.detectors.base import Detector
+from oddrows.errors import InputError
+from oddrows.findings import Findings
+from oddrows.tables.labels import read_labels
+from oddrows.tables.table import as_table
+
+Source = Findings | Detector
+
+
+def as_findings(source: Source, X: Any, y: Any) -> Findings:
+    if isinstance(source, Findings) and X is None and y is None:
+        return source
+    if not isinstance(source, Detector) or X is None:
+        raise InputError("Give a scan alone, or a fitted detector and then the table to draw.")
+    table = as_table(X)
+    labels = None if y is None else read_labels(y)
+    if labels is not None and len(labels) != len(table):
+        raise InputError(f"There are {len(table):,} rows but {len(labels):,} labels.")
+    return Findings.of(source, table, source.assess(table, y), labels)
