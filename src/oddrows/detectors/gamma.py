@@ -1,0 +1,91 @@
+"""The gamma detector, for columns that are positive and skewed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from oddrows.arrays import Floats, Ints
+from oddrows.detectors.parameters import Accepted
+from oddrows.detectors.rows import Evidence, Rows
+from oddrows.detectors.state import SavedState, State
+from oddrows.detectors.summed import AUTOMATIC_TAIL, SummedDetector, observed
+from oddrows.detectors.thresholds import tail_cut
+from oddrows.errors import InputError
+from oddrows.methods.blocks import Blocks, row_totals
+from oddrows.methods.gamma import LARGEST_SHAPE, Estimate, Gammas
+from oddrows.tables.columns import Kind
+
+
+@dataclass(eq=False, repr=False)
+class GammaDetector(SummedDetector):
+    """A gamma distribution for each column, with its origin at 0.
+
+    With shape k and scale s, a cell scores `x/s - (k-1) ln(x/s)`, and a row the sum of its cells.
+    A zero counts as half the smallest positive training value. From Ide, *Introduction to Anomaly
+    Detection with Machine Learning*, chapter 3. It suits one hump, and sees no relation between
+    columns.
+
+    Parameters
+    ----------
+    estimate
+        "moments" (`k = mean^2/var`, `s = var/mean`) or "mle" (maximum likelihood).
+
+    Attributes
+    ----------
+    shape_, scale_
+        One of each for every scored column. Scales are in the user's units.
+    """
+
+    estimate: Estimate = "moments"
+
+    _accepted: ClassVar[Accepted] = {"estimate": ("moments", "mle")}
+    kinds: ClassVar[tuple[Kind, ...]] = (Kind.NUMBER,)
+    # The score leaves out a constant that depends on the shape, so two fits' scores do not compare.
+    _in_sample: ClassVar[bool] = False
+
+    def _check_training_values(self, values: Floats, positions: Ints) -> None:
+        if (values < 0).any():
+            row, j = np.argwhere(values < 0)[0]
+            column = self.columns_[j]
+            raise InputError(
+                f"Row {positions[row]} (from 0) has the negative value {values[row, j]:g} in "
+                f"column {column.name!r}, and a gamma fit takes none. Ignore that column, or use "
+                "another method."
+            )
+
+    def _fit_blocks(self, data: Blocks) -> None:
+        self._adopt(Gammas.fit(data, self.estimate))
+
+    def _adopt(self, gammas: Gammas) -> None:
+        self._gammas = gammas
+        self.shape_, self.scale_ = gammas.shape, gammas.scale
+
+    def _score_block(self, block: Floats) -> Floats:
+        return row_totals(self._gammas.cell_scores(block))
+
+    def _automatic_cut(self, scores: Floats) -> float:
+        from scipy.special import chdtri
+
+        width = len(self.columns_)
+        reach = (chdtri(width, AUTOMATIC_TAIL) - width) / 2
+        return max(tail_cut(scores), self._gammas.expected_scores().sum() + reach)
+
+    def _evidence(self, rows: Rows, new: bool) -> Evidence:
+        means = self.shape_ * self.scale_
+        excess = self._gammas.cell_scores(observed(rows).T) - self._gammas.cell_scores(
+            means[:, None]
+        )
+        expected = np.broadcast_to(means, rows.values.shape)
+        return super()._evidence(rows, new)._replace(shares=excess.T.clip(min=0), expected=expected)
+
+    def _state(self) -> State:
+        return self._gammas._asdict()
+
+    def _restore(self, saved: SavedState) -> None:
+        width = len(self.columns_)
+        gammas = Gammas._make(saved.floats(name, width, positive=True) for name in Gammas._fields)
+        saved.require((gammas.shape <= 2 * LARGEST_SHAPE).all(), "shape is within its limit")
+        self._adopt(gammas)

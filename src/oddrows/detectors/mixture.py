@@ -1,0 +1,203 @@
+"""The Gaussian mixture detector."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from oddrows.arrays import Floats, Ints
+from oddrows.detectors.features import FeatureMap, ScaledDetector
+from oddrows.detectors.parameters import NOT_NEGATIVE, SHARE, Accepted, number, sequence, whole
+from oddrows.detectors.state import SavedState, State
+from oddrows.detectors.summed import AUTOMATIC_TAIL, SummedDetector, are_shares, starting_values
+from oddrows.detectors.thresholds import tail_cut
+from oddrows.errors import InputError, TooLargeError
+from oddrows.kernels.pool import one_blas_thread
+from oddrows.methods.blocks import Blocks, map_as_blocks, scale_block
+from oddrows.methods.mixture.model import Mixture, Posterior
+from oddrows.methods.mixture.robust import Inference, Recipe, Start, fit_mixture, ordinary_limit
+
+_WEIGHT_FLOOR = 0.05
+_MOST_COVARIANCE_CELLS = 50_000_000
+
+
+@dataclass(eq=False, repr=False)
+class MixtureDetector(SummedDetector, ScaledDetector):
+    """A Gaussian mixture with full covariances. A row scores `-ln p(x)`, in scaled units.
+
+    Rows that no component explains are left out of each step, so outliers do not distort the fit.
+    From Ide, *Introduction to Anomaly Detection with Machine Learning*, chapter 3. It needs several
+    times more rows than columns, and a cluster of outliers above `min_weight` looks ordinary.
+
+    Parameters
+    ----------
+    inference
+        "variational" (Bayes, with scikit-learn's priors) or "em" (maximum likelihood).
+    n_components
+        How many components to start from. None is up to 10, as the rows allow; with "em", the
+        number is then chosen by BIC.
+    min_weight
+        Components that stay lighter are dropped. "auto" is 0.05, or 0 for "em" with a given number.
+    trim
+        The largest share of rows to leave out of the fit. 0 gives the plain fit.
+    ridge
+        Added to each variance, as a share of that column's robust variance.
+    max_iter, tol
+        The fit stops when the mean log-likelihood changes by less than `tol`, or warns at
+        `max_iter`.
+    weights_init, means_init, covariances_init
+        Starting values in the user's units: K, K x M and K x M x M. The others need `means_init`.
+
+    Attributes
+    ----------
+    weights_, means_, covariances_
+        The components, in the user's units.
+    n_components_
+        How many remain.
+    n_iter_, converged_
+        How many iterations ran over all the rows, and whether the fit settled.
+    """
+
+    inference: Inference = "variational"
+    n_components: int | None = None
+    min_weight: float | Literal["auto"] = "auto"
+    trim: float = 0.1
+    ridge: float = 1e-6
+    max_iter: int = 1000
+    tol: float = 1e-4
+    weights_init: ArrayLike | None = None
+    means_init: ArrayLike | None = None
+    covariances_init: ArrayLike | None = None
+
+    _accepted: ClassVar[Accepted] = {
+        "inference": ("variational", "em"),
+        "n_components": (None, whole(1)),
+        "min_weight": ("auto", SHARE),
+        "trim": (number("from 0 to 0.5", lambda value: 0 <= value <= 0.5),),
+        "ridge": (number("from 1e-15 to 1e6", lambda value: 1e-15 <= value <= 1e6),),
+        "max_iter": (whole(1),),
+        "tol": (NOT_NEGATIVE,),
+        "weights_init": (None, sequence("a list with a number for each component")),
+        "means_init": (None, sequence("a list with a row for each component")),
+        "covariances_init": (None, sequence("a list with a matrix for each component")),
+    }
+
+    def memberships(self, X: Any) -> Floats:
+        """Rows x components: how likely each row is to come from each component."""
+        posteriors = map_as_blocks(self._posterior, self.encode(X), self.n_jobs)
+        return np.vstack(
+            [np.empty((0, self.n_components_)), *(p.memberships.T for p in posteriors)]
+        )
+
+    def clusters(self, X: Any) -> Ints:
+        """Each row's likeliest component."""
+        return self.memberships(X).argmax(axis=1)
+
+    def _fit_blocks(self, data: Blocks) -> None:
+        width = len(self.columns_)
+        count = self.n_components
+        if count is None and self.means_init is not None:
+            count = len(list(self.means_init)) or 1  # type: ignore[arg-type]
+        self._check_size(count or 1, data.n_rows)
+        self._features = FeatureMap(data.scaler(self.scaling), list(range(width)), {})
+        is_fixed = self.inference == "em" and count is not None
+        automatic_floor = 0.0 if is_fixed else _WEIGHT_FLOOR
+        recipe = Recipe(
+            inference=self.inference,
+            n_components=count,
+            min_weight=automatic_floor if self.min_weight == "auto" else self.min_weight,
+            trim=self.trim,
+            ridge=self.ridge,
+            max_iter=self.max_iter,
+            tol=self.tol,
+            start=self._start(count or 1),
+            seed=self.random_state,
+        )
+        with one_blas_thread():
+            fit = fit_mixture(data.scaled(self._features.scaler), recipe)
+        self._adopt(*fit)
+        if not fit.converged:
+            self._warn_of_cap("The mixture", self.max_iter)
+        if data.n_rows < 2 * width:
+            self.notes_.append(
+                f"{data.n_rows:,} rows are too few to fit a covariance of {width:,} columns well, "
+                "so new rows will score higher than these."
+            )
+
+    def _check_size(self, count: int, n_rows: int) -> None:
+        if count > n_rows:
+            raise InputError(f"n_components is {count:,}, but there are only {n_rows:,} rows.")
+        if count * len(self.columns_) ** 2 > _MOST_COVARIANCE_CELLS:
+            raise TooLargeError(
+                f"{count:,} covariances of {len(self.columns_):,} columns pass the limit of "
+                f"{_MOST_COVARIANCE_CELLS:,} numbers. Use fewer, or the default method."
+            )
+
+    def _start(self, count: int) -> Start:
+        if self.means_init is None:
+            if self.weights_init is not None or self.covariances_init is not None:
+                raise InputError("weights_init and covariances_init need means_init too.")
+            return Start(None, None, None)
+        scaler, width = self._features.scaler, len(self.columns_)
+        means = scaler.apply(starting_values("means_init", self.means_init, count, width))
+        weights = covariances = None
+        if self.weights_init is not None:
+            weights = starting_values("weights_init", self.weights_init, count, positive=True)
+            weights /= weights.sum()
+        if (given := self.covariances_init) is not None:
+            covariances = starting_values("covariances_init", given, count, width, width)
+            covariances /= np.outer(scaler.scale, scaler.scale)
+            if not _are_covariances(covariances):
+                raise InputError("covariances_init must be symmetric and positive definite.")
+        return Start(weights, means, covariances)
+
+    def _adopt(self, mixture: Mixture, n_iter: int, converged: bool) -> None:
+        self._mixture, self.n_iter_, self.converged_ = mixture, n_iter, converged
+        scaler = self._features.scaler
+        self.n_components_, self.weights_ = len(mixture.weights), mixture.weights
+        with np.errstate(over="ignore"):
+            self.means_ = scaler.undo(mixture.means)
+            self.covariances_ = mixture.covariances * scaler.scale * scaler.scale[:, None]
+
+    def _posterior(self, block: Floats) -> Posterior:
+        return self._mixture.posterior(scale_block(self._features.scaler, block))
+
+    def _score_block(self, block: Floats) -> Floats:
+        return self._posterior(block).scores
+
+    def _automatic_cut(self, scores: Floats) -> float:
+        return max(tail_cut(scores), ordinary_limit(self._mixture, len(scores), AUTOMATIC_TAIL))
+
+    def _state(self) -> State:
+        mixture = self._mixture
+        return super()._state() | {
+            "weights": mixture.weights,
+            "means": mixture.means,
+            "covariances": mixture.covariances,
+            "n_iter": self.n_iter_,
+            "converged": self.converged_,
+        }
+
+    def _restore(self, saved: SavedState) -> None:
+        super()._restore(saved)
+        width = len(self.columns_)
+        mixture = Mixture(
+            saved.floats("weights", "components", positive=True),
+            saved.floats("means", "components", width),
+            saved.floats("covariances", "components", width, width),
+        )
+        saved.require(are_shares(mixture.weights), "weights are shares that sum to 1")
+        saved.require(_are_covariances(mixture.covariances), "covariances are positive definite")
+        self._adopt(mixture, saved.whole("n_iter"), bool(saved.choice("converged", (True, False))))
+
+
+def _are_covariances(matrices: Floats) -> bool:
+    try:
+        return np.isfinite(np.linalg.cholesky(matrices)).all() and np.allclose(
+            matrices, matrices.mT
+        )
+    except np.linalg.LinAlgError:
+        return False

@@ -1,0 +1,160 @@
+"""The noisy-normal detector, for training data that already holds noise."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from oddrows.arrays import Floats
+from oddrows.detectors.parameters import NOT_NEGATIVE, Accepted, sequence, whole
+from oddrows.detectors.rows import Evidence, Rows
+from oddrows.detectors.state import SavedState, State
+from oddrows.detectors.summed import (
+    AUTOMATIC_TAIL,
+    SummedDetector,
+    are_shares,
+    observed,
+    starting_values,
+)
+from oddrows.methods.blocks import Blocks, row_totals, scale_block
+from oddrows.methods.mixture.noisy import Normals, Recipe, Stop, fit_columns, ordinary_limit
+from oddrows.methods.scaling import LARGEST_SCALED, Scaler
+
+_STARTS = (None, sequence("a list with a number for each component"))
+
+
+@dataclass(eq=False, repr=False)
+class NoisyNormalDetector(SummedDetector):
+    """A normal signal amid noise, found by EM in each column on its own.
+
+    The signal is the component with the highest peak among those that hold a tenth of the rows. A
+    cell scores `((x - mean) / sd)^2` under it, and a row the sum of its cells. From Ide,
+    *Introduction to Anomaly Detection with Machine Learning*, chapter 3. It sees no relation
+    between columns, and takes the long tail of a skewed column for noise.
+
+    Parameters
+    ----------
+    n_components
+        The signal and the kinds of noise. Where one normal does as well by BIC, the first
+        component gets all the weight.
+    max_iter, tol
+        EM stops when the mean log-likelihood changes by less than `tol`, or warns at `max_iter`.
+    stop
+        "tol", or "assignments" to stop once no row changes component.
+    weights_init, means_init, sds_init
+        Starting values in the user's units: one for each component, or a row of them for each
+        column.
+
+    Attributes
+    ----------
+    weights_, means_, sds_
+        Columns x components, in the user's units.
+    signal_, n_iter_
+        For each column: which component is the signal, and how many iterations ran.
+    history_
+        For each column, its `weights`, `means` and `sds`: the start, then a row for each iteration.
+    """
+
+    n_components: int = 2
+    max_iter: int = 1000
+    tol: float = 1e-8
+    stop: Stop = "tol"
+    weights_init: ArrayLike | None = None
+    means_init: ArrayLike | None = None
+    sds_init: ArrayLike | None = None
+
+    _accepted: ClassVar[Accepted] = {
+        "n_components": (whole(1),),
+        "max_iter": (whole(1),),
+        "tol": (NOT_NEGATIVE,),
+        "stop": ("tol", "assignments"),
+        "weights_init": _STARTS,
+        "means_init": _STARTS,
+        "sds_init": _STARTS,
+    }
+
+    def memberships(self, X: Any) -> Floats:
+        """Rows x columns x components: how likely each cell is to come from each component."""
+        values = self.encode(X)
+        points = scale_block(self._scaler, values.T)
+        columns = (
+            Normals._make(normals).mixture().posterior(cells[None]).memberships
+            for cells, *normals in zip(points, *self._normals, strict=True)
+        )
+        return np.stack(list(columns)).transpose(2, 0, 1)
+
+    def _fit_blocks(self, data: Blocks) -> None:
+        self._scaler = data.scaler("robust")
+        recipe = Recipe(
+            self.n_components, self.max_iter, self.tol, self.stop, self._start(), self.random_state
+        )
+        fits = fit_columns(data.scaled(self._scaler), recipe)
+        normals = Normals._make(np.stack([fit.normals for fit in fits], axis=1))
+        self._adopt(normals, [fit.history for fit in fits])
+        capped = [c.name for c, fit in zip(self.columns_, fits, strict=True) if not fit.converged]
+        if capped:
+            others = f" (and {len(capped) - 1} more)" if capped[1:] else ""
+            self._warn_of_cap(f"The fit of {capped[0]!r}{others}", self.max_iter)
+
+    def _start(self) -> dict[str, Floats]:
+        shape, start = (len(self.columns_), self.n_components), {}
+        if self.weights_init is not None:
+            weights = starting_values("weights_init", self.weights_init, *shape, positive=True)
+            start["weights"] = weights / weights.sum(axis=1, keepdims=True)
+        if self.means_init is not None:
+            means = starting_values("means_init", self.means_init, *shape)
+            start["means"] = scale_block(self._scaler, means)
+        if self.sds_init is not None:
+            sds = starting_values("sds_init", self.sds_init, *shape, positive=True)
+            start["sds"] = (sds / self._scaler.scale[:, None]).clip(1e-20, LARGEST_SCALED)
+        return start
+
+    def _adopt(self, normals: Normals, history: list[Normals]) -> None:
+        self._normals, self._signal, self._history = normals, normals.of_signal(), history
+        centre, scale = self._scaler
+        self.weights_, self.means_, self.sds_ = _unscaled(normals, centre[:, None], scale[:, None])
+        self.history_ = list(map(_unscaled, history, centre, scale))
+        self.signal_ = normals.signal()
+        self.n_iter_ = np.array([len(steps.weights) - 1 for steps in history])
+
+    def _cell_scores(self, block: Floats) -> Floats:
+        scores = scale_block(self._scaler, block)
+        scores -= self._signal.means
+        scores /= self._signal.sds
+        return np.square(scores, out=scores)
+
+    def _score_block(self, block: Floats) -> Floats:
+        scores = self._cell_scores(block)
+        scores[np.isnan(scores)] = 1  # what a cell from the signal is expected to score
+        return row_totals(scores)
+
+    def _automatic_cut(self, scores: Floats) -> float:
+        return ordinary_limit(self._normals, len(scores), AUTOMATIC_TAIL)
+
+    def _evidence(self, rows: Rows, new: bool) -> Evidence:
+        shares = np.nan_to_num(self._cell_scores(observed(rows).T).T)
+        expected = np.broadcast_to(self._scaler.undo(self._signal.means[:, 0]), shares.shape)
+        return super()._evidence(rows, new)._replace(shares=shares, expected=expected)
+
+    def _state(self) -> State:
+        history = {"history": np.concatenate(self._history, axis=1), "n_iter": self.n_iter_}
+        return self._scaler._asdict() | self._normals._asdict() | history
+
+    def _restore(self, saved: SavedState) -> None:
+        width = len(self.columns_)
+        scale = saved.floats("scale", width, positive=True)
+        self._scaler = Scaler(saved.floats("centre", width), scale)
+        normals = Normals._make(saved.floats(name, width, "components") for name in Normals._fields)
+        saved.require((normals.sds >= 1e-20).all(), "sds are positive")
+        saved.require(are_shares(normals.weights), "weights are shares that sum to 1")
+        history = saved.floats("history", 3, "steps", "components")
+        ends = np.cumsum(saved.ints("n_iter", width, below=history.shape[1]) + 1)
+        saved.require(ends[-1] == history.shape[1], "history has a step for each iteration")
+        self._adopt(normals, list(map(Normals._make, np.split(history, ends[:-1], axis=1))))
+
+
+def _unscaled(normals: Normals, centre: Any, scale: Any) -> Normals:
+    return Normals(normals.weights, normals.means * scale + centre, normals.sds * scale)

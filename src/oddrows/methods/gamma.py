@@ -1,0 +1,102 @@
+"""A gamma distribution for each column, with its origin at 0."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from oddrows.arrays import Floats
+from oddrows.methods.blocks import Blocks
+
+Estimate = Literal["moments", "mle"]
+
+# Holds a constant column's shape, which has no finite estimate.
+LARGEST_SHAPE = 1e12
+# Values in scale units are held within these, so that scores and their sums stay finite.
+_SMALLEST, _LARGEST = 1e-300, 1e200
+# A negative value has no density. It scores this much above a typical one, and more further out.
+_IMPOSSIBLE = 1e9
+
+
+class Gammas(NamedTuple):
+    shape: Floats
+    scale: Floats
+    #: What a zero counts as: half the smallest positive training value.
+    zero: Floats
+
+    @classmethod
+    def fit(cls, data: Blocks, estimate: Estimate) -> Gammas:
+        """Fit to rows that hold no negative value."""
+        ((smallest, negated_largest),) = data.totals([_extremes], np.minimum)
+        zero = np.where(np.isfinite(smallest), np.maximum(smallest / 2, 5e-324), 1.0)
+        unit = np.maximum(-negated_largest, zero)  # sums in this unit cannot overflow
+        ((counts, sums),) = data.totals([partial(_counts_and_sums, zero, unit)])
+        mean = np.maximum(unit * (sums / np.maximum(counts, 1)), zero)
+        (gaps,) = data.totals([partial(_gap_sums, zero, mean, estimate)])
+        mean_gap = np.maximum(gaps / np.maximum(counts, 1), 1 / LARGEST_SHAPE)
+        shape = 1 / mean_gap if estimate == "moments" else _likeliest_shape(mean_gap)
+        with np.errstate(over="ignore"):
+            return cls(shape, (mean / shape).clip(5e-324, np.finfo(float).max), zero)
+
+    def expected_scores(self) -> Floats:
+        """The mean score of each column's own distribution."""
+        from scipy.special import digamma
+
+        return self.shape - (self.shape - 1) * digamma(self.shape)
+
+    def cell_scores(self, block: Floats) -> Floats:
+        """`x/s - (k-1) ln(x/s)` for each cell. A missing one gets the expected score."""
+        is_usual = block.min() > 0
+        with np.errstate(over="ignore"):
+            ratios = (block if is_usual else _lifted(self.zero, block)) / self.scale[:, None]
+        sizes = np.abs(ratios, out=ratios).clip(_SMALLEST, _LARGEST, out=ratios)
+        scores = np.log(sizes)
+        scores *= 1 - self.shape[:, None]
+        scores += sizes
+        if is_usual or (block >= 0).all():
+            return scores
+        otherwise = self.expected_scores()[:, None] + np.where(
+            block < 0, _IMPOSSIBLE * (1 + sizes), 0
+        )
+        return np.where(block >= 0, scores, otherwise)
+
+
+def _lifted(zero: Floats, block: Floats) -> Floats:
+    return np.where(block == 0, zero[:, None], block)
+
+
+def _extremes(block: Floats) -> Floats:
+    smallest = np.where(block > 0, block, np.inf).min(axis=1)
+    return np.array([smallest, -np.fmax.reduce(block, axis=1, initial=0)])
+
+
+def _counts_and_sums(zero: Floats, unit: Floats, block: Floats) -> Floats:
+    ratios = _lifted(zero, block) / unit[:, None]
+    return np.array([(block >= 0).sum(axis=1), _sum_present(ratios)])
+
+
+def _gap_sums(zero: Floats, mean: Floats, estimate: Estimate, block: Floats) -> Floats:
+    """The mean gap is `var / mean^2` for moments, and `ln mean - mean ln x` for the likelihood."""
+    ratios = _lifted(zero, block) / mean[:, None]
+    if estimate == "moments":
+        return _sum_present(np.square(ratios - 1))
+    return _sum_present(ratios - 1 - np.log(np.maximum(ratios, _SMALLEST)))
+
+
+def _sum_present(terms: Floats) -> Floats:
+    sums = terms.sum(axis=1)
+    return np.nansum(terms, axis=1) if np.isnan(sums).any() else sums
+
+
+def _likeliest_shape(gap: Floats) -> Floats:
+    """Solve `ln k - digamma(k) = gap`: a closed approximation, then Newton steps on 1/k."""
+    from scipy.special import digamma, polygamma
+
+    shape = first = (3 - gap + np.sqrt((gap - 3) ** 2 + 24 * gap)) / (12 * gap)
+    for _ in range(6):
+        error = np.log(shape) - digamma(shape) - gap
+        shape = 1 / (1 / shape + error / (shape - shape**2 * polygamma(1, shape)))
+    # For a large shape the approximation is closer than the rounding of those steps.
+    return np.where(gap < 1e-5, first, shape)

@@ -1,0 +1,161 @@
+"""A one-dimensional mixture for each column: a normal signal, amid noise."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from oddrows.arrays import Floats, Ints
+from oddrows.methods.blocks import Blocks, Measure, Plan, follow, present
+from oddrows.methods.mixture.em import EM, bic
+from oddrows.methods.mixture.model import Mixture, Sums
+from oddrows.methods.mixture.updates import Floor, Groups, likeliest, rounding_variance
+
+Stop = Literal["tol", "assignments"]
+
+_LEAST_SIGNAL_WEIGHT = 0.1
+_RIDGE = 1e-12
+# A fit is given up when, after this many steps, its pace would not beat one normal in 200 more.
+_TRIAL_STEPS, _HOPELESS_STEPS = 20, 200
+
+
+class Normals(NamedTuple):
+    """Components' parameters. The last axis runs over the components."""
+
+    weights: Floats
+    means: Floats
+    sds: Floats
+
+    @classmethod
+    def of(cls, mixture: Mixture) -> Normals:
+        return cls(mixture.weights, mixture.means[:, 0], np.sqrt(mixture.covariances[:, 0, 0]))
+
+    def mixture(self) -> Mixture:
+        weights = np.maximum(self.weights, 1e-300)
+        return Mixture(weights, self.means[:, None].copy(), np.square(self.sds)[:, None, None])
+
+    def signal(self) -> Ints:
+        """The component with the highest peak, among those that hold a tenth of the rows."""
+        enough = np.minimum(_LEAST_SIGNAL_WEIGHT, self.weights.max(axis=-1, keepdims=True))
+        return np.where(self.weights >= enough, self.weights / self.sds, 0).argmax(axis=-1)
+
+    def of_signal(self) -> Normals:
+        """The signal's parameters, with a last axis of length 1."""
+        chosen = self.signal()[..., None]
+        return Normals._make(np.take_along_axis(part, chosen, axis=-1) for part in self)
+
+
+class ColumnFit(NamedTuple):
+    normals: Normals
+    #: The start, then each iteration's parameters.
+    history: Normals
+    converged: bool
+
+
+class Recipe(NamedTuple):
+    n_components: int
+    max_iter: int
+    tol: float
+    stop: Stop
+    #: The user's starting values by name, in scaled units, with one row for each column.
+    start: dict[str, Floats]
+    seed: int | None
+
+
+@dataclass(kw_only=True)
+class _ColumnEM(EM):
+    column: int
+    stop: Stop
+    #: The cost under which a mixture explains the column better than one normal does.
+    cost_to_beat: float
+    steps: list[Mixture] = field(default_factory=list)
+
+    def measure(self, mixture: Mixture) -> Measure:
+        previous = self.steps[-1] if self.steps and self.stop == "assignments" else None
+        self.steps.append(mixture)
+        return partial(_column_sums, self.column, mixture, previous)
+
+    def has_settled(self, sums: Sums, gain: float) -> bool:
+        if self.stop == "assignments":
+            return len(self.steps) > 1 and not sums.n_moved
+        # On normal values, EM would creep along a flat ridge for thousands of steps.
+        hoped_for = sums.cost - _HOPELESS_STEPS * gain * sums.n_rows
+        is_hopeless = (
+            self.tol > 0 and len(self.steps) > _TRIAL_STEPS and hoped_for > self.cost_to_beat
+        )
+        return is_hopeless or super().has_settled(sums, gain)
+
+
+def fit_columns(data: Blocks, recipe: Recipe) -> list[ColumnFit]:
+    """Fit each column of scaled rows on its own."""
+    sample = data.sample(recipe.seed)
+    return follow([_fit_column(j, present(cells), recipe) for j, cells in enumerate(sample)], data)
+
+
+def ordinary_limit(normals: Normals, n_rows: int, tail: float) -> float:
+    """A score that few rows pass, if they come from the signal or from a cluster beside it.
+
+    A component is noise, and no such cluster, if it is light, or a wide background to the signal.
+    """
+    from scipy.special import fdtri
+
+    signal = normals.of_signal()
+    offsets, widths = np.abs(normals.means - signal.means) / signal.sds, normals.sds / signal.sds
+    is_background = (widths > 2.5) & (offsets < 1.5 * widths) & (signal.weights > 0.4)
+    is_cluster = (normals.weights >= _LEAST_SIGNAL_WEIGHT) & ~is_background
+    offset = np.linalg.norm(offsets.max(axis=1, where=is_cluster, initial=0))
+    width = np.sqrt(np.mean(widths.max(axis=1, where=is_cluster, initial=1) ** 2))
+    n_columns = len(offsets)
+    return float(offset + width * math.sqrt(n_columns * fdtri(n_columns, n_rows, 1 - tail))) ** 2
+
+
+def _fit_column(column: int, sample: Floats, recipe: Recipe) -> Plan[ColumnFit]:
+    count, floor = recipe.n_components, Floor(_RIDGE, rounding_variance(sample))
+    origin = Mixture(np.ones(1), np.zeros((1, 1)), np.ones((1, 1, 1)))
+    sums = yield partial(_column_sums, column, origin, None)
+    single = likeliest(Groups.from_moments(sums.moments, origin.means), floor)
+    sums = yield partial(_column_sums, column, single, None)
+    cost_to_beat = (bic(sums.cost, sums.n_rows, 1, 1) - bic(0, sums.n_rows, count, 1)) / 2
+
+    given = {name: values[column] for name, values in recipe.start.items()}
+    em = _ColumnEM(
+        floor=floor,
+        max_iter=recipe.max_iter,
+        tol=recipe.tol,
+        column=column,
+        stop=recipe.stop,
+        cost_to_beat=cost_to_beat,
+    )
+    fit = yield from em.run(_start(sample, count, floor)._replace(**given).mixture())
+    history = Normals._make(np.stack([Normals.of(m) for m in (*em.steps, fit.mixture)], axis=1))
+    sums = yield partial(_column_sums, column, fit.mixture, None)
+    if sums.cost < cost_to_beat:
+        return ColumnFit(Normals.of(fit.mixture), history, fit.converged)
+    _, mean, sd = Normals.of(single)
+    return ColumnFit(Normals(np.eye(count)[0], mean.repeat(count), sd.repeat(count)), history, True)
+
+
+def _start(sample: Floats, count: int, floor: Floor) -> Normals:
+    """A narrow component on the densest third of the values, and wide ones across them all."""
+    ordered, third = np.sort(sample), len(sample) // 3
+    spans = ordered[third:] - ordered[: len(ordered) - third]
+    densest = ordered[spans.argmin() + third // 2]
+    means = np.append(densest, np.quantile(ordered, np.arange(1, count) / count))
+    variances = np.append(spans.min() ** 2, np.full(count - 1, ordered.var()))
+    sds = np.sqrt(floor.lift(variances[:, None, None])[:, 0, 0])
+    return Normals(np.full(count, 1 / count), means, sds)
+
+
+def _column_sums(column: int, mixture: Mixture, previous: Mixture | None, block: Floats) -> Sums:
+    points = block[column : column + 1]
+    if (missing := np.isnan(points[0])).any():
+        points = points.compress(~missing, axis=1)
+    sums = mixture.sums(points)
+    if previous is None:
+        return sums
+    before, after = (m.posterior(points).memberships.argmax(axis=0) for m in (previous, mixture))
+    return replace(sums, n_moved=np.count_nonzero(before != after))

@@ -1,0 +1,132 @@
+"""A mixture in many columns that outliers among its training rows do not distort."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from oddrows.arrays import Floats
+from oddrows.methods.blocks import Blocks, Measure, MemoryBlocks, follow, present
+from oddrows.methods.mixture.em import EM, Fit, bic
+from oddrows.methods.mixture.model import Mixture
+from oddrows.methods.mixture.starts import cluster_centres, groups_around
+from oddrows.methods.mixture.updates import Floor, likeliest, rounding_variance, variational
+from oddrows.methods.scaling import median_and_spread
+
+Inference = Literal["variational", "em"]
+
+_MOST_COMPONENTS = 10
+_ROWS_FOR_EACH_COLUMN = 5
+# The share of a normal component's own rows that lie beyond the trimming level.
+_TRIMMED_TAIL = 1e-3
+
+
+class Start(NamedTuple):
+    """The user's starting values, in scaled units. Weights and covariances need means."""
+
+    weights: Floats | None
+    means: Floats | None
+    covariances: Floats | None
+
+
+class Recipe(NamedTuple):
+    inference: Inference
+    #: None chooses by BIC for EM, and starts from as many as the rows can bear otherwise.
+    n_components: int | None
+    min_weight: float
+    trim: float
+    ridge: float
+    max_iter: int
+    tol: float
+    start: Start
+    seed: int | None
+
+
+@dataclass(kw_only=True)
+class TrimmedEM(EM):
+    """EM that leaves out, at each step, up to a share `trim` of rows that no component explains."""
+
+    trim: float
+    sample: Floats
+
+    def level(self, mixture: Mixture) -> float:
+        """The score above which a row is left out."""
+        from scipy.special import chdtri
+
+        if not self.trim:
+            return math.inf
+        scores = mixture.posterior(self.sample, fitting=True).scores
+        explained = chdtri(len(self.sample), _TRIMMED_TAIL) / 2 - mixture.log_peaks.min()
+        if np.count_nonzero(scores > explained) <= self.trim * len(scores):
+            return explained
+        # Just past the last kept score, so that rounding cannot decide that row's fate.
+        last = np.quantile(scores, 1 - self.trim, method="higher")
+        return float(last + 1e-6 * (1 + abs(last)))
+
+    def measure(self, mixture: Mixture) -> Measure:
+        return partial(mixture.sums, level=self.level(mixture))
+
+
+def fit_mixture(data: Blocks, recipe: Recipe) -> Fit:
+    """Fit to scaled rows. A start of our own is first fitted to a sample, which saves passes."""
+    sample = data.sample(recipe.seed)
+    width, n_sampled = sample.shape
+    spreads = np.array([1.25 * median_and_spread(present(column))[1] or 1 for column in sample])
+    least = np.array([rounding_variance(column) for column in sample]) if recipe.trim else 0.0
+    em = TrimmedEM(
+        floor=Floor(recipe.ridge * spreads**2, least),
+        max_iter=recipe.max_iter,
+        tol=recipe.tol,
+        min_weight=recipe.min_weight,
+        update=variational if recipe.inference == "variational" else likeliest,
+        trim=recipe.trim,
+        sample=sample,
+    )
+    most = min(_MOST_COMPONENTS, data.n_rows // (_ROWS_FOR_EACH_COLUMN * (width + 1))) or 1
+    by_bic = recipe.inference == "em" and recipe.n_components is None
+    counts = range(1, most + 1) if by_bic else [recipe.n_components or most]
+    starts = [_start(em, count, recipe) for count in counts]
+    if n_sampled < data.n_rows and recipe.start.means is None:
+        rehearsals = follow([em.run(start) for start in starts], MemoryBlocks([sample], n_jobs=1))
+        starts = [fit.mixture for fit in rehearsals]
+    fits = follow([em.run(start) for start in starts], data)
+    best = _best_by_bic(fits, em, data) if len(fits) > 1 else fits[0]
+    return best._replace(mixture=replace(best.mixture, offsets=0.0))
+
+
+def ordinary_limit(mixture: Mixture, n_rows: int, tail: float) -> float:
+    """A score that a share `tail` of a component's fresh rows pass, by Hotelling's T-squared."""
+    from scipy.special import fdtri
+
+    width, counts = mixture.means.shape[1], mixture.weights * n_rows
+    freedom = np.maximum(counts - width, _ROWS_FOR_EACH_COLUMN)
+    distances = width * (counts + 1) / freedom * fdtri(width, freedom, 1 - tail)
+    return float(mixture.weights @ (distances / 2 - mixture.log_peaks))
+
+
+def _start(em: TrimmedEM, count: int, recipe: Recipe) -> Mixture:
+    medians = np.array([np.median(present(column)) for column in em.sample])
+    points = np.where(np.isnan(em.sample), medians[:, None], em.sample)
+    weights, means, covariances = recipe.start
+    if means is None:
+        centres = cluster_centres(points, count, recipe.trim, recipe.seed)
+        return em.update(groups_around(points, centres, recipe.trim), em.floor)
+    if covariances is None:
+        pooled = groups_around(points, means, recipe.trim).pooled().covariances
+        covariances = em.floor.lift(pooled).repeat(count, axis=0)
+    return Mixture(np.full(count, 1 / count) if weights is None else weights, means, covariances)
+
+
+def _best_by_bic(fits: list[Fit], em: TrimmedEM, data: Blocks) -> Fit:
+    # At one level for all, a far row costs every candidate the same.
+    level = float(np.median([em.level(fit.mixture) for fit in fits]))
+    totals = data.totals([partial(fit.mixture.sums, level=level) for fit in fits])
+    criteria = [
+        bic(sums.cost, sums.n_rows, *fit.mixture.means.shape)
+        for fit, sums in zip(fits, totals, strict=True)
+    ]
+    return fits[np.argmin(criteria)]
