@@ -1,0 +1,176 @@
+"""Kernel density: a row is odd where the other rows are sparse."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from oddrows.arrays import Floats
+from oddrows.detectors import thresholds
+from oddrows.detectors.parameters import Accepted, Rule, number, sequence
+from oddrows.detectors.reference_rows import PairwiseDetector
+from oddrows.detectors.rows import Rows, Scored
+from oddrows.detectors.state import SavedState, State
+from oddrows.errors import InputError
+from oddrows.methods.bandwidth import Selection, choose_bandwidth, search_bandwidth
+from oddrows.methods.density import NARROWEST, Bandwidth, Density, distinct, find, is_covariance
+from oddrows.text import counted
+
+_MOST_REFERENCE_ROWS = 50_000
+# The search makes a dozen passes over all pairs, so it takes fewer rows, and fewer still if wide.
+_MOST_SEARCH_ROWS = 10_000
+_WIDE = 30
+# However alike the scores are, a flagged row's density is this many nats under the 90% point.
+_LEAST_MARGIN = 3.0
+
+_WIDTH = number("above 0", lambda value: NARROWEST <= value <= 1 / NARROWEST)
+_MATRIX = Rule("a matrix", lambda value: np.iterable(value) and not isinstance(value, str))
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class KDEDetector(PairwiseDetector):
+    """Minus the log of a Gaussian kernel density estimate: `-ln((1/N) sum_n N(x | x_n, H))`.
+
+    A training row is left out of its own sum, which is then divided by N - 1. The sums are exact,
+    however far into the tails. The estimate is Parzen's, and the choice of H is Rudemo's and
+    Bowman's; see Ide, *Introduction to Anomaly Detection with Machine Learning*, chapter 3.
+
+    One bandwidth serves the whole table, so a loose cluster beside a tight one looks odd, and
+    outliers that lie together hide one another.
+
+    Parameters
+    ----------
+    bandwidth
+        A number h, for `H = h^2 I`; a covariance matrix H; or "lscv", to choose by least-squares
+        cross-validation. It is in scaled units.
+    candidates
+        The numbers or matrices for "lscv" to choose from. None searches for the best number.
+
+    Attributes
+    ----------
+    bandwidth_
+        The number or matrix in use.
+    candidates_, lscv_criterion_
+        The bandwidths that were tried and the criterion of each; None if `bandwidth` was given.
+    """
+
+    bandwidth: Literal["lscv"] | Bandwidth = "lscv"
+    candidates: Sequence[Bandwidth] | Floats | None = None
+
+    _accepted: ClassVar[Accepted] = {
+        "bandwidth": ("lscv", _WIDTH, _MATRIX),
+        "candidates": (None, sequence("a list of numbers or matrices")),
+    }
+
+    def _fit(self, rows: Rows) -> Scored:
+        points = self._fit_features(rows.values)
+        chosen = self._draw_reference_rows(rows.values, _MOST_REFERENCE_ROWS)
+        references, counts, groups = distinct(points[chosen])
+        self.candidates_: Floats | None = None
+        self.lscv_criterion_: Floats | None = None
+        if isinstance(self.bandwidth, str):
+            selection = self._cross_validate(references, counts)
+            self.bandwidth_, self.candidates_, self.lscv_criterion_, _ = selection
+        elif self.candidates is not None:
+            raise InputError("Give a bandwidth or candidates to choose one from, not both.")
+        else:
+            self.bandwidth_ = _checked_bandwidth("bandwidth", self.bandwidth, points.shape[1])
+        self._density = Density(references, counts, self.bandwidth_)
+        self._reference_scores = self._density.own_scores(self.n_jobs)
+        if len(chosen) < len(points):
+            return self._score(rows, new=False)
+        return Scored(self._reference_scores[groups])
+
+    def _cross_validate(self, points: Floats, counts: Floats) -> Selection:
+        n_columns = points.shape[1]
+        if self.candidates is not None:
+            candidates = _checked_candidates(self.candidates, n_columns)
+            return choose_bandwidth(points, counts, candidates, self.n_jobs)
+        limit = int(_MOST_SEARCH_ROWS * math.sqrt(min(1, _WIDE / n_columns)))
+        if len(points) > limit and self.max_reference_rows is not None:
+            rng = np.random.default_rng(self.random_state)
+            counts = rng.multivariate_hypergeometric(counts.astype(np.int64), limit).astype(float)
+            points, counts = points[counts > 0], counts[counts > 0]
+            self.notes_.append(
+                f"The bandwidth was chosen on a seeded sample of {limit:,} rows; "
+                "max_reference_rows=None uses them all."
+            )
+        selection = search_bandwidth(points, counts, self.n_jobs)
+        if selection.ignored_copies:
+            self.notes_.append("Equal rows were counted once when the bandwidth was chosen.")
+        return selection
+
+    def _score(self, rows: Rows, new: bool) -> Scored:
+        points = self._features.apply(rows.values)
+        if new:
+            return Scored(self._density.scores(points, self.n_jobs))
+        found = find(self._density.points, points)
+        scores = self._reference_scores[found]
+        scores[found < 0] = self._density.scores(points[found < 0], self.n_jobs)
+        return Scored(scores)
+
+    def _automatic_cut(self, scores: Floats) -> float:
+        # Nats under the kernel's peak grow as a squared distance; their logarithm has a short tail.
+        log_peak = self._density.kernel.log_peak
+        nats = np.maximum(scores + log_peak, 0)
+        cut = np.expm1(min(thresholds.tail_cut(np.log1p(nats)), 700))
+        return max(cut, np.quantile(nats, 0.9) + _LEAST_MARGIN) - log_peak
+
+    def _state(self) -> State:
+        bandwidth = "width" if isinstance(self.bandwidth_, float) else "covariance"
+        return super()._state() | {
+            "points": self._density.points,
+            "counts": self._density.counts,
+            "point_scores": self._reference_scores,
+            bandwidth: self.bandwidth_,
+            "candidates": self.candidates_,
+            "criterion": self.lscv_criterion_,
+        }
+
+    def _restore(self, saved: SavedState) -> None:
+        super()._restore(saved)
+        n_columns = len(self._features.sources)
+        if "width" in saved:
+            self.bandwidth_ = saved.number("width", NARROWEST, 1 / NARROWEST)
+        else:
+            self.bandwidth_ = saved.floats("covariance", n_columns, n_columns)
+            saved.require(is_covariance(self.bandwidth_), "covariance is positive definite")
+        points = saved.floats("points", "points", n_columns)
+        counts = saved.floats("counts", "points", positive=True)
+        self._density = Density(points, counts, self.bandwidth_)
+        self._reference_scores = saved.floats("point_scores", "points")
+        self.candidates_ = self.lscv_criterion_ = None
+        if "candidates" in saved:
+            self.candidates_ = saved.floats("candidates", "tried", *np.shape(self.bandwidth_))
+            self.lscv_criterion_ = saved.floats("criterion", "tried", finite=False)
+
+
+def _checked_bandwidth(name: str, value: Any, n_columns: int) -> Bandwidth:
+    if _WIDTH.accepts(value):
+        return float(value)
+    try:
+        matrix = np.array(value, dtype=np.float64, order="C")
+    except (TypeError, ValueError):
+        matrix = np.empty(0)
+    if matrix.shape != (n_columns, n_columns):
+        raise InputError(
+            f"{name} must be a number above 0 or a {n_columns} x {n_columns} matrix, since the "
+            f"scored columns make {counted(n_columns, 'coordinate')}."
+        )
+    if not is_covariance(matrix):
+        raise InputError(f"{name} must be a covariance matrix: symmetric and positive definite.")
+    return matrix
+
+
+def _checked_candidates(given: Sequence[Bandwidth] | Floats, n_columns: int) -> Floats:
+    """An array of numbers or, if any candidate is a matrix, of matrices."""
+    candidates = [_checked_bandwidth(f"candidates[{i}]", c, n_columns) for i, c in enumerate(given)]
+    if not candidates:
+        raise InputError("candidates is empty. Give at least one, or None to search for the best.")
+    if all(isinstance(c, float) for c in candidates):
+        return np.array(candidates)
+    return np.array([c**2 * np.eye(n_columns) if isinstance(c, float) else c for c in candidates])

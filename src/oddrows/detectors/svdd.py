@@ -1,0 +1,163 @@
+"""Support vector data description: a row is odd outside the ball that holds most rows."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from oddrows.arrays import Floats
+from oddrows.detectors import thresholds
+from oddrows.detectors.parameters import POSITIVE, Accepted, number, whole
+from oddrows.detectors.reference_rows import PairwiseDetector
+from oddrows.detectors.rows import Rows, Scored
+from oddrows.detectors.state import SavedState, State
+from oddrows.errors import OddrowsWarning
+from oddrows.methods import svdd
+from oddrows.methods.cloud import bulk_radius
+from oddrows.methods.density import NARROWEST, distinct
+from oddrows.text import counted
+
+_MOST_REFERENCE_ROWS = 50_000
+_USUAL_NU = 0.05
+# A lone row is outside only if its own weight, 1/(nu N), is too small to hold it in.
+_FEWEST_SUPPORT_ROWS = 20
+_LARGEST_AUTOMATIC_NU = 0.5
+_FAR = 0.85
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class SVDDDetector(PairwiseDetector):
+    """How far a row lies outside a ball: `|phi(x) - b|^2 - R^2`, positive outside.
+
+    The ball minimises `R^2 + C sum_n u_n`, subject to `|phi(x_n) - b|^2 <= R^2 + u_n` and
+    `u_n >= 0`, with `C = 1/(nu N)` (Tax and Duin). With the RBF kernel it is the one-class SVM's.
+
+    With the RBF kernel the score levels off, so all very far rows tie. With the linear kernel a
+    very far training row drags the centre towards itself.
+
+    Parameters
+    ----------
+    nu
+        At most this share of the training rows is outside. "auto" is 0.05, or more in a table of
+        under 400 rows.
+    kernel
+        "rbf", which is `exp(-gamma |x - x'|^2)`, or "linear" for the plain ball.
+    gamma
+        In scaled units. "auto" is `1/(2 r^2)`, where nine in ten distinct rows lie within r of the
+        median.
+    tol
+        The solver's tolerance. It is at least as strict as the same number in libsvm.
+    max_iter
+        The cap on the solver's steps, each of which moves weight between two rows.
+
+    Attributes
+    ----------
+    radius_squared_
+        `R^2`, in the kernel's space.
+    support_, support_vectors_
+        The positions in the training table of the rows that make up the centre, and their values
+        as `encode` gives them.
+    nu_, gamma_
+        The values in use. `gamma_` is None for the linear kernel.
+    n_iter_
+        The solver's steps.
+    """
+
+    nu: float | Literal["auto"] = "auto"
+    kernel: Literal["rbf", "linear"] = "rbf"
+    gamma: float | Literal["auto"] = "auto"
+    tol: float = 1e-4
+    max_iter: int = 1_000_000
+
+    _accepted: ClassVar[Accepted] = {
+        "nu": ("auto", number("above 0 and at most 1", lambda value: 0 < value <= 1)),
+        "kernel": ("rbf", "linear"),
+        "gamma": ("auto", POSITIVE),
+        "tol": (POSITIVE,),
+        "max_iter": (whole(1),),
+    }
+    _in_sample: ClassVar[bool] = True
+
+    def _fit(self, rows: Rows) -> Scored:
+        points = self._fit_features(rows.values)
+        chosen = self._draw_reference_rows(rows.values, _MOST_REFERENCE_ROWS)
+        references, counts, groups = distinct(points[chosen])
+        self.nu_, self.gamma_ = self._nu(len(chosen)), self._gamma(references, counts)
+        self._centre, loads, self.n_iter_, converged = svdd.solve(
+            references, counts, self.nu_, self.gamma_, self.tol, self.max_iter, self.n_jobs
+        )
+        if not converged:
+            self._warn_of_no_convergence()
+
+        is_sampled = len(chosen) < len(points)
+        reach = self._centre.reach(references, self.n_jobs)
+        self._boundary = svdd.boundary(reach, loads, counts)
+        if is_sampled:
+            reach = self._centre.reach(points, self.n_jobs)
+            # The promise that at most nu are outside holds for all rows, not only the sample.
+            self._boundary = max(self._boundary, np.quantile(reach, 1 - self.nu_, method="higher"))
+        self.radius_squared_ = max(0.0, self._boundary + self._centre.common_part(self.n_jobs))
+        support = chosen[loads[groups] > 0]
+        self.support_, self.support_vectors_ = rows.positions[support], rows.values[support]
+        self._heaviest_row = 1 / loads.sum()
+        return Scored((reach if is_sampled else reach[groups]) - self._boundary)
+
+    def _nu(self, n_rows: int) -> float:
+        if self.nu != "auto":
+            return float(self.nu)
+        return min(max(_USUAL_NU, _FEWEST_SUPPORT_ROWS / n_rows), _LARGEST_AUTOMATIC_NU)
+
+    def _gamma(self, points: Floats, counts: Floats) -> float | None:
+        if self.kernel == "linear":
+            return None
+        if self.gamma != "auto":
+            return float(self.gamma)
+        return 0.5 / max(bulk_radius(points, counts), NARROWEST) ** 2
+
+    def _warn_of_no_convergence(self) -> None:
+        note = (
+            f"The SVDD solver stopped after {counted(self.n_iter_, 'step')} and did not converge, "
+            "so the ball is approximate. Raise max_iter or tol."
+        )
+        self.notes_.append(note)
+        warnings.warn(note, OddrowsWarning, stacklevel=4)
+
+    def _score(self, rows: Rows, new: bool) -> Scored:
+        points = self._features.apply(rows.values)
+        return Scored(self._centre.reach(points, self.n_jobs) - self._boundary)
+
+    def _automatic_cut(self, scores: Floats) -> float:
+        if self.gamma_ is None:
+            return max(0.0, thresholds.tail_cut(scores, reach=6))
+        ceiling = -self._boundary
+        lone_row = ceiling - 2 * self._heaviest_row
+        return max(_FAR * lone_row, ceiling / 4)
+
+    def _state(self) -> State:
+        return super()._state() | {
+            "points": self._centre.points,
+            "weights": self._centre.weights,
+            "gamma": self.gamma_,
+            "boundary": float(self._boundary),
+            "radius_squared": float(self.radius_squared_),
+            "nu": self.nu_,
+            "n_iter": self.n_iter_,
+            "support": self.support_,
+            "support_vectors": self.support_vectors_,
+        }
+
+    def _restore(self, saved: SavedState) -> None:
+        super()._restore(saved)
+        self.gamma_ = saved.number("gamma", low=5e-324) if "gamma" in saved else None
+        points = saved.floats("points", "points", len(self._features.sources))
+        weights = saved.floats("weights", "points", positive=True)
+        saved.require(np.isclose(weights.sum(), 1), "weights sum to 1")
+        self._centre = svdd.Centre(points, weights, self.gamma_)
+        self._boundary = saved.number("boundary")
+        self.radius_squared_ = saved.number("radius_squared", low=0)
+        self.nu_, self.n_iter_ = saved.number("nu", 0, 1), saved.whole("n_iter")
+        self.support_ = saved.ints("support", "support", below=len(self.outlier_scores_))
+        self.support_vectors_ = saved.floats("support_vectors", "support", len(self.columns_))

@@ -1,0 +1,50 @@
+"""Sequential minimal optimisation of the SVDD dual, on a working set that fits in a matrix."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from oddrows.arrays import Floats
+from oddrows.kernels.jit import kernel
+
+# Stands in for the distance between two points that the kernel cannot tell apart.
+_TINY = 1e-300
+
+
+@kernel
+def shift_weights(
+    apart: Floats, caps: Floats, weights: Floats, reach: Floats, tolerance: float, most_steps: int
+) -> int:
+    """Move weight from points near the centre to points far from it. Returns the steps taken.
+
+    `apart` holds the squared distances between the points in feature space, and `reach` those to
+    the centre, but for a constant. Each step takes the farthest point that can gain weight, and the
+    partner that promises the largest gain (Fan, Chen and Lin's second-order rule).
+    """
+    n_points = len(weights)
+    for step in range(most_steps):
+        taker, farthest, nearest = -1, -np.inf, np.inf
+        for k in range(n_points):
+            if reach[k] > farthest and weights[k] < caps[k]:
+                taker, farthest = k, reach[k]
+            if reach[k] < nearest and weights[k] > 0:
+                nearest = reach[k]
+        if not farthest - nearest > tolerance:
+            return step
+
+        giver, best_gain = -1, -1.0
+        for k in range(n_points):
+            gap = farthest - reach[k]
+            if weights[k] > 0 and gap > 0:
+                gain = gap / max(apart[taker, k], _TINY) * gap
+                if gain > best_gain:
+                    giver, best_gain = k, gain
+
+        room = caps[taker] - weights[taker]
+        ideal = (farthest - reach[giver]) / max(2 * apart[taker, giver], _TINY)
+        amount = min(ideal, room, weights[giver])
+        weights[taker] = caps[taker] if amount == room else weights[taker] + amount
+        weights[giver] -= amount
+        for k in range(n_points):
+            reach[k] += amount * (apart[taker, k] - apart[giver, k])
+    return most_steps

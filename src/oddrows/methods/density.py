@@ -1,0 +1,96 @@
+"""The Gaussian kernel density estimate, exact however far into the tails."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oddrows.arrays import Floats, Ints
+from oddrows.methods.cloud import Cloud
+from oddrows.methods.scaling import LARGEST_SCALED
+
+#: A number h, for the covariance h^2 I, or a covariance matrix.
+Bandwidth = float | Floats
+#: A bandwidth lies between this and its inverse, so that its square is a float.
+NARROWEST = 1e-150
+# A smaller sum may have lost terms to underflow.
+_SMALLEST_SUM = 1e-230
+
+
+class GaussianKernel(NamedTuple):
+    """`N(x | y, H) = exp(log_peak - rate * |sphere(x) - sphere(y)|^2)`."""
+
+    rate: float
+    log_peak: float
+    centre: Floats | None = None
+    whitening: Floats | None = None
+
+    @classmethod
+    def of(cls, bandwidth: Bandwidth, points: Floats) -> GaussianKernel:
+        log_unit_peak = -points.shape[1] * math.log(2 * math.pi) / 2
+        if isinstance(bandwidth, float):
+            return cls(0.5 / bandwidth**2, log_unit_peak - points.shape[1] * math.log(bandwidth))
+        root = np.linalg.cholesky(bandwidth)
+        log_peak = log_unit_peak - np.log(root.diagonal()).sum()
+        return cls(0.5, log_peak, np.median(points, axis=0), np.linalg.inv(root))
+
+    def sphere(self, points: Floats) -> Floats:
+        """The points in coordinates where the kernel is round."""
+        if self.whitening is None:
+            return points
+        sphered = np.einsum("ij,kj->ik", points - self.centre, self.whitening, order="C")
+        return sphered.clip(-LARGEST_SCALED, LARGEST_SCALED)
+
+
+class Density:
+    """The estimate from distinct `points`, each of which stands for `counts` rows."""
+
+    def __init__(self, points: Floats, counts: Floats, bandwidth: Bandwidth) -> None:
+        self.points, self.counts = points, counts
+        self.kernel = GaussianKernel.of(bandwidth, points)
+        self._cloud = Cloud(self.kernel.sphere(points), counts)
+        self._n_rows = counts.sum()
+
+    def scores(self, points: Floats, n_jobs: int | None) -> Floats:
+        """`-ln p` of fresh points."""
+        log_sums = self._cloud.log_sums(self.kernel.sphere(points), self.kernel.rate, n_jobs)
+        return math.log(self._n_rows) - self.kernel.log_peak - log_sums
+
+    def own_scores(self, n_jobs: int | None) -> Floats:
+        """`-ln p` of each of the estimate's own points, with one of its rows left out."""
+        cloud, rate = self._cloud, self.kernel.rate
+        sums = cloud.mutual_sums(rate, n_jobs) + (self.counts - 1)
+        log_sums = np.log(np.maximum(sums, _SMALLEST_SUM))
+        lonely = np.flatnonzero(sums < _SMALLEST_SUM)
+        log_sums[lonely] = cloud.log_sums(cloud.points[lonely], rate, n_jobs, left_out=lonely)
+        return math.log(self._n_rows - 1) - self.kernel.log_peak - log_sums
+
+
+def is_covariance(matrix: Floats) -> bool:
+    """Whether an array is a finite, symmetric, positive definite matrix."""
+    if matrix.ndim != 2 or matrix.shape != matrix.T.shape or not np.isfinite(matrix).all():
+        return False
+    try:
+        np.linalg.cholesky(matrix)
+    except np.linalg.LinAlgError:
+        return False
+    sds = np.sqrt(matrix.diagonal())
+    return bool((np.abs(matrix - matrix.T) <= 1e-8 * np.outer(sds, sds)).all())
+
+
+def distinct(points: Floats) -> tuple[Floats, Floats, Ints]:
+    _, first, groups, counts = np.unique(_keys(points), True, True, True)
+    return points[first], counts.astype(float), groups
+
+
+def find(known: Floats, points: Floats) -> Ints:
+    keys, wanted = _keys(known), _keys(points)
+    found = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+    return np.where(keys[found] == wanted, found, -1)
+
+
+def _keys(points: Floats) -> NDArray[Any]:
+    return (points + 0.0).astype(">f8").view(f"V{8 * points.shape[1]}").ravel()
