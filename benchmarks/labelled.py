@@ -1,0 +1,82 @@
+"""The labelled tables, and the faults that are planted in them."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from sklearn import datasets
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import scale
+
+BUNDLED = ("iris", "wine", "digits")
+LABEL_FIRST = ("letterrecognition", "housevotes84")
+
+
+class Labelled(NamedTuple):
+    X: np.ndarray
+    y: np.ndarray
+    #: Which rows were given a wrong label, and which cells were changed.
+    flipped: np.ndarray
+    damaged: np.ndarray
+
+    @property
+    def faulty(self) -> np.ndarray:
+        return self.flipped | self.damaged.any(axis=1)
+
+
+def table_names(data: Path) -> list[str]:
+    return [*sorted(path.stem for path in (data / "labelled").glob("*.csv")), *BUNDLED]
+
+
+def labelled_table(data: Path, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """Numbers and class codes. Every peer can read them: a missing cell holds its column's median."""
+    if name in BUNDLED:
+        return getattr(datasets, f"load_{name}")(return_X_y=True)
+    path = data / "labelled" / f"{name}.csv"
+    frame = pl.read_csv(path, null_values="NA", infer_schema_length=None)
+    labels = frame.drop_in_place(frame.columns[0 if name in LABEL_FIRST else -1])
+    frame = frame.with_columns(pl.col(pl.String).rank("dense") - 1).cast(pl.Float64)
+    X = frame.with_columns(pl.all().fill_null(pl.all().median())).to_numpy(order="c")
+    return X, np.unique(labels.to_numpy(), return_inverse=True)[1]
+
+
+def sample(X: np.ndarray, y: np.ndarray, rng: np.random.Generator, most: int = 3000) -> Labelled:
+    rows = rng.permutation(len(X))[:most]
+    codes = np.unique(y[rows], return_inverse=True)[1]
+    return Labelled(X[rows], codes, np.zeros(len(rows), bool), np.zeros(X[rows].shape, bool))
+
+
+def flip_at_random(table: Labelled, share: float, rng: np.random.Generator) -> Labelled:
+    n_classes = table.y.max() + 1
+    return _flip(table, (table.y + rng.integers(1, n_classes, len(table.y))) % n_classes, share, rng)
+
+
+def flip_to_confusable(table: Labelled, share: float, rng: np.random.Generator) -> Labelled:
+    """Give rows the other class that a logistic regression finds likeliest for them."""
+    X = scale(table.X)
+    chances = LogisticRegression(max_iter=300).fit(X, table.y).predict_proba(X)
+    chances[np.arange(len(X)), table.y] = -1
+    return _flip(table, chances.argmax(axis=1), share, rng)
+
+
+def damage(table: Labelled, share: float, rng: np.random.Generator) -> Labelled:
+    """Multiply one or two cells of a row by 10, or swap two. A draw that changes nothing is redrawn."""
+    X = table.X.copy()
+    for row in _sound_rows(table, share, rng):
+        while X[row].any() and (X[row] == table.X[row]).all():
+            cells, kind = rng.choice(X.shape[1], 2, replace=False), rng.integers(3)
+            if kind == 2:
+                X[row, cells] = X[row, cells[::-1]]
+            else:
+                X[row, cells[: kind + 1]] *= 10
+    return table._replace(X=X, damaged=table.X != X)
+
+
+def _flip(table: Labelled, wrong: np.ndarray, share: float, rng: np.random.Generator) -> Labelled:
+    flipped = np.isin(np.arange(len(wrong)), _sound_rows(table, share, rng))
+    return table._replace(y=np.where(flipped, wrong, table.y), flipped=flipped)
+
+
+def _sound_rows(table: Labelled, share: float, rng: np.random.Generator) -> np.ndarray:
+    return rng.permutation(np.flatnonzero(~table.faulty))[: max(1, round(share * len(table.y)))]

@@ -1,0 +1,1 @@
+"""Forests: their leaves, the proximities between rows, and the scores that come from those."""

@@ -1,0 +1,123 @@
+"""A forest as plain arrays, which can be saved without pickle and walked without its library."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oddrows.arrays import Floats, Ints, Ints32
+from oddrows.kernels.pool import map_blocks
+from oddrows.kernels.tree_walk import CATEGORY_RANGE, tally_votes, walk_trees
+
+_CELLS_WALKED_AT_ONCE = 40_000
+
+
+class Tree(NamedTuple):
+    """One tree, its nodes numbered so that a leaf has the number that its library gives it."""
+
+    #: The column that each node tests. A value at most the threshold goes left.
+    columns: NDArray[Any]
+    thresholds: Floats
+    #: Children; -1 at a leaf.
+    left: NDArray[Any]
+    right: NDArray[Any]
+    missing_goes_left: NDArray[Any]
+    #: nodes x k: each leaf's votes for the k classes from `first_class` on.
+    votes: Floats
+    first_class: int = 0
+    root: int = 0
+    #: (node, category) for each category that goes left. Such a node's threshold is NaN.
+    left_categories: Sequence[tuple[int, int]] = ()
+
+    @property
+    def splits(self) -> bool:
+        return self.left[self.root] >= 0
+
+
+class Trees(NamedTuple):
+    """All the trees' nodes in one table. `kernels.tree_walk` gives the layout."""
+
+    nodes: NDArray[np.uint32]
+    thresholds: Floats
+    left_categories: Ints
+    roots: Ints
+    #: Tree t owns the nodes from `tree_starts[t]` up to `tree_starts[t + 1]`.
+    tree_starts: Ints
+
+    @classmethod
+    def join(cls, trees: Sequence[Tree]) -> Trees:
+        starts = np.cumsum([0, *(len(tree.left) for tree in trees)])
+        nodes, thresholds = np.empty((starts[-1], 4), np.uint32), np.empty(starts[-1])
+        categories = []
+        for tree, start, stop in zip(trees, starts, starts[1:], strict=False):
+            is_leaf, itself = tree.left < 0, np.arange(start, stop)
+            left = np.where(is_leaf, itself, tree.left + start)
+            right = np.where(is_leaf, itself, tree.right + start)
+            if_missing = np.where(tree.missing_goes_left, left, right)
+            nodes[start:stop].T[:] = left, right, if_missing, np.where(is_leaf, 0, tree.columns)
+            thresholds[start:stop] = np.where(is_leaf, 0, tree.thresholds)
+            categories += [(start + node) * CATEGORY_RANGE + c for node, c in tree.left_categories]
+        roots = starts[:-1] + [tree.root for tree in trees]
+        return cls(nodes, thresholds, np.sort(np.array(categories, np.int64)), roots, starts)
+
+    def __repr__(self) -> str:
+        return f"Trees({len(self.roots):,} trees, {len(self.nodes):,} nodes)"
+
+    @property
+    def sizes(self) -> Ints:
+        return np.diff(self.tree_starts)
+
+    def walk(self, values: Floats, n_jobs: int | None = None) -> Ints32:
+        """The leaf that each row reaches in each tree. `values` must have every tested column."""
+        values = np.require(values, np.float64, "CW")
+        leaves = np.empty((len(values), len(self.roots)), np.int32)
+
+        def walk_block(start: int, stop: int) -> None:
+            walk_trees(values[start:stop], *self, leaves[start:stop])
+
+        block = 128 + _CELLS_WALKED_AT_ONCE // max(values.shape[1], len(self.roots) // 5)
+        map_blocks(walk_block, len(values), block, n_jobs, "Finding leaves")
+        return leaves
+
+
+class Votes(NamedTuple):
+    """How a forest predicts: the class with the most weight from the baseline and the leaves."""
+
+    #: A CSR matrix of nodes by classes.
+    starts: Ints
+    classes: Ints
+    weights: Floats
+    baseline: Floats
+
+    @classmethod
+    def of_trees(cls, trees: Sequence[Tree], baseline: Floats) -> Votes:
+        counts, classes, weights = [np.zeros(1, np.int64)], [], []
+        for tree in trees:
+            nodes, columns = np.nonzero((tree.votes != 0) & (tree.left < 0)[:, None])
+            counts.append(np.bincount(nodes, minlength=len(tree.left)))
+            classes.append(tree.first_class + columns)
+            weights.append(tree.votes[nodes, columns])
+        starts = np.concatenate(counts).cumsum()
+        return cls(starts, np.concatenate(classes), np.concatenate(weights), baseline)
+
+    @classmethod
+    def of_rows(cls, trees: Trees, leaves: Ints32, labels: Ints, n_classes: int) -> Votes:
+        """For a forest that predicts no class: each class's share of a leaf's labelled rows."""
+        nodes = leaves[labels >= 0] + trees.tree_starts[:-1]
+        pairs, counts = np.unique(nodes * n_classes + labels[labels >= 0, None], return_counts=True)
+        voters, classes = np.divmod(pairs, n_classes)
+        starts = np.searchsorted(voters, np.arange(len(trees.nodes) + 1))
+        shares = counts / np.bincount(voters, counts)[voters]
+        return cls(starts, classes, shares, np.zeros(n_classes))
+
+    def predict(self, trees: Trees, leaves: Ints32, n_jobs: int | None) -> Ints:
+        def predict_block(start: int, stop: int) -> Ints:
+            totals = np.tile(self.baseline, (stop - start, 1))
+            votes = self.starts, self.classes, self.weights
+            tally_votes(leaves[start:stop], trees.tree_starts, votes, totals)
+            return totals.argmax(axis=1)
+
+        return np.concatenate(map_blocks(predict_block, len(leaves), 2048, n_jobs, "Predicting"))
