@@ -13,9 +13,10 @@ from oddrows.arrays import Bools, Floats
 from oddrows.errors import InputError, did_you_mean
 from oddrows.tables import saved_encoder
 from oddrows.tables.columns import Column, Kind, digits_to_tell_apart
-from oddrows.tables.identifiers import may_name_things
-from oddrows.tables.spelling import Spelling, counted, listed
+from oddrows.tables.identifiers import FREE_TEXT, IDENTIFIER, may_name_things
+from oddrows.tables.spelling import Spelling, listed
 from oddrows.tables.table import Table
+from oddrows.text import counted
 
 if TYPE_CHECKING:
     from oddrows.tables.cells import Cells
@@ -137,6 +138,15 @@ class Encoder:
                 + (hint if hint.endswith("?") else "Add what is missing, or fit without it.")
             )
         return list(positions)
+
+    @property
+    def name_column(self) -> str | None:
+        """The column by which people would name a row: an identifier, or else free text."""
+        for wanted in (IDENTIFIER, FREE_TEXT):
+            for name, reason in self.left_out.items():
+                if reason == wanted:
+                    return name
+        return None
 
     def describe(self) -> list[str]:
         """Sentences on which columns are scored and how, and which are left out and why."""

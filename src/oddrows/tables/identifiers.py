@@ -8,7 +8,7 @@ import numpy as np
 
 from oddrows.arrays import Floats
 
-IDENTIFIER = "an identifier"
+IDENTIFIER, FREE_TEXT = "an identifier", "free text"
 
 # A name's last word. The first kind is never a measurement; the second may be one.
 _CODE_WORDS = frozenset(

@@ -12,7 +12,14 @@ from oddrows.errors import TooLargeError
 from oddrows.tables import cells, conventions
 from oddrows.tables.cells import Cells
 from oddrows.tables.columns import Column, Kind
-from oddrows.tables.identifiers import IDENTIFIER, are_whole, is_code_name, is_date_name, is_serial
+from oddrows.tables.identifiers import (
+    FREE_TEXT,
+    IDENTIFIER,
+    are_whole,
+    is_code_name,
+    is_date_name,
+    is_serial,
+)
 from oddrows.tables.limits import MOST_CATEGORIES
 from oddrows.tables.spelling import MISSING, TRUTH, Spelling, category_key, tidy
 
@@ -144,4 +151,4 @@ def _too_many(text: pl.Series, n_distinct: int, insist: bool) -> str:
     if not _mostly_differ(n_distinct, len(text)):
         return f"more than {MOST_CATEGORIES:,} categories"
     sample = conventions.sample_of(text).str.strip_chars()
-    return IDENTIFIER if sample.str.contains(r"^\S*\d\S*$").all() else "free text"
+    return IDENTIFIER if sample.str.contains(r"^\S*\d\S*$").all() else FREE_TEXT

@@ -56,6 +56,12 @@ def match_classes(labels: Any, classes: NDArray[Any]) -> Ints:
     return np.array([codes[text] for text in texts], dtype=np.int64)[rows]
 
 
+def read_labels(labels: Any) -> NDArray[Any]:
+    """Labels as an array of objects, with None for each blank one."""
+    distinct, rows = _distinct(labels)
+    return np.fromiter((label if _text(label) else None for label in distinct), object)[rows]
+
+
 def _distinct(labels: Any) -> tuple[list[Any], Ints]:
     """The labels that occur, and which of them each row has."""
     if isinstance(labels, str):

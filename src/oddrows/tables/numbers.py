@@ -6,16 +6,14 @@ import polars as pl
 
 _SIGN = r"[-+\x{2212}\x{2013}]"
 _CURRENCY = r"(?:(?:US|R|A|C)?\p{Sc}|USD|EUR|GBP|CHF|JPY|kr\.?|zł|円)"
-_GAP = r"[ '\x{2019}]"
+_GAP = r"[ '\x{2019}\x{a0}\x{202f}]"
 _PARTS = (
     rf"^(?<open>\()?'?(?<before>{_SIGN})? ?{_CURRENCY}? ?(?<sign>{_SIGN})?"
     r"(?<digits>[0-9.,](?:[0-9.,'\x{2019} ]*[0-9.,])?)(?<power>[eE][-+]?[0-9]+)?"
     rf" ?(?<percent>%)?{_CURRENCY}?(?<after>-)?(?<close>\))?$"
 )
 _CLOCK = r"^(?<h>[0-9]{1,4}):(?<m>[0-5][0-9])(?::(?<s>[0-5][0-9](?:\.[0-9]+)?))?$"
-#: Either a thousand and something, or one and a bit.
-AMBIGUOUS = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,eE]*$"
-OTHER_MARK = {".": ",", ",": "."}
+_OTHER_MARK = {".": ",", ",": "."}
 
 
 def plain_numbers(text: pl.Series, decimal: str | None) -> pl.Series:
@@ -30,7 +28,7 @@ def written_numbers(text: pl.Series, decimal: str | None) -> pl.Series:
     mark = decimal or "."
     cell, part = pl.col("cell"), pl.col("parts").struct.field
     signs = pl.concat_str(part("open", "before", "sign", "after"), ignore_nulls=True)
-    digits = pl.coalesce(_digits(part("digits"), mark), _digits(part("digits"), OTHER_MARK[mark]))
+    digits = pl.coalesce(_digits(part("digits"), mark), _digits(part("digits"), _OTHER_MARK[mark]))
     # A shifted exponent rounds once, so that 12.3% is exactly 0.123.
     power = part("power").str.slice(1).cast(pl.Int32, strict=False).fill_null(0)
     power -= 2 * part("percent").is_not_null().cast(pl.Int32)
@@ -47,17 +45,29 @@ def written_numbers(text: pl.Series, decimal: str | None) -> pl.Series:
     )
 
 
-def decimal_votes(cell: pl.Expr, mark: str) -> pl.Expr:
-    """Whether a cell is a number only if `mark` is the decimal mark."""
-    digits = cell.str.extract(_PARTS, 4)
-    return _fits(digits, mark) & ~_fits(digits, OTHER_MARK[mark])
+def decimal_pattern(mark: str) -> str:
+    """Numbers that show `mark` as the decimal one, or the other as grouping; unclear ones too."""
+    grouped = f"[0-9]{{1,3}}(?:[{_OTHER_MARK[mark]}][0-9]{{3}}){{2,}}"
+    return _adorned(f"(?:{_whole_part(mark)})[{mark}][0-9]+(?:[eE][-+]?[0-9]+)?|{grouped}")
+
+
+def unclear_pattern(marks: str) -> str:
+    """Numbers such as 1,234: either a thousand and something, or one and a bit."""
+    return _adorned(f"[1-9][0-9]{{0,2}}[{marks}][0-9]{{3}}")
+
+
+def _adorned(digits: str) -> str:
+    return f"^[^0-9.,]{{0,4}}(?:{digits})[^0-9.,]{{0,6}}$"
+
+
+def _whole_part(mark: str) -> str:
+    group = f"(?:[{_OTHER_MARK[mark]}]|{_GAP})"
+    lakhs = "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if mark == "." else ""
+    return f"[0-9]*|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+{lakhs}"
 
 
 def _fits(digits: pl.Expr, mark: str) -> pl.Expr:
-    group = f"(?:[{OTHER_MARK[mark]}]|{_GAP})"
-    lakhs = "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if mark == "." else ""
-    whole = f"[0-9]*|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+{lakhs}"
-    return digits.str.contains(f"^(?:{whole})(?:[{mark}][0-9]*)?$")
+    return digits.str.contains(f"^(?:{_whole_part(mark)})(?:[{mark}][0-9]*)?$")
 
 
 def _digits(digits: pl.Expr, mark: str) -> pl.Expr:

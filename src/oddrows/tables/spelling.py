@@ -8,6 +8,8 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, time
 from typing import NamedTuple
 
+from oddrows.text import printable
+
 SPREADSHEET_ERRORS = frozenset(
     {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", "#wert!"}
 )
@@ -23,6 +25,7 @@ MISSING_VALUE = MISSING | {
     "..",
     "-",
     "--",
+    "'-",
     "\u2013",
     "\u2014",
 }
@@ -92,15 +95,11 @@ def distinct_names(names: Sequence[str], taken: Iterable[str] = ()) -> tuple[str
     return tuple(result)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def shortened(text: str, most: int = 40) -> str:
-    """Text to quote in a message: short, and with control characters escaped."""
-    return repr(text if len(text) <= most else f"{text[:most]}...")
+def quoted(text: str) -> str:
+    """Some of the user's text, to cite in a message."""
+    return f'"{printable(text, 40)}"'
 
 
 def listed(names: Sequence[str], most: int = 8) -> str:
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
+    return ", ".join(printable(name, 60) for name in names[:most]) + rest

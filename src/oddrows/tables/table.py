@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from numbers import Integral
@@ -32,6 +32,8 @@ class TextStyle(NamedTuple):
     needs_bom: bool = False
     #: Whether NA means a missing cell in every column, as it does unquoted in a file from R.
     na_is_missing: bool = False
+    #: Whether its numbers were real numbers, which we wrote out with a decimal point.
+    from_workbook: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +54,28 @@ class Table:
     spellings: Mapping[str, Spelling] = field(default_factory=dict)
     #: For a file in which every cell was read as text.
     style: TextStyle | None = None
+
+    @classmethod
+    def concat(cls, tables: Sequence[Table]) -> Table:
+        """Batches of one file, end to end."""
+        import polars as pl
+
+        frames = [table.frame for table in tables]
+        styles = [table.style for table in tables if table.style]
+        style = styles[-1] if styles else None
+        if style and len({each.na_is_missing for each in styles}) > 1:
+            frames = [pl.DataFrame(map(t.series, range(len(t.names)))) for t in tables]
+            style = style._replace(na_is_missing=False)
+        cells = pl.concat(frames, how="diagonal_relaxed")
+        notes = tuple(dict.fromkeys(note for table in tables for note in table.notes))
+        return replace(
+            tables[-1],
+            cells=cells,
+            names=tuple(cells.columns),
+            notes=notes,
+            native=None,
+            style=style,
+        )
 
     def __len__(self) -> int:
         return len(self.cells)

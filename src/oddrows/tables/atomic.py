@@ -1,0 +1,57 @@
+"""Writing a file so that an earlier one is replaced whole, or not at all."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from oddrows.errors import InputError
+
+
+def check_destination(path: Path, inputs: Sequence[str | Path] = ()) -> None:
+    """Refuse, before any work is done, a path that cannot or must not be written."""
+    with _worded(path):
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Give the name of a file in it.")
+        if not path.parent.is_dir():
+            raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
+        if path.exists() and any(Path(other).exists() and path.samefile(other) for other in inputs):
+            raise InputError(f"{path} is an input, and would be overwritten. Choose another name.")
+        if not os.access(path if path.exists() else path.parent, os.W_OK):
+            raise InputError(f"Cannot write {path}: permission denied. Choose another place.")
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """Yield a temporary path with the same extension, which becomes `path` if all goes well."""
+    check_destination(path)
+    with _worded(path):
+        if path.exists() and not path.is_file():
+            yield path  # a pipe or a device has no earlier content to protect
+            return
+        target = Path(os.path.realpath(path))
+        temporary = target.with_name(f".oddrows-{os.urandom(6).hex()}{path.suffix}")
+        temporary.touch(exist_ok=False)
+        try:
+            if target.exists():
+                shutil.copymode(target, temporary)
+            yield temporary
+            with temporary.open("rb+") as written:
+                os.fsync(written.fileno())
+            temporary.replace(target)
+        finally:
+            temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def _worded(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        cause = error.strerror or str(error).partition("\n")[0]
+        raise InputError(f"Cannot write {path}: {cause}. Any earlier file is unchanged.") from error

@@ -1,0 +1,195 @@
+"""CSV and its kin, parsed block by block with every cell kept as text."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+
+import polars as pl
+
+from oddrows.errors import InputError
+from oddrows.tables import quoting
+from oddrows.tables.decoding import Lines
+from oddrows.tables.header import HEAD_ROWS, Header, Row, extent, find_header
+from oddrows.tables.options import ReadOptions
+from oddrows.tables.table import Table, TextStyle
+from oddrows.text import counted
+
+_SEPARATORS = ",;\t|"
+_SNIFFED_LINES = 60
+_SNIFFED_BYTES = 20_000
+_SEPARATOR_LINE = re.compile(rb'"?sep=([^"\r\n\x80-\xff])"?\r?\n')
+_QUOTED = re.compile(r'(?<![^,;\t| \n])"[^"]*"')
+_ONE_NUMBER = re.compile(r"\s*(-?[\d.]+(,\d+)?)?\s*")
+_SPACED_NUMBERS = re.compile(r"(\S+ )*-?[\d.]+ -?[\d.]+( \S+)*\s*")
+#: One column has no separator, and no cell holds this.
+_NO_SEPARATOR = "\x1f"
+
+
+def read_delimited(lines: Lines, options: ReadOptions, is_tsv: bool) -> Iterator[Table]:
+    """One table for each block of lines. Totals and the like are still among their rows."""
+    blocks = iter(lines)
+    start = _gather(blocks, HEAD_ROWS + (options.skip_rows or 0))
+    declared = _SEPARATOR_LINE.match(start)
+    separator = options.separator or (declared and declared[1].decode())
+    separator = separator or _find_separator(start, options.skip_rows or 0, is_tsv)
+    if declared:
+        start = start[declared.end() - 1 :]
+    blocks = quoting.whole_records(chain([start], blocks), separator)
+    start = next(blocks, b"")
+    records = list(islice(quoting.split_records(start), HEAD_ROWS + (options.skip_rows or 0)))
+    head = [quoting.split_fields(record, separator) for record in records]
+    header = find_header(head, options)
+    is_from_r = header.names is not None and _quotes_only_text(records, header, separator)
+    parser = _Parser(separator, _with_row_names(header, head) if is_from_r else header, head)
+    above = b"".join(records[: header.first_data])
+    parser.line += above.count(b"\n")
+
+    for block in chain([start[len(above) :]], blocks):
+        has_na_text = is_from_r and b'"NA"' in block
+        frame = parser.parse(quoting.with_bare_na_blank(block, separator) if has_na_text else block)
+        style = TextStyle(
+            separator if separator in _SEPARATORS else ",",
+            needs_bom=lines.had_bom or lines.encoding not in (None, "utf-8"),
+            na_is_missing=is_from_r and not has_na_text,
+        )
+        notes = (*lines.notes, *header.notes, *parser.notes)
+        yield Table(frame, tuple(frame.columns), header.names is not None, notes, style=style)
+    if parser.n_blank:
+        note = f"Left out {counted(parser.n_blank, 'blank line')}."
+        yield Table(
+            frame.clear(), tuple(frame.columns), header.names is not None, (note,), style=style
+        )
+
+
+def _gather(blocks: Iterator[bytes], n_lines: int) -> bytes:
+    start = b""
+    for block in blocks:
+        start += block
+        if len(list(islice(re.finditer(b"\n", start), n_lines))) == n_lines:
+            break
+    return start
+
+
+def _find_separator(start: bytes, skip_rows: int, is_tsv: bool) -> str:
+    head = start.split(b"\n", skip_rows + HEAD_ROWS)[skip_rows:-1]
+    text = _QUOTED.sub("quoted", b"\n".join(head).decode(errors="replace"))
+    everything = [line for line in text.splitlines() if line.strip()]
+    lines = everything[-_SNIFFED_LINES:]
+    common = [s for s in _SEPARATORS if sum(s in line for line in lines) >= len(lines) / 2]
+    if is_tsv and "\t" in common:
+        return "\t"
+    if len(common) > 1:
+        # Importing this takes as long as the rest of a small scan, so it settles only real doubt.
+        import clevercsv
+
+        step = 1 + sum(map(len, lines)) // _SNIFFED_BYTES
+        sample = "\n".join([*everything[: len(lines) < _SNIFFED_LINES], *lines[::step]])
+        dialect = clevercsv.Detector().detect(sample, delimiters=common)
+        return (dialect and dialect.delimiter) or common[-1]
+    if common == [","] and _is_one_column_of_decimals(everything):
+        return ";"
+    if common:
+        return common[0]
+    return " " if all(map(_SPACED_NUMBERS.fullmatch, lines[1:] or lines)) else _NO_SEPARATOR
+
+
+def _is_one_column_of_decimals(lines: list[str]) -> bool:
+    """Whether a lone name, or a number with no comma, stands among lines like 1,5."""
+    return any("," not in line for line in lines) and all(map(_ONE_NUMBER.fullmatch, lines[1:]))
+
+
+def _quotes_only_text(records: list[bytes], header: Header, separator: str) -> bool:
+    """Whether the names are all in quotes, as R writes them, so that bare NA is not text."""
+    names = records[header.row].rstrip().split(separator.encode())
+    return names[0].startswith(b'"') and names[-1].endswith(b'"')
+
+
+def _with_row_names(header: Header, head: list[Row]) -> Header:
+    """R's write.table gives its column of row names no place in the header."""
+    names, body = header.names or [], [row for row in head[header.first_data :] if any(row)]
+    are_longer = bool(body) and all(len(row) == extent(row) == len(names) + 1 for row in body)
+    if are_longer and len({row[0] for row in body}) == len(body):
+        return header._replace(names=["", *names])
+    return header
+
+
+class _Parser:
+    """Blocks of whole records as frames, with the place of any record that does not fit."""
+
+    def __init__(self, separator: str, header: Header, head: list[Row]) -> None:
+        self._separator = separator
+        body = [row for row in head[header.first_data :] if extent(row)]
+        most_fields = len(header.names or body[0])
+        fitting = [row for row in body if len(row) <= most_fields]
+        width = max(map(extent, [header.names or [], *fitting]))
+        self._names = header.column_names(width)
+        self._n_fields = max([width, *(len(row) for row in body if extent(row) <= width)])
+        self.line = 1
+        self.n_blank = 0
+        self.notes: list[str] = []
+
+    def parse(self, block: bytes) -> pl.DataFrame:
+        frame = self._frame(block)
+        width, n_lines = len(self._names), block.count(b"\n") if b'"' in block else len(frame)
+        if width > 1 and frame.to_series(width - 1).has_nulls():
+            if frame.select(pl.all_horizontal(pl.nth(range(1, width)).is_null()).any()).item():
+                n_records = len(frame)
+                frame = self._frame(block, without_blank_lines=True)
+                self.n_blank += n_records - len(frame)
+            if not self.notes and block.count(self._separator.encode()) < len(frame) * (width - 1):
+                self._note_short_record(block)
+        self.line += n_lines
+        return frame
+
+    def _frame(self, block: bytes, without_blank_lines: bool = False) -> pl.DataFrame:
+        width = len(self._names)
+        text = quoting.without_blank_lines(block, self._separator) if without_blank_lines else block
+        try:
+            frame = self._read(text, self._n_fields, truncate=False)
+            fits = all(surplus.null_count() == len(frame) for surplus in frame[:, width:])
+        except (pl.exceptions.ComputeError, pl.exceptions.SchemaError):
+            fits = False
+        if not fits:
+            self._refuse_long_record(block)
+            frame = self._read(text, width, truncate=True)
+        frame = frame[:, :width]
+        frame.columns = list(self._names)
+        return frame
+
+    def _read(self, block: bytes, n_fields: int, truncate: bool) -> pl.DataFrame:
+        return pl.read_csv(
+            block,
+            has_header=False,
+            separator=self._separator,
+            schema={f"field {j}": pl.String for j in range(n_fields)},
+            missing_columns="insert",
+            extra_columns="ignore" if truncate else "raise",
+            truncate_ragged_lines=truncate,
+            raise_if_empty=False,
+        )
+
+    def _numbered_rows(self, block: bytes) -> Iterator[tuple[int, Row]]:
+        line = self.line
+        for record in quoting.split_records(block):
+            yield line, quoting.split_fields(record, self._separator)
+            line += record.count(b"\n")
+
+    def _refuse_long_record(self, block: bytes) -> None:
+        for line, row in self._numbered_rows(block):
+            if extent(row) > len(self._names):
+                raise InputError(
+                    f"line {line:,} has {extent(row):,} cells, and the table has "
+                    f"{counted(len(self._names), 'column')}. Put quotes around any cell that holds "
+                    f"{self._separator!r}, or give --separator or --skip-rows."
+                )
+
+    def _note_short_record(self, block: bytes) -> None:
+        for line, row in self._numbered_rows(block):
+            if 1 < len(row) < len(self._names):
+                self.notes.append(
+                    f"Line {line:,} has only {len(row):,} of {len(self._names):,} cells. In such "
+                    "lines the last cells count as missing."
+                )
+                return

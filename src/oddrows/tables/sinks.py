@@ -1,0 +1,90 @@
+"""One writer for each output format. Each is a context manager that yields `write(table)`."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO, Any
+
+import polars as pl
+
+from oddrows.tables import exporting
+from oddrows.tables.table import Table, TextStyle
+
+#: Writes one batch, and gives the number of its cells that were guarded as formulas.
+Write = Callable[[Table], int]
+
+_CELLS_AT_ONCE = 1_000_000
+
+
+@contextmanager
+def delimited(path: Path | None, separator: str | None = None) -> Iterator[Write]:
+    """To standard output if there is no path. `separator` overrides the input's."""
+    is_first = True
+
+    def write(table: Table) -> int:
+        nonlocal is_first
+        style = table.style or TextStyle()
+        keeps_style = path is None or style.separator == ";"
+        frame, n_guarded = exporting.guard_formulas(exporting.flattened(table.frame), is_first)
+        # Polars would write an empty string as a pair of quotes.
+        own = [c for c in frame if c.dtype == pl.String and c.name not in table.spellings]
+        frame = frame.with_columns(column.set(column == "", None) for column in own)
+        for part in frame.iter_slices(1 + _CELLS_AT_ONCE // frame.width) if len(frame) else [frame]:
+            text = io.BytesIO()
+            part.write_csv(
+                text,
+                include_header=is_first,
+                include_bom=is_first and style.needs_bom and path is not None,
+                separator=separator or (style.separator if keeps_style else ","),
+                decimal_comma=style.decimal == ",",
+            )
+            stream.write(text.getbuffer())
+            is_first = False
+        return n_guarded
+
+    with ExitStack() as stack:
+        stream: IO[bytes] | gzip.GzipFile
+        stream = sys.stdout.buffer if path is None else stack.enter_context(path.open("wb"))
+        if path is not None and path.suffix.lower() == ".gz":
+            stream = stack.enter_context(gzip.GzipFile("", "wb", 3, stream))
+        yield write
+        stream.flush()
+
+
+@contextmanager
+def typed(path: Path, sink: Callable[[pl.LazyFrame, Any], object]) -> Iterator[Write]:
+    """A column's type is known only after the last batch, so earlier ones wait on disk."""
+    waiting: list[pl.LazyFrame] = []
+    marks: dict[str, str | None] = {}
+
+    def write(table: Table) -> int:
+        if waiting:
+            spooled = Path(folder, str(len(waiting)))
+            waiting.pop().sink_ipc(spooled, compression="lz4")
+            waiting.append(pl.scan_ipc(spooled, glob=False))
+        waiting.append(exporting.without_objects(table.frame).lazy())
+        marks.update(exporting.decimal_marks(table))
+        return 0
+
+    with TemporaryDirectory(prefix=".oddrows-", dir=path.parent) as folder:
+        yield write
+        rows = pl.concat(waiting, how="diagonal_relaxed") if waiting else pl.LazyFrame()
+        with path.open("wb") as stream:
+            sink(exporting.with_numbers(rows, marks), stream)
+
+
+def parquet(path: Path) -> AbstractContextManager[Write]:
+    return typed(path, pl.LazyFrame.sink_parquet)
+
+
+def json_lines(path: Path) -> AbstractContextManager[Write]:
+    def sink(rows: pl.LazyFrame, stream: Any) -> None:
+        rows.with_columns(pl.col(pl.Binary).bin.encode("hex")).sink_ndjson(stream)
+
+    return typed(path, sink)
