@@ -1,0 +1,91 @@
+"""The stops of the slider. They are spaced by rank, so one extreme score does not crowd them."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddrows.arrays import Floats
+from oddrows.detectors.thresholds import just_above
+from oddrows.findings import Findings
+from oddrows.text import counted, score_text
+
+# Before rounding merges the first ones, which leaves a stop at each of the first few dozen rows.
+_STOPS = 250
+
+
+@dataclass(frozen=True)
+class Cut:
+    score: float
+    #: How many rows of the whole table it flags.
+    count: int
+    text: str
+    #: Whether it is the cut that the scan used.
+    is_own: bool = False
+
+
+def slider_cuts(findings: Findings, n_listed: int) -> list[Cut]:
+    """From the cut that no score passes, down past both the listed rows and the scan's own cut."""
+    # A row with a stray cell is flagged at any cut.
+    stray = findings.assessment.has_stray_cell
+    stray_weights = findings.weights[stray]
+    n_above = int(np.count_nonzero(findings.is_outlier & ~stray))
+    depth = max(n_listed - len(stray_weights), 2 * n_above)
+    order = findings.ranking[: len(stray_weights) + depth + 1]
+    order = order[~stray[order] & ~np.isnan(findings.scores[order])]
+    weights = np.concatenate([stray_weights, findings.weights[order]])
+
+    def text(score: str, count: str) -> str:
+        also = ", or an unreadable cell" if len(stray_weights) else ""
+        return f"Score above {score}{also}: {count} of {counted(findings.n_rows, 'row')}"
+
+    threshold, n_flagged = findings.threshold, findings.n_flagged
+    cuts = [Cut(threshold, n_flagged, text(score_text(threshold), f"{n_flagged:,}"), is_own=True)]
+    for rank, score in _stops(findings.scores[order], depth):
+        if rank == n_above:
+            continue
+        count, is_exact = _count(weights, len(stray_weights) + rank)
+        # An estimate must agree with the totals, which are exact.
+        low, high = (0, n_flagged) if rank < n_above else (n_flagged, findings.n_rows)
+        count = min(max(count, low), high)
+        stated = f"{count:,}" if is_exact else f"about {count:,}"
+        cuts.append(Cut(score, count, text(f"{score:,}".removesuffix(".0"), stated)))
+    return sorted(cuts, key=lambda cut: -cut.score)
+
+
+def _stops(descending: Floats, depth: int) -> Iterator[tuple[int, float]]:
+    """Up to `depth`, how many scores pass and a cut that they pass. No cut splits a tie."""
+    if not len(descending):
+        return
+    scores = descending.tolist()
+    top, bottom = (max(abs(score), 1) / 10 for score in (scores[0], scores[-1]))
+    edges = [min(scores[0] + top, sys.float_info.max), *scores, scores[-1] - bottom]
+    rank = 0
+    for wanted in np.geomspace(1, min(depth, len(scores)) + 1, _STOPS).round() - 1:
+        if wanted < rank:
+            continue
+        rank = int(wanted)
+        while rank < len(scores) and edges[rank] <= just_above(edges[rank + 1]):
+            rank += 1
+        if rank > depth:
+            return
+        yield rank, _roundest(just_above(edges[rank + 1]), edges[rank])
+        rank += 1
+
+
+def _roundest(low: float, high: float) -> float:
+    """A number with few digits that is at least `low` and under `high`."""
+    middle = low / 2 + high / 2
+    rounded = (float(f"{middle:.{digits}g}") for digits in range(2, sys.float_info.dig + 1))
+    return next((number for number in rounded if low <= number < high), low)
+
+
+def _count(weights: Floats, n_first: int) -> tuple[int, bool]:
+    """How many rows the first ones stand for, and whether that is exact."""
+    # Rows that a sample missed may lie just above the next row too.
+    if (weights[: n_first + 1] == 1).all():
+        return n_first, True
+    return round(float(f"{weights[:n_first].sum():.2g}")), False

@@ -1,0 +1,73 @@
+"""How many rows of each given class seem to belong to each class."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from oddrows.arrays import Floats, Ints
+from oddrows.findings import Findings
+from oddrows.tables.labels import NO_LABEL, UNSEEN_LABEL, match_classes
+from oddrows.tables.spelling import cell_text
+from oddrows.text import printable
+
+_MOST_CLASSES_IN_GRID = 12
+_MOST_CHANGES = 25
+_LONGEST_LABEL = 40
+
+
+class Pair(NamedTuple):
+    given: str
+    suggested: str
+    n_rows: int
+    differs: bool
+
+
+class LabelTable(NamedTuple):
+    """A grid of every pair of classes or, for many classes, the commonest changes."""
+
+    caption: str
+    #: A line for each given class.
+    grid: list[list[Pair]]
+    changes: list[Pair]
+
+
+def label_table(findings: Findings) -> LabelTable | None:
+    """None unless there are labels, and the method suggests classes."""
+    suggested = findings.assessment.details.get("suggested_class")
+    if findings.labels is None or suggested is None or not hasattr(findings.detector, "classes_"):
+        return None
+    classes = findings.detector.classes_
+    counts = _pair_counts(match_classes(findings.labels, classes), suggested, findings.weights)
+    names = {code: printable(cell_text(c), _LONGEST_LABEL) for code, c in enumerate(classes)}
+    names |= {NO_LABEL: "(no label)", UNSEEN_LABEL: "(unknown class)"}
+
+    def pair(given: int, seeming: int) -> Pair:
+        return Pair(names[given], names[seeming], counts[given, seeming], given != seeming)
+
+    caption = "Counts of all scored rows."
+    if len(findings.rows) < findings.n_rows:
+        caption = "Counts of all scored rows, estimated from the most unusual ones and a sample."
+    if len(classes) <= _MOST_CLASSES_IN_GRID:
+        present = {given for given, _ in counts}
+        lines = [given for given in names if given in present]
+        grid = [[pair(given, seeming) for seeming in range(len(classes))] for given in lines]
+        return LabelTable(f"{caption} Marked ones seem to belong to another class.", grid, [])
+    changes = [pair(*codes) for codes, _ in counts.most_common() if codes[0] != codes[1]]
+    if not changes:
+        caption = "No row seems to belong to another class."
+    elif len(changes) > _MOST_CHANGES:
+        caption += f" These are the commonest {_MOST_CHANGES} of {len(changes):,} changes of class."
+    return LabelTable(caption, [], changes[:_MOST_CHANGES])
+
+
+def _pair_counts(given: Ints, suggested: Ints, weights: Floats) -> Counter[tuple[int, int]]:
+    scored = suggested >= 0
+    width = int(suggested.max(initial=0)) + 1
+    keys, which = np.unique(given[scored] * width + suggested[scored], return_inverse=True)
+    totals = np.bincount(which, weights[scored])
+    return Counter(
+        {divmod(int(key), width): round(total) for key, total in zip(keys, totals, strict=True)}
+    )
