@@ -19,6 +19,7 @@ from oddrows.detectors.summed import (
     observed,
     starting_values,
 )
+from oddrows.detectors.thresholds import just_above, tail_cut
 from oddrows.methods.blocks import Blocks, row_totals, scale_block
 from oddrows.methods.mixture.noisy import Normals, Recipe, Stop, fit_columns, ordinary_limit
 from oddrows.methods.scaling import LARGEST_SCALED, Scaler
@@ -33,7 +34,7 @@ class NoisyNormalDetector(SummedDetector):
     The signal is the component with the highest peak among those that hold a tenth of the rows. A
     cell scores `((x - mean) / sd)^2` under it, and a row the sum of its cells. From Ide,
     *Introduction to Anomaly Detection with Machine Learning*, chapter 3. It sees no relation
-    between columns, and takes the long tail of a skewed column for noise.
+    between columns, and ranks a skewed column's long tail above its short one.
 
     Parameters
     ----------
@@ -59,7 +60,7 @@ class NoisyNormalDetector(SummedDetector):
     """
 
     n_components: int = 2
-    max_iter: int = 1000
+    max_iter: int = 3000
     tol: float = 1e-8
     stop: Stop = "tol"
     weights_init: ArrayLike | None = None
@@ -94,6 +95,7 @@ class NoisyNormalDetector(SummedDetector):
         fits = fit_columns(data.scaled(self._scaler), recipe)
         normals = Normals._make(np.stack([fit.normals for fit in fits], axis=1))
         self._adopt(normals, [fit.history for fit in fits])
+        self._is_background = np.array([fit.is_background for fit in fits])
         capped = [c.name for c, fit in zip(self.columns_, fits, strict=True) if not fit.converged]
         if capped:
             others = f" (and {len(capped) - 1} more)" if capped[1:] else ""
@@ -132,7 +134,10 @@ class NoisyNormalDetector(SummedDetector):
         return row_totals(scores)
 
     def _automatic_cut(self, scores: Floats) -> float:
-        return ordinary_limit(self._normals, len(scores), AUTOMATIC_TAIL)
+        limit = ordinary_limit(self._normals, self._is_background, len(scores), AUTOMATIC_TAIL)
+        # Known noise is flagged even where it is common, short of most of the table.
+        is_noisy = self._is_background.any()
+        return max(limit, just_above(float(np.median(scores))) if is_noisy else tail_cut(scores))
 
     def _evidence(self, rows: Rows, new: bool) -> Evidence:
         shares = np.nan_to_num(self._cell_scores(observed(rows).T).T)

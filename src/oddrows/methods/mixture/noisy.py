@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from oddrows.arrays import Floats, Ints
+from oddrows.arrays import Bools, Floats, Ints
 from oddrows.methods.blocks import Blocks, Measure, Plan, follow, present
 from oddrows.methods.mixture.em import EM, bic
 from oddrows.methods.mixture.model import Mixture, Sums
@@ -54,6 +54,7 @@ class ColumnFit(NamedTuple):
     #: The start, then each iteration's parameters.
     history: Normals
     converged: bool
+    is_background: Bools
 
 
 class Recipe(NamedTuple):
@@ -96,21 +97,30 @@ def fit_columns(data: Blocks, recipe: Recipe) -> list[ColumnFit]:
     return follow([_fit_column(j, present(cells), recipe) for j, cells in enumerate(sample)], data)
 
 
-def ordinary_limit(normals: Normals, n_rows: int, tail: float) -> float:
-    """A score that few rows pass, if they come from the signal or from a cluster beside it.
-
-    A component is noise, and no such cluster, if it is light, or a wide background to the signal.
-    """
+def ordinary_limit(normals: Normals, is_background: Bools, n_rows: int, tail: float) -> float:
+    """A score that few rows pass, unless they come from a light component or a background."""
     from scipy.special import fdtri
 
     signal = normals.of_signal()
-    offsets, widths = np.abs(normals.means - signal.means) / signal.sds, normals.sds / signal.sds
-    is_background = (widths > 2.5) & (offsets < 1.5 * widths) & (signal.weights > 0.4)
-    is_cluster = (normals.weights >= _LEAST_SIGNAL_WEIGHT) & ~is_background
-    offset = np.linalg.norm(offsets.max(axis=1, where=is_cluster, initial=0))
-    width = np.sqrt(np.mean(widths.max(axis=1, where=is_cluster, initial=1) ** 2))
-    n_columns = len(offsets)
-    return float(offset + width * math.sqrt(n_columns * fdtri(n_columns, n_rows, 1 - tail))) ** 2
+    is_ordinary = (normals.weights >= _LEAST_SIGNAL_WEIGHT) & ~is_background
+    offsets = np.abs(normals.means - signal.means) / signal.sds
+    offset = np.linalg.norm(offsets.max(axis=1, where=is_ordinary, initial=0))
+    variances = np.square(normals.sds / signal.sds).max(axis=1, where=is_ordinary, initial=1)
+    shares = variances / variances.sum()
+    freedom = 1 / (shares @ shares)  # Satterthwaite's, for a weighted sum of squares
+    return float(offset + math.sqrt(variances.sum() * fdtri(freedom, n_rows, 1 - tail))) ** 2
+
+
+def _backgrounds(normals: Normals, sample: Floats) -> Bools:
+    """Which components are wide noise around a signal, and not part of the column's own shape."""
+    signal = normals.of_signal()
+    is_wide = normals.sds > 2.5 * signal.sds
+    surrounds = np.abs(normals.means - signal.means) < 1.5 * normals.sds
+    # A normal that stands in for a skewed column's tail reaches past its other end.
+    reach = 1.5 * normals.sds
+    is_in_range = (normals.means - reach > sample.min()) & (normals.means + reach < sample.max())
+    is_hump = len(np.unique(sample[np.abs(sample - signal.means) < 3 * signal.sds])) > 2
+    return is_wide & surrounds & is_in_range & is_hump & (signal.weights > 0.4)
 
 
 def _fit_column(column: int, sample: Floats, recipe: Recipe) -> Plan[ColumnFit]:
@@ -133,10 +143,11 @@ def _fit_column(column: int, sample: Floats, recipe: Recipe) -> Plan[ColumnFit]:
     fit = yield from em.run(_start(sample, count, floor)._replace(**given).mixture())
     history = Normals._make(np.stack([Normals.of(m) for m in (*em.steps, fit.mixture)], axis=1))
     sums = yield partial(_column_sums, column, fit.mixture, None)
-    if sums.cost < cost_to_beat:
-        return ColumnFit(Normals.of(fit.mixture), history, fit.converged)
-    _, mean, sd = Normals.of(single)
-    return ColumnFit(Normals(np.eye(count)[0], mean.repeat(count), sd.repeat(count)), history, True)
+    normals, is_mixed = Normals.of(fit.mixture), sums.cost < cost_to_beat
+    if not is_mixed:
+        _, mean, sd = Normals.of(single)
+        normals = Normals(np.eye(1, count)[0], mean.repeat(count), sd.repeat(count))
+    return ColumnFit(normals, history, fit.converged or not is_mixed, _backgrounds(normals, sample))
 
 
 def _start(sample: Floats, count: int, floor: Floor) -> Normals:

@@ -60,7 +60,9 @@ class TrimmedEM(EM):
         if not self.trim:
             return math.inf
         scores = mixture.posterior(self.sample, fitting=True).scores
-        explained = chdtri(len(self.sample), _TRIMMED_TAIL) / 2 - mixture.log_peaks.min()
+        width = len(self.sample)
+        distances = chdtri(width, _TRIMMED_TAIL) * _narrowing(mixture, len(scores))
+        explained = float(np.max(distances / 2 - mixture.log_peaks))
         if np.count_nonzero(scores > explained) <= self.trim * len(scores):
             return explained
         # Just past the last kept score, so that rounding cannot decide that row's fate.
@@ -105,7 +107,15 @@ def ordinary_limit(mixture: Mixture, n_rows: int, tail: float) -> float:
     width, counts = mixture.means.shape[1], mixture.weights * n_rows
     freedom = np.maximum(counts - width, _ROWS_FOR_EACH_COLUMN)
     distances = width * (counts + 1) / freedom * fdtri(width, freedom, 1 - tail)
-    return float(mixture.weights @ (distances / 2 - mixture.log_peaks))
+    return float(
+        mixture.weights @ (distances * _narrowing(mixture, n_rows) / 2 - mixture.log_peaks)
+    )
+
+
+def _narrowing(mixture: Mixture, n_rows: int) -> Floats:
+    """How much too narrow a component of few rows can be: variational Bayes divides by n + M."""
+    width = mixture.means.shape[1]
+    return 1 + width / np.maximum(mixture.weights * n_rows, width)
 
 
 def _start(em: TrimmedEM, count: int, recipe: Recipe) -> Mixture:
