@@ -1,0 +1,96 @@
+"""What the detectors on the neighbour search share: the metric, k and the reference rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from oddrows.arrays import Floats
+from oddrows.detectors.parameters import Accepted, whole
+from oddrows.detectors.reference_rows import PairwiseDetector
+from oddrows.detectors.state import SavedState, State
+from oddrows.errors import InputError
+from oddrows.methods.neighbours.points import Whitening, distinct_rows
+from oddrows.methods.neighbours.search import NeighbourSearch
+from oddrows.methods.scaling import LARGEST_SCALED
+
+_METRICS = ("euclidean", "manhattan", "mahalanobis")
+_USUAL_NEIGHBOURS = 20
+# Up to this width the tree prunes well on any table, so "auto" never samples.
+_MOST_PRUNED_FEATURES = 12
+# Rows x reference rows x features that "auto" allows: a few minutes on two cores, at worst.
+_MOST_COMPARED_CELLS = 5 * 10**12
+_FEWEST_REFERENCE_ROWS = 10_000
+
+
+@dataclass(eq=False, repr=False)
+class NeighbourDetector(PairwiseDetector):
+    """A detector that judges a row by its nearest training rows."""
+
+    n_neighbors: int | Literal["auto"] = "auto"
+    metric: Literal["euclidean", "manhattan", "mahalanobis"] = "euclidean"
+
+    _accepted: ClassVar[Accepted] = {"n_neighbors": ("auto", whole(1)), "metric": _METRICS}
+
+    def _fit_search(self, values: Floats) -> Floats | None:
+        """Learn `_search`. Return the rows' points if it holds only a sample of them."""
+        points = self._fit_features(values)
+        self._metric = self.metric
+        self._whitening = Whitening.fit(points) if self.metric == "mahalanobis" else None
+        if self._whitening:
+            points = self._whitening.apply(points, self.n_jobs)
+        chosen = self._draw_reference_rows(values, _automatic_limit(points))
+        is_sample = len(chosen) < len(points)
+        if self.n_neighbors != "auto" and self.n_neighbors >= len(chosen):
+            raise InputError(
+                f"n_neighbors is {self.n_neighbors:,}, but a row has only {len(chosen) - 1:,} "
+                f"others to be compared with. Lower it, or leave it at 'auto'."
+            )
+        references = points[chosen] if is_sample else points
+        self._search = NeighbourSearch(references, self.metric == "manhattan")
+        return points if is_sample else None
+
+    def _choose_k(self, n_available: int) -> int:
+        """A third of a small table: with all rows for neighbours, none would stand out."""
+        if self.n_neighbors == "auto":
+            return max(1, min(_USUAL_NEIGHBOURS, n_available // 3))
+        return int(self.n_neighbors)
+
+    def _points(self, values: Floats) -> Floats:
+        points = self._features.apply(values)
+        return self._whitening.apply(points, self.n_jobs) if self._whitening else points
+
+    def _state(self) -> State:
+        state = super()._state() | {
+            "metric": self._metric,
+            "n_neighbors": self.n_neighbors_,
+            "points": self._search.points,
+            "counts": self._search.counts.astype(int),
+        }
+        if self._whitening:
+            state["whitening_origin"], state["whitening_matrix"] = self._whitening
+        return state
+
+    def _restore(self, saved: SavedState) -> None:
+        super()._restore(saved)
+        width = len(self._features.sources)
+        self._metric = saved.choice("metric", _METRICS)
+        self._whitening = None
+        if self._metric == "mahalanobis":
+            origin = saved.floats("whitening_origin", width)
+            self._whitening = Whitening(origin, saved.floats("whitening_matrix", width, width))
+        points = saved.floats("points", "points", width).copy()
+        counts = saved.ints("counts", "points", low=1, below=2**31)
+        saved.require(abs(points).max() <= LARGEST_SCALED, "points are in range")
+        self.n_neighbors_: int = saved.whole("n_neighbors", 1, counts.sum() - 1)
+        self._search = NeighbourSearch(points, self._metric == "manhattan", counts)
+        saved.require(len(self._search.points) == len(points), "points are distinct")
+
+
+def _automatic_limit(points: Floats) -> int:
+    n_rows, width = points.shape
+    limit = max(_FEWEST_REFERENCE_ROWS, _MOST_COMPARED_CELLS // points.size)
+    if width <= _MOST_PRUNED_FEATURES or n_rows <= limit:
+        return n_rows
+    n_distinct = len(distinct_rows(points)[0])  # copies cost nothing
+    return n_rows if n_distinct**2 * width <= _MOST_COMPARED_CELLS else limit

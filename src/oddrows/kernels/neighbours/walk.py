@@ -1,0 +1,332 @@
+"""Walking a tree with a packet of nearby queries, one in each vector lane.
+
+A box or a point is measured against the whole packet at once, and each lane's k smallest distances
+are kept by minima and maxima, without a branch. Every point that some lane may want is logged, and
+the log is sifted when the bounds are final. Distances here are squared, unless `manhattan`; that is
+True or None, so that each metric is compiled apart.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from oddrows.arrays import Bools, Ints, Ints32
+from oddrows.kernels.jit import kernel, subroutine
+from oddrows.kernels.neighbours.lanes import (
+    LANES,
+    Lanes,
+    at_most,
+    count_lanes,
+    filled,
+    load,
+    magnitude,
+    maximum,
+    minimum,
+    one_if_at_most,
+    root,
+    store,
+)
+from oddrows.kernels.neighbours.tree import LEFT, START, STOP, Coordinates, Tree
+
+# Points measured together: as many sums as the registers of AVX2 and NEON can hold.
+_GROUP = 6
+# After each run of this many columns, a group that is already too far is dropped.
+_COLUMNS_BETWEEN_CHECKS = 12
+# A leaf is blurred if the margin for rounding passes this share of its width.
+_BLUR = 1 / 64
+_INLINE = {"forceinline": True}
+
+
+class Goal(NamedTuple):
+    """What to look for, in the tree's units: the k nearest or, if k is 0, all within `radius`."""
+
+    k: int
+    radius: float
+    #: Bounds on the error of a distance: a share of it, and a share of the query's own length.
+    relative_error: float
+    position_error: float
+    #: A distance under this may have lost its digits to underflow.
+    smallest: float
+    #: Distances tie if they differ by at most `tie`, relatively, and by at most `widest_tie`.
+    tie: float
+    widest_tie: float
+    #: A packet is given up once it has met more blurred leaves than this.
+    most_blurred: int
+
+
+class Scratch(NamedTuple):
+    """Working space. The tables of coordinates have one column for each lane."""
+
+    #: One row for each column of the queries.
+    packet: Coordinates
+    #: The k smallest distances so far, ascending; or one row of counts.
+    nearest: Coordinates
+    #: Nodes still to visit, and the distances to their boxes.
+    stack: Ints32
+    stack_distances: Coordinates
+    #: Points that may be wanted, their distances, and which lanes want them in the end.
+    log: Ints32
+    log_distances: Coordinates
+    log_lanes: Ints32
+    #: By node: the last packet that met it, counted from 1.
+    visitor: Ints32
+
+
+class Found(NamedTuple):
+    """Query i's candidates are `candidates[starts[i] : starts[i + 1]]`."""
+
+    starts: Ints
+    candidates: Ints32
+    #: For a radius: the weight of the points that are surely within it, and so are not listed.
+    surely_within: Ints
+    #: Queries whose packet was given up, because this precision is too coarse for it.
+    blurred: Bools
+
+
+@kernel
+def find_candidates(
+    tree: Tree,
+    queries: Coordinates,
+    homes: Ints,
+    goal: Goal,
+    manhattan: bool | None,
+    scratch: Scratch,
+    found: Found,
+) -> int:
+    """List every point that may meet the goal. Return how many queries there was room for."""
+    packet, nearest, stack, stack_distances, log, log_distances, log_lanes, visitor = scratch
+    points, nodes, _, lows, highs, widths, leaves, weights = tree
+    starts, candidates, surely_within, blurred = found
+    k = goal.k
+    zero = filled(load(packet, 0), 0)
+    for first in range(0, len(queries), LANES):
+        size = min(LANES, len(queries) - first)
+        length = _load_packet(queries, first, size, packet, manhattan)
+        slack = length * goal.position_error + goal.smallest
+        sure, bound, margin = zero - 1, zero + np.inf, zero
+        if not k:
+            bound, margin = _widen(zero + goal.radius, slack, goal, manhattan)
+            inner = maximum(zero + goal.radius - margin, 0)
+            sure = _add_gap(zero, inner, manhattan) - one_if_at_most(inner, 0)
+        for rank in range(len(nearest)):
+            store(nearest, rank, bound)
+
+        height = _stack_homes(nodes, leaves, homes, first, size, k, stack)
+        for place in range(height):
+            store(stack_distances, place, zero)
+        n_logged = n_blurred = 0
+        while height and n_blurred <= goal.most_blurred:
+            height -= 1
+            node = stack[height]
+            wanting = at_most(load(stack_distances, height), bound)
+            if not wanting or visitor[node] == first + 1:
+                continue
+            if nodes[node, LEFT]:
+                left = nodes[node, LEFT]
+                to_left, to_right = _box_distances(lows, highs, left, packet, manhattan)
+                nearer_left = count_lanes(at_most(to_left, to_right) & wanting)
+                left_first = 2 * nearer_left >= count_lanes(wanting)
+                stack[height + left_first], stack[height + 1 - left_first] = left, left + 1
+                store(stack_distances, height + left_first, to_left)
+                store(stack_distances, height + 1 - left_first, to_right)
+                height += 2
+                continue
+
+            visitor[node] = first + 1
+            start, stop = nodes[node, START], nodes[node, STOP]
+            if n_logged + stop - start + _GROUP > len(log):
+                return first
+            if stop - start > 1:
+                n_blurred += at_most(zero + _BLUR * widths[node], margin) & wanting != 0
+            n_old = n_logged
+            n_logged = _log_leaf(
+                points, start, stop, packet, bound, log, log_distances, n_logged, manhattan
+            )
+            if n_logged == n_old:
+                continue
+            if k:
+                kth = _keep_nearest(nearest, log_distances, n_old, n_logged)
+                bound, margin = _widen(_distance(kth, manhattan), slack, goal, manhattan)
+            else:
+                n_logged = _count_sure(
+                    weights, sure, bound, log, log_distances, n_old, n_logged, nearest
+                )
+                for lane in range(size):
+                    surely_within[first + lane] += np.int64(nearest[0, lane])
+
+        given_up = n_blurred > goal.most_blurred
+        n_kept = _sift(log, log_distances, 0 if given_up else n_logged, sure, bound, log_lanes)
+        for lane in range(size):
+            end = starts[first + lane]
+            if end + n_kept >= len(candidates):
+                return first
+            for entry in range(n_kept):
+                candidates[np.uint64(end)] = log[entry]
+                end += log_lanes[entry] >> lane & 1
+            starts[first + lane + 1], blurred[first + lane] = end, given_up
+    return len(queries)
+
+
+@subroutine(**_INLINE)
+def _add_gap(total: Lanes, gap: Lanes, manhattan: bool | None) -> Lanes:
+    if manhattan is None:
+        return total + gap * gap
+    return total + magnitude(gap)
+
+
+@subroutine(**_INLINE)
+def _distance(total: Lanes, manhattan: bool | None) -> Lanes:
+    return root(total) if manhattan is None else total
+
+
+@subroutine(**_INLINE)
+def _widen(
+    distance: Lanes, slack: Lanes, goal: Goal, manhattan: bool | None
+) -> tuple[Lanes, Lanes]:
+    """The bound that every point as near in exact terms, or tied, stays within; and its margin."""
+    margin = distance * goal.relative_error + slack + minimum(distance * goal.tie, goal.widest_tie)
+    return _add_gap(filled(slack, 0), distance + margin, manhattan), margin
+
+
+@subroutine(**_INLINE)
+def _load_packet(
+    queries: Coordinates, first: int, size: int, packet: Coordinates, manhattan: bool | None
+) -> Lanes:
+    """Put a query in each lane, repeating the last in spare lanes. Return their lengths."""
+    for lane in range(LANES):
+        query = first + min(lane, size - 1)
+        for j in range(len(packet)):
+            packet[j, lane] = queries[query, j]
+    total = filled(load(packet, 0), 0)
+    for j in range(len(packet)):
+        total = _add_gap(total, load(packet, j), manhattan)
+    return _distance(total, manhattan)
+
+
+@subroutine(**_INLINE)
+def _stack_homes(
+    nodes: Ints32, leaves: Ints32, homes: Ints, first: int, size: int, k: int, stack: Ints32
+) -> int:
+    """Stack the root and, above it, leaves with k points near each query, for early bounds."""
+    stack[0] = 0
+    height, covered = 1, 0
+    for query in range(first, first + size):
+        start = max(0, min(homes[query] - k // 2, len(leaves) - k))
+        covered = max(covered, start)
+        while covered < start + k:
+            stack[height] = leaves[covered]
+            covered = nodes[stack[height], STOP]
+            height += 1
+    return height
+
+
+@subroutine(**_INLINE)
+def _box_distances(
+    lows: Coordinates, highs: Coordinates, left: int, packet: Coordinates, manhattan: bool | None
+) -> tuple[Lanes, Lanes]:
+    a, b = np.uint64(left), np.uint64(left + 1)
+    to_a = to_b = filled(load(packet, 0), 0)
+    for j in range(len(packet)):
+        query = load(packet, j)
+        to_a = _add_gap(to_a, query - minimum(maximum(query, lows[a, j]), highs[a, j]), manhattan)
+        to_b = _add_gap(to_b, query - minimum(maximum(query, lows[b, j]), highs[b, j]), manhattan)
+    return to_a, to_b
+
+
+@subroutine(**_INLINE)
+def _log_leaf(
+    points: Coordinates,
+    start: int,
+    stop: int,
+    packet: Coordinates,
+    bound: Lanes,
+    log: Ints32,
+    log_distances: Coordinates,
+    n_logged: int,
+    manhattan: bool | None,
+) -> int:
+    """Log the points that are within some lane's bound. Return the log's new length."""
+    last, n_columns = np.uint64(stop - 1), len(packet)
+    for head in range(start, stop, _GROUP):
+        p0, p1, p2 = np.uint64(head), min(np.uint64(head + 1), last), min(np.uint64(head + 2), last)
+        p3, p4 = min(np.uint64(head + 3), last), min(np.uint64(head + 4), last)
+        p5 = min(np.uint64(head + 5), last)
+        d0 = d1 = d2 = d3 = d4 = d5 = filled(bound, 0)
+        column, wanted = 0, 1
+        while wanted and column < n_columns:
+            pause = min(n_columns, column + _COLUMNS_BETWEEN_CHECKS)
+            for j in range(np.uint64(column), np.uint64(pause)):
+                query = load(packet, j)
+                d0 = _add_gap(d0, query - points[p0, j], manhattan)
+                d1 = _add_gap(d1, query - points[p1, j], manhattan)
+                d2 = _add_gap(d2, query - points[p2, j], manhattan)
+                d3 = _add_gap(d3, query - points[p3, j], manhattan)
+                d4 = _add_gap(d4, query - points[p4, j], manhattan)
+                d5 = _add_gap(d5, query - points[p5, j], manhattan)
+            least = minimum(minimum(minimum(d0, d1), minimum(d2, d3)), minimum(d4, d5))
+            column, wanted = pause, at_most(least, bound)
+        if wanted:
+            point = head
+            for distances in (d0, d1, d2, d3, d4, d5):
+                log[np.uint64(n_logged)] = point
+                store(log_distances, n_logged, distances)
+                n_logged += (at_most(distances, bound) != 0) & (point < stop)
+                point += 1
+    return n_logged
+
+
+@subroutine(**_INLINE)
+def _keep_nearest(nearest: Coordinates, log_distances: Coordinates, start: int, stop: int) -> Lanes:
+    """Merge logged distances into each lane's ascending list, and return its last."""
+    for spare in range(stop, stop + 3):
+        store(log_distances, spare, filled(load(nearest, 0), np.inf))
+    for entry in range(start, stop, 4):
+        a, b = load(log_distances, entry), load(log_distances, entry + 1)
+        c, d = load(log_distances, entry + 2), load(log_distances, entry + 3)
+        for rank in range(len(nearest)):
+            kept = load(nearest, rank)
+            kept, a = minimum(kept, a), maximum(kept, a)
+            kept, b = minimum(kept, b), maximum(kept, b)
+            kept, c = minimum(kept, c), maximum(kept, c)
+            kept, d = minimum(kept, d), maximum(kept, d)
+            store(nearest, rank, kept)
+    return load(nearest, len(nearest) - 1)
+
+
+@subroutine(**_INLINE)
+def _count_sure(
+    weights: Coordinates,
+    sure: Lanes,
+    bound: Lanes,
+    log: Ints32,
+    log_distances: Coordinates,
+    start: int,
+    stop: int,
+    counts: Coordinates,
+) -> int:
+    """Weigh the logged points that are surely within the radius, and keep only doubtful ones."""
+    total, n_logged = filled(sure, 0), start
+    for entry in range(start, stop):
+        point, distances = log[entry], load(log_distances, entry)
+        total = total + one_if_at_most(distances, sure) * weights[point]
+        log[n_logged] = point
+        store(log_distances, n_logged, distances)
+        n_logged += at_most(distances, bound) != at_most(distances, sure)
+    store(counts, 0, total)
+    return n_logged
+
+
+@subroutine(**_INLINE)
+def _sift(
+    log: Ints32, log_distances: Coordinates, n_logged: int, sure: Lanes, bound: Lanes, lanes: Ints32
+) -> int:
+    """Keep the entries that are within a final bound, and note for which lanes."""
+    n_kept = 0
+    for entry in range(n_logged):
+        distances = load(log_distances, entry)
+        wanting = at_most(distances, bound) & ~at_most(distances, sure)
+        log[np.uint64(n_kept)], lanes[np.uint64(n_kept)] = log[entry], wanting
+        n_kept += wanting != 0
+    return n_kept

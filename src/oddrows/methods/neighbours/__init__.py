@@ -1,0 +1,1 @@
+"""One exact neighbour search, and the scores that are built on it."""

@@ -1,0 +1,159 @@
+"""A k-d tree that lists the points that may be a row's neighbours."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from oddrows.arrays import Floats, Ints
+from oddrows.kernels.neighbours.lanes import LANES
+from oddrows.kernels.neighbours.tree import Coordinates, Tree, find_homes, fit_boxes, split_nodes
+from oddrows.kernels.neighbours.walk import Found, Goal, Scratch, find_candidates
+
+#: Distances this close, relatively, are tied: a change of units must not part them by rounding.
+TIE = 1e-10
+
+_LEAF_SIZE = 48
+_SAMPLED_FOR_FRAME = 255
+_LARGEST_FLOAT32 = 1e30
+_MOST_BLURRED_LEAVES = 8
+
+
+class Frame(NamedTuple):
+    """Coordinates that make the most of float32: centred, and of a size near 1."""
+
+    centre: Floats
+    #: A typical point's distance from the centre.
+    size: float
+
+    @classmethod
+    def fit(cls, points: Floats) -> Frame:
+        """`points` are in random order, so the first ones are a sample."""
+        sample = points[:_SAMPLED_FOR_FRAME]
+        centre = np.median(sample, axis=0)
+        return cls(centre, float(np.median(np.linalg.norm(sample - centre, axis=1))) or 1.0)
+
+    def apply(self, points: Floats) -> Coordinates:
+        moved = points - self.centre
+        moved /= self.size
+        return moved.clip(-_LARGEST_FLOAT32, _LARGEST_FLOAT32, out=moved).astype(np.float32)
+
+
+class Index:
+    """A tree over float32 coordinates in a `Frame` or, if `precise`, over the points as they are.
+
+    `order` gives the point at each position in the tree. Candidates are such positions.
+    """
+
+    def __init__(
+        self, points: Floats, counts: Floats, frame: Frame, manhattan: bool, precise: bool
+    ) -> None:
+        self._frame, self._manhattan, self._precise = frame, manhattan, precise
+        coordinates = self._coordinates(points)
+        n_points, n_columns = points.shape
+        self.order = np.arange(n_points, dtype=np.int32)
+        nodes, cuts = np.zeros((2 * n_points, 4), np.int32), np.zeros(2 * n_points)
+        sums = np.empty((2, n_columns))
+        n_nodes, self._depth = split_nodes(coordinates, _LEAF_SIZE, self.order, nodes, cuts, sums)
+        self.tree = Tree(
+            coordinates.take(self.order, axis=0),
+            nodes[:n_nodes].copy(),
+            cuts[:n_nodes].copy(),
+            *np.empty((2, n_nodes, n_columns), coordinates.dtype),
+            np.zeros(n_nodes, coordinates.dtype),
+            np.empty(n_points, np.int32),
+            counts[self.order].astype(coordinates.dtype),
+        )
+        fit_boxes(self.tree)
+
+    def locate(self, rows: Floats) -> tuple[Coordinates, Ints]:
+        """The rows' coordinates, and for each a position in the tree that is near it."""
+        coordinates, homes = self._coordinates(rows), np.empty(len(rows), np.int64)
+        find_homes(self.tree, coordinates, homes)
+        return coordinates, homes
+
+    def candidates(
+        self, queries: Coordinates, homes: Ints, k: int, radius: float
+    ) -> Iterator[tuple[slice, Found]]:
+        """Candidates for runs of queries, whose `homes` ascend. Ties make runs short, not large."""
+        goal = self._goal(k, radius)
+        done, room = 0, 1
+        while done < len(queries):
+            n_left, n_logged = len(queries) - done, room * (1024 + 192 * k)
+            found = Found(
+                np.zeros(n_left + 1, np.int64),
+                np.empty(n_left * (k + 8) + n_logged, np.int32),
+                np.zeros(n_left, np.int64),
+                np.zeros(n_left, bool),
+            )
+            scratch = self._scratch(k, n_logged)
+            count = find_candidates(
+                self.tree,
+                queries[done:],
+                homes[done:],
+                goal,
+                self._manhattan or None,
+                scratch,
+                found,
+            )
+            if not count:
+                room *= 4
+                continue
+            starts, candidates, surely_within, blurred = found
+            yield (
+                slice(done, done + count),
+                Found(
+                    starts[: count + 1],
+                    candidates[: starts[count]],
+                    surely_within[:count],
+                    blurred[:count],
+                ),
+            )
+            done += count
+
+    def _coordinates(self, rows: Floats) -> Coordinates:
+        return rows if self._precise else self._frame.apply(rows)
+
+    def _goal(self, k: int, radius: float) -> Goal:
+        """With margins for rounding, which errs once in the k-th distance and once in a rival's.
+
+        Each coordinate is off by at most eps / 2 of itself, and a point at distance d from a query
+        of length q has a length of at most q + d. So d is off by at most eps (q + d / 2), and by
+        eps d / 2 for each term of its sum.
+        """
+        n_points, n_columns = self.tree.points.shape
+        precision = np.finfo(self.tree.points.dtype)
+        unit = 1.0 if self._precise else self._frame.size
+        return Goal(
+            min(k, n_points),
+            radius / unit,
+            relative_error=float(precision.eps) * (n_columns + 16),
+            position_error=0.0 if self._precise else 2.5 * float(precision.eps),
+            smallest=4 * (n_columns * float(precision.tiny)) ** 0.5,
+            tie=2 * TIE,
+            widest_tie=2 * TIE * self._frame.size / unit,
+            most_blurred=n_points if self._precise else _MOST_BLURRED_LEAVES + k // 8,
+        )
+
+    def _scratch(self, k: int, n_logged: int) -> Scratch:
+        n_points, n_columns = self.tree.points.shape
+        n_stacked = self._depth + 2 + min(LANES * k, len(self.tree.nodes))
+
+        def lanes(n_rows: int) -> Coordinates:
+            """Aligned to cache lines, since a load that spans two costs double."""
+            cells = np.empty((n_rows + 1) * LANES, self.tree.points.dtype)
+            skip = -cells.ctypes.data % 64 // cells.itemsize
+            return cells[skip : skip + n_rows * LANES].reshape(n_rows, LANES)
+
+        return Scratch(
+            lanes(n_columns),
+            lanes(min(k, n_points) or 1),
+            np.empty(n_stacked, np.int32),
+            lanes(n_stacked),
+            np.empty(n_logged, np.int32),
+            lanes(n_logged),
+            np.empty(n_logged, np.int32),
+            np.zeros(len(self.tree.nodes), np.int32),
+        )

@@ -1,0 +1,60 @@
+"""Preparing rows for a search: merging copies, and whitening."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from oddrows.arrays import Floats, Ints
+from oddrows.kernels.neighbours.rows import add_product, group_copies, hash_rows
+from oddrows.kernels.pool import map_blocks, one_blas_thread
+from oddrows.methods.scaling import LARGEST_SCALED
+
+# An axis is taken to spread at least this much, as a share of one column's standard deviation.
+_THINNEST_AXIS = 1e-8
+
+
+def distinct_rows(rows: Floats) -> tuple[Floats, Ints]:
+    """Each distinct row once, in an order that shuffling does not alter; and each row's place."""
+    hashes = np.empty(len(rows), np.uint64)
+    hash_rows(rows, hashes)
+    order = hashes.argsort()
+    firsts, places = np.empty_like(order), np.empty_like(order)
+    count = group_copies(rows, hashes[order], order, firsts, places)
+    return rows.take(firsts[:count], axis=0), places
+
+
+class Whitening(NamedTuple):
+    """Coordinates in which Euclidean distance is Mahalanobis distance."""
+
+    origin: Floats
+    matrix: Floats
+
+    @classmethod
+    def fit(cls, rows: Floats) -> Whitening:
+        """Use the population covariance.
+
+        Where that is singular, a direction without spread adds nothing to distances among these
+        rows, and puts a row that leaves it very far away.
+        """
+        origin = np.median(rows, axis=0)  # unlike the mean, it stays near the bulk, to keep digits
+        centred = rows - origin
+        centred -= centred.mean(axis=0)
+        spreads = centred.std(axis=0)
+        spreads[spreads == 0] = 1
+        with one_blas_thread():  # factoring the rows keeps twice the digits that a covariance would
+            triangle = np.linalg.qr(centred / (spreads * np.sqrt(len(rows))), mode="r")
+            _, lengths, axes = np.linalg.svd(triangle)
+        lengths = np.pad(lengths, (0, len(axes) - len(lengths))).clip(min=_THINNEST_AXIS)
+        return cls(origin, np.ascontiguousarray(axes.T / lengths / spreads[:, None]))
+
+    def apply(self, rows: Floats, n_jobs: int | None) -> Floats:
+        whitened = np.zeros(rows.shape)
+
+        def whiten_block(start: int, stop: int) -> None:
+            add_product(rows[start:stop] - self.origin, self.matrix, whitened[start:stop])
+
+        block = 1 + 4_000_000 // (self.matrix.size + 64)
+        map_blocks(whiten_block, len(rows), block, n_jobs, "Whitening")
+        return whitened.clip(-LARGEST_SCALED, LARGEST_SCALED, out=whitened)

@@ -1,0 +1,156 @@
+"""The exact neighbour search.
+
+1. Copies of a row merge into one point with a count.
+2. A k-d tree over float32 coordinates lists each row's candidates: every point that could be a
+   neighbour, given a bound on the rounding. In many dimensions the tree stops pruning, and the same
+   walk becomes a scan of all pairs at the speed of the vector units.
+3. Rows for which float32 is too coarse (far rows, or tight clusters far from the centre) would get
+   long lists, so they turn to a second tree in float64, which is grown when first needed.
+4. Candidates are measured in float64 from the original values. Only these distances are used.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from oddrows.arrays import Floats, Ints, Ints32
+from oddrows.kernels.neighbours.exact import kth_distances, measure
+from oddrows.kernels.neighbours.lanes import LANES
+from oddrows.kernels.neighbours.tree import Coordinates
+from oddrows.kernels.pool import map_blocks
+from oddrows.methods.neighbours.index import TIE, Frame, Index
+from oddrows.methods.neighbours.points import distinct_rows
+
+# Cells that one block of rows may compare, which takes a few tenths of a second at most.
+_CELLS_IN_A_BLOCK = 4_000_000_000
+_MOST_ROWS_IN_A_BLOCK = 4096
+
+
+class Neighbours(NamedTuple):
+    """Some queries' neighbours and a few more, in one list that `starts` divides among them."""
+
+    #: Which of the queries these are.
+    queries: Ints
+    starts: Ints
+    points: Ints32
+    distances: Floats
+    #: For a radius: the number of rows that are within it and not listed.
+    unlisted: Ints
+
+    def kth_distance(self, weights: Floats, k: int) -> Floats:
+        """How far each query must reach for its entries to weigh k."""
+        kth = np.empty(len(self.queries))
+        kth_distances(self.starts, self.distances, weights, k, kth)
+        return kth
+
+
+#: Turns neighbours into one number for each of their queries.
+Summary = Callable[[Neighbours], Floats]
+
+
+class NeighbourSearch:
+    """Reference rows, ready to be searched.
+
+    `points` are the distinct rows, `counts` how many rows stand at each, and `places` each given
+    row's point. Methods take `rows=None` for the points themselves.
+    """
+
+    def __init__(self, rows: Floats, manhattan: bool, counts: Floats | None = None) -> None:
+        points, places = distinct_rows(rows)
+        counts = np.bincount(places, counts).astype(np.float64)
+        self._manhattan = manhattan
+        self._frame = Frame.fit(points)
+        self._quick = Index(points, counts, self._frame, manhattan, precise=False)
+        order = self._quick.order
+        positions = np.empty(len(points), np.int64)
+        positions[order] = np.arange(len(points))
+        self.points, self.counts = points.take(order, axis=0), counts[order]
+        self.places = positions[places]
+
+    def with_ties(self, distances: Floats) -> Floats:
+        """The largest distances that tie with these."""
+        return distances + TIE * np.minimum(distances, self._frame.size)
+
+    def kth_distance(self, rows: Floats | None, k: int, new: bool, n_jobs: int | None) -> Floats:
+        """The distance to the k-th nearest row. Unless rows are `new`, one equal row is skipped."""
+
+        def summary(near: Neighbours) -> Floats:
+            counts = self.counts.take(near.points)
+            return near.kth_distance(counts if new else counts - (near.distances == 0), k)
+
+        return self.summarise(rows, summary, n_jobs, k=k)
+
+    def count_within(
+        self, rows: Floats | None, radius: float, new: bool, n_jobs: int | None
+    ) -> Floats:
+        """The number of rows within `radius`. Unless rows are `new`, one equal row is skipped."""
+        limit = self.with_ties(np.array(radius))
+
+        def summary(near: Neighbours) -> Floats:
+            counts = self.counts.take(near.points) * (near.distances <= limit)
+            return near.unlisted + np.diff(np.append(0, counts).cumsum()[near.starts])
+
+        counts = self.summarise(rows, summary, n_jobs, radius=radius)
+        if new or rows is None:
+            return counts - (not new)
+        return counts - (self.kth_distance(rows, 1, True, n_jobs) == 0)
+
+    def summarise(
+        self,
+        rows: Floats | None,
+        summary: Summary,
+        n_jobs: int | None,
+        k: int = 0,
+        radius: float = 0.0,
+    ) -> Floats:
+        """Summarise each row's k nearest points besides its own, or those within `radius`."""
+        if rows is None:
+            queries, coordinates = self.points, self._quick.tree.points
+            order = homes = np.arange(len(queries))
+            places: Ints | slice = slice(None)
+        else:
+            queries, places = distinct_rows(rows)
+            coordinates, homes = self._quick.locate(queries)
+            order = homes.argsort()
+        results = np.empty(len(queries))
+
+        def search(index: Index, chosen: Ints, coordinates: Coordinates, homes: Ints) -> None:
+            for run, found in index.candidates(coordinates, homes, k and k + 1, radius):
+                starts, points, unlisted, blurred = found
+                part = chosen[run]
+                if index is not self._quick:
+                    points = index.order.take(points)
+                elif blurred.any():
+                    search_precisely(part[blurred])
+                    starts, unlisted = starts[np.append(~blurred, True)], unlisted[~blurred]
+                    part = part[~blurred]
+                distances = np.empty(len(points))
+                exact = queries.take(part, axis=0)
+                measure(self.points, exact, starts, points, self._manhattan, distances)
+                results[part] = summary(Neighbours(part, starts, points, distances, unlisted))
+
+        def search_precisely(chosen: Ints) -> None:
+            coordinates, homes = self._precise.locate(queries[chosen])
+            order = homes.argsort()
+            search(self._precise, chosen[order], coordinates[order], homes[order])
+
+        def search_block(start: int, stop: int) -> None:
+            chosen = order[start:stop]
+            search(self._quick, chosen, coordinates.take(chosen, axis=0), homes[chosen])
+
+        map_blocks(search_block, len(queries), self._block_size(k), n_jobs, "Finding neighbours")
+        return results[places]
+
+    @cached_property
+    def _precise(self) -> Index:
+        return Index(self.points, self.counts, self._frame, self._manhattan, precise=True)
+
+    def _block_size(self, k: int) -> int:
+        n_points, n_columns = self.points.shape
+        n_compared = min(n_points, (k + 32) * 3 ** (n_columns + 1)) if k else n_points
+        n_rows = _CELLS_IN_A_BLOCK // (n_compared * (n_columns + 8) + 100 * k * k)
+        return min(_MOST_ROWS_IN_A_BLOCK, LANES * (1 + n_rows // LANES))
