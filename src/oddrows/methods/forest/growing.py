@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Floats32, Ints
+from oddrows.errors import InputError
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.forest.trees import Tree
 from oddrows.progress import progress
@@ -73,19 +74,39 @@ def with_shuffled_copy(values: Any, rng: np.random.Generator) -> tuple[Any, Ints
     return np.vstack([values, rng.permuted(values, axis=0)]), np.repeat([0, 1], len(values))
 
 
-def grow(model: Any, values: Any, targets: Ints) -> None:
+def grow(model: Any, values: Any, targets: Ints) -> Any:
     """Fit a model. A long fit of independent trees goes in steps, to show its progress."""
     settings = model.get_params(deep=False)
     in_steps = "class_weight" in settings and "bootstrap" in settings and len(values) > _ROWS_WORTH_A_BAR
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Some inputs do not have OOB|The number of unique classes")
         if not in_steps or settings["class_weight"] or settings["oob_score"]:
-            model.fit(values, targets)
-            return
+            return model.fit(values, targets)
         total = settings["n_estimators"]
         with progress("Growing trees", total) as advance:
             for done in range(0, total, _TREES_AT_ONCE):
                 model.set_params(warm_start=True, n_estimators=min(total, done + _TREES_AT_ONCE))
                 model.fit(values, targets)
                 advance(model.n_estimators - done)
-        model.set_params(warm_start=settings["warm_start"])
+        return model.set_params(warm_start=settings["warm_start"])
+
+
+def grow_best(model: Any, values: Any, targets: Ints, count: int) -> tuple[Any, Floats]:
+    """Of `count` forests, the one with the best out-of-bag accuracy; and the accuracy of each."""
+    from sklearn.base import clone
+
+    if not (getattr(model, "bootstrap", False) and hasattr(model, "oob_score")):
+        raise InputError(
+            "n_forests compares out-of-bag accuracy, so it needs a forest that draws bootstrap "
+            "samples, such as scikit-learn's RandomForestClassifier. Pass one, or leave it at 1."
+        )
+    seeds = np.random.default_rng(model.random_state).integers(2**31, size=count).tolist()
+    best, accuracies = None, []
+    with progress("Growing forests", count) as advance:
+        for seed in seeds:
+            forest = clone(model).set_params(random_state=seed, oob_score=model.oob_score or True)
+            accuracies.append(grow(forest, values, targets).oob_score_)
+            if best is None or forest.oob_score_ > best.oob_score_:
+                best = forest
+            advance(1)
+    return best, np.array(accuracies)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from oddrows.arrays import Floats, Ints, Ints32
+from oddrows.arrays import Bools, Floats, Ints, Ints32
 from oddrows.kernels.pool import map_blocks
 from oddrows.kernels.tree_walk import CATEGORY_RANGE, tally_votes, walk_trees
 
@@ -93,19 +93,31 @@ class Votes(NamedTuple):
     baseline: Floats
 
     @classmethod
-    def of_trees(cls, trees: Sequence[Tree], baseline: Floats) -> Votes:
+    def of_trees(
+        cls, trees: Sequence[Tree], used: Bools, baseline: Floats, codes: Ints, n_classes: int
+    ) -> Votes:
+        """`codes` are ours for the forest's classes. Unused trees, of one leaf, join the baseline."""
         counts, classes, weights = [np.zeros(1, np.int64)], [], []
-        for tree in trees:
-            nodes, columns = np.nonzero((tree.votes != 0) & (tree.left < 0)[:, None])
-            counts.append(np.bincount(nodes, minlength=len(tree.left)))
-            classes.append(tree.first_class + columns)
-            weights.append(tree.votes[nodes, columns])
+        base = np.full(n_classes, np.finfo(float).min)  # never a class that the forest lacks
+        base[codes] = baseline
+        for tree, is_used in zip(trees, used, strict=True):
+            voted = codes[tree.first_class : tree.first_class + tree.votes.shape[1]]
+            if not is_used:
+                base[voted] += tree.votes[tree.root]
+                continue
+            leaves = np.flatnonzero(tree.left < 0)
+            voters, columns = np.divmod(np.flatnonzero(tree.votes[leaves] != 0), len(voted))
+            counts.append(np.bincount(leaves[voters], minlength=len(tree.left)))
+            classes.append(voted[columns])
+            weights.append(tree.votes[leaves[voters], columns])
         starts = np.concatenate(counts).cumsum()
-        return cls(starts, np.concatenate(classes), np.concatenate(weights), baseline)
+        return cls(starts, np.concatenate(classes), np.concatenate(weights), base)
 
     @classmethod
     def of_rows(cls, trees: Trees, leaves: Ints32, labels: Ints, n_classes: int) -> Votes:
         """For a forest that predicts no class: each class's share of a leaf's labelled rows."""
+        if n_classes == 1:
+            leaves, labels = leaves[:1], np.zeros(1, np.int64)  # one row settles every vote
         nodes = leaves[labels >= 0] + trees.tree_starts[:-1]
         pairs, counts = np.unique(nodes * n_classes + labels[labels >= 0, None], return_counts=True)
         voters, classes = np.divmod(pairs, n_classes)

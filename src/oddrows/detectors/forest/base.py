@@ -1,0 +1,277 @@
+"""The base class of the detectors that judge rows by the leaves that they share."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from oddrows.arrays import Bools, Floats, Ints, Ints32
+from oddrows.detectors.base import Detector
+from oddrows.detectors.forest.inputs import ForestInputs, forest_column_names
+from oddrows.detectors.forest.saving import restore_trees, trees_state
+from oddrows.detectors.parameters import Accepted, Rule
+from oddrows.detectors.rows import Rows
+from oddrows.detectors.state import SavedState, State
+from oddrows.errors import InputError
+from oddrows.kernels.pool import thread_count
+from oddrows.kernels.tree_walk import COLUMN
+from oddrows.methods.exemplars import N_SIMILAR
+from oddrows.methods.forest.copies import CopyFinder
+from oddrows.methods.forest.growing import Ranks, fits_float32, grow, with_shuffled_copy
+from oddrows.methods.forest.leaves import is_fitted, library_of, thawed
+from oddrows.methods.forest.neighbourhoods import Neighbourhoods
+from oddrows.methods.forest.reading import Forest, double_thresholds, read_forest
+from oddrows.methods.forest.trees import Trees
+from oddrows.tables.encoder import Encoded, Encoder
+from oddrows.tables.labels import NO_LABEL, UNSEEN_LABEL
+from oddrows.tables.spelling import listed
+from oddrows.tables.table import Table
+from oddrows.text import counted
+
+#: A class with fewer rows than this is reported.
+TINY_CLASS = 10
+# A default tree draws at most this many rows, and fewer with many classes, for each of which
+# scikit-learn keeps a number in every node.
+_MOST_ROWS_DRAWN = 100_000
+_MOST_ROWS_TIMES_CLASSES = 2_000_000
+_CELLS_WORTH_THREADS = 20_000
+
+
+class Planted(NamedTuple):
+    """What `_plant` knows besides what it keeps."""
+
+    #: The library's forest, all its trees, and which of those are used.
+    forest: Forest
+    used: Bools
+    #: The class codes that it was grown to tell apart; None if it was fitted elsewhere.
+    classes: Ints | None
+    #: Each row's place among those that it was grown on, or -1.
+    places: Ints
+    leaves: Ints32
+
+
+@dataclass(eq=False, repr=False)
+class ForestDetector(Detector):
+    """A detector built on a forest.
+
+    Parameters
+    ----------
+    forest
+        None for the method's own forest. An unfitted scikit-learn, XGBoost or LightGBM estimator
+        is cloned and fitted. A fitted one is used as it is, and needs its own columns.
+
+    Attributes
+    ----------
+    classes_
+        The sorted classes, if `fit` was given labels.
+    forest_
+        The fitted forest. A detector from a model file has its trees as plain arrays instead,
+        which `forest_leaves` also takes.
+    leaves_
+        The leaf that each training row reaches in each tree that splits; -1 for an unscored row.
+    """
+
+    forest: Any = None
+
+    uses_labels: ClassVar[bool] = True
+    _in_sample: ClassVar[bool] = True
+    _accepted: ClassVar[Accepted] = {
+        "forest": (
+            None,
+            Rule(
+                "a scikit-learn, XGBoost or LightGBM estimator",
+                lambda forest: hasattr(forest, "get_params") and not isinstance(forest, type),
+            ),
+        )
+    }
+
+    @abstractmethod
+    def _default_forest(self) -> Any:
+        """An unfitted scikit-learn forest."""
+
+    @cached_property
+    def leaves_(self) -> Ints:
+        self._check_fitted()
+        leaves = np.full((len(self.outlier_scores_), len(self._trees.roots)), -1)
+        leaves[self._rows.positions] = self._leaves(self._rows)
+        return leaves
+
+    @property
+    def _n_classes(self) -> int:
+        return len(getattr(self, "classes_", [None]))
+
+    @property
+    def _is_given_fitted(self) -> bool:
+        return self.forest is not None and is_fitted(thawed(self.forest))
+
+    # Getting a forest
+
+    def _fit_encoder(self, table: Table) -> tuple[Encoder, Encoded]:
+        if not self._is_given_fitted:
+            return super()._fit_encoder(table)
+        forest, self._table_length = thawed(self.forest), len(table)
+        names = self._forest_names = forest_column_names(forest, table)
+        chosen = self.columns if names is None else names
+        encoder, encoded = Encoder.fit(table, self.kinds, chosen, self.ignore, keep_constant=True)
+        if len(encoder.columns) != forest.n_features_in_:
+            raise InputError(
+                f"The forest was fitted on {counted(forest.n_features_in_, 'column')}, but the "
+                f"table has {len(encoder.columns):,} to score. Give the same columns, or an "
+                "unfitted forest."
+            )
+        return encoder, encoded
+
+    def _plant(self, rows: Rows) -> Planted:
+        """Get the forest, hold its trees as arrays, and keep the training rows."""
+        labels = self._labels_of(rows)
+        self._note_tiny_classes(labels)
+        self._inputs: ForestInputs | None = None
+        classes, places = None, rows.positions
+        if self._is_given_fitted:
+            self.forest_ = thawed(self.forest)
+            forest, ranked = read_forest(self.forest_), np.zeros(len(self.columns_), bool)
+            self._inputs = ForestInputs.match(self._forest_names, self.columns_, forest.categories)
+        else:
+            classes = np.unique(labels[labels >= 0])
+            grown_on = (labels >= 0) | (len(classes) < 2)
+            places = np.where(grown_on, grown_on.cumsum() - 1, -1)
+            forest, ranked = self._grow(rows.values[grown_on], labels[grown_on], classes)
+
+        used = np.array([tree.splits for tree in forest.trees])
+        used |= not used.any()
+        if not used.all():
+            self.notes_.append(
+                f"{(~used).sum():,} of the {len(used):,} trees have a single leaf, which would make "
+                "all rows neighbours, so they are left out."
+            )
+        self._trees = Trees.join([forest.trees[t] for t in np.flatnonzero(used)])
+        if forest.rounds and not ranked.all():
+            rounded = ~ranked[self._trees.nodes[:, COLUMN]]
+            self._trees.thresholds[rounded] = double_thresholds(self._trees.thresholds[rounded])
+        self._keep(rows._replace(values=rows.values.copy(), labels=labels))
+        return Planted(forest, used, classes, places, self._leaves(rows))
+
+    def _grow(self, values: Floats, labels: Ints, classes: Ints) -> tuple[Forest, Bools]:
+        """Grow `forest_`, and give its trees and the columns that were grown on ranks."""
+        from sklearn.base import is_classifier, is_regressor
+
+        model = self._unfitted_forest(values, classes)
+        # A user's forest gets the columns as they are, unless float32 would spoil them.
+        ranks = Ranks.of(values, ~fits_float32(values) | (self.forest is None), self.n_jobs)
+        inputs, targets = ranks.values, np.searchsorted(classes, labels)
+        if len(classes) < 2 and (is_classifier(model) or is_regressor(model)):
+            inputs, targets = with_shuffled_copy(inputs, np.random.default_rng(self.random_state))
+        self.forest_ = self._fit_forest(model, inputs, targets)
+        forest = read_forest(self.forest_)
+        for tree in forest.trees:
+            ranks.restore_units(tree)
+        if library_of(model) == "scikit-learn" and is_classifier(model) and len(classes) > 1:
+            self.forest_.classes_ = self.classes_[classes]
+        elif library_of(model) != "scikit-learn" and ranks.chosen.any():
+            names = listed([self.columns_[j].name for j in np.flatnonzero(ranks.chosen)])
+            self.notes_.append(f"The forest was given ranks for {names}, as float32 is too coarse.")
+        return forest, ranks.chosen
+
+    def _unfitted_forest(self, values: Floats, classes: Ints) -> Any:
+        from sklearn.base import clone
+
+        model = self._default_forest() if self.forest is None else clone(self.forest)
+        most = min(_MOST_ROWS_DRAWN, _MOST_ROWS_TIMES_CLASSES // max(len(classes), 2))
+        if self.forest is None and len(values) > most:
+            model.set_params(max_samples=most)
+        threads = thread_count(self.n_jobs) if values.size > _CELLS_WORTH_THREADS else 1
+        given = model.get_params(deep=False)
+        for name, value in [("random_state", self.random_state), ("n_jobs", threads)]:
+            if given.get(name, ...) is None:
+                model.set_params(**{name: value})
+        if isinstance(weights := given.get("class_weight"), dict) and len(classes) > 1:
+            names = self.classes_[classes].tolist()
+            model.set_params(class_weight={c: weights.get(name, 1) for c, name in enumerate(names)})
+        return model
+
+    def _fit_forest(self, model: Any, inputs: Any, targets: Ints) -> Any:
+        return grow(model, inputs, targets)
+
+    def _note_tiny_classes(self, labels: Ints) -> None:
+        counts = np.bincount(labels[labels >= 0], minlength=self._n_classes)
+        tiny = np.flatnonzero(counts < TINY_CLASS)
+        if self._n_classes > 1 and len(tiny):
+            sizes = listed([f"{self.classes_[c]} ({counted(counts[c], 'row')})" for c in tiny])
+            self.notes_.append(f"A tiny class gives little to judge its rows by: {sizes}.")
+
+    # Rows and their leaves
+
+    def _keep(self, rows: Rows) -> None:
+        self._rows, self._copies = rows, CopyFinder(as_given(rows), self._labels_of(rows))
+        vars(self).pop("_neighbourhoods", None)
+
+    @cached_property
+    def _neighbourhoods(self) -> Neighbourhoods:
+        return self._index_neighbourhoods(self._leaves(self._rows))
+
+    def _index_neighbourhoods(self, leaves: Ints32) -> Neighbourhoods:
+        return Neighbourhoods(leaves, self._trees.sizes, self._labels_of(self._rows), self.n_jobs)
+
+    def _labels_of(self, rows: Rows) -> Ints:
+        """Class codes. To a detector that knows no classes, all rows are of one."""
+        if rows.labels is not None:
+            return rows.labels
+        return np.full(len(rows.values), NO_LABEL if hasattr(self, "classes_") else 0)
+
+    def _leaves(self, rows: Rows) -> Ints32:
+        values = rows.values if self._inputs is None else self._inputs.apply(as_given(rows))
+        return self._trees.walk(values, self.n_jobs)
+
+    def _selves(self, rows: Rows, labels: Ints, new: bool) -> Ints:
+        """The training row that each row equals, or -1."""
+        return np.full(len(labels), -1) if new else self._copies.find(as_given(rows), labels)
+
+    # Explaining
+
+    def _closest_ordinary(self, candidates: Ints) -> Ints:
+        """Of each row's neighbours, the closest few that are not flagged; -1 for too few."""
+        ordinary = (candidates >= 0) & ~self.is_outlier_[self._rows.positions[candidates]]
+        ordinary |= (candidates >= 0) & ~ordinary.any(axis=1, keepdims=True)
+        first = np.argsort(~ordinary, axis=1, kind="stable")[:, :N_SIMILAR]
+        return np.take_along_axis(np.where(ordinary, candidates, -1), first, axis=1)
+
+    def _class_remark(self, label: int, rival: int, closest: Ints) -> str:
+        """Such as "labelled versicolor, but 9 of its 10 closest rows are virginica"."""
+        around = self._labels_of(self._rows)[closest[closest >= 0]]
+        agreeing, name = int((around == rival).sum()), self.classes_[rival]
+        seems = f"it is more like the {name} rows"
+        if agreeing > max(1, len(around) / 3):
+            share = "all" if agreeing == len(around) else agreeing
+            seems = f"{share} of its {len(around)} closest rows are {name}"
+        if label == UNSEEN_LABEL:
+            return f"no training row has its label; {seems}"
+        return f"labelled {self.classes_[label]}, but {seems}"
+
+    # Saving
+
+    def _state(self) -> State:
+        rows = self._rows
+        return (
+            trees_state(self._trees)
+            | {"rows": rows.values, "missing": rows.missing, "labels": rows.labels}
+            | ({} if self._inputs is None else self._inputs.state())
+        )
+
+    def _restore(self, saved: SavedState) -> None:
+        width, positions = len(self.columns_), np.flatnonzero(~np.isnan(self.outlier_scores_))
+        self.forest_ = self._trees = restore_trees(saved, width)
+        self._inputs = ForestInputs.restore(saved, width) if "forest_columns" in saved else None
+        values = saved.floats("rows", "rows", width)
+        saved.require(len(values) == len(positions), "each scored row is saved")
+        missing = saved.bools("missing", "rows", width) if "missing" in saved else None
+        labels = saved.ints("labels", "rows", low=NO_LABEL, below=self._n_classes)
+        self._keep(Rows(values, missing, labels, positions))
+
+
+def as_given(rows: Rows) -> Floats:
+    """The values with NaN, in place of a guess, in each missing cell."""
+    return rows.values if rows.missing is None else np.where(rows.missing, np.nan, rows.values)

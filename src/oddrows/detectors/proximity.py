@@ -1,0 +1,194 @@
+"""Breiman's class-wise outlier measure, as a detector."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from oddrows.arrays import Bools, Floats, Ints, Ints32
+from oddrows.detectors import thresholds
+from oddrows.detectors.forest.base import ForestDetector, Planted
+from oddrows.detectors.forest.saving import restore_votes, votes_state
+from oddrows.detectors.parameters import FLAG, Accepted, whole
+from oddrows.detectors.rows import Evidence, Rows, Scored
+from oddrows.detectors.state import SavedState, State
+from oddrows.errors import InputError
+from oddrows.methods.exemplars import N_SIMILAR
+from oddrows.methods.forest.growing import grow_best
+from oddrows.methods.forest.measure import ClassMeasure, ClassScale
+from oddrows.methods.forest.trees import Votes
+from oddrows.tables.labels import NO_LABEL, UNSEEN_LABEL, match_classes
+
+_BREIMANS_CUT = 10.0
+
+
+@dataclass(eq=False, repr=False)
+class ProximityDetector(ForestDetector):
+    """Rows that share few of a forest's leaves with the rest of their class.
+
+    `raw(i)` is N over the sum of `prox(i, k)^2` for the rows k of i's class, i included, where
+    `prox` is the share of trees in which two rows reach the same leaf. The score is
+    `(raw - class median) / class MAD` (Breiman and Cutler, Random Forests). Without labels all rows
+    form one class, and the forest learns to tell them from a copy with shuffled columns.
+
+    It is a weak finder of wrong labels and damaged cells beside `LabelDetector`, and without labels
+    it is little better than chance.
+
+    Parameters
+    ----------
+    forest
+        None for a random forest of 100 trees; or an unfitted or fitted forest of your own.
+    n_forests
+        Grow this many, and keep the one with the best out-of-bag accuracy.
+    out_of_bag
+        Count only the trees in which both rows are out of bag, as R does.
+
+    Attributes
+    ----------
+    raw_scores_
+        The training rows' scores before they are centred and scaled.
+    oob_accuracies_
+        With `n_forests` above 1, each forest's out-of-bag accuracy.
+    classes_, forest_, leaves_
+        As in `ForestDetector`.
+    """
+
+    n_forests: int = 1
+    out_of_bag: bool = False
+
+    _accepted: ClassVar[Accepted] = {"n_forests": (whole(1),), "out_of_bag": (FLAG,)}
+
+    @cached_property
+    def raw_scores_(self) -> Floats:
+        self._check_fitted()
+        raw = np.full(len(self.outlier_scores_), np.nan)
+        raw[self._rows.positions] = self._raw
+        return raw
+
+    def _default_forest(self) -> Any:
+        from sklearn.ensemble import RandomForestClassifier
+
+        return RandomForestClassifier(100)
+
+    def _fit_forest(self, model: Any, inputs: Any, targets: Ints) -> Any:
+        if self.n_forests == 1:
+            return super()._fit_forest(model, inputs, targets)
+        best, self.oob_accuracies_ = grow_best(model, inputs, targets, self.n_forests)
+        return best
+
+    def _fit(self, rows: Rows) -> Scored:
+        if self.n_forests > 1 and self._is_given_fitted:
+            raise InputError("n_forests needs an unfitted forest to grow. Pass one, or leave it at 1.")
+        planted = self._plant(rows)
+        self._votes = self._read_votes(planted)
+        self._in_bag = self._read_in_bag(planted) if self.out_of_bag else None
+        self._keep(self._rows._replace(labels=self._judged_classes(rows, planted.leaves)))
+        self._measure = self._index_measure(planted.leaves)
+        self._adopt_raw(self._measure.own_raw_scores(self.n_jobs))
+        return Scored(self._normalised(self._raw, self._labels_of(self._rows)))
+
+    def _score(self, rows: Rows, new: bool) -> Scored:
+        leaves = self._leaves(rows)
+        classes = self._judged_classes(rows, leaves)
+        selves = self._selves(rows, classes, new)
+        raw = self._raw[selves]
+        fresh = (selves < 0) | (self._labels_of(self._rows)[selves] != classes)
+        if fresh.any():
+            raw[fresh] = self._measure.new_raw_scores(leaves[fresh], classes[fresh], self.n_jobs)
+        return Scored(self._normalised(raw, classes))
+
+    def _automatic_cut(self, scores: Floats) -> float:
+        """Clean rows' scores have a tail like a power law, so the cut is found on a log scale."""
+        return max(_BREIMANS_CUT, float(np.sinh(thresholds.tail_cut(np.arcsinh(scores), reach=2.0))))
+
+    def _judged_classes(self, rows: Rows, leaves: Ints32) -> Ints:
+        """Each row's label or, where it has none, the class that the forest predicts."""
+        classes = self._labels_of(rows).copy()
+        if (unlabelled := classes == NO_LABEL).any():
+            classes[unlabelled] = self._votes.predict(self._trees, leaves[unlabelled], self.n_jobs)
+        return classes
+
+    def _adopt_raw(self, raw: Floats) -> None:
+        self._raw, self._scale = raw, ClassScale.fit(raw, self._labels_of(self._rows))
+        self._known = np.unique(self._labels_of(self._rows))
+        self._highest = self._scale.apply(np.full(len(self._known), len(raw)), self._known).max()
+
+    def _normalised(self, raw: Floats, classes: Ints) -> Floats:
+        """A row of a class that no training row has gets the highest score that any row could."""
+        known = np.isin(classes, self._known, kind="table")
+        return np.where(known, self._scale.apply(raw, classes * known), self._highest)
+
+    def _index_measure(self, leaves: Ints32) -> ClassMeasure:
+        classes = self._labels_of(self._rows)
+        return ClassMeasure(leaves, self._trees.sizes, classes, self._in_bag, self.n_jobs)
+
+    def _read_votes(self, planted: Planted) -> Votes:
+        """The forest's own votes if it predicts our classes; else those of the rows in each leaf."""
+        theirs, ours = getattr(self.forest_, "classes_", None), planted.classes
+        if ours is None and theirs is not None and hasattr(self, "classes_"):
+            ours = match_classes(theirs, self.classes_)
+            if ours.min() < 0 and np.array_equal(theirs, np.arange(self._n_classes)):
+                ours = np.arange(self._n_classes)  # XGBoost knows classes only by their codes
+        if theirs is None or ours is None or len(np.unique(ours)) != len(theirs) or ours.min() < 0:
+            labels = self._labels_of(self._rows)
+            return Votes.of_rows(self._trees, planted.leaves, labels, self._n_classes)
+        forest = planted.forest
+        return Votes.of_trees(forest.trees, planted.used, forest.baseline, ours, self._n_classes)
+
+    def _read_in_bag(self, planted: Planted) -> Bools:
+        """Which trees drew each row."""
+        if not getattr(self.forest_, "bootstrap", False):
+            raise InputError(
+                "out_of_bag needs a forest that draws bootstrap samples, such as scikit-learn's "
+                "RandomForestClassifier. Pass one, or leave out_of_bag off."
+            )
+        samples, places = self.forest_.estimators_samples_, planted.places
+        drew_all = self._is_given_fitted and self.forest_.max_samples is None
+        if drew_all and len(samples[0]) != self._table_length:
+            raise InputError(
+                f"out_of_bag needs the {len(samples[0]):,} rows that the forest was fitted on, in "
+                f"their order, but the table has {self._table_length:,}."
+            )
+        in_bag = [np.isin(places, samples[t], kind="table") for t in np.flatnonzero(planted.used)]
+        return np.column_stack(in_bag)
+
+    def _evidence(self, rows: Rows, new: bool) -> Evidence:
+        evidence = super()._evidence(rows, new)
+        if self._n_classes == 1:
+            return evidence
+        leaves, labels = self._leaves(rows), self._labels_of(rows)
+        classes, selves = self._judged_classes(rows, leaves), self._selves(rows, labels, new)
+        found = self._neighbourhoods.find(leaves, selves, 2 * N_SIMILAR, self._n_classes)
+        closest = self._closest_ordinary(found.rows)
+        around = np.where(closest >= 0, self._labels_of(self._rows)[closest], NO_LABEL)
+        backing = ((around[:, :, None] == around[:, None]) & (around >= 0)[:, None]).sum(axis=2)
+        rivals = around[np.arange(len(around)), backing.argmax(axis=1)].clip(0)
+        outvoted = backing.max(axis=1) > (around == classes[:, None]).sum(axis=1)
+        is_flagged = self._score(rows, new).scores > self.threshold_
+        disputed = (outvoted & (labels != NO_LABEL)) | (labels == UNSEEN_LABEL)
+        remarks = [""] * len(labels)
+        for i in np.flatnonzero(disputed | is_flagged):
+            remarks[i] = (
+                self._class_remark(labels[i], rivals[i], closest[i])
+                if disputed[i]
+                else f"the forest seldom groups it with other {self.classes_[classes[i]]} rows"
+            )
+        return evidence._replace(remarks=remarks, remark_suffices=disputed)
+
+    def _state(self) -> State:
+        own = {"raw_scores": self._raw, "in_bag": self._in_bag}
+        accuracies = {"oob_accuracies": getattr(self, "oob_accuracies_", None)}
+        return super()._state() | votes_state(self._votes) | own | accuracies
+
+    def _restore(self, saved: SavedState) -> None:
+        super()._restore(saved)
+        saved.require(self._labels_of(self._rows).min() >= 0, "every row has a class")
+        self._votes = restore_votes(saved, self._trees, self._n_classes)
+        self._in_bag = saved.bools("in_bag", "rows", "trees") if "in_bag" in saved else None
+        self._measure = self._index_measure(self._leaves(self._rows))
+        self._adopt_raw(saved.floats("raw_scores", "rows", positive=True))
+        if "oob_accuracies" in saved:
+            self.oob_accuracies_ = saved.floats("oob_accuracies", "forests")
