@@ -11,13 +11,13 @@ import numpy as np
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
-from oddrows.arrays import Ints
+from oddrows.arrays import Floats, Ints
 from oddrows.findings import Findings
 from oddrows.report.cuts import Cut, slider_cuts
 from oddrows.report.rows import Line, ListedRow, Places, RowWriter
 from oddrows.text import counted
 
-MOST_ROWS = 2_000
+MOST_ROWS = 1_000
 _MOST_ROWS_BELOW_CUT = 200
 _MOST_CELLS = 200_000
 # The pictures and the rest of the page take under 2 MB.
@@ -110,10 +110,14 @@ def _shown_columns(
     values = findings.detector.encode(findings.rows.take(indices))
     for column, cells in zip(findings.detector.columns_, values.T, strict=True):
         if not column.is_categorical and (place := writer.place_of.get(column.name)) in places:
-            ranks[place] = np.where(
-                np.isnan(cells), None, np.sort(cells).searchsorted(cells)
-            ).tolist()
+            ranks[place] = _ranks(cells)
     return [ShownColumn(place, place in writer.places.naming, ranks.get(place)) for place in places]
+
+
+def _ranks(values: Floats) -> list[int | None]:
+    ranks = np.sort(values).searchsorted(values).astype(object)
+    ranks[np.isnan(values)] = None
+    return ranks.tolist()
 
 
 def _rows_held(findings: Findings, indices: Ints) -> list[str]:

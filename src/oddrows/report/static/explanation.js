@@ -25,7 +25,7 @@ function comparisonLine(cell) {
     valueCell(cell),
     element("td", "number", cell.expected),
     element("td", "range", cell.places ? strip(cell.places) : ""),
-    element("td", "number", `${cell.percent}%`),
+    element("td", "number share", `${cell.percent}%`),
   );
 }
 
@@ -46,10 +46,11 @@ function showSimilarRows(row) {
 }
 
 function explain(row, isFlagged) {
-  const name = row.cells[data.places.name];
-  const score = row.score === null ? "Not scored" : `Score ${row.score_text}`;
-  find("#explanation-title").textContent = `Row ${row.position}${name ? ` · ${name.slice(0, 40)}` : ""}`;
-  find("#verdict").textContent = `${score} · ${isFlagged ? "flagged" : "below the cut"}`;
+  const { name } = data.places;
+  const names = name === null ? [] : [`${data.header.cells[name]} ${row.cells[name]}`];
+  const score = row.score === null ? "not scored" : `score ${row.score_text}`;
+  find("#explanation-title").textContent = `Row ${row.position}`;
+  find("#verdict").textContent = [...names, score, isFlagged ? "flagged" : "below the cut"].join(" · ");
   find("#reason").textContent = row.reason;
   find("#comparison").hidden = !row.compared.length;
   find("#comparison tbody").replaceChildren(...row.compared.map(comparisonLine));
@@ -60,7 +61,9 @@ function explain(row, isFlagged) {
       place === data.places.flag ? [] : [element("dt", "", column), element("dd", "", row.cells[place])],
     ),
   );
-  if (!panel.open) panel.showModal();
+  if (panel.open) return;
+  panel.showModal();
+  find("#close").focus();
 }
 
 find("#close").addEventListener("click", () => panel.close());

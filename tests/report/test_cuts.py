@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+import oddrows
+from oddrows.detectors.rows import Assessment
+from oddrows.findings import Findings
+from oddrows.report.cuts import slider_cuts
+from oddrows.scanning.digest import digest
+from oddrows.tables.table import as_table
+
+
+def findings_with(scores, threshold, stray=None):
+    scores = np.array(scores, dtype=float)
+    stray = np.zeros(len(scores), bool) if stray is None else np.array(stray)
+    detector = oddrows.AutoDetector()
+    detector.threshold_ = threshold
+    assessment = Assessment.cut(scores, threshold, stray, {})
+    return Findings.of(detector, as_table(scores[:, None]), assessment)
+
+
+SCORES = st.one_of(st.integers(-3, 3), st.floats(-1e300, 1e300), st.just(np.nan))
+
+
+@given(
+    st.lists(st.tuples(SCORES, st.booleans()), min_size=1), st.integers(-3, 3), st.integers(0, 9)
+)
+@example([(np.nan, False)], 0, 0)
+@example([(0, False)] * 20, 0, 5)
+def test_every_stop_counts_the_rows_that_it_flags(rows, threshold, n_listed):
+    scores, stray = zip(*rows, strict=True)
+    findings = findings_with(scores, threshold, stray)
+    cuts = slider_cuts(findings, n_listed)
+    counts = [sum(score > cut.score or is_stray for score, is_stray in rows) for cut in cuts]
+    assert [cut.count for cut in cuts] == counts == sorted(set(counts))
+    assert counts[0] == sum(stray)
+    assert [cut.score for cut in cuts if cut.is_own] == [threshold]
+
+
+def test_one_extreme_score_does_not_crowd_the_stops(rng):
+    findings = findings_with([1e300, *rng.normal(size=999)], threshold=5)
+    counts = np.array([cut.count for cut in slider_cuts(findings, 200)])
+    assert counts[:30].tolist() == list(range(30))
+    assert counts[-1] == 200
+    assert np.diff(counts).max() <= 5
+
+
+@pytest.mark.parametrize("threshold", [0.5, 3])
+def test_counts_from_a_sample_are_called_estimates(rng, threshold):
+    whole = findings_with(rng.normal(size=50_000), threshold)
+    cuts = slider_cuts(digest([whole]), 2_000)
+    assert any("about" in cut.text for cut in cuts)
+    for cut in cuts:
+        slack = 0.1 if "about" in cut.text else 0
+        assert cut.count == pytest.approx((whole.scores > cut.score).sum(), rel=slack)
