@@ -3,25 +3,37 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from oddrows.errors import InputError
 from oddrows.findings import Findings
-from oddrows.plots.choice import best_plot
+from oddrows.plots.bandwidth import bandwidth_criterion, has_criterion
+from oddrows.plots.choice import best_plot, plot_of_rows
+from oddrows.plots.iterations import check_has_iterations, save_animation
+from oddrows.plots.maps import row_map
+from oddrows.plots.one_column import column_fit
 from oddrows.plots.scores import score_by_row, score_distribution
 from oddrows.plots.source import Source, as_findings
-from oddrows.plots.style import INCHES
+from oddrows.plots.style import blank_axes, root_figure
+from oddrows.plots.two_columns import score_contours
 from oddrows.tables.atomic import atomic_path
-from oddrows.text import score_text
 
 _EXTENSIONS = (".png", ".svg", ".pdf", ".gif")
 _DPI = 150
-_REPORT_INCHES = (6.4, 4.2)
+_REPORT_INCHES = (6.8, 4.2)
+_CAPTIONS: dict[Callable[..., Axes], tuple[str, str]] = {
+    score_by_row: ("Score by row", "Each row's score against its position, with the cut."),
+    score_distribution: ("Distribution of scores", "A histogram of the scores, with the cut."),
+    column_fit: ("The scored column", "A histogram of the column, with flagged rows marked."),
+    score_contours: ("The two columns", "The rows over contours of the score, with the cut."),
+    row_map: ("Map of the rows", "The rows on a plane, on which similar rows lie together."),
+    bandwidth_criterion: ("Choice of bandwidth", "The LSCV criterion of each bandwidth tried."),
+}
 
 
 class Picture(NamedTuple):
@@ -32,13 +44,16 @@ class Picture(NamedTuple):
     media_type: str = "image/png"
 
 
-def check_plot_path(path: str | os.PathLike[str]) -> None:
-    """Refuse a path whose extension names no format that `save_plot` writes."""
-    if Path(path).suffix.lower() not in _EXTENSIONS:
+def check_plot_path(path: str | os.PathLike[str], method: str | None = None) -> None:
+    """Refuse a path whose extension names no format that `save_plot` writes for this method."""
+    extension = Path(path).suffix.lower()
+    if extension not in _EXTENSIONS:
         raise InputError(
             f"Cannot save a picture as {Path(path).name!r}. "
             "End the name in .png, .svg or .pdf, or in .gif for the EM iterations."
         )
+    if extension == ".gif" and method is not None:
+        check_has_iterations(method)
 
 
 def save_plot(
@@ -49,30 +64,27 @@ def save_plot(
     *,
     ax: Axes | None = None,
 ) -> Axes:
-    """Save `best_plot` as PNG, SVG or PDF, by the path's extension."""
-    check_plot_path(path)
-    findings, path = as_findings(source, X, y), Path(path)
-    with atomic_path(path) as temporary:
-        ax = best_plot(findings, ax=ax or _blank_axes(INCHES))
-        ax.get_figure(root=True).savefig(temporary, format=path.suffix[1:].lower(), dpi=_DPI)
+    """Save `best_plot` as PNG, SVG or PDF, or the EM iterations as a GIF, by the extension."""
+    findings = as_findings(source, X, y)
+    check_plot_path(path, findings.method)
+    ax = ax or blank_axes()
+    with atomic_path(Path(path)) as temporary:
+        if temporary.suffix.lower() == ".gif":
+            save_animation(findings, ax, temporary)
+        else:
+            root_figure(best_plot(findings, ax=ax)).savefig(temporary, dpi=_DPI)
     return ax
 
 
 def report_figures(findings: Findings) -> list[Picture]:
     """The report's pictures, each without a title of its own."""
-    cut = f"the cut at {score_text(findings.threshold)}"
-    plans = [
-        (score_by_row, "Score by row", f"Each row's score against its position, with {cut}."),
-        (score_distribution, "Distribution of scores", f"A histogram of the scores, with {cut}."),
-    ]
+    plots = [score_by_row, score_distribution, plot_of_rows(findings)]
+    if has_criterion(findings.detector):
+        plots.append(bandwidth_criterion)
     pictures = []
-    for plot, title, alt in plans:
-        ax = plot(findings, ax=_blank_axes(_REPORT_INCHES))
-        ax.set_title("", loc="left")
-        ax.get_figure(root=True).savefig(image := BytesIO(), format="png", dpi=_DPI)
-        pictures.append(Picture(title, f"{alt} {findings.headline}", image.getvalue()))
+    for plot in plots:
+        ax, image = plot(findings, ax=blank_axes(_REPORT_INCHES)), BytesIO()
+        ax.set_title("", loc="left", pad=0)
+        root_figure(ax).savefig(image, format="png", dpi=_DPI)
+        pictures.append(Picture(*_CAPTIONS[plot], image.getvalue()))
     return pictures
-
-
-def _blank_axes(inches: tuple[float, float]) -> Axes:
-    return Figure(figsize=inches, layout="constrained").add_subplot()

@@ -28,10 +28,15 @@ _LAST_RESORT = "Last Resort High-Efficiency"
 
 
 def literal(text: object, widest: int = 24) -> str:
-    """`text` on one line, cut to about `widest` Latin letters, with its dollar signs escaped."""
-    shown = printable(text, widest)
+    """`text` on one line, with its dollar signs escaped.
+
+    Past about `widest` Latin letters it loses its middle, as names often differ only at the end.
+    """
+    whole = shown = printable(text)
+    kept = min(widest, len(whole))
     while width(shown) > widest:
-        shown = printable(shown, len(shown) - 1)
+        kept -= 1
+        shown = f"{whole[: kept - kept // 3]}…{whole[len(whole) - kept // 3 :]}"
     return shown.replace("$", r"\$")
 
 

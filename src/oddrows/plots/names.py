@@ -17,8 +17,10 @@ from oddrows.plots.style import INK, SMALL
 # Right, left, above, below, then the corners.
 _SIDES = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)])
 # In points: from a marker's centre to its name, and the room that the marker itself takes.
-_GAP = 7.0
-_MARKER_RADIUS = 3.5
+_GAP = 8.0
+_MARKER_RADIUS = 3.0
+# Later names are left out rather than cover a point.
+_ALWAYS_NAMED = 3
 
 
 def name_points(ax: Axes, points: Floats, names: Sequence[str], others: Floats) -> None:
@@ -61,18 +63,19 @@ class _Placer(Artist):
             left, bottom, right, top = box.padded(_MARKER_RADIUS * point).extents
             return np.count_nonzero((x > left) & (x < right) & (y > bottom) & (y < top))
 
-        for label, anchor in zip(self._labels, anchors, strict=True):
+        for rank, (label, anchor) in enumerate(zip(self._labels, anchors, strict=True)):
             label.set_visible(True)
             half = label.get_window_extent(renderer).size / 2
             gaps = _GAP * point / np.hypot(*_SIDES.T)[:, None]
             centres = anchor + _SIDES * (half + gaps)
             boxes = [Bbox([centre - half, centre + half]) for centre in centres]
             free = [box for box in boxes if self._holds(box) and not box.count_overlaps(taken)]
-            label.set_visible(bool(free))
-            if free:
-                best = min(free, key=points_covered)
+            best = min(free, key=points_covered, default=None)
+            if best is None or (rank >= _ALWAYS_NAMED and points_covered(best)):
+                label.set_visible(False)
+            else:
                 label.set_position(tuple((best.min + half - anchor) / point))
-                taken.append(best.padded(point))
+                taken.append(best.padded(2 * point))
 
     def _holds(self, box: Bbox) -> bool:
         return self._ax.bbox.contains(*box.min) and self._ax.bbox.contains(*box.max)

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from numpy.typing import ArrayLike
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.findings import Findings
 from oddrows.plots.lettering import literal
 from oddrows.plots.names import name_points
+from oddrows.plots.span import Span
 from oddrows.plots.style import BLUE, COLOURS, INK, PALE, RED
 
 _MOST_WORST_ROWS = 2_000
@@ -38,10 +40,14 @@ class Points:
         if findings.n_unscored:
             rows = rows[~np.isnan(findings.scores[rows])]
         worst, others = rows[:_MOST_WORST_ROWS], rows[_MOST_WORST_ROWS:]
-        if len(others) > _MOST_OTHER_ROWS:
+        thinning = max(1.0, len(others) / _MOST_OTHER_ROWS)
+        if thinning > 1:
             # Even steps through the ranking keep the shape of the scores' distribution.
             others = others[np.linspace(0, len(others) - 1, _MOST_OTHER_ROWS).astype(np.int64)]
         self.rows: Ints = np.concatenate([worst, others])
+        #: How many rows of the table each stands for.
+        self.weights: Floats = findings.weights[self.rows]
+        self.weights[len(worst) :] *= thinning
         self.scores: Floats = findings.scores[self.rows]
         self.flagged: Bools = findings.is_outlier[self.rows]
         #: The rows that set the scale of an axis.
@@ -60,9 +66,15 @@ class Points:
         drawn, total = len(self.rows), self.findings.n_rows
         return f"Drawn: {drawn:,} of {total:,} rows, the highest scores and a sample of the rest."
 
+    @cached_property
     def values(self) -> Floats:
         """The rows, encoded."""
         return self.findings.detector.encode(self.findings.rows.take(self.rows))
+
+    def span(self, j: int, also: ArrayLike = ()) -> Span:
+        """The axis for a scored column, with room for these values too."""
+        column, values = self.findings.detector.columns_[j], self.values[:, j]
+        return Span.of_column(column, np.append(values, also), values[self.ordinary])
 
     def draw(self, ax: Axes, x: Floats, y: Floats) -> list[Artist]:
         """Mark and name the rows at these places, and give the keys for a legend."""
@@ -76,23 +88,30 @@ class Points:
                 ax.plot(x[rows], y[rows], label=name, **style | look)
                 keys.append(Line2D([], [], label=name, **style | look | {"ms": 6, "alpha": 1}))
 
-        flagged = f"flagged ({self.findings.n_flagged:,})"
+        flagged = flagged_label(self.findings)
         if self.findings.labels is None:
             mark(~self.flagged, "ordinary", color=BLUE, marker="o", ms=size, alpha=0.6, zorder=3)
             mark(self.flagged, flagged, color=RED, marker="D", ms=flagged_size, zorder=4)
         else:
             for rows, name, look in _classes(self.findings.labels[self.rows]):
                 mark(rows, name, ms=size, alpha=0.85, **look)
+                ringed = rows & self.flagged
+                ax.plot(x[ringed], y[ringed], ms=flagged_size, **style | look | {"zorder": 4})
             ring = {"marker": "o", "fillstyle": "none", "markeredgewidth": flagged_size / 7}
-            mark(self.flagged, flagged, color=INK, ms=size + flagged_size, zorder=4, **ring)
+            mark(self.flagged, flagged, color=INK, ms=1.8 * flagged_size, zorder=4, **ring)
         self.name_worst(ax, x, y)
         return keys
 
     def name_worst(self, ax: Axes, x: Floats, y: Floats) -> None:
+        """Name the first few flagged rows that have a place."""
         places = np.column_stack([x, y])
         is_drawn = ~np.isnan(places).any(axis=1)
         named = np.flatnonzero(self.flagged & is_drawn)[:_MOST_NAMED]
         name_points(ax, places[named], row_names(self.findings, self.rows[named]), places[is_drawn])
+
+
+def flagged_label(findings: Findings) -> str:
+    return f"flagged ({findings.n_flagged:,})"
 
 
 def row_names(findings: Findings, rows: Ints) -> list[str]:
@@ -109,7 +128,7 @@ def row_names(findings: Findings, rows: Ints) -> list[str]:
 
 def _classes(labels: Any) -> Iterator[tuple[Bools, str, dict[str, Any]]]:
     """Each class's rows, name and look. The labels come worst row first."""
-    classes = [label for label in Counter(labels.tolist()) if label is not None]
+    classes = [label for label in dict.fromkeys(labels.tolist()) if label is not None]
     told_apart = classes if len(classes) <= _MOST_CLASSES else classes[:_CLASSES_SINGLED_OUT]
     rest = np.ones(len(labels), bool)
     for i, label in enumerate(
@@ -118,7 +137,7 @@ def _classes(labels: Any) -> Iterator[tuple[Bools, str, dict[str, Any]]]:
         rows = labels == label
         rest &= ~rows
         look = {"color": COLOURS[i % len(COLOURS)], "marker": _MARKERS[i % len(_MARKERS)]}
-        yield rows, literal(label, 24 if len(told_apart) < 15 else 12), look | {"zorder": 3}
+        yield rows, literal(label, 24 if len(told_apart) < 15 else 14), look | {"zorder": 3}
     hidden = len(classes) - len(told_apart)
     name = f"{hidden:,} other classes" if hidden else "no label"
     yield rest, name, {"color": PALE, "marker": "o", "zorder": 2}

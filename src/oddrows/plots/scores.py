@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from oddrows.plots.points import Points
-from oddrows.plots.scales import LARGEST, Span, number_text, set_axis
+from oddrows.plots.axis import ROUND, number_text, set_axis
+from oddrows.plots.points import Points, flagged_label
 from oddrows.plots.source import Source, as_findings
+from oddrows.plots.span import Span
 from oddrows.plots.style import BLUE, INK, RED, finish, prepare
 from oddrows.text import score_text
 
@@ -26,8 +26,8 @@ def score_by_row(source: Source, X: Any = None, y: Any = None, *, ax: Axes | Non
     points, ax = Points(findings), prepare(ax)
     last = max(1, findings.n_rows - 1)
     set_axis(ax, "x", Span(0, 0, last, last), "Row, counted from 0", margin=0.02)
-    ax.xaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10], integer=True))
-    set_axis(ax, "y", score_span(points), SCORE)
+    ax.xaxis.set_major_locator(MaxNLocator(8 if last < 100_000 else 5, steps=ROUND, integer=True))
+    set_axis(ax, "y", _score_span(points), SCORE)
     keys = points.draw(ax, findings.positions[points.rows].astype(float), points.scores)
     keys.append(ax.axhline(findings.threshold, **cut_style(findings.threshold)))
     return finish(ax, findings.headline, keys, points.note)
@@ -38,25 +38,18 @@ def score_distribution(
 ) -> Axes:
     """A histogram of the scores, with the cut. Counts are on a log scale, so one row shows."""
     findings = as_findings(source, X, y)
-    span, ax = score_span(Points(findings)), prepare(ax)
+    span, ax = _score_span(Points(findings)), prepare(ax)
     set_axis(ax, "x", span, SCORE)
-    first, last, cut = span.forward(np.array([span.low, span.high, findings.threshold]))
     # The cut is an edge, so that no bar straddles it.
-    step = (last - first) / _BARS
-    edges = cut + step * np.arange((first - cut) // step - 1, (last - cut) // step + 2)
-    scored = ~np.isnan(findings.scores)
-    bars = np.ceil((span.forward(findings.scores[scored]) - cut) / step) - 1
-    bars = (bars - round((edges[0] - cut) / step)).astype(np.int64).clip(0, len(edges) - 2)
-    weights, flagged = findings.weights[scored], findings.is_outlier[scored]
-    total = np.bincount(bars, weights, len(edges) - 1)
-    ordinary = total - np.bincount(bars[flagged], weights[flagged], len(edges) - 1)
-
-    keys: list[Artist] = []
-    layers = ((total, RED, f"flagged ({findings.n_flagged:,})"), (ordinary, BLUE, "ordinary"))
-    for counts, colour, name in layers[0 if flagged.any() else 1 :]:
-        shown = np.where((colour == BLUE) | (total > ordinary), counts, 0)
-        ax.stairs(shown, span.inverse(edges).clip(-LARGEST, LARGEST), fill=True, color=colour)
-        keys.insert(0, Patch(color=colour, label=name))
+    bars = {"edge": float(np.clip(findings.threshold, span.low, span.high))}
+    bars["width"] = span.length / _BARS
+    flagged = findings.is_outlier
+    edges, total = span.histogram(findings.scores, findings.weights, **bars)
+    _, above = span.histogram(findings.scores[flagged], findings.weights[flagged], **bars)
+    keys: list[Artist] = [ax.stairs(total - above, edges, fill=True, color=BLUE, label="ordinary")]
+    if flagged.any():
+        look = {"fill": True, "color": RED, "label": flagged_label(findings)}
+        keys.append(ax.stairs(total, edges, baseline=total - above, linewidth=0, **look))
     keys.append(ax.axvline(findings.threshold, **cut_style(findings.threshold)))
     ax.set(yscale="log", ylim=(0.6, max(10, 1.5 * total.max())), ylabel="Rows (log scale)")
     ax.yaxis.set_major_formatter(lambda count, _: number_text(count))
@@ -64,7 +57,7 @@ def score_distribution(
     return finish(ax, findings.headline, keys)
 
 
-def score_span(points: Points) -> Span:
+def _score_span(points: Points) -> Span:
     return Span.of(points.scores, points.scores[points.ordinary], points.findings.threshold)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from oddrows.detectors.base import Detector
-from oddrows.errors import InputError
+from oddrows.errors import InputError, did_you_mean
 from oddrows.findings import Findings
 from oddrows.tables.labels import read_labels
 from oddrows.tables.table import as_table
@@ -23,3 +23,17 @@ def as_findings(source: Source, X: Any, y: Any) -> Findings:
     if labels is not None and len(labels) != len(table):
         raise InputError(f"There are {len(table):,} rows but {len(labels):,} labels.")
     return Findings.of(source, table, source.assess(table, y), labels)
+
+
+def find_column(findings: Findings, column: str | int | None) -> int:
+    """A scored column's place in `columns_`. None is the one that marks out the worst row."""
+    names = [scored.name for scored in findings.detector.columns_]
+    if column is None:
+        if len(names) == 1:
+            return 0
+        cells = findings.explanations(findings.ranking[:1], most_cells=1)[0].cells
+        return names.index(cells[0].column) if cells else 0
+    name = findings.rows.find(column)
+    if name not in names:
+        raise InputError(f"The column {name!r} was not scored. {did_you_mean(name, names)}")
+    return names.index(name)

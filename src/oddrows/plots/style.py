@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from math import ceil
+from typing import Any, cast
 
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from oddrows.plots.lettering import set_fonts, width
 
@@ -25,10 +29,16 @@ COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, RED, INK)
 INCHES = (8.0, 4.8)
 SMALL = 8.5
 
-# In letters. A longer legend goes beside the axes.
-_WIDEST_LEGEND_ROW = 84
+_LETTERS_AN_INCH = 14.5
+# In letters.
 _LEGEND_KEY_WIDTH = 6
 _TALLEST_LEGEND = 15
+
+
+def blank_axes(inches: tuple[float, float] = INCHES, new_figure: Any = Figure) -> Axes:
+    """Axes on a figure of their own, which pyplot knows nothing of unless it makes the figure."""
+    layout = ConstrainedLayoutEngine(w_pad=0.12, h_pad=0.1)
+    return new_figure(figsize=inches, layout=layout).add_subplot()
 
 
 def prepare(ax: Axes | None, inches: tuple[float, float] = INCHES) -> Axes:
@@ -36,7 +46,7 @@ def prepare(ax: Axes | None, inches: tuple[float, float] = INCHES) -> Axes:
     if ax is None:
         from matplotlib import pyplot
 
-        ax = pyplot.figure(figsize=inches, layout="constrained").add_subplot()
+        ax = blank_axes(inches, pyplot.figure)
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(GREY)
     ax.tick_params(color=GREY, labelsize=9)
@@ -45,25 +55,8 @@ def prepare(ax: Axes | None, inches: tuple[float, float] = INCHES) -> Axes:
 
 def finish(ax: Axes, title: str, keys: Sequence[Artist] = (), note: str = "") -> Axes:
     """Add the title, a legend that covers no data, and a footnote."""
-    labels = [str(key.get_label()) for key in keys]
-    in_one_row = sum(width(label) + _LEGEND_KEY_WIDTH for label in labels) <= _WIDEST_LEGEND_ROW
-    if keys:
-        ax.legend(
-            keys,
-            labels,
-            loc="lower left" if in_one_row else "upper left",
-            bbox_to_anchor=(0, 1) if in_one_row else (1, 1),
-            ncols=len(keys) if in_one_row else ceil(len(keys) / _TALLEST_LEGEND),
-            frameon=False,
-            fontsize=9,
-            borderaxespad=0.3,
-            borderpad=0.1,
-            columnspacing=1.2,
-            handlelength=1.6,
-            handletextpad=0.4,
-        )
-    above_legend = 24 if keys and in_one_row else 8
-    ax.set_title(title, loc="left", fontsize=11, pad=above_legend, wrap=True)
+    legend_lines = _add_legend(ax, keys) if keys else 0
+    ax.set_title(title, loc="left", fontsize=11, pad=10 + 14 * legend_lines, wrap=True)
     if note:
         ax.annotate(
             note,
@@ -74,6 +67,38 @@ def finish(ax: Axes, title: str, keys: Sequence[Artist] = (), note: str = "") ->
             va="top",
             fontsize=SMALL,
             color=GREY,
+            wrap=True,
         )
     set_fonts(ax)
     return ax
+
+
+def _add_legend(ax: Axes, keys: Sequence[Artist]) -> int:
+    """Put it above the axes and give its number of lines; or, if it needs over two, beside them."""
+    labels = [str(key.get_label()) for key in keys]
+    widths = np.array([width(label) + _LEGEND_KEY_WIDTH for label in labels])
+    room = _LETTERS_AN_INCH * ax.bbox.width / root_figure(ax).dpi
+
+    def fits(lines: int) -> bool:
+        return sum(map(max, np.array_split(widths, ceil(len(keys) / lines)))) <= room
+
+    lines = next(filter(fits, (1, 2)), 0)
+    ax.legend(
+        keys,
+        labels,
+        loc="lower left" if lines else "upper left",
+        bbox_to_anchor=(0, 1) if lines else (1, 1),
+        ncols=ceil(len(keys) / (lines or _TALLEST_LEGEND)),
+        frameon=False,
+        fontsize=9,
+        borderaxespad=0.4,
+        borderpad=0.1,
+        columnspacing=1.2,
+        handlelength=1.6,
+        handletextpad=0.4,
+    )
+    return lines
+
+
+def root_figure(ax: Axes) -> Figure:
+    return cast(Figure, ax.get_figure(root=True))

@@ -1,0 +1,127 @@
+"""One row beside the rows most like it, column by column."""
+
+from __future__ import annotations
+
+from datetime import datetime, timedelta
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from oddrows.arrays import Floats
+from oddrows.detectors.reasons import CellExplanation
+from oddrows.errors import InputError
+from oddrows.plots.lettering import literal
+from oddrows.plots.points import Points, row_names
+from oddrows.plots.source import Source, as_findings
+from oddrows.plots.style import BLUE, GREY, INCHES, INK, PALE, RED, SMALL, finish, prepare
+from oddrows.tables.columns import Column
+from oddrows.text import counted, score_text
+
+_MOST_COLUMNS = 8
+_MOST_CATEGORIES_NAMED = 5
+_MOST_BACKGROUND_ROWS = 400
+
+_ALL = {"marker": "|", "ms": 7, "color": PALE, "ls": "", "label": "all rows"}
+_SIMILAR = {"marker": "o", "ms": 6, "mew": 0, "color": BLUE, "ls": "", "label": "similar rows"}
+_USUAL = {
+    "marker": "D",
+    "ms": 7,
+    "mew": 1.3,
+    "mfc": "none",
+    "color": INK,
+    "ls": "",
+    "label": "this row",
+}
+_SUSPECT = {"marker": "D", "ms": 8, "mew": 0, "color": RED, "ls": "", "label": "suspect cell"}
+
+
+def explain_row(
+    source: Source,
+    X: Any = None,
+    y: Any = None,
+    *,
+    row: int | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """A row's values against those of similar rows, for the eight columns that matter most.
+
+    `row` is a position in the table, counted from 0. The default is the worst row.
+    """
+    findings = as_findings(source, X, y)
+    index = findings.ranking[:1] if row is None else np.flatnonzero(findings.positions == row)
+    if not len(index):
+        raise InputError(f"There is no row {row!r} to draw. Give a position, counted from 0.")
+    (explanation,) = findings.explanations(index, _MOST_COLUMNS)
+    (values,) = findings.detector.encode(findings.rows.take(index))
+    cells, columns = explanation.cells, findings.detector.columns_
+    places = {column.name: j for j, column in enumerate(columns)}
+
+    points, ax = Points(findings), prepare(ax, (INCHES[0], 1.5 + 0.6 * len(cells)))
+    for line, cell in enumerate(cells):
+        j = places[cell.column]
+        _draw_strip(ax, line, cell, values[j], points, j)
+    ax.set_yticks(range(len(cells)), [f"{literal(c.column)}\nshare {c.share:.0%}" for c in cells])
+    ax.set(xlim=(-0.02, 1.02), ylim=(max(1, len(cells)) - 0.5, -0.6), xticks=[])
+    ax.spines[:].set_visible(False)
+    ax.tick_params(length=0)
+
+    (position,), (score,) = findings.positions[index], findings.scores[index]
+    name = f"Row {position}" + (
+        f" ({row_names(findings, index)[0]})" if findings.name_column else ""
+    )
+    verdict = "is flagged" if findings.is_outlier[index].all() else "is not flagged"
+    scored = f": it scores {score_text(score)}, and the cut is {score_text(findings.threshold)}"
+    title = f"{name} {verdict}{'' if np.isnan(score) else scored}."
+    note = [f"Why: {literal(explanation.reason, 300)}."]
+    if cells and (hidden := len(columns) - len(cells)):
+        note.append(f"Not drawn: {counted(hidden, 'column')} with a smaller share.")
+    keys = [Line2D([], [], **look) for look in (_SUSPECT, _USUAL, _SIMILAR, _ALL)]
+    return finish(ax, title, keys, "\n".join(note))
+
+
+def _draw_strip(
+    ax: Axes, line: int, cell: CellExplanation, value: float, points: Points, j: int
+) -> None:
+    """A line on the column's own scale, from its lowest value to its highest."""
+    column = points.findings.detector.columns_[j]
+    similar = np.array([_encoded(column, known) for known in cell.similar])
+    span = points.span(j, also=np.append(similar, value))
+    first, last = span.forward(np.array([span.low, span.high]))
+
+    def mark(values: Floats, look: dict[str, Any]) -> Floats:
+        along = (span.forward(values) - first) / (last - first)
+        ax.plot(along, np.full(len(along), line), **look)
+        return along
+
+    def write(text: str, along: float, rise: float, colour: str) -> None:
+        side = "left" if along < 0.15 else "right" if along > 0.85 else "center"
+        place = {"xytext": (0, rise), "textcoords": "offset points", "ha": side, "va": "center"}
+        ax.annotate(text, (along, line), fontsize=SMALL, color=colour, **place)
+
+    ax.plot([0, 1], [line, line], color=PALE, linewidth=0.8)
+    mark(points.values[:: 1 + len(points.rows) // _MOST_BACKGROUND_ROWS, j], _ALL)
+    mark(similar, _SIMILAR | {"alpha": 0.6})
+    (along,) = mark(np.array([value]), _SUSPECT if cell.suspect else _USUAL)
+    is_known = not np.isnan(value) and (value >= 0 or not column.is_categorical)
+    held = column.format(value) if is_known or cell.value is None else cell.value
+    expected = column.format(_encoded(column, cell.expected))
+    text = literal(held) + (f" (expected {literal(expected)})" if cell.suspect else "")
+    write(text, float(np.nan_to_num(along)), 11, RED if cell.suspect else INK)
+    codes = range(len(column.categories))
+    ends = codes if len(codes) <= _MOST_CATEGORIES_NAMED else (codes[0], codes[-1])
+    for end in ends or (span.low, span.high):
+        label = literal(column.format(end), 24 if len(ends) < 3 else 12)
+        write(label, float((span.forward(end) - first) / (last - first)), -11, GREY)
+    if span.is_squeezed:
+        write("far values on a log scale", 0.5, -11, GREY)
+
+
+def _encoded(column: Column, value: Any) -> float:
+    """The reverse of `Column.decode`."""
+    if value is None:
+        return np.nan
+    if isinstance(value, datetime):
+        return (value - datetime(1970, 1, 1)) / timedelta(days=1)
+    return column.code(str(value)) if column.is_categorical else value

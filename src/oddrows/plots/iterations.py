@@ -1,0 +1,100 @@
+"""EM closing in on a column's signal and noise: as small multiples, and as an animation."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.animation import PillowWriter
+from matplotlib.axes import Axes
+
+from oddrows.errors import InputError
+from oddrows.findings import Findings
+from oddrows.plots.curves import signal_and_noise
+from oddrows.plots.one_column import Histogram
+from oddrows.plots.source import Source, as_findings
+from oddrows.plots.style import finish, prepare, root_figure
+
+_PANEL_ROWS, _PANEL_COLUMNS = 2, 3
+_MOST_FRAMES = 24
+_FRAMES_A_SECOND = 3
+_FRAMES_HELD_AT_END = 5
+
+
+def check_has_iterations(method: str) -> None:
+    if method != "noisy-normal":
+        raise InputError(
+            f"Only the method 'noisy-normal' has EM iterations to draw, and this is {method!r}. "
+            "Use that method, or save a still picture as .png, .svg or .pdf."
+        )
+
+
+def em_iterations(
+    source: Source,
+    X: Any = None,
+    y: Any = None,
+    *,
+    column: str | int | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """A `NoisyNormalDetector`'s fit at up to six iterations. The panels are `ax.child_axes`."""
+    steps = _Steps(as_findings(source, X, y), column)
+    ax, shown = prepare(ax), steps.spread(_PANEL_ROWS * _PANEL_COLUMNS)
+    n_rows = 1 if len(shown) <= _PANEL_COLUMNS else _PANEL_ROWS
+    n_columns = -(-len(shown) // n_rows)
+    ax.set_axis_off()
+    for i, iteration in enumerate(shown):
+        row, place = divmod(i, n_columns)
+        box = (place / n_columns, 1 - (row + 1) / n_rows, 0.92 / n_columns, 0.84 / n_rows)
+        panel = prepare(ax.inset_axes(box))
+        keys = steps.draw(panel, iteration)
+        panel.set_title(steps.name(iteration), loc="left", fontsize=9, pad=3)
+        is_lowest = i + n_columns >= len(shown)
+        panel.tick_params(labelleft=place == 0, labelbottom=is_lowest, labelsize=8)
+        panel.set(ylabel="Density" if place == 0 else "")
+        panel.xaxis.label.set_visible(i == (n_rows - 1) * n_columns + (n_columns - 1) // 2)
+    return finish(ax, "EM closes in on the signal and the noise.", keys)
+
+
+def save_animation(findings: Findings, ax: Axes, path: Path) -> None:
+    """Write a GIF of the iterations, and leave the last one on the axes."""
+    steps, figure = _Steps(findings, None), root_figure(ax)
+    writer, shown = PillowWriter(fps=_FRAMES_A_SECOND), steps.spread(_MOST_FRAMES)
+    with writer.saving(figure, path, dpi=80):
+        for iteration in shown:
+            ax.clear()
+            keys = steps.draw(prepare(ax), iteration)
+            finish(ax, steps.name(iteration), keys)
+            writer.grab_frame()
+            figure.set_layout_engine("none")  # or the axes would shift as the legend changes
+        for _ in range(_FRAMES_HELD_AT_END):
+            writer.grab_frame()
+
+
+class _Steps:
+    def __init__(self, findings: Findings, column: str | int | None) -> None:
+        check_has_iterations(findings.method)
+        self._detector: Any = findings.detector
+        self._histogram = Histogram(findings, column)
+        self._last = int(self._detector.n_iter_[self._histogram.j])
+
+    def spread(self, most: int) -> list[int]:
+        """The start, the end, and iterations between: more of the early ones, which move most."""
+        if self._last < most:
+            return list(range(self._last + 1))
+        spaced = np.geomspace(1, self._last, most - 1).round()
+        return [0, *np.maximum(spaced, np.arange(1, most)).astype(int).tolist()]
+
+    def name(self, iteration: int) -> str:
+        return f"Iteration {iteration} of {self._last}" if iteration else "Start"
+
+    def draw(self, ax: Axes, iteration: int) -> list[Any]:
+        histogram = self._histogram
+        curves, final = (
+            signal_and_noise(self._detector, histogram.j, step, histogram.grid)
+            for step in (iteration, -1)
+        )
+        keys = histogram.draw(ax, curves)
+        ax.set(ylim=(0, histogram.top(final)), ylabel=histogram.height_label)
+        return keys
