@@ -92,6 +92,11 @@ class Findings:
         return method_name(self.detector)
 
     @property
+    def name_column(self) -> str | None:
+        name = self.detector.name_column_
+        return name if name in self.rows.names else None
+
+    @property
     def headline(self) -> str:
         """The answer, in one sentence."""
         method = METHODS[self.method].title
@@ -134,9 +139,10 @@ class Findings:
             return None
         return np.append(self.detector.classes_.astype(object), np.array([None]))[codes]
 
-    def explanations(self, indices: Ints) -> list[Explanation]:
+    def explanations(self, indices: Ints, most_cells: int | None = None) -> list[Explanation]:
         """Why each of these rows got its score."""
-        return self.detector.explain(*self._rows_and_labels(indices), new=self.new)
+        rows, labels = self._rows_and_labels(indices)
+        return self.detector.explain(rows, labels, new=self.new, most_cells=most_cells)
 
     def reasons_for(self, indices: Ints) -> list[str]:
         return self.detector.reasons(*self._rows_and_labels(indices), new=self.new)

@@ -1,6 +1,7 @@
 """The detectors and the small tables that the shared tests run on."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from oddrows.detectors.catalogue import METHODS
@@ -23,3 +24,21 @@ def ordinary_rows(rng, n_rows, n_columns=3):
 
 def labels_for(detector_type, X):
     return np.where(X[:, 0] > 10, "high", "low") if detector_type.uses_labels else None
+
+
+def mixed_frame(n_rows, seed=0):
+    """An identifier, numbers with a gap, a date, a category, a boolean and a class."""
+    rng = np.random.default_rng(seed)
+    length, mass = ordinary_rows(rng, n_rows, 2).round(2).T
+    mass[3] = np.nan
+    return pd.DataFrame(
+        {
+            "id": [f"A{row:04}" for row in range(n_rows)],
+            "length": length,
+            "mass": mass,
+            "made": pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 90, n_rows), "D"),
+            "colour": rng.choice(["red", "green", "blue"], n_rows),
+            "boxed": rng.random(n_rows) < 0.5,
+            "grade": np.where(length > 10, "long", "short"),
+        }
+    )

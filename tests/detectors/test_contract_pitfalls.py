@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.detectors.samples import ALL, UNLABELLED, each, labels_for, ordinary_rows
+from tests.detectors.samples import ALL, UNLABELLED, each, labels_for, mixed_frame, ordinary_rows
 
 
 @each(UNLABELLED)
@@ -94,3 +94,20 @@ def test_the_smallest_tables_work(detector_type, shape, rng):
     assert np.isfinite(detector.outlier_scores_).all()
     assert np.isfinite(detector.p_values(X)).all()
     assert all(detector.reasons(X))
+
+
+@each(UNLABELLED, but=["GammaDetector", "NoisyNormalDetector", "MixtureDetector"])
+def test_rare_and_unseen_categories_are_evidence(detector_type):
+    frame = mixed_frame(500)
+    frame.loc[9, "colour"] = "teal"
+    detector = detector_type().fit(frame)
+    assert detector.outlier_scores_[9] > np.quantile(detector.outlier_scores_, 0.98)
+    assert "teal" in detector.reasons(frame[9:10])[0]
+    unseen = frame[:1].assign(colour="mauve")
+    assert detector.outlier_score(unseen)[0] > np.quantile(detector.outlier_scores_, 0.98)
+    assert '"mauve", which no training row has' in detector.reasons(unseen)[0]
+
+
+@each(["GammaDetector", "NoisyNormalDetector", "MixtureDetector"])
+def test_a_method_says_which_columns_it_cannot_use(detector_type):
+    assert "cannot" in detector_type().fit(mixed_frame(100)).left_out_["colour"]

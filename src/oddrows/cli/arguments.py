@@ -116,7 +116,14 @@ def _add_output(parser: argparse.ArgumentParser) -> None:
 
 def _add_reading(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading (by default, worked out from the file)").add_argument
+    either = argparse.BooleanOptionalAction
     add("--sheet", metavar="NAME", help="the sheet of an Excel workbook")
+    add("--separator", metavar="CHAR", help="what parts the cells, such as ';'")
+    add("--decimal", metavar="CHAR", help="the decimal mark: '.' or ','")
+    add("--day-first", action=either, help="whether 01/02/2024 is 1 February")
+    add("--header", action=either, help="whether the first row names the columns")
+    add("--skip-rows", type=int, metavar="N", help="skip so many lines above the header")
+    add("--encoding", metavar="NAME", help="such as cp1252 or shift_jis")
 
 
 def _share(text: str) -> float | str:

@@ -82,7 +82,7 @@ def _check_outputs(arguments: Namespace, inputs: list[str]) -> None:
     if arguments.plot:
         from oddrows import plots
 
-        plots.check_plot_path(Path(arguments.plot))
+        plots.check_plot_path(Path(arguments.plot), getattr(arguments, "method", None))
 
 
 def _present(scan: Scan, arguments: Namespace) -> int:

@@ -6,6 +6,7 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Literal, Self, TypeVar
 
 import numpy as np
@@ -318,14 +319,25 @@ class Detector(Estimator, ABC):
 
     # Explaining
 
+    @property
+    def name_column_(self) -> str | None:
+        """The identifier column by which people know a row, if there is one."""
+        return self._encoder.name_column
+
     def describe_columns(self) -> list[str]:
         """Sentences on which columns are scored and how, and which are left out and why."""
         self._check_fitted()
         return self._encoder.describe()
 
-    def explain(self, X: Any, y: Any = None, *, new: bool = False) -> list[Explanation]:
-        """For each row: a reason, each column's share and expected value, and the similar rows."""
-        return self._narrate(Narrator.explanation, as_table(X), y, new)
+    def explain(
+        self, X: Any, y: Any = None, *, new: bool = False, most_cells: int | None = None
+    ) -> list[Explanation]:
+        """For each row: a reason, each column's share and expected value, and the similar rows.
+
+        `most_cells` keeps only so many of each row's leading cells, to save time on wide tables.
+        """
+        tell = partial(Narrator.explanation, most_cells=most_cells)
+        return self._narrate(tell, as_table(X), y, new)
 
     def reasons(self, X: Any, y: Any = None, *, new: bool = False) -> list[str]:
         """For each row, a sentence on what is odd about it."""

@@ -41,7 +41,7 @@ class Explanation:
     """Why a row got its score."""
 
     reason: str
-    #: One for each scored column, largest share first.
+    #: One for each scored column: the suspects, then the others by share.
     cells: tuple[CellExplanation, ...]
     #: Positions in the training table of the most similar ordinary rows, most similar first.
     similar_rows: tuple[int, ...]
@@ -82,13 +82,16 @@ class Narrator:
     def reason(self, row: int) -> str:
         return self._reason_and_suspects(row)[0]
 
-    def explanation(self, row: int) -> Explanation:
+    def explanation(self, row: int, most_cells: int | None) -> Explanation:
         reason, suspects = self._reason_and_suspects(row)
         if not self._scored[row]:
             return Explanation(reason, (), ())
         i, evidence = self._place[row], self._evidence
         real = evidence.similar_rows[i] >= 0
-        cells = (
+        priority = self._shares[i].copy()
+        priority[suspects] += 2
+        ranked = np.argsort(-priority, kind="stable")[:most_cells].tolist()
+        cells = tuple(
             CellExplanation(
                 column.name,
                 self._cell(row, j),
@@ -97,10 +100,9 @@ class Narrator:
                 tuple(map(column.decode, evidence.similar_values[i, real, j].tolist())),
                 j in suspects,
             )
-            for j, column in enumerate(self._columns)
+            for j, column in ((j, self._columns[j]) for j in ranked)
         )
-        ranked = sorted(cells, key=lambda cell: (not cell.suspect, -cell.share))
-        return Explanation(reason, tuple(ranked), tuple(evidence.similar_rows[i, real].tolist()))
+        return Explanation(reason, cells, tuple(evidence.similar_rows[i, real].tolist()))
 
     def _reason_and_suspects(self, row: int) -> tuple[str, list[int]]:
         stray = [] if self._stray is None else np.flatnonzero(self._stray[row]).tolist()

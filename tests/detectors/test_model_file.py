@@ -1,0 +1,172 @@
+import io
+import json
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import oddrows
+from oddrows.detectors import model_file
+from oddrows.detectors.catalogue import METHODS
+from tests.detectors.samples import ALL, each, mixed_frame
+
+RELEASED = Path(__file__).parent / "released_models"
+
+
+def fitted(detector_type):
+    frame = mixed_frame(60)
+    return detector_type(contamination=0.1).fit(frame.drop(columns="grade"), frame["grade"])
+
+
+def fresh_rows():
+    frame = mixed_frame(12, seed=1)
+    frame.loc[0, "colour"] = "mauve"
+    return frame
+
+
+@each(ALL)
+def test_a_loaded_model_is_whole(detector_type, tmp_path):
+    detector, fresh = fitted(detector_type), fresh_rows()
+    oddrows.save(detector, tmp_path / "model")
+    loaded = oddrows.load(tmp_path / "model")
+
+    assert type(loaded) is detector_type
+    assert loaded.get_params() == detector.get_params()
+    assert loaded.explain(fresh, fresh["grade"]) == detector.explain(fresh, fresh["grade"])
+    np.testing.assert_array_equal(loaded.p_values(fresh), detector.p_values(fresh))
+    public = [name for name in dir(detector) if name.endswith("_") and name[0] != "_"]
+    for name in set(public) - {"forest_"}:  # the library's own object would need pickle
+        if hasattr(detector, name):
+            np.testing.assert_equal(getattr(loaded, name), getattr(detector, name), err_msg=name)
+
+
+def test_a_new_process_gets_identical_scores(tmp_path):
+    fresh = fresh_rows()
+    fresh.to_parquet(tmp_path / "fresh.parquet")
+    detectors = {name: fitted(getattr(oddrows, name)) for name in ALL}
+    for name, detector in detectors.items():
+        oddrows.save(detector, tmp_path / f"{name}.model")
+    script = (
+        "import glob, numpy, oddrows, polars\n"
+        "for path in glob.glob('*.model'):\n"
+        "    numpy.save(path, oddrows.load(path).outlier_score(polars.read_parquet('fresh.parquet')))"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    for name, detector in detectors.items():
+        scores = np.load(tmp_path / f"{name}.model.npy")
+        np.testing.assert_array_equal(scores, detector.outlier_score(fresh), err_msg=name)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_files_of_format_version_1_still_open(method):
+    """Never write these files again: they stand for the models that users have saved."""
+    folder = RELEASED / "version-1"
+    rows, expected = pd.read_csv(folder / "rows.csv"), pd.read_csv(folder / "scores.csv")
+    detector = oddrows.load(folder / f"{method}.model")
+    scores = detector.outlier_score(rows, rows["grade"])
+    np.testing.assert_allclose(scores, expected[method], rtol=1e-9, atol=1e-12)
+    assert all(detector.reasons(rows, rows["grade"]))
+
+
+def members_of(path):
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def write_members(path, members):
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+
+
+def npy(array):
+    buffer = io.BytesIO()
+    np.save(buffer, array)
+    return buffer.getvalue()
+
+
+def damaged_arrays(array, rng):
+    yield from (array[:-1], array[..., :0], array[..., None], array.astype("U3"))
+    for value in (-7, 0, 1, 2**30) if array.dtype.kind in "iu" else (np.nan, 0, -1, 1e300):
+        changed = array.astype(np.int64 if array.dtype.kind in "iu" else np.float64)
+        changed.flat[rng.integers(0, max(1, array.size), min(array.size, 3))] = value
+        yield changed
+
+
+def damaged_headers(header, rng):
+    for _ in range(40):
+        changed = json.loads(header)
+        parent, key = None, None
+        node = changed
+        while isinstance(node, dict | list) and node and (parent is None or rng.random() < 0.8):
+            keys = list(node) if isinstance(node, dict) else range(len(node))
+            parent, key = node, keys[rng.integers(len(keys))]
+            node = parent[key]
+        parent[key] = [None, -1, 10**9, 0.5, "x", [], {}, True][rng.integers(8)]
+        yield json.dumps(changed)
+
+
+def opens_and_scores(path, rows):
+    """Whether the file is accepted. If it is, then scoring must neither crash nor hang."""
+    try:
+        detector = oddrows.load(path)
+        detector.outlier_score(rows, rows["grade"])
+        detector.reasons(rows[:2], rows["grade"][:2])
+    except oddrows.InputError:
+        return False
+    return True
+
+
+@each(ALL)
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_inconsistent_files_get_only_clear_errors(detector_type, rng, tmp_path):
+    path, rows = tmp_path / "model", fresh_rows()
+    oddrows.save(fitted(detector_type), path)
+    members = members_of(path)
+    changes = [("model.json", text) for text in damaged_headers(members["model.json"], rng)]
+    for name, content in members.items():
+        # Every method has the same shared arrays, so one method's turn covers them.
+        if name.startswith(("method", "details")) or (
+            name.startswith("shared") and detector_type is oddrows.KNNDetector
+        ):
+            changes += [(name, npy(a)) for a in damaged_arrays(np.load(io.BytesIO(content)), rng)]
+    accepted = []
+    for name, content in changes:
+        write_members(path, members | {name: content})
+        accepted.append(opens_and_scores(path, rows))
+    assert np.mean(accepted) < 0.6
+
+
+def test_truncated_and_flipped_files_never_give_wrong_scores(rng, tmp_path):
+    path, rows, detector = tmp_path / "model", fresh_rows(), fitted(oddrows.KNNDetector)
+    oddrows.save(detector, path)
+    whole = path.read_bytes()
+    for place in rng.integers(0, len(whole), 100):
+        path.write_bytes(whole[:place])
+        assert not opens_and_scores(path, rows)
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 0x10]) + whole[place + 1 :])
+        if opens_and_scores(path, rows):
+            scores = oddrows.load(path).outlier_score(rows)
+            np.testing.assert_array_equal(scores, detector.outlier_score(rows))
+
+
+def test_pickles_newer_versions_and_huge_files_are_refused(tmp_path, monkeypatch):
+    path = tmp_path / "model"
+    oddrows.save(fitted(oddrows.GammaDetector), path)
+    members = members_of(path)
+    assert all(name == "model.json" or name.endswith(".npy") for name in members)
+
+    write_members(path, members | {"shared/scores.npy": npy(np.array([{}]))})
+    with pytest.raises(oddrows.InputError, match="pickle"):
+        oddrows.load(path)
+    newer = json.dumps(json.loads(members["model.json"]) | {"version": 99})
+    write_members(path, members | {"model.json": newer})
+    with pytest.raises(oddrows.InputError, match="version 99"):
+        oddrows.load(path)
+    monkeypatch.setattr(model_file, "MOST_UNPACKED_BYTES", 100)
+    with pytest.raises(oddrows.TooLargeError, match="limit"):
+        oddrows.load(path)

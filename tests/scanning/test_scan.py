@@ -1,0 +1,101 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import oddrows
+from oddrows.scanning import digest
+from oddrows.scanning.scoring import Scorer
+from oddrows.tables.table import as_table
+from tests.detectors.samples import mixed_frame
+
+RESULTS = ["outlier_score", "is_outlier", "reason"]
+
+
+def test_with_no_options_it_finds_the_swapped_row_and_says_why(davis_path):
+    scan = oddrows.scan(davis_path)
+    assert scan.ranking[0] == 11
+    assert scan.is_outlier[11]
+    assert scan.table["reason"][11].startswith(("height is 57;", "weight is 166;"))
+    assert scan.explain(11).reason == scan.outliers["reason"][0] == scan.table["reason"][11]
+    assert scan.headline in repr(scan)
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas, pa.Table.from_pandas])
+def test_results_come_back_in_the_same_kind_of_frame(convert):
+    frame = mixed_frame(80)
+    given = convert(frame)
+    scan = oddrows.scan(given)
+    assert type(scan.table) is type(scan.outliers) is type(given)
+    assert pl.DataFrame(scan.table).columns == [*frame.columns, *RESULTS]
+    np.testing.assert_array_equal(scan.scores, oddrows.scan(frame).scores)
+
+
+def test_the_pandas_index_is_kept():
+    frame = mixed_frame(80).set_index("id")
+    frame.loc["A0007", "mass"] = 90
+    scan = oddrows.scan(frame)
+    pd.testing.assert_frame_equal(scan.table[frame.columns], frame)
+    assert scan.outliers.index[0] == "A0007"
+
+
+def test_a_labelled_scan_suggests_labels_and_keeps_unlabelled_rows():
+    frame = mixed_frame(300)
+    wrong = frame["length"].idxmax()
+    frame.loc[wrong, "grade"] = "short"
+    frame.loc[5, "grade"] = None
+    scan = oddrows.scan(frame, label="grade")
+    assert list(scan.table.columns[-3:]) == ["suggested_label", "label_score", "cell_score"]
+    assert scan.table.loc[wrong, "suggested_label"] == "long"
+    assert "labelled short" in scan.explain(wrong).reason
+    assert np.isfinite(scan.scores[5])
+    assert any("without a label: 1 row" in note for note in scan.notes)
+    by_values = oddrows.scan(frame.drop(columns="grade"), label=frame["grade"])
+    np.testing.assert_array_equal(by_values.scores, scan.scores)
+
+
+def test_the_cut_can_be_a_share_a_score_or_a_count(davis):
+    assert oddrows.scan(davis, contamination=0.05).n_flagged == 10
+    assert oddrows.scan(davis, top=3).n_flagged == 3
+    assert oddrows.scan(davis, threshold=1e9).n_flagged == 0
+    with pytest.raises(oddrows.InputError, match="only one"):
+        oddrows.scan(davis, top=3, threshold=1)
+
+
+def test_a_tied_group_is_flagged_whole_and_the_real_share_reported():
+    scan = oddrows.scan(np.repeat([0.0, 50.0], [92, 8])[:, None], contamination=0.05)
+    assert np.flatnonzero(scan.is_outlier).tolist() == list(range(92, 100))
+    assert "8 of 100 rows (8.0%)" in scan.headline
+
+
+def test_when_nothing_stands_out_it_says_so_and_shows_the_most_unusual(rng):
+    scan = oddrows.scan(rng.random((300, 2)))
+    assert repr(scan).startswith("None of 300 rows stands out")
+    assert scan.explain(scan.ranking[0]).reason in repr(scan)
+    assert not any(scan.table["reason"])
+    assert all(oddrows.scan(rng.random((30, 2)), explain_all=True).table["reason"])
+
+
+def test_function_and_estimator_give_the_same_scores(davis):
+    given = oddrows.LOFDetector(n_neighbors=7)
+    scores = oddrows.scan(davis, method="lof", n_neighbors=7).scores
+    np.testing.assert_array_equal(oddrows.scan(davis, method=given).scores, scores)
+    assert not hasattr(given, "threshold_")
+    np.testing.assert_array_equal(given.fit(davis).outlier_scores_, scores)
+
+
+def test_a_digest_is_the_same_however_the_table_was_split(rng, monkeypatch):
+    monkeypatch.setattr(digest, "MOST_WORST_ROWS", 20)
+    monkeypatch.setattr(digest, "MOST_SAMPLED_ROWS", 50)
+    table = as_table(pl.DataFrame(rng.standard_normal((1000, 2))))
+    whole = oddrows.scan(table, contamination=0.03)
+    one, many = (
+        Scorer(whole.detector).stream(map(table.take, np.array_split(np.arange(1000), parts)))
+        for parts in (1, 7)
+    )
+    np.testing.assert_array_equal(one.positions, many.positions)
+    np.testing.assert_array_equal(many.positions[many.ranking[:20]], whole.ranking[:20])
+    assert (many.n_rows, many.n_flagged) == (1000, 30)
+    assert many.weights.sum() == pytest.approx(1000)
+    assert len(many.rows) <= 70
