@@ -38,7 +38,7 @@ class KNNDetector(NeighbourDetector):
     Parameters
     ----------
     n_neighbors
-        k. "auto" is 20, or a third of the rows if that is fewer.
+        k. "auto" is 20, or 60 if most rows have a copy, but at most a third of the rows.
     metric
         "euclidean", "manhattan" or "mahalanobis" (by the training population covariance).
     criterion
@@ -61,9 +61,9 @@ class KNNDetector(NeighbourDetector):
     _accepted: ClassVar[Accepted] = {"criterion": _CRITERIA, "radius": ("auto", NOT_NEGATIVE)}
 
     def _fit(self, rows: Rows) -> Scored:
-        points = self._fit_search(rows.values)
+        points = self._fit_search(rows.values, by_radius=self.criterion == "count")
         search = self._search
-        self.n_neighbors_ = self._choose_k(int(search.counts.sum()))
+        self.n_neighbors_ = self._choose_k(int(search.counts.sum()), if_discrete=60)
         self.radius_: float | None = None
         if self.criterion == "count" and self.radius == "auto":
             self.radius_ = self._distance_cut(self._scores(None, new=False)[search.places])

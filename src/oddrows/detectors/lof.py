@@ -31,7 +31,7 @@ class LOFDetector(NeighbourDetector):
     Parameters
     ----------
     n_neighbors
-        k. "auto" is 20, or a third of the distinct rows if that is fewer.
+        k. "auto" is 20, or 100 if most rows have a copy, but at most a third of the distinct rows.
     metric
         "euclidean", "manhattan" or "mahalanobis" (by the training population covariance).
 
@@ -44,7 +44,7 @@ class LOFDetector(NeighbourDetector):
     def _fit(self, rows: Rows) -> Scored:
         points = self._fit_search(rows.values)
         n_distinct = len(self._search.points)
-        wanted = self._choose_k(n_distinct)
+        wanted = self._choose_k(n_distinct, if_discrete=100)
         self.n_neighbors_ = max(1, min(wanted, n_distinct - 1))
         if self.n_neighbors_ < wanted:
             self.notes_.append(

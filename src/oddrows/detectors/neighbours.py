@@ -16,8 +16,10 @@ from oddrows.methods.scaling import LARGEST_SCALED
 
 _METRICS = ("euclidean", "manhattan", "mahalanobis")
 _USUAL_NEIGHBOURS = 20
-# Up to this width the tree prunes well on any table, so "auto" never samples.
+# Up to this width the tree prunes well on any table, so finding the k nearest is never sampled.
 _MOST_PRUNED_FEATURES = 12
+# A radius can still take in a share of all pairs, each of which costs about this many cells.
+_PRUNED_RADIUS_COST = 5
 # Rows x reference rows x features that "auto" allows: a few minutes on two cores, at worst.
 _MOST_COMPARED_CELLS = 5 * 10**12
 _FEWEST_REFERENCE_ROWS = 10_000
@@ -32,14 +34,14 @@ class NeighbourDetector(PairwiseDetector):
 
     _accepted: ClassVar[Accepted] = {"n_neighbors": ("auto", whole(1)), "metric": _METRICS}
 
-    def _fit_search(self, values: Floats) -> Floats | None:
+    def _fit_search(self, values: Floats, by_radius: bool = False) -> Floats | None:
         """Learn `_search`. Return the rows' points if it holds only a sample of them."""
         points = self._fit_features(values)
         self._metric = self.metric
         self._whitening = Whitening.fit(points) if self.metric == "mahalanobis" else None
         if self._whitening:
             points = self._whitening.apply(points, self.n_jobs)
-        chosen = self._draw_reference_rows(values, _automatic_limit(points))
+        chosen = self._draw_reference_rows(values, _automatic_limit(points, by_radius))
         is_sample = len(chosen) < len(points)
         if self.n_neighbors != "auto" and self.n_neighbors >= len(chosen):
             raise InputError(
@@ -50,11 +52,17 @@ class NeighbourDetector(PairwiseDetector):
         self._search = NeighbourSearch(references, self.metric == "manhattan")
         return points if is_sample else None
 
-    def _choose_k(self, n_available: int) -> int:
-        """A third of a small table: with all rows for neighbours, none would stand out."""
-        if self.n_neighbors == "auto":
-            return max(1, min(_USUAL_NEIGHBOURS, n_available // 3))
-        return int(self.n_neighbors)
+    def _choose_k(self, n_available: int, if_discrete: int) -> int:
+        """At most a third of the table: with all rows for neighbours, none would stand out.
+
+        Where most rows have a copy, fresh rows often equal training rows by chance. Only a larger k
+        then scores them like the training rows, so that the cut flags the stated share of them.
+        """
+        if self.n_neighbors != "auto":
+            return int(self.n_neighbors)
+        counts = self._search.counts
+        is_discrete = 2 * (counts == 1).sum() < counts.sum()
+        return max(1, min(if_discrete if is_discrete else _USUAL_NEIGHBOURS, n_available // 3))
 
     def _points(self, values: Floats) -> Floats:
         points = self._features.apply(values)
@@ -79,6 +87,11 @@ class NeighbourDetector(PairwiseDetector):
         if self._metric == "mahalanobis":
             origin = saved.floats("whitening_origin", width)
             self._whitening = Whitening(origin, saved.floats("whitening_matrix", width, width))
+            largest = float(abs(self._whitening.matrix).max())
+            saved.require(
+                largest * (LARGEST_SCALED + float(abs(origin).max())) < 1e300,
+                "whitening is in range",
+            )
         points = saved.floats("points", "points", width).copy()
         counts = saved.ints("counts", "points", low=1, below=2**31)
         saved.require(abs(points).max() <= LARGEST_SCALED, "points are in range")
@@ -87,10 +100,14 @@ class NeighbourDetector(PairwiseDetector):
         saved.require(len(self._search.points) == len(points), "points are distinct")
 
 
-def _automatic_limit(points: Floats) -> int:
+def _automatic_limit(points: Floats, by_radius: bool) -> int:
     n_rows, width = points.shape
-    limit = max(_FEWEST_REFERENCE_ROWS, _MOST_COMPARED_CELLS // points.size)
-    if width <= _MOST_PRUNED_FEATURES or n_rows <= limit:
+    if width <= _MOST_PRUNED_FEATURES:
+        if not by_radius:
+            return n_rows
+        width = _PRUNED_RADIUS_COST
+    limit = max(_FEWEST_REFERENCE_ROWS, _MOST_COMPARED_CELLS // (n_rows * width))
+    if n_rows <= limit:
         return n_rows
     n_distinct = len(distinct_rows(points)[0])  # copies cost nothing
     return n_rows if n_distinct**2 * width <= _MOST_COMPARED_CELLS else limit

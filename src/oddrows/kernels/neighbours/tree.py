@@ -28,9 +28,9 @@ class Tree(NamedTuple):
     highs: Coordinates
     #: By node: the longest side of its box.
     widths: Coordinates
-    #: By point: its leaf, and how many rows stand at it.
+    #: By point: its leaf, and how many rows stand at earlier points (and last, at all points).
     leaves: Ints32
-    weights: Coordinates
+    rows_before: Ints
 
 
 @kernel

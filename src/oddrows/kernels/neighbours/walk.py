@@ -2,8 +2,7 @@
 
 A box or a point is measured against the whole packet at once, and each lane's k smallest distances
 are kept by minima and maxima, without a branch. Every point that some lane may want is logged, and
-the log is sifted when the bounds are final. Distances here are squared, unless `manhattan`; that is
-True or None, so that each metric is compiled apart.
+the log is sifted when the bounds are final. Distances are kept as the totals of `packet`.
 """
 
 from __future__ import annotations
@@ -21,22 +20,25 @@ from oddrows.kernels.neighbours.lanes import (
     count_lanes,
     filled,
     load,
-    magnitude,
     maximum,
     minimum,
     one_if_at_most,
-    root,
     store,
+)
+from oddrows.kernels.neighbours.packet import (
+    GROUP,
+    add_gap,
+    box_distances,
+    distance_of,
+    far_corner,
+    load_packet,
+    log_leaf,
 )
 from oddrows.kernels.neighbours.tree import LEFT, START, STOP, Coordinates, Tree
 
-# Points measured together: as many sums as the registers of AVX2 and NEON can hold.
-_GROUP = 6
-# After each run of this many columns, a group that is already too far is dropped.
-_COLUMNS_BETWEEN_CHECKS = 12
 # A leaf is blurred if the margin for rounding passes this share of its width.
 _BLUR = 1 / 64
-_INLINE = {"forceinline": True}
+_SAFE_TO_SQUARE = 1e18
 
 
 class Goal(NamedTuple):
@@ -97,19 +99,19 @@ def find_candidates(
 ) -> int:
     """List every point that may meet the goal. Return how many queries there was room for."""
     packet, nearest, stack, stack_distances, log, log_distances, log_lanes, visitor = scratch
-    points, nodes, _, lows, highs, widths, leaves, weights = tree
+    points, nodes, _, lows, highs, widths, leaves, rows_before = tree
     starts, candidates, surely_within, blurred = found
     k = goal.k
     zero = filled(load(packet, 0), 0)
     for first in range(0, len(queries), LANES):
         size = min(LANES, len(queries) - first)
-        length = _load_packet(queries, first, size, packet, manhattan)
+        length = load_packet(queries, first, size, packet, manhattan)
         slack = length * goal.position_error + goal.smallest
         sure, bound, margin = zero - 1, zero + np.inf, zero
         if not k:
             bound, margin = _widen(zero + goal.radius, slack, goal, manhattan)
-            inner = maximum(zero + goal.radius - margin, 0)
-            sure = _add_gap(zero, inner, manhattan) - one_if_at_most(inner, 0)
+            inner = minimum(maximum(zero + goal.radius - margin, 0), _SAFE_TO_SQUARE)
+            sure = add_gap(zero, inner, manhattan) - one_if_at_most(inner, 0)
         for rank in range(len(nearest)):
             store(nearest, rank, bound)
 
@@ -123,9 +125,15 @@ def find_candidates(
             wanting = at_most(load(stack_distances, height), bound)
             if not wanting or visitor[node] == first + 1:
                 continue
+            start, stop = nodes[node, START], nodes[node, STOP]
+            if not k and at_most(far_corner(lows, highs, node, packet, manhattan), sure) == wanting:
+                n_rows = rows_before[stop] - rows_before[start]
+                for lane in range(size):
+                    surely_within[first + lane] += n_rows * (wanting >> lane & 1)
+                continue
             if nodes[node, LEFT]:
                 left = nodes[node, LEFT]
-                to_left, to_right = _box_distances(lows, highs, left, packet, manhattan)
+                to_left, to_right = box_distances(lows, highs, left, packet, manhattan)
                 nearer_left = count_lanes(at_most(to_left, to_right) & wanting)
                 left_first = 2 * nearer_left >= count_lanes(wanting)
                 stack[height + left_first], stack[height + 1 - left_first] = left, left + 1
@@ -135,23 +143,22 @@ def find_candidates(
                 continue
 
             visitor[node] = first + 1
-            start, stop = nodes[node, START], nodes[node, STOP]
-            if n_logged + stop - start + _GROUP > len(log):
+            if n_logged + stop - start + GROUP > len(log):
                 return first
-            if stop - start > 1:
+            if stop - start > 1 and n_logged >= k:
                 n_blurred += at_most(zero + _BLUR * widths[node], margin) & wanting != 0
             n_old = n_logged
-            n_logged = _log_leaf(
+            n_logged = log_leaf(
                 points, start, stop, packet, bound, log, log_distances, n_logged, manhattan
             )
             if n_logged == n_old:
                 continue
             if k:
                 kth = _keep_nearest(nearest, log_distances, n_old, n_logged)
-                bound, margin = _widen(_distance(kth, manhattan), slack, goal, manhattan)
+                bound, margin = _widen(distance_of(kth, manhattan), slack, goal, manhattan)
             else:
                 n_logged = _count_sure(
-                    weights, sure, bound, log, log_distances, n_old, n_logged, nearest
+                    rows_before, sure, bound, log, log_distances, n_old, n_logged, nearest
                 )
                 for lane in range(size):
                     surely_within[first + lane] += np.int64(nearest[0, lane])
@@ -169,43 +176,16 @@ def find_candidates(
     return len(queries)
 
 
-@subroutine(**_INLINE)
-def _add_gap(total: Lanes, gap: Lanes, manhattan: bool | None) -> Lanes:
-    if manhattan is None:
-        return total + gap * gap
-    return total + magnitude(gap)
-
-
-@subroutine(**_INLINE)
-def _distance(total: Lanes, manhattan: bool | None) -> Lanes:
-    return root(total) if manhattan is None else total
-
-
-@subroutine(**_INLINE)
+@subroutine(forceinline=True)
 def _widen(
     distance: Lanes, slack: Lanes, goal: Goal, manhattan: bool | None
 ) -> tuple[Lanes, Lanes]:
     """The bound that every point as near in exact terms, or tied, stays within; and its margin."""
     margin = distance * goal.relative_error + slack + minimum(distance * goal.tie, goal.widest_tie)
-    return _add_gap(filled(slack, 0), distance + margin, manhattan), margin
+    return add_gap(filled(slack, 0), distance + margin, manhattan), margin
 
 
-@subroutine(**_INLINE)
-def _load_packet(
-    queries: Coordinates, first: int, size: int, packet: Coordinates, manhattan: bool | None
-) -> Lanes:
-    """Put a query in each lane, repeating the last in spare lanes. Return their lengths."""
-    for lane in range(LANES):
-        query = first + min(lane, size - 1)
-        for j in range(len(packet)):
-            packet[j, lane] = queries[query, j]
-    total = filled(load(packet, 0), 0)
-    for j in range(len(packet)):
-        total = _add_gap(total, load(packet, j), manhattan)
-    return _distance(total, manhattan)
-
-
-@subroutine(**_INLINE)
+@subroutine(forceinline=True)
 def _stack_homes(
     nodes: Ints32, leaves: Ints32, homes: Ints, first: int, size: int, k: int, stack: Ints32
 ) -> int:
@@ -222,62 +202,7 @@ def _stack_homes(
     return height
 
 
-@subroutine(**_INLINE)
-def _box_distances(
-    lows: Coordinates, highs: Coordinates, left: int, packet: Coordinates, manhattan: bool | None
-) -> tuple[Lanes, Lanes]:
-    a, b = np.uint64(left), np.uint64(left + 1)
-    to_a = to_b = filled(load(packet, 0), 0)
-    for j in range(len(packet)):
-        query = load(packet, j)
-        to_a = _add_gap(to_a, query - minimum(maximum(query, lows[a, j]), highs[a, j]), manhattan)
-        to_b = _add_gap(to_b, query - minimum(maximum(query, lows[b, j]), highs[b, j]), manhattan)
-    return to_a, to_b
-
-
-@subroutine(**_INLINE)
-def _log_leaf(
-    points: Coordinates,
-    start: int,
-    stop: int,
-    packet: Coordinates,
-    bound: Lanes,
-    log: Ints32,
-    log_distances: Coordinates,
-    n_logged: int,
-    manhattan: bool | None,
-) -> int:
-    """Log the points that are within some lane's bound. Return the log's new length."""
-    last, n_columns = np.uint64(stop - 1), len(packet)
-    for head in range(start, stop, _GROUP):
-        p0, p1, p2 = np.uint64(head), min(np.uint64(head + 1), last), min(np.uint64(head + 2), last)
-        p3, p4 = min(np.uint64(head + 3), last), min(np.uint64(head + 4), last)
-        p5 = min(np.uint64(head + 5), last)
-        d0 = d1 = d2 = d3 = d4 = d5 = filled(bound, 0)
-        column, wanted = 0, 1
-        while wanted and column < n_columns:
-            pause = min(n_columns, column + _COLUMNS_BETWEEN_CHECKS)
-            for j in range(np.uint64(column), np.uint64(pause)):
-                query = load(packet, j)
-                d0 = _add_gap(d0, query - points[p0, j], manhattan)
-                d1 = _add_gap(d1, query - points[p1, j], manhattan)
-                d2 = _add_gap(d2, query - points[p2, j], manhattan)
-                d3 = _add_gap(d3, query - points[p3, j], manhattan)
-                d4 = _add_gap(d4, query - points[p4, j], manhattan)
-                d5 = _add_gap(d5, query - points[p5, j], manhattan)
-            least = minimum(minimum(minimum(d0, d1), minimum(d2, d3)), minimum(d4, d5))
-            column, wanted = pause, at_most(least, bound)
-        if wanted:
-            point = head
-            for distances in (d0, d1, d2, d3, d4, d5):
-                log[np.uint64(n_logged)] = point
-                store(log_distances, n_logged, distances)
-                n_logged += (at_most(distances, bound) != 0) & (point < stop)
-                point += 1
-    return n_logged
-
-
-@subroutine(**_INLINE)
+@subroutine(forceinline=True)
 def _keep_nearest(nearest: Coordinates, log_distances: Coordinates, start: int, stop: int) -> Lanes:
     """Merge logged distances into each lane's ascending list, and return its last."""
     for spare in range(stop, stop + 3):
@@ -295,9 +220,9 @@ def _keep_nearest(nearest: Coordinates, log_distances: Coordinates, start: int, 
     return load(nearest, len(nearest) - 1)
 
 
-@subroutine(**_INLINE)
+@subroutine(forceinline=True)
 def _count_sure(
-    weights: Coordinates,
+    rows_before: Ints,
     sure: Lanes,
     bound: Lanes,
     log: Ints32,
@@ -310,7 +235,9 @@ def _count_sure(
     total, n_logged = filled(sure, 0), start
     for entry in range(start, stop):
         point, distances = log[entry], load(log_distances, entry)
-        total = total + one_if_at_most(distances, sure) * weights[point]
+        total = total + one_if_at_most(distances, sure) * (
+            rows_before[point + 1] - rows_before[point]
+        )
         log[n_logged] = point
         store(log_distances, n_logged, distances)
         n_logged += at_most(distances, bound) != at_most(distances, sure)
@@ -318,7 +245,7 @@ def _count_sure(
     return n_logged
 
 
-@subroutine(**_INLINE)
+@subroutine(forceinline=True)
 def _sift(
     log: Ints32, log_distances: Coordinates, n_logged: int, sure: Lanes, bound: Lanes, lanes: Ints32
 ) -> int:

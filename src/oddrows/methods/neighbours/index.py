@@ -18,7 +18,7 @@ TIE = 1e-10
 _LEAF_SIZE = 48
 _SAMPLED_FOR_FRAME = 255
 _LARGEST_FLOAT32 = 1e30
-_MOST_BLURRED_LEAVES = 8
+_MOST_BLURRED_LEAVES = 3
 
 
 class Frame(NamedTuple):
@@ -64,7 +64,7 @@ class Index:
             *np.empty((2, n_nodes, n_columns), coordinates.dtype),
             np.zeros(n_nodes, coordinates.dtype),
             np.empty(n_points, np.int32),
-            counts[self.order].astype(coordinates.dtype),
+            np.append(0, counts[self.order].cumsum()).astype(np.int64),
         )
         fit_boxes(self.tree)
 
@@ -134,7 +134,7 @@ class Index:
             smallest=4 * (n_columns * float(precision.tiny)) ** 0.5,
             tie=2 * TIE,
             widest_tie=2 * TIE * self._frame.size / unit,
-            most_blurred=n_points if self._precise else _MOST_BLURRED_LEAVES + k // 8,
+            most_blurred=n_points if self._precise else _MOST_BLURRED_LEAVES,
         )
 
     def _scratch(self, k: int, n_logged: int) -> Scratch:
