@@ -16,16 +16,18 @@ from oddrows.detectors.reference_rows import PairwiseDetector
 from oddrows.detectors.rows import Rows, Scored
 from oddrows.detectors.state import SavedState, State
 from oddrows.errors import InputError
-from oddrows.methods.bandwidth import Selection, choose_bandwidth, search_bandwidth
-from oddrows.methods.density import NARROWEST, Bandwidth, Density, distinct, find, is_covariance
+from oddrows.methods.bandwidth import Selection, choose_bandwidth, draw_rows, search_bandwidth
+from oddrows.methods.cloud import merge_copies
+from oddrows.methods.density import NARROWEST, Bandwidth, Density, is_covariance
 from oddrows.text import counted
 
 _MOST_REFERENCE_ROWS = 50_000
 # The search makes a dozen passes over all pairs, so it takes fewer rows, and fewer still if wide.
 _MOST_SEARCH_ROWS = 10_000
 _WIDE = 30
-# However alike the scores are, a flagged row's density is this many nats under the 90% point.
+# However alike or spread out the scores are, the cut lies between these, from their 90% point.
 _LEAST_MARGIN = 3.0
+_LARGEST_FACTOR = 20
 
 _WIDTH = number("above 0", lambda value: NARROWEST <= value <= 1 / NARROWEST)
 _MATRIX = Rule("a matrix", lambda value: np.iterable(value) and not isinstance(value, str))
@@ -69,7 +71,7 @@ class KDEDetector(PairwiseDetector):
     def _fit(self, rows: Rows) -> Scored:
         points = self._fit_features(rows.values)
         chosen = self._draw_reference_rows(rows.values, _MOST_REFERENCE_ROWS)
-        references, counts, groups = distinct(points[chosen])
+        references, counts, groups = merge_copies(points[chosen])
         self.candidates_: Floats | None = None
         self.lscv_criterion_: Floats | None = None
         if isinstance(self.bandwidth, str):
@@ -92,9 +94,7 @@ class KDEDetector(PairwiseDetector):
             return choose_bandwidth(points, counts, candidates, self.n_jobs)
         limit = int(_MOST_SEARCH_ROWS * math.sqrt(min(1, _WIDE / n_columns)))
         if len(points) > limit and self.max_reference_rows is not None:
-            rng = np.random.default_rng(self.random_state)
-            counts = rng.multivariate_hypergeometric(counts.astype(np.int64), limit).astype(float)
-            points, counts = points[counts > 0], counts[counts > 0]
+            points, counts = draw_rows(points, counts, limit, self.random_state)
             self.notes_.append(
                 f"The bandwidth was chosen on a seeded sample of {limit:,} rows; "
                 "max_reference_rows=None uses them all."
@@ -108,7 +108,7 @@ class KDEDetector(PairwiseDetector):
         points = self._features.apply(rows.values)
         if new:
             return Scored(self._density.scores(points, self.n_jobs))
-        found = find(self._density.points, points)
+        found = self._density.find(points)
         scores = self._reference_scores[found]
         scores[found < 0] = self._density.scores(points[found < 0], self.n_jobs)
         return Scored(scores)
@@ -117,8 +117,10 @@ class KDEDetector(PairwiseDetector):
         # Nats under the kernel's peak grow as a squared distance; their logarithm has a short tail.
         log_peak = self._density.kernel.log_peak
         nats = np.maximum(scores + log_peak, 0)
-        cut = np.expm1(min(thresholds.tail_cut(np.log1p(nats)), 700))
-        return max(cut, np.quantile(nats, 0.9) + _LEAST_MARGIN) - log_peak
+        upper = np.quantile(nats, 0.9, method="lower")  # in a tiny table too, clear of a far row
+        log_cut = thresholds.tail_cut(np.log1p(nats.clip(max=upper)))
+        cut = math.expm1(min(log_cut, math.log1p(_LARGEST_FACTOR * upper)))
+        return max(cut, upper + _LEAST_MARGIN) - log_peak
 
     def _state(self) -> State:
         bandwidth = "width" if isinstance(self.bandwidth_, float) else "covariance"

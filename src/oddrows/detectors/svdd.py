@@ -16,15 +16,21 @@ from oddrows.detectors.rows import Rows, Scored
 from oddrows.detectors.state import SavedState, State
 from oddrows.errors import OddrowsWarning
 from oddrows.methods import svdd
-from oddrows.methods.cloud import bulk_radius
-from oddrows.methods.density import NARROWEST, distinct
+from oddrows.methods.cloud import bulk_radius, merge_copies
+from oddrows.methods.density import NARROWEST
 from oddrows.text import counted
 
 _MOST_REFERENCE_ROWS = 50_000
-_USUAL_NU = 0.05
+_USUAL_NU = 0.25
 # A lone row is outside only if its own weight, 1/(nu N), is too small to hold it in.
 _FEWEST_SUPPORT_ROWS = 20
 _LARGEST_AUTOMATIC_NU = 0.5
+_LIBSVM_TOL = 1e-3
+_PRECISION = 1e-5
+# On a lattice, every row is almost on the sphere, and digits past this share of the ball's size
+# only record which cells the training rows happened to fill.
+_AUTOMATIC_PRECISION = 2e-4
+# The automatic cut is this share of the score of a training row that is unlike all the others.
 _FAR = 0.85
 
 
@@ -41,15 +47,16 @@ class SVDDDetector(PairwiseDetector):
     Parameters
     ----------
     nu
-        At most this share of the training rows is outside. "auto" is 0.05, or more in a table of
-        under 400 rows.
+        At most this share of the training rows is outside. "auto" is 0.25, rising to 0.5 in a table
+        of under 80 rows.
     kernel
         "rbf", which is `exp(-gamma |x - x'|^2)`, or "linear" for the plain ball.
     gamma
         In scaled units. "auto" is `1/(2 r^2)`, where nine in ten distinct rows lie within r of the
         median.
     tol
-        The solver's tolerance. It is at least as strict as the same number in libsvm.
+        The solver's tolerance. It is at least as strict as the same number in libsvm. "auto"
+        gives the scores about five decimals, or four if `nu` and `gamma` are "auto" too.
     max_iter
         The cap on the solver's steps, each of which moves weight between two rows.
 
@@ -69,14 +76,14 @@ class SVDDDetector(PairwiseDetector):
     nu: float | Literal["auto"] = "auto"
     kernel: Literal["rbf", "linear"] = "rbf"
     gamma: float | Literal["auto"] = "auto"
-    tol: float = 1e-4
+    tol: float | Literal["auto"] = "auto"
     max_iter: int = 1_000_000
 
     _accepted: ClassVar[Accepted] = {
         "nu": ("auto", number("above 0 and at most 1", lambda value: 0 < value <= 1)),
         "kernel": ("rbf", "linear"),
         "gamma": ("auto", POSITIVE),
-        "tol": (POSITIVE,),
+        "tol": ("auto", POSITIVE),
         "max_iter": (whole(1),),
     }
     _in_sample: ClassVar[bool] = True
@@ -84,10 +91,11 @@ class SVDDDetector(PairwiseDetector):
     def _fit(self, rows: Rows) -> Scored:
         points = self._fit_features(rows.values)
         chosen = self._draw_reference_rows(rows.values, _MOST_REFERENCE_ROWS)
-        references, counts, groups = distinct(points[chosen])
+        references, counts, groups = merge_copies(points[chosen])
         self.nu_, self.gamma_ = self._nu(len(chosen)), self._gamma(references, counts)
+        tol = self._tol(len(chosen))
         self._centre, loads, self.n_iter_, converged = svdd.solve(
-            references, counts, self.nu_, self.gamma_, self.tol, self.max_iter, self.n_jobs
+            references, counts, self.nu_, self.gamma_, tol, self.max_iter, self.n_jobs
         )
         if not converged:
             self._warn_of_no_convergence()
@@ -117,6 +125,14 @@ class SVDDDetector(PairwiseDetector):
             return float(self.gamma)
         return 0.5 / max(bulk_radius(points, counts), NARROWEST) ** 2
 
+    def _tol(self, n_rows: int) -> float:
+        if self.tol != "auto":
+            return float(self.tol)
+        support_rows = max(self.nu_ * n_rows, 1)  # scores are right to about tol over this
+        if self.nu == self.gamma == "auto":
+            return _AUTOMATIC_PRECISION * support_rows
+        return min(_PRECISION * support_rows, _LIBSVM_TOL)
+
     def _warn_of_no_convergence(self) -> None:
         note = (
             f"The SVDD solver stopped after {counted(self.n_iter_, 'step')} and did not converge, "
@@ -132,8 +148,9 @@ class SVDDDetector(PairwiseDetector):
     def _automatic_cut(self, scores: Floats) -> float:
         if self.gamma_ is None:
             return max(0.0, thresholds.tail_cut(scores, reach=6))
-        ceiling = -self._boundary
+        ceiling = -self._boundary  # the score of a fresh row infinitely far away
         lone_row = ceiling - 2 * self._heaviest_row
+        # Where a training row can hold itself in the ball, the cut is for fresh rows.
         return max(_FAR * lone_row, ceiling / 4)
 
     def _state(self) -> State:

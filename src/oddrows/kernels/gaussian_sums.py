@@ -1,9 +1,9 @@
 """Sums of `weight * exp(-rate * squared distance)` over tiles of points, in float64.
 
-`tiles[t, j]` holds column j of tile t's points, and `weights[t]` their weights, so one vector loop
-measures a row against a whole tile while that tile stays in the cache. Spare places lie at infinity
-and weigh nothing. Distances come from differences, never from norms, so that an offset or a very
-far row costs no digits.
+A tile is a few panels of points, small enough to stay in the cache while many rows are measured
+against it. `tiles[t, p, j]` holds column j of one panel, and `weights[t]` the tile's weights. Spare
+places lie at infinity and weigh nothing. Distances come from differences, never from norms, so that
+an offset or a very far row costs no digits.
 """
 
 from __future__ import annotations
@@ -12,29 +12,31 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.kernels.jit import REORDER, kernel, subroutine
+from oddrows.kernels.neighbours.lanes import LANES, filled, load, store
 from oddrows.kernels.vector_math import exp
 
+#: The points whose distances are held in registers at once.
+PANEL = 4 * LANES
 _FARTHEST = 1e300
 
 
-@subroutine(fastmath={"contract"}, inline="always")
+@subroutine(inline="always")
 def _measure(rows: Floats, i: int, tiles: Floats, t: int, squares: Floats) -> None:
     """Fill `squares` with the squared distances from row i to the points of tile t."""
-    n_columns = rows.shape[1]
-    for e in range(len(squares)):
-        gap = tiles[t, 0, e] - rows[i, 0]
-        squares[e] = gap * gap
-    # Several columns at a time, to load and store each sum less often.
-    for j in range(1, n_columns - 2, 3):
-        x, y, z = rows[i, j], rows[i, j + 1], rows[i, j + 2]
-        for e in range(len(squares)):
-            a, b, c = tiles[t, j, e] - x, tiles[t, j + 1, e] - y, tiles[t, j + 2, e] - z
-            squares[e] = squares[e] + a * a + b * b + c * c
-    for j in range(n_columns - (n_columns - 1) % 3, n_columns):
-        x = rows[i, j]
-        for e in range(len(squares)):
-            gap = tiles[t, j, e] - x
-            squares[e] += gap * gap
+    _, n_panels, n_columns, _ = tiles.shape
+    for panel in range(n_panels):
+        at = 4 * n_columns * (t * n_panels + panel)
+        a = b = c = d = filled(load(tiles, at), 0.0)
+        for j in range(n_columns):
+            value = rows[i, j]
+            w, x = load(tiles, at) - value, load(tiles, at + 1) - value
+            y, z = load(tiles, at + 2) - value, load(tiles, at + 3) - value
+            a, b, c, d = a + w * w, b + x * x, c + y * y, d + z * z
+            at += 4
+        store(squares, 4 * panel, a)
+        store(squares, 4 * panel + 1, b)
+        store(squares, 4 * panel + 2, c)
+        store(squares, 4 * panel + 3, d)
 
 
 @subroutine(inline="always")
@@ -67,7 +69,7 @@ def shifted_sums(
 
     `nearest` is the smallest squared distance. Row i skips point `left_out[i]`, or none for -1.
     """
-    width = tiles.shape[2]
+    width = weights.shape[1]
     squares = np.empty(width)
     # Floats that are not negative order as their bits do, and a minimum of integers vectorises.
     bits = squares.view(np.int64)
@@ -96,7 +98,7 @@ def mutual_sums(
     points: Floats, start: int, stop: int, tiles: Floats, weights: Floats, rate: float, sums: Floats
 ) -> None:
     """Pair each point from `start` to `stop` with every later one, and add to the sums of both."""
-    width = tiles.shape[2]
+    width = weights.shape[1]
     squares = np.empty(width)
     for t in range(start // width, len(tiles)):
         for i in range(start, stop):
@@ -124,7 +126,7 @@ def pair_totals(
 
     `shift` is taken off every squared distance. The distances are measured once for all the rates.
     """
-    width = tiles.shape[2]
+    width = weights.shape[1]
     squares = np.empty(width)
     for t in range(start // width, len(tiles)):
         for i in range(start, stop):
@@ -133,7 +135,7 @@ def pair_totals(
             for r in range(len(rates)):
                 rate, wide, narrow = rates[r], 0.0, 0.0
                 for e in range(width):
-                    value = exp(rate * min(shift - squares[e], 0.0))
+                    value = exp(rate * (shift - squares[e]))
                     wide += weights[t, e] * value
                     narrow += weights[t, e] * value * value
                 totals[0, r] += own_weight * wide

@@ -83,18 +83,23 @@ def choose_bandwidth(
         values = _Criterion(points, counts, n_jobs).of_widths(candidates)
         return Selection(float(candidates[values.best()]), candidates, values.plain())
     kernels = (GaussianKernel.of(matrix, points) for matrix in candidates)
-    each = [_Criterion(k.sphere(points), counts, n_jobs).of_kernels([k]) for k in kernels]
+    each = [_Criterion(k.sphere(points, n_jobs), counts, n_jobs).of_kernels([k]) for k in kernels]
     values = _Values(*np.hstack(each))
     return Selection(candidates[values.best()], candidates, values.plain())
 
 
 def search_bandwidth(points: Floats, counts: Floats, n_jobs: int | None) -> Selection:
     """The best point of a grid that suits the data, refined to the criterion's minimum."""
-    criterion = _Criterion(points, counts, n_jobs)
-    grid = _grid(points, counts, criterion.nearest_squares)
+    criterion, n_columns = _Criterion(points, counts, n_jobs), points.shape[1]
+    # Narrower kernels than this would suit only a few rows that are nearly copies.
+    spacing = math.sqrt(np.quantile(criterion.nearest_squares, 0.5, method="lower") / n_columns) / 2
+    # A lattice of many columns holds few rows in each cell, so the kernel must span more cells.
+    lattice = _resolution(points) * min(math.cbrt(n_columns), 2)
+    grid = _grid(points, counts, max(spacing, lattice))
     values = criterion.of_widths(grid)
-    # Copies pull the criterion to minus infinity as h shrinks, whatever the other rows say.
-    ignores_copies = values.best() == 0 and counts.max() > 1 and len(points) > 1
+    # Copies pull the criterion to minus infinity as h shrinks. Where rounding made them, the
+    # lattice is a fair place to stop; otherwise only the distinct rows say anything about h.
+    ignores_copies = values.best() == 0 and counts.max() > 1 and 0 < lattice < spacing
     if ignores_copies:
         criterion = _Criterion(points, np.ones(len(points)), n_jobs)
         values = criterion.of_widths(grid)
@@ -108,6 +113,13 @@ def search_bandwidth(points: Floats, counts: Floats, n_jobs: int | None) -> Sele
     return Selection(width, np.insert(grid, place, width), plain, ignores_copies)
 
 
+def draw_rows(points: Floats, counts: Floats, size: int, seed: int | None) -> tuple[Floats, Floats]:
+    """The points and counts of a sample of the rows."""
+    order = np.square(points).sum(axis=1).argsort(kind="stable")  # the same in any units
+    drawn = np.random.default_rng(seed).multivariate_hypergeometric(counts[order].astype(int), size)
+    return points[order[drawn > 0]], drawn[drawn > 0].astype(np.float64)
+
+
 def _refine(criterion: _Criterion, low: float, high: float, log_unit: float) -> float:
     from scipy.optimize import minimize_scalar
 
@@ -118,18 +130,16 @@ def _refine(criterion: _Criterion, low: float, high: float, log_unit: float) -> 
     return float(low * math.exp(minimize_scalar(value, bounds=bounds, options=options).x))
 
 
-def _grid(points: Floats, counts: Floats, nearest_squares: Floats) -> Floats:
+def _grid(points: Floats, counts: Floats, finest: float) -> Floats:
     """From the finest width that the data can resolve, to one that blurs its bulk into a hump."""
-    # Narrower kernels than this would suit only a few rows that are nearly copies.
-    spacing = math.sqrt(np.quantile(nearest_squares, 0.5, method="lower") / points.shape[1]) / 2
     # One far value in an otherwise constant table is no sign of a coarse resolution.
     deviations = points - np.average(points, axis=0, weights=counts)
     sd = math.sqrt(np.average(np.square(deviations).sum(axis=1), weights=counts)) or 1.0
-    finest = max(min(max(spacing, _resolution(points)), 3 * sd), NARROWEST)
+    finest = max(min(finest, 3 * sd), NARROWEST)
     return np.geomspace(finest, 3 * max(bulk_radius(points, counts), finest), _GRID_SIZE)
 
 
 def _resolution(points: Floats) -> float:
-    """The usual step from one value to the next, in the column where that is smallest."""
+    """The smallest step from one value to the next in any column; 0 if all are constant."""
     steps = (np.diff(np.unique(column)) for column in points.T)
-    return min((np.quantile(s, 0.5, method="lower") for s in steps if len(s)), default=0.0)
+    return min((float(column.min()) for column in steps if len(column)), default=0.0)

@@ -9,11 +9,14 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.kernels import gaussian_sums
+from oddrows.kernels.gaussian_sums import PANEL
 from oddrows.kernels.pool import map_blocks
+from oddrows.methods.neighbours.points import distinct_rows
 from oddrows.progress import progress
 
-_TILE = 256
-_VECTOR_STEP = 32
+_MOST_PANELS = 6
+_TILE_CELLS = 4096
+_CACHE_LINE = 64
 # Work is counted in the time that one column adds to one distance. A block takes milliseconds.
 _EXP_WORK = 12
 _BLOCK_WORK = 100_000_000
@@ -27,12 +30,13 @@ class Cloud:
     def __init__(self, points: Floats, weights: Floats) -> None:
         self.points, self.weights = points, weights
         n_points, n_columns = points.shape
-        n_tiles = math.ceil(n_points / _TILE)
-        width = _VECTOR_STEP * math.ceil(n_points / n_tiles / _VECTOR_STEP)
-        spare = n_tiles * width - n_points
+        most_panels = min(math.ceil(_TILE_CELLS / PANEL / n_columns), _MOST_PANELS)
+        n_tiles = math.ceil(n_points / PANEL / most_panels)
+        n_panels = math.ceil(n_points / PANEL / n_tiles)
+        spare = n_tiles * n_panels * PANEL - n_points
         padded = np.vstack([points, np.full((spare, n_columns), np.inf)])
-        self._tiles = padded.reshape(n_tiles, width, n_columns).transpose(0, 2, 1).copy()
-        self._tiled_weights = np.append(weights, np.zeros(spare)).reshape(n_tiles, width)
+        self._tiles = _aligned(padded.reshape(n_tiles, n_panels, PANEL, n_columns).swapaxes(2, 3))
+        self._tiled_weights = _aligned(np.append(weights, np.zeros(spare)).reshape(n_tiles, -1))
 
     def squared_distances(self) -> Floats:
         """The matrix of all pairs: for small clouds only."""
@@ -125,12 +129,27 @@ class Cloud:
         return max(8, _BLOCK_WORK // row_work)
 
 
+def merge_copies(rows: Floats) -> tuple[Floats, Floats, Ints]:
+    """The distinct rows, how many rows each stands for, and each row's place among them."""
+    points, places = distinct_rows(rows)
+    return points, np.bincount(places).astype(np.float64), places
+
+
 def bulk_radius(points: Floats, counts: Floats) -> float:
     """How far from their median nine in ten of the distinct points lie. Far ones do not move it."""
     centre = np.median(np.repeat(points, counts.astype(np.int64), axis=0), axis=0)
     squares = np.square(points - centre).sum(axis=1)
     square = np.quantile(squares, 0.9, method="lower") or np.average(squares, weights=counts)
     return math.sqrt(square) or 1.0
+
+
+def _aligned(values: Floats) -> Floats:
+    """A copy that starts on a cache line. A vector that spans two takes twice as long to load."""
+    space = np.empty(values.size + _CACHE_LINE // values.itemsize)
+    start = -space.ctypes.data % _CACHE_LINE // values.itemsize
+    copy = space[start : start + values.size].reshape(values.shape)
+    copy[...] = values
+    return copy
 
 
 def _exponents(rate: float, squares: Floats) -> Floats:

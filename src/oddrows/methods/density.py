@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from oddrows.arrays import Floats, Ints
+from oddrows.kernels.neighbours.rows import hash_rows
 from oddrows.methods.cloud import Cloud
-from oddrows.methods.scaling import LARGEST_SCALED
+from oddrows.methods.neighbours.points import Whitening
 
 #: A number h, for the covariance h^2 I, or a covariance matrix.
 Bandwidth = float | Floats
@@ -25,8 +25,7 @@ class GaussianKernel(NamedTuple):
 
     rate: float
     log_peak: float
-    centre: Floats | None = None
-    whitening: Floats | None = None
+    whitening: Whitening | None = None
 
     @classmethod
     def of(cls, bandwidth: Bandwidth, points: Floats) -> GaussianKernel:
@@ -35,14 +34,12 @@ class GaussianKernel(NamedTuple):
             return cls(0.5 / bandwidth**2, log_unit_peak - points.shape[1] * math.log(bandwidth))
         root = np.linalg.cholesky(bandwidth)
         log_peak = log_unit_peak - np.log(root.diagonal()).sum()
-        return cls(0.5, log_peak, np.median(points, axis=0), np.linalg.inv(root))
+        whitening = Whitening(np.median(points, axis=0), np.linalg.inv(root).T.copy())
+        return cls(0.5, log_peak, whitening)
 
-    def sphere(self, points: Floats) -> Floats:
+    def sphere(self, points: Floats, n_jobs: int | None) -> Floats:
         """The points in coordinates where the kernel is round."""
-        if self.whitening is None:
-            return points
-        sphered = np.einsum("ij,kj->ik", points - self.centre, self.whitening, order="C")
-        return sphered.clip(-LARGEST_SCALED, LARGEST_SCALED)
+        return points if self.whitening is None else self.whitening.apply(points, n_jobs)
 
 
 class Density:
@@ -51,12 +48,21 @@ class Density:
     def __init__(self, points: Floats, counts: Floats, bandwidth: Bandwidth) -> None:
         self.points, self.counts = points, counts
         self.kernel = GaussianKernel.of(bandwidth, points)
-        self._cloud = Cloud(self.kernel.sphere(points), counts)
+        self._cloud = Cloud(self.kernel.sphere(points, n_jobs=1), counts)
         self._n_rows = counts.sum()
+        hashes = _hashes(points)
+        self._by_hash = hashes.argsort()
+        self._sorted_hashes = hashes[self._by_hash]
+
+    def find(self, points: Floats) -> Ints:
+        """Which of the estimate's own points each point equals, or -1."""
+        found = self._by_hash.take(self._sorted_hashes.searchsorted(_hashes(points)), mode="clip")
+        return np.where((self.points[found] == points).all(axis=1), found, -1)
 
     def scores(self, points: Floats, n_jobs: int | None) -> Floats:
         """`-ln p` of fresh points."""
-        log_sums = self._cloud.log_sums(self.kernel.sphere(points), self.kernel.rate, n_jobs)
+        sphered = self.kernel.sphere(points, n_jobs)
+        log_sums = self._cloud.log_sums(sphered, self.kernel.rate, n_jobs)
         return math.log(self._n_rows) - self.kernel.log_peak - log_sums
 
     def own_scores(self, n_jobs: int | None) -> Floats:
@@ -81,16 +87,7 @@ def is_covariance(matrix: Floats) -> bool:
     return bool((np.abs(matrix - matrix.T) <= 1e-8 * np.outer(sds, sds)).all())
 
 
-def distinct(points: Floats) -> tuple[Floats, Floats, Ints]:
-    _, first, groups, counts = np.unique(_keys(points), True, True, True)
-    return points[first], counts.astype(float), groups
-
-
-def find(known: Floats, points: Floats) -> Ints:
-    keys, wanted = _keys(known), _keys(points)
-    found = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
-    return np.where(keys[found] == wanted, found, -1)
-
-
-def _keys(points: Floats) -> NDArray[Any]:
-    return (points + 0.0).astype(">f8").view(f"V{8 * points.shape[1]}").ravel()
+def _hashes(points: Floats) -> np.ndarray:
+    hashes = np.empty(len(points), np.uint64)
+    hash_rows(points, hashes)
+    return hashes
