@@ -1,0 +1,47 @@
+"""Whole processes on a small file: imports, compiling, reading and printing included."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.harness import Result, best_time
+from benchmarks.interfaces import COMMAND
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+PEER_SCRIPT = """
+import sys, pandas
+from pyod.models.iforest import IForest
+rows = pandas.read_csv(sys.argv[1]).select_dtypes("number")
+print(IForest().fit(rows.fillna(rows.median())).decision_scores_.argmax())
+"""
+
+
+def run(data: Path) -> Iterator[Result]:
+    yield Result("`oddrows --help`", seconds([COMMAND, "--help"]), " s")
+    # Davis is small enough to need no compiling; the other file is not.
+    for file, target in ((EXAMPLES / "davis.csv", 2), (data / "labelled" / "satellite.csv", None)):
+        theirs = seconds([sys.executable, "-c", PEER_SCRIPT, file])
+        with TemporaryDirectory() as empty_cache:
+            scan = partial(seconds, [COMMAND, "scan", file], NUMBA_CACHE_DIR=empty_cache)
+            first, later = scan(repeats=1), scan()
+        peer = f"pandas and PyOD's IForest {theirs:.3g} s"
+        job = f"`oddrows scan {file.name}`"
+        yield Result(job, theirs / later, "x", f"oddrows {later:.3g} s, {peer}", target)
+        yield Result(
+            f"{job}, first run, over the peer's time",
+            first / theirs,
+            "x",
+            f"{first:.3g} s",
+            at_most=5,
+        )
+
+
+def seconds(command: list, repeats: int = 7, **variables: str) -> float:
+    run = partial(
+        subprocess.run, command, env=os.environ | variables, check=True, capture_output=True
+    )
+    return best_time(run, repeats, enough=10)[0]
