@@ -42,5 +42,8 @@ def local_outlier_factor(X, queries, k, metric="euclidean", new=False):
     reaches = np.array([np.maximum(radii[rows], apart).mean() for _, rows, apart in training])
     around = (neighbourhood(query, new) for query in queries)
     return np.array(
-        [np.mean(np.maximum(radii[rows], apart).mean() / reaches[rows]) for _, rows, apart in around]
+        [
+            np.mean(np.maximum(radii[rows], apart).mean() / reaches[rows])
+            for _, rows, apart in around
+        ]
     )

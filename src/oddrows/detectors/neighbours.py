@@ -23,6 +23,8 @@ _PRUNED_RADIUS_COST = 5
 # Rows x reference rows x features that "auto" allows: a few minutes on two cores, at worst.
 _MOST_COMPARED_CELLS = 5 * 10**12
 _FEWEST_REFERENCE_ROWS = 10_000
+# Scaled values times this, and their sums, stay finite.
+_LARGEST_FACTOR = 1e200
 
 
 @dataclass(eq=False, repr=False)
@@ -46,7 +48,7 @@ class NeighbourDetector(PairwiseDetector):
         if self.n_neighbors != "auto" and self.n_neighbors >= len(chosen):
             raise InputError(
                 f"n_neighbors is {self.n_neighbors:,}, but a row has only {len(chosen) - 1:,} "
-                f"others to be compared with. Lower it, or leave it at 'auto'."
+                "others to be compared with. Lower it, or leave it at 'auto'."
             )
         references = points[chosen] if is_sample else points
         self._search = NeighbourSearch(references, self.metric == "manhattan")
@@ -86,13 +88,11 @@ class NeighbourDetector(PairwiseDetector):
         self._whitening = None
         if self._metric == "mahalanobis":
             origin = saved.floats("whitening_origin", width)
-            self._whitening = Whitening(origin, saved.floats("whitening_matrix", width, width))
-            largest = float(abs(self._whitening.matrix).max())
-            saved.require(
-                largest * (LARGEST_SCALED + float(abs(origin).max())) < 1e300,
-                "whitening is in range",
-            )
-        points = saved.floats("points", "points", width).copy()
+            matrix = saved.floats("whitening_matrix", width, width)
+            in_range = abs(origin).max() <= LARGEST_SCALED and abs(matrix).max() <= _LARGEST_FACTOR
+            saved.require(in_range, "whitening is in range")
+            self._whitening = Whitening(origin, matrix)
+        points = saved.floats("points", "points", width)
         counts = saved.ints("counts", "points", low=1, below=2**31)
         saved.require(abs(points).max() <= LARGEST_SCALED, "points are in range")
         self.n_neighbors_: int = saved.whole("n_neighbors", 1, counts.sum() - 1)

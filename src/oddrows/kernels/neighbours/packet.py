@@ -26,8 +26,9 @@ from oddrows.kernels.neighbours.tree import Coordinates
 
 #: Points measured together: as many sums as the registers of AVX2 and NEON can hold.
 GROUP = 6
-# After each run of this many columns, a group that is already too far is dropped.
-_COLUMNS_BETWEEN_CHECKS = 12
+# A group that is already too far is dropped part way, at one of a few checks.
+_MOST_CHECKS = 6
+_FEWEST_COLUMNS_BETWEEN_CHECKS = 12
 
 
 @subroutine(forceinline=True)
@@ -97,6 +98,7 @@ def log_leaf(
 ) -> int:
     """Log the points that are within some lane's bound. Return the log's new length."""
     last, n_columns = np.uint64(stop - 1), len(packet)
+    stride = max(_FEWEST_COLUMNS_BETWEEN_CHECKS, 1 + n_columns // _MOST_CHECKS)
     for head in range(start, stop, GROUP):
         p0, p1, p2 = np.uint64(head), min(np.uint64(head + 1), last), min(np.uint64(head + 2), last)
         p3, p4 = min(np.uint64(head + 3), last), min(np.uint64(head + 4), last)
@@ -104,7 +106,7 @@ def log_leaf(
         d0 = d1 = d2 = d3 = d4 = d5 = filled(bound, 0)
         column, wanted = 0, 1
         while wanted and column < n_columns:
-            pause = min(n_columns, column + _COLUMNS_BETWEEN_CHECKS)
+            pause = min(n_columns, column + stride)
             for j in range(np.uint64(column), np.uint64(pause)):
                 query = load(packet, j)
                 d0 = add_gap(d0, query - points[p0, j], manhattan)

@@ -5,10 +5,11 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from oddrows.arrays import Floats, Ints
+from oddrows.arrays import Floats, Floats32, Ints
 from oddrows.kernels.jit import kernel
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
+_LARGEST_NARROWED = 1e30
 
 
 @kernel
@@ -45,6 +46,15 @@ def group_copies(
             n_groups += 1
         groups[row] = group
     return n_groups
+
+
+@kernel
+def narrow(rows: Floats, centre: Floats, factor: float, narrowed: Floats32) -> None:
+    """`(rows - centre) * factor`, held well within the range of float32."""
+    for i in range(len(rows)):
+        for j in range(rows.shape[1]):
+            value = (rows[i, j] - centre[j]) * factor
+            narrowed[i, j] = min(max(value, -_LARGEST_NARROWED), _LARGEST_NARROWED)
 
 
 @kernel(fastmath={"contract"})

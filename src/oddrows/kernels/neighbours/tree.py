@@ -91,7 +91,7 @@ def _widest_column(
 
 @kernel
 def fit_boxes(tree: Tree) -> None:
-    """Fill `lows`, `highs`, `widths` and `leaves`, from the leaves up."""
+    """Grow empty boxes around their points, from the leaves up, and fill `leaves`."""
     points, nodes, _, lows, highs, widths, leaves, _ = tree
     for node in range(len(nodes) - 1, -1, -1):
         first, stop = nodes[node, LEFT], nodes[node, LEFT] + 2
@@ -101,12 +101,12 @@ def fit_boxes(tree: Tree) -> None:
             inner_lows = inner_highs = points
             for point in range(first, stop):
                 leaves[point] = node
+        for inner in range(first, stop):
+            for j in range(points.shape[1]):
+                lows[node, j] = min(lows[node, j], inner_lows[inner, j])
+                highs[node, j] = max(highs[node, j], inner_highs[inner, j])
         for j in range(points.shape[1]):
-            low, high = inner_lows[first, j], inner_highs[first, j]
-            for inner in range(first + 1, stop):
-                low, high = min(low, inner_lows[inner, j]), max(high, inner_highs[inner, j])
-            lows[node, j], highs[node, j] = low, high
-            widths[node] = max(widths[node], high - low)
+            widths[node] = max(widths[node], highs[node, j] - lows[node, j])
 
 
 @kernel

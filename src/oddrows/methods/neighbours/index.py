@@ -9,6 +9,7 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.kernels.neighbours.lanes import LANES
+from oddrows.kernels.neighbours.rows import narrow
 from oddrows.kernels.neighbours.tree import Coordinates, Tree, find_homes, fit_boxes, split_nodes
 from oddrows.kernels.neighbours.walk import Found, Goal, Scratch, find_candidates
 
@@ -17,7 +18,6 @@ TIE = 1e-10
 
 _LEAF_SIZE = 48
 _SAMPLED_FOR_FRAME = 255
-_LARGEST_FLOAT32 = 1e30
 _MOST_BLURRED_LEAVES = 3
 
 
@@ -36,9 +36,9 @@ class Frame(NamedTuple):
         return cls(centre, float(np.median(np.linalg.norm(sample - centre, axis=1))) or 1.0)
 
     def apply(self, points: Floats) -> Coordinates:
-        moved = points - self.centre
-        moved /= self.size
-        return moved.clip(-_LARGEST_FLOAT32, _LARGEST_FLOAT32, out=moved).astype(np.float32)
+        narrowed = np.empty(points.shape, np.float32)
+        narrow(points, self.centre, 1 / self.size, narrowed)
+        return narrowed
 
 
 class Index:
@@ -56,12 +56,14 @@ class Index:
         self.order = np.arange(n_points, dtype=np.int32)
         nodes, cuts = np.zeros((2 * n_points, 4), np.int32), np.zeros(2 * n_points)
         sums = np.empty((2, n_columns))
-        n_nodes, self._depth = split_nodes(coordinates, _LEAF_SIZE, self.order, nodes, cuts, sums)
+        leaf_size = _LEAF_SIZE + n_columns // 4  # boxes seldom prune a wide table, but still cost
+        n_nodes, self._depth = split_nodes(coordinates, leaf_size, self.order, nodes, cuts, sums)
         self.tree = Tree(
             coordinates.take(self.order, axis=0),
             nodes[:n_nodes].copy(),
             cuts[:n_nodes].copy(),
-            *np.empty((2, n_nodes, n_columns), coordinates.dtype),
+            np.full((n_nodes, n_columns), np.inf, coordinates.dtype),
+            np.full((n_nodes, n_columns), -np.inf, coordinates.dtype),
             np.zeros(n_nodes, coordinates.dtype),
             np.empty(n_points, np.int32),
             np.append(0, counts[self.order].cumsum()).astype(np.int64),
