@@ -33,7 +33,7 @@ def read_column(series: pl.Series, column: Column, spelling: Spelling) -> Cells:
         return read_categories(series, column)
     if column.kind == Kind.DATE:
         return read_dates(series, spelling.day_first)
-    return read_numbers(series, spelling.decimal)
+    return read_numbers(series, spelling)
 
 
 def is_flat(series: pl.Series) -> bool:
@@ -49,14 +49,16 @@ def is_quantity(series: pl.Series) -> bool:
     return series.dtype.is_numeric() or isinstance(series.dtype, pl.Duration | pl.Time)
 
 
-def read_numbers(series: pl.Series, decimal: str | None) -> Cells:
+def read_numbers(series: pl.Series, spelling: Spelling) -> Cells:
     stray = None
     if isinstance(series.dtype, pl.Duration | pl.Time):
         values = _floats(series.cast(pl.Duration("us")).to_physical()) / _HOUR
     elif series.dtype.is_numeric() or series.dtype == pl.Boolean:
         values = _floats(series)
     else:
-        text = as_text(series)
+        text, decimal = as_text(series), spelling.decimal
+        if spelling.unit:
+            text = text.str.strip_chars().str.strip_suffix(spelling.unit).str.strip_chars()
         plain = numbers.plain_numbers(text, decimal)
         values, stray = _complete(text, plain, lambda rest: numbers.written_numbers(rest, decimal))
     infinite = np.isinf(values)

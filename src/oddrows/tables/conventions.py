@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import polars as pl
 
+from oddrows.arrays import Ints
 from oddrows.errors import InputError
 from oddrows.tables import dates, numbers
 from oddrows.tables.options import ReadOptions
 from oddrows.tables.spelling import Spelling, quoted
 from oddrows.tables.table import Table
-
-Choice = TypeVar("Choice")
 
 _SAMPLE = 1_000
 _SAMPLED_CELLS = 50_000
@@ -28,7 +26,6 @@ class _Signs(NamedTuple):
     commas: int
     unclear_points: int
     unclear_commas: int
-    dates: int
 
     @property
     def decimal(self) -> str | None:
@@ -44,83 +41,108 @@ def sample_of(series: pl.Series) -> pl.Series:
 
 
 def column_spelling(text: pl.Series) -> Spelling:
-    (signs,) = _signs(text.to_frame()).values()
-    return Spelling(signs.decimal, dates.find_day_first(text) if signs.dates else None)
+    """For a frame's column, which no file has settled."""
+    frame = text.to_frame()
+    return _date_orders(frame, None)[text.name]._replace(decimal=_signs(frame)[text.name].decimal)
 
 
 def with_spellings(table: Table, options: ReadOptions, earlier: Table | None) -> Table:
-    """Settle each text column of a file. What an `earlier` batch settled stands."""
-    if earlier is not None:
-        style = (
-            table.style and earlier.style and table.style._replace(decimal=earlier.style.decimal)
-        )
-        return replace(table, spellings=earlier.spellings, style=style)
-    text = table.cells.select(pl.col(pl.String))
-    signs = _signs(text)
-    if table.style and table.style.from_workbook:
-        signs = {n: s._replace(points=s.points + s.unclear_points) for n, s in signs.items()}
-    orders = {name: dates.find_day_first(text[name]) for name in signs if signs[name].dates}
-    decimal = options.decimal or _commonest([found.decimal for found in signs.values()])
-    decimal = decimal or _decimal_by_separator(table, signs)
-    usual = Spelling(decimal, _commonest(list(orders.values())))
-    given = Spelling(options.decimal, options.day_first)
-    spellings = {
-        name: given.otherwise(Spelling(found.decimal, orders.get(name))).otherwise(usual)
-        for name, found in signs.items()
-    }
-    style = table.style and table.style._replace(decimal=decimal or ".")
+    """Settle each text column of a file. Whatever an `earlier` batch settled stands."""
+    spellings = (
+        _date_orders(table.cells, options.day_first) if earlier is None else dict(earlier.spellings)
+    )
+    if open_names := [name for name, spelling in spellings.items() if not spelling.decimal]:
+        marks = _decimal_marks(table, open_names, options.decimal)
+        spellings |= {name: spellings[name]._replace(decimal=marks[name]) for name in open_names}
+    if not table.style:
+        # Numbers turn into text in a batch where their column holds a word.
+        spellings = dict.fromkeys(table.names, Spelling(".")) | spellings
+        return replace(table, spellings=spellings)
+    decimal = earlier.style.decimal if earlier is not None and earlier.style else None
+    decimal = decimal or _usual_mark({s.decimal for s in spellings.values()}, table.style.separator)
+    style = table.style._replace(decimal=decimal or ("," if table.style.separator == ";" else "."))
     return replace(table, spellings=spellings, style=style)
 
 
-def _commonest(choices: list[Choice | None]) -> Choice | None:
-    counts = Counter(choice for choice in choices if choice is not None)
-    return counts.most_common(1)[0][0] if counts else None
+def _date_orders(frame: pl.DataFrame, day_first: bool | None) -> dict[str, Spelling]:
+    text = frame.select(pl.col(pl.String))
+    orders = {}
+    if day_first is None:
+        (counts,) = _count_matches(_sampled_rows(text), [dates.EITHER_ORDER]).T
+        orders = {c.name: dates.find_day_first(c) for c, n in zip(text, counts, strict=True) if n}
+        shown = set(orders.values()) - {None}
+        day_first = shown.pop() if len(shown) == 1 else None
+    usual = Spelling(day_first=day_first)
+    return {name: Spelling(day_first=orders.get(name)).otherwise(usual) for name in text.columns}
 
 
-def _decimal_by_separator(table: Table, signs: dict[str, _Signs]) -> str | None:
-    """Where no cell shows the decimal mark: a point, unless the separator hints at a comma."""
+def _decimal_marks(table: Table, names: list[str], given: str | None) -> dict[str, str | None]:
+    """Each column's own mark, or else that of the file. None while no cell has needed one."""
+    if given:
+        return dict.fromkeys(names, given)
+    text = table.cells[:, names].cast(pl.String)
     separator = table.style.separator if table.style else ","
+    signs = _signs(text)
+    if not table.style or table.style.from_workbook:
+        # Real numbers were written out with a point, however many decimals they have.
+        signs = {n: s._replace(points=s.points + s.unclear_points) for n, s in signs.items()}
+    usual = _usual_mark({found.decimal for found in signs.values()}, separator)
+    if not usual and separator != ",":
+        signs = {column.name: _all_signs(column) for column in text}
+        usual = _usual_mark({found.decimal for found in signs.values()}, separator)
+        if not usual:
+            _refuse_unclear(text, signs, separator)
+    if separator == "," or any(found.unclear_points for found in signs.values()):
+        usual = usual or "."
+    return {name: found.decimal or usual for name, found in signs.items()}
+
+
+def _usual_mark(marks: set[str | None], separator: str) -> str | None:
+    return next((mark for mark in (",." if separator == ";" else ".,") if mark in marks), None)
+
+
+def _refuse_unclear(text: pl.DataFrame, signs: dict[str, _Signs], separator: str) -> None:
     for name, found in signs.items():
-        has_doubt = found.unclear_commas or (separator == ";" and found.unclear_points)
-        if separator != "," and has_doubt:
-            column = table.cells[name]
-            example = column.filter(column.str.contains(numbers.unclear_pattern(".,")))[0]
+        if found.unclear_commas or (separator == ";" and found.unclear_points):
+            example = text[name].filter(text[name].str.contains(numbers.unclear_pattern(".,")))[0]
             raise InputError(
                 f"in column {name!r}, {quoted(example)} could have decimals or thousands. "
-                "Say which mark is the decimal one, with --decimal . or --decimal ,"
+                "Say which mark is the decimal one, with --decimal '.' or --decimal ','."
             )
-    has_marks = any(found.unclear_points or found.unclear_commas for found in signs.values())
-    return "." if has_marks else "," if separator == ";" else None
+
+
+def _sampled_rows(text: pl.DataFrame) -> pl.DataFrame:
+    size = max(_FEWEST_SAMPLED, min(_SAMPLE, _SAMPLED_CELLS // max(text.width, 1)))
+    return text if len(text) <= size else text.sample(size, seed=0)
 
 
 def _signs(text: pl.DataFrame) -> dict[str, _Signs]:
     """From a sample, but from the whole of any column that the sample leaves in doubt."""
-    size = max(_FEWEST_SAMPLED, min(_SAMPLE, _SAMPLED_CELLS // max(text.width, 1)))
-    if len(text) <= size:
-        return _count_signs(text)
-    signs = _count_signs(text.sample(size, seed=0))
-    for name, found in signs.items():
+    sample = _sampled_rows(text)
+    signs = _count_signs(sample)
+    for name, found in signs.items() if len(sample) < len(text) else ():
         is_sparse = text[name].count() < len(text) / 10
         if not found.decimal and (found.unclear_points or found.unclear_commas or is_sparse):
-            signs |= _count_signs(text[name].drop_nulls().to_frame())
+            signs[name] = _all_signs(text[name])
     return signs
 
 
+def _all_signs(text: pl.Series) -> _Signs:
+    marked = text.filter(text.str.contains_any([".", ","]))
+    return _count_signs(marked.to_frame())[text.name] if len(marked) else _Signs(0, 0, 0, 0)
+
+
 def _count_signs(text: pl.DataFrame) -> dict[str, _Signs]:
-    if not text.width:
-        return {}
-    # One long column, so that each pattern is compiled once however wide the table is.
-    cells = pl.concat(text.get_columns(), rechunk=True).str.strip_chars()
-    patterns = [
-        numbers.decimal_pattern("."),
-        numbers.decimal_pattern(","),
-        numbers.unclear_pattern("."),
-        numbers.unclear_pattern(","),
-        dates.EITHER_ORDER,
-    ]
+    patterns = [*map(numbers.decimal_pattern, ".,"), *map(numbers.unclear_pattern, ".,")]
+    counts = _count_matches(text, patterns)
+    counts[:, :2] -= counts[:, 2:]
+    return {name: _Signs(*row) for name, row in zip(text.columns, counts.tolist(), strict=True)}
+
+
+def _count_matches(text: pl.DataFrame, patterns: list[str]) -> Ints:
+    """Columns x patterns. As one long column, so that each pattern is compiled only once."""
+    cells = pl.concat([pl.Series(dtype=pl.String), *text], rechunk=True).str.strip_chars()
     found = cells.to_frame().select(
         pl.first().str.contains(pattern).fill_null(False).alias(pattern) for pattern in patterns
     )
-    counts = found.to_numpy().reshape(text.width, len(text), len(patterns)).sum(axis=1)
-    counts[:, :2] -= counts[:, 2:4]
-    return {name: _Signs(*row) for name, row in zip(text.columns, counts.tolist(), strict=True)}
+    return found.to_numpy().reshape(text.width, len(text), len(patterns)).sum(axis=1)

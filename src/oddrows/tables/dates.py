@@ -37,6 +37,9 @@ _FILLER = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)
 _YEAR_FIRST = re.compile(r"(\d{4}) ?([-/.年]) ?(\d\d?)(?: ?(?:\2|月) ?(\d\d?)[.日]?|月)?")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)")
+# How a spreadsheet shows a date from 1954 to 2091 that has lost its format.
+_SERIAL = re.compile(r"[2-6]\d{4}")
+_SERIAL_OF_1970 = 25_569
 _DAY_AND_TIME = (
     r"(?i)^(?<day>.+?)(?:(?:T|,? +(?:at )?)(?<h>[01]?[0-9]|2[0-3]):(?<m>[0-5][0-9])"
     r"(?::(?<s>[0-5][0-9])(?:[.,](?<fraction>[0-9]+))?)? ?(?:(?<half>[ap])\.?m\.?)?"
@@ -44,6 +47,7 @@ _DAY_AND_TIME = (
 )
 #: The start of a date whose day and month could be either way round.
 EITHER_ORDER = r"^\s*([0-9]{1,2})[-/.] ?([0-9]{1,2})[-/.] ?[0-9]{2}"
+_DOTTED = r"^\s*[0-9]{1,2}\. ?[0-9]{1,2}\. ?[0-9]{2}"
 _ISO_FORMATS = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}
 # Two-digit years from here on are in the 1900s, as in POSIX.
 _PIVOT_YEAR = 69
@@ -81,7 +85,9 @@ def find_day_first(text: pl.Series) -> bool | None:
     """Whether most of the dates that fit only one order have the day first; None if none does."""
     fields = text.str.extract_groups(EITHER_ORDER).struct.unnest().cast(pl.Int8)
     days_first, months_first = fields.select((pl.all() > 12).sum()).row(0)
-    return None if days_first == months_first == 0 else days_first >= months_first
+    if days_first or months_first:
+        return days_first >= months_first
+    return True if text.str.contains(_DOTTED).any() else None
 
 
 def is_date(text: str) -> bool:
@@ -97,6 +103,8 @@ def _day(text: str, day_first: bool | None, column: str) -> int | None:
         return None if is_decimal else _days(found[1], found[3], found[4] or "1")
     if found := _COMPACT.fullmatch(text):
         return _days(*found.groups())
+    if _SERIAL.fullmatch(text):
+        return int(text) - _SERIAL_OF_1970
     if not (found := _YEAR_LAST.fullmatch(text)):
         return _day_with_month_name(text)
     first, mark, second, year = found.groups()

@@ -92,11 +92,11 @@ def _holds_sums(frame: pl.DataFrame, row: list[str], spellings: Mapping[str, Spe
     n_sums = 0
     for j in filled[-FOOTER_ROWS:]:
         column = frame.to_series(j)
-        decimal = spellings[column.name].decimal
-        *before, last = np.abs(read_numbers(column.tail(FOOTER_ROWS), decimal).values)
+        spelling = spellings[column.name]
+        *before, last = np.abs(read_numbers(column.tail(FOOTER_ROWS), spelling).values)
         # Only a cell that dwarfs those just above it is worth the reading of a whole column.
         if last > np.nansum(before) * 0.999:
-            above = read_numbers(column.head(-1), decimal).values
+            above = read_numbers(column.head(-1), spelling).values
             is_sum = np.isclose(abs(np.nansum(above)), last, rtol=1e-4, atol=0)
             n_sums += is_sum and np.count_nonzero(np.nan_to_num(above)) >= _FEWEST_SUMMED
     return n_sums >= needed

@@ -104,4 +104,6 @@ def _from_objects(name: str, cells: list[Any]) -> pl.Series:
 
 
 def _text(cell: object) -> str | None:
+    if isinstance(cell, float) and len(str(cell).partition(".")[2]) == 3 and "e" not in str(cell):
+        return f"{cell}0"  # 1.234 could be taken for a thousand and something
     return (cell.decode(errors="replace") if isinstance(cell, bytes) else cell_text(cell)) or None

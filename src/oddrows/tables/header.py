@@ -11,7 +11,7 @@ from oddrows.errors import InputError
 from oddrows.tables.dates import is_date
 from oddrows.tables.limits import check_width
 from oddrows.tables.options import ReadOptions
-from oddrows.tables.spelling import MISSING_VALUE, distinct_names, quoted, tidy
+from oddrows.tables.spelling import MISSING_VALUE, UNIT, distinct_names, quoted
 from oddrows.text import counted
 
 #: How many rows `find_header` needs, after those that the user skips.
@@ -21,10 +21,6 @@ Row = list[str]
 
 _BLANK, _NUMBER, _DATE, _WORD = "blank", "number", "date", "word"
 _NUMERIC = re.compile(r"\W{0,3}\d[\d.,:' ]*(e[-+]?\d+)?\W{0,2}|[-+]?inf(inity)?")
-_UNIT = re.compile(
-    r"[(\[].*[)\]]|.{0,6}[/%°$€£¥µ²³].{0,6}|[kmcdn]?[gmlsvawjn]|[km]?(pa|hz|wh)|lbs?|oz|ft|in|h|min|"
-    r"sec|(hour|day|week|month|year|yr|unit)s?|pcs|count|usd|eur|gbp|ppm|bar|psi|rpm|mph|deg ?[cf]?"
-)
 _MOST_JUDGED = 40  # rows, and columns
 _MOST_PREAMBLE_VALUES = 2
 
@@ -44,7 +40,7 @@ class Header(NamedTuple):
 def find_header(head: list[Row], options: ReadOptions) -> Header:
     check_width(max(map(len, head), default=0))
     start = options.skip_rows or 0
-    rows = {i: [tidy(cell) for cell in row] for i, row in enumerate(head[start:], start)}
+    rows = {i: list(map(str.strip, row)) for i, row in enumerate(head[start:], start)}
     rows = {i: row for i, row in rows.items() if any(row)}
     if not rows:
         raise InputError("it has no rows." if not start else "no rows follow those skipped.")
@@ -132,7 +128,7 @@ class _Sheet:
         if values or not words:
             return False
         others = [_at(row, j) for j in self._used if j not in self._kinds]
-        are_units = all(_UNIT.fullmatch(word.lower()) for word in words)
+        are_units = all(UNIT.fullmatch(word) for word in words)
         return are_units or len(set(words)) > 1 or (bool(others) and not any(others))
 
     def _fitness(self, i: int) -> tuple[int, bool]:

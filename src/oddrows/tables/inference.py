@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from oddrows.errors import TooLargeError
-from oddrows.tables import cells, conventions
+from oddrows.tables import cells, conventions, numbers
 from oddrows.tables.cells import Cells
 from oddrows.tables.columns import Column, Kind
 from oddrows.tables.identifiers import (
@@ -21,11 +21,13 @@ from oddrows.tables.identifiers import (
     is_serial,
 )
 from oddrows.tables.limits import MOST_CATEGORIES
-from oddrows.tables.spelling import MISSING, TRUTH, Spelling, category_key, tidy
+from oddrows.tables.spelling import MISSING, TRUTH, UNIT, Spelling, category_key, tidy
 
 # Past this share of words, a few numbers are categories too, like 1, 2 and "3 or more".
 _MOST_STRAY = 0.05
 _FEW_VALUES = 12
+_GLANCE = 20
+_NUMBER_AND_UNIT = re.compile(r"\s*-?[\d.,]*\d\s?([a-zA-Z°µ][^\d\s]{1,6}|(?<=\s)[a-zA-Z])\s*")
 _REGION_CODE = re.compile(r"[A-Z]{2,5}")
 
 
@@ -39,26 +41,41 @@ def infer_column(
     if cells.is_date(series):
         return Column(name, Kind.DATE), cells.read_dates(series, None)
     if cells.is_quantity(series) or series.null_count() == len(series):
-        return _numbers(series, cells.read_numbers(series, None), Spelling(), insist)
+        return _numbers(series, cells.read_numbers(series, Spelling()), Spelling(), insist)
     if series.dtype != pl.String:
         return _categories(series, insist)
 
     spelling = spelling or conventions.column_spelling(series)
+    plain = numbers.plain_numbers(series, spelling.decimal)
+    if plain.null_count() == series.null_count():
+        return _numbers(series, cells.read_numbers(plain, spelling), spelling, insist)
     sample = conventions.sample_of(series)
     if _may_hold_values(sample):
-        if _are_most(cells.read_numbers(sample, spelling.decimal)):
-            read = cells.read_numbers(series, spelling.decimal)
+        spelling = spelling._replace(unit=_shared_unit(sample))
+        if _are_most(cells.read_numbers(sample, spelling)):
+            read = cells.read_numbers(series, spelling)
             if _are_values(read):
                 return _numbers(series, read, spelling, insist)
         elif _are_most(cells.read_dates(sample, spelling.day_first is not False)):
             read = cells.read_dates(series, spelling.day_first)
             if _are_values(read):
-                return Column(name, Kind.DATE, spelling=spelling), read
+                return Column(
+                    name, Kind.DATE, spelling=Spelling(day_first=spelling.day_first)
+                ), read
     return _categories(series, insist)
 
 
 def _may_hold_values(sample: pl.Series) -> bool:
     return bool(sample.str.contains(r"\d").any())
+
+
+def _shared_unit(sample: pl.Series) -> str:
+    """The unit, if most cells are a number followed by one and the same."""
+    endings = (_NUMBER_AND_UNIT.fullmatch(cell) for cell in sample.head(_GLANCE).to_list())
+    units = Counter(found[1] for found in endings if found and UNIT.fullmatch(found[1]))
+    if len(units) != 1 or units.total() <= min(len(sample), _GLANCE) / 2:
+        return ""
+    return next(iter(units))
 
 
 def _are_most(read: Cells) -> bool:

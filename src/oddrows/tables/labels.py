@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddrows.arrays import Ints
-from oddrows.errors import CellTypeError, InputError
+from oddrows.errors import CellTypeError, InputError, TooLargeError
+from oddrows.tables.limits import MOST_CLASSES
 from oddrows.tables.spelling import MISSING_VALUE, SPREADSHEET_ERRORS, category_key, cell_text, tidy
 
 NO_LABEL = -1
@@ -78,13 +79,23 @@ def _distinct(labels: Any) -> tuple[list[Any], Ints]:
         raise InputError(f"y takes one label for each row, but has the shape {values.shape}.")
     if values.dtype.kind in "fiub":
         found = np.unique(values)
+        _check_count(len(found))
         return found.tolist(), np.searchsorted(found, values)
     cells = (values.astype("M8[us]") if values.dtype.kind == "M" else values).tolist()
     try:
         places = {label: place for place, label in enumerate(dict.fromkeys(cells))}
     except TypeError:
         raise CellTypeError("Each label must be a string, a number or a boolean.") from None
+    _check_count(len(places))
     return list(places), np.fromiter(map(places.__getitem__, cells), np.int64, len(cells))
+
+
+def _check_count(n_distinct: int) -> None:
+    if n_distinct > MOST_CLASSES:
+        raise TooLargeError(
+            f"The labels have {n_distinct:,} different values, so they look continuous or like "
+            f"identifiers. A label must be one of at most {MOST_CLASSES:,} classes."
+        )
 
 
 def _text(label: Any) -> str:
@@ -92,7 +103,11 @@ def _text(label: Any) -> str:
     if type(label).__name__ == "NAType":
         return ""
     text = tidy(label.decode(errors="replace") if isinstance(label, bytes) else cell_text(label))
-    return "" if text.lower() in SPREADSHEET_ERRORS else _POINT_ZERO.sub("", text)
+    return (
+        ""
+        if text in ("nan", "NaN") or text.lower() in SPREADSHEET_ERRORS
+        else _POINT_ZERO.sub("", text)
+    )
 
 
 def _number(text: str) -> float:

@@ -4,6 +4,7 @@ from oddrows.errors import TooLargeError
 
 MOST_COLUMNS = 50_000
 MOST_CATEGORIES = 10_000
+MOST_CLASSES = 100_000
 LONGEST_CELL = 1_000_000  # bytes
 LONGEST_ROW = 16_000_000  # bytes
 LARGEST_WORKBOOK = 2_000_000_000  # bytes, unpacked

@@ -13,7 +13,7 @@ _NAMED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 class ReadOptions:
     """Each field that is None is worked out from the file."""
 
-    #: An Excel sheet's name, or its number from 1. None is the first visible one with cells.
+    #: An Excel sheet's name, or its number from 1. None is the first that holds a table.
     sheet: str | int | None = None
     #: One character, or "tab" or "space".
     separator: str | None = None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -13,6 +14,9 @@ from oddrows.tables.limits import check_width
 from oddrows.tables.table import Table
 
 _BATCH_CELLS = 4_000_000
+# Python writes these words, which JSON lacks. Strings are matched so as to be passed over.
+_NOT_FINITE = re.compile(rb'"(?:[^"\\\n]++|\\.)*+"?|NaN|-?Infinity')
+_AS_JSON = {b"NaN": b"null", b"Infinity": b'"inf"', b"-Infinity": b'"-inf"'}
 
 
 def read_parquet(source: Path | bytes, rows: int | None) -> Iterator[Table]:
@@ -34,17 +38,23 @@ def read_json_lines(blocks: Iterable[bytes]) -> Iterator[Table]:
     known, line = pl.DataFrame(), 1
     for block in blocks:
         if not block.isspace():
-            try:
-                frame = pl.read_ndjson(block, infer_schema_length=None)
-            except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
-                _refuse_bad_line(block, line)
-                raise
+            frame = _parsed(block, line)
             frame = pl.concat([known, frame], how="diagonal_relaxed")
             known = pl.DataFrame(schema=dict.fromkeys(frame.columns, pl.Null))
             yield _table(frame)
         line += block.count(b"\n")
     if not known.width:
         raise InputError("it has no rows.")
+
+
+def _parsed(block: bytes, first_line: int) -> pl.DataFrame:
+    if b"NaN" in block or b"Infinity" in block:
+        block = _NOT_FINITE.sub(lambda found: _AS_JSON.get(found[0], found[0]), block)
+    try:
+        return pl.read_ndjson(block, infer_schema_length=None)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        _refuse_bad_line(block, first_line)
+        raise
 
 
 def _refuse_bad_line(block: bytes, first_line: int) -> None:

@@ -39,9 +39,10 @@ def _column(saved: dict[str, Any]) -> Column:
     )
     kind = Kind(saved["kind"])
     if kind in (Kind.NUMBER, Kind.DATE):
-        spelling = Spelling(saved.get("decimal"), saved.get("day_first"))
+        spelling = Spelling(saved.get("decimal"), saved.get("day_first"), saved.get("unit", ""))
         _require(spelling.decimal in (None, ".", ","), "decimal is a point or a comma")
         _require(isinstance(spelling.day_first, bool | None), "day_first is true or false")
+        _require(isinstance(spelling.unit, str), "unit is text")
         digits: Any = saved.get("digits")
         _require(type(digits) is int and 1 <= digits <= 17, "digits is from 1 to 17")
         return Column(name, kind, spelling=spelling, digits=digits)

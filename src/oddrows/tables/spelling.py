@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from datetime import datetime, time
+from numbers import Real
 from typing import NamedTuple
 
 from oddrows.text import printable
@@ -15,20 +16,15 @@ SPREADSHEET_ERRORS = frozenset(
 )
 #: What stands for a missing cell in any column, in lower case.
 MISSING = SPREADSHEET_ERRORS | {"", "na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "\\n", "?"}
+_DASHES = {"-", "--", "'-", "\u2013", "\u2014"}
 #: Among numbers and dates these do too, though each could be the name of a category.
-MISSING_VALUE = MISSING | {
-    "none",
-    "nil",
-    "missing",
-    "-nan",
-    ".",
-    "..",
-    "-",
-    "--",
-    "'-",
-    "\u2013",
-    "\u2014",
-}
+MISSING_VALUE = MISSING | _DASHES | {"none", "nil", "missing", "-nan", ".", ".."}
+
+UNIT = re.compile(
+    r"[(\[].*[)\]]|\D{0,6}[/%°$€£¥µ²³]\D{0,6}|[kmcdn]?[gmlsvawjn]|[km]?(pa|hz|wh|b)|gb|lbs?|oz|ft|"
+    r"in|h|min|sec|(hour|day|week|month|year|yr|unit)s?|pcs|count|usd|eur|gbp|ppm|bar|psi|rpm|mph",
+    re.IGNORECASE,
+)
 
 TRUTH = {
     **dict.fromkeys(["true", "t", "yes", "y", "wahr", "ja", "vrai", "oui", "verdadero"], True),
@@ -40,21 +36,23 @@ _LONGEST_SYMBOL = 2
 
 
 class Spelling(NamedTuple):
-    """How a column of text writes what could be read in two ways. None is not known."""
+    """How a column of text writes its numbers or dates. None is not known."""
 
     #: The decimal mark, which decides what 1,234 and 1.234 are.
     decimal: str | None = None
     #: Whether 01/02/2024 is in February.
     day_first: bool | None = None
+    #: What follows each number, as kg does in 5 kg.
+    unit: str = ""
 
     def otherwise(self, other: Spelling) -> Spelling:
         day_first = other.day_first if self.day_first is None else self.day_first
-        return Spelling(self.decimal or other.decimal, day_first)
+        return Spelling(self.decimal or other.decimal, day_first, self.unit or other.unit)
 
 
 def cell_text(cell: object) -> str:
     """A cell as a person would type it."""
-    if cell is None or cell != cell:
+    if cell is None or (isinstance(cell, Real | datetime) and cell != cell):
         return ""
     if isinstance(cell, datetime) and cell.time() == time() and cell.tzinfo is None:
         return str(cell.date())
@@ -68,7 +66,7 @@ def tidy(text: str) -> str:
 
 def category_key(text: str) -> str:
     """What all spellings of one category share. Case counts only in symbols, such as Aa and AA."""
-    text = tidy(text)
+    text = tidy(unicodedata.normalize("NFKC", text))
     if whole := _WHOLE_NUMBER.fullmatch(text):
         return whole[1]
     return text.casefold() if len(text) > _LONGEST_SYMBOL else text
@@ -100,6 +98,6 @@ def quoted(text: str) -> str:
     return f'"{printable(text, 40)}"'
 
 
-def listed(names: Sequence[str], most: int = 8) -> str:
+def listed(names: Sequence[str], most: int = 20) -> str:
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(printable(name, 60) for name in names[:most]) + rest

@@ -152,8 +152,8 @@ class Table:
 
     def text_rows(self, indices: Ints) -> list[list[str]]:
         """Some rows' cells as text for display; a missing cell is blank."""
-        cells = self.cells[np.asarray(indices, dtype=np.int64)]
-        rows = cells.tolist() if self.is_array else cells.rows()
+        part = self.take(indices)
+        rows = part.cells.tolist() if self.is_array and self.native is None else part.frame.rows()
         return [[cell_text(cell) for cell in row] for row in rows]
 
     def take(self, rows: Ints) -> Table:

@@ -17,9 +17,11 @@ from oddrows.tables.limits import LARGEST_WORKBOOK, MOST_SHEET_CELLS
 from oddrows.tables.options import ReadOptions
 from oddrows.tables.spelling import listed
 from oddrows.tables.table import Table, TextStyle
+from oddrows.text import counted
 
 _COLUMN_LETTERS = re.compile(rb" r=[\"']([A-Za-z]+)[0-9]")
 _LARGE_ROW_NUMBER = re.compile(rb" r=[\"'][A-Za-z]*([0-9]{4,20})")
+_FEWEST_ROWS = 5
 _SMALL_ROW_NUMBERS = 1_000
 _SCANNED_BYTES = 16_000_000
 
@@ -45,6 +47,9 @@ def read_workbook(stream: IO[bytes], options: ReadOptions) -> Table:
     body = body[:, used]
     body.columns = list(header.column_names(len(used)))
     notes = header.notes
+    filled = body.filter(pl.any_horizontal(pl.all().is_not_null())) if len(used) > 1 else body
+    if len(filled) < len(body):
+        body, notes = filled, [*notes, f"Left out {counted(len(body) - len(filled), 'blank row')}."]
     if options.sheet is None and len(book.sheet_names) > 1:
         others = listed([repr(other) for other in book.sheet_names if other != name])
         notes = [f"Read the sheet {name!r}. For another ({others}), give --sheet.", *notes]
@@ -57,13 +62,20 @@ def _first_line(error: Exception) -> str:
 
 
 def _chosen_sheet(book: fastexcel.ExcelReader, sheet: str | int | None) -> tuple[str, pl.DataFrame]:
+    """Unless one is named: the first visible sheet that holds more than a note, or the largest."""
+    found = []
     for name in book.sheet_names if sheet is None else [_sheet_name(book.sheet_names, str(sheet))]:
         loaded = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
         if loaded.width and loaded.height and (sheet is not None or loaded.visible == "visible"):
-            numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float")
-            pairs = zip(pl.DataFrame(loaded), pl.DataFrame(numbers), strict=True)
-            return name, pl.DataFrame([_as_shown(*pair) for pair in pairs])
-    raise InputError("it has no rows." if sheet is None else f"the sheet {sheet!r} has no rows.")
+            found.append((name, pl.DataFrame(loaded)))
+            if sum(column.count() >= _FEWEST_ROWS for column in found[-1][1]) > 1:
+                found = found[-1:]
+                break
+    if not found:
+        raise InputError("it has no rows." if sheet is None else f"the sheet {sheet!r} is empty.")
+    name, text = max(found, key=lambda pair: sum(column.count() for column in pair[1]))
+    numbers = pl.DataFrame(book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float"))
+    return name, pl.DataFrame([_as_shown(*pair) for pair in zip(text, numbers, strict=True)])
 
 
 def _sheet_name(names: list[str], wanted: str) -> str:
