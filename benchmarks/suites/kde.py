@@ -48,7 +48,7 @@ def exact_density(X: np.ndarray) -> Result:
 def cross_validation(X: np.ndarray) -> Result:
     widths = np.geomspace(0.05, 2, 30)
     n_rows, n_columns = X.shape
-    peer = KDEMultivariate(X, "c" * n_columns, bw=np.ones(n_columns))
+    peer = KDEMultivariate(X, "c" * n_columns, bw=np.ones(n_columns), rng=0)
     return race(
         f"LSCV over 30 bandwidths, magic, {n_rows:,} x {n_columns}",
         lambda: KDEDetector(candidates=widths, scaling=None).fit(X).lscv_criterion_,

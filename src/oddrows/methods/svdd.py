@@ -47,7 +47,9 @@ class Centre:
 
     def common_part(self, n_jobs: int | None) -> float:
         """What `reach` leaves out."""
-        return 0.0 if self.gamma is None else 1 - self.weights @ self.reach(self.points, n_jobs) / 2
+        if self.gamma is None:
+            return 0.0
+        return 1 + float(self.weights @ self._cloud.sums(self.points, self.gamma, n_jobs))
 
 
 class Solution(NamedTuple):
