@@ -17,7 +17,7 @@ from oddrows.detectors.rows import Evidence, Rows, Scored
 from oddrows.detectors.state import SavedState, State
 from oddrows.errors import InputError
 from oddrows.methods.exemplars import N_SIMILAR
-from oddrows.methods.forest.growing import grow_best
+from oddrows.methods.forest.growing import Ranks, grow_best
 from oddrows.methods.forest.measure import ClassMeasure, ClassScale
 from oddrows.methods.forest.trees import Votes
 from oddrows.tables.labels import NO_LABEL, UNSEEN_LABEL, match_classes
@@ -60,6 +60,7 @@ class ProximityDetector(ForestDetector):
     out_of_bag: bool = False
 
     _accepted: ClassVar[Accepted] = {"n_forests": (whole(1),), "out_of_bag": (FLAG,)}
+    _default_view = Ranks
 
     @cached_property
     def raw_scores_(self) -> Floats:
@@ -81,7 +82,9 @@ class ProximityDetector(ForestDetector):
 
     def _fit(self, rows: Rows) -> Scored:
         if self.n_forests > 1 and self._is_given_fitted:
-            raise InputError("n_forests needs an unfitted forest to grow. Pass one, or leave it at 1.")
+            raise InputError(
+                "n_forests needs an unfitted forest to grow. Pass one, or leave it at 1."
+            )
         planted = self._plant(rows)
         self._votes = self._read_votes(planted)
         self._in_bag = self._read_in_bag(planted) if self.out_of_bag else None
@@ -102,7 +105,9 @@ class ProximityDetector(ForestDetector):
 
     def _automatic_cut(self, scores: Floats) -> float:
         """Clean rows' scores have a tail like a power law, so the cut is found on a log scale."""
-        return max(_BREIMANS_CUT, float(np.sinh(thresholds.tail_cut(np.arcsinh(scores), reach=2.0))))
+        return max(
+            _BREIMANS_CUT, float(np.sinh(thresholds.tail_cut(np.arcsinh(scores), reach=2.0)))
+        )
 
     def _judged_classes(self, rows: Rows, leaves: Ints32) -> Ints:
         """Each row's label or, where it has none, the class that the forest predicts."""

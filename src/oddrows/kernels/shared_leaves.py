@@ -183,7 +183,9 @@ def proximity_rows(
 def offer(row: int, value: float, rows: Ints, values: Floats) -> None:
     """Insert a row into a list of the largest values. Of equal values, the earlier row leads."""
     slot = len(rows)
-    while slot and (value > values[slot - 1] or (value == values[slot - 1] and row < rows[slot - 1])):
+    while slot and (
+        value > values[slot - 1] or (value == values[slot - 1] and row < rows[slot - 1])
+    ):
         if slot < len(rows):
             rows[slot], values[slot] = rows[slot - 1], values[slot - 1]
         slot -= 1

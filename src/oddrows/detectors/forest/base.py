@@ -21,7 +21,14 @@ from oddrows.kernels.pool import thread_count
 from oddrows.kernels.tree_walk import COLUMN
 from oddrows.methods.exemplars import N_SIMILAR
 from oddrows.methods.forest.copies import CopyFinder
-from oddrows.methods.forest.growing import Ranks, fits_float32, grow, with_shuffled_copy
+from oddrows.methods.forest.growing import (
+    Ranks,
+    Standardised,
+    fits_float32,
+    grow,
+    with_shuffled_copy,
+)
+from oddrows.methods.forest.labels import TINY_CLASS
 from oddrows.methods.forest.leaves import is_fitted, library_of, thawed
 from oddrows.methods.forest.neighbourhoods import Neighbourhoods
 from oddrows.methods.forest.reading import Forest, double_thresholds, read_forest
@@ -29,11 +36,9 @@ from oddrows.methods.forest.trees import Trees
 from oddrows.tables.encoder import Encoded, Encoder
 from oddrows.tables.labels import NO_LABEL, UNSEEN_LABEL
 from oddrows.tables.spelling import listed
-from oddrows.tables.table import Table
+from oddrows.tables.table import Table, as_table
 from oddrows.text import counted
 
-#: A class with fewer rows than this is reported.
-TINY_CLASS = 10
 # A default tree draws at most this many rows, and fewer with many classes, for each of which
 # scikit-learn keeps a number in every node.
 _MOST_ROWS_DRAWN = 100_000
@@ -79,6 +84,8 @@ class ForestDetector(Detector):
 
     uses_labels: ClassVar[bool] = True
     _in_sample: ClassVar[bool] = True
+    #: The form, free of units, in which the method's own forest sees the columns.
+    _default_view: ClassVar[type[Ranks | Standardised]]
     _accepted: ClassVar[Accepted] = {
         "forest": (
             None,
@@ -96,8 +103,16 @@ class ForestDetector(Detector):
     @cached_property
     def leaves_(self) -> Ints:
         self._check_fitted()
-        leaves = np.full((len(self.outlier_scores_), len(self._trees.roots)), -1)
-        leaves[self._rows.positions] = self._leaves(self._rows)
+        return self._all_leaves(self._rows, len(self.outlier_scores_))
+
+    def leaves(self, X: Any) -> Ints:
+        """The leaves of any rows, in the form of `leaves_`."""
+        table = as_table(X)
+        return self._all_leaves(self._prepare(table, None)[1], len(table))
+
+    def _all_leaves(self, rows: Rows, n_rows: int) -> Ints:
+        leaves = np.full((n_rows, len(self._trees.roots)), -1)
+        leaves[rows.positions] = self._leaves(rows)
         return leaves
 
     @property
@@ -128,18 +143,19 @@ class ForestDetector(Detector):
     def _plant(self, rows: Rows) -> Planted:
         """Get the forest, hold its trees as arrays, and keep the training rows."""
         labels = self._labels_of(rows)
-        self._note_tiny_classes(labels)
+        self._keep(rows._replace(values=rows.values.copy(), labels=labels))
+        self._note_tiny_classes()
         self._inputs: ForestInputs | None = None
         classes, places = None, rows.positions
         if self._is_given_fitted:
             self.forest_ = thawed(self.forest)
-            forest, ranked = read_forest(self.forest_), np.zeros(len(self.columns_), bool)
+            forest, changed = read_forest(self.forest_), np.zeros(len(self.columns_), bool)
             self._inputs = ForestInputs.match(self._forest_names, self.columns_, forest.categories)
         else:
             classes = np.unique(labels[labels >= 0])
             grown_on = (labels >= 0) | (len(classes) < 2)
             places = np.where(grown_on, grown_on.cumsum() - 1, -1)
-            forest, ranked = self._grow(rows.values[grown_on], labels[grown_on], classes)
+            forest, changed = self._grow(rows.values[grown_on], labels[grown_on], classes)
 
         used = np.array([tree.splits for tree in forest.trees])
         used |= not used.any()
@@ -149,32 +165,37 @@ class ForestDetector(Detector):
                 "all rows neighbours, so they are left out."
             )
         self._trees = Trees.join([forest.trees[t] for t in np.flatnonzero(used)])
-        if forest.rounds and not ranked.all():
-            rounded = ~ranked[self._trees.nodes[:, COLUMN]]
+        if forest.rounds and not changed.all():
+            rounded = ~changed[self._trees.nodes[:, COLUMN]]
             self._trees.thresholds[rounded] = double_thresholds(self._trees.thresholds[rounded])
-        self._keep(rows._replace(values=rows.values.copy(), labels=labels))
         return Planted(forest, used, classes, places, self._leaves(rows))
 
     def _grow(self, values: Floats, labels: Ints, classes: Ints) -> tuple[Forest, Bools]:
-        """Grow `forest_`, and give its trees and the columns that were grown on ranks."""
+        """Grow `forest_`, and give its trees and the columns that it saw in another form."""
         from sklearn.base import is_classifier, is_regressor
 
         model = self._unfitted_forest(values, classes)
-        # A user's forest gets the columns as they are, unless float32 would spoil them.
-        ranks = Ranks.of(values, ~fits_float32(values) | (self.forest is None), self.n_jobs)
-        inputs, targets = ranks.values, np.searchsorted(classes, labels)
+        if self.forest is None:
+            changed, view = (
+                np.ones(values.shape[1], bool),
+                self._default_view.of(values, self.n_jobs),
+            )
+        else:  # a user's forest gets the columns as they are, unless float32 would spoil them
+            changed = ~fits_float32(values)
+            view = Standardised.of(values, self.n_jobs, changed)
+        inputs, targets = view.values, np.searchsorted(classes, labels)
         if len(classes) < 2 and (is_classifier(model) or is_regressor(model)):
             inputs, targets = with_shuffled_copy(inputs, np.random.default_rng(self.random_state))
         self.forest_ = self._fit_forest(model, inputs, targets)
         forest = read_forest(self.forest_)
         for tree in forest.trees:
-            ranks.restore_units(tree)
+            view.restore_units(tree)
         if library_of(model) == "scikit-learn" and is_classifier(model) and len(classes) > 1:
             self.forest_.classes_ = self.classes_[classes]
-        elif library_of(model) != "scikit-learn" and ranks.chosen.any():
-            names = listed([self.columns_[j].name for j in np.flatnonzero(ranks.chosen)])
-            self.notes_.append(f"The forest was given ranks for {names}, as float32 is too coarse.")
-        return forest, ranks.chosen
+        elif library_of(model) != "scikit-learn" and changed.any():
+            names = listed([self.columns_[j].name for j in np.flatnonzero(changed)])
+            self.notes_.append(f"The forest got {names} standardised, as float32 is too coarse.")
+        return forest, changed
 
     def _unfitted_forest(self, values: Floats, classes: Ints) -> Any:
         from sklearn.base import clone
@@ -196,8 +217,12 @@ class ForestDetector(Detector):
     def _fit_forest(self, model: Any, inputs: Any, targets: Ints) -> Any:
         return grow(model, inputs, targets)
 
-    def _note_tiny_classes(self, labels: Ints) -> None:
-        counts = np.bincount(labels[labels >= 0], minlength=self._n_classes)
+    def _class_counts(self) -> Ints:
+        labels = self._labels_of(self._rows)
+        return np.bincount(labels[labels >= 0], minlength=self._n_classes)
+
+    def _note_tiny_classes(self) -> None:
+        counts = self._class_counts()
         tiny = np.flatnonzero(counts < TINY_CLASS)
         if self._n_classes > 1 and len(tiny):
             sizes = listed([f"{self.classes_[c]} ({counted(counts[c], 'row')})" for c in tiny])

@@ -1,11 +1,14 @@
-"""Trees and their votes in a model file. Nothing reaches the walker that could lead it astray."""
+"""Trees, and what was fitted on them, in a model file. All is checked before a kernel sees it."""
 
 from __future__ import annotations
 
 import numpy as np
 
+from oddrows.arrays import Ints
 from oddrows.detectors.state import SavedState, State
 from oddrows.kernels.tree_walk import COLUMN, IF_MISSING, LEFT, RIGHT
+from oddrows.methods.forest.cells import CellModel
+from oddrows.methods.forest.labels import N_WITNESSES, ClassShapes, LabelModel
 from oddrows.methods.forest.trees import Trees, Votes
 
 _MOST_NODES = 2**31
@@ -39,9 +42,13 @@ def restore_trees(saved: SavedState, width: int) -> Trees:
     ways_in = np.bincount(np.append(children[splits], roots))
     saved.require(ways_in.max() == 1, "the trees have no loops")
     if_missing = np.where(saved.bools("missing_goes_left", n_nodes), *children.T)
-    nodes = np.column_stack([children, if_missing, saved.ints("split_columns", n_nodes, below=width)])
+    nodes = np.column_stack(
+        [children, if_missing, saved.ints("split_columns", n_nodes, below=width)]
+    )
     categories = saved.ints("left_categories", saved.whole("n_left_categories"), below=2**63 - 1)
-    return Trees(nodes.astype(np.uint32), thresholds, categories, roots, np.append(0, sizes.cumsum()))
+    return Trees(
+        nodes.astype(np.uint32), thresholds, categories, roots, np.append(0, sizes.cumsum())
+    )
 
 
 def votes_state(votes: Votes) -> State:
@@ -60,4 +67,34 @@ def restore_votes(saved: SavedState, trees: Trees, n_classes: int) -> Votes:
         saved.ints("vote_classes", int(starts[-1]), below=n_classes),
         saved.floats("vote_weights", int(starts[-1])),
         saved.floats("vote_baseline", n_classes),
+    )
+
+
+def labels_state(model: LabelModel) -> State:
+    shapes = {f"class_{name}": array for name, array in model.shapes._asdict().items()}
+    return shapes | {"blend": model.blend, "noise": model.noise, "reach": model.reach}
+
+
+def restore_labels(saved: SavedState, counts: Ints, n_features: int) -> LabelModel:
+    shapes = ClassShapes(
+        saved.floats("class_axes", n_features, "axes"),
+        saved.floats("class_means", len(counts), "axes"),
+        saved.floats("class_whiteners", len(counts), "axes", "axes"),
+        saved.floats("class_sizes", len(counts), positive=True),
+    )
+    saved.require((np.einsum("cii->ci", shapes.whiteners) > 0).all(), "class shapes have volume")
+    blend = saved.floats("blend", N_WITNESSES, positive=True)
+    return LabelModel(shapes, blend, saved.number("noise", 0, 0.5), saved.number("reach"), counts)
+
+
+def cells_state(model: CellModel) -> State:
+    return {f"cell_{name}": array for name, array in model._asdict().items()}
+
+
+def restore_cells(saved: SavedState, n_classes: int, width: int) -> CellModel:
+    return CellModel(
+        saved.floats("cell_typical", n_classes, width),
+        saved.floats("cell_spreads", width, positive=True),
+        saved.floats("cell_slopes", width, width) if "cell_slopes" in saved else None,
+        saved.floats("cell_allowances", n_classes, width, positive=True),
     )

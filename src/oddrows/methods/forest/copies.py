@@ -17,7 +17,9 @@ class CopyFinder:
         hashes = _hashes(values)
         self._values, self._order = values, np.lexsort((labels, hashes))
         self._hashes = hashes[self._order]
-        self._keys = np.searchsorted(self._hashes, self._hashes) * _LABEL_RANGE + labels[self._order]
+        self._keys = (
+            np.searchsorted(self._hashes, self._hashes) * _LABEL_RANGE + labels[self._order]
+        )
 
     def find(self, values: Floats, labels: Ints) -> Ints:
         """For each row, the first equal training row, with the same label if possible; or -1."""

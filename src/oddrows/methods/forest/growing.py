@@ -1,7 +1,8 @@
 """Growing a forest so that the answer does not depend on the columns' units.
 
 Tree libraries work in float32, which cannot tell 1,700,000,000 from 1,700,000,001, and scikit-learn
-ignores gaps under 1e-7. So trees are grown on ranks, and their thresholds put back into units.
+ignores gaps under 1e-7. So trees are grown on ranks or standardised columns, and their thresholds
+are then put back into units.
 """
 
 from __future__ import annotations
@@ -15,31 +16,55 @@ from oddrows.arrays import Bools, Floats, Floats32, Ints
 from oddrows.errors import InputError
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.forest.trees import Tree
+from oddrows.methods.scaling import Scaler
 from oddrows.progress import progress
 
 # Just off the middle, where rounding would decide the side of a later value on the same grid.
 _CUT_POSITION = 0.501
+_LARGEST = 1e30
 _ROWS_WORTH_A_BAR = 100_000
 _TREES_AT_ONCE = 10
 
 
+class Standardised(NamedTuple):
+    """For forests that cut anywhere between two values, to which the gaps matter."""
+
+    values: Floats
+    scaler: Scaler
+
+    @classmethod
+    def of(cls, values: Floats, n_jobs: int | None, changed: Bools | None = None) -> Standardised:
+        """Standardise all the columns, or the `changed` ones."""
+        changed = np.ones(values.shape[1], bool) if changed is None else changed
+        scaler = Scaler(np.zeros(len(changed)), np.ones(len(changed)))
+        if changed.any():
+            scaler.centre[changed], scaler.scale[changed] = Scaler.fit(
+                values[:, changed], n_jobs=n_jobs
+            )
+        return cls(scaler.apply(values).clip(-_LARGEST, _LARGEST), scaler)
+
+    def restore_units(self, tree: Tree) -> None:
+        """Rewrite the thresholds in place. scikit-learn's are views, so its model follows."""
+        nodes = np.flatnonzero(tree.left >= 0)
+        centre, scale = (part[tree.columns[nodes]] for part in self.scaler)
+        tree.thresholds[nodes] = tree.thresholds[nodes] * scale + centre
+
+
 class Ranks(NamedTuple):
-    #: The rows, with each chosen column's values replaced by how many rows have a smaller one.
-    values: Floats32 | Floats
-    chosen: Bools
+    """For forests that cut midway between two values, which then need only their order."""
+
+    #: Each value replaced by how many rows have a smaller one.
+    values: Floats32
     #: M x N: at [j, r], a value of column j that parts the ranks up to r from the higher ones.
     cuts: Floats
 
     @classmethod
-    def of(cls, values: Floats, chosen: Bools, n_jobs: int | None) -> Ranks:
-        ranked = np.empty(values.shape, np.float32 if chosen.all() else np.float64, order="F")
+    def of(cls, values: Floats, n_jobs: int | None) -> Ranks:
+        ranked = np.empty(values.shape, np.float32, order="F")
         cuts, fine = np.empty(values.shape[::-1]), fits_float32(values)
 
         def rank_block(start: int, stop: int) -> None:
             for j in range(start, stop):
-                if not chosen[j]:
-                    ranked[:, j] = values[:, j]
-                    continue
                 # No cut may fall between values that the library will later take for the same.
                 column = values[:, j].astype(np.float32 if fine[j] else np.float64)
                 distinct, which, counts = np.unique(column, return_inverse=True, return_counts=True)
@@ -49,12 +74,11 @@ class Ranks(NamedTuple):
                 between = (1 - _CUT_POSITION) * low + _CUT_POSITION * high
                 cuts[j] = np.repeat(np.where(between < high, np.maximum(between, low), low), counts)
 
-        map_blocks(rank_block, len(chosen), 1 + 50_000 // len(values), n_jobs, "Ranking")
-        return cls(ranked, chosen, cuts)
+        map_blocks(rank_block, len(cuts), 1 + 50_000 // len(values), n_jobs, "Ranking")
+        return cls(ranked, cuts)
 
     def restore_units(self, tree: Tree) -> None:
-        """Rewrite the thresholds in place. scikit-learn's are views, so its model follows."""
-        nodes = np.flatnonzero((tree.left >= 0) & self.chosen[tree.columns])
+        nodes = np.flatnonzero(tree.left >= 0)
         ranks = tree.thresholds[nodes].clip(0, self.cuts.shape[1] - 1).astype(np.int64)
         tree.thresholds[nodes] = self.cuts[tree.columns[nodes], ranks]
 
@@ -66,7 +90,7 @@ def fits_float32(values: Floats) -> Bools:
     least, most = values.min(axis=0), values.max(axis=0)
     low, high = np.where(low < high, [low, high], [least, most])
     is_coarse = high / 2 - low / 2 > 1e-4 * np.maximum(1, np.abs(high))
-    return (is_coarse | (low == high)) & (np.maximum(-least, most) < 1e30)
+    return (is_coarse | (low == high)) & (np.maximum(-least, most) < _LARGEST)
 
 
 def with_shuffled_copy(values: Any, rng: np.random.Generator) -> tuple[Any, Ints]:
@@ -77,9 +101,13 @@ def with_shuffled_copy(values: Any, rng: np.random.Generator) -> tuple[Any, Ints
 def grow(model: Any, values: Any, targets: Ints) -> Any:
     """Fit a model. A long fit of independent trees goes in steps, to show its progress."""
     settings = model.get_params(deep=False)
-    in_steps = "class_weight" in settings and "bootstrap" in settings and len(values) > _ROWS_WORTH_A_BAR
+    in_steps = (
+        "class_weight" in settings and "bootstrap" in settings and len(values) > _ROWS_WORTH_A_BAR
+    )
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Some inputs do not have OOB|The number of unique classes")
+        warnings.filterwarnings(
+            "ignore", "Some inputs do not have OOB|The number of unique classes"
+        )
         if not in_steps or settings["class_weight"] or settings["oob_score"]:
             return model.fit(values, targets)
         total = settings["n_estimators"]

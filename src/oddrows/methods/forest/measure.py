@@ -136,7 +136,9 @@ def class_medians(values: Floats, classes: Ints) -> Floats:
     """The median of each class's values; 0 for a class that has none."""
     ordered, counts = values[np.lexsort((values, classes))], np.bincount(classes)
     ends = np.cumsum(counts)
-    middles = ordered[ends - 1 - counts // 2] / 2 + ordered[ends - 1 - (counts - 1).clip(0) // 2] / 2
+    middles = (
+        ordered[ends - 1 - counts // 2] / 2 + ordered[ends - 1 - (counts - 1).clip(0) // 2] / 2
+    )
     return np.where(counts > 0, middles, 0.0)
 
 

@@ -68,7 +68,9 @@ def proximity(
     if top_k is not None and (not isinstance(top_k, Integral) or top_k is True or top_k < 1):
         raise InputError(f"top_k must be a whole number of at least 1, not {top_k!r}.")
     if new is not None:
-        leaves = np.concatenate([leaves, _checked_new(new, leaves)], dtype=np.int64, casting="unsafe")
+        leaves = np.concatenate(
+            [leaves, _checked_new(new, leaves)], dtype=np.int64, casting="unsafe"
+        )
     n_queries = n_rows if new is None else len(leaves) - n_rows
     if top_k is not None:
         top_k = min(top_k, n_rows)

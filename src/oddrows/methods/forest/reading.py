@@ -123,7 +123,9 @@ def _lightgbm(model: Any) -> Forest:
         for number, tree in enumerate(saved["tree_info"])
     ]
     # The names are saved without their columns, which are those that list their values.
-    listing = [saved["feature_infos"].get(name, {}).get("values") for name in saved["feature_names"]]
+    listing = [
+        saved["feature_infos"].get(name, {}).get("values") for name in saved["feature_names"]
+    ]
     columns, names = [j for j, found in enumerate(listing) if found], saved["pandas_categorical"]
     if names and len(names) != len(columns):
         raise _unreadable("has categorical columns that are ordered or were never used")
@@ -136,7 +138,9 @@ def _lightgbm_tree(saved: dict[str, Any], voted_class: int) -> Tree:
     size = 2 * n_leaves - 1
 
     def number(node: dict[str, Any]) -> int:
-        return n_leaves + node["split_index"] if "split_index" in node else node.get("leaf_index", 0)
+        return (
+            n_leaves + node["split_index"] if "split_index" in node else node.get("leaf_index", 0)
+        )
 
     columns, left, right = np.full((3, size), -1)
     thresholds, missing_goes_left, votes = np.zeros(size), np.zeros(size, bool), np.zeros((size, 1))

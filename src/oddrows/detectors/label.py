@@ -1,0 +1,271 @@
+"""The default with a label: wrong labels and damaged cells, from one forest."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oddrows.arrays import Bools, Floats, Ints, Ints32
+from oddrows.detectors import thresholds
+from oddrows.detectors.features import FeatureMap
+from oddrows.detectors.forest import saving
+from oddrows.detectors.forest.base import ForestDetector, as_given
+from oddrows.detectors.rows import Evidence, Rows, Scored
+from oddrows.detectors.state import SavedState, State
+from oddrows.kernels.pool import map_blocks
+from oddrows.methods.exemplars import typical_values
+from oddrows.methods.forest.cells import CellModel, Surroundings, step_scaler
+from oddrows.methods.forest.growing import Standardised
+from oddrows.methods.forest.labels import LabelModel, chance
+from oddrows.methods.forest.neighbourhoods import Neighbours
+from oddrows.tables.labels import NO_LABEL, UNSEEN_LABEL
+
+_N_NEIGHBOURS = 24
+# The models are fitted on a sample of this many rows, topped up so that each class has its few.
+_MOST_ROWS_FITTED = 4_096
+_FEWEST_OF_A_CLASS = 64
+_CELLS_AT_ONCE = 60_000
+_UNSEEN_LOG_ODDS = 12.0
+# Odds 16 times as high rank with a cell twice as far out.
+_ODDS_POWER = 0.25
+_LEAST_CELL_CUT = 4.5
+_CELL_CUT_REACH = 2.0
+
+
+class Verdicts(NamedTuple):
+    #: The log odds that each label is wrong, and each row's likeliest class.
+    log_odds: Floats
+    likeliest: Ints
+    cell_scores: Floats
+    #: In steps, as `step_scaler` measures them.
+    expected: Floats
+    neighbours: Ints
+
+
+@dataclass(eq=False, repr=False)
+class LabelDetector(ForestDetector):
+    """Wrong labels, each with a suggested one, and damaged cells.
+
+    A forest of extra trees gives each row its neighbours: `p(i, k)` is the mean over trees of
+    [same leaf] / (other rows in that leaf), after Breiman's proximity. The label score is the chance
+    that the label is wrong, given each class's sum of `p^2`, the classes' shapes and the estimated
+    share of wrong labels. A cell's score is its distance from what the neighbours and the row's
+    other cells expect. The row's score is the larger of `odds^(1/4)` and its worst cell over the
+    cell cut, so that 1 is the automatic cut for both.
+
+    Where classes overlap, a wrong label cannot be told from an unusual row; and many rows with the
+    same fault vouch for each other.
+
+    Parameters
+    ----------
+    forest
+        None for 100 extra trees with at least 3 rows in a leaf; or an unfitted or fitted forest.
+
+    Attributes
+    ----------
+    label_scores_
+        For each training row, the chance that its label is wrong. Over 0.5 is flagged.
+    suggested_labels_
+        The class that each row seems to belong to, which for most is their own; None if unscored.
+    is_mislabelled_
+        The flagged rows whose label alone would have them flagged.
+    cell_scores_
+        N x M, over `columns_`: 0 for a missing cell, NaN for an unscored row.
+    cell_cut_
+        The cell score above which the automatic cut flags a row.
+    label_noise_
+        The estimated share of wrong labels.
+    classes_, forest_, leaves_
+        As in `ForestDetector`.
+    """
+
+    _default_view = Standardised
+
+    @property
+    def label_scores_(self) -> Floats:
+        self._check_fitted()
+        return self.assessment_.details["label_score"]
+
+    @property
+    def suggested_labels_(self) -> NDArray[Any]:
+        self._check_fitted()
+        codes, classes = self.assessment_.details["suggested_class"], getattr(self, "classes_", [])
+        names = np.asarray(classes) if codes.min() >= 0 else np.array([*classes, None], object)
+        return names[codes]
+
+    @property
+    def is_mislabelled_(self) -> Bools:
+        cut = chance(np.log(max(self.threshold_, 1e-30)) / _ODDS_POWER)
+        return self.is_outlier_ & (self.label_scores_ > cut)
+
+    @property
+    def label_noise_(self) -> float:
+        self._check_fitted()
+        return self._label_model.noise if self._label_model else 0.0
+
+    @cached_property
+    def cell_scores_(self) -> Floats:
+        self._check_fitted()
+        scores = np.full((len(self.outlier_scores_), len(self.columns_)), np.nan)
+        scores[self._rows.positions] = self._verdicts(self._rows, new=False).cell_scores
+        return scores
+
+    def _default_forest(self) -> Any:
+        from sklearn.ensemble import ExtraTreesClassifier
+
+        return ExtraTreesClassifier(100, min_samples_leaf=3, bootstrap=True)
+
+    def _fit(self, rows: Rows) -> Scored:
+        leaves = self._plant(rows).leaves
+        self._features = FeatureMap.fit(rows.values, self.columns_, "robust", self.n_jobs)
+        self._index_rows(leaves)
+        self._fit_models(leaves)
+        verdicts = self._verdicts(self._rows, new=False, leaves=leaves, in_full=False)
+        worst = np.log(np.maximum(verdicts.cell_scores[:, 0], 1))
+        self.cell_cut_ = max(_LEAST_CELL_CUT, np.exp(thresholds.tail_cut(worst, _CELL_CUT_REACH)))
+        return self._scored(verdicts)
+
+    def _index_rows(self, leaves: Ints32) -> None:
+        self._neighbourhoods = self._index_neighbourhoods(leaves)
+        self._steps = step_scaler(self._rows.values, self._exemplars.categorical, self.n_jobs)
+        self._known = self._steps.apply(self._rows.values)
+
+    def _fit_models(self, leaves: Ints32) -> None:
+        everyone = self._labels_of(self._rows)
+        sample = _sample_with_every_class(everyone, self.random_state)
+        rows, labels = self._rows.take(sample), everyone[sample]
+
+        def survey(start: int, stop: int) -> Neighbours:
+            return self._neighbours(leaves[sample[start:stop]], sample[start:stop])
+
+        blocks = map_blocks(survey, len(sample), 512, self.n_jobs, "Comparing rows")
+        found = Neighbours._make(map(np.concatenate, zip(*blocks, strict=True)))
+        self._label_model: LabelModel | None = None
+        self._trust = np.zeros(len(everyone))
+        if np.count_nonzero(counts := self._class_counts()) > 1:
+            known = labels >= 0
+            features = self._features.apply(rows.values[known])
+            fitted = LabelModel.fit(features, found.class_sums[known], labels[known], counts)
+            self._label_model, self._trust[sample[known]] = fitted
+        classes = _believed(labels, *self._judge_labels(rows, found, sample))
+        self._cell_model = CellModel.fit(self._around(rows, found), classes, self._n_classes)
+
+    def _automatic_cut(self, scores: Floats) -> float:
+        return 1.0
+
+    def _score(self, rows: Rows, new: bool) -> Scored:
+        return self._scored(self._verdicts(rows, new, in_full=False))
+
+    def _scored(self, verdicts: Verdicts) -> Scored:
+        worst, likeliest = verdicts.cell_scores[:, 0], verdicts.likeliest
+        details = {
+            "suggested_class": likeliest
+            if hasattr(self, "classes_")
+            else np.full_like(likeliest, -1),
+            "label_score": chance(verdicts.log_odds),
+            "cell_score": worst,
+        }
+        by_label = np.exp(_ODDS_POWER * verdicts.log_odds)
+        return Scored(np.maximum(by_label, worst / self.cell_cut_), details)
+
+    def _verdicts(
+        self, rows: Rows, new: bool, leaves: Ints32 | None = None, in_full: bool = True
+    ) -> Verdicts:
+        """Unless `in_full`, only each row's worst cell score is kept of the wide arrays."""
+
+        def judge_block(start: int, stop: int) -> Verdicts:
+            block = rows.take(np.arange(start, stop))
+            labels = self._labels_of(block)
+            selves = self._selves(block, labels, new)
+            reached = self._leaves(block) if leaves is None else leaves[start:stop]
+            found = self._neighbours(reached, selves)
+            by_label = self._judge_labels(block, found, selves)
+            around = self._around(block, found)
+            scores, expected = self._cell_model.judge(around, _believed(labels, *by_label))
+            if in_full:
+                return Verdicts(*by_label, scores, expected, found.rows)
+            nothing = np.empty((len(labels), 0), np.int64)
+            return Verdicts(*by_label, scores.max(axis=1, keepdims=True), nothing, nothing)
+
+        size = min(1024, 32 + _CELLS_AT_ONCE // (len(self.columns_) + self._n_classes))
+        blocks = map_blocks(judge_block, len(rows.values), size, self.n_jobs)
+        return Verdicts._make(map(np.concatenate, zip(*blocks, strict=True)))
+
+    def _neighbours(self, leaves: Ints32, selves: Ints) -> Neighbours:
+        return self._neighbourhoods.find(leaves, selves, _N_NEIGHBOURS, self._n_classes)
+
+    def _judge_labels(self, rows: Rows, found: Neighbours, selves: Ints) -> tuple[Floats, Ints]:
+        labels = self._labels_of(rows)
+        if self._label_model is None:
+            log_odds = np.full(len(labels), -np.inf)
+            likeliest = np.full(len(labels), self._labels_of(self._rows).max(initial=0))
+        else:
+            own = self._labels_of(self._rows)[selves].clip(0)
+            trust = np.where(selves >= 0, self._trust[selves], 0)
+            features = self._features.apply(rows.values)
+            log_odds, likeliest = self._label_model.judge(
+                features, found.class_sums, labels.clip(NO_LABEL), own, trust
+            )
+        log_odds[labels == NO_LABEL] = -np.inf
+        log_odds[labels == UNSEEN_LABEL] = _UNSEEN_LOG_ODDS
+        return log_odds, likeliest
+
+    def _around(self, rows: Rows, found: Neighbours) -> Surroundings:
+        cells, categorical = self._steps.apply(rows.values), self._exemplars.categorical
+        return Surroundings.of(cells, self._known, found, categorical, rows.missing)
+
+    def _evidence(self, rows: Rows, new: bool) -> Evidence:
+        verdicts, labels = self._verdicts(rows, new), self._labels_of(rows)
+        closest = self._closest_ordinary(verdicts.neighbours)
+        known = self._rows.take(closest)
+        similar = np.where(closest[:, :, None] >= 0, as_given(known), np.nan)
+        expected, categorical = self._steps.undo(verdicts.expected), self._exemplars.categorical
+        expected[:, categorical] = typical_values(
+            similar[:, :, categorical], categorical[categorical]
+        )
+
+        by_label = np.exp(_ODDS_POWER * verdicts.log_odds)
+        by_cell = verdicts.cell_scores.max(axis=1) / self.cell_cut_
+        disputed = (verdicts.likeliest != labels) & (by_label > np.minimum(by_cell, 1))
+        remarks = [""] * len(labels)
+        for i in np.flatnonzero(disputed):
+            remarks[i] = self._class_remark(labels[i], verdicts.likeliest[i], closest[i])
+        positions = np.where(closest >= 0, known.positions, -1)
+        shares = verdicts.cell_scores**2
+        return Evidence(shares, expected, positions, similar, remarks, disputed & (by_cell <= 1))
+
+    def _state(self) -> State:
+        state = super()._state() | self._features.state() | saving.cells_state(self._cell_model)
+        state |= saving.labels_state(self._label_model) if self._label_model else {}
+        return state | {"trust": self._trust, "cell_cut": float(self.cell_cut_)}
+
+    def _restore(self, saved: SavedState) -> None:
+        super()._restore(saved)
+        self._features = FeatureMap.restore(saved, self.columns_)
+        self._index_rows(self._leaves(self._rows))
+        self._trust, self.cell_cut_ = saved.floats("trust", "rows"), saved.number("cell_cut", low=1)
+        self._cell_model = saving.restore_cells(saved, self._n_classes, len(self.columns_))
+        self._label_model = None
+        if np.count_nonzero(counts := self._class_counts()) > 1:
+            self._label_model = saving.restore_labels(saved, counts, len(self._features.sources))
+
+
+def _believed(labels: Ints, log_odds: Floats, likeliest: Ints) -> Ints:
+    """The class by which a row's cells are judged."""
+    return np.where((labels < 0) | (log_odds > 0), likeliest, labels)
+
+
+def _sample_with_every_class(labels: Ints, seed: int | None) -> Ints:
+    """Rows in random order: a uniform sample first, then more of any class that it has few of."""
+    order = np.random.default_rng(seed).permutation(len(labels))
+    by_class = np.argsort(labels[order], kind="stable")
+    grouped = labels[order][by_class]
+    kept = np.arange(len(labels)) < _MOST_ROWS_FITTED
+    kept[by_class] |= (
+        np.arange(len(labels)) - np.searchsorted(grouped, grouped) < _FEWEST_OF_A_CLASS
+    )
+    return order[kept]
