@@ -67,6 +67,8 @@ def run(data: Path) -> Iterator[Result]:
 
 
 def whole_table(name: str, X: np.ndarray) -> Iterator[Result]:
+    exact = scipy_search(X)(X[::100])[0][:, K]
+    np.testing.assert_allclose(our_scores(KNNDetector, X)[::100], exact, rtol=1e-12)
     searches = contenders(X)
     for job, detector, peer_scores, check in [
         (f"{K} nearest neighbours", KNNDetector, kth_distances, check_distances),
@@ -105,7 +107,8 @@ def outlier_factors(search, X):
 
 
 def check_distances(ours, theirs):
-    np.testing.assert_allclose(ours, theirs, atol=1e-2 if theirs.dtype == np.float32 else 1e-6)
+    # faiss works in float32, and scikit-learn-intelex misses a neighbour of a few rows of cover.
+    assert np.isclose(ours, theirs, rtol=1e-3).mean() > 0.995
 
 
 def check_factors(ours, theirs):
