@@ -93,7 +93,8 @@ def find_day_first(text: pl.Series) -> bool | None:
 def is_date(text: str) -> bool:
     """Whether one cell is a date in either order."""
     parts = re.match(_DAY_AND_TIME.replace("(?<", "(?P<"), text.strip())
-    return bool(parts) and any(_day(parts["day"], order, "") is not None for order in (True, False))
+    day = parts["day"] if parts else ""
+    return any(_day(day, order, "") is not None for order in (True, False))
 
 
 def _day(text: str, day_first: bool | None, column: str) -> int | None:

@@ -98,7 +98,7 @@ def _holds_sums(frame: pl.DataFrame, row: list[str], spellings: Mapping[str, Spe
         if last > np.nansum(before) * 0.999:
             above = read_numbers(column.head(-1), spelling).values
             is_sum = np.isclose(abs(np.nansum(above)), last, rtol=1e-4, atol=0)
-            n_sums += is_sum and np.count_nonzero(np.nan_to_num(above)) >= _FEWEST_SUMMED
+            n_sums += bool(is_sum and np.count_nonzero(np.nan_to_num(above)) >= _FEWEST_SUMMED)
     return n_sums >= needed
 
 

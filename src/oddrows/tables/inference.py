@@ -80,7 +80,7 @@ def _shared_unit(sample: pl.Series) -> str:
 
 def _are_most(read: Cells) -> bool:
     n_stray = 0 if read.stray is None else np.count_nonzero(read.stray)
-    return n_stray == 0 or np.count_nonzero(~np.isnan(read.values)) > n_stray
+    return bool(n_stray == 0 or np.count_nonzero(~np.isnan(read.values)) > n_stray)
 
 
 def _are_values(read: Cells) -> bool:
@@ -89,7 +89,7 @@ def _are_values(read: Cells) -> bool:
         return True
     known = read.values[~np.isnan(read.values)]
     is_rare = np.count_nonzero(read.stray) <= max(2, _MOST_STRAY * len(known))
-    return _are_most(read) and (is_rare or len(np.unique(known)) > _FEW_VALUES)
+    return _are_most(read) and bool(is_rare or len(np.unique(known)) > _FEW_VALUES)
 
 
 def _numbers(

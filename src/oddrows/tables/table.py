@@ -189,10 +189,10 @@ def as_table(data: Any) -> Table:
         return as_table(data.to_frame())
     if _is_a(data, "polars", "LazyFrame"):
         return as_table(data.collect())
-    if hasattr(data, "__arrow_c_stream__") or _has_named_fields(data):
-        return _from_columns(data)
     if hasattr(data, "toarray"):
         raise InputError("Sparse matrices are not supported: pass X.toarray().")
+    if hasattr(data, "__arrow_c_stream__") or _has_named_fields(data):
+        return _from_columns(data)
     if isinstance(data, str) or hasattr(data, "__fspath__"):
         raise InputError("A detector takes an array or a frame. For a file, use oddrows.scan.")
     return _from_array(_as_array(data))
@@ -232,7 +232,8 @@ def _check_shape(shape: tuple[int, ...]) -> None:
 
 def _as_array(data: Any) -> NDArray[Any]:
     if _is_a(data, "numpy.ma", "MaskedArray"):
-        return np.where(data.mask, np.nan if data.dtype.kind in _NUMERIC else None, data.data)
+        blank: Any = np.nan if data.dtype.kind in _NUMERIC else None
+        return np.where(data.mask, blank, data.data)
     try:
         cells = np.asarray(data)
     except ValueError:
