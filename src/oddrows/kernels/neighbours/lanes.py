@@ -65,6 +65,21 @@ def store(_: Any, table: Any, row: Any, values: Any) -> Any:
     return types.void(table, row, _LanesType(table.dtype)), generate
 
 
+@intrinsic
+def prefetch(_: Any, array: Any, cell: Any) -> Any:
+    """Start to fetch a cell, counted in C order, into the cache. It may lie past the end."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, args[0]).data
+        address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for_reading, into_second_level, as_data = map(cgutils.int32_t, (0, 2, 1))
+        builder.call(function, [address, for_reading, into_second_level, as_data])
+
+    return types.void(array, types.intp), generate
+
+
 def _as_lanes(context: Any, builder: Any, value: Any, kind: Any, wanted: Any) -> Any:
     if kind == wanted:
         return value

@@ -19,6 +19,7 @@ from oddrows.kernels.neighbours.lanes import (
     magnitude,
     maximum,
     minimum,
+    prefetch,
     root,
     store,
 )
@@ -29,6 +30,8 @@ GROUP = 6
 # A group that is already too far is dropped part way, at one of a few checks.
 _MOST_CHECKS = 6
 _FEWEST_COLUMNS_BETWEEN_CHECKS = 12
+# A table this wide soon outgrows the cache, so the next group is fetched during this one.
+_FEWEST_PREFETCHED_COLUMNS = 256
 
 
 @subroutine(forceinline=True)
@@ -108,6 +111,8 @@ def log_leaf(
         while wanted and column < n_columns:
             pause = min(n_columns, column + stride)
             for j in range(np.uint64(column), np.uint64(pause)):
+                if n_columns >= _FEWEST_PREFETCHED_COLUMNS:
+                    prefetch(points, (head + GROUP) * n_columns + GROUP * np.int64(j))
                 query = load(packet, j)
                 d0 = add_gap(d0, query - points[p0, j], manhattan)
                 d1 = add_gap(d1, query - points[p1, j], manhattan)
