@@ -3,7 +3,7 @@ from collections import Counter
 import numpy as np
 
 import oddrows
-from oddrows.report.labels import label_table
+from oddrows.report.labels import label_table, seems_of_another_class
 
 
 def scan_with_flips(rng, n_classes):
@@ -28,6 +28,13 @@ def test_many_classes_give_a_list_of_changes(rng):
     assert not table.grid
     assert ("class 1", "class 0", 1, True) in table.changes
     assert all(pair.differs for pair in table.changes)
+
+
+def test_another_spelling_of_the_right_class_is_not_doubted(rng):
+    rows = rng.normal(size=(60, 2)) + np.repeat([[0], [20]], 30, axis=0)
+    labels = ["2", "1.0", " 1", *["1"] * 27, *["2"] * 30]
+    doubted = seems_of_another_class(oddrows.scan(rows, label=labels), np.arange(60))
+    assert np.flatnonzero(doubted).tolist() == [0]
 
 
 def test_there_is_no_table_without_labels(davis):

@@ -81,7 +81,7 @@ def test_a_batch_with_nothing_to_score_still_gives_a_page(davis):
     assert data_of(scan.to_html())["rows"] == []
 
 
-@pytest.mark.parametrize("method", [name for name in METHODS if name != "label"])
+@pytest.mark.parametrize("method", METHODS)
 def test_every_method_gives_a_page(davis, method):
     scan = oddrows.scan(davis, method=method, top=3)
     assert data_of(scan.to_html())["rows"][0]["position"] == scan.ranking[0]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddrows.arrays import Floats, Ints
+from oddrows.arrays import Bools, Floats, Ints
 from oddrows.findings import Findings
 from oddrows.tables.labels import NO_LABEL, UNSEEN_LABEL, match_classes
 from oddrows.tables.spelling import cell_text
@@ -36,9 +36,9 @@ class LabelTable(NamedTuple):
 
 def label_table(findings: Findings) -> LabelTable | None:
     """None unless there are labels, and the method suggests classes."""
-    suggested = findings.assessment.details.get("suggested_class")
-    if findings.labels is None or suggested is None or not hasattr(findings.detector, "classes_"):
+    if findings.labels is None or findings.suggested_labels is None:
         return None
+    suggested = findings.assessment.details["suggested_class"]
     classes = findings.detector.classes_
     counts = _pair_counts(match_classes(findings.labels, classes), suggested, findings.weights)
     names = {code: printable(cell_text(c), _LONGEST_LABEL) for code, c in enumerate(classes)}
@@ -47,7 +47,7 @@ def label_table(findings: Findings) -> LabelTable | None:
     def pair(given: int, seeming: int) -> Pair:
         return Pair(names[given], names[seeming], counts[given, seeming], given != seeming)
 
-    caption = "Counts of all scored rows."
+    caption = "Counts of all scored rows, flagged or not."
     if len(findings.rows) < findings.n_rows:
         caption = "Counts of all scored rows, estimated from the most unusual ones and a sample."
     if len(classes) <= _MOST_CLASSES_IN_GRID:
@@ -61,6 +61,15 @@ def label_table(findings: Findings) -> LabelTable | None:
     elif len(changes) > _MOST_CHANGES:
         caption += f" These are the commonest {_MOST_CHANGES} of {len(changes):,} changes of class."
     return LabelTable(caption, [], changes[:_MOST_CHANGES])
+
+
+def seems_of_another_class(findings: Findings, indices: Ints) -> Bools:
+    """Whether each row's suggested class differs from its label, however that is spelt."""
+    if findings.labels is None or findings.suggested_labels is None:
+        return np.zeros(len(indices), bool)
+    suggested = findings.assessment.details["suggested_class"][indices]
+    given = match_classes(findings.labels[indices], findings.detector.classes_)
+    return (suggested >= 0) & (suggested != given)
 
 
 def _pair_counts(given: Ints, suggested: Ints, weights: Floats) -> Counter[tuple[int, int]]:

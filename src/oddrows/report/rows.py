@@ -13,6 +13,7 @@ from oddrows.arrays import Ints
 from oddrows.detectors.reasons import Explanation
 from oddrows.findings import Findings
 from oddrows.report.comparison import ComparedCell, Comparer
+from oddrows.report.labels import seems_of_another_class
 from oddrows.tables.spelling import cell_text
 from oddrows.tables.writing import guard_formulas, result_names
 from oddrows.text import printable, score_text
@@ -94,7 +95,8 @@ class RowWriter:
             explanations = self._findings.explanations(indices, _MOST_COMPARED_CELLS)
             own_cells = self._findings.rows.text_rows(indices)
             lines = self._lines(list(map(self._cells, indices.tolist(), own_cells, explanations)))
-            yield from map(self._row, indices.tolist(), lines, explanations)
+            doubted = seems_of_another_class(self._findings, indices)
+            yield from map(self._row, indices.tolist(), lines, explanations, doubted)
 
     def _places(self) -> Places:
         added = {name: place for place, name in enumerate(self._results, len(self._held) + 1)}
@@ -112,7 +114,10 @@ class RowWriter:
 
     def _cells(self, index: int, own_cells: list[str], explanation: Explanation) -> list[str]:
         findings = self._findings
-        label, suggested = self._labels(index)
+        label, suggested = (
+            "" if labels is None else cell_text(labels[index])
+            for labels in (findings.labels, findings.suggested_labels)
+        )
         results = {
             "label": label,
             "outlier_score": cell_text(float(findings.scores[index])),
@@ -122,11 +127,6 @@ class RowWriter:
         }
         own = [own_cells[j] for j in self._held]
         return [str(findings.positions[index]), *own, *(results[name] for name in self._results)]
-
-    def _labels(self, index: int) -> list[str]:
-        """The given and the suggested label, blank if there is none."""
-        both = (self._findings.labels, self._findings.suggested_labels)
-        return ["" if labels is None else cell_text(labels[index]) for labels in both]
 
     def _lines(self, rows: list[list[str]]) -> list[Line]:
         own = range(1, len(self._held) + 1)
@@ -139,11 +139,10 @@ class RowWriter:
             lines.append(Line(shown, in_csv, n_shortened=sum(map(str.__ne__, whole, kept))))
         return lines
 
-    def _row(self, index: int, line: Line, explanation: Explanation) -> ListedRow:
+    def _row(self, index: int, line: Line, explanation: Explanation, doubted: bool) -> ListedRow:
         findings, score = self._findings, float(self._findings.scores[index])
         suspects = [self.place_of.get(cell.column) for cell in explanation.cells if cell.suspect]
-        label, suggested = self._labels(index)
-        if suggested not in ("", label):
+        if doubted:
             suspects.append(self.places.label)
         return ListedRow(
             **vars(line),
