@@ -17,6 +17,8 @@ from oddrows.tables.columns import Column, Kind
 #: The leading digits that ticks step by.
 ROUND = (1, 2, 5, 10)
 _MOST_CATEGORIES_NAMED = 40
+# From here on, a round number is written with an exponent.
+_LARGE = 1e10
 # In points, for a tick label.
 _LETTER_WIDTH, _LINE_HEIGHT = 6.0, 11.0
 
@@ -55,7 +57,11 @@ def set_axis(
 
 def number_text(value: float) -> str:
     """A tick's value in full, with no offset or power of ten set aside in a corner."""
-    text = f"{value + 0.0:,.13g}" if 1e-4 <= abs(value) < 1e12 else f"{value + 0.0:.13g}"
+    text = f"{value + 0.0:,.13g}"
+    if abs(value) >= _LARGE:
+        text = min(
+            text, np.format_float_scientific(value, 12, trim="-").replace(".e", "e"), key=len
+        )
     return text.replace("-", "\N{MINUS SIGN}")
 
 

@@ -17,7 +17,7 @@ from oddrows.plots.points import Points, row_names
 from oddrows.plots.source import Source, as_findings
 from oddrows.plots.style import BLUE, GREY, INCHES, INK, PALE, RED, SMALL, finish, prepare
 from oddrows.tables.columns import Column
-from oddrows.text import counted, score_text
+from oddrows.text import counted, printable, score_text
 
 _MOST_COLUMNS = 8
 _MOST_CATEGORIES_NAMED = 5
@@ -58,7 +58,7 @@ def explain_row(
     cells, columns = explanation.cells, findings.detector.columns_
     places = {column.name: j for j, column in enumerate(columns)}
 
-    points, ax = Points(findings), prepare(ax, (INCHES[0], 1.5 + 0.6 * len(cells)))
+    points, ax = Points(findings), prepare(ax, (INCHES[0], 1.7 + 0.6 * len(cells)))
     for line, cell in enumerate(cells):
         j = places[cell.column]
         _draw_strip(ax, line, cell, values[j], points, j)
@@ -68,17 +68,15 @@ def explain_row(
     ax.tick_params(length=0)
 
     (position,), (score,) = findings.positions[index], findings.scores[index]
-    name = f"Row {position}" + (
-        f" ({row_names(findings, index)[0]})" if findings.name_column else ""
-    )
+    alias = f" ({row_names(findings, index)[0]})" if findings.name_column else ""
     verdict = "is flagged" if findings.is_outlier[index].all() else "is not flagged"
     scored = f": it scores {score_text(score)}, and the cut is {score_text(findings.threshold)}"
-    title = f"{name} {verdict}{'' if np.isnan(score) else scored}."
-    note = [f"Why: {literal(explanation.reason, 300)}."]
+    title = f"Row {position}{alias} {verdict}{'' if np.isnan(score) else scored}."
+    note = [f"Why: {printable(explanation.reason, 300)}."]
     if cells and (hidden := len(columns) - len(cells)):
         note.append(f"Not drawn: {counted(hidden, 'column')} with a smaller share.")
     keys = [Line2D([], [], **look) for look in (_SUSPECT, _USUAL, _SIMILAR, _ALL)]
-    return finish(ax, title, keys, "\n".join(note))
+    return finish(ax, title, keys if cells else [], "\n".join(note))
 
 
 def _draw_strip(

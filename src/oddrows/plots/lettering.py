@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from functools import cache
 from unicodedata import east_asian_width
 
@@ -40,6 +41,14 @@ def literal(text: object, widest: int = 24) -> str:
     return shown.replace("$", r"\$")
 
 
+def wrapped(text: str, widest: int) -> str:
+    """`text` as `literal` lines, broken so that they are about `widest` Latin letters at most."""
+    lines = []
+    for paragraph in filter(None, text.split("\n")):
+        lines += textwrap.wrap(paragraph, max(10, widest * len(paragraph) // width(paragraph)))
+    return "\n".join(literal(line, width(line)) for line in lines)
+
+
 def width(text: str) -> int:
     """The length of `text`, counting a wide character twice."""
     return sum(2 if east_asian_width(character) in "WF" else 1 for character in text)
@@ -51,6 +60,7 @@ def set_fonts(ax: Axes) -> None:
     for text in ax.findobj(Text):
         text.set_fontfamily(families)
         text.set_usetex(False)
+        text.set_parse_math(True)  # which turns each escaped dollar sign back
 
 
 @cache

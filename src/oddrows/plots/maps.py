@@ -35,7 +35,7 @@ def row_map(source: Source, X: Any = None, y: Any = None, *, ax: Axes | None = N
 
 def _by_forest(points: Points) -> tuple[Floats, list[str]]:
     detector: Any = points.findings.detector
-    leaves = detector._leaves(detector._prepare(points.findings.rows.take(points.rows), None)[1])
+    leaves = detector.leaves(points.findings.rows.take(points.rows))
     return classical_scaling(leaves, detector.n_jobs), [
         f"Forest proximity, dimension {axis}" for axis in (1, 2)
     ]

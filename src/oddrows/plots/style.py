@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from oddrows.plots.lettering import set_fonts, width
+from oddrows.plots.lettering import set_fonts, width, wrapped
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PINK, SKY, RED = (
@@ -59,7 +59,7 @@ def finish(ax: Axes, title: str, keys: Sequence[Artist] = (), note: str = "") ->
     ax.set_title(title, loc="left", fontsize=11, pad=10 + 14 * legend_lines, wrap=True)
     if note:
         ax.annotate(
-            note,
+            wrapped(note, _room(ax)),
             (0, 0),
             xycoords=("axes fraction", ax.xaxis.label),
             xytext=(0, -4),
@@ -67,7 +67,6 @@ def finish(ax: Axes, title: str, keys: Sequence[Artist] = (), note: str = "") ->
             va="top",
             fontsize=SMALL,
             color=GREY,
-            wrap=True,
         )
     set_fonts(ax)
     return ax
@@ -77,10 +76,9 @@ def _add_legend(ax: Axes, keys: Sequence[Artist]) -> int:
     """Put it above the axes and give its number of lines; or, if it needs over two, beside them."""
     labels = [str(key.get_label()) for key in keys]
     widths = np.array([width(label) + _LEGEND_KEY_WIDTH for label in labels])
-    room = _LETTERS_AN_INCH * ax.bbox.width / root_figure(ax).dpi
 
     def fits(lines: int) -> bool:
-        return sum(map(max, np.array_split(widths, ceil(len(keys) / lines)))) <= room
+        return sum(map(max, np.array_split(widths, ceil(len(keys) / lines)))) <= _room(ax)
 
     lines = next(filter(fits, (1, 2)), 0)
     ax.legend(
@@ -98,6 +96,11 @@ def _add_legend(ax: Axes, keys: Sequence[Artist]) -> int:
         handletextpad=0.4,
     )
     return lines
+
+
+def _room(ax: Axes) -> int:
+    """How many letters fit across the axes."""
+    return int(_LETTERS_AN_INCH * ax.bbox.width / root_figure(ax).dpi)
 
 
 def root_figure(ax: Axes) -> Figure:

@@ -73,7 +73,7 @@ def _note(points: Points) -> str:
     flagged = points.values[points.scores > findings.threshold]
     if len(flagged) and (findings.detector.score_encoded(flagged) <= findings.threshold).any():
         lines.append("Contours are for new rows. A drawn row is scored as if it were not there.")
-    return "\n".join(filter(None, lines))
+    return "\n".join(lines).strip()
 
 
 def _grid_scores(findings: Findings, mesh: tuple[Floats, ...]) -> Floats:
