@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from oddrows import GammaDetector
+from oddrows import GammaDetector, plots
 
 weights = pl.read_csv(Path(__file__).with_name("davis.csv"), columns=["weight"])
 
@@ -16,3 +16,6 @@ print(f"By moments:    shape {detector.shape_[0]:.2f}, scale {detector.scale_[0]
 print(f"By likelihood: shape {likeliest.shape_[0]:.2f}, scale {likeliest.scale_[0]:.2f}")
 print("Flagged rows:", np.flatnonzero(detector.is_outlier_).tolist())
 print("Highest score: row", detector.outlier_scores_.argmax())
+
+Path("output").mkdir(exist_ok=True)
+plots.save_plot(detector, "output/gamma_davis.png", weights)

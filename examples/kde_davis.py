@@ -4,7 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
-from oddrows import KDEDetector
+from oddrows import KDEDetector, plots
 
 people = pl.read_csv(Path(__file__).with_name("davis.csv"), columns=["weight", "height"])
 
@@ -14,3 +14,7 @@ chosen = KDEDetector(scaling=None).fit(people)
 for row in detector.outlier_scores_.argsort()[::-1][:3]:
     print(f"Row {row} scores {detector.outlier_scores_[row]:.1f}")
 print(f"Cross-validation would choose a bandwidth of {chosen.bandwidth_:.2f}")
+
+Path("output").mkdir(exist_ok=True)
+plots.save_plot(detector, "output/kde_davis.png", people)
+plots.bandwidth_criterion(chosen).figure.savefig("output/kde_bandwidth.png", dpi=150)

@@ -1,8 +1,10 @@
 """Twenty points around the origin and one at (0.5, 2): both neighbour criteria single it out."""
 
+from pathlib import Path
+
 import numpy as np
 
-from oddrows import KNNDetector
+from oddrows import KNNDetector, plots
 
 rng = np.random.default_rng(0)
 points = np.vstack([rng.normal(0, 0.5, (20, 2)), [0.5, 2]])
@@ -17,3 +19,7 @@ print(
 print(f"Points within radius 1: {counts[-1]:.0f}, others {counts[:-1].min():.0f} at least")
 print("Flagged by distance:", np.flatnonzero(by_distance.is_outlier_).tolist())
 print("Flagged by count:   ", np.flatnonzero(by_count.is_outlier_).tolist())
+
+Path("output").mkdir(exist_ok=True)
+plots.save_plot(by_distance, "output/knn_distance.png", points)
+plots.save_plot(by_count, "output/knn_count.png", points)

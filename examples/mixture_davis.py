@@ -4,7 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
-from oddrows import MixtureDetector
+from oddrows import MixtureDetector, plots
 
 people = pl.read_csv(Path(__file__).with_name("davis.csv"), columns=["weight", "height"])
 
@@ -16,3 +16,6 @@ for share, (weight, height) in zip(detector.weights_, detector.means_, strict=Tr
 scores = detector.outlier_scores_
 second, first = scores.argsort()[-2:]
 print(f"Row {first} scores {scores[first]:.0f}; the next is row {second}, at {scores[second]:.0f}")
+
+Path("output").mkdir(exist_ok=True)
+plots.save_plot(detector, "output/mixture_davis.png", people)

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from oddrows import SVDDDetector
+from oddrows import SVDDDetector, plots
 
 people = pl.read_csv(Path(__file__).with_name("davis.csv"), columns=["weight", "height"])
 
@@ -14,3 +14,6 @@ detector = SVDDDetector(nu=0.05, gamma=1 / people.width, scaling="standard").fit
 print(f"R^2 is {detector.radius_squared_:.4f}, with {len(detector.support_)} support vectors")
 print("Outside the ball:", np.flatnonzero(detector.outlier_scores_ > 0).tolist())
 print("Highest score: row", detector.outlier_scores_.argmax())
+
+Path("output").mkdir(exist_ok=True)
+plots.save_plot(detector, "output/svdd_davis.png", people)

@@ -17,7 +17,7 @@ from oddrows.plots.source import Source, as_findings
 from oddrows.plots.style import finish, prepare, root_figure
 
 _PANEL_ROWS, _PANEL_COLUMNS = 2, 3
-_MOST_FRAMES = 24
+_MOST_FRAMES = 15
 _FRAMES_A_SECOND = 3
 _FRAMES_HELD_AT_END = 5
 

@@ -62,5 +62,5 @@ def _score_span(points: Points) -> Span:
 
 
 def cut_style(threshold: float) -> dict[str, Any]:
-    label = f"cut ({score_text(threshold)})"
+    label = f"cut (score {score_text(threshold)})"
     return {"color": INK, "linestyle": "--", "linewidth": 1.1, "zorder": 5, "label": label}

@@ -1,0 +1,49 @@
+"""Rebuild the plots in docs/images/: those of the worked examples, and four of orders.csv."""
+
+import contextlib
+import runpy
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from PIL import Image
+
+import oddrows
+from oddrows import plots
+
+EXAMPLES = Path(__file__).resolve().parent
+WORKED_EXAMPLES = (
+    "gamma_davis",
+    "noisy_signal",
+    "knn_criteria",
+    "lof_two_clusters",
+    "kde_davis",
+    "mixture_davis",
+    "svdd_davis",
+)
+
+
+def draw_everything() -> None:
+    for name in WORKED_EXAMPLES:
+        runpy.run_path(str(EXAMPLES / f"{name}.py"), run_name="__main__")
+    orders = oddrows.scan(EXAMPLES / "orders.csv")
+    for plot in (plots.score_by_row, plots.score_distribution, plots.row_map, plots.explain_row):
+        plot(orders).figure.savefig(f"output/orders_{plot.__name__}.png", dpi=150)
+
+
+def main(target: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        draw_everything()
+        for picture in Path("output").glob("*.png"):
+            # A palette makes the file a third of the size.
+            with Image.open(picture) as image:
+                palette = image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE)
+            palette.save(target / picture.name, optimize=True)
+        for animation in Path("output").glob("*.gif"):
+            shutil.copy(animation, target)
+    print(f"Wrote the pictures to {target}.")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]).resolve() if sys.argv[1:] else EXAMPLES.parent / "docs" / "images")
