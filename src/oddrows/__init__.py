@@ -12,7 +12,9 @@ from oddrows.detectors.catalogue import METHODS
 from oddrows.errors import InputError, OddrowsWarning, TooLargeError
 
 if TYPE_CHECKING:
+    from oddrows import cluster as cluster
     from oddrows import plots
+    from oddrows.api import scan
     from oddrows.detectors.auto import AutoDetector
     from oddrows.detectors.base import Detector
     from oddrows.detectors.gamma import GammaDetector
@@ -29,7 +31,7 @@ if TYPE_CHECKING:
     from oddrows.methods.forest.leaves import forest_leaves
     from oddrows.methods.forest.measure import outlier_measure
     from oddrows.methods.forest.proximity import proximity
-    from oddrows.scanning.scan import Scan, scan
+    from oddrows.scanning.scan import Scan
 
 __all__ = [
     "AutoDetector",
@@ -66,15 +68,15 @@ _HOMES = {method.class_name: f"detectors.{method.module}" for method in METHODS.
     "outlier_measure": "methods.forest.measure",
     "proximity": "methods.forest.proximity",
     "save": "detectors.model_file",
-    "scan": "scanning.scan",
+    "scan": "api",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version("oddrows")
-    if name == "plots":
-        return import_module("oddrows.plots")
+    if name in ("cluster", "plots"):
+        return import_module(f"oddrows.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'oddrows' has no attribute {name!r}")
     return getattr(import_module(f"oddrows.{_HOMES[name]}"), name)

@@ -12,6 +12,10 @@ class CellTypeError(InputError, TypeError):
     """A cell holds something that is no number, text, boolean or date."""
 
 
+class NoRowsError(InputError):
+    """A file holds no rows, which is no fault if it is one of many."""
+
+
 class TooLargeError(InputError, MemoryError):
     """Input past a stated limit, or a result that would not fit in memory."""
 

@@ -20,7 +20,10 @@ examples:
 
 exit status: 0 done; 1 outliers found, with --fail-on-outliers; 2 bad input or option
 """
-_FILE_HELP = "a CSV, TSV, Excel, Parquet or JSON Lines file, or - for standard input"
+_FILE_HELP = (
+    "a CSV, TSV, Excel, Parquet or JSON Lines file; several, a folder or a glob; or - for standard "
+    "input"
+)
 _WORDS = {"none": None, "true": True, "false": False}
 
 
@@ -49,23 +52,26 @@ def build_parser() -> argparse.ArgumentParser:
         return commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
 
     scan = command("scan", "Find the odd rows of a table.")
-    scan.add_argument("file", metavar="FILE", help=_FILE_HELP)
+    scan.add_argument("files", nargs="+", metavar="FILE", help=_FILE_HELP)
     _add_fitting(scan)
     _add_output(scan)
     _add_reading(scan)
+    _add_cluster(scan, fits=True)
 
     fit = command("fit", "Learn what is ordinary from a table, and save that as a model.")
-    fit.add_argument("file", metavar="FILE", help=_FILE_HELP)
+    fit.add_argument("files", nargs="+", metavar="FILE", help=_FILE_HELP)
     fit.add_argument("--model", required=True, help="the model file to write")
     _add_fitting(fit)
     _add_reading(fit)
+    _add_cluster(fit, fits=True)
 
     score = command("score", "Check a table against a saved model, in bounded memory.")
     score.add_argument("model", metavar="MODEL", help="a model file from `oddrows fit`")
-    score.add_argument("file", metavar="FILE", help=_FILE_HELP)
+    score.add_argument("files", nargs="+", metavar="FILE", help=_FILE_HELP)
     _add_scoring(score)
     _add_output(score)
     _add_reading(score)
+    _add_cluster(score, fits=False)
     return parser
 
 
@@ -124,6 +130,18 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
     add("--header", action=either, help="whether the first row names the columns")
     add("--skip-rows", type=int, metavar="N", help="skip so many lines above the header")
     add("--encoding", metavar="NAME", help="such as cp1252 or shift_jis")
+
+
+def _add_cluster(parser: argparse.ArgumentParser, fits: bool) -> None:
+    add = parser.add_argument_group("tables too large for memory").add_argument
+    add(
+        "--cluster",
+        metavar="ADDRESS",
+        help="work in parts on this Dask scheduler, or on this machine's cores if it is 'local'; "
+        "-o is then a folder of Parquet files",
+    )
+    if fits:
+        add("--sample-rows", type=int, metavar="N", help="on a cluster, fit on about N rows")
 
 
 def _share(text: str) -> float | str:

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
 
+import oddrows
 from oddrows.cli.terminal import Terminal
 from oddrows.detectors import model_file
 from oddrows.errors import InputError
 from oddrows.scanning.job import Job
 from oddrows.scanning.scan import Scan, run_scan
 from oddrows.scanning.scoring import Scorer
+from oddrows.scanning.sources import input_paths, read_in_batches
 from oddrows.scanning.summary import summarise
 from oddrows.tables.atomic import check_destination
-from oddrows.tables.reading import ReadOptions, read_batches
+from oddrows.tables.reading import ReadOptions
 from oddrows.tables.writing import check_output
 from oddrows.text import counted
 
@@ -22,35 +25,55 @@ _FOUND_OUTLIERS = 1
 
 
 def run(arguments: Namespace) -> int:
+    arguments.data = arguments.files if arguments.files[1:] else arguments.files[0]
+    if getattr(arguments, "sample_rows", None) is not None and not arguments.cluster:
+        raise InputError("--sample-rows needs --cluster. Without it, every row is fitted.")
     return {"scan": _scan, "fit": _fit, "score": _score}[arguments.command](arguments)
 
 
 def _scan(arguments: Namespace) -> int:
-    _check_outputs(arguments, inputs=[arguments.file])
-    scan = run_scan(arguments.file, _job(arguments), explain_all=arguments.explain_all)
-    if arguments.output:
-        scan.write(arguments.output)
+    _check_outputs(arguments, input_paths(arguments.data))
+    data, job, output = arguments.data, _job(arguments), arguments.output
+    scan: Scan
+    if arguments.cluster:
+        scan = oddrows.cluster.run_scan(
+            data, job, arguments.cluster, output, arguments.sample_rows, arguments.explain_all
+        )
+    else:
+        scan = run_scan(data, job, explain_all=arguments.explain_all)
+        if output:
+            scan.write(output)
     return _present(scan, arguments)
 
 
 def _fit(arguments: Namespace) -> int:
-    check_destination(Path(arguments.model), [Path(arguments.file)])
-    scan = run_scan(arguments.file, _job(arguments))
-    model_file.save(scan.detector, arguments.model)
-    terminal = Terminal(stderr=False)
-    terminal.summary(summarise(scan))
+    check_destination(Path(arguments.model), input_paths(arguments.data))
+    data, job, terminal = arguments.data, _job(arguments), Terminal(stderr=False)
+    if arguments.cluster:
+        detector = oddrows.cluster.run_fit(data, job, arguments.cluster, arguments.sample_rows)
+        model_file.save(detector, arguments.model)
+        terminal.lines([*detector.describe_columns(), *detector.notes_])
+    else:
+        scan = run_scan(data, job)
+        model_file.save(scan.detector, arguments.model)
+        terminal.summary(summarise(scan))
     terminal.lines([f"Saved {arguments.model}. It holds the scored values of training rows."])
     return 0
 
 
 def _score(arguments: Namespace) -> int:
-    _check_outputs(arguments, inputs=[arguments.file, arguments.model])
+    _check_outputs(arguments, [*input_paths(arguments.data), Path(arguments.model)])
     detector = model_file.load(arguments.model)
     if arguments.threshold is not None:
         detector.move_cut(arguments.threshold)
     scorer = Scorer(detector, arguments.label, arguments.new, arguments.explain_all)
-    batches = read_batches(arguments.file, _read_options(arguments))
-    return _present(scorer.stream(batches, arguments.output), arguments)
+    data, reading, output = arguments.data, _read_options(arguments), arguments.output
+    scan: Scan
+    if arguments.cluster:
+        scan = oddrows.cluster.run_score(data, scorer, reading, arguments.cluster, output)
+    else:
+        scan = scorer.stream(read_in_batches(data, reading), output)
+    return _present(scan, arguments)
 
 
 def _job(arguments: Namespace) -> Job:
@@ -69,13 +92,12 @@ def _given(arguments: Namespace, names: list[str]) -> dict:
     return {name: value for name in names if (value := getattr(arguments, name)) is not None}
 
 
-def _check_outputs(arguments: Namespace, inputs: list[str]) -> None:
+def _check_outputs(arguments: Namespace, sources: Sequence[Path]) -> None:
     """Refuse a bad destination before the work, not after it."""
-    sources = [Path(path) for path in inputs]
     outputs = _given(arguments, ["output", "plot", "report"]).values()
     if len({Path(path).resolve() for path in outputs}) < len(outputs):
         raise InputError("-o, --plot and --report each need a file of their own.")
-    if arguments.output:
+    if arguments.output and not arguments.cluster:
         check_output(arguments.output, sources)
     for path in _given(arguments, ["plot", "report"]).values():
         check_destination(Path(path), sources)

@@ -65,6 +65,8 @@ class Detector(Estimator, ABC):
         The scored columns; and each other column's name, with the reason.
     label_column_
         The name of the label column, if the detector was fitted by `scan` with one.
+    sample_positions_
+        If a cluster fitted it on a sample, where those rows stand in the whole table; else None.
     notes_
         Sentences on anything that the user should know about the fit.
     """
@@ -148,6 +150,7 @@ class Detector(Estimator, ABC):
         self._adopt_encoder(encoder)
         self.notes_: list[str] = []
         self.label_column_: str | None = None
+        self.sample_positions_: Ints | None = None
         labels = None
         if self.uses_labels and y is not None:
             self.classes_, labels = learn_classes(y)
@@ -352,6 +355,9 @@ class Detector(Estimator, ABC):
             block = np.arange(start, stop)
             scored = rows.take(np.arange(*np.searchsorted(rows.positions, [start, stop])))
             evidence = (self._evidence if len(scored.values) else self._no_evidence)(scored, new)
+            if self.sample_positions_ is not None:
+                places = np.append(self.sample_positions_, -1)[evidence.similar_rows]
+                evidence = evidence._replace(similar_rows=places)
             part = Encoded._make(None if array is None else array[block] for array in encoded)
             is_scored = np.isin(block, scored.positions)
             narrator = Narrator(self.columns_, table.take(block), part, is_scored, evidence)

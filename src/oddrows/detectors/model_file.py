@@ -111,6 +111,7 @@ def _plain(value: Any) -> Any:
 def _shared_state(detector: Detector) -> State:
     return {
         "threshold": detector.threshold_,
+        "sample_positions": detector.sample_positions_,
         "scores": detector.outlier_scores_,
         "has_stray_cell": detector.assessment_.has_stray_cell,
         "calibration": detector._calibration_scores(),
@@ -156,6 +157,10 @@ def _rebuild(header: dict[str, Any], sections: dict[str, State]) -> Detector:
     details = _details(sections["details"], len(scores), len(header["classes"] or [None]))
     detector._exemplars = _exemplars(shared, detector, len(scores))
     detector._calibration = np.sort(shared.floats("calibration", "calibration rows"))
+    is_sampled = "sample_positions" in shared
+    detector.sample_positions_ = (
+        shared.ints("sample_positions", "rows", below=2**53) if is_sampled else None
+    )
     detector.threshold_ = shared.number("threshold")
     detector._adopt_training(Assessment.cut(scores, detector.threshold_, stray, details))
     detector._restore(SavedState(sections["method"]))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -36,10 +37,17 @@ class SummedDetector(Detector):
     def _check_training_values(self, values: Floats, positions: Ints) -> None:
         """Refuse rows that the method cannot be fitted to."""
 
+    def sum_next_fit_over(self, all_rows: Callable[[SummedDetector], Blocks]) -> None:
+        """Make the next `fit` take its sums from the whole table, of which it is given a sample."""
+        self._all_rows = all_rows
+
     def _fit(self, rows: Rows) -> Scored:
-        values = observed(rows)
-        self._check_training_values(values, rows.positions)
-        self._fit_blocks(MemoryBlocks.split(values, self.n_jobs))
+        if all_rows := vars(self).pop("_all_rows", None):
+            self._fit_blocks(all_rows(self))
+        else:
+            values = observed(rows)
+            self._check_training_values(values, rows.positions)
+            self._fit_blocks(MemoryBlocks.split(values, self.n_jobs))
         return self._score(rows, new=False)
 
     def _score(self, rows: Rows, new: bool) -> Scored:

@@ -10,30 +10,40 @@ from oddrows.arrays import Bools, Floats
 _TIE = 1e-10
 
 
-def cut_for_share(scores: Floats, share: float) -> float:
-    """The cut that flags `share` of the scores: their percentile, unless that splits a tie.
+def cut_for_share(scores: Floats, share: float, counts: Floats | None = None) -> float:
+    """The cut that flags `share` of the rows: their percentile, unless that splits a tie.
 
     A group tied at the cut is flagged whole if that brings the share nearer to the request.
+    With `counts`, the scores are ascending and each stands for so many rows.
     """
-    ordered = np.sort(scores)
+    ordered, rows_under = np.sort(scores), _rows_under(len(scores), counts)
     steps = np.flatnonzero(np.diff(ordered) > _margin(ordered[1:])) + 1
-    kept_counts = np.concatenate(([len(ordered)], steps[::-1], [0]))
-    kept = kept_counts[np.argmin(np.abs(kept_counts - (1 - share) * len(ordered)).round(6))]
+    choices, n_rows = np.concatenate(([len(ordered)], steps[::-1], [0])), rows_under[-1]
+    kept = choices[np.argmin(np.abs(rows_under[choices] - (1 - share) * n_rows).round(6))]
     if kept == len(ordered):
         return just_above(ordered[-1])
     if kept == 0:
         return -just_above(-ordered[0])
     highest_kept, lowest_flagged = ordered[kept - 1], ordered[kept]
-    percentile = np.quantile(ordered, 1 - share)
+    part_way = np.clip((1 - share) * (n_rows - 1) - (rows_under[kept] - 1), 0, 1)
+    percentile = (1 - part_way) * highest_kept + part_way * lowest_flagged
     if just_above(highest_kept) < percentile < -just_above(-lowest_flagged):
         return float(percentile)
     return float(highest_kept / 2 + lowest_flagged / 2)
 
 
-def cut_for_count(scores: Floats, count: int) -> float:
-    """The cut that flags the `count` highest scores, and any that tie with the last of them."""
-    last = np.sort(scores)[-min(count, len(scores))]
-    return cut_for_share(scores, np.mean(scores > -just_above(-last), dtype=float))
+def cut_for_count(scores: Floats, count: int, counts: Floats | None = None) -> float:
+    """The cut that flags the `count` highest rows, and any that tie with the last of them."""
+    ordered, rows_under = np.sort(scores), _rows_under(len(scores), counts)
+    n_rows = rows_under[-1]
+    last = ordered[np.searchsorted(rows_under, max(n_rows - count, 0), "right") - 1]
+    n_kept = rows_under[np.searchsorted(ordered, -just_above(-last), "right")]
+    return cut_for_share(ordered, 1 - n_kept / n_rows, counts)
+
+
+def _rows_under(n_scores: int, counts: Floats | None) -> Floats:
+    """How many rows come before each of the ascending scores, and then how many there are."""
+    return np.arange(n_scores + 1.0) if counts is None else np.append(0, np.cumsum(counts))
 
 
 def tail_cut(scores: Floats, reach: float = 4.5) -> float:

@@ -76,7 +76,7 @@ class MemoryBlocks:
 
     def totals(self, measures: Sequence[Measure], combine: Callable = operator.add) -> list[Any]:
         results = self._map(lambda block: [measure(block) for measure in measures])
-        return combine_each(combine, *results)
+        return combine_each(combine, results)
 
     def _map(self, work: Callable[[Floats], R]) -> list[R]:
         blocks = self.blocks
@@ -104,7 +104,7 @@ def map_as_blocks(work: Callable[[Floats], R], values: Floats, n_jobs: int | Non
     return map_blocks(lambda a, b: work(values[a:b].T.copy()), len(values), size, n_jobs)
 
 
-def combine_each(combine: Callable, *results: list[Any]) -> list[Any]:
+def combine_each(combine: Callable, results: list[list[Any]]) -> list[Any]:
     """One list of totals from several, entry by entry."""
     return [reduce(combine, parts) for parts in zip(*results, strict=True)]
 

@@ -12,7 +12,9 @@ from oddrows.kernels.pool import map_blocks
 Scaling = Literal["robust", "standard"] | None
 
 # Makes `spread` equal the standard deviation on normal data.
-_SPREAD_TO_SD = 1.25
+SPREAD_TO_SD = 1.25
+# Distances from the median are capped at this quantile of the non-zero ones.
+CAPPED_QUANTILE = 0.99
 #: Scaled values are held within this, so that their squares and sums stay finite.
 LARGEST_SCALED = 1e100
 
@@ -29,7 +31,7 @@ def median_and_spread(values: Floats) -> tuple[float, float]:
     nonzero = distances[distances > 0]
     if not len(nonzero):
         return float(median), 0.0
-    cap = np.quantile(nonzero, 0.99, method="lower", overwrite_input=True)
+    cap = np.quantile(nonzero, CAPPED_QUANTILE, method="lower", overwrite_input=True)
     return float(median), float((np.minimum(nonzero, cap) / len(values)).sum())
 
 
@@ -54,7 +56,7 @@ class Scaler(NamedTuple):
 
             blocks = map_blocks(measure, n_columns, 1 + 50_000 // n_rows, n_jobs, "Scaling")
             centre, spread = np.array([pair for block in blocks for pair in block]).T.copy()
-            scale = _SPREAD_TO_SD * spread
+            scale = SPREAD_TO_SD * spread
         return cls(centre, np.where(scale > 0, scale, 1.0))
 
     def apply(self, values: Floats) -> Floats:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -17,8 +16,8 @@ from oddrows.detectors.parameters import check_parameter, whole
 from oddrows.detectors.thresholds import cut_for_count
 from oddrows.errors import InputError
 from oddrows.tables.labels import read_labels
-from oddrows.tables.reading import ReadOptions, read_table
-from oddrows.tables.table import Table, as_table
+from oddrows.tables.reading import ReadOptions
+from oddrows.tables.table import Table
 
 
 @dataclass(frozen=True)
@@ -36,8 +35,12 @@ class Job:
     reading: ReadOptions = field(default_factory=ReadOptions)
 
     @classmethod
-    def from_options(cls, label: Any, method: str | Detector, **options: Any) -> Job:
+    def from_options(
+        cls, label: Any, method: str | Detector, contamination: Any = "auto", **options: Any
+    ) -> Job:
         """Sort keyword options into those for the reader and those for the detector."""
+        if contamination != "auto":
+            options["contamination"] = contamination
         top = options.pop("top", None)
         for_reader = [f.name for f in fields(ReadOptions) if f.name in options]
         reading = ReadOptions(**{name: options.pop(name) for name in for_reader})
@@ -55,10 +58,6 @@ class Job:
         if sum(cuts) > 1:
             raise InputError("Give only one of contamination, threshold and top.")
         return detector
-
-    def read(self, data: Any) -> Table:
-        is_path = isinstance(data, str | os.PathLike)
-        return read_table(os.fspath(data), self.reading) if is_path else as_table(data)
 
     def fit(self, detector: Detector, table: Table) -> NDArray[Any] | None:
         """Fit the detector to the table, and give each row's label, if there are labels."""

@@ -1,22 +1,21 @@
-"""`oddrows.scan`: one call from a table to the rows that do not belong."""
+"""A scan of a table that this process holds, and its result."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from oddrows.detectors.base import Detector
 from oddrows.detectors.reasons import Explanation
 from oddrows.errors import InputError
 from oddrows.findings import Findings
 from oddrows.scanning.job import Job
 from oddrows.scanning.results import result_columns
+from oddrows.scanning.sources import input_paths, read_whole
 from oddrows.scanning.summary import summarise
 from oddrows.tables.table import Table
 from oddrows.tables.writing import TableWriter, check_output, to_native, with_results
@@ -98,54 +97,9 @@ class Scan(Findings):
         return with_results(self.rows, result_columns(self, self.explain_all))
 
 
-def scan(
-    table_or_path: Any,
-    label: Any = None,
-    method: str | Detector = "auto",
-    contamination: float | Literal["auto"] = "auto",
-    *,
-    threshold: float | None = None,
-    top: int | None = None,
-    columns: Sequence[str | int] | None = None,
-    ignore: Sequence[str | int] | None = None,
-    explain_all: bool = False,
-    **options: Any,
-) -> Scan:
-    """Find the rows of a table that do not belong, and say why.
-
-    Parameters
-    ----------
-    table_or_path
-        A NumPy array; a pandas, Polars or Arrow frame; or the path of a CSV, TSV, Excel, Parquet
-        or JSON Lines file.
-    label
-        The name of a column of classes, or the classes themselves. Each row is then judged
-        against its own class.
-    method
-        "auto", "proximity", "gamma", "noisy-normal", "knn", "lof", "kde", "mixture" or "svdd"; or
-        a detector whose parameters to use.
-    contamination, threshold, top
-        At most one of: the share of rows to flag, the score above which to flag, and the number
-        of rows to flag. With none, the cut is automatic and may flag nothing.
-    columns, ignore
-        The columns to score, or to leave out, in place of the automatic choice.
-    explain_all
-        Give every row a reason, not only the flagged ones.
-    **options
-        The detector's parameters, such as `n_neighbors=10`, and the reader's, such as `sheet=`.
-    """
-    given = {"threshold": threshold, "top": top, "columns": columns, "ignore": ignore}
-    options |= {name: value for name, value in given.items() if value is not None}
-    if contamination != "auto":
-        options["contamination"] = contamination
-    job = Job.from_options(label, method, **options)
-    command = _call_text(table_or_path, label, method, options)
-    return run_scan(table_or_path, job, explain_all=explain_all, command=command)
-
-
 def run_scan(data: Any, job: Job, *, explain_all: bool = False, command: str = "") -> Scan:
     detector = job.detector()
-    table = job.read(data)
+    table = read_whole(data, job.reading)
     labels = job.fit(detector, table)
     return Scan.of(
         detector,
@@ -157,15 +111,5 @@ def run_scan(data: Any, job: Job, *, explain_all: bool = False, command: str = "
         command=command,
         file_notes=table.notes,
         explain_all=explain_all,
-        inputs=(Path(data),) if isinstance(data, str | os.PathLike) else (),
+        inputs=input_paths(data),
     )
-
-
-def _call_text(data: Any, label: Any, method: str | Detector, options: dict[str, Any]) -> str:
-    arguments = [repr(os.fspath(data)) if isinstance(data, str | os.PathLike) else "table"]
-    if label is not None:
-        arguments.append(f"label={label!r}" if isinstance(label, str | int) else "label=labels")
-    if method != "auto":
-        arguments.append(f"method={method!r}")
-    arguments += [f"{name}={value!r}" for name, value in options.items()]
-    return f"oddrows.scan({', '.join(arguments)})"

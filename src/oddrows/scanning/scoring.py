@@ -7,6 +7,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 from oddrows.detectors.base import Detector
+from oddrows.detectors.rows import Assessment
 from oddrows.errors import InputError
 from oddrows.scanning.digest import digest
 from oddrows.scanning.job import find_labels
@@ -25,12 +26,16 @@ class Scorer:
     new: bool = False
     explain_all: bool = False
 
-    def score(self, batch: Table, first_position: int = 0) -> Scan:
-        """The findings for one batch of a table."""
+    def score(self, batch: Table, first_position: int = 0, known: Assessment | None = None) -> Scan:
+        """The findings for one batch of a table. Scores that are `known` are only cut again."""
         fitted_with = self.detector.label_column_
         label = self.label or (fitted_with if fitted_with in batch.names else None)
         label, labels = find_labels(batch, label)
-        assessment = self.detector.assess(batch, labels, new=self.new)
+        if known is None:
+            assessment = self.detector.assess(batch, labels, new=self.new)
+        else:
+            scores, _, stray, details = known
+            assessment = Assessment.cut(scores, self.detector.threshold_, stray, details)
         scan = Scan.of(
             self.detector,
             batch,

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 import polars as pl
 
 from oddrows.tables.numbers import written_numbers
 from oddrows.tables.spelling import cell_text, distinct_names
 from oddrows.tables.table import Table
+
+#: For columns of text: the first of `NARROW_TO_WIDE` that holds each without loss.
+NumberTypes = dict[str, type[pl.DataType]]
+NARROW_TO_WIDE = (pl.Null, pl.Int64, pl.Float64, pl.String)
 
 # No leading zero and at most 15 whole digits: as a number, 007 or a card's number would change.
 _WHOLE = r"-?(?:0|[1-9][0-9]{0,14})"
@@ -83,23 +87,32 @@ def decimal_marks(table: Table) -> dict[str, str | None]:
 
 def with_numbers(frame: pl.LazyFrame, marks: dict[str, str | None]) -> pl.LazyFrame:
     """Turn into numbers those of the marked columns that hold nothing else, but for NA."""
-    names = frame.collect_schema().names()
-    cells = {
-        name: pl.nth(j).replace(["", "NA"], None) for j, name in enumerate(names) if name in marks
-    }
+    return as_numbers(frame, number_types(frame, marks))
+
+
+def number_types(frame: pl.LazyFrame, marks: dict[str, str | None]) -> NumberTypes:
+    cells = _without_blanks(frame, marks)
     checks = (
         pl.struct(
-            is_filled=cell.count() > 0,
+            is_empty=cell.count() == 0,
             are_whole=cell.str.contains(f"^{_WHOLE}$").all(),
             are_numbers=cell.str.contains(number_pattern(marks[name])).all(),
+            are_text=pl.lit(True),
         ).alias(name)
         for name, cell in cells.items()
     )
-    found = frame.select(checks).collect(engine="streaming")
+    found = frame.select(checks).collect(engine="streaming").row(0, named=True) if cells else {}
+    return {name: NARROW_TO_WIDE[[*holds.values()].index(True)] for name, holds in found.items()}
+
+
+def as_numbers(frame: pl.LazyFrame, types: NumberTypes) -> pl.LazyFrame:
     return frame.with_columns(
-        cells[name]
-        .str.replace(",", ".", literal=True)
-        .cast(pl.Int64 if holds["are_whole"] else pl.Float64)
-        for name, holds in (found.row(0, named=True) if cells else {}).items()
-        if holds["is_filled"] and holds["are_numbers"]
+        cell.str.replace(",", ".", literal=True).cast(types[name])
+        for name, cell in _without_blanks(frame, types).items()
+        if types[name].is_numeric()
     )
+
+
+def _without_blanks(frame: pl.LazyFrame, wanted: Container[str]) -> dict[str, pl.Expr]:
+    names = enumerate(frame.collect_schema().names())
+    return {name: pl.nth(j).replace(["", "NA"], None) for j, name in names if name in wanted}

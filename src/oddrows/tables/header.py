@@ -7,7 +7,7 @@ from collections import Counter
 from itertools import pairwise
 from typing import NamedTuple
 
-from oddrows.errors import InputError
+from oddrows.errors import NoRowsError
 from oddrows.tables.dates import is_date
 from oddrows.tables.limits import check_width
 from oddrows.tables.options import ReadOptions
@@ -43,7 +43,7 @@ def find_header(head: list[Row], options: ReadOptions) -> Header:
     rows = {i: list(map(str.strip, row)) for i, row in enumerate(head[start:], start)}
     rows = {i: row for i, row in rows.items() if any(row)}
     if not rows:
-        raise InputError("it has no rows." if not start else "no rows follow those skipped.")
+        raise NoRowsError("it has no rows." if not start else "no rows follow those skipped.")
     sheet = _Sheet(rows)
     is_placed = options.skip_rows is not None
     named = None if options.header is False or is_placed else sheet.row_of_names()
@@ -125,7 +125,9 @@ class _Sheet:
     def is_subheading(self, i: int) -> bool:
         row = self._rows.get(i, [])
         words, values = self._words_and_values(row)
-        if values or not words:
+        # Words that go on down the column are its data.
+        values_follow = any(self._words_and_values(self._rows.get(i + k, []))[1] for k in (1, 2))
+        if values or not words or not values_follow:
             return False
         others = [_at(row, j) for j in self._used if j not in self._kinds]
         are_units = all(UNIT.fullmatch(word) for word in words)

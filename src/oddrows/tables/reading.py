@@ -16,7 +16,7 @@ from typing import IO, Any
 
 import polars as pl
 
-from oddrows.errors import InputError, TooLargeError, did_you_mean
+from oddrows.errors import InputError, NoRowsError, TooLargeError, did_you_mean
 from oddrows.tables.conventions import with_spellings
 from oddrows.tables.decoding import Lines
 from oddrows.tables.delimited import read_delimited
@@ -27,7 +27,7 @@ from oddrows.tables.records import read_json_lines, read_parquet
 from oddrows.tables.table import Table
 from oddrows.text import printable
 
-__all__ = ["ReadOptions", "estimated_bytes", "read_batches", "read_table"]
+__all__ = ["ReadOptions", "estimated_bytes", "parquet_length", "read_batches", "read_table"]
 
 BATCH_ROWS = 100_000
 
@@ -51,14 +51,18 @@ def read_table(source: str | Path, options: ReadOptions = _AUTOMATIC) -> Table:
 
 
 def read_batches(
-    source: str | Path, options: ReadOptions = _AUTOMATIC, rows: int = BATCH_ROWS
+    source: str | Path,
+    options: ReadOptions = _AUTOMATIC,
+    rows: int = BATCH_ROWS,
+    span: range | None = None,
 ) -> Iterator[Table]:
     """A file in batches of at most `rows` rows, each with the notes that no earlier one had.
 
-    The first batch settles the layout. Memory is bounded, except for a workbook.
+    The first batch settles the layout. Memory is bounded, except for a workbook. `span`
+    keeps only those rows of a Parquet file.
     """
     with _opened(source) as stream:
-        parts = _gathered(_parts(stream, source, options, rows), rows)
+        parts = _gathered(_parts(stream, source, options, rows, span), rows)
         for table in _finished(parts, source, options):
             for start in range(0, len(table), rows):
                 notes = () if start else table.notes
@@ -80,6 +84,14 @@ def estimated_bytes(path: str | Path) -> int:
                 size = size * len(start) // len(zlib.compress(start))
         n_cells = max(map(start.count, b",;\t|")) + start.count(b"\n")
         return size + size * _CELL_BYTES * n_cells // max(len(start), 1)
+
+
+def parquet_length(path: Path) -> int | None:
+    """The rows of a plain Parquet file, from its footer; None for any other file."""
+    with _opened(path) as stream:
+        if path.suffix.lower() == ".gz" or not stream.peek().startswith(_PARQUET):
+            return None
+        return pl.scan_parquet(path, glob=False).select(pl.len()).collect().item()
 
 
 def source_name(source: str | Path) -> str:
@@ -120,14 +132,18 @@ def _file(source: str | Path) -> IO[bytes]:
 
 
 def _peekable(stream: Any, stack: ExitStack) -> io.BufferedReader:
-    """A pipe's own `peek` gives only what has arrived; this waits for a full buffer."""
+    """Unlike a pipe's own `peek`, this one waits for a full buffer."""
     buffered = io.BufferedReader(stream)
     stack.callback(buffered.detach)
     return buffered
 
 
 def _parts(
-    stream: io.BufferedReader, source: str | Path, options: ReadOptions, rows: int | None
+    stream: io.BufferedReader,
+    source: str | Path,
+    options: ReadOptions,
+    rows: int | None,
+    span: range | None = None,
 ) -> Iterable[Table]:
     """The file's rows in pieces of any size, with no regard yet for what is at its foot."""
     start, suffixes = stream.peek(), Path(str(source).lower()).suffixes
@@ -139,7 +155,7 @@ def _parts(
         raise InputError("it is not an Excel workbook, so it has no sheets. Leave out --sheet.")
     if start.startswith(_PARQUET) or suffixes[-1:] == [".parquet"]:
         is_plain_file = source != "-" and Path(source).is_file() and suffixes[-1:] != [".gz"]
-        return read_parquet(Path(source) if is_plain_file else stream.read(), rows)
+        return read_parquet(Path(source) if is_plain_file else stream.read(), rows, span)
     row_bytes = len(start) // (1 + start.count(b"\n"))
     block_bytes = _BLOCK_BYTES if rows is None else min(_BLOCK_BYTES, 1 + rows * row_bytes)
     lines = Lines(stream, options.encoding, max(block_bytes, len(start)))
@@ -154,15 +170,15 @@ def _gathered(parts: Iterable[Table], rows: int) -> Iterator[Table]:
     for part in parts:
         n_rows, n_bytes = sum(map(len, held)), sum(t.cells.estimated_size() for t in held)
         is_enough = n_rows + len(part) > rows or n_bytes > _BATCH_BYTES
-        if held and is_enough and len(part) > FOOTER_ROWS and _starts_with_data(part):
+        if held and is_enough and (_is_more_than_a_foot(part) or n_bytes > 2 * _BATCH_BYTES):
             yield Table.concat(held)
             held = []
         held.append(part)
     yield Table.concat(held)
 
 
-def _starts_with_data(part: Table) -> bool:
-    return any(cell is not None for cell in part.cells.row(FOOTER_ROWS))
+def _is_more_than_a_foot(part: Table) -> bool:
+    return len(part) > FOOTER_ROWS and any(cell is not None for cell in part.cells.row(FOOTER_ROWS))
 
 
 def _finished(parts: Iterable[Table], source: str | Path, options: ReadOptions) -> Iterator[Table]:
@@ -179,7 +195,7 @@ def _finished(parts: Iterable[Table], source: str | Path, options: ReadOptions) 
         if table.style and following is None:
             table = without_footer(table, is_whole=first is None)
         if first is None and not len(table):
-            raise InputError("it has column names but no rows.")
+            raise NoRowsError("it has column names but no rows.")
         yield replace(table, notes=tuple(note for note in table.notes if note not in told))
         told.update(table.notes)
         part, first = following, replace(table, cells=table.cells.clear())

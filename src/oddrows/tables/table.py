@@ -202,6 +202,10 @@ def is_pandas(data: Any) -> bool:
     return _is_a(data, "pandas", "DataFrame")
 
 
+def is_dask_frame(data: Any) -> bool:
+    return _is_a(data, "dask.dataframe", "DataFrame")
+
+
 def _is_a(data: Any, library: str, kind: str) -> bool:
     """`isinstance`, without importing a library that the caller has not."""
     return isinstance(data, getattr(sys.modules.get(library), kind, ()))

@@ -15,7 +15,6 @@ from oddrows.methods.mixture.em import EM, Fit, bic
 from oddrows.methods.mixture.model import Mixture
 from oddrows.methods.mixture.starts import cluster_centres, groups_around
 from oddrows.methods.mixture.updates import Floor, likeliest, rounding_variance, variational
-from oddrows.methods.scaling import median_and_spread
 
 Inference = Literal["variational", "em"]
 
@@ -77,10 +76,10 @@ def fit_mixture(data: Blocks, recipe: Recipe) -> Fit:
     """Fit to scaled rows. A start of our own is first fitted to a sample, which saves passes."""
     sample = data.sample(recipe.seed)
     width, n_sampled = sample.shape
-    spreads = np.array([1.25 * median_and_spread(present(column))[1] or 1 for column in sample])
+    sampled = MemoryBlocks([sample], n_jobs=1)
     least = np.array([rounding_variance(column) for column in sample]) if recipe.trim else 0.0
     em = TrimmedEM(
-        floor=Floor(recipe.ridge * spreads**2, least),
+        floor=Floor(recipe.ridge * sampled.scaler("robust").scale ** 2, least),
         max_iter=recipe.max_iter,
         tol=recipe.tol,
         min_weight=recipe.min_weight,
@@ -93,7 +92,7 @@ def fit_mixture(data: Blocks, recipe: Recipe) -> Fit:
     counts = range(1, most + 1) if by_bic else [recipe.n_components or most]
     starts = [_start(em, count, recipe) for count in counts]
     if n_sampled < data.n_rows and recipe.start.means is None:
-        rehearsals = follow([em.run(start) for start in starts], MemoryBlocks([sample], n_jobs=1))
+        rehearsals = follow([em.run(start) for start in starts], sampled)
         starts = [fit.mixture for fit in rehearsals]
     fits = follow([em.run(start) for start in starts], data)
     best = _best_by_bic(fits, em, data) if len(fits) > 1 else fits[0]

@@ -1,0 +1,53 @@
+"""A cut for `contamination` or `top`, from the scores of all rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from oddrows.arrays import Floats
+from oddrows.cluster.blocks import ClusterBlocks
+from oddrows.cluster.workers import Workers
+from oddrows.detectors.rows import Assessment
+from oddrows.detectors.thresholds import cut_for_count, cut_for_share, just_above
+from oddrows.methods.blocks import follow
+from oddrows.methods.ranks import MOST_GATHERED, ranked_value
+
+
+def cut_from_all(workers: Workers, assessed: list[Any], share: Any, top: int | None) -> float:
+    """The cut that one process would choose. `assessed` holds each partition's assessments."""
+    parts: list[Any] = [[future] for future in assessed]
+    scores = ClusterBlocks.counted(workers, parts, _score_blocks, width=1)
+
+    def rank_of(n: int) -> int:
+        return max(n - top, 0) if top else min(int((1 - share) * n), n - 1)
+
+    (pivot,) = follow([ranked_value(np.ravel, rank_of, scores.n_rows, MOST_GATHERED // 10)], scores)
+    ((values, counts),) = scores.totals([partial(_tally, pivot)], partial(_add_tallies, pivot))
+    return cut_for_count(values, top, counts) if top else cut_for_share(values, share, counts)
+
+
+def _score_blocks(assessments: list[Assessment]) -> Iterator[Floats]:
+    return (scores[None, ~np.isnan(scores)] for scores, *_ in assessments)
+
+
+def _tally(pivot: float, block: Floats, counts: Floats | None = None) -> Floats:
+    """Ascending scores, and the rows that each stands for.
+
+    Scores that tie with the pivot are kept. All others count as the nearest on their side of it.
+    """
+    scores = block.ravel()
+    low, high = -just_above(-pivot), just_above(pivot)
+    below, above = (
+        scores[scores < low].max(initial=-np.inf),
+        scores[scores > high].min(initial=np.inf),
+    )
+    values, places = np.unique(scores.clip(below, above), return_inverse=True)
+    return np.array([values, np.bincount(places, counts)])
+
+
+def _add_tallies(pivot: float, first: Floats, second: Floats) -> Floats:
+    return _tally(pivot, *np.hstack([first, second]))

@@ -1,0 +1,138 @@
+"""A table in partitions, each of which a worker reads batch by batch."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from oddrows.cluster.workers import Workers
+from oddrows.errors import InputError
+from oddrows.tables.folders import FilePart, Files, names_files
+from oddrows.tables.layout import Layout
+from oddrows.tables.reading import BATCH_ROWS, ReadOptions, parquet_length
+from oddrows.tables.table import Table, as_table, is_dask_frame
+from oddrows.text import printable
+
+T = TypeVar("T")
+
+#: A longer Parquet file is shared out in spans of this many rows.
+PARTITION_ROWS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Partition:
+    name: str
+    #: A `FilePart`, or a partition of a Dask frame: delayed here, and a pandas frame on a worker.
+    source: Any
+    layout: Layout
+    #: The position of its first row in the whole table.
+    first: int
+    n_rows: int
+
+    def __iter__(self) -> Iterator[tuple[Table, int]]:
+        """Each batch, with the position of its first row."""
+        position = self.first
+        for batch in _batches(self.source):
+            yield self.layout.conform(batch, self.name), position
+            position += len(batch)
+        if position - self.first != self.n_rows:
+            raise InputError(f"{printable(self.name)} changed while it was being read. Run again.")
+
+
+class Dataset(NamedTuple):
+    name: str
+    partitions: list[Partition]
+    #: The files, if it is kept in any.
+    paths: tuple[Path, ...]
+    #: Whether any file holds every cell as text.
+    is_text: bool
+
+    @classmethod
+    def open(cls, data: Any, options: ReadOptions, workers: Workers) -> Dataset:
+        """Read every partition once, to count its rows and to settle the column types."""
+        name, paths, sources = _sources(data, options)
+        surveys = workers.gather(_survey, [[source] for _, source in sources], "Reading")
+        filled = [(*source, s) for source, s in zip(sources, surveys, strict=True) if s is not None]
+        layout = Layout.settle(name, [(part, survey.layout) for part, _, survey in filled])
+        firsts = accumulate((survey.n_rows for *_, survey in filled), initial=0)
+        partitions = [
+            Partition(part, source, layout, first, survey.n_rows)
+            for (part, source, survey), first in zip(filled, firsts, strict=False)
+        ]
+        return cls(name, partitions, paths, any(survey.is_text for *_, survey in filled))
+
+    @property
+    def n_rows(self) -> int:
+        return sum(partition.n_rows for partition in self.partitions)
+
+    @property
+    def layout(self) -> Layout:
+        return self.partitions[0].layout
+
+    def fold(
+        self,
+        workers: Workers,
+        each_batch: Callable[[Table, int], T],
+        merge: Callable[[list[T]], T],
+        doing: str,
+    ) -> T:
+        """One pass: `each_batch(batch, first position)` for every batch, merged in order."""
+        task = partial(_fold_batches, each_batch, merge)
+        return workers.fold(task, [[partition] for partition in self.partitions], merge, doing)
+
+
+class _Survey(NamedTuple):
+    n_rows: int
+    layout: Layout
+    is_text: bool
+
+
+def _sources(
+    data: Any, options: ReadOptions
+) -> tuple[str, tuple[Path, ...], list[tuple[str, Any]]]:
+    if is_dask_frame(data):
+        return "Dask frame", (), [(f"partition {i}", p) for i, p in enumerate(data.to_delayed())]
+    if not names_files(data) or data == "-":
+        given = "standard input" if names_files(data) else type(data).__name__
+        raise InputError(f"A cluster takes files, a folder, a glob or a Dask frame, not {given}.")
+    files = Files.find(data)
+    parts = [
+        (str(path), FilePart(path, options, span, Path.cwd()))
+        for path in files.paths
+        for span in _spans(path)
+    ]
+    return files.name, files.paths, parts
+
+
+def _spans(path: Path) -> list[range | None]:
+    n_rows = parquet_length(path)
+    if n_rows is None or n_rows <= PARTITION_ROWS:
+        return [None]
+    return [range(n_rows)[i : i + PARTITION_ROWS] for i in range(0, n_rows, PARTITION_ROWS)]
+
+
+def _batches(source: Any) -> Iterator[Table]:
+    if isinstance(source, FilePart):
+        return iter(source)
+    starts = range(0, len(source), BATCH_ROWS)
+    return (as_table(source.iloc[start : start + BATCH_ROWS]) for start in starts)
+
+
+def _survey(source: Any) -> _Survey | None:
+    batches = _batches(source)
+    if (head := next(batches, None)) is None:
+        return None
+    return _Survey(len(head) + sum(map(len, batches)), Layout.of(head), head.style is not None)
+
+
+def _fold_batches(
+    each_batch: Callable[[Table, int], T], merge: Callable[[list[T]], T], partition: Partition
+) -> T:
+    so_far: list[T] = []
+    for batch, first in partition:
+        so_far = [merge([*so_far, each_batch(batch, first)])]
+    return so_far[0]

@@ -1,0 +1,91 @@
+"""A folder of Parquet parts that share one schema, and that appears only once it is whole."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from oddrows.cluster.dataset import Dataset
+from oddrows.cluster.workers import Workers
+from oddrows.errors import InputError
+from oddrows.scanning.scan import Scan
+from oddrows.tables import exporting
+from oddrows.tables.exporting import NumberTypes
+from oddrows.tables.table import Table
+from oddrows.tables.writing import result_names
+
+_PART_NAME = re.compile(r"oddrows-\d+\.parquet")
+_OTHER_FORMATS = {".csv", ".tsv", ".gz", ".xlsx", ".jsonl", ".ndjson"}
+
+
+def part_name(index: int) -> str:
+    return f"oddrows-{index:06}.parquet"
+
+
+def check_folder(output: str | os.PathLike[str], inputs: Sequence[Path] = ()) -> None:
+    """Refuse, before any work is done, a folder that cannot or must not be written."""
+    folder = Path(output)
+    if output == "-" or folder.suffix.lower() in _OTHER_FORMATS or folder.is_file():
+        raise InputError(f"A cluster writes a folder of Parquet files, which {output} cannot be.")
+    place = folder.resolve()
+    if any(path.resolve().is_relative_to(place) for path in inputs):
+        raise InputError(f"{folder} holds an input, which would be lost. Choose another name.")
+    if folder.is_dir() and not all(_PART_NAME.fullmatch(path.name) for path in folder.iterdir()):
+        raise InputError(f"{folder} holds files that oddrows did not write. Choose another name.")
+    if not (place.parent.is_dir() and os.access(place.parent, os.W_OK)):
+        raise InputError(f"Cannot write {folder}: {place.parent} is no folder that can be written.")
+
+
+@contextmanager
+def staged(output: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a hidden folder for the parts, which replaces `output` if all goes well."""
+    folder = Path(output).resolve()
+    scratch = folder.with_name(f".oddrows-unfinished-{os.urandom(6).hex()}")
+    parts = scratch / "parts"
+    parts.mkdir(parents=True)
+    try:
+        yield parts
+        check_folder(output)
+        # A worker that died leaves its temporary files behind.
+        for path in [path for path in parts.iterdir() if not _PART_NAME.fullmatch(path.name)]:
+            path.rename(scratch / path.name)
+        if folder.exists():
+            folder.rename(scratch / "replaced")
+        parts.rename(folder)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def settle_number_types(dataset: Dataset, workers: Workers) -> NumberTypes:
+    """Which columns of text files hold only numbers, in every file."""
+    return dataset.fold(workers, _number_types, _widest, "Reading") if dataset.is_text else {}
+
+
+def typed_results(scan: Scan, number_types: NumberTypes) -> Table:
+    """A batch with its results, in types that do not depend on what this batch happens to hold."""
+    table = scan.with_results
+    frame = exporting.as_numbers(table.frame.lazy(), number_types).collect()
+    if scan.suggested_labels is not None:
+        (name,) = result_names(scan.rows, ["suggested_label"])
+        dtype = pl.Series(scan.detector.classes_.tolist()).dtype
+        frame = frame.with_columns(pl.Series(name, scan.suggested_labels.tolist(), dtype))
+    return replace(table, cells=frame, style=None)
+
+
+def _number_types(batch: Table, _: int) -> NumberTypes:
+    return exporting.number_types(batch.frame.lazy(), exporting.decimal_marks(batch))
+
+
+def _widest(parts: list[NumberTypes]) -> NumberTypes:
+    shared = set.intersection(*map(set, parts))
+    return {
+        name: max((part[name] for part in parts), key=exporting.NARROW_TO_WIDE.index)
+        for name in shared
+    }
