@@ -1,4 +1,4 @@
-"""Rebuild the plots in docs/images/: those of the worked examples, and four of orders.csv."""
+"""Rebuild the plots in docs/images/: those of the worked examples, and three of orders.csv."""
 
 import contextlib
 import runpy
@@ -28,7 +28,7 @@ def draw_everything() -> None:
     for name in WORKED_EXAMPLES:
         runpy.run_path(str(EXAMPLES / f"{name}.py"), run_name="__main__")
     orders = oddrows.scan(EXAMPLES / "orders.csv")
-    for plot in (plots.score_by_row, plots.score_distribution, plots.row_map, plots.explain_row):
+    for plot in (plots.score_distribution, plots.row_map, plots.explain_row):
         plot(orders).figure.savefig(f"output/orders_{plot.__name__}.png", dpi=150)
 
 

@@ -101,3 +101,11 @@ def test_awkward_tables_draw_cleanly_at_the_reports_size(name):
     scan = oddrows.scan(np.array(AWKWARD_TABLES[name]), method="knn")
     for plot in (plots.score_by_row, plots.score_distribution, files.plot_of_rows(scan)):
         assert scan.headline in words(plot(scan, ax=files.blank_axes(files._REPORT_INCHES)))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("n_rows", [0, 3])
+def test_a_table_with_nothing_to_score_draws_empty_axes(scan, n_rows):
+    for plot in (plots.score_by_row, plots.score_distribution, plots.row_map, plots.column_fit):
+        ax = plot(scan.detector, np.full((n_rows, 2), np.nan))
+        assert f"None of {n_rows} rows stands out, by kernel density." in words(ax)

@@ -166,3 +166,11 @@ def test_stray_and_unscored_rows_are_explained(rng):
 def test_a_plot_that_does_not_fit_is_refused(rng, draw, message):
     with pytest.raises(InputError, match=message):
         draw(oddrows.scan(rng.normal(size=(30, 3)), method="knn"))
+
+
+def test_a_components_ellipse_lies_at_two_standard_deviations(people, ax):
+    detector = oddrows.MixtureDetector(n_components=1).fit(people)
+    plots.score_contours(detector, people, ax=ax)
+    offsets = ax.lines[-2].get_xydata() - detector.means_[0]
+    squares = (offsets @ np.linalg.inv(detector.covariances_[0]) * offsets).sum(axis=1)
+    np.testing.assert_allclose(squares, 4)

@@ -65,7 +65,7 @@ def test_a_large_table_is_thinned_but_keeps_its_worst_rows(large, ax, held):
     plots.score_by_row(held(large), ax=ax)
     assert set(line(ax, "flagged").get_xdata()) == set(np.flatnonzero(large.is_outlier))
     assert len(line(ax, "ordinary").get_xdata()) < 10_000
-    assert any("of 60,000 rows, the highest scores and a sample" in text for text in words(ax))
+    assert any("of 60,000 rows (the worst, and a sample)" in text for text in words(ax))
 
 
 @pytest.mark.parametrize("held", [lambda scan: scan, lambda scan: digest([scan])])

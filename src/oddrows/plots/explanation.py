@@ -15,7 +15,7 @@ from oddrows.errors import InputError
 from oddrows.plots.lettering import literal
 from oddrows.plots.points import Points, row_names
 from oddrows.plots.source import Source, as_findings
-from oddrows.plots.style import BLUE, GREY, INCHES, INK, PALE, RED, SMALL, finish, prepare
+from oddrows.plots.style import BLUE, GREY, INCHES, INK, PALE, RED, SMALL, Look, finish, prepare
 from oddrows.tables.columns import Column
 from oddrows.text import counted, printable, score_text
 
@@ -23,9 +23,16 @@ _MOST_COLUMNS = 8
 _MOST_CATEGORIES_NAMED = 5
 _MOST_BACKGROUND_ROWS = 400
 
-_ALL = {"marker": "|", "ms": 7, "color": PALE, "ls": "", "label": "all rows"}
-_SIMILAR = {"marker": "o", "ms": 6, "mew": 0, "color": BLUE, "ls": "", "label": "similar rows"}
-_USUAL = {
+_ALL: Look = {"marker": "|", "ms": 7, "color": PALE, "ls": "", "label": "all rows"}
+_SIMILAR: Look = {
+    "marker": "o",
+    "ms": 6,
+    "mew": 0,
+    "color": BLUE,
+    "ls": "",
+    "label": "similar rows",
+}
+_USUAL: Look = {
     "marker": "D",
     "ms": 7,
     "mew": 1.3,
@@ -34,7 +41,7 @@ _USUAL = {
     "ls": "",
     "label": "this row",
 }
-_SUSPECT = {"marker": "D", "ms": 8, "mew": 0, "color": RED, "ls": "", "label": "suspect cell"}
+_SUSPECT: Look = {"marker": "D", "ms": 8, "mew": 0, "color": RED, "ls": "", "label": "suspect cell"}
 
 
 def explain_row(
@@ -88,14 +95,19 @@ def _draw_strip(
     span = points.span(j, also=np.append(similar, value))
     first, last = span.forward(np.array([span.low, span.high]))
 
-    def mark(values: Floats, look: dict[str, Any]) -> Floats:
+    def mark(values: Floats, look: Look) -> Floats:
         along = (span.forward(values) - first) / (last - first)
         ax.plot(along, np.full(len(along), line), **look)
         return along
 
     def write(text: str, along: float, rise: float, colour: str) -> None:
         side = "left" if along < 0.15 else "right" if along > 0.85 else "center"
-        place = {"xytext": (0, rise), "textcoords": "offset points", "ha": side, "va": "center"}
+        place: Look = {
+            "xytext": (0, rise),
+            "textcoords": "offset points",
+            "ha": side,
+            "va": "center",
+        }
         ax.annotate(text, (along, line), fontsize=SMALL, color=colour, **place)
 
     ax.plot([0, 1], [line, line], color=PALE, linewidth=0.8)

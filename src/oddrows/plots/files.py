@@ -78,7 +78,7 @@ def save_plot(
 
 def report_figures(findings: Findings) -> list[Picture]:
     """The report's pictures, each without a title of its own."""
-    plots = [score_by_row, score_distribution, plot_of_rows(findings)]
+    plots: list[Callable[..., Axes]] = [score_by_row, score_distribution, plot_of_rows(findings)]
     if has_criterion(findings.detector):
         plots.append(bandwidth_criterion)
     pictures = []

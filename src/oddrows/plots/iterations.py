@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from matplotlib.animation import PillowWriter
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
+from oddrows.detectors.catalogue import detector_class
 from oddrows.errors import InputError
 from oddrows.findings import Findings
 from oddrows.plots.curves import signal_and_noise
@@ -23,7 +25,7 @@ _FRAMES_HELD_AT_END = 5
 
 
 def check_has_iterations(method: str) -> None:
-    if method != "noisy-normal":
+    if detector_class(method) is not detector_class("noisy-normal"):
         raise InputError(
             f"Only the method 'noisy-normal' has EM iterations to draw, and this is {method!r}. "
             "Use that method, or save a still picture as .png, .svg or .pdf."
@@ -75,7 +77,7 @@ def save_animation(findings: Findings, ax: Axes, path: Path) -> None:
 class _Steps:
     def __init__(self, findings: Findings, column: str | int | None) -> None:
         check_has_iterations(findings.method)
-        self._detector: Any = findings.detector
+        self._detector = cast(Any, findings.detector)
         self._histogram = Histogram(findings, column)
         self._last = int(self._detector.n_iter_[self._histogram.j])
 
@@ -89,7 +91,7 @@ class _Steps:
     def name(self, iteration: int) -> str:
         return f"Iteration {iteration} of {self._last}" if iteration else "Start"
 
-    def draw(self, ax: Axes, iteration: int) -> list[Any]:
+    def draw(self, ax: Axes, iteration: int) -> list[Artist]:
         histogram = self._histogram
         curves, final = (
             signal_and_noise(self._detector, histogram.j, step, histogram.grid)

@@ -54,18 +54,18 @@ class _Placer(Artist):
         self._ax, self._labels, self._others = ax, labels, others
 
     def draw(self, renderer: RendererBase) -> None:
-        point = renderer.points_to_pixels(1.0)
+        point = self._ax.figure.dpi / 72
         anchors = self._ax.transData.transform([label.xy for label in self._labels])
         x, y = self._ax.transData.transform(self._others).T
         taken = [Bbox([anchor, anchor]).padded(_MARKER_RADIUS * point) for anchor in anchors]
 
         def points_covered(box: Bbox) -> int:
             left, bottom, right, top = box.padded(_MARKER_RADIUS * point).extents
-            return np.count_nonzero((x > left) & (x < right) & (y > bottom) & (y < top))
+            return int(((x > left) & (x < right) & (y > bottom) & (y < top)).sum())
 
         for rank, (label, anchor) in enumerate(zip(self._labels, anchors, strict=True)):
             label.set_visible(True)
-            half = label.get_window_extent(renderer).size / 2
+            half = np.divide(label.get_window_extent(renderer).size, 2)
             gaps = _GAP * point / np.hypot(*_SIDES.T)[:, None]
             centres = anchor + _SIDES * (half + gaps)
             boxes = [Bbox([centre - half, centre + half]) for centre in centres]
@@ -74,7 +74,7 @@ class _Placer(Artist):
             if best is None or (rank >= _ALWAYS_NAMED and points_covered(best)):
                 label.set_visible(False)
             else:
-                label.set_position(tuple((best.min + half - anchor) / point))
+                label.set_position(tuple((half + best.min - anchor) / point))
                 taken.append(best.padded(2 * point))
 
     def _holds(self, box: Bbox) -> bool:

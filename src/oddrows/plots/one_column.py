@@ -16,7 +16,7 @@ from oddrows.plots.lettering import literal
 from oddrows.plots.points import Points, flagged_label
 from oddrows.plots.scores import cut_style
 from oddrows.plots.source import Source, as_findings, find_column
-from oddrows.plots.style import PALE, RED, finish, prepare
+from oddrows.plots.style import PALE, RED, Look, finish, prepare
 from oddrows.tables.columns import Kind
 
 _CURVE_POINTS = 500
@@ -99,7 +99,7 @@ def column_fit(
 
     if points.flagged.any():
         flagged, rug = histogram.values[points.flagged], np.full(len(points.rows), 0.035 * top)
-        look = {"marker": "D", "ms": 6 if len(flagged) < 50 else 3, "mew": 0, "zorder": 4}
+        look: Look = {"marker": "D", "ms": 6 if len(flagged) < 50 else 3, "mew": 0, "zorder": 4}
         label = flagged_label(findings)
         keys += ax.plot(flagged, rug[points.flagged], ls="", color=RED, label=label, **look)
         points.name_worst(ax, histogram.values, rug)

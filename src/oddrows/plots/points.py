@@ -17,11 +17,12 @@ from oddrows.findings import Findings
 from oddrows.plots.lettering import literal
 from oddrows.plots.names import name_points
 from oddrows.plots.span import Span
-from oddrows.plots.style import BLUE, COLOURS, INK, PALE, RED
+from oddrows.plots.style import BLUE, COLOURS, INK, PALE, RED, Look
 
-_MOST_WORST_ROWS = 2_000
+# All flagged rows are drawn, within these bounds; and so many of the others.
+_FEWEST_WORST_ROWS, _MOST_WORST_ROWS = 2_000, 10_000
 _MOST_OTHER_ROWS = 8_000
-_MOST_NAMED = 8
+_MOST_NAMED, _NAMED_UNFLAGGED = 8, 3
 # With 7 colours, these make 56 different pairs.
 _MARKERS = "o^sDvPX<"
 _MOST_CLASSES = 28
@@ -39,7 +40,8 @@ class Points:
         rows = findings.ranking
         if findings.n_unscored:
             rows = rows[~np.isnan(findings.scores[rows])]
-        worst, others = rows[:_MOST_WORST_ROWS], rows[_MOST_WORST_ROWS:]
+        n_flagged = np.count_nonzero(findings.is_outlier)
+        worst, others = np.split(rows, [np.clip(n_flagged, _FEWEST_WORST_ROWS, _MOST_WORST_ROWS)])
         thinning = max(1.0, len(others) / _MOST_OTHER_ROWS)
         if thinning > 1:
             # Even steps through the ranking keep the shape of the scores' distribution.
@@ -64,7 +66,7 @@ class Points:
         if not self._is_sample:
             return ""
         drawn, total = len(self.rows), self.findings.n_rows
-        return f"Drawn: {drawn:,} of {total:,} rows, the highest scores and a sample of the rest."
+        return f"Drawn: {drawn:,} of {total:,} rows (the worst, and a sample)."
 
     @cached_property
     def values(self) -> Floats:
@@ -79,14 +81,16 @@ class Points:
     def draw(self, ax: Axes, x: Floats, y: Floats) -> list[Artist]:
         """Mark and name the rows at these places, and give the keys for a legend."""
         size = float(np.interp(np.log10(len(x) + 1), [2, 4], [5.5, 2.2]))
-        flagged_size = float(np.interp(np.log10(self.flagged.sum() + 1), [1.5, 3.3], [6, 3]))
-        style = {"linestyle": "", "markeredgewidth": 0, "rasterized": len(x) > _MOST_VECTOR_POINTS}
+        flagged_size = float(np.interp(np.log10(self.flagged.sum() + 1), [1.5, 3.7], [6, 2.2]))
         keys: list[Artist] = []
 
-        def mark(rows: Bools, name: str, **look: Any) -> None:
+        def mark(rows: Bools, name: str | None, **look: Any) -> None:
             if rows.any():
-                ax.plot(x[rows], y[rows], label=name, **style | look)
-                keys.append(Line2D([], [], label=name, **style | look | {"ms": 6, "alpha": 1}))
+                look = {"label": name, "linestyle": "", "mew": 0} | look
+                ax.plot(x[rows], y[rows], rasterized=len(x) > _MOST_VECTOR_POINTS, **look)
+                if name is not None:
+                    look.update(ms=6, alpha=1)
+                    keys.append(Line2D([], [], **look))
 
         flagged = flagged_label(self.findings)
         if self.findings.labels is None:
@@ -94,19 +98,21 @@ class Points:
             mark(self.flagged, flagged, color=RED, marker="D", ms=flagged_size, zorder=4)
         else:
             for rows, name, look in _classes(self.findings.labels[self.rows]):
-                mark(rows, name, ms=size, alpha=0.85, **look)
-                ringed = rows & self.flagged
-                ax.plot(x[ringed], y[ringed], ms=flagged_size, **style | look | {"zorder": 4})
-            ring = {"marker": "o", "fillstyle": "none", "markeredgewidth": flagged_size / 7}
+                layer = 3.5 - rows.sum() / (len(rows) + 1)  # a small class lies over a large one
+                mark(rows, name, ms=size, alpha=0.85, zorder=layer, **look)
+                mark(rows & self.flagged, None, ms=flagged_size, zorder=4, **look)
+            ring = {"marker": "o", "fillstyle": "none", "mew": flagged_size / 7}
             mark(self.flagged, flagged, color=INK, ms=1.8 * flagged_size, zorder=4, **ring)
         self.name_worst(ax, x, y)
         return keys
 
     def name_worst(self, ax: Axes, x: Floats, y: Floats) -> None:
-        """Name the first few flagged rows that have a place."""
+        """Name the worst flagged rows that have a place; or the very worst, if none is flagged."""
         places = np.column_stack([x, y])
         is_drawn = ~np.isnan(places).any(axis=1)
         named = np.flatnonzero(self.flagged & is_drawn)[:_MOST_NAMED]
+        if not self.flagged.any():
+            named = np.flatnonzero(is_drawn)[:_NAMED_UNFLAGGED]
         name_points(ax, places[named], row_names(self.findings, self.rows[named]), places[is_drawn])
 
 
@@ -126,18 +132,17 @@ def row_names(findings: Findings, rows: Ints) -> list[str]:
     return names
 
 
-def _classes(labels: Any) -> Iterator[tuple[Bools, str, dict[str, Any]]]:
+def _classes(labels: Any) -> Iterator[tuple[Bools, str, Look]]:
     """Each class's rows, name and look. The labels come worst row first."""
     classes = [label for label in dict.fromkeys(labels.tolist()) if label is not None]
     told_apart = classes if len(classes) <= _MOST_CLASSES else classes[:_CLASSES_SINGLED_OUT]
     rest = np.ones(len(labels), bool)
-    for i, label in enumerate(
-        sorted(told_apart, key=lambda label: (isinstance(label, str), label))
-    ):
+    told_apart.sort(key=lambda label: (isinstance(label, str), label))
+    for i, label in enumerate(told_apart):
         rows = labels == label
         rest &= ~rows
         look = {"color": COLOURS[i % len(COLOURS)], "marker": _MARKERS[i % len(_MARKERS)]}
-        yield rows, literal(label, 24 if len(told_apart) < 15 else 14), look | {"zorder": 3}
+        yield rows, literal(label, 24 if len(told_apart) < 15 else 14), look
     hidden = len(classes) - len(told_apart)
     name = f"{hidden:,} other classes" if hidden else "no label"
-    yield rest, name, {"color": PALE, "marker": "o", "zorder": 2}
+    yield rest, name, {"color": PALE, "marker": "o"}

@@ -13,7 +13,7 @@ from oddrows.plots.axis import ROUND, number_text, set_axis
 from oddrows.plots.points import Points, flagged_label
 from oddrows.plots.source import Source, as_findings
 from oddrows.plots.span import Span
-from oddrows.plots.style import BLUE, INK, RED, finish, prepare
+from oddrows.plots.style import BLUE, INK, RED, Look, finish, prepare
 from oddrows.text import score_text
 
 SCORE = "Outlier score"
@@ -48,10 +48,11 @@ def score_distribution(
     _, above = span.histogram(findings.scores[flagged], findings.weights[flagged], **bars)
     keys: list[Artist] = [ax.stairs(total - above, edges, fill=True, color=BLUE, label="ordinary")]
     if flagged.any():
-        look = {"fill": True, "color": RED, "label": flagged_label(findings)}
+        look: Look = {"fill": True, "color": RED, "label": flagged_label(findings)}
         keys.append(ax.stairs(total, edges, baseline=total - above, linewidth=0, **look))
     keys.append(ax.axvline(findings.threshold, **cut_style(findings.threshold)))
-    ax.set(yscale="log", ylim=(0.6, max(10, 1.5 * total.max())), ylabel="Rows (log scale)")
+    ax.set_ylim(0.6, max(10, 1.5 * total.max()))
+    ax.set(yscale="log", ylabel="Rows (log scale)")
     ax.yaxis.set_major_formatter(lambda count, _: number_text(count))
     ax.yaxis.set_minor_locator(NullLocator())
     return finish(ax, findings.headline, keys)
@@ -61,6 +62,6 @@ def _score_span(points: Points) -> Span:
     return Span.of(points.scores, points.scores[points.ordinary], points.findings.threshold)
 
 
-def cut_style(threshold: float) -> dict[str, Any]:
+def cut_style(threshold: float) -> Look:
     label = f"cut (score {score_text(threshold)})"
     return {"color": INK, "linestyle": "--", "linewidth": 1.1, "zorder": 5, "label": label}

@@ -29,7 +29,7 @@ def find_column(findings: Findings, column: str | int | None) -> int:
     """A scored column's place in `columns_`. None is the one that marks out the worst row."""
     names = [scored.name for scored in findings.detector.columns_]
     if column is None:
-        if len(names) == 1:
+        if len(names) == 1 or not len(findings.rows):
             return 0
         cells = findings.explanations(findings.ranking[:1], most_cells=1)[0].cells
         return names.index(cells[0].column) if cells else 0

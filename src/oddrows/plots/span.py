@@ -91,7 +91,7 @@ class Span(NamedTuple):
         edges = np.where(steps == 0, edge, self.inverse(anchor + step * steps))
         known = ~np.isnan(values)
         bars = np.searchsorted(edges[1:-1], values[known])
-        return edges, np.bincount(bars, weights[known], len(edges) - 1)
+        return edges, np.bincount(bars, weights[known], len(edges) - 1).astype(float)
 
     def _bend_tails(self, along: Floats, bend: np.ufunc) -> Floats:
         bent = along

@@ -26,6 +26,9 @@ BLUE, ORANGE, GREEN, PINK, SKY, RED = (
 INK, GREY, PALE = "#262626", "#6B6B6B", "#C3CCD4"
 COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, RED, INK)
 
+#: Keyword arguments that say how matplotlib is to draw something.
+Look = dict[str, Any]
+
 INCHES = (8.0, 4.8)
 SMALL = 8.5
 

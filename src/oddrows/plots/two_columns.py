@@ -20,7 +20,7 @@ from oddrows.plots.points import Points
 from oddrows.plots.scores import SCORE, cut_style
 from oddrows.plots.source import Source, as_findings
 from oddrows.plots.span import Span
-from oddrows.plots.style import GREEN, GREY, INK, finish, prepare
+from oddrows.plots.style import GREEN, GREY, INK, Look, finish, prepare
 from oddrows.text import counted, score_text
 
 _GRID = 130
@@ -89,8 +89,8 @@ def _fill_bands(ax: Axes, mesh: tuple[Floats, ...], scores: Floats, cut: float) 
     lowest, highest = scores.min(), scores.max()
     sides = scores[scores <= cut], scores[scores > cut]
     shares = np.arange(1, _BANDS_EACH_SIDE) / _BANDS_EACH_SIDE
-    levels = [rounded(q, cut) for side in sides if len(side) for q in np.quantile(side, shares)]
-    levels = np.unique([level for level in (*levels, cut) if lowest < level < highest])
+    steps = [rounded(q, cut) for side in sides if len(side) for q in np.quantile(side, shares)]
+    levels = np.unique([level for level in (*steps, cut) if lowest < level < highest])
     if not len(levels):
         return
     n_inside = int((levels <= cut).sum()) + (highest <= cut)
@@ -108,12 +108,12 @@ def _fill_bands(ax: Axes, mesh: tuple[Floats, ...], scores: Floats, cut: float) 
 
 
 def _outline(
-    ax: Axes, mesh: tuple[Floats, ...], scores: Floats, level: float, look: dict[str, Any]
+    ax: Axes, mesh: tuple[Floats, ...], scores: Floats, level: float, look: Look
 ) -> list[Artist]:
     if not scores.min() <= level < scores.max():
         return []
     key = Line2D([], [], **look)
-    lines = {"linestyles": key.get_linestyle(), "linewidths": key.get_linewidth()}
+    lines: Look = {"linestyles": key.get_linestyle(), "linewidths": key.get_linewidth()}
     ax.contour(*mesh, scores, [level], colors=look["color"], zorder=2, **lines)
     return [key]
 
@@ -123,43 +123,36 @@ def _circles(ax: Axes, detector: Any, points: Points, places: Floats) -> list[Ar
     # The diameter runs from 7 to 34 points, with the logarithm of the factor.
     growth = np.log(np.maximum(scores, 1))
     diameters = 7 + 27 * growth / growth.max(initial=np.log(2))
-    look = {"facecolors": "none", "edgecolors": GREY, "linewidths": 0.7, "zorder": 2}
-    ax.scatter(*places[:_MOST_CIRCLES].T, s=diameters**2, **look)
-    key = {"marker": "o", "ms": 10, "mew": 0.7, "fillstyle": "none", "color": GREY, "ls": ""}
+    look: Look = {"facecolors": "none", "edgecolors": GREY, "linewidths": 0.7, "zorder": 2}
+    ax.scatter(places[: len(scores), 0], places[: len(scores), 1], s=diameters**2, **look)
+    key: Look = {"marker": "o", "ms": 10, "mew": 0.7, "fillstyle": "none", "color": GREY, "ls": ""}
     return [Line2D([], [], label="circle grows with LOF", **key)]
 
 
 def _components(ax: Axes, detector: Any, points: Points, places: Floats) -> list[Artist]:
     """Each component's centre, and its ellipse at two standard deviations."""
     angles = np.linspace(0, 2 * np.pi, 120)
-    circle, keys = 2 * np.array([np.cos(angles), np.sin(angles)]), []
-    for k, (centre, covariance) in enumerate(
-        zip(detector.means_, detector.covariances_, strict=True)
-    ):
-        colour = component_colour(k)
-        ellipse = centre[:, None] + np.linalg.cholesky(covariance) @ circle
+    look: Look = {"ms": 10, "mec": INK, "mew": 0.6, "zorder": 5}
+    keys: list[Artist] = []
+    for k, (x, y) in enumerate(detector.means_):
+        covariance, colour = detector.covariances_[k], component_colour(k)
+        with np.errstate(all="ignore"):  # variances in extreme units are out of range
+            sd_x, sd_y = np.sqrt(covariance.diagonal())
+            lag = np.arccos(np.clip(covariance[0, 1] / sd_x / sd_y, -1, 1))
+            ellipse = x + 2 * sd_x * np.cos(angles), y + 2 * sd_y * np.cos(angles - lag)
         ax.plot(*ellipse, color=colour, linewidth=1.6, zorder=4)
         label = component_label(k, detector.weights_[k])
-        look = {
-            "marker": "XP"[k % 2],
-            "ms": 10,
-            "mec": INK,
-            "mew": 0.6,
-            "color": colour,
-            "zorder": 5,
-        }
-        keys += ax.plot(*centre, label=label, **look)
-    return [*keys]
+        keys += ax.plot(x, y, marker="XP"[k % 2], color=colour, label=label, **look)
+    return keys
 
 
 def _support_vectors(ax: Axes, detector: Any, points: Points, places: Floats) -> list[Artist]:
     vectors = detector.support_vectors_
     shown = vectors[:: 1 + len(vectors) // _MOST_SUPPORT_VECTORS]
     size = 10 if len(shown) < 60 else 5
-    look = {"marker": "s", "ms": size, "mew": size / 10, "fillstyle": "none", "color": GREEN}
-    return [
-        *ax.plot(*shown.T, ls="", label=counted(len(vectors), "support vector"), zorder=4, **look)
-    ]
+    look: Look = {"marker": "s", "ms": size, "mew": size / 10, "fillstyle": "none", "color": GREEN}
+    label = counted(len(vectors), "support vector")
+    return [*ax.plot(*shown.T, ls="", label=label, zorder=4, **look)]
 
 
 _DECORATIONS: dict[str, Callable[[Axes, Any, Points, Floats], list[Artist]]] = {
