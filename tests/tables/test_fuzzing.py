@@ -11,7 +11,7 @@ from oddrows.errors import InputError
 from oddrows.tables.encoder import Encoder
 from oddrows.tables.reading import read_batches, read_table
 
-TRIALS = 60
+TRIALS = 100
 TOKENS = [
     b'"',
     b",",

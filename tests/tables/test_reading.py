@@ -161,6 +161,7 @@ def test_only_bare_na_is_missing_in_a_file_from_r(saved):
         ("1,5;2,5\n3,5;4,5\n", "x0 x1", [["1,5", "2,5"], ["3,5", "4,5"]]),
         ("x\n1,5\n2,25\n", "x", [["1,5"], ["2,25"]]),
         ("x\n1\n\n3\n", "x", [["1"], [""], ["3"]]),
+        ("*,^a$\np,1\nq,2\n", "*  ^a$ ", [["p", "1"], ["q", "2"]]),
         ("1\n2\n", "x0", [["1"], ["2"]]),
         ("a b\n1 2.5\n3 4\n", "a b", [["1", "2.5"], ["3", "4"]]),
         (",a\n0,1.5\n1,2.5\n", "x0 a", [["0", "1.5"], ["1", "2.5"]]),
@@ -248,6 +249,10 @@ def test_a_missing_file_or_sheet_suggests_the_nearest(saved, tmp_path):
         read_table(tmp_path / "books.xlsx")
 
 
+def test_words_that_go_on_down_a_column_are_not_units(saved):
+    assert len(read_table(saved("size,k\nS,a\nM,b\nL,a\nS,b\n" + "38,a\n" * 20))) == 24
+
+
 def test_a_short_line_is_noted(saved):
     (note,) = read_table(saved("a,b,c\n1,2,3\n\n4,5\n6,7,8\n")).notes[:1]
     assert note.startswith("Line 4 has only 2 of 3 cells")
@@ -273,6 +278,9 @@ def test_input_past_a_limit_is_refused(saved, monkeypatch):
     far_cell.save(content := io.BytesIO())
     for text, message in [
         (content.getvalue(), "50,000,000 cells"),
+        ('{"a": ' + "[" * 1_000 + "]" * 1_000 + "}", "nested"),
+        ("".join(f'{{"key {i}": 1}}\n' for i in range(20_000)), "20,000 short rows"),
+        (",".join(map("c{}".format, range(5_000))) + "\n1,1" * 50_000, "50,000 short rows"),
         ("," * 50_000 + "a\n", "50,001 columns"),
         ("a,b\n1," + "x" * 1_000_001, "column 'b' is longer"),
         (gzip.compress(b"x" * 40_000_000, 1), "row is longer"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import re
 from collections.abc import Iterator
 from typing import IO
 
@@ -10,10 +11,10 @@ from oddrows.errors import InputError, TooLargeError
 from oddrows.tables.limits import LONGEST_ROW
 
 # With every encoding to choose from, a few accents are often taken for another alphabet.
-_CANDIDATES = [
-    *("utf_16", "utf_16_le", "utf_16_be", "utf_32"),
-    *("cp1252", "cp932", "cp1251", "gb18030", "cp949"),
-]
+_NARROW = ["cp1252", "cp932", "cp1251", "gb18030", "cp949"]
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+# Without these, text is Western: the library would take a lone £ or °C for Japanese or Korean.
+_NOT_WESTERN = re.compile(rb"[\x81-\x83\x86-\x89\x8d\x8f\x90\x98\x9d]|[\x80-\xff]{4}")
 _SAMPLE_BYTES = 65_536
 
 
@@ -89,9 +90,11 @@ def _find_encoding(block: bytes) -> str:
             return "utf-8"
         lines = [line for line in block.splitlines() if not line.isascii()]
         sample = b"\n".join(lines[:500])
+        if not _NOT_WESTERN.search(sample):
+            return "cp1252"
     from charset_normalizer import from_bytes
 
-    best = from_bytes(sample, cp_isolation=_CANDIDATES, threshold=0.5).best()
+    best = from_bytes(sample, cp_isolation=_WIDE if is_wide else _NARROW, threshold=0.5).best()
     if best is None:
         raise InputError(
             "it is not CSV, Excel, Parquet or JSON Lines, or its encoding is unusual. "

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, islice
 
+import numpy as np
 import polars as pl
 
 from oddrows.errors import InputError
 from oddrows.tables import quoting
 from oddrows.tables.decoding import Lines
 from oddrows.tables.header import HEAD_ROWS, Header, Row, extent, find_header
+from oddrows.tables.limits import LONGEST_ROW, check_block
 from oddrows.tables.options import ReadOptions
 from oddrows.tables.table import Table, TextStyle
 from oddrows.text import counted
@@ -21,8 +24,8 @@ _SNIFFED_LINES = 60
 _SNIFFED_BYTES = 20_000
 _SEPARATOR_LINE = re.compile(rb'"?sep=([^"\r\n\x80-\xff])"?\r?\n')
 _QUOTED = re.compile(r'(?<![^,;\t| \n])"[^"]*"')
-_ONE_NUMBER = re.compile(r"\s*(-?[\d.]+(,\d+)?)?\s*")
-_SPACED_NUMBERS = re.compile(r"(\S+ )*-?[\d.]+ -?[\d.]+( \S+)*\s*")
+_ONE_NUMBER = re.compile(r"-?[\d.]+(,\d+)?|NA")
+_SPACED_NUMBERS = re.compile(r"(?<!\S)-?[\d.]+ -?[\d.]+(?!\S)")
 #: One column has no separator, and no cell holds this.
 _NO_SEPARATOR = "\x1f"
 
@@ -55,19 +58,18 @@ def read_delimited(lines: Lines, options: ReadOptions, is_tsv: bool) -> Iterator
             na_is_missing=is_from_r and not has_na_text,
         )
         notes = (*lines.notes, *header.notes, *parser.notes)
-        yield Table(frame, tuple(frame.columns), header.names is not None, notes, style=style)
+        table = Table(frame, tuple(frame.columns), header.names is not None, notes, style=style)
+        yield table
     if parser.n_blank:
         note = f"Left out {counted(parser.n_blank, 'blank line')}."
-        yield Table(
-            frame.clear(), tuple(frame.columns), header.names is not None, (note,), style=style
-        )
+        yield replace(table, cells=frame.clear(), notes=(note,))
 
 
 def _gather(blocks: Iterator[bytes], n_lines: int) -> bytes:
     start = b""
     for block in blocks:
         start += block
-        if len(list(islice(re.finditer(b"\n", start), n_lines))) == n_lines:
+        if len(start) > LONGEST_ROW or start.count(b"\n") >= n_lines:
             break
     return start
 
@@ -75,7 +77,7 @@ def _gather(blocks: Iterator[bytes], n_lines: int) -> bytes:
 def _find_separator(start: bytes, skip_rows: int, is_tsv: bool) -> str:
     head = start.split(b"\n", skip_rows + HEAD_ROWS)[skip_rows:-1]
     text = _QUOTED.sub("quoted", b"\n".join(head).decode(errors="replace"))
-    everything = [line for line in text.splitlines() if line.strip()]
+    everything = [line.strip(" ") for line in text.splitlines() if line.strip()]
     lines = everything[-_SNIFFED_LINES:]
     common = [s for s in _SEPARATORS if sum(s in line for line in lines) >= len(lines) / 2]
     if is_tsv and "\t" in common:
@@ -86,13 +88,13 @@ def _find_separator(start: bytes, skip_rows: int, is_tsv: bool) -> str:
 
         step = 1 + sum(map(len, lines)) // _SNIFFED_BYTES
         sample = "\n".join([*everything[: len(lines) < _SNIFFED_LINES], *lines[::step]])
-        dialect = clevercsv.Detector().detect(sample, delimiters=common)
+        dialect = clevercsv.Detector().detect(sample[: 10 * _SNIFFED_BYTES], delimiters=common)
         return (dialect and dialect.delimiter) or common[-1]
     if common == [","] and _is_one_column_of_decimals(everything):
         return ";"
     if common:
         return common[0]
-    return " " if all(map(_SPACED_NUMBERS.fullmatch, lines[1:] or lines)) else _NO_SEPARATOR
+    return " " if all(map(_SPACED_NUMBERS.search, lines[1:] or lines)) else _NO_SEPARATOR
 
 
 def _is_one_column_of_decimals(lines: list[str]) -> bool:
@@ -131,8 +133,10 @@ class _Parser:
         self.notes: list[str] = []
 
     def parse(self, block: bytes) -> pl.DataFrame:
+        n_lines = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+        check_block(n_lines, self._n_fields)
         frame = self._frame(block)
-        width, n_lines = len(self._names), block.count(b"\n") if b'"' in block else len(frame)
+        width = len(self._names)
         if width > 1 and frame.to_series(width - 1).has_nulls():
             if frame.select(pl.all_horizontal(pl.nth(range(1, width)).is_null()).any()).item():
                 n_records = len(frame)

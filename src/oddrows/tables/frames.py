@@ -12,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from oddrows.errors import CellTypeError, InputError
-from oddrows.tables.spelling import cell_text
+from oddrows.tables.spelling import cell_text, distinct_names
 
 _SCALARS = (str, bytes, Number, np.generic, date, time, timedelta, type(None))
 
@@ -37,14 +37,17 @@ def from_pandas(frame: Any, names: Sequence[str]) -> pl.DataFrame:
 def from_columns(data: Any) -> pl.DataFrame:
     """A frame from an Arrow stream, a mapping of columns, or a list of records."""
     if isinstance(data, pl.DataFrame):
-        return data
+        names = distinct_names(data.columns)
+        return (
+            data if list(names) == data.columns else pl.DataFrame(map(pl.Series.alias, data, names))
+        )
     if isinstance(data, list):
         names = dict.fromkeys(name for record in data for name in record)
         data = {name: [record.get(name) for record in data] for name in names}
     try:
         if isinstance(data, Mapping):
             data = [_series(str(name), _as_column(cells)) for name, cells in data.items()]
-        return pl.DataFrame(data)
+        return from_columns(pl.DataFrame(data))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InputError(f"This is not a table: {str(error).splitlines()[0]}") from None
 
@@ -89,6 +92,8 @@ def _from_objects(name: str, cells: list[Any]) -> pl.Series:
         return _from_objects(name, [None if str(c) in ("<NA>", "NaT") else c for c in cells])
     if any(issubclass(kind, list | tuple | set | dict | np.ndarray) for kind in kinds):
         return pl.Series(name, cells, dtype=pl.Object)
+    if not kinds:
+        return pl.Series(name, cells)
     if kinds == {bool}:
         return pl.Series(name, cells, dtype=pl.Boolean)
     if kinds == {int} and all(cell is None or abs(cell) < 2**63 for cell in cells):

@@ -29,6 +29,8 @@ class Layout:
     spellings: Mapping[str, Spelling]
     #: What a column was seen to hold, in words; None where its first cells leave that open.
     contents: Mapping[str, str | None]
+    #: Whether it is saved as text, as CSV is, with no types of its own.
+    is_text: bool
     source: str = ""
 
     @classmethod
@@ -38,7 +40,7 @@ class Layout:
             name: _content(head.series(j), head.spellings.get(name) if head.style else None)
             for j, name in enumerate(head.names)
         }
-        return cls(head.frame.schema, head.spellings, contents)
+        return cls(head.frame.schema, head.spellings, contents, head.style is not None)
 
     @classmethod
     def settle(cls, source: str, files: Sequence[tuple[str, Layout]]) -> Layout:
@@ -49,6 +51,7 @@ class Layout:
         names = next(layout.schema.names() for _, layout in files if set(layout.schema) == usual)
         for file, layout in files:
             _check_names(file, layout.schema.names(), names)
+        is_text = any(layout.is_text for _, layout in files)
         dtypes, spellings, contents = {}, {}, {}
         for name in names:
             seen = {file: layout.contents[name] for file, layout in files}
@@ -57,8 +60,8 @@ class Layout:
             dtypes[name] = _widest(name, {layout.schema[name] for layout in typed})
             found = {file: lay.spellings[name] for file, lay in files if name in lay.spellings}
             if found:
-                spellings[name] = _agreed_spelling(name, found)
-        return cls(pl.Schema(dtypes), spellings, contents, source)
+                spellings[name] = _agreed_spelling(name, found, is_text)
+        return cls(pl.Schema(dtypes), spellings, contents, is_text, source)
 
     def conform(self, batch: Table, file: str) -> Table:
         """A batch of one file, in the whole table's order of columns, types and spellings."""
@@ -73,7 +76,10 @@ class Layout:
             notes=tuple(f"{printable(file)}: {note}" for note in batch.notes),
             source=self.source,
             native=None,
-            spellings=self.spellings,
+            spellings={
+                name: settled.otherwise(batch.spellings.get(name, settled))
+                for name, settled in self.spellings.items()
+            },
         )
 
 
@@ -97,7 +103,7 @@ def _written_content(text: pl.Series, spelling: Spelling) -> str | None:
     text = text.filter(~text.str.strip_chars().str.to_lowercase().is_in(list(MISSING_VALUE)))
     if not text.str.contains(r"\d").any():
         return "text" if len(text) >= _FEWEST_WORDS else None
-    values = cells.read_numbers(text, spelling.decimal).values
+    values = cells.read_numbers(text, spelling).values
     values = values[~np.isnan(values)]
     are_numbers = len(values) > 0.9 * len(text) and len(np.unique(values)) > _MANY_VALUES
     return "numbers" if are_numbers else None
@@ -121,11 +127,13 @@ def _agreed(column: str, by_file: Mapping[str, Hashable], claim: str) -> Any:
     return usual
 
 
-def _agreed_spelling(column: str, found: Mapping[str, Spelling]) -> Spelling:
+def _agreed_spelling(column: str, found: Mapping[str, Spelling], is_text: bool) -> Spelling:
     orders = {None: None, True: "day", False: "month"}
     first = _agreed(column, {f: orders[s.day_first] for f, s in found.items()}, "puts the {} first")
-    decimal = _agreed(column, {f: s.decimal for f, s in found.items()}, "has the decimal mark {!r}")
-    return Spelling(decimal, None if first is None else first == "day")
+    marks = {file: spelling.decimal for file, spelling in found.items() if spelling.decimal}
+    if is_text:  # in a typed file, a comma between digits is more often a list than a number
+        _agreed(column, marks, "has the decimal mark {!r}")
+    return Spelling(_commonest(list(marks.values())), None if first is None else first == "day")
 
 
 def _check_names(file: str, found: Sequence[str], wanted: Sequence[str]) -> None:

@@ -14,15 +14,16 @@ from typing import Any
 
 import polars as pl
 
-from oddrows.errors import InputError, NoRowsError
-from oddrows.tables.limits import check_block, check_width
+from oddrows.errors import InputError, NoRowsError, TooLargeError
+from oddrows.tables.frames import from_columns
+from oddrows.tables.limits import DEEPEST_NESTING, check_block, check_width
 from oddrows.tables.table import Table
 
 _STDERR = 2
 _BATCH_CELLS = 4_000_000
-# Python writes these words, which JSON lacks. Strings are matched so as to be passed over.
-_NOT_FINITE = re.compile(rb'"(?:[^"\\\n]++|\\.)*+"?|NaN|-?Infinity')
-_AS_JSON = {b"NaN": b"null", b"Infinity": b'"inf"', b"-Infinity": b'"-inf"'}
+_KEY = re.compile(rb'"([^"\n]*)" ?:')
+_SAMPLE_BYTES = 200_000
+_MANY_KEYS = 500
 
 
 def read_parquet(source: Path | bytes, rows: int | None, span: range | None) -> Iterator[Table]:
@@ -81,34 +82,38 @@ def read_json_lines(blocks: Iterable[bytes]) -> Iterator[Table]:
 
 
 def _parsed(block: bytes, first_line: int) -> pl.DataFrame:
-    if b"NaN" in block or b"Infinity" in block:
-        block = _NOT_FINITE.sub(lambda found: _AS_JSON.get(found[0], found[0]), block)
+    if len(set(_KEY.findall(block, 0, _SAMPLE_BYTES))) > _MANY_KEYS:
+        check_block(block.count(b"\n"), len(set(_KEY.findall(block))))
     try:
-        schema = pl.scan_ndjson(block, infer_schema_length=None).collect_schema()
-        check_block(block.count(b"\n"), _count_fields(pl.Struct(schema)))
-        return pl.read_ndjson(block, schema=schema)
+        file = pl.scan_ndjson(block, infer_schema_length=None)
+        _check_nesting(list(file.collect_schema().values()))
+        return file.collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
-        _refuse_bad_line(block, first_line)
-        raise
+        # Python also takes NaN, huge integers and keys of mixed type, and can name a bad line.
+        lines = enumerate(block.split(b"\n"), first_line)
+        return from_columns([_record(line, number) for number, line in lines if line.strip()])
 
 
-def _count_fields(dtype: Any) -> int:
-    if isinstance(dtype, pl.Struct):
-        return sum(_count_fields(field.dtype) for field in dtype.fields)
-    return _count_fields(dtype.inner) if isinstance(dtype, pl.List) else 1
+def _check_nesting(dtypes: list[Any]) -> None:
+    for _ in range(DEEPEST_NESTING + 1):
+        lists = [dtype.inner for dtype in dtypes if isinstance(dtype, pl.List)]
+        dtypes = lists + [f.dtype for t in dtypes if isinstance(t, pl.Struct) for f in t.fields]
+    if dtypes:
+        raise TooLargeError(
+            f"its cells are nested more deeply than the limit of {DEEPEST_NESTING}. Flatten them."
+        )
 
 
-def _refuse_bad_line(block: bytes, first_line: int) -> None:
-    for number, line in enumerate(block.split(b"\n"), first_line):
-        try:
-            is_record = not line.strip() or isinstance(json.loads(line), dict)
-        except (ValueError, RecursionError):
-            is_record = False
-        if not is_record:
-            raise InputError(f"line {number:,} is not one JSON object, as each line must be.")
+def _record(line: bytes, number: int) -> dict[str, Any]:
+    try:
+        record = json.loads(line)
+        return {k: json.dumps(v) if isinstance(v, list | dict) else v for k, v in record.items()}
+    except (ValueError, RecursionError, AttributeError):
+        raise InputError(f"line {number:,} is not one JSON object, as each line must be.") from None
 
 
 def _table(frame: pl.DataFrame) -> Table:
     if not frame.width:
         raise InputError("it has no columns.")
+    frame = from_columns(frame)
     return Table(frame, tuple(frame.columns), has_names=True)

@@ -31,7 +31,7 @@ TRUTH = {
     **dict.fromkeys(["false", "f", "no", "n", "falsch", "nein", "faux", "non", "falso"], False),
 }
 
-_WHOLE_NUMBER = re.compile(r"0*(\d+)(?:[.,]0)?")
+_WHOLE_NUMBER = re.compile(r"(\d+)(?:[.,]0)?")
 _LONGEST_SYMBOL = 2
 
 
@@ -68,7 +68,7 @@ def category_key(text: str) -> str:
     """What all spellings of one category share. Case counts only in symbols, such as Aa and AA."""
     text = tidy(unicodedata.normalize("NFKC", text))
     if whole := _WHOLE_NUMBER.fullmatch(text):
-        return whole[1]
+        return whole[1].lstrip("0") or "0"
     return text.casefold() if len(text) > _LONGEST_SYMBOL else text
 
 
@@ -84,7 +84,9 @@ def distinct_names(names: Sequence[str], taken: Iterable[str] = ()) -> tuple[str
     last_copy: dict[str, int] = {}
     result = []
     for position, given in enumerate(names):
-        name = stem = given or f"x{position}"
+        # Polars would take * or ^a$ for a pattern that selects columns.
+        is_pattern = given == "*" or (given.startswith("^") and given.endswith("$"))
+        name = stem = f"{given} " if is_pattern else given or f"x{position}"
         while name in used or (name != given and name in reserved):
             last_copy[stem] = last_copy.get(stem, 1) + 1
             name = f"{stem}_{last_copy[stem]}"

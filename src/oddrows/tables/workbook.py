@@ -33,7 +33,9 @@ def read_workbook(stream: IO[bytes], options: ReadOptions) -> Table:
             _check_size(content)
         book = fastexcel.read_excel(content)
         name, cells = _chosen_sheet(book, options.sheet)
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, RuntimeError, UnicodeError) as error:
+    except InputError:
+        raise
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, RuntimeError, ValueError) as error:
         raise InputError(
             f"it is damaged, locked by a password, or not a workbook ({_first_line(error)})."
         ) from None

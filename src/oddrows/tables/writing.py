@@ -61,7 +61,7 @@ def with_results(table: Table, results: Mapping[str, Any]) -> Table:
         for wanted, name in zip(results, names, strict=True)
         if name != wanted
     ]
-    ours = frames.from_columns(dict(zip(names, results.values(), strict=True)))
+    ours = frames.from_columns(dict(zip(names, results.values(), strict=True))).fill_nan(None)
     return replace(
         table,
         cells=table.frame.hstack(ours),
