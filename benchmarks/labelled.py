@@ -1,12 +1,15 @@
 """The labelled tables, and the faults that are planted in them."""
 
+import warnings
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from sklearn import datasets
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_predict
 from sklearn.preprocessing import scale
 
 BUNDLED = ("iris", "wine", "digits")
@@ -49,7 +52,9 @@ def sample(X: np.ndarray, y: np.ndarray, rng: np.random.Generator, most: int = 3
 
 def flip_at_random(table: Labelled, share: float, rng: np.random.Generator) -> Labelled:
     n_classes = table.y.max() + 1
-    return _flip(table, (table.y + rng.integers(1, n_classes, len(table.y))) % n_classes, share, rng)
+    return _flip(
+        table, (table.y + rng.integers(1, n_classes, len(table.y))) % n_classes, share, rng
+    )
 
 
 def flip_to_confusable(table: Labelled, share: float, rng: np.random.Generator) -> Labelled:
@@ -80,3 +85,17 @@ def _flip(table: Labelled, wrong: np.ndarray, share: float, rng: np.random.Gener
 
 def _sound_rows(table: Labelled, share: float, rng: np.random.Generator) -> np.ndarray:
     return rng.permutation(np.flatnonzero(~table.faulty))[: max(1, round(share * len(table.y)))]
+
+
+def forest_chances(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """What cleanlab needs: a random forest's class probabilities from five folds, on all cores."""
+    forest = RandomForestClassifier(100, n_jobs=-1, random_state=0)
+    with warnings.catch_warnings(action="ignore"):  # of classes with fewer rows than folds
+        return cross_val_predict(forest, X, y, cv=5, method="predict_proba")
+
+
+def cleanlab_flags(y: np.ndarray, chances: np.ndarray, **options: str) -> np.ndarray:
+    from cleanlab.filter import find_label_issues
+
+    with warnings.catch_warnings(action="ignore"):
+        return find_label_issues(y, chances, n_jobs=1, **options)  # its processes only slow it

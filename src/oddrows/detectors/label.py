@@ -13,15 +13,15 @@ from oddrows.arrays import Bools, Floats, Ints, Ints32
 from oddrows.detectors import thresholds
 from oddrows.detectors.features import FeatureMap
 from oddrows.detectors.forest import saving
-from oddrows.detectors.forest.base import ForestDetector, as_given
+from oddrows.detectors.forest.base import ForestDetector, Planted, as_given
 from oddrows.detectors.rows import Evidence, Rows, Scored
 from oddrows.detectors.state import SavedState, State
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.exemplars import typical_values
 from oddrows.methods.forest.cells import CellModel, Surroundings, step_scaler
 from oddrows.methods.forest.growing import Standardised
-from oddrows.methods.forest.labels import LabelModel, chance
-from oddrows.methods.forest.neighbourhoods import Neighbours
+from oddrows.methods.forest.labels import LEAST_CUT, LabelModel, chance
+from oddrows.methods.forest.neighbourhoods import ROWS_AT_ONCE, Neighbours
 from oddrows.tables.labels import NO_LABEL, UNSEEN_LABEL
 
 _N_NEIGHBOURS = 24
@@ -32,8 +32,8 @@ _CELLS_AT_ONCE = 60_000
 _UNSEEN_LOG_ODDS = 12.0
 # Odds 16 times as high rank with a cell twice as far out.
 _ODDS_POWER = 0.25
-_LEAST_CELL_CUT = 4.5
-_CELL_CUT_REACH = 2.0
+_LEAST_CELL_CUT = 5.0
+_CELL_CUT_REACH = 1.25
 
 
 class Verdicts(NamedTuple):
@@ -54,8 +54,8 @@ class LabelDetector(ForestDetector):
     [same leaf] / (other rows in that leaf), after Breiman's proximity. The label score is the chance
     that the label is wrong, given each class's sum of `p^2`, the classes' shapes and the estimated
     share of wrong labels. A cell's score is its distance from what the neighbours and the row's
-    other cells expect. The row's score is the larger of `odds^(1/4)` and its worst cell over the
-    cell cut, so that 1 is the automatic cut for both.
+    other cells expect. The row's score is the larger of its label's odds over their cut, to the
+    power 1/4, and its worst cell over the cell cut, so that 1 is the automatic cut for both.
 
     Where classes overlap, a wrong label cannot be told from an unusual row; and many rows with the
     same fault vouch for each other.
@@ -68,15 +68,15 @@ class LabelDetector(ForestDetector):
     Attributes
     ----------
     label_scores_
-        For each training row, the chance that its label is wrong. Over 0.5 is flagged.
+        For each training row, the chance that its label is wrong.
     suggested_labels_
         The class that each row seems to belong to, which for most is their own; None if unscored.
     is_mislabelled_
         The flagged rows whose label alone would have them flagged.
     cell_scores_
         N x M, over `columns_`: 0 for a missing cell, NaN for an unscored row.
-    cell_cut_
-        The cell score above which the automatic cut flags a row.
+    label_cut_, cell_cut_
+        The label score and the cell score above which the automatic cut flags a row.
     label_noise_
         The estimated share of wrong labels.
     classes_, forest_, leaves_
@@ -99,8 +99,17 @@ class LabelDetector(ForestDetector):
 
     @property
     def is_mislabelled_(self) -> Bools:
-        cut = chance(np.log(max(self.threshold_, 1e-30)) / _ODDS_POWER)
+        cut = chance(self._label_cut + np.log(max(self.threshold_, 1e-30)) / _ODDS_POWER)
         return self.is_outlier_ & (self.label_scores_ > cut)
+
+    @property
+    def label_cut_(self) -> float:
+        self._check_fitted()
+        return float(chance(self._label_cut))
+
+    @property
+    def _label_cut(self) -> float:
+        return self._label_model.cut if self._label_model else LEAST_CUT
 
     @property
     def label_noise_(self) -> float:
@@ -120,11 +129,11 @@ class LabelDetector(ForestDetector):
         return ExtraTreesClassifier(100, min_samples_leaf=3, bootstrap=True)
 
     def _fit(self, rows: Rows) -> Scored:
-        leaves = self._plant(rows).leaves
+        planted = self._plant(rows)
         self._features = FeatureMap.fit(rows.values, self.columns_, "robust", self.n_jobs)
-        self._index_rows(leaves)
-        self._fit_models(leaves)
-        verdicts = self._verdicts(self._rows, new=False, leaves=leaves, in_full=False)
+        self._index_rows(planted.leaves)
+        self._fit_models(planted)
+        verdicts = self._verdicts(self._rows, new=False, leaves=planted.leaves, in_full=False)
         worst = np.log(np.maximum(verdicts.cell_scores[:, 0], 1))
         self.cell_cut_ = max(_LEAST_CELL_CUT, np.exp(thresholds.tail_cut(worst, _CELL_CUT_REACH)))
         return self._scored(verdicts)
@@ -134,23 +143,30 @@ class LabelDetector(ForestDetector):
         self._steps = step_scaler(self._rows.values, self._exemplars.categorical, self.n_jobs)
         self._known = self._steps.apply(self._rows.values)
 
-    def _fit_models(self, leaves: Ints32) -> None:
-        everyone = self._labels_of(self._rows)
-        sample = _sample_with_every_class(everyone, self.random_state)
-        rows, labels = self._rows.take(sample), everyone[sample]
-
-        def survey(start: int, stop: int) -> Neighbours:
-            return self._neighbours(leaves[sample[start:stop]], sample[start:stop])
-
-        blocks = map_blocks(survey, len(sample), 512, self.n_jobs, "Comparing rows")
-        found = Neighbours._make(map(np.concatenate, zip(*blocks, strict=True)))
+    def _fit_models(self, planted: Planted) -> None:
+        sample = _sample_with_every_class(self._labels_of(self._rows), self.random_state)
+        rows, leaves = self._rows.take(sample), planted.leaves[sample]
+        labels, found = self._labels_of(rows), self._survey(leaves, sample)
         self._label_model: LabelModel | None = None
-        self._trust = np.zeros(len(everyone))
+        self._trust = np.zeros(len(planted.leaves))
         if np.count_nonzero(counts := self._class_counts()) > 1:
-            known = labels >= 0
-            features = self._features.apply(rows.values[known])
-            fitted = LabelModel.fit(features, found.class_sums[known], labels[known], counts)
-            self._label_model, self._trust[sample[known]] = fitted
+            unbiased, known = found, labels >= 0
+            if (in_bag := self._read_in_bag(planted, planted.places[sample])) is not None:
+                unbiased = self._survey(
+                    np.where(in_bag, self._trees.sizes, leaves), sample, count=1
+                )
+            self._label_model, self._trust[sample[known]] = LabelModel.fit(
+                self._features.apply(rows.values[known]),
+                found.class_sums[known],
+                unbiased.class_sums[known],
+                labels[known],
+                counts,
+            )
+            if not self._label_model.noise:
+                self.notes_.append(
+                    "The columns do not predict the labels better than chance, so no label is "
+                    "called wrong; only cells are checked."
+                )
         classes = _believed(labels, *self._judge_labels(rows, found, sample))
         self._cell_model = CellModel.fit(self._around(rows, found), classes, self._n_classes)
 
@@ -169,8 +185,12 @@ class LabelDetector(ForestDetector):
             "label_score": chance(verdicts.log_odds),
             "cell_score": worst,
         }
-        by_label = np.exp(_ODDS_POWER * verdicts.log_odds)
-        return Scored(np.maximum(by_label, worst / self.cell_cut_), details)
+        return Scored(np.maximum(*self._over_cuts(verdicts)), details)
+
+    def _over_cuts(self, verdicts: Verdicts) -> tuple[Floats, Floats]:
+        """How bad each row's label is, and its worst cell, on one scale where the cuts are 1."""
+        by_label = np.exp(_ODDS_POWER * (verdicts.log_odds - self._label_cut))
+        return by_label, verdicts.cell_scores.max(axis=1) / self.cell_cut_
 
     def _verdicts(
         self, rows: Rows, new: bool, leaves: Ints32 | None = None, in_full: bool = True
@@ -182,7 +202,7 @@ class LabelDetector(ForestDetector):
             labels = self._labels_of(block)
             selves = self._selves(block, labels, new)
             reached = self._leaves(block) if leaves is None else leaves[start:stop]
-            found = self._neighbours(reached, selves)
+            found = self._survey(reached, selves)
             by_label = self._judge_labels(block, found, selves)
             around = self._around(block, found)
             scores, expected = self._cell_model.judge(around, _believed(labels, *by_label))
@@ -191,12 +211,12 @@ class LabelDetector(ForestDetector):
             nothing = np.empty((len(labels), 0), np.int64)
             return Verdicts(*by_label, scores.max(axis=1, keepdims=True), nothing, nothing)
 
-        size = min(1024, 32 + _CELLS_AT_ONCE // (len(self.columns_) + self._n_classes))
+        size = min(ROWS_AT_ONCE, 32 + _CELLS_AT_ONCE // (len(self.columns_) + self._n_classes))
         blocks = map_blocks(judge_block, len(rows.values), size, self.n_jobs)
         return Verdicts._make(map(np.concatenate, zip(*blocks, strict=True)))
 
-    def _neighbours(self, leaves: Ints32, selves: Ints) -> Neighbours:
-        return self._neighbourhoods.find(leaves, selves, _N_NEIGHBOURS, self._n_classes)
+    def _survey(self, leaves: Ints32, selves: Ints, count: int = _N_NEIGHBOURS) -> Neighbours:
+        return self._neighbourhoods.find(leaves, selves, count, self._n_classes, self.n_jobs)
 
     def _judge_labels(self, rows: Rows, found: Neighbours, selves: Ints) -> tuple[Floats, Ints]:
         labels = self._labels_of(rows)
@@ -204,11 +224,10 @@ class LabelDetector(ForestDetector):
             log_odds = np.full(len(labels), -np.inf)
             likeliest = np.full(len(labels), self._labels_of(self._rows).max(initial=0))
         else:
-            own = self._labels_of(self._rows)[selves].clip(0)
-            trust = np.where(selves >= 0, self._trust[selves], 0)
+            own = np.where(selves >= 0, self._labels_of(self._rows)[selves], NO_LABEL)
             features = self._features.apply(rows.values)
             log_odds, likeliest = self._label_model.judge(
-                features, found.class_sums, labels.clip(NO_LABEL), own, trust
+                features, found.class_sums, labels.clip(NO_LABEL), own, self._trust[selves]
             )
         log_odds[labels == NO_LABEL] = -np.inf
         log_odds[labels == UNSEEN_LABEL] = _UNSEEN_LOG_ODDS
@@ -228,8 +247,7 @@ class LabelDetector(ForestDetector):
             similar[:, :, categorical], categorical[categorical]
         )
 
-        by_label = np.exp(_ODDS_POWER * verdicts.log_odds)
-        by_cell = verdicts.cell_scores.max(axis=1) / self.cell_cut_
+        by_label, by_cell = self._over_cuts(verdicts)
         disputed = (verdicts.likeliest != labels) & (by_label > np.minimum(by_cell, 1))
         remarks = [""] * len(labels)
         for i in np.flatnonzero(disputed):

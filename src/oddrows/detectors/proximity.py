@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from oddrows.arrays import Bools, Floats, Ints, Ints32
+from oddrows.arrays import Floats, Ints, Ints32
 from oddrows.detectors import thresholds
 from oddrows.detectors.forest.base import ForestDetector, Planted
 from oddrows.detectors.forest.saving import restore_votes, votes_state
@@ -23,6 +23,9 @@ from oddrows.methods.forest.trees import Votes
 from oddrows.tables.labels import NO_LABEL, UNSEEN_LABEL, match_classes
 
 _BREIMANS_CUT = 10.0
+# A row has company if its squared proximities to its class add up to this many rows.
+_COMPANY = 10
+_TAIL_REACH = 2.0
 
 
 @dataclass(eq=False, repr=False)
@@ -87,7 +90,12 @@ class ProximityDetector(ForestDetector):
             )
         planted = self._plant(rows)
         self._votes = self._read_votes(planted)
-        self._in_bag = self._read_in_bag(planted) if self.out_of_bag else None
+        self._in_bag = self._read_in_bag(planted, planted.places) if self.out_of_bag else None
+        if self.out_of_bag and self._in_bag is None:
+            raise InputError(
+                "out_of_bag needs a forest that draws bootstrap samples, such as scikit-learn's "
+                "RandomForestClassifier; if it is fitted, also its training rows in their order."
+            )
         self._keep(self._rows._replace(labels=self._judged_classes(rows, planted.leaves)))
         self._measure = self._index_measure(planted.leaves)
         self._adopt_raw(self._measure.own_raw_scores(self.n_jobs))
@@ -104,10 +112,21 @@ class ProximityDetector(ForestDetector):
         return Scored(self._normalised(raw, classes))
 
     def _automatic_cut(self, scores: Floats) -> float:
-        """Clean rows' scores have a tail like a power law, so the cut is found on a log scale."""
-        return max(
-            _BREIMANS_CUT, float(np.sinh(thresholds.tail_cut(np.arcsinh(scores), reach=2.0)))
-        )
+        """Above Breiman's 10, and above every row that plainly has company.
+
+        Clean rows' scores have a tail like a power law, so a cut from the scores alone is very
+        high. It comes down past the leading rows while their closest rows are of other classes.
+        """
+        has_company = self._raw < len(scores) / _COMPANY
+        least = thresholds.just_above(scores.max(where=has_company, initial=_BREIMANS_CUT))
+        cut = float(np.sinh(thresholds.tail_cut(np.arcsinh(scores), _TAIL_REACH)))
+        doubtful = np.flatnonzero((least < scores) & (scores <= cut))
+        if self._n_classes > 1 and len(doubtful):
+            rows, classes = self._rows.take(doubtful), self._labels_of(self._rows)
+            closest = self._closest(self._leaves(rows), doubtful, N_SIMILAR)
+            agreeing = ((classes[closest] == classes[doubtful, None]) | (closest < 0)).sum(axis=1)
+            cut = thresholds.just_above(scores[doubtful].max(where=agreeing > 1, initial=least))
+        return max(least, cut)
 
     def _judged_classes(self, rows: Rows, leaves: Ints32) -> Ints:
         """Each row's label or, where it has none, the class that the forest predicts."""
@@ -143,22 +162,8 @@ class ProximityDetector(ForestDetector):
         forest = planted.forest
         return Votes.of_trees(forest.trees, planted.used, forest.baseline, ours, self._n_classes)
 
-    def _read_in_bag(self, planted: Planted) -> Bools:
-        """Which trees drew each row."""
-        if not getattr(self.forest_, "bootstrap", False):
-            raise InputError(
-                "out_of_bag needs a forest that draws bootstrap samples, such as scikit-learn's "
-                "RandomForestClassifier. Pass one, or leave out_of_bag off."
-            )
-        samples, places = self.forest_.estimators_samples_, planted.places
-        drew_all = self._is_given_fitted and self.forest_.max_samples is None
-        if drew_all and len(samples[0]) != self._table_length:
-            raise InputError(
-                f"out_of_bag needs the {len(samples[0]):,} rows that the forest was fitted on, in "
-                f"their order, but the table has {self._table_length:,}."
-            )
-        in_bag = [np.isin(places, samples[t], kind="table") for t in np.flatnonzero(planted.used)]
-        return np.column_stack(in_bag)
+    def _closest(self, leaves: Ints32, selves: Ints, count: int) -> Ints:
+        return self._neighbourhoods.find(leaves, selves, count, self._n_classes, self.n_jobs).rows
 
     def _evidence(self, rows: Rows, new: bool) -> Evidence:
         evidence = super()._evidence(rows, new)
@@ -166,8 +171,7 @@ class ProximityDetector(ForestDetector):
             return evidence
         leaves, labels = self._leaves(rows), self._labels_of(rows)
         classes, selves = self._judged_classes(rows, leaves), self._selves(rows, labels, new)
-        found = self._neighbourhoods.find(leaves, selves, 2 * N_SIMILAR, self._n_classes)
-        closest = self._closest_ordinary(found.rows)
+        closest = self._closest_ordinary(self._closest(leaves, selves, 2 * N_SIMILAR))
         around = np.where(closest >= 0, self._labels_of(self._rows)[closest], NO_LABEL)
         backing = ((around[:, :, None] == around[:, None]) & (around >= 0)[:, None]).sum(axis=2)
         rivals = around[np.arange(len(around)), backing.argmax(axis=1)].clip(0)

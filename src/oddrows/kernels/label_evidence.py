@@ -7,9 +7,7 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.jit import kernel
 
-# A neighbour's value is drawn in to this many mean deviations, so that a damaged one does no harm.
-_REACH = 2.5
-_ROUNDS = 3
+_N_FOR_MEDIAN = 9
 
 
 @kernel
@@ -40,38 +38,38 @@ def local_means(
     neighbours: Ints,
     weights: Floats,
     categorical: Bools,
+    reach: float,
     means: Floats,
 ) -> None:
-    """Fill `means` with a robust weighted mean of each row's neighbours among the `known` rows.
+    """Fill `means` with the weighted mean of each row's neighbours among the `known` rows.
 
-    For a categorical column it is the weighted share of them that agree with the row.
+    Values are first drawn to within `reach` of the closest few's median, so that a damaged one does
+    no harm. For a categorical column the mean is the share of neighbours that agree with the row.
     """
     width = cells.shape[1]
-    low, high, spread = np.empty(width), np.empty(width), np.empty(width)
+    closest, ranks, medians = np.empty((_N_FOR_MEDIAN, width)), np.empty(width), np.empty(width)
     for i in range(len(cells)):
-        count, total, mean = 0, 0.0, means[i]
+        count, total = 0, 0.0
         while count < neighbours.shape[1] and neighbours[i, count] >= 0:
             total += weights[i, count]
             count += 1
-        for j in range(width):
-            low[j], high[j] = -np.inf, np.inf
-        for done in range(1, _ROUNDS + 1):
+        few = min(count, _N_FOR_MEDIAN)
+        for k in range(few):
             for j in range(width):
-                mean[j] = spread[j] = 0
-            for k in range(count):
-                row, share = neighbours[i, k], weights[i, k] / total
-                for j in range(width):
-                    mean[j] += share * min(max(known[row, j], low[j]), high[j])
-            if done == _ROUNDS:
-                break
-            for k in range(count):
-                row, share = neighbours[i, k], weights[i, k] / total
-                for j in range(width):
-                    spread[j] += share * abs(min(max(known[row, j], low[j]), high[j]) - mean[j])
-            for j in range(width):
-                low[j], high[j] = mean[j] - _REACH * spread[j], mean[j] + _REACH * spread[j]
+                closest[k, j] = known[neighbours[i, k], j]
         for j in range(width):
-            if categorical[j]:
-                mean[j] = 0
-                for k in range(count):
-                    mean[j] += weights[i, k] / total * (known[neighbours[i, k], j] == cells[i, j])
+            medians[j], means[i, j] = -np.inf, 0
+        for k in range(few):
+            for j in range(width):
+                ranks[j] = 0
+            for other in range(few):
+                for j in range(width):
+                    ranks[j] += closest[other, j] < closest[k, j]
+            for j in range(width):
+                medians[j] = max(medians[j], closest[k, j] if 2 * ranks[j] < few else -np.inf)
+        for k in range(count):
+            row, share = neighbours[i, k], weights[i, k] / total
+            for j in range(width):
+                drawn_in = min(max(known[row, j], medians[j] - reach), medians[j] + reach)
+                agrees = 1.0 if known[row, j] == cells[i, j] else 0.0
+                means[i, j] += share * (agrees if categorical[j] else drawn_in)

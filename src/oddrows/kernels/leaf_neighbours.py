@@ -6,6 +6,7 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.kernels.jit import kernel
+from oddrows.kernels.neighbours.lanes import prefetch
 from oddrows.kernels.shared_leaves import Indices, offer
 
 
@@ -29,6 +30,9 @@ def weigh_neighbours(
     met = np.empty(queries.shape[1] * most_members + 1, np.uint32)
     for i in range(len(queries)):
         n_met = np.uint64(0)
+        for leaf in queries[i]:
+            prefetch(members, np.int64(starts[leaf]))
+            prefetch(members, np.int64(starts[leaf]) + most_members // 2)
         for leaf in queries[i]:
             low = np.uint64(starts[leaf])
             high = min(np.uint64(starts[leaf + 1]), low + np.uint64(most_members))

@@ -12,10 +12,17 @@ from numpy.typing import NDArray
 
 from oddrows.arrays import Floats, Ints, Ints32
 from oddrows.kernels.jit import kernel, subroutine
+from oddrows.kernels.neighbours.lanes import prefetch
 
 Indices = NDArray[np.uint32]
 #: For each row, one bit for each tree in which it is out of bag.
 TreeSets = NDArray[np.uint64]
+Shorts = NDArray[np.uint16]
+
+#: The largest span that `squares_by_comparing` takes, a multiple of its vector length.
+MOST_COMPARED, VECTOR = 2048, 64
+# Rows lie scattered in memory, so each is fetched this many turns early, a cache line at a time.
+_AHEAD, _LINE = 6, 16
 
 
 @kernel
@@ -62,6 +69,29 @@ def _run(leaf: int, span: Ints, starts: Indices, members: Indices) -> tuple[np.u
 
 
 @kernel
+def squares_by_comparing(queries: Shorts, spans: Ints, by_tree: Shorts, sums: Ints) -> None:
+    """The sums that `squares_by_row` gives, for small spans: each row is simply compared.
+
+    `by_tree` holds the rows' leaves tree by tree, so that one instruction compares many rows.
+    """
+    shared, n_trees = np.zeros(MOST_COMPARED, np.uint16), len(by_tree)
+    for i in range(len(queries)):
+        low, size = np.uint64(spans[i, 0]), np.uint64(spans[i, 1] - spans[i, 0])
+        # Whole vectors are quicker than a ragged end; `by_tree` is padded to allow it.
+        padded = (size + np.uint64(VECTOR - 1)) // np.uint64(VECTOR) * np.uint64(VECTOR)
+        for row in range(padded):
+            shared[row] = 0
+        for tree in range(n_trees):
+            leaf = queries[i, tree]
+            for row in range(padded):
+                shared[row] += by_tree[tree, low + row] == leaf
+        total = 0
+        for row in range(size):
+            total += np.int64(shared[row]) ** 2
+        sums[i] = total
+
+
+@kernel
 def squares_by_row(
     queries: Indices, spans: Ints, starts: Indices, members: Indices, shared: Indices, sums: Ints
 ) -> None:
@@ -72,15 +102,20 @@ def squares_by_row(
     for i in range(len(queries)):
         visits, earlier = 0, 0
         for leaf in queries[i]:
+            prefetch(members, np.int64(starts[leaf]))
+            prefetch(members, np.int64(starts[leaf + 1]) - 1)
+        for leaf in queries[i]:
             low, high = _run(leaf, spans[i], starts, members)
             visits += np.int64(high - low)
             for place in range(low, high):
-                earlier += shared[members[place]]
-                shared[members[place]] += 1
+                row = members[place]
+                count = shared[row]
+                shared[row] = count + 1
+                earlier += count
         sums[i] = 2 * earlier + visits  # since (n + 1)^2 - n^2 = 2n + 1
         if spans[i, 1] - spans[i, 0] < 8 * visits:
-            for row in range(np.uint64(spans[i, 0]), np.uint64(spans[i, 1])):
-                shared[row] = 0
+            for place in range(np.uint64(spans[i, 0]), np.uint64(spans[i, 1])):
+                shared[place] = 0
         else:
             for leaf in queries[i]:
                 low, high = _run(leaf, spans[i], starts, members)
@@ -111,18 +146,20 @@ def squares_by_tree(
     for leaf in range(tree_starts[tree], tree_starts[tree + 1]):
         tallied, zero, size = -1, np.uint32(0), 0
         for query_place in range(query_starts[leaf], query_starts[leaf + 1]):
-            i = query_members[query_place]
+            i, total = query_members[query_place], 0
             if spans[i, 0] == spans[i, 1]:
                 continue
             if spans[i, 0] != tallied:
                 low, high = _run(leaf, spans[i], starts, members)
                 tallied, zero, size = spans[i, 0], np.uint32(low), np.int64(high - low)
                 for place in range(low, high):
+                    coming = np.int64(members[min(np.int64(place) + _AHEAD, len(members) - 1)])
+                    for cell in range(tree + 1, leaves.shape[1] + _LINE - 1, _LINE):
+                        prefetch(leaves, coming * leaves.shape[1] + cell)
                     row = members[place]
                     for other in range(later, n_trees):
                         counter = leaves[row, other]
                         counters[counter] = max(counters[counter], zero) + 1
-            total = 0
             for other in range(later, n_trees):
                 total += max(counters[queries[i, other]], zero)
             sums[i] += 2 * (total - np.int64(zero) * np.int64(n_trees - later)) + size

@@ -217,6 +217,17 @@ class ForestDetector(Detector):
     def _fit_forest(self, model: Any, inputs: Any, targets: Ints) -> Any:
         return grow(model, inputs, targets)
 
+    def _read_in_bag(self, planted: Planted, places: Ints) -> Bools | None:
+        """Which trees drew the rows at these `places`; None if the forest cannot say."""
+        if not getattr(self.forest_, "bootstrap", False):
+            return None
+        samples = self.forest_.estimators_samples_
+        drew_all = self._is_given_fitted and self.forest_.max_samples is None
+        if drew_all and len(samples[0]) != self._table_length:
+            return None
+        drawn = [np.isin(places, samples[t], kind="table") for t in np.flatnonzero(planted.used)]
+        return np.column_stack(drawn)
+
     def _class_counts(self) -> Ints:
         labels = self._labels_of(self._rows)
         return np.bincount(labels[labels >= 0], minlength=self._n_classes)

@@ -38,7 +38,7 @@ def restore_trees(saved: SavedState, width: int) -> Trees:
         (owners[roots] == np.arange(len(sizes))).all() and (owners[children.T] == owners).all(),
         "each tree keeps to its own nodes",
     )
-    splits = (children.T != np.arange(n_nodes)).any(axis=0)
+    splits = (np.arange(n_nodes) != children.T).any(axis=0)
     ways_in = np.bincount(np.append(children[splits], roots))
     saved.require(ways_in.max() == 1, "the trees have no loops")
     if_missing = np.where(saved.bools("missing_goes_left", n_nodes), *children.T)
@@ -72,7 +72,7 @@ def restore_votes(saved: SavedState, trees: Trees, n_classes: int) -> Votes:
 
 def labels_state(model: LabelModel) -> State:
     shapes = {f"class_{name}": array for name, array in model.shapes._asdict().items()}
-    return shapes | {"blend": model.blend, "noise": model.noise, "reach": model.reach}
+    return shapes | {name: getattr(model, name) for name in ("blend", "noise", "favour", "reach")}
 
 
 def restore_labels(saved: SavedState, counts: Ints, n_features: int) -> LabelModel:
@@ -84,7 +84,8 @@ def restore_labels(saved: SavedState, counts: Ints, n_features: int) -> LabelMod
     )
     saved.require((np.einsum("cii->ci", shapes.whiteners) > 0).all(), "class shapes have volume")
     blend = saved.floats("blend", N_WITNESSES, positive=True)
-    return LabelModel(shapes, blend, saved.number("noise", 0, 0.5), saved.number("reach"), counts)
+    noise, favour = saved.number("noise", 0, 0.5), saved.number("favour", 0, 100)
+    return LabelModel(shapes, blend, noise, favour, saved.number("reach"), counts)
 
 
 def cells_state(model: CellModel) -> State:

@@ -15,6 +15,7 @@ from oddrows.methods.scaling import Scaler
 
 # Distances are in steps: a column's median non-zero distance from its median.
 _FARTHEST = 5.0
+_NEIGHBOUR_REACH = 2.5
 _LEAST_SPREAD = 0.02
 _UNSEEN_RESIDUAL = 3.0
 # The class's typical row counts as much as one tree's neighbours.
@@ -62,7 +63,7 @@ class Surroundings(NamedTuple):
         missing: Bools | None,
     ) -> Surroundings:
         means = np.empty_like(cells)
-        local_means(cells, known, found.rows, found.weights, categorical, means)
+        local_means(cells, known, found.rows, found.weights, categorical, _NEIGHBOUR_REACH, means)
         return cls(cells, means, found.weights.sum(axis=1, keepdims=True), categorical, missing)
 
     def residuals(self, typical: Floats) -> Floats:

@@ -7,6 +7,7 @@ in growing the trees. Their weights are fitted together with the share of labels
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ from oddrows.kernels.pool import one_blas_thread
 #: A class with fewer rows than this is tiny.
 TINY_CLASS = 10
 N_WITNESSES = 3
+#: Log odds of 1 to 3: a label is worth a look well before it is more likely wrong than right.
+LEAST_CUT = math.log(1 / 3)
 
 _MOST_AXES = 40
 _FARTHEST = 4.0
@@ -28,10 +31,14 @@ _BORROWED_ROWS = 0.5
 # No witness may rule a class out: the forest's least share for one, then the shapes'.
 _LEAST_SHARES = np.array([5e-3, 1e-3, 1e-3])[:, None, None]
 _PULL_TO_EVEN = 3.0
+_PULL_TO_CLEAN = 10.0
+_LEAST_GAIN = 2.0
 _MOST_BLEND_CELLS = 150_000
 # However clean the training labels, a later one may be wrong.
 _LEAST_NOISE = 0.005
 _MOST_NOISE = 0.45
+_LEAST_MARGIN = 0.5
+_MOST_FAVOUR = 4.0
 _LEAST_TRUST = 0.01
 _CERTAIN = 30.0
 
@@ -96,8 +103,10 @@ class LabelModel(NamedTuple):
     shapes: ClassShapes
     #: The witnesses' weights.
     blend: Floats
-    #: The estimated share of wrong labels.
+    #: The estimated share of wrong labels; 0 if the columns say nothing about the classes.
     noise: float
+    #: The log odds by which a training row's label is favoured, for having shaped the trees.
+    favour: float
     #: The squared distance from their class within which nearly all rows lie.
     reach: float
     #: How many training rows carry each label.
@@ -105,36 +114,67 @@ class LabelModel(NamedTuple):
 
     @classmethod
     def fit(
-        cls, features: Floats, class_sums: Floats, labels: Ints, counts: Ints
+        cls,
+        features: Floats,
+        class_sums: Floats,
+        out_of_bag_sums: Floats,
+        labels: Ints,
+        counts: Ints,
     ) -> tuple[LabelModel, Floats]:
-        """The model, and its trust in each of these labelled rows, which come in random order."""
+        """The model, and its trust in each of these labelled rows, which come in random order.
+
+        All the trees rank rows best, but only those that did not draw a row show how much noise
+        there is. `favour` makes the two agree on the number of wrong labels.
+        """
         rows, sums = np.arange(len(labels)), class_sums.T
         own, rival = sums[labels, rows], _without(sums, labels).max(axis=0)
         trust = 2 * own / np.maximum(own + rival, np.finfo(float).tiny)
+        least_trust = np.where(counts[labels] < TINY_CLASS, 0.5, _LEAST_TRUST)
         few = slice(_MOST_BLEND_CELLS // len(counts))
         with one_blas_thread():
             axes = _main_axes(features)
             for is_last in (False, True):
-                trust = np.where(counts[labels] < TINY_CLASS, np.maximum(trust, 0.5), trust)
-                trust = trust.clip(_LEAST_TRUST, 1)
+                trust = trust.clip(least_trust, 1)
                 shapes = ClassShapes.fit(features, axes, labels, trust, len(counts))
                 logs, squares = shapes.measure(features, labels, trust)
                 testimony = _testimony(sums, logs)
-                blend, noise = _fit_blend(testimony[:, :, few], labels[few])
-                reach = np.quantile(
-                    squares[0, labels, rows], 0.99, weights=trust, method="inverted_cdf"
-                )
-                model = cls(shapes, blend, noise, float(reach), counts)
+                blend, noise, _ = _fit_blend(testimony[:, :, few], labels[few])
+                distances = squares[0, labels, rows]
+                reach = np.quantile(distances, 0.99, weights=trust, method="inverted_cdf")
+                model = cls(shapes, blend, noise, 0.0, float(reach), counts)
                 if not is_last:
                     trust = 1 - chance(model._verdict(testimony, squares, labels)[0])
-        return model, trust
+            unbiased = _testimony(out_of_bag_sums.T[:, few], logs[:, :, few])
+            _, noise, gain = _fit_blend(unbiased, labels[few])
+        if gain < _LEAST_GAIN:
+            return model._replace(noise=0.0), trust
+        model = model._replace(noise=noise)
+        log_odds = model._verdict(testimony, squares, labels)[0][few]
+        shifts = np.linspace(0, _MOST_FAVOUR, 81)
+        shares = chance(log_odds + shifts[:, None]).mean(axis=1)
+        return model._replace(favour=float(np.interp(model.noise, shares, shifts))), trust
+
+    @property
+    def cut(self) -> float:
+        """The log odds above which a label is flagged.
+
+        Amid much noise the odds start high, and the evidence must still be against the label.
+        """
+        if not self.noise:
+            return LEAST_CUT
+        prior = np.log(self.noise / (len(self.counts) - 1) / (1 - self.noise)) + self.favour
+        return max(LEAST_CUT, float(prior) + _LEAST_MARGIN)
 
     def judge(
         self, features: Floats, class_sums: Floats, labels: Ints, own: Ints, trust: Floats
     ) -> tuple[Floats, Ints]:
-        """The log odds that each label, a class code, is wrong; and each row's likeliest class."""
-        logs, squares = self.shapes.measure(features, own, trust)
-        return self._verdict(_testimony(class_sums.T, logs), squares, labels)
+        """The log odds that each label is wrong, and each row's likeliest class.
+
+        `own` is the label of the training row that each row equals, or -1, and `trust` its weight.
+        """
+        logs, squares = self.shapes.measure(features, own.clip(0), np.where(own >= 0, trust, 0))
+        log_odds, likeliest = self._verdict(_testimony(class_sums.T, logs), squares, labels)
+        return log_odds + self.favour * (own == labels), likeliest
 
     def _verdict(self, testimony: Floats, squares: Floats, labels: Ints) -> tuple[Floats, Ints]:
         rows, support = np.arange(len(labels)), sum(map(np.multiply, self.blend, testimony))
@@ -149,12 +189,12 @@ class LabelModel(NamedTuple):
         margins = support[rivals, rows] - support[labels, rows]
         # Too few rows speak for a tiny class, so its label stands unless the row fits the rival.
         distinct = (labels >= 0) & (counts < TINY_CLASS) & (squares[0, rivals, rows] > self.reach)
-        margins = np.where(distinct, np.minimum(margins, 0), margins)
+        margins = np.where(distinct | (self.noise == 0), np.minimum(margins, 0), margins)
         likeliest = np.where((margins > 0) | (labels < 0), rivals, labels)
         return (margins + np.log(inflow / (1 - noise))).clip(-_CERTAIN, _CERTAIN), likeliest
 
 
-def chance(log_odds: Floats) -> Floats:
+def chance(log_odds: Floats | float) -> Floats:
     return 1 / (1 + np.exp(-log_odds))
 
 
@@ -182,8 +222,11 @@ def _testimony(class_sums: Floats, log_densities: Floats) -> Floats:
     return np.log(shares, out=shares)
 
 
-def _fit_blend(testimony: Floats, labels: Ints) -> tuple[Floats, float]:
-    """The likeliest weights and noise, if a wrong label is any other class with equal chance."""
+def _fit_blend(testimony: Floats, labels: Ints) -> tuple[Floats, float, float]:
+    """The likeliest weights and noise, if a wrong label is any other class with equal chance.
+
+    Also the log likelihood that they gain over guessing from the classes' sizes.
+    """
     from scipy.optimize import minimize
     from scipy.special import softmax
 
@@ -199,10 +242,11 @@ def _fit_blend(testimony: Floats, labels: Ints) -> tuple[Floats, float]:
         pull = (1 - noise - noise / n_others) * right / seen
         by_blend = (for_label - np.einsum("wci,ci->wi", testimony, chances)) @ pull
         by_noise = (((1 - right) / n_others - right) / seen).sum()
-        penalty = _PULL_TO_EVEN * ((blend - even) ** 2).sum()
-        slopes = np.append(2 * _PULL_TO_EVEN * (blend - even) - by_blend, -by_noise)
+        penalty = _PULL_TO_EVEN * ((blend - even) ** 2).sum() + _PULL_TO_CLEAN * noise
+        slopes = np.append(2 * _PULL_TO_EVEN * (blend - even) - by_blend, _PULL_TO_CLEAN - by_noise)
         return penalty - np.log(seen).sum(), slopes
 
     bounds = [(0.01, 5)] * N_WITNESSES + [(1e-3, _MOST_NOISE)]
-    best = minimize(loss, np.append(even, 0.05), jac=True, bounds=bounds, tol=1e-7).x
-    return best[:-1], float(best[-1])
+    best = minimize(loss, np.append(even, 0.05), jac=True, bounds=bounds, tol=1e-7)
+    guessing = np.log(np.bincount(labels)[labels] / len(labels)).sum()
+    return best.x[:-1], float(best.x[-1]), float(-best.fun - guessing)

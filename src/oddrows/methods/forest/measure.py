@@ -14,7 +14,13 @@ from numpy.typing import NDArray
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.errors import InputError, OddrowsWarning
 from oddrows.kernels.pool import map_blocks
-from oddrows.kernels.shared_leaves import squares_by_row, squares_by_tree
+from oddrows.kernels.shared_leaves import (
+    MOST_COMPARED,
+    VECTOR,
+    squares_by_comparing,
+    squares_by_row,
+    squares_by_tree,
+)
 from oddrows.methods.forest.index import (
     LeafIndex,
     Queries,
@@ -85,17 +91,29 @@ class ClassMeasure:
         # Within a class, sorting by one tree's leaves brings similar rows together in memory.
         self._order = np.lexsort((leaves[:, 0], classes))
         self._classes = classes[self._order]
-        self._index = LeafIndex.build(leaves, sizes, self._order, in_bag, n_jobs)
+        self._index: LeafIndex | None = None
+        is_short = max(sizes.max(), len(sizes)) < 2**16
+        if in_bag is None and is_short and np.bincount(classes).max() <= MOST_COMPARED:
+            self._by_tree = np.zeros((len(sizes), len(classes) + VECTOR), np.uint16)
+            self._by_tree[:, : len(classes)] = leaves.astype(np.uint16)[self._order].T
+        else:
+            self._index = LeafIndex.build(leaves, sizes, self._order, in_bag, n_jobs)
 
     def own_raw_scores(self, n_jobs: int | None) -> Floats:
-        queries = self._index.own_queries(self._spans(self._classes))
-        return self._raw(self._sums(queries, n_jobs), self._order)
+        spans = self._spans(self._classes)
+        if self._index is None:
+            return self._raw(self._compare(self._by_tree.T, spans, n_jobs), self._order)
+        return self._raw(_sums(self._index, self._index.own_queries(spans), n_jobs), self._order)
 
     def new_raw_scores(self, leaves: NDArray[Any], classes: Ints, n_jobs: int | None) -> Floats:
         """Scores of other rows, each of which adds 1 for its proximity to itself."""
         order = np.lexsort((leaves[:, 0], classes))
-        queries = self._index.new_queries(leaves[order], self._spans(classes[order]))
-        return self._raw(1 + self._sums(queries, n_jobs), order)
+        leaves, spans = leaves[order], self._spans(classes[order])
+        if self._index is None:
+            return self._raw(1 + self._compare(leaves, spans, n_jobs), order)
+        return self._raw(
+            1 + _sums(self._index, self._index.new_queries(leaves, spans), n_jobs), order
+        )
 
     def _raw(self, sums: Floats, order: Ints) -> Floats:
         scores = np.empty(len(sums))
@@ -105,15 +123,16 @@ class ClassMeasure:
     def _spans(self, classes: Ints) -> Ints:
         return np.searchsorted(self._classes, classes[:, None] + [0, 1])
 
-    def _sums(self, queries: Queries, n_jobs: int | None) -> Floats:
-        """Each query's sum of squared proximities, by the way that costs least."""
-        index, (n_rows, n_trees) = self._index, self._index.leaves.shape
-        visits = index.typical_visits(queries) * len(queries.leaves)
-        if index.is_out_of_bag:
-            return _out_of_bag_sums(index, queries, visits, n_jobs)
-        pair_steps = (n_rows + len(queries.leaves)) * n_trees**2 / 2
-        count = _count_by_tree if _PAIR_STEP_COST * pair_steps < visits else _count_by_row
-        return count(index, queries, n_jobs) / n_trees**2
+    def _compare(self, leaves: NDArray[Any], spans: Ints, n_jobs: int | None) -> Floats:
+        """Sums of squared proximities where classes are so small that they need no index."""
+        sums, n_trees = np.empty(len(spans), np.int64), len(self._by_tree)
+
+        def compare_block(start: int, stop: int) -> None:
+            queries = leaves[start:stop].astype(np.uint16, order="C")
+            squares_by_comparing(queries, spans[start:stop], self._by_tree, sums[start:stop])
+
+        map_blocks(compare_block, len(spans), 1 + 100_000 // n_trees, n_jobs, "Comparing rows")
+        return sums / n_trees**2
 
 
 class ClassScale(NamedTuple):
@@ -140,6 +159,17 @@ def class_medians(values: Floats, classes: Ints) -> Floats:
         ordered[ends - 1 - counts // 2] / 2 + ordered[ends - 1 - (counts - 1).clip(0) // 2] / 2
     )
     return np.where(counts > 0, middles, 0.0)
+
+
+def _sums(index: LeafIndex, queries: Queries, n_jobs: int | None) -> Floats:
+    """Each query's sum of squared proximities, by the way that costs least."""
+    (n_rows, n_trees), n_queries = index.leaves.shape, len(queries.leaves)
+    visits = index.typical_visits(queries) * n_queries
+    if index.is_out_of_bag:
+        return _out_of_bag_sums(index, queries, visits, n_jobs)
+    pair_steps = (n_rows + n_queries) * n_trees**2 / 2
+    count = _count_by_tree if _PAIR_STEP_COST * pair_steps < visits else _count_by_row
+    return count(index, queries, n_jobs) / n_trees**2
 
 
 def _count_by_row(index: LeafIndex, queries: Queries, n_jobs: int | None) -> Ints:

@@ -8,10 +8,12 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints, Ints32
 from oddrows.kernels.leaf_neighbours import weigh_neighbours
+from oddrows.kernels.pool import map_blocks
 from oddrows.methods.forest.index import LeafIndex
 
 #: A larger leaf is represented by a sample of this many rows.
 MOST_MEMBERS = 32
+ROWS_AT_ONCE = 1024
 
 
 class Neighbours(NamedTuple):
@@ -34,18 +36,28 @@ class Neighbourhoods:
         self._labels = labels[self._order]
         self._index = LeafIndex.build(leaves, sizes, self._order, n_jobs=n_jobs)
 
-    def find(self, leaves: Ints32, selves: Ints, count: int, n_classes: int) -> Neighbours:
-        """For one block of rows. `selves` holds the training row that each equals, or -1."""
-        index, shape = self._index, (len(leaves), count)
-        found = np.full(shape, -1), np.zeros(shape), np.zeros((len(leaves), n_classes))
-        weigh_neighbours(
-            index.number(leaves),
-            self._places[selves],
-            index.starts,
-            index.members,
-            self._labels,
-            MOST_MEMBERS,
-            np.zeros(len(self._order)),
-            found,
-        )
-        return Neighbours(np.where(found[0] >= 0, self._order[found[0]], -1), *found[1:])
+    def find(
+        self, leaves: Ints32, selves: Ints, count: int, n_classes: int, n_jobs: int | None
+    ) -> Neighbours:
+        """`selves` holds the training row that each equals, or -1.
+
+        A tree is skipped for a row whose leaf is given as that tree's size.
+        """
+        index, n_rows = self._index, len(leaves)
+        rows, weights = np.full((n_rows, count), -1), np.zeros((n_rows, count))
+        class_sums = np.zeros((n_rows, n_classes))
+
+        def find_block(start: int, stop: int) -> None:
+            weigh_neighbours(
+                index.number(leaves[start:stop]),
+                self._places[selves[start:stop]],
+                index.starts,
+                index.members,
+                self._labels,
+                MOST_MEMBERS,
+                np.zeros(len(self._order)),
+                (rows[start:stop], weights[start:stop], class_sums[start:stop]),
+            )
+
+        map_blocks(find_block, n_rows, ROWS_AT_ONCE, n_jobs, "Comparing rows")
+        return Neighbours(np.where(rows >= 0, self._order[rows], -1), weights, class_sums)
