@@ -48,8 +48,6 @@ class Dataset(NamedTuple):
     partitions: list[Partition]
     #: The files, if it is kept in any.
     paths: tuple[Path, ...]
-    #: Whether any file holds every cell as text.
-    is_text: bool
 
     @classmethod
     def open(cls, data: Any, options: ReadOptions, workers: Workers) -> Dataset:
@@ -63,7 +61,7 @@ class Dataset(NamedTuple):
             Partition(part, source, layout, first, survey.n_rows)
             for (part, source, survey), first in zip(filled, firsts, strict=False)
         ]
-        return cls(name, partitions, paths, any(survey.is_text for *_, survey in filled))
+        return cls(name, partitions, paths)
 
     @property
     def n_rows(self) -> int:
@@ -88,7 +86,6 @@ class Dataset(NamedTuple):
 class _Survey(NamedTuple):
     n_rows: int
     layout: Layout
-    is_text: bool
 
 
 def _sources(
@@ -126,7 +123,7 @@ def _survey(source: Any) -> _Survey | None:
     batches = _batches(source)
     if (head := next(batches, None)) is None:
         return None
-    return _Survey(len(head) + sum(map(len, batches)), Layout.of(head), head.style is not None)
+    return _Survey(len(head) + sum(map(len, batches)), Layout.of(head))
 
 
 def _fold_batches(

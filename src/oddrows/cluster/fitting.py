@@ -29,7 +29,8 @@ def fit_detector(
     label = None if job.label is None else header.find(job.label)
     size = sample_rows or min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(header.names))
     seed = secrets.randbits(32) if detector.random_state is None else int(detector.random_state)
-    sample = samples.draw(dataset, workers, label, size, seed)
+    # Seed 0 draws the rows for plots, which should not all be training rows.
+    sample = samples.draw(dataset, workers, label, size, seed + 1)
     is_part = len(sample.positions) < dataset.n_rows
     if is_part and detector.columns is None and (counters := sample.row_counters()):
         detector.ignore = [*(detector.ignore or ()), *counters]

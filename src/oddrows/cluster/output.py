@@ -65,7 +65,9 @@ def staged(output: str | os.PathLike[str]) -> Iterator[Path]:
 
 def settle_number_types(dataset: Dataset, workers: Workers) -> NumberTypes:
     """Which columns of text files hold only numbers, in every file."""
-    return dataset.fold(workers, _number_types, _widest, "Reading") if dataset.is_text else {}
+    if not dataset.layout.is_text:
+        return {}
+    return dataset.fold(workers, _number_types, _widest, "Reading")
 
 
 def typed_results(scan: Scan, number_types: NumberTypes) -> Table:

@@ -49,8 +49,10 @@ class ClusterScan(Scan):
     def table(self) -> Any:
         from dask.dataframe import from_delayed
 
-        with connect(self.where) if self.dataset.is_text else nullcontext() as workers:
-            number_types = outputs.settle_number_types(self.dataset, workers) if workers else {}
+        number_types: NumberTypes = {}
+        if self.dataset.layout.is_text:
+            with connect(self.where) as workers:
+                number_types = outputs.settle_number_types(self.dataset, workers)
         scorer = dask.delayed(_for_workers(self._scorer), traverse=False)
         as_frame = dask.delayed(partial(_as_pandas, number_types))
         frames = [as_frame(partition, scorer) for partition in self.dataset.partitions]

@@ -13,7 +13,15 @@ from typing import Any, TypeVar
 
 import cloudpickle
 import dask
-from distributed import Client, Future, KilledWorker, LocalCluster, as_completed, default_client
+from distributed import (
+    Client,
+    Future,
+    KilledWorker,
+    LocalCluster,
+    Nanny,
+    as_completed,
+    default_client,
+)
 
 from oddrows.errors import InputError
 from oddrows.kernels.pool import thread_count
@@ -28,7 +36,6 @@ Where = Any
 _MERGED_AT_ONCE = 8
 _CONNECT_SECONDS = 10
 _WORKER_ENVIRONMENT = {
-    "POLARS_MAX_THREADS": 1,
     # Dask's default hands back every freed array, and faulting its pages in again is slow.
     "MALLOC_TRIM_THRESHOLD_": 128 * 2**20,
     "MALLOC_MMAP_THRESHOLD_": 32 * 2**20,
@@ -54,7 +61,7 @@ class Workers:
     def keep(self, task: Callable, arguments: Iterable[Sequence[Any]], doing: str) -> list[Future]:
         """Call `task` with each list of arguments, and leave the results on the workers."""
         futures = self._submit(task, arguments)
-        self._wait(set(futures), doing)
+        self._wait(set(futures), futures, doing)
         return futures
 
     def gather(
@@ -77,7 +84,7 @@ class Workers:
                 self._client.submit(merge, level[i : i + _MERGED_AT_ONCE], pure=False)
                 for i in range(0, len(level), _MERGED_AT_ONCE)
             ]
-        self._wait(pending, doing)
+        self._wait(pending, level, doing)
         return level[0].result()
 
     def _submit(self, task: Callable, arguments: Iterable[Sequence[Any]]) -> list[Future]:
@@ -85,8 +92,8 @@ class Workers:
         calls = [call(shared, *each, dask_key_name=(name, i)) for i, each in enumerate(arguments)]
         return self._client.compute(calls)
 
-    def _wait(self, pending: set[Future], doing: str) -> None:
-        """Let go of each future as it ends. At the first error, cancel the rest."""
+    def _wait(self, pending: set[Future], results: list[Future], doing: str) -> None:
+        """Let go of each future as it ends. An error or Ctrl-C calls off the remaining work."""
         try:
             with progress(doing, len(pending)) as advance:
                 for future in as_completed(pending, loop=self._client.loop):
@@ -94,9 +101,10 @@ class Workers:
                         future.result()
                     pending.discard(future)
                     advance(1)
-        finally:
-            if pending:
-                self._client.cancel(list(pending))
+        except BaseException:
+            for future in [*pending, *results]:
+                future.release()
+            raise
 
 
 @contextmanager
@@ -121,6 +129,17 @@ def connect(where: Where) -> Iterator[Workers]:
             ) from error
 
 
+class _ImpatientNanny(Nanny):
+    """Its worker leaves Ctrl-C to this process, and is stopped without finishing its task."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        ignore_ctrl_c = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
+        super().__init__(*args, preload=[ignore_ctrl_c], env={"POLARS_MAX_THREADS": "1"}, **options)
+
+    async def close(self, timeout: float = 0.5, reason: str = "nanny-close") -> Any:
+        return await super().close(timeout, reason)
+
+
 def local_cluster(
     n_workers: int | None = None, memory_limit: Any = "auto", processes: bool = True
 ) -> LocalCluster:
@@ -140,6 +159,7 @@ def local_cluster(
                 n_workers=n_workers or (cores if processes else 1),
                 threads_per_worker=1 if processes else cores,
                 processes=processes,
+                worker_class=_ImpatientNanny if processes else None,
                 memory_limit=memory_limit,
                 protocol="tcp",
                 host="127.0.0.1",

@@ -169,4 +169,4 @@ def _column_sums(column: int, mixture: Mixture, previous: Mixture | None, block:
     if previous is None:
         return sums
     before, after = (m.posterior(points).memberships.argmax(axis=0) for m in (previous, mixture))
-    return replace(sums, n_moved=np.count_nonzero(before != after))
+    return replace(sums, n_moved=int((before != after).sum()))

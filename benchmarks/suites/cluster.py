@@ -1,0 +1,109 @@
+"""Parquet files on a local cluster: growth with the rows, a second worker, each pass's rate."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from distributed import Client
+
+from benchmarks.harness import Result, best_time
+from benchmarks.memory import usage_of_call
+from oddrows import MixtureDetector, cluster
+from oddrows.cluster.blocks import ClusterBlocks
+from oddrows.cluster.dataset import Dataset
+from oddrows.cluster.scoring import Scoring
+from oddrows.cluster.workers import connect, local_cluster
+from oddrows.scanning.scoring import Scorer
+from oddrows.tables.reading import ReadOptions
+
+N_COLUMNS = 10
+N_FILES = 100
+WORKER_BYTES = 1_500_000_000
+
+
+class Run(NamedTuple):
+    seconds: float
+    worker_megabytes: float
+    client_megabytes: float
+    n_flagged: int
+
+
+def run(data: Path, n_rows: int = 50_000_000) -> Iterator[Result]:
+    """At the full size this needs about 9 GB in the temporary folder."""
+    with TemporaryDirectory() as scratch:
+        files = write_table(Path(scratch), n_rows)
+        tenth, out = files[: N_FILES // 10], Path(scratch, "out")
+        small = scan(tenth, out, n_workers=2)
+        two = scan(files, out, n_workers=2)
+        one = scan(files, out, n_workers=1)
+        assert one.n_flagged == two.n_flagged
+        passes = pass_rates(tenth, out)
+
+    size, small_size = f"{n_rows:,} x {N_COLUMNS}", f"{n_rows // 10:,} x {N_COLUMNS}"
+    rate = f"{n_rows / two.seconds / 2:,.0f} rows a second for each worker"
+    yield Result(f"Scan and write {size}, two workers", two.seconds, " s", rate)
+    growth = f"{small.seconds:.3g} s for {small_size}"
+    yield Result("Time at ten times the rows", two.seconds / small.seconds, "x", growth, at_most=12)
+    alone = f"one worker {one.seconds:.3g} s"
+    yield Result("Two workers against one", one.seconds / two.seconds, "x", alone, at_least=1.7)
+    client = f"the client grew by {two.client_megabytes:,.0f} MB"
+    peak = max(one.worker_megabytes, two.worker_megabytes)
+    yield Result("Peak memory of a worker", peak, " MB", client, at_most=WORKER_BYTES / 1e6)
+    for job, per_second in passes.items():
+        yield Result(f"One worker's pass: {job}", per_second / 1e6, " million rows a second")
+
+
+def pass_rates(files: list[Path], out: Path) -> dict[str, float]:
+    """The rates behind the cost model of docs/cluster.md."""
+    rows = pl.read_parquet(files[0], n_rows=10_000)
+    detector = MixtureDetector(n_components=10, min_weight=0, scaling=None).fit(rows)
+    with local_cluster(1, 2 * WORKER_BYTES) as local, connect(local) as workers:
+        count, dataset = best_time(lambda: Dataset.open(files, ReadOptions(), workers))
+        encode, blocks = best_time(lambda: ClusterBlocks.encode(dataset, workers, detector))
+        iterate, _ = best_time(lambda: blocks.totals([detector._mixture.sums]))
+        score, _ = best_time(lambda: Scoring(dataset, workers, Scorer(detector)).run(out, local))
+    seconds = {
+        "count": count,
+        "read and encode": encode,
+        "an EM iteration of 10 components": iterate,
+        "score by a mixture, and write": score,
+    }
+    return {job: dataset.n_rows / taken for job, taken in seconds.items()}
+
+
+def write_table(folder: Path, n_rows: int) -> list[Path]:
+    """Four clusters. The first row of each file has one cell far out."""
+    rng = np.random.default_rng(0)
+    centres, paths = rng.uniform(20, 30, (4, N_COLUMNS)), []
+    for i in range(N_FILES):
+        rows = rng.standard_normal((n_rows // N_FILES, N_COLUMNS))
+        rows += centres[rng.integers(0, len(centres), len(rows))]
+        rows[0, i % N_COLUMNS] = 300
+        paths.append(folder / f"part-{i}.parquet")
+        pl.DataFrame(rows, schema=[f"c{j}" for j in range(N_COLUMNS)]).write_parquet(paths[-1])
+    return paths
+
+
+def scan(files: list[Path], out: Path, n_workers: int, method: str = "auto") -> Run:
+    """Timed on workers that have started and have loaded their kernels."""
+    with local_cluster(n_workers, WORKER_BYTES) as local, Client(local) as client:
+        cluster.scan(files[:4], method=method, cluster=client, sample_rows=5_000)
+        workers = client.run(_peak_megabytes)
+        usage = usage_of_call(
+            lambda: cluster.scan(files, method=method, cluster=client, output=out)
+        )
+        peaks = client.run(_peak_megabytes)
+    assert peaks.keys() == workers.keys(), "a worker died"
+    written = pl.scan_parquet(out)
+    far = written.filter(pl.max_horizontal(pl.col(r"^c\d+$")) == 300).collect(engine="streaming")
+    assert far["is_outlier"].to_list() == [True] * len(files)
+    assert written.select(pl.len()).collect().item() == usage.answer.n_rows
+    return Run(usage.seconds, max(peaks.values()), usage.megabytes, usage.answer.n_flagged)
+
+
+def _peak_megabytes() -> float:
+    (line,) = (x for x in Path("/proc/self/status").read_text().splitlines() if "VmHWM" in x)
+    return int(line.split()[1]) * 1024 / 1e6
