@@ -3,46 +3,112 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.detectors.base import Detector
-from oddrows.detectors.features import FeatureMap
 from oddrows.detectors.rows import Rows, Scored
 from oddrows.detectors.state import SavedState, State
+from oddrows.methods.auto.blend import Blend, automatic_cut
+from oddrows.methods.auto.categories import N_LEVELS, Categories, paired_columns
+from oddrows.methods.auto.margins import N_BINS, Margins
+from oddrows.methods.auto.measures import Cells, Measures, Yardsticks
+from oddrows.methods.auto.references import LARGEST_COORDINATE, References
 from oddrows.methods.scaling import Scaler
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class AutoDetector(Detector):
-    """The mean of two robust z-scores: distance to reference rows, and the farthest cell."""
+    """The default without a label: a blend of measures, with nothing to choose.
+
+    The score is a weighted sum, near 0 for a typical row, of: the distance to the nearest
+    reference row in each of eight samples, after whitening by the table's core, with a toll on
+    remote references; the most extreme cell; that distance against the references' own spacing,
+    as in Breunig's local outlier factor; lying in a valley of a column's histogram; lying in a
+    pile at a column's limit, or beyond the limit, as in Dixon's test; a rare category; and a pair
+    of categories that do not go together.
+
+    Weakness: at most 1,024 references stand for the table, so it misses fine structure in a large
+    one, and a small but legitimate group far from the rest scores high.
+
+    It takes only the parameters, and has only the attributes, that every detector has.
+    """
+
+    # The whitening and the histograms have seen the training rows.
+    _in_sample: ClassVar[bool] = True
 
     def _fit(self, rows: Rows) -> Scored:
-        self._features = FeatureMap.fit(rows.values, self.columns_, "robust", self.n_jobs)
-        chosen = np.random.default_rng(self.random_state).permutation(len(rows.values))[:128]
-        self._references = np.arcsinh(self._features.apply(rows.values[chosen]))
-        members = self._members(rows)
-        self._standard = Scaler.fit(members)
-        return Scored(self._standard.apply(members).mean(axis=1))
-
-    def _members(self, rows: Rows) -> Floats:
-        points = np.arcsinh(self._features.apply(rows.values))
-        gaps = np.column_stack([np.abs(points - other).sum(axis=1) for other in self._references])
-        return np.column_stack([np.sort(gaps)[:, 1:11].mean(axis=1), np.abs(points).max(axis=1)])
+        cells = self._cells(rows)
+        self._yardsticks = Yardsticks.fit(cells, self._counts(), self.random_state, self.n_jobs)
+        measures = self._yardsticks.measure(cells, new=False, n_jobs=self.n_jobs)
+        self._blend = Blend.fit(measures)
+        return Scored(self._blend.score(measures))
 
     def _score(self, rows: Rows, new: bool) -> Scored:
-        return Scored(self._standard.apply(self._members(rows)).mean(axis=1))
+        measures = self._yardsticks.measure(self._cells(rows), new, self.n_jobs)
+        return Scored(self._blend.score(measures))
 
     def _automatic_cut(self, scores: Floats) -> float:
-        return 7.0
+        return automatic_cut(scores)
+
+    def _cells(self, rows: Rows) -> Cells:
+        categorical = np.array([column.is_categorical for column in self.columns_])
+        return Cells.part(rows.values, rows.missing, categorical)
+
+    def _counts(self) -> list[tuple[int, ...]]:
+        return [column.counts for column in self.columns_ if column.is_categorical]
 
     def _state(self) -> State:
-        middle, spread = self._standard
-        learnt = {"references": self._references, "middle": middle, "spread": spread}
-        return self._features.state() | learnt
+        sticks = self._yardsticks
+        margins = sticks.margins._asdict()
+        state = margins.pop("scaler")._asdict() | margins | self._blend._asdict()
+        state |= {
+            "pair_counts": sticks.categories.pair_counts,
+            "references": sticks.references.points,
+            "tolls": sticks.tolls,
+            "spacings": sticks.spacings,
+        }
+        return state if sticks.whitening is None else state | {"whitening": sticks.whitening}
 
     def _restore(self, saved: SavedState) -> None:
-        self._features = FeatureMap.restore(saved, self.columns_)
-        self._references = saved.floats("references", "rows", len(self._features.sources))
-        self._standard = Scaler(saved.floats("middle", 2), saved.floats("spread", 2, positive=True))
+        counts = self._counts()
+        width, n_pairs = len(self.columns_) - len(counts), paired_columns(len(counts)).shape[1]
+        pair_counts = _not_negative(saved, "pair_counts", n_pairs, N_LEVELS, N_LEVELS)
+        categories = Categories(counts, pair_counts)
+        points = saved.floats("references", "size", "samples", width + categories.widths.sum())
+        saved.require(len(points) >= 2, "each sample has at least two references")
+        saved.require(np.abs(points).max() <= LARGEST_COORDINATE, "references are within bounds")
+        n_references = points.shape[0] * points.shape[1]
+        self._yardsticks = Yardsticks(
+            _restore_margins(saved, width),
+            categories,
+            saved.floats("whitening", width, width) if "whitening" in saved else None,
+            References(points),
+            saved.floats("tolls", n_references),
+            _not_negative(saved, "spacings", n_references),
+        )
+        slopes, knees, boosts = (
+            saved.floats(name, len(Measures._fields)) for name in ("slopes", "knees", "boosts")
+        )
+        self._blend = Blend(slopes, knees, boosts, saved.number("typical_sum"))
+
+
+def _restore_margins(saved: SavedState, width: int) -> Margins:
+    limits, runners_up = saved.floats("limits", width, 2), saved.floats("runners_up", width, 2)
+    saved.require((runners_up <= limits).all(), "no runner-up is beyond its limit")
+    return Margins(
+        Scaler(saved.floats("centre", width), saved.floats("scale", width, positive=True)),
+        limits,
+        runners_up,
+        saved.floats("tail_scales", width, 2, positive=True),
+        saved.floats("pile_rarities", width, 2),
+        saved.floats("valley_depths", width, N_BINS),
+    )
+
+
+def _not_negative(saved: SavedState, name: str, *shape: int) -> Floats:
+    values = saved.floats(name, *shape)
+    saved.require((values >= 0).all(), f"{name} is not negative")
+    return values

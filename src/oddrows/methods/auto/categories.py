@@ -1,0 +1,102 @@
+"""What categories say: a rare one, or two common ones that do not go together.
+
+Codes count from the commonest category, with -1 for an unseen one. A missing cell says nothing.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from oddrows.arrays import Bools, Floats, Ints
+
+#: In pairs and in space, the rarest categories share the last of these levels.
+N_LEVELS = 24
+# Among very many columns, each is paired only with those that stand this near it.
+_PAIRING_REACH = 20
+# An unseen category counts as this part of a row.
+_UNSEEN_COUNT = 0.25
+
+
+@dataclass(frozen=True)
+class Categories:
+    #: For each column, each category's number of training rows.
+    counts: Sequence[Sequence[int]]
+    #: For each pair of `paired_columns`, the number of rows that have each two levels.
+    pair_counts: Floats
+
+    @classmethod
+    def fit(cls, codes: Ints, missing: Bools, counts: Sequence[Sequence[int]]) -> Categories:
+        # A missing cell is counted at one more level, which is then dropped.
+        levels, size = np.where(missing, N_LEVELS, _levels(codes)).T.copy(), N_LEVELS + 1
+        tables = [
+            np.bincount(levels[a] * size + levels[b], minlength=size**2)
+            for a, b in paired_columns(len(counts)).T
+        ]
+        return cls(counts, np.reshape(tables, (-1, size, size))[:, :-1, :-1].astype(np.float64))
+
+    def rarities(self, codes: Ints, missing: Bools) -> Floats:
+        """For each cell, the log of how many times rarer its category is than a typical row's."""
+        found = np.zeros(codes.shape)
+        for j, rarities in enumerate(self._rarities):
+            found[:, j] = rarities[codes[:, j]]
+        return np.where(missing, 0, found)
+
+    def worst_pairs(self, codes: Ints, missing: Bools) -> tuple[Floats, Ints]:
+        """Each row's largest log of expected over found rows, and the two columns that have it."""
+        first, second = pairs = self._pairs
+        if not len(first):
+            return np.zeros(len(codes)), np.empty((len(codes), 0), np.int64)
+        levels = _levels(codes)
+        places = (np.arange(len(first)) * N_LEVELS + levels[:, first]) * N_LEVELS
+        shortfalls = self._shortfalls.take(places + levels[:, second])
+        shortfalls[missing[:, first] | missing[:, second]] = 0
+        return shortfalls.max(axis=1), pairs.T[shortfalls.argmax(axis=1)]
+
+    def coordinates(self, codes: Ints) -> Floats:
+        """Indicators, which put rows of different levels one unit apart for each column."""
+        widths = self.widths
+        points, levels = np.zeros((len(codes), widths.sum())), _levels(codes)
+        rows, columns = np.nonzero(levels < widths)
+        points[rows, (widths.cumsum() - widths)[columns] + levels[rows, columns]] = np.sqrt(0.5)
+        return points
+
+    @cached_property
+    def widths(self) -> Ints:
+        """The number of coordinates that each column has."""
+        return np.array([min(len(counts), N_LEVELS) for counts in self.counts], np.int64)
+
+    @cached_property
+    def _pairs(self) -> Ints:
+        return paired_columns(len(self.counts))
+
+    @cached_property
+    def _rarities(self) -> list[Floats]:
+        """By column and code. The last of each column is for an unseen category."""
+        rarities = []
+        for counts in self.counts:
+            logs = np.log(np.maximum([*counts, 0], _UNSEEN_COUNT))
+            typical = logs[:-1] @ counts / max(1, sum(counts))
+            rarities.append(np.maximum(typical - logs, 0))
+        return rarities
+
+    @cached_property
+    def _shortfalls(self) -> Floats:
+        found = self.pair_counts
+        totals = found.sum(axis=(1, 2), keepdims=True).clip(min=1)
+        expected = found.sum(axis=1, keepdims=True) * found.sum(axis=2, keepdims=True) / totals
+        # With a row added to each, a shortfall of a few rows is no surprise.
+        return np.maximum(np.log((expected + 1) / (found + 1)), 0)
+
+
+def paired_columns(width: int) -> Ints:
+    """The first and the second column of each pair, as 2 x pairs."""
+    pairs = np.array(np.triu_indices(width, 1))
+    return pairs[:, pairs[1] - pairs[0] <= _PAIRING_REACH]
+
+
+def _levels(codes: Ints) -> Ints:
+    return np.where(codes < 0, N_LEVELS - 1, np.minimum(codes, N_LEVELS - 1))

@@ -1,0 +1,55 @@
+"""Which rows form the table's core, and a space in which that core is round."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from oddrows.arrays import Floats
+from oddrows.methods.auto.references import LARGEST_COORDINATE
+
+_CORE_SHARE = 0.8
+# A step this long between neighbouring values counts in full, and a tiny one by _DENSE_STEP.
+_FULL_STEP = 0.07
+_DENSE_STEP = 0.3
+_MOST_WHITENED_COLUMNS = 200
+_LEAST_RIDGE = 3e-5
+# Farther cells would swamp the covariance, and cost the others their digits when mixed with them.
+_FARTHEST = 1e3
+
+
+def remoteness(scaled: Floats) -> Floats:
+    """Each row's distance from the medians, with empty stretches counting more than full ones.
+
+    So a group that lies across a gap is more remote than a long but unbroken tail.
+    """
+    columns = np.arcsinh(scaled.T, order="C")
+    order = np.argsort(columns, axis=1)
+    ordered = np.take_along_axis(columns, order, axis=1)
+    steps = np.diff(ordered, axis=1, prepend=ordered[:, :1])
+    along = np.cumsum(steps * np.interp(steps, [0, _FULL_STEP], [_DENSE_STEP, 1]), axis=1)
+    middle = along[:, [(len(scaled) - 1) // 2, len(scaled) // 2]].mean(axis=1, keepdims=True)
+    np.put_along_axis(columns, order, along - middle, axis=1)
+    return np.linalg.norm(columns, axis=0)
+
+
+def core_whitening(scaled: Floats, remote: Floats) -> Floats | None:
+    """The inverse square root of the least remote rows' covariance; None for a very wide table."""
+    width = scaled.shape[1]
+    if not 0 < width <= _MOST_WHITENED_COLUMNS:
+        return None
+    # The margin keeps equally remote rows together, however their units round.
+    core = scaled[remote <= np.quantile(remote, _CORE_SHARE, method="higher") * (1 + 1e-6)]
+    core = core.clip(-_FARTHEST, _FARTHEST)
+    core -= core.mean(axis=0)
+    variances, axes = np.linalg.eigh(core.T @ core / len(core))
+    # The fewer rows there are for each column, the less a thin direction is to be believed.
+    ridge = _LEAST_RIDGE + (2 * width / len(core)) ** 2
+    return (axes * np.sqrt((1 + ridge) / (variances.clip(min=0) + ridge))) @ axes.T
+
+
+def whiten(scaled: Floats, whitening: Floats | None) -> Floats:
+    """Points in which the core is round, and far values are drawn in by asinh."""
+    points = scaled.clip(-_FARTHEST, _FARTHEST)
+    if whitening is not None:
+        points = np.vecmat(points, whitening)  # row by row: a matrix product rounds by the batch
+    return np.arcsinh(points, out=points).clip(-LARGEST_COORDINATE, LARGEST_COORDINATE, out=points)

@@ -1,0 +1,110 @@
+"""What a number says when it is held against its own column alone.
+
+A missing cell is NaN, and says nothing.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from oddrows.arrays import Floats
+from oddrows.kernels.pool import map_blocks
+from oddrows.methods.scaling import Scaler
+
+#: Histogram bins, evenly spaced in asinh of the scaled value, with the median in the middle one.
+N_BINS = 129
+_BIN_WIDTH = 0.05
+_BIN_EDGES = np.sinh(_BIN_WIDTH * (np.arange(1, N_BINS) - N_BINS / 2))
+# A valley counts in full with this share of the rows on its emptier side.
+_FULL_SIDE_SHARE = 0.2
+_TAIL_VALUES = 10
+# Even where the last values tie, a step this small, relative to their size, is no overshoot.
+_FINEST_TAIL_SCALE = 0.002
+
+
+class Margins(NamedTuple):
+    """Each column's two ends (M x 2: low then high, measured outwards), and its valleys."""
+
+    scaler: Scaler
+    #: The most extreme value, and the next one, which is the same if they tie.
+    limits: Floats
+    runners_up: Floats
+    #: The mean step by which the last few values go outwards.
+    tail_scales: Floats
+    #: Minus the log of the share of rows at the limit; 0 if one row is there alone.
+    pile_rarities: Floats
+    #: M x N_BINS: the log of how much fuller the column is on both sides of a bin than in it.
+    valley_depths: Floats
+
+    @classmethod
+    def fit(cls, numbers: Floats, n_jobs: int | None) -> Margins:
+        """Measure the columns of an n x M matrix in the user's units, skipping NaN."""
+        n_rows, width = numbers.shape
+        centre, scale = np.zeros(width), np.ones(width)
+        ends, counts = np.ones((4, width, 2)), np.zeros((width, N_BINS))
+
+        def measure(start: int, stop: int) -> None:
+            for j in range(start, stop):
+                ordered = np.sort(numbers[:, j])
+                ordered = ordered[: np.searchsorted(ordered, np.nan), None]
+                if len(ordered):
+                    scaler = Scaler.fit(ordered)
+                    (centre[j],), (scale[j],) = scaler
+                    scaled = scaler.apply(ordered)[:, 0]
+                    ends[:, j, 0], ends[:, j, 1] = _end(-scaled[::-1]), _end(scaled)
+                    below = np.searchsorted(scaled, _BIN_EDGES)
+                    counts[j] = np.diff(below, prepend=0, append=len(scaled))
+
+        map_blocks(measure, width, 1 + 200_000 // n_rows, n_jobs, "Measuring columns")
+        limits, runners_up, tail_scales, pile_rarities = ends
+        depths = _valley_depths(counts)
+        return cls(Scaler(centre, scale), limits, runners_up, tail_scales, pile_rarities, depths)
+
+    def at_limits(self, scaled: Floats, new: bool) -> tuple[Floats, Floats]:
+        """For each row, the total rarity of the piles that it is in or past, and its top overshoot.
+
+        An overshoot is the log of 1 + how far a cell is beyond all others, in tail scales.
+        Unless it is `new`, a cell at the limit is the one that set it, and is held to the next.
+        """
+        piles, overshoots = np.zeros((2, len(scaled)))
+        for side, outwards in enumerate([-scaled, scaled]):
+            reached = np.flatnonzero(outwards >= self.limits[:, side])
+            rows, columns = np.divmod(reached, scaled.shape[1])
+            values, limits = outwards.take(reached), self.limits[:, side][columns]
+            if not new:
+                limits = np.where(values == limits, self.runners_up[:, side][columns], limits)
+            piles += np.bincount(rows, self.pile_rarities[:, side][columns], len(scaled))
+            np.maximum.at(overshoots, rows, (values - limits) / self.tail_scales[:, side][columns])
+        return piles, np.log1p(overshoots)
+
+    def in_valleys(self, drawn_in: Floats) -> Floats:
+        """The depth of the valley that each cell lies in, from the asinh of its scaled value."""
+        # fmax sends a missing cell to the first bin, which has no valley.
+        places = np.fmax(drawn_in / _BIN_WIDTH + N_BINS / 2, 0)
+        bins = np.minimum(places, N_BINS - 1).astype(np.int64)
+        return self.valley_depths.take(bins + N_BINS * np.arange(drawn_in.shape[1]))
+
+
+def _end(ascending: Floats) -> tuple[float, float, float, float]:
+    """The high end's limit, runner-up, tail scale and pile rarity."""
+    limit, others = ascending[-1], ascending[-2 - _TAIL_VALUES : -1]
+    if not len(others):
+        return limit, limit, 1.0, 0.0
+    tail_scale = (others - others[0]).mean() + _FINEST_TAIL_SCALE * np.hypot(1, others[-1])
+    piled = len(ascending) - np.searchsorted(ascending, limit)
+    return limit, others[-1], tail_scale, np.log(len(ascending) / piled) if piled > 1 else 0.0
+
+
+def _valley_depths(counts: Floats) -> Floats:
+    padded = np.pad(counts, [(0, 0), (1, 1)])
+    # The added rows keep chance dips in a thin histogram shallow.
+    totals = counts.sum(axis=1, keepdims=True).clip(min=1)
+    heights = padded[:, :-2] + counts + padded[:, 2:] + 1.5 + totals / 1000
+    peak_below = np.maximum.accumulate(heights, axis=1)
+    peak_above = np.maximum.accumulate(heights[:, ::-1], axis=1)[:, ::-1]
+    # Between the bulk and a few far rows lies the bulk's own tail, which is no valley.
+    below = (counts.cumsum(axis=1) - counts / 2) / totals
+    balance = np.minimum(np.minimum(below, 1 - below) / _FULL_SIDE_SHARE, 1)
+    return balance * np.log(np.minimum(peak_below, peak_above) / heights)

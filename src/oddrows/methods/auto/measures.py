@@ -1,0 +1,166 @@
+"""The ways in which the default detector measures a row."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from oddrows.arrays import Bools, Floats, Ints
+from oddrows.kernels.pool import map_blocks, one_blas_thread
+from oddrows.methods.auto.categories import Categories
+from oddrows.methods.auto.core import core_whitening, remoteness, whiten
+from oddrows.methods.auto.margins import Margins
+from oddrows.methods.auto.references import References
+
+_N_SAMPLES = 8
+_MOST_REFERENCES = 1024
+_FEWEST_REFERENCES = 128
+# A wide table has fewer references, so that they hold no more coordinates than this.
+_MOST_REFERENCE_CELLS = 128_000
+_CORE_SAMPLES_PER_REFERENCE = 4
+_TOLL_FREE_SHARE = 0.7
+_TOLL_RATE = 1.2
+# Added to both sides of the isolation ratio, as a share of the mean spacing, so that it stays
+# modest beside duplicates.
+_SPACING_FLOOR = 0.1
+_CELLS_AT_ONCE = 100_000
+
+
+class Cells(NamedTuple):
+    """Rows parted into numbers and category codes. Missing cells are filled, and marked."""
+
+    numbers: Floats
+    missing_numbers: Bools
+    codes: Ints
+    missing_codes: Bools
+
+    @classmethod
+    def part(cls, values: Floats, missing: Bools | None, categorical: Bools) -> Cells:
+        missing = np.zeros(values.shape, bool) if missing is None else missing
+        codes = values.compress(categorical, axis=1).astype(np.int64)
+        missing_codes = missing.compress(categorical, axis=1)
+        if categorical.any():
+            values, missing = (part.compress(~categorical, axis=1) for part in (values, missing))
+        return cls(values, missing, codes, missing_codes)
+
+    def take(self, rows: Ints | slice) -> Cells:
+        return Cells._make(part[rows] for part in self)
+
+    def blanked(self, numbers: Floats) -> Floats:
+        """`numbers`, with NaN for each cell that was missing."""
+        missing = self.missing_numbers
+        return np.where(missing, np.nan, numbers) if missing.any() else numbers
+
+
+class Measures(NamedTuple):
+    """One value of each for every row. Higher is odder."""
+
+    #: The mean distance to the nearest reference of each sample, with that reference's toll.
+    reach: Floats
+    #: The asinh of the largest scaled or whitened cell.
+    extremity: Floats
+    #: The log of the distance to those references over their own spacing.
+    isolation: Floats
+    #: The length of the vector of the cells' valley depths.
+    valley: Floats
+    #: As `Margins.at_limits` gives them; the piles over the root of the number of columns.
+    pile: Floats
+    overshoot: Floats
+    #: The rarest category, and the worst pair of categories.
+    rarity: Floats
+    mismatch: Floats
+
+
+@dataclass(frozen=True)
+class Yardsticks:
+    """All that a row is measured against."""
+
+    margins: Margins
+    categories: Categories
+    whitening: Floats | None
+    references: References
+    #: Added to the distance to a remote reference, so that outliers cannot vouch for each other.
+    tolls: Floats
+    #: Each reference's own mean distance to its nearest references.
+    spacings: Floats
+
+    @classmethod
+    def fit(
+        cls, cells: Cells, counts: Sequence[Sequence[int]], seed: int | None, n_jobs: int | None
+    ) -> Yardsticks:
+        """`counts` holds, for each categorical column, the number of rows in each category."""
+        margins = Margins.fit(cells.blanked(cells.numbers), n_jobs)
+        categories = Categories.fit(cells.codes, cells.missing_codes, counts)
+        n_rows, width = len(cells.numbers), cells.numbers.shape[1] + categories.widths.sum()
+        wanted = np.clip(_MOST_REFERENCE_CELLS // width, _FEWEST_REFERENCES, _MOST_REFERENCES)
+        sampled = min(n_rows, _CORE_SAMPLES_PER_REFERENCE * wanted)
+        sample = cells.take(np.random.default_rng(seed).choice(n_rows, sampled, replace=False))
+
+        scaled = margins.scaler.apply(sample.numbers)
+        remote = remoteness(scaled)
+        whitening = core_whitening(scaled, remote)
+        white = whiten(scaled, whitening)
+
+        n_samples = min(_N_SAMPLES, max(1, n_rows // 4))
+        count = min(wanted, n_rows) // n_samples * n_samples
+        points = np.hstack([white[:count], categories.coordinates(sample.codes[:count])])
+        references = References(points.reshape(-1, n_samples, width))
+        spacings = _sample_means(references.nearest(points, new=False)[0])
+        tolls = _tolls(remote, white)[:count]
+        return cls(margins, categories, whitening, references, tolls, spacings)
+
+    def measure(self, cells: Cells, new: bool, n_jobs: int | None) -> Measures:
+        def measure_block(start: int, stop: int) -> Measures:
+            return self._measure(cells.take(slice(start, stop)), new)
+
+        n_rows = len(cells.numbers)
+        block = 64 + _CELLS_AT_ONCE // (self.references.points.shape[2] + _N_SAMPLES)
+        # A table of a few blocks is done sooner than BLAS's threads can be found and limited.
+        is_large = n_rows > 2 * block
+        with one_blas_thread() if is_large else nullcontext():
+            blocks = map_blocks(measure_block, n_rows, block, n_jobs if is_large else 1)
+        return Measures._make(map(np.concatenate, zip(*blocks, strict=True)))
+
+    def _measure(self, cells: Cells, new: bool) -> Measures:
+        scaled = self.margins.scaler.apply(cells.numbers)
+        white = whiten(scaled, self.whitening)
+        points = np.hstack([white, self.categories.coordinates(cells.codes)])
+        distances, chosen = self.references.nearest(points, new)
+        distance, nearest = _sample_means(distances), distances.min(axis=0)
+        floor = _SPACING_FLOOR * self.spacings.mean() + 1e-6
+        spacing = _sample_means(self.spacings.take(chosen))
+
+        present = cells.blanked(scaled)
+        drawn_in = np.arcsinh(present)
+        depths = self.margins.in_valleys(drawn_in)
+        piles, overshoots = self.margins.at_limits(present, new)
+        return Measures(
+            reach=distance + _sample_means(self.tolls.take(chosen)),
+            extremity=_row_maxima(np.fmax(np.abs(white), np.abs(drawn_in))),
+            isolation=np.log(((distance + nearest) / 2 + floor) / (spacing + floor)),
+            valley=np.sqrt(np.einsum("ij,ij->i", depths, depths)),
+            pile=piles / np.sqrt(max(1, scaled.shape[1])),
+            overshoot=overshoots,
+            rarity=_row_maxima(self.categories.rarities(cells.codes, cells.missing_codes)),
+            mismatch=self.categories.worst_pairs(cells.codes, cells.missing_codes)[0],
+        )
+
+
+def _tolls(remote: Floats, white: Floats) -> Floats:
+    """How much more remote each row is than most, in the units of distance between points."""
+    rate = _TOLL_RATE * np.linalg.norm(white, axis=1).std() / (remote.std() + 1e-6)
+    return rate * np.maximum(remote - np.quantile(remote, _TOLL_FREE_SHARE), 0)
+
+
+def _sample_means(values: Floats) -> Floats:
+    """Added in order, since `mean` rounds differently for a batch of one row."""
+    return reduce(np.add, values) / len(values)
+
+
+def _row_maxima(values: Floats) -> Floats:
+    return np.asfortranarray(values).max(axis=1, initial=0)  # quicker than along a short last axis
