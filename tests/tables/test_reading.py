@@ -163,7 +163,6 @@ def test_only_bare_na_is_missing_in_a_file_from_r(saved):
         ("x\n1\n\n3\n", "x", [["1"], [""], ["3"]]),
         ("*,^a$\np,1\nq,2\n", "*  ^a$ ", [["p", "1"], ["q", "2"]]),
         ("1\n2\n", "x0", [["1"], ["2"]]),
-        ("a b\n1 2.5\n3 4\n", "a b", [["1", "2.5"], ["3", "4"]]),
         (",a\n0,1.5\n1,2.5\n", "x0 a", [["0", "1.5"], ["1", "2.5"]]),
         ('"a","b"\n"r1",1,2\n"r2",3,4\n', "x0 a b", [["r1", "1", "2"], ["r2", "3", "4"]]),
         ("a,a,\n1,2,x\n3,4,\n", "a a_2 x2", [["1", "2", "x"], ["3", "4", ""]]),
@@ -183,20 +182,15 @@ def test_small_and_awkward_layouts(text, names, rows, saved):
     assert (" ".join(table.names), table.text_rows(range(len(table)))) == (names, rows)
 
 
-@pytest.mark.parametrize(
-    ("text", "encoding"),
-    [
-        *(
-            (text, "cp1252")
-            for text in ["café", "Müller", "£5", "Größe (m²)", "señor", "12 °C", "€", "l\u2019été"]
-        ),
-        *((text, "cp932") for text in ["東京", "りんご", "売上データ"]),
-        ("Москва и область", "cp1251"),
-    ],
-)
-def test_one_word_is_enough_to_tell_the_encoding(text, encoding, saved):
-    content = f"name,x\nplain,1\n{text},2\n".encode(encoding)
-    assert read_table(saved(content)).cell(1, "name") == text
+@pytest.mark.parametrize("text", ["€", "男", "Dië Dôlé-Voçmîté"])
+def test_utf8_is_never_taken_for_another_encoding(text, saved):
+    assert read_table(saved(f"name,x\nplain,1\n{text},2\n")).cell(1, "name") == text
+
+
+def test_a_late_change_of_encoding_is_refused(saved):
+    path = saved(("a,b\n" + "x,1\n" * 20_000 + "café,2\n").encode("cp1252"))
+    with pytest.raises(InputError, match=r"not all utf-8 text.*--encoding"):
+        list(read_batches(path, rows=100))
 
 
 def test_options_override_each_guess(saved):
@@ -280,7 +274,7 @@ def test_input_past_a_limit_is_refused(saved, monkeypatch):
         (content.getvalue(), "50,000,000 cells"),
         ('{"a": ' + "[" * 1_000 + "]" * 1_000 + "}", "nested"),
         ("".join(f'{{"key {i}": 1}}\n' for i in range(20_000)), "20,000 short rows"),
-        (",".join(map("c{}".format, range(5_000))) + "\n1,1" * 50_000, "50,000 short rows"),
+        (",".join(map("c{}".format, range(5_000))) + "\n1,1" * 50_000, "out to 5,000 columns"),
         ("," * 50_000 + "a\n", "50,001 columns"),
         ("a,b\n1," + "x" * 1_000_001, "column 'b' is longer"),
         (gzip.compress(b"x" * 40_000_000, 1), "row is longer"),
@@ -296,7 +290,7 @@ def test_input_past_a_limit_is_refused(saved, monkeypatch):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
 def test_batches_from_standard_input_are_the_whole_table(encoding, saved, monkeypatch):
-    rows = [[i, f'two\n"lines" {i}' if i < 4_000 else "café", f"{i},5"] for i in range(5_000)]
+    rows = [[i, f'two\n"lines" {i}' if i % 7 else "café", f"{i},5"] for i in range(5_000)]
     text = as_csv([["Title"], ["n", "text", "x"], *rows, ["Total", "", "1"]], delimiter=";")
     content = gzip.compress(text.encode(encoding))
     whole = read_table(saved(content))

@@ -3,35 +3,33 @@
 from __future__ import annotations
 
 import codecs
-import re
 from collections.abc import Iterator
-from typing import IO
+from io import BufferedReader
+from itertools import chain
+
+from charset_normalizer import from_bytes
 
 from oddrows.errors import InputError, TooLargeError
 from oddrows.tables.limits import LONGEST_ROW
 
 # With every encoding to choose from, a few accents are often taken for another alphabet.
-_NARROW = ["cp1252", "cp932", "cp1251", "gb18030", "cp949"]
-_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-# Without these, text is Western: the library would take a lone £ or °C for Japanese or Korean.
-_NOT_WESTERN = re.compile(rb"[\x81-\x83\x86-\x89\x8d\x8f\x90\x98\x9d]|[\x80-\xff]{4}")
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp932"]
 _SAMPLE_BYTES = 65_536
 
 
 class Lines:
-    """Iterate for the blocks. The encoding is settled by the first one that is not plain ASCII."""
+    """Iterate for the blocks. The first one settles the encoding."""
 
-    def __init__(self, stream: IO[bytes], encoding: str | None, block_bytes: int) -> None:
+    def __init__(self, stream: BufferedReader, encoding: str | None, block_bytes: int) -> None:
         self._stream = stream
         self._is_given = encoding is not None
         self.encoding = encoding and codecs.lookup(encoding).name
-        #: May be changed between blocks.
-        self.block_bytes = block_bytes
+        self._block_bytes = block_bytes
         self.had_bom = False
 
     @property
     def notes(self) -> list[str]:
-        if self._is_given or self.encoding in (None, "utf-8"):
+        if self._is_given or self.encoding == "utf-8":
             return []
         return [f"Read as {self.encoding} text. If letters look wrong, give --encoding."]
 
@@ -55,19 +53,18 @@ class Lines:
         if rest := rest.removesuffix(b"\x1a"):
             yield rest + b"\n"
 
+    def _read_block(self) -> bytes:
+        block = self._stream.read(self._block_bytes) + self._stream.readline(LONGEST_ROW)
+        # In UTF-16 the line break has a second byte.
+        is_cut = len(block) % 2 and self._stream.peek().startswith(b"\0")
+        return block + self._stream.read(1) if is_cut else block
+
     def _utf8_blocks(self) -> Iterator[bytes]:
-        decoder = None
+        first = self._read_block()
+        self.encoding = self.encoding or _find_encoding(first)
+        blocks = chain([first], iter(self._read_block, b""))
         try:
-            while block := self._stream.read(self.block_bytes) + self._stream.readline(LONGEST_ROW):
-                is_plain = block.isascii() and b"\0" not in block[:_SAMPLE_BYTES]
-                if is_plain and self.encoding in (None, "utf-8"):
-                    yield block
-                    continue
-                self.encoding = self.encoding or _find_encoding(block)
-                decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
-                yield decoder.decode(block).encode()
-            if decoder:
-                decoder.decode(b"", final=True)
+            yield from map(str.encode, codecs.iterdecode(blocks, self.encoding))
         except UnicodeError as error:
             raise InputError(
                 f"it is not all {self.encoding} text ({getattr(error, 'reason', error)}). "
@@ -83,21 +80,10 @@ def check_row_length(n_bytes: int) -> None:
 
 
 def _find_encoding(block: bytes) -> str:
-    sample = block[: min(_SAMPLE_BYTES, len(block) // 4 * 4)]
-    is_wide = sample.count(0) > len(sample) / 20
-    if not is_wide:
-        if block.decode(errors="ignore").encode() == block:
-            return "utf-8"
-        lines = [line for line in block.splitlines() if not line.isascii()]
-        sample = b"\n".join(lines[:500])
-        if not _NOT_WESTERN.search(sample):
-            return "cp1252"
-    from charset_normalizer import from_bytes
-
-    best = from_bytes(sample, cp_isolation=_WIDE if is_wide else _NARROW, threshold=0.5).best()
-    if best is None:
+    possible = [match.encoding for match in from_bytes(block, threshold=1, cp_isolation=_ENCODINGS)]
+    if not possible:
         raise InputError(
             "it is not CSV, Excel, Parquet or JSON Lines, or its encoding is unusual. "
             "If it is text, give --encoding."
         )
-    return codecs.lookup(best.encoding).name
+    return codecs.lookup("utf_8" if "utf_8" in possible else possible[0]).name

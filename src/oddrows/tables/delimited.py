@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
 
+import clevercsv
 import numpy as np
 import polars as pl
 
@@ -21,11 +22,10 @@ from oddrows.text import counted
 
 _SEPARATORS = ",;\t|"
 _SNIFFED_LINES = 60
-_SNIFFED_BYTES = 20_000
+_SNIFFED_BYTES, _MOST_SNIFFED_BYTES = 20_000, 100_000
 _SEPARATOR_LINE = re.compile(rb'"?sep=([^"\r\n\x80-\xff])"?\r?\n')
-_QUOTED = re.compile(r'(?<![^,;\t| \n])"[^"]*"')
-_ONE_NUMBER = re.compile(r"-?[\d.]+(,\d+)?|NA")
-_SPACED_NUMBERS = re.compile(r"(?<!\S)-?[\d.]+ -?[\d.]+(?!\S)")
+_LONG_CELL = re.compile(rb'([^,;\t|"\n]{30})[^,;\t|"\n]+')
+_ONE_NAMED_COLUMN = re.compile(rb"[^,;\t|\n]*(?:\n(?:-?[\d.]++(?:,\d++)?|NA)?\r?)*+")
 #: One column has no separator, and no cell holds this.
 _NO_SEPARATOR = "\x1f"
 
@@ -36,7 +36,7 @@ def read_delimited(lines: Lines, options: ReadOptions, is_tsv: bool) -> Iterator
     start = _gather(blocks, HEAD_ROWS + (options.skip_rows or 0))
     declared = _SEPARATOR_LINE.match(start)
     separator = options.separator or (declared and declared[1].decode())
-    separator = separator or _find_separator(start, options.skip_rows or 0, is_tsv)
+    separator = separator or ("\t" if is_tsv else _find_separator(start, options.skip_rows or 0))
     if declared:
         start = start[declared.end() - 1 :]
     blocks = quoting.whole_records(chain([start], blocks), separator)
@@ -74,32 +74,17 @@ def _gather(blocks: Iterator[bytes], n_lines: int) -> bytes:
     return start
 
 
-def _find_separator(start: bytes, skip_rows: int, is_tsv: bool) -> str:
-    head = start.split(b"\n", skip_rows + HEAD_ROWS)[skip_rows:-1]
-    text = _QUOTED.sub("quoted", b"\n".join(head).decode(errors="replace"))
-    everything = [line.strip(" ") for line in text.splitlines() if line.strip()]
-    lines = everything[-_SNIFFED_LINES:]
-    common = [s for s in _SEPARATORS if sum(s in line for line in lines) >= len(lines) / 2]
-    if is_tsv and "\t" in common:
-        return "\t"
-    if len(common) > 1:
-        # Importing this takes as long as the rest of a small scan, so it settles only real doubt.
-        import clevercsv
-
-        step = 1 + sum(map(len, lines)) // _SNIFFED_BYTES
-        sample = "\n".join([*everything[: len(lines) < _SNIFFED_LINES], *lines[::step]])
-        dialect = clevercsv.Detector().detect(sample[: 10 * _SNIFFED_BYTES], delimiters=common)
-        return (dialect and dialect.delimiter) or common[-1]
-    if common == [","] and _is_one_column_of_decimals(everything):
-        return ";"
-    if common:
-        return common[0]
-    return " " if all(map(_SPACED_NUMBERS.search, lines[1:] or lines)) else _NO_SEPARATOR
-
-
-def _is_one_column_of_decimals(lines: list[str]) -> bool:
-    """Whether a lone name, or a number with no comma, stands among lines like 1,5."""
-    return any("," not in line for line in lines) and all(map(_ONE_NUMBER.fullmatch, lines[1:]))
+def _find_separator(start: bytes, skip_rows: int) -> str:
+    head = b"\n".join(start.split(b"\n", skip_rows + _SNIFFED_LINES)[skip_rows:-1])
+    if _ONE_NAMED_COLUMN.fullmatch(head):
+        return _NO_SEPARATOR  # under a lone name, 1,5 is one number
+    # The library refuses NUL, and its patterns take minutes over a very long cell.
+    sample = _LONG_CELL.sub(rb"\1", head.replace(b"\0", b""))
+    sample = sample[: sample.find(b"\n", _SNIFFED_BYTES) + 1 or None][:_MOST_SNIFFED_BYTES]
+    dialect = clevercsv.Detector().detect(sample.decode(errors="replace"), delimiters=_SEPARATORS)
+    if dialect is None:
+        raise InputError("its separator is not clear. Give --separator.")
+    return dialect.delimiter or _NO_SEPARATOR
 
 
 def _quotes_only_text(records: list[bytes], header: Header, separator: str) -> bool:

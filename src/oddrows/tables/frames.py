@@ -37,9 +37,9 @@ def from_pandas(frame: Any, names: Sequence[str]) -> pl.DataFrame:
 def from_columns(data: Any) -> pl.DataFrame:
     """A frame from an Arrow stream, a mapping of columns, or a list of records."""
     if isinstance(data, pl.DataFrame):
-        names = distinct_names(data.columns)
+        safe = distinct_names(data.columns)
         return (
-            data if list(names) == data.columns else pl.DataFrame(map(pl.Series.alias, data, names))
+            data if list(safe) == data.columns else pl.DataFrame(map(pl.Series.alias, data, safe))
         )
     if isinstance(data, list):
         names = dict.fromkeys(name for record in data for name in record)
