@@ -50,7 +50,7 @@ def test_scores_flags_and_reasons_equal_the_local_ones(method, client, make_tabl
     ],
 )
 def test_summed_fits_use_all_rows(method, options, names, client, make_table, split):
-    table = make_table(12_000).sort("a", nulls_last=True)
+    table = make_table(32_000).sort("a", nulls_last=True)
     local = oddrows.scan(table, method=method, contamination=0.01, **options)
     fitted = cluster.fit(
         split(table, 700, 9000), None, method, 0.01, cluster=client, sample_rows=500, **options
@@ -58,7 +58,7 @@ def test_summed_fits_use_all_rows(method, options, names, client, make_table, sp
     for name in [*names.split(), "threshold_"]:
         np.testing.assert_allclose(getattr(fitted, name), getattr(local.detector, name), rtol=1e-8)
     np.testing.assert_allclose(fitted.outlier_score(table), local.scores, rtol=1e-8, atol=1e-8)
-    assert "Fitted on all 12,000 rows" in fitted.notes_[-1]
+    assert "Fitted on all 32,000 rows" in fitted.notes_[-1]
 
 
 def test_rows_too_many_to_keep_are_read_again_for_each_pass(client, make_table, split, monkeypatch):

@@ -85,7 +85,7 @@ def test_one_column_matches_mclust(expected):
 
 
 @pytest.mark.parametrize("inference", ["em", "variational"])
-@pytest.mark.parametrize("n_rows", [400, 15_000])
+@pytest.mark.parametrize("n_rows", [400, 35_000])
 def test_clusters_are_found_and_scattered_outliers_flagged(inference, n_rows, rng):
     X, labels = clusters(rng, n_rows)
     angles = rng.uniform(0, 7, n_rows // 25)

@@ -115,6 +115,7 @@ class MixtureDetector(SummedDetector, ScaledDetector):
             tol=self.tol,
             start=self._start(count or 1),
             seed=self.random_state,
+            n_jobs=self.n_jobs,
         )
         with one_blas_thread():
             fit = fit_mixture(data.scaled(self._features.scaler), recipe)

@@ -13,6 +13,9 @@ from oddrows.methods.blocks import Measure, Plan
 from oddrows.methods.mixture.model import Mixture, Sums
 from oddrows.methods.mixture.updates import Floor, Groups, likeliest
 
+# A change in standard deviations that is only rounding.
+_UNMOVED = 1e-11
+
 
 class Fit(NamedTuple):
     mixture: Mixture
@@ -37,8 +40,10 @@ class EM:
         for iteration in range(1, self.max_iter + 1):
             sums = yield self.measure(mixture)
             gain, last_cost = (last_cost - sums.cost) / max(sums.n_rows, 1), sums.cost
-            mixture = self.update(Groups.from_moments(sums.moments, mixture.means), self.floor)
-            if self.has_settled(sums, gain):
+            before = mixture
+            mixture = self.update(Groups.from_moments(sums.moments, before.means), self.floor)
+            # A gain shows only in the next pass, which a step that moved nothing can spare.
+            if self.has_settled(sums, 0.0 if _are_alike(before, mixture) else gain):
                 if mixture.weights.min() >= self.min_weight:
                     return Fit(mixture, iteration, converged=True)
                 mixture, last_cost = self._without_lightest(mixture), math.inf
@@ -56,6 +61,14 @@ class EM:
     def _without_lightest(mixture: Mixture) -> Mixture:
         keep = np.arange(len(mixture.weights)) != mixture.weights.argmin()
         return mixture.subset(keep)
+
+
+def _are_alike(first: Mixture, second: Mixture) -> bool:
+    if np.abs(first.weights - second.weights).max() > _UNMOVED:
+        return False
+    sds = np.sqrt(first.covariances.diagonal(0, 1, 2))
+    stretches = (first.covariances - second.covariances) / sds[:, None] / sds[:, :, None]
+    return max(np.abs((first.means - second.means) / sds).max(), np.abs(stretches).max()) < _UNMOVED
 
 
 def bic(cost: float, n_rows: int, n_components: int, width: int) -> float:

@@ -15,6 +15,7 @@ from oddrows.kernels import gaussians
 _LOG_2_PI = math.log(2 * math.pi)
 # Past this many columns BLAS fits faster. Its rounding depends on the batch, so it never scores.
 WIDE = 64
+_BAND = 192
 
 
 class Posterior(NamedTuple):
@@ -113,8 +114,11 @@ class Mixture:
         distances = np.zeros((len(means), points.shape[1]))
         if fitting and width > WIDE:
             for k, mean in enumerate(means):
-                whitened = whiteners[k, :width, :width] @ (points - mean[:, None])
-                distances[k] = np.einsum("jr,jr->r", whitened, whitened)
+                gaps = points - mean[:, None]
+                for start in range(0, width, _BAND):  # bands skip most of the triangle's zeros
+                    stop = min(start + _BAND, width)
+                    whitened = whiteners[k, start:stop, :stop] @ gaps[:stop]
+                    distances[k] += np.einsum("jr,jr->r", whitened, whitened)
         else:
             gaussians.add_distances(points, means, whiteners, distances)
         return distances
@@ -155,7 +159,8 @@ def weighted_moments(points: Floats, means: Floats, memberships: Floats) -> Floa
     else:
         for k, shares in enumerate(memberships):
             members = shares > 1e-30  # in many dimensions, most memberships vanish
-            gaps = points[:, members] - means[k, :, None]
-            rooted = np.vstack([gaps, np.ones(gaps.shape[1])]) * np.sqrt(shares[members])
+            rooted = np.ones((size, np.count_nonzero(members)))
+            np.subtract(points.compress(members, axis=1), means[k, :, None], out=rooted[:-1])
+            rooted *= np.sqrt(shares[members])
             moments[k, :size, :size] = rooted @ rooted.T
     return moments[:, :size, :size]

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.methods.blocks import Blocks, Measure, MemoryBlocks, follow, present
+from oddrows.methods.blocks import Blocks, Measure, MemoryBlocks, follow, sample_positions
 from oddrows.methods.mixture.em import EM, Fit, bic
 from oddrows.methods.mixture.model import Mixture
 from oddrows.methods.mixture.starts import cluster_centres, groups_around
@@ -22,6 +22,9 @@ _MOST_COMPONENTS = 10
 _ROWS_FOR_EACH_COLUMN = 5
 # The share of a normal component's own rows that lie beyond the trimming level.
 _TRIMMED_TAIL = 1e-3
+_ROWS_FOR_THE_LEVEL = 2_000
+# Fitting the sample first pays only if the table is so many times larger.
+_REHEARSAL_GAIN = 3
 
 
 class Start(NamedTuple):
@@ -43,6 +46,7 @@ class Recipe(NamedTuple):
     tol: float
     start: Start
     seed: int | None
+    n_jobs: int | None
 
 
 @dataclass(kw_only=True)
@@ -50,7 +54,9 @@ class TrimmedEM(EM):
     """EM that leaves out, at each step, up to a share `trim` of rows that no component explains."""
 
     trim: float
-    sample: Floats
+    #: The rows whose scores say where that share ends.
+    gauge: Floats
+    n_rows: int
 
     def level(self, mixture: Mixture) -> float:
         """The score above which a row is left out."""
@@ -58,9 +64,10 @@ class TrimmedEM(EM):
 
         if not self.trim:
             return math.inf
-        scores = mixture.posterior(self.sample, fitting=True).scores
-        width = len(self.sample)
-        distances = chdtri(width, _TRIMMED_TAIL) * _narrowing(mixture, len(scores))
+        scores = mixture.posterior(self.gauge, fitting=True).scores
+        width = len(self.gauge)
+        # A row that is outside the fit looks farther by about that factor again.
+        distances = chdtri(width, _TRIMMED_TAIL) * _narrowing(mixture, self.n_rows) ** 2
         explained = float(np.max(distances / 2 - mixture.log_peaks))
         if np.count_nonzero(scores > explained) <= self.trim * len(scores):
             return explained
@@ -76,7 +83,7 @@ def fit_mixture(data: Blocks, recipe: Recipe) -> Fit:
     """Fit to scaled rows. A start of our own is first fitted to a sample, which saves passes."""
     sample = data.sample(recipe.seed)
     width, n_sampled = sample.shape
-    sampled = MemoryBlocks([sample], n_jobs=1)
+    sampled = MemoryBlocks.split(sample.T, recipe.n_jobs)
     least = np.array([rounding_variance(column) for column in sample]) if recipe.trim else 0.0
     em = TrimmedEM(
         floor=Floor(recipe.ridge * sampled.scaler("robust").scale ** 2, least),
@@ -85,13 +92,16 @@ def fit_mixture(data: Blocks, recipe: Recipe) -> Fit:
         min_weight=recipe.min_weight,
         update=variational if recipe.inference == "variational" else likeliest,
         trim=recipe.trim,
-        sample=sample,
+        gauge=sample.take(sample_positions(n_sampled, _ROWS_FOR_THE_LEVEL, recipe.seed), axis=1),
+        n_rows=n_sampled,
     )
-    most = min(_MOST_COMPONENTS, data.n_rows // (_ROWS_FOR_EACH_COLUMN * (width + 1))) or 1
+    rows_for_each = max(_ROWS_FOR_EACH_COLUMN * (width + 1), width**2 // 8)
+    most = min(_MOST_COMPONENTS, data.n_rows // rows_for_each) or 1
     by_bic = recipe.inference == "em" and recipe.n_components is None
     counts = range(1, most + 1) if by_bic else [recipe.n_components or most]
-    starts = [_start(em, count, recipe) for count in counts]
-    if n_sampled < data.n_rows and recipe.start.means is None:
+    rehearses = _REHEARSAL_GAIN * n_sampled < data.n_rows and recipe.start.means is None
+    starts = [_start(em, sampled if rehearses else data, sample, k, recipe) for k in counts]
+    if rehearses:
         rehearsals = follow([em.run(start) for start in starts], sampled)
         starts = [fit.mixture for fit in rehearsals]
     fits = follow([em.run(start) for start in starts], data)
@@ -117,15 +127,13 @@ def _narrowing(mixture: Mixture, n_rows: int) -> Floats:
     return 1 + width / np.maximum(mixture.weights * n_rows, width)
 
 
-def _start(em: TrimmedEM, count: int, recipe: Recipe) -> Mixture:
-    medians = np.array([np.median(present(column)) for column in em.sample])
-    points = np.where(np.isnan(em.sample), medians[:, None], em.sample)
+def _start(em: TrimmedEM, data: Blocks, sample: Floats, count: int, recipe: Recipe) -> Mixture:
     weights, means, covariances = recipe.start
     if means is None:
-        centres = cluster_centres(points, count, recipe.trim, recipe.seed)
-        return em.update(groups_around(points, centres, recipe.trim), em.floor)
+        centres = cluster_centres(sample, count, recipe.trim, recipe.seed)
+        return em.update(groups_around(data, sample, centres, recipe.trim), em.floor)
     if covariances is None:
-        pooled = groups_around(points, means, recipe.trim).pooled().covariances
+        pooled = groups_around(data, sample, means, recipe.trim).pooled().covariances
         covariances = em.floor.lift(pooled).repeat(count, axis=0)
     return Mixture(np.full(count, 1 / count) if weights is None else weights, means, covariances)
 

@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from oddrows.arrays import Floats
+from oddrows.methods.blocks import Blocks, present
 from oddrows.methods.mixture.model import weighted_moments
 from oddrows.methods.mixture.updates import Groups
 
 _CANDIDATES_FOR_A_SEED = 4
 _LLOYD_STEPS = 5
+_ROWS_FOR_A_MEDIAN = 1_000
 # Only a row beyond this many times the median squared distance is left out of the start.
 _FAR = 4.0
 
 
-def cluster_centres(points: Floats, count: int, trim: float, seed: int | None) -> Floats:
+def cluster_centres(sample: Floats, count: int, trim: float, seed: int | None) -> Floats:
     """Greedy k-means++ with capped distances, then trimmed Lloyd steps. No centre repeats."""
+    middle = _middle(sample)
+    points = _filled(sample, middle)
     rng, n = np.random.default_rng(seed), points.shape[1]
-    centres = points.T[[_squared_distances(points, np.median(points, axis=1)[None]).argmin()]]
+    centres = points.T[[_squared_distances(points, middle[None]).argmin()]]
     (nearest,) = _squared_distances(points, centres)
     while len(centres) < count and nearest.any():
         cap = np.quantile(nearest[nearest > 0], 1 - trim / 2, method="lower")
@@ -26,25 +32,48 @@ def cluster_centres(points: Floats, count: int, trim: float, seed: int | None) -
         outcomes = np.minimum(_squared_distances(points, candidates), nearest)
         best = np.minimum(outcomes, cap).sum(axis=1).argmin()
         centres, nearest = np.vstack([centres, candidates[best]]), outcomes[best]
-    for _ in range(_LLOYD_STEPS):
-        members = _memberships(points, centres, trim)
+    for _ in range(_LLOYD_STEPS if len(centres) > 1 else 1):
+        distances = _squared_distances(points, centres)
+        members = _memberships(distances, _reach(distances, trim))
         counts = members.sum(axis=1)
         centres = (members @ points.T)[counts > 0] / counts[counts > 0, None]
     return centres
 
 
-def groups_around(points: Floats, centres: Floats, trim: float) -> Groups:
-    """The rows that are nearest to each centre, without the farthest."""
-    moments = weighted_moments(points, centres, _memberships(points, centres, trim))
+def groups_around(data: Blocks, sample: Floats, centres: Floats, trim: float) -> Groups:
+    """The rows that are nearest to each centre, without those that are far from all."""
+    middle = _middle(sample)
+    reach = _reach(_squared_distances(_filled(sample, middle), centres), trim)
+    (moments,) = data.totals([partial(_moments_within, reach, centres, middle)])
     return Groups.from_moments(moments, centres)
 
 
-def _memberships(points: Floats, centres: Floats, trim: float) -> Floats:
-    distances = _squared_distances(points, centres)
-    nearest = distances.min(axis=0)
-    middle, upper = np.quantile(nearest, [0.5, 1 - trim], method="higher")
-    is_kept = nearest <= max(upper, _FAR * middle)
-    return ((distances.argmin(axis=0) == np.arange(len(centres))[:, None]) & is_kept).astype(float)
+def _moments_within(reach: float, centres: Floats, middle: Floats, block: Floats) -> Floats:
+    points = _filled(block, middle)
+    members = _memberships(_squared_distances(points, centres), reach)
+    return weighted_moments(points, centres, members)
+
+
+def _middle(sample: Floats) -> Floats:
+    step = 1 + sample.shape[1] // _ROWS_FOR_A_MEDIAN
+    return np.array([np.median(present(column)[::step]) for column in sample])
+
+
+def _filled(block: Floats, middle: Floats) -> Floats:
+    missing = np.isnan(block)
+    return np.where(missing, middle[:, None], block) if missing.any() else block
+
+
+def _reach(distances: Floats, trim: float) -> float:
+    if not trim:
+        return np.inf
+    typical, upper = np.quantile(distances.min(axis=0), [0.5, 1 - trim], method="higher")
+    return max(upper, _FAR * typical) * (1 + 1e-9)  # so that rounding cannot drop the last row
+
+
+def _memberships(distances: Floats, reach: float) -> Floats:
+    is_nearest = distances.argmin(axis=0) == np.arange(len(distances))[:, None]
+    return (is_nearest & (distances <= reach)).astype(float)
 
 
 def _squared_distances(points: Floats, centres: Floats) -> Floats:
