@@ -1,4 +1,4 @@
-"""Rebuild the plots in docs/images/: those of the worked examples, and three of orders.csv."""
+"""Rebuild the plots in docs/images/: those of the worked examples, and a few more."""
 
 import contextlib
 import runpy
@@ -14,6 +14,8 @@ from oddrows import plots
 
 EXAMPLES = Path(__file__).resolve().parent
 WORKED_EXAMPLES = (
+    "iris_forest",
+    "iris_xgboost",
     "gamma_davis",
     "noisy_signal",
     "knn_criteria",
@@ -25,8 +27,10 @@ WORKED_EXAMPLES = (
 
 
 def draw_everything() -> None:
-    for name in WORKED_EXAMPLES:
-        runpy.run_path(str(EXAMPLES / f"{name}.py"), run_name="__main__")
+    results = {name: runpy.run_path(str(EXAMPLES / f"{name}.py")) for name in WORKED_EXAMPLES}
+    iris = results["iris_forest"]
+    iris_map = plots.row_map(iris["detector"], iris["flowers"], iris["species"])
+    iris_map.figure.savefig("output/iris_map.png", dpi=150)
     orders = oddrows.scan(EXAMPLES / "orders.csv")
     for plot in (plots.score_distribution, plots.row_map, plots.explain_row):
         plot(orders).figure.savefig(f"output/orders_{plot.__name__}.png", dpi=150)

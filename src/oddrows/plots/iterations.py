@@ -63,7 +63,7 @@ def save_animation(findings: Findings, ax: Axes, path: Path) -> None:
     """Write a GIF of the iterations, and leave the last one on the axes."""
     steps, figure = _Steps(findings, None), root_figure(ax)
     writer, shown = PillowWriter(fps=_FRAMES_A_SECOND), steps.spread(_MOST_FRAMES)
-    with writer.saving(figure, path, dpi=80):
+    with writer.saving(figure, path, dpi=75):
         for iteration in shown:
             ax.clear()
             keys = steps.draw(prepare(ax), iteration)

@@ -68,6 +68,9 @@ class _Placer(Artist):
             half = np.divide(label.get_window_extent(renderer).size, 2)
             gaps = _GAP * point / np.hypot(*_SIDES.T)[:, None]
             centres = anchor + _SIDES * (half + gaps)
+            # A name that is nearer to another named point would seem to be that point's.
+            distances = np.linalg.norm(centres[:, None] - anchors, axis=2)
+            centres = centres[distances[:, rank] <= distances.min(axis=1) + _MARKER_RADIUS * point]
             boxes = [Bbox([centre - half, centre + half]) for centre in centres]
             free = [box for box in boxes if self._holds(box) and not box.count_overlaps(taken)]
             best = min(free, key=points_covered, default=None)

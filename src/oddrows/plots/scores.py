@@ -28,7 +28,8 @@ def score_by_row(source: Source, X: Any = None, y: Any = None, *, ax: Axes | Non
     set_axis(ax, "x", Span(0, 0, last, last), "Row, counted from 0", margin=0.02)
     ax.xaxis.set_major_locator(MaxNLocator(8 if last < 100_000 else 5, steps=ROUND, integer=True))
     set_axis(ax, "y", _score_span(points), SCORE)
-    keys = points.draw(ax, findings.positions[points.rows].astype(float), points.scores)
+    positions = findings.positions[points.rows].astype(float)
+    keys = points.draw(ax, positions, points.scores, findings.threshold)
     keys.append(ax.axhline(findings.threshold, **cut_style(findings.threshold)))
     return finish(ax, findings.headline, keys, points.note)
 

@@ -107,9 +107,14 @@ def _bulk(values: Floats) -> tuple[float, float] | None:
     """The range of all but the outermost few; of the distinct values, if nearly all are equal."""
     values = np.sort(values[~np.isnan(values)])
     for ordered in (values, np.unique(values)):
-        outermost = 1 + len(ordered) // 50
-        if len(ordered) > 2 * outermost and ordered[outermost] < ordered[-1 - outermost]:
-            return float(ordered[outermost]), float(ordered[-1 - outermost])
+        few, tenth = 1 + len(ordered) // 50, 1 + len(ordered) // 10
+        if len(ordered) > 2 * few and ordered[few] < ordered[-1 - few]:
+            # A heavy tail holds more than a few values, so the middle four fifths have a say too.
+            low, high = ordered[tenth], ordered[-1 - tenth]
+            reach = _PLAIN_PART_OF_TAIL * (high - low) or np.inf
+            return float(max(ordered[few], low - reach)), float(
+                min(ordered[-1 - few], high + reach)
+            )
     return None
 
 
