@@ -33,7 +33,7 @@ _UNSEEN_LOG_ODDS = 12.0
 # Odds 16 times as high rank with a cell twice as far out.
 _ODDS_POWER = 0.25
 _LEAST_CELL_CUT = 5.0
-_CELL_CUT_REACH = 1.25
+_CELL_CUT_REACH = 1.5
 
 
 class Verdicts(NamedTuple):

@@ -120,8 +120,8 @@ class ProximityDetector(ForestDetector):
         has_company = self._raw < len(scores) / _COMPANY
         least = thresholds.just_above(scores.max(where=has_company, initial=_BREIMANS_CUT))
         cut = float(np.sinh(thresholds.tail_cut(np.arcsinh(scores), _TAIL_REACH)))
-        doubtful = np.flatnonzero((least < scores) & (scores <= cut))
-        if self._n_classes > 1 and len(doubtful):
+        if self._n_classes > 1:
+            doubtful = np.flatnonzero((least < scores) & (scores <= cut))
             rows, classes = self._rows.take(doubtful), self._labels_of(self._rows)
             closest = self._closest(self._leaves(rows), doubtful, N_SIMILAR)
             agreeing = ((classes[closest] == classes[doubtful, None]) | (closest < 0)).sum(axis=1)
@@ -176,10 +176,10 @@ class ProximityDetector(ForestDetector):
         backing = ((around[:, :, None] == around[:, None]) & (around >= 0)[:, None]).sum(axis=2)
         rivals = around[np.arange(len(around)), backing.argmax(axis=1)].clip(0)
         outvoted = backing.max(axis=1) > (around == classes[:, None]).sum(axis=1)
-        is_flagged = self._score(rows, new).scores > self.threshold_
+        is_high = self._score(rows, new).scores > min(self.threshold_, _BREIMANS_CUT)
         disputed = (outvoted & (labels != NO_LABEL)) | (labels == UNSEEN_LABEL)
         remarks = [""] * len(labels)
-        for i in np.flatnonzero(disputed | is_flagged):
+        for i in np.flatnonzero(disputed | is_high):
             remarks[i] = (
                 self._class_remark(labels[i], rivals[i], closest[i])
                 if disputed[i]

@@ -8,7 +8,8 @@ from oddrows.arrays import Ints
 from oddrows.detectors.state import SavedState, State
 from oddrows.kernels.tree_walk import COLUMN, IF_MISSING, LEFT, RIGHT
 from oddrows.methods.forest.cells import CellModel
-from oddrows.methods.forest.labels import N_WITNESSES, ClassShapes, LabelModel
+from oddrows.methods.forest.labels import N_WITNESSES, LabelModel
+from oddrows.methods.forest.shapes import ClassShapes
 from oddrows.methods.forest.trees import Trees, Votes
 
 _MOST_NODES = 2**31

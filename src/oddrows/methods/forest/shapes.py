@@ -1,0 +1,92 @@
+"""A Student t distribution for each class, which sees slanted borders that trees cannot."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from oddrows.arrays import Floats, Ints
+from oddrows.kernels.label_evidence import class_distances
+
+_MOST_AXES = 40
+# Past this many scale units a feature grows only by its logarithm.
+_FAR = 4.0
+_RIDGE = 0.003
+_TAIL_DEGREES = 8
+# A class's shape leans on the shared one as if on this many rows for each axis.
+_BORROWED_ROWS = 0.5
+# Taking a row out must leave its class this much weight, and this share of its spread.
+_LEAST_SIZE_LEFT = 0.3
+_LEAST_SPREAD_LEFT = 0.02
+
+
+class ClassShapes(NamedTuple):
+    #: Features x axes. In these coordinates the shape that all classes share is a unit ball.
+    axes: Floats
+    means: Floats
+    #: For each class, the inverse of its covariance's Cholesky factor.
+    whiteners: Floats
+    #: Each class's sum of trust.
+    sizes: Floats
+
+    @classmethod
+    def fit(
+        cls, features: Floats, axes: Floats, labels: Ints, trust: Floats, n_classes: int
+    ) -> ClassShapes:
+        points, width = _drawn_in(features) @ axes, axes.shape[1]
+        sizes = np.bincount(labels, trust, n_classes).clip(min=1e-9)
+        means, scatters = np.zeros((n_classes, width)), np.zeros((n_classes, width, width))
+        for c in np.unique(labels):
+            members, weights = points[labels == c], trust[labels == c]
+            means[c] = weights @ members / sizes[c]
+            scatters[c] = (members - means[c]).T * weights @ (members - means[c])
+        shared, ridge = scatters.sum(axis=0) / sizes.sum(), _RIDGE * np.eye(width)
+        borrowed = _BORROWED_ROWS * width
+        own = (scatters + borrowed * shared) / (sizes + borrowed)[:, None, None] + ridge
+        turn = np.linalg.inv(np.linalg.cholesky(shared + ridge)).T
+        whiteners = np.linalg.inv(np.linalg.cholesky(turn.T @ own @ turn))
+        return cls(axes @ turn, means @ turn, np.tril(whiteners), sizes)
+
+    def measure(self, features: Floats, own: Ints, trust: Floats) -> tuple[Floats, Floats]:
+        """2 x classes x n: log densities and squared distances, by own and by shared shape.
+
+        Each row is first taken out of its `own` class, which it joined with weight `trust`.
+        """
+        # einsum, unlike BLAS, rounds a row the same way in any batch.
+        points = np.einsum("ij,jk->ik", _drawn_in(features), self.axes).T.copy()
+        width, rows, sizes = len(points), np.arange(len(features)), self.sizes[own]
+        squares = np.zeros((2, len(self.means), len(rows)))
+        class_distances(points, self.means, self.whiteners, squares)
+
+        # Without the row the mean moves away, and the covariance loses one outer product.
+        stretch = sizes / np.maximum(sizes - trust, np.minimum(sizes, _LEAST_SIZE_LEFT))
+        part = trust / (sizes + _BORROWED_ROWS * width)
+        rest = np.maximum(1 - part, _LEAST_SPREAD_LEFT)
+        shrink = np.maximum(1 - part * stretch * squares[0, own, rows], _LEAST_SPREAD_LEFT)
+        squares[:, own, rows] *= stretch**2
+        squares[0, own, rows] *= rest / shrink
+
+        logs = np.log1p(squares / _TAIL_DEGREES)
+        logs *= -(_TAIL_DEGREES + width) / 2
+        logs += np.log(self.sizes)[:, None]
+        logs[0] += np.log(np.einsum("cii->ci", self.whiteners)).sum(axis=1, keepdims=True)
+        logs[0, own, rows] += (width * np.log(rest) - np.log(shrink)) / 2
+        return logs, squares
+
+
+def main_axes(features: Floats) -> Floats:
+    """All the features, or a wide table's leading principal axes."""
+    if features.shape[1] <= _MOST_AXES:
+        return np.eye(features.shape[1])
+    from sklearn.utils.extmath import randomized_svd
+
+    points = _drawn_in(features)
+    return randomized_svd(points - points.mean(axis=0), _MOST_AXES, n_iter=4, random_state=0)[2].T
+
+
+def _drawn_in(features: Floats) -> Floats:
+    near = features.clip(-_FAR, _FAR)
+    far = near != features
+    near[far] += np.arcsinh(features[far] - near[far])
+    return near

@@ -1,0 +1,165 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import multivariate_t
+from sklearn.datasets import load_iris
+
+from oddrows import LabelDetector
+from oddrows.kernels.label_evidence import local_means
+from oddrows.methods.forest.shapes import ClassShapes
+
+
+def three_classes(rng, n_rows=600):
+    labels = np.arange(n_rows) % 3
+    return 20 + rng.normal(size=(n_rows, 5)) + 5 * np.eye(3, 5)[labels], labels
+
+
+def test_both_faults_lead_one_ranking_and_each_has_its_reason():
+    iris = load_iris(as_frame=True)
+    frame, labels = iris.data, iris.target_names[iris.target]
+    labels[120], frame.iloc[10, 1] = "versicolor", 37
+    detector = LabelDetector().fit(frame, labels)
+    assert np.flatnonzero(detector.is_outlier_).tolist() == [10, 120]
+    assert np.flatnonzero(detector.is_mislabelled_).tolist() == [120]
+    assert detector.suggested_labels_[[10, 120]].tolist() == ["setosa", "virginica"]
+
+    damaged, mislabelled = detector.explain(frame.iloc[[10, 120]], labels[[10, 120]])
+    assert damaged.reason.startswith("sepal width (cm) is 37; similar rows have 3")
+    assert 3 < damaged.expected["sepal width (cm)"] < 4.2
+    assert set(labels[list(damaged.similar_rows)]) == {"setosa"}
+    assert 10 not in damaged.similar_rows
+    assert mislabelled.reason == "labelled versicolor, but all of its 10 closest rows are virginica"
+
+
+@pytest.mark.parametrize("noise", [0.01, 0.05, 0.2, 0.35])
+def test_the_flags_follow_the_share_of_wrong_labels(noise, rng):
+    rows, truth = three_classes(rng)
+    wrong = np.arange(600) < noise * 600
+    detector = LabelDetector().fit(rows, (truth + wrong * rng.integers(1, 3, 600)) % 3)
+    flagged = detector.is_mislabelled_
+    assert 2 * (flagged & wrong).sum() / (flagged.sum() + wrong.sum()) > 0.9
+    assert detector.label_noise_ == pytest.approx(noise, rel=0.3)
+    assert (detector.suggested_labels_ == truth)[wrong].mean() > 0.9
+
+
+def test_a_model_of_clean_rows_flags_a_later_wrong_label_and_little_else(rng):
+    detector = LabelDetector().fit(*three_classes(rng))
+    assert detector.is_outlier_.sum() <= 1
+    rows, labels = three_classes(rng)
+    labels[0] = 2
+    flagged = detector.predict(rows, labels) == -1
+    assert flagged[0]
+    assert flagged.sum() <= 4
+
+
+def test_labels_that_the_columns_cannot_predict_are_not_called_wrong(rng):
+    detector = LabelDetector().fit(rng.normal(size=(500, 8)), rng.integers(2, size=500))
+    assert not detector.is_mislabelled_.any()
+    assert "better than chance" in " ".join(detector.notes_)
+
+
+@pytest.mark.parametrize("size", [1, 3, 9])
+@pytest.mark.parametrize("distance", [7, 100])
+def test_a_tiny_but_distinct_class_is_not_flagged(size, distance, rng):
+    rows, labels = three_classes(rng, 300)
+    rows[:size, 4] += distance
+    labels[:size] = 3
+    assert not LabelDetector().fit(rows, labels).is_outlier_[:size].any()
+
+
+def test_a_misspelt_label_amid_its_class_is_flagged(rng):
+    rows, codes = three_classes(rng, 300)
+    labels = np.array(["red", "green", "blue"])[codes]
+    labels[0] = "rde"
+    detector = LabelDetector().fit(rows, labels)
+    assert detector.is_mislabelled_[0]
+    assert detector.suggested_labels_[0] == "red"
+
+
+def test_wide_sparse_binary_columns_find_flips_and_no_damage(rng):
+    truth = np.arange(600) % 3
+    rates = rng.beta(0.4, 8, 200) * np.exp(rng.normal(size=(3, 200)))
+    rows, labels = rng.random((600, 200)) < rates[truth], truth.copy()
+    labels[:30] = (labels[:30] + 1) % 3
+    detector = LabelDetector().fit(rows.astype(float), labels)
+    assert detector.is_mislabelled_[:30].mean() > 0.8
+    assert detector.is_outlier_[30:].mean() < 0.02
+
+
+def test_a_row_that_breaks_a_sum_is_flagged(rng):
+    parts = 1e6 * rng.normal(size=(500, 2))
+    rows = np.column_stack([parts, parts.sum(axis=1)])
+    rows[7, 2] += 1e6
+    detector = LabelDetector().fit(rows, parts[:, 0] > 0)
+    assert detector.outlier_scores_.argmax() == 7
+    assert detector.is_outlier_[7]
+
+
+def test_a_tied_group_is_flagged_whole():
+    rows = np.repeat([0.0, 50.0], [92, 8])[:, None]
+    detector = LabelDetector(contamination=0.05).fit(rows, np.arange(100) % 2)
+    assert_array_equal(detector.is_outlier_, rows[:, 0] == 50)
+
+
+def test_scores_keep_rising_far_out(rng):
+    detector = LabelDetector().fit(*three_classes(rng, 150))
+    far = 20 + np.outer([12, 100, 1e6, 1e300], [0, 0, 0, 0, 1])
+    scores = detector.outlier_score(far)
+    assert np.isfinite(scores).all()
+    assert (np.diff(scores, prepend=detector.threshold_) > 0).all()
+
+
+def test_cell_scores_cover_every_row_and_categories_are_judged(rng):
+    rows, labels = three_classes(rng, 300)
+    frame = pd.DataFrame(rows, columns=list("abcde")).assign(kind=np.array(list("xyz"))[labels])
+    frame.iloc[0], frame.iloc[1, 0] = None, np.nan
+    detector = LabelDetector().fit(frame, labels)
+    cells = detector.cell_scores_
+    assert cells.shape == (300, 6)
+    assert np.isnan(cells[0]).all()
+    assert cells[1, 0] == 0
+    assert_array_equal(cells.max(axis=1), detector.assessment_.details["cell_score"])
+    assert detector.suggested_labels_[0] is None
+
+    fresh = frame.iloc[[6]].assign(kind="w")
+    assert detector.predict(fresh, [0]) == [-1]
+    assert detector.reasons(fresh, [0])[0].startswith('kind is "w", which no training row has')
+
+
+def test_a_table_larger_than_the_fitted_sample_keeps_its_rare_class(rng):
+    rows, labels = three_classes(rng, 9_000)
+    rows[:12, 4] += 9
+    labels[:12], labels[100:190] = 3, (labels[100:190] + 1) % 3
+    detector = LabelDetector().fit(rows, labels)
+    assert not detector.is_outlier_[:12].any()
+    assert detector.is_mislabelled_[100:190].mean() > 0.9
+    assert_array_equal(
+        detector.outlier_score(rows[::-7], labels[::-7]), detector.outlier_scores_[::-7]
+    )
+
+
+def test_class_densities_are_student_t_up_to_a_constant(rng):
+    points, labels = rng.normal(size=(60, 3)), np.arange(60) % 2
+    shapes = ClassShapes.fit(points, np.eye(3), labels, np.ones(60), 2)
+    logs, _ = shapes.measure(points, labels, np.zeros(60))
+    scatters = [30 * np.cov(points[labels == c].T, bias=True) for c in (0, 1)]
+    shared, ridge = sum(scatters) / 60, 0.003 * np.eye(3)
+    own = [(scatter + 1.5 * shared) / 31.5 for scatter in scatters]
+    for found, covariances in zip(logs, [own, [shared, shared]], strict=True):
+        wanted = [
+            multivariate_t(points[labels == c].mean(axis=0), shape + ridge, df=8).logpdf(points)
+            for c, shape in enumerate(covariances)
+        ]
+        assert np.ptp(found - wanted) < 1e-9
+
+
+def test_local_means_are_drawn_in_to_the_median(rng):
+    known = np.column_stack([rng.standard_cauchy(40), rng.integers(3, size=40)])
+    neighbours, weights = rng.integers(40, size=(40, 12)), rng.random((40, 12))
+    means = np.empty_like(known)
+    local_means(known, known, neighbours, weights, np.array([False, True]), 1.0, means)
+    numbers, codes = known[neighbours].transpose(2, 0, 1)
+    medians = np.median(numbers[:, :9], axis=1, keepdims=True)
+    assert_allclose(means[:, 0], np.average(numbers.clip(medians - 1, medians + 1), 1, weights))
+    assert_allclose(means[:, 1], np.average(codes == known[:, [1]], 1, weights))
