@@ -33,7 +33,7 @@ def table_names(data: Path) -> list[str]:
 
 
 def labelled_table(data: Path, name: str) -> tuple[np.ndarray, np.ndarray]:
-    """Numbers and class codes. Every peer can read them: a missing cell holds its column's median."""
+    """Numbers and class codes. For the peers' sake a missing cell holds its column's median."""
     if name in BUNDLED:
         return getattr(datasets, f"load_{name}")(return_X_y=True)
     path = data / "labelled" / f"{name}.csv"
@@ -66,7 +66,7 @@ def flip_to_confusable(table: Labelled, share: float, rng: np.random.Generator) 
 
 
 def damage(table: Labelled, share: float, rng: np.random.Generator) -> Labelled:
-    """Multiply one or two cells of a row by 10, or swap two. A draw that changes nothing is redrawn."""
+    """Multiply one or two cells of a row by 10, or swap two, until the row has changed."""
     X = table.X.copy()
     for row in _sound_rows(table, share, rng):
         while X[row].any() and (X[row] == table.X[row]).all():

@@ -51,11 +51,11 @@ class LabelDetector(ForestDetector):
     """Wrong labels, each with a suggested one, and damaged cells.
 
     A forest of extra trees gives each row its neighbours: `p(i, k)` is the mean over trees of
-    [same leaf] / (other rows in that leaf), after Breiman's proximity. The label score is the chance
-    that the label is wrong, given each class's sum of `p^2`, the classes' shapes and the estimated
-    share of wrong labels. A cell's score is its distance from what the neighbours and the row's
-    other cells expect. The row's score is the larger of its label's odds over their cut, to the
-    power 1/4, and its worst cell over the cell cut, so that 1 is the automatic cut for both.
+    [same leaf] / (other rows in that leaf), after Breiman's proximity. The label score is the
+    chance that the label is wrong, given each class's sum of `p^2`, the classes' shapes and the
+    estimated share of wrong labels. A cell's score is its distance from what the neighbours and the
+    row's other cells expect. The row's score is the larger of `(odds / their cut)^(1/4)` and
+    `worst cell / its cut`, so the automatic cut is 1 for both faults.
 
     Where classes overlap, a wrong label cannot be told from an unusual row; and many rows with the
     same fault vouch for each other.
@@ -208,8 +208,8 @@ class LabelDetector(ForestDetector):
             scores, expected = self._cell_model.judge(around, _believed(labels, *by_label))
             if in_full:
                 return Verdicts(*by_label, scores, expected, found.rows)
-            nothing = np.empty((len(labels), 0), np.int64)
-            return Verdicts(*by_label, scores.max(axis=1, keepdims=True), nothing, nothing)
+            worst = scores.max(axis=1, keepdims=True)
+            return Verdicts(*by_label, worst, expected[:, :0].copy(), found.rows[:, :0].copy())
 
         size = min(ROWS_AT_ONCE, 32 + _CELLS_AT_ONCE // (len(self.columns_) + self._n_classes))
         blocks = map_blocks(judge_block, len(rows.values), size, self.n_jobs)

@@ -150,7 +150,7 @@ class ProximityDetector(ForestDetector):
         return ClassMeasure(leaves, self._trees.sizes, classes, self._in_bag, self.n_jobs)
 
     def _read_votes(self, planted: Planted) -> Votes:
-        """The forest's own votes if it predicts our classes; else those of the rows in each leaf."""
+        """The forest's own votes if it predicts our classes; else those of each leaf's rows."""
         theirs, ours = getattr(self.forest_, "classes_", None), planted.classes
         if ours is None and theirs is not None and hasattr(self, "classes_"):
             ours = match_classes(theirs, self.classes_)

@@ -2,7 +2,8 @@
 
 Leaves are numbered across the whole forest. `members[starts[leaf]:starts[leaf + 1]]` lists a leaf's
 rows in ascending order. Rows are sorted by class, so a class is a range of rows, and a run in each
-leaf's list. Indices are unsigned, which spares Numba a test for negative ones at every step.
+leaf's list. Indices are unsigned, which spares Numba a test for negative ones at every step; they
+are cast before they meet a signed number, or the sum would be a float.
 """
 
 from __future__ import annotations
@@ -45,7 +46,7 @@ def list_members(
 
 
 @subroutine
-def _first_from(row: int, members: Indices, low: int, high: int) -> int:
+def _first_from(row: int, members: Indices, low: np.int64, high: np.int64) -> np.int64:
     """The first place in a leaf's list that holds `row` or a later one."""
     if low == high or members[low] >= row:
         return low
@@ -85,7 +86,7 @@ def squares_by_comparing(queries: Shorts, spans: Ints, by_tree: Shorts, sums: In
             leaf = queries[i, tree]
             for row in range(padded):
                 shared[row] += by_tree[tree, low + row] == leaf
-        total = 0
+        total = np.int64(0)
         for row in range(size):
             total += np.int64(shared[row]) ** 2
         sums[i] = total
@@ -100,7 +101,7 @@ def squares_by_row(
     It visits every member of the query's leaves. `shared` is zeroed scratch, one for each row.
     """
     for i in range(len(queries)):
-        visits, earlier = 0, 0
+        visits, earlier = np.int64(0), np.int64(0)
         for leaf in queries[i]:
             prefetch(members, np.int64(starts[leaf]))
             prefetch(members, np.int64(starts[leaf + 1]) - 1)
@@ -143,17 +144,18 @@ def squares_by_tree(
     leaves, starts, members = indexed
     queries, query_starts, query_members = queried
     later, n_trees = np.uint64(tree + 1), np.uint64(leaves.shape[1])
+    last = len(members) - 1
     for leaf in range(tree_starts[tree], tree_starts[tree + 1]):
-        tallied, zero, size = -1, np.uint32(0), 0
+        tallied, zero, size = -1, np.uint32(0), np.int64(0)
         for query_place in range(query_starts[leaf], query_starts[leaf + 1]):
-            i, total = query_members[query_place], 0
+            i, total = query_members[query_place], np.int64(0)
             if spans[i, 0] == spans[i, 1]:
                 continue
             if spans[i, 0] != tallied:
                 low, high = _run(leaf, spans[i], starts, members)
                 tallied, zero, size = spans[i, 0], np.uint32(low), np.int64(high - low)
                 for place in range(low, high):
-                    coming = np.int64(members[min(np.int64(place) + _AHEAD, len(members) - 1)])
+                    coming = np.int64(members[np.minimum(np.int64(place) + _AHEAD, last)])
                     for cell in range(tree + 1, leaves.shape[1] + _LINE - 1, _LINE):
                         prefetch(leaves, coming * leaves.shape[1] + cell)
                     row = members[place]
@@ -217,7 +219,7 @@ def proximity_rows(
 
 
 @subroutine
-def offer(row: int, value: float, rows: Ints, values: Floats) -> None:
+def offer(row: np.int64, value: float, rows: Ints, values: Floats) -> None:
     """Insert a row into a list of the largest values. Of equal values, the earlier row leads."""
     slot = len(rows)
     while slot and (

@@ -161,8 +161,8 @@ class ForestDetector(Detector):
         used |= not used.any()
         if not used.all():
             self.notes_.append(
-                f"{(~used).sum():,} of the {len(used):,} trees have a single leaf, which would make "
-                "all rows neighbours, so they are left out."
+                f"{(~used).sum():,} of the {len(used):,} trees have a single leaf, which would "
+                "make all rows neighbours, so they are left out."
             )
         self._trees = Trees.join([forest.trees[t] for t in np.flatnonzero(used)])
         if forest.rounds and not changed.all():

@@ -129,7 +129,7 @@ class CellModel(NamedTuple):
 
 
 def _slopes(residuals: Floats, spreads: Floats, categorical: Bools) -> Floats | None:
-    """A ridge regression of each numeric residual on the others, without the worst tenth of rows."""
+    """A ridge regression of each numeric residual on the others, over the best 90% of rows."""
     n_rows, width = residuals.shape
     if width > _MOST_REGRESSED_COLUMNS:
         return None

@@ -35,5 +35,5 @@ class CopyFinder:
 
 def _hashes(values: Floats) -> NDArray[np.uint64]:
     hashes = np.empty(len(values), np.uint64)
-    hash_rows(np.require(values, np.float64, "CW"), hashes)
+    hash_rows(np.require(values, np.float64, ["C", "W"]), hashes)
     return hashes

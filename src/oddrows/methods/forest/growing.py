@@ -47,7 +47,10 @@ class Standardised(NamedTuple):
         """Rewrite the thresholds in place. scikit-learn's are views, so its model follows."""
         nodes = np.flatnonzero(tree.left >= 0)
         centre, scale = (part[tree.columns[nodes]] for part in self.scaler)
-        tree.thresholds[nodes] = tree.thresholds[nodes] * scale + centre
+        cuts = tree.thresholds[nodes] * scale + centre
+        # XGBoost cuts just under a value, which rounding must not carry to the other side.
+        overshoots = (cuts - centre) / scale > tree.thresholds[nodes]
+        tree.thresholds[nodes] = np.where(overshoots, np.nextafter(cuts, -np.inf), cuts)
 
 
 class Ranks(NamedTuple):

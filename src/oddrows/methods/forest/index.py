@@ -114,9 +114,9 @@ class LeafIndex(NamedTuple):
         ends = np.zeros(len(queries.leaves) + 1, np.int64)
         rows, values = np.empty(room, np.int32), np.empty(room)
         scratch = np.zeros(len(self.leaves), np.uint32)
-        *located, trees = queries
-        found = ends, rows, values
-        proximity_rows(*located, self.starts, self.members, (trees, self.trees), scratch, found)
+        leaves, spans, selves, trees = queries
+        bags, found = (trees, self.trees), (ends, rows, values)
+        proximity_rows(leaves, spans, selves, self.starts, self.members, bags, scratch, found)
         return ends, rows[: ends[-1]], values[: ends[-1]]
 
     def map_queries(

@@ -89,7 +89,7 @@ def _scikit_learn(model: Any, X: Any) -> Any:
     from sklearn.utils.validation import validate_data
 
     trees = scikit_learn_trees(model)
-    if hasattr(model, "apply") and np.ndim(getattr(model, "estimators_", None)) < 2:
+    if hasattr(model, "apply") and np.ndim(getattr(model, "estimators_", ())) < 2:
         return model.apply(X)
     X = validate_data(
         model, X, reset=False, dtype=np.float32, accept_sparse="csr", ensure_all_finite="allow-nan"

@@ -72,7 +72,7 @@ class Trees(NamedTuple):
 
     def walk(self, values: Floats, n_jobs: int | None = None) -> Ints32:
         """The leaf that each row reaches in each tree. `values` must have every tested column."""
-        values = np.require(values, np.float64, "CW")
+        values = np.require(values, np.float64, ["C", "W"])
         leaves = np.empty((len(values), len(self.roots)), np.int32)
 
         def walk_block(start: int, stop: int) -> None:
@@ -96,7 +96,7 @@ class Votes(NamedTuple):
     def of_trees(
         cls, trees: Sequence[Tree], used: Bools, baseline: Floats, codes: Ints, n_classes: int
     ) -> Votes:
-        """`codes` are ours for the forest's classes. Unused trees, of one leaf, join the baseline."""
+        """`codes` are ours for the forest's classes. An unused tree's one leaf is baseline."""
         counts, classes, weights = [np.zeros(1, np.int64)], [], []
         base = np.full(n_classes, np.finfo(float).min)  # never a class that the forest lacks
         base[codes] = baseline
