@@ -182,8 +182,8 @@ def test_small_and_awkward_layouts(text, names, rows, saved):
     assert (" ".join(table.names), table.text_rows(range(len(table)))) == (names, rows)
 
 
-@pytest.mark.parametrize("text", ["€", "男", "Dië Dôlé-Voçmîté"])
-def test_utf8_is_never_taken_for_another_encoding(text, saved):
+@pytest.mark.parametrize("text", ["€", "男", "Dië Dôlé-Voçmîté", "a\0"])
+def test_odd_text_in_utf8_is_not_taken_for_another_encoding(text, saved):
     assert read_table(saved(f"name,x\nplain,1\n{text},2\n")).cell(1, "name") == text
 
 

@@ -13,7 +13,7 @@ from oddrows.errors import InputError, TooLargeError
 from oddrows.tables.limits import LONGEST_ROW
 
 # With every encoding to choose from, a few accents are often taken for another alphabet.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp932"]
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp932"]
 _SAMPLE_BYTES = 65_536
 
 
@@ -80,10 +80,11 @@ def check_row_length(n_bytes: int) -> None:
 
 
 def _find_encoding(block: bytes) -> str:
-    possible = [match.encoding for match in from_bytes(block, threshold=1, cp_isolation=_ENCODINGS)]
+    matches = from_bytes(block, threshold=1, cp_isolation=_ENCODINGS)
+    possible = [name for match in matches for name in match.could_be_from_charset]
     if not possible:
         raise InputError(
             "it is not CSV, Excel, Parquet or JSON Lines, or its encoding is unusual. "
             "If it is text, give --encoding."
         )
-    return codecs.lookup("utf_8" if "utf_8" in possible else possible[0]).name
+    return "utf-8" if {"ascii", "utf_8"} & set(possible) else codecs.lookup(possible[0]).name
