@@ -2,21 +2,30 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
-from oddrows.arrays import Floats
+from oddrows.arrays import Floats, Ints
 from oddrows.detectors.base import Detector
-from oddrows.detectors.rows import Rows, Scored
+from oddrows.detectors.rows import Assessment, Evidence, Rows, Scored
 from oddrows.detectors.state import SavedState, State
-from oddrows.methods.auto.blend import Blend, automatic_cut
+from oddrows.detectors.thresholds import just_above
+from oddrows.kernels.pool import one_blas_thread
+from oddrows.methods.auto.blend import ODD, Blend, automatic_cut
 from oddrows.methods.auto.categories import N_LEVELS, Categories, paired_columns
 from oddrows.methods.auto.margins import N_BINS, Margins
 from oddrows.methods.auto.measures import Cells, Measures, Yardsticks
 from oddrows.methods.auto.references import LARGEST_COORDINATE, References
 from oddrows.methods.scaling import Scaler
+from oddrows.tables.columns import UNSEEN
+
+_CELLS_WORTH_THREADS = 100_000
+# A gap or a pair becomes the reason if it adds this much to the score, and more than all else.
+_WORTH_TELLING = 2.0
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -24,13 +33,13 @@ class AutoDetector(Detector):
     """The default without a label: a blend of measures, with nothing to choose.
 
     The score is a weighted sum, near 0 for a typical row, of: the distance to the nearest
-    reference row in each of eight samples, after whitening by the table's core, with a toll on
+    reference row in each of several samples, after whitening by the table's core, with a toll on
     remote references; the most extreme cell; that distance against the references' own spacing,
     as in Breunig's local outlier factor; lying in a valley of a column's histogram; lying in a
     pile at a column's limit, or beyond the limit, as in Dixon's test; a rare category; and a pair
     of categories that do not go together.
 
-    Weakness: at most 1,024 references stand for the table, so it misses fine structure in a large
+    Weakness: at most 2,048 references stand for the table, so it misses fine structure in a large
     one, and a small but legitimate group far from the rest scores high.
 
     It takes only the parameters, and has only the attributes, that every detector has.
@@ -41,21 +50,70 @@ class AutoDetector(Detector):
 
     def _fit(self, rows: Rows) -> Scored:
         cells = self._cells(rows)
-        self._yardsticks = Yardsticks.fit(cells, self._counts(), self.random_state, self.n_jobs)
-        measures = self._yardsticks.measure(cells, new=False, n_jobs=self.n_jobs)
+        with self._threads(rows) as n_jobs:
+            self._yardsticks = Yardsticks.fit(cells, self._counts(), self.random_state, n_jobs)
+            measures = self._yardsticks.measure(cells, new=False, n_jobs=n_jobs)
         self._blend = Blend.fit(measures)
         return Scored(self._blend.score(measures))
 
     def _score(self, rows: Rows, new: bool) -> Scored:
-        measures = self._yardsticks.measure(self._cells(rows), new, self.n_jobs)
+        with self._threads(rows) as n_jobs:
+            measures = self._yardsticks.measure(self._cells(rows), new, n_jobs)
         return Scored(self._blend.score(measures))
 
     def _automatic_cut(self, scores: Floats) -> float:
-        return automatic_cut(scores)
+        return just_above(automatic_cut(scores))
+
+    def _adopt_training(self, assessment: Assessment) -> None:
+        """An odd row that the cut happened to spare is no example of an ordinary one."""
+        super()._adopt_training(assessment)
+        unflagged = self._ordinary_exemplars
+        plain = assessment.scores[unflagged.positions] <= ODD
+        self._ordinary_exemplars = unflagged.subset(plain) if plain.any() else unflagged
+
+    def _evidence(self, rows: Rows, new: bool) -> Evidence:
+        """Similar rows' ranges show neither a gap inside them nor a bad pair: those are told."""
+        evidence = super()._evidence(rows, new)
+        cells, sticks = self._cells(rows), self._yardsticks
+        boosted = self._blend.boosted(sticks.measure(cells, new, n_jobs=1))
+        leading = np.maximum(np.max(boosted, axis=0), _WORTH_TELLING)
+        categorical = self._exemplars.categorical
+        remarks = [""] * len(rows.values)
+
+        def tell(row: int, columns: Ints, finding: str) -> None:
+            named = [(self.columns_[j], rows.values[row, j]) for j in columns]
+            stated = " and ".join(f"{column.name} is {column.format(v)}" for column, v in named)
+            remarks[row] = f"{stated}; {finding}"
+            evidence.shares[row, columns] = 1 + evidence.shares[row].sum()
+
+        scaled = cells.blanked(sticks.margins.scaler.apply(cells.numbers))
+        depths = sticks.margins.in_valleys(np.arcsinh(scaled))
+        for row in np.flatnonzero(boosted.valley >= leading):
+            j = np.flatnonzero(~categorical)[depths[row].argmax()]
+            similar, value = evidence.similar_values[row, :, j], rows.values[row, j]
+            below, above = similar[similar < value], similar[similar > value]
+            if len(below) and len(above):
+                low, high = map(self.columns_[j].format, (below.max(), above.min()))
+                tell(row, np.array([j]), f"similar rows have up to {low}, or from {high}")
+        pairs = sticks.categories.worst_pairs(cells.codes, cells.missing_codes)[1]
+        for row in np.flatnonzero(boosted.mismatch >= leading):
+            columns = np.flatnonzero(categorical)[pairs[row]]
+            if UNSEEN not in rows.values[row, columns]:
+                tell(row, columns, "these seldom or never go together")
+        told = np.array([bool(remark) for remark in remarks])
+        return evidence._replace(remarks=remarks, remark_suffices=told)
+
+    @contextmanager
+    def _threads(self, rows: Rows) -> Iterator[int | None]:
+        """Yield the `n_jobs` to use. A small table is done sooner than BLAS can be limited."""
+        if rows.values.size < _CELLS_WORTH_THREADS:
+            yield 1
+        else:
+            with one_blas_thread():
+                yield self.n_jobs
 
     def _cells(self, rows: Rows) -> Cells:
-        categorical = np.array([column.is_categorical for column in self.columns_])
-        return Cells.part(rows.values, rows.missing, categorical)
+        return Cells.part(rows.values, rows.missing, self._exemplars.categorical)
 
     def _counts(self) -> list[tuple[int, ...]]:
         return [column.counts for column in self.columns_ if column.is_categorical]

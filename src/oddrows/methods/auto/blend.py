@@ -10,53 +10,79 @@ from oddrows.arrays import Floats
 from oddrows.methods.auto.measures import Measures
 from oddrows.methods.scaling import median_and_spread
 
-P = dict(fl=0.05, far=0.55, iso=0.4, val=0.25, pile=1.8, over=3.0, hi=8.5, hv=12.0, rar=0.7, mis=1.0, hr=2.5, hm=6., kr=3.5, km=2.0, k=.5,ki=0,kv=0)
+_ENOUGH_ROWS = 32_768
+# Added to a measure's spread, so that one which hardly varies is not magnified without bound.
+_LEAST_SPREAD = 0.08
+
+# Normal rows seldom score above ODD. Skewed and discrete ones do, but seldom above _PLAINLY_ODD.
+ODD = 8.0
+_PLAINLY_ODD = 12.0
+_PLAINLY_ODD_QUARTILE_RANGES = 4.0
+_MOST_MERELY_ODD = 0.018
 
 
 class Blend(NamedTuple):
-    """The score is a sum of bent lines, one for each measure, less that sum's median."""
+    """A sum of bent lines, one for each measure, less the training rows' median sum.
+
+    A local measure is noisy over its usual range and telling beyond it. So it has a gentle slope,
+    which is steeper by its boost above its knee.
+    """
 
     slopes: Floats
-    #: Above its knee, a measure's slope is steeper by its boost.
     knees: Floats
     boosts: Floats
     typical_sum: float
 
     @classmethod
     def fit(cls, measures: Measures) -> Blend:
-        measures = Measures._make(values[:: 1 + len(values) // 32768] for values in measures)
-        lines = [
-            (1.0 / _spread(measures.reach), 0, 0),
-            (P["far"] / _spread(measures.extremity), 0, 0),
-            (P["iso"] / _spread(measures.isolation), max(P["ki"],_knee(measures.isolation)), P["hi"]),
-            (P["val"] / _spread(measures.valley), max(P["kv"],_knee(measures.valley)), P["hv"]),
-            (P["pile"], 0, 0),
-            (P["over"], 0, 0),
-            (P["rar"], P["kr"], P["hr"]),
-            (P["mis"], P["km"], P["hm"]),
-        ]
-        slopes, knees, boosts = np.array(lines).T.copy()
-        uncentred = cls(slopes, knees, boosts, 0.0)
-        return uncentred._replace(typical_sum=float(np.median(uncentred.score(measures))))
+        stride = 1 + len(measures.reach) // _ENOUGH_ROWS
+        seen = Measures._make(values[::stride] for values in measures)
+        lines = {  # slope, knee, boost
+            "reach": (1 / _spread(seen.reach), 0, 0),
+            "extremity": (0.7 / _spread(seen.extremity), 0, 0),
+            "isolation": (0.4 / _spread(seen.isolation), _end_of_usual_range(seen.isolation), 8),
+            "valley": (0.25 / _spread(seen.valley), _end_of_usual_range(seen.valley), 10),
+            "pile": (1.8, 0, 0),
+            "overshoot": (1.5, 1, 4),
+            "rarity": (0.7, 3.5, 2.5),
+            "mismatch": (1, 1.8, 8),
+        }
+        slopes, knees, boosts = np.array([lines[name] for name in Measures._fields]).T.copy()
+        typical_sum = np.median(cls(slopes, knees, boosts, 0.0).score(seen))
+        return cls(slopes, knees, boosts, float(typical_sum))
 
     def score(self, measures: Measures) -> Floats:
         scores = np.full(len(measures.reach), -self.typical_sum)
-        for values, slope, knee, boost in zip(measures, self.slopes, self.knees, self.boosts, strict=True):
-            scores += slope * values
-            if boost:
-                scores += boost * np.maximum(values - knee, 0)
+        for values, slope, boosted in zip(
+            measures, self.slopes, self.boosted(measures), strict=True
+        ):
+            scores += slope * values + boosted
         return scores
+
+    def boosted(self, measures: Measures) -> Measures:
+        """What each measure adds by being above its knee."""
+        lines = zip(measures, self.knees, self.boosts, strict=True)
+        return Measures._make(boost * np.maximum(values - knee, 0) for values, knee, boost in lines)
+
+
+def automatic_cut(scores: Floats) -> float:
+    """Flag every plainly odd row, and the highest of the merely odd up to a small share.
+
+    "Plainly" is judged among distinct scores. Otherwise, where most rows are copies of a few, all
+    the others would be plainly odd.
+    """
+    distinct = np.unique(scores.round(6))
+    low, middle, high = np.quantile(distinct, [0.25, 0.5, 0.75], method="lower")
+    margin = _PLAINLY_ODD * (1 + 5 / len(scores))  # a few rows give an uncertain scale
+    plainly_odd = middle + max(margin, _PLAINLY_ODD_QUARTILE_RANGES * (high - low))
+    last_unflagged = np.quantile(scores, 1 - _MOST_MERELY_ODD, method="higher")
+    return float(max(ODD, min(last_unflagged, plainly_odd)))
 
 
 def _spread(values: Floats) -> float:
-    return median_and_spread(values)[1] + P["fl"]
+    return median_and_spread(values)[1] + _LEAST_SPREAD
 
 
-def _knee(values: Floats) -> float:
+def _end_of_usual_range(values: Floats) -> float:
     upper, top = np.quantile(values, [0.9, 0.99])
-    return top + P["k"] * (top - upper)
-
-
-def automatic_cut(scores):
-    a, b, c = np.quantile(np.unique(scores.round(6)), [0.25, 0.5, 0.75], method="lower")
-    return max(8.5, min(np.quantile(scores, 0.982, method="higher") + 1e-6, b + max(12, 4 * (c - a))))
+    return float(top + (top - upper) / 2)

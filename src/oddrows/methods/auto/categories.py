@@ -88,8 +88,7 @@ class Categories:
         found = self.pair_counts
         totals = found.sum(axis=(1, 2), keepdims=True).clip(min=1)
         expected = found.sum(axis=1, keepdims=True) * found.sum(axis=2, keepdims=True) / totals
-        # With a row added to each, a shortfall of a few rows is no surprise.
-        return np.maximum(np.log((expected + 1) / (found + 1)), 0)
+        return np.log(np.maximum(expected / found.clip(min=1), 1))
 
 
 def paired_columns(width: int) -> Ints:

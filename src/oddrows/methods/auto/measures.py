@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import reduce
 from typing import NamedTuple
@@ -11,18 +10,18 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.kernels.pool import map_blocks, one_blas_thread
+from oddrows.kernels.pool import map_blocks
 from oddrows.methods.auto.categories import Categories
 from oddrows.methods.auto.core import core_whitening, remoteness, whiten
 from oddrows.methods.auto.margins import Margins
 from oddrows.methods.auto.references import References
 
-_N_SAMPLES = 8
-_MOST_REFERENCES = 1024
-_FEWEST_REFERENCES = 128
-# A wide table has fewer references, so that they hold no more coordinates than this.
+_SAMPLE_SIZE = 128
+_FEWEST_SAMPLES, _MOST_SAMPLES = 8, 16
+# Past these sizes, fewer references keep a long or a wide table quick.
+_LONG_TABLE_ROWS = 50_000
 _MOST_REFERENCE_CELLS = 128_000
-_CORE_SAMPLES_PER_REFERENCE = 4
+_CORE_ROWS_PER_REFERENCE = 4
 _TOLL_FREE_SHARE = 0.7
 _TOLL_RATE = 1.2
 # Added to both sides of the isolation ratio, as a share of the mean spacing, so that it stays
@@ -97,8 +96,9 @@ class Yardsticks:
         margins = Margins.fit(cells.blanked(cells.numbers), n_jobs)
         categories = Categories.fit(cells.codes, cells.missing_codes, counts)
         n_rows, width = len(cells.numbers), cells.numbers.shape[1] + categories.widths.sum()
-        wanted = np.clip(_MOST_REFERENCE_CELLS // width, _FEWEST_REFERENCES, _MOST_REFERENCES)
-        sampled = min(n_rows, _CORE_SAMPLES_PER_REFERENCE * wanted)
+        size, n_samples = _sample_plan(n_rows, width)
+        count = size * n_samples
+        sampled = min(n_rows, _CORE_ROWS_PER_REFERENCE * count)
         sample = cells.take(np.random.default_rng(seed).choice(n_rows, sampled, replace=False))
 
         scaled = margins.scaler.apply(sample.numbers)
@@ -106,10 +106,8 @@ class Yardsticks:
         whitening = core_whitening(scaled, remote)
         white = whiten(scaled, whitening)
 
-        n_samples = min(_N_SAMPLES, max(1, n_rows // 4))
-        count = min(wanted, n_rows) // n_samples * n_samples
         points = np.hstack([white[:count], categories.coordinates(sample.codes[:count])])
-        references = References(points.reshape(-1, n_samples, width))
+        references = References(points.reshape(size, n_samples, width))
         spacings = _sample_means(references.nearest(points, new=False)[0])
         tolls = _tolls(remote, white)[:count]
         return cls(margins, categories, whitening, references, tolls, spacings)
@@ -119,11 +117,8 @@ class Yardsticks:
             return self._measure(cells.take(slice(start, stop)), new)
 
         n_rows = len(cells.numbers)
-        block = 64 + _CELLS_AT_ONCE // (self.references.points.shape[2] + _N_SAMPLES)
-        # A table of a few blocks is done sooner than BLAS's threads can be found and limited.
-        is_large = n_rows > 2 * block
-        with one_blas_thread() if is_large else nullcontext():
-            blocks = map_blocks(measure_block, n_rows, block, n_jobs if is_large else 1)
+        block = 64 + _CELLS_AT_ONCE // (self.references.points.shape[2] + _FEWEST_SAMPLES)
+        blocks = map_blocks(measure_block, n_rows, block, n_jobs)
         return Measures._make(map(np.concatenate, zip(*blocks, strict=True)))
 
     def _measure(self, cells: Cells, new: bool) -> Measures:
@@ -149,6 +144,14 @@ class Yardsticks:
             rarity=_row_maxima(self.categories.rarities(cells.codes, cells.missing_codes)),
             mismatch=self.categories.worst_pairs(cells.codes, cells.missing_codes)[0],
         )
+
+
+def _sample_plan(n_rows: int, width: int) -> tuple[int, int]:
+    """The size of the reference samples, and their number. A small table is dealt out whole."""
+    most = _SAMPLE_SIZE * (_MOST_SAMPLES if n_rows <= _LONG_TABLE_ROWS else _FEWEST_SAMPLES)
+    count = min(n_rows, most, max(_SAMPLE_SIZE, _MOST_REFERENCE_CELLS // width))
+    n_samples = max(count // _SAMPLE_SIZE, min(_FEWEST_SAMPLES, count // 4), 1)
+    return count // n_samples, n_samples
 
 
 def _tolls(remote: Floats, white: Floats) -> Floats:

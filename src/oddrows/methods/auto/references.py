@@ -17,7 +17,7 @@ from oddrows.arrays import Floats, Ints
 
 #: Keys are exact only if no coordinate is larger.
 LARGEST_COORDINATE = 16.0
-_POINTS_AT_ONCE = 96
+_POINTS_AT_ONCE = 192
 
 
 @dataclass(frozen=True)
