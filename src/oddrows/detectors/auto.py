@@ -24,7 +24,7 @@ from oddrows.methods.scaling import Scaler
 from oddrows.tables.columns import UNSEEN
 
 _CELLS_WORTH_THREADS = 100_000
-# A gap or a pair becomes the reason if it adds this much to the score, and more than all else.
+# A gap or a pair becomes the reason if it adds this much to the score, and no other cell adds more.
 _WORTH_TELLING = 2.0
 
 
@@ -76,7 +76,8 @@ class AutoDetector(Detector):
         evidence = super()._evidence(rows, new)
         cells, sticks = self._cells(rows), self._yardsticks
         boosted = self._blend.boosted(sticks.measure(cells, new, n_jobs=1))
-        leading = np.maximum(np.max(boosted, axis=0), _WORTH_TELLING)
+        cell_wise = [boosted.valley, boosted.overshoot, boosted.rarity, boosted.mismatch]
+        leading = np.max(cell_wise, axis=0, initial=_WORTH_TELLING)
         categorical = self._exemplars.categorical
         remarks = [""] * len(rows.values)
 
@@ -88,7 +89,7 @@ class AutoDetector(Detector):
 
         scaled = cells.blanked(sticks.margins.scaler.apply(cells.numbers))
         depths = sticks.margins.in_valleys(np.arcsinh(scaled))
-        for row in np.flatnonzero(boosted.valley >= leading):
+        for row in np.flatnonzero(boosted.valley >= leading).tolist():
             j = np.flatnonzero(~categorical)[depths[row].argmax()]
             similar, value = evidence.similar_values[row, :, j], rows.values[row, j]
             below, above = similar[similar < value], similar[similar > value]
@@ -96,7 +97,7 @@ class AutoDetector(Detector):
                 low, high = map(self.columns_[j].format, (below.max(), above.min()))
                 tell(row, np.array([j]), f"similar rows have up to {low}, or from {high}")
         pairs = sticks.categories.worst_pairs(cells.codes, cells.missing_codes)[1]
-        for row in np.flatnonzero(boosted.mismatch >= leading):
+        for row in np.flatnonzero(boosted.mismatch >= leading).tolist():
             columns = np.flatnonzero(categorical)[pairs[row]]
             if UNSEEN not in rows.values[row, columns]:
                 tell(row, columns, "these seldom or never go together")

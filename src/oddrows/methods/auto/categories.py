@@ -15,8 +15,8 @@ from oddrows.arrays import Bools, Floats, Ints
 
 #: In pairs and in space, the rarest categories share the last of these levels.
 N_LEVELS = 24
-# Among very many columns, each is paired only with those that stand this near it.
-_PAIRING_REACH = 20
+# Where there would be more pairs than this, a column is paired only with those that stand near it.
+_MOST_PAIRS = 1024
 # An unseen category counts as this part of a row.
 _UNSEEN_COUNT = 0.25
 
@@ -94,7 +94,7 @@ class Categories:
 def paired_columns(width: int) -> Ints:
     """The first and the second column of each pair, as 2 x pairs."""
     pairs = np.array(np.triu_indices(width, 1))
-    return pairs[:, pairs[1] - pairs[0] <= _PAIRING_REACH]
+    return pairs[:, (pairs[1] - pairs[0] - 1) * width < _MOST_PAIRS]
 
 
 def _levels(codes: Ints) -> Ints:

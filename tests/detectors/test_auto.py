@@ -1,0 +1,204 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import oddrows
+from oddrows import AutoDetector
+
+
+def rank_of_last(X):
+    scores = AutoDetector().fit(X).outlier_scores_
+    return (scores >= scores[-1]).sum()
+
+
+def last_explained(X):
+    return AutoDetector().fit(X).explain(X[-1:])[0]
+
+
+def beside_a_tight_cluster(rng):
+    tight, loose = rng.normal(0, 0.1, (500, 2)), rng.normal(10, 2, (500, 2))
+    return np.vstack([tight, loose, [1, 1]])
+
+
+def between_two_clusters(rng, width=2):
+    left, right = rng.normal(-4, 1, (500, width)), rng.normal(4, 1, (500, width))
+    return np.vstack([left, right, np.zeros(width)])
+
+
+def between_two_clusters_in_five_columns(rng):
+    return between_two_clusters(rng, 5)
+
+
+def off_a_parabola(rng):
+    x = rng.uniform(-2, 2, 1000)
+    return np.vstack([np.column_stack([x, x**2 + rng.normal(0, 0.1, 1000)]), [0, 2]])
+
+
+def far_in_one_of_fifty_columns(rng):
+    X = rng.normal(size=(1001, 50))
+    X[-1, 7] = 8
+    return X
+
+
+def an_impossible_pair(rng):
+    sex = rng.choice(["f", "m"], 1000)
+    pregnant = (sex == "f") & (rng.random(1000) < 0.2)
+    frame = pd.DataFrame(rng.normal(size=(1001, 5)), columns=list("abcde"))
+    return frame.assign(sex=[*sex, "m"], pregnant=[*pregnant, True])
+
+
+def a_rare_category(rng):
+    colours = [*rng.choice(["red", "green", "blue"], 1000), "mauve"]
+    return pd.DataFrame({"size": rng.normal(size=1001), "colour": colours})
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    "make",
+    [
+        beside_a_tight_cluster,
+        between_two_clusters,
+        between_two_clusters_in_five_columns,
+        off_a_parabola,
+        far_in_one_of_fifty_columns,
+        an_impossible_pair,
+        a_rare_category,
+    ],
+)
+def test_one_odd_row_among_a_thousand_is_in_the_top_five(make, seed):
+    assert rank_of_last(make(np.random.default_rng(seed))) <= 5
+
+
+@pytest.mark.parametrize(("width", "spread"), [(2, 0), (2, 0.1), (5, 0.3), (20, 1)])
+def test_a_clump_of_far_rows_takes_the_top_places_and_is_flagged(rng, width, spread):
+    X = np.vstack([rng.normal(size=(1000, width)), rng.normal(8, spread, (50, width))])
+    detector = AutoDetector().fit(X)
+    assert detector.outlier_scores_[1000:].min() > detector.outlier_scores_[:1000].max()
+    assert detector.is_outlier_[1000:].all()
+
+
+@pytest.mark.parametrize("columns", [None, ["weight", "height"]])
+def test_the_swapped_row_of_davis_is_first_and_its_reason_says_why(davis_path, columns):
+    people = pd.read_csv(davis_path)
+    detector = AutoDetector(columns=columns).fit(people)
+    assert detector.outlier_scores_.argmax() == 11
+    assert detector.is_outlier_[11]
+    assert detector.is_outlier_.sum() <= (1 if columns else 3)
+    assert detector.reasons(people[11:12])[0].startswith(("height is 57", "weight is 166"))
+
+
+def test_reasons_name_the_far_cell_the_gap_and_the_pair(rng):
+    assert last_explained(far_in_one_of_fifty_columns(rng)).reason.startswith("x7 is 8;")
+    assert "is 0; similar rows have up to -" in last_explained(between_two_clusters(rng)).reason
+    assert "colour is mauve" in last_explained(a_rare_category(rng)).reason
+    pair = last_explained(an_impossible_pair(rng))
+    assert pair.reason == "sex is m and pregnant is true; these seldom or never go together"
+    assert {cell.column for cell in pair.cells[:2]} == {"sex", "pregnant"}
+
+
+def test_reasons_name_a_damaged_column(rng):
+    X = 10 + rng.normal(size=(1000, 8)) @ rng.normal(0, 0.5, (8, 8))
+    damaged = rng.integers(8, size=40)
+    X[np.arange(40), damaged] *= 10
+    detector = AutoDetector().fit(X)
+    assert detector.is_outlier_[:40].all()
+    assert [reason.split()[0] for reason in detector.reasons(X[:40])] == [f"x{j}" for j in damaged]
+
+
+CLEAN = {
+    "normal": (lambda rng, shape: rng.normal(size=shape), 0.01),
+    "uniform": (lambda rng, shape: rng.random(shape), 0.01),
+    "clustered": (
+        lambda rng, shape: rng.normal(6 * rng.integers(3, size=(shape[0], 1)), 1, shape),
+        0.01,
+    ),
+    "lognormal": (lambda rng, shape: rng.lognormal(size=shape), 0.02),
+    "sparse": (lambda rng, shape: 1.0 * (rng.random((shape[0], 20)) < 0.05), 0.02),
+    "duplicated": (
+        lambda rng, shape: rng.normal(size=shape) * (rng.random((shape[0], 1)) < 0.1),
+        0.02,
+    ),
+}
+
+
+@pytest.mark.parametrize("shape", [(500, 5), (3000, 2), (1000, 30)])
+@pytest.mark.parametrize("kind", CLEAN)
+def test_the_automatic_cut_is_quiet_on_clean_rows(rng, kind, shape):
+    make, allowed = CLEAN[kind]
+    assert AutoDetector().fit(make(rng, shape)).is_outlier_.mean() <= allowed
+
+
+def test_a_tied_group_is_flagged_whole_when_that_is_nearer_the_stated_share():
+    X = np.append(np.zeros(92), np.full(8, 50.0))[:, None]
+    assert AutoDetector(contamination=0.05).fit(X).is_outlier_.tolist() == (X[:, 0] > 0).tolist()
+
+
+@pytest.mark.parametrize("shape", [(5, 2), (12, 2), (200, 1), (300, 50), (100, 1500)])
+@pytest.mark.parametrize("draw", ["normal", "lognormal", "poisson"])
+def test_one_very_far_cell_is_first_and_flagged(rng, shape, draw):
+    X = getattr(rng, draw)(size=shape).astype(float)
+    X[-1, 0] = 1e4
+    detector = AutoDetector().fit(X)
+    assert detector.outlier_scores_.argmax() == len(X) - 1
+    assert detector.is_outlier_[-1]
+
+
+def test_scores_keep_rising_even_short_of_a_farther_training_cell(rng):
+    X = rng.normal(size=(300, 3))
+    queries = np.outer([12, 100, 1e4, 1e6, 1e8], [1, 0, 0])
+    for X[0, 0] in (0, 1e9):
+        assert (np.diff(AutoDetector().fit(X).outlier_score(queries)) > 0).all()
+
+
+def test_a_row_that_breaks_a_sum_of_columns_is_flagged(rng):
+    parts = rng.normal(0, 1e6, (500, 2))
+    X = np.column_stack([parts, parts.sum(axis=1)])
+    X[-1, 2] += 1e5
+    detector = AutoDetector().fit(X)
+    assert detector.outlier_scores_.argmax() == 499
+    assert detector.is_outlier_[-1]
+
+
+def test_an_unseen_category_is_flagged(rng):
+    frame = a_rare_category(rng)
+    assert AutoDetector().fit(frame[:-1]).predict(frame[-1:]) == [-1]
+
+
+def test_a_table_of_categories_alone_is_scored_and_explained(rng):
+    frame = an_impossible_pair(rng)[["sex", "pregnant"]]
+    assert AutoDetector().fit(frame).is_outlier_.nonzero()[0].tolist() == [1000]
+    assert "go together" in last_explained(frame).reason
+
+
+def test_missing_cells_are_no_evidence(rng):
+    X = rng.normal(size=(1000, 4)) @ rng.normal(size=(4, 4))
+    X[:100, 0] = X[50:150, 1] = np.nan
+    detector = AutoDetector().fit(X)
+    assert detector.outlier_scores_[:150].mean() <= detector.outlier_scores_[150:].mean() + 0.2
+    assert detector.is_outlier_[:150].sum() <= 1
+
+
+def test_a_table_large_enough_for_threads_scores_alike_in_any_batch_and_after_loading(
+    rng, tmp_path
+):
+    X = rng.lognormal(size=(12_000, 9)).round(1)
+    detector = AutoDetector(n_jobs=2).fit(X)
+    np.testing.assert_array_equal(
+        AutoDetector(n_jobs=1).fit(X).outlier_scores_, detector.outlier_scores_
+    )
+    oddrows.save(detector, tmp_path / "model")
+    loaded = oddrows.load(tmp_path / "model")
+    alone = [loaded.outlier_score(X[[row]])[0] for row in range(30)]
+    np.testing.assert_array_equal(alone, detector.outlier_scores_[:30])
+
+
+def test_a_small_scan_imports_no_slow_library(davis_path):
+    script = (
+        "import sys, oddrows; oddrows.scan(sys.argv[1]).table;"
+        "print(sorted({'numba', 'scipy', 'sklearn'} & set(sys.modules)))"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script, davis_path], text=True)
+    assert printed.strip() == "[]"

@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from oddrows.methods.auto.blend import ODD, automatic_cut
+from oddrows.methods.auto.categories import Categories
+from oddrows.methods.auto.core import core_whitening, remoteness
+from oddrows.methods.auto.margins import Margins
+from oddrows.methods.auto.references import LARGEST_COORDINATE, References
+from tests.reference import auto as reference
+
+seeds = st.integers(0, 10_000)
+
+
+@given(seeds, st.integers(2, 40), st.integers(1, 9), st.integers(1, 30), st.booleans())
+def test_nearest_references_match_a_plain_search(seed, size, n_samples, width, new):
+    rng = np.random.default_rng(seed)
+    references = rng.normal(size=(size, n_samples, width)).round(rng.choice([0, 3]))
+    flat = references.reshape(-1, width)
+    points = np.vstack([flat[:20], rng.normal(size=(200, width))])
+    distances, chosen = References(references).nearest(points, new)
+    wanted = reference.nearest_in_each_sample(references, points, new)
+    np.testing.assert_allclose(distances, wanted, atol=2e-4)
+    np.testing.assert_allclose(np.linalg.norm(flat[chosen] - points, axis=2), wanted, atol=4e-4)
+
+
+@pytest.mark.parametrize("width", [1, 7, 255, 1500])
+def test_keys_stay_exact_at_the_largest_coordinates(rng, width):
+    points = LARGEST_COORDINATE * rng.uniform(0.99, 1, (256, width)) * rng.choice([-1, 1], (256, 1))
+    references = References(points.reshape(128, 2, width))
+    distances, _ = references.nearest(points, new=True)
+    assert not distances.min(axis=0).any()
+    for row in range(5):
+        alone = references.nearest(-points[[row]], new=True)[0]
+        assert (alone == references.nearest(-points, new=True)[0][:, [row]]).all()
+
+
+@given(seeds)
+def test_piles_match_counting(seed):
+    rng = np.random.default_rng(seed)
+    training, fresh = rng.normal(size=(2, 40, 3)).round(rng.integers(0, 2))
+    training[rng.random(training.shape) < 0.1] = fresh[0, 0] = np.nan
+    margins = Margins.fit(training, n_jobs=1)
+    piles, _ = margins.at_limits(margins.scaler.apply(fresh), new=True)
+    np.testing.assert_allclose(piles, [reference.pile_rarity(training, row) for row in fresh])
+
+
+def test_the_row_that_set_a_limit_overshoots_the_others_unless_it_is_new():
+    column = np.append(np.arange(20.0), 40)[:, None]
+    margins = Margins.fit(column, n_jobs=1)
+    scaled = margins.scaler.apply(np.array([[10.0], [40], [50]]))
+    inside, at_limit, beyond = margins.at_limits(scaled, new=False)[1]
+    assert inside == 0
+    assert at_limit == pytest.approx(np.log1p(21 / 5), abs=0.01)
+    assert beyond == pytest.approx(np.log1p(10 / 5), abs=0.01)
+    assert margins.at_limits(scaled, new=True)[1][1] == 0
+
+
+def test_a_valley_lies_between_groups_and_not_in_a_tail(rng):
+    column = rng.normal(size=(1000, 1)) + rng.choice([-6, 6], (1000, 1))
+    margins = Margins.fit(column, n_jobs=1)
+    cells = margins.scaler.apply(np.array([[0], [6], [12], [np.nan]]))
+    between, within, tail, missing = margins.in_valleys(np.arcsinh(cells))[:, 0]
+    assert between > 3
+    assert within < 0.5
+    assert tail == missing == 0
+
+
+@given(seeds)
+def test_worst_pairs_match_counting(seed):
+    codes = np.random.default_rng(seed).integers(0, 4, (60, 3))
+    none = np.zeros(codes.shape, bool)
+    categories = Categories.fit(codes, none, [np.bincount(column) for column in codes.T])
+    wanted = [reference.worst_pair(codes, row) for row in codes]
+    np.testing.assert_allclose(categories.worst_pairs(codes, none)[0], wanted, atol=1e-12)
+    assert not categories.worst_pairs(codes, ~none)[0].any()
+
+
+def test_a_value_across_a_gap_is_more_remote_than_one_at_the_end_of_an_unbroken_tail():
+    column = np.concatenate([[-3], np.linspace(-1, 1, 1001), np.linspace(1, 3, 200)])
+    remote = remoteness((column - np.median(column))[:, None])
+    assert remote[0] > 1.5 * remote[-1]
+
+
+def test_whitening_makes_the_core_round_whatever_the_far_rows_do(rng):
+    core = rng.normal(size=(800, 2)) @ [[1, 0.9], [0, 0.3]]
+    rows = np.vstack([core, rng.normal(size=(199, 2)) + np.array([50, -50])])
+    white = core @ core_whitening(rows, remoteness(rows))
+    np.testing.assert_allclose(np.cov(white.T), np.eye(2), atol=0.1)
+
+
+@pytest.mark.parametrize(("level", "flagged"), [(ODD - 2, 0), (ODD + 1, 17), (30, 50)])
+def test_the_cut_flags_all_plainly_odd_rows_but_few_merely_odd_ones(rng, level, flagged):
+    scores = np.append(rng.normal(size=950), level + rng.random(50))
+    assert (scores > automatic_cut(scores)).sum() == flagged
