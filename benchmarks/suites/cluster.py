@@ -1,6 +1,9 @@
 """Parquet files on a local cluster: growth with the rows, a second worker, each pass's rate."""
 
+import math
+import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -14,6 +17,7 @@ from benchmarks.memory import usage_of_call
 from oddrows import MixtureDetector, cluster
 from oddrows.cluster.blocks import ClusterBlocks
 from oddrows.cluster.dataset import Dataset
+from oddrows.cluster.sample import draw
 from oddrows.cluster.scoring import Scoring
 from oddrows.cluster.workers import connect, local_cluster
 from oddrows.scanning.scoring import Scorer
@@ -29,6 +33,7 @@ class Run(NamedTuple):
     worker_megabytes: float
     client_megabytes: float
     n_flagged: int
+    worker_cores: float
 
 
 def run(data: Path, n_rows: int = 50_000_000) -> Iterator[Result]:
@@ -47,9 +52,9 @@ def run(data: Path, n_rows: int = 50_000_000) -> Iterator[Result]:
     yield Result(f"Scan and write {size}, two workers", two.seconds, " s", rate)
     growth = f"{small.seconds:.3g} s for {small_size}"
     yield Result("Time at ten times the rows", two.seconds / small.seconds, "x", growth, at_most=12)
-    alone = f"one worker {one.seconds:.3g} s"
+    alone = f"one worker {one.seconds:.3g} s, using {one.worker_cores:.2f} cores"
     yield Result("Two workers against one", one.seconds / two.seconds, "x", alone, at_least=1.7)
-    client = f"the client grew by {two.client_megabytes:,.0f} MB"
+    client = f"the client grew by {one.client_megabytes:,.0f} MB"
     peak = max(one.worker_megabytes, two.worker_megabytes)
     yield Result("Peak memory of a worker", peak, " MB", client, at_most=WORKER_BYTES / 1e6)
     for job, per_second in passes.items():
@@ -61,12 +66,13 @@ def pass_rates(files: list[Path], out: Path) -> dict[str, float]:
     rows = pl.read_parquet(files[0], n_rows=10_000)
     detector = MixtureDetector(n_components=10, min_weight=0, scaling=None).fit(rows)
     with local_cluster(1, 2 * WORKER_BYTES) as local, connect(local) as workers:
-        count, dataset = best_time(lambda: Dataset.open(files, ReadOptions(), workers))
+        dataset = Dataset.open(files, ReadOptions(), workers)
+        sample, _ = best_time(lambda: draw(dataset, workers, None, 10_000, seed=0))
         encode, blocks = best_time(lambda: ClusterBlocks.encode(dataset, workers, detector))
         iterate, _ = best_time(lambda: blocks.totals([detector._mixture.sums]))
         score, _ = best_time(lambda: Scoring(dataset, workers, Scorer(detector)).run(out, local))
     seconds = {
-        "count": count,
+        "read and sample": sample,
         "read and encode": encode,
         "an EM iteration of 10 components": iterate,
         "score by a mixture, and write": score,
@@ -87,21 +93,25 @@ def write_table(folder: Path, n_rows: int) -> list[Path]:
     return paths
 
 
-def scan(files: list[Path], out: Path, n_workers: int, method: str = "auto") -> Run:
+def scan(files: list[Path], out: Path, n_workers: int) -> Run:
     """Timed on workers that have started and have loaded their kernels."""
     with local_cluster(n_workers, WORKER_BYTES) as local, Client(local) as client:
-        cluster.scan(files[:4], method=method, cluster=client, sample_rows=5_000)
-        workers = client.run(_peak_megabytes)
-        usage = usage_of_call(
-            lambda: cluster.scan(files, method=method, cluster=client, output=out)
-        )
-        peaks = client.run(_peak_megabytes)
-    assert peaks.keys() == workers.keys(), "a worker died"
+        cluster.scan(files[:4], cluster=client, output=out, sample_rows=5_000)
+        before = client.run(time.process_time)
+        job = partial(cluster.scan, files, cluster=client, output=out)
+        # Watching this process's memory takes time, so it is done only beside an idle core.
+        if n_workers == 1:
+            seconds, client_megabytes, found = usage_of_call(job)
+        else:
+            (seconds, found), client_megabytes = best_time(job, repeats=1), math.nan
+        after, peaks = client.run(time.process_time), client.run(_peak_megabytes)
+    assert after.keys() == before.keys(), "a worker died"
     written = pl.scan_parquet(out)
     far = written.filter(pl.max_horizontal(pl.col(r"^c\d+$")) == 300).collect(engine="streaming")
     assert far["is_outlier"].to_list() == [True] * len(files)
-    assert written.select(pl.len()).collect().item() == usage.answer.n_rows
-    return Run(usage.seconds, max(peaks.values()), usage.megabytes, usage.answer.n_flagged)
+    assert written.select(pl.len()).collect().item() == found.n_rows
+    cores = (sum(after.values()) - sum(before.values())) / seconds
+    return Run(seconds, max(peaks.values()), client_megabytes, found.n_flagged, cores)
 
 
 def _peak_megabytes() -> float:

@@ -132,6 +132,17 @@ def test_without_a_client_a_dask_frame_runs_in_this_process(make_table):
     np.testing.assert_allclose(found.scores, oddrows.scan(frame, method="gamma").scores)
 
 
+def test_lists_and_time_zones_are_carried_along(client, make_table, tmp_path):
+    when = pl.datetime(2024, 1, 1, time_zone="Asia/Tokyo")
+    make_table(50).with_columns(tags=pl.lit([1, 2]), when=when).write_parquet(
+        tmp_path / "lists.parquet"
+    )
+    found = cluster.scan(dd.read_parquet(tmp_path / "lists.parquet"), cluster=client)
+    assert "tags" in found.detector.left_out_
+    assert found.outliers["tags"][0].to_list() == [1, 2]
+    assert found.outliers["when"].dtype.time_zone == "Asia/Tokyo"
+
+
 def test_csv_parts_get_one_schema(client, rng, split, tmp_path):
     whole, rest = map(str, rng.integers(1, 99, 50)), map(str, rng.random(50).round(3))
     table = pl.DataFrame({"x": [*whole, *rest], "y": [*map(str, rng.random(99)), "oops"]})

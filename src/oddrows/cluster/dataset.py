@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
+
+import polars as pl
 
 from oddrows.cluster.workers import Workers
 from oddrows.errors import InputError
@@ -20,7 +22,8 @@ from oddrows.text import printable
 T = TypeVar("T")
 
 #: A longer Parquet file is shared out in spans of this many rows.
-PARTITION_ROWS = 2_000_000
+PARTITION_ROWS = 2**21
+_ROWS_FOR_A_LAYOUT = 1_000
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ class Dataset(NamedTuple):
 
     @classmethod
     def open(cls, data: Any, options: ReadOptions, workers: Workers) -> Dataset:
-        """Read every partition once, to count its rows and to settle the column types."""
+        """Count the rows, which Parquet states and others must be read for, and settle types."""
         name, paths, sources = _sources(data, options)
         surveys = workers.gather(_survey, [[source] for _, source in sources], "Reading")
         filled = [(*source, s) for source, s in zip(sources, surveys, strict=True) if s is not None]
@@ -107,7 +110,7 @@ def _sources(
 
 def _spans(path: Path) -> list[range | None]:
     n_rows = parquet_length(path)
-    if n_rows is None or n_rows <= PARTITION_ROWS:
+    if n_rows is None:
         return [None]
     return [range(n_rows)[i : i + PARTITION_ROWS] for i in range(0, n_rows, PARTITION_ROWS)]
 
@@ -116,10 +119,30 @@ def _batches(source: Any) -> Iterator[Table]:
     if isinstance(source, FilePart):
         return iter(source)
     starts = range(0, len(source), BATCH_ROWS)
-    return (as_table(source.iloc[start : start + BATCH_ROWS]) for start in starts)
+    return (_as_batch(source.iloc[start : start + BATCH_ROWS]) for start in starts)
+
+
+def _as_batch(rows: Any) -> Table:
+    """Time zones and lists go through Arrow, so that they travel and are written as they were."""
+    import pyarrow
+
+    batch = as_table(rows)
+    frame = batch.frame
+    for name, (_, column) in zip(batch.names, rows.items(), strict=True):
+        if frame.schema[name] == pl.Object or getattr(column.dtype, "tz", None):
+            try:
+                frame = frame.with_columns(pl.Series(name, pyarrow.array(column)))
+            except pyarrow.ArrowException:
+                raise InputError(
+                    f"Column {name!r} holds objects of mixed kinds. Drop it."
+                ) from None
+    return replace(batch, cells=frame)
 
 
 def _survey(source: Any) -> _Survey | None:
+    if isinstance(source, FilePart) and source.span:
+        start = replace(source, span=source.span[:_ROWS_FOR_A_LAYOUT])
+        return _Survey(len(source.span), Layout.of(next(iter(start))))
     batches = _batches(source)
     if (head := next(batches, None)) is None:
         return None

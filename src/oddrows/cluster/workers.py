@@ -147,7 +147,11 @@ def local_cluster(
     settings = {
         "distributed.scheduler.http.routes": [],
         "distributed.worker.http.routes": [],
+        # Self-monitoring that only a dashboard would show takes time from the workers' cores.
         "distributed.worker.profile.enabled": False,
+        "distributed.admin.tick.interval": "500ms",
+        "distributed.admin.system-monitor.interval": "5s",
+        "distributed.admin.system-monitor.gil.enabled": False,
     }
     settings |= {
         f"distributed.nanny.pre-spawn-environ.{k}": v for k, v in _WORKER_ENVIRONMENT.items()

@@ -22,6 +22,8 @@ from oddrows.tables.table import Table
 from oddrows.text import printable
 
 _TABLE_NAME = re.compile(r".*\.(parquet|parq|pq|csv|tsv|jsonl|ndjson)(\.gz)?", re.IGNORECASE)
+# Parquet row groups are mostly multiples of this, and a batch reads each group that it touches.
+_BATCH_ROWS = 2**18
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -40,7 +42,7 @@ class FilePart:
         named = (part.partition("=") for part in self.path.parent.parts)
         keys = {unquote(key): unquote(value) for key, equals, value in named if key and equals}
         with suppress(NoRowsError):
-            for batch in read_batches(self.base / self.path, self.options, span=self.span):
+            for batch in read_batches(self.base / self.path, self.options, _BATCH_ROWS, self.span):
                 cells = batch.cells.with_columns(
                     pl.lit(None if value == _HIVE_NULL else value, pl.String).alias(key)
                     for key, value in keys.items()
