@@ -19,13 +19,10 @@ LABEL_FIRST = ("letterrecognition", "housevotes84")
 class Labelled(NamedTuple):
     X: np.ndarray
     y: np.ndarray
-    #: Which rows were given a wrong label, and which cells were changed.
+    #: Which rows were given a wrong label, which any fault, and which cells changed.
     flipped: np.ndarray
+    faulty: np.ndarray
     damaged: np.ndarray
-
-    @property
-    def faulty(self) -> np.ndarray:
-        return self.flipped | self.damaged.any(axis=1)
 
 
 def table_names(data: Path) -> list[str]:
@@ -47,7 +44,8 @@ def labelled_table(data: Path, name: str) -> tuple[np.ndarray, np.ndarray]:
 def sample(X: np.ndarray, y: np.ndarray, rng: np.random.Generator, most: int = 3000) -> Labelled:
     rows = rng.permutation(len(X))[:most]
     codes = np.unique(y[rows], return_inverse=True)[1]
-    return Labelled(X[rows], codes, np.zeros(len(rows), bool), np.zeros(X[rows].shape, bool))
+    none = np.zeros(len(rows), bool)
+    return Labelled(X[rows], codes, none, none, np.zeros(X[rows].shape, bool))
 
 
 def flip_at_random(table: Labelled, share: float, rng: np.random.Generator) -> Labelled:
@@ -66,25 +64,26 @@ def flip_to_confusable(table: Labelled, share: float, rng: np.random.Generator) 
 
 
 def damage(table: Labelled, share: float, rng: np.random.Generator) -> Labelled:
-    """Multiply one or two cells of a row by 10, or swap two, until the row has changed."""
-    X = table.X.copy()
-    for row in _sound_rows(table, share, rng):
-        while X[row].any() and (X[row] == table.X[row]).all():
-            cells, kind = rng.choice(X.shape[1], 2, replace=False), rng.integers(3)
-            if kind == 2:
-                X[row, cells] = X[row, cells[::-1]]
-            else:
-                X[row, cells[: kind + 1]] *= 10
-    return table._replace(X=X, damaged=table.X != X)
+    """Multiply one or two cells of a row by 10, or swap two. It counts even if nothing changes."""
+    X, chosen = table.X.copy(), _choose_sound_rows(table, share, rng)
+    for row in np.flatnonzero(chosen):
+        cells, kind = rng.choice(X.shape[1], 2, replace=False), rng.integers(3)
+        if kind == 2:
+            X[row, cells] = X[row, cells[::-1]]
+        else:
+            X[row, cells[: kind + 1]] *= 10
+    return table._replace(X=X, faulty=table.faulty | chosen, damaged=table.X != X)
 
 
 def _flip(table: Labelled, wrong: np.ndarray, share: float, rng: np.random.Generator) -> Labelled:
-    flipped = np.isin(np.arange(len(wrong)), _sound_rows(table, share, rng))
-    return table._replace(y=np.where(flipped, wrong, table.y), flipped=flipped)
+    chosen = _choose_sound_rows(table, share, rng)
+    y = np.where(chosen, wrong, table.y)
+    return table._replace(y=y, flipped=chosen, faulty=table.faulty | chosen)
 
 
-def _sound_rows(table: Labelled, share: float, rng: np.random.Generator) -> np.ndarray:
-    return rng.permutation(np.flatnonzero(~table.faulty))[: max(1, round(share * len(table.y)))]
+def _choose_sound_rows(table: Labelled, share: float, rng: np.random.Generator) -> np.ndarray:
+    rows = rng.permutation(np.flatnonzero(~table.faulty))[: max(1, round(share * len(table.y)))]
+    return np.isin(np.arange(len(table.y)), rows)
 
 
 def forest_chances(X: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -11,7 +11,8 @@ from oddrows import ProximityDetector, forest_leaves, outlier_measure, plots
 flowers = pl.read_csv(Path(__file__).with_name("iris.csv"))
 species = flowers.drop_in_place("species")
 
-detector = ProximityDetector(XGBClassifier(n_estimators=10, max_depth=5)).fit(flowers, species)
+booster = XGBClassifier(n_estimators=10, max_depth=5)
+detector = ProximityDetector(booster, contamination=0.03).fit(flowers, species)
 
 # The same scores in two steps, as for a model that you have fitted yourself.
 leaves = forest_leaves(detector.forest_, flowers.to_numpy())

@@ -16,18 +16,20 @@ from sklearn.preprocessing import scale
 from benchmarks import labelled
 from benchmarks.harness import Result
 from benchmarks.labelled import Labelled, damage, flip_at_random, flip_to_confusable
+from benchmarks.unlabelled import lead
 from oddrows import LabelDetector, ProximityDetector
 
 #: Each method's figure; a peer's settings follow its name after a colon.
 Figures = dict[str, float]
 Trial = Callable[[Labelled, np.random.Generator], Iterator[tuple[str, Figures]]]
 
+NAMING = "Flagged damaged rows whose reason names a damaged column"
 AT_LEAST = {
     "Average precision, random flips": 0.89,
     "Average precision, confusable flips": 0.80,
     "Average precision, damage": 0.77,
     "Average precision, flips and damage together": 0.75,
-    "Flagged damaged rows whose reason names a damaged column": 0.9,
+    NAMING: 0.9,
 }
 AT_MOST = {"Share flagged in unmodified tables": 0.03}
 
@@ -71,14 +73,15 @@ def damaged_cells(table: Labelled, rng: np.random.Generator) -> Iterator[tuple[s
     scores["cleanlab"] = -OutOfDistribution().fit_score(features=scale(table.X), verbose=False)
     yield "Average precision, damage", precisions(table.faulty, scores)
 
-    found = np.flatnonzero(ours.is_outlier_ & table.faulty)
+    found = np.flatnonzero(ours.is_outlier_ & table.damaged.any(axis=1))
     named = [
         any(table.damaged[row, int(cell.column[1:])] for cell in explanation.cells if cell.suspect)
         for row, explanation in zip(
             found, ours.explain(table.X[found], table.y[found]), strict=True
         )
     ]
-    yield "Flagged damaged rows whose reason names a damaged column", {"oddrows": np.mean(named)}
+    if named:
+        yield NAMING, {"oddrows": np.mean(named)}
 
 
 def both_faults(table: Labelled, rng: np.random.Generator) -> Iterator[tuple[str, Figures]]:
@@ -107,9 +110,7 @@ def summary(job: str, by_method: dict[str, dict[str, list[float]]]) -> Result:
     ascending = sorted(means.items(), key=lambda item: item[1].mean())
     best = {name.partition(":")[0]: figures for name, figures in ascending}
     detail = "; ".join(
-        f"{name} {theirs.mean():.3f} (lead {(ours - theirs).mean():+.3f} "
-        f"± {(ours - theirs).std(ddof=1) / np.sqrt(len(ours)):.3f})"
-        for name, theirs in best.items()
+        f"{name} {theirs.mean():.3f} (lead {lead(ours, theirs)})" for name, theirs in best.items()
     )
     at_least = round(best["cleanlab"].mean(), 3) if job.startswith("F1") else AT_LEAST.get(job)
     return Result(job, ours.mean(), "", detail, at_least, AT_MOST.get(job))

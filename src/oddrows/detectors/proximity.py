@@ -26,6 +26,8 @@ _BREIMANS_CUT = 10.0
 # A row has company if its squared proximities to its class add up to this many rows.
 _COMPANY = 10
 _TAIL_REACH = 2.0
+# A row is misplaced if no more of its 10 closest rows than this are of its class.
+_MOST_AGREEING = 2
 
 
 @dataclass(eq=False, repr=False)
@@ -112,21 +114,23 @@ class ProximityDetector(ForestDetector):
         return Scored(self._normalised(raw, classes))
 
     def _automatic_cut(self, scores: Floats) -> float:
-        """Above Breiman's 10, and above every row that plainly has company.
+        """Far out in the tail, and lower for as long as the rows above it lie among other classes.
 
-        Clean rows' scores have a tail like a power law, so a cut from the scores alone is very
-        high. It comes down past the leading rows while their closest rows are of other classes.
+        Clean rows' scores have a tail like a power law, so the scores alone allow only a high cut.
         """
         has_company = self._raw < len(scores) / _COMPANY
-        least = thresholds.just_above(scores.max(where=has_company, initial=_BREIMANS_CUT))
-        cut = float(np.sinh(thresholds.tail_cut(np.arcsinh(scores), _TAIL_REACH)))
-        if self._n_classes > 1:
-            doubtful = np.flatnonzero((least < scores) & (scores <= cut))
-            rows, classes = self._rows.take(doubtful), self._labels_of(self._rows)
-            closest = self._closest(self._leaves(rows), doubtful, N_SIMILAR)
-            agreeing = ((classes[closest] == classes[doubtful, None]) | (closest < 0)).sum(axis=1)
-            cut = thresholds.just_above(scores[doubtful].max(where=agreeing > 1, initial=least))
-        return max(least, cut)
+        tail = np.sinh(thresholds.tail_cut(np.arcsinh(scores), _TAIL_REACH))
+        cut = thresholds.just_above(scores.max(where=has_company, initial=max(tail, _BREIMANS_CUT)))
+        high = np.flatnonzero(scores > _BREIMANS_CUT)
+        if self._n_classes == 1 or not len(high):
+            return cut
+        high, classes = high[np.argsort(-scores[high], kind="stable")], self._labels_of(self._rows)
+        closest = self._closest(self._leaves(self._rows.take(high)), high, N_SIMILAR)
+        agreeing = ((classes[closest] == classes[high, None]) | (closest < 0)).sum(axis=1)
+        misplaced = (agreeing <= _MOST_AGREEING) & ~has_company[high]
+        # Each misplaced row above the cut is a gain, and each other row an equal loss.
+        count = np.append(0, np.cumsum(2 * misplaced - 1)).argmax()
+        return min(cut, thresholds.just_above(np.append(scores[high], _BREIMANS_CUT)[count]))
 
     def _judged_classes(self, rows: Rows, leaves: Ints32) -> Ints:
         """Each row's label or, where it has none, the class that the forest predicts."""

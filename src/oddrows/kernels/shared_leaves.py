@@ -8,6 +8,8 @@ are cast before they meet a signed number, or the sum would be a float.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -46,15 +48,15 @@ def list_members(
 
 
 @subroutine
-def _first_from(row: int, members: Indices, low: np.int64, high: np.int64) -> np.int64:
-    """The first place in a leaf's list that holds `row` or a later one."""
-    if low == high or members[low] >= row:
+def first_from(value: int, ascending: NDArray[Any], low: np.int64, high: np.int64) -> np.int64:
+    """The first place from `low` up to `high` that holds at least `value`."""
+    if low == high or ascending[low] >= value:
         return low
-    if members[high - 1] < row:
+    if ascending[high - 1] < value:
         return high
     while low < high:
         middle = (low + high) // 2
-        if members[middle] < row:
+        if ascending[middle] < value:
             low = middle + 1
         else:
             high = middle
@@ -65,8 +67,8 @@ def _first_from(row: int, members: Indices, low: np.int64, high: np.int64) -> np
 def _run(leaf: int, span: Ints, starts: Indices, members: Indices) -> tuple[np.uint64, np.uint64]:
     """The part of a leaf's list whose rows lie from `span[0]` up to `span[1]`."""
     low, high = np.int64(starts[leaf]), np.int64(starts[leaf + 1])
-    low = _first_from(span[0], members, low, high)
-    return np.uint64(low), np.uint64(_first_from(span[1], members, low, high))
+    low = first_from(span[0], members, low, high)
+    return np.uint64(low), np.uint64(first_from(span[1], members, low, high))
 
 
 @kernel

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from oddrows.arrays import Floats, Ints, Ints32
 from oddrows.kernels.jit import kernel
+from oddrows.kernels.shared_leaves import first_from
 
 #: The fields of a node. A leaf tests column 0, and is its own child on every side.
 LEFT, RIGHT, IF_MISSING, COLUMN = range(4)
@@ -30,6 +31,7 @@ def walk_trees(
     All the rows take one step down together, so that no step waits for the one before it.
     """
     walking, reached = np.empty(len(values), np.uint32), np.empty(len(values), np.uint32)
+    n_listed = np.int64(len(left_categories))
     for tree in range(len(roots)):
         for row in range(len(values)):
             walking[row], reached[row] = row, roots[tree]
@@ -45,14 +47,8 @@ def walk_trees(
                     side = np.uint64(IF_MISSING)
                 elif threshold != threshold:
                     key = node * CATEGORY_RANGE + int(value) if -1 < value < CATEGORY_RANGE else -1
-                    low, high = 0, len(left_categories)
-                    while low < high:
-                        middle = (low + high) // 2
-                        if left_categories[middle] < key:
-                            low = middle + 1
-                        else:
-                            high = middle
-                    side = np.uint64(low == len(left_categories) or left_categories[low] != key)
+                    found = first_from(key, left_categories, np.int64(0), n_listed)
+                    side = np.uint64(found == n_listed or left_categories[found] != key)
                 reached[row], walking[n_left] = nodes[node, side], row
                 n_left += np.uint64(nodes[node, side] != node)
             n_walking = n_left

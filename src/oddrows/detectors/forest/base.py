@@ -159,10 +159,10 @@ class ForestDetector(Detector):
 
         used = np.array([tree.splits for tree in forest.trees])
         used |= not used.any()
-        if not used.all():
+        if self.forest is not None and not used.all():
             self.notes_.append(
-                f"{(~used).sum():,} of the {len(used):,} trees have a single leaf, which would "
-                "make all rows neighbours, so they are left out."
+                f"Left out {(~used).sum():,} of the {len(used):,} trees for having a single leaf, "
+                "which would make all rows neighbours."
             )
         self._trees = Trees.join([forest.trees[t] for t in np.flatnonzero(used)])
         if forest.rounds and not changed.all():
@@ -175,14 +175,13 @@ class ForestDetector(Detector):
         from sklearn.base import is_classifier, is_regressor
 
         model = self._unfitted_forest(values, classes)
-        if self.forest is None:
-            changed, view = (
-                np.ones(values.shape[1], bool),
-                self._default_view.of(values, self.n_jobs),
-            )
-        else:  # a user's forest gets the columns as they are, unless float32 would spoil them
-            changed = ~fits_float32(values)
-            view = Standardised.of(values, self.n_jobs, changed)
+        # A user's forest gets the columns as they are, unless float32 would spoil them.
+        changed = ~fits_float32(values) | (self.forest is None)
+        view = (
+            self._default_view.of(values, self.n_jobs)
+            if self.forest is None
+            else Standardised.of(values, self.n_jobs, changed)
+        )
         inputs, targets = view.values, np.searchsorted(classes, labels)
         if len(classes) < 2 and (is_classifier(model) or is_regressor(model)):
             inputs, targets = with_shuffled_copy(inputs, np.random.default_rng(self.random_state))

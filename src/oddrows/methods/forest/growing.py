@@ -15,6 +15,7 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Floats32, Ints
 from oddrows.errors import InputError
 from oddrows.kernels.pool import map_blocks
+from oddrows.methods.forest.shapes import FAR, bend_tails
 from oddrows.methods.forest.trees import Tree
 from oddrows.methods.scaling import Scaler
 from oddrows.progress import progress
@@ -27,29 +28,34 @@ _TREES_AT_ONCE = 10
 
 
 class Standardised(NamedTuple):
-    """For forests that cut anywhere between two values, to which the gaps matter."""
+    """For forests that cut anywhere between two values, to which the gaps matter.
+
+    Far values are drawn in. Otherwise most random cuts would part only them from the rest.
+    """
 
     values: Floats
     scaler: Scaler
+    #: By column, how far from 0 a scaled value stays as it is.
+    reach: Floats
 
     @classmethod
     def of(cls, values: Floats, n_jobs: int | None, changed: Bools | None = None) -> Standardised:
         """Standardise all the columns, or the `changed` ones."""
         changed = np.ones(values.shape[1], bool) if changed is None else changed
-        scaler = Scaler(np.zeros(len(changed)), np.ones(len(changed)))
+        centre, scale = np.zeros(len(changed)), np.ones(len(changed))
         if changed.any():
-            scaler.centre[changed], scaler.scale[changed] = Scaler.fit(
-                values[:, changed], n_jobs=n_jobs
-            )
-        return cls(scaler.apply(values).clip(-_LARGEST, _LARGEST), scaler)
+            centre[changed], scale[changed] = Scaler.fit(values[:, changed], n_jobs=n_jobs)
+        scaler, reach = Scaler(centre, scale), np.where(changed, FAR, np.inf)
+        return cls(bend_tails(scaler.apply(values), reach), scaler, reach)
 
     def restore_units(self, tree: Tree) -> None:
         """Rewrite the thresholds in place. scikit-learn's are views, so its model follows."""
         nodes = np.flatnonzero(tree.left >= 0)
-        centre, scale = (part[tree.columns[nodes]] for part in self.scaler)
-        cuts = tree.thresholds[nodes] * scale + centre
+        centre, scale, reach = (part[tree.columns[nodes]] for part in (*self.scaler, self.reach))
+        scaled = bend_tails(tree.thresholds[nodes], reach, np.sinh)
+        cuts = scaled * scale + centre
         # XGBoost cuts just under a value, which rounding must not carry to the other side.
-        overshoots = (cuts - centre) / scale > tree.thresholds[nodes]
+        overshoots = (cuts - centre) / scale > scaled
         tree.thresholds[nodes] = np.where(overshoots, np.nextafter(cuts, -np.inf), cuts)
 
 

@@ -9,9 +9,11 @@ import numpy as np
 from oddrows.arrays import Floats, Ints
 from oddrows.kernels.label_evidence import class_distances
 
+#: Past this many scale units a feature grows only by its logarithm.
+FAR = 4.0
+
 _MOST_AXES = 40
-# Past this many scale units a feature grows only by its logarithm.
-_FAR = 4.0
+_THINNEST_AXIS = 1e-5
 _RIDGE = 0.003
 _TAIL_DEGREES = 8
 # A class's shape leans on the shared one as if on this many rows for each axis.
@@ -34,7 +36,7 @@ class ClassShapes(NamedTuple):
     def fit(
         cls, features: Floats, axes: Floats, labels: Ints, trust: Floats, n_classes: int
     ) -> ClassShapes:
-        points, width = _drawn_in(features) @ axes, axes.shape[1]
+        points, width = bend_tails(features) @ axes, axes.shape[1]
         sizes = np.bincount(labels, trust, n_classes).clip(min=1e-9)
         means, scatters = np.zeros((n_classes, width)), np.zeros((n_classes, width, width))
         for c in np.unique(labels):
@@ -54,7 +56,7 @@ class ClassShapes(NamedTuple):
         Each row is first taken out of its `own` class, which it joined with weight `trust`.
         """
         # einsum, unlike BLAS, rounds a row the same way in any batch.
-        points = np.einsum("ij,jk->ik", _drawn_in(features), self.axes).T.copy()
+        points = np.einsum("ij,jk->ik", bend_tails(features), self.axes).T.copy()
         width, rows, sizes = len(points), np.arange(len(features)), self.sizes[own]
         squares = np.zeros((2, len(self.means), len(rows)))
         class_distances(points, self.means, self.whiteners, squares)
@@ -76,17 +78,20 @@ class ClassShapes(NamedTuple):
 
 
 def main_axes(features: Floats) -> Floats:
-    """All the features, or a wide table's leading principal axes."""
-    if features.shape[1] <= _MOST_AXES:
-        return np.eye(features.shape[1])
+    """The leading principal axes, without those along which nothing varies."""
     from sklearn.utils.extmath import randomized_svd
 
-    points = _drawn_in(features)
-    return randomized_svd(points - points.mean(axis=0), _MOST_AXES, n_iter=4, random_state=0)[2].T
+    points = bend_tails(features)
+    points -= points.mean(axis=0)
+    _, spreads, axes = randomized_svd(
+        points, min(_MOST_AXES, *points.shape), n_iter=4, random_state=0
+    )
+    return axes[spreads >= _THINNEST_AXIS * spreads[0]].T
 
 
-def _drawn_in(features: Floats) -> Floats:
-    near = features.clip(-_FAR, _FAR)
-    far = near != features
-    near[far] += np.arcsinh(features[far] - near[far])
+def bend_tails(scaled: Floats, reach: Floats | float = FAR, bend: np.ufunc = np.arcsinh) -> Floats:
+    """Values as they are up to `reach` from 0, with `bend` applied to the part beyond."""
+    near = scaled.clip(-reach, reach)
+    far = near != scaled
+    near[far] += bend(scaled[far] - near[far])
     return near
