@@ -112,7 +112,9 @@ class Findings:
         """Sentences on anything in reading, fitting or writing that the user should know."""
         notes = [*self.file_notes, *self.detector.notes_]
         if self.n_unscored:
-            notes.append(f"Not scored, for want of any value: {counted(self.n_unscored, 'row')}.")
+            notes.append(
+                f"Not scored, for want of any usable value: {counted(self.n_unscored, 'row')}."
+            )
         if self.n_unlabelled:
             notes.append(f"Kept, though without a label: {counted(self.n_unlabelled, 'row')}.")
         if self.labels is not None and not self.detector.uses_labels:

@@ -71,6 +71,12 @@ def test_fit_then_score_equals_scan(run, file, options, tmp_path):
     pd.testing.assert_frame_equal(pd.read_csv("scored.csv"), pd.read_csv("scanned.csv"))
 
 
+def test_score_says_when_a_column_has_gone_blank(run):
+    run("fit davis.csv --model m")
+    pd.read_csv("davis.csv").assign(height=None).to_csv("blank.csv", index=False)
+    assert "No value to check was found in: height." in run("score m blank.csv").out
+
+
 def test_a_pipeline_can_fail_on_outliers(run):
     run("fit davis.csv --model m")
     assert run("score m davis.csv --fail-on-outliers").status == 1
@@ -94,6 +100,8 @@ def test_a_pipeline_can_fail_on_outliers(run):
         ("scan iris.csv -o iris.csv", "input"),
         ("scan iris.csv --report iris.csv", "input"),
         ("fit iris.csv --model iris.csv", "input"),
+        ("fit iris.csv --model davis.csv", "named like a table"),
+        ("scan iris.csv --report davis.csv", "davis.html"),
         ("scan iris.csv -o out.doc", ".csv"),
         ("scan iris.csv --plot out.doc", ".png"),
         ("scan iris.csv -o nowhere/out.csv", "nowhere"),

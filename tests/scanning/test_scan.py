@@ -38,6 +38,7 @@ def test_the_pandas_index_is_kept():
     scan = oddrows.scan(frame)
     pd.testing.assert_frame_equal(scan.table[frame.columns], frame)
     assert scan.outliers.index[0] == "A0007"
+    assert "A0007" in repr(scan)
 
 
 def test_a_labelled_scan_suggests_labels_and_keeps_unlabelled_rows():
@@ -51,8 +52,10 @@ def test_a_labelled_scan_suggests_labels_and_keeps_unlabelled_rows():
     assert "labelled short" in scan.explain(wrong).reason
     assert np.isfinite(scan.scores[5])
     assert any("without a label: 1 row" in note for note in scan.notes)
-    by_values = oddrows.scan(frame.drop(columns="grade"), label=frame["grade"])
-    np.testing.assert_array_equal(by_values.scores, scan.scores)
+    for rows in (frame, frame.drop(columns="grade")):
+        np.testing.assert_array_equal(oddrows.scan(rows, frame["grade"]).scores, scan.scores)
+        detector = oddrows.LabelDetector().fit(rows, frame["grade"])
+        np.testing.assert_array_equal(detector.outlier_scores_, scan.scores)
 
 
 def test_the_cut_can_be_a_share_a_score_or_a_count(davis):

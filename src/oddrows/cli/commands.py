@@ -47,7 +47,7 @@ def _scan(arguments: Namespace) -> int:
 
 
 def _fit(arguments: Namespace) -> int:
-    check_destination(Path(arguments.model), input_paths(arguments.data))
+    model_file.check_model_path(Path(arguments.model), input_paths(arguments.data))
     data, job, terminal = arguments.data, _job(arguments), Terminal(stderr=False)
     if arguments.cluster:
         detector = oddrows.cluster.run_fit(data, job, arguments.cluster, arguments.sample_rows)
@@ -99,11 +99,14 @@ def _check_outputs(arguments: Namespace, sources: Sequence[Path]) -> None:
         raise InputError("-o, --plot and --report each need a file of their own.")
     if arguments.output and not arguments.cluster:
         check_output(arguments.output, sources)
-    for path in _given(arguments, ["plot", "report"]).values():
-        check_destination(Path(path), sources)
+    if arguments.report:
+        from oddrows import report
+
+        report.check_page_path(Path(arguments.report), sources)
     if arguments.plot:
         from oddrows import plots
 
+        check_destination(Path(arguments.plot), sources)
         plots.check_plot_path(Path(arguments.plot), getattr(arguments, "method", None))
 
 
@@ -113,8 +116,10 @@ def _present(scan: Scan, arguments: Namespace) -> int:
     terminal.summary(summarise(scan, getattr(arguments, "top", None)))
     if arguments.output and arguments.output != "-":
         terminal.lines([f"Wrote {counted(scan.n_rows, 'row')} to {arguments.output}."])
-    for path, save in ((arguments.plot, scan.plot), (arguments.report, scan.to_html)):
-        if path:
-            save(path)
-            terminal.lines([f"Saved {path}."])
+    if arguments.plot:
+        scan.plot(arguments.plot)
+        terminal.lines([f"Saved {arguments.plot}."])
+    if arguments.report:
+        scan.to_html(arguments.report)
+        terminal.lines([f"Saved {arguments.report}. It holds whole rows, unscored columns too."])
     return _FOUND_OUTLIERS if arguments.fail_on_outliers and scan.n_flagged else 0

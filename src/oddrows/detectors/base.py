@@ -21,10 +21,11 @@ from oddrows.detectors.rows import Assessment, Evidence, Rows, Scored
 from oddrows.detectors.state import SavedState, State
 from oddrows.errors import InputError
 from oddrows.kernels.pool import map_blocks
-from oddrows.methods.exemplars import N_SIMILAR, Exemplars, typical_values
+from oddrows.methods.comparison import compare
+from oddrows.methods.exemplars import N_SIMILAR, Exemplars
 from oddrows.tables.columns import Column, Kind
 from oddrows.tables.encoder import Encoded, Encoder
-from oddrows.tables.labels import learn_classes, match_classes
+from oddrows.tables.labels import learn_classes, match_classes, read_labels
 from oddrows.tables.table import Table, as_table
 
 R = TypeVar("R")
@@ -119,20 +120,20 @@ class Detector(Estimator, ABC):
         return Encoder.fit(table, self.kinds, self.columns, self.ignore)
 
     def _evidence(self, rows: Rows, new: bool) -> Evidence:
-        """Compare each row with the most similar ordinary exemplars."""
-        values = (
-            rows.values if rows.missing is None else np.where(rows.missing, np.nan, rows.values)
+        """Why each row got its score."""
+        return self._compare(rows, new)
+
+    def _compare(self, rows: Rows, new: bool, shares: Floats | None = None) -> Evidence:
+        """Hold each row against ordinary exemplars. A method may supply the columns' `shares`."""
+        ordinary, suspects = self._ordinary_exemplars, None if shares is None else shares.argmax(1)
+        found = compare(ordinary, rows.observed, new, suspects, self.n_jobs)
+        return Evidence(
+            found.surprises if shares is None else shares,
+            found.expected,
+            ordinary.positions[found.similar],
+            ordinary.values[found.similar],
+            context=found.context,
         )
-        ordinary = self._ordinary_exemplars
-        found = ordinary.similar(values, N_SIMILAR + 1, self.n_jobs)
-        if found.shape[1] > 1:
-            nearest = ordinary.values[found[:, 0]]
-            is_itself = ((nearest == values) | np.isnan(values)).all(axis=1) & (not new)
-            found = np.where(is_itself[:, None], found[:, 1:], found[:, :-1])
-        similar = ordinary.values[found]
-        expected = typical_values(similar, ordinary.categorical)
-        shares = ordinary.surprises(values, expected, similar)
-        return Evidence(shares, expected, ordinary.positions[found], similar)
 
     # Fitting
 
@@ -145,6 +146,8 @@ class Detector(Estimator, ABC):
             if learnt.endswith("_") or learnt == "_calibration":
                 delattr(self, learnt)
         table = as_table(X)
+        if self.uses_labels and (name := label_column_in(table, y)):
+            table = table.drop(name)
         _check_enough_rows(len(table))
         encoder, encoded = self._fit_encoder(table)
         self._adopt_encoder(encoder)
@@ -369,6 +372,15 @@ class Detector(Estimator, ABC):
 
     def _no_evidence(self, rows: Rows, new: bool) -> Evidence:
         return Evidence(rows.values, rows.values, np.empty((0, 1), np.int64), rows.values[:, None])
+
+
+def label_column_in(table: Table, labels: Any) -> str | None:
+    """The column that the labels were taken from, as in `frame["y"]`. It would give them away."""
+    name = getattr(labels, "name", None)
+    is_same = name in table.names and np.array_equal(
+        read_labels(table.column(str(name))), read_labels(labels)
+    )
+    return name if is_same else None
 
 
 def _check_enough_rows(count: int) -> None:

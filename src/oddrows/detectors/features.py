@@ -10,6 +10,7 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.detectors.base import Detector
 from oddrows.detectors.parameters import Accepted
+from oddrows.detectors.rows import Rows
 from oddrows.detectors.state import SavedState, State
 from oddrows.methods.scaling import Scaler, Scaling
 from oddrows.tables.columns import Column
@@ -75,10 +76,10 @@ class ScaledDetector(Detector):
 
     _accepted: ClassVar[Accepted] = {"scaling": ("robust", "standard", None)}
 
-    def _fit_features(self, values: Floats) -> Floats:
+    def _fit_features(self, rows: Rows) -> Floats:
         """Learn `_features` from the training rows, and give their points."""
-        self._features = FeatureMap.fit(values, self.columns_, self.scaling, self.n_jobs)
-        return self._features.apply(values)
+        self._features = FeatureMap.fit(rows.observed, self.columns_, self.scaling, self.n_jobs)
+        return self._features.apply(rows.values)
 
     def _state(self) -> State:
         return self._features.state()

@@ -11,7 +11,7 @@ from oddrows.arrays import Floats, Ints
 from oddrows.detectors.parameters import Accepted
 from oddrows.detectors.rows import Evidence, Rows
 from oddrows.detectors.state import SavedState, State
-from oddrows.detectors.summed import AUTOMATIC_TAIL, SummedDetector, observed
+from oddrows.detectors.summed import AUTOMATIC_TAIL, SummedDetector
 from oddrows.detectors.thresholds import tail_cut
 from oddrows.errors import InputError
 from oddrows.methods.blocks import Blocks, row_totals
@@ -75,11 +75,11 @@ class GammaDetector(SummedDetector):
 
     def _evidence(self, rows: Rows, new: bool) -> Evidence:
         means = self.shape_ * self.scale_
-        excess = self._gammas.cell_scores(observed(rows).T) - self._gammas.cell_scores(
+        excess = self._gammas.cell_scores(rows.observed.T) - self._gammas.cell_scores(
             means[:, None]
         )
         expected = np.broadcast_to(means, rows.values.shape)
-        return super()._evidence(rows, new)._replace(shares=excess.T.clip(min=0), expected=expected)
+        return self._compare(rows, new, excess.T.clip(min=0))._replace(expected=expected)
 
     def _state(self) -> State:
         return self._gammas._asdict()

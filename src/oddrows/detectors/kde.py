@@ -69,7 +69,7 @@ class KDEDetector(PairwiseDetector):
     }
 
     def _fit(self, rows: Rows) -> Scored:
-        points = self._fit_features(rows.values)
+        points = self._fit_features(rows)
         chosen = self._draw_reference_rows(rows.values, _MOST_REFERENCE_ROWS)
         references, counts, groups = merge_copies(points[chosen])
         self.candidates_: Floats | None = None

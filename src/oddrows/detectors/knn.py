@@ -61,7 +61,7 @@ class KNNDetector(NeighbourDetector):
     _accepted: ClassVar[Accepted] = {"criterion": _CRITERIA, "radius": ("auto", NOT_NEGATIVE)}
 
     def _fit(self, rows: Rows) -> Scored:
-        points = self._fit_search(rows.values, by_radius=self.criterion == "count")
+        points = self._fit_search(rows, by_radius=self.criterion == "count")
         search = self._search
         self.n_neighbors_ = self._choose_k(int(search.counts.sum()), if_discrete=60)
         self.radius_: float | None = None

@@ -42,7 +42,7 @@ class LOFDetector(NeighbourDetector):
     """
 
     def _fit(self, rows: Rows) -> Scored:
-        points = self._fit_search(rows.values)
+        points = self._fit_search(rows)
         n_distinct = len(self._search.points)
         wanted = self._choose_k(n_distinct, if_discrete=100)
         self.n_neighbors_ = max(1, min(wanted, n_distinct - 1))

@@ -10,6 +10,7 @@ import json
 import os
 import zipfile
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from oddrows.detectors.rows import Assessment
 from oddrows.detectors.state import SavedState, State
 from oddrows.errors import InputError, TooLargeError
 from oddrows.methods.exemplars import Exemplars
-from oddrows.tables.atomic import atomic_path
+from oddrows.tables.atomic import atomic_path, check_destination
 from oddrows.tables.encoder import Encoder
 
 FORMAT = "oddrows model"
@@ -29,6 +30,7 @@ VERSION = 1
 MOST_UNPACKED_BYTES = 8 * 2**30
 
 _HEADER = "model.json"
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".xls", ".xlsx", ".parquet", ".jsonl", ".ndjson")
 _SECTIONS = ("shared", "details", "method")
 # What zipfile, json and NumPy raise on damaged bytes, and what a header of the wrong shape causes.
 _DAMAGE = (
@@ -53,6 +55,7 @@ def save(detector: Detector, path: str | os.PathLike[str]) -> None:
             f"save takes a fitted detector, then a path; not {type(detector).__name__}."
         )
     detector._check_fitted()
+    check_model_path(Path(path))
     sections = {
         "shared": _shared_state(detector),
         "details": detector.assessment_.details,
@@ -82,6 +85,13 @@ def save(detector: Detector, path: str | os.PathLike[str]) -> None:
                 if isinstance(value, np.ndarray):
                     with archive.open(f"{section}/{name}.npy", "w", force_zip64=True) as member:
                         np.save(member, value, allow_pickle=False)
+
+
+def check_model_path(path: Path, inputs: Sequence[Path] = ()) -> None:
+    """Refuse a place that cannot be written, or a name that is probably a table's."""
+    check_destination(path, inputs)
+    if path.suffix.lower() in _TABLE_SUFFIXES:
+        raise InputError(f"{path} is named like a table. Name a model like {path.stem}.model.")
 
 
 def load(path: str | os.PathLike[str]) -> Detector:

@@ -8,6 +8,7 @@ from typing import ClassVar, Literal
 from oddrows.arrays import Floats
 from oddrows.detectors.parameters import Accepted, whole
 from oddrows.detectors.reference_rows import PairwiseDetector
+from oddrows.detectors.rows import Rows
 from oddrows.detectors.state import SavedState, State
 from oddrows.errors import InputError
 from oddrows.methods.neighbours.points import Whitening, distinct_rows
@@ -36,14 +37,14 @@ class NeighbourDetector(PairwiseDetector):
 
     _accepted: ClassVar[Accepted] = {"n_neighbors": ("auto", whole(1)), "metric": _METRICS}
 
-    def _fit_search(self, values: Floats, by_radius: bool = False) -> Floats | None:
+    def _fit_search(self, rows: Rows, by_radius: bool = False) -> Floats | None:
         """Learn `_search`. Return the rows' points if it holds only a sample of them."""
-        points = self._fit_features(values)
+        points = self._fit_features(rows)
         self._metric = self.metric
         self._whitening = Whitening.fit(points) if self.metric == "mahalanobis" else None
         if self._whitening:
             points = self._whitening.apply(points, self.n_jobs)
-        chosen = self._draw_reference_rows(values, _automatic_limit(points, by_radius))
+        chosen = self._draw_reference_rows(rows.values, _automatic_limit(points, by_radius))
         is_sample = len(chosen) < len(points)
         if self.n_neighbors != "auto" and self.n_neighbors >= len(chosen):
             raise InputError(

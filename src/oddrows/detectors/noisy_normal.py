@@ -16,7 +16,6 @@ from oddrows.detectors.summed import (
     AUTOMATIC_TAIL,
     SummedDetector,
     are_shares,
-    observed,
     starting_values,
 )
 from oddrows.detectors.thresholds import just_above, tail_cut
@@ -140,9 +139,9 @@ class NoisyNormalDetector(SummedDetector):
         return max(limit, just_above(float(np.median(scores))) if is_noisy else tail_cut(scores))
 
     def _evidence(self, rows: Rows, new: bool) -> Evidence:
-        shares = np.nan_to_num(self._cell_scores(observed(rows).T).T)
+        shares = np.nan_to_num(self._cell_scores(rows.observed.T).T)
         expected = np.broadcast_to(self._scaler.undo(self._signal.means[:, 0]), shares.shape)
-        return super()._evidence(rows, new)._replace(shares=shares, expected=expected)
+        return self._compare(rows, new, shares)._replace(expected=expected)
 
     def _state(self) -> State:
         history = {"history": np.concatenate(self._history, axis=1), "n_iter": self.n_iter_}

@@ -115,13 +115,13 @@ class Narrator:
         if evidence.remark_suffices is not None and evidence.remark_suffices[i]:
             return remark, []
         shares, (first, *others) = self._shares[i], self._leading[i].tolist()
-        if not shares[first]:
-            return remark or "its values match those of similar rows", []
-        further = [j for j in others if shares[j] >= _WORTH_NAMING * shares[first]]
-        named = [first, *(j for j in further if self._apart[i, j])]
-        clauses = [self._cell_clause(row, j) for j in named]
-        if not self._apart[i, named].any():
-            clauses[0] = f"no cell stands out alone, but {clauses[0]}"
+        worthy = [j for j in (first, *others) if shares[j] > _WORTH_NAMING * shares[first]]
+        named = [j for j in worthy if self._apart[i, j]]
+        if not named and worthy and self._values[row, first] != evidence.expected[i, first]:
+            named = [first]
+        if not named:
+            return remark or "no single cell stands out", []
+        clauses = [self._cell_clause(row, j, with_context=j == first) for j in named]
         return _joined([remark, *clauses] if remark else clauses), named
 
     def _stray_clause(self, row: int, j: int) -> str:
@@ -129,15 +129,31 @@ class Narrator:
         wanted = "a finite number" if column.kind == Kind.NUMBER else f"a {column.kind}"
         return f"{column.name} is {_quoted(cell)}, which is not {wanted}"
 
-    def _cell_clause(self, row: int, j: int) -> str:
-        column, value, i = self._columns[j], self._values[row, j], self._place[row]
-        if not column.is_categorical:
-            stated = f"{column.name} is {column.format(value)}"
-            usual = _span(column, self._low[i, j], self._high[i, j])
+    def _cell_clause(self, row: int, j: int, with_context: bool) -> str:
+        """Quotes the similar rows' range only if the cell is outside it."""
+        column, i = self._columns[j], self._place[row]
+        value, expected = self._values[row, j], self._evidence.expected[i, j]
+        stated = self._category(row, j) if column.is_categorical else column.format(value)
+        if not self._apart[i, j] and not np.isnan(expected):
+            usual = f"typically have {column.format(expected)}"
+        elif column.is_categorical:
+            others = self._evidence.similar_values[i, :, j]
+            usual = f"have {_commonest(column, others, value)}"
         else:
-            stated = f"{column.name} is {self._category(row, j)}"
-            usual = _commonest(column, self._evidence.similar_values[i, :, j])
-        return f"{stated}; similar rows have {usual}"
+            usual = f"have {_span(column, self._low[i, j], self._high[i, j])}"
+        context = self._context(row) if with_context else ""
+        return f"{column.name} is {stated}; similar rows{context} {usual}"
+
+    def _context(self, row: int) -> str:
+        """What the similar rows have in common with this one, if that makes its cell odd."""
+        i, evidence = self._place[row], self._evidence
+        if evidence.context is None or (j := evidence.context[i]) < 0 or self._apart[i, j]:
+            return ""
+        column, value = self._columns[j], self._values[row, j]
+        if not column.is_categorical:
+            return f" ({column.name} near {column.format(value)})"
+        is_shared = value == evidence.expected[i, j]
+        return f" ({column.name} {column.format(value)})" if is_shared else ""
 
     def _category(self, row: int, j: int) -> str:
         column, code = self._columns[j], self._values[row, j]
@@ -167,10 +183,11 @@ def _span(column: Column, low: float, high: float) -> str:
     return " to ".join(dict.fromkeys([column.format(low), column.format(high)]))
 
 
-def _commonest(column: Column, codes: Floats) -> str:
+def _commonest(column: Column, codes: Floats, own: float) -> str:
     seen, counts = np.unique(codes[codes >= 0], return_counts=True)
-    names = [column.format(code) for code in seen[np.argsort(-counts, kind="stable")[:2]]]
-    return ("mostly " if len(seen) > 2 else "") + (" or ".join(names) or "no value")
+    commonest = [code for code in seen[np.argsort(-counts, kind="stable")] if code != own][:2]
+    names = " or ".join(map(column.format, commonest)) or "no value"
+    return f"mostly {names}" if len(seen) > len(commonest) > 0 else names
 
 
 def _quoted(cell: object) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from oddrows.arrays import Bools, Floats, Ints
@@ -22,6 +23,11 @@ class Rows(NamedTuple):
     labels: Ints | None
     #: Where each row stands in the table that it came from.
     positions: Ints
+
+    @property
+    def observed(self) -> Floats:
+        """The values with NaN, in place of a guess, in each missing cell."""
+        return self.values if self.missing is None else np.where(self.missing, np.nan, self.values)
 
     def take(self, rows: Ints | Bools) -> Rows:
         return Rows._make(None if part is None else part[rows] for part in self)
@@ -75,3 +81,5 @@ class Evidence(NamedTuple):
     remarks: list[str] | None = None
     #: Rows whose remark is the whole reason, so that no cell is named. None if there are none.
     remark_suffices: Bools | None = None
+    #: The column beside which each row's leading cell is odd, or -1. None if no row has one.
+    context: Ints | None = None

@@ -45,23 +45,18 @@ class SummedDetector(Detector):
         if all_rows := vars(self).pop("_all_rows", None):
             self._fit_blocks(all_rows(self))
         else:
-            values = observed(rows)
+            values = rows.observed
             self._check_training_values(values, rows.positions)
             self._fit_blocks(MemoryBlocks.split(values, self.n_jobs))
         return self._score(rows, new=False)
 
     def _score(self, rows: Rows, new: bool) -> Scored:
-        return Scored(np.concatenate(map_as_blocks(self._score_block, observed(rows), self.n_jobs)))
+        return Scored(np.concatenate(map_as_blocks(self._score_block, rows.observed, self.n_jobs)))
 
     def _warn_of_cap(self, subject: str, max_iter: int) -> None:
         note = f"{subject} had not converged after max_iter={max_iter} iterations; raise it or tol."
         self.notes_.append(note)
         warnings.warn(note, OddrowsWarning, stacklevel=2)
-
-
-def observed(rows: Rows) -> Floats:
-    """The values, with NaN again where a cell was missing."""
-    return rows.values if rows.missing is None else np.where(rows.missing, np.nan, rows.values)
 
 
 def are_shares(weights: Floats) -> bool:

@@ -89,7 +89,7 @@ class SVDDDetector(PairwiseDetector):
     _in_sample: ClassVar[bool] = True
 
     def _fit(self, rows: Rows) -> Scored:
-        points = self._fit_features(rows.values)
+        points = self._fit_features(rows)
         chosen = self._draw_reference_rows(rows.values, _MOST_REFERENCE_ROWS)
         references, counts, groups = merge_copies(points[chosen])
         self.nu_, self.gamma_ = self._nu(len(chosen)), self._gamma(references, counts)

@@ -7,6 +7,9 @@ import numpy as np
 from oddrows.arrays import Bools, Floats32, Ints
 from oddrows.kernels.jit import kernel
 
+#: In a row, stands for a cell that matches any value, but not a missing one.
+ANY_VALUE = np.inf
+
 
 @kernel
 def find_similar(
@@ -19,6 +22,7 @@ def find_similar(
     skipped; one that the exemplar lacks counts as a gap of 2, like a different category.
     """
     cap, beyond = np.float32(2), np.float32(0.05)
+    zero, last_resort = np.float32(0), np.float32(1e4)
     last = found.shape[1] - 1
     for i in range(rows.shape[0]):
         for e in range(len(distances)):
@@ -27,9 +31,12 @@ def find_similar(
             value = rows[i, j]
             if value != value:
                 continue
-            if categorical[j]:
+            if value == ANY_VALUE:
                 for e in range(len(distances)):
-                    distances[e] += cap if exemplars[j, e] != value else np.float32(0)
+                    distances[e] += last_resort if exemplars[j, e] != exemplars[j, e] else zero
+            elif categorical[j]:
+                for e in range(len(distances)):
+                    distances[e] += cap if exemplars[j, e] != value else zero
             else:
                 for e in range(len(distances)):
                     gap = abs(exemplars[j, e] - value)

@@ -13,7 +13,7 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Floats32, Ints
 from oddrows.kernels.pool import map_blocks
-from oddrows.kernels.similar import find_similar
+from oddrows.kernels.similar import ANY_VALUE, find_similar
 from oddrows.methods.scaling import Scaler, median_and_spread
 
 MOST_EXEMPLARS = 1024
@@ -24,6 +24,8 @@ _MOST_REGRESSED_COLUMNS = 64
 # Past this many scale units a gap tells nothing more, and would drown float32 sums.
 _FARTHEST = 1e3
 _WILD = 6
+# With fewer, one wild value could be copied into the empty cells around it.
+_FEWEST_TO_GUESS_FROM = 3
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Exemplars:
         if len(usable) > MOST_EXEMPLARS:
             positions = np.sort(np.random.default_rng(seed).choice(usable, MOST_EXEMPLARS, False))
         sample = values[positions]
-        fallback = typical_values(sample[None, :101], categorical)[0]
+        fallback = typical_values(sample[None], categorical)[0]
         for column in np.flatnonzero(np.isnan(fallback)):
             fallback[column] = typical_values(values[None, :, [column]], categorical[[column]])[
                 0, 0
@@ -52,9 +54,16 @@ class Exemplars:
     def subset(self, keep: Bools) -> Exemplars:
         return Exemplars(self.values[keep], self.positions[keep], self.categorical, self.fallback)
 
-    def similar(self, values: Floats, count: int, n_jobs: int | None) -> Ints:
-        """For each row, the indices of up to `count` most similar exemplars."""
+    def similar(
+        self, values: Floats, count: int, n_jobs: int | None, left_out: Ints | None = None
+    ) -> Ints:
+        """For each row, the indices of up to `count` most similar exemplars.
+
+        A row's `left_out` column is not compared, but its exemplars should have a value there.
+        """
         rows, exemplars = self._scaled(values), self._scaled_columns
+        if left_out is not None:
+            rows[np.arange(len(rows)), left_out] = ANY_VALUE
         found = np.zeros((len(rows), min(count, len(self.values))), dtype=np.int64)
         search = find_similar.sized(len(rows) * (exemplars.size + len(self.values)))
 
@@ -74,8 +83,9 @@ class Exemplars:
         def fill_block(start: int, stop: int) -> None:
             rows = incomplete[start:stop]
             similar = self.similar(values[rows], N_SIMILAR, n_jobs=1)
-            guesses = typical_values(self.values[similar], self.categorical)
-            guesses = np.where(np.isnan(guesses), self.fallback, guesses)
+            theirs = self.values[similar]
+            is_backed = (~np.isnan(theirs)).sum(axis=1) >= _FEWEST_TO_GUESS_FROM
+            guesses = np.where(is_backed, typical_values(theirs, self.categorical), self.fallback)
             if self._precision is not None:
                 guesses = self._follow_trend(guesses, values[rows], similar)
             filled[rows] = np.where(missing[rows], guesses, values[rows])
@@ -84,18 +94,12 @@ class Exemplars:
         map_blocks(fill_block, len(incomplete), block, n_jobs, "Filling missing cells")
         return filled
 
-    def surprises(self, values: Floats, expected: Floats, similar: Floats) -> Floats:
-        """Each cell's squared gap from its expected value, in the similar rows' own spread."""
-        scale = self._scaler.scale
-        present = np.maximum(1, (~np.isnan(similar)).sum(axis=1))
-        local_spread = np.nansum(np.abs(similar - expected[:, None]), axis=1) / present
-        with np.errstate(over="ignore"):
-            gaps = np.abs(values - expected) / (1.25 * local_spread + 0.25 * scale)
-        # A category is surprising when the similar rows lack it, more so if they agree on another.
-        differing = 1 - (similar == values[:, None]).sum(axis=1) / present
-        agreeing = (similar == expected[:, None]).sum(axis=1) / present
-        gaps = np.where(self.categorical, differing**2 * (2 + 2 * agreeing), gaps)
-        return np.where(np.isnan(values), 0, np.nan_to_num(gaps).clip(max=1e100) ** 2)
+    @cached_property
+    def grain(self) -> Floats:
+        """In each column, a gap too small to matter even among rows that agree exactly."""
+        steps = np.diff(np.sort(self.values, axis=0), axis=0)
+        finest = np.where(steps > 0, steps, np.inf).min(axis=0, initial=np.inf)
+        return np.maximum(0.1 * self._scaler.scale, np.where(finest < np.inf, 0.3 * finest, 0))
 
     def _follow_trend(self, typical: Floats, values: Floats, similar: Ints) -> Floats:
         """Guess along the columns' linear relations, starting from the similar rows' mean.
@@ -138,8 +142,7 @@ class Exemplars:
     def _scaler(self) -> Scaler:
         centre, scale = np.zeros(len(self.fallback)), np.ones(len(self.fallback))
         for j in np.flatnonzero(~self.categorical):
-            column = np.append(self.values[:, j], self.fallback[j])
-            centre[j], spread = median_and_spread(column[~np.isnan(column)])
+            centre[j], spread = median_and_spread(np.append(self.values[:, j], self.fallback[j]))
             # Where the exemplars all agree, any other value is far away.
             scale[j] = 1.25 * spread or 1e-6 * abs(centre[j]) or 1e-30
         return Scaler(centre, scale)

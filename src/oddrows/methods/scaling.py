@@ -20,19 +20,22 @@ LARGEST_SCALED = 1e100
 
 
 def median_and_spread(values: Floats) -> tuple[float, float]:
-    """The median, and the mean distance from it with each distance capped.
+    """The median, and the mean distance from it with each distance capped. NaN is skipped.
 
     The cap is the 99th percentile of the non-zero distances. Unlike the MAD, this spread is 0 only
     for a constant, however sparse the column.
     """
     ordered = np.sort(values)  # NumPy's vectorised sort is quicker than its partition
+    ordered = ordered[: np.searchsorted(ordered, np.nan)]
+    if not len(ordered):
+        return 0.0, 0.0
     median = ordered[(len(ordered) - 1) // 2] / 2 + ordered[len(ordered) // 2] / 2
     distances = np.abs(ordered - median)
     nonzero = distances[distances > 0]
     if not len(nonzero):
         return float(median), 0.0
     cap = np.quantile(nonzero, CAPPED_QUANTILE, method="lower", overwrite_input=True)
-    return float(median), float((np.minimum(nonzero, cap) / len(values)).sum())
+    return float(median), float((np.minimum(nonzero, cap) / len(ordered)).sum())
 
 
 class Scaler(NamedTuple):
@@ -43,12 +46,13 @@ class Scaler(NamedTuple):
 
     @classmethod
     def fit(cls, values: Floats, scaling: Scaling = "robust", n_jobs: int | None = None) -> Scaler:
-        """Measure the columns of a finite matrix. A constant column gets a scale of 1."""
+        """Measure each column's cells, skipping NaN. A constant column gets a scale of 1."""
         n_rows, n_columns = values.shape
         if scaling is None:
             return cls(np.zeros(n_columns), np.ones(n_columns))
         if scaling == "standard":
-            centre, scale = values.mean(axis=0), values.std(axis=0)
+            known = ~np.isnan(values) if np.isnan(values).any() else True
+            centre, scale = values.mean(axis=0, where=known), values.std(axis=0, where=known)
         else:
 
             def measure(start: int, stop: int) -> list[tuple[float, float]]:
@@ -57,7 +61,7 @@ class Scaler(NamedTuple):
             blocks = map_blocks(measure, n_columns, 1 + 50_000 // n_rows, n_jobs, "Scaling")
             centre, spread = np.array([pair for block in blocks for pair in block]).T.copy()
             scale = SPREAD_TO_SD * spread
-        return cls(centre, np.where(scale > 0, scale, 1.0))
+        return cls(np.nan_to_num(centre), np.where(scale > 0, scale, 1.0))
 
     def apply(self, values: Floats) -> Floats:
         with np.errstate(over="ignore"):

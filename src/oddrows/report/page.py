@@ -12,6 +12,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from oddrows.errors import InputError
 from oddrows.findings import Findings
 from oddrows.report.listing import MOST_ROWS, as_json
 from oddrows.report.summary import summarise
@@ -45,9 +46,15 @@ def render_for_notebook(findings: Findings) -> str:
     return frame.render(headline=findings.headline, page=render(findings, _MOST_ROWS_IN_NOTEBOOK))
 
 
+def check_page_path(path: Path, inputs: Sequence[Path] = ()) -> None:
+    check_destination(path, inputs)
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"A report is a web page, so name it like {path.stem}.html, not {path}.")
+
+
 def save_page(page: str, path: Path, inputs: Sequence[Path] = ()) -> None:
     """Write a page whole or not at all, and never over one of `inputs`."""
-    check_destination(path, inputs)
+    check_page_path(path, inputs)
     with atomic_path(path) as temporary:
         temporary.write_bytes(page.encode())
 

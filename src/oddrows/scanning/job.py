@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from oddrows.detectors.base import Detector
+from oddrows.detectors.base import Detector, label_column_in
 from oddrows.detectors.catalogue import detector_class
 from oddrows.detectors.parameters import check_parameter, whole
 from oddrows.detectors.thresholds import cut_for_count
@@ -41,6 +41,9 @@ class Job:
         """Sort keyword options into those for the reader and those for the detector."""
         if contamination != "auto":
             options["contamination"] = contamination
+        for name in {"columns", "ignore"} & set(options):
+            if isinstance(options[name], str):
+                options[name] = [options[name]]
         top = options.pop("top", None)
         for_reader = [f.name for f in fields(ReadOptions) if f.name in options]
         reading = ReadOptions(**{name: options.pop(name) for name in for_reader})
@@ -79,7 +82,7 @@ def find_labels(table: Table, label: Any) -> tuple[str | None, NDArray[Any] | No
     """The label column's name, if it is one, and each row's label, with None for no label."""
     if label is None:
         return None, None
-    name = table.find(label) if isinstance(label, str | int) else None
+    name = table.find(label) if isinstance(label, str | int) else label_column_in(table, label)
     labels = read_labels(label if name is None else table.column(name))
     if len(labels) != len(table):
         raise InputError(f"There are {len(table):,} rows but {len(labels):,} labels.")

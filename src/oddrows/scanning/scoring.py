@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from itertools import compress
+
+import numpy as np
 
 from oddrows.detectors.base import Detector
 from oddrows.detectors.rows import Assessment
@@ -12,6 +15,8 @@ from oddrows.errors import InputError
 from oddrows.scanning.digest import digest
 from oddrows.scanning.job import find_labels
 from oddrows.scanning.scan import Scan
+from oddrows.tables.columns import Kind
+from oddrows.tables.spelling import listed
 from oddrows.tables.table import Table
 from oddrows.tables.writing import TableWriter
 
@@ -63,4 +68,13 @@ class Scorer:
             if not so_far:
                 raise InputError("There are no rows to score.")
         (whole,) = so_far
-        return replace(whole, file_notes=(*whole.file_notes, *(writer.notes if writer else ())))
+        notes = (*whole.file_notes, *_empty_column_notes(whole), *(writer.notes if writer else ()))
+        return replace(whole, file_notes=notes)
+
+
+def _empty_column_notes(scan: Scan) -> list[str]:
+    """Missing cells flag no row, so a feed that has lost a column would otherwise pass unseen."""
+    is_empty = np.isnan(scan.values).all(axis=0)
+    columns = compress(scan.detector.columns_, is_empty)
+    names = [column.name for column in columns if column.kind != Kind.DATE]
+    return [f"No value to check was found in: {listed(names)}."] if names else []

@@ -1,0 +1,98 @@
+"""Which cell of a row is the odd one, judged by the rows that resemble it in its other cells."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from oddrows.arrays import Bools, Floats, Ints
+from oddrows.methods.exemplars import N_SIMILAR, Exemplars, typical_values
+
+_MOST_SUSPECTS = 6
+# Another column is the suspect's context if leaving that one out gives a surprise too.
+_CONTEXT_SURPRISE = 12.0
+
+
+class Comparison(NamedTuple):
+    #: n x k: the exemplars most like each row, in every column but its suspect.
+    similar: Ints
+    #: n x M: what those rows typically hold, and each cell's squared gap from that.
+    expected: Floats
+    surprises: Floats
+    #: The column beside which the suspect is odd, though it is not odd alone; or -1.
+    context: Ints
+
+
+def compare(
+    exemplars: Exemplars, values: Floats, new: bool, suspects: Ints | None, n_jobs: int | None
+) -> Comparison:
+    """Leave out each likely column in turn, and blame the one that the others predict worst.
+
+    Matching on all columns would mix two groups, each alike in one cell, whose range hides the
+    fault. With `suspects`, only that column of each row is tried.
+    """
+    n_rows, width = values.shape
+    judge = _Judge(exemplars, new, n_jobs)
+    if suspects is not None:
+        tried = suspects[:, None]
+    elif width <= _MOST_SUSPECTS:
+        tried = np.tile(np.arange(width), (n_rows, 1))
+    else:
+        at_first_sight = judge.surprises(values, judge.similar(values, None))[1]
+        tried = np.argsort(-at_first_sight, axis=1, kind="stable")[:, :_MOST_SUSPECTS]
+
+    found = np.stack([judge.similar(values, columns) for columns in tried.T], axis=1)
+    each = np.arange(n_rows)
+    surprises = judge.cell_surprises(values[each[:, None], tried], found, tried)
+    ranked = np.argsort(-surprises, axis=1, kind="stable")
+    best, second = ranked[:, 0], ranked[:, min(1, ranked.shape[1] - 1)]
+    has_context = (second != best) & (surprises[each, second] >= _CONTEXT_SURPRISE)
+    similar = found[each, best]
+    context = np.where(has_context, tried[each, second], -1)
+    return Comparison(similar, *judge.surprises(values, similar), context)
+
+
+class _Judge(NamedTuple):
+    exemplars: Exemplars
+    new: bool
+    n_jobs: int | None
+
+    def similar(self, values: Floats, left_out: Ints | None) -> Ints:
+        """Each row's similar exemplars, other than itself."""
+        found = self.exemplars.similar(values, N_SIMILAR + 1, self.n_jobs, left_out)
+        if found.shape[1] == 1:
+            return found
+        rows, others = values[:, None], self.exemplars.values[found]
+        dropped = ((others == rows) | (np.isnan(others) & np.isnan(rows))).all(axis=2)
+        dropped &= not self.new
+        dropped[:, -1] = True
+        places = np.arange(found.shape[1] - 1)
+        return np.take_along_axis(found, places + (places >= dropped.argmax(1)[:, None]), axis=1)
+
+    def surprises(self, values: Floats, found: Ints) -> tuple[Floats, Floats]:
+        exemplars = self.exemplars
+        return _surprises(values, exemplars.values[found], exemplars.categorical, exemplars.grain)
+
+    def cell_surprises(self, cells: Floats, found: Ints, columns: Ints) -> Floats:
+        """For cells of any `columns`, each beside its own similar rows."""
+        exemplars, flat = self.exemplars, columns.ravel()
+        similar = exemplars.values[found.reshape(len(flat), -1).T, flat][None]
+        kinds, grain = exemplars.categorical[flat], exemplars.grain[flat]
+        return _surprises(cells.reshape(1, -1), similar, kinds, grain)[1].reshape(cells.shape)
+
+
+def _surprises(
+    values: Floats, similar: Floats, categorical: Bools, grain: Floats
+) -> tuple[Floats, Floats]:
+    """The expected values, and each cell's squared gap from them in the similar rows' spread."""
+    expected = typical_values(similar, categorical)
+    present = np.maximum(1, (~np.isnan(similar)).sum(axis=1))
+    with np.errstate(over="ignore", invalid="ignore"):
+        spread = np.nansum(np.abs(similar - expected[:, None]), axis=1) / present
+        gaps = np.abs(values - expected) / (1.25 * spread + grain)
+    # A category is surprising when the similar rows lack it, more so if they agree on another.
+    differing = 1 - (similar == values[:, None]).sum(axis=1) / present
+    agreeing = (similar == expected[:, None]).sum(axis=1) / present
+    gaps = np.where(categorical, differing**2 * (2 + 3 * agreeing), gaps)
+    return expected, np.where(np.isnan(values), 0, np.nan_to_num(gaps).clip(max=1e100) ** 2)
