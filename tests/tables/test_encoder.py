@@ -66,7 +66,7 @@ def test_the_summary_names_each_column_and_its_use(orders):
     encoder, _ = fit(orders, kinds=[Kind.NUMBER, Kind.DATE], ignore=["total"])
     assert encoder.describe() == [
         "Scored as numbers: quantity, weight_kg.",
-        "Scored as dates: ordered.",
+        "Scored as dates: ordered. New rows may be up to 3 years later.",
         "Left out (an identifier): order_id.",
         "Left out (free text): product.",
         "Left out (this method cannot use categories): shipping.",
@@ -150,12 +150,12 @@ def test_a_row_is_read_the_same_in_any_batch():
     training = {"n": ["1,5", "2.000"] * 3, "d": ["25/01/2024", "01/02/2024"] * 3}
     encoder, _ = fit(training | {"c": list("xyxyxy")})
     new = pl.DataFrame(
-        {"n": ["1.234", "7.5", "oops"], "d": ["03/04/2024", "01/25/2024", None], "c": list("yzx")}
+        {"n": ["1.234", "7.5", "oops"], "d": ["03/04/2023", "01/25/2024", None], "c": list("yzx")}
     )
     alone = np.vstack([encoder.encode(as_table(new[i])).values for i in range(3)])
     assert_array_equal(encoder.encode(as_table(pl.concat([new] * 100))).values[:3], alone)
     assert alone[:2, 0].tolist() == [1234, 7.5]
-    assert encoder.columns[1].format(alone[0, 1]) == "2024-04-03"
+    assert encoder.columns[1].format(alone[0, 1]) == "2023-04-03"
     beside_a_word = pd.DataFrame({"n": [1.234, "oops"], "d": None, "c": None})
     assert encoder.encode(as_table(beside_a_word)).values[0, 0] == 1.234
 

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from functools import cached_property
 
+from oddrows.tables.future import Future
 from oddrows.tables.spelling import MISSING, TRUTH, Spelling, category_key, cell_text, tidy
 
 #: The code of a category that no training row had.
@@ -42,6 +43,8 @@ class Column:
     spelling: Spelling = Spelling()  # noqa: RUF009
     #: Significant digits enough to tell its values apart, as in 1700000003.5.
     digits: int = _DIGITS
+    #: For dates: those that count as missing in new rows.
+    future: Future | None = None
 
     @property
     def is_categorical(self) -> bool:

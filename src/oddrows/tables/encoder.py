@@ -14,6 +14,7 @@ from oddrows.errors import InputError, did_you_mean
 from oddrows.kernels.pool import map_blocks
 from oddrows.tables import saved_encoder
 from oddrows.tables.columns import Column, Kind, digits_to_tell_apart
+from oddrows.tables.future import YEARS_AHEAD, Future, blank_future_dates
 from oddrows.tables.identifiers import FREE_TEXT, IDENTIFIER, may_name_things
 from oddrows.tables.spelling import Spelling, listed
 from oddrows.tables.table import Table
@@ -87,7 +88,7 @@ class Encoder:
             raise InputError(f"No column can be scored. {' '.join(_describe_left_out(left_out))}")
         encoded = encoded.select(kept)
         scored = _with_digits([found[j] for j in kept], encoded.values)
-        return cls(scored, left_out, table.names, table.has_names), encoded
+        return cls(_with_futures(scored, encoded.values), left_out, table.names, table.has_names), encoded
 
     def encode(self, table: Table) -> Encoded:
         """Encode new rows. Columns are matched by name where both tables have names."""
@@ -101,7 +102,13 @@ class Encoder:
             spelling = table.spellings.get(table.names[position], Spelling())
             series = table.series(position)
             read.append(read_column(series, column, spelling.otherwise(column.spelling)))
-        return _side_by_side(read, len(table))
+        encoded = _side_by_side(read, len(table))
+        blank_future_dates(encoded.values, self._futures)
+        return encoded
+
+    @cached_property
+    def _futures(self) -> dict[int, Future]:
+        return {j: column.future for j, column in enumerate(self.columns) if column.future}
 
     @cached_property
     def _is_numeric(self) -> bool:
@@ -152,9 +159,10 @@ class Encoder:
     def describe(self) -> list[str]:
         """Sentences on which columns are scored and how, and which are left out and why."""
         used = {kind: [c.name for c in self.columns if c.kind == kind] for kind in Kind}
+        remarks = {Kind.DATE: f" New rows may be up to {YEARS_AHEAD} years later."}
         return [
             *(
-                f"Scored as {kind.plural}: {listed(names)}."
+                f"Scored as {kind.plural}: {listed(names)}.{remarks.get(kind, '')}"
                 for kind, names in used.items()
                 if names
             ),
@@ -258,6 +266,13 @@ def _with_digits(columns: list[Column], values: Floats) -> tuple[Column, ...]:
     return tuple(
         column if needed == column.digits else replace(column, digits=needed)
         for column, needed in zip(columns, digits, strict=True)
+    )
+
+
+def _with_futures(columns: tuple[Column, ...], values: Floats) -> tuple[Column, ...]:
+    return tuple(
+        replace(column, future=Future.following(days)) if column.kind == Kind.DATE else column
+        for column, days in zip(columns, values.T, strict=True)
     )
 
 

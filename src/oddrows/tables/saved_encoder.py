@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from oddrows.errors import InputError
 from oddrows.tables.columns import Column, Kind
+from oddrows.tables.future import MOST_SEEN, Future
 from oddrows.tables.limits import MOST_CATEGORIES, MOST_COLUMNS
 from oddrows.tables.spelling import TRUTH, Spelling
 
@@ -14,6 +16,8 @@ def column_to_json(column: Column) -> dict[str, Any]:
     saved: dict[str, Any] = {"name": column.name, "kind": column.kind.value}
     if column.is_categorical:
         return saved | {"categories": list(column.categories), "counts": list(column.counts)}
+    if column.future:
+        saved["future"] = [column.future.after, *column.future.seen, column.future.until]
     return saved | column.spelling._asdict() | {"digits": column.digits}
 
 
@@ -45,7 +49,8 @@ def _column(saved: dict[str, Any]) -> Column:
         _require(isinstance(spelling.unit, str), "unit is text")
         digits: Any = saved.get("digits")
         _require(type(digits) is int and 1 <= digits <= 17, "digits is from 1 to 17")
-        return Column(name, kind, spelling=spelling, digits=digits)
+        future = _future(saved) if kind == Kind.DATE and "future" in saved else None
+        return Column(name, kind, spelling=spelling, digits=digits, future=future)
     categories = _items(saved, "categories", str, MOST_CATEGORIES)
     counts = _items(saved, "counts", int, MOST_CATEGORIES)
     _require(len(set(categories)) == len(categories) == len(counts), "each category has one count")
@@ -53,6 +58,12 @@ def _column(saved: dict[str, Any]) -> Column:
     are_truths = all(category.lower() in TRUTH for category in categories)
     _require(kind == Kind.CATEGORY or are_truths, "booleans are true or false")
     return Column(name, kind, categories, counts)
+
+
+def _future(saved: dict[str, Any]) -> Future:
+    days = _items(saved, "future", float, MOST_SEEN + 2)
+    _require(len(days) > 1 and all(map(math.isfinite, days)), "future has a first and a last day")
+    return Future(days[0], days[-1], days[1:-1])
 
 
 def _items(saved: dict[str, Any], key: str, kind: type, most: int) -> tuple[Any, ...]:
