@@ -95,7 +95,8 @@ def contests(n_columns: int) -> list[Contest]:
     return [
         Contest("auto", {}, "IsolationForest", _isolation, None),
         Contest("gamma", {"estimate": "mle"}, "SciPy", _gamma, 0.9999),
-        Contest("noisy-normal", {}, "GaussianMixture", _noisy_normal, None),
+        # Both stop at scikit-learn's default tolerance.
+        Contest("noisy-normal", {"tol": 1e-3}, "GaussianMixture", _noisy_normal, None),
         Contest("mixture", {}, "BayesianGaussianMixture", _mixture, None),
         Contest("knn", nearest, "NearestNeighbors", _knn, 0.999, linear=False),
         # With ties and copies our LOF follows its own rule, and our KDE leaves each row out.

@@ -35,7 +35,7 @@ def peer_time(contest: Contest, X: np.ndarray, y: np.ndarray) -> tuple[float, np
 def through_each_interface(
     contest: Contest, X: np.ndarray, y: np.ndarray, with_peer: bool, at_least: float | None
 ) -> Result:
-    """The peer's time over the estimator's. `scan` adds reasons; the command reads and writes CSV."""
+    """The peer's time over the estimator's. `scan` adds reasons; the command, CSV in and out."""
     frame = pl.DataFrame(X).with_columns(**({"class": y} if contest.uses_labels else {}))
     label = "class" if contest.uses_labels else None
     warm_up(contest, X, y)

@@ -52,8 +52,9 @@ def test_a_new_process_gets_identical_scores(tmp_path):
         oddrows.save(detector, tmp_path / f"{name}.model")
     script = (
         "import glob, numpy, oddrows, polars\n"
+        "rows = polars.read_parquet('fresh.parquet')\n"
         "for path in glob.glob('*.model'):\n"
-        "    numpy.save(path, oddrows.load(path).outlier_score(polars.read_parquet('fresh.parquet')))"
+        "    numpy.save(path, oddrows.load(path).outlier_score(rows))"
     )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
     for name, detector in detectors.items():

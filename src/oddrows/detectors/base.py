@@ -257,7 +257,9 @@ class Detector(Estimator, ABC):
     def _assessment(self, scored: Scored, rows: Rows, encoded: Encoded) -> Assessment:
         n_rows = len(encoded.values)
         scores = _spread_out(scored.scores, rows.positions, n_rows)
-        stray = np.zeros(n_rows, bool) if encoded.stray is None else encoded.stray.any(axis=1)
+        stray = np.zeros(n_rows, bool)
+        if encoded.stray is not None:
+            encoded.stray.any(axis=1, out=stray)
         details = {
             name: _spread_out(v, rows.positions, n_rows) for name, v in scored.details.items()
         }

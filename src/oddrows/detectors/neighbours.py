@@ -11,8 +11,8 @@ from oddrows.detectors.reference_rows import PairwiseDetector
 from oddrows.detectors.rows import Rows
 from oddrows.detectors.state import SavedState, State
 from oddrows.errors import InputError
-from oddrows.methods.neighbours.points import Whitening, distinct_rows
 from oddrows.methods.neighbours.search import NeighbourSearch
+from oddrows.methods.points import Whitening, distinct_rows
 from oddrows.methods.scaling import LARGEST_SCALED
 
 _METRICS = ("euclidean", "manhattan", "mahalanobis")
@@ -94,9 +94,9 @@ class NeighbourDetector(PairwiseDetector):
             saved.require(in_range, "whitening is in range")
             self._whitening = Whitening(origin, matrix)
         points = saved.floats("points", "points", width)
-        counts = saved.ints("counts", "points", low=1, below=2**31)
+        counts = saved.ints("counts", "points", low=1, below=2**31).astype(float)
         saved.require(abs(points).max() <= LARGEST_SCALED, "points are in range")
-        self.n_neighbors_: int = saved.whole("n_neighbors", 1, counts.sum() - 1)
+        self.n_neighbors_: int = saved.whole("n_neighbors", 1, int(counts.sum()) - 1)
         self._search = NeighbourSearch(points, self._metric == "manhattan", counts)
         saved.require(len(self._search.points) == len(points), "points are distinct")
 

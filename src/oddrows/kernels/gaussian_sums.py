@@ -12,7 +12,7 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.kernels.jit import REORDER, kernel, subroutine
-from oddrows.kernels.neighbours.lanes import LANES, filled, load, store
+from oddrows.kernels.lanes import LANES, filled, load, store
 from oddrows.kernels.vector_math import exp
 
 #: The points whose distances are held in registers at once.

@@ -6,7 +6,7 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.kernels.jit import kernel
-from oddrows.kernels.neighbours.lanes import prefetch
+from oddrows.kernels.lanes import prefetch
 from oddrows.kernels.shared_leaves import Indices, offer
 
 

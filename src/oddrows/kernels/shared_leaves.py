@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from oddrows.arrays import Floats, Ints, Ints32
 from oddrows.kernels.jit import kernel, subroutine
-from oddrows.kernels.neighbours.lanes import prefetch
+from oddrows.kernels.lanes import prefetch
 
 Indices = NDArray[np.uint32]
 #: For each row, one bit for each tree in which it is out of bag.

@@ -11,7 +11,7 @@ from oddrows.arrays import Floats, Ints
 from oddrows.kernels import gaussian_sums
 from oddrows.kernels.gaussian_sums import PANEL
 from oddrows.kernels.pool import map_blocks
-from oddrows.methods.neighbours.points import distinct_rows
+from oddrows.methods.points import distinct_rows
 from oddrows.progress import progress
 
 _MOST_PANELS = 6

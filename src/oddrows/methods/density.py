@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.kernels.neighbours.rows import hash_rows
+from oddrows.kernels.rows import hash_rows
 from oddrows.methods.cloud import Cloud
-from oddrows.methods.neighbours.points import Whitening
+from oddrows.methods.points import Whitening
 
 #: A number h, for the covariance h^2 I, or a covariance matrix.
 Bandwidth = float | Floats

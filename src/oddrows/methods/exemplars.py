@@ -136,7 +136,8 @@ class Exemplars:
         n_rows, width = sound.shape
         if not 2 <= width <= min(_MOST_REGRESSED_COLUMNS, n_rows // 5):
             return None
-        return np.linalg.inv(np.cov(sound, rowvar=False) + 1e-8 * np.eye(width))
+        covariance: Floats = np.cov(sound, rowvar=False) + 1e-8 * np.eye(width)
+        return np.linalg.inv(covariance).astype(np.float64)
 
     @cached_property
     def _scaler(self) -> Scaler:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from itertools import compress
 
 import numpy as np
 
@@ -74,7 +73,6 @@ class Scorer:
 
 def _empty_column_notes(scan: Scan) -> list[str]:
     """Missing cells flag no row, so a feed that has lost a column would otherwise pass unseen."""
-    is_empty = np.isnan(scan.values).all(axis=0)
-    columns = compress(scan.detector.columns_, is_empty)
-    names = [column.name for column in columns if column.kind != Kind.DATE]
+    columns = zip(scan.detector.columns_, np.isnan(scan.values).T, strict=True)
+    names = [column.name for column, gaps in columns if gaps.all() and column.kind != Kind.DATE]
     return [f"No value to check was found in: {listed(names)}."] if names else []

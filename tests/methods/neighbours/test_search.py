@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from oddrows.kernels.neighbours.rows import group_copies
-from oddrows.methods.neighbours.points import distinct_rows
+from oddrows.kernels.rows import group_copies
 from oddrows.methods.neighbours.search import NeighbourSearch
+from oddrows.methods.points import distinct_rows
 from tests.reference import neighbours as reference
 
 # Each turns normal rows into a table on which float32 alone would go wrong.

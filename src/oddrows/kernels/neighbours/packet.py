@@ -10,7 +10,7 @@ import numpy as np
 
 from oddrows.arrays import Ints32
 from oddrows.kernels.jit import subroutine
-from oddrows.kernels.neighbours.lanes import (
+from oddrows.kernels.lanes import (
     LANES,
     Lanes,
     at_most,

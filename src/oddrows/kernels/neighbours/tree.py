@@ -48,7 +48,7 @@ def split_nodes(
     while node < n_nodes:
         if node == level_end:
             level_end, depth = n_nodes, depth + 1
-        start, stop = np.int64(nodes[node, START]), np.int64(nodes[node, STOP])
+        start, stop = int(nodes[node, START]), int(nodes[node, STOP])
         if stop - start > leaf_size:
             axis, cut = _widest_column(points, order, start, stop, sums)
             middle = np.uint64(start)

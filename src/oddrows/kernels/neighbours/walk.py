@@ -13,7 +13,7 @@ import numpy as np
 
 from oddrows.arrays import Bools, Ints, Ints32
 from oddrows.kernels.jit import kernel, subroutine
-from oddrows.kernels.neighbours.lanes import (
+from oddrows.kernels.lanes import (
     LANES,
     Lanes,
     at_most,

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddrows.arrays import Floats, Ints
-from oddrows.kernels.neighbours.rows import hash_rows
+from oddrows.kernels.rows import hash_rows
 
 # Leaves room for every class code, and for the negative ones that stand for no class.
 _LABEL_RANGE = 2**31

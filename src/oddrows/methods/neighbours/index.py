@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.kernels.neighbours.lanes import LANES
-from oddrows.kernels.neighbours.rows import narrow
+from oddrows.kernels.lanes import LANES
 from oddrows.kernels.neighbours.tree import Coordinates, Tree, find_homes, fit_boxes, split_nodes
 from oddrows.kernels.neighbours.walk import Found, Goal, Scratch, find_candidates
+from oddrows.kernels.rows import narrow
 
 #: Distances this close, relatively, are tied: a change of units must not part them by rounding.
 TIE = 1e-10

@@ -18,12 +18,12 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats, Ints, Ints32
+from oddrows.kernels.lanes import LANES
 from oddrows.kernels.neighbours.exact import kth_distances, measure
-from oddrows.kernels.neighbours.lanes import LANES
 from oddrows.kernels.neighbours.tree import Coordinates
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.neighbours.index import TIE, Frame, Index
-from oddrows.methods.neighbours.points import distinct_rows
+from oddrows.methods.points import distinct_rows
 
 # Cells that one block of rows may compare, which takes a few tenths of a second at most.
 _CELLS_IN_A_BLOCK = 4_000_000_000
@@ -91,8 +91,8 @@ class NeighbourSearch:
         limit = self.with_ties(np.array(radius))
 
         def summary(near: Neighbours) -> Floats:
-            counts = self.counts.take(near.points) * (near.distances <= limit)
-            return near.unlisted + np.diff(np.append(0, counts).cumsum()[near.starts])
+            counts: Floats = self.counts.take(near.points) * (near.distances <= limit)
+            return np.diff(np.append(0, counts).cumsum()[near.starts]) + near.unlisted
 
         counts = self.summarise(rows, summary, n_jobs, radius=radius)
         if new or rows is None:

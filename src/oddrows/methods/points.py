@@ -1,4 +1,4 @@
-"""Preparing rows for a search: merging copies, and whitening."""
+"""Preparing rows for distances: merging copies, and whitening."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.kernels.neighbours.rows import add_product, group_copies, hash_rows
 from oddrows.kernels.pool import map_blocks, one_blas_thread
+from oddrows.kernels.rows import add_product, group_copies, hash_rows
 from oddrows.methods.scaling import LARGEST_SCALED
 
 # An axis is taken to spread at least this much, as a share of one column's standard deviation.
