@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 
-from oddrows import AutoDetector
+from oddrows import AutoDetector, scan
 from oddrows.errors import InputError, TooLargeError
 from oddrows.tables.columns import UNSEEN, Kind
 from oddrows.tables.encoder import Encoder
@@ -36,6 +36,23 @@ def verdict(name, cells, **options):
         ("a", [f"{7 * i:04}" for i in range(N)], "an identifier"),
         ("a", [f"AB-{i}" for i in range(N)], "an identifier"),
         ("a", [f"note number {i}" for i in range(N)], "free text"),
+        ("order", range(1_000, 1_060), "an identifier"),
+        ("order", [i for i in range(1_100, 1_000, -1) if i % 9], "an identifier"),
+        ("order", [*range(1_000, 1_060), 99_999], "number"),
+        ("identifier", [7 * i % 101 for i in range(N)], "an identifier"),
+        ("ref", [10_000 + 7_919 * i % 80_000 for i in range(N)], "an identifier"),
+        ("cancer_no", [100, 688, 747, 308, 215, 151, 99, 89], "number"),
+        ("lines of code", [37 * i % 101 for i in range(N)], "number"),
+        ("Number", [*range(500, 500 + 7 * N, 7), 99_999], "number"),
+        ("price_per_sku", range(500, 500 + 7 * N, 7), "number"),
+        ("x0", [7 * i % 101 for i in range(N)], "an identifier"),
+        ("x0", [i % 7 for i in range(N)], "number"),
+        ("a", [*"12345" * 11, "500", "five", "x", "x", "x"], "number"),
+        ("a", [""] * N + ["one remark", "another", "a third"], "free text"),
+        ("created_at", range(1_700_000_000, 1_700_000_060), "date"),
+        ("date", [19991231.0, 20040229.0] * N + [0.0], "date"),
+        ("revenue", range(1_700_000_000, 1_700_000_600, 10), "number"),
+        ("time_ns", range(10**8, 3 * 10**9, 10**7), "number"),
         ("year", range(1980, 1980 + N), "number"),
         ("paid", range(500, 500 + 7 * N, 7), "number"),
         ("store_id", [101, 205] * N, "category"),
@@ -56,6 +73,24 @@ def verdict(name, cells, **options):
 )
 def test_what_a_column_is_taken_for(name, cells, expected):
     assert verdict(name, list(cells)) == expected
+
+
+@pytest.mark.parametrize("per_second", [1, 1.0, 10**3, 10**6, 10**9])
+@pytest.mark.parametrize("dtype", [None, str])
+def test_unix_time_in_any_unit_is_a_date(per_second, dtype):
+    frame = pd.DataFrame({"ts": (1_704_067_200 + 60 * np.arange(N)) * per_second}, dtype=dtype)
+    encoder, (values, _) = fit(frame)
+    assert encoder.columns[0].format(values[1, 0]) == "2024-01-01 00:01:00"
+    assert_array_equal(encoder.encode(as_table(frame)).values, values)
+
+
+def test_earlier_results_are_left_out_but_columns_that_only_share_a_name_are_not(rng):
+    frame = pd.DataFrame({"a": [*rng.normal(size=N - 1), 50], "reason": ["late", "lost"] * 20})
+    again = scan(scan(scan(frame).table).table).detector
+    assert [column.name for column in again.columns_] == ["a", "reason"]
+    assert set(again.left_out_.values()) == {"an earlier result"}
+    assert again.name_column_ is None
+    assert verdict("outlier_score", rng.normal(size=N)) == "number"
 
 
 def test_a_bare_array_has_no_identifiers():

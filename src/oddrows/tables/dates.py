@@ -40,6 +40,8 @@ _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)")
 # How a spreadsheet shows a date from 1954 to 2091 that has lost its format.
 _SERIAL = re.compile(r"[2-6]\d{4}")
 _SERIAL_OF_1970 = 25_569
+# From 1989 to 2099. Earlier counts are too like other numbers.
+_UNIX_SPAN = (6e14, 4.1e15)
 _DAY_AND_TIME = (
     r"(?i)^(?<day>.+?)(?:(?:T|,? +(?:at )?)(?<h>[01]?[0-9]|2[0-3]):(?<m>[0-5][0-9])"
     r"(?::(?<s>[0-5][0-9])(?:[.,](?<fraction>[0-9]+))?)? ?(?:(?<half>[ap])\.?m\.?)?"
@@ -54,13 +56,22 @@ _PIVOT_YEAR = 69
 
 
 def plain_dates(text: pl.Series) -> pl.Series:
-    """The quick pass: null wherever a cell is not in the usual ISO form."""
+    """The quick pass: null wherever a cell is neither in the usual ISO form nor Unix time."""
     length = len(text[0] or "") if len(text) else 0
     form = _ISO_FORMATS.get(length, "%Y-%m-%dT%H:%M:%S%.f")
     cell = pl.first()
     moment = cell.str.to_datetime(form, time_unit="us", strict=False).to_physical()
     # The parser would take 01-02-24 for the year 1.
-    return text.to_frame().select(pl.when(cell.str.slice(4, 1) == "-").then(moment)).to_series()
+    iso = text.to_frame().select(pl.when(cell.str.slice(4, 1) == "-").then(moment)).to_series()
+    return iso if iso.null_count() == text.null_count() else iso.fill_null(_unix_times(text))
+
+
+def _unix_times(text: pl.Series) -> pl.Series:
+    """The size of a count tells whether it is of seconds, or of milli-, micro- or nanoseconds."""
+    count = pl.first().cast(pl.Float64, strict=False)
+    readings = (count * 10**6, count * 1_000, count, count / 1_000)
+    plausible = (pl.when(moment.is_between(*_UNIX_SPAN)).then(moment) for moment in readings)
+    return text.to_frame().select(pl.coalesce(plausible).round().cast(pl.Int64)).to_series()
 
 
 def written_dates(text: pl.Series, day_first: bool | None) -> pl.Series:

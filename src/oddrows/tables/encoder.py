@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import dropwhile, groupby
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -15,7 +17,7 @@ from oddrows.kernels.pool import map_blocks
 from oddrows.tables import saved_encoder
 from oddrows.tables.columns import Column, Kind, digits_to_tell_apart
 from oddrows.tables.future import YEARS_AHEAD, Future, blank_future_dates
-from oddrows.tables.identifiers import FREE_TEXT, IDENTIFIER, may_name_things
+from oddrows.tables.identifiers import FREE_TEXT, IDENTIFIER, is_index, may_name_things
 from oddrows.tables.spelling import Spelling, listed
 from oddrows.tables.table import Table
 from oddrows.text import counted
@@ -24,6 +26,9 @@ if TYPE_CHECKING:
     from oddrows.tables.cells import Cells
 
 _NOT_CHOSEN, _IGNORED, _EMPTY, _CONSTANT = "not chosen", "ignored", "empty", "constant"
+_RESULT_NAME = re.compile(
+    r"(outlier_score|is_outlier|reason|suggested_label|label_score|cell_score)(_\d+)?"
+)
 _GLANCE = 64
 _ROWS_IN_CACHE = 4_096
 
@@ -68,10 +73,12 @@ class Encoder:
         `keep_constant` keeps every column that can be read, as a model fitted elsewhere needs.
         """
         insist = keep_constant or columns is not None
-        reasons = _unwanted(table, columns, ignore)
+        reasons = ({} if insist else _earlier_results(table)) | _unwanted(table, columns, ignore)
         wanted = [j for j, name in enumerate(table.names) if name not in reasons]
         found, encoded, unreadable = _read_training(table, wanted, insist)
         reasons |= unreadable
+        if not insist and _starts_with_index(table, found, encoded):
+            reasons[table.names[0]] = IDENTIFIER
         for name, reason in _unvarying(found, encoded).items():
             if not keep_constant and (reason == _EMPTY or not insist):
                 reasons[name] = reason
@@ -88,7 +95,9 @@ class Encoder:
             raise InputError(f"No column can be scored. {' '.join(_describe_left_out(left_out))}")
         encoded = encoded.select(kept)
         scored = _with_digits([found[j] for j in kept], encoded.values)
-        return cls(_with_futures(scored, encoded.values), left_out, table.names, table.has_names), encoded
+        return cls(
+            _with_futures(scored, encoded.values), left_out, table.names, table.has_names
+        ), encoded
 
     def encode(self, table: Table) -> Encoded:
         """Encode new rows. Columns are matched by name where both tables have names."""
@@ -190,6 +199,22 @@ def _unwanted(
     ignored = () if ignore is None else map(table.find, ignore)
     others = (name for name in table.names if name not in chosen)
     return dict.fromkeys(others, _NOT_CHOSEN) | dict.fromkeys(ignored, _IGNORED)
+
+
+def _earlier_results(table: Table) -> dict[str, str]:
+    """The columns that a scan added. A `reason` of the user's own stands before them."""
+    reasons = {}
+    for is_result, run in groupby(table.names, lambda name: bool(_RESULT_NAME.fullmatch(name))):
+        names = list(dropwhile(lambda name: not name.startswith("outlier_score"), run))
+        if is_result and any(name.startswith("is_outlier") for name in names):
+            reasons |= dict.fromkeys(names, "an earlier result")
+    return reasons
+
+
+def _starts_with_index(table: Table, found: list[Column], encoded: Encoded) -> bool:
+    if not (table.has_names and found and found[0].name == table.names[0]):
+        return False
+    return found[0].kind == Kind.NUMBER and is_index(table.names, encoded.values[:, 0])
 
 
 def _read_training(

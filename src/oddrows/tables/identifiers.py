@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,47 +12,76 @@ from oddrows.arrays import Floats
 IDENTIFIER, FREE_TEXT = "an identifier", "free text"
 
 # A name's last word. The first kind is never a measurement; the second may be one.
-_CODE_WORDS = frozenset(
-    {"id", "uid", "uuid", "guid", "sku", "zip", "zipcode", "postcode", "phone", "isbn", "ean"}
+_CODE_WORD = re.compile(
+    r"(order|user|customer|row|u|uu|gu)?id|identifier|sku|zip|(zip|post)code|phone|isbn|ean"
 )
-_SERIAL_WORDS = frozenset({"no", "nr", "num", "number", "#", "key", "code", "ref", "serial"})
-_SERIAL_NAME = re.compile(r"index|idx|row|rowid|rownames|unnamed: \d+|(order|user|customer)id")
-_DATE_NAME = re.compile(r"date|datum|day", re.IGNORECASE)
-_FEWEST_COUNTED = 10
+_SERIAL_WORD = re.compile(r"no|nr|num|number|#|key|code|ref|serial|index|idx|row")
+_TIME_WORD = re.compile(r".*(date|datum|day|time|stamp).*|ts|at|epoch|unix|created|updated")
+# What we, pandas and R call a first column that has no name.
+_INDEX_NAMES = ("x0", "x0_2", "Unnamed: 0", "rownames")
+_FEWEST_FROM_ONE, _FEWEST_RUNNING = 10, 50
+_LONG_CODE = 10_000
 _GLANCE = 64
 
 
 def is_code_name(name: str) -> bool:
     """Whether a column is named like `store_id`, so that its numbers are categories at best."""
     words = _words(name)
-    return words[-1] in _CODE_WORDS or words[0] == "id" or words[-2:] == ["zip", "code"]
+    is_code = _CODE_WORD.fullmatch(words[-1]) or words[0] == "id" or words[-2:] == ["zip", "code"]
+    return bool(is_code) and "per" not in words
+
+
+def is_time_name(name: str) -> bool:
+    """Whether a column is named so that 20241231 or 1700000000 in it would be a date."""
+    return any(map(_TIME_WORD.fullmatch, _words(name)))
 
 
 def is_serial(name: str, values: Floats) -> bool:
-    """Whether whole numbers count the rows, or all differ under a name like `order_no`."""
+    """Whether whole numbers count the rows, or look issued under a name like `order_no`."""
     known = values[~np.isnan(values)]
-    is_named = _words(name)[-1] in _SERIAL_WORDS or _SERIAL_NAME.fullmatch(name.lower())
-    if len(known) < (2 if is_named else _FEWEST_COUNTED):
+    if len(known) < 3 or not _all_differ(known):
         return False
-    counts_rows = known.min() in (0, 1) and np.ptp(known) == len(known) - 1
-    return bool(is_named or counts_rows) and len(np.unique(known)) == len(known)
+    least, most, steps = known.min(), known.max(), np.diff(known)
+    if least in (0, 1) and most - least == len(steps) and len(known) >= _FEWEST_FROM_ONE:
+        return True
+    ascends = steps.min() > 0
+    runs = len(known) >= _FEWEST_RUNNING and steps.min() * steps.max() > 0
+    runs = runs and np.mean(np.abs(steps) == 1) > 0.5
+    are_long_codes = least >= _LONG_CODE and len(f"{least:.0f}") == len(f"{most:.0f}")
+    is_named = _SERIAL_WORD.fullmatch(_words(name)[-1])
+    return bool(runs or (is_named and (ascends or are_long_codes))) and _are_evenly_spread(known)
 
 
-def is_date_name(name: str) -> bool:
-    """Whether a column is named so that 20241231 in it would be a date."""
-    return bool(_DATE_NAME.search(name))
+def is_index(names: Sequence[str], values: Floats) -> bool:
+    """Whether a table's first column, with these values, is a frame's index that was saved."""
+    is_unnamed = names[0] in _INDEX_NAMES and (names[0] != "x0" or "x1" not in names)
+    return is_unnamed and len(names) > 1 and are_whole(values) and _all_differ(values)
 
 
 def may_name_things(name: str, values: Floats) -> bool:
     """Whether a column of numbers needs a closer look before it counts as a measurement."""
-    is_named = is_code_name(name) or is_date_name(name)
-    return are_whole(values) and (is_named or is_serial(name, values))
+    is_code = are_whole(values) and (is_code_name(name) or is_serial(name, values))
+    return is_code or may_be_dates(name, values)
+
+
+def may_be_dates(name: str, values: Floats) -> bool:
+    return is_time_name(name) and bool(np.mean(values > 1e7) > np.mean(values <= 1e7))
 
 
 def are_whole(values: Floats) -> bool:
     return not any(
         (part != np.rint(part))[part == part].any() for part in (values[:_GLANCE], values)
     )
+
+
+def _all_differ(values: Floats) -> bool:
+    return all(len(np.unique(part)) == len(part) for part in (values[:_GLANCE], values))
+
+
+def _are_evenly_spread(values: Floats) -> bool:
+    """Issued numbers span twice their middle half. A wild value makes it far more."""
+    least, low, high, most = np.quantile(values, [0, 0.25, 0.75, 1])
+    return bool(most - least <= 3 * (high - low))
 
 
 def _words(name: str) -> list[str]:

@@ -17,8 +17,8 @@ from oddrows.tables.identifiers import (
     IDENTIFIER,
     are_whole,
     is_code_name,
-    is_date_name,
     is_serial,
+    may_be_dates,
 )
 from oddrows.tables.limits import MOST_CATEGORIES
 from oddrows.tables.spelling import MISSING, TRUTH, UNIT, Spelling, category_key, tidy
@@ -85,27 +85,34 @@ def _are_most(read: Cells) -> bool:
 
 def _are_values(read: Cells) -> bool:
     """Whether the cells that were not read are strays, and not the rest of some categories."""
-    if read.stray is None:
-        return True
     known = read.values[~np.isnan(read.values)]
-    is_rare = np.count_nonzero(read.stray) <= max(2, _MOST_STRAY * len(known))
-    return _are_most(read) and bool(is_rare or len(np.unique(known)) > _FEW_VALUES)
+    return _are_most(read) and (_has_few_strays(read) or len(np.unique(known)) > _FEW_VALUES)
+
+
+def _has_few_strays(read: Cells) -> bool:
+    n_known = np.count_nonzero(~np.isnan(read.values))
+    n_stray = 0 if read.stray is None else np.count_nonzero(read.stray)
+    return bool(n_stray <= max(2, n_known**0.5, _MOST_STRAY * n_known))
 
 
 def _numbers(
     series: pl.Series, read: Cells, spelling: Spelling, insist: bool
 ) -> tuple[Column, Cells] | str:
     name = series.name
-    if are_whole(read.values) and not np.isnan(read.values).all():
-        if is_date_name(name) and np.nanmin(read.values) > 1e7:
-            as_dates = cells.read_dates(series, True)
-            if _are_values(as_dates):
-                return Column(name, Kind.DATE), as_dates
-        if not insist and is_serial(name, read.values):
+    # Only the sample is tried first, because numbers that are no dates are slow to rule out.
+    if may_be_dates(name, read.values) and _are_dates(conventions.sample_of(series)):
+        return Column(name, Kind.DATE), cells.read_dates(series, True)
+    if not insist and are_whole(read.values) and not np.isnan(read.values).all():
+        if is_serial(name, read.values):
             return IDENTIFIER
-        if not insist and (is_code_name(name) or _is_zero_padded(series)):
+        if is_code_name(name) or _is_zero_padded(series):
             return _categories(series, insist)
     return Column(name, Kind.NUMBER, spelling=spelling), read
+
+
+def _are_dates(sample: pl.Series) -> bool:
+    read = cells.read_dates(sample, True)
+    return _are_most(read) and _has_few_strays(read)
 
 
 def _is_zero_padded(series: pl.Series) -> bool:
@@ -165,7 +172,8 @@ def _too_many(text: pl.Series, n_distinct: int, insist: bool) -> str:
         )
     if is_code_name(text.name):
         return IDENTIFIER
-    if not _mostly_differ(n_distinct, len(text)):
+    if n_distinct > MOST_CATEGORIES and not _mostly_differ(n_distinct, len(text)):
         return f"more than {MOST_CATEGORIES:,} categories"
     sample = conventions.sample_of(text).str.strip_chars()
+    sample = sample.filter(~sample.str.to_lowercase().is_in(list(MISSING)))
     return IDENTIFIER if sample.str.contains(r"^\S*\d\S*$").all() else FREE_TEXT
