@@ -221,9 +221,11 @@ class ForestDetector(Detector):
         if not getattr(self.forest_, "bootstrap", False):
             return None
         samples = self.forest_.estimators_samples_
-        drew_all = self._is_given_fitted and self.forest_.max_samples is None
-        if drew_all and len(samples[0]) != self._table_length:
-            return None
+        if self._is_given_fitted:
+            drew_all = self.forest_.max_samples is None
+            highest, n_drawn = max(sample.max() for sample in samples), len(samples[0])
+            if highest >= self._table_length or (drew_all and n_drawn != self._table_length):
+                return None
         drawn = [np.isin(places, samples[t], kind="table") for t in np.flatnonzero(planted.used)]
         return np.column_stack(drawn)
 
