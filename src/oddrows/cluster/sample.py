@@ -43,7 +43,7 @@ class Sample(NamedTuple):
             for column in self.rows.frame
             if (column.dtype.is_numeric() or column.dtype == pl.String)
             and (steps := column.cast(pl.Float64, strict=False).to_numpy() - self.positions).size
-            and steps[0] in (0, 1)
+            and steps[0].is_integer()
             and (steps == steps[0]).all()
         ]
 

@@ -35,6 +35,7 @@ Where = Any
 
 _MERGED_AT_ONCE = 8
 _CONNECT_SECONDS = 10
+_GRACE_SECONDS = 0.5
 _WORKER_ENVIRONMENT = {
     # Dask's default hands back every freed array, and faulting its pages in again is slow.
     "MALLOC_TRIM_THRESHOLD_": 128 * 2**20,
@@ -136,8 +137,9 @@ class _ImpatientNanny(Nanny):
         ignore_ctrl_c = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
         super().__init__(*args, preload=[ignore_ctrl_c], env={"POLARS_MAX_THREADS": "1"}, **options)
 
-    async def close(self, timeout: float = 0.5, reason: str = "nanny-close") -> Any:
-        return await super().close(timeout, reason)
+    async def kill(self, timeout: float = 5, reason: str = "nanny-kill") -> None:
+        with suppress(TimeoutError):  # it has been killed, but a busy machine is slow to say so
+            await super().kill(min(timeout, _GRACE_SECONDS), reason)
 
 
 def local_cluster(
