@@ -3,12 +3,8 @@
 from __future__ import annotations
 
 import json
-import os
 import re
-import sys
-import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +15,6 @@ from oddrows.tables.frames import from_columns
 from oddrows.tables.limits import DEEPEST_NESTING, check_block, check_width
 from oddrows.tables.table import Table
 
-_STDERR = 2
 _BATCH_CELLS = 4_000_000
 _KEY = re.compile(rb'"([^"\n]*)" ?:')
 _SAMPLE_BYTES = 200_000
@@ -30,41 +25,16 @@ def read_parquet(source: Path | bytes, rows: int | None, span: range | None) -> 
     file = pl.scan_parquet(source, glob=False, hive_partitioning=False)
     if span is not None:
         file = file.slice(span.start, len(span))
-    with _panics_unprinted():
-        width = len(file.collect_schema())
+    width = len(file.collect_schema())
     check_width(width)
     if rows is None:
-        yield _table(_collected(file))
+        yield _table(file.collect())
         return
     rows = min(rows, _BATCH_CELLS // max(width, 1))
     start = 0
-    while len(frame := _collected(file.slice(start, rows))) or not start:
+    while len(frame := file.slice(start, rows).collect()) or not start:
         yield _table(frame)
         start += rows
-
-
-def _collected(file: pl.LazyFrame) -> pl.DataFrame:
-    with _panics_unprinted():
-        return file.collect()
-
-
-@contextmanager
-def _panics_unprinted() -> Iterator[None]:
-    """On some damaged files Polars prints a stack trace of its own before it raises.
-
-    Standard error belongs to the whole process, so it is left alone if other threads may need it.
-    """
-    if threading.active_count() > 1 or sys.__stderr__ is None:
-        yield
-        return
-    saved = os.dup(_STDERR)
-    try:
-        with Path(os.devnull).open("wb") as nowhere:
-            os.dup2(nowhere.fileno(), _STDERR)
-        yield
-    finally:
-        os.dup2(saved, _STDERR)
-        os.close(saved)
 
 
 def read_json_lines(blocks: Iterable[bytes]) -> Iterator[Table]:
@@ -109,7 +79,11 @@ def _record(line: bytes, number: int) -> dict[str, Any]:
         record = json.loads(line)
         return {k: json.dumps(v) if isinstance(v, list | dict) else v for k, v in record.items()}
     except (ValueError, RecursionError, AttributeError):
-        raise InputError(f"line {number:,} is not one JSON object, as each line must be.") from None
+        is_array = line.lstrip().startswith(b"[")
+        remedy = " Turn a JSON array into JSON Lines with jq -c '.[]'." if is_array else ""
+        raise InputError(
+            f"line {number:,} is not one JSON object, as each line must be.{remedy}"
+        ) from None
 
 
 def _table(frame: pl.DataFrame) -> Table:
