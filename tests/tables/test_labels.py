@@ -55,3 +55,10 @@ def test_labels_that_are_no_classes_are_refused(rng, davis):
 def test_many_small_classes_and_a_few_fractions_are_classes(rng):
     assert len(learn_classes(rng.integers(200, size=500))[0]) > 150
     assert len(learn_classes(rng.integers(10, size=500) / 2)[0]) == 10
+
+
+def test_labels_that_differ_only_in_case_are_one_class_but_symbols_keep_theirs():
+    labels = ["Red", "red", "RED", "red", "Aa", "AA"]
+    classes, codes = learn_classes(labels)
+    assert classes.tolist() == ["AA", "Aa", "red"]
+    assert codes.tolist() == match_classes(labels, classes).tolist() == [2, 2, 2, 2, 1, 0]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,8 @@ _MANY_FRACTIONS = 50
 def learn_classes(labels: Any) -> tuple[NDArray[Any], Ints]:
     """The sorted classes, and each row's position among them or `NO_LABEL`."""
     distinct, rows = _distinct(labels)
-    texts = [_text(label) for label in distinct]
+    spellings = [_text(label) for label in distinct]
+    texts = _in_usual_spelling(spellings, np.bincount(rows).tolist())
     names = set(texts) - {""}
     sizes = {name: _number(name) for name in names if name.lower() not in MISSING_VALUE}
     are_numbers = bool(sizes) and not any(map(math.isnan, sizes.values()))
@@ -39,7 +41,7 @@ def learn_classes(labels: Any) -> tuple[NDArray[Any], Ints]:
     codes = np.array([positions.get(text, NO_LABEL) for text in texts], dtype=np.int64)[rows]
     counts = np.bincount(codes[codes >= 0])
     _check_are_classes(counts, np.array([sizes[name] for name in ordered]) if are_numbers else None)
-    given = dict(zip(texts, distinct, strict=True))
+    given = dict(zip(spellings, distinct, strict=True))
     return _plain_array([given[name] for name in ordered], ordered), codes
 
 
@@ -108,6 +110,17 @@ def _text(label: Any) -> str:
         if text in ("nan", "NaN") or text.lower() in SPREADSHEET_ERRORS
         else _POINT_ZERO.sub("", text)
     )
+
+
+def _in_usual_spelling(texts: list[str], counts: list[int]) -> list[str]:
+    """Each text as most rows write it, so that Red and red are one class."""
+    totals: Counter[str] = Counter()
+    for text, count in zip(texts, counts, strict=True):
+        totals[text] += count
+    usual: dict[str, str] = {}
+    for text in sorted(totals, key=lambda text: (-totals[text], text)):
+        usual.setdefault(category_key(text), text)
+    return [usual[category_key(text)] for text in texts]
 
 
 def _number(text: str) -> float:
