@@ -29,7 +29,11 @@ def test_a_number_that_can_be_read_in_one_way_ignores_the_decimal_mark(decimal):
         **dict.fromkeys(["-3", "(3)", "\u22123", "3-", "-$3", "$-3", "-\uff13"], -3),
         **dict.fromkeys(["12.3%", "12,3 %", "0.123", "0,123", ".123"], 0.123),
         **dict.fromkeys(["1,234,567", "1.234.567", "12,34,567"], 1_234_567),
-        "1:30": 1.5,
+        **dict.fromkeys(["1:30", "1:30 AM", "01:30:00 a.m."], 1.5),
+        "1:30 PM": 13.5,
+        "12:30am": 0.5,
+        "12:30 pm": 12.5,
+        "-02:30:00": -2.5,
     }
     assert numbers(list(cases), decimal).values.tolist() == list(cases.values())
 

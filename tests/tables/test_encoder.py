@@ -53,6 +53,8 @@ def verdict(name, cells, **options):
         ("date", [19991231.0, 20040229.0] * N + [0.0], "date"),
         ("revenue", range(1_700_000_000, 1_700_000_600, 10), "number"),
         ("time_ns", range(10**8, 3 * 10**9, 10**7), "number"),
+        ("a", [f"{i}:00:00" for i in range(20, 80)], "number"),
+        ("a", [f"{i} kg" for i in range(1, N)], "number"),
         ("year", range(1980, 1980 + N), "number"),
         ("paid", range(500, 500 + 7 * N, 7), "number"),
         ("store_id", [101, 205] * N, "category"),
@@ -91,6 +93,22 @@ def test_earlier_results_are_left_out_but_columns_that_only_share_a_name_are_not
     assert set(again.left_out_.values()) == {"an earlier result"}
     assert again.name_column_ is None
     assert verdict("outlier_score", rng.normal(size=N)) == "number"
+
+
+@pytest.mark.parametrize(
+    ("usual", "alike", "others"),
+    [
+        ("{} kg", "5kg", ["5 lb", "5000 g"]),
+        ("${}", "5 USD", ["€5", "5 GBP"]),
+        ("{} €", "5", ["$5"]),
+    ],
+)
+def test_a_few_cells_in_another_unit_or_currency_are_stray(usual, alike, others):
+    cells = [*others, alike, *map(usual.format, np.arange(N) / 4)]
+    encoder, (values, stray) = fit({"a": cells})
+    assert np.flatnonzero(stray).tolist() == list(range(len(others)))
+    assert values[len(others)] == 5
+    assert encoder.encode(as_table({"a": others})).stray.all()
 
 
 def test_a_bare_array_has_no_identifiers():

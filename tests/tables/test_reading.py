@@ -325,3 +325,22 @@ def test_the_memory_estimate_is_of_the_right_size(rng, tmp_path):
     as_text = (tmp_path / "a.csv").stat().st_size + 16 * 20_000
     for name, size in {"a.csv": as_text, "a.csv.gz": as_text, "a.parquet": 8 * 20_000}.items():
         assert estimated_bytes(tmp_path / name) == pytest.approx(size, rel=0.3)
+
+
+def test_a_file_separated_by_spaces_is_told_the_option(saved):
+    path = saved("a b\n" + "".join(f"{i}.5 {i}.25\n" for i in range(9)))
+    with pytest.raises(InputError, match="--separator space"):
+        Encoder.fit(read_table(path))
+
+
+@pytest.mark.parametrize("text", ['[{"a": 1}, {"a": 2}]', '[\n  {"a": 1},\n  {"a": 2}\n]\n'])
+def test_a_json_array_is_told_how_to_become_json_lines(text, saved):
+    with pytest.raises(InputError, match="JSON array into JSON Lines"):
+        read_table(saved(text, "table.json"))
+
+
+def test_a_short_header_leaves_room_for_row_numbers_but_not_for_decimal_commas(saved):
+    body = "1,50,6\n2,49,3\n3,53,2\n"
+    assert read_table(saved("a,b\n" + body)).names == ("x0", "a", "b")
+    with pytest.raises(InputError, match="line 2 has 3 cells"):
+        read_table(saved("id,price\n" + body))

@@ -13,6 +13,7 @@ import pytest
 
 from oddrows.errors import InputError, TooLargeError
 from oddrows.tables.atomic import atomic_path
+from oddrows.tables.encoder import Encoder
 from oddrows.tables.reading import read_batches, read_table
 from oddrows.tables.table import as_table
 from oddrows.tables.writing import TableWriter, check_output, to_native, with_results
@@ -205,3 +206,19 @@ def test_a_full_disk_leaves_the_earlier_output_whole_and_nothing_else(saved, tmp
     assert ["File too large" in line for line in run.stdout.splitlines()] == [True] * 2 * len(paths)
     assert not run.stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"] * len(paths)
+
+
+def test_excel_durations_past_a_day_stay_durations_and_a_date_in_1900_stays_a_date(tmp_path):
+    spans = [timedelta(hours=h, seconds=5) for h in (3, 23, 24, 79, 1_500, 12_000)]
+    days = [date(1900, 1, 5), *(date(2024, 1, d) for d in range(1, 6))]
+    book = openpyxl.Workbook()
+    for row in [("span", "day"), *zip(spans, days, strict=True)]:
+        book.active.append(row)
+    book.save(tmp_path / "in.xlsx")
+    table = read_table(tmp_path / "in.xlsx")
+    assert table.cells["day"][0] == "1900-01-05"
+    hours = Encoder.fit(table)[1].values[:, 0]
+    assert hours == pytest.approx([span / timedelta(hours=1) for span in spans])
+    write(tmp_path / "out.xlsx", table)
+    written = openpyxl.load_workbook(tmp_path / "out.xlsx").active["A"][1:]
+    assert [cell.value for cell in written] == spans

@@ -56,11 +56,13 @@ def read_numbers(series: pl.Series, spelling: Spelling) -> Cells:
     elif series.dtype.is_numeric() or series.dtype == pl.Boolean:
         values = _floats(series)
     else:
-        text, decimal = as_text(series), spelling.decimal
-        if spelling.unit:
-            text = text.str.strip_chars().str.strip_suffix(spelling.unit).str.strip_chars()
+        text, decimal, unit = as_text(series), spelling.decimal, spelling.unit
+        if unit:
+            text = text.str.strip_chars().str.strip_suffix(unit).str.strip_chars()
         plain = numbers.plain_numbers(text, decimal)
-        values, stray = _complete(text, plain, lambda rest: numbers.written_numbers(rest, decimal))
+        values, stray = _complete(
+            text, plain, lambda rest: numbers.written_numbers(rest, decimal, unit)
+        )
     infinite = np.isinf(values)
     if not infinite.any():
         return Cells(values, stray)

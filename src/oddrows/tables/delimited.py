@@ -15,6 +15,7 @@ from oddrows.errors import InputError
 from oddrows.tables import quoting
 from oddrows.tables.decoding import Lines
 from oddrows.tables.header import HEAD_ROWS, Header, Row, extent, find_header
+from oddrows.tables.identifiers import is_code_name
 from oddrows.tables.limits import LONGEST_ROW, check_block
 from oddrows.tables.options import ReadOptions
 from oddrows.tables.table import Table, TextStyle
@@ -45,7 +46,8 @@ def read_delimited(lines: Lines, options: ReadOptions, is_tsv: bool) -> Iterator
     head = [quoting.split_fields(record, separator) for record in records]
     header = find_header(head, options)
     is_from_r = header.names is not None and _quotes_only_text(records, header, separator)
-    parser = _Parser(separator, _with_row_names(header, head) if is_from_r else header, head)
+    header = _with_row_names(header, head, is_from_r)
+    parser = _Parser(separator, header, head)
     above = b"".join(records[: header.first_data])
     parser.line += above.count(b"\n")
 
@@ -93,13 +95,19 @@ def _quotes_only_text(records: list[bytes], header: Header, separator: str) -> b
     return names[0].startswith(b'"') and names[-1].endswith(b'"')
 
 
-def _with_row_names(header: Header, head: list[Row]) -> Header:
+def _with_row_names(header: Header, head: list[Row], is_from_r: bool) -> Header:
     """R's write.table gives its column of row names no place in the header."""
     names, body = header.names or [], [row for row in head[header.first_data :] if any(row)]
     are_longer = bool(body) and all(len(row) == extent(row) == len(names) + 1 for row in body)
-    if are_longer and len({row[0] for row in body}) == len(body):
-        return header._replace(names=["", *names])
-    return header
+    firsts = [row[0] for row in body]
+    if not (names and are_longer and len(set(firsts)) == len(firsts)):
+        return header
+    # Without R's quotes, the extra cell is more often a comma in a number or a name.
+    counts = firsts in ([str(i + start) for i in range(len(firsts))] for start in (0, 1))
+    if not is_from_r and (not counts or is_code_name(names[0])):
+        return header
+    note = "The header is one cell short, so the first column is taken for the rows' names."
+    return header._replace(names=["", *names], notes=[*header.notes, note])
 
 
 class _Parser:

@@ -92,7 +92,7 @@ class Encoder:
                 raise InputError(f"Column {name!r} cannot be scored ({reason}). Choose others.")
         kept = [j for j, column in enumerate(found) if column.name not in left_out]
         if not kept:
-            raise InputError(f"No column can be scored. {' '.join(_describe_left_out(left_out))}")
+            raise _nothing_to_score(table, left_out)
         encoded = encoded.select(kept)
         scored = _with_digits([found[j] for j in kept], encoded.values)
         return cls(
@@ -203,7 +203,7 @@ def _unwanted(
 
 def _earlier_results(table: Table) -> dict[str, str]:
     """The columns that a scan added. A `reason` of the user's own stands before them."""
-    reasons = {}
+    reasons: dict[str, str] = {}
     for is_result, run in groupby(table.names, lambda name: bool(_RESULT_NAME.fullmatch(name))):
         names = list(dropwhile(lambda name: not name.startswith("outlier_score"), run))
         if is_result and any(name.startswith("is_outlier") for name in names):
@@ -299,6 +299,13 @@ def _with_futures(columns: tuple[Column, ...], values: Floats) -> tuple[Column, 
         replace(column, future=Future.following(days)) if column.kind == Kind.DATE else column
         for column, days in zip(columns, values.T, strict=True)
     )
+
+
+def _nothing_to_score(table: Table, left_out: dict[str, str]) -> InputError:
+    sentences = ["No column can be scored.", *_describe_left_out(left_out)]
+    if len(table.names) == 1 and table.style and not table.style.from_workbook:
+        sentences.append("If spaces separate the file's columns, give --separator space.")
+    return InputError(" ".join(sentences))
 
 
 def _describe_left_out(left_out: dict[str, str]) -> list[str]:

@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -23,8 +23,14 @@ from oddrows.tables.table import Table
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST_CELL = 1_048_576, 16_384, 32_767
 _LARGEST_EXACT = 10**15
 _FIRST_YEAR = 1901
-_FORMATS = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss", time: "hh:mm:ss"}
+_FORMATS = {
+    date: "yyyy-mm-dd",
+    datetime: "yyyy-mm-dd hh:mm:ss",
+    time: "hh:mm:ss",
+    timedelta: "[hh]:mm:ss",
+}
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d)?")
+_DURATION = re.compile(r"([0-9]{2,6}):([0-5][0-9]):([0-5][0-9])")
 
 
 @contextmanager
@@ -109,6 +115,8 @@ def _value(text: str, number: re.Pattern[str]) -> object:
     if found := _ISO_DATE.fullmatch(text):
         with suppress(ValueError):
             return (datetime if found[1] else date).fromisoformat(text)
+    if found := _DURATION.fullmatch(text):
+        return timedelta(hours=int(found[1]), minutes=int(found[2]), seconds=int(found[3]))
     return {"TRUE": True, "FALSE": False}.get(text, text)
 
 
@@ -121,4 +129,4 @@ def _is_excel_number(cell: object) -> bool:
 def _is_excel_date(cell: Any) -> bool:
     if type(cell) not in _FORMATS or getattr(cell, "tzinfo", None):
         return False
-    return isinstance(cell, time) or cell.year >= _FIRST_YEAR
+    return isinstance(cell, time | timedelta) or cell.year >= _FIRST_YEAR

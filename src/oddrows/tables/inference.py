@@ -26,8 +26,7 @@ from oddrows.tables.spelling import MISSING, TRUTH, UNIT, Spelling, category_key
 # Past this share of words, a few numbers are categories too, like 1, 2 and "3 or more".
 _MOST_STRAY = 0.05
 _FEW_VALUES = 12
-_GLANCE = 20
-_NUMBER_AND_UNIT = re.compile(r"\s*-?[\d.,]*\d\s?([a-zA-Z°µ][^\d\s]{1,6}|(?<=\s)[a-zA-Z])\s*")
+_NUMBER_AND_UNIT = r"^\s*-?[\d.,]*\d\s?([a-zA-Z°µ][^\d\s]{1,6}|\b[a-zA-Z])\s*$"
 _REGION_CODE = re.compile(r"[A-Z]{2,5}")
 
 
@@ -70,12 +69,18 @@ def _may_hold_values(sample: pl.Series) -> bool:
 
 
 def _shared_unit(sample: pl.Series) -> str:
-    """The unit, if most cells are a number followed by one and the same."""
-    endings = (_NUMBER_AND_UNIT.fullmatch(cell) for cell in sample.head(_GLANCE).to_list())
-    units = Counter(found[1] for found in endings if found and UNIT.fullmatch(found[1]))
-    if len(units) != 1 or units.total() <= min(len(sample), _GLANCE) / 2:
-        return ""
-    return next(iter(units))
+    """The unit or currency that most cells have, if only a few have another."""
+    cell = pl.first()
+    ending = cell.str.extract(_NUMBER_AND_UNIT)
+    found = sample.to_frame().select(pl.coalesce(numbers.currency_in(cell), ending).alias("unit"))
+    units = Counter(found["unit"].drop_nulls().to_list())
+    unit, count = units.most_common(1)[0] if units else ("", 0)
+    is_shared = count > len(sample) / 2 and _are_few(units.total() - count, count)
+    return unit if is_shared and (UNIT.fullmatch(unit) or numbers.is_currency(unit)) else ""
+
+
+def _are_few(n_others: int, n_usual: int) -> bool:
+    return n_others <= max(2, n_usual**0.5, _MOST_STRAY * n_usual)
 
 
 def _are_most(read: Cells) -> bool:
@@ -90,9 +95,8 @@ def _are_values(read: Cells) -> bool:
 
 
 def _has_few_strays(read: Cells) -> bool:
-    n_known = np.count_nonzero(~np.isnan(read.values))
-    n_stray = 0 if read.stray is None else np.count_nonzero(read.stray)
-    return bool(n_stray <= max(2, n_known**0.5, _MOST_STRAY * n_known))
+    n_stray = 0 if read.stray is None else int(read.stray.sum())
+    return _are_few(n_stray, int(np.count_nonzero(~np.isnan(read.values))))
 
 
 def _numbers(
@@ -102,7 +106,8 @@ def _numbers(
     # Only the sample is tried first, because numbers that are no dates are slow to rule out.
     if may_be_dates(name, read.values) and _are_dates(conventions.sample_of(series)):
         return Column(name, Kind.DATE), cells.read_dates(series, True)
-    if not insist and are_whole(read.values) and not np.isnan(read.values).all():
+    is_whole = are_whole(read.values) and not np.isnan(read.values).all()
+    if not insist and is_whole and _are_bare(series):
         if is_serial(name, read.values):
             return IDENTIFIER
         if is_code_name(name) or _is_zero_padded(series):
@@ -113,6 +118,15 @@ def _numbers(
 def _are_dates(sample: pl.Series) -> bool:
     read = cells.read_dates(sample, True)
     return _are_most(read) and _has_few_strays(read)
+
+
+def _are_bare(series: pl.Series) -> bool:
+    """Whether numbers are written without the unit, currency or colon of a measurement."""
+    if series.dtype != pl.String:
+        return series.dtype.is_numeric()
+    sample = conventions.sample_of(series).str.strip_chars()
+    has_digits = sample.str.contains(r"[0-9]")
+    return sample.str.contains(r"^[-+']?[0-9][0-9.,' ]*$").sum() > has_digits.sum() / 2
 
 
 def _is_zero_padded(series: pl.Series) -> bool:

@@ -12,7 +12,11 @@ _PARTS = (
     r"(?<digits>[0-9.,](?:[0-9.,'\x{2019} ]*[0-9.,])?)(?<power>[eE][-+]?[0-9]+)?"
     rf" ?(?<percent>%)?{_CURRENCY}?(?<after>-)?(?<close>\))?$"
 )
-_CLOCK = r"^(?<h>[0-9]{1,4}):(?<m>[0-5][0-9])(?::(?<s>[0-5][0-9](?:\.[0-9]+)?))?$"
+_CLOCK = (
+    r"^-?(?<h>[0-9]{1,6}):(?<m>[0-5][0-9])(?::(?<s>[0-5][0-9](?:\.[0-9]+)?))?"
+    r"(?i: ?(?<half>[ap])\.?m\.?)?$"
+)
+_SYMBOLS = {"US$": "$", "USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "円": "¥", "kr.": "kr"}
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -23,7 +27,7 @@ def plain_numbers(text: pl.Series, decimal: str | None) -> pl.Series:
     return text.cast(pl.Float64, strict=False)
 
 
-def written_numbers(text: pl.Series, decimal: str | None) -> pl.Series:
+def written_numbers(text: pl.Series, decimal: str | None, unit: str = "") -> pl.Series:
     """Each cell's number, or null. `decimal` decides only cells that could be read both ways."""
     mark = decimal or "."
     cell, part = pl.col("cell"), pl.col("parts").struct.field
@@ -34,6 +38,8 @@ def written_numbers(text: pl.Series, decimal: str | None) -> pl.Series:
     power -= 2 * part("percent").is_not_null().cast(pl.Int32)
     size = pl.format("{}e{}", digits, power).cast(pl.Float64, strict=False)
     is_sound = (signs.str.len_chars() <= 1) & (part("open").is_null() == part("close").is_null())
+    if unit:
+        is_sound &= (currency_in(cell) == _SYMBOLS.get(unit, unit)).fill_null(True)
     number = pl.when(is_sound).then(pl.when(signs.is_in(["", "+"])).then(size).otherwise(-size))
     return (
         pl.LazyFrame({"cell": text})
@@ -43,6 +49,15 @@ def written_numbers(text: pl.Series, decimal: str | None) -> pl.Series:
         .collect()
         .to_series()
     )
+
+
+def is_currency(unit: str) -> bool:
+    return pl.select(currency_in(pl.lit(unit))).item() is not None
+
+
+def currency_in(cell: pl.Expr) -> pl.Expr:
+    """Its symbol, or null."""
+    return cell.str.normalize("NFKC").str.extract(_CURRENCY, 0).replace(_SYMBOLS)
 
 
 def decimal_pattern(mark: str) -> str:
@@ -77,4 +92,9 @@ def _digits(digits: pl.Expr, mark: str) -> pl.Expr:
 
 def _hours(cell: pl.Expr) -> pl.Expr:
     hours, minutes, seconds = (cell.str.extract(_CLOCK, k).cast(pl.Float64) for k in (1, 2, 3))
-    return (3600 * hours + 60 * minutes + seconds.fill_null(0)) / 3600
+    half = cell.str.extract(_CLOCK, 4).str.to_lowercase()
+    hours = (
+        pl.when(half.is_null()).then(hours).when(hours <= 12).then(hours % 12 + 12 * (half == "p"))
+    )
+    size = (3600 * hours + 60 * minutes + seconds.fill_null(0)) / 3600
+    return pl.when(cell.str.starts_with("-")).then(-size).otherwise(size)

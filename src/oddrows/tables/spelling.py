@@ -42,7 +42,7 @@ class Spelling(NamedTuple):
     decimal: str | None = None
     #: Whether 01/02/2024 is in February.
     day_first: bool | None = None
-    #: What follows each number, as kg does in 5 kg.
+    #: The unit or currency, as in 5 kg and $5. A cell in another is stray.
     unit: str = ""
 
     def otherwise(self, other: Spelling) -> Spelling:

@@ -6,6 +6,7 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
+from functools import partial
 from typing import IO
 
 import fastexcel
@@ -21,6 +22,9 @@ from oddrows.text import counted
 
 _COLUMN_LETTERS = re.compile(rb" r=[\"']([A-Za-z]+)[0-9]")
 _LARGE_ROW_NUMBER = re.compile(rb" r=[\"'][A-Za-z]*([0-9]{4,20})")
+_MOMENT = r"^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:"
+# A workbook counts its days from 1900 or from 1904.
+_FIRST_YEAR = r"^(1899|1900|1903-12|1904)-"
 _FEWEST_ROWS = 5
 _SMALL_ROW_NUMBERS = 1_000
 _SCANNED_BYTES = 16_000_000
@@ -76,8 +80,15 @@ def _chosen_sheet(book: fastexcel.ExcelReader, sheet: str | int | None) -> tuple
     if not found:
         raise InputError("it has no rows." if sheet is None else f"the sheet {sheet!r} is empty.")
     name, text = max(found, key=lambda pair: sum(column.count() for column in pair[1]))
-    numbers = pl.DataFrame(book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float"))
-    return name, pl.DataFrame([_as_shown(*pair) for pair in zip(text, numbers, strict=True)])
+    load = partial(book.load_sheet, name, header_row=None, skip_rows=0)
+    numbers = pl.DataFrame(load(dtypes="float"))
+    shown = pl.DataFrame([_as_shown(*pair) for pair in zip(text, numbers, strict=True)])
+    if timed := [column.name for column in text if _holds_durations(column)]:
+        clocks = pl.DataFrame(load(dtypes="duration")).select(
+            _as_clock(pl.col(c)).alias(c) for c in timed
+        )
+        shown = shown.with_columns(clock.fill_null(shown[clock.name]) for clock in clocks)
+    return name, shown
 
 
 def _sheet_name(names: list[str], wanted: str) -> str:
@@ -101,6 +112,19 @@ def _as_shown(text: pl.Series, numbers: pl.Series) -> pl.Series:
     return (
         pl.DataFrame({"text": text, "number": numbers}).select(shown.alias(text.name)).to_series()
     )
+
+
+def _holds_durations(text: pl.Series) -> bool:
+    """The library's text gives 25 hours as a moment early in the calendar's first year."""
+    moments = text.filter(text.str.contains(_MOMENT))
+    return moments.str.contains(_FIRST_YEAR).sum() > len(moments) / 2
+
+
+def _as_clock(span: pl.Expr) -> pl.Expr:
+    size = span.dt.total_milliseconds().abs()
+    hours = (size // 3_600_000).cast(pl.String).str.zfill(2)
+    rest = (size % 3_600_000 * 1_000_000).cast(pl.Time).dt.to_string(":%M:%S%.f")
+    return pl.when(span.dt.total_milliseconds() < 0).then("-" + hours).otherwise(hours) + rest
 
 
 def _check_size(content: bytes) -> None:
