@@ -55,6 +55,13 @@ def a_rare_category(rng):
     return pd.DataFrame({"size": rng.normal(size=1001), "colour": colours})
 
 
+def a_price_unlike_its_products(rng):
+    prices = {"cable": 3.5, "mouse": 20.0, "screen": 150.0, "laptop": 900.0}
+    products = [*rng.choice(list(prices), 1000), "cable"]
+    frame = pd.DataFrame({"product": products, "hour": rng.uniform(8, 18, 1001)})
+    return frame.assign(price=[*map(prices.get, products[:-1]), 35.0])
+
+
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(
     "make",
@@ -66,6 +73,7 @@ def a_rare_category(rng):
         far_in_one_of_fifty_columns,
         an_impossible_pair,
         a_rare_category,
+        a_price_unlike_its_products,
     ],
 )
 def test_one_odd_row_among_a_thousand_is_in_the_top_five(make, seed):
@@ -94,6 +102,8 @@ def test_reasons_name_the_far_cell_the_gap_and_the_pair(rng):
     assert last_explained(far_in_one_of_fifty_columns(rng)).reason.startswith("x7 is 8;")
     assert "is 0; similar rows have up to -" in last_explained(between_two_clusters(rng)).reason
     assert "colour is mauve" in last_explained(a_rare_category(rng)).reason
+    price = last_explained(a_price_unlike_its_products(rng))
+    assert price.reason == "price is 35; where product is cable, it is typically 3.5"
     pair = last_explained(an_impossible_pair(rng))
     assert pair.reason == "sex is m and pregnant is true; these seldom or never go together"
     assert {cell.column for cell in pair.cells[:2]} == {"sex", "pregnant"}
@@ -131,6 +141,20 @@ def test_the_automatic_cut_is_quiet_on_clean_rows(rng, kind, shape):
     assert AutoDetector().fit(make(rng, shape)).is_outlier_.mean() <= allowed
 
 
+def test_ordinary_values_of_a_zero_inflated_column_rank_below_a_sentinel(rng):
+    rain = rng.exponential(size=2000) * (rng.random(2000) < 0.05)
+    X = np.column_stack([rng.normal(size=(2000, 2)), rain])
+    assert AutoDetector().fit(X).is_outlier_.mean() <= 0.01
+    X[:60, 0] = -999
+    assert set(np.argsort(-AutoDetector().fit(X).outlier_scores_)[:60]) == set(range(60))
+
+
+def test_a_rare_category_is_no_evidence_where_rare_ones_are_common(rng):
+    customers = [f"c{number}" for number in rng.zipf(1.3, 2000) % 300]
+    frame = pd.DataFrame({"customer": customers, "total": rng.normal(size=2000)})
+    assert AutoDetector(columns=["customer", "total"]).fit(frame).is_outlier_.mean() <= 0.005
+
+
 def test_a_tied_group_is_flagged_whole_when_that_is_nearer_the_stated_share():
     X = np.append(np.zeros(92), np.full(8, 50.0))[:, None]
     assert AutoDetector(contamination=0.05).fit(X).is_outlier_.tolist() == (X[:, 0] > 0).tolist()
@@ -160,6 +184,13 @@ def test_a_row_that_breaks_a_sum_of_columns_is_flagged(rng):
     detector = AutoDetector().fit(X)
     assert detector.outlier_scores_.argmax() == 499
     assert detector.is_outlier_[-1]
+
+
+def test_a_row_that_breaks_a_sum_of_skewed_columns_is_in_the_top_five(rng):
+    parts = 1e6 * rng.lognormal(size=(1000, 3))
+    X = np.column_stack([parts, parts[:, 0] + parts[:, 1]])
+    X[-1, 3] *= 1.1
+    assert rank_of_last(X) <= 5
 
 
 def test_an_unseen_category_is_flagged(rng):

@@ -93,4 +93,6 @@ def test_whitening_makes_the_core_round_whatever_the_far_rows_do(rng):
 @pytest.mark.parametrize(("level", "flagged"), [(ODD - 2, 0), (ODD + 1, 17), (30, 50)])
 def test_the_cut_flags_all_plainly_odd_rows_but_few_merely_odd_ones(rng, level, flagged):
     scores = np.append(rng.normal(size=950), level + rng.random(50))
-    assert (scores > automatic_cut(scores)).sum() == flagged
+    cut = automatic_cut(scores)
+    assert (scores > cut).sum() == flagged
+    assert np.abs(scores - cut).min() > 1e-6

@@ -9,23 +9,21 @@ from typing import ClassVar
 
 import numpy as np
 
-from oddrows.arrays import Floats, Ints
+from oddrows.arrays import Floats
+from oddrows.detectors.auto_remarks import Remarker
 from oddrows.detectors.base import Detector
 from oddrows.detectors.rows import Assessment, Evidence, Rows, Scored
 from oddrows.detectors.state import SavedState, State
-from oddrows.detectors.thresholds import just_above
 from oddrows.kernels.pool import one_blas_thread
 from oddrows.methods.auto.blend import ODD, Blend, automatic_cut
 from oddrows.methods.auto.categories import N_LEVELS, Categories, paired_columns
+from oddrows.methods.auto.groups import Groups
 from oddrows.methods.auto.margins import N_BINS, Margins
 from oddrows.methods.auto.measures import Cells, Measures, Yardsticks
 from oddrows.methods.auto.references import LARGEST_COORDINATE, References
 from oddrows.methods.scaling import Scaler
-from oddrows.tables.columns import UNSEEN
 
 _CELLS_WORTH_THREADS = 100_000
-# A gap or a pair becomes the reason if it adds this much to the score, and no other cell adds more.
-_WORTH_TELLING = 2.0
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -36,8 +34,8 @@ class AutoDetector(Detector):
     reference row in each of several samples, after whitening by the table's core, with a toll on
     remote references; the most extreme cell; that distance against the references' own spacing,
     as in Breunig's local outlier factor; lying in a valley of a column's histogram; lying in a
-    pile at a column's limit, or beyond the limit, as in Dixon's test; a rare category; and a pair
-    of categories that do not go together.
+    pile at a column's limit, or beyond the limit, as in Dixon's test; a rare category; a pair of
+    categories that do not go together; and a number far from those of its category.
 
     Weakness: at most 2,048 references stand for the table, so it misses fine structure in a large
     one, and a small but legitimate group far from the rest scores high.
@@ -62,7 +60,7 @@ class AutoDetector(Detector):
         return Scored(self._blend.score(measures))
 
     def _automatic_cut(self, scores: Floats) -> float:
-        return just_above(automatic_cut(scores))
+        return automatic_cut(scores)
 
     def _adopt_training(self, assessment: Assessment) -> None:
         """An odd row that the cut happened to spare is no example of an ordinary one."""
@@ -72,37 +70,10 @@ class AutoDetector(Detector):
         self._ordinary_exemplars = unflagged.subset(plain) if plain.any() else unflagged
 
     def _evidence(self, rows: Rows, new: bool) -> Evidence:
-        """Similar rows' ranges show neither a gap inside them nor a bad pair: those are told."""
-        evidence = super()._evidence(rows, new)
-        cells, sticks = self._cells(rows), self._yardsticks
-        boosted = self._blend.boosted(sticks.measure(cells, new, n_jobs=1))
-        cell_wise = [boosted.valley, boosted.overshoot, boosted.rarity, boosted.mismatch]
-        leading = np.max(cell_wise, axis=0, initial=_WORTH_TELLING)
-        categorical = self._exemplars.categorical
-        remarks = [""] * len(rows.values)
-
-        def tell(row: int, columns: Ints, finding: str) -> None:
-            named = [(self.columns_[j], rows.values[row, j]) for j in columns]
-            stated = " and ".join(f"{column.name} is {column.format(v)}" for column, v in named)
-            remarks[row] = f"{stated}; {finding}"
-            evidence.shares[row, columns] = 1 + evidence.shares[row].sum()
-
-        scaled = cells.blanked(sticks.margins.scaler.apply(cells.numbers))
-        depths = sticks.margins.in_valleys(np.arcsinh(scaled))
-        for row in np.flatnonzero(boosted.valley >= leading).tolist():
-            j = np.flatnonzero(~categorical)[depths[row].argmax()]
-            similar, value = evidence.similar_values[row, :, j], rows.values[row, j]
-            below, above = similar[similar < value], similar[similar > value]
-            if len(below) and len(above):
-                low, high = map(self.columns_[j].format, (below.max(), above.min()))
-                tell(row, np.array([j]), f"similar rows have up to {low}, or from {high}")
-        pairs = sticks.categories.worst_pairs(cells.codes, cells.missing_codes)[1]
-        for row in np.flatnonzero(boosted.mismatch >= leading).tolist():
-            columns = np.flatnonzero(categorical)[pairs[row]]
-            if UNSEEN not in rows.values[row, columns]:
-                tell(row, columns, "these seldom or never go together")
-        told = np.array([bool(remark) for remark in remarks])
-        return evidence._replace(remarks=remarks, remark_suffices=told)
+        cells = self._cells(rows)
+        boosted = self._blend.boosted(self._yardsticks.measure(cells, new, n_jobs=1))
+        remarker = Remarker(self.columns_, self._yardsticks, rows.values, cells)
+        return remarker.add_remarks(super()._evidence(rows, new), boosted)
 
     @contextmanager
     def _threads(self, rows: Rows) -> Iterator[int | None]:
@@ -122,7 +93,12 @@ class AutoDetector(Detector):
     def _state(self) -> State:
         sticks = self._yardsticks
         margins = sticks.margins._asdict()
-        state = margins.pop("scaler")._asdict() | margins | self._blend._asdict()
+        state = (
+            margins.pop("scaler")._asdict()
+            | margins
+            | sticks.groups._asdict()
+            | self._blend._asdict()
+        )
         state |= {
             "pair_counts": sticks.categories.pair_counts,
             "references": sticks.references.points,
@@ -143,6 +119,11 @@ class AutoDetector(Detector):
         self._yardsticks = Yardsticks(
             _restore_margins(saved, width),
             categories,
+            Groups(
+                saved.ints("guides", width, below=len(counts), low=-1),
+                saved.floats("group_centres", width, N_LEVELS),
+                saved.floats("group_spreads", width, N_LEVELS),
+            ),
             saved.floats("whitening", width, width) if "whitening" in saved else None,
             References(points),
             saved.floats("tolls", n_references),

@@ -16,7 +16,7 @@ _LEAST_SPREAD = 0.08
 
 # Normal rows seldom score above ODD. Skewed and discrete ones do, but seldom above _PLAINLY_ODD.
 ODD = 8.0
-_PLAINLY_ODD = 12.0
+_PLAINLY_ODD = 11.0
 _PLAINLY_ODD_QUARTILE_RANGES = 4.0
 _MOST_MERELY_ODD = 0.018
 
@@ -25,7 +25,8 @@ class Blend(NamedTuple):
     """A sum of bent lines, one for each measure, less the training rows' median sum.
 
     A local measure is noisy over its usual range and telling beyond it. So it has a gentle slope,
-    which is steeper by its boost above its knee.
+    which is steeper by its boost above its knee. Piles are the reverse: they help to rank rows,
+    but any survey has rows at several limits, and that alone must not flag them.
     """
 
     slopes: Floats
@@ -42,10 +43,11 @@ class Blend(NamedTuple):
             "extremity": (0.7 / _spread(seen.extremity), 0, 0),
             "isolation": (0.4 / _spread(seen.isolation), _end_of_usual_range(seen.isolation), 8),
             "valley": (0.25 / _spread(seen.valley), _end_of_usual_range(seen.valley), 10),
-            "pile": (1.8, 0, 0),
+            "pile": (1.8, np.median(seen.pile) + 2, -1.1),
             "overshoot": (1.5, 1, 4),
-            "rarity": (0.7, 3.5, 2.5),
+            "rarity": (0.5, 4.6, 3),
             "mismatch": (1, 1.8, 8),
+            "misfit": (0, max(2.2, _end_of_usual_range(seen.misfit)), 10),
         }
         slopes, knees, boosts = np.array([lines[name] for name in Measures._fields]).T.copy()
         typical_sum = np.median(cls(slopes, knees, boosts, 0.0).score(seen))
@@ -76,7 +78,10 @@ def automatic_cut(scores: Floats) -> float:
     margin = _PLAINLY_ODD * (1 + 5 / len(scores))  # a few rows give an uncertain scale
     plainly_odd = middle + max(margin, _PLAINLY_ODD_QUARTILE_RANGES * (high - low))
     last_unflagged = np.quantile(scores, 1 - _MOST_MERELY_ODD, method="higher")
-    return float(max(ODD, min(last_unflagged, plainly_odd)))
+    first_flagged = scores.min(
+        where=scores > last_unflagged + 1e-6, initial=last_unflagged + margin
+    )
+    return float(max(ODD, min((last_unflagged + first_flagged) / 2, plainly_odd)))
 
 
 def _spread(values: Floats) -> float:

@@ -17,7 +17,7 @@ from oddrows.arrays import Bools, Floats, Ints
 N_LEVELS = 24
 # Where there would be more pairs than this, a column is paired only with those that stand near it.
 _MOST_PAIRS = 1024
-# An unseen category counts as this part of a row.
+# Where every category was seen more than once, an unseen one counts as this part of a row.
 _UNSEEN_COUNT = 0.25
 
 
@@ -31,7 +31,7 @@ class Categories:
     @classmethod
     def fit(cls, codes: Ints, missing: Bools, counts: Sequence[Sequence[int]]) -> Categories:
         # A missing cell is counted at one more level, which is then dropped.
-        levels, size = np.where(missing, N_LEVELS, _levels(codes)).T.copy(), N_LEVELS + 1
+        levels, size = np.where(missing, N_LEVELS, levels_of(codes)).T.copy(), N_LEVELS + 1
         tables = [
             np.bincount(levels[a] * size + levels[b], minlength=size**2)
             for a, b in paired_columns(len(counts)).T
@@ -39,7 +39,7 @@ class Categories:
         return cls(counts, np.reshape(tables, (-1, size, size))[:, :-1, :-1].astype(np.float64))
 
     def rarities(self, codes: Ints, missing: Bools) -> Floats:
-        """For each cell, the log of how many times rarer its category is than a typical row's."""
+        """For each cell, minus the log of the share of rows whose category is as rare or rarer."""
         found = np.zeros(codes.shape)
         for j, rarities in enumerate(self._rarities):
             found[:, j] = rarities[codes[:, j]]
@@ -50,7 +50,7 @@ class Categories:
         first, second = pairs = self._pairs
         if not len(first):
             return np.zeros(len(codes)), np.empty((len(codes), 0), np.int64)
-        levels = _levels(codes)
+        levels = levels_of(codes)
         places = (np.arange(len(first)) * N_LEVELS + levels[:, first]) * N_LEVELS
         shortfalls = self._shortfalls.take(places + levels[:, second])
         shortfalls[missing[:, first] | missing[:, second]] = 0
@@ -59,7 +59,7 @@ class Categories:
     def coordinates(self, codes: Ints) -> Floats:
         """Indicators, which put rows of different levels one unit apart for each column."""
         widths = self.widths
-        points, levels = np.zeros((len(codes), widths.sum())), _levels(codes)
+        points, levels = np.zeros((len(codes), widths.sum())), levels_of(codes)
         rows, columns = np.nonzero(levels < widths)
         points[rows, (widths.cumsum() - widths)[columns] + levels[rows, columns]] = np.sqrt(0.5)
         return points
@@ -78,9 +78,11 @@ class Categories:
         """By column and code. The last of each column is for an unseen category."""
         rarities = []
         for counts in self.counts:
-            logs = np.log(np.maximum([*counts, 0], _UNSEEN_COUNT))
-            typical = logs[:-1] @ counts / max(1, sum(counts))
-            rarities.append(np.maximum(typical - logs, 0))
+            ordered = np.sort(counts)
+            totals = np.append(0, ordered.cumsum())
+            # As Good and Turing found, new categories are as likely as those seen once.
+            as_rare = totals[np.searchsorted(ordered, [*counts, 1], side="right")]
+            rarities.append(np.log(max(1, totals[-1]) / np.maximum(as_rare, _UNSEEN_COUNT)))
         return rarities
 
     @cached_property
@@ -97,5 +99,5 @@ def paired_columns(width: int) -> Ints:
     return pairs[:, (pairs[1] - pairs[0] - 1) * width < _MOST_PAIRS]
 
 
-def _levels(codes: Ints) -> Ints:
+def levels_of(codes: Ints) -> Ints:
     return np.where(codes < 0, N_LEVELS - 1, np.minimum(codes, N_LEVELS - 1))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from oddrows.arrays import Floats
+from oddrows.methods.auto.margins import is_zero_inflated
 from oddrows.methods.auto.references import LARGEST_COORDINATE
 
 _CORE_SHARE = 0.8
@@ -12,7 +13,7 @@ _CORE_SHARE = 0.8
 _FULL_STEP = 0.07
 _DENSE_STEP = 0.3
 _MOST_WHITENED_COLUMNS = 200
-_LEAST_RIDGE = 3e-5
+_LEAST_RIDGE = 1e-5
 # Farther cells would swamp the covariance, and cost the others their digits when mixed with them.
 _FARTHEST = 1e3
 
@@ -41,9 +42,11 @@ def core_whitening(scaled: Floats, remote: Floats) -> Floats | None:
     core = scaled[remote <= np.quantile(remote, _CORE_SHARE, method="higher") * (1 + 1e-6)]
     core = core.clip(-_FARTHEST, _FARTHEST)
     core -= core.mean(axis=0)
-    variances, axes = np.linalg.eigh(core.T @ core / len(core))
+    # Trimming leaves a zero-inflated column constant, which would put all its other values far out.
+    inflated = [is_zero_inflated(column) for column in scaled.T]
+    variances, axes = np.linalg.eigh(core.T @ core / len(core) + np.diag(inflated))
     # The fewer rows there are for each column, the less a thin direction is to be believed.
-    ridge = _LEAST_RIDGE + (2 * width / len(core)) ** 2
+    ridge = _LEAST_RIDGE + (2 * width / len(core)) ** 3
     return (axes * np.sqrt((1 + ridge) / (variances.clip(min=0) + ridge))) @ axes.T
 
 

@@ -19,6 +19,7 @@ _BIN_WIDTH = 0.05
 _BIN_EDGES = np.sinh(_BIN_WIDTH * (np.arange(1, N_BINS) - N_BINS / 2))
 # A valley counts in full with this share of the rows on its emptier side.
 _FULL_SIDE_SHARE = 0.2
+_FEWEST_TRAILING, _MOST_TRAILING_SHARE = 20, 0.25
 _TAIL_VALUES = 10
 # Even where the last values tie, a step this small, relative to their size, is no overshoot.
 _FINEST_TAIL_SCALE = 0.002
@@ -46,11 +47,12 @@ class Margins(NamedTuple):
         ends, counts = np.ones((4, width, 2)), np.zeros((width, N_BINS))
 
         def measure(start: int, stop: int) -> None:
-            for j in range(start, stop):
-                ordered = np.sort(numbers[:, j])
+            # Copied together, the columns of a wide table are read from memory only once.
+            for j, column in enumerate(numbers[:, start:stop].copy().T, start):
+                ordered = np.sort(column)
                 ordered = ordered[: np.searchsorted(ordered, np.nan), None]
                 if len(ordered):
-                    scaler = Scaler.fit(ordered)
+                    scaler = _scaler(ordered)
                     (centre[j],), (scale[j],) = scaler
                     scaled = scaler.apply(ordered)[:, 0]
                     ends[:, j, 0], ends[:, j, 1] = _end(-scaled[::-1]), _end(scaled)
@@ -85,6 +87,27 @@ class Margins(NamedTuple):
         places = np.fmax(drawn_in / _BIN_WIDTH + N_BINS / 2, 0)
         bins = np.minimum(places, N_BINS - 1).astype(np.int64)
         return self.valley_depths.take(bins + N_BINS * np.arange(drawn_in.shape[1]))
+
+
+def is_zero_inflated(deviations: Floats) -> bool:
+    """Whether most cells are at the median and the others trail off from it, as rainfall does.
+
+    Where the others lie across a gap, as a flag or a sentinel does, they are evidence.
+    """
+    count = np.count_nonzero(deviations)
+    if not _FEWEST_TRAILING <= count <= _MOST_TRAILING_SHARE * len(deviations):
+        return False
+    low, middle = np.quantile(np.abs(deviations[deviations != 0]), [0.1, 0.5])
+    return bool(low < 0.4 * middle)
+
+
+def _scaler(column: Floats) -> Scaler:
+    """The robust scaler; a zero-inflated column is scaled by its other cells alone."""
+    centre, scale = Scaler.fit(column)
+    deviations = column - centre
+    if is_zero_inflated(deviations):
+        scale = scale * len(column) / np.count_nonzero(deviations)
+    return Scaler(centre, scale)
 
 
 def _end(ascending: Floats) -> tuple[float, float, float, float]:

@@ -13,6 +13,7 @@ from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.auto.categories import Categories
 from oddrows.methods.auto.core import core_whitening, remoteness, whiten
+from oddrows.methods.auto.groups import Groups
 from oddrows.methods.auto.margins import Margins
 from oddrows.methods.auto.references import References
 
@@ -73,6 +74,8 @@ class Measures(NamedTuple):
     #: The rarest category, and the worst pair of categories.
     rarity: Floats
     mismatch: Floats
+    #: The number that is farthest from those of its category.
+    misfit: Floats
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,7 @@ class Yardsticks:
 
     margins: Margins
     categories: Categories
+    groups: Groups
     whitening: Floats | None
     references: References
     #: Added to the distance to a remote reference, so that outliers cannot vouch for each other.
@@ -102,6 +106,7 @@ class Yardsticks:
         sample = cells.take(np.random.default_rng(seed).choice(n_rows, sampled, replace=False))
 
         scaled = margins.scaler.apply(sample.numbers)
+        groups = Groups.fit(scaled, sample.codes)
         remote = remoteness(scaled)
         whitening = core_whitening(scaled, remote)
         white = whiten(scaled, whitening)
@@ -110,7 +115,7 @@ class Yardsticks:
         references = References(points.reshape(size, n_samples, width))
         spacings = _sample_means(references.nearest(points, new=False)[0])
         tolls = _tolls(remote, white)[:count]
-        return cls(margins, categories, whitening, references, tolls, spacings)
+        return cls(margins, categories, groups, whitening, references, tolls, spacings)
 
     def measure(self, cells: Cells, new: bool, n_jobs: int | None) -> Measures:
         def measure_block(start: int, stop: int) -> Measures:
@@ -143,6 +148,7 @@ class Yardsticks:
             overshoot=overshoots,
             rarity=_row_maxima(self.categories.rarities(cells.codes, cells.missing_codes)),
             mismatch=self.categories.worst_pairs(cells.codes, cells.missing_codes)[0],
+            misfit=_row_maxima(self.groups.misfits(present, cells.codes, cells.missing_codes)),
         )
 
 

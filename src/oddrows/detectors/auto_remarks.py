@@ -1,0 +1,73 @@
+"""Reasons that the default detector knows, and that similar rows' ranges would not show."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from oddrows.arrays import Floats
+from oddrows.detectors.rows import Evidence
+from oddrows.methods.auto.measures import Cells, Measures, Yardsticks
+from oddrows.tables.columns import UNSEEN, Column
+
+# A finding becomes the reason if it adds this much to the score, and no other cell adds more.
+_WORTH_TELLING = 2.0
+
+#: The columns to blame and what to say of them, or None if there is nothing to add.
+Finding = tuple[list[int], str] | None
+
+
+class Remarker:
+    """Words a number in a gap, a number unlike its category's, or a bad pair of categories."""
+
+    def __init__(
+        self, columns: tuple[Column, ...], sticks: Yardsticks, values: Floats, cells: Cells
+    ) -> None:
+        self._columns, self._sticks, self._values = columns, sticks, values
+        self._numeric = [j for j, column in enumerate(columns) if not column.is_categorical]
+        self._categorical = [j for j, column in enumerate(columns) if column.is_categorical]
+        scaled = cells.blanked(sticks.margins.scaler.apply(cells.numbers))
+        self._depths = sticks.margins.in_valleys(np.arcsinh(scaled))
+        self._misfits = sticks.groups.misfits(scaled, cells.codes, cells.missing_codes)
+        self._pairs = sticks.categories.worst_pairs(cells.codes, cells.missing_codes)[1]
+
+    def add_remarks(self, evidence: Evidence, boosted: Measures) -> Evidence:
+        told = [boosted.valley, boosted.misfit, boosted.mismatch]
+        leading = np.max([*told, boosted.overshoot, boosted.rarity], axis=0, initial=_WORTH_TELLING)
+        remarks, shares = [""] * len(leading), evidence.shares.copy()
+        for kind, row in np.argwhere(np.array(told) >= leading).tolist():
+            if kind == 0:
+                finding = self._gap(row, evidence.similar_values[row])
+            else:
+                finding = self._misfit(row) if kind == 1 else self._pair(row)
+            if finding:
+                blamed, remark = finding
+                remarks[row] = f"{' and '.join(self._stated(row, j) for j in blamed)}; {remark}"
+                shares[row, blamed] = 1 + shares[row].sum()
+        suffices = np.array([bool(remark) for remark in remarks])
+        return evidence._replace(shares=shares, remarks=remarks, remark_suffices=suffices)
+
+    def _gap(self, row: int, similar_rows: Floats) -> Finding:
+        j = self._numeric[self._depths[row].argmax()]
+        similar, value = similar_rows[:, j], self._values[row, j]
+        below, above = similar[similar < value], similar[similar > value]
+        if not len(below) or not len(above):
+            return None
+        low, high = map(self._columns[j].format, (below.max(), above.min()))
+        return [j], f"similar rows have up to {low}, or from {high}"
+
+    def _misfit(self, row: int) -> Finding:
+        groups, k = self._sticks.groups, self._misfits[row].argmax()
+        j, guide = self._numeric[k], self._categorical[groups.guides[k]]
+        centres = groups.group_centres[:, int(self._values[row, guide])]
+        usual = self._columns[j].format(self._sticks.margins.scaler.undo(centres)[k])
+        return [j], f"where {self._stated(row, guide)}, it is typically {usual}"
+
+    def _pair(self, row: int) -> Finding:
+        pair = [self._categorical[k] for k in self._pairs[row]]
+        if UNSEEN in self._values[row, pair]:
+            return None
+        return pair, "these seldom or never go together"
+
+    def _stated(self, row: int, j: int) -> str:
+        column = self._columns[j]
+        return f"{column.name} is {column.format(self._values[row, j])}"

@@ -1,0 +1,59 @@
+"""A number held against the other rows of its category, as a price is against its product's."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from oddrows.arrays import Bools, Floats, Ints
+from oddrows.methods.auto.categories import N_LEVELS, levels_of
+
+_MOST_GUIDES_TRIED = 32
+_FEWEST_MEMBERS = 8
+# A categorical column guides a number only if its groups' spread is under this part of the whole.
+_TIGHT = 0.5
+_LEAST_SPREAD = 0.002
+
+
+class Groups(NamedTuple):
+    #: For each numeric column, the categorical column that says most about it, or -1.
+    guides: Ints
+    #: Numeric columns x levels of the guide, in scaled units. A spread of 0 marks no group.
+    group_centres: Floats
+    group_spreads: Floats
+
+    @classmethod
+    def fit(cls, scaled: Floats, codes: Ints) -> Groups:
+        width = scaled.shape[1]
+        overall = _centres_and_spreads(scaled)[1] if codes.size else np.ones(width)
+        guides, best = np.full(width, -1), np.zeros((2, width, N_LEVELS))
+        tightest = _TIGHT * overall
+        for j, levels in enumerate(levels_of(codes[:, :_MOST_GUIDES_TRIED]).T):
+            counts = np.bincount(levels, minlength=N_LEVELS)
+            found = np.zeros((2, width, N_LEVELS))
+            # The last level is a medley of rare categories, and so no group.
+            for level in np.flatnonzero(counts[:-1] >= _FEWEST_MEMBERS):
+                found[:, :, level] = _centres_and_spreads(scaled[levels == level])
+            tightness = np.where(found[1] > 0, found[1], overall[:, None]) @ counts / len(levels)
+            better = tightness < tightest
+            guides[better], tightest[better] = j, tightness[better]
+            best[:, better] = found[:, better]
+        return cls(guides, *best)
+
+    def misfits(self, scaled: Floats, codes: Ints, missing_codes: Bools) -> Floats:
+        """For each number, the asinh of its z-score in its group; 0 if it is NaN or has none."""
+        found = np.zeros(scaled.shape)
+        guided = np.flatnonzero(self.guides >= 0)
+        levels = levels_of(codes[:, self.guides[guided]])
+        gaps = np.abs(scaled[:, guided] - self.group_centres[guided, levels])
+        spreads = self.group_spreads[guided, levels]
+        known = (spreads > 0) & ~missing_codes[:, self.guides[guided]] & ~np.isnan(gaps)
+        found[:, guided] = np.arcsinh(np.divide(gaps, spreads, np.zeros(gaps.shape), where=known))
+        return found
+
+
+def _centres_and_spreads(members: Floats) -> tuple[Floats, Floats]:
+    """Medians, and the sds that normal columns with the same 90% range would have."""
+    centres = np.median(members, axis=0)
+    return centres, np.quantile(np.abs(members - centres), 0.9, axis=0) / 1.645 + _LEAST_SPREAD
