@@ -24,6 +24,7 @@ from oddrows.methods.auto.references import LARGEST_COORDINATE, References
 from oddrows.methods.scaling import Scaler
 
 _CELLS_WORTH_THREADS = 100_000
+_INNOCENT_SHARE = 0.01
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -73,7 +74,14 @@ class AutoDetector(Detector):
         cells = self._cells(rows)
         boosted = self._blend.boosted(self._yardsticks.measure(cells, new, n_jobs=1))
         remarker = Remarker(self.columns_, self._yardsticks, rows.values, cells)
-        return remarker.add_remarks(super()._evidence(rows, new), boosted)
+        evidence = self._compare(rows, new)
+        if cells.codes.size:
+            # Any row may differ from similar ones in a category that added little to its score.
+            told = np.max([boosted.rarity, boosted.mismatch, boosted.isolation], axis=0) > 1
+            innocent = np.outer(~told, self._exemplars.categorical)
+            shares = np.where(innocent, _INNOCENT_SHARE, 1) * evidence.shares
+            evidence = self._compare(rows, new, shares)
+        return remarker.add_remarks(evidence, boosted)
 
     @contextmanager
     def _threads(self, rows: Rows) -> Iterator[int | None]:
