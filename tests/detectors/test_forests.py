@@ -7,6 +7,7 @@ from lightgbm import LGBMClassifier
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_iris, load_wine
 from sklearn.ensemble import ExtraTreesClassifier, IsolationForest, RandomForestClassifier
+from sklearn.pipeline import make_pipeline
 from xgboost import XGBClassifier
 
 from oddrows import InputError, ProximityDetector, forest_leaves, load, outlier_measure, save
@@ -167,6 +168,7 @@ def test_two_rows(detector_type, labels):
 @pytest.mark.parametrize(
     ("settings", "rows", "message"),
     [
+        ({"forest": make_pipeline(small_forest())}, X, "not a pipeline"),
         ({"forest": "big"}, X, "must be None or a scikit-learn"),
         ({"forest": BOOSTERS[0], "out_of_bag": True}, X, "bootstrap samples"),
         ({"forest": BOOSTERS[0], "n_forests": 2}, X, "bootstrap samples"),

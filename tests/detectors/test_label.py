@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import multivariate_t
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_iris, load_wine
 
 from oddrows import LabelDetector
 from oddrows.kernels.label_evidence import local_means
@@ -68,13 +68,16 @@ def test_a_tiny_but_distinct_class_is_not_flagged(size, distance, rng):
     assert not LabelDetector().fit(rows, labels).is_outlier_[:size].any()
 
 
-def test_a_misspelt_label_amid_its_class_is_flagged(rng):
-    rows, codes = three_classes(rng, 300)
-    labels = np.array(["red", "green", "blue"])[codes]
-    labels[0] = "rde"
+@pytest.mark.parametrize(
+    "typos", [{70: "whtie"}, {3: "rde", 70: "whtie", 140: "rsoe"}, {3: "rde", 9: "rde", 20: "rde"}]
+)
+def test_a_misspelt_label_amid_its_class_is_flagged(typos):
+    rows, codes = load_wine(return_X_y=True)
+    truth = np.array(["red", "white", "rose"])[codes]
+    labels = [typos.get(row, label) for row, label in enumerate(truth)]
     detector = LabelDetector().fit(rows, labels)
-    assert detector.is_mislabelled_[0]
-    assert detector.suggested_labels_[0] == "red"
+    assert np.flatnonzero(detector.is_mislabelled_).tolist() == list(typos)
+    assert_array_equal(detector.suggested_labels_[list(typos)], truth[list(typos)])
 
 
 def test_wide_sparse_binary_columns_find_flips_and_no_damage(rng):

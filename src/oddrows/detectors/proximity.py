@@ -91,6 +91,11 @@ class ProximityDetector(ForestDetector):
                 "n_forests needs an unfitted forest to grow. Pass one, or leave it at 1."
             )
         planted = self._plant(rows)
+        if self._n_classes == 1:
+            self.notes_.append(
+                "Without classes, forest proximity misses most outliers, even far ones. Give a "
+                "label, or use the default method."
+            )
         self._votes = self._read_votes(planted)
         self._in_bag = self._read_in_bag(planted, planted.places) if self.out_of_bag else None
         if self.out_of_bag and self._in_bag is None:
@@ -121,6 +126,7 @@ class ProximityDetector(ForestDetector):
         has_company = self._raw < len(scores) / _COMPANY
         tail = np.sinh(thresholds.tail_cut(np.arcsinh(scores), _TAIL_REACH))
         cut = thresholds.just_above(scores.max(where=has_company, initial=max(tail, _BREIMANS_CUT)))
+        cut = min(cut, -thresholds.just_above(-self._highest))
         high = np.flatnonzero(scores > _BREIMANS_CUT)
         if self._n_classes == 1 or not len(high):
             return cut
@@ -142,7 +148,8 @@ class ProximityDetector(ForestDetector):
     def _adopt_raw(self, raw: Floats) -> None:
         self._raw, self._scale = raw, ClassScale.fit(raw, self._labels_of(self._rows))
         self._known = np.unique(self._labels_of(self._rows))
-        self._highest = self._scale.apply(np.full(len(self._known), len(raw)), self._known).max()
+        alone = self._scale.apply(np.full(len(self._known), len(raw)), self._known)
+        self._highest = alone.max(initial=2 * _BREIMANS_CUT)
 
     def _normalised(self, raw: Floats, classes: Ints) -> Floats:
         """A row of a class that no training row has gets the highest score that any row could."""

@@ -53,6 +53,7 @@ def test_a_saved_detector_follows_its_library(name, n_classes, rng, tmp_path):
 
     save(ProximityDetector(model).fit(X, y), tmp_path / "model")
     detector = load(tmp_path / "model")
+    leaves = leaves[:, leaves.any(axis=0)]  # the detector drops a tree that never splits
     assert_array_equal(detector.leaves(fresh), leaves)
     assert_array_equal(forest_leaves(detector.forest_, fresh), leaves)
     if hasattr(model, "classes_"):

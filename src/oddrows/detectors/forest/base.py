@@ -126,6 +126,11 @@ class ForestDetector(Detector):
     # Getting a forest
 
     def _fit_encoder(self, table: Table) -> tuple[Encoder, Encoded]:
+        if hasattr(thawed(self.forest), "steps"):
+            raise InputError(
+                "forest must be the forest itself, not a pipeline. Pass pipeline[-1] with the rows "
+                "pipeline[:-1].transform(X), or use outlier_measure(forest_leaves(pipeline, X), y)."
+            )
         if not self._is_given_fitted:
             return super()._fit_encoder(table)
         forest, self._table_length = thawed(self.forest), len(table)

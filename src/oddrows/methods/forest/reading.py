@@ -176,7 +176,7 @@ def _baseline(trees: list[Tree], row: Floats, margins: Floats) -> Floats:
     baseline = np.append(np.zeros(int(margins.size == 1)), margins)
     for tree, leaf in zip(trees, Trees.join(trees).walk(row)[0], strict=True):
         baseline[tree.first_class] -= tree.votes[leaf, 0]
-    return baseline
+    return baseline.round(5)  # or float32's error would break ties between classes
 
 
 def _unreadable(trouble: str) -> InputError:

@@ -74,6 +74,8 @@ class ClassShapes(NamedTuple):
         logs += np.log(self.sizes)[:, None]
         logs[0] += np.log(np.einsum("cii->ci", self.whiteners)).sum(axis=1, keepdims=True)
         logs[0, own, rows] += (width * np.log(rest) - np.log(shrink)) / 2
+        alone = (trust > 0) & (trust >= sizes)
+        logs[:, own[alone], rows[alone]] = -np.inf
         return logs, squares
 
 
