@@ -23,10 +23,10 @@ def scan(davis):
     ("name", "opening"), [("a.png", b"\x89PNG"), ("a.SVG", b"<?xml"), ("a.pdf", b"%PDF")]
 )
 def test_the_extension_chooses_the_format(scan, tmp_path, name, opening):
-    settings = dict(matplotlib.rcParams)
+    settings, open_figures = dict(matplotlib.rcParams), pyplot.get_fignums()
     plots.save_plot(scan, tmp_path / name)
     assert (tmp_path / name).read_bytes().startswith(opening)
-    assert not pyplot.get_fignums()
+    assert pyplot.get_fignums() == open_figures
     assert dict(matplotlib.rcParams) == settings
 
 

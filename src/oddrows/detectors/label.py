@@ -13,7 +13,7 @@ from oddrows.arrays import Bools, Floats, Ints, Ints32
 from oddrows.detectors import thresholds
 from oddrows.detectors.features import FeatureMap
 from oddrows.detectors.forest import saving
-from oddrows.detectors.forest.base import ForestDetector, Planted, as_given
+from oddrows.detectors.forest.base import ForestDetector, Planted
 from oddrows.detectors.rows import Evidence, Rows, Scored
 from oddrows.detectors.state import SavedState, State
 from oddrows.kernels.pool import map_blocks
@@ -24,6 +24,8 @@ from oddrows.methods.forest.labels import LEAST_CUT, LabelModel, chance
 from oddrows.methods.forest.neighbourhoods import ROWS_AT_ONCE, Neighbours
 from oddrows.tables.labels import NO_LABEL, UNSEEN_LABEL
 
+# More trees rank confusable labels a little better, and a small table can afford them.
+_FEWEST_TREES, _MOST_TREES, _ROWS_TIMES_TREES = 100, 400, 1_200_000
 _N_NEIGHBOURS = 24
 # The models are fitted on a sample of this many rows, topped up so that each class has its few.
 _MOST_ROWS_FITTED = 4_096
@@ -63,7 +65,8 @@ class LabelDetector(ForestDetector):
     Parameters
     ----------
     forest
-        None for 100 extra trees with at least 3 rows in a leaf; or an unfitted or fitted forest.
+        None for 100 to 400 extra trees with at least 3 rows in a leaf; or an unfitted or fitted
+        forest.
 
     Attributes
     ----------
@@ -123,10 +126,11 @@ class LabelDetector(ForestDetector):
         scores[self._rows.positions] = self._verdicts(self._rows, new=False).cell_scores
         return scores
 
-    def _default_forest(self) -> Any:
+    def _default_forest(self, n_rows: int) -> Any:
         from sklearn.ensemble import ExtraTreesClassifier
 
-        return ExtraTreesClassifier(100, min_samples_leaf=3, bootstrap=True)
+        n_trees = min(max(_ROWS_TIMES_TREES // n_rows, _FEWEST_TREES), _MOST_TREES)
+        return ExtraTreesClassifier(n_trees, min_samples_leaf=3, bootstrap=True)
 
     def _fit(self, rows: Rows) -> Scored:
         planted = self._plant(rows)
@@ -241,7 +245,7 @@ class LabelDetector(ForestDetector):
         verdicts, labels = self._verdicts(rows, new), self._labels_of(rows)
         closest = self._closest_ordinary(verdicts.neighbours)
         known = self._rows.take(closest)
-        similar = np.where(closest[:, :, None] >= 0, as_given(known), np.nan)
+        similar = np.where(closest[:, :, None] >= 0, known.observed, np.nan)
         expected, categorical = self._steps.undo(verdicts.expected), self._exemplars.categorical
         expected[:, categorical] = typical_values(
             similar[:, :, categorical], categorical[categorical]

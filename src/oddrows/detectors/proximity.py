@@ -74,7 +74,7 @@ class ProximityDetector(ForestDetector):
         raw[self._rows.positions] = self._raw
         return raw
 
-    def _default_forest(self) -> Any:
+    def _default_forest(self, n_rows: int) -> Any:
         from sklearn.ensemble import RandomForestClassifier
 
         return RandomForestClassifier(100)

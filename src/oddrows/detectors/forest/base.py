@@ -97,7 +97,7 @@ class ForestDetector(Detector):
     }
 
     @abstractmethod
-    def _default_forest(self) -> Any:
+    def _default_forest(self, n_rows: int) -> Any:
         """An unfitted scikit-learn forest."""
 
     @cached_property
@@ -204,7 +204,7 @@ class ForestDetector(Detector):
     def _unfitted_forest(self, values: Floats, classes: Ints) -> Any:
         from sklearn.base import clone
 
-        model = self._default_forest() if self.forest is None else clone(self.forest)
+        model = self._default_forest(len(values)) if self.forest is None else clone(self.forest)
         most = min(_MOST_ROWS_DRAWN, _MOST_ROWS_TIMES_CLASSES // max(len(classes), 2))
         if self.forest is None and len(values) > most:
             model.set_params(max_samples=most)
@@ -248,7 +248,7 @@ class ForestDetector(Detector):
     # Rows and their leaves
 
     def _keep(self, rows: Rows) -> None:
-        self._rows, self._copies = rows, CopyFinder(as_given(rows), self._labels_of(rows))
+        self._rows, self._copies = rows, CopyFinder(rows.observed, self._labels_of(rows))
         vars(self).pop("_neighbourhoods", None)
 
     @cached_property
@@ -265,12 +265,12 @@ class ForestDetector(Detector):
         return np.full(len(rows.values), NO_LABEL if hasattr(self, "classes_") else 0)
 
     def _leaves(self, rows: Rows) -> Ints32:
-        values = rows.values if self._inputs is None else self._inputs.apply(as_given(rows))
+        values = rows.values if self._inputs is None else self._inputs.apply(rows.observed)
         return self._trees.walk(values, self.n_jobs)
 
     def _selves(self, rows: Rows, labels: Ints, new: bool) -> Ints:
         """The training row that each row equals, or -1."""
-        return np.full(len(labels), -1) if new else self._copies.find(as_given(rows), labels)
+        return np.full(len(labels), -1) if new else self._copies.find(rows.observed, labels)
 
     # Explaining
 
@@ -312,8 +312,3 @@ class ForestDetector(Detector):
         missing = saved.bools("missing", "rows", width) if "missing" in saved else None
         labels = saved.ints("labels", "rows", low=NO_LABEL, below=self._n_classes)
         self._keep(Rows(values, missing, labels, positions))
-
-
-def as_given(rows: Rows) -> Floats:
-    """The values with NaN, in place of a guess, in each missing cell."""
-    return rows.values if rows.missing is None else np.where(rows.missing, np.nan, rows.values)
