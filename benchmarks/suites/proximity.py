@@ -57,8 +57,9 @@ def against_peer(name: str, leaves: np.ndarray, y: np.ndarray, at_least: float) 
 def growth(leaves: np.ndarray, y: np.ndarray) -> Iterator[Result]:
     tenth = len(y) // 10
     small, _ = best_time(partial(oddrows.outlier_measure, leaves[:tenth], y[:tenth]))
+    large, _ = best_time(partial(oddrows.outlier_measure, leaves, y), enough=20)
     tracemalloc.start()
-    large, _ = best_time(partial(oddrows.outlier_measure, leaves, y))
+    oddrows.outlier_measure(leaves, y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     job = f"Outlier measure, {tenth:,} to {len(y):,} rows"

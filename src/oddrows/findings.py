@@ -124,7 +124,7 @@ class Findings:
     @cached_property
     def ranking(self) -> Ints:
         """Indices of the rows, worst first: flagged ones, then the rest, and unscored ones last."""
-        order = np.argsort(-self.scores, kind="stable")
+        order = _stable_order(np.where(np.isnan(self.scores), np.inf, -self.scores))
         flagged = self.is_outlier[order]
         return np.concatenate([order[flagged], order[~flagged]])
 
@@ -151,3 +151,11 @@ class Findings:
 
     def _rows_and_labels(self, indices: Ints) -> tuple[Table, NDArray[Any] | None]:
         return self.rows.take(indices), None if self.labels is None else self.labels[indices]
+
+
+def _stable_order(keys: Floats) -> Ints:
+    """A stable argsort, from two of NumPy's vectorised sorts, which are much quicker than one."""
+    order = np.argsort(keys)
+    ordered = keys[order]
+    group_starts = len(keys) * np.cumsum(np.append(False, ordered[1:] != ordered[:-1]))
+    return np.sort(group_starts[: len(keys)] + order) - group_starts[: len(keys)]

@@ -19,9 +19,10 @@ def test_a_cell_that_is_odd_only_beside_another_is_told_with_that_other(detector
         }
     )
     frame.loc[0] = ["intern", 150, 30]
-    (reason,) = detector_type().fit(frame).reasons(frame[:1])
-    assert "pay is 150" in reason
-    assert "intern" in reason
+    (why,) = detector_type().fit(frame).explain(frame[:1])
+    assert "pay is 150" in why.reason
+    assert "intern" in why.reason
+    assert [cell.column for cell in why.cells if cell.suspect] == ["pay"]
 
 
 @each(DETECTORS)

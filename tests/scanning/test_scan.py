@@ -102,3 +102,10 @@ def test_a_digest_is_the_same_however_the_table_was_split(rng, monkeypatch):
     assert (many.n_rows, many.n_flagged) == (1000, 30)
     assert many.weights.sum() == pytest.approx(1000)
     assert len(many.rows) <= 70
+
+
+def test_the_ranking_keeps_tied_rows_in_order_and_unscored_ones_last(rng):
+    X = rng.integers(0, 4, (500, 2)).astype(float)
+    X[[7, 3]] = np.nan
+    scan = oddrows.scan(X, method="knn", contamination=0)
+    np.testing.assert_array_equal(scan.ranking, np.argsort(-scan.scores, kind="stable"))

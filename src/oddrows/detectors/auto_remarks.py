@@ -34,6 +34,7 @@ class Remarker:
         told = [boosted.valley, boosted.misfit, boosted.mismatch]
         leading = np.max([*told, boosted.overshoot, boosted.rarity], axis=0, initial=_WORTH_TELLING)
         remarks, shares = [""] * len(leading), evidence.shares.copy()
+        remarked = {}
         for kind, row in np.argwhere(np.array(told) >= leading).tolist():
             if kind == 0:
                 finding = self._gap(row, evidence.similar_values[row])
@@ -41,10 +42,13 @@ class Remarker:
                 finding = self._misfit(row) if kind == 1 else self._pair(row)
             if finding:
                 blamed, remark = finding
+                remarked[row] = blamed
                 remarks[row] = f"{' and '.join(self._stated(row, j) for j in blamed)}; {remark}"
                 shares[row, blamed] = 1 + shares[row].sum()
         suffices = np.array([bool(remark) for remark in remarks])
-        return evidence._replace(shares=shares, remarks=remarks, remark_suffices=suffices)
+        return evidence._replace(
+            shares=shares, remarks=remarks, remark_suffices=suffices, remarked=remarked
+        )
 
     def _gap(self, row: int, similar_rows: Floats) -> Finding:
         j = self._numeric[self._depths[row].argmax()]

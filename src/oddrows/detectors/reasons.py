@@ -113,7 +113,7 @@ class Narrator:
         i, evidence = self._place[row], self._evidence
         remark = evidence.remarks[i] if evidence.remarks else ""
         if evidence.remark_suffices is not None and evidence.remark_suffices[i]:
-            return remark, []
+            return remark, evidence.remarked.get(int(i), [])
         shares, (first, *others) = self._shares[i], self._leading[i].tolist()
         worthy = [j for j in (first, *others) if shares[j] > _WORTH_NAMING * shares[first]]
         named = [j for j in worthy if self._apart[i, j]]

@@ -79,7 +79,9 @@ class Evidence(NamedTuple):
     similar_values: Floats
     #: A clause that opens each row's reason, or "". None if no row has one.
     remarks: list[str] | None = None
-    #: Rows whose remark is the whole reason, so that no cell is named. None if there are none.
+    #: Rows whose remark is the whole reason, so that no clause is added. None if there are none.
     remark_suffices: Bools | None = None
     #: The column beside which each row's leading cell is odd, or -1. None if no row has one.
     context: Ints | None = None
+    #: By row, the columns that its remark names.
+    remarked: Mapping[int, list[int]] = MappingProxyType({})

@@ -25,6 +25,7 @@ from oddrows.tables.atomic import atomic_path
 
 _EXTENSIONS = (".png", ".svg", ".pdf", ".gif")
 _DPI = 150
+_QUICK_PNG = {"compress_level": 3}
 _REPORT_INCHES = (6.8, 4.2)
 _CAPTIONS: dict[Callable[..., Axes], tuple[str, str]] = {
     score_by_row: ("Score by row", "Each row's score against its position, with the cut."),
@@ -85,6 +86,6 @@ def report_figures(findings: Findings) -> list[Picture]:
     for plot in plots:
         ax, image = plot(findings, ax=blank_axes(_REPORT_INCHES)), BytesIO()
         ax.set_title("", loc="left", pad=0)
-        root_figure(ax).savefig(image, format="png", dpi=_DPI)
+        root_figure(ax).savefig(image, format="png", dpi=_DPI, pil_kwargs=_QUICK_PNG)
         pictures.append(Picture(*_CAPTIONS[plot], image.getvalue()))
     return pictures
