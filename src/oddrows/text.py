@@ -1,6 +1,7 @@
 """Users' text, made safe to show, and numbers worded for people."""
 
 import re
+from collections.abc import Sequence
 
 # Control characters, which terminals obey, and the marks that reverse the text around them.
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -21,3 +22,13 @@ def score_text(score: float) -> str:
     if score != score:
         return ""
     return f"{score:,.2f}" if 0.1 <= abs(score) < 1e6 or score == 0 else f"{score:.3g}"
+
+
+def quoted(text: str) -> str:
+    """Some of the user's text, to cite in a message."""
+    return f'"{printable(text, 40)}"'
+
+
+def listed(names: Sequence[str], most: int = 20) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(printable(name, 60) for name in names[:most]) + rest

@@ -5,9 +5,8 @@ import polars as pl
 import pytest
 
 import oddrows
-from oddrows import InputError
+from oddrows import InputError, memory
 from oddrows.cli import main
-from oddrows.scanning import sources
 
 
 @pytest.fixture
@@ -88,7 +87,7 @@ def test_a_pattern_or_folder_with_no_table_is_refused(tmp_path):
 def test_a_table_too_large_for_memory_is_pointed_to_the_cluster(rng, tmp_path, monkeypatch, capsys):
     pl.DataFrame(rng.random((100_000, 2))).write_parquet(tmp_path / "big.parquet")
     (tmp_path / "limit").write_text("3000000\n")
-    monkeypatch.setattr(sources, "_CONTAINER_LIMIT", tmp_path / "limit")
+    monkeypatch.setattr(memory, "_CONTAINER_LIMIT", tmp_path / "limit")
     for data in (tmp_path, tmp_path / "big.parquet"):
         assert main(["scan", str(data)]) == 2
         assert "--cluster local" in capsys.readouterr().err

@@ -18,7 +18,8 @@ from oddrows.detectors.state import SavedState, State
 from oddrows.errors import InputError
 from oddrows.methods.bandwidth import Selection, choose_bandwidth, draw_rows, search_bandwidth
 from oddrows.methods.cloud import merge_copies
-from oddrows.methods.density import NARROWEST, Bandwidth, Density, is_covariance
+from oddrows.methods.density import NARROWEST, Bandwidth, Density
+from oddrows.methods.points import is_covariance
 from oddrows.text import counted
 
 _MOST_REFERENCE_ROWS = 50_000

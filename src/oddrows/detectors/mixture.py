@@ -19,6 +19,7 @@ from oddrows.kernels.pool import one_blas_thread
 from oddrows.methods.blocks import Blocks, map_as_blocks, scale_block
 from oddrows.methods.mixture.model import Mixture, Posterior
 from oddrows.methods.mixture.robust import Inference, Recipe, Start, fit_mixture, ordinary_limit
+from oddrows.methods.points import is_covariance
 
 _WEIGHT_FLOOR = 0.05
 _MOST_COVARIANCE_CELLS = 50_000_000
@@ -151,7 +152,7 @@ class MixtureDetector(SummedDetector, ScaledDetector):
         if (given := self.covariances_init) is not None:
             covariances = starting_values("covariances_init", given, count, width, width)
             covariances /= np.outer(scaler.scale, scaler.scale)
-            if not _are_covariances(covariances):
+            if not all(map(is_covariance, covariances)):
                 raise InputError("covariances_init must be symmetric and positive definite.")
         return Start(weights, means, covariances)
 
@@ -191,14 +192,6 @@ class MixtureDetector(SummedDetector, ScaledDetector):
             saved.floats("covariances", "components", width, width),
         )
         saved.require(are_shares(mixture.weights), "weights are shares that sum to 1")
-        saved.require(_are_covariances(mixture.covariances), "covariances are positive definite")
+        is_definite = all(map(is_covariance, mixture.covariances))
+        saved.require(is_definite, "covariances are positive definite")
         self._adopt(mixture, saved.whole("n_iter"), bool(saved.choice("converged", (True, False))))
-
-
-def _are_covariances(matrices: Floats) -> bool:
-    try:
-        return np.isfinite(np.linalg.cholesky(matrices)).all() and np.allclose(
-            matrices, matrices.mT
-        )
-    except np.linalg.LinAlgError:
-        return False

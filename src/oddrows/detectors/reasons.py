@@ -11,6 +11,7 @@ from oddrows.detectors.rows import Evidence
 from oddrows.tables.columns import UNSEEN, Column, Kind
 from oddrows.tables.encoder import Encoded
 from oddrows.tables.table import Table
+from oddrows.text import quoted
 
 UNSCORED = "not scored: it has no value in any scored column"
 
@@ -18,7 +19,6 @@ _MOST_CELLS_NAMED = 3
 # A further cell is named if it has this much of the leading cell's share.
 _WORTH_NAMING = 0.3
 _RARE_SHARE = 0.01
-_LONGEST_QUOTE = 40
 
 
 @dataclass(frozen=True)
@@ -190,11 +190,9 @@ def _commonest(column: Column, codes: Floats, own: float) -> str:
     return f"mostly {names}" if len(seen) > len(commonest) > 0 else names
 
 
-def _quoted(cell: object) -> str:
-    if not isinstance(cell, str):
-        return str(cell)
-    return f'"{cell}"' if len(cell) <= _LONGEST_QUOTE else f'"{cell[:_LONGEST_QUOTE]}..."'
-
-
 def _joined(clauses: list[str]) -> str:
     return ". ".join(clauses)
+
+
+def _quoted(cell: object) -> str:
+    return quoted(cell) if isinstance(cell, str) else str(cell)

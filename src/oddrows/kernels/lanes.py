@@ -8,20 +8,32 @@ in every lane. A comparison gives an integer with one bit for each lane.
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
+from numpy.typing import NDArray
 
 from oddrows.kernels.jit import subroutine
 
 LANES = 16
+_CACHE_LINE = 64
 #: A value of `_LanesType`, which exists only in compiled code.
 Lanes = Any
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
+    """An array that starts on a cache line. A vector that spans two takes twice as long to load."""
+    size = math.prod(shape)
+    cells = np.empty(size + LANES, dtype)
+    skip = -cells.ctypes.data % _CACHE_LINE // cells.itemsize
+    return cells[skip : skip + size].reshape(shape)
 
 
 class _LanesType(types.Type):

@@ -10,13 +10,13 @@ import numpy as np
 from oddrows.arrays import Floats, Ints
 from oddrows.kernels import gaussian_sums
 from oddrows.kernels.gaussian_sums import PANEL
+from oddrows.kernels.lanes import aligned_empty
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.points import distinct_rows
 from oddrows.progress import progress
 
 _MOST_PANELS = 6
 _TILE_CELLS = 4096
-_CACHE_LINE = 64
 # Work is counted in the time that one column adds to one distance. A block takes milliseconds.
 _EXP_WORK = 12
 _BLOCK_WORK = 100_000_000
@@ -143,15 +143,12 @@ def bulk_radius(points: Floats, counts: Floats) -> float:
     return math.sqrt(square) or 1.0
 
 
-def _aligned(values: Floats) -> Floats:
-    """A copy that starts on a cache line. A vector that spans two takes twice as long to load."""
-    space = np.empty(values.size + _CACHE_LINE // values.itemsize)
-    start = -space.ctypes.data % _CACHE_LINE // values.itemsize
-    copy = space[start : start + values.size].reshape(values.shape)
-    copy[...] = values
-    return copy
-
-
 def _exponents(rate: float, squares: Floats) -> Floats:
     """`rate * squares`, held where scores made from it can still be added up."""
     return rate * np.minimum(squares, 1e300 / rate)
+
+
+def _aligned(values: Floats) -> Floats:
+    copy = aligned_empty(values.shape, values.dtype)
+    copy[...] = values
+    return copy

@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.kernels.rows import hash_rows
 from oddrows.methods.cloud import Cloud
-from oddrows.methods.points import Whitening
+from oddrows.methods.points import Whitening, row_hashes
 
 #: A number h, for the covariance h^2 I, or a covariance matrix.
 Bandwidth = float | Floats
@@ -50,13 +49,15 @@ class Density:
         self.kernel = GaussianKernel.of(bandwidth, points)
         self._cloud = Cloud(self.kernel.sphere(points, n_jobs=1), counts)
         self._n_rows = counts.sum()
-        hashes = _hashes(points)
+        hashes = row_hashes(points)
         self._by_hash = hashes.argsort()
         self._sorted_hashes = hashes[self._by_hash]
 
     def find(self, points: Floats) -> Ints:
         """Which of the estimate's own points each point equals, or -1."""
-        found = self._by_hash.take(self._sorted_hashes.searchsorted(_hashes(points)), mode="clip")
+        found = self._by_hash.take(
+            self._sorted_hashes.searchsorted(row_hashes(points)), mode="clip"
+        )
         return np.where((self.points[found] == points).all(axis=1), found, -1)
 
     def scores(self, points: Floats, n_jobs: int | None) -> Floats:
@@ -73,21 +74,3 @@ class Density:
         lonely = np.flatnonzero(sums < _SMALLEST_SUM)
         log_sums[lonely] = cloud.log_sums(cloud.points[lonely], rate, n_jobs, left_out=lonely)
         return math.log(self._n_rows - 1) - self.kernel.log_peak - log_sums
-
-
-def is_covariance(matrix: Floats) -> bool:
-    """Whether an array is a finite, symmetric, positive definite matrix."""
-    if matrix.ndim != 2 or matrix.shape != matrix.T.shape or not np.isfinite(matrix).all():
-        return False
-    try:
-        np.linalg.cholesky(matrix)
-    except np.linalg.LinAlgError:
-        return False
-    sds = np.sqrt(matrix.diagonal())
-    return bool((np.abs(matrix - matrix.T) <= 1e-8 * np.outer(sds, sds)).all())
-
-
-def _hashes(points: Floats) -> np.ndarray:
-    hashes = np.empty(len(points), np.uint64)
-    hash_rows(points, hashes)
-    return hashes

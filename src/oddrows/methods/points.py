@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from oddrows.arrays import Floats, Ints
 from oddrows.kernels.pool import map_blocks, one_blas_thread
@@ -15,10 +16,15 @@ from oddrows.methods.scaling import LARGEST_SCALED
 _THINNEST_AXIS = 1e-8
 
 
+def row_hashes(rows: Floats) -> NDArray[np.uint64]:
+    hashes = np.empty(len(rows), np.uint64)
+    hash_rows(np.require(rows, np.float64, ["C", "W"]), hashes)
+    return hashes
+
+
 def distinct_rows(rows: Floats) -> tuple[Floats, Ints]:
     """Each distinct row once, in an order that shuffling does not alter; and each row's place."""
-    hashes = np.empty(len(rows), np.uint64)
-    hash_rows(rows, hashes)
+    hashes = row_hashes(rows)
     order = hashes.argsort()
     firsts, places = np.empty_like(order), np.empty_like(order)
     count = group_copies(rows, hashes[order], order, firsts, places)
@@ -58,3 +64,15 @@ class Whitening(NamedTuple):
         block = 1 + 4_000_000 // (self.matrix.size + 64)
         map_blocks(whiten_block, len(rows), block, n_jobs, "Whitening")
         return whitened.clip(-LARGEST_SCALED, LARGEST_SCALED, out=whitened)
+
+
+def is_covariance(matrix: Floats) -> bool:
+    """Whether an array is a finite, symmetric, positive definite matrix."""
+    if matrix.ndim != 2 or matrix.shape != matrix.T.shape or not np.isfinite(matrix).all():
+        return False
+    try:
+        np.linalg.cholesky(matrix)
+    except np.linalg.LinAlgError:
+        return False
+    sds = np.sqrt(matrix.diagonal())
+    return bool((np.abs(matrix - matrix.T) <= 1e-8 * np.outer(sds, sds)).all())

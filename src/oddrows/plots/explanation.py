@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from oddrows.plots.lettering import literal
 from oddrows.plots.points import Points, row_names
 from oddrows.plots.source import Source, as_findings
 from oddrows.plots.style import BLUE, GREY, INCHES, INK, PALE, RED, SMALL, Look, finish, prepare
-from oddrows.tables.columns import Column
+from oddrows.tables.columns import Column, days_since_1970
 from oddrows.text import counted, printable, score_text
 
 _MOST_COLUMNS = 8
@@ -133,5 +133,5 @@ def _encoded(column: Column, value: Any) -> float:
     if value is None:
         return np.nan
     if isinstance(value, datetime):
-        return (value - datetime(1970, 1, 1)) / timedelta(days=1)
+        return days_since_1970(value)
     return column.code(str(value)) if column.is_categorical else value

@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cache
 from typing import Any
 
 from oddrows.detectors.reasons import CellExplanation
-from oddrows.tables.columns import Column, Kind
+from oddrows.tables.columns import Column, Kind, days_since_1970
 from oddrows.text import printable
 
 _LONGEST_TEXT = 60
@@ -72,7 +72,7 @@ def _number(value: object) -> float | None:
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     if isinstance(value, datetime):
-        return (value - datetime(1970, 1, 1)) / timedelta(days=1)
+        return days_since_1970(value)
     return None
 
 

@@ -15,9 +15,9 @@ from oddrows.scanning.digest import digest
 from oddrows.scanning.job import find_labels
 from oddrows.scanning.scan import Scan
 from oddrows.tables.columns import Kind
-from oddrows.tables.spelling import listed
 from oddrows.tables.table import Table
 from oddrows.tables.writing import TableWriter
+from oddrows.text import listed
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from oddrows.errors import TooLargeError
+from oddrows.memory import free_bytes
 from oddrows.tables.folders import Files, is_path, names_files, names_many_files
 from oddrows.tables.reading import ReadOptions, estimated_bytes, read_batches, read_table
 from oddrows.tables.table import Table, as_table
@@ -16,7 +16,6 @@ from oddrows.tables.table import Table, as_table
 # A scan holds the table, its encoded matrix, and working copies of that.
 _COPIES = 4
 _SURELY_SMALL_BYTES = 1_000_000
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def read_whole(data: Any, options: ReadOptions) -> Table:
@@ -42,18 +41,8 @@ def _check_memory(paths: Sequence[Path]) -> None:
     if sum(sizes.values()) < _SURELY_SMALL_BYTES:
         return
     needed = _COPIES * sum(estimated_bytes(path) for path, size in sizes.items() if size)
-    if needed > (free := _free_bytes()):
+    if needed > (free := free_bytes()):
         raise TooLargeError(
             f"This table needs about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is "
             'free. Add --cluster local (in Python, cluster="local") to work through it in parts.'
         )
-
-
-def _free_bytes() -> int:
-    import psutil
-
-    free = psutil.virtual_memory().available
-    # psutil reports the host's memory, but a container is killed at its own limit.
-    with suppress(OSError, ValueError):
-        return min(free, int(_CONTAINER_LIMIT.read_text()))
-    return free

@@ -14,6 +14,7 @@ from oddrows.tables.spelling import MISSING, TRUTH, Spelling, category_key, cell
 #: The code of a category that no training row had.
 UNSEEN = -1.0
 
+_EPOCH = datetime(1970, 1, 1)
 _DIGITS = 6
 _MOST_DIGITS = 15
 _TRUTH_OR_BIT = TRUTH | {"1": True, "0": False}
@@ -106,8 +107,11 @@ def digits_to_tell_apart(size: float, spread: float) -> int:
     return min(max(needed, _DIGITS), _MOST_DIGITS)
 
 
+def days_since_1970(moment: datetime) -> float:
+    return (moment - _EPOCH) / timedelta(days=1)
+
+
 def _moment(days: float) -> datetime:
     """To the millisecond, since a float of days does not hold microseconds exactly."""
-    epoch = datetime(1970, 1, 1)
-    first, last = (datetime.min - epoch).days, (datetime.max - epoch).days
-    return epoch + timedelta(milliseconds=round(min(max(days, first), last) * 86_400_000))
+    first, last = (datetime.min - _EPOCH).days, (datetime.max - _EPOCH).days
+    return _EPOCH + timedelta(milliseconds=round(min(max(days, first), last) * 86_400_000))

@@ -11,8 +11,9 @@ from oddrows.arrays import Ints
 from oddrows.errors import InputError
 from oddrows.tables import dates, numbers
 from oddrows.tables.options import ReadOptions
-from oddrows.tables.spelling import Spelling, quoted
+from oddrows.tables.spelling import Spelling
 from oddrows.tables.table import Table
+from oddrows.text import quoted
 
 _SAMPLE = 1_000
 _SAMPLED_CELLS = 50_000

@@ -18,9 +18,9 @@ from oddrows.tables import saved_encoder
 from oddrows.tables.columns import Column, Kind, digits_to_tell_apart
 from oddrows.tables.future import YEARS_AHEAD, Future, blank_future_dates
 from oddrows.tables.identifiers import FREE_TEXT, IDENTIFIER, is_index, may_name_things
-from oddrows.tables.spelling import Spelling, listed
+from oddrows.tables.spelling import Spelling
 from oddrows.tables.table import Table
-from oddrows.text import counted
+from oddrows.text import counted, listed
 
 if TYPE_CHECKING:
     from oddrows.tables.cells import Cells

@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 
 from oddrows.tables.cells import read_numbers
-from oddrows.tables.spelling import Spelling, quoted
+from oddrows.tables.spelling import Spelling
 from oddrows.tables.table import Table
-from oddrows.text import counted
+from oddrows.text import counted, quoted
 
 #: The most rows, other than blank ones, that are looked at.
 FOOTER_ROWS = 20

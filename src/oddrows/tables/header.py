@@ -11,8 +11,8 @@ from oddrows.errors import NoRowsError
 from oddrows.tables.dates import is_date
 from oddrows.tables.limits import check_width
 from oddrows.tables.options import ReadOptions
-from oddrows.tables.spelling import MISSING_VALUE, UNIT, distinct_names, quoted
-from oddrows.text import counted
+from oddrows.tables.spelling import MISSING_VALUE, UNIT, distinct_names
+from oddrows.text import counted, quoted
 
 #: How many rows `find_header` needs, after those that the user skips.
 HEAD_ROWS = 200

@@ -12,9 +12,9 @@ import polars as pl
 
 from oddrows.errors import InputError
 from oddrows.tables import cells
-from oddrows.tables.spelling import MISSING_VALUE, Spelling, listed
+from oddrows.tables.spelling import MISSING_VALUE, Spelling
 from oddrows.tables.table import Table
-from oddrows.text import printable
+from oddrows.text import listed, printable
 
 _GLANCE = 200
 # Fewer different numbers than this could be some categories among others that are words.

@@ -9,8 +9,6 @@ from datetime import datetime, time
 from numbers import Real
 from typing import NamedTuple
 
-from oddrows.text import printable
-
 SPREADSHEET_ERRORS = frozenset(
     {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", "#wert!"}
 )
@@ -93,13 +91,3 @@ def distinct_names(names: Sequence[str], taken: Iterable[str] = ()) -> tuple[str
         used.add(name)
         result.append(name)
     return tuple(result)
-
-
-def quoted(text: str) -> str:
-    """Some of the user's text, to cite in a message."""
-    return f'"{printable(text, 40)}"'
-
-
-def listed(names: Sequence[str], most: int = 20) -> str:
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(printable(name, 60) for name in names[:most]) + rest

@@ -16,9 +16,8 @@ from oddrows.errors import InputError, TooLargeError, did_you_mean
 from oddrows.tables.header import HEAD_ROWS, find_header
 from oddrows.tables.limits import LARGEST_WORKBOOK, MOST_SHEET_CELLS
 from oddrows.tables.options import ReadOptions
-from oddrows.tables.spelling import listed
 from oddrows.tables.table import Table, TextStyle
-from oddrows.text import counted
+from oddrows.text import counted, listed
 
 _COLUMN_LETTERS = re.compile(rb" r=[\"']([A-Za-z]+)[0-9]")
 _LARGE_ROW_NUMBER = re.compile(rb" r=[\"'][A-Za-z]*([0-9]{4,20})")

@@ -16,9 +16,9 @@ from oddrows.errors import InputError
 from oddrows.tables import exporting, frames, sinks
 from oddrows.tables.atomic import atomic_path, check_destination
 from oddrows.tables.exporting import guard_formulas
-from oddrows.tables.spelling import distinct_names, listed
+from oddrows.tables.spelling import distinct_names
 from oddrows.tables.table import Table, is_pandas
-from oddrows.text import counted
+from oddrows.text import counted, listed
 
 __all__ = [
     "TableWriter",

@@ -35,9 +35,8 @@ from oddrows.methods.forest.reading import Forest, double_thresholds, read_fores
 from oddrows.methods.forest.trees import Trees
 from oddrows.tables.encoder import Encoded, Encoder
 from oddrows.tables.labels import NO_LABEL, UNSEEN_LABEL
-from oddrows.tables.spelling import listed
 from oddrows.tables.table import Table, as_table
-from oddrows.text import counted
+from oddrows.text import counted, listed
 
 # A default tree draws at most this many rows, and fewer with many classes, for each of which
 # scikit-learn keeps a number in every node.

@@ -118,13 +118,15 @@ class Yardsticks:
         return cls(margins, categories, groups, whitening, references, tolls, spacings)
 
     def measure(self, cells: Cells, new: bool, n_jobs: int | None) -> Measures:
-        def measure_block(start: int, stop: int) -> Measures:
-            return self._measure(cells.take(slice(start, stop)), new)
-
         n_rows = len(cells.numbers)
+        measures = np.empty((len(Measures._fields), n_rows))
+
+        def measure_block(start: int, stop: int) -> None:
+            measures[:, start:stop] = self._measure(cells.take(slice(start, stop)), new)
+
         block = 64 + _CELLS_AT_ONCE // (self.references.points.shape[2] + _FEWEST_SAMPLES)
-        blocks = map_blocks(measure_block, n_rows, block, n_jobs)
-        return Measures._make(map(np.concatenate, zip(*blocks, strict=True)))
+        map_blocks(measure_block, n_rows, block, n_jobs)
+        return Measures._make(measures)
 
     def _measure(self, cells: Cells, new: bool) -> Measures:
         scaled = self.margins.scaler.apply(cells.numbers)

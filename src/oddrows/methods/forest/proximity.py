@@ -10,6 +10,7 @@ import numpy as np
 from oddrows.arrays import Floats, Ints
 from oddrows.errors import InputError, TooLargeError
 from oddrows.kernels.shared_leaves import keep_largest
+from oddrows.memory import free_bytes
 from oddrows.methods.forest.index import (
     LeafIndex,
     Queries,
@@ -148,9 +149,7 @@ def _csr(found: SparseRows, n_columns: int) -> Any:
 
 
 def _check_room(n_bytes: float, what: str, remedy: str) -> None:
-    from psutil import virtual_memory
-
-    if n_bytes > (free := virtual_memory().available):
+    if n_bytes > (free := free_bytes()):
         raise TooLargeError(
             f"{what} would need {n_bytes / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB are free. "
             f"Ask for {remedy}, or use outlier_measure, which needs no matrix."

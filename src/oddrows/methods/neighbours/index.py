@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.kernels.lanes import LANES
+from oddrows.kernels.lanes import LANES, aligned_empty
 from oddrows.kernels.neighbours.tree import Coordinates, Tree, find_homes, fit_boxes, split_nodes
 from oddrows.kernels.neighbours.walk import Found, Goal, Scratch, find_candidates
 from oddrows.kernels.rows import narrow
@@ -144,10 +144,7 @@ class Index:
         n_stacked = self._depth + 2 + min(LANES * k, len(self.tree.nodes))
 
         def lanes(n_rows: int) -> Coordinates:
-            """Aligned to cache lines, since a load that spans two costs double."""
-            cells = np.empty((n_rows + 1) * LANES, self.tree.points.dtype)
-            skip = -cells.ctypes.data % 64 // cells.itemsize
-            return cells[skip : skip + n_rows * LANES].reshape(n_rows, LANES)
+            return aligned_empty((n_rows, LANES), self.tree.points.dtype)
 
         return Scratch(
             lanes(n_columns),
