@@ -8,6 +8,7 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats
 from oddrows.detectors.rows import Evidence
+from oddrows.methods.exemplars import typical_values
 from oddrows.tables.columns import UNSEEN, Column, Kind
 from oddrows.tables.encoder import Encoded
 from oddrows.tables.table import Table
@@ -71,8 +72,10 @@ class Narrator:
         self._scored, self._place = scored, np.cumsum(scored) - 1
         values, similar = self._values[scored], evidence.similar_values
         self._low, self._high = np.fmin.reduce(similar, axis=1), np.fmax.reduce(similar, axis=1)
+        categorical = np.array([column.is_categorical for column in columns])
+        self._typical = typical_values(similar, categorical)
         self._apart = np.where(
-            [column.is_categorical for column in columns],
+            categorical,
             (similar == values[:, None]).sum(axis=1) <= 0.1 * similar.shape[1],
             (values < self._low) | (values > self._high),
         )
@@ -117,7 +120,7 @@ class Narrator:
         shares, (first, *others) = self._shares[i], self._leading[i].tolist()
         worthy = [j for j in (first, *others) if shares[j] > _WORTH_NAMING * shares[first]]
         named = [j for j in worthy if self._apart[i, j]]
-        if not named and worthy and self._values[row, first] != evidence.expected[i, first]:
+        if not named and worthy and self._values[row, first] != self._typical[i, first]:
             named = [first]
         if not named:
             return remark or "no single cell stands out", []
@@ -132,10 +135,10 @@ class Narrator:
     def _cell_clause(self, row: int, j: int, with_context: bool) -> str:
         """Quotes the similar rows' range only if the cell is outside it."""
         column, i = self._columns[j], self._place[row]
-        value, expected = self._values[row, j], self._evidence.expected[i, j]
+        value, typical = self._values[row, j], self._typical[i, j]
         stated = self._category(row, j) if column.is_categorical else column.format(value)
-        if not self._apart[i, j] and not np.isnan(expected):
-            usual = f"typically have {column.format(expected)}"
+        if not self._apart[i, j] and not np.isnan(typical):
+            usual = f"typically have {column.format(typical)}"
         elif column.is_categorical:
             others = self._evidence.similar_values[i, :, j]
             usual = f"have {_commonest(column, others, value)}"
@@ -152,7 +155,7 @@ class Narrator:
         column, value = self._columns[j], self._values[row, j]
         if not column.is_categorical:
             return f" ({column.name} near {column.format(value)})"
-        is_shared = value == evidence.expected[i, j]
+        is_shared = value == self._typical[i, j]
         return f" ({column.name} {column.format(value)})" if is_shared else ""
 
     def _category(self, row: int, j: int) -> str:
