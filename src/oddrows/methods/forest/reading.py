@@ -76,7 +76,8 @@ def _xgboost(model: Any) -> Forest:
         raise _unreadable(f"takes {model.missing} for a missing value")
     row = np.full((1, booster.num_features()), np.nan)
     margins = booster.predict(DMatrix(row), output_margin=True, validate_features=False)
-    weights = outer.get("weight_drop", np.ones(len(saved["trees"])))
+    # Newer versions keep DART's weights beside the trees.
+    weights = (outer | saved).get("weight_drop", np.ones(len(saved["trees"])))
     trees = [
         _xgboost_tree(tree, weight, _boosted_class(group, margins.size))
         for tree, weight, group in zip(saved["trees"], weights, saved["tree_info"], strict=True)
