@@ -188,7 +188,7 @@ def test_odd_text_in_utf8_is_not_taken_for_another_encoding(text, saved):
 
 
 def test_a_late_change_of_encoding_is_refused(saved):
-    path = saved(("a,b\n" + "x,1\n" * 20_000 + "café,2\n").encode("cp1252"))
+    path = saved(("a,b\n" + "x,1\n" * 300_000 + "café,2\n").encode("cp1252"))
     with pytest.raises(InputError, match=r"not all utf-8 text.*--encoding"):
         list(read_batches(path, rows=100))
 

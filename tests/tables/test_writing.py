@@ -175,9 +175,11 @@ for writer in writers * 2:
 print(flush=True)
 input()
 """
-DISK_FULL = """
+SMALL_DISK = """
 import resource
 resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+"""
+DISK_FULL = """
 for path in sys.argv[1:]:
     for n_batches in (1, 2):
         try:
@@ -201,11 +203,21 @@ def test_a_killed_run_leaves_the_earlier_output_whole(saved):
 @posix_only
 def test_a_full_disk_leaves_the_earlier_output_whole_and_nothing_else(saved, tmp_path):
     paths = [saved("earlier", f"out.{extension}") for extension in FORMATS]
-    command = [sys.executable, "-B", "-c", PREAMBLE + DISK_FULL, *paths]
+    command = [sys.executable, "-B", "-c", PREAMBLE + SMALL_DISK + DISK_FULL, *paths]
     run = subprocess.run(command, capture_output=True, text=True, check=True)
     assert ["File too large" in line for line in run.stdout.splitlines()] == [True] * 2 * len(paths)
-    assert not run.stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"] * len(paths)
+
+
+@posix_only
+@pytest.mark.parametrize("extension", FORMATS)
+def test_on_a_full_disk_the_command_says_one_line(extension, saved, tmp_path):
+    source = saved("a,b\n" + "".join(f"{i**0.5},{i % 7}\n" for i in range(2_000)))
+    command = [sys.executable, "-B", "-c", SMALL_DISK + "import oddrows.__main__", "scan", source]
+    output = tmp_path / f"out.{extension}"
+    run = subprocess.run([*command, "-o", output], capture_output=True, text=True)
+    assert (run.returncode, len(run.stderr.splitlines())) == (2, 1)
+    assert "File too large" in run.stderr
 
 
 def test_excel_durations_past_a_day_stay_durations_and_a_date_in_1900_stays_a_date(tmp_path):

@@ -47,4 +47,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _fail(message: str) -> int:
     print(f"oddrows: {printable(message)}", file=sys.stderr)
+    sys.unraisablehook = _unless_from_disk
     return _BAD_INPUT
+
+
+def _unless_from_disk(late: sys.UnraisableHookArgs) -> None:
+    """On a full disk, XlsxWriter's temporary file fails a second time when it is collected."""
+    if not isinstance(late.exc_value, OSError):
+        sys.__unraisablehook__(late)

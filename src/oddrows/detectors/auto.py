@@ -120,7 +120,8 @@ class AutoDetector(Detector):
         width, n_pairs = len(self.columns_) - len(counts), paired_columns(len(counts)).shape[1]
         pair_counts = _not_negative(saved, "pair_counts", n_pairs, N_LEVELS, N_LEVELS)
         categories = Categories(counts, pair_counts)
-        points = saved.floats("references", "size", "samples", width + categories.widths.sum())
+        n_coordinates = width + int(categories.widths.sum())
+        points = saved.floats("references", "size", "samples", n_coordinates)
         saved.require(len(points) >= 2, "each sample has at least two references")
         saved.require(np.abs(points).max() <= LARGEST_COORDINATE, "references are within bounds")
         n_references = points.shape[0] * points.shape[1]

@@ -99,7 +99,7 @@ def search_bandwidth(points: Floats, counts: Floats, n_jobs: int | None) -> Sele
     values = criterion.of_widths(grid)
     # Copies pull the criterion to minus infinity as h shrinks. Where rounding made them, the
     # lattice is a fair place to stop; otherwise only the distinct rows say anything about h.
-    ignores_copies = values.best() == 0 and counts.max() > 1 and 0 < lattice < spacing
+    ignores_copies = bool(values.best() == 0 and counts.max() > 1 and 0 < lattice < spacing)
     if ignores_copies:
         criterion = _Criterion(points, np.ones(len(points)), n_jobs)
         values = criterion.of_widths(grid)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import gzip
 import io
 import sys
+import zlib
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, Any
+from typing import Any
 
 import polars as pl
 
@@ -20,12 +20,15 @@ from oddrows.tables.table import Table, TextStyle
 Write = Callable[[Table], int]
 
 _CELLS_AT_ONCE = 1_000_000
+_GZIP = 16 + zlib.MAX_WBITS
 
 
 @contextmanager
 def delimited(path: Path | None, separator: str | None = None) -> Iterator[Write]:
     """To standard output if there is no path. `separator` overrides the input's."""
     is_first = True
+    # Unlike a GzipFile, this has no buffer to complain about after a failed write.
+    packer = zlib.compressobj(3, wbits=_GZIP) if path and path.suffix.lower() == ".gz" else None
 
     def write(table: Table) -> int:
         nonlocal is_first
@@ -44,16 +47,14 @@ def delimited(path: Path | None, separator: str | None = None) -> Iterator[Write
                 separator=separator or (style.separator if keeps_style else ","),
                 decimal_comma=style.decimal == ",",
             )
-            stream.write(text.getbuffer())
+            stream.write(packer.compress(text.getbuffer()) if packer else text.getbuffer())
             is_first = False
         return n_guarded
 
-    with ExitStack() as stack:
-        stream: IO[bytes] | gzip.GzipFile
-        stream = sys.stdout.buffer if path is None else stack.enter_context(path.open("wb"))
-        if path is not None and path.suffix.lower() == ".gz":
-            stream = stack.enter_context(gzip.GzipFile("", "wb", 3, stream))
+    with path.open("wb") if path else nullcontext(sys.stdout.buffer) as stream:
         yield write
+        if packer:
+            stream.write(packer.flush())
         stream.flush()
 
 

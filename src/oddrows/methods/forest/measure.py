@@ -92,7 +92,7 @@ class ClassMeasure:
         self._order = np.lexsort((leaves[:, 0], classes))
         self._classes = classes[self._order]
         self._index: LeafIndex | None = None
-        is_short = max(sizes.max(), len(sizes)) < 2**16
+        is_short = sizes.max(initial=len(sizes)) < 2**16
         if in_bag is None and is_short and np.bincount(classes).max() <= MOST_COMPARED:
             self._by_tree = np.zeros((len(sizes), len(classes) + VECTOR), np.uint16)
             self._by_tree[:, : len(classes)] = leaves.astype(np.uint16)[self._order].T
