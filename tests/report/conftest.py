@@ -42,7 +42,7 @@ def show(context, tmp_path):
 
     page.on("request", check_request)
     page.on("console", lambda message: problems.append(message.text))
-    page.on("pageerror", problems.append)
+    page.on("pageerror", lambda error: problems.append(error))
     page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
 
     def show(html, width=1280):

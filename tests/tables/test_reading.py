@@ -187,6 +187,13 @@ def test_odd_text_in_utf8_is_not_taken_for_another_encoding(text, saved):
     assert read_table(saved(f"name,x\nplain,1\n{text},2\n")).cell(1, "name") == text
 
 
+@pytest.mark.parametrize("cell", ["£°£°", "ééüàà", "€€€"])
+def test_utf8_that_is_mostly_symbols_is_still_utf8(cell, saved):
+    rows = [[cell, str(i)] for i in range(30)]
+    table = read_table(saved(as_csv([["sign", "n"], *rows])))
+    assert table.text_rows(range(len(table))) == rows
+
+
 def test_a_late_change_of_encoding_is_refused(saved):
     path = saved(("a,b\n" + "x,1\n" * 300_000 + "café,2\n").encode("cp1252"))
     with pytest.raises(InputError, match=r"not all utf-8 text.*--encoding"):
@@ -222,7 +229,7 @@ def test_ambiguous_dates_are_refused_until_the_order_is_given(saved):
         ('a,b\n1,"2\n3,4\n', "quote is never closed"),
         ("a;b\n1,234;1\n950;2\n", '"1,234" could have decimals or thousands.*--decimal'),
         ('{"a": 1}\n{"a": \n', "line 2 is not one JSON object"),
-        (gzip.compress(b"a,b\n1,2\n")[:-9], "cut short"),
+        (gzip.compress(b"a,b\n1,2\n", mtime=0)[:-9], "cut short"),
         (b"PAR1" + bytes(40), "damaged"),
         (b"PK\x03\x04" + bytes(40), "not a workbook"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4, "not CSV, Excel"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import math
 from collections.abc import Iterator
 from io import BufferedReader
 from itertools import chain
@@ -80,7 +81,8 @@ def check_row_length(n_bytes: int) -> None:
 
 
 def _find_encoding(block: bytes) -> str:
-    matches = from_bytes(block, threshold=1, cp_isolation=_ENCODINGS)
+    # The library rules out text that looks messy, as a table of symbols in good UTF-8 does.
+    matches = from_bytes(block, threshold=math.inf, cp_isolation=_ENCODINGS)
     possible = [name for match in matches for name in match.could_be_from_charset]
     if not possible:
         raise InputError(
