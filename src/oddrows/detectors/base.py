@@ -164,7 +164,7 @@ class Detector(Estimator, ABC):
         self._exemplars = Exemplars.draw(encoded.values, usable, categorical, self.random_state)
         rows = self._filled_rows(encoded.values, missing, usable, labels)
         scored = self._fit(rows)
-        self._training_rows = rows._replace(values=rows.values.copy()) if self._in_sample else None
+        self._training_rows = _detached(rows, table) if self._in_sample else None
         self.threshold_ = self._cut(scored.scores)
         self._adopt_training(self._assessment(scored, rows, encoded))
         return self
@@ -383,6 +383,12 @@ def label_column_in(table: Table, labels: Any) -> str | None:
         read_labels(table.column(str(name))), read_labels(labels)
     )
     return name if is_same else None
+
+
+def _detached(rows: Rows, table: Table) -> Rows:
+    """Rows that stay as they are if the user later changes their array."""
+    is_shared = table.is_array and np.may_share_memory(rows.values, table.cells)
+    return rows._replace(values=rows.values.copy()) if is_shared else rows
 
 
 def _check_enough_rows(count: int) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.methods.blocks import Blocks, Plan, follow
-from oddrows.methods.scaling import CAPPED_QUANTILE, SPREAD_TO_SD, Scaler, Scaling
+from oddrows.methods.scaling import SPREAD_TO_SD, Scaler, Scaling, capped_rank
 
 #: The values of a block that are to be ranked. NaN among them is skipped.
 Pick = Callable[[Floats], Floats]
@@ -76,7 +76,7 @@ def scaler_from_totals(data: Blocks, width: int, scaling: Scaling) -> Scaler:
         middles = [search(partial(_column, j), rank) for j in range(width) for rank in ranks]
         centre = (np.reshape(follow(middles, data), (width, 2)) / 2).sum(axis=1)
         caps = [
-            search(partial(_nonzero_gaps, j, median), lambda n: int(CAPPED_QUANTILE * (n - 1)))
+            search(partial(_nonzero_gaps, j, median), capped_rank)
             for j, median in enumerate(centre)
         ]
         scale = SPREAD_TO_SD * _means(data, partial(_capped_gaps, centre, follow(caps, data)))

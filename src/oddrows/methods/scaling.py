@@ -14,7 +14,7 @@ Scaling = Literal["robust", "standard"] | None
 # Makes `spread` equal the standard deviation on normal data.
 SPREAD_TO_SD = 1.25
 # Distances from the median are capped at this quantile of the non-zero ones.
-CAPPED_QUANTILE = 0.99
+_CAPPED_QUANTILE = 0.99
 #: Scaled values are held within this, so that their squares and sums stay finite.
 LARGEST_SCALED = 1e100
 
@@ -26,16 +26,29 @@ def median_and_spread(values: Floats) -> tuple[float, float]:
     for a constant, however sparse the column.
     """
     ordered = np.sort(values)  # NumPy's vectorised sort is quicker than its partition
-    ordered = ordered[: np.searchsorted(ordered, np.nan)]
+    return sorted_median_and_spread(ordered[: ordered.searchsorted(np.nan)])
+
+
+def sorted_median_and_spread(ordered: Floats) -> tuple[float, float]:
+    """`median_and_spread` of ascending values with no NaN."""
     if not len(ordered):
         return 0.0, 0.0
-    median = ordered[(len(ordered) - 1) // 2] / 2 + ordered[len(ordered) // 2] / 2
+    median = float(ordered[(len(ordered) - 1) // 2] / 2 + ordered[len(ordered) // 2] / 2)
     distances = np.abs(ordered - median)
-    nonzero = distances[distances > 0]
-    if not len(nonzero):
-        return float(median), 0.0
-    cap = np.quantile(nonzero, CAPPED_QUANTILE, method="lower", overwrite_input=True)
-    return float(median), float((np.minimum(nonzero, cap) / len(ordered)).sum())
+    below = distances[: ordered.searchsorted(median)]
+    above = distances[ordered.searchsorted(median, "right") :]
+    if not (n_nonzero := len(below) + len(above)):
+        return median, 0.0
+    n_farthest = n_nonzero - capped_rank(n_nonzero)
+    cap = np.sort(np.concatenate([below[:n_farthest], above[-n_farthest:]]))[-n_farthest]
+    np.minimum(distances, cap, out=distances)
+    distances *= 1 / len(ordered)  # before the sum, which could overflow
+    return median, float(distances.sum())
+
+
+def capped_rank(n_nonzero: int) -> int:
+    """The place of the cap among the ascending non-zero distances."""
+    return int(_CAPPED_QUANTILE * (n_nonzero - 1))
 
 
 class Scaler(NamedTuple):

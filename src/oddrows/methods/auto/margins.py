@@ -11,7 +11,7 @@ import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.kernels.pool import map_blocks
-from oddrows.methods.scaling import Scaler
+from oddrows.methods.scaling import SPREAD_TO_SD, Scaler, sorted_median_and_spread
 
 #: Histogram bins, evenly spaced in asinh of the scaled value, with the median in the middle one.
 N_BINS = 129
@@ -44,24 +44,21 @@ class Margins(NamedTuple):
         """Measure the columns of an n x M matrix in the user's units, skipping NaN."""
         n_rows, width = numbers.shape
         centre, scale = np.zeros(width), np.ones(width)
-        ends, counts = np.ones((4, width, 2)), np.zeros((width, N_BINS))
+        ends, below = np.ones((4, width, 2)), np.zeros((width, N_BINS + 1))
 
         def measure(start: int, stop: int) -> None:
-            # Copied together, the columns of a wide table are read from memory only once.
-            for j, column in enumerate(numbers[:, start:stop].copy().T, start):
-                ordered = np.sort(column)
-                ordered = ordered[: np.searchsorted(ordered, np.nan), None]
-                if len(ordered):
-                    scaler = _scaler(ordered)
-                    (centre[j],), (scale[j],) = scaler
-                    scaled = scaler.apply(ordered)[:, 0]
+            columns = numbers[:, start:stop].T.copy()
+            columns.sort()
+            for j, column in enumerate(columns, start):
+                if len(ordered := column[: column.searchsorted(np.nan)]):
+                    centre[j], scale[j] = _centre_and_scale(ordered)
+                    scaled = Scaler(centre[j], scale[j]).apply(ordered)
                     ends[:, j, 0], ends[:, j, 1] = _end(-scaled[::-1]), _end(scaled)
-                    below = np.searchsorted(scaled, _BIN_EDGES)
-                    counts[j] = np.diff(below, prepend=0, append=len(scaled))
+                    below[j, 1:-1], below[j, -1] = scaled.searchsorted(_BIN_EDGES), len(scaled)
 
         map_blocks(measure, width, 1 + 200_000 // n_rows, n_jobs, "Measuring columns")
         limits, runners_up, tail_scales, pile_rarities = ends
-        depths = _valley_depths(counts)
+        depths = _valley_depths(np.diff(below))
         return cls(Scaler(centre, scale), limits, runners_up, tail_scales, pile_rarities, depths)
 
     def at_limits(self, scaled: Floats, new: bool) -> tuple[Floats, Floats]:
@@ -71,10 +68,10 @@ class Margins(NamedTuple):
         Unless it is `new`, a cell at the limit is the one that set it, and is held to the next.
         """
         piles, overshoots = np.zeros((2, len(scaled)))
-        for side, outwards in enumerate([-scaled, scaled]):
-            reached = np.flatnonzero(outwards >= self.limits[:, side])
+        for side, (sign, reaches) in enumerate([(-1, np.less_equal), (1, np.greater_equal)]):
+            reached = np.flatnonzero(reaches(scaled, sign * self.limits[:, side]))
             rows, columns = np.divmod(reached, scaled.shape[1])
-            values, limits = outwards.take(reached), self.limits[:, side][columns]
+            values, limits = sign * scaled.take(reached), self.limits[:, side][columns]
             if not new:
                 limits = np.where(values == limits, self.runners_up[:, side][columns], limits)
             piles += np.bincount(rows, self.pile_rarities[:, side][columns], len(scaled))
@@ -84,9 +81,11 @@ class Margins(NamedTuple):
     def in_valleys(self, drawn_in: Floats) -> Floats:
         """The depth of the valley that each cell lies in, from the asinh of its scaled value."""
         # fmax sends a missing cell to the first bin, which has no valley.
-        places = np.fmax(drawn_in / _BIN_WIDTH + N_BINS / 2, 0)
-        bins = np.minimum(places, N_BINS - 1).astype(np.int64)
-        return self.valley_depths.take(bins + N_BINS * np.arange(drawn_in.shape[1]))
+        places = drawn_in / _BIN_WIDTH
+        places += N_BINS / 2
+        bins = np.fmax(places, 0, out=places).astype(np.int64).clip(0, N_BINS - 1)
+        bins += N_BINS * np.arange(drawn_in.shape[1])
+        return self.valley_depths.take(bins, mode="clip")  # quicker than checking each index
 
 
 def is_zero_inflated(deviations: Floats) -> bool:
@@ -101,13 +100,13 @@ def is_zero_inflated(deviations: Floats) -> bool:
     return bool(low < 0.4 * middle)
 
 
-def _scaler(column: Floats) -> Scaler:
-    """The robust scaler; a zero-inflated column is scaled by its other cells alone."""
-    centre, scale = Scaler.fit(column)
-    deviations = column - centre
-    if is_zero_inflated(deviations):
-        scale = scale * len(column) / np.count_nonzero(deviations)
-    return Scaler(centre, scale)
+def _centre_and_scale(ordered: Floats) -> tuple[float, float]:
+    """As the robust scaler's, but a zero-inflated column is scaled by its other cells alone."""
+    centre, spread = sorted_median_and_spread(ordered)
+    n_others = len(ordered) - ordered.searchsorted(centre, "right") + ordered.searchsorted(centre)
+    if 2 * n_others < len(ordered) and is_zero_inflated(ordered - centre):
+        spread *= len(ordered) / n_others
+    return centre, SPREAD_TO_SD * spread or 1.0
 
 
 def _end(ascending: Floats) -> tuple[float, float, float, float]:

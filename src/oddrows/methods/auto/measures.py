@@ -131,7 +131,10 @@ class Yardsticks:
     def _measure(self, cells: Cells, new: bool) -> Measures:
         scaled = self.margins.scaler.apply(cells.numbers)
         white = whiten(scaled, self.whitening)
-        points = np.hstack([white, self.categories.coordinates(cells.codes)])
+        has_codes = cells.codes.size > 0
+        points = (
+            np.hstack([white, self.categories.coordinates(cells.codes)]) if has_codes else white
+        )
         distances, chosen = self.references.nearest(points, new)
         distance, nearest = _sample_means(distances), distances.min(axis=0)
         floor = _SPACING_FLOOR * self.spacings.mean() + 1e-6
@@ -174,4 +177,5 @@ def _sample_means(values: Floats) -> Floats:
 
 
 def _row_maxima(values: Floats) -> Floats:
-    return np.asfortranarray(values).max(axis=1, initial=0)  # quicker than along a short last axis
+    # NumPy is slow along a short last axis.
+    return (values if values.shape[1] > 64 else np.asfortranarray(values)).max(axis=1, initial=0)
