@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils.estimator_checks import check_estimator
 
-from oddrows import InputError
+from oddrows import AutoDetector, InputError
 from tests.detectors.samples import ALL, FORESTS, each, labels_for, ordinary_rows
 
 
@@ -75,6 +75,12 @@ def test_a_score_ignores_its_batch_its_position_and_the_thread_count(detector_ty
     threaded = detector_type(n_jobs=3).fit(X, y)
     assert_same_scores(threaded.outlier_scores_, detector.outlier_scores_)
     assert_same_scores(threaded.outlier_score(fresh), scores)
+
+
+def test_one_job_starts_no_thread(rng, monkeypatch):
+    frame = pd.DataFrame(ordinary_rows(rng, 60_000)).assign(kind="a").rename(columns=str)
+    monkeypatch.delattr("threading.Thread.start")
+    assert len(AutoDetector(n_jobs=1).fit(frame).outlier_score(frame)) == len(frame)
 
 
 @each(ALL)

@@ -76,7 +76,11 @@ def test_excel_gets_formulas_as_strings_and_numbers_as_numbers(saved, tmp_path):
     assert (sheet["B2"].value, sheet["C2"].value.date()) == (-1.5, date(2024, 1, 2))
 
 
-def test_a_column_is_numeric_in_parquet_only_if_all_its_batches_are(saved, tmp_path):
+@pytest.mark.parametrize("held_bytes", [0, 4, 10**6])
+def test_a_column_is_numeric_in_parquet_only_if_all_its_batches_are(
+    held_bytes, saved, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("oddrows.tables.sinks._MOST_HELD_BYTES", held_bytes)
     path = saved("a,b,c\n1,1,1\n2,NA,2\n3,2.5,=oops\n")
     write(tmp_path / "out.parquet", *read_batches(path, rows=1))
     found = pl.read_parquet(tmp_path / "out.parquet")

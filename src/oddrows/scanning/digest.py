@@ -27,7 +27,8 @@ def digest(parts: Sequence[F]) -> F:
     """
     merged = _concatenate(parts) if len(parts) > 1 else parts[0]
     worst = merged.ranking[:MOST_WORST_ROWS]
-    sampled = np.argsort(lottery_numbers(merged.positions))[:MOST_SAMPLED_ROWS]
+    n_sampled = min(MOST_SAMPLED_ROWS, len(merged.positions))
+    sampled = np.argpartition(lottery_numbers(merged.positions), n_sampled - 1)[:n_sampled]
     kept = np.union1d(worst, sampled)
     # The worst rows stand for themselves, and the other sampled rows share all the rest.
     rest_weight = (merged.n_rows - len(worst)) / max(1, len(kept) - len(worst))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from oddrows.findings import Findings
 
@@ -12,9 +13,9 @@ from oddrows.findings import Findings
 def result_columns(findings: Findings, explain_all: bool) -> dict[str, Any]:
     """Score, flag and reason for each row; then the label check's columns, if it ran."""
     explained = np.flatnonzero(findings.is_outlier | np.isnan(findings.scores) | explain_all)
-    reasons = np.full(len(findings.scores), "", dtype=object)
+    reasons = pl.repeat("", len(findings.scores), eager=True)
     if len(explained):
-        reasons[explained] = findings.reasons_for(explained)
+        reasons = reasons.scatter(explained, findings.reasons_for(explained))
     columns = {
         "outlier_score": findings.scores,
         "is_outlier": findings.is_outlier,

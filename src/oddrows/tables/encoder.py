@@ -13,7 +13,6 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats
 from oddrows.errors import InputError, did_you_mean
-from oddrows.kernels.pool import map_blocks
 from oddrows.tables import saved_encoder
 from oddrows.tables.columns import Column, Kind, digits_to_tell_apart
 from oddrows.tables.future import YEARS_AHEAD, Future, blank_future_dates
@@ -251,12 +250,9 @@ def _from_array(table: Table, positions: list[int]) -> Encoded:
 
 def _side_by_side(read: list[Cells], n_rows: int) -> Encoded:
     values = np.empty((n_rows, len(read)))
-
-    def fill(start: int, stop: int) -> None:
-        values[start:stop] = np.array([cells.values[start:stop] for cells in read]).T
-
-    if read:
-        map_blocks(fill, n_rows, _ROWS_IN_CACHE, description="Reading")
+    for start in range(0, n_rows if read else 0, _ROWS_IN_CACHE):
+        block = slice(start, start + _ROWS_IN_CACHE)
+        values[block] = np.array([cells.values[block] for cells in read]).T
     with_stray = {j: cells.stray for j, cells in enumerate(read) if cells.stray is not None}
     if not with_stray:
         return Encoded(values, None)

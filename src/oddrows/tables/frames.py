@@ -46,16 +46,18 @@ def from_columns(data: Any) -> pl.DataFrame:
         data = {name: [record.get(name) for record in data] for name in names}
     try:
         if isinstance(data, Mapping):
-            data = [_series(str(name), _as_column(cells)) for name, cells in data.items()]
+            data = [_as_column(str(name), cells) for name, cells in data.items()]
         return from_columns(pl.DataFrame(data))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InputError(f"This is not a table: {str(error).splitlines()[0]}") from None
 
 
-def _as_column(cells: Any) -> NDArray[Any]:
+def _as_column(name: str, cells: Any) -> pl.Series:
+    if isinstance(cells, pl.Series):
+        return cells.alias(name)
     if isinstance(cells, _SCALARS):
         cells = [cells]
-    return cells if isinstance(cells, np.ndarray) else np.fromiter(cells, dtype=object)
+    return _series(name, cells if isinstance(cells, np.ndarray) else np.fromiter(cells, object))
 
 
 def _from_pandas(name: str, column: Any) -> pl.Series:

@@ -20,6 +20,7 @@ from oddrows.tables.table import Table, TextStyle
 Write = Callable[[Table], int]
 
 _CELLS_AT_ONCE = 1_000_000
+_MOST_HELD_BYTES = 32_000_000
 _GZIP = 16 + zlib.MAX_WBITS
 
 
@@ -60,21 +61,24 @@ def delimited(path: Path | None, separator: str | None = None) -> Iterator[Write
 
 @contextmanager
 def typed(path: Path, sink: Callable[[pl.LazyFrame, Any], object]) -> Iterator[Write]:
-    """A column's type is known only after the last batch, so earlier ones wait on disk."""
+    """A column's type is known only after the last batch, so earlier ones wait: many, on disk."""
     waiting: list[pl.LazyFrame] = []
+    held: list[pl.DataFrame] = []
     marks: dict[str, str | None] = {}
 
     def write(table: Table) -> int:
-        if waiting:
-            spooled = Path(folder, str(len(waiting)))
-            waiting.pop().sink_ipc(spooled, compression="lz4")
-            waiting.append(pl.scan_ipc(spooled, glob=False))
-        waiting.append(exporting.without_objects(table.frame).lazy())
+        if sum(frame.estimated_size() for frame in held) > _MOST_HELD_BYTES:
+            while held:
+                spooled = Path(folder, str(len(waiting)))
+                held.pop(0).write_ipc(spooled, compression="lz4")
+                waiting.append(pl.scan_ipc(spooled, glob=False))
+        held.append(exporting.without_objects(table.frame))
         marks.update(exporting.decimal_marks(table))
         return 0
 
     with TemporaryDirectory(prefix=".oddrows-", dir=path.parent) as folder:
         yield write
+        waiting += [frame.lazy() for frame in held]
         rows = pl.concat(waiting, how="diagonal_relaxed") if waiting else pl.LazyFrame()
         with path.open("wb") as stream:
             sink(exporting.with_numbers(rows, marks), stream)
