@@ -22,8 +22,8 @@ print(IForest().fit(rows.fillna(rows.median())).decision_scores_.argmax())
 
 def run(data: Path) -> Iterator[Result]:
     yield Result("`oddrows --help`", seconds([COMMAND, "--help"]), " s")
-    # Davis is small enough to need no compiling; the other file is not.
-    for file, target in ((EXAMPLES / "davis.csv", 2), (data / "labelled" / "satellite.csv", None)):
+    larger = [(data / "labelled" / f"{name}.csv", None) for name in ("satellite", "shuttle")]
+    for file, target in [(EXAMPLES / "davis.csv", 2), *larger]:
         theirs = seconds([sys.executable, "-c", PEER_SCRIPT, file])
         with TemporaryDirectory() as empty_cache:
             scan = partial(seconds, [COMMAND, "scan", file], NUMBA_CACHE_DIR=empty_cache)

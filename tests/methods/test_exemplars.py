@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from oddrows.kernels.gaps import find_similar_in_numpy
 from oddrows.kernels.similar import find_similar
 from oddrows.methods.exemplars import Exemplars, typical_values
 from oddrows.methods.scaling import Scaler, median_and_spread
@@ -24,12 +25,13 @@ def slow_distance(row, exemplar, categorical):
 def test_the_most_similar_exemplars_are_found_compiled_or_not(rng):
     rows, exemplars = (with_gaps(rng, rng.integers(0, 9, (n, 4))).astype("f4") for n in (5, 30))
     categorical = np.array([True, False, False, False])
+    handicaps, left_out = rng.choice([0, 3], (2, 30)).astype("f4"), rng.integers(-1, 1, 5)
     compiled, interpreted = np.zeros((2, 5, 6), np.int64)
-    for search, found in ((find_similar, compiled), (find_similar.__wrapped__, interpreted)):
-        search(rows, exemplars.T.copy(), categorical, np.empty(30, "f4"), found)
+    for search, found in ((find_similar, compiled), (find_similar_in_numpy, interpreted)):
+        search(rows, exemplars.T.copy(), categorical, handicaps, left_out, found)
     np.testing.assert_array_equal(compiled, interpreted)
-    for row, found in zip(rows, compiled, strict=True):
-        distances = np.array([slow_distance(row, other, categorical) for other in exemplars])
+    for row, handicap, found in zip(rows, handicaps[left_out], compiled, strict=True):
+        distances = handicap + [slow_distance(row, other, categorical) for other in exemplars]
         np.testing.assert_allclose(distances[found], np.sort(distances)[:6], rtol=1e-5)
 
 

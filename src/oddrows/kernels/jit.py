@@ -10,7 +10,6 @@ from __future__ import annotations
 import inspect
 import logging
 import pickle
-import sys
 import threading
 import zlib
 from collections.abc import Callable
@@ -24,8 +23,6 @@ R = TypeVar("R")
 # Lets sums vectorise and fuse without assuming, as blanket fastmath does, that all is finite.
 REORDER = {"reassoc", "contract", "nsz", "arcp"}
 
-# Interpreting this many innermost steps takes less time than starting Numba.
-_INTERPRETED_STEPS = 400_000
 _BROKEN_CACHE = (EOFError, pickle.UnpicklingError, OSError)
 _starting = threading.Lock()
 
@@ -47,14 +44,6 @@ class Kernel(Generic[P, R]):
         except _BROKEN_CACHE:
             self._discard_cache()
             return self._compiled(*args, **kwargs)
-
-    def sized(self, steps: int) -> Callable[P, R]:
-        """The quickest way to run a job of so many innermost steps.
-
-        A tiny job in a process that has not started Numba runs as plain Python. Only for kernels
-        that give the same numbers either way: no fastmath, no subroutines, no integer overflow.
-        """
-        return self._function if steps < _INTERPRETED_STEPS and "numba" not in sys.modules else self
 
     def _start(self) -> None:
         with _starting:

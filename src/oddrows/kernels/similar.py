@@ -1,47 +1,43 @@
-"""The exemplars most like a row, by a distance that one wild cell cannot steer."""
+"""The exemplars most like a row."""
 
 from __future__ import annotations
 
 import numpy as np
 
 from oddrows.arrays import Bools, Floats32, Ints
-from oddrows.kernels.jit import kernel
+from oddrows.kernels import gaps
+from oddrows.kernels.jit import kernel, subroutine
 
-#: In a row, stands for a cell that matches any value, but not a missing one.
-ANY_VALUE = np.inf
+_cell_distance = subroutine(gaps.cell_distance)
 
 
 @kernel
 def find_similar(
-    rows: Floats32, exemplars: Floats32, categorical: Bools, distances: Floats32, found: Ints
+    rows: Floats32,
+    exemplars: Floats32,
+    categorical: Bools,
+    handicaps: Floats32,
+    left_out: Ints,
+    found: Ints,
 ) -> None:
     """Fill `found` with each row's nearest exemplars, nearest first.
 
-    `exemplars` is stored column by column, and `distances` is scratch space, one for each. A gap
-    counts in full up to 2 scale units and by a twentieth beyond. A cell that the row lacks is
-    skipped; one that the exemplar lacks counts as a gap of 2, like a different category.
+    `exemplars` is stored column by column. Row i's distances start at `handicaps[left_out[i]]`.
     """
-    cap, beyond = np.float32(2), np.float32(0.05)
-    zero, last_resort = np.float32(0), np.float32(1e4)
     last = found.shape[1] - 1
+    distances = np.empty(exemplars.shape[1], np.float32)
     for i in range(rows.shape[0]):
+        handicap = handicaps[left_out[i]]
         for e in range(len(distances)):
-            distances[e] = 0
+            distances[e] = handicap[e]
         for j in range(rows.shape[1]):
-            value = rows[i, j]
-            if value != value:
-                continue
-            if value == ANY_VALUE:
+            value, theirs = rows[i, j], exemplars[j]
+            if categorical[j]:  # outside the loop, so that it vectorises
                 for e in range(len(distances)):
-                    distances[e] += last_resort if exemplars[j, e] != exemplars[j, e] else zero
-            elif categorical[j]:
-                for e in range(len(distances)):
-                    distances[e] += cap if exemplars[j, e] != value else zero
+                    distances[e] += _cell_distance(theirs[e], value, True)
             else:
                 for e in range(len(distances)):
-                    gap = abs(exemplars[j, e] - value)
-                    gap = gap if gap == gap else cap
-                    distances[e] += gap if gap < cap else cap + beyond * (gap - cap)
+                    distances[e] += _cell_distance(theirs[e], value, False)
         farthest = np.float32(np.inf)
         for e in range(len(distances)):
             if e <= last or distances[e] < farthest:

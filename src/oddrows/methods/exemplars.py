@@ -12,8 +12,8 @@ from functools import cached_property
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Floats32, Ints
+from oddrows.kernels.gaps import similar_search
 from oddrows.kernels.pool import map_blocks
-from oddrows.kernels.similar import ANY_VALUE, find_similar
 from oddrows.methods.scaling import Scaler, median_and_spread
 
 MOST_EXEMPLARS = 1024
@@ -23,6 +23,9 @@ N_SIMILAR = 10
 _MOST_REGRESSED_COLUMNS = 64
 # Past this many scale units a gap tells nothing more, and would drown float32 sums.
 _FARTHEST = 1e3
+_LAST_RESORT = np.float32(1e4)
+# Picking the nearest takes about as long as comparing so many columns.
+_SELECTING = 12
 _WILD = 6
 # With fewer, one wild value could be copied into the empty cells around it.
 _FEWEST_TO_GUESS_FROM = 3
@@ -62,16 +65,20 @@ class Exemplars:
         A row's `left_out` column is not compared, but its exemplars should have a value there.
         """
         rows, exemplars = self._scaled(values), self._scaled_columns
-        if left_out is not None:
-            rows[np.arange(len(rows)), left_out] = ANY_VALUE
+        if left_out is None:
+            left_out = np.full(len(rows), -1)
+        else:
+            rows[np.arange(len(rows)), left_out] = np.nan
         found = np.zeros((len(rows), min(count, len(self.values))), dtype=np.int64)
-        search = find_similar.sized(len(rows) * (exemplars.size + len(self.values)))
+        cells_for_a_row = exemplars.size + _SELECTING * len(self.values)
+        search = similar_search(len(rows) * cells_for_a_row)
+        handicaps, left_out = self._handicaps, np.ascontiguousarray(left_out)
 
         def search_block(start: int, stop: int) -> None:
-            scratch = np.empty(len(self.values), dtype=np.float32)
-            search(rows[start:stop], exemplars, self.categorical, scratch, found[start:stop])
+            part = slice(start, stop)
+            search(rows[part], exemplars, self.categorical, handicaps, left_out[part], found[part])
 
-        block = 1 + 20_000_000 // exemplars.size
+        block = 1 + 20_000_000 // cells_for_a_row
         map_blocks(search_block, len(rows), block, n_jobs, "Finding similar rows")
         return found
 
@@ -147,6 +154,11 @@ class Exemplars:
             # Where the exemplars all agree, any other value is far away.
             scale[j] = 1.25 * spread or 1e-6 * abs(centre[j]) or 1e-30
         return Scaler(centre, scale)
+
+    @cached_property
+    def _handicaps(self) -> Floats32:
+        """By column, a long way for the exemplars that lack it; then a line of none."""
+        return np.pad(np.isnan(self._scaled_columns), [(0, 1), (0, 0)]) * _LAST_RESORT
 
     @cached_property
     def _scaled_columns(self) -> Floats32:
