@@ -1,5 +1,7 @@
 """Peak memory, of a call in this process or of a whole command."""
 
+import ctypes
+import platform
 import subprocess
 import threading
 import time
@@ -20,6 +22,8 @@ class Usage(NamedTuple):
 def usage_of_call(work: Callable[[], Any]) -> Usage:
     """The time of one call, and how far it raises this process's resident memory."""
     process = psutil.Process()
+    if platform.libc_ver()[0] == "glibc":  # or the call would reuse freed memory unseen
+        ctypes.CDLL(None).malloc_trim(0)
     before = process.memory_info().rss
     seconds, peak, answer = _watched(process, work)
     return Usage(seconds, max(0, peak - before) / 1e6, answer)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -56,15 +57,18 @@ class Blend(NamedTuple):
     def score(self, measures: Measures) -> Floats:
         scores = np.full(len(measures.reach), -self.typical_sum)
         for values, slope, boosted in zip(
-            measures, self.slopes, self.boosted(measures), strict=True
+            measures, self.slopes, self._excess(measures), strict=True
         ):
             scores += slope * values + boosted
         return scores
 
     def boosted(self, measures: Measures) -> Measures:
         """What each measure adds by being above its knee."""
-        lines = zip(measures, self.knees, self.boosts, strict=True)
-        return Measures._make(boost * np.maximum(values - knee, 0) for values, knee, boost in lines)
+        return Measures._make(self._excess(measures))
+
+    def _excess(self, measures: Measures) -> Iterator[Floats]:
+        for values, knee, boost in zip(measures, self.knees, self.boosts, strict=True):
+            yield boost * np.maximum(values - knee, 0)
 
 
 def automatic_cut(scores: Floats) -> float:
