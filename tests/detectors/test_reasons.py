@@ -53,3 +53,10 @@ def test_a_row_is_not_its_own_similar_row(rng):
     X = rng.standard_normal((50, 3))
     explanations = oddrows.KNNDetector().fit(X).explain(X)
     assert not any(row in why.similar_rows for row, why in enumerate(explanations))
+
+
+def test_a_cell_that_similar_rows_share_is_held_against_the_model(rng):
+    X = rng.gamma(20, size=(300, 1))
+    X[:30] = 60
+    (reason,) = oddrows.GammaDetector(threshold=1e9).fit(X).reasons(X[:1])
+    assert reason.startswith("x0 is 60, where the model expects 2")

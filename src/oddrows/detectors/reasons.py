@@ -120,7 +120,8 @@ class Narrator:
         shares, (first, *others) = self._shares[i], self._leading[i].tolist()
         worthy = [j for j in (first, *others) if shares[j] > _WORTH_NAMING * shares[first]]
         named = [j for j in worthy if self._apart[i, j]]
-        if not named and worthy and self._values[row, first] != self._typical[i, first]:
+        usual = {self._typical[i, first], evidence.expected[i, first]}
+        if not named and worthy and usual != {self._values[row, first]}:
             named = [first]
         if not named:
             return remark or "no single cell stands out", []
@@ -137,6 +138,9 @@ class Narrator:
         column, i = self._columns[j], self._place[row]
         value, typical = self._values[row, j], self._typical[i, j]
         stated = self._category(row, j) if column.is_categorical else column.format(value)
+        if not self._apart[i, j] and value == typical:
+            expected = column.format(self._evidence.expected[i, j])
+            return f"{column.name} is {stated}, where the model expects {expected}"
         if not self._apart[i, j] and not np.isnan(typical):
             usual = f"typically have {column.format(typical)}"
         elif column.is_categorical:
