@@ -112,3 +112,10 @@ def test_double_thresholds_part_values_as_float32_does(rng):
     last_left = double_thresholds(thresholds)
     assert (last_left.astype(np.float32) <= thresholds).all()
     assert (np.nextafter(last_left, np.inf).astype(np.float32) > thresholds).all()
+
+
+def test_lightgbm_gets_its_columns_by_name(rng):
+    X, y = table(rng)
+    frame = pd.DataFrame(X, columns=["a length", "b", "c", "d"])
+    model = clone(LIGHTGBM).fit(frame, y)
+    assert_array_equal(forest_leaves(model, frame.iloc[:, ::-1]), forest_leaves(model, frame))

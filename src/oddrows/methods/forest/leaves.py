@@ -109,7 +109,12 @@ def _xgboost(model: Any, X: Any) -> Any:
 
 
 def _lightgbm(model: Any, X: Any) -> Any:
-    return getattr(model, "booster_", model).predict(X, pred_leaf=True)
+    booster = getattr(model, "booster_", model)
+    # LightGBM itself takes columns by position, and keeps their names without spaces.
+    given = {str(name).replace(" ", "_"): name for name in getattr(X, "columns", ())}
+    if set(names := booster.feature_name()) == set(given):
+        X = X[[given[name] for name in names]]
+    return booster.predict(X, pred_leaf=True)
 
 
 def _own_leaves(trees: Trees, X: Any) -> Ints:
