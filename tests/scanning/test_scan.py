@@ -109,3 +109,40 @@ def test_the_ranking_keeps_tied_rows_in_order_and_unscored_ones_last(rng):
     X[[7, 3]] = np.nan
     scan = oddrows.scan(X, method="knn", contamination=0)
     np.testing.assert_array_equal(scan.ranking, np.argsort(-scan.scores, kind="stable"))
+
+
+@pytest.mark.parametrize("kind", [np.array, pd.DataFrame, pl.DataFrame])
+def test_a_scan_is_not_changed_by_later_changes_to_the_table(kind, rng):
+    X = rng.normal(size=(100, 2))
+    X[3, 0] = 40
+    data = kind(X.copy())
+    scan = oddrows.scan(data)
+    if kind is pd.DataFrame:
+        data["score"] = scan.scores
+        data.iloc[:, 0] = 0.0
+    else:
+        data[3, 0] = 0.0
+    worst = np.array(scan.outliers[:1])[0]
+    assert (worst[0], len(worst)) == (40, 5)
+    assert "is 40;" in worst[-1]
+
+
+def test_a_pandas_index_is_written_unless_it_counts_the_rows(rng, tmp_path):
+    frame, path = pd.DataFrame({"a": rng.normal(size=20)}), tmp_path / "out.csv"
+    keys = [f"P{i}" for i in range(20)]
+    for index, first in [
+        (frame.index, ["a", "outlier_score"]),
+        (pd.Index(keys, name="patient"), ["patient", "a"]),
+        (pd.MultiIndex.from_arrays([keys, keys], names=[None, "a"]), ["index", "a_2"]),
+    ]:
+        oddrows.scan(frame.set_axis(index)).write(path)
+        written = pl.read_csv(path)
+        assert written.columns[:2] == first
+    assert written["index"].to_list() == keys
+
+
+def test_codes_that_are_equal_as_numbers_stay_text(tmp_path):
+    path = tmp_path / "codes.csv"
+    rows = (f"{['1.1', '1.10'][i % 2]},{i % 7}.50\n" for i in range(60))
+    path.write_text("version,price\n" + "".join(rows))
+    assert oddrows.scan(path).table.row(1)[:2] == ("1.10", 1.5)

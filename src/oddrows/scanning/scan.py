@@ -18,7 +18,7 @@ from oddrows.scanning.results import result_columns
 from oddrows.scanning.sources import input_paths, read_whole
 from oddrows.scanning.summary import summarise
 from oddrows.tables.table import Table
-from oddrows.tables.writing import TableWriter, check_output, to_native, with_results
+from oddrows.tables.writing import TableWriter, check_output, to_native, with_index, with_results
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -63,7 +63,7 @@ class Scan(Findings):
         """Write `table` as CSV, TSV, Excel, Parquet or JSON Lines, by the path's extension."""
         check_output(os.fspath(path), self.inputs)
         with TableWriter(os.fspath(path)) as writer:
-            writer.write(self.with_results)
+            writer.write(with_index(self.with_results))
         self.file_notes = (*self.with_results.notes, *writer.notes)
 
     def plot(self, path: str | os.PathLike[str] | None = None, *, ax: Axes | None = None) -> Axes:

@@ -11,7 +11,7 @@ from oddrows.errors import TooLargeError
 from oddrows.memory import free_bytes
 from oddrows.tables.folders import Files, is_path, names_files, names_many_files
 from oddrows.tables.reading import ReadOptions, estimated_bytes, read_batches, read_table
-from oddrows.tables.table import Table, as_table
+from oddrows.tables.table import Table, snapshot
 
 # A scan holds the table, its encoded matrix, and working copies of that.
 _COPIES = 4
@@ -20,7 +20,7 @@ _SURELY_SMALL_BYTES = 1_000_000
 
 def read_whole(data: Any, options: ReadOptions) -> Table:
     if not names_files(data):
-        return as_table(data)
+        return snapshot(data)
     _check_memory(input_paths(data))
     if names_many_files(data):
         return Table.concat(list(read_in_batches(data, options)))

@@ -17,6 +17,7 @@ NARROW_TO_WIDE = (pl.Null, pl.Int64, pl.Float64, pl.String)
 
 # No leading zero and at most 15 whole digits: as a number, 007 or a card's number would change.
 _WHOLE = r"-?(?:0|[1-9][0-9]{0,14})"
+_GLANCE, _RECURRENCES = 5_000, 10
 _FORMULA_START = r"^[\t\r]*[-+=@]"
 _SURELY_A_NUMBER = r"^-[0-9]+(?:[.,][0-9]+)?(?:e-?[0-9]+)?$"
 
@@ -96,13 +97,21 @@ def number_types(frame: pl.LazyFrame, marks: dict[str, str | None]) -> NumberTyp
         pl.struct(
             is_empty=cell.count() == 0,
             are_whole=cell.str.contains(f"^{_WHOLE}$").all(),
-            are_numbers=cell.str.contains(number_pattern(marks[name])).all(),
+            are_numbers=cell.str.contains(number_pattern(marks[name])).all() & ~_are_codes(cell),
             are_text=pl.lit(True),
         ).alias(name)
         for name, cell in cells.items()
     )
     found = frame.select(checks).collect(engine="streaming").row(0, named=True) if cells else {}
     return {name: NARROW_TO_WIDE[[*holds.values()].index(True)] for name, holds in found.items()}
+
+
+def _are_codes(cell: pl.Expr) -> pl.Expr:
+    """Whether a few values recur, among them two like 1.1 and 1.10, which are equal as numbers."""
+    dotted = cell.head(_GLANCE).filter(cell.head(_GLANCE).str.contains("[.,]"))
+    n_spellings = dotted.n_unique()
+    merge = dotted.str.strip_chars_end("0").n_unique() < n_spellings
+    return merge & (_RECURRENCES * n_spellings <= dotted.len())
 
 
 def as_numbers(frame: pl.LazyFrame, types: NumberTypes) -> pl.LazyFrame:

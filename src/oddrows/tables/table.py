@@ -198,6 +198,14 @@ def as_table(data: Any) -> Table:
     return _from_array(_as_array(data))
 
 
+def snapshot(data: Any) -> Table:
+    """As `as_table`, but untouched by whatever the user later does to their array or frame."""
+    table = as_table(data.copy() if is_pandas(data) else data)
+    if is_pandas(data):
+        return table
+    return replace(table, cells=table.cells.copy() if table.is_array else table.cells.clone())
+
+
 def is_pandas(data: Any) -> bool:
     return _is_a(data, "pandas", "DataFrame")
 

@@ -26,6 +26,7 @@ __all__ = [
     "guard_formulas",
     "result_names",
     "to_native",
+    "with_index",
     "with_results",
 ]
 
@@ -68,6 +69,18 @@ def with_results(table: Table, results: Mapping[str, Any]) -> Table:
         names=table.names + names,
         notes=(*table.notes, *notes),
     )
+
+
+def with_index(table: Table) -> Table:
+    """The table after its pandas index, unless that only counts the rows."""
+    if not is_pandas(table.native):
+        return table
+    index = table.native.index
+    if index.names == [None] and index.equals(table.native.reset_index(drop=True).index):
+        return table
+    names = result_names(table, ("index" if name is None else str(name) for name in index.names))
+    levels = frames.from_pandas(index.set_names(list(names)).to_frame(index=False), names)
+    return replace(table, cells=levels.hstack(table.frame), names=names + table.names, native=None)
 
 
 def to_native(table: Table) -> Any:
