@@ -17,7 +17,7 @@ def numbers(cells, decimal=None):
 
 
 def moments(cells, day_first=None):
-    values = read_dates(pl.Series("when", cells), day_first).values
+    values = read_dates(pl.Series("when", cells), Spelling(day_first=day_first)).values
     return [Column("when", Kind.DATE).decode(value) for value in values]
 
 
@@ -71,8 +71,8 @@ def test_each_spelling_of_a_moment_gives_the_typed_value(moment):
     ]
     times = [" %H:%M", " %H:%M:%S", "T%H:%M:%S.000Z", " %I:%M %p"]
     cells = [moment.strftime(day + time) for day in days for time in times]
-    typed = read_dates(pl.Series([moment.replace(tzinfo=UTC)]), None).values
-    assert set(read_dates(pl.Series(cells), True).values) == set(typed)
+    typed = read_dates(pl.Series([moment.replace(tzinfo=UTC)]), Spelling()).values
+    assert set(read_dates(pl.Series(cells), Spelling(day_first=True)).values) == set(typed)
 
 
 def test_zones_month_names_and_spreadsheet_serials():
@@ -88,7 +88,7 @@ def test_a_date_that_could_be_either_way_round_needs_the_order():
 
 def test_impossible_dates_are_stray():
     cells = ["2024-02-30", "01/25/2024", "soon", "2024-01-01 25:00", "May 5"]
-    assert read_dates(pl.Series(cells), True).stray.all()
+    assert read_dates(pl.Series(cells), Spelling(day_first=True)).stray.all()
 
 
 def test_values_read_as_people_write_them():

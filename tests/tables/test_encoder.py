@@ -233,7 +233,7 @@ def test_damaged_json_is_refused_or_gives_a_working_encoder(orders):
         place = saved = copy.deepcopy(sound)
         while True:
             key = draw.choice(list(place) if isinstance(place, dict) else range(len(place)))
-            if not isinstance(place[key], dict | list) or draw.random() < 0.2:
+            if not (isinstance(place[key], dict | list) and place[key]) or draw.random() < 0.2:
                 break
             place = place[key]
         place[key] = draw.choice(junk)
@@ -245,3 +245,62 @@ def test_damaged_json_is_refused_or_gives_a_working_encoder(orders):
         else:
             assert values.shape == (3, len(encoder.columns))
     assert n_refused > 250
+
+
+def test_sodium_is_a_category_except_among_booleans():
+    assert "Na" in fit({"analyte": ["Na", "K", "Glucose", "n/a"] * 5})[0].columns[0].categories
+    assert verdict("smokes", ["Yes", "No", "Na"] * 5) == Kind.BOOLEAN
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        *((name, Kind.DATE) for name in ("created_at", "eventtime", "time_sent", "OrderDate")),
+        *((name, Kind.NUMBER) for name in ("lifetime_revenue", "bytes_per_day", "gdp_at_cost")),
+        ("minutes_on_phone", Kind.NUMBER),
+    ],
+)
+def test_a_word_within_a_name_does_not_make_a_date_or_a_code(name, kind, rng):
+    assert verdict(name, rng.integers(1e9, 1.5e9, N)) == kind
+
+
+@pytest.mark.parametrize("form", ["15/03/%y", "15-Mar-%y"])
+@pytest.mark.parametrize("years", [(1934, 2005), (1960, 2000), (1990, 2030), (2020, 2060)])
+def test_two_digit_years_stay_one_run(years, form):
+    born = pd.to_datetime([f"{year}-03-15" for year in range(*years)])
+    typed = {"born": list(born.strftime(form))}
+    encoder, encoded = fit(typed)
+    assert_array_equal(encoded.values, fit({"born": born.to_numpy()})[1].values)
+    loaded = Encoder.from_json(json.loads(json.dumps(encoder.to_json())))
+    assert loaded.encode(as_table({"born": typed["born"][:1]})).values[0] == encoded.values[0]
+
+
+@pytest.mark.parametrize("share", [0.2, 0.7])
+def test_a_common_word_is_missing_and_a_rare_one_is_stray(share, rng):
+    cells = np.where(rng.random(300) < share, "Unknown", rng.normal(size=300).astype(str))
+    cells[7] = "oops"
+    encoder, encoded = fit({"amount": cells})
+    assert np.flatnonzero(encoded.stray).tolist() == [7]
+    assert_array_equal(np.isnan(encoded.values[:, 0]), np.isin(cells, ["Unknown", "oops"]))
+    assert 'Counted as missing: "unknown" in amount.' in encoder.describe()
+    loaded = Encoder.from_json(json.loads(json.dumps(encoder.to_json())))
+    assert loaded.encode(as_table({"amount": ["unknown"]})).stray is None
+
+
+def test_several_common_words_beside_a_few_numbers_are_categories():
+    assert verdict("room", ["hall", "lab", "yard"] * 30 + [*map(str, range(20))]) == Kind.CATEGORY
+
+
+@pytest.mark.parametrize(
+    "cells", [["21:10", "9:05", "0:01:30", "79:00", "-1:30"], ["95%", "7%", "12.3%"]]
+)
+def test_times_and_percentages_are_shown_as_typed(cells):
+    encoder, encoded = fit({"cell": cells})
+    (column,) = Encoder.from_json(encoder.to_json()).columns
+    assert [column.format(value) for value in encoded.values[:, 0]] == cells
+
+
+def test_short_durations_keep_their_fractions():
+    encoder, encoded = fit(pd.DataFrame({"wait": pd.to_timedelta([0, 0.25, 10, 90.2], "s")}))
+    shown = [encoder.columns[0].format(value) for value in encoded.values[:, 0]]
+    assert shown == ["0:00", "0:00:00.25", "0:00:10", "0:01:30"]

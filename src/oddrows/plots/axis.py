@@ -46,7 +46,7 @@ def set_axis(
     if column.kind == Kind.NUMBER and not span.is_squeezed:
         is_crowded = which == "x" and len(number_text(rounded(span.stop, span.start))) > 5
         axis.set_major_locator(MaxNLocator(5 if is_crowded else "auto", steps=ROUND))
-        axis.set_major_formatter(lambda value, _: number_text(value))
+        axis.set_major_formatter(lambda value, _: _tick_text(column, value))
     else:
         labels = (_category_ticks if column.is_categorical else _value_ticks)(column, span, which)
         axis.set_major_locator(_SpacedTicks(labels))
@@ -63,6 +63,11 @@ def number_text(value: float) -> str:
             text, np.format_float_scientific(value, 12, trim="-").replace(".e", "e"), key=len
         )
     return text.replace("-", "\N{MINUS SIGN}")
+
+
+def _tick_text(column: Column, value: float) -> str:
+    is_plain = column.kind == Kind.NUMBER and column.notation == "plain"
+    return number_text(value) if is_plain else column.format(value)
 
 
 def rounded(value: float, origin: float) -> float:
@@ -111,8 +116,7 @@ def _value_ticks(column: Column, span: Span, which: str) -> dict[float, str]:
         linear = MaxNLocator(6, steps=ROUND).tick_values(span.start, span.stop)
         ends, inner = ([rounded(float(v), edge) for edge, v in part] for part in (tails, middles))
     ticks = [*ends, *linear[(linear >= span.start) & (linear <= span.stop)].tolist(), *inner]
-    text = column.format if column.kind == Kind.DATE else number_text
-    return {tick: text(tick).replace(" ", "\n") for tick in ticks}
+    return {tick: _tick_text(column, tick).replace(" ", "\n") for tick in ticks}
 
 
 def _category_ticks(column: Column, span: Span, which: str) -> dict[float, str]:

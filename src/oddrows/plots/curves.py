@@ -66,7 +66,8 @@ def component_colour(k: int) -> str:
 def _place(column: Column, mean: float, sd: float) -> str:
     if column.kind == Kind.DATE:
         return f"{column.format(np.floor(mean))} ± {sd:.3g} days"
-    return f"{column.format(round(mean, 1 - math.floor(math.log10(sd))))} ± {sd:.2g}"
+    places = 1 - math.floor(math.log10(sd))
+    return f"{column.format(round(mean, places))} ± {column.format(round(sd, places))}"
 
 
 def _normal(grid: Floats, mean: float, sd: float) -> Floats:

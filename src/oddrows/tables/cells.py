@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +33,7 @@ def read_column(series: pl.Series, column: Column, spelling: Spelling) -> Cells:
     if column.is_categorical:
         return read_categories(series, column)
     if column.kind == Kind.DATE:
-        return read_dates(series, spelling.day_first)
+        return read_dates(series, spelling)
     return read_numbers(series, spelling)
 
 
@@ -60,9 +61,8 @@ def read_numbers(series: pl.Series, spelling: Spelling) -> Cells:
         if unit:
             text = text.str.strip_chars().str.strip_suffix(unit).str.strip_chars()
         plain = numbers.plain_numbers(text, decimal)
-        values, stray = _complete(
-            text, plain, lambda rest: numbers.written_numbers(rest, decimal, unit)
-        )
+        written = partial(numbers.written_numbers, decimal=decimal, unit=unit)
+        values, stray = _complete(text, plain, written, spelling)
     infinite = np.isinf(values)
     if not infinite.any():
         return Cells(values, stray)
@@ -71,14 +71,17 @@ def read_numbers(series: pl.Series, spelling: Spelling) -> Cells:
     )
 
 
-def read_dates(series: pl.Series, day_first: bool | None) -> Cells:
+def read_dates(series: pl.Series, spelling: Spelling) -> Cells:
     if is_date(series):
         zone = getattr(series.dtype, "time_zone", None)
         moments = series.cast(pl.Datetime("us", zone), strict=False).to_physical()
         return Cells(_floats(moments) / dates.DAY)
     text = as_text(series)
     plain = dates.plain_dates(text)
-    values, stray = _complete(text, plain, lambda rest: dates.written_dates(rest, day_first))
+    written = partial(
+        dates.written_dates, day_first=spelling.day_first, pivot_year=spelling.pivot_year
+    )
+    values, stray = _complete(text, plain, written, spelling)
     return Cells(values / dates.DAY, stray)
 
 
@@ -99,20 +102,26 @@ def as_text(series: pl.Series) -> pl.Series:
     return series.cast(pl.String)
 
 
+def as_words(text: pl.Series) -> pl.Series:
+    return text.str.strip_chars().str.to_lowercase()
+
+
 def _floats(series: pl.Series) -> Floats:
     return series.cast(pl.Float64).to_numpy()
 
 
 def _complete(
-    text: pl.Series, plain: pl.Series, read_rest: Callable[[pl.Series], pl.Series]
+    text: pl.Series,
+    plain: pl.Series,
+    read_rest: Callable[[pl.Series], pl.Series],
+    spelling: Spelling,
 ) -> Cells:
     """Give the cells that the quick pass could not read to a slower one. What is left is stray."""
     values = _floats(plain)
     if plain.null_count() == text.null_count():
         return Cells(values)
     rows = (plain.is_null() & text.is_not_null()).arg_true()
-    words = text.gather(rows).str.strip_chars().str.to_lowercase()
-    rows = rows.filter(~words.is_in(list(MISSING_VALUE)))
+    rows = rows.filter(~as_words(text.gather(rows)).is_in([*MISSING_VALUE, *spelling.placeholders]))
     if rows.is_empty():
         return Cells(values)
     values, places = values.copy(), rows.to_numpy()

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 from functools import cached_property
+from typing import Literal
 
 from oddrows.tables.future import Future
 from oddrows.tables.spelling import MISSING, TRUTH, Spelling, category_key, cell_text, tidy
@@ -14,9 +15,13 @@ from oddrows.tables.spelling import MISSING, TRUTH, Spelling, category_key, cell
 #: The code of a category that no training row had.
 UNSEEN = -1.0
 
+#: How a number is shown: as it is, 0.07 as 7%, or 1.5 hours as 1:30.
+Notation = Literal["plain", "percent", "clock"]
+
 _EPOCH = datetime(1970, 1, 1)
 _DIGITS = 6
 _MOST_DIGITS = 15
+_LONGEST_CLOCK = 1e6
 _TRUTH_OR_BIT = TRUTH | {"1": True, "0": False}
 
 
@@ -46,6 +51,7 @@ class Column:
     digits: int = _DIGITS
     #: For dates: those that count as missing in new rows.
     future: Future | None = None
+    notation: Notation = "plain"
 
     @property
     def is_categorical(self) -> bool:
@@ -94,9 +100,12 @@ class Column:
             return self.categories[int(value)]
         if self.kind == Kind.DATE:
             return cell_text(decoded).removesuffix("000")
+        if self.notation == "clock" and abs(value) < _LONGEST_CLOCK:
+            return _clock(value)
+        value, sign = (100 * value, "%") if self.notation == "percent" else (value, "")
         whole_digits = len(f"{abs(value):.0f}")
         digits = max(self.digits, whole_digits) if whole_digits <= _MOST_DIGITS else self.digits
-        return f"{value + 0.0:.{digits}g}"
+        return f"{value + 0.0:.{digits}g}{sign}"
 
 
 def digits_to_tell_apart(size: float, spread: float) -> int:
@@ -109,6 +118,14 @@ def digits_to_tell_apart(size: float, spread: float) -> int:
 
 def days_since_1970(moment: datetime) -> float:
     return (moment - _EPOCH) / timedelta(days=1)
+
+
+def _clock(hours: float) -> str:
+    sign, seconds = "-" if hours < 0 else "", abs(hours) * 3600
+    if 0 < round(seconds, 6) < 60:
+        return f"{sign}0:00:{seconds:09.6f}".rstrip("0").rstrip(".")
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{sign}{minutes // 60}:{minutes % 60:02}:{rest:02}".removesuffix(":00")
 
 
 def _moment(days: float) -> datetime:

@@ -6,8 +6,10 @@ import re
 import unicodedata
 from datetime import date
 
+import numpy as np
 import polars as pl
 
+from oddrows.arrays import Floats
 from oddrows.errors import InputError
 
 DAY = 86_400_000_000
@@ -53,6 +55,8 @@ _DOTTED = r"^\s*[0-9]{1,2}\. ?[0-9]{1,2}\. ?[0-9]{2}"
 _ISO_FORMATS = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}
 # Two-digit years from here on are in the 1900s, as in POSIX.
 _PIVOT_YEAR = 69
+# New rows may reach a little further back than those that set a pivot.
+_SPARE_YEARS = 5
 
 
 def plain_dates(text: pl.Series) -> pl.Series:
@@ -74,11 +78,12 @@ def _unix_times(text: pl.Series) -> pl.Series:
     return text.to_frame().select(pl.coalesce(plausible).round().cast(pl.Int64)).to_series()
 
 
-def written_dates(text: pl.Series, day_first: bool | None) -> pl.Series:
+def written_dates(text: pl.Series, day_first: bool | None, pivot_year: int | None) -> pl.Series:
     """Each cell's moment, or null. With no `day_first`, a cell that needs it is refused."""
     parts = text.str.strip_chars().str.extract_groups(_DAY_AND_TIME).struct.unnest()
     spellings = parts["day"].drop_nulls().unique(maintain_order=True)
-    days = pl.Series([_day(day, day_first, text.name) for day in spellings], dtype=pl.Int64)
+    pivot = pivot_year or _PIVOT_YEAR
+    days = pl.Series([_day(day, day_first, pivot, text.name) for day in spellings], dtype=pl.Int64)
 
     def whole(name: str) -> pl.Expr:
         return pl.col(name).cast(pl.Int64).fill_null(0)
@@ -101,14 +106,25 @@ def find_day_first(text: pl.Series) -> bool | None:
     return True if text.str.contains(_DOTTED).any() else None
 
 
+def find_pivot_year(days: Floats) -> int | None:
+    """If the usual pivot has cut a run of years in two, as in birthdays, one in the widest gap."""
+    years = np.unique(days[~np.isnan(days)].astype("M8[D]").astype("M8[Y]").astype(np.int64)) + 1970
+    first, last = 1900 + _PIVOT_YEAR, 1999 + _PIVOT_YEAR
+    if not (len(years) and first <= years[0] < first + 10 and last - 10 < years[-1] <= last):
+        return None
+    later = np.append(1999, years[years >= 2000]) - 2000
+    widest = np.diff(later).argmax()
+    return int(later[widest + 1] - min(_SPARE_YEARS, np.diff(later)[widest] // 2)) or None
+
+
 def is_date(text: str) -> bool:
     """Whether one cell is a date in either order."""
     parts = re.match(_DAY_AND_TIME.replace("(?<", "(?P<"), text.strip())
     day = parts["day"] if parts else ""
-    return any(_day(day, order, "") is not None for order in (True, False))
+    return any(_day(day, order, _PIVOT_YEAR, "") is not None for order in (True, False))
 
 
-def _day(text: str, day_first: bool | None, column: str) -> int | None:
+def _day(text: str, day_first: bool | None, pivot: int, column: str) -> int | None:
     text = unicodedata.normalize("NFKC", text).lower()
     if found := _YEAR_FIRST.fullmatch(text):
         is_decimal = found[2] == "." and not found[4]
@@ -118,8 +134,8 @@ def _day(text: str, day_first: bool | None, column: str) -> int | None:
     if _SERIAL.fullmatch(text):
         return int(text) - _SERIAL_OF_1970
     if not (found := _YEAR_LAST.fullmatch(text)):
-        return _day_with_month_name(text)
-    first, mark, second, year = found.groups()
+        return _day_with_month_name(text, pivot)
+    first, mark, second, year = *found.groups()[:3], _full_year(found[4], pivot)
     readings = {True: _days(year, second, first), False: _days(year, first, second)}
     if day_first is not None:
         return readings[day_first]
@@ -133,7 +149,7 @@ def _day(text: str, day_first: bool | None, column: str) -> int | None:
     return possible[0] if possible else None
 
 
-def _day_with_month_name(text: str) -> int | None:
+def _day_with_month_name(text: str, pivot: int) -> int | None:
     words = re.findall(r"\d+|[^\d\s,./-]+", _FILLER.sub(" ", text))
     months = [str(_MONTHS[word]) for word in words if word in _MONTHS]
     numbers = [word for word in words if word.isdecimal() and len(word) <= 4]
@@ -144,13 +160,16 @@ def _day_with_month_name(text: str) -> int | None:
     if len(numbers) != 2:
         return None
     day, year = reversed(numbers) if len(numbers[0]) == 4 else numbers
-    return _days(year, months[0], day)
+    return _days(_full_year(year, pivot), months[0], day)
+
+
+def _full_year(year: str, pivot: int) -> str:
+    return year if len(year) != 2 else f"{19 if int(year) >= pivot else 20}{year}"
 
 
 def _days(year: str, month: str, day: str) -> int | None:
-    century = 0 if len(year) != 2 else 1900 if int(year) >= _PIVOT_YEAR else 2000
     try:
-        found = date(century + int(year), int(month), int(day))
+        found = date(int(year), int(month), int(day))
     except ValueError:
         return None
     return (found - date(1970, 1, 1)).days

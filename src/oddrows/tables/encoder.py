@@ -19,7 +19,7 @@ from oddrows.tables.future import YEARS_AHEAD, Future, blank_future_dates
 from oddrows.tables.identifiers import FREE_TEXT, IDENTIFIER, is_index, may_name_things
 from oddrows.tables.spelling import Spelling
 from oddrows.tables.table import Table
-from oddrows.text import counted, listed
+from oddrows.text import counted, listed, quoted
 
 if TYPE_CHECKING:
     from oddrows.tables.cells import Cells
@@ -168,12 +168,18 @@ class Encoder:
         """Sentences on which columns are scored and how, and which are left out and why."""
         used = {kind: [c.name for c in self.columns if c.kind == kind] for kind in Kind}
         remarks = {Kind.DATE: f" New rows may be up to {YEARS_AHEAD} years later."}
+        placeholders = [
+            f"{quoted(word)} in {column.name}"
+            for column in self.columns
+            for word in column.spelling.placeholders
+        ]
         return [
             *(
                 f"Scored as {kind.plural}: {listed(names)}.{remarks.get(kind, '')}"
                 for kind, names in used.items()
                 if names
             ),
+            *([f"Counted as missing: {listed(placeholders)}."] if placeholders else []),
             *_describe_left_out(self.left_out),
         ]
 

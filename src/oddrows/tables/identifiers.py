@@ -16,7 +16,10 @@ _CODE_WORD = re.compile(
     r"(order|user|customer|row|u|uu|gu)?id|identifier|sku|zip|(zip|post)code|phone|isbn|ean"
 )
 _SERIAL_WORD = re.compile(r"no|nr|num|number|#|key|code|ref|serial|index|idx|row")
-_TIME_WORD = re.compile(r".*(date|datum|day|time|stamp).*|ts|at|epoch|unix|created|updated")
+# The first kind tells of a moment anywhere in a name, and the second only as its last word.
+_TIME_WORD = re.compile(r"date.*|.*(date|datum|stamp)|time|ts|epoch|unix.*|created|updated")
+_LAST_TIME_WORD = re.compile(r".*(day|time)|at|daykey")
+_AMOUNTS_BY_PHONE = (["on", "phone"], ["by", "phone"])
 # What we, pandas and R call a first column that has no name.
 _INDEX_NAMES = ("x0", "x0_2", "Unnamed: 0", "rownames")
 _FEWEST_FROM_ONE, _FEWEST_RUNNING = 10, 50
@@ -28,12 +31,14 @@ def is_code_name(name: str) -> bool:
     """Whether a column is named like `store_id`, so that its numbers are categories at best."""
     words = _words(name)
     is_code = _CODE_WORD.fullmatch(words[-1]) or words[0] == "id" or words[-2:] == ["zip", "code"]
-    return bool(is_code) and "per" not in words
+    return bool(is_code) and "per" not in words and words[-2:] not in _AMOUNTS_BY_PHONE
 
 
 def is_time_name(name: str) -> bool:
     """Whether a column is named so that 20241231 or 1700000000 in it would be a date."""
-    return any(map(_TIME_WORD.fullmatch, _words(name)))
+    words = _words(name)
+    is_time = any(map(_TIME_WORD.fullmatch, words)) or _LAST_TIME_WORD.fullmatch(words[-1])
+    return bool(is_time) and "per" not in words
 
 
 def is_serial(name: str, values: Floats) -> bool:

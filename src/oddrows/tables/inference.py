@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Callable
 
 import numpy as np
 import polars as pl
 
 from oddrows.errors import TooLargeError
-from oddrows.tables import cells, conventions, numbers
+from oddrows.tables import cells, conventions, dates, numbers
 from oddrows.tables.cells import Cells
-from oddrows.tables.columns import Column, Kind
+from oddrows.tables.columns import Column, Kind, Notation
 from oddrows.tables.identifiers import (
     FREE_TEXT,
     IDENTIFIER,
@@ -26,6 +27,11 @@ from oddrows.tables.spelling import MISSING, TRUTH, UNIT, Spelling, category_key
 # Past this share of words, a few numbers are categories too, like 1, 2 and "3 or more".
 _MOST_STRAY = 0.05
 _FEW_VALUES = 12
+# More common words than this, in most of the cells, are the names of categories.
+_MOST_PLACEHOLDERS = 2
+_GLANCE = 50
+_NOTATION_SIGNS: dict[Notation, str] = {"clock": ":", "percent": "%"}
+_DAY_FIRST = Spelling(day_first=True)
 _NUMBER_AND_UNIT = r"^\s*-?[\d.,]*\d\s?([a-zA-Z°µ][^\d\s]{1,6}|\b[a-zA-Z])\s*$"
 _REGION_CODE = re.compile(r"[A-Z]{2,5}")
 
@@ -38,7 +44,7 @@ def infer_column(
     if not cells.is_flat(series):
         return "lists or objects"
     if cells.is_date(series):
-        return Column(name, Kind.DATE), cells.read_dates(series, None)
+        return Column(name, Kind.DATE), cells.read_dates(series, Spelling())
     if cells.is_quantity(series) or series.null_count() == len(series):
         return _numbers(series, cells.read_numbers(series, Spelling()), Spelling(), insist)
     if series.dtype != pl.String:
@@ -50,18 +56,40 @@ def infer_column(
         return _numbers(series, cells.read_numbers(plain, spelling), spelling, insist)
     sample = conventions.sample_of(series)
     if _may_hold_values(sample):
-        spelling = spelling._replace(unit=_shared_unit(sample))
-        if _are_most(cells.read_numbers(sample, spelling)):
-            read = cells.read_numbers(series, spelling)
+        as_numbers = spelling._replace(unit=_shared_unit(sample))
+        as_dates = Spelling(day_first=spelling.day_first is not False)
+        if tried := _most_read_as(cells.read_numbers, sample, as_numbers):
+            read = cells.read_numbers(series, tried)
             if _are_values(read):
-                return _numbers(series, read, spelling, insist)
-        elif _are_most(cells.read_dates(sample, spelling.day_first is not False)):
-            read = cells.read_dates(series, spelling.day_first)
+                return _numbers(series, read, tried, insist)
+        elif tried := _most_read_as(cells.read_dates, sample, as_dates):
+            tried = tried._replace(day_first=spelling.day_first)
+            read = cells.read_dates(series, tried)
             if _are_values(read):
-                return Column(
-                    name, Kind.DATE, spelling=Spelling(day_first=spelling.day_first)
-                ), read
+                return _dates(series, read, tried)
     return _categories(series, insist)
+
+
+def _most_read_as(
+    read_as: Callable[[pl.Series, Spelling], Cells], sample: pl.Series, spelling: Spelling
+) -> Spelling | None:
+    """The spelling, with any placeholders, if most other cells can be read in this way."""
+    read = read_as(sample, spelling)
+    known = read.values[~np.isnan(read.values)]
+    if read.stray is not None and len(np.unique(known)) > _FEW_VALUES:
+        words = Counter(cells.as_words(sample.filter(read.stray)).to_list())
+        common = [word for word, n in words.items() if not _are_few(n, len(sample) - n)]
+        if common and (len(common) <= _MOST_PLACEHOLDERS or _are_most(read)):
+            spelling = spelling._replace(placeholders=tuple(sorted(common)))
+            read = read_as(sample, spelling)
+    return spelling if _are_most(read) else None
+
+
+def _dates(series: pl.Series, read: Cells, spelling: Spelling) -> tuple[Column, Cells]:
+    if pivot_year := dates.find_pivot_year(read.values):
+        spelling = spelling._replace(pivot_year=pivot_year)
+        read = cells.read_dates(series, spelling)
+    return Column(series.name, Kind.DATE, spelling=spelling), read
 
 
 def _may_hold_values(sample: pl.Series) -> bool:
@@ -105,18 +133,28 @@ def _numbers(
     name = series.name
     # Only the sample is tried first, because numbers that are no dates are slow to rule out.
     if may_be_dates(name, read.values) and _are_dates(conventions.sample_of(series)):
-        return Column(name, Kind.DATE), cells.read_dates(series, True)
+        return Column(name, Kind.DATE), cells.read_dates(series, _DAY_FIRST)
     is_whole = are_whole(read.values) and not np.isnan(read.values).all()
     if not insist and is_whole and _are_bare(series):
         if is_serial(name, read.values):
             return IDENTIFIER
         if is_code_name(name) or _is_zero_padded(series):
             return _categories(series, insist)
-    return Column(name, Kind.NUMBER, spelling=spelling), read
+    return Column(name, Kind.NUMBER, spelling=spelling, notation=_notation(series)), read
+
+
+def _notation(series: pl.Series) -> Notation:
+    if series.dtype != pl.String:
+        return "clock" if isinstance(series.dtype, pl.Duration | pl.Time) else "plain"
+    glance = [cell for cell in series.head(_GLANCE).to_list() if cell and re.search(r"\d", cell)]
+    for notation, sign in _NOTATION_SIGNS.items():
+        if 2 * sum(sign in cell for cell in glance) > len(glance):
+            return notation
+    return "plain"
 
 
 def _are_dates(sample: pl.Series) -> bool:
-    read = cells.read_dates(sample, True)
+    read = cells.read_dates(sample, _DAY_FIRST)
     return _are_most(read) and _has_few_strays(read)
 
 
@@ -165,6 +203,9 @@ def _counted_spellings(text: pl.Series) -> Counter[str]:
     are_codes = all(_REGION_CODE.fullmatch(name) and name.lower() not in TRUTH for name in present)
     if present and are_codes and found["NA"]:
         present["NA"] = found["NA"]
+    # No program writes a missing cell as Na, which is sodium.
+    if found["Na"] and not all(name.lower() in TRUTH for name in present):
+        present["Na"] = found["Na"]
     return present
 
 

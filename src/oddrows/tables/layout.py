@@ -100,7 +100,7 @@ def _content(series: pl.Series, spelling: Spelling | None) -> str | None:
 
 
 def _written_content(text: pl.Series, spelling: Spelling) -> str | None:
-    text = text.filter(~text.str.strip_chars().str.to_lowercase().is_in(list(MISSING_VALUE)))
+    text = text.filter(~cells.as_words(text).is_in(list(MISSING_VALUE)))
     if not text.str.contains(r"\d").any():
         return "text" if len(text) >= _FEWEST_WORDS else None
     values = cells.read_numbers(text, spelling).values

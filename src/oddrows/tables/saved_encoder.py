@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, get_args
 
 from oddrows.errors import InputError
-from oddrows.tables.columns import Column, Kind
+from oddrows.tables.columns import Column, Kind, Notation
 from oddrows.tables.future import MOST_SEEN, Future
 from oddrows.tables.limits import MOST_CATEGORIES, MOST_COLUMNS
 from oddrows.tables.spelling import TRUTH, Spelling
@@ -18,7 +18,8 @@ def column_to_json(column: Column) -> dict[str, Any]:
         return saved | {"categories": list(column.categories), "counts": list(column.counts)}
     if column.future:
         saved["future"] = [column.future.after, *column.future.seen, column.future.until]
-    return saved | column.spelling._asdict() | {"digits": column.digits}
+    saved |= column.spelling._asdict() | {"placeholders": list(column.spelling.placeholders)}
+    return saved | {"digits": column.digits, "notation": column.notation}
 
 
 def checked_fields(saved: Any) -> tuple[tuple[Column, ...], dict[str, str], tuple[str, ...], bool]:
@@ -43,14 +44,14 @@ def _column(saved: dict[str, Any]) -> Column:
     )
     kind = Kind(saved["kind"])
     if kind in (Kind.NUMBER, Kind.DATE):
-        spelling = Spelling(saved.get("decimal"), saved.get("day_first"), saved.get("unit", ""))
-        _require(spelling.decimal in (None, ".", ","), "decimal is a point or a comma")
-        _require(isinstance(spelling.day_first, bool | None), "day_first is true or false")
-        _require(isinstance(spelling.unit, str), "unit is text")
+        notation: Any = saved.get("notation", "plain")
+        _require(notation in get_args(Notation), "notation is plain, percent or clock")
         digits: Any = saved.get("digits")
         _require(type(digits) is int and 1 <= digits <= 17, "digits is from 1 to 17")
         future = _future(saved) if kind == Kind.DATE and "future" in saved else None
-        return Column(name, kind, spelling=spelling, digits=digits, future=future)
+        return Column(
+            name, kind, spelling=_spelling(saved), digits=digits, future=future, notation=notation
+        )
     categories = _items(saved, "categories", str, MOST_CATEGORIES)
     counts = _items(saved, "counts", int, MOST_CATEGORIES)
     _require(len(set(categories)) == len(categories) == len(counts), "each category has one count")
@@ -58,6 +59,17 @@ def _column(saved: dict[str, Any]) -> Column:
     are_truths = all(category.lower() in TRUTH for category in categories)
     _require(kind == Kind.CATEGORY or are_truths, "booleans are true or false")
     return Column(name, kind, categories, counts)
+
+
+def _spelling(saved: dict[str, Any]) -> Spelling:
+    decimal, day_first, unit = saved.get("decimal"), saved.get("day_first"), saved.get("unit", "")
+    _require(decimal in (None, ".", ","), "decimal is a point or a comma")
+    _require(isinstance(day_first, bool | None), "day_first is true or false")
+    _require(isinstance(unit, str), "unit is text")
+    pivot = saved.get("pivot_year")
+    _require(pivot is None or (type(pivot) is int and 0 < pivot < 100), "pivot_year has two digits")
+    words = _items(saved, "placeholders", str, MOST_CATEGORIES) if saved.get("placeholders") else ()
+    return Spelling(decimal, day_first, unit, pivot, words)
 
 
 def _future(saved: dict[str, Any]) -> Future:

@@ -42,10 +42,15 @@ class Spelling(NamedTuple):
     day_first: bool | None = None
     #: The unit or currency, as in 5 kg and $5. A cell in another is stray.
     unit: str = ""
+    #: Two-digit years from this one on are in the 1900s.
+    pivot_year: int | None = None
+    #: Words, in lower case, that this column often has in place of a value.
+    placeholders: tuple[str, ...] = ()
 
     def otherwise(self, other: Spelling) -> Spelling:
+        """`other`, but for what a file's own cells have settled."""
         day_first = other.day_first if self.day_first is None else self.day_first
-        return Spelling(self.decimal or other.decimal, day_first, self.unit or other.unit)
+        return other._replace(decimal=self.decimal or other.decimal, day_first=day_first)
 
 
 def cell_text(cell: object) -> str:
