@@ -15,6 +15,7 @@ from oddrows.detectors.catalogue import METHODS, method_name
 from oddrows.detectors.reasons import Explanation
 from oddrows.detectors.rows import Assessment
 from oddrows.tables.table import Table
+from oddrows.tables.writing import with_index
 from oddrows.text import counted
 
 
@@ -93,8 +94,15 @@ class Findings:
 
     @property
     def name_column(self) -> str | None:
-        name = self.detector.name_column_
-        return name if name in self.rows.names else None
+        """The column of `shown_rows` by which people know a row."""
+        if (name := self.detector.name_column_) in self.rows.names:
+            return name
+        return None if self.shown_rows is self.rows else self.shown_rows.names[0]
+
+    @cached_property
+    def shown_rows(self) -> Table:
+        """`rows`, after a pandas index if they have one of their own."""
+        return with_index(self.rows)
 
     @property
     def headline(self) -> str:

@@ -7,6 +7,7 @@ import pytest
 import oddrows
 from oddrows.scanning import digest
 from oddrows.scanning.scoring import Scorer
+from oddrows.tables.reading import read_table
 from oddrows.tables.table import as_table
 from tests.detectors.samples import mixed_frame
 
@@ -146,3 +147,32 @@ def test_codes_that_are_equal_as_numbers_stay_text(tmp_path):
     rows = (f"{['1.1', '1.10'][i % 2]},{i % 7}.50\n" for i in range(60))
     path.write_text("version,price\n" + "".join(rows))
     assert oddrows.scan(path).table.row(1)[:2] == ("1.10", 1.5)
+
+
+def test_one_price_spelt_otherwise_is_still_a_number(tmp_path):
+    path = tmp_path / "prices.csv"
+    path.write_text("price,n\n1.50,1\n" + "1.5,2\n2.25,3\n" * 100)
+    assert oddrows.scan(path).table["price"].dtype == pl.Float64
+
+
+@pytest.mark.parametrize(
+    ("usual", "slip"), [("3.{:03}", "3,1"), ("05/0{0}/2024", "13/05/2024")], ids=["number", "date"]
+)
+def test_one_slip_in_new_rows_does_not_change_how_the_others_are_read(usual, slip, tmp_path):
+    cells = [usual.format(1 + i % 9) for i in range(50)]
+    clean, slipped = tmp_path / "clean.csv", tmp_path / "slipped.csv"
+    pl.DataFrame({"cell": cells, "n": range(50)}).write_csv(clean)
+    pl.DataFrame({"cell": [*cells, slip], "n": range(51)}).write_csv(slipped)
+    detector = oddrows.scan(clean, day_first=False).detector
+    expected, found = (detector.encode(read_table(path)) for path in (clean, slipped))
+    np.testing.assert_array_equal(found[:50], expected)
+
+
+def test_a_pandas_index_names_rows_everywhere_and_keeps_its_zone(rng, tmp_path):
+    days = pd.date_range("2020-01-01", periods=50, tz="Europe/Berlin", name="day")
+    frame = pd.DataFrame({"a": np.append(99, rng.normal(size=49))}, days)
+    scan = oddrows.scan(frame)
+    scan.write(tmp_path / "out.csv")
+    assert "\n2020-01-01T00:00:00.000000+0100,99" in (tmp_path / "out.csv").read_text()
+    assert "2020-01-01 00:00" in repr(scan)
+    assert "2020-01-01 00:00:00+01:00" in scan.to_html()

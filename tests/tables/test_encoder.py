@@ -268,11 +268,11 @@ def test_a_word_within_a_name_does_not_make_a_date_or_a_code(name, kind, rng):
 @pytest.mark.parametrize("years", [(1934, 2005), (1960, 2000), (1990, 2030), (2020, 2060)])
 def test_two_digit_years_stay_one_run(years, form):
     born = pd.to_datetime([f"{year}-03-15" for year in range(*years)])
-    typed = {"born": list(born.strftime(form))}
+    typed = {"day": list(born.strftime(form))}
     encoder, encoded = fit(typed)
-    assert_array_equal(encoded.values, fit({"born": born.to_numpy()})[1].values)
+    assert_array_equal(encoded.values, fit({"day": born.to_numpy()})[1].values)
     loaded = Encoder.from_json(json.loads(json.dumps(encoder.to_json())))
-    assert loaded.encode(as_table({"born": typed["born"][:1]})).values[0] == encoded.values[0]
+    assert loaded.encode(as_table({"day": typed["day"][:1]})).values[0] == encoded.values[0]
 
 
 @pytest.mark.parametrize("share", [0.2, 0.7])
@@ -288,11 +288,28 @@ def test_a_common_word_is_missing_and_a_rare_one_is_stray(share, rng):
 
 
 def test_several_common_words_beside_a_few_numbers_are_categories():
-    assert verdict("room", ["hall", "lab", "yard"] * 30 + [*map(str, range(20))]) == Kind.CATEGORY
+    assert verdict("room", ["hall", "lab"] * 30 + [*map(str, range(20))]) == Kind.CATEGORY
+
+
+def test_an_impossible_date_is_stray_however_common():
+    cells = [f"2023-03-{day:02}" for day in range(1, 31)] * 3 + ["2023-02-30"] * 20
+    assert fit({"day": cells})[1].stray.sum() == 20
+
+
+def test_one_odd_year_does_not_move_the_century_and_nobody_is_born_later():
+    due = [f"15/03/{year}" for year in (*range(25, 65), 70)]
+    for name, cells, year in (("due", due, 2025), ("DOB", ["15/03/58", "15/03/75"], 1958)):
+        encoder, encoded = fit({name: cells})
+        assert encoder.columns[0].decode(encoded.values[0, 0]).year == year
+
+
+def test_a_tenth_of_cells_in_another_unit_are_stray():
+    cells = [f"{50 + i % 30} {'lb' if i % 10 == 0 else 'kg'}" for i in range(400)]
+    assert fit({"weight": cells})[1].stray.sum() == 40
 
 
 @pytest.mark.parametrize(
-    "cells", [["21:10", "9:05", "0:01:30", "79:00", "-1:30"], ["95%", "7%", "12.3%"]]
+    "cells", [["21:10", "9:05", "79:00", "-1:30"], ["2:30:00", "0:01:32.9"], ["95%", "7%", "12.3%"]]
 )
 def test_times_and_percentages_are_shown_as_typed(cells):
     encoder, encoded = fit({"cell": cells})
@@ -300,7 +317,9 @@ def test_times_and_percentages_are_shown_as_typed(cells):
     assert [column.format(value) for value in encoded.values[:, 0]] == cells
 
 
-def test_short_durations_keep_their_fractions():
-    encoder, encoded = fit(pd.DataFrame({"wait": pd.to_timedelta([0, 0.25, 10, 90.2], "s")}))
+def test_durations_are_shown_at_any_size():
+    encoder, encoded = fit(
+        pd.DataFrame({"wait": pd.to_timedelta([0, 0.00025, 90.2, 86_400 * 400], "s")})
+    )
     shown = [encoder.columns[0].format(value) for value in encoded.values[:, 0]]
-    assert shown == ["0:00", "0:00:00.25", "0:00:10", "0:01:30"]
+    assert shown == ["0:00:00", "0:00:00.00025", "0:01:30.2", "400 days"]

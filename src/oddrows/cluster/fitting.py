@@ -15,6 +15,7 @@ from oddrows.cluster.workers import Workers
 from oddrows.detectors.base import Detector
 from oddrows.detectors.summed import SummedDetector
 from oddrows.scanning.job import Job
+from oddrows.tables.identifiers import IDENTIFIER
 from oddrows.tables.table import Table
 
 _SAMPLE_ROWS = 100_000
@@ -32,11 +33,14 @@ def fit_detector(
     # Seed 0 draws the rows for plots, which should not all be training rows.
     sample = samples.draw(dataset, workers, label, size, seed + 1)
     is_part = len(sample.positions) < dataset.n_rows
+    ignored, counters = detector.ignore, []
     if is_part and detector.columns is None and (counters := sample.row_counters()):
-        detector.ignore = [*(detector.ignore or ()), *counters]
+        detector.ignore = [*(ignored or ()), *counters]
     if isinstance(detector, SummedDetector):
         detector.sum_next_fit_over(partial(ClusterBlocks.encode, dataset, workers))
     replace(job, top=None).fit(detector, sample.rows)
+    unasked = set(counters) - set(map(header.find, ignored or ())) - {label}
+    detector.left_out_.update(dict.fromkeys(unasked, IDENTIFIER))
     if is_part:
         detector.sample_positions_ = sample.positions
         detector.notes_.append(_note(detector, len(sample.positions), dataset.n_rows, label))

@@ -129,7 +129,7 @@ def row_names(findings: Findings, rows: Ints) -> list[str]:
     """Each row's cell in the table's naming column, or else its position."""
     names = [f"row {position}" for position in findings.positions[rows]]
     if column := findings.name_column:
-        cells = (findings.rows.cell(row, column) for row in rows.tolist())
+        cells = (findings.shown_rows.cell(row, column) for row in rows.tolist())
         return [
             name if cell in (None, "") else literal(cell, 18)
             for name, cell in zip(names, cells, strict=True)

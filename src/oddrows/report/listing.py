@@ -54,7 +54,9 @@ class Listing:
 def list_rows(findings: Findings, most_rows: int) -> Listing:
     """The flagged rows and the next most unusual ones, worst first, as far as there is room."""
     writer = RowWriter(findings)
-    indices = _candidates(findings, min(most_rows, max(1, _MOST_CELLS // len(findings.rows.names))))
+    indices = _candidates(
+        findings, min(most_rows, max(1, _MOST_CELLS // len(findings.shown_rows.names)))
+    )
     rows = _fitting(writer.rows(indices), _MOST_BYTES - _size(writer.header))
     indices = indices[: len(rows)]
     shown = _shown_columns(findings, writer, rows, indices)
@@ -137,7 +139,7 @@ def _cells_held(
     findings: Findings, writer: RowWriter, rows: list[ListedRow], shown: list[ShownColumn]
 ) -> list[str]:
     sentences = []
-    n_columns, n_held = len(findings.rows.names), len(writer.place_of)
+    n_columns, n_held = len(findings.shown_rows.names), len(writer.place_of)
     if n_held < n_columns:
         sentences.append(f"It holds {n_held:,} of the {n_columns:,} columns.")
     if (n_shown := len({column.place for column in shown} & {*writer.place_of.values()})) < n_held:

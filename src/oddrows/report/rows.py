@@ -72,7 +72,7 @@ class RowWriter:
 
     def __init__(self, findings: Findings) -> None:
         self._findings = findings
-        names, name, label = findings.rows.names, findings.name_column, findings.label
+        names, name, label = findings.shown_rows.names, findings.name_column, findings.label
         self._held = [j for j, n in enumerate(names) if j < _MOST_COLUMNS or n in (name, label)]
         self.longest_cell = min(_LONGEST_CELL, _LONGEST_ROW // len(self._held))
         #: The place in a line of each of the user's columns.
@@ -84,7 +84,7 @@ class RowWriter:
             self._results.insert(0, "label")
         if findings.suggested_labels is not None:
             self._results.append("suggested_label")
-        first, *last = result_names(findings.rows, ["row", *self._results])
+        first, *last = result_names(findings.shown_rows, ["row", *self._results])
         (self.header,) = self._lines([[first, *self.place_of, *last]])
         self.places = self._places()
         self._comparers = {column.name: Comparer(column) for column in findings.detector.columns_}
@@ -93,7 +93,7 @@ class RowWriter:
     def rows(self, indices: Ints) -> Iterator[ListedRow]:
         if len(indices):
             explanations = self._findings.explanations(indices, _MOST_COMPARED_CELLS)
-            own_cells = self._findings.rows.text_rows(indices)
+            own_cells = self._findings.shown_rows.text_rows(indices)
             lines = self._lines(list(map(self._cells, indices.tolist(), own_cells, explanations)))
             doubted = seems_of_another_class(self._findings, indices)
             yield from map(self._row, indices.tolist(), lines, explanations, doubted)
@@ -159,7 +159,7 @@ class RowWriter:
         findings = self._findings
         cells: list[object] = [position]
         if self.is_training_table and findings.name_column is not None:
-            cells.append(findings.rows.cell(position, findings.name_column))
+            cells.append(findings.shown_rows.cell(position, findings.name_column))
         if self.is_training_table and findings.labels is not None:
             cells.append(findings.labels[position])
         return [printable(cell_text(cell), _LONGEST_NAME) for cell in cells]

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.findings import Findings
-from oddrows.tables.table import is_pandas
 from oddrows.text import counted, printable, score_text
 
 MOST_SHOWN = 10
@@ -43,10 +42,8 @@ def summarise(findings: Findings, most_rows: int | None = None) -> Summary:
 
     columns = [("row", [str(position) for position in findings.positions[shown]])]
     if name := findings.name_column:
-        place = findings.rows.names.index(name)
-        columns.append((name, [cells[place] for cells in findings.rows.text_rows(shown)]))
-    elif is_pandas(frame := findings.rows.native) and list(frame.index[shown]) != list(shown):
-        columns.append((frame.index.name or "index", list(frame.index[shown])))
+        place = findings.shown_rows.names.index(name)
+        columns.append((name, [cells[place] for cells in findings.shown_rows.text_rows(shown)]))
     if findings.labels is not None:
         labels = ["" if label is None else label for label in findings.labels[shown]]
         columns.append((findings.label or "label", labels))

@@ -15,13 +15,13 @@ from oddrows.tables.spelling import MISSING, TRUTH, Spelling, category_key, cell
 #: The code of a category that no training row had.
 UNSEEN = -1.0
 
-#: How a number is shown: as it is, 0.07 as 7%, or 1.5 hours as 1:30.
-Notation = Literal["plain", "percent", "clock"]
+#: How a number is shown: as it is, 0.07 as 7%, or 1.5 hours as 1:30 or 1:30:00.
+Notation = Literal["plain", "percent", "h:mm", "h:mm:ss"]
 
 _EPOCH = datetime(1970, 1, 1)
 _DIGITS = 6
 _MOST_DIGITS = 15
-_LONGEST_CLOCK = 1e6
+_MOST_HOURS = 240
 _TRUTH_OR_BIT = TRUTH | {"1": True, "0": False}
 
 
@@ -100,8 +100,8 @@ class Column:
             return self.categories[int(value)]
         if self.kind == Kind.DATE:
             return cell_text(decoded).removesuffix("000")
-        if self.notation == "clock" and abs(value) < _LONGEST_CLOCK:
-            return _clock(value)
+        if self.notation.startswith("h:"):
+            return _clock(value).removesuffix(":00" if self.notation == "h:mm" else "")
         value, sign = (100 * value, "%") if self.notation == "percent" else (value, "")
         whole_digits = len(f"{abs(value):.0f}")
         digits = max(self.digits, whole_digits) if whole_digits <= _MOST_DIGITS else self.digits
@@ -121,11 +121,12 @@ def days_since_1970(moment: datetime) -> float:
 
 
 def _clock(hours: float) -> str:
-    sign, seconds = "-" if hours < 0 else "", abs(hours) * 3600
-    if 0 < round(seconds, 6) < 60:
-        return f"{sign}0:00:{seconds:09.6f}".rstrip("0").rstrip(".")
-    minutes, rest = divmod(round(seconds), 60)
-    return f"{sign}{minutes // 60}:{minutes % 60:02}:{rest:02}".removesuffix(":00")
+    if abs(hours) >= _MOST_HOURS:
+        return f"{hours / 24:g} days"
+    places = 3 if abs(hours) * 3600 >= 1 else 6
+    seconds, fraction = divmod(round(abs(hours) * 3600 * 10**places), 10**places)
+    whole = f"{'-' if hours < 0 else ''}{seconds // 3600}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+    return whole + f".{fraction:0{places}}".rstrip("0").rstrip(".")
 
 
 def _moment(days: float) -> datetime:

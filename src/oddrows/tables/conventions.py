@@ -11,7 +11,7 @@ from oddrows.arrays import Ints
 from oddrows.errors import InputError
 from oddrows.tables import dates, numbers
 from oddrows.tables.options import ReadOptions
-from oddrows.tables.spelling import Spelling
+from oddrows.tables.spelling import Spelling, is_slip
 from oddrows.tables.table import Table
 from oddrows.text import quoted
 
@@ -30,7 +30,7 @@ class _Signs(NamedTuple):
 
     @property
     def decimal(self) -> str | None:
-        if self.points == self.commas == 0:
+        if is_slip(self.points + self.commas, self.unclear_points + self.unclear_commas):
             return None
         return "," if self.commas > self.points else "."
 

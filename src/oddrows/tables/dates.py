@@ -11,6 +11,7 @@ import polars as pl
 
 from oddrows.arrays import Floats
 from oddrows.errors import InputError
+from oddrows.tables.spelling import is_slip
 
 DAY = 86_400_000_000
 
@@ -57,6 +58,8 @@ _ISO_FORMATS = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}
 _PIVOT_YEAR = 69
 # New rows may reach a little further back than those that set a pivot.
 _SPARE_YEARS = 5
+_FEWEST_YEARS = 3
+_BIRTH = re.compile(r"birth|geburt|(?<![a-z])(dob|born)(?![a-z])", re.IGNORECASE)
 
 
 def plain_dates(text: pl.Series) -> pl.Series:
@@ -98,19 +101,23 @@ def written_dates(text: pl.Series, day_first: bool | None, pivot_year: int | Non
 
 
 def find_day_first(text: pl.Series) -> bool | None:
-    """Whether most of the dates that fit only one order have the day first; None if none does."""
+    """Whether most of the dates that fit only one order have the day first; None if few do."""
     fields = text.str.extract_groups(EITHER_ORDER).struct.unnest().cast(pl.Int8)
     days_first, months_first = fields.select((pl.all() > 12).sum()).row(0)
-    if days_first or months_first:
+    n_unclear = fields.select(((pl.nth(0) <= 12) & (pl.nth(1) <= 12)).sum()).item()
+    if not is_slip(days_first + months_first, n_unclear):
         return days_first >= months_first
     return True if text.str.contains(_DOTTED).any() else None
 
 
-def find_pivot_year(days: Floats) -> int | None:
-    """If the usual pivot has cut a run of years in two, as in birthdays, one in the widest gap."""
+def find_pivot_year(name: str, days: Floats) -> int | None:
+    """Another pivot, if the usual one puts births in the future or cuts a run of years in two."""
+    if _BIRTH.search(name):
+        return date.today().year % 100 + 1
     years = np.unique(days[~np.isnan(days)].astype("M8[D]").astype("M8[Y]").astype(np.int64)) + 1970
     first, last = 1900 + _PIVOT_YEAR, 1999 + _PIVOT_YEAR
-    if not (len(years) and first <= years[0] < first + 10 and last - 10 < years[-1] <= last):
+    decades = years[years < first + 10], years[years > last - 10]
+    if min(map(len, decades)) < _FEWEST_YEARS or years[0] < first or years[-1] > last:
         return None
     later = np.append(1999, years[years >= 2000]) - 2000
     widest = np.diff(later).argmax()

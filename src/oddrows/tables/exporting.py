@@ -17,7 +17,7 @@ NARROW_TO_WIDE = (pl.Null, pl.Int64, pl.Float64, pl.String)
 
 # No leading zero and at most 15 whole digits: as a number, 007 or a card's number would change.
 _WHOLE = r"-?(?:0|[1-9][0-9]{0,14})"
-_GLANCE, _RECURRENCES = 5_000, 10
+_GLANCE, _FEWEST = 5_000, 5
 _FORMULA_START = r"^[\t\r]*[-+=@]"
 _SURELY_A_NUMBER = r"^-[0-9]+(?:[.,][0-9]+)?(?:e-?[0-9]+)?$"
 
@@ -107,11 +107,12 @@ def number_types(frame: pl.LazyFrame, marks: dict[str, str | None]) -> NumberTyp
 
 
 def _are_codes(cell: pl.Expr) -> pl.Expr:
-    """Whether a few values recur, among them two like 1.1 and 1.10, which are equal as numbers."""
-    dotted = cell.head(_GLANCE).filter(cell.head(_GLANCE).str.contains("[.,]"))
-    n_spellings = dotted.n_unique()
-    merge = dotted.str.strip_chars_end("0").n_unique() < n_spellings
-    return merge & (_RECURRENCES * n_spellings <= dotted.len())
+    """Whether two spellings that are equal as numbers, like 1.1 and 1.10, are both common."""
+    start = cell.head(_GLANCE)
+    counted = start.filter(start.str.contains("[.,]")).alias("cell").value_counts()
+    is_common = counted.struct.field("count") >= pl.max_horizontal(_FEWEST, start.len() // 100)
+    common = counted.struct.field("cell").filter(is_common)
+    return common.str.strip_chars_end("0").n_unique() < common.len()
 
 
 def as_numbers(frame: pl.LazyFrame, types: NumberTypes) -> pl.LazyFrame:

@@ -21,7 +21,7 @@ from oddrows.tables.reading import ReadOptions, read_batches
 from oddrows.tables.table import Table
 from oddrows.text import printable
 
-_TABLE_NAME = re.compile(r".*\.(parquet|parq|pq|csv|tsv|jsonl|ndjson)(\.gz)?", re.IGNORECASE)
+_TABLE_NAME = re.compile(r".*\.(parquet|parq|pq|csv|tsv|jsonl|ndjson|xlsx)(\.gz)?", re.IGNORECASE)
 # Parquet row groups are mostly multiples of this, and a batch reads each group that it touches.
 _BATCH_ROWS = 2**18
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -108,7 +108,11 @@ def _expanded(pattern: str) -> list[Path]:
         elif not is_glob or _is_data(path.parts[-1:]):
             found.append(path)
     if not found:
-        cause = "no file matches it" if is_glob else "it holds no Parquet, CSV or JSON Lines file"
+        cause = (
+            "no file matches it"
+            if is_glob
+            else "it holds no Parquet, CSV, JSON Lines or Excel file"
+        )
         raise InputError(f"Cannot read {printable(pattern)}: {cause}.")
     return sorted(found, key=_natural_order)
 
@@ -125,8 +129,8 @@ def _tables_under(folder: Path) -> list[Path]:
 
 
 def _is_data(names: Sequence[str]) -> bool:
-    """Writers keep their markers and unfinished work under names that start with _ or a dot."""
-    return not any(name.startswith((".", "_")) for name in names)
+    """Writers keep their markers and unfinished work under names that start with . _ or ~$."""
+    return not any(name.startswith((".", "_", "~$")) for name in names)
 
 
 def _natural_order(path: Path) -> list[Any]:

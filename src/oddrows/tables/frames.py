@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import date, time, timedelta
 from numbers import Number, Real
 from typing import Any
@@ -65,7 +66,10 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return _series(name, column.to_numpy())
     if getattr(dtype, "tz", None):
-        return _series(name, column.dt.tz_convert(None).to_numpy())
+        moments = _series(name, column.dt.tz_convert(None).to_numpy()).dt.replace_time_zone("UTC")
+        with suppress(pl.exceptions.PolarsError):  # a zone that has no name stays UTC
+            return moments.dt.convert_time_zone(str(dtype.tz))
+        return moments
     if dtype.name == "category":
         spellings = [cell_text(category) for category in dtype.categories.tolist()]
         categories = pl.Series(name, [*spellings, None], dtype=pl.String).cast(pl.Categorical)

@@ -22,15 +22,27 @@ from oddrows.tables.identifiers import (
     may_be_dates,
 )
 from oddrows.tables.limits import MOST_CATEGORIES
-from oddrows.tables.spelling import MISSING, TRUTH, UNIT, Spelling, category_key, tidy
+from oddrows.tables.spelling import (
+    MAY_BE_PLACEHOLDER,
+    MISSING,
+    PLAIN_PLACEHOLDER,
+    TRUTH,
+    UNIT,
+    Spelling,
+    category_key,
+    tidy,
+)
 
 # Past this share of words, a few numbers are categories too, like 1, 2 and "3 or more".
 _MOST_STRAY = 0.05
 _FEW_VALUES = 12
-# More common words than this, in most of the cells, are the names of categories.
-_MOST_PLACEHOLDERS = 2
+_LEAST_IN_UNIT = 0.75
 _GLANCE = 50
-_NOTATION_SIGNS: dict[Notation, str] = {"clock": ":", "percent": "%"}
+_NOTATION_SIGNS: dict[Notation, re.Pattern[str]] = {
+    "h:mm:ss": re.compile(":..:"),
+    "h:mm": re.compile(":"),
+    "percent": re.compile("%"),
+}
 _DAY_FIRST = Spelling(day_first=True)
 _NUMBER_AND_UNIT = r"^\s*-?[\d.,]*\d\s?([a-zA-Z°µ][^\d\s]{1,6}|\b[a-zA-Z])\s*$"
 _REGION_CODE = re.compile(r"[A-Z]{2,5}")
@@ -78,15 +90,16 @@ def _most_read_as(
     known = read.values[~np.isnan(read.values)]
     if read.stray is not None and len(np.unique(known)) > _FEW_VALUES:
         words = Counter(cells.as_words(sample.filter(read.stray)).to_list())
-        common = [word for word, n in words.items() if not _are_few(n, len(sample) - n)]
-        if common and (len(common) <= _MOST_PLACEHOLDERS or _are_most(read)):
+        allowed = MAY_BE_PLACEHOLDER if _are_most(read) else PLAIN_PLACEHOLDER
+        many = (word for word, n in words.items() if not _are_few(n, len(sample) - n))
+        if common := list(filter(allowed.fullmatch, many)):
             spelling = spelling._replace(placeholders=tuple(sorted(common)))
             read = read_as(sample, spelling)
     return spelling if _are_most(read) else None
 
 
 def _dates(series: pl.Series, read: Cells, spelling: Spelling) -> tuple[Column, Cells]:
-    if pivot_year := dates.find_pivot_year(read.values):
+    if pivot_year := dates.find_pivot_year(series.name, read.values):
         spelling = spelling._replace(pivot_year=pivot_year)
         read = cells.read_dates(series, spelling)
     return Column(series.name, Kind.DATE, spelling=spelling), read
@@ -97,14 +110,18 @@ def _may_hold_values(sample: pl.Series) -> bool:
 
 
 def _shared_unit(sample: pl.Series) -> str:
-    """The unit or currency that most cells have, if only a few have another."""
+    """The unit or currency that most cells have, if not too many have another."""
     cell = pl.first()
     ending = cell.str.extract(_NUMBER_AND_UNIT)
     found = sample.to_frame().select(pl.coalesce(numbers.currency_in(cell), ending).alias("unit"))
     units = Counter(found["unit"].drop_nulls().to_list())
     unit, count = units.most_common(1)[0] if units else ("", 0)
-    is_shared = count > len(sample) / 2 and _are_few(units.total() - count, count)
-    return unit if is_shared and (UNIT.fullmatch(unit) or numbers.is_currency(unit)) else ""
+    if count <= len(sample) / 2:
+        return ""
+    # Freely mixed currencies can still be read as bare amounts, but no other unit can.
+    if numbers.is_currency(unit):
+        return unit if _are_few(units.total() - count, count) else ""
+    return unit if UNIT.fullmatch(unit) and count >= _LEAST_IN_UNIT * units.total() else ""
 
 
 def _are_few(n_others: int, n_usual: int) -> bool:
@@ -145,10 +162,11 @@ def _numbers(
 
 def _notation(series: pl.Series) -> Notation:
     if series.dtype != pl.String:
-        return "clock" if isinstance(series.dtype, pl.Duration | pl.Time) else "plain"
-    glance = [cell for cell in series.head(_GLANCE).to_list() if cell and re.search(r"\d", cell)]
+        return "h:mm:ss" if isinstance(series.dtype, pl.Duration | pl.Time) else "plain"
+    glance = series.drop_nulls().gather_every(1 + series.count() // _GLANCE).to_list()
+    values = [cell for cell in glance if re.search(r"\d", cell)]
     for notation, sign in _NOTATION_SIGNS.items():
-        if 2 * sum(sign in cell for cell in glance) > len(glance):
+        if 2 * sum(map(bool, map(sign.search, values))) > len(values):
             return notation
     return "plain"
 

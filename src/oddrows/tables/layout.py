@@ -12,7 +12,7 @@ import polars as pl
 
 from oddrows.errors import InputError
 from oddrows.tables import cells
-from oddrows.tables.spelling import MISSING_VALUE, Spelling
+from oddrows.tables.spelling import MISSING_VALUE, PLAIN_PLACEHOLDER, Spelling
 from oddrows.tables.table import Table
 from oddrows.text import listed, printable
 
@@ -100,7 +100,9 @@ def _content(series: pl.Series, spelling: Spelling | None) -> str | None:
 
 
 def _written_content(text: pl.Series, spelling: Spelling) -> str | None:
-    text = text.filter(~cells.as_words(text).is_in(list(MISSING_VALUE)))
+    words = cells.as_words(text)
+    is_blank = words.is_in(list(MISSING_VALUE))
+    text = text.filter(~is_blank & ~words.str.contains(f"^(?:{PLAIN_PLACEHOLDER.pattern})$"))
     if not text.str.contains(r"\d").any():
         return "text" if len(text) >= _FEWEST_WORDS else None
     values = cells.read_numbers(text, spelling).values

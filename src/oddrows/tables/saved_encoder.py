@@ -45,7 +45,7 @@ def _column(saved: dict[str, Any]) -> Column:
     kind = Kind(saved["kind"])
     if kind in (Kind.NUMBER, Kind.DATE):
         notation: Any = saved.get("notation", "plain")
-        _require(notation in get_args(Notation), "notation is plain, percent or clock")
+        _require(notation in get_args(Notation), "notation is one that is known")
         digits: Any = saved.get("digits")
         _require(type(digits) is int and 1 <= digits <= 17, "digits is from 1 to 17")
         future = _future(saved) if kind == Kind.DATE and "future" in saved else None

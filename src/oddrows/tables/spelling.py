@@ -18,6 +18,11 @@ _DASHES = {"-", "--", "'-", "\u2013", "\u2014"}
 #: Among numbers and dates these do too, though each could be the name of a category.
 MISSING_VALUE = MISSING | _DASHES | {"none", "nil", "missing", "-nan", ".", ".."}
 
+#: A word, a limit like <0.5 or 90+, or a date of zeros. Any other cell with digits is a fault.
+MAY_BE_PLACEHOLDER = re.compile(r"\D+|[<>≤≥].*|.*\+|[0\W]+")
+#: Placeholders so plain that they may fill most of a column, and it still holds values.
+PLAIN_PLACEHOLDER = re.compile(r"unknown|pending|tb[acd]|n\.?d\.?|not \D+|[<>≤≥].*|0{4}[-0: ]+")
+
 UNIT = re.compile(
     r"[(\[].*[)\]]|\D{0,6}[/%°$€£¥µ²³]\D{0,6}|[kmcdn]?[gmlsvawjn]|[km]?(pa|hz|wh|b)|gb|lbs?|oz|ft|"
     r"in|h|min|sec|(hour|day|week|month|year|yr|unit)s?|pcs|count|usd|eur|gbp|ppm|bar|psi|rpm|mph",
@@ -51,6 +56,11 @@ class Spelling(NamedTuple):
         """`other`, but for what a file's own cells have settled."""
         day_first = other.day_first if self.day_first is None else self.day_first
         return other._replace(decimal=self.decimal or other.decimal, day_first=day_first)
+
+
+def is_slip(n_telling: int, n_unclear: int) -> bool:
+    """Whether the cells that show a convention are too few to decide for all that do not."""
+    return n_telling <= 2 and 20 * n_telling <= n_unclear
 
 
 def cell_text(cell: object) -> str:
