@@ -63,6 +63,11 @@ def flip_to_confusable(table: Labelled, share: float, rng: np.random.Generator) 
     return _flip(table, chances.argmax(axis=1), share, rng)
 
 
+def flip_to_next(table: Labelled, share: float, rng: np.random.Generator) -> Labelled:
+    """Each class is only ever mistaken for one other."""
+    return _flip(table, (table.y + 1) % (table.y.max() + 1), share, rng)
+
+
 def damage(table: Labelled, share: float, rng: np.random.Generator) -> Labelled:
     """Multiply one or two cells of a row by 10, or swap two. It counts even if nothing changes."""
     X, chosen = table.X.copy(), _choose_sound_rows(table, share, rng)

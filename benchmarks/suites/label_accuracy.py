@@ -15,7 +15,7 @@ from sklearn.preprocessing import scale
 
 from benchmarks import labelled
 from benchmarks.harness import Result
-from benchmarks.labelled import Labelled, damage, flip_at_random, flip_to_confusable
+from benchmarks.labelled import Labelled, damage, flip_at_random, flip_to_confusable, flip_to_next
 from benchmarks.unlabelled import lead
 from oddrows import LabelDetector, ProximityDetector
 
@@ -23,6 +23,7 @@ from oddrows import LabelDetector, ProximityDetector
 Figures = dict[str, float]
 Trial = Callable[[Labelled, np.random.Generator], Iterator[tuple[str, Figures]]]
 
+FLIPS = {"random": flip_at_random, "confusable": flip_to_confusable, "next-class": flip_to_next}
 NAMING = "Flagged damaged rows whose reason names a damaged column"
 AT_LEAST = {
     "Average precision, random flips": 0.89,
@@ -47,7 +48,7 @@ def flips(
 ) -> Iterator[tuple[str, Figures]]:
     from cleanlab.rank import get_label_quality_scores
 
-    table = (flip_at_random if kind == "random" else flip_to_confusable)(table, share, rng)
+    table = FLIPS[kind](table, share, rng)
     ours, chances = LabelDetector().fit(table.X, table.y), labelled.forest_chances(table.X, table.y)
     if share == 0.05:
         scores = {"oddrows": ours.label_scores_} | breiman(table)
@@ -56,12 +57,11 @@ def flips(
                 table.y, chances, method=method
             )
         yield f"Average precision, {kind} flips", precisions(table.flipped, scores)
-    if kind == "random":
-        flags = {"oddrows": ours.is_mislabelled_}
-        for rule in ("prune_by_noise_rate", "confident_learning", "both"):
-            flags[f"cleanlab:{rule}"] = labelled.cleanlab_flags(table.y, chances, filter_by=rule)
-        figures = {name: f1_score(table.flipped, flagged) for name, flagged in flags.items()}
-        yield f"F1 of label flags, {share:.0%} noise", figures
+    flags = {"oddrows": ours.is_mislabelled_}
+    for rule in ("prune_by_noise_rate", "confident_learning", "both"):
+        flags[f"cleanlab:{rule}"] = labelled.cleanlab_flags(table.y, chances, filter_by=rule)
+    figures = {name: f1_score(table.flipped, flagged) for name, flagged in flags.items()}
+    yield f"F1 of label flags, {share:.0%} {kind} flips", figures
 
 
 def damaged_cells(table: Labelled, rng: np.random.Generator) -> Iterator[tuple[str, Figures]]:
@@ -97,7 +97,7 @@ def no_faults(table: Labelled, _: np.random.Generator) -> Iterator[tuple[str, Fi
 
 TRIALS: list[Trial] = [
     *(partial(flips, share=share) for share in (0.05, 0.01, 0.2)),
-    partial(flips, share=0.05, kind="confusable"),
+    *(partial(flips, share=0.05, kind=kind) for kind in ("confusable", "next-class")),
     damaged_cells,
     both_faults,
     no_faults,

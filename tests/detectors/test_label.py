@@ -5,8 +5,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import multivariate_t
 from sklearn.datasets import load_iris, load_wine
 
-from oddrows import LabelDetector
+from oddrows import LabelDetector, load, save
 from oddrows.kernels.label_evidence import local_means
+from oddrows.methods.forest.copies import CopyFinder
 from oddrows.methods.forest.shapes import ClassShapes
 
 
@@ -166,3 +167,28 @@ def test_local_means_are_drawn_in_to_the_median(rng):
     medians = np.median(numbers[:, :9], axis=1, keepdims=True)
     assert_allclose(means[:, 0], np.average(numbers.clip(medians - 1, medians + 1), 1, weights))
     assert_allclose(means[:, 1], np.average(codes == known[:, [1]], 1, weights))
+
+
+def test_labels_that_all_go_to_one_other_class_are_flagged(rng):
+    truth = np.repeat(np.arange(10), 100)
+    X, wrong = rng.normal(size=(1000, 10)) + 12 * np.eye(10)[truth], np.arange(1000) % 12 == 0
+    detector = LabelDetector().fit(X, (truth + wrong) % 10)
+    assert detector.is_mislabelled_[wrong].mean() > 0.9
+    assert not detector.is_mislabelled_[~wrong].any()
+    assert detector.label_noise_ == pytest.approx(wrong.mean(), abs=0.02)
+
+
+def test_a_copy_does_not_vouch_for_a_wrong_label(rng, tmp_path):
+    truth = np.repeat(np.arange(3), 100)
+    X, wrong = rng.normal(size=(300, 4)) + 6 * truth[:, None], np.arange(300) % 40 == 0
+    twice, labels = np.tile(X, (2, 1)), np.tile((truth + wrong) % 3, 2)
+    detector = LabelDetector().fit(twice, labels)
+    np.testing.assert_array_equal(detector.is_mislabelled_, np.tile(wrong, 2))
+    save(detector, tmp_path / "model")
+    again = load(tmp_path / "model").outlier_score(twice, labels)
+    np.testing.assert_allclose(again, detector.outlier_scores_, rtol=1e-12)
+
+
+def test_rows_that_are_equal_by_chance_each_count(rng):
+    X = rng.integers(0, 2, (3000, 7)).astype(float)
+    assert not CopyFinder(X, X[:, :3].sum(axis=1).astype(np.int64) % 2).repeats().any()

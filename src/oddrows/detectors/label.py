@@ -142,13 +142,20 @@ class LabelDetector(ForestDetector):
         self.cell_cut_ = max(_LEAST_CELL_CUT, np.exp(thresholds.tail_cut(worst, _CELL_CUT_REACH)))
         return self._scored(verdicts)
 
+    def _keep(self, rows: Rows) -> None:
+        """Copies would vouch for each other's wrong label, so only the first has a say."""
+        super()._keep(rows)
+        if self._n_classes > 1:
+            self._heard_labels = np.where(self._copies.repeats(), NO_LABEL, self._heard_labels)
+
     def _index_rows(self, leaves: Ints32) -> None:
         self._neighbourhoods = self._index_neighbourhoods(leaves)
         self._steps = step_scaler(self._rows.values, self._exemplars.categorical, self.n_jobs)
         self._known = self._steps.apply(self._rows.values)
 
     def _fit_models(self, planted: Planted) -> None:
-        sample = _sample_with_every_class(self._labels_of(self._rows), self.random_state)
+        own = np.flatnonzero(self._heard_labels == self._labels_of(self._rows))
+        sample = own[_sample_with_every_class(self._heard_labels[own], self.random_state)]
         rows, leaves = self._rows.take(sample), planted.leaves[sample]
         labels, found = self._labels_of(rows), self._survey(leaves, sample)
         self._label_model: LabelModel | None = None

@@ -146,8 +146,8 @@ class ForestDetector(Detector):
 
     def _plant(self, rows: Rows) -> Planted:
         """Get the forest, hold its trees as arrays, and keep the training rows."""
-        labels = self._labels_of(rows)
-        self._keep(rows._replace(values=rows.values.copy(), labels=labels))
+        self._keep(rows._replace(values=rows.values.copy(), labels=self._labels_of(rows)))
+        labels = self._heard_labels
         self._note_tiny_classes()
         self._inputs: ForestInputs | None = None
         classes, places = None, rows.positions
@@ -234,7 +234,7 @@ class ForestDetector(Detector):
         return np.column_stack(drawn)
 
     def _class_counts(self) -> Ints:
-        labels = self._labels_of(self._rows)
+        labels = self._heard_labels
         return np.bincount(labels[labels >= 0], minlength=self._n_classes)
 
     def _note_tiny_classes(self) -> None:
@@ -248,6 +248,8 @@ class ForestDetector(Detector):
 
     def _keep(self, rows: Rows) -> None:
         self._rows, self._copies = rows, CopyFinder(rows.observed, self._labels_of(rows))
+        #: The labels that are evidence: `NO_LABEL` for a row that has no say.
+        self._heard_labels = self._labels_of(rows)
         vars(self).pop("_neighbourhoods", None)
 
     @cached_property
@@ -255,7 +257,7 @@ class ForestDetector(Detector):
         return self._index_neighbourhoods(self._leaves(self._rows))
 
     def _index_neighbourhoods(self, leaves: Ints32) -> Neighbourhoods:
-        return Neighbourhoods(leaves, self._trees.sizes, self._labels_of(self._rows), self.n_jobs)
+        return Neighbourhoods(leaves, self._trees.sizes, self._heard_labels, self.n_jobs)
 
     def _labels_of(self, rows: Rows) -> Ints:
         """Class codes. To a detector that knows no classes, all rows are of one."""

@@ -35,10 +35,14 @@ _NOISE_RANGE = 1e-3, 0.45
 # The witnesses must gain this much log likelihood over guessing before they are heard at all.
 _LEAST_GAIN = 2.0
 _NOISE_PER_EXPLAINED = 16.0
+# Shares that put a class beyond doubt: the forest's alone, or less if the shared shape backs it.
+_SURE_FOREST, _BACKED_FOREST, _SURE_SHAPE = 0.9, 0.6, 0.999
 _LEAST_MARGIN = 0.5
 _FAVOURS = np.linspace(0, 4, 81)
 _LEAST_TRUST, _TINY_CLASS_TRUST = 0.01, 0.5
 _CERTAIN = 30.0
+
+Range = tuple[float, float]
 
 
 class LabelModel(NamedTuple):
@@ -79,11 +83,11 @@ class LabelModel(NamedTuple):
                 trust = trust.clip(least_trust, 1)
                 shapes = ClassShapes.fit(features, axes, labels, trust, len(counts))
                 logs, squares = shapes.measure(features, labels, trust)
-                noise, most_noise = _estimate_noise(
+                noise, believable = _estimate_noise(
                     out_of_bag_sums[few], logs[..., few], labels[few]
                 )
                 testimony = _testimony(sums, logs)
-                blend = _fit_blend(testimony[..., few], labels[few], most_noise)[0]
+                blend = _fit_blend(testimony[..., few], labels[few], believable)[0]
                 reach = np.quantile(
                     squares[0, labels, rows], 0.99, weights=trust, method="inverted_cdf"
                 )
@@ -151,22 +155,36 @@ def _testimony(class_sums: Floats, log_densities: Floats) -> Floats:
     return np.log(shares, out=shares)
 
 
-def _estimate_noise(class_sums: Floats, log_densities: Floats, labels: Ints) -> tuple[float, float]:
-    """The share of wrong labels, and the most that could be believed.
+def _estimate_noise(class_sums: Floats, log_densities: Floats, labels: Ints) -> tuple[float, Range]:
+    """The share of wrong labels, and the range that could be believed.
 
     Classes that mostly overlap look just like separate ones amid much noise, so noise is believed
     only as far as the columns explain the labels.
     """
     least, most = _NOISE_RANGE
-    _, noise, loss = _fit_blend(_testimony(class_sums.T, log_densities), labels, most)
+    testimony = _testimony(class_sums.T, log_densities)
+    plain = min(max(least, _plain_noise(testimony, labels)), most)
+    _, noise, loss = _fit_blend(testimony, labels, (plain, most))
     guessing = -np.log(np.bincount(labels)[labels] / len(labels)).sum()
     if guessing - loss < _LEAST_GAIN:
-        return 0.0, least
+        return 0.0, (least, least)
     believed = float(np.clip(_NOISE_PER_EXPLAINED * (1 - loss / guessing) ** 2, least, most))
-    return min(noise, believed), believed
+    return min(noise, believed), (min(plain, believed), believed)
 
 
-def _fit_blend(testimony: Floats, labels: Ints, most_noise: float) -> tuple[Floats, float, float]:
+def _plain_noise(testimony: Floats, labels: Ints) -> float:
+    """A low estimate of the share of wrong labels, from the rows whose class is beyond doubt.
+
+    Where mistakes favour a similar class, the likelihood would sooner take them for overlap.
+    """
+    classes = testimony[0].argmax(axis=0)
+    forest, _, shared_shape = np.exp(testimony[:, classes, np.arange(len(labels))])
+    is_sure = forest > np.where(shared_shape > _SURE_SHAPE, _BACKED_FOREST, _SURE_FOREST)
+    n_wrong = np.count_nonzero(is_sure & (classes != labels))
+    return (n_wrong - math.sqrt(n_wrong) - 1) / max(int(is_sure.sum()), 1)
+
+
+def _fit_blend(testimony: Floats, labels: Ints, believable: Range) -> tuple[Floats, float, float]:
     """The likeliest weights and noise, if a wrong label is any other class with equal chance.
 
     Also their loss: minus the log of the likelihood and of the prior.
@@ -191,8 +209,8 @@ def _fit_blend(testimony: Floats, labels: Ints, most_noise: float) -> tuple[Floa
         slopes = 2 * _PULL_TO_EVEN * (blend - even) - by_blend, noise * (_PULL_TO_CLEAN - by_noise)
         return (penalty - np.log(seen).sum()) / len(rows), np.append(*slopes) / len(rows)
 
-    bounds = [(0.01, 5)] * N_WITNESSES + [np.log([_NOISE_RANGE[0], most_noise])]
+    bounds = [(0.01, 5)] * N_WITNESSES + [np.log(believable)]
     best = minimize(
-        loss, np.append(even, np.log(min(0.05, most_noise))), jac=True, bounds=bounds, tol=1e-8
+        loss, np.append(even, np.log(np.clip(0.05, *believable))), jac=True, bounds=bounds, tol=1e-8
     )
     return best.x[:-1], float(np.exp(best.x[-1])), best.fun * len(rows)
