@@ -233,3 +233,20 @@ def test_a_small_scan_imports_no_slow_library(davis_path):
     )
     printed = subprocess.check_output([sys.executable, "-c", script, davis_path], text=True)
     assert printed.strip() == "[]"
+
+
+@pytest.mark.parametrize("share", [0.04, 0.1, 0.2])
+def test_a_common_flag_stored_as_numbers_is_no_fault(share, rng):
+    X = np.column_stack([rng.normal(size=(3000, 3)), rng.random(3000) < share])
+    X[0] = [6, 0, 0, 0]
+    detector = AutoDetector().fit(X)
+    assert detector.is_outlier_.mean() <= 0.02
+    assert detector.outlier_scores_.argmax() == 0
+
+
+def test_an_impossible_pair_is_found_among_many_categories(rng):
+    cities = rng.integers(0, 20, 1000)
+    countries = np.append((cities[0] + 1) % 20, cities[1:])
+    frame = pd.DataFrame(rng.normal(size=(1000, 3)), columns=list("abc"))
+    frame = frame.assign(city=[f"c{i}" for i in cities], land=[f"l{i}" for i in countries])
+    assert AutoDetector().fit(frame).outlier_scores_.argmax() == 0

@@ -193,3 +193,8 @@ def test_a_damaged_state_is_refused(name, damage, rng):
     state = detector._state()
     with pytest.raises(InputError):
         detector._restore(SavedState(state | {name: damage(state[name])}))
+
+
+def test_one_far_row_among_a_few_copies_is_flagged():
+    X = np.vstack([np.ones((30, 2)), [[1e6, 1e6]]])
+    assert KNNDetector().fit(X).is_outlier_.tolist() == [False] * 30 + [True]

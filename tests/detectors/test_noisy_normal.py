@@ -100,3 +100,7 @@ def test_the_cap_is_reported(noisy):
 def test_bad_starting_values_are_refused_by_name(bad, noisy):
     with pytest.raises(InputError, match=f"{next(iter(bad))} must hold 1 x 2"):
         NoisyNormalDetector(**bad).fit(noisy)
+
+
+def test_the_tail_of_an_exponential_column_is_no_background(rng):
+    assert NoisyNormalDetector().fit(rng.exponential(size=(2000, 3))).is_outlier_.mean() < 0.02

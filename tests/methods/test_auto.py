@@ -41,14 +41,14 @@ def test_piles_match_counting(seed):
     rng = np.random.default_rng(seed)
     training, fresh = rng.normal(size=(2, 40, 3)).round(rng.integers(0, 2))
     training[rng.random(training.shape) < 0.1] = fresh[0, 0] = np.nan
-    margins = Margins.fit(training, n_jobs=1)
+    margins, _ = Margins.fit(training, n_jobs=1)
     piles, _ = margins.at_limits(margins.scaler.apply(fresh), new=True)
     np.testing.assert_allclose(piles, [reference.pile_rarity(training, row) for row in fresh])
 
 
 def test_the_row_that_set_a_limit_overshoots_the_others_unless_it_is_new():
     column = np.append(np.arange(20.0), 40)[:, None]
-    margins = Margins.fit(column, n_jobs=1)
+    margins, _ = Margins.fit(column, n_jobs=1)
     scaled = margins.scaler.apply(np.array([[10.0], [40], [50]]))
     inside, at_limit, beyond = margins.at_limits(scaled, new=False)[1]
     assert inside == 0
@@ -59,7 +59,7 @@ def test_the_row_that_set_a_limit_overshoots_the_others_unless_it_is_new():
 
 def test_a_valley_lies_between_groups_and_not_in_a_tail(rng):
     column = rng.normal(size=(1000, 1)) + rng.choice([-6, 6], (1000, 1))
-    margins = Margins.fit(column, n_jobs=1)
+    margins, _ = Margins.fit(column, n_jobs=1)
     cells = margins.scaler.apply(np.array([[0], [6], [12], [np.nan]]))
     between, within, tail, missing = margins.in_valleys(np.arcsinh(cells))[:, 0]
     assert between > 3
@@ -86,7 +86,7 @@ def test_a_value_across_a_gap_is_more_remote_than_one_at_the_end_of_an_unbroken_
 def test_whitening_makes_the_core_round_whatever_the_far_rows_do(rng):
     core = rng.normal(size=(800, 2)) @ [[1, 0.9], [0, 0.3]]
     rows = np.vstack([core, rng.normal(size=(199, 2)) + np.array([50, -50])])
-    white = core @ core_whitening(rows, remoteness(rows))
+    white = core @ core_whitening(rows, remoteness(rows), np.zeros(rows.shape[1], bool))
     np.testing.assert_allclose(np.cov(white.T), np.eye(2), atol=0.1)
 
 

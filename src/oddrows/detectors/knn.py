@@ -97,7 +97,7 @@ class KNNDetector(NeighbourDetector):
     def _distance_cut(self, distances: Floats) -> float:
         # Rows with k copies say nothing about how far apart the others usually are.
         apart = distances[distances > 0]
-        usual = apart if len(apart) > _RARE_SHARE * len(distances) else distances
+        usual = apart if len(apart) > max(2, _RARE_SHARE * len(distances)) else distances
         middle, upper = np.quantile(usual, [0.5, 0.9], method="lower")
         cut = thresholds.tail_cut(usual, _TAIL_REACH)
         if np.isclose(usual, upper, rtol=1e-9, atol=0).mean() > _TIED_SHARE:

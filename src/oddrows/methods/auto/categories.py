@@ -19,6 +19,7 @@ N_LEVELS = 24
 _MOST_PAIRS = 1024
 # Where every category was seen more than once, an unseen one counts as this part of a row.
 _UNSEEN_COUNT = 0.25
+_RULE_SHARE = 0.9
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,20 @@ class Categories:
         found = self.pair_counts
         totals = found.sum(axis=(1, 2), keepdims=True).clip(min=1)
         expected = found.sum(axis=1, keepdims=True) * found.sum(axis=2, keepdims=True) / totals
+        backwards = _against_rules(found.swapaxes(1, 2)).swapaxes(1, 2)
+        expected = np.max([expected, _against_rules(found), backwards], axis=0)
         return np.log(np.maximum(expected / found.clip(min=1), 1))
+
+
+def _against_rules(found: Floats) -> Floats:
+    """For a level that all but decides the other column, as a city does its country: a count.
+
+    Among many levels, independence would expect too few rows of any pair for one to stand out.
+    """
+    usual, totals = found.max(axis=2, keepdims=True), found.sum(axis=2, keepdims=True)
+    overall = np.take_along_axis(found.sum(axis=1), found.argmax(axis=2), axis=1)[:, :, None]
+    is_rule = (usual >= _RULE_SHARE * totals) & (2 * overall < totals.sum(axis=1, keepdims=True))
+    return np.broadcast_to(np.where(is_rule, usual / 2, 0), found.shape)
 
 
 def paired_columns(width: int) -> Ints:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from oddrows.arrays import Floats
-from oddrows.methods.auto.margins import is_zero_inflated
+from oddrows.arrays import Bools, Floats
 from oddrows.methods.auto.references import LARGEST_COORDINATE
 
 _CORE_SHARE = 0.8
@@ -33,7 +32,7 @@ def remoteness(scaled: Floats) -> Floats:
     return np.linalg.norm(columns, axis=0)
 
 
-def core_whitening(scaled: Floats, remote: Floats) -> Floats | None:
+def core_whitening(scaled: Floats, remote: Floats, inflated: Bools) -> Floats | None:
     """The inverse square root of the least remote rows' covariance; None for a very wide table."""
     width = scaled.shape[1]
     if not 0 < width <= _MOST_WHITENED_COLUMNS:
@@ -43,7 +42,6 @@ def core_whitening(scaled: Floats, remote: Floats) -> Floats | None:
     core = core.clip(-_FARTHEST, _FARTHEST)
     core -= core.mean(axis=0)
     # Trimming leaves a zero-inflated column constant, which would put all its other values far out.
-    inflated = [is_zero_inflated(column) for column in scaled.T]
     variances, axes = np.linalg.eigh(core.T @ core / len(core) + np.diag(inflated))
     # The fewer rows there are for each column, the less a thin direction is to be believed.
     ridge = _LEAST_RIDGE + (2 * width / len(core)) ** 3

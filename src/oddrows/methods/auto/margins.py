@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddrows.arrays import Floats
+from oddrows.arrays import Bools, Floats
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.scaling import SPREAD_TO_SD, Scaler, sorted_median_and_spread
 
@@ -20,6 +20,10 @@ _BIN_EDGES = np.sinh(_BIN_WIDTH * (np.arange(1, N_BINS) - N_BINS / 2))
 # A valley counts in full with this share of the rows on its emptier side.
 _FULL_SIDE_SHARE = 0.2
 _FEWEST_TRAILING, _MOST_TRAILING_SHARE = 20, 0.25
+# A flag that is rarer than this is always evidence.
+_FEWEST_FLAGGED, _LEAST_FLAGGED_SHARE = 5, 0.004
+# With fewer flags in the average row they are evidence, and with more, the table's very shape.
+_FEWEST_FLAGS, _MOST_FLAGS = 0.025, 1
 _TAIL_VALUES = 10
 # Even where the last values tie, a step this small, relative to their size, is no overshoot.
 _FINEST_TAIL_SCALE = 0.002
@@ -40,26 +44,48 @@ class Margins(NamedTuple):
     valley_depths: Floats
 
     @classmethod
-    def fit(cls, numbers: Floats, n_jobs: int | None) -> Margins:
-        """Measure the columns of an n x M matrix in the user's units, skipping NaN."""
+    def fit(cls, numbers: Floats, n_jobs: int | None) -> tuple[Margins, Bools]:
+        """Measure the columns of an n x M matrix in the user's units, skipping NaN.
+
+        Also gives the zero-inflated columns: those in which most cells are at the median, and the
+        others are no evidence for being elsewhere. They are scaled by those others alone.
+        """
         n_rows, width = numbers.shape
         centre, scale = np.zeros(width), np.ones(width)
         ends, below = np.ones((4, width, 2)), np.zeros((width, N_BINS + 1))
+        (inflated, is_sparse), flag_shares = np.zeros((2, width), bool), np.zeros(width)
 
-        def measure(start: int, stop: int) -> None:
+        def measure(j: int, ordered: Floats) -> None:
+            centre[j], spread = sorted_median_and_spread(ordered)
+            others = _minority(ordered, centre[j])
+            is_sparse[j] = len(others) > 0
+            inflated[j] |= _trail_off(others)
+            if inflated[j]:
+                spread *= len(ordered) / len(others)
+            elif len(others) >= max(_FEWEST_FLAGGED, _LEAST_FLAGGED_SHARE * n_rows):
+                flag_shares[j] = len(others) / n_rows
+            scale[j] = SPREAD_TO_SD * spread or 1.0
+            scaled = Scaler(centre[j], scale[j]).apply(ordered)
+            ends[:, j, 0], ends[:, j, 1] = _end(-scaled[::-1]), _end(scaled)
+            below[j, 1:-1], below[j, -1] = scaled.searchsorted(_BIN_EDGES), len(scaled)
+
+        def measure_block(start: int, stop: int) -> None:
             columns = numbers[:, start:stop].T.copy()
             columns.sort()
             for j, column in enumerate(columns, start):
                 if len(ordered := column[: column.searchsorted(np.nan)]):
-                    centre[j], scale[j] = _centre_and_scale(ordered)
-                    scaled = Scaler(centre[j], scale[j]).apply(ordered)
-                    ends[:, j, 0], ends[:, j, 1] = _end(-scaled[::-1]), _end(scaled)
-                    below[j, 1:-1], below[j, -1] = scaled.searchsorted(_BIN_EDGES), len(scaled)
+                    measure(j, ordered)
 
-        map_blocks(measure, width, 1 + 200_000 // n_rows, n_jobs, "Measuring columns")
+        map_blocks(measure_block, width, 1 + 200_000 // n_rows, n_jobs, "Measuring columns")
+        # Beside ordinary columns, a flag such as `smoker` would put all its rows far out.
+        if _FEWEST_FLAGS <= flag_shares.sum() < _MOST_FLAGS and not is_sparse.all():
+            for j in np.flatnonzero(flag_shares).tolist():
+                inflated[j] = True
+                measure_block(j, j + 1)
         limits, runners_up, tail_scales, pile_rarities = ends
         depths = _valley_depths(np.diff(below))
-        return cls(Scaler(centre, scale), limits, runners_up, tail_scales, pile_rarities, depths)
+        scaler = Scaler(centre, scale)
+        return cls(scaler, limits, runners_up, tail_scales, pile_rarities, depths), inflated
 
     def at_limits(self, scaled: Floats, new: bool) -> tuple[Floats, Floats]:
         """For each row, the total rarity of the piles that it is in or past, and its top overshoot.
@@ -88,25 +114,20 @@ class Margins(NamedTuple):
         return self.valley_depths.take(bins, mode="clip")  # quicker than checking each index
 
 
-def is_zero_inflated(deviations: Floats) -> bool:
-    """Whether most cells are at the median and the others trail off from it, as rainfall does.
+def _minority(ordered: Floats, median: float) -> Floats:
+    """If most cells are at the median, the others' distances from it; otherwise nothing."""
+    low, high = ordered.searchsorted(median), ordered.searchsorted(median, "right")
+    if len(ordered) - (high - low) > _MOST_TRAILING_SHARE * len(ordered):
+        return ordered[:0]
+    return np.append(median - ordered[:low], ordered[high:] - median)
 
-    Where the others lie across a gap, as a flag or a sentinel does, they are evidence.
-    """
-    count = np.count_nonzero(deviations)
-    if not _FEWEST_TRAILING <= count <= _MOST_TRAILING_SHARE * len(deviations):
+
+def _trail_off(distances: Floats) -> bool:
+    """As rainfall does, where a flag or a sentinel lies across a gap."""
+    if len(distances) < _FEWEST_TRAILING:
         return False
-    low, middle = np.quantile(np.abs(deviations[deviations != 0]), [0.1, 0.5])
+    low, middle = np.quantile(distances, [0.1, 0.5])
     return bool(low < 0.4 * middle)
-
-
-def _centre_and_scale(ordered: Floats) -> tuple[float, float]:
-    """As the robust scaler's, but a zero-inflated column is scaled by its other cells alone."""
-    centre, spread = sorted_median_and_spread(ordered)
-    n_others = len(ordered) - ordered.searchsorted(centre, "right") + ordered.searchsorted(centre)
-    if 2 * n_others < len(ordered) and is_zero_inflated(ordered - centre):
-        spread *= len(ordered) / n_others
-    return centre, SPREAD_TO_SD * spread or 1.0
 
 
 def _end(ascending: Floats) -> tuple[float, float, float, float]:

@@ -97,7 +97,7 @@ class Yardsticks:
         cls, cells: Cells, counts: Sequence[Sequence[int]], seed: int | None, n_jobs: int | None
     ) -> Yardsticks:
         """`counts` holds, for each categorical column, the number of rows in each category."""
-        margins = Margins.fit(cells.blanked(cells.numbers), n_jobs)
+        margins, inflated = Margins.fit(cells.blanked(cells.numbers), n_jobs)
         categories = Categories.fit(cells.codes, cells.missing_codes, counts)
         n_rows, width = len(cells.numbers), cells.numbers.shape[1] + categories.widths.sum()
         size, n_samples = _sample_plan(n_rows, width)
@@ -108,7 +108,7 @@ class Yardsticks:
         scaled = margins.scaler.apply(sample.numbers)
         groups = Groups.fit(scaled, sample.codes)
         remote = remoteness(scaled)
-        whitening = core_whitening(scaled, remote)
+        whitening = core_whitening(scaled, remote, inflated)
         white = whiten(scaled, whitening)
 
         points = np.hstack([white[:count], categories.coordinates(sample.codes[:count])])

@@ -119,8 +119,10 @@ def _backgrounds(normals: Normals, sample: Floats) -> Bools:
     # A normal that stands in for a skewed column's tail reaches past its other end.
     reach = 1.5 * normals.sds
     is_in_range = (normals.means - reach > sample.min()) & (normals.means + reach < sample.max())
-    is_hump = len(np.unique(sample[np.abs(sample - signal.means) < 3 * signal.sds])) > 2
-    return is_wide & surrounds & is_in_range & is_hump & (signal.weights > 0.4)
+    steps = (sample - signal.means) / signal.sds
+    is_hump = len(np.unique(sample[np.abs(steps) < 3])) > 2
+    is_amid_noise = is_hump and steps.min() < -3 and steps.max() > 3
+    return is_wide & surrounds & is_in_range & is_amid_noise & (signal.weights > 0.4)
 
 
 def _fit_column(column: int, sample: Floats, recipe: Recipe) -> Plan[ColumnFit]:
