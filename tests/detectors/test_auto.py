@@ -244,6 +244,11 @@ def test_a_common_flag_stored_as_numbers_is_no_fault(share, rng):
     assert detector.outlier_scores_.argmax() == 0
 
 
+def test_fresh_coin_tosses_are_flagged_near_the_stated_share(rng):
+    X, fresh = rng.integers(0, 2, (2, 1000, 9))
+    assert np.mean(AutoDetector(contamination=0.1).fit(X).predict(fresh) == -1) <= 0.15
+
+
 def test_an_impossible_pair_is_found_among_many_categories(rng):
     cities = rng.integers(0, 20, 1000)
     countries = np.append((cities[0] + 1) % 20, cities[1:])

@@ -112,6 +112,7 @@ class AutoDetector(Detector):
             "references": sticks.references.points,
             "tolls": sticks.tolls,
             "spacings": sticks.spacings,
+            "finest": sticks.finest,
         }
         return state if sticks.whitening is None else state | {"whitening": sticks.whitening}
 
@@ -137,6 +138,7 @@ class AutoDetector(Detector):
             References(points),
             saved.floats("tolls", n_references),
             _not_negative(saved, "spacings", n_references),
+            saved.number("finest", low=0),
         )
         slopes, knees, boosts = (
             saved.floats(name, len(Measures._fields)) for name in ("slopes", "knees", "boosts")

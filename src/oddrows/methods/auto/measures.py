@@ -91,6 +91,9 @@ class Yardsticks:
     tolls: Floats
     #: Each reference's own mean distance to its nearest references.
     spacings: Floats
+    #: The least distance between references that differ. A copy counts as no nearer, or on a
+    #: lattice a row's score would turn on how many copies of it chance has supplied.
+    finest: float
 
     @classmethod
     def fit(
@@ -113,9 +116,11 @@ class Yardsticks:
 
         points = np.hstack([white[:count], categories.coordinates(sample.codes[:count])])
         references = References(points.reshape(size, n_samples, width))
-        spacings = _sample_means(references.nearest(points, new=False)[0])
+        distances = references.nearest(points, new=False)[0]
+        finest = float(distances.min(where=distances > 0, initial=distances.max()))
+        spacings = _sample_means(np.maximum(distances, finest))
         tolls = _tolls(remote, white)[:count]
-        return cls(margins, categories, groups, whitening, references, tolls, spacings)
+        return cls(margins, categories, groups, whitening, references, tolls, spacings, finest)
 
     def measure(self, cells: Cells, new: bool, n_jobs: int | None) -> Measures:
         n_rows = len(cells.numbers)
@@ -136,6 +141,7 @@ class Yardsticks:
             np.hstack([white, self.categories.coordinates(cells.codes)]) if has_codes else white
         )
         distances, chosen = self.references.nearest(points, new)
+        np.maximum(distances, self.finest, out=distances)
         distance, nearest = _sample_means(distances), distances.min(axis=0)
         floor = _SPACING_FLOOR * self.spacings.mean() + 1e-6
         spacing = _sample_means(self.spacings.take(chosen))
