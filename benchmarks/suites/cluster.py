@@ -1,6 +1,7 @@
 """Parquet files on a local cluster: growth with the rows, a second worker, each pass's rate."""
 
 import math
+import shutil
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -42,8 +43,9 @@ def run(data: Path, n_rows: int = 50_000_000) -> Iterator[Result]:
         files = write_table(Path(scratch), n_rows)
         tenth, out = files[: N_FILES // 10], Path(scratch, "out")
         small = scan(tenth, out, n_workers=2)
-        two = scan(files, out, n_workers=2)
-        one = scan(files, out, n_workers=1)
+        # The first run also pays for the system's first use of that much cache.
+        runs = [scan(files, out, n_workers) for n_workers in (2, 1, 2, 1)]
+        two, one = min(runs[::2]), min(runs[1::2])
         assert one.n_flagged == two.n_flagged
         passes = pass_rates(tenth, out)
 
@@ -97,6 +99,7 @@ def scan(files: list[Path], out: Path, n_workers: int) -> Run:
     """Timed on workers that have started and have loaded their kernels."""
     with local_cluster(n_workers, WORKER_BYTES) as local, Client(local) as client:
         cluster.scan(files[:4], cluster=client, output=out, sample_rows=5_000)
+        shutil.rmtree(out)
         before = client.run(time.process_time)
         job = partial(cluster.scan, files, cluster=client, output=out)
         # Watching this process's memory takes time, so it is done only beside an idle core.

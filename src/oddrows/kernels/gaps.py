@@ -28,6 +28,12 @@ def cell_distance(theirs: Any, value: Any, is_category: bool) -> Any:
     return (np.fmin(gap, _CAP) + _BEYOND * np.fmax(gap - _CAP, _ZERO)) * (value == value)
 
 
+def expect_much_work() -> None:
+    """Compile from now on, so that a long stream's memory does not step up halfway through."""
+    global _cells_left_for_numpy
+    _cells_left_for_numpy = 0
+
+
 def similar_search(n_cells: int) -> Callable[..., None]:
     """`find_similar`, or its equal in NumPy until this process has had enough work to compile."""
     global _cells_left_for_numpy

@@ -73,7 +73,9 @@ def save_plot(
         if temporary.suffix.lower() == ".gif":
             save_animation(findings, ax, temporary)
         else:
-            root_figure(best_plot(findings, ax=ax)).savefig(temporary, dpi=_DPI)
+            is_png = temporary.suffix.lower() == ".png"
+            options: dict[str, Any] = {"pil_kwargs": _QUICK_PNG} if is_png else {}
+            root_figure(best_plot(findings, ax=ax)).savefig(temporary, dpi=_DPI, **options)
     return ax
 
 
@@ -86,6 +88,11 @@ def report_figures(findings: Findings) -> list[Picture]:
     for plot in plots:
         ax, image = plot(findings, ax=blank_axes(_REPORT_INCHES)), BytesIO()
         ax.set_title("", loc="left", pad=0)
-        root_figure(ax).savefig(image, format="png", dpi=_DPI, pil_kwargs=_QUICK_PNG)
+        figure = root_figure(ax)
+        # Left to itself, `savefig` would draw everything twice to settle the layout.
+        figure.set_dpi(_DPI)
+        figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
+        figure.set_layout_engine(None)
+        figure.savefig(image, format="png", dpi=_DPI, pil_kwargs=_QUICK_PNG)
         pictures.append(Picture(*_CAPTIONS[plot], image.getvalue()))
     return pictures

@@ -59,7 +59,7 @@ class Comparer:
         if isinstance(value, bool) and self._column.kind == Kind.BOOLEAN:
             value = self._column.format(self._column.code(str(value)))
         elif (number := _number(value)) is not None and not self._column.is_categorical:
-            value = self._column.format(number)
+            return self._column.format(number)
         return printable(str(value)[: _LONGEST_TEXT + 1], _LONGEST_TEXT)
 
 

@@ -19,7 +19,7 @@ from oddrows.tables.writing import guard_formulas, result_names
 from oddrows.text import printable, score_text
 
 _MOST_COLUMNS = 2_000
-_MOST_COMPARED_CELLS = 8
+_MOST_COMPARED_CELLS = 6
 _LONGEST_CELL = 2_000
 _LONGEST_ROW = 100_000
 _LONGEST_NAME = 40

@@ -11,6 +11,7 @@ import numpy as np
 from oddrows.detectors.base import Detector
 from oddrows.detectors.rows import Assessment
 from oddrows.errors import InputError
+from oddrows.kernels.gaps import expect_much_work
 from oddrows.scanning.digest import digest
 from oddrows.scanning.job import find_labels
 from oddrows.scanning.scan import Scan
@@ -59,6 +60,8 @@ class Scorer:
         so_far: list[Scan] = []
         with TableWriter(output) if output else nullcontext() as writer:
             for batch in batches:
+                if so_far:
+                    expect_much_work()
                 scan = self.score(batch, first_position=sum(part.n_rows for part in so_far))
                 if writer:
                     writer.write(scan.with_results)

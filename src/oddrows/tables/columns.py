@@ -53,7 +53,7 @@ class Column:
     future: Future | None = None
     notation: Notation = "plain"
 
-    @property
+    @cached_property
     def is_categorical(self) -> bool:
         return self.kind in (Kind.CATEGORY, Kind.BOOLEAN)
 
@@ -93,19 +93,22 @@ class Column:
 
     def format(self, value: float) -> str:
         """An encoded value as short text, in the user's units."""
-        decoded = self.decode(value)
-        if decoded is None:
-            return "an unseen category" if self.is_categorical and value == UNSEEN else "missing"
-        if self.is_categorical:
-            return self.categories[int(value)]
-        if self.kind == Kind.DATE:
-            return cell_text(decoded).removesuffix("000")
+        if self.kind is not Kind.NUMBER or not math.isfinite(value):
+            return self._format_other(value)
         if self.notation.startswith("h:"):
             return _clock(value).removesuffix(":00" if self.notation == "h:mm" else "")
         value, sign = (100 * value, "%") if self.notation == "percent" else (value, "")
         whole_digits = len(f"{abs(value):.0f}")
         digits = max(self.digits, whole_digits) if whole_digits <= _MOST_DIGITS else self.digits
         return f"{value + 0.0:.{digits}g}{sign}"
+
+    def _format_other(self, value: float) -> str:
+        decoded = self.decode(value)
+        if decoded is None:
+            return "an unseen category" if self.is_categorical and value == UNSEEN else "missing"
+        if self.is_categorical:
+            return self.categories[int(value)]
+        return cell_text(decoded).removesuffix("000")
 
 
 def digits_to_tell_apart(size: float, spread: float) -> int:

@@ -65,6 +65,8 @@ def is_slip(n_telling: int, n_unclear: int) -> bool:
 
 def cell_text(cell: object) -> str:
     """A cell as a person would type it."""
+    if type(cell) is float and cell == cell:  # the usual case, which the checks below would slow
+        return repr(cell).removesuffix(".0")
     if cell is None or (isinstance(cell, Real | datetime) and cell != cell):
         return ""
     if isinstance(cell, datetime) and cell.time() == time() and cell.tzinfo is None:
