@@ -58,14 +58,16 @@ def infer_column(
     if cells.is_date(series):
         return Column(name, Kind.DATE), cells.read_dates(series, Spelling())
     if cells.is_quantity(series) or series.null_count() == len(series):
-        return _numbers(series, cells.read_numbers(series, Spelling()), Spelling(), insist)
+        read = cells.read_numbers(series, Spelling())
+        is_clock = isinstance(series.dtype, pl.Duration | pl.Time)
+        return _numbers(series, read, Spelling(), insist, "h:mm:ss" if is_clock else "plain")
     if series.dtype != pl.String:
         return _categories(series, insist)
 
     spelling = spelling or conventions.column_spelling(series)
     plain = numbers.plain_numbers(series, spelling.decimal)
     if plain.null_count() == series.null_count():
-        return _numbers(series, cells.read_numbers(plain, spelling), spelling, insist)
+        return _numbers(series, cells.read_numbers(plain, spelling), spelling, insist, "plain")
     sample = conventions.sample_of(series)
     if _may_hold_values(sample):
         as_numbers = spelling._replace(unit=_shared_unit(sample))
@@ -73,7 +75,7 @@ def infer_column(
         if tried := _most_read_as(cells.read_numbers, sample, as_numbers):
             read = cells.read_numbers(series, tried)
             if _are_values(read):
-                return _numbers(series, read, tried, insist)
+                return _numbers(series, read, tried, insist, _notation(series))
         elif tried := _most_read_as(cells.read_dates, sample, as_dates):
             tried = tried._replace(day_first=spelling.day_first)
             read = cells.read_dates(series, tried)
@@ -145,7 +147,7 @@ def _has_few_strays(read: Cells) -> bool:
 
 
 def _numbers(
-    series: pl.Series, read: Cells, spelling: Spelling, insist: bool
+    series: pl.Series, read: Cells, spelling: Spelling, insist: bool, notation: Notation
 ) -> tuple[Column, Cells] | str:
     name = series.name
     # Only the sample is tried first, because numbers that are no dates are slow to rule out.
@@ -157,13 +159,11 @@ def _numbers(
             return IDENTIFIER
         if is_code_name(name) or _is_zero_padded(series):
             return _categories(series, insist)
-    return Column(name, Kind.NUMBER, spelling=spelling, notation=_notation(series)), read
+    return Column(name, Kind.NUMBER, spelling=spelling, notation=notation), read
 
 
-def _notation(series: pl.Series) -> Notation:
-    if series.dtype != pl.String:
-        return "h:mm:ss" if isinstance(series.dtype, pl.Duration | pl.Time) else "plain"
-    glance = series.drop_nulls().gather_every(1 + series.count() // _GLANCE).to_list()
+def _notation(text: pl.Series) -> Notation:
+    glance = text.drop_nulls().gather_every(1 + text.count() // _GLANCE).to_list()
     values = [cell for cell in glance if re.search(r"\d", cell)]
     for notation, sign in _NOTATION_SIGNS.items():
         if 2 * sum(map(bool, map(sign.search, values))) > len(values):

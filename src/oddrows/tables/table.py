@@ -200,9 +200,9 @@ def as_table(data: Any) -> Table:
 
 def snapshot(data: Any) -> Table:
     """As `as_table`, but untouched by whatever the user later does to their array or frame."""
-    table = as_table(data.copy() if is_pandas(data) else data)
     if is_pandas(data):
-        return table
+        return as_table(data.copy())
+    table = as_table(data)
     return replace(table, cells=table.cells.copy() if table.is_array else table.cells.clone())
 
 

@@ -75,8 +75,8 @@ def with_index(table: Table) -> Table:
     """The table after its pandas index, unless that only counts the rows."""
     if not is_pandas(table.native):
         return table
-    index = table.native.index
-    if index.names == [None] and index.equals(table.native.reset_index(drop=True).index):
+    index, count = table.native.index, table.native.iloc[:, :0].reset_index(drop=True).index
+    if index.names == [None] and index.equals(count):
         return table
     names = result_names(table, ("index" if name is None else str(name) for name in index.names))
     levels = frames.from_pandas(index.set_names(list(names)).to_frame(index=False), names)
