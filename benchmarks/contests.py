@@ -11,7 +11,7 @@ from sklearn.model_selection import cross_val_predict
 from sklearn.neighbors import KernelDensity, LocalOutlierFactor, NearestNeighbors
 from sklearn.svm import OneClassSVM
 
-from oddrows.detectors.catalogue import detector_class
+from oddrows.detectors.core.registry import detector_class
 
 
 class Contest(NamedTuple):

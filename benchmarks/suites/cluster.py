@@ -21,8 +21,8 @@ from oddrows.cluster.dataset import Dataset
 from oddrows.cluster.sample import draw
 from oddrows.cluster.scoring import Scoring
 from oddrows.cluster.workers import connect, local_cluster
+from oddrows.io.read.reading import ReadOptions
 from oddrows.scanning.scoring import Scorer
-from oddrows.tables.reading import ReadOptions
 
 N_COLUMNS = 10
 N_FILES = 100

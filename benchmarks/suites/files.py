@@ -10,9 +10,9 @@ import polars as pl
 
 from benchmarks.harness import Result, best_time
 from benchmarks.memory import usage_of_command
-from oddrows.tables.encoder import Encoder
-from oddrows.tables.reading import read_table
-from oddrows.tables.writing import TableWriter
+from oddrows.io.read.reading import read_table
+from oddrows.io.write.writing import TableWriter
+from oddrows.preprocess.encoder import Encoder
 
 MILLION = 1_000_000
 ODDROWS = Path(sys.executable).with_name("oddrows")

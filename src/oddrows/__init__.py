@@ -8,7 +8,7 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from oddrows.detectors.catalogue import METHODS
+from oddrows.detectors.core.registry import METHODS
 from oddrows.errors import InputError, OddrowsWarning, TooLargeError
 
 if TYPE_CHECKING:
@@ -16,21 +16,21 @@ if TYPE_CHECKING:
     from oddrows import plots
     from oddrows.api import scan
     from oddrows.detectors.auto import AutoDetector
-    from oddrows.detectors.base import Detector
+    from oddrows.detectors.core.detector import Detector
     from oddrows.detectors.gamma import GammaDetector
     from oddrows.detectors.kde import KDEDetector
     from oddrows.detectors.knn import KNNDetector
     from oddrows.detectors.label import LabelDetector
     from oddrows.detectors.lof import LOFDetector
     from oddrows.detectors.mixture import MixtureDetector
-    from oddrows.detectors.model_file import load, save
     from oddrows.detectors.noisy_normal import NoisyNormalDetector
     from oddrows.detectors.proximity import ProximityDetector
-    from oddrows.detectors.reasons import Explanation
     from oddrows.detectors.svdd import SVDDDetector
-    from oddrows.methods.forest.leaves import forest_leaves
+    from oddrows.explain.sentences import Explanation
+    from oddrows.forests.leaves import forest_leaves
     from oddrows.methods.forest.measure import outlier_measure
     from oddrows.methods.forest.proximity import proximity
+    from oddrows.persistence.model_file import load, save
     from oddrows.scanning.scan import Scan
 
 __all__ = [
@@ -60,14 +60,14 @@ __all__ = [
 ]
 
 _HOMES = {method.class_name: f"detectors.{method.module}" for method in METHODS.values()} | {
-    "Detector": "detectors.base",
-    "Explanation": "detectors.reasons",
+    "Detector": "detectors.core.detector",
+    "Explanation": "explain.sentences",
     "Scan": "scanning.scan",
-    "forest_leaves": "methods.forest.leaves",
-    "load": "detectors.model_file",
+    "forest_leaves": "forests.leaves",
+    "load": "persistence.model_file",
     "outlier_measure": "methods.forest.measure",
     "proximity": "methods.forest.proximity",
-    "save": "detectors.model_file",
+    "save": "persistence.model_file",
     "scan": "api",
 }
 

@@ -6,10 +6,10 @@ import os
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from oddrows.detectors.base import Detector
+from oddrows.detectors.core.detector import Detector
 from oddrows.scanning.job import Job
 from oddrows.scanning.scan import Scan, run_scan
-from oddrows.tables.table import is_dask_frame
+from oddrows.table.table import is_dask_frame
 
 
 def scan(

@@ -10,7 +10,7 @@ import pytest
 
 import oddrows
 from oddrows.cli import main
-from oddrows.detectors.catalogue import METHODS
+from oddrows.detectors.core.registry import METHODS
 from tests.conftest import ROOT
 
 

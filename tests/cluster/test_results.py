@@ -11,9 +11,9 @@ import oddrows
 from oddrows import cluster
 from oddrows.cli import main
 from oddrows.cluster import blocks, dataset
-from oddrows.detectors.catalogue import METHODS
+from oddrows.detectors.core.registry import METHODS
 from oddrows.scanning.scoring import Scorer
-from oddrows.tables.table import as_table
+from oddrows.table.table import as_table
 
 
 def read_output(folder):

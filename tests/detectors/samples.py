@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from oddrows.detectors.catalogue import METHODS
+from oddrows.detectors.core.registry import METHODS
 
 ALL = [method.class_name for method in METHODS.values()]
 FORESTS = ["ProximityDetector", "LabelDetector"]

@@ -11,8 +11,8 @@ from sklearn.pipeline import make_pipeline
 from xgboost import XGBClassifier
 
 from oddrows import InputError, ProximityDetector, forest_leaves, load, outlier_measure, save
+from oddrows.detectors.core.state import SavedState
 from oddrows.detectors.forest.saving import restore_trees
-from oddrows.detectors.state import SavedState
 from oddrows.methods.forest import growing
 from tests.detectors.samples import FORESTS, each
 from tests.reference import forest as reference

@@ -6,7 +6,7 @@ from scipy.stats import multivariate_t
 from sklearn.datasets import load_iris, load_wine
 
 from oddrows import LabelDetector, load, save
-from oddrows.kernels.label_evidence import local_means
+from oddrows.kernels.forest.label_evidence import local_means
 from oddrows.methods.forest.copies import CopyFinder
 from oddrows.methods.forest.shapes import ClassShapes
 

@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 import oddrows
-from oddrows.detectors import model_file
-from oddrows.detectors.catalogue import METHODS
+from oddrows.detectors.core.registry import METHODS
+from oddrows.persistence import model_file
 from tests.detectors.samples import ALL, each, mixed_frame
 
 RELEASED = Path(__file__).parent / "released_models"

@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import oddrows
 from oddrows import KNNDetector, LOFDetector
-from oddrows.detectors import neighbours
-from oddrows.detectors.state import SavedState
+from oddrows.detectors.bases import neighbours
+from oddrows.detectors.core.state import SavedState
 from oddrows.errors import InputError
 from oddrows.methods.neighbours import lof
 from tests.reference import neighbours as reference

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.stats import false_discovery_control
 
 import oddrows
-from oddrows.detectors import thresholds
+from oddrows.detectors.core import thresholds
 
 tied_scores = st.lists(st.integers(-3, 6), min_size=2, max_size=40).map(lambda v: np.array(v) / 3)
 

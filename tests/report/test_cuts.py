@@ -4,11 +4,11 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import oddrows
-from oddrows.detectors.rows import Assessment
-from oddrows.findings import Findings
+from oddrows.detectors.core.rows import Assessment
 from oddrows.report.cuts import slider_cuts
+from oddrows.results import Findings
 from oddrows.scanning.digest import digest
-from oddrows.tables.table import as_table
+from oddrows.table.table import as_table
 
 
 def findings_with(scores, threshold, stray=None):

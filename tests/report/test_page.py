@@ -6,10 +6,10 @@ import polars as pl
 import pytest
 
 import oddrows
-from oddrows.detectors.catalogue import METHODS
+from oddrows.detectors.core.registry import METHODS
 from oddrows.errors import InputError
 from oddrows.scanning.scoring import Scorer
-from oddrows.tables.table import as_table
+from oddrows.table.table import as_table
 
 # Of the 5 MB, this much is for pictures.
 MOST_BYTES = 5_000_000 - 1_400_000

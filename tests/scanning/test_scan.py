@@ -5,10 +5,10 @@ import pyarrow as pa
 import pytest
 
 import oddrows
+from oddrows.io.read.reading import read_table
 from oddrows.scanning import digest
 from oddrows.scanning.scoring import Scorer
-from oddrows.tables.reading import read_table
-from oddrows.tables.table import as_table
+from oddrows.table.table import as_table
 from tests.detectors.samples import mixed_frame
 
 RESULTS = ["outlier_score", "is_outlier", "reason"]

@@ -7,7 +7,7 @@ import ast
 from typing import Any, NoReturn
 
 import oddrows
-from oddrows.detectors.catalogue import METHODS
+from oddrows.detectors.core.registry import METHODS
 from oddrows.errors import InputError
 
 _EXAMPLES = """\

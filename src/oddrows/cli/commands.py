@@ -9,16 +9,16 @@ from pathlib import Path
 
 import oddrows
 from oddrows.cli.terminal import Terminal
-from oddrows.detectors import model_file
 from oddrows.errors import InputError
+from oddrows.io.atomic import check_destination
+from oddrows.io.read.reading import ReadOptions
+from oddrows.io.write.writing import check_output
+from oddrows.persistence import model_file
 from oddrows.scanning.job import Job
 from oddrows.scanning.scan import Scan, run_scan
 from oddrows.scanning.scoring import Scorer
 from oddrows.scanning.sources import input_paths, read_in_batches
 from oddrows.scanning.summary import summarise
-from oddrows.tables.atomic import check_destination
-from oddrows.tables.reading import ReadOptions
-from oddrows.tables.writing import check_output
 from oddrows.text import counted
 
 _FOUND_OUTLIERS = 1

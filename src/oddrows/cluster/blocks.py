@@ -13,7 +13,7 @@ import numpy as np
 from oddrows.arrays import Floats, Ints
 from oddrows.cluster.dataset import Dataset, Partition
 from oddrows.cluster.workers import Workers
-from oddrows.detectors.summed import SummedDetector
+from oddrows.detectors.bases.summed import SummedDetector
 from oddrows.errors import InputError
 from oddrows.kernels.pool import one_blas_thread
 from oddrows.methods.blocks import (

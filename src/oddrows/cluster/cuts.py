@@ -11,8 +11,8 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.cluster.blocks import ClusterBlocks
 from oddrows.cluster.workers import Workers
-from oddrows.detectors.rows import Assessment
-from oddrows.detectors.thresholds import cut_for_count, cut_for_share, just_above
+from oddrows.detectors.core.rows import Assessment
+from oddrows.detectors.core.thresholds import cut_for_count, cut_for_share, just_above
 from oddrows.methods.blocks import follow
 from oddrows.methods.ranks import MOST_GATHERED, ranked_value
 

@@ -13,10 +13,10 @@ import polars as pl
 
 from oddrows.cluster.workers import Workers
 from oddrows.errors import InputError
-from oddrows.tables.folders import FilePart, Files, names_files
-from oddrows.tables.layout import Layout
-from oddrows.tables.reading import BATCH_ROWS, ReadOptions, parquet_length
-from oddrows.tables.table import Table, as_table, is_dask_frame
+from oddrows.io.read.folders import FilePart, Files, names_files
+from oddrows.io.read.layout import Layout
+from oddrows.io.read.reading import BATCH_ROWS, ReadOptions, parquet_length
+from oddrows.table.table import Table, as_table, is_dask_frame
 from oddrows.text import printable
 
 T = TypeVar("T")

@@ -12,11 +12,11 @@ from oddrows.cluster import sample as samples
 from oddrows.cluster.blocks import ClusterBlocks
 from oddrows.cluster.dataset import Dataset
 from oddrows.cluster.workers import Workers
-from oddrows.detectors.base import Detector
-from oddrows.detectors.summed import SummedDetector
+from oddrows.detectors.bases.summed import SummedDetector
+from oddrows.detectors.core.detector import Detector
+from oddrows.preprocess.identifiers import IDENTIFIER
 from oddrows.scanning.job import Job
-from oddrows.tables.identifiers import IDENTIFIER
-from oddrows.tables.table import Table
+from oddrows.table.table import Table
 
 _SAMPLE_ROWS = 100_000
 _SAMPLE_CELLS = 10_000_000

@@ -13,15 +13,15 @@ from oddrows.cluster.dataset import Dataset
 from oddrows.cluster.fitting import fit_detector
 from oddrows.cluster.scoring import ClusterScan, Output, Scoring
 from oddrows.cluster.workers import Where, Workers, connect
-from oddrows.detectors import model_file
-from oddrows.detectors.base import Detector
-from oddrows.detectors.parameters import check_parameter, whole
+from oddrows.detectors.core.detector import Detector
+from oddrows.detectors.core.parameters import check_parameter, whole
 from oddrows.errors import InputError
+from oddrows.io.read.folders import is_path
+from oddrows.io.read.reading import ReadOptions
+from oddrows.persistence import model_file
 from oddrows.scanning.job import Job
 from oddrows.scanning.scoring import Scorer
 from oddrows.scanning.sources import input_paths
-from oddrows.tables.folders import is_path
-from oddrows.tables.reading import ReadOptions
 
 _FEWEST_SAMPLED = 100
 

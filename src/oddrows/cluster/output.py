@@ -15,11 +15,11 @@ import polars as pl
 from oddrows.cluster.dataset import Dataset
 from oddrows.cluster.workers import Workers
 from oddrows.errors import InputError
+from oddrows.io.write import exporting
+from oddrows.io.write.exporting import NumberTypes
+from oddrows.io.write.writing import result_names
 from oddrows.scanning.scan import Scan
-from oddrows.tables import exporting
-from oddrows.tables.exporting import NumberTypes
-from oddrows.tables.table import Table
-from oddrows.tables.writing import result_names
+from oddrows.table.table import Table
 
 _PART_NAME = re.compile(r"oddrows-\d+\.parquet")
 _OTHER_FORMATS = {".csv", ".tsv", ".gz", ".xlsx", ".jsonl", ".ndjson"}

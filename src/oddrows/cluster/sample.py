@@ -13,10 +13,10 @@ from oddrows.arrays import Bools, Ints
 from oddrows.cluster.dataset import Dataset
 from oddrows.cluster.workers import Workers
 from oddrows.errors import InputError
+from oddrows.preprocess import cells
 from oddrows.scanning.digest import lottery_numbers
-from oddrows.tables import cells
-from oddrows.tables.limits import MOST_CATEGORIES
-from oddrows.tables.table import Table
+from oddrows.table.limits import MOST_CATEGORIES
+from oddrows.table.table import Table
 
 # A class is sampled more densely than the table, if that is what it takes to get so many rows.
 _ROWS_OF_A_RARE_CLASS = 200

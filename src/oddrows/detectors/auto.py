@@ -11,9 +11,9 @@ import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.detectors.auto_remarks import Remarker
-from oddrows.detectors.base import Detector
-from oddrows.detectors.rows import Assessment, Evidence, Rows, Scored
-from oddrows.detectors.state import SavedState, State
+from oddrows.detectors.core.detector import Detector
+from oddrows.detectors.core.rows import Assessment, Evidence, Rows, Scored
+from oddrows.detectors.core.state import SavedState, State
 from oddrows.kernels.pool import one_blas_thread
 from oddrows.methods.auto.blend import ODD, Blend, automatic_cut
 from oddrows.methods.auto.categories import N_LEVELS, Categories, paired_columns

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.detectors.rows import Evidence
+from oddrows.detectors.core.rows import Evidence
 from oddrows.methods.auto.measures import Cells, Measures, Yardsticks
-from oddrows.tables.columns import UNSEEN, Column
+from oddrows.preprocess.columns import UNSEEN, Column
 
 # A finding becomes the reason if it adds this much to the score, and no other cell adds more.
 _WORTH_TELLING = 2.0

@@ -8,15 +8,15 @@ from typing import ClassVar
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.detectors.parameters import Accepted
-from oddrows.detectors.rows import Evidence, Rows
-from oddrows.detectors.state import SavedState, State
-from oddrows.detectors.summed import AUTOMATIC_TAIL, SummedDetector
-from oddrows.detectors.thresholds import tail_cut
+from oddrows.detectors.bases.summed import AUTOMATIC_TAIL, SummedDetector
+from oddrows.detectors.core.parameters import Accepted
+from oddrows.detectors.core.rows import Evidence, Rows
+from oddrows.detectors.core.state import SavedState, State
+from oddrows.detectors.core.thresholds import tail_cut
 from oddrows.errors import InputError
 from oddrows.methods.blocks import Blocks, row_totals
 from oddrows.methods.gamma import LARGEST_SHAPE, Estimate, Gammas
-from oddrows.tables.columns import Kind
+from oddrows.preprocess.columns import Kind
 
 
 @dataclass(eq=False, repr=False)

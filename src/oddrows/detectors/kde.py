@@ -10,11 +10,11 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.detectors import thresholds
-from oddrows.detectors.parameters import Accepted, Rule, number, sequence
-from oddrows.detectors.reference_rows import PairwiseDetector
-from oddrows.detectors.rows import Rows, Scored
-from oddrows.detectors.state import SavedState, State
+from oddrows.detectors.bases.pairwise import PairwiseDetector
+from oddrows.detectors.core import thresholds
+from oddrows.detectors.core.parameters import Accepted, Rule, number, sequence
+from oddrows.detectors.core.rows import Rows, Scored
+from oddrows.detectors.core.state import SavedState, State
 from oddrows.errors import InputError
 from oddrows.methods.bandwidth import Selection, choose_bandwidth, draw_rows, search_bandwidth
 from oddrows.methods.cloud import merge_copies

@@ -8,11 +8,11 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.detectors import thresholds
-from oddrows.detectors.neighbours import NeighbourDetector
-from oddrows.detectors.parameters import NOT_NEGATIVE, Accepted
-from oddrows.detectors.rows import Rows, Scored
-from oddrows.detectors.state import SavedState, State
+from oddrows.detectors.bases.neighbours import NeighbourDetector
+from oddrows.detectors.core import thresholds
+from oddrows.detectors.core.parameters import NOT_NEGATIVE, Accepted
+from oddrows.detectors.core.rows import Rows, Scored
+from oddrows.detectors.core.state import SavedState, State
 from oddrows.methods.scaling import Scaler
 
 _CRITERIA = ("distance", "count")

@@ -10,19 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddrows.arrays import Bools, Floats, Ints, Ints32
-from oddrows.detectors import thresholds
-from oddrows.detectors.features import FeatureMap
+from oddrows.detectors.bases.scaled import FeatureMap
+from oddrows.detectors.core import thresholds
+from oddrows.detectors.core.rows import Evidence, Rows, Scored
+from oddrows.detectors.core.state import SavedState, State
 from oddrows.detectors.forest import saving
 from oddrows.detectors.forest.base import ForestDetector, Planted
-from oddrows.detectors.rows import Evidence, Rows, Scored
-from oddrows.detectors.state import SavedState, State
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.exemplars import typical_values
 from oddrows.methods.forest.cells import CellModel, Surroundings, step_scaler
 from oddrows.methods.forest.growing import Standardised
 from oddrows.methods.forest.labels import LEAST_CUT, LabelModel, chance
 from oddrows.methods.forest.neighbourhoods import ROWS_AT_ONCE, Neighbours
-from oddrows.tables.labels import NO_LABEL, UNSEEN_LABEL
+from oddrows.preprocess.labels import NO_LABEL, UNSEEN_LABEL
 
 # More trees rank confusable labels a little better, and a small table can afford them.
 _FEWEST_TREES, _MOST_TREES, _ROWS_TIMES_TREES = 100, 400, 1_200_000

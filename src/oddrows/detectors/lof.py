@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.detectors import thresholds
-from oddrows.detectors.neighbours import NeighbourDetector
-from oddrows.detectors.rows import Rows, Scored
-from oddrows.detectors.state import SavedState, State
+from oddrows.detectors.bases.neighbours import NeighbourDetector
+from oddrows.detectors.core import thresholds
+from oddrows.detectors.core.rows import Rows, Scored
+from oddrows.detectors.core.state import SavedState, State
 from oddrows.methods.neighbours.lof import LocalDensities
 from oddrows.text import counted
 

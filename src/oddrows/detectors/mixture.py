@@ -9,11 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from oddrows.arrays import Floats, Ints
-from oddrows.detectors.features import FeatureMap, ScaledDetector
-from oddrows.detectors.parameters import NOT_NEGATIVE, SHARE, Accepted, number, sequence, whole
-from oddrows.detectors.state import SavedState, State
-from oddrows.detectors.summed import AUTOMATIC_TAIL, SummedDetector, are_shares, starting_values
-from oddrows.detectors.thresholds import tail_cut
+from oddrows.detectors.bases.scaled import FeatureMap, ScaledDetector
+from oddrows.detectors.bases.summed import (
+    AUTOMATIC_TAIL,
+    SummedDetector,
+    are_shares,
+    starting_values,
+)
+from oddrows.detectors.core.parameters import NOT_NEGATIVE, SHARE, Accepted, number, sequence, whole
+from oddrows.detectors.core.state import SavedState, State
+from oddrows.detectors.core.thresholds import tail_cut
 from oddrows.errors import InputError, TooLargeError
 from oddrows.kernels.pool import one_blas_thread
 from oddrows.methods.blocks import Blocks, map_as_blocks, scale_block

@@ -9,16 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from oddrows.arrays import Floats
-from oddrows.detectors.parameters import NOT_NEGATIVE, Accepted, sequence, whole
-from oddrows.detectors.rows import Evidence, Rows
-from oddrows.detectors.state import SavedState, State
-from oddrows.detectors.summed import (
+from oddrows.detectors.bases.summed import (
     AUTOMATIC_TAIL,
     SummedDetector,
     are_shares,
     starting_values,
 )
-from oddrows.detectors.thresholds import just_above, tail_cut
+from oddrows.detectors.core.parameters import NOT_NEGATIVE, Accepted, sequence, whole
+from oddrows.detectors.core.rows import Evidence, Rows
+from oddrows.detectors.core.state import SavedState, State
+from oddrows.detectors.core.thresholds import just_above, tail_cut
 from oddrows.methods.blocks import Blocks, row_totals, scale_block
 from oddrows.methods.mixture.noisy import Normals, Recipe, Stop, fit_columns, ordinary_limit
 from oddrows.methods.scaling import LARGEST_SCALED, Scaler

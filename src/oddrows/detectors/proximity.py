@@ -9,18 +9,18 @@ from typing import Any, ClassVar
 import numpy as np
 
 from oddrows.arrays import Floats, Ints, Ints32
-from oddrows.detectors import thresholds
+from oddrows.detectors.core import thresholds
+from oddrows.detectors.core.parameters import FLAG, Accepted, whole
+from oddrows.detectors.core.rows import Evidence, Rows, Scored
+from oddrows.detectors.core.state import SavedState, State
 from oddrows.detectors.forest.base import ForestDetector, Planted
 from oddrows.detectors.forest.saving import restore_votes, votes_state
-from oddrows.detectors.parameters import FLAG, Accepted, whole
-from oddrows.detectors.rows import Evidence, Rows, Scored
-from oddrows.detectors.state import SavedState, State
 from oddrows.errors import InputError
 from oddrows.methods.exemplars import N_SIMILAR
 from oddrows.methods.forest.growing import Ranks, grow_best
 from oddrows.methods.forest.measure import ClassMeasure, ClassScale
 from oddrows.methods.forest.trees import Votes
-from oddrows.tables.labels import NO_LABEL, UNSEEN_LABEL, match_classes
+from oddrows.preprocess.labels import NO_LABEL, UNSEEN_LABEL, match_classes
 
 _BREIMANS_CUT = 10.0
 # A row has company if its squared proximities to its class add up to this many rows.

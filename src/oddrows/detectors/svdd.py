@@ -9,11 +9,11 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.detectors import thresholds
-from oddrows.detectors.parameters import POSITIVE, Accepted, number, whole
-from oddrows.detectors.reference_rows import PairwiseDetector
-from oddrows.detectors.rows import Rows, Scored
-from oddrows.detectors.state import SavedState, State
+from oddrows.detectors.bases.pairwise import PairwiseDetector
+from oddrows.detectors.core import thresholds
+from oddrows.detectors.core.parameters import POSITIVE, Accepted, number, whole
+from oddrows.detectors.core.rows import Rows, Scored
+from oddrows.detectors.core.state import SavedState, State
 from oddrows.errors import OddrowsWarning
 from oddrows.methods import svdd
 from oddrows.methods.cloud import bulk_radius, merge_copies

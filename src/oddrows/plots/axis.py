@@ -12,7 +12,7 @@ from matplotlib.ticker import Locator, MaxNLocator, NullLocator
 
 from oddrows.plots.lettering import literal, width
 from oddrows.plots.span import MARGIN, Span
-from oddrows.tables.columns import Column, Kind
+from oddrows.preprocess.columns import Column, Kind
 
 #: The leading digits that ticks step by.
 ROUND = (1, 2, 5, 10)

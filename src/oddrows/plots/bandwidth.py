@@ -10,11 +10,11 @@ from matplotlib.ticker import LogLocator, NullLocator
 
 from oddrows.arrays import Floats
 from oddrows.errors import InputError
-from oddrows.findings import Findings
 from oddrows.plots.axis import number_text, set_axis
 from oddrows.plots.source import Source
 from oddrows.plots.span import Span
 from oddrows.plots.style import BLUE, RED, finish, prepare
+from oddrows.results import Findings
 
 
 def bandwidth_criterion(source: Source, *, ax: Axes | None = None) -> Axes:

@@ -7,12 +7,12 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from oddrows.findings import Findings
 from oddrows.plots.maps import row_map
 from oddrows.plots.one_column import column_fit
 from oddrows.plots.scores import score_by_row
 from oddrows.plots.source import Source, as_findings
 from oddrows.plots.two_columns import score_contours
+from oddrows.results import Findings
 
 
 def best_plot(source: Source, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:

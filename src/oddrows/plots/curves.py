@@ -9,7 +9,7 @@ import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.plots.style import BLUE, GREEN, INK, ORANGE, PINK, SKY
-from oddrows.tables.columns import Column, Kind
+from oddrows.preprocess.columns import Column, Kind
 
 # Not blue or red, which mark ordinary and flagged rows.
 _COMPONENT_COLOURS = (GREEN, PINK, ORANGE, SKY, INK)

@@ -10,13 +10,13 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from oddrows.arrays import Floats
-from oddrows.detectors.reasons import CellExplanation
 from oddrows.errors import InputError
+from oddrows.explain.sentences import CellExplanation
 from oddrows.plots.lettering import literal
 from oddrows.plots.points import Points, row_names
 from oddrows.plots.source import Source, as_findings
 from oddrows.plots.style import BLUE, GREY, INCHES, INK, PALE, RED, SMALL, Look, finish, prepare
-from oddrows.tables.columns import Column, days_since_1970
+from oddrows.preprocess.columns import Column, days_since_1970
 from oddrows.text import counted, printable, score_text
 
 _MOST_COLUMNS = 8

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from matplotlib.axes import Axes
 
 from oddrows.errors import InputError
-from oddrows.findings import Findings
+from oddrows.io.atomic import atomic_path
 from oddrows.plots.bandwidth import bandwidth_criterion, has_criterion
 from oddrows.plots.choice import best_plot, plot_of_rows
 from oddrows.plots.iterations import check_has_iterations, save_animation
@@ -21,7 +21,7 @@ from oddrows.plots.scores import score_by_row, score_distribution
 from oddrows.plots.source import Source, as_findings
 from oddrows.plots.style import blank_axes, root_figure
 from oddrows.plots.two_columns import score_contours
-from oddrows.tables.atomic import atomic_path
+from oddrows.results import Findings
 
 _EXTENSIONS = (".png", ".svg", ".pdf", ".gif")
 _DPI = 150

@@ -10,13 +10,13 @@ from matplotlib.animation import PillowWriter
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from oddrows.detectors.catalogue import detector_class
+from oddrows.detectors.core.registry import detector_class
 from oddrows.errors import InputError
-from oddrows.findings import Findings
 from oddrows.plots.curves import signal_and_noise
 from oddrows.plots.one_column import Histogram
 from oddrows.plots.source import Source, as_findings
 from oddrows.plots.style import finish, prepare, root_figure
+from oddrows.results import Findings
 
 _PANEL_ROWS, _PANEL_COLUMNS = 2, 3
 _MOST_FRAMES = 15

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from oddrows.arrays import Floats
-from oddrows.detectors.features import FeatureMap
+from oddrows.detectors.bases.scaled import FeatureMap
 from oddrows.methods.projection import classical_scaling, principal_components
 from oddrows.plots.axis import set_axis
 from oddrows.plots.points import Points

@@ -9,7 +9,6 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from oddrows.findings import Findings
 from oddrows.plots.axis import ROUND, number_text, set_axis
 from oddrows.plots.curves import Curve, fitted_curves
 from oddrows.plots.lettering import literal
@@ -17,7 +16,8 @@ from oddrows.plots.points import Points, flagged_label
 from oddrows.plots.scores import cut_style
 from oddrows.plots.source import Source, as_findings, find_column
 from oddrows.plots.style import PALE, RED, Look, finish, prepare
-from oddrows.tables.columns import Kind
+from oddrows.preprocess.columns import Kind
+from oddrows.results import Findings
 
 _CURVE_POINTS = 500
 _MOST_BARS = 100

@@ -13,11 +13,11 @@ from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.findings import Findings
 from oddrows.plots.lettering import literal
 from oddrows.plots.names import name_points
 from oddrows.plots.span import Span
 from oddrows.plots.style import BLUE, COLOURS, INK, PALE, RED, Look
+from oddrows.results import Findings
 
 # All flagged rows are drawn, within these bounds; and so many of the others.
 _FEWEST_WORST_ROWS, _MOST_WORST_ROWS = 2_000, 10_000

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from oddrows.detectors.base import Detector
+from oddrows.detectors.core.detector import Detector
 from oddrows.errors import InputError, did_you_mean
-from oddrows.findings import Findings
-from oddrows.tables.labels import read_labels
-from oddrows.tables.table import as_table
+from oddrows.preprocess.labels import read_labels
+from oddrows.results import Findings
+from oddrows.table.table import as_table
 
 Source = Findings | Detector
 

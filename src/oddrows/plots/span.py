@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.tables.columns import Column
+from oddrows.preprocess.columns import Column
 
 MARGIN = 0.06
 # In lengths of the bulk of the values: a longer tail is squeezed, from about this far out.

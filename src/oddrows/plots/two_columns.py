@@ -13,7 +13,6 @@ from matplotlib.lines import Line2D
 
 from oddrows.arrays import Floats
 from oddrows.errors import InputError
-from oddrows.findings import Findings
 from oddrows.plots.axis import number_text, rounded, set_axis
 from oddrows.plots.curves import component_colour, component_label
 from oddrows.plots.points import Points
@@ -21,6 +20,7 @@ from oddrows.plots.scores import SCORE, cut_style
 from oddrows.plots.source import Source, as_findings
 from oddrows.plots.span import Span
 from oddrows.plots.style import GREEN, GREY, INK, Look, finish, prepare
+from oddrows.results import Findings
 from oddrows.text import counted, score_text
 
 _GRID = 130

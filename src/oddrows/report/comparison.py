@@ -9,8 +9,8 @@ from datetime import datetime
 from functools import cache
 from typing import Any
 
-from oddrows.detectors.reasons import CellExplanation
-from oddrows.tables.columns import Column, Kind, days_since_1970
+from oddrows.explain.sentences import CellExplanation
+from oddrows.preprocess.columns import Column, Kind, days_since_1970
 from oddrows.text import printable
 
 _LONGEST_TEXT = 60

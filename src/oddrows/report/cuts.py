@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.detectors.thresholds import just_above
-from oddrows.findings import Findings
+from oddrows.detectors.core.thresholds import just_above
+from oddrows.results import Findings
 from oddrows.text import counted, score_text
 
 # Before rounding merges the first ones, which leaves a stop at each of the first few dozen rows.

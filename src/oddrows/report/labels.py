@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.findings import Findings
-from oddrows.tables.labels import NO_LABEL, UNSEEN_LABEL, match_classes
-from oddrows.tables.spelling import cell_text
+from oddrows.parsing.spelling import cell_text
+from oddrows.preprocess.labels import NO_LABEL, UNSEEN_LABEL, match_classes
+from oddrows.results import Findings
 from oddrows.text import printable
 
 _MOST_CLASSES_IN_GRID = 12

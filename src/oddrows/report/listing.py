@@ -12,9 +12,9 @@ from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
 from oddrows.arrays import Floats, Ints
-from oddrows.findings import Findings
 from oddrows.report.cuts import Cut, slider_cuts
 from oddrows.report.rows import Line, ListedRow, Places, RowWriter
+from oddrows.results import Findings
 from oddrows.text import counted
 
 MOST_ROWS = 1_000

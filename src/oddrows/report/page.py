@@ -13,10 +13,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from oddrows.errors import InputError
-from oddrows.findings import Findings
+from oddrows.io.atomic import atomic_path, check_destination
 from oddrows.report.listing import MOST_ROWS, as_json
 from oddrows.report.summary import summarise
-from oddrows.tables.atomic import atomic_path, check_destination
+from oddrows.results import Findings
 
 # A notebook keeps its outputs, and may hold many.
 _MOST_ROWS_IN_NOTEBOOK = 200

@@ -10,12 +10,12 @@ from functools import cache
 import polars as pl
 
 from oddrows.arrays import Ints
-from oddrows.detectors.reasons import Explanation
-from oddrows.findings import Findings
+from oddrows.explain.sentences import Explanation
+from oddrows.io.write.writing import guard_formulas, result_names
+from oddrows.parsing.spelling import cell_text
 from oddrows.report.comparison import ComparedCell, Comparer
 from oddrows.report.labels import seems_of_another_class
-from oddrows.tables.spelling import cell_text
-from oddrows.tables.writing import guard_formulas, result_names
+from oddrows.results import Findings
 from oddrows.text import printable, score_text
 
 _MOST_COLUMNS = 2_000

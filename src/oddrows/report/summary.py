@@ -7,9 +7,9 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from oddrows import plots
-from oddrows.findings import Findings
 from oddrows.report.labels import LabelTable, label_table
 from oddrows.report.listing import Listing, list_rows
+from oddrows.results import Findings
 from oddrows.text import printable
 
 _MOST_NAMES_IN_GROUP = 60

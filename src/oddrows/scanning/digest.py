@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddrows.arrays import Ints
-from oddrows.detectors.rows import Assessment
-from oddrows.findings import Findings
-from oddrows.tables.table import Table
+from oddrows.detectors.core.rows import Assessment
+from oddrows.results import Findings
+from oddrows.table.table import Table
 
 F = TypeVar("F", bound=Findings)
 

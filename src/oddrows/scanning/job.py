@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from oddrows.detectors.base import Detector, label_column_in
-from oddrows.detectors.catalogue import detector_class
-from oddrows.detectors.parameters import check_parameter, whole
-from oddrows.detectors.thresholds import cut_for_count
+from oddrows.detectors.core.detector import Detector, label_column_in
+from oddrows.detectors.core.parameters import check_parameter, whole
+from oddrows.detectors.core.registry import detector_class
+from oddrows.detectors.core.thresholds import cut_for_count
 from oddrows.errors import InputError
-from oddrows.tables.labels import read_labels
-from oddrows.tables.reading import ReadOptions
-from oddrows.tables.table import Table
+from oddrows.io.read.reading import ReadOptions
+from oddrows.preprocess.labels import read_labels
+from oddrows.table.table import Table
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from oddrows.findings import Findings
+from oddrows.results import Findings
 
 
 def result_columns(findings: Findings, explain_all: bool) -> dict[str, Any]:

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from oddrows.detectors.reasons import Explanation
 from oddrows.errors import InputError
-from oddrows.findings import Findings
+from oddrows.explain.sentences import Explanation
+from oddrows.io.write.writing import TableWriter, check_output, to_native, with_index, with_results
+from oddrows.results import Findings
 from oddrows.scanning.job import Job
 from oddrows.scanning.results import result_columns
 from oddrows.scanning.sources import input_paths, read_whole
 from oddrows.scanning.summary import summarise
-from oddrows.tables.table import Table
-from oddrows.tables.writing import TableWriter, check_output, to_native, with_index, with_results
+from oddrows.table.table import Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,16 +8,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from oddrows.detectors.base import Detector
-from oddrows.detectors.rows import Assessment
+from oddrows.detectors.core.detector import Detector
+from oddrows.detectors.core.rows import Assessment
 from oddrows.errors import InputError
+from oddrows.io.write.writing import TableWriter
 from oddrows.kernels.gaps import expect_much_work
+from oddrows.preprocess.columns import Kind
 from oddrows.scanning.digest import digest
 from oddrows.scanning.job import find_labels
 from oddrows.scanning.scan import Scan
-from oddrows.tables.columns import Kind
-from oddrows.tables.table import Table
-from oddrows.tables.writing import TableWriter
+from oddrows.table.table import Table
 from oddrows.text import listed
 
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from oddrows.errors import TooLargeError
+from oddrows.io.read.folders import Files, is_path, names_files, names_many_files
+from oddrows.io.read.reading import ReadOptions, estimated_bytes, read_batches, read_table
 from oddrows.memory import free_bytes
-from oddrows.tables.folders import Files, is_path, names_files, names_many_files
-from oddrows.tables.reading import ReadOptions, estimated_bytes, read_batches, read_table
-from oddrows.tables.table import Table, snapshot
+from oddrows.table.table import Table, snapshot
 
 # A scan holds the table, its encoded matrix, and working copies of that.
 _COPIES = 4

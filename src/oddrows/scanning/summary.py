@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddrows.findings import Findings
+from oddrows.results import Findings
 from oddrows.text import counted, printable, score_text
 
 MOST_SHOWN = 10

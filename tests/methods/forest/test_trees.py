@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from oddrows import InputError, ProximityDetector, forest_leaves, load, save
-from oddrows.methods.forest.reading import double_thresholds
+from oddrows.forests.reading import double_thresholds
 
 XGBOOST = xgboost.XGBClassifier(n_estimators=4, n_jobs=1)
 LIGHTGBM = lightgbm.LGBMClassifier(n_estimators=4, n_jobs=1, verbose=-1, min_data_per_group=5)

@@ -10,15 +10,17 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints, Ints32
-from oddrows.detectors.base import Detector
+from oddrows.detectors.core.detector import Detector
+from oddrows.detectors.core.parameters import Accepted, Rule
+from oddrows.detectors.core.rows import Rows
+from oddrows.detectors.core.state import SavedState, State
 from oddrows.detectors.forest.inputs import ForestInputs, forest_column_names
 from oddrows.detectors.forest.saving import restore_trees, trees_state
-from oddrows.detectors.parameters import Accepted, Rule
-from oddrows.detectors.rows import Rows
-from oddrows.detectors.state import SavedState, State
 from oddrows.errors import InputError
+from oddrows.forests.leaves import is_fitted, library_of, thawed
+from oddrows.forests.reading import Forest, double_thresholds, read_forest
+from oddrows.kernels.forest.tree_walk import COLUMN
 from oddrows.kernels.pool import thread_count
-from oddrows.kernels.tree_walk import COLUMN
 from oddrows.methods.exemplars import N_SIMILAR
 from oddrows.methods.forest.copies import CopyFinder
 from oddrows.methods.forest.growing import (
@@ -29,13 +31,11 @@ from oddrows.methods.forest.growing import (
     with_shuffled_copy,
 )
 from oddrows.methods.forest.labels import TINY_CLASS
-from oddrows.methods.forest.leaves import is_fitted, library_of, thawed
 from oddrows.methods.forest.neighbourhoods import Neighbourhoods
-from oddrows.methods.forest.reading import Forest, double_thresholds, read_forest
 from oddrows.methods.forest.trees import Trees
-from oddrows.tables.encoder import Encoded, Encoder
-from oddrows.tables.labels import NO_LABEL, UNSEEN_LABEL
-from oddrows.tables.table import Table, as_table
+from oddrows.preprocess.encoder import Encoded, Encoder
+from oddrows.preprocess.labels import NO_LABEL, UNSEEN_LABEL
+from oddrows.table.table import Table, as_table
 from oddrows.text import counted, listed
 
 # A default tree draws at most this many rows, and fewer with many classes, for each of which

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.detectors.state import SavedState, State
+from oddrows.detectors.core.state import SavedState, State
 from oddrows.errors import InputError
-from oddrows.tables.columns import Column, Kind
-from oddrows.tables.spelling import cell_text
-from oddrows.tables.table import Table
+from oddrows.parsing.spelling import cell_text
+from oddrows.preprocess.columns import Column, Kind
+from oddrows.table.table import Table
 
 
 class ForestInputs(NamedTuple):

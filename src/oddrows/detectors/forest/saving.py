@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from oddrows.arrays import Ints
-from oddrows.detectors.state import SavedState, State
-from oddrows.kernels.tree_walk import COLUMN, IF_MISSING, LEFT, RIGHT
+from oddrows.detectors.core.state import SavedState, State
+from oddrows.kernels.forest.tree_walk import COLUMN, IF_MISSING, LEFT, RIGHT
 from oddrows.methods.forest.cells import CellModel
 from oddrows.methods.forest.labels import N_WITNESSES, LabelModel
 from oddrows.methods.forest.shapes import ClassShapes

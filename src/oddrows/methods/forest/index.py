@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from oddrows.arrays import Bools, Floats, Ints, Ints32
 from oddrows.errors import InputError, TooLargeError
+from oddrows.kernels.forest.shared_leaves import Indices, TreeSets, list_members, proximity_rows
 from oddrows.kernels.pool import map_blocks
-from oddrows.kernels.shared_leaves import Indices, TreeSets, list_members, proximity_rows
 
 R = TypeVar("R")
 #: Row ends, columns and values, as in a CSR matrix.

@@ -13,14 +13,14 @@ from numpy.typing import NDArray
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.errors import InputError, OddrowsWarning
-from oddrows.kernels.pool import map_blocks
-from oddrows.kernels.shared_leaves import (
+from oddrows.kernels.forest.shared_leaves import (
     MOST_COMPARED,
     VECTOR,
     squares_by_comparing,
     squares_by_row,
     squares_by_tree,
 )
+from oddrows.kernels.pool import map_blocks
 from oddrows.methods.forest.index import (
     LeafIndex,
     Queries,

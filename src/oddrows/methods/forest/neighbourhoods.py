@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats, Ints, Ints32
-from oddrows.kernels.leaf_neighbours import weigh_neighbours
+from oddrows.kernels.forest.leaf_neighbours import weigh_neighbours
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.forest.index import LeafIndex
 

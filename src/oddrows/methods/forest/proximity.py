@@ -9,7 +9,7 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.errors import InputError, TooLargeError
-from oddrows.kernels.shared_leaves import keep_largest
+from oddrows.kernels.forest.shared_leaves import keep_largest
 from oddrows.memory import free_bytes
 from oddrows.methods.forest.index import (
     LeafIndex,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.kernels.label_evidence import class_distances
+from oddrows.kernels.forest.label_evidence import class_distances
 
 #: Past this many scale units a feature grows only by its logarithm.
 FAR = 4.0

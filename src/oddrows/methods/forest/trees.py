@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddrows.arrays import Bools, Floats, Ints, Ints32
+from oddrows.kernels.forest.tree_walk import CATEGORY_RANGE, tally_votes, walk_trees
 from oddrows.kernels.pool import map_blocks
-from oddrows.kernels.tree_walk import CATEGORY_RANGE, tally_votes, walk_trees
 
 _CELLS_WALKED_AT_ONCE = 40_000
 

@@ -1,0 +1,1 @@
+"""Base classes for families of detectors."""

@@ -1,0 +1,54 @@
+"""A seeded sample to compare rows with, where comparing every pair would take too long."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from oddrows.arrays import Floats, Ints
+from oddrows.detectors.bases.scaled import ScaledDetector
+from oddrows.detectors.core.parameters import Accepted, whole
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class PairwiseDetector(ScaledDetector):
+    """A detector whose cost can grow with the square of the number of rows.
+
+    Parameters
+    ----------
+    max_reference_rows
+        Past this many training rows, each row is compared with a seeded sample of this size.
+        "auto" keeps a fit to minutes, and None is always exact.
+    """
+
+    max_reference_rows: int | Literal["auto"] | None = "auto"
+
+    _accepted: ClassVar[Accepted] = {"max_reference_rows": ("auto", whole(2), None)}
+
+    def _draw_reference_rows(self, values: Floats, automatic_limit: int) -> Ints:
+        """Ascending positions of the reference rows: all rows, or a sample, which is noted."""
+        limit = automatic_limit if self.max_reference_rows == "auto" else self.max_reference_rows
+        if limit is None or len(values) <= limit:
+            return np.arange(len(values))
+        self.notes_.append(
+            f"Rows were compared with a seeded sample of {limit:,} of the {len(values):,} training "
+            "rows; max_reference_rows=None uses them all."
+        )
+        drawn = np.random.default_rng(self.random_state).choice(len(values), limit, replace=False)
+        return np.sort(_dictionary_order(values)[drawn])
+
+
+def _dictionary_order(values: Floats) -> Ints:
+    """An order that neither shuffling the rows nor changing units alters.
+
+    Unlike `np.lexsort`, this stops at the first columns that tell all rows apart.
+    """
+    ranks = np.zeros(len(values), np.int64)
+    for column in values.T:
+        levels, codes = np.unique(column, return_inverse=True)
+        distinct, ranks = np.unique(ranks * len(levels) + codes, return_inverse=True)
+        if len(distinct) == len(values):
+            break
+    return np.argsort(ranks)

@@ -1,0 +1,77 @@
+"""Detectors whose fit needs only sums over rows, and so can use every row on a cluster."""
+
+from __future__ import annotations
+
+import warnings
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from oddrows.arrays import Floats, Ints
+from oddrows.detectors.core.detector import Detector
+from oddrows.detectors.core.rows import Rows, Scored
+from oddrows.errors import InputError, OddrowsWarning
+from oddrows.methods.blocks import Blocks, MemoryBlocks, map_as_blocks
+from oddrows.preprocess.columns import Kind
+
+#: The share of a fitted distribution's own rows that the automatic cut may flag.
+AUTOMATIC_TAIL = 1e-4
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class SummedDetector(Detector):
+    """A subclass works on blocks: M x n, with NaN for a missing cell, which it handles itself."""
+
+    kinds: ClassVar[tuple[Kind, ...]] = (Kind.NUMBER, Kind.DATE)
+    _in_sample: ClassVar[bool] = True
+
+    @abstractmethod
+    def _fit_blocks(self, data: Blocks) -> None: ...
+
+    @abstractmethod
+    def _score_block(self, block: Floats) -> Floats: ...
+
+    def _check_training_values(self, values: Floats, positions: Ints) -> None:
+        """Refuse rows that the method cannot be fitted to."""
+
+    def sum_next_fit_over(self, all_rows: Callable[[SummedDetector], Blocks]) -> None:
+        """Make the next `fit` take its sums from the whole table, of which it is given a sample."""
+        self._all_rows = all_rows
+
+    def _fit(self, rows: Rows) -> Scored:
+        if all_rows := vars(self).pop("_all_rows", None):
+            self._fit_blocks(all_rows(self))
+        else:
+            values = rows.observed
+            self._check_training_values(values, rows.positions)
+            self._fit_blocks(MemoryBlocks.split(values, self.n_jobs))
+        return self._score(rows, new=False)
+
+    def _score(self, rows: Rows, new: bool) -> Scored:
+        return Scored(np.concatenate(map_as_blocks(self._score_block, rows.observed, self.n_jobs)))
+
+    def _warn_of_cap(self, subject: str, max_iter: int) -> None:
+        note = f"{subject} had not converged after max_iter={max_iter} iterations; raise it or tol."
+        self.notes_.append(note)
+        warnings.warn(note, OddrowsWarning, stacklevel=2)
+
+
+def are_shares(weights: Floats) -> bool:
+    return bool((weights >= 0).all()) and np.allclose(weights.sum(axis=-1), 1)
+
+
+def starting_values(name: str, given: Any, *shape: int, positive: bool = False) -> Floats:
+    """A parameter such as `means_init`, as finite numbers spread out to `shape`."""
+    try:
+        values = np.asarray(given, dtype=np.float64)
+        spread_out = np.broadcast_to(values, shape).copy()
+        in_range = np.isfinite(values) & (values > (0 if positive else -np.inf))
+        if values.shape[-1:] == shape[-1:] and in_range.all():
+            return spread_out
+    except (TypeError, ValueError):
+        pass
+    wanted = f"{' x '.join(map(str, shape))} {'positive' if positive else 'finite'} numbers"
+    raise InputError(f"{name} must hold {wanted}, to match the components and scored columns.")

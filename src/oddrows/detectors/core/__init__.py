@@ -1,0 +1,1 @@
+"""What every detector shares: the estimator protocol, thresholds and the registry."""

@@ -1,0 +1,72 @@
+"""scikit-learn's estimator protocol, for dataclasses.
+
+Inheriting from `BaseEstimator` would import scikit-learn, which takes longer than a whole scan of a
+small table. So the few methods that `clone`, `Pipeline` and the searches call are written here.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, Self
+
+from oddrows.detectors.core.parameters import Accepted, check_parameter
+from oddrows.errors import InputError, did_you_mean
+
+
+@dataclass(eq=False, repr=False)
+class Estimator:
+    """An object whose dataclass fields are its parameters."""
+
+    #: Each class lists what its own parameters accept.
+    _accepted: ClassVar[Accepted] = {}
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The parameters by name; with `deep`, those of nested estimators too."""
+        parameters = {field.name: getattr(self, field.name) for field in fields(self)}
+        for name, value in list(parameters.items()):
+            if deep and hasattr(value, "get_params") and not isinstance(value, type):
+                parameters |= {f"{name}__{key}": inner for key, inner in value.get_params().items()}
+        return parameters
+
+    def set_params(self, **parameters: Any) -> Self:
+        """Set parameters by name. `forest__max_depth` reaches into a nested estimator."""
+        for key in sorted(parameters, key=lambda key: "__" in key):
+            name, _, inner = key.partition("__")
+            if key not in (known := self.get_params(deep=bool(inner))):
+                raise InputError(
+                    f"{type(self).__name__} has no parameter {key!r}. "
+                    + did_you_mean(key, known, most=20)
+                )
+            if inner:
+                getattr(self, name).set_params(**{inner: parameters[key]})
+            else:
+                setattr(self, name, parameters[key])
+        return self
+
+    def __repr__(self) -> str:
+        changed = (
+            f"{field.name}={getattr(self, field.name)!r}"
+            for field in sorted(fields(self), key=lambda field: bool(field.kw_only))
+            if repr(getattr(self, field.name)) != repr(field.default)
+        )
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags, Tags, TargetTags
+
+        return Tags(
+            estimator_type="outlier_detector",
+            target_tags=TargetTags(required=False),
+            input_tags=InputTags(allow_nan=True),
+        )
+
+    def _check_parameters(self) -> None:
+        for ancestor in type(self).__mro__:
+            for name, rules in vars(ancestor).get("_accepted", {}).items():
+                check_parameter(name, getattr(self, name), *rules)
+
+    def _check_fitted(self) -> None:
+        if not hasattr(self, "threshold_"):
+            from sklearn.exceptions import NotFittedError
+
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")

@@ -1,0 +1,1 @@
+"""Findings, causes, similar rows and sentences."""

@@ -1,0 +1,1 @@
+"""Other libraries' fitted forests, read as plain arrays."""

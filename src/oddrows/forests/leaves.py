@@ -1,0 +1,124 @@
+"""The leaf that each row reaches in each tree, in one form whatever library grew the forest."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+import numpy as np
+
+from oddrows.arrays import Ints
+from oddrows.errors import InputError
+from oddrows.kernels.forest.tree_walk import COLUMN
+from oddrows.methods.forest.trees import Trees
+
+Library = Literal["xgboost", "lightgbm", "scikit-learn"]
+
+
+def forest_leaves(model: Any, X: Any) -> Ints:
+    """An N x T array of integers: the leaf that each row of `X` reaches in each tree.
+
+    `model` is a fitted scikit-learn tree, forest, isolation forest, bagging of trees or gradient
+    boosting; an XGBoost or LightGBM estimator or booster; or a pipeline that ends in one of those.
+    Trees past the best iteration of early stopping are left out.
+    """
+    model = thawed(model)
+    if isinstance(model, Trees):
+        return _own_leaves(model, X)
+    if hasattr(model, "steps"):
+        return forest_leaves(model[-1], model[:-1].transform(X) if len(model) > 1 else X)
+    if not is_fitted(model):
+        raise InputError(f"This {type(model).__name__} is not fitted. Call its fit method first.")
+    find = {"xgboost": _xgboost, "lightgbm": _lightgbm, "scikit-learn": _scikit_learn}
+    leaves = np.asarray(find[library_of(model)](model, X))
+    n_rows = X.num_row() if hasattr(X, "num_row") else np.shape(X)[0]
+    return np.ascontiguousarray(leaves.reshape(n_rows, -1), dtype=np.int64)
+
+
+def library_of(model: Any) -> Library:
+    """Found by name, so that neither optional library is imported."""
+    packages = {ancestor.__module__.partition(".")[0] for ancestor in type(model).__mro__}
+    if "xgboost" in packages:
+        return "xgboost"
+    return "lightgbm" if "lightgbm" in packages else "scikit-learn"
+
+
+def thawed(model: Any) -> Any:
+    """The model inside a `FrozenEstimator`, or the model itself."""
+    return model.estimator if type(model).__name__ == "FrozenEstimator" else model
+
+
+def is_fitted(model: Any) -> bool:
+    from sklearn.exceptions import NotFittedError
+    from sklearn.utils.validation import check_is_fitted
+
+    if isinstance(model, type) or not (hasattr(model, "fit") or type(model).__name__ == "Booster"):
+        raise not_a_forest(model)
+    try:
+        if hasattr(model, "fit"):
+            check_is_fitted(model)
+    except NotFittedError:
+        return False
+    return True
+
+
+def not_a_forest(model: Any) -> InputError:
+    return InputError(
+        f"{type(model).__name__} is not a forest whose leaves can be read. Use scikit-learn's "
+        "random forest, extra trees, isolation forest or GradientBoosting, XGBoost or LightGBM."
+    )
+
+
+def scikit_learn_trees(model: Any) -> list[tuple[Any, Ints]]:
+    """Each tree of a fitted model, with the columns that it was given."""
+    trees = getattr(model, "estimators_", [model])
+    trees = trees.ravel() if isinstance(trees, np.ndarray) else trees
+    if not all(hasattr(tree, "tree_") for tree in trees):
+        raise not_a_forest(model)
+    every_column = [np.arange(model.n_features_in_)] * len(trees)
+    return list(zip(trees, getattr(model, "estimators_features_", every_column), strict=True))
+
+
+def xgboost_booster(model: Any) -> Any:
+    """The booster, cut to the best iteration if training stopped early."""
+    booster = model.get_booster() if hasattr(model, "get_booster") else model
+    best = booster.attr("best_iteration")
+    return booster if best is None else booster[: int(best) + 1]
+
+
+def _scikit_learn(model: Any, X: Any) -> Any:
+    from sklearn.utils.validation import validate_data
+
+    trees = scikit_learn_trees(model)
+    if hasattr(model, "apply") and np.ndim(getattr(model, "estimators_", ())) < 2:
+        return model.apply(X)
+    X = validate_data(
+        model, X, reset=False, dtype=np.float32, accept_sparse="csr", ensure_all_finite="allow-nan"
+    )
+    return np.column_stack([tree.apply(X[:, columns]) for tree, columns in trees])
+
+
+def _xgboost(model: Any, X: Any) -> Any:
+    from xgboost import DMatrix
+
+    if not isinstance(X, DMatrix):
+        types = getattr(model, "feature_types", None)
+        missing = getattr(model, "missing", np.nan)
+        X = DMatrix(X, missing=missing, feature_types=types, enable_categorical=True)
+    has_names = X.feature_names is not None
+    return xgboost_booster(model).predict(X, pred_leaf=True, validate_features=has_names)
+
+
+def _lightgbm(model: Any, X: Any) -> Any:
+    booster = getattr(model, "booster_", model)
+    # LightGBM itself takes columns by position, and keeps their names without spaces.
+    given = {str(name).replace(" ", "_"): name for name in getattr(X, "columns", ())}
+    if set(names := booster.feature_name()) == set(given):
+        X = X[[given[name] for name in names]]
+    return booster.predict(X, pred_leaf=True)
+
+
+def _own_leaves(trees: Trees, X: Any) -> Ints:
+    values, width = np.asarray(X, dtype=np.float64), trees.nodes[:, COLUMN].max() + 1
+    if values.ndim != 2 or values.shape[1] < width:
+        raise InputError(f"The trees read {width:,} columns, but X has the shape {values.shape}.")
+    return trees.walk(values).astype(np.int64)

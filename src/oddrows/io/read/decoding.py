@@ -1,0 +1,92 @@
+"""A stream of bytes in any encoding, as blocks of whole lines in UTF-8."""
+
+from __future__ import annotations
+
+import codecs
+import math
+from collections.abc import Iterator
+from io import BufferedReader
+from itertools import chain
+
+from charset_normalizer import from_bytes
+
+from oddrows.errors import InputError, TooLargeError
+from oddrows.table.limits import LONGEST_ROW
+
+# With every encoding to choose from, a few accents are often taken for another alphabet.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp932"]
+_SAMPLE_BYTES = 65_536
+
+
+class Lines:
+    """Iterate for the blocks. The first one settles the encoding."""
+
+    def __init__(self, stream: BufferedReader, encoding: str | None, block_bytes: int) -> None:
+        self._stream = stream
+        self._is_given = encoding is not None
+        self.encoding = encoding and codecs.lookup(encoding).name
+        self._block_bytes = block_bytes
+        self.had_bom = False
+
+    @property
+    def notes(self) -> list[str]:
+        if self._is_given or self.encoding == "utf-8":
+            return []
+        return [f"Read as {self.encoding} text. If letters look wrong, give --encoding."]
+
+    def __iter__(self) -> Iterator[bytes]:
+        rest, ends_with_cr = b"", None
+        for block in self._utf8_blocks():
+            if ends_with_cr is None:
+                self.had_bom = block.startswith(codecs.BOM_UTF8)
+                block = block.removeprefix(codecs.BOM_UTF8)
+                start = block[:_SAMPLE_BYTES]
+                ends_with_cr = 2 * start.count(b"\r\n") + start.count(b"\n") < 2 * start.count(
+                    b"\r"
+                )
+            block = rest + (block.replace(b"\r", b"\n") if ends_with_cr else block)
+            end = block.rfind(b"\n") + 1
+            rest = block[end:]
+            check_row_length(len(rest))
+            if end:
+                yield block[:end]
+        # DOS programs end a file with Ctrl-Z.
+        if rest := rest.removesuffix(b"\x1a"):
+            yield rest + b"\n"
+
+    def _read_block(self) -> bytes:
+        block = self._stream.read(self._block_bytes) + self._stream.readline(LONGEST_ROW)
+        # In UTF-16 the line break has a second byte.
+        is_cut = len(block) % 2 and self._stream.peek().startswith(b"\0")
+        return block + self._stream.read(1) if is_cut else block
+
+    def _utf8_blocks(self) -> Iterator[bytes]:
+        first = self._read_block()
+        self.encoding = self.encoding or _find_encoding(first)
+        blocks = chain([first], iter(self._read_block, b""))
+        try:
+            yield from map(str.encode, codecs.iterdecode(blocks, self.encoding))
+        except UnicodeError as error:
+            raise InputError(
+                f"it is not all {self.encoding} text ({getattr(error, 'reason', error)}). "
+                "Give --encoding, or save it as UTF-8."
+            ) from None
+
+
+def check_row_length(n_bytes: int) -> None:
+    if n_bytes > LONGEST_ROW:
+        raise TooLargeError(
+            f"a row is longer than the limit of {LONGEST_ROW:,} bytes. Is a quote left open?"
+        )
+
+
+def _find_encoding(block: bytes) -> str:
+    # The library rules out text that looks messy, as a table of symbols in good UTF-8 does.
+    matches = from_bytes(block, threshold=math.inf, cp_isolation=_ENCODINGS)
+    possible = [name for match in matches for name in match.could_be_from_charset]
+    if not possible:
+        raise InputError(
+            "it is not CSV, Excel, Parquet or JSON Lines, or its encoding is unusual. "
+            "If it is text, give --encoding."
+        )
+    return "utf-8" if {"ascii", "utf_8"} & set(possible) else codecs.lookup(possible[0]).name

@@ -1,0 +1,108 @@
+"""Rows of a sheet that are not data: totals and remarks at its foot, and repeats of its header."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from oddrows.parsing.spelling import Spelling
+from oddrows.preprocess.cells import read_numbers
+from oddrows.table.table import Table
+from oddrows.text import counted, quoted
+
+#: The most rows, other than blank ones, that are looked at.
+FOOTER_ROWS = 20
+
+_TOTAL = re.compile(
+    r"((grand|sub|overall)[ -]?)?(totals?|sum|average|mean|summe|gesamt(summe)?|totale|totaal|"
+    r"合計|総計|合计|итого)( ?\(.*\))? ?:?",
+    re.IGNORECASE,
+)
+_REMARK = re.compile(
+    r"(source|notes?|generated|exported|printed|end of)\b.*|[*#©].* .*|.*\w: .*|\(?\d+ rows?.*|\W+",
+    re.IGNORECASE | re.DOTALL,
+)
+_FEWEST_SUMMED = 4
+
+
+def without_repeated_header(table: Table) -> Table:
+    """Files that were joined end to end have their header again in the middle."""
+    frame, names = table.cells, table.names
+    if len(names) < 2 or not (frame.to_series(len(names) - 1) == names[-1]).any():
+        return table
+    cells = (pl.nth(j).fill_null("").str.strip_chars(" \ufeff") for j in range(len(names)))
+    data = frame.filter(~pl.all_horizontal(map(pl.Expr.eq, cells, names)))
+    notes = ["Left out rows that repeat the header."] if len(data) < len(frame) else []
+    return replace(table, cells=data, notes=(*table.notes, *notes))
+
+
+def without_footer(table: Table, is_whole: bool) -> Table:
+    """The last rows of a file without its foot. `is_whole` says that they are all its rows."""
+    frame, spellings = table.cells, table.spellings
+    notes: list[str] = []
+    n_blank = 0
+    for _ in range(FOOTER_ROWS):
+        n_rows = _filled_height(frame)
+        n_blank, frame = n_blank + len(frame) - n_rows, frame.head(n_rows)
+        if n_rows < 2:
+            break
+        row = _row(frame, -1)
+        if _is_total(frame, row) or (is_whole and _holds_sums(frame, row, spellings)):
+            kind = "totals"
+        elif _is_remark(row, follows_blank=not any(_row(frame, -2))):
+            kind = "a remark"
+        else:
+            break
+        text = quoted(", ".join(filter(None, row)))
+        notes.insert(0, f"Left out a row at the end that looks like {kind}: {text}.")
+        frame = frame.head(-1)
+    if n_blank:
+        notes.append(f"Left out {counted(n_blank, 'empty row')} at the end.")
+    return replace(table, cells=frame, notes=(*table.notes, *notes))
+
+
+def _row(frame: pl.DataFrame, index: int) -> list[str]:
+    return [(cell or "").strip() for cell in frame.row(index)]
+
+
+def _filled_height(frame: pl.DataFrame) -> int:
+    if frame.is_empty() or any(_row(frame, -1)):
+        return len(frame)
+    is_filled = pl.any_horizontal(pl.all().str.strip_chars() != "")
+    last = frame.select(is_filled.arg_true().last()).item()
+    return 0 if last is None else last + 1
+
+
+def _is_total(frame: pl.DataFrame, row: list[str]) -> bool:
+    """Whether the row opens with a word like Total, which is not one of its column's categories."""
+    j, first = next((j, cell) for j, cell in enumerate(row) if cell)
+    if frame.width < 2 or not _TOTAL.fullmatch(first):
+        return False
+    return (frame.to_series(j).str.strip_chars() == first).sum() == 1
+
+
+def _holds_sums(frame: pl.DataFrame, row: list[str], spellings: Mapping[str, Spelling]) -> bool:
+    """Whether two of its cells, or the only one filled, are the sums of the cells above."""
+    filled = [j for j, cell in enumerate(row) if any(map(str.isdigit, cell))]
+    needed = 1 if frame.width > 1 and sum(map(bool, row)) == 1 else 2
+    n_sums = 0
+    for j in filled[-FOOTER_ROWS:]:
+        column = frame.to_series(j)
+        spelling = spellings[column.name]
+        *before, last = np.abs(read_numbers(column.tail(FOOTER_ROWS), spelling).values)
+        # Only a cell that dwarfs those just above it is worth the reading of a whole column.
+        if last > np.nansum(before) * 0.999:
+            above = read_numbers(column.head(-1), spelling).values
+            is_sum = np.isclose(abs(np.nansum(above)), last, rtol=1e-4, atol=0)
+            n_sums += bool(is_sum and np.count_nonzero(np.nan_to_num(above)) >= _FEWEST_SUMMED)
+    return n_sums >= needed
+
+
+def _is_remark(row: list[str], follows_blank: bool) -> bool:
+    if len(row) < 2 or any(row[1:]):
+        return False
+    return bool(_REMARK.fullmatch(row[0])) or (follows_blank and " " in row[0])

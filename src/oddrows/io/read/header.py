@@ -1,0 +1,186 @@
+"""Finding the column names among a sheet's first rows, below any title and above any units."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from itertools import pairwise
+from typing import NamedTuple
+
+from oddrows.errors import NoRowsError
+from oddrows.parsing.dates import is_date
+from oddrows.parsing.spelling import MISSING_VALUE, UNIT, distinct_names
+from oddrows.table.limits import check_width
+from oddrows.table.options import ReadOptions
+from oddrows.text import counted, quoted
+
+#: How many rows `find_header` needs, after those that the user skips.
+HEAD_ROWS = 200
+
+Row = list[str]
+
+_BLANK, _NUMBER, _DATE, _WORD = "blank", "number", "date", "word"
+_NUMERIC = re.compile(r"\W{0,3}\d[\d.,:' ]*(e[-+]?\d+)?\W{0,2}|[-+]?inf(inity)?")
+_MOST_JUDGED = 40  # rows, and columns
+_MOST_PREAMBLE_VALUES = 2
+
+
+class Header(NamedTuple):
+    #: None if the columns have no names. Blank where one of them has none.
+    names: Row | None
+    #: The positions of the row of names and of the first row of data.
+    row: int
+    first_data: int
+    notes: list[str]
+
+    def column_names(self, width: int) -> tuple[str, ...]:
+        return distinct_names(((self.names or []) + [""] * width)[:width])
+
+
+def find_header(head: list[Row], options: ReadOptions) -> Header:
+    check_width(max(map(len, head), default=0))
+    start = options.skip_rows or 0
+    rows = {i: list(map(str.strip, row)) for i, row in enumerate(head[start:], start)}
+    rows = {i: row for i, row in rows.items() if any(row)}
+    if not rows:
+        raise NoRowsError("it has no rows." if not start else "no rows follow those skipped.")
+    sheet = _Sheet(rows)
+    is_placed = options.skip_rows is not None
+    named = None if options.header is False or is_placed else sheet.row_of_names()
+    top = min(rows) if is_placed else sheet.first_full_row() if named is None else named
+    notes = []
+    if titles := [row for i, row in rows.items() if i < top]:
+        notes.append(
+            f"Left out {counted(len(titles), 'line')} above the table, starting with "
+            f"{_start_of(titles[0])}. If that is wrong, give --skip-rows."
+        )
+    if not (sheet.could_be_names(top) if options.header is None else options.header):
+        if options.header is None:
+            notes.append("The first row looks like data. If it holds the names, give --header.")
+        return Header(None, top, top, notes)
+    names, last = rows[top], top
+    while not is_placed and sheet.is_subheading(last + 1):
+        last += 1
+        notes.append(
+            f"Left out line {last + 1} ({_start_of(rows[last])}), which looks like units or more "
+            f"of the header. To keep it, give --skip-rows {top}."
+        )
+    return Header(names, top, last + 1, notes)
+
+
+def extent(row: Row) -> int:
+    """How many cells there are up to the last that is filled."""
+    return next((len(row) - k for k, cell in enumerate(reversed(row)) if cell.strip()), 0)
+
+
+class _Sheet:
+    """Rows that are not blank, by position, and which columns mostly hold numbers or dates."""
+
+    def __init__(self, rows: dict[int, Row]) -> None:
+        self._rows = rows
+        body = list(rows.values())[1:][-_MOST_JUDGED:] or list(rows.values())
+        body = body[len(body) // 4 :]
+        used = sorted({j for row in body for j, cell in enumerate(row) if cell})
+        self._used = used[:: 1 + len(used) // _MOST_JUDGED]
+        self._kinds: dict[int, str] = {}
+        for j in self._used:
+            kinds = Counter(_kind(_at(row, j)) for row in body)
+            kind = max((_NUMBER, _DATE), key=kinds.__getitem__)
+            if kinds[kind] and kinds[kind] >= kinds[_WORD]:
+                self._kinds[j] = kind
+
+    def row_of_names(self) -> int | None:
+        """The fullest row with words where the rows below have values, if there is one."""
+        run: list[int] = []
+        n_data = 0
+        for i, row in self._rows.items():
+            words, values = self._words_and_values(row)
+            follows_gap = i - 1 not in self._rows
+            if self._is_full(row) and len(words) > len(values):
+                if not n_data or follows_gap or len(words) > 1:
+                    run = [i] if follows_gap and len(words) > 1 else [*run, i]
+            elif self._is_full(row) and values:
+                n_data += 1
+                if n_data > _MOST_PREAMBLE_VALUES or (run and len(values) == len(self._kinds) > 1):
+                    break
+        return max(run, key=self._fitness, default=None)
+
+    def first_full_row(self) -> int:
+        for i, row in self._rows.items():
+            if self._is_full(row) or self._words_and_values(row)[1]:
+                return i
+        return min(self._rows)
+
+    def could_be_names(self, i: int) -> bool:
+        row, below = self._rows[i], [row for k, row in self._rows.items() if k > i]
+        words, values = self._words_and_values(row)
+        if not self._kinds:
+            recur = sum(any(_at(other, j) == _at(row, j) for other in below) for j in self._used)
+            return recur <= len(self._used) / 2
+        if words and len(words) >= len(values):
+            return True
+        next_values = self._words_and_values(below[0])[1] if below else values
+        return _are_headings(values, next_values)
+
+    def is_subheading(self, i: int) -> bool:
+        row = self._rows.get(i, [])
+        words, values = self._words_and_values(row)
+        # Words that go on down the column are its data.
+        values_follow = any(self._words_and_values(self._rows.get(i + k, []))[1] for k in (1, 2))
+        if values or not words or not values_follow:
+            return False
+        others = [_at(row, j) for j in self._used if j not in self._kinds]
+        are_units = all(UNIT.fullmatch(word) for word in words)
+        return are_units or len(set(words)) > 1 or (bool(others) and not any(others))
+
+    def _fitness(self, i: int) -> tuple[int, bool]:
+        row = self._rows[i]
+        is_remark = row[0].startswith("#") or row[0].endswith(":")
+        return len({_at(row, j) for j in self._used} - {""}), not is_remark
+
+    def _is_full(self, row: Row) -> bool:
+        # A column of row names often has no name of its own.
+        filled = sum(bool(_at(row, j)) or j == 0 for j in self._used)
+        return filled > len(self._used) / 2
+
+    def _words_and_values(self, row: Row) -> tuple[Row, Row]:
+        """The cells that are out of place in the columns of values, and those that are not."""
+        cells = [(_at(row, j), _kind(_at(row, j)), kind) for j, kind in self._kinds.items()]
+        words = [cell for cell, found, kind in cells if found not in (kind, _BLANK)]
+        return words, [cell for cell, found, kind in cells if found == kind]
+
+
+def _at(row: Row, j: int) -> str:
+    return row[j] if j < len(row) else ""
+
+
+def _kind(cell: str) -> str:
+    if cell.lower() in MISSING_VALUE:
+        return _BLANK
+    if len(cell) > 50:
+        return _WORD
+    if not (cell.isdecimal() or cell.isalpha()) and is_date(cell):
+        return _DATE
+    return _NUMBER if _NUMERIC.fullmatch(cell.lower()) else _WORD
+
+
+def _are_headings(cells: Row, next_cells: Row) -> bool:
+    """Whether numbers are years, or go up in even steps, unlike those in the next row."""
+
+    def is_series(row: Row) -> bool:
+        if len(row) < 2 or not all(cell.isdecimal() for cell in row):
+            return False
+        numbers = [int(cell) for cell in row]
+        steps = {after - before for before, after in pairwise(numbers)}
+        are_years = 1900 <= numbers[0] < numbers[-1] <= 2100
+        return min(steps) > 0 and (are_years or (len(steps) == 1 and len(row) > 3) or counts(row))
+
+    def counts(row: Row) -> bool:
+        is_telling = len(row) > 2 or not all(cell.isdecimal() for cell in next_cells)
+        return is_telling and row == [str(j) for j in range(len(row))]
+
+    return is_series(cells) and not is_series(next_cells)
+
+
+def _start_of(row: Row) -> str:
+    return quoted(", ".join(filter(None, row)))

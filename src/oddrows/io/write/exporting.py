@@ -1,0 +1,128 @@
+"""Cells in the form that each kind of output needs: inert text for CSV, real numbers elsewhere."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Container
+
+import polars as pl
+
+from oddrows.parsing.numbers import written_numbers
+from oddrows.parsing.spelling import cell_text, distinct_names
+from oddrows.table.table import Table
+
+#: For columns of text: the first of `NARROW_TO_WIDE` that holds each without loss.
+NumberTypes = dict[str, type[pl.DataType]]
+NARROW_TO_WIDE = (pl.Null, pl.Int64, pl.Float64, pl.String)
+
+# No leading zero and at most 15 whole digits: as a number, 007 or a card's number would change.
+_WHOLE = r"-?(?:0|[1-9][0-9]{0,14})"
+_GLANCE, _FEWEST = 5_000, 5
+_FORMULA_START = r"^[\t\r]*[-+=@]"
+_SURELY_A_NUMBER = r"^-[0-9]+(?:[.,][0-9]+)?(?:e-?[0-9]+)?$"
+
+
+def number_pattern(decimal: str | None) -> str:
+    """Text that loses nothing by becoming a number."""
+    return rf"^{_WHOLE}(?:[{decimal or '.'}][0-9]+)?(?:[eE][-+][0-9]{{1,2}})?$"
+
+
+def guard_formulas(frame: pl.DataFrame, names_too: bool = True) -> tuple[pl.DataFrame, int]:
+    """Put an apostrophe before each cell or name that a spreadsheet would run, and count them."""
+    text = pl.col(pl.String)
+    suspects = frame.select(
+        text.str.contains(_FORMULA_START) & ~text.str.contains(_SURELY_A_NUMBER)
+    )
+    guarded = [_guarded(frame[marks.name], marks.arg_true()) for marks in suspects if marks.any()]
+    names = pl.Series(frame.columns)
+    names, n_names = _guarded(names, (names.str.contains(_FORMULA_START) & names_too).arg_true())
+    frame = frame.with_columns(column for column, _ in guarded)
+    frame.columns = list(distinct_names(names.to_list())) if n_names else frame.columns
+    return frame, n_names + sum(count for _, count in guarded)
+
+
+def _guarded(text: pl.Series, rows: pl.Series) -> tuple[pl.Series, int]:
+    if len(rows):
+        rows = rows.filter(written_numbers(text.gather(rows), None).is_null())
+    if not len(rows):
+        return text, 0
+    return text.clone().scatter(rows, "'" + text.gather(rows)), len(rows)
+
+
+def flattened(frame: pl.DataFrame) -> pl.DataFrame:
+    """Text in place of every type that has no cell of its own in CSV or Excel."""
+    return frame.with_columns(
+        text for column in frame if (text := _flattened_column(column)) is not column
+    )
+
+
+def without_objects(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.with_columns(
+        _each(column, cell_text) for column in frame if column.dtype == pl.Object
+    )
+
+
+def _flattened_column(column: pl.Series) -> pl.Series:
+    dtype = column.dtype
+    if dtype.is_nested():
+        return _each(column, lambda cell: json.dumps(cell, ensure_ascii=False, default=str))
+    if isinstance(dtype, pl.Binary):
+        return column.bin.encode("hex")
+    if isinstance(dtype, pl.Object | pl.BaseExtension):
+        return _each(column, cell_text)
+    if isinstance(dtype, pl.Duration):
+        return column.dt.to_string()
+    return column.cast(pl.String) if isinstance(dtype, pl.Categorical | pl.Enum) else column
+
+
+def _each(column: pl.Series, as_text: Callable[[object], str]) -> pl.Series:
+    cells = [None if cell is None else as_text(cell) for cell in column.to_list()]
+    return pl.Series(column.name, cells, dtype=pl.String)
+
+
+def decimal_marks(table: Table) -> dict[str, str | None]:
+    """The columns that were read as text from CSV or Excel, each with its decimal mark."""
+    spellings = table.spellings if table.style else {}
+    return {name: spellings[name].decimal for name in table.names if name in spellings}
+
+
+def with_numbers(frame: pl.LazyFrame, marks: dict[str, str | None]) -> pl.LazyFrame:
+    """Turn into numbers those of the marked columns that hold nothing else, but for NA."""
+    return as_numbers(frame, number_types(frame, marks))
+
+
+def number_types(frame: pl.LazyFrame, marks: dict[str, str | None]) -> NumberTypes:
+    cells = _without_blanks(frame, marks)
+    checks = (
+        pl.struct(
+            is_empty=cell.count() == 0,
+            are_whole=cell.str.contains(f"^{_WHOLE}$").all(),
+            are_numbers=cell.str.contains(number_pattern(marks[name])).all() & ~_are_codes(cell),
+            are_text=pl.lit(True),
+        ).alias(name)
+        for name, cell in cells.items()
+    )
+    found = frame.select(checks).collect(engine="streaming").row(0, named=True) if cells else {}
+    return {name: NARROW_TO_WIDE[[*holds.values()].index(True)] for name, holds in found.items()}
+
+
+def _are_codes(cell: pl.Expr) -> pl.Expr:
+    """Whether two spellings that are equal as numbers, like 1.1 and 1.10, are both common."""
+    start = cell.head(_GLANCE)
+    counted = start.filter(start.str.contains("[.,]")).alias("cell").value_counts()
+    is_common = counted.struct.field("count") >= pl.max_horizontal(_FEWEST, start.len() // 100)
+    common = counted.struct.field("cell").filter(is_common)
+    return common.str.strip_chars_end("0").n_unique() < common.len()
+
+
+def as_numbers(frame: pl.LazyFrame, types: NumberTypes) -> pl.LazyFrame:
+    return frame.with_columns(
+        cell.str.replace(",", ".", literal=True).cast(types[name])
+        for name, cell in _without_blanks(frame, types).items()
+        if types[name].is_numeric()
+    )
+
+
+def _without_blanks(frame: pl.LazyFrame, wanted: Container[str]) -> dict[str, pl.Expr]:
+    names = enumerate(frame.collect_schema().names())
+    return {name: pl.nth(j).replace(["", "NA"], None) for j, name in names if name in wanted}

@@ -1,0 +1,95 @@
+"""One writer for each output format. Each is a context manager that yields `write(table)`."""
+
+from __future__ import annotations
+
+import io
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import polars as pl
+
+from oddrows.io.write import exporting
+from oddrows.table.table import Table, TextStyle
+
+#: Writes one batch, and gives the number of its cells that were guarded as formulas.
+Write = Callable[[Table], int]
+
+_CELLS_AT_ONCE = 1_000_000
+_MOST_HELD_BYTES = 32_000_000
+_GZIP = 16 + zlib.MAX_WBITS
+
+
+@contextmanager
+def delimited(path: Path | None, separator: str | None = None) -> Iterator[Write]:
+    """To standard output if there is no path. `separator` overrides the input's."""
+    is_first = True
+    # Unlike a GzipFile, this has no buffer to complain about after a failed write.
+    packer = zlib.compressobj(3, wbits=_GZIP) if path and path.suffix.lower() == ".gz" else None
+
+    def write(table: Table) -> int:
+        nonlocal is_first
+        style = table.style or TextStyle()
+        keeps_style = path is None or style.separator == ";"
+        frame, n_guarded = exporting.guard_formulas(exporting.flattened(table.frame), is_first)
+        # Polars would write an empty string as a pair of quotes.
+        own = [c for c in frame if c.dtype == pl.String and c.name not in table.spellings]
+        frame = frame.with_columns(column.set(column == "", None) for column in own)
+        for part in frame.iter_slices(1 + _CELLS_AT_ONCE // frame.width) if len(frame) else [frame]:
+            text = io.BytesIO()
+            part.write_csv(
+                text,
+                include_header=is_first,
+                include_bom=is_first and style.needs_bom and path is not None,
+                separator=separator or (style.separator if keeps_style else ","),
+                decimal_comma=style.decimal == ",",
+            )
+            stream.write(packer.compress(text.getbuffer()) if packer else text.getbuffer())
+            is_first = False
+        return n_guarded
+
+    with path.open("wb") if path else nullcontext(sys.stdout.buffer) as stream:
+        yield write
+        if packer:
+            stream.write(packer.flush())
+        stream.flush()
+
+
+@contextmanager
+def typed(path: Path, sink: Callable[[pl.LazyFrame, Any], object]) -> Iterator[Write]:
+    """A column's type is known only after the last batch, so earlier ones wait: many, on disk."""
+    waiting: list[pl.LazyFrame] = []
+    held: list[pl.DataFrame] = []
+    marks: dict[str, str | None] = {}
+
+    def write(table: Table) -> int:
+        if sum(frame.estimated_size() for frame in held) > _MOST_HELD_BYTES:
+            while held:
+                spooled = Path(folder, str(len(waiting)))
+                held.pop(0).write_ipc(spooled, compression="lz4")
+                waiting.append(pl.scan_ipc(spooled, glob=False))
+        held.append(exporting.without_objects(table.frame))
+        marks.update(exporting.decimal_marks(table))
+        return 0
+
+    with TemporaryDirectory(prefix=".oddrows-", dir=path.parent) as folder:
+        yield write
+        waiting += [frame.lazy() for frame in held]
+        rows = pl.concat(waiting, how="diagonal_relaxed") if waiting else pl.LazyFrame()
+        with path.open("wb") as stream:
+            sink(exporting.with_numbers(rows, marks), stream)
+
+
+def parquet(path: Path) -> AbstractContextManager[Write]:
+    return typed(path, pl.LazyFrame.sink_parquet)
+
+
+def json_lines(path: Path) -> AbstractContextManager[Write]:
+    def sink(rows: pl.LazyFrame, stream: Any) -> None:
+        rows.with_columns(pl.col(pl.Binary).bin.encode("hex")).sink_ndjson(stream)
+
+    return typed(path, sink)

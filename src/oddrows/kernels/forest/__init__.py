@@ -1,0 +1,1 @@
+"""Loops over trees and the leaves that rows share."""

@@ -1,0 +1,1 @@
+"""From a table to a matrix: column kinds, the encoder, labels and imputation."""

@@ -1,0 +1,131 @@
+"""One column of a Polars frame, read as numbers, dates or categories."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from oddrows.arrays import Bools, Floats
+from oddrows.errors import CellTypeError
+from oddrows.parsing import dates, numbers
+from oddrows.parsing.spelling import MISSING_VALUE, Spelling
+from oddrows.preprocess.columns import Column, Kind
+
+_HOUR = 3_600_000_000
+# Up to here, Python is quicker than the fixed cost of a Polars query.
+_FEW_CELLS = 200
+
+
+class Cells(NamedTuple):
+    #: NaN where a cell is missing or stray.
+    values: Floats
+    #: None if no cell is stray.
+    stray: Bools | None = None
+
+
+def read_column(series: pl.Series, column: Column, spelling: Spelling) -> Cells:
+    if not is_flat(series):
+        raise CellTypeError(f"Column {series.name!r} holds lists or objects, not a {column.kind}.")
+    if column.is_categorical:
+        return read_categories(series, column)
+    if column.kind == Kind.DATE:
+        return read_dates(series, spelling)
+    return read_numbers(series, spelling)
+
+
+def is_flat(series: pl.Series) -> bool:
+    dtype = series.dtype
+    return not (dtype.is_nested() or isinstance(dtype, pl.Object | pl.Binary | pl.BaseExtension))
+
+
+def is_date(series: pl.Series) -> bool:
+    return isinstance(series.dtype, pl.Date | pl.Datetime)
+
+
+def is_quantity(series: pl.Series) -> bool:
+    return series.dtype.is_numeric() or isinstance(series.dtype, pl.Duration | pl.Time)
+
+
+def read_numbers(series: pl.Series, spelling: Spelling) -> Cells:
+    stray = None
+    if isinstance(series.dtype, pl.Duration | pl.Time):
+        values = _floats(series.cast(pl.Duration("us")).to_physical()) / _HOUR
+    elif series.dtype.is_numeric() or series.dtype == pl.Boolean:
+        values = _floats(series)
+    else:
+        text, decimal, unit = as_text(series), spelling.decimal, spelling.unit
+        if unit:
+            text = text.str.strip_chars().str.strip_suffix(unit).str.strip_chars()
+        plain = numbers.plain_numbers(text, decimal)
+        written = partial(numbers.written_numbers, decimal=decimal, unit=unit)
+        values, stray = _complete(text, plain, written, spelling)
+    infinite = np.isinf(values)
+    if not infinite.any():
+        return Cells(values, stray)
+    return Cells(
+        np.where(infinite, np.nan, values), infinite if stray is None else infinite | stray
+    )
+
+
+def read_dates(series: pl.Series, spelling: Spelling) -> Cells:
+    if is_date(series):
+        zone = getattr(series.dtype, "time_zone", None)
+        moments = series.cast(pl.Datetime("us", zone), strict=False).to_physical()
+        return Cells(_floats(moments) / dates.DAY)
+    text = as_text(series)
+    plain = dates.plain_dates(text)
+    written = partial(
+        dates.written_dates, day_first=spelling.day_first, pivot_year=spelling.pivot_year
+    )
+    values, stray = _complete(text, plain, written, spelling)
+    return Cells(values / dates.DAY, stray)
+
+
+def read_categories(series: pl.Series, column: Column) -> Cells:
+    text = as_text(series)
+    if len(text) <= _FEW_CELLS:
+        return Cells(np.array([column.code(cell or "") for cell in text.to_list()], np.float64))
+    distinct = text.drop_nulls().unique()
+    codes = pl.Series([column.code(cell) for cell in distinct.to_list()], dtype=pl.Float64)
+    return Cells(_floats(text.replace_strict(distinct, codes, default=None)))
+
+
+def as_text(series: pl.Series) -> pl.Series:
+    if series.dtype.is_float():
+        return series.cast(pl.String).str.strip_suffix(".0")
+    if series.dtype == pl.Duration:
+        return series.dt.to_string()
+    return series.cast(pl.String)
+
+
+def as_words(text: pl.Series) -> pl.Series:
+    return text.str.strip_chars().str.to_lowercase()
+
+
+def _floats(series: pl.Series) -> Floats:
+    return series.cast(pl.Float64).to_numpy()
+
+
+def _complete(
+    text: pl.Series,
+    plain: pl.Series,
+    read_rest: Callable[[pl.Series], pl.Series],
+    spelling: Spelling,
+) -> Cells:
+    """Give the cells that the quick pass could not read to a slower one. What is left is stray."""
+    values = _floats(plain)
+    if plain.null_count() == text.null_count():
+        return Cells(values)
+    rows = (plain.is_null() & text.is_not_null()).arg_true()
+    rows = rows.filter(~as_words(text.gather(rows)).is_in([*MISSING_VALUE, *spelling.placeholders]))
+    if rows.is_empty():
+        return Cells(values)
+    values, places = values.copy(), rows.to_numpy()
+    values[places] = _floats(read_rest(text.gather(rows)))
+    stray = np.zeros(len(values), dtype=bool)
+    stray[places] = np.isnan(values[places])
+    return Cells(values, stray if stray.any() else None)

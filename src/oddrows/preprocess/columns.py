@@ -1,0 +1,138 @@
+"""What a scored column is, and how its encoded values read to a person."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import StrEnum
+from functools import cached_property
+from typing import Literal
+
+from oddrows.parsing.spelling import MISSING, TRUTH, Spelling, category_key, cell_text, tidy
+from oddrows.preprocess.future import Future
+
+#: The code of a category that no training row had.
+UNSEEN = -1.0
+
+#: How a number is shown: as it is, 0.07 as 7%, or 1.5 hours as 1:30 or 1:30:00.
+Notation = Literal["plain", "percent", "h:mm", "h:mm:ss"]
+
+_EPOCH = datetime(1970, 1, 1)
+_DIGITS = 6
+_MOST_DIGITS = 15
+_MOST_HOURS = 240
+_TRUTH_OR_BIT = TRUTH | {"1": True, "0": False}
+
+
+class Kind(StrEnum):
+    NUMBER = "number"
+    DATE = "date"  # encoded as days since 1970
+    BOOLEAN = "boolean"  # encoded like a category
+    CATEGORY = "category"  # encoded as the position in `Column.categories`
+
+    @property
+    def plural(self) -> str:
+        return "categories" if self == Kind.CATEGORY else f"{self}s"
+
+
+@dataclass(frozen=True)
+class Column:
+    """A scored column."""
+
+    name: str
+    kind: Kind
+    #: For categories and booleans: the spellings, commonest first, and their training counts.
+    categories: tuple[str, ...] = ()
+    counts: tuple[int, ...] = ()
+    #: How the training text was read, which holds for new text that does not settle it.
+    spelling: Spelling = Spelling()  # noqa: RUF009
+    #: Significant digits enough to tell its values apart, as in 1700000003.5.
+    digits: int = _DIGITS
+    #: For dates: those that count as missing in new rows.
+    future: Future | None = None
+    notation: Notation = "plain"
+
+    @cached_property
+    def is_categorical(self) -> bool:
+        return self.kind in (Kind.CATEGORY, Kind.BOOLEAN)
+
+    def code(self, text: str) -> float:
+        """A category's code, in any spelling; NaN if the cell is missing, or else `UNSEEN`."""
+        if (code := self._codes.get(self._key(text))) is not None:
+            return code
+        if text.strip().lower() in MISSING:
+            return math.nan
+        return self._codes_in_any_case.get(tidy(text).casefold(), UNSEEN)
+
+    def _key(self, text: str) -> str | bool:
+        key = category_key(text)
+        return _TRUTH_OR_BIT.get(key.lower(), key) if self.kind == Kind.BOOLEAN else key
+
+    @cached_property
+    def _codes(self) -> dict[str | bool, float]:
+        return {self._key(name): float(code) for code, name in enumerate(self.categories)}
+
+    @cached_property
+    def _codes_in_any_case(self) -> dict[str, float]:
+        codes = {name.casefold(): float(code) for code, name in enumerate(self.categories)}
+        return codes if len(codes) == len(self.categories) else {}
+
+    def decode(self, value: float) -> object:
+        """An encoded value as a float, datetime, bool or str; None if missing or unseen."""
+        if not math.isfinite(value):
+            return None
+        if self.kind == Kind.NUMBER:
+            return float(value)
+        if self.kind == Kind.DATE:
+            return _moment(value)
+        if not 0 <= value < len(self.categories):
+            return None
+        name = self.categories[int(value)]
+        return self._key(name) if self.kind == Kind.BOOLEAN else name
+
+    def format(self, value: float) -> str:
+        """An encoded value as short text, in the user's units."""
+        if self.kind is not Kind.NUMBER or not math.isfinite(value):
+            return self._format_other(value)
+        if self.notation.startswith("h:"):
+            return _clock(value).removesuffix(":00" if self.notation == "h:mm" else "")
+        value, sign = (100 * value, "%") if self.notation == "percent" else (value, "")
+        whole_digits = len(f"{abs(value):.0f}")
+        digits = max(self.digits, whole_digits) if whole_digits <= _MOST_DIGITS else self.digits
+        return f"{value + 0.0:.{digits}g}{sign}"
+
+    def _format_other(self, value: float) -> str:
+        decoded = self.decode(value)
+        if decoded is None:
+            return "an unseen category" if self.is_categorical and value == UNSEEN else "missing"
+        if self.is_categorical:
+            return self.categories[int(value)]
+        return cell_text(decoded).removesuffix("000")
+
+
+def digits_to_tell_apart(size: float, spread: float) -> int:
+    """Significant digits that show differences of a hundredth of `spread` in numbers of `size`."""
+    if not 0 < spread < size < math.inf:
+        return _DIGITS
+    needed = math.ceil(math.log10(size) - math.log10(spread)) + 3
+    return min(max(needed, _DIGITS), _MOST_DIGITS)
+
+
+def days_since_1970(moment: datetime) -> float:
+    return (moment - _EPOCH) / timedelta(days=1)
+
+
+def _clock(hours: float) -> str:
+    if abs(hours) >= _MOST_HOURS:
+        return f"{hours / 24:g} days"
+    places = 3 if abs(hours) * 3600 >= 1 else 6
+    seconds, fraction = divmod(round(abs(hours) * 3600 * 10**places), 10**places)
+    whole = f"{'-' if hours < 0 else ''}{seconds // 3600}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+    return whole + f".{fraction:0{places}}".rstrip("0").rstrip(".")
+
+
+def _moment(days: float) -> datetime:
+    """To the millisecond, since a float of days does not hold microseconds exactly."""
+    first, last = (datetime.min - _EPOCH).days, (datetime.max - _EPOCH).days
+    return _EPOCH + timedelta(milliseconds=round(min(max(days, first), last) * 86_400_000))

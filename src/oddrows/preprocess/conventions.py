@@ -1,0 +1,149 @@
+"""Settling how text spells its numbers and dates, from the cells that can be read only one way."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import polars as pl
+
+from oddrows.arrays import Ints
+from oddrows.errors import InputError
+from oddrows.parsing import dates, numbers
+from oddrows.parsing.spelling import Spelling, is_slip
+from oddrows.table.options import ReadOptions
+from oddrows.table.table import Table
+from oddrows.text import quoted
+
+_SAMPLE = 1_000
+_SAMPLED_CELLS = 50_000
+_FEWEST_SAMPLED = 30
+
+
+class _Signs(NamedTuple):
+    """How many of a column's cells show each thing."""
+
+    points: int
+    commas: int
+    unclear_points: int
+    unclear_commas: int
+
+    @property
+    def decimal(self) -> str | None:
+        if is_slip(self.points + self.commas, self.unclear_points + self.unclear_commas):
+            return None
+        return "," if self.commas > self.points else "."
+
+
+def sample_of(series: pl.Series) -> pl.Series:
+    """Cells from all along a column."""
+    present = series.drop_nulls()
+    return present if len(present) <= _SAMPLE else present.sample(_SAMPLE, seed=0)
+
+
+def column_spelling(text: pl.Series) -> Spelling:
+    """For a frame's column, which no file has settled."""
+    frame = text.to_frame()
+    return _date_orders(frame, None)[text.name]._replace(decimal=_signs(frame)[text.name].decimal)
+
+
+def with_spellings(table: Table, options: ReadOptions, earlier: Table | None) -> Table:
+    """Settle each text column of a file. Whatever an `earlier` batch settled stands."""
+    spellings = (
+        _date_orders(table.cells, options.day_first) if earlier is None else dict(earlier.spellings)
+    )
+    if open_names := [name for name, spelling in spellings.items() if not spelling.decimal]:
+        marks = _decimal_marks(table, open_names, options.decimal)
+        spellings |= {name: spellings[name]._replace(decimal=marks[name]) for name in open_names}
+    if not table.style:
+        # Numbers turn into text in a batch where their column holds a word.
+        spellings = dict.fromkeys(table.names, Spelling(".")) | spellings
+        return replace(table, spellings=spellings)
+    decimal = earlier.style.decimal if earlier is not None and earlier.style else None
+    decimal = decimal or _usual_mark({s.decimal for s in spellings.values()}, table.style.separator)
+    style = table.style._replace(decimal=decimal or ("," if table.style.separator == ";" else "."))
+    return replace(table, spellings=spellings, style=style)
+
+
+def _date_orders(frame: pl.DataFrame, day_first: bool | None) -> dict[str, Spelling]:
+    text = frame.select(pl.col(pl.String))
+    orders = {}
+    if day_first is None:
+        (counts,) = _count_matches(_sampled_rows(text), [dates.EITHER_ORDER]).T
+        orders = {c.name: dates.find_day_first(c) for c, n in zip(text, counts, strict=True) if n}
+        shown = set(orders.values()) - {None}
+        day_first = shown.pop() if len(shown) == 1 else None
+    usual = Spelling(day_first=day_first)
+    return {name: Spelling(day_first=orders.get(name)).otherwise(usual) for name in text.columns}
+
+
+def _decimal_marks(table: Table, names: list[str], given: str | None) -> dict[str, str | None]:
+    """Each column's own mark, or else that of the file. None while no cell has needed one."""
+    if given:
+        return dict.fromkeys(names, given)
+    text = table.cells[:, names].cast(pl.String)
+    separator = table.style.separator if table.style else ","
+    signs = _signs(text)
+    if not table.style or table.style.from_workbook:
+        # Real numbers were written out with a point, however many decimals they have.
+        signs = {n: s._replace(points=s.points + s.unclear_points) for n, s in signs.items()}
+    usual = _usual_mark({found.decimal for found in signs.values()}, separator)
+    if not usual and separator != ",":
+        signs = {column.name: _all_signs(column) for column in text}
+        usual = _usual_mark({found.decimal for found in signs.values()}, separator)
+        if not usual:
+            _refuse_unclear(text, signs, separator)
+    if separator == "," or any(found.unclear_points for found in signs.values()):
+        usual = usual or "."
+    return {name: found.decimal or usual for name, found in signs.items()}
+
+
+def _usual_mark(marks: set[str | None], separator: str) -> str | None:
+    return next((mark for mark in (",." if separator == ";" else ".,") if mark in marks), None)
+
+
+def _refuse_unclear(text: pl.DataFrame, signs: dict[str, _Signs], separator: str) -> None:
+    for name, found in signs.items():
+        if found.unclear_commas or (separator == ";" and found.unclear_points):
+            example = text[name].filter(text[name].str.contains(numbers.unclear_pattern(".,")))[0]
+            raise InputError(
+                f"in column {name!r}, {quoted(example)} could have decimals or thousands. "
+                "Say which mark is the decimal one, with --decimal '.' or --decimal ','."
+            )
+
+
+def _sampled_rows(text: pl.DataFrame) -> pl.DataFrame:
+    size = max(_FEWEST_SAMPLED, min(_SAMPLE, _SAMPLED_CELLS // max(text.width, 1)))
+    return text if len(text) <= size else text.sample(size, seed=0)
+
+
+def _signs(text: pl.DataFrame) -> dict[str, _Signs]:
+    """From a sample, but from the whole of any column that the sample leaves in doubt."""
+    sample = _sampled_rows(text)
+    signs = _count_signs(sample)
+    for name, found in signs.items() if len(sample) < len(text) else ():
+        is_sparse = text[name].count() < len(text) / 10
+        if not found.decimal and (found.unclear_points or found.unclear_commas or is_sparse):
+            signs[name] = _all_signs(text[name])
+    return signs
+
+
+def _all_signs(text: pl.Series) -> _Signs:
+    marked = text.filter(text.str.contains_any([".", ","]))
+    return _count_signs(marked.to_frame())[text.name] if len(marked) else _Signs(0, 0, 0, 0)
+
+
+def _count_signs(text: pl.DataFrame) -> dict[str, _Signs]:
+    patterns = [*map(numbers.decimal_pattern, ".,"), *map(numbers.unclear_pattern, ".,")]
+    counts = _count_matches(text, patterns)
+    counts[:, :2] -= counts[:, 2:]
+    return {name: _Signs(*row) for name, row in zip(text.columns, counts.tolist(), strict=True)}
+
+
+def _count_matches(text: pl.DataFrame, patterns: list[str]) -> Ints:
+    """Columns x patterns. As one long column, so that each pattern is compiled only once."""
+    cells = pl.concat([pl.Series(dtype=pl.String), *text], rechunk=True).str.strip_chars()
+    found = cells.to_frame().select(
+        pl.first().str.contains(pattern).fill_null(False).alias(pattern) for pattern in patterns
+    )
+    return found.to_numpy().reshape(text.width, len(text), len(patterns)).sum(axis=1)

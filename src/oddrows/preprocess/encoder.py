@@ -1,0 +1,317 @@
+"""From a table to the one matrix that every detector reads."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import dropwhile, groupby
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from oddrows.arrays import Bools, Floats
+from oddrows.errors import InputError, did_you_mean
+from oddrows.parsing.spelling import Spelling
+from oddrows.preprocess import saved_encoder
+from oddrows.preprocess.columns import Column, Kind, digits_to_tell_apart
+from oddrows.preprocess.future import YEARS_AHEAD, Future, blank_future_dates
+from oddrows.preprocess.identifiers import FREE_TEXT, IDENTIFIER, is_index, may_name_things
+from oddrows.table.table import Table
+from oddrows.text import counted, listed, quoted
+
+if TYPE_CHECKING:
+    from oddrows.preprocess.cells import Cells
+
+_NOT_CHOSEN, _IGNORED, _EMPTY, _CONSTANT = "not chosen", "ignored", "empty", "constant"
+_RESULT_NAME = re.compile(
+    r"(outlier_score|is_outlier|reason|suggested_label|label_score|cell_score)(_\d+)?"
+)
+_GLANCE = 64
+_ROWS_IN_CACHE = 4_096
+
+
+class Encoded(NamedTuple):
+    #: C-ordered, one column for each scored column, NaN where a cell is missing or stray.
+    #: May be the user's own array: never write to it.
+    values: Floats
+    #: Which cells held a stray word or an infinity; None if none did.
+    stray: Bools | None
+
+    def select(self, columns: list[int]) -> Encoded:
+        if columns == list(range(self.values.shape[1])):
+            return self
+        stray = None if self.stray is None else self.stray.take(columns, axis=1)
+        has_stray = stray is not None and stray.any()
+        return Encoded(self.values.take(columns, axis=1), stray if has_stray else None)
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """The columns that are scored and how each is read, settled once at fit."""
+
+    columns: tuple[Column, ...]
+    #: Name to reason, for each column that is carried along but not scored.
+    left_out: dict[str, str]
+    #: All the training table's columns, and whether they had real names.
+    names: tuple[str, ...]
+    has_names: bool
+
+    @classmethod
+    def fit(
+        cls,
+        table: Table,
+        kinds: Collection[Kind] = tuple(Kind),
+        columns: Sequence[str | int] | None = None,
+        ignore: Sequence[str | int] | None = None,
+        keep_constant: bool = False,
+    ) -> tuple[Encoder, Encoded]:
+        """Settle the column types, and encode the training table in the same pass.
+
+        `keep_constant` keeps every column that can be read, as a model fitted elsewhere needs.
+        """
+        insist = keep_constant or columns is not None
+        reasons = ({} if insist else _earlier_results(table)) | _unwanted(table, columns, ignore)
+        wanted = [j for j, name in enumerate(table.names) if name not in reasons]
+        found, encoded, unreadable = _read_training(table, wanted, insist)
+        reasons |= unreadable
+        if not insist and _starts_with_index(table, found, encoded):
+            reasons[table.names[0]] = IDENTIFIER
+        for name, reason in _unvarying(found, encoded).items():
+            if not keep_constant and (reason == _EMPTY or not insist):
+                reasons[name] = reason
+        for column in found:
+            if column.kind not in kinds:
+                reasons.setdefault(column.name, f"this method cannot use {column.kind.plural}")
+
+        left_out = {name: reasons[name] for name in table.names if name in reasons}
+        for name, reason in left_out.items():
+            if columns is not None and reason not in (_NOT_CHOSEN, _IGNORED):
+                raise InputError(f"Column {name!r} cannot be scored ({reason}). Choose others.")
+        kept = [j for j, column in enumerate(found) if column.name not in left_out]
+        if not kept:
+            raise _nothing_to_score(table, left_out)
+        encoded = encoded.select(kept)
+        scored = _with_digits([found[j] for j in kept], encoded.values)
+        return cls(
+            _with_futures(scored, encoded.values), left_out, table.names, table.has_names
+        ), encoded
+
+    def encode(self, table: Table) -> Encoded:
+        """Encode new rows. Columns are matched by name where both tables have names."""
+        positions = self._positions_in(table)
+        if table.is_array and self._is_numeric:
+            return _from_array(table, positions)
+        from oddrows.preprocess.cells import read_column
+
+        read = []
+        for column, position in zip(self.columns, positions, strict=True):
+            spelling = table.spellings.get(table.names[position], Spelling())
+            series = table.series(position)
+            read.append(read_column(series, column, spelling.otherwise(column.spelling)))
+        encoded = _side_by_side(read, len(table))
+        blank_future_dates(encoded.values, self._futures)
+        return encoded
+
+    @cached_property
+    def _futures(self) -> dict[int, Future]:
+        return {j: column.future for j, column in enumerate(self.columns) if column.future}
+
+    @cached_property
+    def _is_numeric(self) -> bool:
+        return all(column.kind == Kind.NUMBER for column in self.columns)
+
+    @cached_property
+    def _training_positions(self) -> list[int]:
+        return [j for j, name in enumerate(self.names) if name not in self.left_out]
+
+    def _positions_in(self, table: Table) -> list[int]:
+        if table.names == self.names or not (table.has_names and self.has_names):
+            if len(table.names) != len(self.names):
+                raise InputError(
+                    f"The table has {counted(len(table.names), 'column')}, and the model was "
+                    f"fitted on {len(self.names):,}. Without names, they are matched by position."
+                )
+            return self._training_positions
+        positions: dict[int, str] = {}
+        absent = []
+        for column in self.columns:
+            position = table.position(column.name)
+            stands_for_another = position is not None and (
+                table.names[position] != column.name and table.names[position] in self.names
+            )
+            if position is None or stands_for_another or position in positions:
+                absent.append(column.name)
+            else:
+                positions[position] = column.name
+        if absent:
+            unused = [name for name in table.names if name not in self.names]
+            hint = did_you_mean(absent[0], unused) if unused else ""
+            raise InputError(
+                f"The table lacks {counted(len(absent), 'column')} that the model scores: "
+                f"{listed([repr(name) for name in absent])}. "
+                + (hint if hint.endswith("?") else "Add what is missing, or fit without it.")
+            )
+        return list(positions)
+
+    @property
+    def name_column(self) -> str | None:
+        """The column by which people would name a row: an identifier, or else free text."""
+        for wanted in (IDENTIFIER, FREE_TEXT):
+            for name, reason in self.left_out.items():
+                if reason == wanted:
+                    return name
+        return None
+
+    def describe(self) -> list[str]:
+        """Sentences on which columns are scored and how, and which are left out and why."""
+        used = {kind: [c.name for c in self.columns if c.kind == kind] for kind in Kind}
+        remarks = {Kind.DATE: f" New rows may be up to {YEARS_AHEAD} years later."}
+        placeholders = [
+            f"{quoted(word)} in {column.name}"
+            for column in self.columns
+            for word in column.spelling.placeholders
+        ]
+        return [
+            *(
+                f"Scored as {kind.plural}: {listed(names)}.{remarks.get(kind, '')}"
+                for kind, names in used.items()
+                if names
+            ),
+            *([f"Counted as missing: {listed(placeholders)}."] if placeholders else []),
+            *_describe_left_out(self.left_out),
+        ]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "columns": [saved_encoder.column_to_json(column) for column in self.columns],
+            "left_out": dict(self.left_out),
+            "names": list(self.names),
+            "has_names": self.has_names,
+        }
+
+    @classmethod
+    def from_json(cls, saved: Any) -> Encoder:
+        """Rebuild an encoder from untrusted JSON, or raise `InputError`."""
+        return cls(*saved_encoder.checked_fields(saved))
+
+
+def _unwanted(
+    table: Table, columns: Sequence[str | int] | None, ignore: Sequence[str | int] | None
+) -> dict[str, str]:
+    chosen = set(table.names if columns is None else map(table.find, columns))
+    ignored = () if ignore is None else map(table.find, ignore)
+    others = (name for name in table.names if name not in chosen)
+    return dict.fromkeys(others, _NOT_CHOSEN) | dict.fromkeys(ignored, _IGNORED)
+
+
+def _earlier_results(table: Table) -> dict[str, str]:
+    """The columns that a scan added. A `reason` of the user's own stands before them."""
+    reasons: dict[str, str] = {}
+    for is_result, run in groupby(table.names, lambda name: bool(_RESULT_NAME.fullmatch(name))):
+        names = list(dropwhile(lambda name: not name.startswith("outlier_score"), run))
+        if is_result and any(name.startswith("is_outlier") for name in names):
+            reasons |= dict.fromkeys(names, "an earlier result")
+    return reasons
+
+
+def _starts_with_index(table: Table, found: list[Column], encoded: Encoded) -> bool:
+    if not (table.has_names and found and found[0].name == table.names[0]):
+        return False
+    return found[0].kind == Kind.NUMBER and is_index(table.names, encoded.values[:, 0])
+
+
+def _read_training(
+    table: Table, wanted: list[int], insist: bool
+) -> tuple[list[Column], Encoded, dict[str, str]]:
+    """The readable columns and their cells, and why each of the others is left out."""
+    if table.is_array and not (
+        table.has_names and any(may_name_things(table.names[j], table.cells[:, j]) for j in wanted)
+    ):
+        return [Column(table.names[j], Kind.NUMBER) for j in wanted], _from_array(table, wanted), {}
+    from oddrows.preprocess.inference import infer_column
+
+    columns, read, reasons = [], [], {}
+    for position in wanted:
+        name = table.names[position]
+        found = infer_column(table.series(position), table.spellings.get(name), insist)
+        if isinstance(found, str):
+            reasons[name] = found
+        else:
+            columns.append(found[0])
+            read.append(found[1])
+    return columns, _side_by_side(read, len(table)), reasons
+
+
+def _from_array(table: Table, positions: list[int]) -> Encoded:
+    is_whole_table = positions == list(range(len(table.names)))
+    cells = table.cells if is_whole_table else table.cells.take(positions, axis=1)
+    values = np.ascontiguousarray(cells, dtype=np.float64)
+    infinite = np.isinf(values)
+    if not infinite.any():
+        return Encoded(values, None)
+    return Encoded(np.where(infinite, np.nan, values), infinite)
+
+
+def _side_by_side(read: list[Cells], n_rows: int) -> Encoded:
+    values = np.empty((n_rows, len(read)))
+    for start in range(0, n_rows if read else 0, _ROWS_IN_CACHE):
+        block = slice(start, start + _ROWS_IN_CACHE)
+        values[block] = np.array([cells.values[block] for cells in read]).T
+    with_stray = {j: cells.stray for j, cells in enumerate(read) if cells.stray is not None}
+    if not with_stray:
+        return Encoded(values, None)
+    stray = np.zeros(values.shape, dtype=bool)
+    stray[:, list(with_stray)] = np.column_stack(list(with_stray.values()))
+    return Encoded(values, stray)
+
+
+def _extremes(values: Floats) -> tuple[Floats, Floats]:
+    """Each column's least and greatest value; NaN if it has none."""
+    return np.fmin.reduce(values, initial=np.nan), np.fmax.reduce(values, initial=np.nan)
+
+
+def _unvarying(columns: list[Column], encoded: Encoded) -> dict[str, str]:
+    """The empty and constant columns. One that varies only by stray cells is kept, to flag them."""
+    low, high = _extremes(encoded.values[:_GLANCE])
+    doubtful = np.flatnonzero(~(low < high))
+    reasons = {}
+    for j, least, most in zip(doubtful, *_extremes(encoded.values[:, doubtful]), strict=True):
+        if np.isnan(least):
+            reasons[columns[j].name] = _EMPTY
+        elif least == most and (encoded.stray is None or not encoded.stray[:, j].any()):
+            reasons[columns[j].name] = _CONSTANT
+    return reasons
+
+
+def _with_digits(columns: list[Column], values: Floats) -> tuple[Column, ...]:
+    sample = np.sort(values[:: 1 + len(values) // _GLANCE], axis=0)
+    counts = np.count_nonzero(sample == sample, axis=0)
+    quartiles = np.take_along_axis(sample, np.array([counts // 4, counts * 3 // 4]), axis=0)
+    digits = [digits_to_tell_apart(abs(high), high - low) for low, high in quartiles.T.tolist()]
+    return tuple(
+        column if needed == column.digits else replace(column, digits=needed)
+        for column, needed in zip(columns, digits, strict=True)
+    )
+
+
+def _with_futures(columns: tuple[Column, ...], values: Floats) -> tuple[Column, ...]:
+    return tuple(
+        replace(column, future=Future.following(days)) if column.kind == Kind.DATE else column
+        for column, days in zip(columns, values.T, strict=True)
+    )
+
+
+def _nothing_to_score(table: Table, left_out: dict[str, str]) -> InputError:
+    sentences = ["No column can be scored.", *_describe_left_out(left_out)]
+    if len(table.names) == 1 and table.style and not table.style.from_workbook:
+        sentences.append("If spaces separate the file's columns, give --separator space.")
+    return InputError(" ".join(sentences))
+
+
+def _describe_left_out(left_out: dict[str, str]) -> list[str]:
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in left_out.items():
+        by_reason.setdefault(reason, []).append(name)
+    return [f"Left out ({reason}): {listed(names)}." for reason, names in by_reason.items()]

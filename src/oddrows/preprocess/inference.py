@@ -1,0 +1,253 @@
+"""What a training column holds: numbers, dates, booleans, categories, or nothing to score."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+
+from oddrows.errors import TooLargeError
+from oddrows.parsing import dates, numbers
+from oddrows.parsing.spelling import (
+    MAY_BE_PLACEHOLDER,
+    MISSING,
+    PLAIN_PLACEHOLDER,
+    TRUTH,
+    UNIT,
+    Spelling,
+    category_key,
+    tidy,
+)
+from oddrows.preprocess import cells, conventions
+from oddrows.preprocess.cells import Cells
+from oddrows.preprocess.columns import Column, Kind, Notation
+from oddrows.preprocess.identifiers import (
+    FREE_TEXT,
+    IDENTIFIER,
+    are_whole,
+    is_code_name,
+    is_serial,
+    may_be_dates,
+)
+from oddrows.table.limits import MOST_CATEGORIES
+
+# Past this share of words, a few numbers are categories too, like 1, 2 and "3 or more".
+_MOST_STRAY = 0.05
+_FEW_VALUES = 12
+_LEAST_IN_UNIT = 0.75
+_GLANCE = 50
+_NOTATION_SIGNS: dict[Notation, re.Pattern[str]] = {
+    "h:mm:ss": re.compile(":..:"),
+    "h:mm": re.compile(":"),
+    "percent": re.compile("%"),
+}
+_DAY_FIRST = Spelling(day_first=True)
+_NUMBER_AND_UNIT = r"^\s*-?[\d.,]*\d\s?([a-zA-Z°µ][^\d\s]{1,6}|\b[a-zA-Z])\s*$"
+_REGION_CODE = re.compile(r"[A-Z]{2,5}")
+
+
+def infer_column(
+    series: pl.Series, spelling: Spelling | None, insist: bool
+) -> tuple[Column, Cells] | str:
+    """A column and its cells, or why it is left out. `insist` keeps identifiers and free text."""
+    name = series.name
+    if not cells.is_flat(series):
+        return "lists or objects"
+    if cells.is_date(series):
+        return Column(name, Kind.DATE), cells.read_dates(series, Spelling())
+    if cells.is_quantity(series) or series.null_count() == len(series):
+        read = cells.read_numbers(series, Spelling())
+        is_clock = isinstance(series.dtype, pl.Duration | pl.Time)
+        return _numbers(series, read, Spelling(), insist, "h:mm:ss" if is_clock else "plain")
+    if series.dtype != pl.String:
+        return _categories(series, insist)
+
+    spelling = spelling or conventions.column_spelling(series)
+    plain = numbers.plain_numbers(series, spelling.decimal)
+    if plain.null_count() == series.null_count():
+        return _numbers(series, cells.read_numbers(plain, spelling), spelling, insist, "plain")
+    sample = conventions.sample_of(series)
+    if _may_hold_values(sample):
+        as_numbers = spelling._replace(unit=_shared_unit(sample))
+        as_dates = Spelling(day_first=spelling.day_first is not False)
+        if tried := _most_read_as(cells.read_numbers, sample, as_numbers):
+            read = cells.read_numbers(series, tried)
+            if _are_values(read):
+                return _numbers(series, read, tried, insist, _notation(series))
+        elif tried := _most_read_as(cells.read_dates, sample, as_dates):
+            tried = tried._replace(day_first=spelling.day_first)
+            read = cells.read_dates(series, tried)
+            if _are_values(read):
+                return _dates(series, read, tried)
+    return _categories(series, insist)
+
+
+def _most_read_as(
+    read_as: Callable[[pl.Series, Spelling], Cells], sample: pl.Series, spelling: Spelling
+) -> Spelling | None:
+    """The spelling, with any placeholders, if most other cells can be read in this way."""
+    read = read_as(sample, spelling)
+    known = read.values[~np.isnan(read.values)]
+    if read.stray is not None and len(np.unique(known)) > _FEW_VALUES:
+        words = Counter(cells.as_words(sample.filter(read.stray)).to_list())
+        allowed = MAY_BE_PLACEHOLDER if _are_most(read) else PLAIN_PLACEHOLDER
+        many = (word for word, n in words.items() if not _are_few(n, len(sample) - n))
+        if common := list(filter(allowed.fullmatch, many)):
+            spelling = spelling._replace(placeholders=tuple(sorted(common)))
+            read = read_as(sample, spelling)
+    return spelling if _are_most(read) else None
+
+
+def _dates(series: pl.Series, read: Cells, spelling: Spelling) -> tuple[Column, Cells]:
+    if pivot_year := dates.find_pivot_year(series.name, read.values):
+        spelling = spelling._replace(pivot_year=pivot_year)
+        read = cells.read_dates(series, spelling)
+    return Column(series.name, Kind.DATE, spelling=spelling), read
+
+
+def _may_hold_values(sample: pl.Series) -> bool:
+    return bool(sample.str.contains(r"\d").any())
+
+
+def _shared_unit(sample: pl.Series) -> str:
+    """The unit or currency that most cells have, if not too many have another."""
+    cell = pl.first()
+    ending = cell.str.extract(_NUMBER_AND_UNIT)
+    found = sample.to_frame().select(pl.coalesce(numbers.currency_in(cell), ending).alias("unit"))
+    units = Counter(found["unit"].drop_nulls().to_list())
+    unit, count = units.most_common(1)[0] if units else ("", 0)
+    if count <= len(sample) / 2:
+        return ""
+    # Freely mixed currencies can still be read as bare amounts, but no other unit can.
+    if numbers.is_currency(unit):
+        return unit if _are_few(units.total() - count, count) else ""
+    return unit if UNIT.fullmatch(unit) and count >= _LEAST_IN_UNIT * units.total() else ""
+
+
+def _are_few(n_others: int, n_usual: int) -> bool:
+    return n_others <= max(2, n_usual**0.5, _MOST_STRAY * n_usual)
+
+
+def _are_most(read: Cells) -> bool:
+    n_stray = 0 if read.stray is None else np.count_nonzero(read.stray)
+    return bool(n_stray == 0 or np.count_nonzero(~np.isnan(read.values)) > n_stray)
+
+
+def _are_values(read: Cells) -> bool:
+    """Whether the cells that were not read are strays, and not the rest of some categories."""
+    known = read.values[~np.isnan(read.values)]
+    return _are_most(read) and (_has_few_strays(read) or len(np.unique(known)) > _FEW_VALUES)
+
+
+def _has_few_strays(read: Cells) -> bool:
+    n_stray = 0 if read.stray is None else int(read.stray.sum())
+    return _are_few(n_stray, int(np.count_nonzero(~np.isnan(read.values))))
+
+
+def _numbers(
+    series: pl.Series, read: Cells, spelling: Spelling, insist: bool, notation: Notation
+) -> tuple[Column, Cells] | str:
+    name = series.name
+    # Only the sample is tried first, because numbers that are no dates are slow to rule out.
+    if may_be_dates(name, read.values) and _are_dates(conventions.sample_of(series)):
+        return Column(name, Kind.DATE), cells.read_dates(series, _DAY_FIRST)
+    is_whole = are_whole(read.values) and not np.isnan(read.values).all()
+    if not insist and is_whole and _are_bare(series):
+        if is_serial(name, read.values):
+            return IDENTIFIER
+        if is_code_name(name) or _is_zero_padded(series):
+            return _categories(series, insist)
+    return Column(name, Kind.NUMBER, spelling=spelling, notation=notation), read
+
+
+def _notation(text: pl.Series) -> Notation:
+    glance = text.drop_nulls().gather_every(1 + text.count() // _GLANCE).to_list()
+    values = [cell for cell in glance if re.search(r"\d", cell)]
+    for notation, sign in _NOTATION_SIGNS.items():
+        if 2 * sum(map(bool, map(sign.search, values))) > len(values):
+            return notation
+    return "plain"
+
+
+def _are_dates(sample: pl.Series) -> bool:
+    read = cells.read_dates(sample, _DAY_FIRST)
+    return _are_most(read) and _has_few_strays(read)
+
+
+def _are_bare(series: pl.Series) -> bool:
+    """Whether numbers are written without the unit, currency or colon of a measurement."""
+    if series.dtype != pl.String:
+        return series.dtype.is_numeric()
+    sample = conventions.sample_of(series).str.strip_chars()
+    has_digits = sample.str.contains(r"[0-9]")
+    return sample.str.contains(r"^[-+']?[0-9][0-9.,' ]*$").sum() > has_digits.sum() / 2
+
+
+def _is_zero_padded(series: pl.Series) -> bool:
+    if series.dtype != pl.String:
+        return False
+    return conventions.sample_of(series).str.contains(r"^\s*0[0-9]{2,}\s*$").sum() > 1
+
+
+def _categories(series: pl.Series, insist: bool) -> tuple[Column, Cells] | str:
+    text = cells.as_text(series).drop_nulls()
+    # Each category may have a few spellings, but a million are not worth going through.
+    if (n_spellings := text.n_unique()) > 2 * MOST_CATEGORIES:
+        return _too_many(text, n_spellings, insist)
+    spellings = _counted_spellings(text)
+    is_boolean = bool(spellings) and all(spelling.lower() in TRUTH for spelling in spellings)
+    is_boolean = is_boolean and _has_one_word_for_each(spellings)
+    groups: dict[str, Counter[str]] = {}
+    for spelling, count in spellings.items():
+        key = str(TRUTH[spelling.lower()]) if is_boolean else category_key(spelling)
+        groups.setdefault(key, Counter())[spelling] = count
+    ranked = [groups[key] for key in sorted(groups, key=lambda key: (-groups[key].total(), key))]
+    counts = tuple(group.total() for group in ranked)
+    if len(counts) > MOST_CATEGORIES or (not insist and _mostly_differ(len(counts), sum(counts))):
+        return _too_many(text, len(counts), insist)
+    names = tuple(min(group, key=lambda name: (-group[name], name)) for group in ranked)
+    column = Column(series.name, Kind.BOOLEAN if is_boolean else Kind.CATEGORY, names, counts)
+    return column, cells.read_categories(series, column)
+
+
+def _counted_spellings(text: pl.Series) -> Counter[str]:
+    found: Counter[str] = Counter()
+    for spelling, count in text.rename("spelling").value_counts().iter_rows():
+        found[tidy(spelling)] += count
+    present = Counter({name: n for name, n in found.items() if name.lower() not in MISSING})
+    # Among EU and APAC, or FR and DE, NA is a place.
+    are_codes = all(_REGION_CODE.fullmatch(name) and name.lower() not in TRUTH for name in present)
+    if present and are_codes and found["NA"]:
+        present["NA"] = found["NA"]
+    # No program writes a missing cell as Na, which is sodium.
+    if found["Na"] and not all(name.lower() in TRUTH for name in present):
+        present["Na"] = found["Na"]
+    return present
+
+
+def _has_one_word_for_each(spellings: Counter[str]) -> bool:
+    """Single letters are booleans only as Y and N, or T and F: N and F could be anything."""
+    letters = {spelling.lower() for spelling in spellings if len(spelling) == 1}
+    return not letters or letters in ({"t", "f"}, {"y", "n"}) or max(map(len, spellings)) > 1
+
+
+def _mostly_differ(n_distinct: int, n_cells: int) -> bool:
+    return n_distinct == n_cells > 2 or n_distinct > max(_FEW_VALUES, n_cells / 2)
+
+
+def _too_many(text: pl.Series, n_distinct: int, insist: bool) -> str:
+    if insist:
+        raise TooLargeError(
+            f"Column {text.name!r} has {n_distinct:,} categories, and the limit is "
+            f"{MOST_CATEGORIES:,}. Leave it out, or group them."
+        )
+    if is_code_name(text.name):
+        return IDENTIFIER
+    if n_distinct > MOST_CATEGORIES and not _mostly_differ(n_distinct, len(text)):
+        return f"more than {MOST_CATEGORIES:,} categories"
+    sample = conventions.sample_of(text).str.strip_chars()
+    sample = sample.filter(~sample.str.to_lowercase().is_in(list(MISSING)))
+    return IDENTIFIER if sample.str.contains(r"^\S*\d\S*$").all() else FREE_TEXT

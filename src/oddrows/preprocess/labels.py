@@ -1,0 +1,171 @@
+"""Labels of any type, as class codes."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oddrows.arrays import Ints
+from oddrows.errors import CellTypeError, InputError, TooLargeError
+from oddrows.parsing.spelling import (
+    MISSING_VALUE,
+    SPREADSHEET_ERRORS,
+    category_key,
+    cell_text,
+    tidy,
+)
+from oddrows.table.limits import MOST_CLASSES
+
+NO_LABEL = -1
+UNSEEN_LABEL = -2
+
+_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?")
+_POINT_ZERO = re.compile(r"(?<=\d)[.,]0$")
+_FEW_CLASSES = 20
+_FEW_FRACTIONS = 5
+_MANY_FRACTIONS = 50
+
+
+def learn_classes(labels: Any) -> tuple[NDArray[Any], Ints]:
+    """The sorted classes, and each row's position among them or `NO_LABEL`."""
+    distinct, rows = _distinct(labels)
+    spellings = [_text(label) for label in distinct]
+    texts = _in_usual_spelling(spellings, np.bincount(rows).tolist())
+    names = set(texts) - {""}
+    sizes = {name: _number(name) for name in names if name.lower() not in MISSING_VALUE}
+    are_numbers = bool(sizes) and not any(map(math.isnan, sizes.values()))
+    # Among numbers NA is a missing label; among names it is a name.
+    ordered = sorted(sizes, key=lambda name: (sizes[name], name)) if are_numbers else sorted(names)
+    if not ordered:
+        raise InputError("No row has a label. Choose another label column, or none.")
+    positions = {name: code for code, name in enumerate(ordered)}
+    codes = np.array([positions.get(text, NO_LABEL) for text in texts], dtype=np.int64)[rows]
+    counts = np.bincount(codes[codes >= 0])
+    _check_are_classes(counts, np.array([sizes[name] for name in ordered]) if are_numbers else None)
+    given = dict(zip(spellings, distinct, strict=True))
+    return _plain_array([given[name] for name in ordered], ordered), codes
+
+
+def match_classes(labels: Any, classes: NDArray[Any]) -> Ints:
+    """Each row's position among known classes, `NO_LABEL` or `UNSEEN_LABEL`."""
+    distinct, rows = _distinct(labels)
+    exact = {_text(label): code for code, label in enumerate(classes.tolist())}
+    texts = [_text(label) for label in distinct]
+    codes = dict(exact)
+    if others := set(texts) - set(exact):
+        loose = {_loose_key(name): code for name, code in exact.items()}
+        for text in others:
+            unknown = NO_LABEL if text.lower() in MISSING_VALUE else UNSEEN_LABEL
+            codes[text] = loose.get(_loose_key(text), unknown)
+    return np.array([codes[text] for text in texts], dtype=np.int64)[rows]
+
+
+def read_labels(labels: Any) -> NDArray[Any]:
+    """Labels as an array of objects, with None for each blank one."""
+    distinct, rows = _distinct(labels)
+    return np.fromiter((label if _text(label) else None for label in distinct), object)[rows]
+
+
+def _distinct(labels: Any) -> tuple[list[Any], Ints]:
+    """The labels that occur, and which of them each row has."""
+    if isinstance(labels, str):
+        raise InputError(f"y takes one label for each row, such as frame[{labels!r}], not a name.")
+    if isinstance(labels, list | tuple):
+        values = np.array(labels, dtype=object)
+    elif hasattr(labels, "mask") and isinstance(labels, np.ndarray):
+        values = np.array(labels.tolist(), dtype=object)
+    else:
+        values = np.asarray(labels)
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = values[:, 0]
+    if values.ndim != 1:
+        raise InputError(f"y takes one label for each row, but has the shape {values.shape}.")
+    if values.dtype.kind in "fiub":
+        found = np.unique(values)
+        _check_count(len(found))
+        return found.tolist(), np.searchsorted(found, values)
+    cells = (values.astype("M8[us]") if values.dtype.kind == "M" else values).tolist()
+    try:
+        places = {label: place for place, label in enumerate(dict.fromkeys(cells))}
+    except TypeError:
+        raise CellTypeError("Each label must be a string, a number or a boolean.") from None
+    _check_count(len(places))
+    return list(places), np.fromiter(map(places.__getitem__, cells), np.int64, len(cells))
+
+
+def _check_count(n_distinct: int) -> None:
+    if n_distinct > MOST_CLASSES:
+        raise TooLargeError(
+            f"The labels have {n_distinct:,} different values, so they look continuous or like "
+            f"identifiers. A label must be one of at most {MOST_CLASSES:,} classes."
+        )
+
+
+def _text(label: Any) -> str:
+    """The same text for 1, 1.0 and " 1"; blank for a missing label."""
+    if type(label).__name__ == "NAType":
+        return ""
+    text = tidy(label.decode(errors="replace") if isinstance(label, bytes) else cell_text(label))
+    return (
+        ""
+        if text in ("nan", "NaN") or text.lower() in SPREADSHEET_ERRORS
+        else _POINT_ZERO.sub("", text)
+    )
+
+
+def _in_usual_spelling(texts: list[str], counts: list[int]) -> list[str]:
+    """Each text as most rows write it, so that Red and red are one class."""
+    totals: Counter[str] = Counter()
+    for text, count in zip(texts, counts, strict=True):
+        totals[text] += count
+    usual: dict[str, str] = {}
+    for text in sorted(totals, key=lambda text: (-totals[text], text)):
+        usual.setdefault(category_key(text), text)
+    return [usual[category_key(text)] for text in texts]
+
+
+def _number(text: str) -> float:
+    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else math.nan
+
+
+def _loose_key(text: str) -> float | str:
+    size = _number(text)
+    key = category_key(text)
+    return {"true": 1.0, "false": 0.0}.get(key, key) if math.isnan(size) else size
+
+
+def _plain_array(labels: list[Any], texts: list[str]) -> NDArray[Any]:
+    """Numbers or booleans if all the labels are, and otherwise text."""
+    kinds = {np.asarray(label).dtype.kind for label in labels}
+    if kinds == {"b"} or kinds == {"i"} or (kinds <= {"i", "f"} and np.isfinite(labels).all()):
+        return np.array(labels)
+    return np.array(texts, dtype=object)
+
+
+def _check_are_classes(counts: Ints, sizes: NDArray[np.float64] | None) -> None:
+    n_classes, n_rows = len(counts), int(counts.sum())
+    seen = f"{n_classes:,} different values in {n_rows:,} rows"
+    if sizes is not None and _looks_continuous(counts, sizes):
+        raise InputError(
+            f"The labels look continuous ({seen}), and a label must be a class. "
+            "Cut them into bands, or score the column with the others and give no label."
+        )
+    if n_classes > max(_FEW_CLASSES, 0.9 * n_rows):
+        raise InputError(
+            f"The labels look like identifiers ({seen}), and a label must be a class that "
+            "rows share. Choose another label column, or none."
+        )
+
+
+def _looks_continuous(counts: Ints, sizes: NDArray[np.float64]) -> bool:
+    n_classes, n_rows = len(counts), counts.sum()
+    if (sizes != np.rint(sizes)).any():
+        return n_classes > min(_MANY_FRACTIONS, max(_FEW_FRACTIONS, n_rows / 10))
+    are_class_numbers = sizes[0] in (0, 1) and sizes[-1] < 1.5 * n_classes
+    is_thin = n_classes > max(_FEW_CLASSES, n_rows / 10) and np.mean(counts == 1) > 0.2
+    return bool(is_thin and not are_class_numbers)

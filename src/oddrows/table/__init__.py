@@ -1,0 +1,1 @@
+"""The one table type, and adapters for arrays and other libraries' frames."""

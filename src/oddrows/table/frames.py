@@ -1,0 +1,120 @@
+"""Arrays and other libraries' frames as Polars frames, with no need of pyarrow."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import date, time, timedelta
+from numbers import Number, Real
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from oddrows.errors import CellTypeError, InputError
+from oddrows.parsing.spelling import cell_text, distinct_names
+
+_SCALARS = (str, bytes, Number, np.generic, date, time, timedelta, type(None))
+
+
+def from_array(cells: NDArray[Any], names: Sequence[str]) -> pl.DataFrame:
+    columns = [_series(name, cells[:, j]) for j, name in enumerate(names)]
+    for j, series in enumerate(columns):
+        if series.dtype == pl.Object:
+            row = next(i for i, cell in enumerate(series) if not isinstance(cell, _SCALARS))
+            raise CellTypeError(
+                f"Row {row}, column {j} holds a {type(series[row]).__name__}, but each cell of the "
+                "argument must be a string, a number, a boolean or a date."
+            )
+    return pl.DataFrame(columns)
+
+
+def from_pandas(frame: Any, names: Sequence[str]) -> pl.DataFrame:
+    columns = (column for _, column in frame.items())
+    return pl.DataFrame([_from_pandas(*pair) for pair in zip(names, columns, strict=True)])
+
+
+def from_columns(data: Any) -> pl.DataFrame:
+    """A frame from an Arrow stream, a mapping of columns, or a list of records."""
+    if isinstance(data, pl.DataFrame):
+        safe = distinct_names(data.columns)
+        return (
+            data if list(safe) == data.columns else pl.DataFrame(map(pl.Series.alias, data, safe))
+        )
+    if isinstance(data, list):
+        names = dict.fromkeys(name for record in data for name in record)
+        data = {name: [record.get(name) for record in data] for name in names}
+    try:
+        if isinstance(data, Mapping):
+            data = [_as_column(str(name), cells) for name, cells in data.items()]
+        return from_columns(pl.DataFrame(data))
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise InputError(f"This is not a table: {str(error).splitlines()[0]}") from None
+
+
+def _as_column(name: str, cells: Any) -> pl.Series:
+    if isinstance(cells, pl.Series):
+        return cells.alias(name)
+    if isinstance(cells, _SCALARS):
+        cells = [cells]
+    return _series(name, cells if isinstance(cells, np.ndarray) else np.fromiter(cells, object))
+
+
+def _from_pandas(name: str, column: Any) -> pl.Series:
+    dtype = column.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind != "O":
+        return _series(name, column.to_numpy())
+    if getattr(dtype, "tz", None):
+        moments = _series(name, column.dt.tz_convert(None).to_numpy()).dt.replace_time_zone("UTC")
+        with suppress(pl.exceptions.PolarsError):  # a zone that has no name stays UTC
+            return moments.dt.convert_time_zone(str(dtype.tz))
+        return moments
+    if dtype.name == "category":
+        spellings = [cell_text(category) for category in dtype.categories.tolist()]
+        categories = pl.Series(name, [*spellings, None], dtype=pl.String).cast(pl.Categorical)
+        return categories.gather(column.array.codes.astype(np.int64) % len(categories))
+    if dtype.name.startswith("period"):
+        return _series(name, column.dt.to_timestamp().to_numpy())
+    return _series(name, column.array.to_numpy(dtype=object, na_value=None))
+
+
+def _series(name: str, cells: NDArray[Any]) -> pl.Series:
+    kind = cells.dtype.kind
+    if kind == "c":
+        raise InputError(f"Complex data not supported: split {name!r} into its two parts.")
+    if kind in "Mm":
+        return pl.Series(name, cells.astype(f"{kind}8[us]"))
+    if kind in "fiub":
+        is_exotic = cells.dtype.itemsize > 8 or not cells.dtype.isnative
+        return pl.Series(name, cells.astype(np.float64) if is_exotic else cells)
+    return _from_objects(name, cells.tolist())
+
+
+def _from_objects(name: str, cells: list[Any]) -> pl.Series:
+    """Numbers or booleans if all the cells are, and otherwise text, as a file would hold them."""
+    kinds = set(map(type, cells)) - {type(None)}
+    if any(kind.__name__ in ("NAType", "NaTType") for kind in kinds):
+        return _from_objects(name, [None if str(c) in ("<NA>", "NaT") else c for c in cells])
+    if any(issubclass(kind, list | tuple | set | dict | np.ndarray) for kind in kinds):
+        return pl.Series(name, cells, dtype=pl.Object)
+    if not kinds:
+        return pl.Series(name, cells)
+    if kinds == {bool}:
+        return pl.Series(name, cells, dtype=pl.Boolean)
+    if kinds == {int} and all(cell is None or abs(cell) < 2**63 for cell in cells):
+        return pl.Series(name, cells, dtype=pl.Int64)
+    if kinds != {int} and all(issubclass(k, Real) and k is not bool for k in kinds):
+        return pl.Series(name, np.array(cells, dtype=np.float64))
+    if kinds != {str}:
+        cells = [_text(cell) for cell in cells]
+    try:
+        return pl.Series(name, cells, dtype=pl.String)
+    except UnicodeEncodeError:
+        return _from_objects(name, [cell and cell.encode(errors="replace") for cell in cells])
+
+
+def _text(cell: object) -> str | None:
+    if isinstance(cell, float) and len(str(cell).partition(".")[2]) == 3 and "e" not in str(cell):
+        return f"{cell}0"  # 1.234 could be taken for a thousand and something
+    return (cell.decode(errors="replace") if isinstance(cell, bytes) else cell_text(cell)) or None

@@ -1,0 +1,300 @@
+"""One face for every kind of table that a user may bring."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oddrows.arrays import Ints
+from oddrows.errors import InputError, did_you_mean
+from oddrows.parsing.spelling import Spelling, cell_text, distinct_names, name_key
+from oddrows.table.limits import check_width
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_NUMERIC = "fiub"
+
+
+class TextStyle(NamedTuple):
+    """How a file of text was saved, so that results can be saved alike."""
+
+    separator: str = ","
+    decimal: str = "."
+    #: Whether it was anything but plain UTF-8, which Excel reads rightly only after a BOM.
+    needs_bom: bool = False
+    #: Whether NA means a missing cell in every column, as it does unquoted in a file from R.
+    na_is_missing: bool = False
+    #: Whether its numbers were real numbers, which we wrote out with a decimal point.
+    from_workbook: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Cells as the user gave them: a numeric array, or a Polars frame."""
+
+    cells: Any
+    #: Column names. Without a header they are x0, x1, ... and columns are matched by position.
+    names: tuple[str, ...]
+    has_names: bool
+    #: What was done in reading, in sentences for the user.
+    notes: tuple[str, ...] = ()
+    #: The file's name, or what kind of frame it was.
+    source: str = "array"
+    #: The pandas or Arrow frame that the first columns came from.
+    native: Any = None
+    #: For a file: how each column of text spells numbers and dates, settled once for all batches.
+    spellings: Mapping[str, Spelling] = field(default_factory=dict)
+    #: For a file in which every cell was read as text.
+    style: TextStyle | None = None
+
+    @classmethod
+    def concat(cls, tables: Sequence[Table]) -> Table:
+        """Batches of one file, end to end."""
+        import polars as pl
+
+        frames = [table.frame for table in tables]
+        styles = [table.style for table in tables if table.style]
+        style = styles[-1] if styles else None
+        if style and len({each.na_is_missing for each in styles}) > 1:
+            frames = [pl.DataFrame(map(t.series, range(len(t.names)))) for t in tables]
+            style = style._replace(na_is_missing=False)
+        cells = pl.concat(frames, how="diagonal_relaxed")
+        notes = tuple(dict.fromkeys(note for table in tables for note in table.notes))
+        return replace(
+            tables[-1],
+            cells=cells,
+            names=tuple(cells.columns),
+            notes=notes,
+            native=None,
+            style=style,
+        )
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    @property
+    def is_array(self) -> bool:
+        return isinstance(self.cells, np.ndarray)
+
+    @cached_property
+    def frame(self) -> pl.DataFrame:
+        """The cells as a Polars frame."""
+        if not self.is_array:
+            return self.cells
+        from oddrows.table import frames
+
+        if self.native is None:
+            return frames.from_array(self.cells, self.names)
+        return frames.from_pandas(self.native, self.names)
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.names)}
+
+    @cached_property
+    def _names_by_key(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name in self.names:
+            names.setdefault(name_key(name), []).append(name)
+        return names
+
+    def position(self, name: str) -> int | None:
+        """Where the column of this name is, or the only one that differs in case or spacing."""
+        if name in self._positions:
+            return self._positions[name]
+        alike = self._names_by_key.get(name_key(name), [])
+        return self._positions[alike[0]] if len(alike) == 1 else None
+
+    def find(self, column: str | int) -> str:
+        """The exact name of a column that is given by name, or by position from 0."""
+        width = len(self.names)
+        if isinstance(column, Integral) and -width <= int(column) < width:
+            return self.names[int(column)]
+        if (position := self.position(name := str(column))) is not None:
+            return self.names[position]
+        if name.isdecimal() and len(name) < 10 and int(name) < width:
+            return self.names[int(name)]
+        raise InputError(f"There is no column {name!r}. {did_you_mean(name, self.names)}")
+
+    def cell(self, row: int, name: str) -> object:
+        """One cell, as typed."""
+        position = self._positions[self.find(name)]
+        if self.is_array:
+            return self.cells[row, position].item()
+        return self.cells.to_series(position)[int(row)]
+
+    def series(self, position: int) -> pl.Series:
+        """One column, in which the file's own word for a missing cell is null."""
+        series = self.frame.to_series(position)
+        if self.style and self.style.na_is_missing:
+            return series.set(series == "NA", None)
+        return series
+
+    def column(self, name: str | int) -> NDArray[Any]:
+        """One column's cells, to serve as labels. None or NaN is missing."""
+        position = self._positions[self.find(name)]
+        if self.is_array and self.native is None:
+            return self.cells[:, position]
+        if self.is_array:
+            return self.native.iloc[:, position].to_numpy()
+        series = self.series(position)
+        if series.dtype.is_integer() and series.has_nulls():
+            return np.array(series.to_list(), dtype=object)
+        return series.to_numpy()
+
+    def text_rows(self, indices: Ints) -> list[list[str]]:
+        """Some rows' cells as text for display; a missing cell is blank."""
+        part = self.take(indices)
+        rows = part.cells.tolist() if self.is_array and self.native is None else part.frame.rows()
+        return [[cell_text(cell) for cell in row] for row in rows]
+
+    def take(self, rows: Ints) -> Table:
+        rows = np.asarray(rows, dtype=np.int64)
+        native = None if self.native is None else self.native.take(rows)
+        return replace(self, cells=self.cells[rows], native=native)
+
+    def drop(self, name: str | int) -> Table:
+        """The table without one column, such as its labels."""
+        position = self._positions[self.find(name)]
+        kept = [j for j in range(len(self.names)) if j != position]
+        if not kept:
+            raise InputError(f"{self.names[position]!r} is the only column: none is left to score.")
+        names = tuple(self.names[j] for j in kept)
+        return replace(self, cells=self.cells[:, kept], names=names, native=self._native_at(kept))
+
+    def _native_at(self, positions: list[int]) -> Any:
+        if self.native is None:
+            return None
+        own = [j for j in positions if j < self.native.shape[1]]
+        return self.native.iloc[:, own] if is_pandas(self.native) else self.native.select(own)
+
+
+def as_table(data: Any) -> Table:
+    """Wrap an array or a frame, without copying where that is possible."""
+    if isinstance(data, Table):
+        return data
+    if type(data) is np.ndarray:
+        return _from_array(data)
+    if is_pandas(data):
+        return _from_pandas(data)
+    if _is_a(data, "pandas", "Series") or _is_a(data, "polars", "Series"):
+        return as_table(data.to_frame())
+    if _is_a(data, "polars", "LazyFrame"):
+        return as_table(data.collect())
+    if hasattr(data, "toarray"):
+        raise InputError("Sparse matrices are not supported: pass X.toarray().")
+    if hasattr(data, "__arrow_c_stream__") or _has_named_fields(data):
+        return _from_columns(data)
+    if isinstance(data, str) or hasattr(data, "__fspath__"):
+        raise InputError("A detector takes an array or a frame. For a file, use oddrows.scan.")
+    return _from_array(_as_array(data))
+
+
+def snapshot(data: Any) -> Table:
+    """As `as_table`, but untouched by whatever the user later does to their array or frame."""
+    if is_pandas(data):
+        return as_table(data.copy())
+    table = as_table(data)
+    return replace(table, cells=table.cells.copy() if table.is_array else table.cells.clone())
+
+
+def is_pandas(data: Any) -> bool:
+    return _is_a(data, "pandas", "DataFrame")
+
+
+def is_dask_frame(data: Any) -> bool:
+    return _is_a(data, "dask.dataframe", "DataFrame")
+
+
+def _is_a(data: Any, library: str, kind: str) -> bool:
+    """`isinstance`, without importing a library that the caller has not."""
+    return isinstance(data, getattr(sys.modules.get(library), kind, ()))
+
+
+def _has_named_fields(data: Any) -> bool:
+    is_records = isinstance(data, list) and data and all(isinstance(r, Mapping) for r in data)
+    return isinstance(data, Mapping) or bool(is_records)
+
+
+@lru_cache(maxsize=16)
+def positional_names(width: int) -> tuple[str, ...]:
+    return tuple(f"x{j}" for j in range(width))
+
+
+def _check_shape(shape: tuple[int, ...]) -> None:
+    if len(shape) != 2:
+        raise InputError(
+            f"A table has 2 dimensions, and this has {len(shape)}. Reshape your data: "
+            "X.reshape(-1, 1) is one column, and X.reshape(1, -1) is one row."
+        )
+    if not shape[1]:
+        raise InputError(
+            f"The table has 0 feature(s) (shape={shape}) while a minimum of 1 is required."
+        )
+    check_width(shape[1])
+
+
+def _as_array(data: Any) -> NDArray[Any]:
+    if _is_a(data, "numpy.ma", "MaskedArray"):
+        blank: Any = np.nan if data.dtype.kind in _NUMERIC else None
+        return np.where(data.mask, blank, data.data)
+    try:
+        cells = np.asarray(data)
+    except ValueError:
+        raise InputError("The rows differ in length: give each a cell for every column.") from None
+    # NumPy turns every cell of a mixed list into text.
+    return np.array(data, dtype=object) if cells.dtype.kind == "U" else cells
+
+
+def _from_array(cells: NDArray[Any]) -> Table:
+    if cells.dtype.names:
+        return _from_columns({name: cells[name] for name in cells.dtype.names})
+    _check_shape(cells.shape)
+    names = positional_names(cells.shape[1])
+    if cells.dtype.kind in _NUMERIC:
+        return Table(cells, names, has_names=False)
+    from oddrows.table import frames
+
+    frame = frames.from_array(cells, names)
+    if all(dtype.is_numeric() for dtype in frame.dtypes):
+        return Table(frame.to_numpy(), names, has_names=False)
+    return Table(frame, names, has_names=False)
+
+
+def _from_pandas(data: Any) -> Table:
+    _check_shape(data.shape)
+    given = data.columns.tolist()
+    has_names = given != list(range(len(given)))
+    names = _column_names(tuple(given)) if has_names else positional_names(len(given))
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in set(data.dtypes.array)):
+        cells = data.to_numpy()
+    else:
+        from oddrows.table import frames
+
+        cells = frames.from_pandas(data, names)
+    return Table(cells, names, has_names, source="pandas frame", native=data)
+
+
+def _column_names(given: tuple[Any, ...]) -> tuple[str, ...]:
+    levels = (name if isinstance(name, tuple) else (name,) for name in given)
+    return distinct_names([" ".join(filter(None, map(str, parts))) for parts in levels])
+
+
+def _from_columns(data: Any) -> Table:
+    from oddrows.table import frames
+
+    native, source = None, "Polars frame" if _is_a(data, "polars", "DataFrame") else "table"
+    if _is_a(data, "pyarrow", "Table") or _is_a(data, "pyarrow", "RecordBatch"):
+        native, source = data, "Arrow table"
+        data = data.rename_columns(distinct_names(data.column_names))
+    frame = frames.from_columns(data)
+    _check_shape(frame.shape)
+    return Table(frame, tuple(frame.columns), has_names=True, source=source, native=native)
