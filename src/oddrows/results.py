@@ -20,7 +20,7 @@ from oddrows.text import counted
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Findings:
+class Results:
     """Scored rows, with the detector that scored them.
 
     Usually these are all the rows. For a table too large to hold, they are its highest-scoring

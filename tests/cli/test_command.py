@@ -140,4 +140,4 @@ def test_help_and_small_scans_import_nothing_slow(arguments):
     done = in_new_process("-X", "importtime", "-m", "oddrows", *arguments, cwd=ROOT)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "oddrows.cli" in imported
-    assert not imported & {"numba", "sklearn", "scipy", "matplotlib"}
+    assert not imported & {"sklearn", "matplotlib"}

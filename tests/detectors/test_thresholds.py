@@ -12,7 +12,7 @@ tied_scores = st.lists(st.integers(-3, 6), min_size=2, max_size=40).map(lambda v
 
 @given(tied_scores, st.floats(0, 0.99))
 def test_no_other_cut_comes_nearer_to_the_share(scores, share):
-    flagged = (scores > thresholds.cut_for_share(scores, share)).sum()
+    flagged = (scores > thresholds.threshold_for_share(scores, share)).sum()
     possible = [len(scores), *((scores > cut).sum() for cut in scores)]
     wanted = share * len(scores)
     assert abs(flagged - wanted) <= min(abs(count - wanted) for count in possible) + 1e-5
@@ -20,13 +20,15 @@ def test_no_other_cut_comes_nearer_to_the_share(scores, share):
 
 def test_without_ties_the_cut_is_the_percentile(rng):
     scores = rng.random(200)
-    assert thresholds.cut_for_share(scores, 0.01) == pytest.approx(np.percentile(scores, 99))
+    assert thresholds.threshold_for_share(scores, 0.01) == pytest.approx(np.percentile(scores, 99))
 
 
 @given(tied_scores, st.integers(1, 50))
 def test_the_top_rows_are_flagged_with_their_ties(scores, count):
     last = sorted(scores, reverse=True)[:count][-1]
-    np.testing.assert_array_equal(scores > thresholds.cut_for_count(scores, count), scores >= last)
+    np.testing.assert_array_equal(
+        scores > thresholds.threshold_for_count(scores, count), scores >= last
+    )
 
 
 @given(tied_scores, tied_scores)

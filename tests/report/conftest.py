@@ -70,7 +70,7 @@ def orders_html(orders):
 @pytest.fixture
 def no_pictures(monkeypatch):
     """Drawing takes most of a small report's time."""
-    monkeypatch.setattr("oddrows.plots.report_figures", lambda findings: [])
+    monkeypatch.setattr("oddrows.plots.report_figures", lambda results: [])
 
 
 @pytest.fixture

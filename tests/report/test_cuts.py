@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import oddrows
 from oddrows.detectors.core.rows import Assessment
 from oddrows.report.cuts import slider_cuts
-from oddrows.results import Findings
+from oddrows.results import Results
 from oddrows.scanning.digest import digest
 from oddrows.table.table import as_table
 
@@ -17,7 +17,7 @@ def findings_with(scores, threshold, stray=None):
     detector = oddrows.AutoDetector()
     detector.threshold_ = threshold
     assessment = Assessment.cut(scores, threshold, stray, {})
-    return Findings.of(detector, as_table(scores[:, None]), assessment)
+    return Results.of(detector, as_table(scores[:, None]), assessment)
 
 
 SCORES = st.one_of(st.integers(-3, 3), st.floats(-1e300, 1e300), st.just(np.nan))
@@ -30,8 +30,8 @@ SCORES = st.one_of(st.integers(-3, 3), st.floats(-1e300, 1e300), st.just(np.nan)
 @example([(0, False)] * 20, 0, 5)
 def test_every_stop_counts_the_rows_that_it_flags(rows, threshold, n_listed):
     scores, stray = zip(*rows, strict=True)
-    findings = findings_with(scores, threshold, stray)
-    cuts = slider_cuts(findings, n_listed)
+    results = findings_with(scores, threshold, stray)
+    cuts = slider_cuts(results, n_listed)
     counts = [sum(score > cut.score or is_stray for score, is_stray in rows) for cut in cuts]
     assert [cut.count for cut in cuts] == counts == sorted(set(counts))
     assert counts[0] == sum(stray)
@@ -39,8 +39,8 @@ def test_every_stop_counts_the_rows_that_it_flags(rows, threshold, n_listed):
 
 
 def test_one_extreme_score_does_not_crowd_the_stops(rng):
-    findings = findings_with([1e300, *rng.normal(size=999)], threshold=5)
-    counts = np.array([cut.count for cut in slider_cuts(findings, 200)])
+    results = findings_with([1e300, *rng.normal(size=999)], threshold=5)
+    counts = np.array([cut.count for cut in slider_cuts(results, 200)])
     assert counts[:30].tolist() == list(range(30))
     assert counts[-1] == 200
     assert np.diff(counts).max() <= 5

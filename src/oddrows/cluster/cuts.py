@@ -12,7 +12,7 @@ from oddrows.arrays import Floats
 from oddrows.cluster.blocks import ClusterBlocks
 from oddrows.cluster.workers import Workers
 from oddrows.detectors.core.rows import Assessment
-from oddrows.detectors.core.thresholds import cut_for_count, cut_for_share, just_above
+from oddrows.detectors.core.thresholds import just_above, threshold_for_count, threshold_for_share
 from oddrows.methods.blocks import follow
 from oddrows.methods.ranks import MOST_GATHERED, ranked_value
 
@@ -27,7 +27,11 @@ def cut_from_all(workers: Workers, assessed: list[Any], share: Any, top: int | N
 
     (pivot,) = follow([ranked_value(np.ravel, rank_of, scores.n_rows, MOST_GATHERED // 10)], scores)
     ((values, counts),) = scores.totals([partial(_tally, pivot)], partial(_add_tallies, pivot))
-    return cut_for_count(values, top, counts) if top else cut_for_share(values, share, counts)
+    return (
+        threshold_for_count(values, top, counts)
+        if top
+        else threshold_for_share(values, share, counts)
+    )
 
 
 def _score_blocks(assessments: list[Assessment]) -> Iterator[Floats]:

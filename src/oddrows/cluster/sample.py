@@ -13,8 +13,8 @@ from oddrows.arrays import Bools, Ints
 from oddrows.cluster.dataset import Dataset
 from oddrows.cluster.workers import Workers
 from oddrows.errors import InputError
+from oddrows.methods.sampling import split_mix
 from oddrows.preprocess import cells
-from oddrows.scanning.digest import lottery_numbers
 from oddrows.table.limits import MOST_CATEGORIES
 from oddrows.table.table import Table
 
@@ -69,7 +69,7 @@ def _draw_from(
     if class_rates:
         rate = _classes(batch, label).replace_strict(class_rates, default=rate).to_numpy()
     whole = _whole(batch, first)
-    return whole.take(np.flatnonzero(lottery_numbers(whole.positions, seed) / 2.0**64 <= rate))
+    return whole.take(np.flatnonzero(split_mix(whole.positions, seed) / 2.0**64 <= rate))
 
 
 def _whole(batch: Table, first: int) -> Sample:

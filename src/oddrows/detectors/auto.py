@@ -60,15 +60,15 @@ class AutoDetector(Detector):
             measures = self._yardsticks.measure(self._cells(rows), new, n_jobs)
         return Scored(self._blend.score(measures))
 
-    def _automatic_cut(self, scores: Floats) -> float:
+    def _automatic_threshold(self, scores: Floats) -> float:
         return automatic_cut(scores)
 
     def _adopt_training(self, assessment: Assessment) -> None:
         """An odd row that the cut happened to spare is no example of an ordinary one."""
         super()._adopt_training(assessment)
-        unflagged = self._ordinary_exemplars
+        unflagged = self._ordinary_background
         plain = assessment.scores[unflagged.positions] <= ODD
-        self._ordinary_exemplars = unflagged.subset(plain) if plain.any() else unflagged
+        self._ordinary_background = unflagged.subset(plain) if plain.any() else unflagged
 
     def _evidence(self, rows: Rows, new: bool) -> Evidence:
         cells = self._cells(rows)
@@ -78,7 +78,7 @@ class AutoDetector(Detector):
         if cells.codes.size:
             # Any row may differ from similar ones in a category that added little to its score.
             told = np.max([boosted.rarity, boosted.mismatch, boosted.isolation], axis=0) > 1
-            innocent = np.outer(~told, self._exemplars.categorical)
+            innocent = np.outer(~told, self._background.categorical)
             shares = np.where(innocent, _INNOCENT_SHARE, 1) * evidence.shares
             evidence = self._compare(rows, new, shares)
         return remarker.add_remarks(evidence, boosted)
@@ -93,7 +93,7 @@ class AutoDetector(Detector):
                 yield self.n_jobs
 
     def _cells(self, rows: Rows) -> Cells:
-        return Cells.part(rows.values, rows.missing, self._exemplars.categorical)
+        return Cells.part(rows.values, rows.missing, self._background.categorical)
 
     def _counts(self) -> list[tuple[int, ...]]:
         return [column.counts for column in self.columns_ if column.is_categorical]

@@ -12,7 +12,7 @@ from oddrows.detectors.bases.summed import AUTOMATIC_TAIL, SummedDetector
 from oddrows.detectors.core.parameters import Accepted
 from oddrows.detectors.core.rows import Evidence, Rows
 from oddrows.detectors.core.state import SavedState, State
-from oddrows.detectors.core.thresholds import tail_cut
+from oddrows.detectors.core.thresholds import tail_threshold
 from oddrows.errors import InputError
 from oddrows.methods.blocks import Blocks, row_totals
 from oddrows.methods.gamma import LARGEST_SHAPE, Estimate, Gammas
@@ -66,12 +66,12 @@ class GammaDetector(SummedDetector):
     def _score_block(self, block: Floats) -> Floats:
         return row_totals(self._gammas.cell_scores(block))
 
-    def _automatic_cut(self, scores: Floats) -> float:
+    def _automatic_threshold(self, scores: Floats) -> float:
         from scipy.special import chdtri
 
         width = len(self.columns_)
         reach = (chdtri(width, AUTOMATIC_TAIL) - width) / 2
-        return max(tail_cut(scores), self._gammas.expected_scores().sum() + reach)
+        return max(tail_threshold(scores), self._gammas.expected_scores().sum() + reach)
 
     def _evidence(self, rows: Rows, new: bool) -> Evidence:
         means = self.shape_ * self.scale_

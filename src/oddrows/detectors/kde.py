@@ -114,12 +114,12 @@ class KDEDetector(PairwiseDetector):
         scores[found < 0] = self._density.scores(points[found < 0], self.n_jobs)
         return Scored(scores)
 
-    def _automatic_cut(self, scores: Floats) -> float:
+    def _automatic_threshold(self, scores: Floats) -> float:
         # Nats under the kernel's peak grow as a squared distance; their logarithm has a short tail.
         log_peak = self._density.kernel.log_peak
         nats = np.maximum(scores + log_peak, 0)
         upper = np.quantile(nats, 0.9, method="lower")  # in a tiny table too, clear of a far row
-        log_cut = thresholds.tail_cut(np.log1p(nats.clip(max=upper)))
+        log_cut = thresholds.tail_threshold(np.log1p(nats.clip(max=upper)))
         cut = math.expm1(min(log_cut, math.log1p(_LARGEST_FACTOR * upper)))
         return max(cut, upper + _LEAST_MARGIN) - log_peak
 

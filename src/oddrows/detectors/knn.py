@@ -82,7 +82,7 @@ class KNNDetector(NeighbourDetector):
             return self._search.kth_distance(points, self.n_neighbors_, new, self.n_jobs)
         return 0 - self._search.count_within(points, self.radius_, new, self.n_jobs)
 
-    def _automatic_cut(self, scores: Floats) -> float:
+    def _automatic_threshold(self, scores: Floats) -> float:
         if self.radius_ is None:
             return self._distance_cut(scores)
         # Fewer than k is too few, unless the radius is so small that many rows have no more.
@@ -99,7 +99,7 @@ class KNNDetector(NeighbourDetector):
         apart = distances[distances > 0]
         usual = apart if len(apart) > max(2, _RARE_SHARE * len(distances)) else distances
         middle, upper = np.quantile(usual, [0.5, 0.9], method="lower")
-        cut = thresholds.tail_cut(usual, _TAIL_REACH)
+        cut = thresholds.tail_threshold(usual, _TAIL_REACH)
         if np.isclose(usual, upper, rtol=1e-9, atol=0).mean() > _TIED_SHARE:
             cut = max(cut, thresholds.just_above(_ONE_STEP * upper))
         # In few dimensions distances have a power tail, even among normal rows. Allow for that, but

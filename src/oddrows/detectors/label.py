@@ -17,7 +17,7 @@ from oddrows.detectors.core.state import SavedState, State
 from oddrows.detectors.forest import saving
 from oddrows.detectors.forest.base import ForestDetector, Planted
 from oddrows.kernels.pool import map_blocks
-from oddrows.methods.exemplars import typical_values
+from oddrows.methods.background import typical_values
 from oddrows.methods.forest.cells import CellModel, Surroundings, step_scaler
 from oddrows.methods.forest.growing import Standardised
 from oddrows.methods.forest.labels import LEAST_CUT, LabelModel, chance
@@ -139,7 +139,9 @@ class LabelDetector(ForestDetector):
         self._fit_models(planted)
         verdicts = self._verdicts(self._rows, new=False, leaves=planted.leaves, in_full=False)
         worst = np.log(np.maximum(verdicts.cell_scores[:, 0], 1))
-        self.cell_cut_ = max(_LEAST_CELL_CUT, np.exp(thresholds.tail_cut(worst, _CELL_CUT_REACH)))
+        self.cell_cut_ = max(
+            _LEAST_CELL_CUT, np.exp(thresholds.tail_threshold(worst, _CELL_CUT_REACH))
+        )
         return self._scored(verdicts)
 
     def _keep(self, rows: Rows) -> None:
@@ -150,7 +152,7 @@ class LabelDetector(ForestDetector):
 
     def _index_rows(self, leaves: Ints32) -> None:
         self._neighbourhoods = self._index_neighbourhoods(leaves)
-        self._steps = step_scaler(self._rows.values, self._exemplars.categorical, self.n_jobs)
+        self._steps = step_scaler(self._rows.values, self._background.categorical, self.n_jobs)
         self._known = self._steps.apply(self._rows.values)
 
     def _fit_models(self, planted: Planted) -> None:
@@ -181,7 +183,7 @@ class LabelDetector(ForestDetector):
         classes = _believed(labels, *self._judge_labels(rows, found, sample))
         self._cell_model = CellModel.fit(self._around(rows, found), classes, self._n_classes)
 
-    def _automatic_cut(self, scores: Floats) -> float:
+    def _automatic_threshold(self, scores: Floats) -> float:
         return 1.0
 
     def _score(self, rows: Rows, new: bool) -> Scored:
@@ -245,7 +247,7 @@ class LabelDetector(ForestDetector):
         return log_odds, likeliest
 
     def _around(self, rows: Rows, found: Neighbours) -> Surroundings:
-        cells, categorical = self._steps.apply(rows.values), self._exemplars.categorical
+        cells, categorical = self._steps.apply(rows.values), self._background.categorical
         return Surroundings.of(cells, self._known, found, categorical, rows.missing)
 
     def _evidence(self, rows: Rows, new: bool) -> Evidence:
@@ -253,7 +255,7 @@ class LabelDetector(ForestDetector):
         closest = self._closest_ordinary(verdicts.neighbours)
         known = self._rows.take(closest)
         similar = np.where(closest[:, :, None] >= 0, known.observed, np.nan)
-        expected, categorical = self._steps.undo(verdicts.expected), self._exemplars.categorical
+        expected, categorical = self._steps.undo(verdicts.expected), self._background.categorical
         expected[:, categorical] = typical_values(
             similar[:, :, categorical], categorical[categorical]
         )

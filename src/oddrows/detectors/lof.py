@@ -59,10 +59,10 @@ class LOFDetector(NeighbourDetector):
     def _score(self, rows: Rows, new: bool) -> Scored:
         return Scored(self._local.factors(self._points(rows.values), new, self.n_jobs))
 
-    def _automatic_cut(self, scores: Floats) -> float:
+    def _automatic_threshold(self, scores: Floats) -> float:
         # The fewer the dimensions, the higher the factors at the edge of a clean cluster.
         least = 1 + max(0.5, 3 / self._search.points.shape[1] ** 0.5)
-        return max(thresholds.tail_cut(scores, _TAIL_REACH), least)
+        return max(thresholds.tail_threshold(scores, _TAIL_REACH), least)
 
     def _state(self) -> State:
         return super()._state() | {"radii": self._local.radii, "densities": self._local.densities}

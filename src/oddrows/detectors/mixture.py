@@ -18,7 +18,7 @@ from oddrows.detectors.bases.summed import (
 )
 from oddrows.detectors.core.parameters import NOT_NEGATIVE, SHARE, Accepted, number, sequence, whole
 from oddrows.detectors.core.state import SavedState, State
-from oddrows.detectors.core.thresholds import tail_cut
+from oddrows.detectors.core.thresholds import tail_threshold
 from oddrows.errors import InputError, TooLargeError
 from oddrows.kernels.pool import one_blas_thread
 from oddrows.methods.blocks import Blocks, map_as_blocks, scale_block
@@ -175,8 +175,10 @@ class MixtureDetector(SummedDetector, ScaledDetector):
     def _score_block(self, block: Floats) -> Floats:
         return self._posterior(block).scores
 
-    def _automatic_cut(self, scores: Floats) -> float:
-        return max(tail_cut(scores), ordinary_limit(self._mixture, len(scores), AUTOMATIC_TAIL))
+    def _automatic_threshold(self, scores: Floats) -> float:
+        return max(
+            tail_threshold(scores), ordinary_limit(self._mixture, len(scores), AUTOMATIC_TAIL)
+        )
 
     def _state(self) -> State:
         mixture = self._mixture

@@ -18,7 +18,7 @@ from oddrows.detectors.bases.summed import (
 from oddrows.detectors.core.parameters import NOT_NEGATIVE, Accepted, sequence, whole
 from oddrows.detectors.core.rows import Evidence, Rows
 from oddrows.detectors.core.state import SavedState, State
-from oddrows.detectors.core.thresholds import just_above, tail_cut
+from oddrows.detectors.core.thresholds import just_above, tail_threshold
 from oddrows.methods.blocks import Blocks, row_totals, scale_block
 from oddrows.methods.mixture.noisy import Normals, Recipe, Stop, fit_columns, ordinary_limit
 from oddrows.methods.scaling import LARGEST_SCALED, Scaler
@@ -132,11 +132,13 @@ class NoisyNormalDetector(SummedDetector):
         scores[np.isnan(scores)] = 1  # what a cell from the signal is expected to score
         return row_totals(scores)
 
-    def _automatic_cut(self, scores: Floats) -> float:
+    def _automatic_threshold(self, scores: Floats) -> float:
         limit = ordinary_limit(self._normals, self._is_background, len(scores), AUTOMATIC_TAIL)
         # Known noise is flagged even where it is common, short of most of the table.
         is_noisy = self._is_background.any()
-        return max(limit, just_above(float(np.median(scores))) if is_noisy else tail_cut(scores))
+        return max(
+            limit, just_above(float(np.median(scores))) if is_noisy else tail_threshold(scores)
+        )
 
     def _evidence(self, rows: Rows, new: bool) -> Evidence:
         shares = np.nan_to_num(self._cell_scores(rows.observed.T).T)

@@ -16,7 +16,7 @@ from oddrows.detectors.core.state import SavedState, State
 from oddrows.detectors.forest.base import ForestDetector, Planted
 from oddrows.detectors.forest.saving import restore_votes, votes_state
 from oddrows.errors import InputError
-from oddrows.methods.exemplars import N_SIMILAR
+from oddrows.methods.background import N_SIMILAR
 from oddrows.methods.forest.growing import Ranks, grow_best
 from oddrows.methods.forest.measure import ClassMeasure, ClassScale
 from oddrows.methods.forest.trees import Votes
@@ -118,13 +118,13 @@ class ProximityDetector(ForestDetector):
             raw[fresh] = self._measure.new_raw_scores(leaves[fresh], classes[fresh], self.n_jobs)
         return Scored(self._normalised(raw, classes))
 
-    def _automatic_cut(self, scores: Floats) -> float:
+    def _automatic_threshold(self, scores: Floats) -> float:
         """Far out in the tail, and lower for as long as the rows above it lie among other classes.
 
         Clean rows' scores have a tail like a power law, so the scores alone allow only a high cut.
         """
         has_company = self._raw < len(scores) / _COMPANY
-        tail = np.sinh(thresholds.tail_cut(np.arcsinh(scores), _TAIL_REACH))
+        tail = np.sinh(thresholds.tail_threshold(np.arcsinh(scores), _TAIL_REACH))
         cut = thresholds.just_above(scores.max(where=has_company, initial=max(tail, _BREIMANS_CUT)))
         cut = min(cut, -thresholds.just_above(-self._highest))
         high = np.flatnonzero(scores > _BREIMANS_CUT)

@@ -145,9 +145,9 @@ class SVDDDetector(PairwiseDetector):
         points = self._features.apply(rows.values)
         return Scored(self._centre.reach(points, self.n_jobs) - self._boundary)
 
-    def _automatic_cut(self, scores: Floats) -> float:
+    def _automatic_threshold(self, scores: Floats) -> float:
         if self.gamma_ is None:
-            return max(0.0, thresholds.tail_cut(scores, reach=6))
+            return max(0.0, thresholds.tail_threshold(scores, reach=6))
         ceiling = -self._boundary  # the score of a fresh row infinitely far away
         lone_row = ceiling - 2 * self._heaviest_row
         # Where a training row can hold itself in the ball, the cut is for fresh rows.

@@ -1,1 +1,1 @@
-"""Findings, causes, similar rows and sentences."""
+"""Results, causes, similar rows and sentences."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats
 from oddrows.detectors.core.rows import Evidence
-from oddrows.methods.exemplars import typical_values
+from oddrows.methods.background import typical_values
 from oddrows.preprocess.columns import UNSEEN, Column, Kind
 from oddrows.preprocess.encoder import Encoded
 from oddrows.table.table import Table
@@ -56,7 +56,7 @@ class Explanation:
         return {cell.column: cell.expected for cell in self.cells}
 
 
-class Narrator:
+class Explainer:
     """Words the evidence for a table's rows. `evidence` covers its `scored` rows, in order."""
 
     def __init__(

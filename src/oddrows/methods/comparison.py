@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.methods.exemplars import N_SIMILAR, Exemplars, typical_values
+from oddrows.methods.background import N_SIMILAR, BackgroundSample, typical_values
 
 _MOST_SUSPECTS = 6
 # Another column is the suspect's context if leaving that one out gives a surprise too.
@@ -15,7 +15,7 @@ _CONTEXT_SURPRISE = 12.0
 
 
 class Comparison(NamedTuple):
-    #: n x k: the exemplars most like each row, in every column but its suspect.
+    #: n x k: the background rows most like each row, in every column but its suspect.
     similar: Ints
     #: n x M: what those rows typically hold, and each cell's squared gap from that.
     expected: Floats
@@ -25,7 +25,11 @@ class Comparison(NamedTuple):
 
 
 def compare(
-    exemplars: Exemplars, values: Floats, new: bool, suspects: Ints | None, n_jobs: int | None
+    background: BackgroundSample,
+    values: Floats,
+    new: bool,
+    suspects: Ints | None,
+    n_jobs: int | None,
 ) -> Comparison:
     """Leave out each likely column in turn, and blame the one that the others predict worst.
 
@@ -33,7 +37,7 @@ def compare(
     fault. With `suspects`, only that column of each row is tried.
     """
     n_rows, width = values.shape
-    judge = _Judge(exemplars, new, n_jobs)
+    judge = _Judge(background, new, n_jobs)
     if suspects is not None:
         tried = suspects[:, None]
     elif width <= _MOST_SUSPECTS:
@@ -54,16 +58,16 @@ def compare(
 
 
 class _Judge(NamedTuple):
-    exemplars: Exemplars
+    background: BackgroundSample
     new: bool
     n_jobs: int | None
 
     def similar(self, values: Floats, left_out: Ints | None) -> Ints:
-        """Each row's similar exemplars, other than itself."""
-        found = self.exemplars.similar(values, N_SIMILAR + 1, self.n_jobs, left_out)
+        """Each row's similar background rows, other than itself."""
+        found = self.background.similar(values, N_SIMILAR + 1, self.n_jobs, left_out)
         if found.shape[1] == 1:
             return found
-        rows, others = values[:, None], self.exemplars.values[found]
+        rows, others = values[:, None], self.background.values[found]
         dropped = ((others == rows) | (np.isnan(others) & np.isnan(rows))).all(axis=2)
         dropped &= not self.new
         dropped[:, -1] = True
@@ -71,14 +75,16 @@ class _Judge(NamedTuple):
         return np.take_along_axis(found, places + (places >= dropped.argmax(1)[:, None]), axis=1)
 
     def surprises(self, values: Floats, found: Ints) -> tuple[Floats, Floats]:
-        exemplars = self.exemplars
-        return _surprises(values, exemplars.values[found], exemplars.categorical, exemplars.grain)
+        background = self.background
+        return _surprises(
+            values, background.values[found], background.categorical, background.grain
+        )
 
     def cell_surprises(self, cells: Floats, found: Ints, columns: Ints) -> Floats:
         """For cells of any `columns`, each beside its own similar rows."""
-        exemplars, flat = self.exemplars, columns.ravel()
-        similar = exemplars.values[found.reshape(len(flat), -1).T, flat][None]
-        kinds, grain = exemplars.categorical[flat], exemplars.grain[flat]
+        background, flat = self.background, columns.ravel()
+        similar = background.values[found.reshape(len(flat), -1).T, flat][None]
+        kinds, grain = background.categorical[flat], background.grain[flat]
         return _surprises(cells.reshape(1, -1), similar, kinds, grain)[1].reshape(cells.shape)
 
 

@@ -22,7 +22,7 @@ from oddrows.detectors.core.rows import Assessment
 from oddrows.detectors.core.state import SavedState, State
 from oddrows.errors import InputError, TooLargeError
 from oddrows.io.atomic import atomic_path, check_destination
-from oddrows.methods.exemplars import Exemplars
+from oddrows.methods.background import BackgroundSample
 from oddrows.preprocess.encoder import Encoder
 
 FORMAT = "oddrows model"
@@ -125,9 +125,9 @@ def _shared_state(detector: Detector) -> State:
         "scores": detector.outlier_scores_,
         "has_stray_cell": detector.assessment_.has_stray_cell,
         "calibration": detector._calibration_scores(),
-        "exemplars": detector._exemplars.values,
-        "exemplar_positions": detector._exemplars.positions,
-        "fallback": detector._exemplars.fallback,
+        "exemplars": detector._background.values,
+        "exemplar_positions": detector._background.positions,
+        "fallback": detector._background.fallback,
     }
 
 
@@ -165,7 +165,7 @@ def _rebuild(header: dict[str, Any], sections: dict[str, State]) -> Detector:
     scores = shared.floats("scores", "rows", finite=False)
     stray = shared.bools("has_stray_cell", "rows")
     details = _details(sections["details"], len(scores), len(header["classes"] or [None]))
-    detector._exemplars = _exemplars(shared, detector, len(scores))
+    detector._background = _exemplars(shared, detector, len(scores))
     detector._calibration = np.sort(shared.floats("calibration", "calibration rows"))
     is_sampled = "sample_positions" in shared
     detector.sample_positions_ = (
@@ -193,7 +193,7 @@ def _details(arrays: State, n_rows: int, n_classes: int) -> dict[str, np.ndarray
     }
 
 
-def _exemplars(saved: SavedState, detector: Detector, n_rows: int) -> Exemplars:
+def _exemplars(saved: SavedState, detector: Detector, n_rows: int) -> BackgroundSample:
     columns = detector.columns_
     values = saved.floats("exemplars", "exemplars", len(columns), finite=False)
     fallback = saved.floats("fallback", len(columns))
@@ -204,4 +204,6 @@ def _exemplars(saved: SavedState, detector: Detector, n_rows: int) -> Exemplars:
             known = np.isnan(codes) | np.isin(codes, np.arange(-1, len(column.categories)))
             saved.require(known.all(), f"exemplars hold known categories of {column.name!r}")
     positions = saved.ints("exemplar_positions", "exemplars", below=n_rows)
-    return Exemplars(values, positions, np.array([c.is_categorical for c in columns]), fallback)
+    return BackgroundSample(
+        values, positions, np.array([c.is_categorical for c in columns]), fallback
+    )

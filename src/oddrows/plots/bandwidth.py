@@ -14,12 +14,12 @@ from oddrows.plots.axis import number_text, set_axis
 from oddrows.plots.source import Source
 from oddrows.plots.span import Span
 from oddrows.plots.style import BLUE, RED, finish, prepare
-from oddrows.results import Findings
+from oddrows.results import Results
 
 
 def bandwidth_criterion(source: Source, *, ax: Axes | None = None) -> Axes:
     """The LSCV criterion of each bandwidth that a `KDEDetector` tried. It needs no table."""
-    detector: Any = source.detector if isinstance(source, Findings) else source
+    detector: Any = source.detector if isinstance(source, Results) else source
     if not has_criterion(detector):
         raise InputError("This needs a fitted KDEDetector with bandwidth='lscv', the default.")
     widths = _widths(detector.candidates_)

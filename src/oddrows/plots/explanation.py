@@ -14,7 +14,7 @@ from oddrows.errors import InputError
 from oddrows.explain.sentences import CellExplanation
 from oddrows.plots.lettering import literal
 from oddrows.plots.points import Points, row_names
-from oddrows.plots.source import Source, as_findings
+from oddrows.plots.source import Source, as_results
 from oddrows.plots.style import BLUE, GREY, INCHES, INK, PALE, RED, SMALL, Look, finish, prepare
 from oddrows.preprocess.columns import Column, days_since_1970
 from oddrows.text import counted, printable, score_text
@@ -56,16 +56,16 @@ def explain_row(
 
     `row` is a position in the table, counted from 0. The default is the worst row.
     """
-    findings = as_findings(source, X, y)
-    index = findings.ranking[:1] if row is None else np.flatnonzero(findings.positions == row)
+    results = as_results(source, X, y)
+    index = results.ranking[:1] if row is None else np.flatnonzero(results.positions == row)
     if not len(index):
         raise InputError(f"There is no row {row!r} to draw. Give a position, counted from 0.")
-    (explanation,) = findings.explanations(index, _MOST_COLUMNS)
-    (values,) = findings.detector.encode(findings.rows.take(index))
-    cells, columns = explanation.cells, findings.detector.columns_
+    (explanation,) = results.explanations(index, _MOST_COLUMNS)
+    (values,) = results.detector.encode(results.rows.take(index))
+    cells, columns = explanation.cells, results.detector.columns_
     places = {column.name: j for j, column in enumerate(columns)}
 
-    points, ax = Points(findings), prepare(ax, (INCHES[0], 1.7 + 0.6 * len(cells)))
+    points, ax = Points(results), prepare(ax, (INCHES[0], 1.7 + 0.6 * len(cells)))
     for line, cell in enumerate(cells):
         j = places[cell.column]
         _draw_strip(ax, line, cell, values[j], points, j)
@@ -74,10 +74,10 @@ def explain_row(
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)
 
-    (position,), (score,) = findings.positions[index], findings.scores[index]
-    alias = f" ({row_names(findings, index)[0]})" if findings.name_column else ""
-    verdict = "is flagged" if findings.is_outlier[index].all() else "is not flagged"
-    scored = f": it scores {score_text(score)}, and the cut is {score_text(findings.threshold)}"
+    (position,), (score,) = results.positions[index], results.scores[index]
+    alias = f" ({row_names(results, index)[0]})" if results.name_column else ""
+    verdict = "is flagged" if results.is_outlier[index].all() else "is not flagged"
+    scored = f": it scores {score_text(score)}, and the cut is {score_text(results.threshold)}"
     title = f"Row {position}{alias} {verdict}{'' if np.isnan(score) else scored}."
     note = [f"Why: {printable(explanation.reason, 300)}."]
     if cells and (hidden := len(columns) - len(cells)):
@@ -90,7 +90,7 @@ def _draw_strip(
     ax: Axes, line: int, cell: CellExplanation, value: float, points: Points, j: int
 ) -> None:
     """A line on the column's own scale, from its lowest value to its highest."""
-    column = points.findings.detector.columns_[j]
+    column = points.results.detector.columns_[j]
     similar = np.array([_encoded(column, known) for known in cell.similar])
     span = points.span(j, also=np.append(similar, value))
     first, last = span.forward(np.array([span.low, span.high]))

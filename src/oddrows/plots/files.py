@@ -18,10 +18,10 @@ from oddrows.plots.iterations import check_has_iterations, save_animation
 from oddrows.plots.maps import row_map
 from oddrows.plots.one_column import column_fit
 from oddrows.plots.scores import score_by_row, score_distribution
-from oddrows.plots.source import Source, as_findings
+from oddrows.plots.source import Source, as_results
 from oddrows.plots.style import blank_axes, root_figure
 from oddrows.plots.two_columns import score_contours
-from oddrows.results import Findings
+from oddrows.results import Results
 
 _EXTENSIONS = (".png", ".svg", ".pdf", ".gif")
 _DPI = 150
@@ -66,27 +66,27 @@ def save_plot(
     ax: Axes | None = None,
 ) -> Axes:
     """Save `best_plot` as PNG, SVG or PDF, or the EM iterations as a GIF, by the extension."""
-    findings = as_findings(source, X, y)
-    check_plot_path(path, findings.method)
+    results = as_results(source, X, y)
+    check_plot_path(path, results.method)
     ax = ax or blank_axes()
     with atomic_path(Path(path)) as temporary:
         if temporary.suffix.lower() == ".gif":
-            save_animation(findings, ax, temporary)
+            save_animation(results, ax, temporary)
         else:
             is_png = temporary.suffix.lower() == ".png"
             options: dict[str, Any] = {"pil_kwargs": _QUICK_PNG} if is_png else {}
-            root_figure(best_plot(findings, ax=ax)).savefig(temporary, dpi=_DPI, **options)
+            root_figure(best_plot(results, ax=ax)).savefig(temporary, dpi=_DPI, **options)
     return ax
 
 
-def report_figures(findings: Findings) -> list[Picture]:
+def report_figures(results: Results) -> list[Picture]:
     """The report's pictures, each without a title of its own."""
-    plots: list[Callable[..., Axes]] = [score_by_row, score_distribution, plot_of_rows(findings)]
-    if has_criterion(findings.detector):
+    plots: list[Callable[..., Axes]] = [score_by_row, score_distribution, plot_of_rows(results)]
+    if has_criterion(results.detector):
         plots.append(bandwidth_criterion)
     pictures = []
     for plot in plots:
-        ax, image = plot(findings, ax=blank_axes(_REPORT_INCHES)), BytesIO()
+        ax, image = plot(results, ax=blank_axes(_REPORT_INCHES)), BytesIO()
         ax.set_title("", loc="left", pad=0)
         figure = root_figure(ax)
         # Left to itself, `savefig` would draw everything twice to settle the layout.

@@ -14,9 +14,9 @@ from oddrows.detectors.core.registry import detector_class
 from oddrows.errors import InputError
 from oddrows.plots.curves import signal_and_noise
 from oddrows.plots.one_column import Histogram
-from oddrows.plots.source import Source, as_findings
+from oddrows.plots.source import Source, as_results
 from oddrows.plots.style import finish, prepare, root_figure
-from oddrows.results import Findings
+from oddrows.results import Results
 
 _PANEL_ROWS, _PANEL_COLUMNS = 2, 3
 _MOST_FRAMES = 15
@@ -41,7 +41,7 @@ def em_iterations(
     ax: Axes | None = None,
 ) -> Axes:
     """A `NoisyNormalDetector`'s fit at up to six iterations. The panels are `ax.child_axes`."""
-    steps = _Steps(as_findings(source, X, y), column)
+    steps = _Steps(as_results(source, X, y), column)
     ax, shown = prepare(ax), steps.spread(_PANEL_ROWS * _PANEL_COLUMNS)
     n_rows = 1 if len(shown) <= _PANEL_COLUMNS else _PANEL_ROWS
     n_columns = -(-len(shown) // n_rows)
@@ -59,9 +59,9 @@ def em_iterations(
     return finish(ax, "EM closes in on the signal and the noise.", keys)
 
 
-def save_animation(findings: Findings, ax: Axes, path: Path) -> None:
+def save_animation(results: Results, ax: Axes, path: Path) -> None:
     """Write a GIF of the iterations, and leave the last one on the axes."""
-    steps, figure = _Steps(findings, None), root_figure(ax)
+    steps, figure = _Steps(results, None), root_figure(ax)
     writer, shown = PillowWriter(fps=_FRAMES_A_SECOND), steps.spread(_MOST_FRAMES)
     with writer.saving(figure, path, dpi=75):
         for iteration in shown:
@@ -75,10 +75,10 @@ def save_animation(findings: Findings, ax: Axes, path: Path) -> None:
 
 
 class _Steps:
-    def __init__(self, findings: Findings, column: str | int | None) -> None:
-        check_has_iterations(findings.method)
-        self._detector = cast(Any, findings.detector)
-        self._histogram = Histogram(findings, column)
+    def __init__(self, results: Results, column: str | int | None) -> None:
+        check_has_iterations(results.method)
+        self._detector = cast(Any, results.detector)
+        self._histogram = Histogram(results, column)
         self._last = int(self._detector.n_iter_[self._histogram.j])
 
     def spread(self, most: int) -> list[int]:

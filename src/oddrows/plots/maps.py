@@ -12,7 +12,7 @@ from oddrows.detectors.bases.scaled import FeatureMap
 from oddrows.methods.projection import classical_scaling, principal_components
 from oddrows.plots.axis import set_axis
 from oddrows.plots.points import Points
-from oddrows.plots.source import Source, as_findings
+from oddrows.plots.source import Source, as_results
 from oddrows.plots.span import Span
 from oddrows.plots.style import finish, prepare
 from oddrows.text import printable
@@ -23,26 +23,26 @@ _WORTH_NAMING = 0.4
 
 def row_map(source: Source, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
     """Classical scaling of forest proximities or, with no forest, principal components."""
-    findings = as_findings(source, X, y)
-    points, ax = Points(findings), prepare(ax)
-    project = _by_forest if findings.detector.uses_labels else _by_components
+    results = as_results(source, X, y)
+    points, ax = Points(results), prepare(ax)
+    project = _by_forest if results.detector.uses_labels else _by_components
     places, labels = project(points) if len(points.rows) else (np.empty((0, 2)), ["", ""])
     x, y = places.T
     set_axis(ax, "x", Span.of(x, x[points.ordinary]), labels[0])
     set_axis(ax, "y", Span.of(y, y[points.ordinary]), labels[1])
-    return finish(ax, findings.headline, points.draw(ax, x, y), points.note)
+    return finish(ax, results.headline, points.draw(ax, x, y), points.note)
 
 
 def _by_forest(points: Points) -> tuple[Floats, list[str]]:
-    detector: Any = points.findings.detector
-    leaves = detector.leaves(points.findings.rows.take(points.rows))
+    detector: Any = points.results.detector
+    leaves = detector.leaves(points.results.rows.take(points.rows))
     return classical_scaling(leaves, detector.n_jobs), [
         f"Forest proximity, dimension {axis}" for axis in (1, 2)
     ]
 
 
 def _by_components(points: Points) -> tuple[Floats, list[str]]:
-    detector, values = points.findings.detector, points.values
+    detector, values = points.results.detector, points.values
     if (missing := np.isnan(values)).any():
         # A missing cell takes the column's middle value, which is a real code for a category.
         middle = np.sort(values, axis=0)[(~missing).sum(axis=0) // 2, np.arange(values.shape[1])]

@@ -14,10 +14,10 @@ from oddrows.plots.curves import Curve, fitted_curves
 from oddrows.plots.lettering import literal
 from oddrows.plots.points import Points, flagged_label
 from oddrows.plots.scores import cut_style
-from oddrows.plots.source import Source, as_findings, find_column
+from oddrows.plots.source import Source, as_results, find_column
 from oddrows.plots.style import PALE, RED, Look, finish, prepare
 from oddrows.preprocess.columns import Kind
-from oddrows.results import Findings
+from oddrows.results import Results
 
 _CURVE_POINTS = 500
 _MOST_BARS = 100
@@ -28,9 +28,9 @@ _MOST_CROSSINGS = 8
 class Histogram:
     """A scored column's bars, as a density, and a grid on which to draw curves over them."""
 
-    def __init__(self, findings: Findings, column: str | int | None) -> None:
-        self.j, self.points = find_column(findings, column), Points(findings)
-        self.column = findings.detector.columns_[self.j]
+    def __init__(self, results: Results, column: str | int | None) -> None:
+        self.j, self.points = find_column(results, column), Points(results)
+        self.column = results.detector.columns_[self.j]
         self.values, self.span = self.points.values[:, self.j], self.points.span(self.j)
         self.grid = self.span.evenly(_CURVE_POINTS)
         self.edges, counts = self.span.histogram(self.values, self.points.weights, *self._bar())
@@ -90,23 +90,23 @@ def column_fit(
 
     Of several columns, the default is the one that marks out the worst row.
     """
-    findings = as_findings(source, X, y)
-    histogram, ax = Histogram(findings, column), prepare(ax)
-    points, detector = histogram.points, findings.detector
-    curves = fitted_curves(findings.method, detector, histogram.j, histogram.grid)
+    results = as_results(source, X, y)
+    histogram, ax = Histogram(results, column), prepare(ax)
+    points, detector = histogram.points, results.detector
+    curves = fitted_curves(results.method, detector, histogram.j, histogram.grid)
     keys, top = histogram.draw(ax, curves), histogram.top(curves)
     ax.set(ylim=(0, top), ylabel=histogram.height_label)
 
     if points.flagged.any():
         flagged, rug = histogram.values[points.flagged], np.full(len(points.rows), 0.035 * top)
         look: Look = {"marker": "D", "ms": 6 if len(flagged) < 50 else 3, "mew": 0, "zorder": 4}
-        label = flagged_label(findings)
+        label = flagged_label(results)
         keys += ax.plot(flagged, rug[points.flagged], ls="", color=RED, label=label, **look)
         points.name_worst(ax, histogram.values, rug)
     if len(detector.columns_) == 1 and not histogram.column.is_categorical:
-        is_outside = detector.score_encoded(histogram.grid[:, None]) > findings.threshold
+        is_outside = detector.score_encoded(histogram.grid[:, None]) > results.threshold
         steps = np.flatnonzero(np.diff(is_outside))
         if 0 < len(steps) <= _MOST_CROSSINGS:
             crossings = (histogram.grid[steps] + histogram.grid[steps + 1]) / 2
-            keys.append(ax.vlines(crossings, 0, top, **cut_style(findings.threshold)))
-    return finish(ax, findings.headline, keys, points.note)
+            keys.append(ax.vlines(crossings, 0, top, **cut_style(results.threshold)))
+    return finish(ax, results.headline, keys, points.note)

@@ -17,7 +17,7 @@ from oddrows.plots.lettering import literal
 from oddrows.plots.names import name_points
 from oddrows.plots.span import Span
 from oddrows.plots.style import BLUE, COLOURS, INK, PALE, RED, Look
-from oddrows.results import Findings
+from oddrows.results import Results
 
 # All flagged rows are drawn, within these bounds; and so many of the others.
 _FEWEST_WORST_ROWS, _MOST_WORST_ROWS = 2_000, 10_000
@@ -35,12 +35,12 @@ _MOST_VECTOR_POINTS = 3_000
 class Points:
     """The scored rows that are drawn, worst first: all of them, or the worst and a sample."""
 
-    def __init__(self, findings: Findings) -> None:
-        self.findings = findings
-        rows = findings.ranking
-        if findings.n_unscored:
-            rows = rows[~np.isnan(findings.scores[rows])]
-        n_flagged = np.count_nonzero(findings.is_outlier)
+    def __init__(self, results: Results) -> None:
+        self.results = results
+        rows = results.ranking
+        if results.n_unscored:
+            rows = rows[~np.isnan(results.scores[rows])]
+        n_flagged = np.count_nonzero(results.is_outlier)
         worst, others = np.split(rows, [np.clip(n_flagged, _FEWEST_WORST_ROWS, _MOST_WORST_ROWS)])
         thinning = max(1.0, len(others) / _MOST_OTHER_ROWS)
         if thinning > 1:
@@ -48,10 +48,10 @@ class Points:
             others = others[np.linspace(0, len(others) - 1, _MOST_OTHER_ROWS).astype(np.int64)]
         self.rows: Ints = np.concatenate([worst, others])
         #: How many rows of the table each stands for.
-        self.weights: Floats = findings.weights[self.rows]
+        self.weights: Floats = results.weights[self.rows]
         self.weights[len(worst) :] *= thinning
-        self.scores: Floats = findings.scores[self.rows]
-        self.flagged: Bools = findings.is_outlier[self.rows]
+        self.scores: Floats = results.scores[self.rows]
+        self.flagged: Bools = results.is_outlier[self.rows]
         #: The rows that set the scale of an axis.
         self.ordinary: Bools = ~self.flagged
         if self._is_sample and len(others):
@@ -59,23 +59,23 @@ class Points:
 
     @property
     def _is_sample(self) -> bool:
-        return len(self.rows) < self.findings.n_rows - self.findings.n_unscored
+        return len(self.rows) < self.results.n_rows - self.results.n_unscored
 
     @property
     def note(self) -> str:
         if not self._is_sample:
             return ""
-        drawn, total = len(self.rows), self.findings.n_rows
+        drawn, total = len(self.rows), self.results.n_rows
         return f"Drawn: {drawn:,} of {total:,} rows (the worst, and a sample)."
 
     @cached_property
     def values(self) -> Floats:
         """The rows, encoded."""
-        return self.findings.detector.encode(self.findings.rows.take(self.rows))
+        return self.results.detector.encode(self.results.rows.take(self.rows))
 
     def span(self, j: int, also: ArrayLike = ()) -> Span:
         """The axis for a scored column, with room for these values too."""
-        column, values = self.findings.detector.columns_[j], self.values[:, j]
+        column, values = self.results.detector.columns_[j], self.values[:, j]
         return Span.of_column(column, np.append(values, also), values[self.ordinary])
 
     def draw(self, ax: Axes, x: Floats, y: Floats, cut: float = np.nan) -> list[Artist]:
@@ -92,12 +92,12 @@ class Points:
                     look.update(ms=6, alpha=1)
                     keys.append(Line2D([], [], **look))
 
-        flagged = flagged_label(self.findings)
-        if self.findings.labels is None:
+        flagged = flagged_label(self.results)
+        if self.results.labels is None:
             mark(~self.flagged, "ordinary", color=BLUE, marker="o", ms=size, alpha=0.6, zorder=3)
             mark(self.flagged, flagged, color=RED, marker="D", ms=flagged_size, zorder=4)
         else:
-            for rows, name, look in _classes(self.findings.labels[self.rows]):
+            for rows, name, look in _classes(self.results.labels[self.rows]):
                 layer = 3.5 - rows.sum() / (len(rows) + 1)  # a small class lies over a large one
                 mark(rows, name, ms=size, alpha=0.85, zorder=layer, **look)
                 mark(rows & self.flagged, None, ms=flagged_size, zorder=4, **look)
@@ -118,18 +118,18 @@ class Points:
             named = np.flatnonzero(is_drawn)[:_NAMED_UNFLAGGED]
         line = np.linspace((ax.viewLim.x0, cut), (ax.viewLim.x1, cut), 100)
         obstacles = np.vstack([places, line])
-        name_points(ax, places[named], row_names(self.findings, self.rows[named]), obstacles)
+        name_points(ax, places[named], row_names(self.results, self.rows[named]), obstacles)
 
 
-def flagged_label(findings: Findings) -> str:
-    return f"flagged ({findings.n_flagged:,})"
+def flagged_label(results: Results) -> str:
+    return f"flagged ({results.n_flagged:,})"
 
 
-def row_names(findings: Findings, rows: Ints) -> list[str]:
+def row_names(results: Results, rows: Ints) -> list[str]:
     """Each row's cell in the table's naming column, or else its position."""
-    names = [f"row {position}" for position in findings.positions[rows]]
-    if column := findings.name_column:
-        cells = (findings.shown_rows.cell(row, column) for row in rows.tolist())
+    names = [f"row {position}" for position in results.positions[rows]]
+    if column := results.name_column:
+        cells = (results.shown_rows.cell(row, column) for row in rows.tolist())
         return [
             name if cell in (None, "") else literal(cell, 18)
             for name, cell in zip(names, cells, strict=True)

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 
 from oddrows.plots.axis import ROUND, number_text, set_axis
 from oddrows.plots.points import Points, flagged_label
-from oddrows.plots.source import Source, as_findings
+from oddrows.plots.source import Source, as_results
 from oddrows.plots.span import Span
 from oddrows.plots.style import BLUE, INK, RED, Look, finish, prepare
 from oddrows.text import score_text
@@ -22,45 +22,45 @@ _BARS = 50
 
 def score_by_row(source: Source, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
     """Each row's score against its position, with the cut, the classes and the worst rows named."""
-    findings = as_findings(source, X, y)
-    points, ax = Points(findings), prepare(ax)
-    last = max(1, findings.n_rows - 1)
+    results = as_results(source, X, y)
+    points, ax = Points(results), prepare(ax)
+    last = max(1, results.n_rows - 1)
     set_axis(ax, "x", Span(0, 0, last, last), "Row, counted from 0", margin=0.02)
     ax.xaxis.set_major_locator(MaxNLocator(8 if last < 100_000 else 5, steps=ROUND, integer=True))
     set_axis(ax, "y", _score_span(points), SCORE)
-    positions = findings.positions[points.rows].astype(float)
-    keys = points.draw(ax, positions, points.scores, findings.threshold)
-    keys.append(ax.axhline(findings.threshold, **cut_style(findings.threshold)))
-    return finish(ax, findings.headline, keys, points.note)
+    positions = results.positions[points.rows].astype(float)
+    keys = points.draw(ax, positions, points.scores, results.threshold)
+    keys.append(ax.axhline(results.threshold, **cut_style(results.threshold)))
+    return finish(ax, results.headline, keys, points.note)
 
 
 def score_distribution(
     source: Source, X: Any = None, y: Any = None, *, ax: Axes | None = None
 ) -> Axes:
     """A histogram of the scores, with the cut. Counts are on a log scale, so one row shows."""
-    findings = as_findings(source, X, y)
-    span, ax = _score_span(Points(findings)), prepare(ax)
+    results = as_results(source, X, y)
+    span, ax = _score_span(Points(results)), prepare(ax)
     set_axis(ax, "x", span, SCORE)
     # The cut is an edge, so that no bar straddles it.
-    bars = {"edge": float(np.clip(findings.threshold, span.low, span.high))}
+    bars = {"edge": float(np.clip(results.threshold, span.low, span.high))}
     bars["width"] = span.length / _BARS
-    flagged = findings.is_outlier
-    edges, total = span.histogram(findings.scores, findings.weights, **bars)
-    _, above = span.histogram(findings.scores[flagged], findings.weights[flagged], **bars)
+    flagged = results.is_outlier
+    edges, total = span.histogram(results.scores, results.weights, **bars)
+    _, above = span.histogram(results.scores[flagged], results.weights[flagged], **bars)
     keys: list[Artist] = [ax.stairs(total - above, edges, fill=True, color=BLUE, label="ordinary")]
     if flagged.any():
-        look: Look = {"fill": True, "color": RED, "label": flagged_label(findings)}
+        look: Look = {"fill": True, "color": RED, "label": flagged_label(results)}
         keys.append(ax.stairs(total, edges, baseline=total - above, linewidth=0, **look))
-    keys.append(ax.axvline(findings.threshold, **cut_style(findings.threshold)))
+    keys.append(ax.axvline(results.threshold, **cut_style(results.threshold)))
     ax.set_ylim(0.6, max(10, 1.5 * total.max()))
     ax.set(yscale="log", ylabel="Rows (log scale)")
     ax.yaxis.set_major_formatter(lambda count, _: number_text(count))
     ax.yaxis.set_minor_locator(NullLocator())
-    return finish(ax, findings.headline, keys)
+    return finish(ax, results.headline, keys)
 
 
 def _score_span(points: Points) -> Span:
-    return Span.of(points.scores, points.scores[points.ordinary], points.findings.threshold)
+    return Span.of(points.scores, points.scores[points.ordinary], points.results.threshold)
 
 
 def cut_style(threshold: float) -> Look:

@@ -7,14 +7,14 @@ from typing import Any
 from oddrows.detectors.core.detector import Detector
 from oddrows.errors import InputError, did_you_mean
 from oddrows.preprocess.labels import read_labels
-from oddrows.results import Findings
+from oddrows.results import Results
 from oddrows.table.table import as_table
 
-Source = Findings | Detector
+Source = Results | Detector
 
 
-def as_findings(source: Source, X: Any, y: Any) -> Findings:
-    if isinstance(source, Findings) and X is None and y is None:
+def as_results(source: Source, X: Any, y: Any) -> Results:
+    if isinstance(source, Results) and X is None and y is None:
         return source
     if not isinstance(source, Detector) or X is None:
         raise InputError("Give a scan alone, or a fitted detector and then the table to draw.")
@@ -22,18 +22,18 @@ def as_findings(source: Source, X: Any, y: Any) -> Findings:
     labels = None if y is None else read_labels(y)
     if labels is not None and len(labels) != len(table):
         raise InputError(f"There are {len(table):,} rows but {len(labels):,} labels.")
-    return Findings.of(source, table, source.assess(table, y), labels)
+    return Results.of(source, table, source.assess(table, y), labels)
 
 
-def find_column(findings: Findings, column: str | int | None) -> int:
+def find_column(results: Results, column: str | int | None) -> int:
     """A scored column's place in `columns_`. None is the one that marks out the worst row."""
-    names = [scored.name for scored in findings.detector.columns_]
+    names = [scored.name for scored in results.detector.columns_]
     if column is None:
-        if len(names) == 1 or not len(findings.rows):
+        if len(names) == 1 or not len(results.rows):
             return 0
-        cells = findings.explanations(findings.ranking[:1], most_cells=1)[0].cells
+        cells = results.explanations(results.ranking[:1], most_cells=1)[0].cells
         return names.index(cells[0].column) if cells else 0
-    name = findings.rows.find(column)
+    name = results.rows.find(column)
     if name not in names:
         raise InputError(f"The column {name!r} was not scored. {did_you_mean(name, names)}")
     return names.index(name)

@@ -17,10 +17,10 @@ from oddrows.plots.axis import number_text, rounded, set_axis
 from oddrows.plots.curves import component_colour, component_label
 from oddrows.plots.points import Points
 from oddrows.plots.scores import SCORE, cut_style
-from oddrows.plots.source import Source, as_findings
+from oddrows.plots.source import Source, as_results
 from oddrows.plots.span import Span
 from oddrows.plots.style import GREEN, GREY, INK, Look, finish, prepare
-from oddrows.results import Findings
+from oddrows.results import Results
 from oddrows.text import counted, score_text
 
 _GRID = 130
@@ -37,51 +37,51 @@ def score_contours(source: Source, X: Any = None, y: Any = None, *, ax: Axes | N
     LOF adds a circle that grows with each score; a mixture, its components and their centres;
     SVDD, its ball and support vectors.
     """
-    findings = as_findings(source, X, y)
-    columns = findings.detector.columns_
+    results = as_results(source, X, y)
+    columns = results.detector.columns_
     if len(columns) != 2:
         raise InputError(
             f"Contours need two scored columns, and there {'is' if len(columns) == 1 else 'are'} "
             f"{len(columns):,}. Fit with columns=[...] naming two, or use row_map."
         )
-    points, ax = Points(findings), prepare(ax)
+    points, ax = Points(results), prepare(ax)
     spans = points.span(0), points.span(1)
     margins = [0.015 if column.is_categorical else _MARGIN for column in columns]
     set_axis(ax, "x", spans[0], columns[0], margins[0])
     set_axis(ax, "y", spans[1], columns[1], margins[1])
     mesh = np.meshgrid(*map(Span.evenly, spans, (_GRID, _GRID), margins))
-    scores = _grid_scores(findings, mesh)
-    _fill_bands(ax, mesh, scores, findings.threshold)
+    scores = _grid_scores(results, mesh)
+    _fill_bands(ax, mesh, scores, results.threshold)
 
     # Rows of one category are shaken apart, or they would hide each other.
     shake = np.random.default_rng(0).uniform(-0.25, 0.25, points.values.shape)
     places = points.values + shake * [column.is_categorical for column in columns]
     keys = points.draw(ax, *places.T)
-    keys += _outline(ax, mesh, scores, findings.threshold, cut_style(findings.threshold))
-    if findings.method == "svdd" and findings.threshold != 0:
+    keys += _outline(ax, mesh, scores, results.threshold, cut_style(results.threshold))
+    if results.method == "svdd" and results.threshold != 0:
         keys += _outline(ax, mesh, scores, 0, {"color": GREEN, "linewidth": 1.5, "label": "ball"})
-    if decorate := _DECORATIONS.get(findings.method):
-        keys += decorate(ax, findings.detector, points, places)
+    if decorate := _DECORATIONS.get(results.method):
+        keys += decorate(ax, results.detector, points, places)
 
-    return finish(ax, findings.headline, keys, _note(points))
+    return finish(ax, results.headline, keys, _note(points))
 
 
 def _note(points: Points) -> str:
-    lines, findings = [points.note], points.findings
+    lines, results = [points.note], points.results
     if lost := int(np.isnan(points.values).any(axis=1).sum()):
         lines.append(f"Not drawn, for a missing cell: {counted(lost, 'row')}.")
-    flagged = points.values[points.scores > findings.threshold]
-    if len(flagged) and (findings.detector.score_encoded(flagged) <= findings.threshold).any():
+    flagged = points.values[points.scores > results.threshold]
+    if len(flagged) and (results.detector.score_encoded(flagged) <= results.threshold).any():
         lines.append("Contours are for new rows. A drawn row is scored as if it were not there.")
     return "\n".join(lines).strip()
 
 
-def _grid_scores(findings: Findings, mesh: tuple[Floats, ...]) -> Floats:
+def _grid_scores(results: Results, mesh: tuple[Floats, ...]) -> Floats:
     cells = [
         along.round().clip(-1, len(column.categories) - 1) if column.is_categorical else along
-        for along, column in zip(mesh, findings.detector.columns_, strict=True)
+        for along, column in zip(mesh, results.detector.columns_, strict=True)
     ]
-    return findings.detector.score_encoded(np.dstack(cells).reshape(-1, 2)).reshape(_GRID, _GRID)
+    return results.detector.score_encoded(np.dstack(cells).reshape(-1, 2)).reshape(_GRID, _GRID)
 
 
 def _fill_bands(ax: Axes, mesh: tuple[Floats, ...], scores: Floats, cut: float) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.detectors.core.thresholds import just_above
-from oddrows.results import Findings
+from oddrows.results import Results
 from oddrows.text import counted, score_text
 
 # Before rounding merges the first ones, which leaves a stop at each of the first few dozen rows.
@@ -27,29 +27,29 @@ class Cut:
     is_own: bool = False
 
 
-def slider_cuts(findings: Findings, n_listed: int) -> list[Cut]:
+def slider_cuts(results: Results, n_listed: int) -> list[Cut]:
     """From the cut that no score passes, down past both the listed rows and the scan's own cut."""
     # A row with a stray cell is flagged at any cut.
-    stray = findings.assessment.has_stray_cell
-    stray_weights = findings.weights[stray]
-    n_above = int(np.count_nonzero(findings.is_outlier & ~stray))
+    stray = results.assessment.has_stray_cell
+    stray_weights = results.weights[stray]
+    n_above = int(np.count_nonzero(results.is_outlier & ~stray))
     depth = max(n_listed - len(stray_weights), 2 * n_above)
-    order = findings.ranking[: len(stray_weights) + depth + 1]
-    order = order[~stray[order] & ~np.isnan(findings.scores[order])]
-    weights = np.concatenate([stray_weights, findings.weights[order]])
+    order = results.ranking[: len(stray_weights) + depth + 1]
+    order = order[~stray[order] & ~np.isnan(results.scores[order])]
+    weights = np.concatenate([stray_weights, results.weights[order]])
 
     def text(score: str, count: str) -> str:
         also = ", or an unreadable cell" if len(stray_weights) else ""
-        return f"Score above {score}{also}: {count} of {counted(findings.n_rows, 'row')}"
+        return f"Score above {score}{also}: {count} of {counted(results.n_rows, 'row')}"
 
-    threshold, n_flagged = findings.threshold, findings.n_flagged
+    threshold, n_flagged = results.threshold, results.n_flagged
     cuts = [Cut(threshold, n_flagged, text(score_text(threshold), f"{n_flagged:,}"), is_own=True)]
-    for rank, score in _stops(findings.scores[order], depth):
+    for rank, score in _stops(results.scores[order], depth):
         if rank == n_above:
             continue
         count, is_exact = _count(weights, len(stray_weights) + rank)
         # An estimate must agree with the totals, which are exact.
-        low, high = (0, n_flagged) if rank < n_above else (n_flagged, findings.n_rows)
+        low, high = (0, n_flagged) if rank < n_above else (n_flagged, results.n_rows)
         count = min(max(count, low), high)
         stated = f"{count:,}" if is_exact else f"about {count:,}"
         cuts.append(Cut(score, count, text(f"{score:,}".removesuffix(".0"), stated)))

@@ -10,7 +10,7 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.parsing.spelling import cell_text
 from oddrows.preprocess.labels import NO_LABEL, UNSEEN_LABEL, match_classes
-from oddrows.results import Findings
+from oddrows.results import Results
 from oddrows.text import printable
 
 _MOST_CLASSES_IN_GRID = 12
@@ -34,13 +34,13 @@ class LabelTable(NamedTuple):
     changes: list[Pair]
 
 
-def label_table(findings: Findings) -> LabelTable | None:
+def label_table(results: Results) -> LabelTable | None:
     """None unless there are labels, and the method suggests classes."""
-    if findings.labels is None or findings.suggested_labels is None:
+    if results.labels is None or results.suggested_labels is None:
         return None
-    suggested = findings.assessment.details["suggested_class"]
-    classes = findings.detector.classes_
-    counts = _pair_counts(match_classes(findings.labels, classes), suggested, findings.weights)
+    suggested = results.assessment.details["suggested_class"]
+    classes = results.detector.classes_
+    counts = _pair_counts(match_classes(results.labels, classes), suggested, results.weights)
     names = {code: printable(cell_text(c), _LONGEST_LABEL) for code, c in enumerate(classes)}
     names |= {NO_LABEL: "(no label)", UNSEEN_LABEL: "(unknown class)"}
 
@@ -48,7 +48,7 @@ def label_table(findings: Findings) -> LabelTable | None:
         return Pair(names[given], names[seeming], counts[given, seeming], given != seeming)
 
     caption = "Counts of all scored rows, flagged or not."
-    if len(findings.rows) < findings.n_rows:
+    if len(results.rows) < results.n_rows:
         caption = "Counts of all scored rows, estimated from the most unusual ones and a sample."
     if len(classes) <= _MOST_CLASSES_IN_GRID:
         present = {given for given, _ in counts}
@@ -63,12 +63,12 @@ def label_table(findings: Findings) -> LabelTable | None:
     return LabelTable(caption, [], changes[:_MOST_CHANGES])
 
 
-def seems_of_another_class(findings: Findings, indices: Ints) -> Bools:
+def seems_of_another_class(results: Results, indices: Ints) -> Bools:
     """Whether each row's suggested class differs from its label, however that is spelt."""
-    if findings.labels is None or findings.suggested_labels is None:
+    if results.labels is None or results.suggested_labels is None:
         return np.zeros(len(indices), bool)
-    suggested = findings.assessment.details["suggested_class"][indices]
-    given = match_classes(findings.labels[indices], findings.detector.classes_)
+    suggested = results.assessment.details["suggested_class"][indices]
+    given = match_classes(results.labels[indices], results.detector.classes_)
     return (suggested >= 0) & (suggested != given)
 
 

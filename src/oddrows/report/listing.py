@@ -14,7 +14,7 @@ from markupsafe import Markup
 from oddrows.arrays import Floats, Ints
 from oddrows.report.cuts import Cut, slider_cuts
 from oddrows.report.rows import Line, ListedRow, Places, RowWriter
-from oddrows.results import Findings
+from oddrows.results import Results
 from oddrows.text import counted
 
 MOST_ROWS = 1_000
@@ -51,24 +51,24 @@ class Listing:
     download_name: str
 
 
-def list_rows(findings: Findings, most_rows: int) -> Listing:
+def list_rows(results: Results, most_rows: int) -> Listing:
     """The flagged rows and the next most unusual ones, worst first, as far as there is room."""
-    writer = RowWriter(findings)
+    writer = RowWriter(results)
     indices = _candidates(
-        findings, min(most_rows, max(1, _MOST_CELLS // len(findings.shown_rows.names)))
+        results, min(most_rows, max(1, _MOST_CELLS // len(results.shown_rows.names)))
     )
     rows = _fitting(writer.rows(indices), _MOST_BYTES - _size(writer.header))
     indices = indices[: len(rows)]
-    shown = _shown_columns(findings, writer, rows, indices)
+    shown = _shown_columns(results, writer, rows, indices)
     return Listing(
         header=writer.header,
         rows=rows,
         places=writer.places,
         shown_columns=shown,
-        cuts=slider_cuts(findings, len(rows)),
+        cuts=slider_cuts(results, len(rows)),
         is_training_table=writer.is_training_table,
-        holds=[*_rows_held(findings, indices), *_cells_held(findings, writer, rows, shown)],
-        download_name=f"{PurePath(findings.source).name.partition('.')[0]}-odd-rows.csv",
+        holds=[*_rows_held(results, indices), *_cells_held(results, writer, rows, shown)],
+        download_name=f"{PurePath(results.source).name.partition('.')[0]}-odd-rows.csv",
     )
 
 
@@ -81,11 +81,11 @@ def _size(data: object) -> int:
     return len(as_json(data).encode())
 
 
-def _candidates(findings: Findings, most: int) -> Ints:
-    top = findings.ranking[: min(most, findings.n_flagged + _MOST_ROWS_BELOW_CUT)]
+def _candidates(results: Results, most: int) -> Ints:
+    top = results.ranking[: min(most, results.n_flagged + _MOST_ROWS_BELOW_CUT)]
     # A sampled row stands for others, and is no higher than they are.
-    top = top[np.logical_and.accumulate(findings.weights[top] == 1)]
-    return top[findings.is_outlier[top] | ~np.isnan(findings.scores[top])]
+    top = top[np.logical_and.accumulate(results.weights[top] == 1)]
+    return top[results.is_outlier[top] | ~np.isnan(results.scores[top])]
 
 
 def _fitting(rows: Iterable[ListedRow], room: int) -> list[ListedRow]:
@@ -99,18 +99,18 @@ def _fitting(rows: Iterable[ListedRow], room: int) -> list[ListedRow]:
 
 
 def _shown_columns(
-    findings: Findings, writer: RowWriter, rows: list[ListedRow], indices: Ints
+    results: Results, writer: RowWriter, rows: list[ListedRow], indices: Ints
 ) -> list[ShownColumn]:
     others = [place for place in writer.place_of.values() if place not in writer.places.naming]
     if len(others) > _COLUMNS_IN_SIGHT:
-        flagged = rows[: findings.n_flagged or None]
+        flagged = rows[: results.n_flagged or None]
         times_suspect = Counter(place for row in flagged for place in row.suspects)
         others.sort(key=lambda place: -times_suspect[place])
     places = [*writer.places.naming, *others][:_MOST_SHOWN_COLUMNS]
 
     ranks = {}
-    values = findings.detector.encode(findings.rows.take(indices))
-    for column, cells in zip(findings.detector.columns_, values.T, strict=True):
+    values = results.detector.encode(results.rows.take(indices))
+    for column, cells in zip(results.detector.columns_, values.T, strict=True):
         if not column.is_categorical and (place := writer.place_of.get(column.name)) in places:
             ranks[place] = _ranks(cells)
     return [ShownColumn(place, place in writer.places.naming, ranks.get(place)) for place in places]
@@ -122,24 +122,24 @@ def _ranks(values: Floats) -> list[int | None]:
     return ranks.tolist()
 
 
-def _rows_held(findings: Findings, indices: Ints) -> list[str]:
-    if len(indices) == findings.n_rows:
-        return [f"This file holds every row of the table ({findings.n_rows:,})."]
+def _rows_held(results: Results, indices: Ints) -> list[str]:
+    if len(indices) == results.n_rows:
+        return [f"This file holds every row of the table ({results.n_rows:,})."]
     sentence = (
-        f"This file holds the {len(indices):,} most unusual of {counted(findings.n_rows, 'row')}, "
+        f"This file holds the {len(indices):,} most unusual of {counted(results.n_rows, 'row')}, "
         "and some cells of the rows similar to them."
     )
-    if n_missed := findings.n_flagged - int(findings.is_outlier[indices].sum()):
+    if n_missed := results.n_flagged - int(results.is_outlier[indices].sum()):
         missed = counted(n_missed, "flagged row")
         return [sentence, f"It leaves out {missed}; the scan's output (-o FILE) has every row."]
     return [sentence]
 
 
 def _cells_held(
-    findings: Findings, writer: RowWriter, rows: list[ListedRow], shown: list[ShownColumn]
+    results: Results, writer: RowWriter, rows: list[ListedRow], shown: list[ShownColumn]
 ) -> list[str]:
     sentences = []
-    n_columns, n_held = len(findings.shown_rows.names), len(writer.place_of)
+    n_columns, n_held = len(results.shown_rows.names), len(writer.place_of)
     if n_held < n_columns:
         sentences.append(f"It holds {n_held:,} of the {n_columns:,} columns.")
     if (n_shown := len({column.place for column in shown} & {*writer.place_of.values()})) < n_held:

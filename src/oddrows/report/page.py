@@ -16,7 +16,7 @@ from oddrows.errors import InputError
 from oddrows.io.atomic import atomic_path, check_destination
 from oddrows.report.listing import MOST_ROWS, as_json
 from oddrows.report.summary import summarise
-from oddrows.results import Findings
+from oddrows.results import Results
 
 # A notebook keeps its outputs, and may hold many.
 _MOST_ROWS_IN_NOTEBOOK = 200
@@ -25,9 +25,9 @@ _STYLES = ("page.css", "listing.css", "explanation.css")
 _SCRIPTS = ("common.js", "download.js", "explanation.js", "listing.js")
 
 
-def render(findings: Findings, most_rows: int = MOST_ROWS) -> str:
+def render(results: Results, most_rows: int = MOST_ROWS) -> str:
     """The report, as one HTML page that works offline."""
-    summary = summarise(findings, most_rows)
+    summary = summarise(results, most_rows)
     script = _joined(_SCRIPTS)
     page = _templates().get_template("page.html")
     return page.render(
@@ -40,10 +40,10 @@ def render(findings: Findings, most_rows: int = MOST_ROWS) -> str:
     )
 
 
-def render_for_notebook(findings: Findings) -> str:
+def render_for_notebook(results: Results) -> str:
     """The report in a frame, to be placed in another page."""
     frame = _templates().get_template("notebook.html")
-    return frame.render(headline=findings.headline, page=render(findings, _MOST_ROWS_IN_NOTEBOOK))
+    return frame.render(headline=results.headline, page=render(results, _MOST_ROWS_IN_NOTEBOOK))
 
 
 def check_page_path(path: Path, inputs: Sequence[Path] = ()) -> None:

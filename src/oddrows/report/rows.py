@@ -15,7 +15,7 @@ from oddrows.io.write.writing import guard_formulas, result_names
 from oddrows.parsing.spelling import cell_text
 from oddrows.report.comparison import ComparedCell, Comparer
 from oddrows.report.labels import seems_of_another_class
-from oddrows.results import Findings
+from oddrows.results import Results
 from oddrows.text import printable, score_text
 
 _MOST_COLUMNS = 2_000
@@ -70,24 +70,24 @@ class Places:
 class RowWriter:
     """Settles which cells a line holds, and writes rows in that form."""
 
-    def __init__(self, findings: Findings) -> None:
-        self._findings = findings
-        names, name, label = findings.shown_rows.names, findings.name_column, findings.label
+    def __init__(self, results: Results) -> None:
+        self._findings = results
+        names, name, label = results.shown_rows.names, results.name_column, results.label
         self._held = [j for j, n in enumerate(names) if j < _MOST_COLUMNS or n in (name, label)]
         self.longest_cell = min(_LONGEST_CELL, _LONGEST_ROW // len(self._held))
         #: The place in a line of each of the user's columns.
         self.place_of = {names[j]: place for place, j in enumerate(self._held, start=1)}
-        self.is_training_table = findings.assessment is findings.detector.assessment_
+        self.is_training_table = results.assessment is results.detector.assessment_
 
         self._results = ["outlier_score", "is_outlier", "reason"]
-        if findings.labels is not None and label is None:
+        if results.labels is not None and label is None:
             self._results.insert(0, "label")
-        if findings.suggested_labels is not None:
+        if results.suggested_labels is not None:
             self._results.append("suggested_label")
-        first, *last = result_names(findings.shown_rows, ["row", *self._results])
+        first, *last = result_names(results.shown_rows, ["row", *self._results])
         (self.header,) = self._lines([[first, *self.place_of, *last]])
         self.places = self._places()
-        self._comparers = {column.name: Comparer(column) for column in findings.detector.columns_}
+        self._comparers = {column.name: Comparer(column) for column in results.detector.columns_}
         self._similar_row = cache(self._uncached_similar_row)
 
     def rows(self, indices: Ints) -> Iterator[ListedRow]:
@@ -113,20 +113,20 @@ class RowWriter:
         )
 
     def _cells(self, index: int, own_cells: list[str], explanation: Explanation) -> list[str]:
-        findings = self._findings
+        results = self._findings
         label, suggested = (
             "" if labels is None else cell_text(labels[index])
-            for labels in (findings.labels, findings.suggested_labels)
+            for labels in (results.labels, results.suggested_labels)
         )
-        results = {
+        ours = {
             "label": label,
-            "outlier_score": cell_text(float(findings.scores[index])),
+            "outlier_score": cell_text(float(results.scores[index])),
             "is_outlier": "",  # follows the slider
             "reason": explanation.reason,
             "suggested_label": suggested,
         }
         own = [own_cells[j] for j in self._held]
-        return [str(findings.positions[index]), *own, *(results[name] for name in self._results)]
+        return [str(results.positions[index]), *own, *(ours[name] for name in self._results)]
 
     def _lines(self, rows: list[list[str]]) -> list[Line]:
         own = range(1, len(self._held) + 1)
@@ -140,28 +140,28 @@ class RowWriter:
         return lines
 
     def _row(self, index: int, line: Line, explanation: Explanation, doubted: bool) -> ListedRow:
-        findings, score = self._findings, float(self._findings.scores[index])
+        results, score = self._findings, float(self._findings.scores[index])
         suspects = [self.place_of.get(cell.column) for cell in explanation.cells if cell.suspect]
         if doubted:
             suspects.append(self.places.label)
         return ListedRow(
             **vars(line),
-            position=int(findings.positions[index]),
+            position=int(results.positions[index]),
             score=None if math.isnan(score) else score,
             score_text=score_text(score),
-            has_stray_cell=bool(findings.assessment.has_stray_cell[index]),
+            has_stray_cell=bool(results.assessment.has_stray_cell[index]),
             suspects=[place for place in suspects if place is not None],
             compared=[self._comparers[cell.column].compare(cell) for cell in explanation.cells],
             similar=list(map(self._similar_row, explanation.similar_rows)),
         )
 
     def _uncached_similar_row(self, position: int) -> list[str]:
-        findings = self._findings
+        results = self._findings
         cells: list[object] = [position]
-        if self.is_training_table and findings.name_column is not None:
-            cells.append(findings.shown_rows.cell(position, findings.name_column))
-        if self.is_training_table and findings.labels is not None:
-            cells.append(findings.labels[position])
+        if self.is_training_table and results.name_column is not None:
+            cells.append(results.shown_rows.cell(position, results.name_column))
+        if self.is_training_table and results.labels is not None:
+            cells.append(results.labels[position])
         return [printable(cell_text(cell), _LONGEST_NAME) for cell in cells]
 
 

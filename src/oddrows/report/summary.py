@@ -9,7 +9,7 @@ from typing import NamedTuple
 from oddrows import plots
 from oddrows.report.labels import LabelTable, label_table
 from oddrows.report.listing import Listing, list_rows
-from oddrows.results import Findings
+from oddrows.results import Results
 from oddrows.text import printable
 
 _MOST_NAMES_IN_GROUP = 60
@@ -44,29 +44,29 @@ class Summary(NamedTuple):
     command: str
 
 
-def summarise(findings: Findings, most_rows: int) -> Summary:
+def summarise(results: Results, most_rows: int) -> Summary:
     return Summary(
-        source=printable(findings.source, _LONGEST_NOTE),
-        headline=findings.headline,
-        notes=[printable(note, _LONGEST_NOTE) for note in findings.notes],
-        listing=list_rows(findings, most_rows),
+        source=printable(results.source, _LONGEST_NOTE),
+        headline=results.headline,
+        notes=[printable(note, _LONGEST_NOTE) for note in results.notes],
+        listing=list_rows(results, most_rows),
         figures=[
             Figure(title, printable(alt), f"data:{media_type};base64,{b64encode(image).decode()}")
-            for title, alt, image, media_type in plots.report_figures(findings)
+            for title, alt, image, media_type in plots.report_figures(results)
         ],
-        labels=label_table(findings),
-        column_groups=_column_groups(findings),
-        command=printable(findings.command, _LONGEST_COMMAND),
+        labels=label_table(results),
+        column_groups=_column_groups(results),
+        command=printable(results.command, _LONGEST_COMMAND),
     )
 
 
-def _column_groups(findings: Findings) -> list[ColumnGroup]:
+def _column_groups(results: Results) -> list[ColumnGroup]:
     names_by_use = defaultdict(list)
-    if findings.label is not None:
-        names_by_use["Label"].append(findings.label)
-    for column in findings.detector.columns_:
+    if results.label is not None:
+        names_by_use["Label"].append(results.label)
+    for column in results.detector.columns_:
         names_by_use[f"Scored as {column.kind.plural}"].append(column.name)
-    for name, reason in findings.detector.left_out_.items():
+    for name, reason in results.detector.left_out_.items():
         names_by_use[f"Left out ({printable(reason, _LONGEST_NOTE)})"].append(name)
     return [
         ColumnGroup(

@@ -7,28 +7,27 @@ from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-from oddrows.arrays import Ints
 from oddrows.detectors.core.rows import Assessment
-from oddrows.results import Findings
+from oddrows.methods.sampling import split_mix
+from oddrows.results import Results
 from oddrows.table.table import Table
 
-F = TypeVar("F", bound=Findings)
+F = TypeVar("F", bound=Results)
 
 MOST_WORST_ROWS = 2_000
 MOST_SAMPLED_ROWS = 5_000
 
 
 def digest(parts: Sequence[F]) -> F:
-    """Merge findings on separate rows of one table, in order, each whole or itself a digest.
+    """Merge results on separate rows of one table, in order, each whole or itself a digest.
 
     The result is the same however the table was split.
     """
     merged = _concatenate(parts) if len(parts) > 1 else parts[0]
     worst = merged.ranking[:MOST_WORST_ROWS]
     n_sampled = min(MOST_SAMPLED_ROWS, len(merged.positions))
-    sampled = np.argpartition(lottery_numbers(merged.positions), n_sampled - 1)[:n_sampled]
+    sampled = np.argpartition(split_mix(merged.positions), n_sampled - 1)[:n_sampled]
     kept = np.union1d(worst, sampled)
     # The worst rows stand for themselves, and the other sampled rows share all the rest.
     rest_weight = (merged.n_rows - len(worst)) / max(1, len(kept) - len(worst))
@@ -40,14 +39,6 @@ def digest(parts: Sequence[F]) -> F:
         positions=merged.positions[kept],
         weights=np.where(np.isin(kept, worst), 1.0, rest_weight),
     )
-
-
-def lottery_numbers(positions: Ints, seed: int = 0) -> NDArray[np.uint64]:
-    """A fixed, random-looking number for each position (SplitMix64). The lowest are a sample."""
-    mixed = positions.astype(np.uint64) + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
-    for shift, multiplier in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(multiplier)
-    return mixed ^ (mixed >> np.uint64(31))
 
 
 def _concatenate(parts: Sequence[F]) -> F:

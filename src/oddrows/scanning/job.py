@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from oddrows.detectors.core.detector import Detector, label_column_in
 from oddrows.detectors.core.parameters import check_parameter, whole
 from oddrows.detectors.core.registry import detector_class
-from oddrows.detectors.core.thresholds import cut_for_count
+from oddrows.detectors.core.thresholds import threshold_for_count
 from oddrows.errors import InputError
 from oddrows.io.read.reading import ReadOptions
 from oddrows.preprocess.labels import read_labels
@@ -74,7 +74,7 @@ class Job:
         detector.label_column_ = label_column
         if self.top:
             scores = detector.outlier_scores_
-            detector.move_cut(cut_for_count(scores[~np.isnan(scores)], self.top))
+            detector.move_cut(threshold_for_count(scores[~np.isnan(scores)], self.top))
         return labels
 
 

@@ -13,9 +13,9 @@ import numpy as np
 from oddrows.errors import InputError
 from oddrows.explain.sentences import Explanation
 from oddrows.io.write.writing import TableWriter, check_output, to_native, with_index, with_results
-from oddrows.results import Findings
+from oddrows.results import Results
 from oddrows.scanning.job import Job
-from oddrows.scanning.results import result_columns
+from oddrows.scanning.output_columns import result_columns
 from oddrows.scanning.sources import input_paths, read_whole
 from oddrows.scanning.summary import summarise
 from oddrows.table.table import Table
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Scan(Findings):
+class Scan(Results):
     """The result of `scan`. Reasons, plots and the report are made when they are asked for.
 
     Attributes

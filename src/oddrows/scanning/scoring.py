@@ -12,7 +12,6 @@ from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.rows import Assessment
 from oddrows.errors import InputError
 from oddrows.io.write.writing import TableWriter
-from oddrows.kernels.gaps import expect_much_work
 from oddrows.preprocess.columns import Kind
 from oddrows.scanning.digest import digest
 from oddrows.scanning.job import find_labels
@@ -32,7 +31,7 @@ class Scorer:
     explain_all: bool = False
 
     def score(self, batch: Table, first_position: int = 0, known: Assessment | None = None) -> Scan:
-        """The findings for one batch of a table. Scores that are `known` are only cut again."""
+        """The results for one batch of a table. Scores that are `known` are only cut again."""
         fitted_with = self.detector.label_column_
         label = self.label or (fitted_with if fitted_with in batch.names else None)
         label, labels = find_labels(batch, label)
@@ -60,8 +59,6 @@ class Scorer:
         so_far: list[Scan] = []
         with TableWriter(output) if output else nullcontext() as writer:
             for batch in batches:
-                if so_far:
-                    expect_much_work()
                 scan = self.score(batch, first_position=sum(part.n_rows for part in so_far))
                 if writer:
                     writer.write(scan.with_results)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddrows.results import Findings
+from oddrows.results import Results
 from oddrows.text import counted, printable, score_text
 
 MOST_SHOWN = 10
@@ -32,38 +32,38 @@ class Summary(NamedTuple):
         return "\n".join([self.headline, "", *table, "", self.caption, *self.notes])
 
 
-def summarise(findings: Findings, most_rows: int | None = None) -> Summary:
+def summarise(results: Results, most_rows: int | None = None) -> Summary:
     """The answer, the worst rows with their reasons, and how the columns were used."""
     if most_rows is None:
-        most_rows = min(max(findings.n_flagged, _FEWEST_SHOWN), MOST_SHOWN)
-    shown = findings.ranking[:most_rows]
-    shown = shown[findings.is_outlier[shown] | ~np.isnan(findings.scores[shown])]
-    flagged = findings.is_outlier[shown].tolist()
+        most_rows = min(max(results.n_flagged, _FEWEST_SHOWN), MOST_SHOWN)
+    shown = results.ranking[:most_rows]
+    shown = shown[results.is_outlier[shown] | ~np.isnan(results.scores[shown])]
+    flagged = results.is_outlier[shown].tolist()
 
-    columns = [("row", [str(position) for position in findings.positions[shown]])]
-    if name := findings.name_column:
-        place = findings.shown_rows.names.index(name)
-        columns.append((name, [cells[place] for cells in findings.shown_rows.text_rows(shown)]))
-    if findings.labels is not None:
-        labels = ["" if label is None else label for label in findings.labels[shown]]
-        columns.append((findings.label or "label", labels))
-    columns.append(("score", [score_text(score) for score in findings.scores[shown]]))
+    columns = [("row", [str(position) for position in results.positions[shown]])]
+    if name := results.name_column:
+        place = results.shown_rows.names.index(name)
+        columns.append((name, [cells[place] for cells in results.shown_rows.text_rows(shown)]))
+    if results.labels is not None:
+        labels = ["" if label is None else label for label in results.labels[shown]]
+        columns.append((results.label or "label", labels))
+    columns.append(("score", [score_text(score) for score in results.scores[shown]]))
     columns.append(("flagged", ["yes" if flag else "no" for flag in flagged]))
     header, *rows = (
         [printable(cell, _LONGEST_NAME) for cell in line]
         for line in zip(*([name, *cells] for name, cells in columns), strict=True)
     )
-    for row, reason in zip(rows, findings.reasons_for(shown) if rows else [], strict=True):
+    for row, reason in zip(rows, results.reasons_for(shown) if rows else [], strict=True):
         row.append(printable(reason))
 
-    notes = [printable(note) for note in (*findings.detector.describe_columns(), *findings.notes)]
-    caption = _caption(findings, unlisted=findings.n_flagged - sum(flagged))
-    return Summary(findings.headline, [*header, "reason"], rows, flagged, caption, notes)
+    notes = [printable(note) for note in (*results.detector.describe_columns(), *results.notes)]
+    caption = _caption(results, unlisted=results.n_flagged - sum(flagged))
+    return Summary(results.headline, [*header, "reason"], rows, flagged, caption, notes)
 
 
-def _caption(findings: Findings, unlisted: int) -> str:
-    caption = f"Rows are counted from 0. Scores above {score_text(findings.threshold)} are flagged."
-    if not findings.n_flagged:
+def _caption(results: Results, unlisted: int) -> str:
+    caption = f"Rows are counted from 0. Scores above {score_text(results.threshold)} are flagged."
+    if not results.n_flagged:
         return f"These are the most unusual rows, but none passes the cut. {caption}"
     return (
         f"Not listed: {counted(unlisted, 'more flagged row')}. {caption}" if unlisted else caption

@@ -26,10 +26,10 @@ from oddrows.detectors.core.parameters import (
 from oddrows.detectors.core.rows import Assessment, Evidence, Rows, Scored
 from oddrows.detectors.core.state import SavedState, State
 from oddrows.errors import InputError
-from oddrows.explain.sentences import Explanation, Narrator
+from oddrows.explain.sentences import Explainer, Explanation
 from oddrows.kernels.pool import map_blocks
+from oddrows.methods.background import N_SIMILAR, BackgroundSample
 from oddrows.methods.comparison import compare
-from oddrows.methods.exemplars import N_SIMILAR, Exemplars
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.encoder import Encoded, Encoder
 from oddrows.preprocess.labels import learn_classes, match_classes, read_labels
@@ -119,9 +119,9 @@ class Detector(Estimator, ABC):
     def _restore(self, saved: SavedState) -> None:
         """The reverse of `_state`."""
 
-    def _automatic_cut(self, scores: Floats) -> float:
+    def _automatic_threshold(self, scores: Floats) -> float:
         """The cut for `contamination="auto"`, from the training scores."""
-        return thresholds.tail_cut(scores)
+        return thresholds.tail_threshold(scores)
 
     def _fit_encoder(self, table: Table) -> tuple[Encoder, Encoded]:
         return Encoder.fit(table, self.kinds, self.columns, self.ignore)
@@ -132,7 +132,7 @@ class Detector(Estimator, ABC):
 
     def _compare(self, rows: Rows, new: bool, shares: Floats | None = None) -> Evidence:
         """Hold each row against ordinary exemplars. A method may supply the columns' `shares`."""
-        ordinary, suspects = self._ordinary_exemplars, None if shares is None else shares.argmax(1)
+        ordinary, suspects = self._ordinary_background, None if shares is None else shares.argmax(1)
         found = compare(ordinary, rows.observed, new, suspects, self.n_jobs)
         return Evidence(
             found.surprises if shares is None else shares,
@@ -168,7 +168,9 @@ class Detector(Estimator, ABC):
         missing, usable = _missing_cells(encoded.values)
         _check_enough_rows(len(usable))
         categorical = np.array([column.is_categorical for column in self.columns_])
-        self._exemplars = Exemplars.draw(encoded.values, usable, categorical, self.random_state)
+        self._background = BackgroundSample.draw(
+            encoded.values, usable, categorical, self.random_state
+        )
         rows = self._filled_rows(encoded.values, missing, usable, labels)
         scored = self._fit(rows)
         self._training_rows = _detached(rows, table) if self._in_sample else None
@@ -189,8 +191,8 @@ class Detector(Estimator, ABC):
         if self.threshold is not None:
             return float(self.threshold)
         if self.contamination == "auto":
-            return float(self._automatic_cut(scores))
-        return thresholds.cut_for_share(scores, self.contamination)
+            return float(self._automatic_threshold(scores))
+        return thresholds.threshold_for_share(scores, self.contamination)
 
     def _adopt_encoder(self, encoder: Encoder) -> None:
         self._encoder = encoder
@@ -203,8 +205,8 @@ class Detector(Estimator, ABC):
     def _adopt_training(self, assessment: Assessment) -> None:
         self.assessment_ = assessment
         self.outlier_scores_, self.is_outlier_ = assessment.scores, assessment.is_outlier
-        ordinary = ~self.is_outlier_[self._exemplars.positions]
-        self._ordinary_exemplars = self._exemplars.subset(ordinary | (not ordinary.any()))
+        ordinary = ~self.is_outlier_[self._background.positions]
+        self._ordinary_background = self._background.subset(ordinary | (not ordinary.any()))
 
     # Scoring
 
@@ -259,7 +261,7 @@ class Detector(Estimator, ABC):
             rows = rows.take(usable)
         if rows.missing is None:
             return rows
-        return rows._replace(values=self._exemplars.fill(rows.values, rows.missing, self.n_jobs))
+        return rows._replace(values=self._background.fill(rows.values, rows.missing, self.n_jobs))
 
     def _assessment(self, scored: Scored, rows: Rows, encoded: Encoded) -> Assessment:
         n_rows = len(encoded.values)
@@ -351,15 +353,15 @@ class Detector(Estimator, ABC):
 
         `most_cells` keeps only so many of each row's leading cells, to save time on wide tables.
         """
-        tell = partial(Narrator.explanation, most_cells=most_cells)
+        tell = partial(Explainer.explanation, most_cells=most_cells)
         return self._narrate(tell, as_table(X), y, new)
 
     def reasons(self, X: Any, y: Any = None, *, new: bool = False) -> list[str]:
         """For each row, a sentence on what is odd about it."""
-        return self._narrate(Narrator.reason, as_table(X), y, new)
+        return self._narrate(Explainer.reason, as_table(X), y, new)
 
     def _narrate(
-        self, tell: Callable[[Narrator, int], R], table: Table, y: Any, new: bool
+        self, tell: Callable[[Explainer, int], R], table: Table, y: Any, new: bool
     ) -> list[R]:
         encoded, rows = self._prepare(table, y)
 
@@ -372,7 +374,7 @@ class Detector(Estimator, ABC):
                 evidence = evidence._replace(similar_rows=places)
             part = Encoded._make(None if array is None else array[block] for array in encoded)
             is_scored = np.isin(block, scored.positions)
-            narrator = Narrator(self.columns_, table.take(block), part, is_scored, evidence)
+            narrator = Explainer(self.columns_, table.take(block), part, is_scored, evidence)
             return [tell(narrator, row) for row in range(len(block))]
 
         block = 1 + _CELLS_EXPLAINED_AT_ONCE // (N_SIMILAR * len(self.columns_))

@@ -10,7 +10,7 @@ from oddrows.arrays import Bools, Floats
 _TIE = 1e-10
 
 
-def cut_for_share(scores: Floats, share: float, counts: Floats | None = None) -> float:
+def threshold_for_share(scores: Floats, share: float, counts: Floats | None = None) -> float:
     """The cut that flags `share` of the rows: their percentile, unless that splits a tie.
 
     A group tied at the cut is flagged whole if that brings the share nearer to the request.
@@ -32,13 +32,13 @@ def cut_for_share(scores: Floats, share: float, counts: Floats | None = None) ->
     return float(highest_kept / 2 + lowest_flagged / 2)
 
 
-def cut_for_count(scores: Floats, count: int, counts: Floats | None = None) -> float:
+def threshold_for_count(scores: Floats, count: int, counts: Floats | None = None) -> float:
     """The cut that flags the `count` highest rows, and any that tie with the last of them."""
     ordered, rows_under = np.sort(scores), _rows_under(len(scores), counts)
     n_rows = rows_under[-1]
     last = ordered[np.searchsorted(rows_under, max(n_rows - count, 0), "right") - 1]
     n_kept = rows_under[np.searchsorted(ordered, -just_above(-last), "right")]
-    return cut_for_share(ordered, 1 - n_kept / n_rows, counts)
+    return threshold_for_share(ordered, 1 - n_kept / n_rows, counts)
 
 
 def _rows_under(n_scores: int, counts: Floats | None) -> Floats:
@@ -46,7 +46,7 @@ def _rows_under(n_scores: int, counts: Floats | None) -> Floats:
     return np.arange(n_scores + 1.0) if counts is None else np.append(0, np.cumsum(counts))
 
 
-def tail_cut(scores: Floats, reach: float = 4.5) -> float:
+def tail_threshold(scores: Floats, reach: float = 4.5) -> float:
     """A cut that clean rows rarely pass: `reach` times the 50%-90% gap beyond the 90% point.
 
     If scores have an exponential tail, the default leaves about 1 clean row in 14,000 above it.

@@ -21,7 +21,7 @@ from oddrows.forests.leaves import is_fitted, library_of, thawed
 from oddrows.forests.reading import Forest, double_thresholds, read_forest
 from oddrows.kernels.forest.tree_walk import COLUMN
 from oddrows.kernels.pool import thread_count
-from oddrows.methods.exemplars import N_SIMILAR
+from oddrows.methods.background import N_SIMILAR
 from oddrows.methods.forest.copies import CopyFinder
 from oddrows.methods.forest.growing import (
     Ranks,

@@ -9,7 +9,7 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.forest.label_evidence import local_means
 from oddrows.kernels.pool import map_blocks, one_blas_thread
-from oddrows.methods.exemplars import typical_values
+from oddrows.methods.background import typical_values
 from oddrows.methods.forest.neighbourhoods import Neighbours
 from oddrows.methods.scaling import Scaler
 

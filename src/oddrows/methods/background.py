@@ -12,11 +12,10 @@ from functools import cached_property
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Floats32, Ints
-from oddrows.kernels.gaps import similar_search
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.scaling import Scaler, median_and_spread
 
-MOST_EXEMPLARS = 1024
+MOST_BACKGROUND_ROWS = 1024
 N_SIMILAR = 10
 
 # A filled cell follows the row's other cells linearly only in tables up to this wide.
@@ -32,20 +31,24 @@ _FEWEST_TO_GUESS_FROM = 3
 
 
 @dataclass(frozen=True)
-class Exemplars:
+class BackgroundSample:
     #: Encoded rows, NaN where missing, and their positions in the training table.
     values: Floats
     positions: Ints
     categorical: Bools
-    #: A value of each column, for when no exemplar has one.
+    #: A value of each column, for when no background row has one.
     fallback: Floats
 
     @classmethod
-    def draw(cls, values: Floats, usable: Ints, categorical: Bools, seed: int | None) -> Exemplars:
+    def draw(
+        cls, values: Floats, usable: Ints, categorical: Bools, seed: int | None
+    ) -> BackgroundSample:
         """Sample from the `usable` rows of the training matrix."""
         positions = usable
-        if len(usable) > MOST_EXEMPLARS:
-            positions = np.sort(np.random.default_rng(seed).choice(usable, MOST_EXEMPLARS, False))
+        if len(usable) > MOST_BACKGROUND_ROWS:
+            positions = np.sort(
+                np.random.default_rng(seed).choice(usable, MOST_BACKGROUND_ROWS, False)
+            )
         sample = values[positions]
         fallback = typical_values(sample[None], categorical)[0]
         for column in np.flatnonzero(np.isnan(fallback)):
@@ -54,29 +57,34 @@ class Exemplars:
             ]
         return cls(sample, positions, categorical, np.nan_to_num(fallback))
 
-    def subset(self, keep: Bools) -> Exemplars:
-        return Exemplars(self.values[keep], self.positions[keep], self.categorical, self.fallback)
+    def subset(self, keep: Bools) -> BackgroundSample:
+        return BackgroundSample(
+            self.values[keep], self.positions[keep], self.categorical, self.fallback
+        )
 
     def similar(
         self, values: Floats, count: int, n_jobs: int | None, left_out: Ints | None = None
     ) -> Ints:
-        """For each row, the indices of up to `count` most similar exemplars.
+        """For each row, the indices of up to `count` most similar background rows.
 
-        A row's `left_out` column is not compared, but its exemplars should have a value there.
+        A row's `left_out` column is not compared, but the rows found should have a value there.
         """
-        rows, exemplars = self._scaled(values), self._scaled_columns
+        from oddrows.kernels.similar import find_similar
+
+        rows, background = self._scaled(values), self._scaled_columns
         if left_out is None:
             left_out = np.full(len(rows), -1)
         else:
             rows[np.arange(len(rows)), left_out] = np.nan
         found = np.zeros((len(rows), min(count, len(self.values))), dtype=np.int64)
-        cells_for_a_row = exemplars.size + _SELECTING * len(self.values)
-        search = similar_search(len(rows) * cells_for_a_row)
+        cells_for_a_row = background.size + _SELECTING * len(self.values)
         handicaps, left_out = self._handicaps, np.ascontiguousarray(left_out)
 
         def search_block(start: int, stop: int) -> None:
             part = slice(start, stop)
-            search(rows[part], exemplars, self.categorical, handicaps, left_out[part], found[part])
+            find_similar(
+                rows[part], background, self.categorical, handicaps, left_out[part], found[part]
+            )
 
         block = 1 + 20_000_000 // cells_for_a_row
         map_blocks(search_block, len(rows), block, n_jobs, "Finding similar rows")
@@ -133,7 +141,7 @@ class Exemplars:
 
     @cached_property
     def _sound(self) -> Bools:
-        """The exemplars that have every number, and no wild one."""
+        """The background rows that have every number, and no wild one."""
         return (np.abs(self._scaled(self.values)[:, ~self.categorical]) < _WILD).all(axis=1)
 
     @cached_property
@@ -151,13 +159,13 @@ class Exemplars:
         centre, scale = np.zeros(len(self.fallback)), np.ones(len(self.fallback))
         for j in np.flatnonzero(~self.categorical):
             centre[j], spread = median_and_spread(np.append(self.values[:, j], self.fallback[j]))
-            # Where the exemplars all agree, any other value is far away.
+            # Where the background rows all agree, any other value is far away.
             scale[j] = 1.25 * spread or 1e-6 * abs(centre[j]) or 1e-30
         return Scaler(centre, scale)
 
     @cached_property
     def _handicaps(self) -> Floats32:
-        """By column, a long way for the exemplars that lack it; then a line of none."""
+        """By column, a long way for the background rows that lack it; then a line of none."""
         return np.pad(np.isnan(self._scaled_columns), [(0, 1), (0, 0)]) * _LAST_RESORT
 
     @cached_property

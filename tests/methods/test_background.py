@@ -3,9 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oddrows.kernels.gaps import find_similar_in_numpy
 from oddrows.kernels.similar import find_similar
-from oddrows.methods.exemplars import Exemplars, typical_values
+from oddrows.methods.background import BackgroundSample, typical_values
 from oddrows.methods.scaling import Scaler, median_and_spread
 
 seeds = st.integers(0, 10_000).map(np.random.default_rng)
@@ -15,23 +14,21 @@ def with_gaps(rng, values):
     return np.where(rng.random(values.shape) < 0.2, np.nan, values)
 
 
-def slow_distance(row, exemplar, categorical):
-    gaps = np.where(categorical, 2.0 * (row != exemplar), np.abs(row - exemplar))
+def slow_distance(row, other, categorical):
+    gaps = np.where(categorical, 2.0 * (row != other), np.abs(row - other))
     gaps = np.nan_to_num(gaps, nan=2)[~np.isnan(row)]
     return np.where(gaps < 2, gaps, 2 + 0.05 * (gaps - 2)).sum()
 
 
 @given(seeds)
-def test_the_most_similar_exemplars_are_found_compiled_or_not(rng):
-    rows, exemplars = (with_gaps(rng, rng.integers(0, 9, (n, 4))).astype("f4") for n in (5, 30))
+def test_the_most_similar_background_rows_are_found(rng):
+    rows, background = (with_gaps(rng, rng.integers(0, 9, (n, 4))).astype("f4") for n in (5, 30))
     categorical = np.array([True, False, False, False])
     handicaps, left_out = rng.choice([0, 3], (2, 30)).astype("f4"), rng.integers(-1, 1, 5)
-    compiled, interpreted = np.zeros((2, 5, 6), np.int64)
-    for search, found in ((find_similar, compiled), (find_similar_in_numpy, interpreted)):
-        search(rows, exemplars.T.copy(), categorical, handicaps, left_out, found)
-    np.testing.assert_array_equal(compiled, interpreted)
+    compiled = np.zeros((5, 6), np.int64)
+    find_similar(rows, background.T.copy(), categorical, handicaps, left_out, compiled)
     for row, handicap, found in zip(rows, handicaps[left_out], compiled, strict=True):
-        distances = handicap + [slow_distance(row, other, categorical) for other in exemplars]
+        distances = handicap + [slow_distance(row, other, categorical) for other in background]
         np.testing.assert_allclose(distances[found], np.sort(distances)[:6], rtol=1e-5)
 
 
@@ -46,8 +43,8 @@ def test_a_missing_cell_follows_clusters_and_sums(rng):
     truth = np.column_stack([parts, parts.sum(axis=1)])
     values = truth.copy()
     values[:50, 2] = values[50:100, 0] = np.nan
-    exemplars = Exemplars.draw(values, np.arange(2000), np.zeros(3, bool), seed=0)
-    filled = exemplars.fill(values, np.isnan(values), n_jobs=1)
+    background = BackgroundSample.draw(values, np.arange(2000), np.zeros(3, bool), seed=0)
+    filled = background.fill(values, np.isnan(values), n_jobs=1)
     assert np.quantile(np.abs(filled - truth)[np.isnan(values)], 0.95) < 0.05
 
 
