@@ -122,9 +122,9 @@ NOTED_FORMS = {
 def test_each_way_of_saving_a_table_gives_the_same_matrix(form, order_rows, orders, saved):
     clean_encoder, (clean, _) = Encoder.fit(as_table(orders))
     table = read_table(saved((SILENT_FORMS | NOTED_FORMS)[form](order_rows)))
-    encoder, (values, stray) = Encoder.fit(table)
+    encoder, (values, invalid) = Encoder.fit(table)
     assert_array_equal(values, clean)
-    assert stray is None
+    assert invalid is None
     assert form in " ".join(table.notes) if form in NOTED_FORMS else not table.notes
     assert table.cell(6, table.names[0]) == "007"
     if form != "units in cells":
@@ -265,12 +265,12 @@ def test_workbook_cells_lose_nothing(saved):
     assert table.text_rows([0]) == [[str(1 / 3), "1e-12", "007", "TRUE", "03:04:00", "2024-01-02"]]
 
 
-def test_json_from_python_may_hold_nan_and_stray_words(saved):
+def test_json_from_python_may_hold_nan_and_invalid_words(saved):
     lines = ['{"a": 1.234, "b": "NaN x"}', '{"a": NaN}', '{"a": Infinity}', '{"a": "oops"}']
     table = read_table(saved("\n".join(lines + ['{"a": 2}'] * 3)))
-    _, (values, stray) = Encoder.fit(table)
+    _, (values, invalid) = Encoder.fit(table)
     assert (values[0, 0], table.cell(0, "b")) == (1.234, "NaN x")
-    assert np.flatnonzero(stray).tolist() == [2, 3]
+    assert np.flatnonzero(invalid).tolist() == [2, 3]
 
 
 def test_input_past_a_limit_is_refused(saved, monkeypatch):

@@ -7,17 +7,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oddrows.errors import InputError
-from oddrows.parsing.spelling import Spelling
+from oddrows.parsing.formats import CellFormat
 from oddrows.preprocess.cells import read_dates, read_numbers
 from oddrows.preprocess.columns import UNSEEN, Column, Kind
 
 
 def numbers(cells, decimal=None):
-    return read_numbers(pl.Series(cells), Spelling(decimal))
+    return read_numbers(pl.Series(cells), CellFormat(decimal))
 
 
 def moments(cells, day_first=None):
-    values = read_dates(pl.Series("when", cells), Spelling(day_first=day_first)).values
+    values = read_dates(pl.Series("when", cells), CellFormat(day_first=day_first)).values
     return [Column("when", Kind.DATE).decode(value) for value in values]
 
 
@@ -43,12 +43,12 @@ def test_the_decimal_mark_decides_between_decimals_and_thousands():
     assert numbers(["1.234", "1,234"], ",").values.tolist() == [1234, 1.234]
 
 
-def test_markers_are_missing_and_anything_else_is_stray():
+def test_markers_are_missing_and_anything_else_is_invalid():
     missing = [None, "", " ", "NA", "n/a", "NaN", "#DIV/0!", "-", "?"]
-    stray = ["abc", "inf", "1e999", "1.2.3", "1,23,4", "--1", "(1", "<5", "12 34", "2024-01-01"]
-    read = numbers(missing + stray)
+    invalid = ["abc", "inf", "1e999", "1.2.3", "1,23,4", "--1", "(1", "<5", "12 34", "2024-01-01"]
+    read = numbers(missing + invalid)
     assert np.isnan(read.values).all()
-    assert read.stray.tolist() == [False] * len(missing) + [True] * len(stray)
+    assert read.invalid.tolist() == [False] * len(missing) + [True] * len(invalid)
 
 
 @given(st.lists(st.floats(-1e12, 1e12), min_size=1), st.sampled_from([",.", ".,", " ,", "'."]))
@@ -71,8 +71,8 @@ def test_each_spelling_of_a_moment_gives_the_typed_value(moment):
     ]
     times = [" %H:%M", " %H:%M:%S", "T%H:%M:%S.000Z", " %I:%M %p"]
     cells = [moment.strftime(day + time) for day in days for time in times]
-    typed = read_dates(pl.Series([moment.replace(tzinfo=UTC)]), Spelling()).values
-    assert set(read_dates(pl.Series(cells), Spelling(day_first=True)).values) == set(typed)
+    typed = read_dates(pl.Series([moment.replace(tzinfo=UTC)]), CellFormat()).values
+    assert set(read_dates(pl.Series(cells), CellFormat(day_first=True)).values) == set(typed)
 
 
 def test_zones_month_names_and_spreadsheet_serials():
@@ -86,9 +86,9 @@ def test_a_date_that_could_be_either_way_round_needs_the_order():
         moments(["01/02/2024"])
 
 
-def test_impossible_dates_are_stray():
+def test_impossible_dates_are_invalid():
     cells = ["2024-02-30", "01/25/2024", "soon", "2024-01-01 25:00", "May 5"]
-    assert read_dates(pl.Series(cells), Spelling(day_first=True)).stray.all()
+    assert read_dates(pl.Series(cells), CellFormat(day_first=True)).invalid.all()
 
 
 def test_values_read_as_people_write_them():

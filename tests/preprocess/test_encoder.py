@@ -103,12 +103,12 @@ def test_earlier_results_are_left_out_but_columns_that_only_share_a_name_are_not
         ("{} €", "5", ["$5"]),
     ],
 )
-def test_a_few_cells_in_another_unit_or_currency_are_stray(usual, alike, others):
+def test_a_few_cells_in_another_unit_or_currency_are_invalid(usual, alike, others):
     cells = [*others, alike, *map(usual.format, np.arange(N) / 4)]
-    encoder, (values, stray) = fit({"a": cells})
-    assert np.flatnonzero(stray).tolist() == list(range(len(others)))
+    encoder, (values, invalid) = fit({"a": cells})
+    assert np.flatnonzero(invalid).tolist() == list(range(len(others)))
     assert values[len(others)] == 5
-    assert encoder.encode(as_table({"a": others})).stray.all()
+    assert encoder.encode(as_table({"a": others})).invalid.all()
 
 
 def test_a_bare_array_has_no_identifiers():
@@ -149,11 +149,13 @@ def test_a_model_fitted_elsewhere_keeps_every_column():
     assert verdict("id", list(range(N)), keep_constant=True) == "number"
 
 
-def test_a_stray_word_or_an_infinity_is_missing_and_flags_its_row(rng):
+def test_a_invalid_word_or_an_infinity_is_missing_and_flags_its_row(rng):
     frame = pd.DataFrame(rng.normal(size=(N, 2)), columns=["a", "b"]).astype({"a": object})
     frame.loc[3, "a"], frame.loc[5, "b"] = "see note", np.inf
-    _, (values, stray) = fit(frame)
-    assert np.argwhere(stray).tolist() == np.argwhere(np.isnan(values)).tolist() == [[3, 0], [5, 1]]
+    _, (values, invalid) = fit(frame)
+    assert (
+        np.argwhere(invalid).tolist() == np.argwhere(np.isnan(values)).tolist() == [[3, 0], [5, 1]]
+    )
     detector = AutoDetector().fit(frame)
     assert detector.is_outlier_[[3, 5]].all()
     assert "see note" in detector.reasons(frame)[3]
@@ -276,24 +278,24 @@ def test_two_digit_years_stay_one_run(years, form):
 
 
 @pytest.mark.parametrize("share", [0.2, 0.7])
-def test_a_common_word_is_missing_and_a_rare_one_is_stray(share, rng):
+def test_a_common_word_is_missing_and_a_rare_one_is_invalid(share, rng):
     cells = np.where(rng.random(300) < share, "Unknown", rng.normal(size=300).astype(str))
     cells[7] = "oops"
     encoder, encoded = fit({"amount": cells})
-    assert np.flatnonzero(encoded.stray).tolist() == [7]
+    assert np.flatnonzero(encoded.invalid).tolist() == [7]
     assert_array_equal(np.isnan(encoded.values[:, 0]), np.isin(cells, ["Unknown", "oops"]))
     assert 'Counted as missing: "unknown" in amount.' in encoder.describe()
     loaded = Encoder.from_json(json.loads(json.dumps(encoder.to_json())))
-    assert loaded.encode(as_table({"amount": ["unknown"]})).stray is None
+    assert loaded.encode(as_table({"amount": ["unknown"]})).invalid is None
 
 
 def test_several_common_words_beside_a_few_numbers_are_categories():
     assert verdict("room", ["hall", "lab"] * 30 + [*map(str, range(20))]) == Kind.CATEGORY
 
 
-def test_an_impossible_date_is_stray_however_common():
+def test_an_impossible_date_is_invalid_however_common():
     cells = [f"2023-03-{day:02}" for day in range(1, 31)] * 3 + ["2023-02-30"] * 20
-    assert fit({"day": cells})[1].stray.sum() == 20
+    assert fit({"day": cells})[1].invalid.sum() == 20
 
 
 def test_one_odd_year_does_not_move_the_century_and_nobody_is_born_later():
@@ -303,9 +305,9 @@ def test_one_odd_year_does_not_move_the_century_and_nobody_is_born_later():
         assert encoder.columns[0].decode(encoded.values[0, 0]).year == year
 
 
-def test_a_tenth_of_cells_in_another_unit_are_stray():
+def test_a_tenth_of_cells_in_another_unit_are_invalid():
     cells = [f"{50 + i % 30} {'lb' if i % 10 == 0 else 'kg'}" for i in range(400)]
-    assert fit({"weight": cells})[1].stray.sum() == 40
+    assert fit({"weight": cells})[1].invalid.sum() == 40
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ def test_later_dates_are_missing_and_training_rows_are_read_as_before(wild, rng)
     assert_array_equal(encoder.encode(training).values, values)
     new = encoder.encode(as_table(daily([100, 400, 1_100, -5, 50, 1_300], rng)))
     assert np.isnan(new.values[:, 0]).tolist() == [True] * 3 + [False] * 3
-    assert new.stray is None
+    assert new.invalid is None
 
 
 @pytest.mark.parametrize("columns", [["day", "load"], ["day"]])

@@ -131,8 +131,8 @@ class Explainer:
     def _stray_clause(self, row: int, j: int) -> str:
         column, cell = self._columns[j], self._cell(row, j)
         wanted = "a finite number" if column.kind == Kind.NUMBER else f"a {column.kind}"
-        if column.spelling.unit:
-            wanted = f"a number in {column.spelling.unit}"
+        if column.cell_format.unit:
+            wanted = f"a number in {column.cell_format.unit}"
         return f"{column.name} is {_quoted(cell)}, which is not {wanted}"
 
     def _cell_clause(self, row: int, j: int, with_context: bool) -> str:

@@ -11,7 +11,7 @@ import polars as pl
 
 from oddrows.arrays import Floats
 from oddrows.errors import InputError
-from oddrows.parsing.spelling import is_slip
+from oddrows.parsing.formats import is_slip
 
 DAY = 86_400_000_000
 

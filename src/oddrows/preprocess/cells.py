@@ -12,7 +12,8 @@ import polars as pl
 from oddrows.arrays import Bools, Floats
 from oddrows.errors import CellTypeError
 from oddrows.parsing import dates, numbers
-from oddrows.parsing.spelling import MISSING_VALUE, Spelling
+from oddrows.parsing.formats import CellFormat
+from oddrows.parsing.words import MISSING_VALUE
 from oddrows.preprocess.columns import Column, Kind
 
 _HOUR = 3_600_000_000
@@ -20,21 +21,21 @@ _HOUR = 3_600_000_000
 _FEW_CELLS = 200
 
 
-class Cells(NamedTuple):
-    #: NaN where a cell is missing or stray.
+class ParsedColumn(NamedTuple):
+    #: NaN where a cell is missing or invalid.
     values: Floats
-    #: None if no cell is stray.
-    stray: Bools | None = None
+    #: None if no cell is invalid.
+    invalid: Bools | None = None
 
 
-def read_column(series: pl.Series, column: Column, spelling: Spelling) -> Cells:
+def read_column(series: pl.Series, column: Column, cell_format: CellFormat) -> ParsedColumn:
     if not is_flat(series):
         raise CellTypeError(f"Column {series.name!r} holds lists or objects, not a {column.kind}.")
     if column.is_categorical:
         return read_categories(series, column)
     if column.kind == Kind.DATE:
-        return read_dates(series, spelling)
-    return read_numbers(series, spelling)
+        return read_dates(series, cell_format)
+    return read_numbers(series, cell_format)
 
 
 def is_flat(series: pl.Series) -> bool:
@@ -50,48 +51,50 @@ def is_quantity(series: pl.Series) -> bool:
     return series.dtype.is_numeric() or isinstance(series.dtype, pl.Duration | pl.Time)
 
 
-def read_numbers(series: pl.Series, spelling: Spelling) -> Cells:
-    stray = None
+def read_numbers(series: pl.Series, cell_format: CellFormat) -> ParsedColumn:
+    invalid = None
     if isinstance(series.dtype, pl.Duration | pl.Time):
         values = _floats(series.cast(pl.Duration("us")).to_physical()) / _HOUR
     elif series.dtype.is_numeric() or series.dtype == pl.Boolean:
         values = _floats(series)
     else:
-        text, decimal, unit = as_text(series), spelling.decimal, spelling.unit
+        text, decimal, unit = as_text(series), cell_format.decimal, cell_format.unit
         if unit:
             text = text.str.strip_chars().str.strip_suffix(unit).str.strip_chars()
         plain = numbers.plain_numbers(text, decimal)
         written = partial(numbers.written_numbers, decimal=decimal, unit=unit)
-        values, stray = _complete(text, plain, written, spelling)
+        values, invalid = _complete(text, plain, written, cell_format)
     infinite = np.isinf(values)
     if not infinite.any():
-        return Cells(values, stray)
-    return Cells(
-        np.where(infinite, np.nan, values), infinite if stray is None else infinite | stray
+        return ParsedColumn(values, invalid)
+    return ParsedColumn(
+        np.where(infinite, np.nan, values), infinite if invalid is None else infinite | invalid
     )
 
 
-def read_dates(series: pl.Series, spelling: Spelling) -> Cells:
+def read_dates(series: pl.Series, cell_format: CellFormat) -> ParsedColumn:
     if is_date(series):
         zone = getattr(series.dtype, "time_zone", None)
         moments = series.cast(pl.Datetime("us", zone), strict=False).to_physical()
-        return Cells(_floats(moments) / dates.DAY)
+        return ParsedColumn(_floats(moments) / dates.DAY)
     text = as_text(series)
     plain = dates.plain_dates(text)
     written = partial(
-        dates.written_dates, day_first=spelling.day_first, pivot_year=spelling.pivot_year
+        dates.written_dates, day_first=cell_format.day_first, pivot_year=cell_format.pivot_year
     )
-    values, stray = _complete(text, plain, written, spelling)
-    return Cells(values / dates.DAY, stray)
+    values, invalid = _complete(text, plain, written, cell_format)
+    return ParsedColumn(values / dates.DAY, invalid)
 
 
-def read_categories(series: pl.Series, column: Column) -> Cells:
+def read_categories(series: pl.Series, column: Column) -> ParsedColumn:
     text = as_text(series)
     if len(text) <= _FEW_CELLS:
-        return Cells(np.array([column.code(cell or "") for cell in text.to_list()], np.float64))
+        return ParsedColumn(
+            np.array([column.code(cell or "") for cell in text.to_list()], np.float64)
+        )
     distinct = text.drop_nulls().unique()
     codes = pl.Series([column.code(cell) for cell in distinct.to_list()], dtype=pl.Float64)
-    return Cells(_floats(text.replace_strict(distinct, codes, default=None)))
+    return ParsedColumn(_floats(text.replace_strict(distinct, codes, default=None)))
 
 
 def as_text(series: pl.Series) -> pl.Series:
@@ -114,18 +117,20 @@ def _complete(
     text: pl.Series,
     plain: pl.Series,
     read_rest: Callable[[pl.Series], pl.Series],
-    spelling: Spelling,
-) -> Cells:
-    """Give the cells that the quick pass could not read to a slower one. What is left is stray."""
+    cell_format: CellFormat,
+) -> ParsedColumn:
+    """Give the cells that the quick pass could not read to a slower one. The rest are invalid."""
     values = _floats(plain)
     if plain.null_count() == text.null_count():
-        return Cells(values)
+        return ParsedColumn(values)
     rows = (plain.is_null() & text.is_not_null()).arg_true()
-    rows = rows.filter(~as_words(text.gather(rows)).is_in([*MISSING_VALUE, *spelling.placeholders]))
+    rows = rows.filter(
+        ~as_words(text.gather(rows)).is_in([*MISSING_VALUE, *cell_format.placeholders])
+    )
     if rows.is_empty():
-        return Cells(values)
+        return ParsedColumn(values)
     values, places = values.copy(), rows.to_numpy()
     values[places] = _floats(read_rest(text.gather(rows)))
-    stray = np.zeros(len(values), dtype=bool)
-    stray[places] = np.isnan(values[places])
-    return Cells(values, stray if stray.any() else None)
+    invalid = np.zeros(len(values), dtype=bool)
+    invalid[places] = np.isnan(values[places])
+    return ParsedColumn(values, invalid if invalid.any() else None)

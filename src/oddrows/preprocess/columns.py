@@ -9,7 +9,8 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Literal
 
-from oddrows.parsing.spelling import MISSING, TRUTH, Spelling, category_key, cell_text, tidy
+from oddrows.parsing.formats import CellFormat
+from oddrows.parsing.words import MISSING, TRUTH, category_key, cell_text, tidy
 from oddrows.preprocess.future import Future
 
 #: The code of a category that no training row had.
@@ -46,7 +47,7 @@ class Column:
     categories: tuple[str, ...] = ()
     counts: tuple[int, ...] = ()
     #: How the training text was read, which holds for new text that does not settle it.
-    spelling: Spelling = Spelling()  # noqa: RUF009
+    cell_format: CellFormat = CellFormat()  # noqa: RUF009
     #: Significant digits enough to tell its values apart, as in 1700000003.5.
     digits: int = _DIGITS
     #: For dates: those that count as missing in new rows.

@@ -10,7 +10,7 @@ import polars as pl
 from oddrows.arrays import Ints
 from oddrows.errors import InputError
 from oddrows.parsing import dates, numbers
-from oddrows.parsing.spelling import Spelling, is_slip
+from oddrows.parsing.formats import CellFormat, is_slip
 from oddrows.table.options import ReadOptions
 from oddrows.table.table import Table
 from oddrows.text import quoted
@@ -41,31 +41,31 @@ def sample_of(series: pl.Series) -> pl.Series:
     return present if len(present) <= _SAMPLE else present.sample(_SAMPLE, seed=0)
 
 
-def column_spelling(text: pl.Series) -> Spelling:
+def column_format(text: pl.Series) -> CellFormat:
     """For a frame's column, which no file has settled."""
     frame = text.to_frame()
     return _date_orders(frame, None)[text.name]._replace(decimal=_signs(frame)[text.name].decimal)
 
 
-def with_spellings(table: Table, options: ReadOptions, earlier: Table | None) -> Table:
+def with_formats(table: Table, options: ReadOptions, earlier: Table | None) -> Table:
     """Settle each text column of a file. Whatever an `earlier` batch settled stands."""
-    spellings = (
-        _date_orders(table.cells, options.day_first) if earlier is None else dict(earlier.spellings)
+    formats = (
+        _date_orders(table.cells, options.day_first) if earlier is None else dict(earlier.formats)
     )
-    if open_names := [name for name, spelling in spellings.items() if not spelling.decimal]:
+    if open_names := [name for name, cell_format in formats.items() if not cell_format.decimal]:
         marks = _decimal_marks(table, open_names, options.decimal)
-        spellings |= {name: spellings[name]._replace(decimal=marks[name]) for name in open_names}
+        formats |= {name: formats[name]._replace(decimal=marks[name]) for name in open_names}
     if not table.style:
         # Numbers turn into text in a batch where their column holds a word.
-        spellings = dict.fromkeys(table.names, Spelling(".")) | spellings
-        return replace(table, spellings=spellings)
+        formats = dict.fromkeys(table.names, CellFormat(".")) | formats
+        return replace(table, formats=formats)
     decimal = earlier.style.decimal if earlier is not None and earlier.style else None
-    decimal = decimal or _usual_mark({s.decimal for s in spellings.values()}, table.style.separator)
+    decimal = decimal or _usual_mark({s.decimal for s in formats.values()}, table.style.separator)
     style = table.style._replace(decimal=decimal or ("," if table.style.separator == ";" else "."))
-    return replace(table, spellings=spellings, style=style)
+    return replace(table, formats=formats, style=style)
 
 
-def _date_orders(frame: pl.DataFrame, day_first: bool | None) -> dict[str, Spelling]:
+def _date_orders(frame: pl.DataFrame, day_first: bool | None) -> dict[str, CellFormat]:
     text = frame.select(pl.col(pl.String))
     orders = {}
     if day_first is None:
@@ -73,8 +73,8 @@ def _date_orders(frame: pl.DataFrame, day_first: bool | None) -> dict[str, Spell
         orders = {c.name: dates.find_day_first(c) for c, n in zip(text, counts, strict=True) if n}
         shown = set(orders.values()) - {None}
         day_first = shown.pop() if len(shown) == 1 else None
-    usual = Spelling(day_first=day_first)
-    return {name: Spelling(day_first=orders.get(name)).otherwise(usual) for name in text.columns}
+    usual = CellFormat(day_first=day_first)
+    return {name: CellFormat(day_first=orders.get(name)).otherwise(usual) for name in text.columns}
 
 
 def _decimal_marks(table: Table, names: list[str], given: str | None) -> dict[str, str | None]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats
 from oddrows.errors import InputError, did_you_mean
-from oddrows.parsing.spelling import Spelling
+from oddrows.parsing.formats import CellFormat
 from oddrows.preprocess import saved_encoder
 from oddrows.preprocess.columns import Column, Kind, digits_to_tell_apart
 from oddrows.preprocess.future import YEARS_AHEAD, Future, blank_future_dates
@@ -22,7 +22,7 @@ from oddrows.table.table import Table
 from oddrows.text import counted, listed, quoted
 
 if TYPE_CHECKING:
-    from oddrows.preprocess.cells import Cells
+    from oddrows.preprocess.cells import ParsedColumn
 
 _NOT_CHOSEN, _IGNORED, _EMPTY, _CONSTANT = "not chosen", "ignored", "empty", "constant"
 _RESULT_NAME = re.compile(
@@ -33,18 +33,18 @@ _ROWS_IN_CACHE = 4_096
 
 
 class Encoded(NamedTuple):
-    #: C-ordered, one column for each scored column, NaN where a cell is missing or stray.
+    #: C-ordered, one column for each scored column, NaN where a cell is missing or invalid.
     #: May be the user's own array: never write to it.
     values: Floats
-    #: Which cells held a stray word or an infinity; None if none did.
-    stray: Bools | None
+    #: Which cells held a word among values or an infinity; None if none did.
+    invalid: Bools | None
 
     def select(self, columns: list[int]) -> Encoded:
         if columns == list(range(self.values.shape[1])):
             return self
-        stray = None if self.stray is None else self.stray.take(columns, axis=1)
-        has_stray = stray is not None and stray.any()
-        return Encoded(self.values.take(columns, axis=1), stray if has_stray else None)
+        invalid = None if self.invalid is None else self.invalid.take(columns, axis=1)
+        has_invalid = invalid is not None and invalid.any()
+        return Encoded(self.values.take(columns, axis=1), invalid if has_invalid else None)
 
 
 @dataclass(frozen=True)
@@ -107,9 +107,9 @@ class Encoder:
 
         read = []
         for column, position in zip(self.columns, positions, strict=True):
-            spelling = table.spellings.get(table.names[position], Spelling())
+            cell_format = table.formats.get(table.names[position], CellFormat())
             series = table.series(position)
-            read.append(read_column(series, column, spelling.otherwise(column.spelling)))
+            read.append(read_column(series, column, cell_format.otherwise(column.cell_format)))
         encoded = _side_by_side(read, len(table))
         blank_future_dates(encoded.values, self._futures)
         return encoded
@@ -171,7 +171,7 @@ class Encoder:
         placeholders = [
             f"{quoted(word)} in {column.name}"
             for column in self.columns
-            for word in column.spelling.placeholders
+            for word in column.cell_format.placeholders
         ]
         return [
             *(
@@ -235,7 +235,7 @@ def _read_training(
     columns, read, reasons = [], [], {}
     for position in wanted:
         name = table.names[position]
-        found = infer_column(table.series(position), table.spellings.get(name), insist)
+        found = infer_column(table.series(position), table.formats.get(name), insist)
         if isinstance(found, str):
             reasons[name] = found
         else:
@@ -254,17 +254,17 @@ def _from_array(table: Table, positions: list[int]) -> Encoded:
     return Encoded(np.where(infinite, np.nan, values), infinite)
 
 
-def _side_by_side(read: list[Cells], n_rows: int) -> Encoded:
+def _side_by_side(read: list[ParsedColumn], n_rows: int) -> Encoded:
     values = np.empty((n_rows, len(read)))
     for start in range(0, n_rows if read else 0, _ROWS_IN_CACHE):
         block = slice(start, start + _ROWS_IN_CACHE)
         values[block] = np.array([cells.values[block] for cells in read]).T
-    with_stray = {j: cells.stray for j, cells in enumerate(read) if cells.stray is not None}
-    if not with_stray:
+    with_invalid = {j: cells.invalid for j, cells in enumerate(read) if cells.invalid is not None}
+    if not with_invalid:
         return Encoded(values, None)
-    stray = np.zeros(values.shape, dtype=bool)
-    stray[:, list(with_stray)] = np.column_stack(list(with_stray.values()))
-    return Encoded(values, stray)
+    invalid = np.zeros(values.shape, dtype=bool)
+    invalid[:, list(with_invalid)] = np.column_stack(list(with_invalid.values()))
+    return Encoded(values, invalid)
 
 
 def _extremes(values: Floats) -> tuple[Floats, Floats]:
@@ -273,14 +273,14 @@ def _extremes(values: Floats) -> tuple[Floats, Floats]:
 
 
 def _unvarying(columns: list[Column], encoded: Encoded) -> dict[str, str]:
-    """The empty and constant columns. One that varies only by stray cells is kept, to flag them."""
+    """The empty and constant columns. One with invalid cells is kept, to flag them."""
     low, high = _extremes(encoded.values[:_GLANCE])
     doubtful = np.flatnonzero(~(low < high))
     reasons = {}
     for j, least, most in zip(doubtful, *_extremes(encoded.values[:, doubtful]), strict=True):
         if np.isnan(least):
             reasons[columns[j].name] = _EMPTY
-        elif least == most and (encoded.stray is None or not encoded.stray[:, j].any()):
+        elif least == most and (encoded.invalid is None or not encoded.invalid[:, j].any()):
             reasons[columns[j].name] = _CONSTANT
     return reasons
 

@@ -11,18 +11,18 @@ import polars as pl
 
 from oddrows.errors import TooLargeError
 from oddrows.parsing import dates, numbers
-from oddrows.parsing.spelling import (
+from oddrows.parsing.formats import CellFormat
+from oddrows.parsing.words import (
     MAY_BE_PLACEHOLDER,
     MISSING,
     PLAIN_PLACEHOLDER,
     TRUTH,
     UNIT,
-    Spelling,
     category_key,
     tidy,
 )
 from oddrows.preprocess import cells, conventions
-from oddrows.preprocess.cells import Cells
+from oddrows.preprocess.cells import ParsedColumn
 from oddrows.preprocess.columns import Column, Kind, Notation
 from oddrows.preprocess.identifiers import (
     FREE_TEXT,
@@ -35,7 +35,7 @@ from oddrows.preprocess.identifiers import (
 from oddrows.table.limits import MOST_CATEGORIES
 
 # Past this share of words, a few numbers are categories too, like 1, 2 and "3 or more".
-_MOST_STRAY = 0.05
+_MOST_INVALID = 0.05
 _FEW_VALUES = 12
 _LEAST_IN_UNIT = 0.75
 _GLANCE = 50
@@ -44,41 +44,43 @@ _NOTATION_SIGNS: dict[Notation, re.Pattern[str]] = {
     "h:mm": re.compile(":"),
     "percent": re.compile("%"),
 }
-_DAY_FIRST = Spelling(day_first=True)
+_DAY_FIRST = CellFormat(day_first=True)
 _NUMBER_AND_UNIT = r"^\s*-?[\d.,]*\d\s?([a-zA-Z°µ][^\d\s]{1,6}|\b[a-zA-Z])\s*$"
 _REGION_CODE = re.compile(r"[A-Z]{2,5}")
 
 
 def infer_column(
-    series: pl.Series, spelling: Spelling | None, insist: bool
-) -> tuple[Column, Cells] | str:
+    series: pl.Series, cell_format: CellFormat | None, insist: bool
+) -> tuple[Column, ParsedColumn] | str:
     """A column and its cells, or why it is left out. `insist` keeps identifiers and free text."""
     name = series.name
     if not cells.is_flat(series):
         return "lists or objects"
     if cells.is_date(series):
-        return Column(name, Kind.DATE), cells.read_dates(series, Spelling())
+        return Column(name, Kind.DATE), cells.read_dates(series, CellFormat())
     if cells.is_quantity(series) or series.null_count() == len(series):
-        read = cells.read_numbers(series, Spelling())
+        read = cells.read_numbers(series, CellFormat())
         is_clock = isinstance(series.dtype, pl.Duration | pl.Time)
-        return _numbers(series, read, Spelling(), insist, "h:mm:ss" if is_clock else "plain")
+        return _numbers(series, read, CellFormat(), insist, "h:mm:ss" if is_clock else "plain")
     if series.dtype != pl.String:
         return _categories(series, insist)
 
-    spelling = spelling or conventions.column_spelling(series)
-    plain = numbers.plain_numbers(series, spelling.decimal)
+    cell_format = cell_format or conventions.column_format(series)
+    plain = numbers.plain_numbers(series, cell_format.decimal)
     if plain.null_count() == series.null_count():
-        return _numbers(series, cells.read_numbers(plain, spelling), spelling, insist, "plain")
+        return _numbers(
+            series, cells.read_numbers(plain, cell_format), cell_format, insist, "plain"
+        )
     sample = conventions.sample_of(series)
     if _may_hold_values(sample):
-        as_numbers = spelling._replace(unit=_shared_unit(sample))
-        as_dates = Spelling(day_first=spelling.day_first is not False)
+        as_numbers = cell_format._replace(unit=_shared_unit(sample))
+        as_dates = CellFormat(day_first=cell_format.day_first is not False)
         if tried := _most_read_as(cells.read_numbers, sample, as_numbers):
             read = cells.read_numbers(series, tried)
             if _are_values(read):
                 return _numbers(series, read, tried, insist, _notation(series))
         elif tried := _most_read_as(cells.read_dates, sample, as_dates):
-            tried = tried._replace(day_first=spelling.day_first)
+            tried = tried._replace(day_first=cell_format.day_first)
             read = cells.read_dates(series, tried)
             if _are_values(read):
                 return _dates(series, read, tried)
@@ -86,26 +88,30 @@ def infer_column(
 
 
 def _most_read_as(
-    read_as: Callable[[pl.Series, Spelling], Cells], sample: pl.Series, spelling: Spelling
-) -> Spelling | None:
-    """The spelling, with any placeholders, if most other cells can be read in this way."""
-    read = read_as(sample, spelling)
+    read_as: Callable[[pl.Series, CellFormat], ParsedColumn],
+    sample: pl.Series,
+    cell_format: CellFormat,
+) -> CellFormat | None:
+    """The format, with any placeholders, if most other cells can be read in this way."""
+    read = read_as(sample, cell_format)
     known = read.values[~np.isnan(read.values)]
-    if read.stray is not None and len(np.unique(known)) > _FEW_VALUES:
-        words = Counter(cells.as_words(sample.filter(read.stray)).to_list())
+    if read.invalid is not None and len(np.unique(known)) > _FEW_VALUES:
+        words = Counter(cells.as_words(sample.filter(read.invalid)).to_list())
         allowed = MAY_BE_PLACEHOLDER if _are_most(read) else PLAIN_PLACEHOLDER
         many = (word for word, n in words.items() if not _are_few(n, len(sample) - n))
         if common := list(filter(allowed.fullmatch, many)):
-            spelling = spelling._replace(placeholders=tuple(sorted(common)))
-            read = read_as(sample, spelling)
-    return spelling if _are_most(read) else None
+            cell_format = cell_format._replace(placeholders=tuple(sorted(common)))
+            read = read_as(sample, cell_format)
+    return cell_format if _are_most(read) else None
 
 
-def _dates(series: pl.Series, read: Cells, spelling: Spelling) -> tuple[Column, Cells]:
+def _dates(
+    series: pl.Series, read: ParsedColumn, cell_format: CellFormat
+) -> tuple[Column, ParsedColumn]:
     if pivot_year := dates.find_pivot_year(series.name, read.values):
-        spelling = spelling._replace(pivot_year=pivot_year)
-        read = cells.read_dates(series, spelling)
-    return Column(series.name, Kind.DATE, spelling=spelling), read
+        cell_format = cell_format._replace(pivot_year=pivot_year)
+        read = cells.read_dates(series, cell_format)
+    return Column(series.name, Kind.DATE, cell_format=cell_format), read
 
 
 def _may_hold_values(sample: pl.Series) -> bool:
@@ -128,28 +134,28 @@ def _shared_unit(sample: pl.Series) -> str:
 
 
 def _are_few(n_others: int, n_usual: int) -> bool:
-    return n_others <= max(2, n_usual**0.5, _MOST_STRAY * n_usual)
+    return n_others <= max(2, n_usual**0.5, _MOST_INVALID * n_usual)
 
 
-def _are_most(read: Cells) -> bool:
-    n_stray = 0 if read.stray is None else np.count_nonzero(read.stray)
-    return bool(n_stray == 0 or np.count_nonzero(~np.isnan(read.values)) > n_stray)
+def _are_most(read: ParsedColumn) -> bool:
+    n_invalid = 0 if read.invalid is None else np.count_nonzero(read.invalid)
+    return bool(n_invalid == 0 or np.count_nonzero(~np.isnan(read.values)) > n_invalid)
 
 
-def _are_values(read: Cells) -> bool:
-    """Whether the cells that were not read are strays, and not the rest of some categories."""
+def _are_values(read: ParsedColumn) -> bool:
+    """Whether the cells that were not read are invalid, and not the rest of some categories."""
     known = read.values[~np.isnan(read.values)]
-    return _are_most(read) and (_has_few_strays(read) or len(np.unique(known)) > _FEW_VALUES)
+    return _are_most(read) and (_has_few_invalid_cells(read) or len(np.unique(known)) > _FEW_VALUES)
 
 
-def _has_few_strays(read: Cells) -> bool:
-    n_stray = 0 if read.stray is None else int(read.stray.sum())
-    return _are_few(n_stray, int(np.count_nonzero(~np.isnan(read.values))))
+def _has_few_invalid_cells(read: ParsedColumn) -> bool:
+    n_invalid = 0 if read.invalid is None else int(read.invalid.sum())
+    return _are_few(n_invalid, int(np.count_nonzero(~np.isnan(read.values))))
 
 
 def _numbers(
-    series: pl.Series, read: Cells, spelling: Spelling, insist: bool, notation: Notation
-) -> tuple[Column, Cells] | str:
+    series: pl.Series, read: ParsedColumn, cell_format: CellFormat, insist: bool, notation: Notation
+) -> tuple[Column, ParsedColumn] | str:
     name = series.name
     # Only the sample is tried first, because numbers that are no dates are slow to rule out.
     if may_be_dates(name, read.values) and _are_dates(conventions.sample_of(series)):
@@ -160,7 +166,7 @@ def _numbers(
             return IDENTIFIER
         if is_code_name(name) or _is_zero_padded(series):
             return _categories(series, insist)
-    return Column(name, Kind.NUMBER, spelling=spelling, notation=notation), read
+    return Column(name, Kind.NUMBER, cell_format=cell_format, notation=notation), read
 
 
 def _notation(text: pl.Series) -> Notation:
@@ -174,7 +180,7 @@ def _notation(text: pl.Series) -> Notation:
 
 def _are_dates(sample: pl.Series) -> bool:
     read = cells.read_dates(sample, _DAY_FIRST)
-    return _are_most(read) and _has_few_strays(read)
+    return _are_most(read) and _has_few_invalid_cells(read)
 
 
 def _are_bare(series: pl.Series) -> bool:
@@ -192,7 +198,7 @@ def _is_zero_padded(series: pl.Series) -> bool:
     return conventions.sample_of(series).str.contains(r"^\s*0[0-9]{2,}\s*$").sum() > 1
 
 
-def _categories(series: pl.Series, insist: bool) -> tuple[Column, Cells] | str:
+def _categories(series: pl.Series, insist: bool) -> tuple[Column, ParsedColumn] | str:
     text = cells.as_text(series).drop_nulls()
     # Each category may have a few spellings, but a million are not worth going through.
     if (n_spellings := text.n_unique()) > 2 * MOST_CATEGORIES:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from oddrows.arrays import Ints
 from oddrows.errors import CellTypeError, InputError, TooLargeError
-from oddrows.parsing.spelling import (
+from oddrows.parsing.words import (
     MISSING_VALUE,
     SPREADSHEET_ERRORS,
     category_key,

@@ -6,7 +6,8 @@ import math
 from typing import Any, get_args
 
 from oddrows.errors import InputError
-from oddrows.parsing.spelling import TRUTH, Spelling
+from oddrows.parsing.formats import CellFormat
+from oddrows.parsing.words import TRUTH
 from oddrows.preprocess.columns import Column, Kind, Notation
 from oddrows.preprocess.future import MOST_SEEN, Future
 from oddrows.table.limits import MOST_CATEGORIES, MOST_COLUMNS
@@ -18,7 +19,7 @@ def column_to_json(column: Column) -> dict[str, Any]:
         return saved | {"categories": list(column.categories), "counts": list(column.counts)}
     if column.future:
         saved["future"] = [column.future.after, *column.future.seen, column.future.until]
-    saved |= column.spelling._asdict() | {"placeholders": list(column.spelling.placeholders)}
+    saved |= column.cell_format._asdict() | {"placeholders": list(column.cell_format.placeholders)}
     return saved | {"digits": column.digits, "notation": column.notation}
 
 
@@ -50,7 +51,12 @@ def _column(saved: dict[str, Any]) -> Column:
         _require(type(digits) is int and 1 <= digits <= 17, "digits is from 1 to 17")
         future = _future(saved) if kind == Kind.DATE and "future" in saved else None
         return Column(
-            name, kind, spelling=_spelling(saved), digits=digits, future=future, notation=notation
+            name,
+            kind,
+            cell_format=_spelling(saved),
+            digits=digits,
+            future=future,
+            notation=notation,
         )
     categories = _items(saved, "categories", str, MOST_CATEGORIES)
     counts = _items(saved, "counts", int, MOST_CATEGORIES)
@@ -61,7 +67,7 @@ def _column(saved: dict[str, Any]) -> Column:
     return Column(name, kind, categories, counts)
 
 
-def _spelling(saved: dict[str, Any]) -> Spelling:
+def _spelling(saved: dict[str, Any]) -> CellFormat:
     decimal, day_first, unit = saved.get("decimal"), saved.get("day_first"), saved.get("unit", "")
     _require(decimal in (None, ".", ","), "decimal is a point or a comma")
     _require(isinstance(day_first, bool | None), "day_first is true or false")
@@ -69,7 +75,7 @@ def _spelling(saved: dict[str, Any]) -> Spelling:
     pivot = saved.get("pivot_year")
     _require(pivot is None or (type(pivot) is int and 0 < pivot < 100), "pivot_year has two digits")
     words = _items(saved, "placeholders", str, MOST_CATEGORIES) if saved.get("placeholders") else ()
-    return Spelling(decimal, day_first, unit, pivot, words)
+    return CellFormat(decimal, day_first, unit, pivot, words)
 
 
 def _future(saved: dict[str, Any]) -> Future:

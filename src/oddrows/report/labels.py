@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.parsing.spelling import cell_text
+from oddrows.parsing.words import cell_text
 from oddrows.preprocess.labels import NO_LABEL, UNSEEN_LABEL, match_classes
 from oddrows.results import Results
 from oddrows.text import printable

@@ -13,7 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from oddrows.errors import CellTypeError, InputError
-from oddrows.parsing.spelling import cell_text, distinct_names
+from oddrows.parsing.words import cell_text, distinct_names
 
 _SCALARS = (str, bytes, Number, np.generic, date, time, timedelta, type(None))
 

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from oddrows.arrays import Ints
 from oddrows.errors import InputError, did_you_mean
-from oddrows.parsing.spelling import Spelling, cell_text, distinct_names, name_key
+from oddrows.parsing.formats import CellFormat
+from oddrows.parsing.words import cell_text, distinct_names, name_key
 from oddrows.table.limits import check_width
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ class Table:
     #: The pandas or Arrow frame that the first columns came from.
     native: Any = None
     #: For a file: how each column of text spells numbers and dates, settled once for all batches.
-    spellings: Mapping[str, Spelling] = field(default_factory=dict)
+    formats: Mapping[str, CellFormat] = field(default_factory=dict)
     #: For a file in which every cell was read as text.
     style: TextStyle | None = None
 

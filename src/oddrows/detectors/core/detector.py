@@ -267,8 +267,8 @@ class Detector(Estimator, ABC):
         n_rows = len(encoded.values)
         scores = _spread_out(scored.scores, rows.positions, n_rows)
         stray = np.zeros(n_rows, bool)
-        if encoded.stray is not None:
-            encoded.stray.any(axis=1, out=stray)
+        if encoded.invalid is not None:
+            encoded.invalid.any(axis=1, out=stray)
         details = {
             name: _spread_out(v, rows.positions, n_rows) for name, v in scored.details.items()
         }

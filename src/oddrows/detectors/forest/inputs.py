@@ -9,7 +9,7 @@ import numpy as np
 from oddrows.arrays import Floats, Ints
 from oddrows.detectors.core.state import SavedState, State
 from oddrows.errors import InputError
-from oddrows.parsing.spelling import cell_text
+from oddrows.parsing.words import cell_text
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.table.table import Table
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from oddrows.parsing.spelling import Spelling
+from oddrows.parsing.formats import CellFormat
 from oddrows.preprocess.cells import read_numbers
 from oddrows.table.table import Table
 from oddrows.text import counted, quoted
@@ -42,7 +42,7 @@ def without_repeated_header(table: Table) -> Table:
 
 def without_footer(table: Table, is_whole: bool) -> Table:
     """The last rows of a file without its foot. `is_whole` says that they are all its rows."""
-    frame, spellings = table.cells, table.spellings
+    frame, formats = table.cells, table.formats
     notes: list[str] = []
     n_blank = 0
     for _ in range(FOOTER_ROWS):
@@ -51,7 +51,7 @@ def without_footer(table: Table, is_whole: bool) -> Table:
         if n_rows < 2:
             break
         row = _row(frame, -1)
-        if _is_total(frame, row) or (is_whole and _holds_sums(frame, row, spellings)):
+        if _is_total(frame, row) or (is_whole and _holds_sums(frame, row, formats)):
             kind = "totals"
         elif _is_remark(row, follows_blank=not any(_row(frame, -2))):
             kind = "a remark"
@@ -85,18 +85,18 @@ def _is_total(frame: pl.DataFrame, row: list[str]) -> bool:
     return (frame.to_series(j).str.strip_chars() == first).sum() == 1
 
 
-def _holds_sums(frame: pl.DataFrame, row: list[str], spellings: Mapping[str, Spelling]) -> bool:
+def _holds_sums(frame: pl.DataFrame, row: list[str], formats: Mapping[str, CellFormat]) -> bool:
     """Whether two of its cells, or the only one filled, are the sums of the cells above."""
     filled = [j for j, cell in enumerate(row) if any(map(str.isdigit, cell))]
     needed = 1 if frame.width > 1 and sum(map(bool, row)) == 1 else 2
     n_sums = 0
     for j in filled[-FOOTER_ROWS:]:
         column = frame.to_series(j)
-        spelling = spellings[column.name]
-        *before, last = np.abs(read_numbers(column.tail(FOOTER_ROWS), spelling).values)
+        cell_format = formats[column.name]
+        *before, last = np.abs(read_numbers(column.tail(FOOTER_ROWS), cell_format).values)
         # Only a cell that dwarfs those just above it is worth the reading of a whole column.
         if last > np.nansum(before) * 0.999:
-            above = read_numbers(column.head(-1), spelling).values
+            above = read_numbers(column.head(-1), cell_format).values
             is_sum = np.isclose(abs(np.nansum(above)), last, rtol=1e-4, atol=0)
             n_sums += bool(is_sum and np.count_nonzero(np.nan_to_num(above)) >= _FEWEST_SUMMED)
     return n_sums >= needed

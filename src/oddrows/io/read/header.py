@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from oddrows.errors import NoRowsError
 from oddrows.parsing.dates import is_date
-from oddrows.parsing.spelling import MISSING_VALUE, UNIT, distinct_names
+from oddrows.parsing.words import MISSING_VALUE, UNIT, distinct_names
 from oddrows.table.limits import check_width
 from oddrows.table.options import ReadOptions
 from oddrows.text import counted, quoted

@@ -11,7 +11,8 @@ import numpy as np
 import polars as pl
 
 from oddrows.errors import InputError
-from oddrows.parsing.spelling import MISSING_VALUE, PLAIN_PLACEHOLDER, Spelling
+from oddrows.parsing.formats import CellFormat
+from oddrows.parsing.words import MISSING_VALUE, PLAIN_PLACEHOLDER
 from oddrows.preprocess import cells
 from oddrows.table.table import Table
 from oddrows.text import listed, printable
@@ -26,7 +27,7 @@ _REMEDY = "Mend that file, or leave it out."
 @dataclass(frozen=True)
 class Layout:
     schema: pl.Schema
-    spellings: Mapping[str, Spelling]
+    formats: Mapping[str, CellFormat]
     #: What a column was seen to hold, in words; None where its first cells leave that open.
     contents: Mapping[str, str | None]
     #: Whether it is saved as text, as CSV is, with no types of its own.
@@ -37,10 +38,10 @@ class Layout:
     def of(cls, head: Table) -> Layout:
         """One file's layout, from its first batch."""
         contents = {
-            name: _content(head.series(j), head.spellings.get(name) if head.style else None)
+            name: _content(head.series(j), head.formats.get(name) if head.style else None)
             for j, name in enumerate(head.names)
         }
-        return cls(head.frame.schema, head.spellings, contents, head.style is not None)
+        return cls(head.frame.schema, head.formats, contents, head.style is not None)
 
     @classmethod
     def settle(cls, source: str, files: Sequence[tuple[str, Layout]]) -> Layout:
@@ -52,19 +53,19 @@ class Layout:
         for file, layout in files:
             _check_names(file, layout.schema.names(), names)
         is_text = any(layout.is_text for _, layout in files)
-        dtypes, spellings, contents = {}, {}, {}
+        dtypes, formats, contents = {}, {}, {}
         for name in names:
             seen = {file: layout.contents[name] for file, layout in files}
             contents[name] = _agreed(name, seen, "holds {}")
             typed = [layout for _, layout in files if layout.contents[name] or not contents[name]]
             dtypes[name] = _widest(name, {layout.schema[name] for layout in typed})
-            found = {file: lay.spellings[name] for file, lay in files if name in lay.spellings}
+            found = {file: lay.formats[name] for file, lay in files if name in lay.formats}
             if found:
-                spellings[name] = _agreed_spelling(name, found, is_text)
-        return cls(pl.Schema(dtypes), spellings, contents, is_text, source)
+                formats[name] = _agreed_format(name, found, is_text)
+        return cls(pl.Schema(dtypes), formats, contents, is_text, source)
 
     def conform(self, batch: Table, file: str) -> Table:
-        """A batch of one file, in the whole table's order of columns, types and spellings."""
+        """A batch of one file, in the whole table's order of columns, types and formats."""
         frame, names = batch.frame, self.schema.names()
         if frame.schema != self.schema:
             _check_names(file, frame.columns, names)
@@ -76,20 +77,20 @@ class Layout:
             notes=tuple(f"{printable(file)}: {note}" for note in batch.notes),
             source=self.source,
             native=None,
-            spellings={
-                name: settled.otherwise(batch.spellings.get(name, settled))
-                for name, settled in self.spellings.items()
+            formats={
+                name: settled.otherwise(batch.formats.get(name, settled))
+                for name, settled in self.formats.items()
             },
         )
 
 
-def _content(series: pl.Series, spelling: Spelling | None) -> str | None:
-    """`spelling` is given for a file in which every cell is text."""
+def _content(series: pl.Series, cell_format: CellFormat | None) -> str | None:
+    """`cell_format` is given for a file in which every cell is text."""
     dtype = series.dtype
     if series.null_count() == len(series):
         return None
-    if spelling is not None:
-        return _written_content(series.drop_nulls().head(_GLANCE), spelling)
+    if cell_format is not None:
+        return _written_content(series.drop_nulls().head(_GLANCE), cell_format)
     if dtype.is_numeric():
         return "numbers"
     if cells.is_date(series):
@@ -99,13 +100,13 @@ def _content(series: pl.Series, spelling: Spelling | None) -> str | None:
     )
 
 
-def _written_content(text: pl.Series, spelling: Spelling) -> str | None:
+def _written_content(text: pl.Series, cell_format: CellFormat) -> str | None:
     words = cells.as_words(text)
     is_blank = words.is_in(list(MISSING_VALUE))
     text = text.filter(~is_blank & ~words.str.contains(f"^(?:{PLAIN_PLACEHOLDER.pattern})$"))
     if not text.str.contains(r"\d").any():
         return "text" if len(text) >= _FEWEST_WORDS else None
-    values = cells.read_numbers(text, spelling).values
+    values = cells.read_numbers(text, cell_format).values
     values = values[~np.isnan(values)]
     are_numbers = len(values) > 0.9 * len(text) and len(np.unique(values)) > _MANY_VALUES
     return "numbers" if are_numbers else None
@@ -129,13 +130,15 @@ def _agreed(column: str, by_file: Mapping[str, Hashable], claim: str) -> Any:
     return usual
 
 
-def _agreed_spelling(column: str, found: Mapping[str, Spelling], is_text: bool) -> Spelling:
+def _agreed_format(column: str, found: Mapping[str, CellFormat], is_text: bool) -> CellFormat:
     orders = {None: None, True: "day", False: "month"}
     first = _agreed(column, {f: orders[s.day_first] for f, s in found.items()}, "puts the {} first")
-    marks = {file: spelling.decimal for file, spelling in found.items() if spelling.decimal}
+    marks = {
+        file: cell_format.decimal for file, cell_format in found.items() if cell_format.decimal
+    }
     if is_text:  # in a typed file, a comma between digits is more often a list than a number
         _agreed(column, marks, "has the decimal mark {!r}")
-    return Spelling(_commonest(list(marks.values())), None if first is None else first == "day")
+    return CellFormat(_commonest(list(marks.values())), None if first is None else first == "day")
 
 
 def _check_names(file: str, found: Sequence[str], wanted: Sequence[str]) -> None:

@@ -21,7 +21,7 @@ from oddrows.io.read.decoding import Lines
 from oddrows.io.read.delimited import read_delimited
 from oddrows.io.read.footer import FOOTER_ROWS, without_footer, without_repeated_header
 from oddrows.io.read.records import read_json_lines, read_parquet
-from oddrows.preprocess.conventions import with_spellings
+from oddrows.preprocess.conventions import with_formats
 from oddrows.table.limits import LONGEST_CELL, check_width
 from oddrows.table.options import ReadOptions
 from oddrows.table.table import Table
@@ -182,14 +182,14 @@ def _is_more_than_a_foot(part: Table) -> bool:
 
 
 def _finished(parts: Iterable[Table], source: str | Path, options: ReadOptions) -> Iterator[Table]:
-    """Each part with its spellings settled and only data left in it."""
+    """Each part with its formats settled and only data left in it."""
     parts = iter(parts)
     part, first = next(parts, None), None
     told: set[str] = set()
     while part is not None:
         following = next(parts, None)
         _check_limits(part.cells)
-        table = with_spellings(replace(part, source=source_name(source)), options, first)
+        table = with_formats(replace(part, source=source_name(source)), options, first)
         if table.style:
             table = without_repeated_header(table)
         if table.style and following is None:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Container
 import polars as pl
 
 from oddrows.parsing.numbers import written_numbers
-from oddrows.parsing.spelling import cell_text, distinct_names
+from oddrows.parsing.words import cell_text, distinct_names
 from oddrows.table.table import Table
 
 #: For columns of text: the first of `NARROW_TO_WIDE` that holds each without loss.
@@ -82,8 +82,8 @@ def _each(column: pl.Series, as_text: Callable[[object], str]) -> pl.Series:
 
 def decimal_marks(table: Table) -> dict[str, str | None]:
     """The columns that were read as text from CSV or Excel, each with its decimal mark."""
-    spellings = table.spellings if table.style else {}
-    return {name: spellings[name].decimal for name in table.names if name in spellings}
+    formats = table.formats if table.style else {}
+    return {name: formats[name].decimal for name in table.names if name in formats}
 
 
 def with_numbers(frame: pl.LazyFrame, marks: dict[str, str | None]) -> pl.LazyFrame:
@@ -107,7 +107,7 @@ def number_types(frame: pl.LazyFrame, marks: dict[str, str | None]) -> NumberTyp
 
 
 def _are_codes(cell: pl.Expr) -> pl.Expr:
-    """Whether two spellings that are equal as numbers, like 1.1 and 1.10, are both common."""
+    """Whether two texts that are equal as numbers, like 1.1 and 1.10, are both common."""
     start = cell.head(_GLANCE)
     counted = start.filter(start.str.contains("[.,]")).alias("cell").value_counts()
     is_common = counted.struct.field("count") >= pl.max_horizontal(_FEWEST, start.len() // 100)

@@ -37,7 +37,7 @@ def delimited(path: Path | None, separator: str | None = None) -> Iterator[Write
         keeps_style = path is None or style.separator == ";"
         frame, n_guarded = exporting.guard_formulas(exporting.flattened(table.frame), is_first)
         # Polars would write an empty string as a pair of quotes.
-        own = [c for c in frame if c.dtype == pl.String and c.name not in table.spellings]
+        own = [c for c in frame if c.dtype == pl.String and c.name not in table.formats]
         frame = frame.with_columns(column.set(column == "", None) for column in own)
         for part in frame.iter_slices(1 + _CELLS_AT_ONCE // frame.width) if len(frame) else [frame]:
             text = io.BytesIO()

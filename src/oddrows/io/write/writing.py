@@ -16,7 +16,7 @@ from oddrows.errors import InputError
 from oddrows.io.atomic import atomic_path, check_destination
 from oddrows.io.write import exporting, sinks
 from oddrows.io.write.exporting import guard_formulas
-from oddrows.parsing.spelling import distinct_names
+from oddrows.parsing.words import distinct_names
 from oddrows.table import frames
 from oddrows.table.table import Table, is_pandas
 from oddrows.text import counted, listed

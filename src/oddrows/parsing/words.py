@@ -7,7 +7,6 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from datetime import datetime, time
 from numbers import Real
-from typing import NamedTuple
 
 SPREADSHEET_ERRORS = frozenset(
     {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", "#wert!"}
@@ -36,31 +35,6 @@ TRUTH = {
 
 _WHOLE_NUMBER = re.compile(r"(\d+)(?:[.,]0)?")
 _LONGEST_SYMBOL = 2
-
-
-class Spelling(NamedTuple):
-    """How a column of text writes its numbers or dates. None is not known."""
-
-    #: The decimal mark, which decides what 1,234 and 1.234 are.
-    decimal: str | None = None
-    #: Whether 01/02/2024 is in February.
-    day_first: bool | None = None
-    #: The unit or currency, as in 5 kg and $5. A cell in another is stray.
-    unit: str = ""
-    #: Two-digit years from this one on are in the 1900s.
-    pivot_year: int | None = None
-    #: Words, in lower case, that this column often has in place of a value.
-    placeholders: tuple[str, ...] = ()
-
-    def otherwise(self, other: Spelling) -> Spelling:
-        """`other`, but for what a file's own cells have settled."""
-        day_first = other.day_first if self.day_first is None else self.day_first
-        return other._replace(decimal=self.decimal or other.decimal, day_first=day_first)
-
-
-def is_slip(n_telling: int, n_unclear: int) -> bool:
-    """Whether the cells that show a convention are too few to decide for all that do not."""
-    return n_telling <= 2 and 20 * n_telling <= n_unclear
 
 
 def cell_text(cell: object) -> str:

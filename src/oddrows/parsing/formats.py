@@ -1,0 +1,30 @@
+"""How one column of text writes its numbers and dates."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class CellFormat(NamedTuple):
+    """How a column of text writes its numbers or dates. None is not known."""
+
+    #: The decimal mark, which decides what 1,234 and 1.234 are.
+    decimal: str | None = None
+    #: Whether 01/02/2024 is in February.
+    day_first: bool | None = None
+    #: The unit or currency, as in 5 kg and $5. A cell in another is invalid.
+    unit: str = ""
+    #: Two-digit years from this one on are in the 1900s.
+    pivot_year: int | None = None
+    #: Words, in lower case, that this column often has in place of a value.
+    placeholders: tuple[str, ...] = ()
+
+    def otherwise(self, other: CellFormat) -> CellFormat:
+        """`other`, but for what a file's own cells have settled."""
+        day_first = other.day_first if self.day_first is None else self.day_first
+        return other._replace(decimal=self.decimal or other.decimal, day_first=day_first)
+
+
+def is_slip(n_telling: int, n_unclear: int) -> bool:
+    """Whether the cells that show a convention are too few to decide for all that do not."""
+    return n_telling <= 2 and 20 * n_telling <= n_unclear
