@@ -13,7 +13,7 @@ from xgboost import XGBClassifier
 from oddrows import InputError, ProximityDetector, forest_leaves, load, outlier_measure, save
 from oddrows.detectors.core.state import SavedState
 from oddrows.detectors.forest.saving import restore_trees
-from oddrows.methods.forest import growing
+from oddrows.forests import growing
 from tests.detectors.samples import FORESTS, each
 from tests.reference import forest as reference
 
@@ -46,6 +46,12 @@ def test_an_unfitted_forest_is_cloned_and_grown_as_the_user_would_grow_it():
     assert not hasattr(forest, "estimators_")
     assert_array_equal(detector.leaves_, forest.fit(X, NAMES).apply(X))
     assert_array_equal(detector.forest_.predict(X), forest.predict(X))
+
+
+def test_scikit_learn_still_lets_thresholds_and_classes_be_written_back():
+    """`write_back` leans on internals. Pass this before raising the bound on scikit-learn."""
+    rows = 1e3 * X + 5e4
+    assert (ProximityDetector().fit(rows, NAMES).forest_.predict(rows) == NAMES).all()
 
 
 def test_growing_in_steps_gives_the_same_trees(monkeypatch):

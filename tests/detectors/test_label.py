@@ -7,8 +7,9 @@ from sklearn.datasets import load_iris, load_wine
 
 from oddrows import LabelDetector, load, save
 from oddrows.kernels.forest.label_evidence import local_means
-from oddrows.methods.forest.copies import CopyFinder
-from oddrows.methods.forest.shapes import ClassShapes
+from oddrows.methods.forest.class_densities import ClassDensities
+from oddrows.methods.forest.copies import duplicated_rows
+from oddrows.methods.points import RowLookup
 
 
 def three_classes(rng, n_rows=600):
@@ -145,7 +146,7 @@ def test_a_table_larger_than_the_fitted_sample_keeps_its_rare_class(rng):
 
 def test_class_densities_are_student_t_up_to_a_constant(rng):
     points, labels = rng.normal(size=(60, 3)), np.arange(60) % 2
-    shapes = ClassShapes.fit(points, np.eye(3), labels, np.ones(60), 2)
+    shapes = ClassDensities.fit(points, np.eye(3), labels, np.ones(60), 2)
     logs, _ = shapes.measure(points, labels, np.zeros(60))
     scatters = [30 * np.cov(points[labels == c].T, bias=True) for c in (0, 1)]
     shared, ridge = sum(scatters) / 60, 0.003 * np.eye(3)
@@ -191,4 +192,4 @@ def test_a_copy_does_not_vouch_for_a_wrong_label(rng, tmp_path):
 
 def test_rows_that_are_equal_by_chance_each_count(rng):
     X = rng.integers(0, 2, (3000, 7)).astype(float)
-    assert not CopyFinder(X, X[:, :3].sum(axis=1).astype(np.int64) % 2).repeats().any()
+    assert not duplicated_rows(RowLookup(X, X[:, :3].sum(axis=1).astype(np.int64) % 2)).any()

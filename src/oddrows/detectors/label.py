@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
 
 from oddrows.arrays import Bools, Floats, Ints, Ints32
 from oddrows.detectors.bases.scaled import FeatureMap
@@ -15,13 +16,14 @@ from oddrows.detectors.core import thresholds
 from oddrows.detectors.core.rows import Evidence, Rows, Scored
 from oddrows.detectors.core.state import SavedState, State
 from oddrows.detectors.forest import saving
-from oddrows.detectors.forest.base import ForestDetector, Planted
+from oddrows.detectors.forest.base import FittedForest, ForestDetector
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.background import typical_values
-from oddrows.methods.forest.cells import CellModel, Surroundings, step_scaler
-from oddrows.methods.forest.growing import Standardised
-from oddrows.methods.forest.labels import LEAST_CUT, LabelModel, chance
-from oddrows.methods.forest.neighbourhoods import ROWS_AT_ONCE, Neighbours
+from oddrows.methods.forest.cells import LocalMeans, ResidualModel, step_scaler
+from oddrows.methods.forest.copies import duplicated_rows
+from oddrows.methods.forest.labels import LEAST_THRESHOLD, LabelModel
+from oddrows.methods.forest.neighbourhoods import ROWS_AT_ONCE, ForestNeighbours
+from oddrows.methods.forest.rescaling import Standardised
 from oddrows.preprocess.labels import NO_LABEL, UNSEEN_LABEL
 
 # More trees rank confusable labels a little better, and a small table can afford them.
@@ -34,11 +36,11 @@ _CELLS_AT_ONCE = 60_000
 _UNSEEN_LOG_ODDS = 12.0
 # Odds 16 times as high rank with a cell twice as far out.
 _ODDS_POWER = 0.25
-_LEAST_CELL_CUT = 5.0
-_CELL_CUT_REACH = 1.5
+_LEAST_CELL_THRESHOLD = 5.0
+_TAIL_MULTIPLE = 1.5
 
 
-class Verdicts(NamedTuple):
+class RowScores(NamedTuple):
     #: The log odds that each label is wrong, and each row's likeliest class.
     log_odds: Floats
     likeliest: Ints
@@ -54,7 +56,7 @@ class LabelDetector(ForestDetector):
 
     A forest of extra trees gives each row its neighbours: `p(i, k)` is the mean over trees of
     [same leaf] / (other rows in that leaf), after Breiman's proximity. The label score is the
-    chance that the label is wrong, given each class's sum of `p^2`, the classes' shapes and the
+    probability that the label is wrong, given each class's sum of `p^2`, class densities and the
     estimated share of wrong labels. A cell's score is its distance from what the neighbours and the
     row's other cells expect. The row's score is the larger of `(odds / their cut)^(1/4)` and
     `worst cell / its cut`, so the automatic cut is 1 for both faults.
@@ -71,7 +73,7 @@ class LabelDetector(ForestDetector):
     Attributes
     ----------
     label_scores_
-        For each training row, the chance that its label is wrong.
+        For each training row, the probability that its label is wrong.
     suggested_labels_
         The class that each row seems to belong to, which for most is their own; None if unscored.
     is_mislabelled_
@@ -84,9 +86,18 @@ class LabelDetector(ForestDetector):
         The estimated share of wrong labels.
     classes_, forest_, leaves_
         As in `ForestDetector`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[20] = 2
+    >>> detector = LabelDetector().fit(X, y)
+    >>> int(detector.outlier_scores_.argmax()), int(detector.suggested_labels_[20])
+    (20, 0)
     """
 
-    _default_view = Standardised
+    _rescaling = Standardised
 
     @property
     def label_scores_(self) -> Floats:
@@ -102,17 +113,19 @@ class LabelDetector(ForestDetector):
 
     @property
     def is_mislabelled_(self) -> Bools:
-        cut = chance(self._label_cut + np.log(max(self.threshold_, 1e-30)) / _ODDS_POWER)
-        return self.is_outlier_ & (self.label_scores_ > cut)
+        threshold = expit(
+            self._log_odds_threshold + np.log(max(self.threshold_, 1e-30)) / _ODDS_POWER
+        )
+        return self.is_outlier_ & (self.label_scores_ > threshold)
 
     @property
     def label_cut_(self) -> float:
         self._check_fitted()
-        return float(chance(self._label_cut))
+        return float(expit(self._log_odds_threshold))
 
     @property
-    def _label_cut(self) -> float:
-        return self._label_model.cut if self._label_model else LEAST_CUT
+    def _log_odds_threshold(self) -> float:
+        return self._label_model.threshold if self._label_model else LEAST_THRESHOLD
 
     @property
     def label_noise_(self) -> float:
@@ -123,7 +136,7 @@ class LabelDetector(ForestDetector):
     def cell_scores_(self) -> Floats:
         self._check_fitted()
         scores = np.full((len(self.outlier_scores_), len(self.columns_)), np.nan)
-        scores[self._rows.positions] = self._verdicts(self._rows, new=False).cell_scores
+        scores[self._rows.positions] = self._row_scores(self._rows, new=False).cell_scores
         return scores
 
     def _default_forest(self, n_rows: int) -> Any:
@@ -133,42 +146,44 @@ class LabelDetector(ForestDetector):
         return ExtraTreesClassifier(n_trees, min_samples_leaf=3, bootstrap=True)
 
     def _fit(self, rows: Rows) -> Scored:
-        planted = self._plant(rows)
+        fitted = self._fit_forest(rows)
         self._features = FeatureMap.fit(rows.values, self.columns_, "robust", self.n_jobs)
-        self._index_rows(planted.leaves)
-        self._fit_models(planted)
-        verdicts = self._verdicts(self._rows, new=False, leaves=planted.leaves, in_full=False)
-        worst = np.log(np.maximum(verdicts.cell_scores[:, 0], 1))
+        self._index_rows(fitted.leaves)
+        self._fit_models(fitted)
+        judged = self._row_scores(self._rows, new=False, leaves=fitted.leaves, in_full=False)
+        worst = np.log(np.maximum(judged.cell_scores[:, 0], 1))
         self.cell_cut_ = max(
-            _LEAST_CELL_CUT, np.exp(thresholds.tail_threshold(worst, _CELL_CUT_REACH))
+            _LEAST_CELL_THRESHOLD, np.exp(thresholds.tail_threshold(worst, _TAIL_MULTIPLE))
         )
-        return self._scored(verdicts)
+        return self._scored(judged)
 
-    def _keep(self, rows: Rows) -> None:
-        """Copies would vouch for each other's wrong label, so only the first has a say."""
-        super()._keep(rows)
+    def _store_rows(self, rows: Rows) -> None:
+        """Copies would vouch for each other's wrong label, so only the first counts."""
+        super()._store_rows(rows)
         if self._n_classes > 1:
-            self._heard_labels = np.where(self._copies.repeats(), NO_LABEL, self._heard_labels)
+            self._effective_labels = np.where(
+                duplicated_rows(self._lookup), NO_LABEL, self._effective_labels
+            )
 
     def _index_rows(self, leaves: Ints32) -> None:
         self._neighbourhoods = self._index_neighbourhoods(leaves)
         self._steps = step_scaler(self._rows.values, self._background.categorical, self.n_jobs)
         self._known = self._steps.apply(self._rows.values)
 
-    def _fit_models(self, planted: Planted) -> None:
-        own = np.flatnonzero(self._heard_labels == self._labels_of(self._rows))
-        sample = own[_sample_with_every_class(self._heard_labels[own], self.random_state)]
-        rows, leaves = self._rows.take(sample), planted.leaves[sample]
-        labels, found = self._labels_of(rows), self._survey(leaves, sample)
+    def _fit_models(self, fitted: FittedForest) -> None:
+        own = np.flatnonzero(self._effective_labels == self._labels_of(self._rows))
+        sample = own[_sample_with_every_class(self._effective_labels[own], self.random_state)]
+        rows, leaves = self._rows.take(sample), fitted.leaves[sample]
+        labels, found = self._labels_of(rows), self._neighbours(leaves, sample)
         self._label_model: LabelModel | None = None
-        self._trust = np.zeros(len(planted.leaves))
+        self._sample_weights = np.zeros(len(fitted.leaves))
         if np.count_nonzero(counts := self._class_counts()) > 1:
             unbiased, known = found, labels >= 0
-            if (in_bag := self._read_in_bag(planted, planted.places[sample])) is not None:
-                unbiased = self._survey(
+            if (in_bag := self._read_in_bag(fitted, fitted.places[sample])) is not None:
+                unbiased = self._neighbours(
                     np.where(in_bag, self._trees.sizes, leaves), sample, count=1
                 )
-            self._label_model, self._trust[sample[known]] = LabelModel.fit(
+            self._label_model, self._sample_weights[sample[known]] = LabelModel.fit(
                 self._features.apply(rows.values[known]),
                 found.class_sums[known],
                 unbiased.class_sums[known],
@@ -180,58 +195,64 @@ class LabelDetector(ForestDetector):
                     "The columns do not predict the labels better than chance, so no label is "
                     "called wrong; only cells are checked."
                 )
-        classes = _believed(labels, *self._judge_labels(rows, found, sample))
-        self._cell_model = CellModel.fit(self._around(rows, found), classes, self._n_classes)
+        classes = _corrected_labels(labels, *self._judge_labels(rows, found, sample))
+        self._cell_model = ResidualModel.fit(
+            self._local_means(rows, found), classes, self._n_classes
+        )
 
     def _automatic_threshold(self, scores: Floats) -> float:
         return 1.0
 
     def _score(self, rows: Rows, new: bool) -> Scored:
-        return self._scored(self._verdicts(rows, new, in_full=False))
+        return self._scored(self._row_scores(rows, new, in_full=False))
 
-    def _scored(self, verdicts: Verdicts) -> Scored:
-        worst, likeliest = verdicts.cell_scores[:, 0], verdicts.likeliest
+    def _scored(self, judged: RowScores) -> Scored:
+        worst, likeliest = judged.cell_scores[:, 0], judged.likeliest
         details = {
             "suggested_class": likeliest
             if hasattr(self, "classes_")
             else np.full_like(likeliest, -1),
-            "label_score": chance(verdicts.log_odds),
+            "label_score": expit(judged.log_odds),
             "cell_score": worst,
         }
-        return Scored(np.maximum(*self._over_cuts(verdicts)), details)
+        return Scored(np.maximum(*self._over_thresholds(judged)), details)
 
-    def _over_cuts(self, verdicts: Verdicts) -> tuple[Floats, Floats]:
+    def _over_thresholds(self, judged: RowScores) -> tuple[Floats, Floats]:
         """How bad each row's label is, and its worst cell, on one scale where the cuts are 1."""
-        by_label = np.exp(_ODDS_POWER * (verdicts.log_odds - self._label_cut))
-        return by_label, verdicts.cell_scores.max(axis=1) / self.cell_cut_
+        by_label = np.exp(_ODDS_POWER * (judged.log_odds - self._log_odds_threshold))
+        return by_label, judged.cell_scores.max(axis=1) / self.cell_cut_
 
-    def _verdicts(
+    def _row_scores(
         self, rows: Rows, new: bool, leaves: Ints32 | None = None, in_full: bool = True
-    ) -> Verdicts:
+    ) -> RowScores:
         """Unless `in_full`, only each row's worst cell score is kept of the wide arrays."""
 
-        def judge_block(start: int, stop: int) -> Verdicts:
+        def judge_block(start: int, stop: int) -> RowScores:
             block = rows.take(np.arange(start, stop))
             labels = self._labels_of(block)
             selves = self._selves(block, labels, new)
             reached = self._leaves(block) if leaves is None else leaves[start:stop]
-            found = self._survey(reached, selves)
+            found = self._neighbours(reached, selves)
             by_label = self._judge_labels(block, found, selves)
-            around = self._around(block, found)
-            scores, expected = self._cell_model.judge(around, _believed(labels, *by_label))
+            around = self._local_means(block, found)
+            scores, expected = self._cell_model.judge(around, _corrected_labels(labels, *by_label))
             if in_full:
-                return Verdicts(*by_label, scores, expected, found.rows)
+                return RowScores(*by_label, scores, expected, found.rows)
             worst = scores.max(axis=1, keepdims=True)
-            return Verdicts(*by_label, worst, expected[:, :0].copy(), found.rows[:, :0].copy())
+            return RowScores(*by_label, worst, expected[:, :0].copy(), found.rows[:, :0].copy())
 
         size = min(ROWS_AT_ONCE, 32 + _CELLS_AT_ONCE // (len(self.columns_) + self._n_classes))
         blocks = map_blocks(judge_block, len(rows.values), size, self.n_jobs)
-        return Verdicts._make(map(np.concatenate, zip(*blocks, strict=True)))
+        return RowScores._make(map(np.concatenate, zip(*blocks, strict=True)))
 
-    def _survey(self, leaves: Ints32, selves: Ints, count: int = _N_NEIGHBOURS) -> Neighbours:
+    def _neighbours(
+        self, leaves: Ints32, selves: Ints, count: int = _N_NEIGHBOURS
+    ) -> ForestNeighbours:
         return self._neighbourhoods.find(leaves, selves, count, self._n_classes, self.n_jobs)
 
-    def _judge_labels(self, rows: Rows, found: Neighbours, selves: Ints) -> tuple[Floats, Ints]:
+    def _judge_labels(
+        self, rows: Rows, found: ForestNeighbours, selves: Ints
+    ) -> tuple[Floats, Ints]:
         labels = self._labels_of(rows)
         if self._label_model is None:
             log_odds = np.full(len(labels), -np.inf)
@@ -240,52 +261,55 @@ class LabelDetector(ForestDetector):
             own = np.where(selves >= 0, self._labels_of(self._rows)[selves], NO_LABEL)
             features = self._features.apply(rows.values)
             log_odds, likeliest = self._label_model.judge(
-                features, found.class_sums, labels.clip(NO_LABEL), own, self._trust[selves]
+                features, found.class_sums, labels.clip(NO_LABEL), own, self._sample_weights[selves]
             )
         log_odds[labels == NO_LABEL] = -np.inf
         log_odds[labels == UNSEEN_LABEL] = _UNSEEN_LOG_ODDS
         return log_odds, likeliest
 
-    def _around(self, rows: Rows, found: Neighbours) -> Surroundings:
+    def _local_means(self, rows: Rows, found: ForestNeighbours) -> LocalMeans:
         cells, categorical = self._steps.apply(rows.values), self._background.categorical
-        return Surroundings.of(cells, self._known, found, categorical, rows.missing)
+        return LocalMeans.of(cells, self._known, found, categorical, rows.missing)
 
     def _evidence(self, rows: Rows, new: bool) -> Evidence:
-        verdicts, labels = self._verdicts(rows, new), self._labels_of(rows)
-        closest = self._closest_ordinary(verdicts.neighbours)
+        judged, labels = self._row_scores(rows, new), self._labels_of(rows)
+        closest = self._closest_ordinary(judged.neighbours)
         known = self._rows.take(closest)
         similar = np.where(closest[:, :, None] >= 0, known.observed, np.nan)
-        expected, categorical = self._steps.undo(verdicts.expected), self._background.categorical
+        expected, categorical = self._steps.undo(judged.expected), self._background.categorical
         expected[:, categorical] = typical_values(
             similar[:, :, categorical], categorical[categorical]
         )
 
-        by_label, by_cell = self._over_cuts(verdicts)
-        disputed = (verdicts.likeliest != labels) & (by_label > np.minimum(by_cell, 1))
+        by_label, by_cell = self._over_thresholds(judged)
+        disputed = (judged.likeliest != labels) & (by_label > np.minimum(by_cell, 1))
         remarks = [""] * len(labels)
         for i in np.flatnonzero(disputed):
-            remarks[i] = self._class_remark(labels[i], verdicts.likeliest[i], closest[i])
+            remarks[i] = self._label_explanation(labels[i], judged.likeliest[i], closest[i])
         positions = np.where(closest >= 0, known.positions, -1)
-        shares = verdicts.cell_scores**2
+        shares = judged.cell_scores**2
         return Evidence(shares, expected, positions, similar, remarks, disputed & (by_cell <= 1))
 
     def _state(self) -> State:
         state = super()._state() | self._features.state() | saving.cells_state(self._cell_model)
         state |= saving.labels_state(self._label_model) if self._label_model else {}
-        return state | {"trust": self._trust, "cell_cut": float(self.cell_cut_)}
+        return state | {"trust": self._sample_weights, "cell_cut": float(self.cell_cut_)}
 
     def _restore(self, saved: SavedState) -> None:
         super()._restore(saved)
         self._features = FeatureMap.restore(saved, self.columns_)
         self._index_rows(self._leaves(self._rows))
-        self._trust, self.cell_cut_ = saved.floats("trust", "rows"), saved.number("cell_cut", low=1)
+        self._sample_weights, self.cell_cut_ = (
+            saved.floats("trust", "rows"),
+            saved.number("cell_cut", low=1),
+        )
         self._cell_model = saving.restore_cells(saved, self._n_classes, len(self.columns_))
         self._label_model = None
         if np.count_nonzero(counts := self._class_counts()) > 1:
             self._label_model = saving.restore_labels(saved, counts, len(self._features.sources))
 
 
-def _believed(labels: Ints, log_odds: Floats, likeliest: Ints) -> Ints:
+def _corrected_labels(labels: Ints, log_odds: Floats, likeliest: Ints) -> Ints:
     """The class by which a row's cells are judged."""
     return np.where((labels < 0) | (log_odds > 0), likeliest, labels)
 

@@ -13,19 +13,20 @@ from oddrows.detectors.core import thresholds
 from oddrows.detectors.core.parameters import FLAG, Accepted, whole
 from oddrows.detectors.core.rows import Evidence, Rows, Scored
 from oddrows.detectors.core.state import SavedState, State
-from oddrows.detectors.forest.base import ForestDetector, Planted
+from oddrows.detectors.forest.base import FittedForest, ForestDetector
 from oddrows.detectors.forest.saving import restore_votes, votes_state
 from oddrows.errors import InputError
+from oddrows.forests.growing import grow_best
 from oddrows.methods.background import N_SIMILAR
-from oddrows.methods.forest.growing import Ranks, grow_best
 from oddrows.methods.forest.measure import ClassMeasure, ClassScale
+from oddrows.methods.forest.rescaling import Ranks
 from oddrows.methods.forest.trees import Votes
 from oddrows.preprocess.labels import NO_LABEL, UNSEEN_LABEL, match_classes
 
-_BREIMANS_CUT = 10.0
-# A row has company if its squared proximities to its class add up to this many rows.
-_COMPANY = 10
-_TAIL_REACH = 2.0
+_BREIMANS_THRESHOLD = 10.0
+# A row is in a dense part if its squared proximities to its class add up to this many rows.
+_DENSE_SUM = 10
+_TAIL_MULTIPLE = 2.0
 # A row is misplaced if no more of its 10 closest rows than this are of its class.
 _MOST_AGREEING = 2
 
@@ -59,13 +60,21 @@ class ProximityDetector(ForestDetector):
         With `n_forests` above 1, each forest's out-of-bag accuracy.
     classes_, forest_, leaves_
         As in `ForestDetector`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[20] = 2
+    >>> int(ProximityDetector().fit(X, y).outlier_scores_.argmax())
+    20
     """
 
     n_forests: int = 1
     out_of_bag: bool = False
 
     _accepted: ClassVar[Accepted] = {"n_forests": (whole(1),), "out_of_bag": (FLAG,)}
-    _default_view = Ranks
+    _rescaling = Ranks
 
     @cached_property
     def raw_scores_(self) -> Floats:
@@ -79,9 +88,9 @@ class ProximityDetector(ForestDetector):
 
         return RandomForestClassifier(100)
 
-    def _fit_forest(self, model: Any, inputs: Any, targets: Ints) -> Any:
+    def _fit_estimator(self, model: Any, inputs: Any, targets: Ints) -> Any:
         if self.n_forests == 1:
-            return super()._fit_forest(model, inputs, targets)
+            return super()._fit_estimator(model, inputs, targets)
         best, self.oob_accuracies_ = grow_best(model, inputs, targets, self.n_forests)
         return best
 
@@ -90,21 +99,21 @@ class ProximityDetector(ForestDetector):
             raise InputError(
                 "n_forests needs an unfitted forest to grow. Pass one, or leave it at 1."
             )
-        planted = self._plant(rows)
+        fitted = self._fit_forest(rows)
         if self._n_classes == 1:
             self.notes_.append(
                 "Without classes, forest proximity misses most outliers, even far ones. Give a "
                 "label, or use the default method."
             )
-        self._votes = self._read_votes(planted)
-        self._in_bag = self._read_in_bag(planted, planted.places) if self.out_of_bag else None
+        self._votes = self._read_votes(fitted)
+        self._in_bag = self._read_in_bag(fitted, fitted.places) if self.out_of_bag else None
         if self.out_of_bag and self._in_bag is None:
             raise InputError(
                 "out_of_bag needs a forest that draws bootstrap samples, such as scikit-learn's "
                 "RandomForestClassifier; if it is fitted, also its training rows in their order."
             )
-        self._keep(self._rows._replace(labels=self._judged_classes(rows, planted.leaves)))
-        self._measure = self._index_measure(planted.leaves)
+        self._store_rows(self._rows._replace(labels=self._judged_classes(rows, fitted.leaves)))
+        self._measure = self._index_measure(fitted.leaves)
         self._adopt_raw(self._measure.own_raw_scores(self.n_jobs))
         return Scored(self._normalised(self._raw, self._labels_of(self._rows)))
 
@@ -123,20 +132,22 @@ class ProximityDetector(ForestDetector):
 
         Clean rows' scores have a tail like a power law, so the scores alone allow only a high cut.
         """
-        has_company = self._raw < len(scores) / _COMPANY
-        tail = np.sinh(thresholds.tail_threshold(np.arcsinh(scores), _TAIL_REACH))
-        cut = thresholds.just_above(scores.max(where=has_company, initial=max(tail, _BREIMANS_CUT)))
+        is_dense = self._raw < len(scores) / _DENSE_SUM
+        tail = np.sinh(thresholds.tail_threshold(np.arcsinh(scores), _TAIL_MULTIPLE))
+        cut = thresholds.just_above(
+            scores.max(where=is_dense, initial=max(tail, _BREIMANS_THRESHOLD))
+        )
         cut = min(cut, -thresholds.just_above(-self._highest))
-        high = np.flatnonzero(scores > _BREIMANS_CUT)
+        high = np.flatnonzero(scores > _BREIMANS_THRESHOLD)
         if self._n_classes == 1 or not len(high):
             return cut
         high, classes = high[np.argsort(-scores[high], kind="stable")], self._labels_of(self._rows)
         closest = self._closest(self._leaves(self._rows.take(high)), high, N_SIMILAR)
         agreeing = ((classes[closest] == classes[high, None]) | (closest < 0)).sum(axis=1)
-        misplaced = (agreeing <= _MOST_AGREEING) & ~has_company[high]
+        misplaced = (agreeing <= _MOST_AGREEING) & ~is_dense[high]
         # Each misplaced row above the cut is a gain, and each other row an equal loss.
         count = np.append(0, np.cumsum(2 * misplaced - 1)).argmax()
-        return min(cut, thresholds.just_above(np.append(scores[high], _BREIMANS_CUT)[count]))
+        return min(cut, thresholds.just_above(np.append(scores[high], _BREIMANS_THRESHOLD)[count]))
 
     def _judged_classes(self, rows: Rows, leaves: Ints32) -> Ints:
         """Each row's label or, where it has none, the class that the forest predicts."""
@@ -149,7 +160,7 @@ class ProximityDetector(ForestDetector):
         self._raw, self._scale = raw, ClassScale.fit(raw, self._labels_of(self._rows))
         self._known = np.unique(self._labels_of(self._rows))
         alone = self._scale.apply(np.full(len(self._known), len(raw)), self._known)
-        self._highest = alone.max(initial=2 * _BREIMANS_CUT)
+        self._highest = alone.max(initial=2 * _BREIMANS_THRESHOLD)
 
     def _normalised(self, raw: Floats, classes: Ints) -> Floats:
         """A row of a class that no training row has gets the highest score that any row could."""
@@ -160,18 +171,18 @@ class ProximityDetector(ForestDetector):
         classes = self._labels_of(self._rows)
         return ClassMeasure(leaves, self._trees.sizes, classes, self._in_bag, self.n_jobs)
 
-    def _read_votes(self, planted: Planted) -> Votes:
+    def _read_votes(self, fitted: FittedForest) -> Votes:
         """The forest's own votes if it predicts our classes; else those of each leaf's rows."""
-        theirs, ours = getattr(self.forest_, "classes_", None), planted.classes
+        theirs, ours = getattr(self.forest_, "classes_", None), fitted.classes
         if ours is None and theirs is not None and hasattr(self, "classes_"):
             ours = match_classes(theirs, self.classes_)
             if ours.min() < 0 and np.array_equal(theirs, np.arange(self._n_classes)):
                 ours = np.arange(self._n_classes)  # XGBoost knows classes only by their codes
         if theirs is None or ours is None or len(np.unique(ours)) != len(theirs) or ours.min() < 0:
             labels = self._labels_of(self._rows)
-            return Votes.of_rows(self._trees, planted.leaves, labels, self._n_classes)
-        forest = planted.forest
-        return Votes.of_trees(forest.trees, planted.used, forest.baseline, ours, self._n_classes)
+            return Votes.of_rows(self._trees, fitted.leaves, labels, self._n_classes)
+        forest = fitted.forest
+        return Votes.of_trees(forest.trees, fitted.used, forest.baseline, ours, self._n_classes)
 
     def _closest(self, leaves: Ints32, selves: Ints, count: int) -> Ints:
         return self._neighbourhoods.find(leaves, selves, count, self._n_classes, self.n_jobs).rows
@@ -187,12 +198,12 @@ class ProximityDetector(ForestDetector):
         backing = ((around[:, :, None] == around[:, None]) & (around >= 0)[:, None]).sum(axis=2)
         rivals = around[np.arange(len(around)), backing.argmax(axis=1)].clip(0)
         outvoted = backing.max(axis=1) > (around == classes[:, None]).sum(axis=1)
-        is_high = self._score(rows, new).scores > min(self.threshold_, _BREIMANS_CUT)
+        is_high = self._score(rows, new).scores > min(self.threshold_, _BREIMANS_THRESHOLD)
         disputed = (outvoted & (labels != NO_LABEL)) | (labels == UNSEEN_LABEL)
         remarks = [""] * len(labels)
         for i in np.flatnonzero(disputed | is_high):
             remarks[i] = (
-                self._class_remark(labels[i], rivals[i], closest[i])
+                self._label_explanation(labels[i], rivals[i], closest[i])
                 if disputed[i]
                 else f"the forest seldom groups it with other {self.classes_[classes[i]]} rows"
             )

@@ -15,11 +15,25 @@ Library = Literal["xgboost", "lightgbm", "scikit-learn"]
 
 
 def forest_leaves(model: Any, X: Any) -> Ints:
-    """An N x T array of integers: the leaf that each row of `X` reaches in each tree.
+    """The leaf that each row reaches in each tree, up to the best iteration of early stopping.
 
-    `model` is a fitted scikit-learn tree, forest, isolation forest, bagging of trees or gradient
-    boosting; an XGBoost or LightGBM estimator or booster; or a pipeline that ends in one of those.
-    Trees past the best iteration of early stopping are left out.
+    Parameters
+    ----------
+    model
+        A fitted scikit-learn tree, forest, isolation forest, bagging of trees or gradient boosting;
+        an XGBoost or LightGBM estimator or booster; or a pipeline that ends in one of those.
+    X
+        N rows, in a form that the model takes.
+
+    Returns
+    -------
+    An N x T array of integers.
+
+    Examples
+    --------
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> forest_leaves(DecisionTreeClassifier().fit([[0], [1]], ["a", "b"]), [[0], [7]]).tolist()
+    [[1], [2]]
     """
     model = thawed(model)
     if isinstance(model, Trees):

@@ -12,11 +12,11 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.errors import InputError
 from oddrows.forests.leaves import library_of, scikit_learn_trees, xgboost_booster
-from oddrows.methods.forest.trees import Tree, Trees
+from oddrows.methods.forest.trees import DecisionTree, Trees
 
 
 class Forest(NamedTuple):
-    trees: list[Tree]
+    trees: list[DecisionTree]
     #: Whether the library rounds a value to float32 before it compares it with a threshold.
     rounds: bool
     #: The votes for each class before any tree's. Meaningless unless the model is a classifier.
@@ -46,9 +46,9 @@ def _scikit_learn(model: Any) -> Forest:
     for number, (estimator, columns) in enumerate(scikit_learn_trees(model)):
         tree, votes = estimator.tree_, estimator.tree_.value[:, 0]
         trees.append(
-            Tree(
+            DecisionTree(
                 columns[tree.feature.clip(0)],
-                tree.threshold,
+                tree.threshold.copy(),
                 tree.children_left,
                 tree.children_right,
                 tree.missing_go_to_left,
@@ -87,7 +87,7 @@ def _xgboost(model: Any) -> Forest:
     return Forest(trees, True, _baseline(trees, row, margins), categories)
 
 
-def _xgboost_tree(saved: dict[str, Any], weight: float, voted_class: int) -> Tree:
+def _xgboost_tree(saved: dict[str, Any], weight: float, voted_class: int) -> DecisionTree:
     conditions = np.array(saved["split_conditions"], np.float32)  # or, at a leaf, its value
     # XGBoost goes left below a threshold, and right for the categories that it lists.
     thresholds = np.nextafter(conditions, np.float32(-np.inf)).astype(np.float64)
@@ -96,7 +96,7 @@ def _xgboost_tree(saved: dict[str, Any], weight: float, voted_class: int) -> Tre
     thresholds[listing], missing_goes_left[listing] = np.nan, ~missing_goes_left[listing]
     left[listing], right[listing] = right[listing], left[listing]
     owners = np.repeat(listing, saved["categories_sizes"]).tolist()
-    return Tree(
+    return DecisionTree(
         np.array(saved["split_indices"]),
         thresholds,
         left,
@@ -134,7 +134,7 @@ def _lightgbm(model: Any) -> Forest:
     return Forest(trees, False, np.zeros(max(2, width)), categories)
 
 
-def _lightgbm_tree(saved: dict[str, Any], voted_class: int) -> Tree:
+def _lightgbm_tree(saved: dict[str, Any], voted_class: int) -> DecisionTree:
     n_leaves = saved["num_leaves"]
     size = 2 * n_leaves - 1
 
@@ -164,7 +164,7 @@ def _lightgbm_tree(saved: dict[str, Any], voted_class: int) -> Tree:
             met_missing = node["missing_type"] == "NaN"
             missing_goes_left[i] = node["default_left"] if met_missing else thresholds[i] >= 0
     parts = columns, thresholds, left, right, missing_goes_left, votes
-    return Tree(*parts, voted_class, number(waiting[0]), left_categories)
+    return DecisionTree(*parts, voted_class, number(waiting[0]), left_categories)
 
 
 def _boosted_class(number: int, trees_in_round: int) -> int:
@@ -172,7 +172,7 @@ def _boosted_class(number: int, trees_in_round: int) -> int:
     return number % trees_in_round if trees_in_round > 1 else 1
 
 
-def _baseline(trees: list[Tree], row: Floats, margins: Floats) -> Floats:
+def _baseline(trees: list[DecisionTree], row: Floats, margins: Floats) -> Floats:
     """What the library's margins for one row hold besides the trees' votes."""
     baseline = np.append(np.zeros(int(margins.size == 1)), margins)
     for tree, leaf in zip(trees, Trees.join(trees).walk(row)[0], strict=True):

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddrows.arrays import Floats, Ints
+from oddrows.arrays import Floats
 from oddrows.methods.cloud import Cloud
-from oddrows.methods.points import Whitening, row_hashes
+from oddrows.methods.points import RowLookup, Whitening
 
 #: A number h, for the covariance h^2 I, or a covariance matrix.
 Bandwidth = float | Floats
@@ -49,16 +49,7 @@ class Density:
         self.kernel = GaussianKernel.of(bandwidth, points)
         self._cloud = Cloud(self.kernel.sphere(points, n_jobs=1), counts)
         self._n_rows = counts.sum()
-        hashes = row_hashes(points)
-        self._by_hash = hashes.argsort()
-        self._sorted_hashes = hashes[self._by_hash]
-
-    def find(self, points: Floats) -> Ints:
-        """Which of the estimate's own points each point equals, or -1."""
-        found = self._by_hash.take(
-            self._sorted_hashes.searchsorted(row_hashes(points)), mode="clip"
-        )
-        return np.where((self.points[found] == points).all(axis=1), found, -1)
+        self.find = RowLookup(points).find
 
     def scores(self, points: Floats, n_jobs: int | None) -> Floats:
         """`-ln p` of fresh points."""

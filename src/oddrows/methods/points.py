@@ -14,6 +14,8 @@ from oddrows.methods.scaling import LARGEST_SCALED
 
 # An axis is taken to spread at least this much, as a share of one column's standard deviation.
 _THINNEST_AXIS = 1e-8
+# Leaves room for every class code, and for the negative ones that stand for no class.
+_LABEL_RANGE = 2**31
 
 
 def row_hashes(rows: Floats) -> NDArray[np.uint64]:
@@ -29,6 +31,29 @@ def distinct_rows(rows: Floats) -> tuple[Floats, Ints]:
     firsts, places = np.empty_like(order), np.empty_like(order)
     count = group_copies(rows, hashes[order], order, firsts, places)
     return rows.take(firsts[:count], axis=0), places
+
+
+class RowLookup:
+    """Recognises training rows when they are scored again."""
+
+    def __init__(self, rows: Floats, labels: Ints | None = None) -> None:
+        hashes = row_hashes(rows)
+        labels = np.zeros(len(rows), np.int64) if labels is None else labels
+        #: The rows by hash and then by label; and, in that order, a key for each of the two.
+        self.rows, self.order = rows, np.lexsort((labels, hashes))
+        self.hashes = hashes[self.order]
+        self.keys = self.hashes.searchsorted(self.hashes) * _LABEL_RANGE + labels[self.order]
+
+    def find(self, rows: Floats, labels: Ints | int = 0) -> Ints:
+        """For each row, the first equal training row, with the same label if possible; or -1."""
+        last = len(self.order) - 1
+        first = np.minimum(self.hashes.searchsorted(row_hashes(rows)), last)
+        keys = first * _LABEL_RANGE + labels
+        labelled = np.minimum(self.keys.searchsorted(keys), last)
+        found = self.order[np.where(self.keys[labelled] == keys, labelled, first)]
+        known = self.rows[found]
+        is_equal = ((known == rows) | (np.isnan(known) & np.isnan(rows))).all(axis=1)
+        return np.where(is_equal, found, -1)
 
 
 class Whitening(NamedTuple):

@@ -12,27 +12,28 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Ints, Ints32
 from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.parameters import Accepted, Rule
+from oddrows.detectors.core.pictures import Pictures
 from oddrows.detectors.core.rows import Rows
 from oddrows.detectors.core.state import SavedState, State
-from oddrows.detectors.forest.inputs import ForestInputs, forest_column_names
-from oddrows.detectors.forest.saving import restore_trees, trees_state
+from oddrows.detectors.forest.saving import inputs_state, restore_inputs, restore_trees, trees_state
 from oddrows.errors import InputError
+from oddrows.forests.growing import grow, write_back
+from oddrows.forests.inputs import ForestInputs, forest_column_names
 from oddrows.forests.leaves import is_fitted, library_of, thawed
 from oddrows.forests.reading import Forest, double_thresholds, read_forest
 from oddrows.kernels.forest.tree_walk import COLUMN
 from oddrows.kernels.pool import thread_count
 from oddrows.methods.background import N_SIMILAR
-from oddrows.methods.forest.copies import CopyFinder
-from oddrows.methods.forest.growing import (
+from oddrows.methods.forest.labels import TINY_CLASS
+from oddrows.methods.forest.neighbourhoods import Neighbourhoods
+from oddrows.methods.forest.rescaling import (
     Ranks,
     Standardised,
     fits_float32,
-    grow,
     with_shuffled_copy,
 )
-from oddrows.methods.forest.labels import TINY_CLASS
-from oddrows.methods.forest.neighbourhoods import Neighbourhoods
 from oddrows.methods.forest.trees import Trees
+from oddrows.methods.points import RowLookup
 from oddrows.preprocess.encoder import Encoded, Encoder
 from oddrows.preprocess.labels import NO_LABEL, UNSEEN_LABEL
 from oddrows.table.table import Table, as_table
@@ -45,8 +46,8 @@ _MOST_ROWS_TIMES_CLASSES = 2_000_000
 _CELLS_WORTH_THREADS = 20_000
 
 
-class Planted(NamedTuple):
-    """What `_plant` knows besides what it keeps."""
+class FittedForest(NamedTuple):
+    """What `_fit_forest` knows besides what it keeps."""
 
     #: The library's forest, all its trees, and which of those are used.
     forest: Forest
@@ -84,7 +85,7 @@ class ForestDetector(Detector):
     uses_labels: ClassVar[bool] = True
     _in_sample: ClassVar[bool] = True
     #: The form, free of units, in which the method's own forest sees the columns.
-    _default_view: ClassVar[type[Ranks | Standardised]]
+    _rescaling: ClassVar[type[Ranks | Standardised]]
     _accepted: ClassVar[Accepted] = {
         "forest": (
             None,
@@ -105,7 +106,7 @@ class ForestDetector(Detector):
         return self._all_leaves(self._rows, len(self.outlier_scores_))
 
     def leaves(self, X: Any) -> Ints:
-        """The leaves of any rows, in the form of `leaves_`."""
+        """The leaves of any rows `X`: n x T, in the form of `leaves_`."""
         table = as_table(X)
         return self._all_leaves(self._prepare(table, None)[1], len(table))
 
@@ -144,10 +145,10 @@ class ForestDetector(Detector):
             )
         return encoder, encoded
 
-    def _plant(self, rows: Rows) -> Planted:
+    def _fit_forest(self, rows: Rows) -> FittedForest:
         """Get the forest, hold its trees as arrays, and keep the training rows."""
-        self._keep(rows._replace(values=rows.values.copy(), labels=self._labels_of(rows)))
-        labels = self._heard_labels
+        self._store_rows(rows._replace(values=rows.values.copy(), labels=self._labels_of(rows)))
+        labels = self._effective_labels
         self._note_tiny_classes()
         self._inputs: ForestInputs | None = None
         classes, places = None, rows.positions
@@ -172,7 +173,7 @@ class ForestDetector(Detector):
         if forest.rounds and not changed.all():
             rounded = ~changed[self._trees.nodes[:, COLUMN]]
             self._trees.thresholds[rounded] = double_thresholds(self._trees.thresholds[rounded])
-        return Planted(forest, used, classes, places, self._leaves(rows))
+        return FittedForest(forest, used, classes, places, self._leaves(rows))
 
     def _grow(self, values: Floats, labels: Ints, classes: Ints) -> tuple[Forest, Bools]:
         """Grow `forest_`, and give its trees and the columns that it saw in another form."""
@@ -182,20 +183,21 @@ class ForestDetector(Detector):
         # A user's forest gets the columns as they are, unless float32 would spoil them.
         changed = ~fits_float32(values) | (self.forest is None)
         view = (
-            self._default_view.of(values, self.n_jobs)
+            self._rescaling.of(values, self.n_jobs)
             if self.forest is None
             else Standardised.of(values, self.n_jobs, changed)
         )
         inputs, targets = view.values, np.searchsorted(classes, labels)
         if len(classes) < 2 and (is_classifier(model) or is_regressor(model)):
             inputs, targets = with_shuffled_copy(inputs, np.random.default_rng(self.random_state))
-        self.forest_ = self._fit_forest(model, inputs, targets)
+        self.forest_ = self._fit_estimator(model, inputs, targets)
         forest = read_forest(self.forest_)
         for tree in forest.trees:
             view.restore_units(tree)
-        if library_of(model) == "scikit-learn" and is_classifier(model) and len(classes) > 1:
-            self.forest_.classes_ = self.classes_[classes]
-        elif library_of(model) != "scikit-learn" and changed.any():
+        if library_of(model) == "scikit-learn":
+            is_named = is_classifier(model) and len(classes) > 1
+            write_back(self.forest_, forest.trees, self.classes_[classes] if is_named else None)
+        elif changed.any():
             names = listed([self.columns_[j].name for j in np.flatnonzero(changed)])
             self.notes_.append(f"The forest got {names} standardised, as float32 is too coarse.")
         return forest, changed
@@ -217,10 +219,10 @@ class ForestDetector(Detector):
             model.set_params(class_weight={c: weights.get(name, 1) for c, name in enumerate(names)})
         return model
 
-    def _fit_forest(self, model: Any, inputs: Any, targets: Ints) -> Any:
+    def _fit_estimator(self, model: Any, inputs: Any, targets: Ints) -> Any:
         return grow(model, inputs, targets)
 
-    def _read_in_bag(self, planted: Planted, places: Ints) -> Bools | None:
+    def _read_in_bag(self, fitted: FittedForest, places: Ints) -> Bools | None:
         """Which trees drew the rows at these `places`; None if the forest cannot say."""
         if not getattr(self.forest_, "bootstrap", False):
             return None
@@ -230,11 +232,11 @@ class ForestDetector(Detector):
             highest, n_drawn = max(sample.max() for sample in samples), len(samples[0])
             if highest >= self._table_length or (drew_all and n_drawn != self._table_length):
                 return None
-        drawn = [np.isin(places, samples[t], kind="table") for t in np.flatnonzero(planted.used)]
+        drawn = [np.isin(places, samples[t], kind="table") for t in np.flatnonzero(fitted.used)]
         return np.column_stack(drawn)
 
     def _class_counts(self) -> Ints:
-        labels = self._heard_labels
+        labels = self._effective_labels
         return np.bincount(labels[labels >= 0], minlength=self._n_classes)
 
     def _note_tiny_classes(self) -> None:
@@ -246,10 +248,10 @@ class ForestDetector(Detector):
 
     # Rows and their leaves
 
-    def _keep(self, rows: Rows) -> None:
-        self._rows, self._copies = rows, CopyFinder(rows.observed, self._labels_of(rows))
-        #: The labels that are evidence: `NO_LABEL` for a row that has no say.
-        self._heard_labels = self._labels_of(rows)
+    def _store_rows(self, rows: Rows) -> None:
+        self._rows, self._lookup = rows, RowLookup(rows.observed, self._labels_of(rows))
+        #: The labels that are evidence: `NO_LABEL` for a row that is none.
+        self._effective_labels = self._labels_of(rows)
         vars(self).pop("_neighbourhoods", None)
 
     @cached_property
@@ -257,7 +259,7 @@ class ForestDetector(Detector):
         return self._index_neighbourhoods(self._leaves(self._rows))
 
     def _index_neighbourhoods(self, leaves: Ints32) -> Neighbourhoods:
-        return Neighbourhoods(leaves, self._trees.sizes, self._heard_labels, self.n_jobs)
+        return Neighbourhoods(leaves, self._trees.sizes, self._effective_labels, self.n_jobs)
 
     def _labels_of(self, rows: Rows) -> Ints:
         """Class codes. To a detector that knows no classes, all rows are of one."""
@@ -271,7 +273,7 @@ class ForestDetector(Detector):
 
     def _selves(self, rows: Rows, labels: Ints, new: bool) -> Ints:
         """The training row that each row equals, or -1."""
-        return np.full(len(labels), -1) if new else self._copies.find(rows.observed, labels)
+        return np.full(len(labels), -1) if new else self._lookup.find(rows.observed, labels)
 
     # Explaining
 
@@ -282,7 +284,7 @@ class ForestDetector(Detector):
         first = np.argsort(~ordinary, axis=1, kind="stable")[:, :N_SIMILAR]
         return np.take_along_axis(np.where(ordinary, candidates, -1), first, axis=1)
 
-    def _class_remark(self, label: int, rival: int, closest: Ints) -> str:
+    def _label_explanation(self, label: int, rival: int, closest: Ints) -> str:
         """Such as "labelled versicolor, but 9 of its 10 closest rows are virginica"."""
         around = self._labels_of(self._rows)[closest[closest >= 0]]
         agreeing, name = int((around == rival).sum()), self.classes_[rival]
@@ -301,15 +303,17 @@ class ForestDetector(Detector):
         return (
             trees_state(self._trees)
             | {"rows": rows.values, "missing": rows.missing, "labels": rows.labels}
-            | ({} if self._inputs is None else self._inputs.state())
+            | ({} if self._inputs is None else inputs_state(self._inputs))
         )
 
     def _restore(self, saved: SavedState) -> None:
         width, positions = len(self.columns_), np.flatnonzero(~np.isnan(self.outlier_scores_))
         self.forest_ = self._trees = restore_trees(saved, width)
-        self._inputs = ForestInputs.restore(saved, width) if "forest_columns" in saved else None
+        self._inputs = restore_inputs(saved, width) if "forest_columns" in saved else None
         values = saved.floats("rows", "rows", width)
         saved.require(len(values) == len(positions), "each scored row is saved")
         missing = saved.bools("missing", "rows", width) if "missing" in saved else None
         labels = saved.ints("labels", "rows", low=NO_LABEL, below=self._n_classes)
-        self._keep(Rows(values, missing, labels, positions))
+        self._store_rows(Rows(values, missing, labels, positions))
+
+    pictures = Pictures(leaves=lambda detector, table: detector.leaves(table))

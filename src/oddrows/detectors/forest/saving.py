@@ -6,10 +6,11 @@ import numpy as np
 
 from oddrows.arrays import Ints
 from oddrows.detectors.core.state import SavedState, State
+from oddrows.forests.inputs import ForestInputs
 from oddrows.kernels.forest.tree_walk import COLUMN, IF_MISSING, LEFT, RIGHT
-from oddrows.methods.forest.cells import CellModel
-from oddrows.methods.forest.labels import N_WITNESSES, LabelModel
-from oddrows.methods.forest.shapes import ClassShapes
+from oddrows.methods.forest.cells import ResidualModel
+from oddrows.methods.forest.class_densities import ClassDensities
+from oddrows.methods.forest.labels import N_BASE_CLASSIFIERS, LabelModel
 from oddrows.methods.forest.trees import Trees, Votes
 
 _MOST_NODES = 2**31
@@ -52,6 +53,17 @@ def restore_trees(saved: SavedState, width: int) -> Trees:
     )
 
 
+def inputs_state(inputs: ForestInputs) -> State:
+    codes = inputs.codes
+    return {"forest_columns": inputs.columns, "forest_codes": codes, "n_forest_codes": len(codes)}
+
+
+def restore_inputs(saved: SavedState, width: int) -> ForestInputs:
+    codes = saved.floats("forest_codes", saved.whole("n_forest_codes"), 3)
+    saved.require(np.isin(codes[:, 0], np.arange(width)).all(), "codes belong to columns")
+    return ForestInputs(saved.ints("forest_columns", width, below=width), codes)
+
+
 def votes_state(votes: Votes) -> State:
     return {
         "vote_counts": np.diff(votes.starts),
@@ -72,29 +84,30 @@ def restore_votes(saved: SavedState, trees: Trees, n_classes: int) -> Votes:
 
 
 def labels_state(model: LabelModel) -> State:
-    shapes = {f"class_{name}": array for name, array in model.shapes._asdict().items()}
-    return shapes | {name: getattr(model, name) for name in ("blend", "noise", "favour", "reach")}
+    shapes = {f"class_{name}": array for name, array in model.densities._asdict().items()}
+    return shapes | dict(zip(("blend", "noise", "favour", "reach"), model[1:5], strict=True))
 
 
 def restore_labels(saved: SavedState, counts: Ints, n_features: int) -> LabelModel:
-    shapes = ClassShapes(
+    shapes = ClassDensities(
         saved.floats("class_axes", n_features, "axes"),
         saved.floats("class_means", len(counts), "axes"),
         saved.floats("class_whiteners", len(counts), "axes", "axes"),
         saved.floats("class_sizes", len(counts), positive=True),
     )
     saved.require((np.einsum("cii->ci", shapes.whiteners) > 0).all(), "class shapes have volume")
-    blend = saved.floats("blend", N_WITNESSES, positive=True)
+    blend = saved.floats("blend", N_BASE_CLASSIFIERS, positive=True)
     noise, favour = saved.number("noise", 0, 0.5), saved.number("favour", 0, 100)
     return LabelModel(shapes, blend, noise, favour, saved.number("reach"), counts)
 
 
-def cells_state(model: CellModel) -> State:
-    return {f"cell_{name}": array for name, array in model._asdict().items()}
+def cells_state(model: ResidualModel) -> State:
+    names = "cell_typical", "cell_spreads", "cell_slopes", "cell_allowances"
+    return dict(zip(names, model, strict=True))
 
 
-def restore_cells(saved: SavedState, n_classes: int, width: int) -> CellModel:
-    return CellModel(
+def restore_cells(saved: SavedState, n_classes: int, width: int) -> ResidualModel:
+    return ResidualModel(
         saved.floats("cell_typical", n_classes, width),
         saved.floats("cell_spreads", width, positive=True),
         saved.floats("cell_slopes", width, width) if "cell_slopes" in saved else None,

@@ -12,7 +12,7 @@ _N_FOR_MEDIAN = 9
 
 @kernel
 def class_distances(points: Floats, means: Floats, whiteners: Floats, squares: Floats) -> None:
-    """Add to `squares[0]` each point's squared distance to each class in that class's own shape,
+    """Add to `squares[0]` each point's squared distance to each class by its own covariance,
     and to `squares[1]` the plain one. Points are columns, and whiteners are lower triangular.
     """
     n_axes, n_points = points.shape
@@ -38,12 +38,12 @@ def local_means(
     neighbours: Ints,
     weights: Floats,
     categorical: Bools,
-    reach: float,
+    radius: float,
     means: Floats,
 ) -> None:
     """Fill `means` with the weighted mean of each row's neighbours among the `known` rows.
 
-    Values are first drawn to within `reach` of the closest few's median, so that a damaged one does
+    Values are first clipped to within `radius` of the closest few's median, so a damaged one does
     no harm. For a categorical column the mean is the share of neighbours that agree with the row.
     """
     width = cells.shape[1]
@@ -70,6 +70,6 @@ def local_means(
         for k in range(count):
             row, share = neighbours[i, k], weights[i, k] / total
             for j in range(width):
-                drawn_in = min(max(known[row, j], medians[j] - reach), medians[j] + reach)
+                clipped = min(max(known[row, j], medians[j] - radius), medians[j] + radius)
                 agrees = 1.0 if known[row, j] == cells[i, j] else 0.0
-                means[i, j] += share * (agrees if categorical[j] else drawn_in)
+                means[i, j] += share * (agrees if categorical[j] else clipped)

@@ -10,12 +10,12 @@ from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.forest.label_evidence import local_means
 from oddrows.kernels.pool import map_blocks, one_blas_thread
 from oddrows.methods.background import typical_values
-from oddrows.methods.forest.neighbourhoods import Neighbours
+from oddrows.methods.forest.neighbourhoods import ForestNeighbours
 from oddrows.methods.scaling import Scaler
 
 # Distances are in steps: a column's median non-zero distance from its median.
 _FARTHEST = 5.0
-_NEIGHBOUR_REACH = 2.5
+_CLIPPING_RADIUS = 2.5
 _LEAST_SPREAD = 0.02
 _UNSEEN_RESIDUAL = 3.0
 # The class's typical row counts as much as one tree's neighbours.
@@ -23,7 +23,7 @@ _CLASS_WEIGHT = 1.0
 _MOST_REGRESSED_COLUMNS = 128
 _RIDGE = 0.02
 # One wild cell may move what is expected of the others only so far, in mean residuals.
-_MOST_PULL = 5.0
+_LARGEST_PREDICTOR = 5.0
 
 
 def step_scaler(values: Floats, categorical: Bools, n_jobs: int | None) -> Scaler:
@@ -42,7 +42,7 @@ def step_scaler(values: Floats, categorical: Bools, n_jobs: int | None) -> Scale
     return scaler
 
 
-class Surroundings(NamedTuple):
+class LocalMeans(NamedTuple):
     """Rows, in steps, beside their neighbours."""
 
     cells: Floats
@@ -58,12 +58,12 @@ class Surroundings(NamedTuple):
         cls,
         cells: Floats,
         known: Floats,
-        found: Neighbours,
+        found: ForestNeighbours,
         categorical: Bools,
         missing: Bools | None,
-    ) -> Surroundings:
+    ) -> LocalMeans:
         means = np.empty_like(cells)
-        local_means(cells, known, found.rows, found.weights, categorical, _NEIGHBOUR_REACH, means)
+        local_means(cells, known, found.rows, found.weights, categorical, _CLIPPING_RADIUS, means)
         return cls(cells, means, found.weights.sum(axis=1, keepdims=True), categorical, missing)
 
     def residuals(self, typical: Floats) -> Floats:
@@ -79,7 +79,7 @@ class Surroundings(NamedTuple):
         return residuals if self.missing is None else np.where(self.missing, 0, residuals)
 
 
-class CellModel(NamedTuple):
+class ResidualModel(NamedTuple):
     #: Classes x M: each class's median, or commonest category.
     typical: Floats
     #: Each column's mean absolute residual.
@@ -87,10 +87,10 @@ class CellModel(NamedTuple):
     #: M x M: how each residual follows the others, in spreads. None in a very wide table.
     slopes: Floats | None
     #: Classes x M: the deviation that scores 1.
-    allowances: Floats
+    scales: Floats
 
     @classmethod
-    def fit(cls, around: Surroundings, classes: Ints, n_classes: int) -> CellModel:
+    def fit(cls, around: LocalMeans, classes: Ints, n_classes: int) -> ResidualModel:
         members = {c: classes == c for c in np.unique(classes)}
         typical = np.zeros((n_classes, len(around.categorical)))
         for c, rows in members.items():
@@ -111,12 +111,12 @@ class CellModel(NamedTuple):
             )
         model = cls(typical, spreads, _slopes(residuals, spreads, around.categorical), by_class)
         unexplained = mean_size(model._deviations(residuals)) + _LEAST_SPREAD
-        return model._replace(allowances=(by_class + spreads / 2 + 0.25) * unexplained / spreads)
+        return model._replace(scales=(by_class + spreads / 2 + 0.25) * unexplained / spreads)
 
-    def judge(self, around: Surroundings, classes: Ints) -> tuple[Floats, Floats]:
+    def judge(self, around: LocalMeans, classes: Ints) -> tuple[Floats, Floats]:
         """Each cell's score, and each numeric cell's expected value in steps."""
         deviations = self._deviations(around.residuals(self.typical[classes]))
-        scores = np.abs(deviations) / self.allowances[classes]
+        scores = np.abs(deviations) / self.scales[classes]
         if around.missing is not None:
             scores[around.missing] = 0
         return scores, around.cells - deviations
@@ -124,8 +124,8 @@ class CellModel(NamedTuple):
     def _deviations(self, residuals: Floats) -> Floats:
         if self.slopes is None:
             return residuals
-        pulls = (residuals / self.spreads).clip(-_MOST_PULL, _MOST_PULL)
-        return residuals - self.spreads * np.einsum("ij,jk->ik", pulls, self.slopes)
+        predictors = (residuals / self.spreads).clip(-_LARGEST_PREDICTOR, _LARGEST_PREDICTOR)
+        return residuals - self.spreads * np.einsum("ij,jk->ik", predictors, self.slopes)
 
 
 def _slopes(residuals: Floats, spreads: Floats, categorical: Bools) -> Floats | None:

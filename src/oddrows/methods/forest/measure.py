@@ -67,6 +67,15 @@ def outlier_measure(
         Give the raw scores, before they are centred and scaled.
     n_jobs
         Threads to use. None is every core that the process may use.
+
+    Returns
+    -------
+    N scores, higher for more outlying rows.
+
+    Examples
+    --------
+    >>> outlier_measure([[0, 0], [0, 0], [1, 1]], raw=True).tolist()
+    [1.5, 1.5, 3.0]
     """
     leaves = checked_leaves(leaves)
     if not (isinstance(mad_scale, Real) and 0 < float(mad_scale) < math.inf):

@@ -16,7 +16,7 @@ MOST_MEMBERS = 32
 ROWS_AT_ONCE = 1024
 
 
-class Neighbours(NamedTuple):
+class ForestNeighbours(NamedTuple):
     #: n x k: the closest training rows, closest first; -1 where there are too few.
     rows: Ints
     #: n x k: their weights p(i, k), times the number of trees.
@@ -38,7 +38,7 @@ class Neighbourhoods:
 
     def find(
         self, leaves: Ints32, selves: Ints, count: int, n_classes: int, n_jobs: int | None
-    ) -> Neighbours:
+    ) -> ForestNeighbours:
         """`selves` holds the training row that each equals, or -1.
 
         A tree is skipped for a row whose leaf is given as that tree's size.
@@ -60,4 +60,4 @@ class Neighbourhoods:
             )
 
         map_blocks(find_block, n_rows, ROWS_AT_ONCE, n_jobs, "Comparing rows")
-        return Neighbours(np.where(rows >= 0, self._order[rows], -1), weights, class_sums)
+        return ForestNeighbours(np.where(rows >= 0, self._order[rows], -1), weights, class_sums)

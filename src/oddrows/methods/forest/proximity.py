@@ -63,6 +63,11 @@ def proximity(
     -------
     An N x N (or n x N) array or sparse array; or, with `top_k` alone, the pair
     `(rows, proximities)`. A result that would not fit in memory raises `TooLargeError` at once.
+
+    Examples
+    --------
+    >>> proximity([[0, 0], [0, 1]]).tolist()
+    [[1.0, 0.5], [0.5, 1.0]]
     """
     leaves = checked_leaves(leaves)
     in_bag, n_rows = checked_in_bag(inbag, leaves), len(leaves)

@@ -15,7 +15,7 @@ from oddrows.kernels.pool import map_blocks
 _CELLS_WALKED_AT_ONCE = 40_000
 
 
-class Tree(NamedTuple):
+class DecisionTree(NamedTuple):
     """One tree, its nodes numbered so that a leaf has the number that its library gives it."""
 
     #: The column that each node tests. A value at most the threshold goes left.
@@ -44,11 +44,11 @@ class Trees(NamedTuple):
     thresholds: Floats
     left_categories: Ints
     roots: Ints
-    #: Tree t owns the nodes from `tree_starts[t]` up to `tree_starts[t + 1]`.
+    #: DecisionTree t owns the nodes from `tree_starts[t]` up to `tree_starts[t + 1]`.
     tree_starts: Ints
 
     @classmethod
-    def join(cls, trees: Sequence[Tree]) -> Trees:
+    def join(cls, trees: Sequence[DecisionTree]) -> Trees:
         starts = np.cumsum([0, *(len(tree.left) for tree in trees)])
         nodes, thresholds = np.empty((starts[-1], 4), np.uint32), np.empty(starts[-1])
         categories = []
@@ -94,7 +94,12 @@ class Votes(NamedTuple):
 
     @classmethod
     def of_trees(
-        cls, trees: Sequence[Tree], used: Bools, baseline: Floats, codes: Ints, n_classes: int
+        cls,
+        trees: Sequence[DecisionTree],
+        used: Bools,
+        baseline: Floats,
+        codes: Ints,
+        n_classes: int,
     ) -> Votes:
         """`codes` are ours for the forest's classes. An unused tree's one leaf is baseline."""
         counts, classes, weights = [np.zeros(1, np.int64)], [], []

@@ -10,60 +10,60 @@ from oddrows.arrays import Floats, Ints
 from oddrows.kernels.forest.label_evidence import class_distances
 
 #: Past this many scale units a feature grows only by its logarithm.
-FAR = 4.0
+LINEAR_RANGE = 4.0
 
 _MOST_AXES = 40
 _THINNEST_AXIS = 1e-5
 _RIDGE = 0.003
 _TAIL_DEGREES = 8
-# A class's shape leans on the shared one as if on this many rows for each axis.
-_BORROWED_ROWS = 0.5
+# A class's covariance is shrunk to the pooled one as if by this many rows for each axis.
+_PRIOR_ROWS = 0.5
 # Taking a row out must leave its class this much weight, and this share of its spread.
 _LEAST_SIZE_LEFT = 0.3
 _LEAST_SPREAD_LEFT = 0.02
 
 
-class ClassShapes(NamedTuple):
-    #: Features x axes. In these coordinates the shape that all classes share is a unit ball.
+class ClassDensities(NamedTuple):
+    #: Features x axes. In these coordinates the pooled covariance is the identity.
     axes: Floats
     means: Floats
     #: For each class, the inverse of its covariance's Cholesky factor.
     whiteners: Floats
-    #: Each class's sum of trust.
+    #: Each class's sum of sample weights.
     sizes: Floats
 
     @classmethod
     def fit(
-        cls, features: Floats, axes: Floats, labels: Ints, trust: Floats, n_classes: int
-    ) -> ClassShapes:
-        points, width = bend_tails(features) @ axes, axes.shape[1]
-        sizes = np.bincount(labels, trust, n_classes).clip(min=1e-9)
+        cls, features: Floats, axes: Floats, labels: Ints, sample_weights: Floats, n_classes: int
+    ) -> ClassDensities:
+        points, width = compress_tails(features) @ axes, axes.shape[1]
+        sizes = np.bincount(labels, sample_weights, n_classes).clip(min=1e-9)
         means, scatters = np.zeros((n_classes, width)), np.zeros((n_classes, width, width))
         for c in np.unique(labels):
-            members, weights = points[labels == c], trust[labels == c]
+            members, weights = points[labels == c], sample_weights[labels == c]
             means[c] = weights @ members / sizes[c]
             scatters[c] = (members - means[c]).T * weights @ (members - means[c])
-        shared, ridge = scatters.sum(axis=0) / sizes.sum(), _RIDGE * np.eye(width)
-        borrowed = _BORROWED_ROWS * width
-        own = (scatters + borrowed * shared) / (sizes + borrowed)[:, None, None] + ridge
-        turn = np.linalg.inv(np.linalg.cholesky(shared + ridge)).T
+        pooled, ridge = scatters.sum(axis=0) / sizes.sum(), _RIDGE * np.eye(width)
+        prior_rows = _PRIOR_ROWS * width
+        own = (scatters + prior_rows * pooled) / (sizes + prior_rows)[:, None, None] + ridge
+        turn = np.linalg.inv(np.linalg.cholesky(pooled + ridge)).T
         whiteners = np.linalg.inv(np.linalg.cholesky(turn.T @ own @ turn))
         return cls(axes @ turn, means @ turn, np.tril(whiteners), sizes)
 
-    def measure(self, features: Floats, own: Ints, trust: Floats) -> tuple[Floats, Floats]:
-        """2 x classes x n: log densities and squared distances, by own and by shared shape.
+    def measure(self, features: Floats, own: Ints, sample_weights: Floats) -> tuple[Floats, Floats]:
+        """2 x classes x n: log densities and squared distances, by own and pooled covariance.
 
-        Each row is first taken out of its `own` class, which it joined with weight `trust`.
+        Each row is first taken out of its `own` class, which it joined with `sample_weights`.
         """
         # einsum, unlike BLAS, rounds a row the same way in any batch.
-        points = np.einsum("ij,jk->ik", bend_tails(features), self.axes).T.copy()
+        points = np.einsum("ij,jk->ik", compress_tails(features), self.axes).T.copy()
         width, rows, sizes = len(points), np.arange(len(features)), self.sizes[own]
         squares = np.zeros((2, len(self.means), len(rows)))
         class_distances(points, self.means, self.whiteners, squares)
 
         # Without the row the mean moves away, and the covariance loses one outer product.
-        stretch = sizes / np.maximum(sizes - trust, np.minimum(sizes, _LEAST_SIZE_LEFT))
-        part = trust / (sizes + _BORROWED_ROWS * width)
+        stretch = sizes / np.maximum(sizes - sample_weights, np.minimum(sizes, _LEAST_SIZE_LEFT))
+        part = sample_weights / (sizes + _PRIOR_ROWS * width)
         rest = np.maximum(1 - part, _LEAST_SPREAD_LEFT)
         shrink = np.maximum(1 - part * stretch * squares[0, own, rows], _LEAST_SPREAD_LEFT)
         squares[:, own, rows] *= stretch**2
@@ -74,7 +74,7 @@ class ClassShapes(NamedTuple):
         logs += np.log(self.sizes)[:, None]
         logs[0] += np.log(np.einsum("cii->ci", self.whiteners)).sum(axis=1, keepdims=True)
         logs[0, own, rows] += (width * np.log(rest) - np.log(shrink)) / 2
-        alone = (trust > 0) & (trust >= sizes)
+        alone = (sample_weights > 0) & (sample_weights >= sizes)
         logs[:, own[alone], rows[alone]] = -np.inf
         return logs, squares
 
@@ -83,7 +83,7 @@ def main_axes(features: Floats) -> Floats:
     """The leading principal axes, without those along which nothing varies."""
     from sklearn.utils.extmath import randomized_svd
 
-    points = bend_tails(features)
+    points = compress_tails(features)
     points -= points.mean(axis=0)
     _, spreads, axes = randomized_svd(
         points, min(_MOST_AXES, *points.shape), n_iter=4, random_state=0
@@ -91,9 +91,11 @@ def main_axes(features: Floats) -> Floats:
     return axes[spreads >= _THINNEST_AXIS * spreads[0]].T
 
 
-def bend_tails(scaled: Floats, reach: Floats | float = FAR, bend: np.ufunc = np.arcsinh) -> Floats:
-    """Values as they are up to `reach` from 0, with `bend` applied to the part beyond."""
-    near = scaled.clip(-reach, reach)
+def compress_tails(
+    scaled: Floats, limit: Floats | float = LINEAR_RANGE, compress: np.ufunc = np.arcsinh
+) -> Floats:
+    """Values as they are up to `limit` from 0, with `compress` applied to the part beyond."""
+    near = scaled.clip(-limit, limit)
     far = near != scaled
-    near[far] += bend(scaled[far] - near[far])
+    near[far] += compress(scaled[far] - near[far])
     return near

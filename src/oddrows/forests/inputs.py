@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.detectors.core.state import SavedState, State
 from oddrows.errors import InputError
 from oddrows.parsing.words import cell_text
 from oddrows.preprocess.columns import Column, Kind
@@ -33,19 +32,6 @@ class ForestInputs(NamedTuple):
             for ours, theirs in _codes(columns[place], categories.get(j))
         ]
         return cls(np.array(order), np.array(sorted(codes), np.float64).reshape(-1, 3))
-
-    @classmethod
-    def restore(cls, saved: SavedState, width: int) -> ForestInputs:
-        codes = saved.floats("forest_codes", saved.whole("n_forest_codes"), 3)
-        saved.require(np.isin(codes[:, 0], np.arange(width)).all(), "codes belong to columns")
-        return cls(saved.ints("forest_columns", width, below=width), codes)
-
-    def state(self) -> State:
-        return {
-            "forest_columns": self.columns,
-            "forest_codes": self.codes,
-            "n_forest_codes": len(self.codes),
-        }
 
     def apply(self, values: Floats) -> Floats:
         """A category that the forest never met becomes a missing cell."""

@@ -1,0 +1,70 @@
+"""Fitting other libraries' forests."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from oddrows.arrays import Floats, Ints
+from oddrows.errors import InputError
+from oddrows.forests.leaves import scikit_learn_trees
+from oddrows.methods.forest.trees import DecisionTree
+from oddrows.progress import progress
+
+_ROWS_WORTH_A_BAR = 100_000
+_TREES_AT_ONCE = 10
+
+
+def grow(model: Any, values: Any, targets: Ints) -> Any:
+    """Fit a model. A long fit of independent trees goes in steps, to show its progress."""
+    settings = model.get_params(deep=False)
+    in_steps = (
+        "class_weight" in settings and "bootstrap" in settings and len(values) > _ROWS_WORTH_A_BAR
+    )
+    with warnings.catch_warnings():
+        warnings.filterwarnings(
+            "ignore", "Some inputs do not have OOB|The number of unique classes"
+        )
+        if not in_steps or settings["class_weight"] or settings["oob_score"]:
+            return model.fit(values, targets)
+        total = settings["n_estimators"]
+        with progress("Growing trees", total) as advance:
+            for done in range(0, total, _TREES_AT_ONCE):
+                model.set_params(warm_start=True, n_estimators=min(total, done + _TREES_AT_ONCE))
+                model.fit(values, targets)
+                advance(model.n_estimators - done)
+        return model.set_params(warm_start=settings["warm_start"])
+
+
+def grow_best(model: Any, values: Any, targets: Ints, count: int) -> tuple[Any, Floats]:
+    """Of `count` forests, the one with the best out-of-bag accuracy; and the accuracy of each."""
+    from sklearn.base import clone
+
+    if not (getattr(model, "bootstrap", False) and hasattr(model, "oob_score")):
+        raise InputError(
+            "n_forests compares out-of-bag accuracy, so it needs a forest that draws bootstrap "
+            "samples, such as scikit-learn's RandomForestClassifier. Pass one, or leave it at 1."
+        )
+    seeds = np.random.default_rng(model.random_state).integers(2**31, size=count).tolist()
+    best, accuracies = None, []
+    with progress("Growing forests", count) as advance:
+        for seed in seeds:
+            forest = clone(model).set_params(random_state=seed, oob_score=model.oob_score or True)
+            accuracies.append(grow(forest, values, targets).oob_score_)
+            if best is None or forest.oob_score_ > best.oob_score_:
+                best = forest
+            advance(1)
+    return best, np.array(accuracies)
+
+
+def write_back(model: Any, trees: list[DecisionTree], classes: Any) -> None:
+    """Make a scikit-learn forest take the user's units, and predict the user's `classes` if any.
+
+    There is no public way: this needs `tree_.threshold` to be a writable view, which a test guards.
+    """
+    for (estimator, _), tree in zip(scikit_learn_trees(model), trees, strict=True):
+        estimator.tree_.threshold[:] = tree.thresholds
+    if classes is not None:
+        model.classes_ = classes
