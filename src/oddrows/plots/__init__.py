@@ -1,13 +1,27 @@
 """Pictures of what a scan or a detector found.
 
-Each plot takes a scan, or a fitted detector followed by a table and its labels. It draws on `ax`,
-or on a new pyplot figure, and returns the axes.
+Every plot has these parameters, and returns the axes that it drew on.
+
+Parameters
+----------
+source
+    A scan, or a fitted detector.
+X, y
+    With a detector: the table to draw, and its labels if it has any.
+ax
+    Where to draw. None is a new pyplot figure.
+
+Examples
+--------
+>>> import oddrows
+>>> scan = oddrows.scan("examples/davis.csv", columns=["weight", "height"], method="knn")
+>>> best_plot(scan).get_xlabel()
+'weight'
 """
 
 from oddrows.plots.bandwidth import bandwidth_criterion
-from oddrows.plots.choice import best_plot
 from oddrows.plots.explanation import explain_row
-from oddrows.plots.files import check_plot_path, report_figures, save_plot
+from oddrows.plots.files import best_plot, check_plot_path, report_figures, save_plot
 from oddrows.plots.iterations import em_iterations
 from oddrows.plots.maps import row_map
 from oddrows.plots.one_column import column_fit

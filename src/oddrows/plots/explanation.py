@@ -24,23 +24,8 @@ _MOST_CATEGORIES_NAMED = 5
 _MOST_BACKGROUND_ROWS = 400
 
 _ALL: Look = {"marker": "|", "ms": 7, "color": PALE, "ls": "", "label": "all rows"}
-_SIMILAR: Look = {
-    "marker": "o",
-    "ms": 6,
-    "mew": 0,
-    "color": BLUE,
-    "ls": "",
-    "label": "similar rows",
-}
-_USUAL: Look = {
-    "marker": "D",
-    "ms": 7,
-    "mew": 1.3,
-    "mfc": "none",
-    "color": INK,
-    "ls": "",
-    "label": "this row",
-}
+_SIMILAR: Look = _ALL | {"marker": "o", "ms": 6, "mew": 0, "color": BLUE, "label": "similar rows"}
+_USUAL: Look = _ALL | {"marker": "D", "mew": 1.3, "mfc": "none", "color": INK, "label": "this row"}
 _SUSPECT: Look = {"marker": "D", "ms": 8, "mew": 0, "color": RED, "ls": "", "label": "suspect cell"}
 
 
@@ -102,13 +87,8 @@ def _draw_strip(
 
     def write(text: str, along: float, rise: float, colour: str) -> None:
         side = "left" if along < 0.15 else "right" if along > 0.85 else "center"
-        place: Look = {
-            "xytext": (0, rise),
-            "textcoords": "offset points",
-            "ha": side,
-            "va": "center",
-        }
-        ax.annotate(text, (along, line), fontsize=SMALL, color=colour, **place)
+        place: Look = {"textcoords": "offset points", "ha": side, "va": "center"}
+        ax.annotate(text, (along, line), (0, rise), fontsize=SMALL, color=colour, **place)
 
     ax.plot([0, 1], [line, line], color=PALE, linewidth=0.8)
     mark(points.values[:: 1 + len(points.rows) // _MOST_BACKGROUND_ROWS, j], _ALL)

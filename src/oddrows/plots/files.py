@@ -1,4 +1,4 @@
-"""Pictures as files and as bytes. Neither needs pyplot or a display."""
+"""The picture that fits the data: on axes, as a file, or as bytes for the report."""
 
 from __future__ import annotations
 
@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
 
+from oddrows.detectors.core.registry import detector_class
 from oddrows.errors import InputError
 from oddrows.io.atomic import atomic_path
-from oddrows.plots.bandwidth import bandwidth_criterion, has_criterion
-from oddrows.plots.choice import best_plot, plot_of_rows
+from oddrows.plots.bandwidth import bandwidth_criterion
 from oddrows.plots.iterations import check_has_iterations, save_animation
 from oddrows.plots.maps import row_map
 from oddrows.plots.one_column import column_fit
@@ -45,6 +45,24 @@ class Picture(NamedTuple):
     media_type: str = "image/png"
 
 
+def best_plot(source: Source, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
+    """The rows themselves where one or two columns show them, and otherwise score by row."""
+    results = as_results(source, X, y)
+    plot = plot_of_rows(results)
+    return (score_by_row if plot is row_map else plot)(results, ax=ax)
+
+
+def plot_of_rows(results: Results) -> Callable[..., Axes]:
+    """The plot that shows where the rows lie.
+
+    No single boundary can show a method that judges each row against its class.
+    """
+    columns = results.detector.columns_
+    if len(columns) > 2 or results.detector.uses_labels:
+        return row_map
+    return column_fit if len(columns) == 1 else score_contours
+
+
 def check_plot_path(path: str | os.PathLike[str], method: str | None = None) -> None:
     """Refuse a path whose extension names no format that `save_plot` writes for this method."""
     extension = Path(path).suffix.lower()
@@ -54,7 +72,7 @@ def check_plot_path(path: str | os.PathLike[str], method: str | None = None) -> 
             "End the name in .png, .svg or .pdf, or in .gif for the EM iterations."
         )
     if extension == ".gif" and method is not None:
-        check_has_iterations(method)
+        check_has_iterations(detector_class(method).pictures)
 
 
 def save_plot(
@@ -67,7 +85,7 @@ def save_plot(
 ) -> Axes:
     """Save `best_plot` as PNG, SVG or PDF, or the EM iterations as a GIF, by the extension."""
     results = as_results(source, X, y)
-    check_plot_path(path, results.method)
+    check_plot_path(path)
     ax = ax or blank_axes()
     with atomic_path(Path(path)) as temporary:
         if temporary.suffix.lower() == ".gif":
@@ -82,7 +100,7 @@ def save_plot(
 def report_figures(results: Results) -> list[Picture]:
     """The report's pictures, each without a title of its own."""
     plots: list[Callable[..., Axes]] = [score_by_row, score_distribution, plot_of_rows(results)]
-    if has_criterion(results.detector):
+    if results.detector.pictures.bandwidths(results.detector):
         plots.append(bandwidth_criterion)
     pictures = []
     for plot in plots:

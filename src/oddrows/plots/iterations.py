@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from matplotlib.animation import PillowWriter
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from oddrows.detectors.core.registry import detector_class
+from oddrows.detectors.core.pictures import Curve, Pictures
 from oddrows.errors import InputError
-from oddrows.plots.curves import signal_and_noise
 from oddrows.plots.one_column import Histogram
 from oddrows.plots.source import Source, as_results
 from oddrows.plots.style import finish, prepare, root_figure
@@ -24,12 +24,10 @@ _FRAMES_A_SECOND = 3
 _FRAMES_HELD_AT_END = 5
 
 
-def check_has_iterations(method: str) -> None:
-    if detector_class(method) is not detector_class("noisy-normal"):
-        raise InputError(
-            f"Only the method 'noisy-normal' has EM iterations to draw, and this is {method!r}. "
-            "Use that method, or save a still picture as .png, .svg or .pdf."
-        )
+def check_has_iterations(pictures: Pictures) -> Callable[[Any, int], list[list[Curve]]]:
+    if pictures.iterations is None:
+        raise InputError("This method has no EM iterations to draw. Use .png, .svg or .pdf.")
+    return pictures.iterations
 
 
 def em_iterations(
@@ -40,7 +38,7 @@ def em_iterations(
     column: str | int | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """A `NoisyNormalDetector`'s fit at up to six iterations. The panels are `ax.child_axes`."""
+    """A column's fit at up to six iterations. The panels are `ax.child_axes`."""
     steps = _Steps(as_results(source, X, y), column)
     ax, shown = prepare(ax), steps.spread(_PANEL_ROWS * _PANEL_COLUMNS)
     n_rows = 1 if len(shown) <= _PANEL_COLUMNS else _PANEL_ROWS
@@ -76,10 +74,10 @@ def save_animation(results: Results, ax: Axes, path: Path) -> None:
 
 class _Steps:
     def __init__(self, results: Results, column: str | int | None) -> None:
-        check_has_iterations(results.method)
-        self._detector = cast(Any, results.detector)
+        iterations = check_has_iterations(results.detector.pictures)
         self._histogram = Histogram(results, column)
-        self._last = int(self._detector.n_iter_[self._histogram.j])
+        self._curves = iterations(results.detector, self._histogram.j)
+        self._last = len(self._curves) - 1
 
     def spread(self, most: int) -> list[int]:
         """The start, the end, and iterations between: more of the early ones, which move most."""
@@ -93,10 +91,6 @@ class _Steps:
 
     def draw(self, ax: Axes, iteration: int) -> list[Artist]:
         histogram = self._histogram
-        curves, final = (
-            signal_and_noise(self._detector, histogram.j, step, histogram.grid)
-            for step in (iteration, -1)
-        )
-        keys = histogram.draw(ax, curves)
-        ax.set(ylim=(0, histogram.top(final)), ylabel=histogram.height_label)
+        keys = histogram.draw(ax, self._curves[iteration])
+        ax.set(ylim=(0, histogram.top(self._curves[-1])), ylabel=histogram.height_label)
         return keys

@@ -25,24 +25,20 @@ def row_map(source: Source, X: Any = None, y: Any = None, *, ax: Axes | None = N
     """Classical scaling of forest proximities or, with no forest, principal components."""
     results = as_results(source, X, y)
     points, ax = Points(results), prepare(ax)
-    project = _by_forest if results.detector.uses_labels else _by_components
-    places, labels = project(points) if len(points.rows) else (np.empty((0, 2)), ["", ""])
+    places, labels = _project(points) if len(points.rows) else (np.empty((0, 2)), ["", ""])
     x, y = places.T
     set_axis(ax, "x", Span.of(x, x[points.ordinary]), labels[0])
     set_axis(ax, "y", Span.of(y, y[points.ordinary]), labels[1])
     return finish(ax, results.headline, points.draw(ax, x, y), points.note)
 
 
-def _by_forest(points: Points) -> tuple[Floats, list[str]]:
-    detector: Any = points.results.detector
-    leaves = detector.leaves(points.results.rows.take(points.rows))
-    return classical_scaling(leaves, detector.n_jobs), [
-        f"Forest proximity, dimension {axis}" for axis in (1, 2)
-    ]
-
-
-def _by_components(points: Points) -> tuple[Floats, list[str]]:
-    detector, values = points.results.detector, points.values
+def _project(points: Points) -> tuple[Floats, list[str]]:
+    detector = points.results.detector
+    if find_leaves := detector.pictures.leaves:
+        leaves = find_leaves(detector, points.results.rows.take(points.rows))
+        labels = [f"Forest proximity, dimension {axis}" for axis in (1, 2)]
+        return classical_scaling(leaves, detector.n_jobs), labels
+    values = points.values
     if (missing := np.isnan(values)).any():
         # A missing cell takes the column's middle value, which is a real code for a category.
         middle = np.sort(values, axis=0)[(~missing).sum(axis=0) // 2, np.arange(values.shape[1])]

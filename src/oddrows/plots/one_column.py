@@ -9,13 +9,13 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from oddrows.detectors.core.pictures import Curve
 from oddrows.plots.axis import ROUND, number_text, set_axis
-from oddrows.plots.curves import Curve, fitted_curves
 from oddrows.plots.lettering import literal
 from oddrows.plots.points import Points, flagged_label
-from oddrows.plots.scores import cut_style
+from oddrows.plots.scores import threshold_style
 from oddrows.plots.source import Source, as_results, find_column
-from oddrows.plots.style import PALE, RED, Look, finish, prepare
+from oddrows.plots.style import PALE, RED, Look, colour_of, finish, prepare
 from oddrows.preprocess.columns import Kind
 from oddrows.results import Results
 
@@ -57,15 +57,16 @@ class Histogram:
             ax.vlines(self.edges, 0, self.heights.max(), color="white", linewidth=2, zorder=2)
         ax.yaxis.set_major_locator(MaxNLocator(4, steps=ROUND))
         ax.yaxis.set_major_formatter(lambda density, _: number_text(density))
+        look: Look = {"linewidth": 2, "zorder": 3}
         return [
-            ax.plot(self.grid, density, label=label, color=colour, linewidth=2, zorder=3)[0]
-            for label, density, colour in curves
+            ax.plot(self.grid, density(self.grid), label=label, color=colour_of(role), **look)[0]
+            for label, density, role in curves
         ]
 
     def top(self, curves: list[Curve]) -> float:
         """Room for the bars, and for the curves unless they would flatten the bars."""
         tallest = self.heights.max() or 1.0
-        peaks = (np.nan_to_num(curve.density).max() for curve in curves)
+        peaks = (np.nan_to_num(curve.density(self.grid)).max() for curve in curves)
         return 1.08 * min(max(tallest, *peaks, 0.0), 2 * tallest)
 
     @property
@@ -86,14 +87,14 @@ def column_fit(
     column: str | int | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """A column's histogram, with the fitted gamma, mixture or density, and the flagged rows.
+    """A column's histogram, with the densities that the detector fitted, and the flagged rows.
 
     Of several columns, the default is the one that marks out the worst row.
     """
     results = as_results(source, X, y)
     histogram, ax = Histogram(results, column), prepare(ax)
     points, detector = histogram.points, results.detector
-    curves = fitted_curves(results.method, detector, histogram.j, histogram.grid)
+    curves = detector.pictures.curves(detector, histogram.j)
     keys, top = histogram.draw(ax, curves), histogram.top(curves)
     ax.set(ylim=(0, top), ylabel=histogram.height_label)
 
@@ -108,5 +109,5 @@ def column_fit(
         steps = np.flatnonzero(np.diff(is_outside))
         if 0 < len(steps) <= _MOST_CROSSINGS:
             crossings = (histogram.grid[steps] + histogram.grid[steps + 1]) / 2
-            keys.append(ax.vlines(crossings, 0, top, **cut_style(results.threshold)))
+            keys.append(ax.vlines(crossings, 0, top, **threshold_style(results.threshold)))
     return finish(ax, results.headline, keys, points.note)

@@ -78,7 +78,7 @@ class Points:
         column, values = self.results.detector.columns_[j], self.values[:, j]
         return Span.of_column(column, np.append(values, also), values[self.ordinary])
 
-    def draw(self, ax: Axes, x: Floats, y: Floats, cut: float = np.nan) -> list[Artist]:
+    def draw(self, ax: Axes, x: Floats, y: Floats, threshold: float = np.nan) -> list[Artist]:
         """Mark and name the rows at these places, and give the keys for a legend."""
         size = float(np.interp(np.log10(len(x) + 1), [2, 4], [5.5, 2.2]))
         flagged_size = float(np.interp(np.log10(self.flagged.sum() + 1), [1.5, 3.7], [6, 2.2]))
@@ -103,20 +103,20 @@ class Points:
                 mark(rows & self.flagged, None, ms=flagged_size, zorder=4, **look)
             ring = {"marker": "o", "fillstyle": "none", "mew": flagged_size / 7}
             mark(self.flagged, flagged, color=INK, ms=1.8 * flagged_size, zorder=4, **ring)
-        self.name_worst(ax, x, y, cut)
+        self.name_worst(ax, x, y, threshold)
         return keys
 
-    def name_worst(self, ax: Axes, x: Floats, y: Floats, cut: float = np.nan) -> None:
+    def name_worst(self, ax: Axes, x: Floats, y: Floats, threshold: float = np.nan) -> None:
         """Name the worst flagged rows that have a place; or the very worst, if none is flagged.
 
-        Names keep off a line drawn across at the height `cut`.
+        Names keep off a line drawn across at the height `threshold`.
         """
         places = np.column_stack([x, y])
         is_drawn = ~np.isnan(places).any(axis=1)
         named = np.flatnonzero(self.flagged & is_drawn)[:_MOST_NAMED]
         if not self.flagged.any():
             named = np.flatnonzero(is_drawn)[:_NAMED_UNFLAGGED]
-        line = np.linspace((ax.viewLim.x0, cut), (ax.viewLim.x1, cut), 100)
+        line = np.linspace((ax.viewLim.x0, threshold), (ax.viewLim.x1, threshold), 100)
         obstacles = np.vstack([places, line])
         name_points(ax, places[named], row_names(self.results, self.rows[named]), obstacles)
 

@@ -30,7 +30,7 @@ def score_by_row(source: Source, X: Any = None, y: Any = None, *, ax: Axes | Non
     set_axis(ax, "y", _score_span(points), SCORE)
     positions = results.positions[points.rows].astype(float)
     keys = points.draw(ax, positions, points.scores, results.threshold)
-    keys.append(ax.axhline(results.threshold, **cut_style(results.threshold)))
+    keys.append(ax.axhline(results.threshold, **threshold_style(results.threshold)))
     return finish(ax, results.headline, keys, points.note)
 
 
@@ -51,7 +51,7 @@ def score_distribution(
     if flagged.any():
         look: Look = {"fill": True, "color": RED, "label": flagged_label(results)}
         keys.append(ax.stairs(total, edges, baseline=total - above, linewidth=0, **look))
-    keys.append(ax.axvline(results.threshold, **cut_style(results.threshold)))
+    keys.append(ax.axvline(results.threshold, **threshold_style(results.threshold)))
     ax.set_ylim(0.6, max(10, 1.5 * total.max()))
     ax.set(yscale="log", ylabel="Rows (log scale)")
     ax.yaxis.set_major_formatter(lambda count, _: number_text(count))
@@ -63,6 +63,6 @@ def _score_span(points: Points) -> Span:
     return Span.of(points.scores, points.scores[points.ordinary], points.results.threshold)
 
 
-def cut_style(threshold: float) -> Look:
+def threshold_style(threshold: float) -> Look:
     label = f"cut (score {score_text(threshold)})"
     return {"color": INK, "linestyle": "--", "linewidth": 1.1, "zorder": 5, "label": label}

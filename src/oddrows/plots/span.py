@@ -30,15 +30,15 @@ class Span(NamedTuple):
     high: float
 
     @classmethod
-    def of(cls, values: Floats, ordinary: Floats, cut: float = np.nan) -> Span:
-        """Room for all the values and the cut, with most of it for the ordinary values."""
-        values = np.append(values, cut).clip(-_LARGEST, _LARGEST)
+    def of(cls, values: Floats, ordinary: Floats, threshold: float = np.nan) -> Span:
+        """Room for all the values and the threshold, with most of it for the ordinary values."""
+        values = np.append(values, threshold).clip(-_LARGEST, _LARGEST)
         if np.isnan(values).all():
             return cls(0.0, 0.0, 1.0, 1.0)
         low, high = float(np.nanmin(values)), float(np.nanmax(values))
         first, last = _bulk(ordinary.clip(low, high)) or (low, high)
-        if last < cut <= last + _LONGEST_PLAIN_TAIL * (last - first):
-            last = cut
+        if last < threshold <= last + _LONGEST_PLAIN_TAIL * (last - first):
+            last = threshold
         bulk = last - first
         if bulk <= _FINEST * max(abs(first), abs(last), 1e-200):
             is_wide = high - low > _FINEST * max(abs(low), abs(high), 1e-200)
@@ -111,9 +111,9 @@ def _bulk(values: Floats) -> tuple[float, float] | None:
         if len(ordered) > 2 * few and ordered[few] < ordered[-1 - few]:
             # A heavy tail holds more than a few values, so the middle four fifths have a say too.
             low, high = ordered[tenth], ordered[-1 - tenth]
-            reach = _PLAIN_PART_OF_TAIL * (high - low) or np.inf
-            return float(max(ordered[few], low - reach)), float(
-                min(ordered[-1 - few], high + reach)
+            fence = _PLAIN_PART_OF_TAIL * (high - low) or np.inf
+            return float(max(ordered[few], low - fence)), float(
+                min(ordered[-1 - few], high + fence)
             )
     return None
 

@@ -15,16 +15,12 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from oddrows.plots.lettering import set_fonts, width, wrapped
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-BLUE, ORANGE, GREEN, PINK, SKY, RED = (
-    "#0072B2",
-    "#E69F00",
-    "#009E73",
-    "#CC79A7",
-    "#56B4E9",
-    "#D55E00",
-)
+BLUE, ORANGE, GREEN = "#0072B2", "#E69F00", "#009E73"
+PINK, SKY, RED = "#CC79A7", "#56B4E9", "#D55E00"
 INK, GREY, PALE = "#262626", "#6B6B6B", "#C3CCD4"
 COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, RED, INK)
+# Not blue or red, which mark ordinary and flagged rows.
+_COMPONENT_COLOURS = (GREEN, PINK, ORANGE, SKY, INK)
 
 #: Keyword arguments that say how matplotlib is to draw something.
 Look = dict[str, Any]
@@ -36,6 +32,13 @@ _LETTERS_AN_INCH = 14.5
 # In letters.
 _LEGEND_KEY_WIDTH = 6
 _TALLEST_LEGEND = 15
+
+
+def colour_of(role: str | int) -> str:
+    """The colour for a `Curve`'s role: the fit, noise, or the number of a component."""
+    if isinstance(role, str):
+        return ORANGE if role == "noise" else BLUE
+    return _COMPONENT_COLOURS[role % len(_COMPONENT_COLOURS)]
 
 
 def blank_axes(inches: tuple[float, float] = INCHES, new_figure: Any = Figure) -> Axes:

@@ -1,8 +1,7 @@
-"""Two columns: the score's contours under the points, with what each method adds."""
+"""Two columns: the score's contours under the points, with the marks that the detector declares."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,14 +11,14 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from oddrows.arrays import Floats
+from oddrows.detectors.core.pictures import Boundary, Ellipse, MarkedPoints, ScoreCircles
 from oddrows.errors import InputError
 from oddrows.plots.axis import number_text, rounded, set_axis
-from oddrows.plots.curves import component_colour, component_label
 from oddrows.plots.points import Points
-from oddrows.plots.scores import SCORE, cut_style
+from oddrows.plots.scores import SCORE, threshold_style
 from oddrows.plots.source import Source, as_results
 from oddrows.plots.span import Span
-from oddrows.plots.style import GREEN, GREY, INK, Look, finish, prepare
+from oddrows.plots.style import GREEN, GREY, INK, Look, colour_of, finish, prepare
 from oddrows.results import Results
 from oddrows.text import counted, score_text
 
@@ -28,15 +27,11 @@ _GRID = 130
 _MARGIN = 0.12
 _BANDS_EACH_SIDE = 4
 _MOST_CIRCLES = 150
-_MOST_SUPPORT_VECTORS = 500
+_MOST_MARKED_POINTS = 500
 
 
 def score_contours(source: Source, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
-    """The rows over the contours of a new row's score, for any detector of two columns.
-
-    LOF adds a circle that grows with each score; a mixture, its components and their centres;
-    SVDD, its ball and support vectors.
-    """
+    """The rows over the contours of a new row's score, for any detector of two columns."""
     results = as_results(source, X, y)
     columns = results.detector.columns_
     if len(columns) != 2:
@@ -57,12 +52,18 @@ def score_contours(source: Source, X: Any = None, y: Any = None, *, ax: Axes | N
     shake = np.random.default_rng(0).uniform(-0.25, 0.25, points.values.shape)
     places = points.values + shake * [column.is_categorical for column in columns]
     keys = points.draw(ax, *places.T)
-    keys += _outline(ax, mesh, scores, results.threshold, cut_style(results.threshold))
-    if results.method == "svdd" and results.threshold != 0:
-        keys += _outline(ax, mesh, scores, 0, {"color": GREEN, "linewidth": 1.5, "label": "ball"})
-    if decorate := _DECORATIONS.get(results.method):
-        keys += decorate(ax, results.detector, points, places)
-
+    keys += _outline(ax, mesh, scores, results.threshold, threshold_style(results.threshold))
+    for mark in results.detector.pictures.marks(results.detector):
+        match mark:
+            case Boundary(label, level) if level != results.threshold:
+                look: Look = {"color": GREEN, "linewidth": 1.5, "label": label}
+                keys += _outline(ax, mesh, scores, level, look)
+            case ScoreCircles(label):
+                keys += _circles(ax, label, points.scores[:_MOST_CIRCLES], places)
+            case Ellipse():
+                keys += _ellipse(ax, mark)
+            case MarkedPoints(label, values):
+                keys += _boxes(ax, label, values[:: 1 + len(values) // _MOST_MARKED_POINTS])
     return finish(ax, results.headline, keys, _note(points))
 
 
@@ -84,16 +85,18 @@ def _grid_scores(results: Results, mesh: tuple[Floats, ...]) -> Floats:
     return results.detector.score_encoded(np.dstack(cells).reshape(-1, 2)).reshape(_GRID, _GRID)
 
 
-def _fill_bands(ax: Axes, mesh: tuple[Floats, ...], scores: Floats, cut: float) -> None:
-    """Blue inside the cut and orange outside, in bands of equal area, whatever the far rows."""
+def _fill_bands(ax: Axes, mesh: tuple[Floats, ...], scores: Floats, threshold: float) -> None:
+    """Blue inside the threshold and orange outside, in bands of equal area."""
     lowest, highest = scores.min(), scores.max()
-    sides = scores[scores <= cut], scores[scores > cut]
+    sides = scores[scores <= threshold], scores[scores > threshold]
     shares = np.arange(1, _BANDS_EACH_SIDE) / _BANDS_EACH_SIDE
-    steps = [rounded(q, cut) for side in sides if len(side) for q in np.quantile(side, shares)]
-    levels = np.unique([level for level in (*steps, cut) if lowest < level < highest])
+    steps = [
+        rounded(q, threshold) for side in sides if len(side) for q in np.quantile(side, shares)
+    ]
+    levels = np.unique([level for level in (*steps, threshold) if lowest < level < highest])
     if not len(levels):
         return
-    n_inside = int((levels <= cut).sum()) + (highest <= cut)
+    n_inside = int((levels <= threshold).sum()) + (highest <= threshold)
     blues = colormaps["Blues"](np.linspace(0.1, 0.34, n_inside)[::-1])
     oranges = colormaps["Oranges"](np.linspace(0, 0.2, len(levels) + 1 - n_inside))
     bands = ax.contourf(
@@ -101,7 +104,7 @@ def _fill_bands(ax: Axes, mesh: tuple[Floats, ...], scores: Floats, cut: float) 
     )
     bar = ax.figure.colorbar(bands, ax=ax, label=SCORE, ticks=levels, pad=0.02, aspect=30)
     bar.set_ticklabels(
-        [score_text(cut) if level == cut else number_text(level) for level in levels]
+        [score_text(threshold) if level == threshold else number_text(level) for level in levels]
     )
     bar.ax.tick_params(color=GREY, labelsize=9)
     bar.ax.spines[:].set_color(GREY)
@@ -118,45 +121,28 @@ def _outline(
     return [key]
 
 
-def _circles(ax: Axes, detector: Any, points: Points, places: Floats) -> list[Artist]:
-    scores = points.scores[:_MOST_CIRCLES]
-    # The diameter runs from 7 to 34 points, with the logarithm of the factor.
+def _circles(ax: Axes, label: str, scores: Floats, places: Floats) -> list[Artist]:
+    # The diameter runs from 7 to 34 points, with the logarithm of the score.
     growth = np.log(np.maximum(scores, 1))
     diameters = 7 + 27 * growth / growth.max(initial=np.log(2))
     look: Look = {"facecolors": "none", "edgecolors": GREY, "linewidths": 0.7, "zorder": 2}
     ax.scatter(places[: len(scores), 0], places[: len(scores), 1], s=diameters**2, **look)
     key: Look = {"marker": "o", "ms": 10, "mew": 0.7, "fillstyle": "none", "color": GREY, "ls": ""}
-    return [Line2D([], [], label="circle grows with LOF", **key)]
+    return [Line2D([], [], label=label, **key)]
 
 
-def _components(ax: Axes, detector: Any, points: Points, places: Floats) -> list[Artist]:
-    """Each component's centre, and its ellipse at two standard deviations."""
-    angles = np.linspace(0, 2 * np.pi, 120)
-    look: Look = {"ms": 10, "mec": INK, "mew": 0.6, "zorder": 5}
-    keys: list[Artist] = []
-    for k, (x, y) in enumerate(detector.means_):
-        covariance, colour = detector.covariances_[k], component_colour(k)
-        with np.errstate(all="ignore"):  # variances in extreme units are out of range
-            sd_x, sd_y = np.sqrt(covariance.diagonal())
-            lag = np.arccos(np.clip(covariance[0, 1] / sd_x / sd_y, -1, 1))
-            ellipse = x + 2 * sd_x * np.cos(angles), y + 2 * sd_y * np.cos(angles - lag)
-        ax.plot(*ellipse, color=colour, linewidth=1.6, zorder=4)
-        label = component_label(k, detector.weights_[k])
-        keys += ax.plot(x, y, marker="XP"[k % 2], color=colour, label=label, **look)
-    return keys
+def _ellipse(ax: Axes, mark: Ellipse) -> list[Artist]:
+    angles, (x, y), colour = np.linspace(0, 2 * np.pi, 120), mark.mean, colour_of(mark.component)
+    with np.errstate(all="ignore"):  # variances in extreme units are out of range
+        sd_x, sd_y = np.sqrt(mark.covariance.diagonal())
+        lag = np.arccos(np.clip(mark.covariance[0, 1] / sd_x / sd_y, -1, 1))
+        outline = x + 2 * sd_x * np.cos(angles), y + 2 * sd_y * np.cos(angles - lag)
+    ax.plot(*outline, color=colour, linewidth=1.6, zorder=4)
+    look: Look = {"marker": "XP"[mark.component % 2], "ms": 10, "mec": INK, "mew": 0.6, "zorder": 5}
+    return [*ax.plot(x, y, color=colour, label=mark.label, **look)]
 
 
-def _support_vectors(ax: Axes, detector: Any, points: Points, places: Floats) -> list[Artist]:
-    vectors = detector.support_vectors_
-    shown = vectors[:: 1 + len(vectors) // _MOST_SUPPORT_VECTORS]
-    size = 10 if len(shown) < 60 else 5
+def _boxes(ax: Axes, label: str, values: Floats) -> list[Artist]:
+    size = 10 if len(values) < 60 else 5
     look: Look = {"marker": "s", "ms": size, "mew": size / 10, "fillstyle": "none", "color": GREEN}
-    label = counted(len(vectors), "support vector")
-    return [*ax.plot(*shown.T, ls="", label=label, zorder=4, **look)]
-
-
-_DECORATIONS: dict[str, Callable[[Axes, Any, Points, Floats], list[Artist]]] = {
-    "lof": _circles,
-    "mixture": _components,
-    "svdd": _support_vectors,
-}
+    return [*ax.plot(*values.T, ls="", label=label, zorder=4, **look)]
