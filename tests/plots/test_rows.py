@@ -157,7 +157,7 @@ def test_stray_and_unscored_rows_are_explained(rng):
     [
         (plots.score_contours, "two scored columns, and there are 3"),
         (plots.em_iterations, "Only the method 'noisy-normal'"),
-        (plots.bandwidth_criterion, "KDEDetector"),
+        (plots.bandwidth_criterion, "chose its bandwidth"),
         (lambda scan: plots.explain_row(scan, row=30), "no row 30"),
         (lambda scan: plots.row_map(scan.detector), "then the table"),
         (lambda scan: plots.row_map(scan.detector, scan.rows, ["a"]), "30 rows but 1 labels"),

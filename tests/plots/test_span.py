@@ -29,7 +29,7 @@ def test_both_tails_are_squeezed_and_can_be_undone(rng):
 
 def test_ordinary_values_keep_a_plain_axis(rng):
     values = rng.normal(size=1_000)
-    assert not Span.of(values, values, cut=6.0).is_squeezed
+    assert not Span.of(values, values, threshold=6.0).is_squeezed
 
 
 def test_a_heavy_tail_is_squeezed_though_it_holds_more_than_a_few_values(rng):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -10,6 +11,7 @@ import numpy as np
 from oddrows.arrays import Floats, Ints
 from oddrows.detectors.bases.summed import AUTOMATIC_TAIL, SummedDetector
 from oddrows.detectors.core.parameters import Accepted
+from oddrows.detectors.core.pictures import Curve, Pictures
 from oddrows.detectors.core.rows import Evidence, Rows
 from oddrows.detectors.core.state import SavedState, State
 from oddrows.detectors.core.thresholds import tail_threshold
@@ -89,3 +91,14 @@ class GammaDetector(SummedDetector):
         gammas = Gammas._make(saved.floats(name, width, positive=True) for name in Gammas._fields)
         saved.require((gammas.shape <= 2 * LARGEST_SHAPE).all(), "shape is within its limit")
         self._adopt(gammas)
+
+    def _curves(self, j: int) -> list[Curve]:
+        shape, scale = self.shape_[j], self.scale_[j]
+
+        def density(x: Floats) -> Floats:
+            ratios = np.where(x > 0, x / scale, np.nan)
+            return np.exp((shape - 1) * np.log(ratios) - ratios - math.lgamma(shape)) / scale
+
+        return [Curve(f"gamma (shape {shape:.3g}, scale {scale:.3g})", density)]
+
+    pictures = Pictures(curves=_curves)

@@ -13,6 +13,7 @@ from oddrows.arrays import Floats
 from oddrows.detectors.bases.pairwise import PairwiseDetector
 from oddrows.detectors.core import thresholds
 from oddrows.detectors.core.parameters import Accepted, Rule, number, sequence
+from oddrows.detectors.core.pictures import BandwidthSearch, Curve, Pictures
 from oddrows.detectors.core.rows import Rows, Scored
 from oddrows.detectors.core.state import SavedState, State
 from oddrows.errors import InputError
@@ -150,6 +151,23 @@ class KDEDetector(PairwiseDetector):
         if "candidates" in saved:
             self.candidates_ = saved.floats("candidates", "tried", *np.shape(self.bandwidth_))
             self.lscv_criterion_ = saved.floats("criterion", "tried", finite=False)
+
+    def _curves(self, j: int) -> list[Curve]:
+        if len(self.columns_) > 1 or self.columns_[j].is_categorical:
+            return []
+        unit = self._features.scaler.scale[0]
+        return [Curve("kernel density", lambda x: np.exp(-self.score_encoded(x[:, None])) / unit)]
+
+    def _bandwidth_search(self) -> BandwidthSearch | None:
+        if self.candidates_ is None or self.lscv_criterion_ is None:
+            return None
+        widths = np.concatenate([self.candidates_, np.array([self.bandwidth_])])
+        if widths.ndim > 1:  # a matrix counts as the round kernel of the same volume
+            widths = np.exp(np.linalg.slogdet(widths).logabsdet / (2 * widths.shape[1]))
+        units = "the columns' units" if self.scaling is None else "scaled units"
+        return BandwidthSearch(widths[:-1], self.lscv_criterion_, widths[-1], units)
+
+    pictures = Pictures(curves=_curves, bandwidths=_bandwidth_search)
 
 
 def _checked_bandwidth(name: str, value: Any, n_columns: int) -> Bandwidth:

@@ -9,6 +9,7 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.detectors.bases.neighbours import NeighbourDetector
 from oddrows.detectors.core import thresholds
+from oddrows.detectors.core.pictures import Pictures, ScoreCircles
 from oddrows.detectors.core.rows import Rows, Scored
 from oddrows.detectors.core.state import SavedState, State
 from oddrows.methods.neighbours.lof import LocalDensities
@@ -73,3 +74,5 @@ class LOFDetector(NeighbourDetector):
         radii = saved.floats("radii", "points", positive=True)[order]
         densities = saved.floats("densities", "points", positive=True)[order]
         self._local = LocalDensities(self._search, self.n_neighbors_, radii, densities)
+
+    pictures = Pictures(marks=lambda _: [ScoreCircles("circle grows with LOF")])

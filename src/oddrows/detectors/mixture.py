@@ -17,6 +17,7 @@ from oddrows.detectors.bases.summed import (
     starting_values,
 )
 from oddrows.detectors.core.parameters import NOT_NEGATIVE, SHARE, Accepted, number, sequence, whole
+from oddrows.detectors.core.pictures import Curve, Ellipse, Mark, Pictures, normal_density
 from oddrows.detectors.core.state import SavedState, State
 from oddrows.detectors.core.thresholds import tail_threshold
 from oddrows.errors import InputError, TooLargeError
@@ -202,3 +203,21 @@ class MixtureDetector(SummedDetector, ScaledDetector):
         is_definite = all(map(is_covariance, mixture.covariances))
         saved.require(is_definite, "covariances are positive definite")
         self._adopt(mixture, saved.whole("n_iter"), bool(saved.choice("converged", (True, False))))
+
+    def _component_label(self, k: int) -> str:
+        return f"cluster {k} ({self.weights_[k]:.0%})"
+
+    def _curves(self, j: int) -> list[Curve]:
+        sds = np.sqrt(self.covariances_[:, j, j])
+        densities = list(map(normal_density, self.weights_, self.means_[:, j], sds))
+        whole = Curve("mixture", lambda x: np.sum([density(x) for density in densities], axis=0))
+        parts = [Curve(self._component_label(k), part, k) for k, part in enumerate(densities)]
+        return [whole, *parts] if len(parts) > 1 else [whole]
+
+    def _marks(self) -> list[Mark]:
+        return [
+            Ellipse(self._component_label(k), k, mean, self.covariances_[k])
+            for k, mean in enumerate(self.means_)
+        ]
+
+    pictures = Pictures(curves=_curves, marks=_marks)

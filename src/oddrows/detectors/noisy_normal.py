@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -16,12 +17,14 @@ from oddrows.detectors.bases.summed import (
     starting_values,
 )
 from oddrows.detectors.core.parameters import NOT_NEGATIVE, Accepted, sequence, whole
+from oddrows.detectors.core.pictures import Curve, Pictures, normal_density
 from oddrows.detectors.core.rows import Evidence, Rows
 from oddrows.detectors.core.state import SavedState, State
 from oddrows.detectors.core.thresholds import just_above, tail_threshold
 from oddrows.methods.blocks import Blocks, row_totals, scale_block
 from oddrows.methods.mixture.noisy import Normals, Recipe, Stop, fit_columns, ordinary_limit
 from oddrows.methods.scaling import LARGEST_SCALED, Scaler
+from oddrows.preprocess.columns import Column, Kind
 
 _STARTS = (None, sequence("a list with a number for each component"))
 
@@ -160,6 +163,32 @@ class NoisyNormalDetector(SummedDetector):
         ends = np.cumsum(saved.ints("n_iter", width, below=history.shape[1]) + 1)
         saved.require(ends[-1] == history.shape[1], "history has a step for each iteration")
         self._adopt(normals, list(map(Normals._make, np.split(history, ends[:-1], axis=1))))
+
+    def _curves(self, j: int, iteration: int = -1) -> list[Curve]:
+        """The components after an iteration, the eventual signal first."""
+        weights, means, sds = (part[iteration] for part in self.history_[j])
+        curves = []
+        for k in sorted(np.flatnonzero(weights), key=lambda k: k != self.signal_[j]):
+            about = f"({weights[k]:.0%}, {_mean_and_sd(self.columns_[j], means[k], sds[k])})"
+            density = normal_density(weights[k], means[k], sds[k])
+            signal, noise = (
+                Curve(f"signal {about}", density),
+                Curve(f"noise {about}", density, "noise"),
+            )
+            curves.append(signal if k == self.signal_[j] else noise)
+        return curves
+
+    def _iterations(self, j: int) -> list[list[Curve]]:
+        return [self._curves(j, iteration) for iteration in range(self.n_iter_[j] + 1)]
+
+    pictures = Pictures(curves=_curves, iterations=_iterations)
+
+
+def _mean_and_sd(column: Column, mean: float, sd: float) -> str:
+    if column.kind == Kind.DATE:
+        return f"{column.format(np.floor(mean))} ± {sd:.3g} days"
+    places = 1 - math.floor(math.log10(sd))
+    return f"{column.format(round(mean, places))} ± {column.format(round(sd, places))}"
 
 
 def _unscaled(normals: Normals, centre: Any, scale: Any) -> Normals:

@@ -12,6 +12,7 @@ from oddrows.arrays import Floats
 from oddrows.detectors.bases.pairwise import PairwiseDetector
 from oddrows.detectors.core import thresholds
 from oddrows.detectors.core.parameters import POSITIVE, Accepted, number, whole
+from oddrows.detectors.core.pictures import Boundary, Mark, MarkedPoints, Pictures
 from oddrows.detectors.core.rows import Rows, Scored
 from oddrows.detectors.core.state import SavedState, State
 from oddrows.errors import OddrowsWarning
@@ -178,3 +179,9 @@ class SVDDDetector(PairwiseDetector):
         self.nu_, self.n_iter_ = saved.number("nu", 0, 1), saved.whole("n_iter")
         self.support_ = saved.ints("support", "support", below=len(self.outlier_scores_))
         self.support_vectors_ = saved.floats("support_vectors", "support", len(self.columns_))
+
+    def _marks(self) -> list[Mark]:
+        vectors = self.support_vectors_
+        return [Boundary("ball", 0), MarkedPoints(counted(len(vectors), "support vector"), vectors)]
+
+    pictures = Pictures(marks=_marks)

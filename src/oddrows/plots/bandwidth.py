@@ -17,9 +17,8 @@ from oddrows.results import Results
 def bandwidth_criterion(source: Source, *, ax: Axes | None = None) -> Axes:
     """The LSCV criterion of each bandwidth that the detector tried. It needs no table."""
     detector = source.detector if isinstance(source, Results) else source
-    if not hasattr(detector, "threshold_") or not (
-        search := detector.pictures.bandwidths(detector)
-    ):
+    search = detector.pictures.bandwidths(detector) if hasattr(detector, "threshold_") else None
+    if search is None:
         raise InputError("This needs a fitted detector that chose its bandwidth by 'lscv'.")
     order = np.argsort(search.widths)
     widths, criterion, chosen = search.widths[order], search.criterion[order], search.chosen

@@ -12,6 +12,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from oddrows.detectors.core.pictures import Curve, Pictures
+from oddrows.detectors.core.registry import METHODS, detector_class
 from oddrows.errors import InputError
 from oddrows.plots.one_column import Histogram
 from oddrows.plots.source import Source, as_results
@@ -26,7 +27,11 @@ _FRAMES_HELD_AT_END = 5
 
 def check_has_iterations(pictures: Pictures) -> Callable[[Any, int], list[list[Curve]]]:
     if pictures.iterations is None:
-        raise InputError("This method has no EM iterations to draw. Use .png, .svg or .pdf.")
+        able = " or ".join(repr(m) for m in METHODS if detector_class(m).pictures.iterations)
+        raise InputError(
+            f"Only the method {able} has EM iterations to draw. "
+            "Use that method, or save a still picture as .png, .svg or .pdf."
+        )
     return pictures.iterations
 
 

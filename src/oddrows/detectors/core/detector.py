@@ -23,6 +23,7 @@ from oddrows.detectors.core.parameters import (
     sequence,
     whole,
 )
+from oddrows.detectors.core.pictures import Pictures
 from oddrows.detectors.core.rows import Assessment, Evidence, Rows, Scored
 from oddrows.detectors.core.state import SavedState, State
 from oddrows.errors import InputError
@@ -98,6 +99,8 @@ class Detector(Estimator, ABC):
     kinds: ClassVar[tuple[Kind, ...]] = tuple(Kind)
     #: Whether the method judges a row against its class.
     uses_labels: ClassVar[bool] = False
+    #: What the method adds to the plots.
+    pictures: ClassVar[Pictures] = Pictures()
     #: Whether a training row's own presence lowers its score, so that p-values need cross-fitting.
     _in_sample: ClassVar[bool] = False
 
