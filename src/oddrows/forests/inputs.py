@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -10,14 +10,18 @@ from oddrows.arrays import Floats, Ints
 from oddrows.errors import InputError
 from oddrows.parsing.words import cell_text
 from oddrows.preprocess.columns import Column, Kind
+from oddrows.schema import Index, Shape, require
 from oddrows.table.table import Table
 
 
 class ForestInputs(NamedTuple):
     #: The scored column that holds each of the forest's columns.
-    columns: Ints
+    columns: Annotated[Ints, Shape("columns"), Index("columns")]
     #: Rows of (forest's column, our code for a category, the forest's number for it), sorted.
-    codes: Floats
+    codes: Annotated[Floats, Shape(None, 3)]
+
+    def validate(self) -> None:
+        require(np.isin(self.codes[:, 0], self.columns).all(), "codes belong to columns")
 
     @classmethod
     def match(

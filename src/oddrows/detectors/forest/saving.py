@@ -77,9 +77,9 @@ def restore_votes(saved: SavedState, trees: Trees, n_classes: int) -> Votes:
     starts = np.append(0, saved.ints("vote_counts", len(trees.nodes), below=n_classes + 1).cumsum())
     return Votes(
         starts,
+        saved.floats("vote_baseline", n_classes),
         saved.ints("vote_classes", int(starts[-1]), below=n_classes),
         saved.floats("vote_weights", int(starts[-1])),
-        saved.floats("vote_baseline", n_classes),
     )
 
 

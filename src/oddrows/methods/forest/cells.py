@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from oddrows.kernels.pool import map_blocks, one_blas_thread
 from oddrows.methods.background import typical_values
 from oddrows.methods.forest.neighbourhoods import ForestNeighbours
 from oddrows.methods.scaling import Scaler
+from oddrows.schema import Range, Shape
 
 # Distances are in steps: a column's median non-zero distance from its median.
 _FARTHEST = 5.0
@@ -81,13 +82,13 @@ class LocalMeans(NamedTuple):
 
 class ResidualModel(NamedTuple):
     #: Classes x M: each class's median, or commonest category.
-    typical: Floats
+    typical: Annotated[Floats, Shape("classes", "columns")]
     #: Each column's mean absolute residual.
-    spreads: Floats
+    spreads: Annotated[Floats, Shape("columns"), Range(above=0)]
     #: M x M: how each residual follows the others, in spreads. None in a very wide table.
-    slopes: Floats | None
+    slopes: Annotated[Floats | None, Shape("columns", "columns")]
     #: Classes x M: the deviation that scores 1.
-    scales: Floats
+    scales: Annotated[Floats, Shape("classes", "columns"), Range(above=0)]
 
     @classmethod
     def fit(cls, around: LocalMeans, classes: Ints, n_classes: int) -> ResidualModel:

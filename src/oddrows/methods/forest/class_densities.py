@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.kernels.forest.label_evidence import class_distances
+from oddrows.schema import Range, Shape, require
 
 #: Past this many scale units a feature grows only by its logarithm.
 LINEAR_RANGE = 4.0
@@ -25,12 +26,15 @@ _LEAST_SPREAD_LEFT = 0.02
 
 class ClassDensities(NamedTuple):
     #: Features x axes. In these coordinates the pooled covariance is the identity.
-    axes: Floats
-    means: Floats
+    axes: Annotated[Floats, Shape("features", "axes")]
+    means: Annotated[Floats, Shape("classes", "axes")]
     #: For each class, the inverse of its covariance's Cholesky factor.
-    whiteners: Floats
+    whiteners: Annotated[Floats, Shape("classes", "axes", "axes")]
     #: Each class's sum of sample weights.
-    sizes: Floats
+    sizes: Annotated[Floats, Shape("classes"), Range(above=0)]
+
+    def validate(self) -> None:
+        require((np.einsum("cii->ci", self.whiteners) > 0).all(), "class densities have volume")
 
     @classmethod
     def fit(

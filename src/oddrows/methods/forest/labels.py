@@ -8,7 +8,7 @@ label, beyond its part in growing the trees. Their coefficients are fitted with 
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -16,6 +16,7 @@ from scipy.special import expit, softmax
 from oddrows.arrays import Floats, Ints
 from oddrows.kernels.pool import one_blas_thread
 from oddrows.methods.forest.class_densities import ClassDensities, main_axes
+from oddrows.schema import Range, Shape
 
 #: A class with fewer rows than this is tiny.
 TINY_CLASS = 10
@@ -43,21 +44,21 @@ _BIAS_GRID = np.linspace(0, 4, 81)
 _LEAST_WEIGHT, _TINY_CLASS_WEIGHT = 0.01, 0.5
 _CERTAIN = 30.0
 
-Range = tuple[float, float]
+Bounds = tuple[float, float]
 
 
 class LabelModel(NamedTuple):
     densities: ClassDensities
     #: The base classifiers' weights.
-    coef: Floats
+    coef: Annotated[Floats, Shape(N_BASE_CLASSIFIERS), Range(above=0)]
     #: The estimated share of wrong labels; 0 if the columns say nothing about the classes.
-    noise: float
+    noise: Annotated[float, Range(0, 0.5)]
     #: The log odds that a training row's label gains by having shaped the trees.
-    in_sample_bias: float
+    in_sample_bias: Annotated[float, Range(0, 100)]
     #: The squared distance from their class within which nearly all rows lie.
     inlier_distance: float
     #: How many training rows carry each label.
-    counts: Ints
+    counts: Annotated[Ints, Shape("classes"), Range(0)]
 
     @classmethod
     def fit(
@@ -161,7 +162,9 @@ def _log_proba(class_sums: Floats, log_densities: Floats) -> Floats:
     return np.log(shares, out=shares)
 
 
-def _estimate_noise(class_sums: Floats, log_densities: Floats, labels: Ints) -> tuple[float, Range]:
+def _estimate_noise(
+    class_sums: Floats, log_densities: Floats, labels: Ints
+) -> tuple[float, Bounds]:
     """The share of wrong labels, and the range that is plausible.
 
     Classes that mostly overlap look just like separate ones amid much noise, so noise is admitted
@@ -190,7 +193,7 @@ def _confident_noise(log_proba: Floats, labels: Ints) -> float:
     return (n_wrong - math.sqrt(n_wrong) - 1) / max(int(is_sure.sum()), 1)
 
 
-def _fit_coef(log_proba: Floats, labels: Ints, noise_bounds: Range) -> tuple[Floats, float, float]:
+def _fit_coef(log_proba: Floats, labels: Ints, noise_bounds: Bounds) -> tuple[Floats, float, float]:
     """The likeliest weights and noise, if a wrong label is any other class with equal probability.
 
     Also their loss: minus the log of the likelihood and of the prior.

@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from oddrows.arrays import Bools, Floats, Ints, Ints32
-from oddrows.kernels.forest.tree_walk import CATEGORY_RANGE, tally_votes, walk_trees
+from oddrows.kernels.forest.tree_walk import (
+    CATEGORY_RANGE,
+    COLUMN,
+    IF_MISSING,
+    tally_votes,
+    walk_trees,
+)
 from oddrows.kernels.pool import map_blocks
+from oddrows.schema import Allow, Index, Range, Shape, require
 
 _CELLS_WALKED_AT_ONCE = 40_000
 
@@ -40,12 +47,25 @@ class DecisionTree(NamedTuple):
 class Trees(NamedTuple):
     """All the trees' nodes in one table. `kernels.tree_walk` gives the layout."""
 
-    nodes: NDArray[np.uint32]
-    thresholds: Floats
-    left_categories: Ints
-    roots: Ints
+    nodes: Annotated[NDArray[np.uint32], Shape("nodes", 4)]
+    thresholds: Annotated[Floats, Shape("nodes"), Allow.NAN, Allow.INFINITY]
+    left_categories: Annotated[Ints, Shape(None)]
+    roots: Annotated[Ints, Shape("trees"), Index("nodes")]
     #: DecisionTree t owns the nodes from `tree_starts[t]` up to `tree_starts[t + 1]`.
-    tree_starts: Ints
+    tree_starts: Annotated[Ints, Shape(None), Range(0)]
+
+    def validate(self) -> None:
+        n_nodes, trees, ways = len(self.nodes), np.arange(len(self.roots)), self.nodes[:, :COLUMN]
+        is_whole = self.tree_starts[[0, -1]].tolist() == [0, n_nodes] and ways.max() < n_nodes
+        require(is_whole and len(self.sizes) == len(trees), "each node belongs to a tree")
+        owners, children = np.repeat(trees, self.sizes), ways[:, :IF_MISSING]
+        is_closed = (owners[self.roots] == trees).all() and (owners[ways.T] == owners).all()
+        require(is_closed, "each tree keeps to its own nodes")
+        require((ways[:, IF_MISSING] == children.T).any(axis=0).all(), "blanks go to a child")
+        splits = (np.arange(n_nodes) != children.T).any(axis=0)
+        require(
+            np.bincount(np.append(children[splits], self.roots)).max() == 1, "trees have no loops"
+        )
 
     @classmethod
     def join(cls, trees: Sequence[DecisionTree]) -> Trees:
@@ -87,10 +107,13 @@ class Votes(NamedTuple):
     """How a forest predicts: the class with the most weight from the baseline and the leaves."""
 
     #: A CSR matrix of nodes by classes.
-    starts: Ints
-    classes: Ints
-    weights: Floats
-    baseline: Floats
+    starts: Annotated[Ints, Shape(None), Range(0)]
+    baseline: Annotated[Floats, Shape("classes")]
+    classes: Annotated[Ints, Shape("votes"), Index("classes"), Allow.EMPTY]
+    weights: Annotated[Floats, Shape("votes")]
+
+    def validate(self) -> None:
+        require((np.diff(self.starts, append=len(self.classes)) >= 0).all(), "votes are in order")
 
     @classmethod
     def of_trees(
@@ -116,7 +139,7 @@ class Votes(NamedTuple):
             classes.append(voted[columns])
             weights.append(tree.votes[leaves[voters], columns])
         starts = np.concatenate(counts).cumsum()
-        return cls(starts, np.concatenate(classes), np.concatenate(weights), base)
+        return cls(starts, base, np.concatenate(classes), np.concatenate(weights))
 
     @classmethod
     def of_rows(cls, trees: Trees, leaves: Ints32, labels: Ints, n_classes: int) -> Votes:
@@ -128,7 +151,7 @@ class Votes(NamedTuple):
         voters, classes = np.divmod(pairs, n_classes)
         starts = np.searchsorted(voters, np.arange(len(trees.nodes) + 1))
         shares = counts / np.bincount(voters, counts)[voters]
-        return cls(starts, classes, shares, np.zeros(n_classes))
+        return cls(starts, np.zeros(n_classes), classes, shares)
 
     def predict(self, trees: Trees, leaves: Ints32, n_jobs: int | None) -> Ints:
         def predict_block(start: int, stop: int) -> Ints:
