@@ -262,7 +262,7 @@ def test_a_short_line_is_noted(saved):
 def test_workbook_cells_lose_nothing(saved):
     row = [1 / 3, 1e-12, "007", True, time(3, 4), date(2024, 1, 2)]
     table = read_table(saved(as_workbook([list("abcdef"), row])))
-    assert table.text_rows([0]) == [[str(1 / 3), "1e-12", "007", "TRUE", "03:04:00", "2024-01-02"]]
+    assert table.text_rows([0]) == [[str(1 / 3), "1e-12", "007", "True", "03:04:00", "2024-01-02"]]
 
 
 def test_json_from_python_may_hold_nan_and_invalid_words(saved):

@@ -33,7 +33,8 @@ def write(path, *tables):
 def test_batches_come_back_in_order_with_their_cells(extension, orders_path, tmp_path):
     path = tmp_path / f"out.{extension}"
     write(path, *read_batches(orders_path, rows=50))
-    assert to_native(read_table(path)).equals(to_native(read_table(orders_path)))
+    found = to_native(read_table(path)).cast({"ordered": pl.String})
+    assert found.equals(to_native(read_table(orders_path)))
     assert read_table(path).cell(6, "order_id") == "007"
     assert list(tmp_path.iterdir()) == [path]
 
@@ -232,7 +233,7 @@ def test_excel_durations_past_a_day_stay_durations_and_a_date_in_1900_stays_a_da
         book.active.append(row)
     book.save(tmp_path / "in.xlsx")
     table = read_table(tmp_path / "in.xlsx")
-    assert table.cells["day"][0] == "1900-01-05"
+    assert table.cells["day"][0] == days[0]
     hours = Encoder.fit(table)[1].values[:, 0]
     assert hours == pytest.approx([span / timedelta(hours=1) for span in spans])
     write(tmp_path / "out.xlsx", table)

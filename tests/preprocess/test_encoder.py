@@ -149,7 +149,7 @@ def test_a_model_fitted_elsewhere_keeps_every_column():
     assert verdict("id", list(range(N)), keep_constant=True) == "number"
 
 
-def test_a_invalid_word_or_an_infinity_is_missing_and_flags_its_row(rng):
+def test_an_invalid_word_or_an_infinity_is_missing_and_flags_its_row(rng):
     frame = pd.DataFrame(rng.normal(size=(N, 2)), columns=["a", "b"]).astype({"a": object})
     frame.loc[3, "a"], frame.loc[5, "b"] = "see note", np.inf
     _, (values, invalid) = fit(frame)

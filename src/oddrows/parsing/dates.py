@@ -30,18 +30,18 @@ _MONTH_NAMES = (
     "december dezember décembre diciembre",
 )
 _MONTHS = {
-    spelling: month
+    word: month
     for month, names in enumerate(_MONTH_NAMES, 1)
     for name in names.split()
-    for spelling in (name, name[:3])
-    if spelling != "jui"
+    for word in (name, name[:3])
+    if word != "jui"
 }
 _FILLER = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|\b(of|de)\b")
 _YEAR_FIRST = re.compile(r"(\d{4}) ?([-/.年]) ?(\d\d?)(?: ?(?:\2|月) ?(\d\d?)[.日]?|月)?")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)")
 # How a spreadsheet shows a date from 1954 to 2091 that has lost its format.
-_SERIAL = re.compile(r"[2-6]\d{4}")
+_SERIALS = (20_000, 69_999)
 _SERIAL_OF_1970 = 25_569
 # From 1989 to 2099. Earlier counts are too like other numbers.
 _UNIX_SPAN = (6e14, 4.1e15)
@@ -63,30 +63,35 @@ _BIRTH = re.compile(r"birth|geburt|(?<![a-z])(dob|born)(?![a-z])", re.IGNORECASE
 
 
 def plain_dates(text: pl.Series) -> pl.Series:
-    """The quick pass: null wherever a cell is neither in the usual ISO form nor Unix time."""
+    """The quick pass: null wherever a cell is neither in the usual ISO form nor a number."""
     length = len(text[0] or "") if len(text) else 0
     form = _ISO_FORMATS.get(length, "%Y-%m-%dT%H:%M:%S%.f")
     cell = pl.first()
     moment = cell.str.to_datetime(form, time_unit="us", strict=False).to_physical()
     # The parser would take 01-02-24 for the year 1.
     iso = text.to_frame().select(pl.when(cell.str.slice(4, 1) == "-").then(moment)).to_series()
-    return iso if iso.null_count() == text.null_count() else iso.fill_null(_unix_times(text))
+    return iso if iso.null_count() == text.null_count() else iso.fill_null(from_numbers(text))
 
 
-def _unix_times(text: pl.Series) -> pl.Series:
-    """The size of a count tells whether it is of seconds, or of milli-, micro- or nanoseconds."""
+def from_numbers(cells: pl.Series) -> pl.Series:
+    """Its size tells whether a number is 20240131, a spreadsheet's day or Unix time in any unit."""
     count = pl.first().cast(pl.Float64, strict=False)
     readings = (count * 10**6, count * 1_000, count, count / 1_000)
-    plausible = (pl.when(moment.is_between(*_UNIX_SPAN)).then(moment) for moment in readings)
-    return text.to_frame().select(pl.coalesce(plausible).round().cast(pl.Int64)).to_series()
+    unix = (pl.when(moment.is_between(*_UNIX_SPAN)).then(moment) for moment in readings)
+    whole = pl.when(count % 1 == 0).then(count.cast(pl.Int32, strict=False))
+    serial = pl.when(whole.is_between(*_SERIALS)).then(whole - _SERIAL_OF_1970)
+    digits = pl.when(whole.is_between(1900_00_00, 2099_99_99)).then(whole).cast(pl.String)
+    day = pl.coalesce(serial, digits.str.to_date("%Y%m%d", strict=False).to_physical())
+    moment = pl.coalesce(pl.coalesce(unix).round().cast(pl.Int64), day.cast(pl.Int64) * DAY)
+    return cells.to_frame().select(moment).to_series()
 
 
 def written_dates(text: pl.Series, day_first: bool | None, pivot_year: int | None) -> pl.Series:
     """Each cell's moment, or null. With no `day_first`, a cell that needs it is refused."""
     parts = text.str.strip_chars().str.extract_groups(_DAY_AND_TIME).struct.unnest()
-    spellings = parts["day"].drop_nulls().unique(maintain_order=True)
+    distinct = parts["day"].drop_nulls().unique(maintain_order=True)
     pivot = pivot_year or _PIVOT_YEAR
-    days = pl.Series([_day(day, day_first, pivot, text.name) for day in spellings], dtype=pl.Int64)
+    days = pl.Series([_day(day, day_first, pivot, text.name) for day in distinct], dtype=pl.Int64)
 
     def whole(name: str) -> pl.Expr:
         return pl.col(name).cast(pl.Int64).fill_null(0)
@@ -96,7 +101,7 @@ def written_dates(text: pl.Series, day_first: bool | None, pivot_year: int | Non
     zone = (60 * whole("zone_h") + whole("zone_m")) * (1 - 2 * pl.col("east").eq_missing("-"))
     seconds = 60 * (60 * hour + whole("m") - zone) + whole("s")
     fraction = pl.col("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0)
-    day = pl.col("day").replace_strict(spellings, days, default=None, return_dtype=pl.Int64)
+    day = pl.col("day").replace_strict(distinct, days, default=None, return_dtype=pl.Int64)
     return parts.select(DAY * day + 1_000_000 * seconds + fraction).to_series()
 
 
@@ -138,8 +143,6 @@ def _day(text: str, day_first: bool | None, pivot: int, column: str) -> int | No
         return None if is_decimal else _days(found[1], found[3], found[4] or "1")
     if found := _COMPACT.fullmatch(text):
         return _days(*found.groups())
-    if _SERIAL.fullmatch(text):
-        return int(text) - _SERIAL_OF_1970
     if not (found := _YEAR_LAST.fullmatch(text)):
         return _day_with_month_name(text, pivot)
     first, mark, second, year = *found.groups()[:3], _full_year(found[4], pivot)

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import polars as pl
 
+from oddrows.parsing.durations import hours
+
 _SIGN = r"[-+\x{2212}\x{2013}]"
 _CURRENCY = r"(?:(?:US|R|A|C)?\p{Sc}|USD|EUR|GBP|CHF|JPY|kr\.?|zł|円)"
 _GAP = r"[ '\x{2019}\x{a0}\x{202f}]"
+_DIGITS = r"[0-9.,](?:[0-9.,'\x{2019} ]*[0-9.,])?"
 _PARTS = (
     rf"^(?<open>\()?'?(?<before>{_SIGN})? ?{_CURRENCY}? ?(?<sign>{_SIGN})?"
-    r"(?<digits>[0-9.,](?:[0-9.,'\x{2019} ]*[0-9.,])?)(?<power>[eE][-+]?[0-9]+)?"
+    rf"(?<digits>{_DIGITS})(?<power>[eE][-+]?[0-9]+)?"
     rf" ?(?<percent>%)?{_CURRENCY}?(?<after>-)?(?<close>\))?$"
 )
-_CLOCK = (
-    r"^-?(?<h>[0-9]{1,6}):(?<m>[0-5][0-9])(?::(?<s>[0-5][0-9](?:\.[0-9]+)?))?"
-    r"(?i: ?(?<half>[ap])\.?m\.?)?$"
-)
+_NUMBER_AND_UNIT = r"^\s*-?[\d.,]*\d\s?([a-zA-Z°µ][^\d\s]{1,6}|\b[a-zA-Z])\s*$"
+#: No leading zero and at most 15 digits: as a number, 007 or a card's number would change.
+EXACT_WHOLE = r"-?(?:0|[1-9][0-9]{0,14})"
+#: A number with no unit, currency or colon.
+BARE = rf"^\s*[-+']?{_DIGITS}\s*$"
 _SYMBOLS = {"US$": "$", "USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "円": "¥", "kr.": "kr"}
 _OTHER_MARK = {".": ",", ",": "."}
 
@@ -25,6 +29,11 @@ def plain_numbers(text: pl.Series, decimal: str | None) -> pl.Series:
     if decimal == ",":
         text = text.str.replace_many([",", "."], [".", "_"])
     return text.cast(pl.Float64, strict=False)
+
+
+def plain_sizes(texts: list[str]) -> list[float]:
+    """Each text's number, with either decimal mark, or NaN."""
+    return plain_numbers(pl.Series(texts).str.replace(",", "."), ".").to_numpy().tolist()
 
 
 def written_numbers(text: pl.Series, decimal: str | None, unit: str = "") -> pl.Series:
@@ -45,7 +54,7 @@ def written_numbers(text: pl.Series, decimal: str | None, unit: str = "") -> pl.
         pl.LazyFrame({"cell": text})
         .select(cell.str.normalize("NFKC").str.strip_chars())
         .with_columns(parts=cell.str.extract_groups(_PARTS))
-        .select(pl.coalesce(number, _hours(cell)))
+        .select(pl.coalesce(number, hours(cell)))
         .collect()
         .to_series()
     )
@@ -58,6 +67,15 @@ def is_currency(unit: str) -> bool:
 def currency_in(cell: pl.Expr) -> pl.Expr:
     """Its symbol, or null."""
     return cell.str.normalize("NFKC").str.extract(_CURRENCY, 0).replace(_SYMBOLS)
+
+
+def unit_in(cell: pl.Expr) -> pl.Expr:
+    return pl.coalesce(currency_in(cell), cell.str.extract(_NUMBER_AND_UNIT))
+
+
+def exact_pattern(decimal: str | None) -> str:
+    """Text that loses nothing by becoming a number."""
+    return rf"^{EXACT_WHOLE}(?:[{decimal or '.'}][0-9]+)?(?:[eE][-+][0-9]{{1,2}})?$"
 
 
 def decimal_pattern(mark: str) -> str:
@@ -81,20 +99,6 @@ def _whole_part(mark: str) -> str:
     return f"[0-9]*|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+{lakhs}"
 
 
-def _fits(digits: pl.Expr, mark: str) -> pl.Expr:
-    return digits.str.contains(f"^(?:{_whole_part(mark)})(?:[{mark}][0-9]*)?$")
-
-
 def _digits(digits: pl.Expr, mark: str) -> pl.Expr:
     bare = digits.str.replace_all(f"[^0-9{mark}]", "").str.replace(",", ".", literal=True)
-    return pl.when(_fits(digits, mark)).then(bare)
-
-
-def _hours(cell: pl.Expr) -> pl.Expr:
-    hours, minutes, seconds = (cell.str.extract(_CLOCK, k).cast(pl.Float64) for k in (1, 2, 3))
-    half = cell.str.extract(_CLOCK, 4).str.to_lowercase()
-    hours = (
-        pl.when(half.is_null()).then(hours).when(hours <= 12).then(hours % 12 + 12 * (half == "p"))
-    )
-    size = (3600 * hours + 60 * minutes + seconds.fill_null(0)) / 3600
-    return pl.when(cell.str.starts_with("-")).then(-size).otherwise(size)
+    return pl.when(digits.str.contains(f"^(?:{_whole_part(mark)})(?:[{mark}][0-9]*)?$")).then(bare)

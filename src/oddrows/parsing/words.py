@@ -1,11 +1,12 @@
-"""The ways in which people spell one cell: missing values, booleans, categories and names."""
+"""The ways in which people spell one cell: missing values, categories and names."""
 
 from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from datetime import datetime, time
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime, time, timedelta
 from numbers import Real
 
 SPREADSHEET_ERRORS = frozenset(
@@ -28,11 +29,6 @@ UNIT = re.compile(
     re.IGNORECASE,
 )
 
-TRUTH = {
-    **dict.fromkeys(["true", "t", "yes", "y", "wahr", "ja", "vrai", "oui", "verdadero"], True),
-    **dict.fromkeys(["false", "f", "no", "n", "falsch", "nein", "faux", "non", "falso"], False),
-}
-
 _WHOLE_NUMBER = re.compile(r"(\d+)(?:[.,]0)?")
 _LONGEST_SYMBOL = 2
 
@@ -45,6 +41,9 @@ def cell_text(cell: object) -> str:
         return ""
     if isinstance(cell, datetime) and cell.time() == time() and cell.tzinfo is None:
         return str(cell.date())
+    if isinstance(cell, timedelta):
+        hours, rest = divmod(abs(cell), timedelta(hours=1))
+        return f"{'-' if cell.days < 0 else ''}{hours:02}{str(rest).removeprefix('0 days 0')[1:]}"
     return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
@@ -59,6 +58,13 @@ def category_key(text: str) -> str:
     if whole := _WHOLE_NUMBER.fullmatch(text):
         return whole[1].lstrip("0") or "0"
     return text.casefold() if len(text) > _LONGEST_SYMBOL else text
+
+
+def usual_spellings(counts: Counter[str], key: Callable[[str], str]) -> dict[str, str]:
+    """For each text, the commonest of those that share its key, so that Red and red are one."""
+    usual: dict[str, str] = {}
+    ranked = sorted(counts, key=lambda text: (-counts[text], text))
+    return {text: usual.setdefault(key(text), text) for text in ranked}
 
 
 def name_key(name: str) -> str:

@@ -13,12 +13,13 @@ from oddrows.arrays import Bools, Floats
 from oddrows.errors import CellTypeError
 from oddrows.parsing import dates, numbers
 from oddrows.parsing.formats import CellFormat
-from oddrows.parsing.words import MISSING_VALUE
+from oddrows.parsing.words import MISSING_VALUE, cell_text
 from oddrows.preprocess.columns import Column, Kind
 
 _HOUR = 3_600_000_000
 # Up to here, Python is quicker than the fixed cost of a Polars query.
 _FEW_CELLS = 200
+Parser = Callable[[pl.Series], pl.Series]
 
 
 class ParsedColumn(NamedTuple):
@@ -26,6 +27,14 @@ class ParsedColumn(NamedTuple):
     values: Floats
     #: None if no cell is invalid.
     invalid: Bools | None = None
+
+    @property
+    def known(self) -> Floats:
+        return self.values[~np.isnan(self.values)]
+
+    @property
+    def n_invalid(self) -> int:
+        return 0 if self.invalid is None else int(self.invalid.sum())
 
 
 def read_column(series: pl.Series, column: Column, cell_format: CellFormat) -> ParsedColumn:
@@ -67,9 +76,8 @@ def read_numbers(series: pl.Series, cell_format: CellFormat) -> ParsedColumn:
     infinite = np.isinf(values)
     if not infinite.any():
         return ParsedColumn(values, invalid)
-    return ParsedColumn(
-        np.where(infinite, np.nan, values), infinite if invalid is None else infinite | invalid
-    )
+    invalid = infinite if invalid is None else infinite | invalid
+    return ParsedColumn(np.where(infinite, np.nan, values), invalid)
 
 
 def read_dates(series: pl.Series, cell_format: CellFormat) -> ParsedColumn:
@@ -77,6 +85,10 @@ def read_dates(series: pl.Series, cell_format: CellFormat) -> ParsedColumn:
         zone = getattr(series.dtype, "time_zone", None)
         moments = series.cast(pl.Datetime("us", zone), strict=False).to_physical()
         return ParsedColumn(_floats(moments) / dates.DAY)
+    if series.dtype.is_numeric():
+        days = _floats(dates.from_numbers(series)) / dates.DAY
+        unread = np.isnan(days) & ~np.isnan(_floats(series))
+        return ParsedColumn(days, unread if unread.any() else None)
     text = as_text(series)
     plain = dates.plain_dates(text)
     written = partial(
@@ -100,8 +112,8 @@ def read_categories(series: pl.Series, column: Column) -> ParsedColumn:
 def as_text(series: pl.Series) -> pl.Series:
     if series.dtype.is_float():
         return series.cast(pl.String).str.strip_suffix(".0")
-    if series.dtype == pl.Duration:
-        return series.dt.to_string()
+    if isinstance(series.dtype, pl.Duration | pl.Datetime):
+        return pl.Series(series.name, [cell_text(cell) or None for cell in series], pl.String)
     return series.cast(pl.String)
 
 
@@ -114,10 +126,7 @@ def _floats(series: pl.Series) -> Floats:
 
 
 def _complete(
-    text: pl.Series,
-    plain: pl.Series,
-    read_rest: Callable[[pl.Series], pl.Series],
-    cell_format: CellFormat,
+    text: pl.Series, plain: pl.Series, read_rest: Parser, cell_format: CellFormat
 ) -> ParsedColumn:
     """Give the cells that the quick pass could not read to a slower one. The rest are invalid."""
     values = _floats(plain)

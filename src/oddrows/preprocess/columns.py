@@ -9,8 +9,9 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Literal
 
+from oddrows.parsing.booleans import TRUTH_OR_BIT
 from oddrows.parsing.formats import CellFormat
-from oddrows.parsing.words import MISSING, TRUTH, category_key, cell_text, tidy
+from oddrows.parsing.words import MISSING, category_key, cell_text, tidy
 from oddrows.preprocess.future import Future
 
 #: The code of a category that no training row had.
@@ -23,7 +24,6 @@ _EPOCH = datetime(1970, 1, 1)
 _DIGITS = 6
 _MOST_DIGITS = 15
 _MOST_HOURS = 240
-_TRUTH_OR_BIT = TRUTH | {"1": True, "0": False}
 
 
 class Kind(StrEnum):
@@ -68,7 +68,7 @@ class Column:
 
     def _key(self, text: str) -> str | bool:
         key = category_key(text)
-        return _TRUTH_OR_BIT.get(key.lower(), key) if self.kind == Kind.BOOLEAN else key
+        return TRUTH_OR_BIT.get(key.lower(), key) if self.kind == Kind.BOOLEAN else key
 
     @cached_property
     def _codes(self) -> dict[str | bool, float]:

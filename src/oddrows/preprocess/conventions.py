@@ -1,4 +1,4 @@
-"""Settling how text spells its numbers and dates, from the cells that can be read only one way."""
+"""Settling how text writes its numbers and dates, from the cells that can be read only one way."""
 
 from __future__ import annotations
 
@@ -55,9 +55,9 @@ def with_formats(table: Table, options: ReadOptions, earlier: Table | None) -> T
     if open_names := [name for name, cell_format in formats.items() if not cell_format.decimal]:
         marks = _decimal_marks(table, open_names, options.decimal)
         formats |= {name: formats[name]._replace(decimal=marks[name]) for name in open_names}
-    if not table.style:
-        # Numbers turn into text in a batch where their column holds a word.
-        formats = dict.fromkeys(table.names, CellFormat(".")) | formats
+    # Numbers turn into text in a batch where their column holds a word.
+    formats = dict.fromkeys(table.names, CellFormat(".")) | formats
+    if not table.style or table.style.from_workbook:
         return replace(table, formats=formats)
     decimal = earlier.style.decimal if earlier is not None and earlier.style else None
     decimal = decimal or _usual_mark({s.decimal for s in formats.values()}, table.style.separator)

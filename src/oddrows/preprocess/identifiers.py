@@ -34,13 +34,6 @@ def is_code_name(name: str) -> bool:
     return bool(is_code) and "per" not in words and words[-2:] not in _AMOUNTS_BY_PHONE
 
 
-def is_time_name(name: str) -> bool:
-    """Whether a column is named so that 20241231 or 1700000000 in it would be a date."""
-    words = _words(name)
-    is_time = any(map(_TIME_WORD.fullmatch, words)) or _LAST_TIME_WORD.fullmatch(words[-1])
-    return bool(is_time) and "per" not in words
-
-
 def is_serial(name: str, values: Floats) -> bool:
     """Whether whole numbers count the rows, or look issued under a name like `order_no`."""
     known = values[~np.isnan(values)]
@@ -70,7 +63,10 @@ def may_name_things(name: str, values: Floats) -> bool:
 
 
 def may_be_dates(name: str, values: Floats) -> bool:
-    return is_time_name(name) and bool(np.mean(values > 1e7) > np.mean(values <= 1e7))
+    """Whether a column is named so that its numbers, like 20241231 or 1700000000, are dates."""
+    words = _words(name)
+    is_time = any(map(_TIME_WORD.fullmatch, words)) or _LAST_TIME_WORD.fullmatch(words[-1])
+    return bool(is_time and "per" not in words and np.mean(values > 1e7) > np.mean(values <= 1e7))
 
 
 def are_whole(values: Floats) -> bool:

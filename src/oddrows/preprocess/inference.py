@@ -11,27 +11,21 @@ import polars as pl
 
 from oddrows.errors import TooLargeError
 from oddrows.parsing import dates, numbers
+from oddrows.parsing.booleans import TRUTH, are_booleans
 from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.words import (
     MAY_BE_PLACEHOLDER,
     MISSING,
     PLAIN_PLACEHOLDER,
-    TRUTH,
     UNIT,
     category_key,
     tidy,
+    usual_spellings,
 )
-from oddrows.preprocess import cells, conventions
+from oddrows.preprocess import cells, conventions, identifiers
 from oddrows.preprocess.cells import ParsedColumn
 from oddrows.preprocess.columns import Column, Kind, Notation
-from oddrows.preprocess.identifiers import (
-    FREE_TEXT,
-    IDENTIFIER,
-    are_whole,
-    is_code_name,
-    is_serial,
-    may_be_dates,
-)
+from oddrows.preprocess.identifiers import FREE_TEXT, IDENTIFIER, is_code_name
 from oddrows.table.limits import MOST_CATEGORIES
 
 # Past this share of words, a few numbers are categories too, like 1, 2 and "3 or more".
@@ -45,14 +39,14 @@ _NOTATION_SIGNS: dict[Notation, re.Pattern[str]] = {
     "percent": re.compile("%"),
 }
 _DAY_FIRST = CellFormat(day_first=True)
-_NUMBER_AND_UNIT = r"^\s*-?[\d.,]*\d\s?([a-zA-Z°µ][^\d\s]{1,6}|\b[a-zA-Z])\s*$"
 _REGION_CODE = re.compile(r"[A-Z]{2,5}")
 
+#: A column and its cells, or why it is left out.
+Inferred = tuple[Column, ParsedColumn] | str
 
-def infer_column(
-    series: pl.Series, cell_format: CellFormat | None, insist: bool
-) -> tuple[Column, ParsedColumn] | str:
-    """A column and its cells, or why it is left out. `insist` keeps identifiers and free text."""
+
+def infer_column(series: pl.Series, cell_format: CellFormat | None, insist: bool) -> Inferred:
+    """`insist` keeps identifiers and free text."""
     name = series.name
     if not cells.is_flat(series):
         return "lists or objects"
@@ -72,7 +66,7 @@ def infer_column(
             series, cells.read_numbers(plain, cell_format), cell_format, insist, "plain"
         )
     sample = conventions.sample_of(series)
-    if _may_hold_values(sample):
+    if sample.str.contains(r"\d").any():
         as_numbers = cell_format._replace(unit=_shared_unit(sample))
         as_dates = CellFormat(day_first=cell_format.day_first is not False)
         if tried := _most_read_as(cells.read_numbers, sample, as_numbers):
@@ -83,7 +77,10 @@ def infer_column(
             tried = tried._replace(day_first=cell_format.day_first)
             read = cells.read_dates(series, tried)
             if _are_values(read):
-                return _dates(series, read, tried)
+                if pivot_year := dates.find_pivot_year(name, read.values):
+                    tried = tried._replace(pivot_year=pivot_year)
+                    read = cells.read_dates(series, tried)
+                return Column(name, Kind.DATE, cell_format=tried), read
     return _categories(series, insist)
 
 
@@ -94,8 +91,7 @@ def _most_read_as(
 ) -> CellFormat | None:
     """The format, with any placeholders, if most other cells can be read in this way."""
     read = read_as(sample, cell_format)
-    known = read.values[~np.isnan(read.values)]
-    if read.invalid is not None and len(np.unique(known)) > _FEW_VALUES:
+    if read.invalid is not None and len(np.unique(read.known)) > _FEW_VALUES:
         words = Counter(cells.as_words(sample.filter(read.invalid)).to_list())
         allowed = MAY_BE_PLACEHOLDER if _are_most(read) else PLAIN_PLACEHOLDER
         many = (word for word, n in words.items() if not _are_few(n, len(sample) - n))
@@ -105,25 +101,9 @@ def _most_read_as(
     return cell_format if _are_most(read) else None
 
 
-def _dates(
-    series: pl.Series, read: ParsedColumn, cell_format: CellFormat
-) -> tuple[Column, ParsedColumn]:
-    if pivot_year := dates.find_pivot_year(series.name, read.values):
-        cell_format = cell_format._replace(pivot_year=pivot_year)
-        read = cells.read_dates(series, cell_format)
-    return Column(series.name, Kind.DATE, cell_format=cell_format), read
-
-
-def _may_hold_values(sample: pl.Series) -> bool:
-    return bool(sample.str.contains(r"\d").any())
-
-
 def _shared_unit(sample: pl.Series) -> str:
     """The unit or currency that most cells have, if not too many have another."""
-    cell = pl.first()
-    ending = cell.str.extract(_NUMBER_AND_UNIT)
-    found = sample.to_frame().select(pl.coalesce(numbers.currency_in(cell), ending).alias("unit"))
-    units = Counter(found["unit"].drop_nulls().to_list())
+    units = Counter(sample.to_frame().select(numbers.unit_in(pl.first())).to_series().drop_nulls())
     unit, count = units.most_common(1)[0] if units else ("", 0)
     if count <= len(sample) / 2:
         return ""
@@ -138,31 +118,25 @@ def _are_few(n_others: int, n_usual: int) -> bool:
 
 
 def _are_most(read: ParsedColumn) -> bool:
-    n_invalid = 0 if read.invalid is None else np.count_nonzero(read.invalid)
-    return bool(n_invalid == 0 or np.count_nonzero(~np.isnan(read.values)) > n_invalid)
+    return read.n_invalid == 0 or len(read.known) > read.n_invalid
 
 
 def _are_values(read: ParsedColumn) -> bool:
     """Whether the cells that were not read are invalid, and not the rest of some categories."""
-    known = read.values[~np.isnan(read.values)]
-    return _are_most(read) and (_has_few_invalid_cells(read) or len(np.unique(known)) > _FEW_VALUES)
-
-
-def _has_few_invalid_cells(read: ParsedColumn) -> bool:
-    n_invalid = 0 if read.invalid is None else int(read.invalid.sum())
-    return _are_few(n_invalid, int(np.count_nonzero(~np.isnan(read.values))))
+    are_few = _are_few(read.n_invalid, len(read.known))
+    return _are_most(read) and (are_few or len(np.unique(read.known)) > _FEW_VALUES)
 
 
 def _numbers(
     series: pl.Series, read: ParsedColumn, cell_format: CellFormat, insist: bool, notation: Notation
-) -> tuple[Column, ParsedColumn] | str:
+) -> Inferred:
     name = series.name
     # Only the sample is tried first, because numbers that are no dates are slow to rule out.
-    if may_be_dates(name, read.values) and _are_dates(conventions.sample_of(series)):
+    if identifiers.may_be_dates(name, read.values) and _are_dates(conventions.sample_of(series)):
         return Column(name, Kind.DATE), cells.read_dates(series, _DAY_FIRST)
-    is_whole = are_whole(read.values) and not np.isnan(read.values).all()
+    is_whole = identifiers.are_whole(read.values) and not np.isnan(read.values).all()
     if not insist and is_whole and _are_bare(series):
-        if is_serial(name, read.values):
+        if identifiers.is_serial(name, read.values):
             return IDENTIFIER
         if is_code_name(name) or _is_zero_padded(series):
             return _categories(series, insist)
@@ -180,41 +154,37 @@ def _notation(text: pl.Series) -> Notation:
 
 def _are_dates(sample: pl.Series) -> bool:
     read = cells.read_dates(sample, _DAY_FIRST)
-    return _are_most(read) and _has_few_invalid_cells(read)
+    return _are_most(read) and _are_few(read.n_invalid, len(read.known))
 
 
 def _are_bare(series: pl.Series) -> bool:
     """Whether numbers are written without the unit, currency or colon of a measurement."""
     if series.dtype != pl.String:
         return series.dtype.is_numeric()
-    sample = conventions.sample_of(series).str.strip_chars()
-    has_digits = sample.str.contains(r"[0-9]")
-    return sample.str.contains(r"^[-+']?[0-9][0-9.,' ]*$").sum() > has_digits.sum() / 2
+    sample = conventions.sample_of(series)
+    return sample.str.contains(numbers.BARE).sum() > sample.str.contains("[0-9]").sum() / 2
 
 
 def _is_zero_padded(series: pl.Series) -> bool:
-    if series.dtype != pl.String:
-        return False
-    return conventions.sample_of(series).str.contains(r"^\s*0[0-9]{2,}\s*$").sum() > 1
+    sample = conventions.sample_of(series)
+    return sample.dtype == pl.String and sample.str.contains(r"^\s*0[0-9]{2,}\s*$").sum() > 1
 
 
-def _categories(series: pl.Series, insist: bool) -> tuple[Column, ParsedColumn] | str:
+def _categories(series: pl.Series, insist: bool) -> Inferred:
     text = cells.as_text(series).drop_nulls()
     # Each category may have a few spellings, but a million are not worth going through.
     if (n_spellings := text.n_unique()) > 2 * MOST_CATEGORIES:
         return _too_many(text, n_spellings, insist)
     spellings = _counted_spellings(text)
-    is_boolean = bool(spellings) and all(spelling.lower() in TRUTH for spelling in spellings)
-    is_boolean = is_boolean and _has_one_word_for_each(spellings)
-    groups: dict[str, Counter[str]] = {}
-    for spelling, count in spellings.items():
-        key = str(TRUTH[spelling.lower()]) if is_boolean else category_key(spelling)
-        groups.setdefault(key, Counter())[spelling] = count
-    ranked = [groups[key] for key in sorted(groups, key=lambda key: (-groups[key].total(), key))]
-    counts = tuple(group.total() for group in ranked)
+    is_boolean = are_booleans(spellings)
+    key = (lambda word: str(TRUTH[word.lower()])) if is_boolean else category_key
+    totals: Counter[str] = Counter()
+    for spelling, name in usual_spellings(spellings, key).items():
+        totals[name] += spellings[spelling]
+    names = tuple(sorted(totals, key=lambda name: (-totals[name], key(name))))
+    counts = tuple(totals[name] for name in names)
     if len(counts) > MOST_CATEGORIES or (not insist and _mostly_differ(len(counts), sum(counts))):
         return _too_many(text, len(counts), insist)
-    names = tuple(min(group, key=lambda name: (-group[name], name)) for group in ranked)
     column = Column(series.name, Kind.BOOLEAN if is_boolean else Kind.CATEGORY, names, counts)
     return column, cells.read_categories(series, column)
 
@@ -232,12 +202,6 @@ def _counted_spellings(text: pl.Series) -> Counter[str]:
     if found["Na"] and not all(name.lower() in TRUTH for name in present):
         present["Na"] = found["Na"]
     return present
-
-
-def _has_one_word_for_each(spellings: Counter[str]) -> bool:
-    """Single letters are booleans only as Y and N, or T and F: N and F could be anything."""
-    letters = {spelling.lower() for spelling in spellings if len(spelling) == 1}
-    return not letters or letters in ({"t", "f"}, {"y", "n"}) or max(map(len, spellings)) > 1
 
 
 def _mostly_differ(n_distinct: int, n_cells: int) -> bool:

@@ -18,13 +18,13 @@ from oddrows.parsing.words import (
     category_key,
     cell_text,
     tidy,
+    usual_spellings,
 )
 from oddrows.table.limits import MOST_CLASSES
 
 NO_LABEL = -1
 UNSEEN_LABEL = -2
 
-_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?")
 _POINT_ZERO = re.compile(r"(?<=\d)[.,]0$")
 _FEW_CLASSES = 20
 _FEW_FRACTIONS = 5
@@ -35,9 +35,13 @@ def learn_classes(labels: Any) -> tuple[NDArray[Any], Ints]:
     """The sorted classes, and each row's position among them or `NO_LABEL`."""
     distinct, rows = _distinct(labels)
     spellings = [_text(label) for label in distinct]
-    texts = _in_usual_spelling(spellings, np.bincount(rows).tolist())
+    totals: Counter[str] = Counter()
+    for text, count in zip(spellings, np.bincount(rows).tolist(), strict=True):
+        totals[text] += count
+    texts = list(map(usual_spellings(totals, category_key).__getitem__, spellings))
     names = set(texts) - {""}
-    sizes = {name: _number(name) for name in names if name.lower() not in MISSING_VALUE}
+    given = dict(zip(spellings, distinct, strict=True))
+    sizes = _sizes({name: given[name] for name in names if name.lower() not in MISSING_VALUE})
     are_numbers = bool(sizes) and not any(map(math.isnan, sizes.values()))
     # Among numbers NA is a missing label; among names it is a name.
     ordered = sorted(sizes, key=lambda name: (sizes[name], name)) if are_numbers else sorted(names)
@@ -47,7 +51,6 @@ def learn_classes(labels: Any) -> tuple[NDArray[Any], Ints]:
     codes = np.array([positions.get(text, NO_LABEL) for text in texts], dtype=np.int64)[rows]
     counts = np.bincount(codes[codes >= 0])
     _check_are_classes(counts, np.array([sizes[name] for name in ordered]) if are_numbers else None)
-    given = dict(zip(spellings, distinct, strict=True))
     return _plain_array([given[name] for name in ordered], ordered), codes
 
 
@@ -58,10 +61,11 @@ def match_classes(labels: Any, classes: NDArray[Any]) -> Ints:
     texts = [_text(label) for label in distinct]
     codes = dict(exact)
     if others := set(texts) - set(exact):
-        loose = {_loose_key(name): code for name, code in exact.items()}
+        sizes = _sizes({_text(label): label for label in [*classes.tolist(), *distinct]})
+        loose = {_loose_key(name, sizes[name]): code for name, code in exact.items()}
         for text in others:
             unknown = NO_LABEL if text.lower() in MISSING_VALUE else UNSEEN_LABEL
-            codes[text] = loose.get(_loose_key(text), unknown)
+            codes[text] = loose.get(_loose_key(text, sizes[text]), unknown)
     return np.array([codes[text] for text in texts], dtype=np.int64)[rows]
 
 
@@ -111,30 +115,21 @@ def _text(label: Any) -> str:
     if type(label).__name__ == "NAType":
         return ""
     text = tidy(label.decode(errors="replace") if isinstance(label, bytes) else cell_text(label))
-    return (
-        ""
-        if text in ("nan", "NaN") or text.lower() in SPREADSHEET_ERRORS
-        else _POINT_ZERO.sub("", text)
-    )
+    is_blank = text in ("nan", "NaN") or text.lower() in SPREADSHEET_ERRORS
+    return "" if is_blank else _POINT_ZERO.sub("", text)
 
 
-def _in_usual_spelling(texts: list[str], counts: list[int]) -> list[str]:
-    """Each text as most rows write it, so that Red and red are one class."""
-    totals: Counter[str] = Counter()
-    for text, count in zip(texts, counts, strict=True):
-        totals[text] += count
-    usual: dict[str, str] = {}
-    for text in sorted(totals, key=lambda text: (-totals[text], text)):
-        usual.setdefault(category_key(text), text)
-    return [usual[category_key(text)] for text in texts]
+def _sizes(labels: dict[str, Any]) -> dict[str, float]:
+    """The number that each label is, or NaN, by its text."""
+    sizes = {t: float(v) if type(v) in (int, float) else math.nan for t, v in labels.items()}
+    if texts := [t for t, size in sizes.items() if math.isnan(size) and t[-1:].isdigit()]:
+        from oddrows.parsing.numbers import plain_sizes
+
+        sizes |= zip(texts, plain_sizes(texts), strict=True)
+    return sizes
 
 
-def _number(text: str) -> float:
-    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else math.nan
-
-
-def _loose_key(text: str) -> float | str:
-    size = _number(text)
+def _loose_key(text: str, size: float) -> float | str:
     key = category_key(text)
     return {"true": 1.0, "false": 0.0}.get(key, key) if math.isnan(size) else size
 

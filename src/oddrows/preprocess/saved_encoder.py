@@ -6,8 +6,8 @@ import math
 from typing import Any, get_args
 
 from oddrows.errors import InputError
+from oddrows.parsing.booleans import TRUTH
 from oddrows.parsing.formats import CellFormat
-from oddrows.parsing.words import TRUTH
 from oddrows.preprocess.columns import Column, Kind, Notation
 from oddrows.preprocess.future import MOST_SEEN, Future
 from oddrows.table.limits import MOST_CATEGORIES, MOST_COLUMNS

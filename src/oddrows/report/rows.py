@@ -11,7 +11,8 @@ import polars as pl
 
 from oddrows.arrays import Ints
 from oddrows.explain.sentences import Explanation
-from oddrows.io.write.writing import guard_formulas, result_names
+from oddrows.io.write.exporting import guard_formulas
+from oddrows.io.write.writing import result_names
 from oddrows.parsing.words import cell_text
 from oddrows.report.comparison import ComparedCell, Comparer
 from oddrows.report.labels import seems_of_another_class

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from datetime import date, time, timedelta
+from datetime import date, datetime, time, timedelta
 from numbers import Number, Real
 from typing import Any
 
@@ -16,6 +16,7 @@ from oddrows.errors import CellTypeError, InputError
 from oddrows.parsing.words import cell_text, distinct_names
 
 _SCALARS = (str, bytes, Number, np.generic, date, time, timedelta, type(None))
+_ONE_TYPE = ({bool}, {date}, {datetime}, {date, datetime}, {time}, {timedelta})
 
 
 def from_array(cells: NDArray[Any], names: Sequence[str]) -> pl.DataFrame:
@@ -37,20 +38,17 @@ def from_pandas(frame: Any, names: Sequence[str]) -> pl.DataFrame:
 
 def from_columns(data: Any) -> pl.DataFrame:
     """A frame from an Arrow stream, a mapping of columns, or a list of records."""
-    if isinstance(data, pl.DataFrame):
-        safe = distinct_names(data.columns)
-        return (
-            data if list(safe) == data.columns else pl.DataFrame(map(pl.Series.alias, data, safe))
-        )
     if isinstance(data, list):
         names = dict.fromkeys(name for record in data for name in record)
         data = {name: [record.get(name) for record in data] for name in names}
     try:
         if isinstance(data, Mapping):
             data = [_as_column(str(name), cells) for name, cells in data.items()]
-        return from_columns(pl.DataFrame(data))
+        frame = pl.DataFrame(data)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InputError(f"This is not a table: {str(error).splitlines()[0]}") from None
+    frame.columns = list(distinct_names(frame.columns))
+    return frame
 
 
 def _as_column(name: str, cells: Any) -> pl.Series:
@@ -71,8 +69,8 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
             return moments.dt.convert_time_zone(str(dtype.tz))
         return moments
     if dtype.name == "category":
-        spellings = [cell_text(category) for category in dtype.categories.tolist()]
-        categories = pl.Series(name, [*spellings, None], dtype=pl.String).cast(pl.Categorical)
+        texts = [cell_text(category) for category in dtype.categories.tolist()]
+        categories = pl.Series(name, [*texts, None], dtype=pl.String).cast(pl.Categorical)
         return categories.gather(column.array.codes.astype(np.int64) % len(categories))
     if dtype.name.startswith("period"):
         return _series(name, column.dt.to_timestamp().to_numpy())
@@ -88,30 +86,30 @@ def _series(name: str, cells: NDArray[Any]) -> pl.Series:
     if kind in "fiub":
         is_exotic = cells.dtype.itemsize > 8 or not cells.dtype.isnative
         return pl.Series(name, cells.astype(np.float64) if is_exotic else cells)
-    return _from_objects(name, cells.tolist())
+    return from_objects(name, cells.tolist())
 
 
-def _from_objects(name: str, cells: list[Any]) -> pl.Series:
-    """Numbers or booleans if all the cells are, and otherwise text, as a file would hold them."""
+def from_objects(name: str, cells: Sequence[Any], as_text: Any = None) -> pl.Series:
+    """The one type that all the cells have, and otherwise text, as a file would hold them."""
     kinds = set(map(type, cells)) - {type(None)}
     if any(kind.__name__ in ("NAType", "NaTType") for kind in kinds):
-        return _from_objects(name, [None if str(c) in ("<NA>", "NaT") else c for c in cells])
+        return from_objects(name, [None if str(c) in ("<NA>", "NaT") else c for c in cells])
     if any(issubclass(kind, list | tuple | set | dict | np.ndarray) for kind in kinds):
         return pl.Series(name, cells, dtype=pl.Object)
-    if not kinds:
-        return pl.Series(name, cells)
-    if kinds == {bool}:
-        return pl.Series(name, cells, dtype=pl.Boolean)
+    if (not kinds or kinds in _ONE_TYPE) and not any(
+        getattr(cell, "tzinfo", None) for cell in cells
+    ):
+        return pl.Series(name, cells, pl.Datetime if datetime in kinds else None, strict=False)
     if kinds == {int} and all(cell is None or abs(cell) < 2**63 for cell in cells):
         return pl.Series(name, cells, dtype=pl.Int64)
     if kinds != {int} and all(issubclass(k, Real) and k is not bool for k in kinds):
         return pl.Series(name, np.array(cells, dtype=np.float64))
     if kinds != {str}:
-        cells = [_text(cell) for cell in cells]
+        cells = [(as_text or _text)(cell) for cell in cells]
     try:
         return pl.Series(name, cells, dtype=pl.String)
     except UnicodeEncodeError:
-        return _from_objects(name, [cell and cell.encode(errors="replace") for cell in cells])
+        return from_objects(name, [cell and cell.encode(errors="replace") for cell in cells])
 
 
 def _text(cell: object) -> str | None:

@@ -51,9 +51,9 @@ class Table:
     source: str = "array"
     #: The pandas or Arrow frame that the first columns came from.
     native: Any = None
-    #: For a file: how each column of text spells numbers and dates, settled once for all batches.
+    #: For a file: how each column of text writes numbers and dates, settled once for all batches.
     formats: Mapping[str, CellFormat] = field(default_factory=dict)
-    #: For a file in which every cell was read as text.
+    #: For a workbook, or a file in which every cell was read as text.
     style: TextStyle | None = None
 
     @classmethod
@@ -69,14 +69,8 @@ class Table:
             style = style._replace(na_is_missing=False)
         cells = pl.concat(frames, how="diagonal_relaxed")
         notes = tuple(dict.fromkeys(note for table in tables for note in table.notes))
-        return replace(
-            tables[-1],
-            cells=cells,
-            names=tuple(cells.columns),
-            notes=notes,
-            native=None,
-            style=style,
-        )
+        names = tuple(cells.columns)
+        return replace(tables[-1], cells=cells, names=names, notes=notes, native=None, style=style)
 
     def __len__(self) -> int:
         return len(self.cells)

@@ -10,7 +10,8 @@ import numpy as np
 import polars as pl
 
 from oddrows.parsing.formats import CellFormat
-from oddrows.preprocess.cells import read_numbers
+from oddrows.parsing.words import cell_text
+from oddrows.preprocess.cells import as_text, read_numbers
 from oddrows.table.table import Table
 from oddrows.text import counted, quoted
 
@@ -32,7 +33,7 @@ _FEWEST_SUMMED = 4
 def without_repeated_header(table: Table) -> Table:
     """Files that were joined end to end have their header again in the middle."""
     frame, names = table.cells, table.names
-    if len(names) < 2 or not (frame.to_series(len(names) - 1) == names[-1]).any():
+    if len(names) < 2 or not (frame[:, -1] == names[-1]).any():
         return table
     cells = (pl.nth(j).fill_null("").str.strip_chars(" \ufeff") for j in range(len(names)))
     data = frame.filter(~pl.all_horizontal(map(pl.Expr.eq, cells, names)))
@@ -66,13 +67,13 @@ def without_footer(table: Table, is_whole: bool) -> Table:
 
 
 def _row(frame: pl.DataFrame, index: int) -> list[str]:
-    return [(cell or "").strip() for cell in frame.row(index)]
+    return [cell_text(cell).strip() for cell in frame.row(index)]
 
 
 def _filled_height(frame: pl.DataFrame) -> int:
     if frame.is_empty() or any(_row(frame, -1)):
         return len(frame)
-    is_filled = pl.any_horizontal(pl.all().str.strip_chars() != "")
+    is_filled = pl.any_horizontal(pl.lit(as_text(c).str.strip_chars() != "") for c in frame)
     last = frame.select(is_filled.arg_true().last()).item()
     return 0 if last is None else last + 1
 

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from itertools import pairwise
 from typing import NamedTuple
 
+import polars as pl
+
 from oddrows.errors import NoRowsError
 from oddrows.parsing.dates import is_date
+from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.words import MISSING_VALUE, UNIT, distinct_names
+from oddrows.preprocess.cells import read_numbers
 from oddrows.table.limits import check_width
 from oddrows.table.options import ReadOptions
 from oddrows.text import counted, quoted
@@ -20,7 +23,7 @@ HEAD_ROWS = 200
 Row = list[str]
 
 _BLANK, _NUMBER, _DATE, _WORD = "blank", "number", "date", "word"
-_NUMERIC = re.compile(r"\W{0,3}\d[\d.,:' ]*(e[-+]?\d+)?\W{0,2}|[-+]?inf(inity)?")
+_QUALIFIERS = "<>≤≥=#~*"
 _MOST_JUDGED = 40  # rows, and columns
 _MOST_PREAMBLE_VALUES = 2
 
@@ -82,9 +85,12 @@ class _Sheet:
         body = body[len(body) // 4 :]
         used = sorted({j for row in body for j, cell in enumerate(row) if cell})
         self._used = used[:: 1 + len(used) // _MOST_JUDGED]
+        cells = list({_at(row, j) for row in [[], *rows.values()] for j in self._used})
+        sizes = read_numbers(pl.Series(cells).str.strip_chars(_QUALIFIERS), CellFormat()).values
+        self._kind_of = dict(zip(cells, map(_kind, cells, sizes), strict=True))
         self._kinds: dict[int, str] = {}
         for j in self._used:
-            kinds = Counter(_kind(_at(row, j)) for row in body)
+            kinds = Counter(self._kind_of[_at(row, j)] for row in body)
             kind = max((_NUMBER, _DATE), key=kinds.__getitem__)
             if kinds[kind] and kinds[kind] >= kinds[_WORD]:
                 self._kinds[j] = kind
@@ -145,7 +151,7 @@ class _Sheet:
 
     def _words_and_values(self, row: Row) -> tuple[Row, Row]:
         """The cells that are out of place in the columns of values, and those that are not."""
-        cells = [(_at(row, j), _kind(_at(row, j)), kind) for j, kind in self._kinds.items()]
+        cells = [(_at(row, j), self._kind_of[_at(row, j)], kind) for j, kind in self._kinds.items()]
         words = [cell for cell, found, kind in cells if found not in (kind, _BLANK)]
         return words, [cell for cell, found, kind in cells if found == kind]
 
@@ -154,14 +160,12 @@ def _at(row: Row, j: int) -> str:
     return row[j] if j < len(row) else ""
 
 
-def _kind(cell: str) -> str:
+def _kind(cell: str, size: float) -> str:
     if cell.lower() in MISSING_VALUE:
         return _BLANK
-    if len(cell) > 50:
-        return _WORD
-    if not (cell.isdecimal() or cell.isalpha()) and is_date(cell):
-        return _DATE
-    return _NUMBER if _NUMERIC.fullmatch(cell.lower()) else _WORD
+    if size == size or cell.lower().lstrip("-+") in ("inf", "infinity"):
+        return _NUMBER
+    return _DATE if len(cell) <= 50 and not cell.isalpha() and is_date(cell) else _WORD
 
 
 def _are_headings(cells: Row, next_cells: Row) -> bool:

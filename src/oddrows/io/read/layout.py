@@ -58,7 +58,10 @@ class Layout:
             seen = {file: layout.contents[name] for file, layout in files}
             contents[name] = _agreed(name, seen, "holds {}")
             typed = [layout for _, layout in files if layout.contents[name] or not contents[name]]
-            dtypes[name] = _widest(name, {layout.schema[name] for layout in typed})
+            has_words = is_text and any(layout.schema[name] == pl.String for _, layout in files)
+            dtypes[name] = _widest(
+                name, {pl.String() if has_words else t.schema[name] for t in typed}
+            )
             found = {file: lay.formats[name] for file, lay in files if name in lay.formats}
             if found:
                 formats[name] = _agreed_format(name, found, is_text)
@@ -89,7 +92,7 @@ def _content(series: pl.Series, cell_format: CellFormat | None) -> str | None:
     dtype = series.dtype
     if series.null_count() == len(series):
         return None
-    if cell_format is not None:
+    if cell_format is not None and dtype == pl.String:
         return _written_content(series.drop_nulls().head(_GLANCE), cell_format)
     if dtype.is_numeric():
         return "numbers"
@@ -106,8 +109,7 @@ def _written_content(text: pl.Series, cell_format: CellFormat) -> str | None:
     text = text.filter(~is_blank & ~words.str.contains(f"^(?:{PLAIN_PLACEHOLDER.pattern})$"))
     if not text.str.contains(r"\d").any():
         return "text" if len(text) >= _FEWEST_WORDS else None
-    values = cells.read_numbers(text, cell_format).values
-    values = values[~np.isnan(values)]
+    values = cells.read_numbers(text, cell_format).known
     are_numbers = len(values) > 0.9 * len(text) and len(np.unique(values)) > _MANY_VALUES
     return "numbers" if are_numbers else None
 
@@ -162,7 +164,7 @@ def _cast(series: pl.Series, dtype: pl.DataType, file: str) -> pl.Series:
     if series.null_count() == len(series):
         return pl.Series(series.name, dtype=dtype).clear(len(series))
     try:
-        return series.cast(dtype)
+        return cells.as_text(series) if dtype == pl.String else series.cast(dtype)
     except pl.exceptions.PolarsError:
         raise InputError(
             f"In {printable(file)}, column {series.name!r} is of type {series.dtype}, but "

@@ -27,8 +27,6 @@ from oddrows.table.options import ReadOptions
 from oddrows.table.table import Table
 from oddrows.text import printable
 
-__all__ = ["ReadOptions", "estimated_bytes", "parquet_length", "read_batches", "read_table"]
-
 BATCH_ROWS = 100_000
 
 _AUTOMATIC = ReadOptions()
@@ -190,10 +188,9 @@ def _finished(parts: Iterable[Table], source: str | Path, options: ReadOptions) 
         following = next(parts, None)
         _check_limits(part.cells)
         table = with_formats(replace(part, source=source_name(source)), options, first)
-        if table.style:
+        if table.style and not table.style.from_workbook:
             table = without_repeated_header(table)
-        if table.style and following is None:
-            table = without_footer(table, is_whole=first is None)
+            table = without_footer(table, first is None) if following is None else table
         if first is None and not len(table):
             raise NoRowsError("it has column names but no rows.")
         yield replace(table, notes=tuple(note for note in table.notes if note not in told))

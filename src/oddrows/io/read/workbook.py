@@ -1,29 +1,34 @@
-"""One sheet of an Excel workbook, with every cell as text."""
+"""One sheet of an Excel workbook."""
 
 from __future__ import annotations
 
 import io
 import re
 import zipfile
-from collections.abc import Iterator
-from functools import partial
-from typing import IO
+from dataclasses import replace
+from datetime import date, datetime, time, timedelta
+from typing import IO, Any
 
-import fastexcel
 import polars as pl
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from oddrows.errors import InputError, TooLargeError, did_you_mean
+from oddrows.io.read.footer import without_footer
 from oddrows.io.read.header import HEAD_ROWS, find_header
+from oddrows.parsing.words import cell_text, distinct_names
+from oddrows.preprocess.conventions import with_formats
+from oddrows.table.frames import from_objects
 from oddrows.table.limits import LARGEST_WORKBOOK, MOST_SHEET_CELLS
 from oddrows.table.options import ReadOptions
 from oddrows.table.table import Table, TextStyle
-from oddrows.text import counted, listed
+from oddrows.text import counted, listed, printable
+
+Rows = list[list[Any]]
 
 _COLUMN_LETTERS = re.compile(rb" r=[\"']([A-Za-z]+)[0-9]")
 _LARGE_ROW_NUMBER = re.compile(rb" r=[\"'][A-Za-z]*([0-9]{4,20})")
-_MOMENT = r"^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:"
 # A workbook counts its days from 1900 or from 1904.
-_FIRST_YEAR = r"^(1899|1900|1903-12|1904)-"
+_DAY_ZERO = {1900: datetime(1899, 12, 31), 1904: datetime(1904, 1, 1)}
 _FEWEST_ROWS = 5
 _SMALL_ROW_NUMBERS = 1_000
 _SCANNED_BYTES = 16_000_000
@@ -34,60 +39,56 @@ def read_workbook(stream: IO[bytes], options: ReadOptions) -> Table:
     try:
         if content.startswith(b"PK"):
             _check_size(content)
-        book = fastexcel.read_excel(content)
-        name, cells = _chosen_sheet(book, options.sheet)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        name, rows = _chosen_sheet(book, options.sheet)
     except InputError:
         raise
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, RuntimeError, ValueError) as error:
+    except (CalamineError, zipfile.BadZipFile, RuntimeError, ValueError) as error:
         raise InputError(
-            f"it is damaged, locked by a password, or not a workbook ({_first_line(error)})."
+            f"it is damaged, locked by a password, or not a workbook ({printable(error, 200)})."
         ) from None
-    head = cells.head(HEAD_ROWS + (options.skip_rows or 0)).fill_null("")
-    header = find_header([list(row) for row in head.rows()], options)
-    body = cells.slice(header.first_data)
-    names = header.names or [""] * cells.width
-    used = [j for j, column in enumerate(body) if names[j] or column.count()]
-    if header.names:
-        header = header._replace(names=[names[j] for j in used])
-    body = body[:, used]
-    body.columns = list(header.column_names(len(used)))
+    head = rows[: HEAD_ROWS + (options.skip_rows or 0)]
+    header = find_header([[_text(cell) or "" for cell in row] for row in head], options)
+    names, body = header.names or [""] * len(rows[0]), rows[header.first_data :]
+    used = [j for j, name in enumerate(names) if name or any(row[j] is not None for row in body)]
+    names = list(distinct_names([names[j] for j in used]))
+    filled = [row for row in body if len(used) == 1 or row.count(None) < len(row)]
     notes = header.notes
-    filled = body.filter(pl.any_horizontal(pl.all().is_not_null())) if len(used) > 1 else body
     if len(filled) < len(body):
-        body, notes = filled, [*notes, f"Left out {counted(len(body) - len(filled), 'blank row')}."]
+        notes = [*notes, f"Left out {counted(len(body) - len(filled), 'blank row')}."]
     if options.sheet is None and len(book.sheet_names) > 1:
         others = listed([repr(other) for other in book.sheet_names if other != name])
         notes = [f"Read the sheet {name!r}. For another ({others}), give --sheet.", *notes]
-    style = TextStyle(from_workbook=True)
-    return Table(body, tuple(body.columns), header.names is not None, tuple(notes), style=style)
 
-
-def _first_line(error: Exception) -> str:
-    return str(error).partition("\n")[0]
-
-
-def _chosen_sheet(book: fastexcel.ExcelReader, sheet: str | int | None) -> tuple[str, pl.DataFrame]:
-    """Unless one is named: the first visible sheet that holds more than a note, or the largest."""
-    found = []
-    for name in book.sheet_names if sheet is None else [_sheet_name(book.sheet_names, str(sheet))]:
-        loaded = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-        if loaded.width and loaded.height and (sheet is not None or loaded.visible == "visible"):
-            found.append((name, pl.DataFrame(loaded)))
-            if sum(column.count() >= _FEWEST_ROWS for column in found[-1][1]) > 1:
-                found = found[-1:]
-                break
-    if not found:
-        raise InputError("it has no rows." if sheet is None else f"the sheet {sheet!r} is empty.")
-    name, text = max(found, key=lambda pair: sum(column.count() for column in pair[1]))
-    load = partial(book.load_sheet, name, header_row=None, skip_rows=0)
-    numbers = pl.DataFrame(load(dtypes="float"))
-    shown = pl.DataFrame([_as_shown(*pair) for pair in zip(text, numbers, strict=True)])
-    if timed := [column.name for column in text if _holds_durations(column)]:
-        clocks = pl.DataFrame(load(dtypes="duration")).select(
-            _as_clock(pl.col(c)).alias(c) for c in timed
+    def frame(rows: Rows) -> pl.DataFrame:
+        return pl.DataFrame(
+            [_column(n, [r[j] for r in rows]) for n, j in zip(names, used, strict=True)]
         )
-        shown = shown.with_columns(clock.fill_null(shown[clock.name]) for clock in clocks)
-    return name, shown
+
+    if header.names and len(used) > 1 and rows[header.row] in filled:
+        filled = [row for row in filled if row != rows[header.row]]
+        notes = [*notes, "Left out rows that repeat the header."]
+    style = TextStyle(from_workbook=True)
+    table = Table(frame(filled), tuple(names), header.names is not None, tuple(notes), style=style)
+    table = without_footer(with_formats(table, options, None), is_whole=True)
+    # A word like Total makes text of its column.
+    return table if len(table) == len(filled) else replace(table, cells=frame(filled[: len(table)]))
+
+
+def _chosen_sheet(book: CalamineWorkbook, sheet: str | int | None) -> tuple[str, Rows]:
+    """Unless one is named: the first visible sheet that holds more than a note, or the largest."""
+    visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+    found = []
+    for name in visible if sheet is None else [_sheet_name(book.sheet_names, str(sheet))]:
+        loaded = book.get_sheet_by_name(name, load_merged_cells=False)
+        rows: Rows = loaded.to_python(skip_empty_area=False, empty_as_none=True)
+        counts = [len(rows) - column.count(None) for column in zip(*rows, strict=True)]
+        if sum(count >= _FEWEST_ROWS for count in counts) > 1:
+            return name, rows
+        found.append((sum(counts), name, rows))
+    if not any(size for size, _, _ in found):
+        raise InputError("it has no rows." if sheet is None else f"the sheet {sheet!r} is empty.")
+    return max(found, key=lambda each: each[0])[1:]
 
 
 def _sheet_name(names: list[str], wanted: str) -> str:
@@ -98,32 +99,30 @@ def _sheet_name(names: list[str], wanted: str) -> str:
     return known[wanted.casefold()]
 
 
-def _as_shown(text: pl.Series, numbers: pl.Series) -> pl.Series:
-    """The library's text rounds numbers to nine decimals, and gives each date a time."""
-    cell, number = pl.col("text"), pl.col("number")
-    shown = (
-        pl.when(cell.cast(pl.Float64, strict=False) != number)
-        .then(number.cast(pl.String))
-        .when(cell.is_in(["true", "false"]) & number.is_not_null())
-        .then(cell.str.to_uppercase())
-        .otherwise(cell.str.replace(r"^1899-12-31 (\d\d:.*)$|^([\d-]{10}) 00:00:00$", "${1}${2}"))
+def _column(name: str, cells: list[Any]) -> pl.Series:
+    moments = [cell for cell in cells if isinstance(cell, date | time)]
+    if sum(getattr(cell, "year", 1900) in _DAY_ZERO for cell in moments) > len(moments) / 2:
+        cells = [_duration(cell) for cell in cells]
+    column = from_objects(name, cells, _text)
+    is_whole = (
+        column.dtype == pl.Float64 and (column.abs() < 1e15).all() and (column % 1 == 0).all()
     )
-    return (
-        pl.DataFrame({"text": text, "number": numbers}).select(shown.alias(text.name)).to_series()
-    )
+    return column.cast(pl.Int64) if is_whole else column
 
 
-def _holds_durations(text: pl.Series) -> bool:
-    """The library's text gives 25 hours as a moment early in the calendar's first year."""
-    moments = text.filter(text.str.contains(_MOMENT))
-    return moments.str.contains(_FIRST_YEAR).sum() > len(moments) / 2
+def _duration(cell: Any) -> Any:
+    """Formatted as a time of day, 25 hours is a moment early in the calendar's first year."""
+    if isinstance(cell, time):
+        return datetime.combine(date.min, cell) - datetime.min
+    if isinstance(cell, date) and cell.year in _DAY_ZERO:
+        moment = datetime.fromisoformat(cell.isoformat())
+        # The 1900 calendar has a 29 February.
+        return moment - _DAY_ZERO[cell.year] + timedelta(cell.year == 1900 and cell.month > 2)
+    return cell
 
 
-def _as_clock(span: pl.Expr) -> pl.Expr:
-    size = span.dt.total_milliseconds().abs()
-    hours = (size // 3_600_000).cast(pl.String).str.zfill(2)
-    rest = (size % 3_600_000 * 1_000_000).cast(pl.Time).dt.to_string(":%M:%S%.f")
-    return pl.when(span.dt.total_milliseconds() < 0).then("-" + hours).otherwise(hours) + rest
+def _text(cell: object) -> str | None:
+    return str(cell).upper() if isinstance(cell, bool) else cell_text(cell) or None
 
 
 def _check_size(content: bytes) -> None:
@@ -149,17 +148,12 @@ def _check_size(content: bytes) -> None:
 def _area(part: IO[bytes]) -> int:
     """The library sets memory aside for the whole rectangle, however few cells are filled."""
     n_rows, n_columns = _SMALL_ROW_NUMBERS, 0
-    for xml in _overlapping_blocks(part):
+    xml = b""
+    while more := part.read(_SCANNED_BYTES):
+        xml = xml[-64:] + more
         n_rows = max([n_rows, *map(int, set(_LARGE_ROW_NUMBER.findall(xml)))])
         n_columns = max([n_columns, *map(_column_number, set(_COLUMN_LETTERS.findall(xml)))])
     return n_rows * n_columns
-
-
-def _overlapping_blocks(part: IO[bytes]) -> Iterator[bytes]:
-    block = b""
-    while more := part.read(_SCANNED_BYTES):
-        block = block[-64:] + more
-        yield block
 
 
 def _column_number(letters: bytes) -> int:

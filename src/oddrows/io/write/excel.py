@@ -12,12 +12,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import polars as pl
 import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
 from oddrows.errors import TooLargeError
 from oddrows.io.write import exporting
 from oddrows.io.write.sinks import Write
+from oddrows.parsing.numbers import exact_pattern
 from oddrows.table.table import Table
 
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST_CELL = 1_048_576, 16_384, 32_767
@@ -69,11 +71,11 @@ class _Sheet:
             self._write_row(list(table.names))
         marks = exporting.decimal_marks(table)
         patterns = {
-            j: re.compile(exporting.number_pattern(marks[name]))
+            j: re.compile(exact_pattern(marks[name]))
             for j, name in enumerate(table.names)
             if name in marks
         }
-        for row in exporting.flattened(table.frame).iter_rows():
+        for row in exporting.flattened(table.frame, but=pl.Duration).iter_rows():
             cells = list(row)
             for j, pattern in patterns.items():
                 cells[j] = cells[j] and _value(cells[j], pattern)

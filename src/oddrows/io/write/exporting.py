@@ -7,7 +7,7 @@ from collections.abc import Callable, Container
 
 import polars as pl
 
-from oddrows.parsing.numbers import written_numbers
+from oddrows.parsing.numbers import EXACT_WHOLE, exact_pattern, written_numbers
 from oddrows.parsing.words import cell_text, distinct_names
 from oddrows.table.table import Table
 
@@ -15,23 +15,15 @@ from oddrows.table.table import Table
 NumberTypes = dict[str, type[pl.DataType]]
 NARROW_TO_WIDE = (pl.Null, pl.Int64, pl.Float64, pl.String)
 
-# No leading zero and at most 15 whole digits: as a number, 007 or a card's number would change.
-_WHOLE = r"-?(?:0|[1-9][0-9]{0,14})"
 _GLANCE, _FEWEST = 5_000, 5
 _FORMULA_START = r"^[\t\r]*[-+=@]"
-_SURELY_A_NUMBER = r"^-[0-9]+(?:[.,][0-9]+)?(?:e-?[0-9]+)?$"
-
-
-def number_pattern(decimal: str | None) -> str:
-    """Text that loses nothing by becoming a number."""
-    return rf"^{_WHOLE}(?:[{decimal or '.'}][0-9]+)?(?:[eE][-+][0-9]{{1,2}})?$"
 
 
 def guard_formulas(frame: pl.DataFrame, names_too: bool = True) -> tuple[pl.DataFrame, int]:
     """Put an apostrophe before each cell or name that a spreadsheet would run, and count them."""
     text = pl.col(pl.String)
     suspects = frame.select(
-        text.str.contains(_FORMULA_START) & ~text.str.contains(_SURELY_A_NUMBER)
+        text.str.contains(_FORMULA_START) & ~text.str.contains(exact_pattern(".,"))
     )
     guarded = [_guarded(frame[marks.name], marks.arg_true()) for marks in suspects if marks.any()]
     names = pl.Series(frame.columns)
@@ -49,11 +41,10 @@ def _guarded(text: pl.Series, rows: pl.Series) -> tuple[pl.Series, int]:
     return text.clone().scatter(rows, "'" + text.gather(rows)), len(rows)
 
 
-def flattened(frame: pl.DataFrame) -> pl.DataFrame:
+def flattened(frame: pl.DataFrame, but: type[pl.DataType] = pl.Null) -> pl.DataFrame:
     """Text in place of every type that has no cell of its own in CSV or Excel."""
-    return frame.with_columns(
-        text for column in frame if (text := _flattened_column(column)) is not column
-    )
+    columns = (column for column in frame if column.dtype != but)
+    return frame.with_columns(text for c in columns if (text := _flattened_column(c)) is not c)
 
 
 def without_objects(frame: pl.DataFrame) -> pl.DataFrame:
@@ -68,10 +59,8 @@ def _flattened_column(column: pl.Series) -> pl.Series:
         return _each(column, lambda cell: json.dumps(cell, ensure_ascii=False, default=str))
     if isinstance(dtype, pl.Binary):
         return column.bin.encode("hex")
-    if isinstance(dtype, pl.Object | pl.BaseExtension):
+    if isinstance(dtype, pl.Object | pl.BaseExtension | pl.Duration):
         return _each(column, cell_text)
-    if isinstance(dtype, pl.Duration):
-        return column.dt.to_string()
     return column.cast(pl.String) if isinstance(dtype, pl.Categorical | pl.Enum) else column
 
 
@@ -83,7 +72,8 @@ def _each(column: pl.Series, as_text: Callable[[object], str]) -> pl.Series:
 def decimal_marks(table: Table) -> dict[str, str | None]:
     """The columns that were read as text from CSV or Excel, each with its decimal mark."""
     formats = table.formats if table.style else {}
-    return {name: formats[name].decimal for name in table.names if name in formats}
+    text = (name for name, dtype in table.frame.schema.items() if dtype == pl.String)
+    return {name: formats[name].decimal for name in text if name in formats}
 
 
 def with_numbers(frame: pl.LazyFrame, marks: dict[str, str | None]) -> pl.LazyFrame:
@@ -96,8 +86,8 @@ def number_types(frame: pl.LazyFrame, marks: dict[str, str | None]) -> NumberTyp
     checks = (
         pl.struct(
             is_empty=cell.count() == 0,
-            are_whole=cell.str.contains(f"^{_WHOLE}$").all(),
-            are_numbers=cell.str.contains(number_pattern(marks[name])).all() & ~_are_codes(cell),
+            are_whole=cell.str.contains(f"^{EXACT_WHOLE}$").all(),
+            are_numbers=cell.str.contains(exact_pattern(marks[name])).all() & ~_are_codes(cell),
             are_text=pl.lit(True),
         ).alias(name)
         for name, cell in cells.items()

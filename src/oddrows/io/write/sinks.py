@@ -6,7 +6,7 @@ import io
 import sys
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,6 +14,7 @@ from typing import Any
 import polars as pl
 
 from oddrows.io.write import exporting
+from oddrows.preprocess.cells import as_text
 from oddrows.table.table import Table, TextStyle
 
 #: Writes one batch, and gives the number of its cells that were guarded as formulas.
@@ -35,7 +36,9 @@ def delimited(path: Path | None, separator: str | None = None) -> Iterator[Write
         nonlocal is_first
         style = table.style or TextStyle()
         keeps_style = path is None or style.separator == ";"
-        frame, n_guarded = exporting.guard_formulas(exporting.flattened(table.frame), is_first)
+        shown = (as_text(c) for c in table.frame if style.from_workbook and c.name in table.formats)
+        frame = exporting.flattened(table.frame.with_columns(shown))
+        frame, n_guarded = exporting.guard_formulas(frame, is_first)
         # Polars would write an empty string as a pair of quotes.
         own = [c for c in frame if c.dtype == pl.String and c.name not in table.formats]
         frame = frame.with_columns(column.set(column == "", None) for column in own)
@@ -76,20 +79,16 @@ def typed(path: Path, sink: Callable[[pl.LazyFrame, Any], object]) -> Iterator[W
         marks.update(exporting.decimal_marks(table))
         return 0
 
-    with TemporaryDirectory(prefix=".oddrows-", dir=path.parent) as folder:
-        yield write
-        waiting += [frame.lazy() for frame in held]
-        rows = pl.concat(waiting, how="diagonal_relaxed") if waiting else pl.LazyFrame()
-        with path.open("wb") as stream:
-            sink(exporting.with_numbers(rows, marks), stream)
+    try:
+        with TemporaryDirectory(prefix=".oddrows-", dir=path.parent) as folder:
+            yield write
+            waiting += [frame.lazy() for frame in held]
+            rows = pl.concat(waiting, how="diagonal_relaxed") if waiting else pl.LazyFrame()
+            with path.open("wb") as stream:
+                sink(exporting.with_numbers(rows, marks), stream)
+    except pl.exceptions.ComputeError as error:  # which is how Polars reports a full disk
+        raise OSError(str(error)) from error
 
 
-def parquet(path: Path) -> AbstractContextManager[Write]:
-    return typed(path, pl.LazyFrame.sink_parquet)
-
-
-def json_lines(path: Path) -> AbstractContextManager[Write]:
-    def sink(rows: pl.LazyFrame, stream: Any) -> None:
-        rows.with_columns(pl.col(pl.Binary).bin.encode("hex")).sink_ndjson(stream)
-
-    return typed(path, sink)
+def sink_json_lines(rows: pl.LazyFrame, stream: Any) -> None:
+    rows.with_columns(pl.col(pl.Binary).bin.encode("hex")).sink_ndjson(stream)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,21 +15,10 @@ import polars as pl
 from oddrows.errors import InputError
 from oddrows.io.atomic import atomic_path, check_destination
 from oddrows.io.write import exporting, sinks
-from oddrows.io.write.exporting import guard_formulas
 from oddrows.parsing.words import distinct_names
 from oddrows.table import frames
 from oddrows.table.table import Table, is_pandas
 from oddrows.text import counted, listed
-
-__all__ = [
-    "TableWriter",
-    "check_output",
-    "guard_formulas",
-    "result_names",
-    "to_native",
-    "with_index",
-    "with_results",
-]
 
 
 def _workbook(path: Path) -> AbstractContextManager[sinks.Write]:
@@ -44,9 +33,9 @@ _SINKS: dict[str, Callable[[Path], AbstractContextManager[sinks.Write]]] = {
     ".tsv": partial(sinks.delimited, separator="\t"),
     ".tsv.gz": partial(sinks.delimited, separator="\t"),
     ".xlsx": _workbook,
-    ".parquet": sinks.parquet,
-    ".jsonl": sinks.json_lines,
-    ".ndjson": sinks.json_lines,
+    ".parquet": partial(sinks.typed, sink=pl.LazyFrame.sink_parquet),
+    ".jsonl": partial(sinks.typed, sink=sinks.sink_json_lines),
+    ".ndjson": partial(sinks.typed, sink=sinks.sink_json_lines),
 }
 
 
@@ -130,7 +119,6 @@ class TableWriter:
             else:
                 sink = _sink_for(self._path)
                 temporary = stack.enter_context(atomic_path(self._path))
-                stack.enter_context(_polars_errors_as_os_errors())
                 self._write = stack.enter_context(sink(temporary))
             self._stack = stack.pop_all()
         return self
@@ -156,12 +144,3 @@ class TableWriter:
             f"Put an apostrophe before {counted(self._n_guarded, 'cell')} that a spreadsheet "
             "would run as a formula."
         ]
-
-
-@contextmanager
-def _polars_errors_as_os_errors() -> Iterator[None]:
-    """Polars reports a full disk as an error of its own."""
-    try:
-        yield
-    except pl.exceptions.ComputeError as error:
-        raise OSError(str(error)) from error
