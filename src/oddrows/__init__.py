@@ -8,7 +8,7 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from oddrows.detectors.core.registry import METHODS
+from oddrows.detectors.core.registry import METHODS, register
 from oddrows.errors import InputError, OddrowsWarning, TooLargeError
 
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from oddrows import plots
     from oddrows.api import scan
     from oddrows.detectors.auto import AutoDetector
+    from oddrows.detectors.core.assessment import Scored
     from oddrows.detectors.core.detector import Detector
     from oddrows.detectors.gamma import GammaDetector
     from oddrows.detectors.kde import KDEDetector
@@ -26,17 +27,22 @@ if TYPE_CHECKING:
     from oddrows.detectors.noisy_normal import NoisyNormalDetector
     from oddrows.detectors.proximity import ProximityDetector
     from oddrows.detectors.svdd import SVDDDetector
-    from oddrows.explain.sentences import Explanation
+    from oddrows.explain.evidence import Evidence
+    from oddrows.explain.explainer import Explanation
+    from oddrows.explain.findings import Finding
     from oddrows.forests.leaves import forest_leaves
     from oddrows.methods.forest.measure import outlier_measure
     from oddrows.methods.forest.proximity import proximity
     from oddrows.persistence.model_file import load, save
+    from oddrows.preprocess.rows import Rows
     from oddrows.scanning.scan import Scan
 
 __all__ = [
     "AutoDetector",
     "Detector",
+    "Evidence",
     "Explanation",
+    "Finding",
     "GammaDetector",
     "InputError",
     "KDEDetector",
@@ -47,21 +53,30 @@ __all__ = [
     "NoisyNormalDetector",
     "OddrowsWarning",
     "ProximityDetector",
+    "Rows",
     "SVDDDetector",
     "Scan",
+    "Scored",
     "TooLargeError",
     "forest_leaves",
     "load",
     "outlier_measure",
     "plots",
     "proximity",
+    "register",
     "save",
     "scan",
 ]
 
-_HOMES = {method.class_name: f"detectors.{method.module}" for method in METHODS.values()} | {
+_HOMES = {
+    method.class_name: method.module.removeprefix("oddrows.") for method in METHODS.values()
+} | {
     "Detector": "detectors.core.detector",
-    "Explanation": "explain.sentences",
+    "Explanation": "explain.explainer",
+    "Evidence": "explain.evidence",
+    "Finding": "explain.findings",
+    "Rows": "preprocess.rows",
+    "Scored": "detectors.core.assessment",
     "Scan": "scanning.scan",
     "forest_leaves": "forests.leaves",
     "load": "persistence.model_file",

@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from oddrows.detectors.core.detector import Detector
+from oddrows.errors import InputError
 from oddrows.scanning.job import Job
-from oddrows.scanning.scan import Scan, run_scan
+from oddrows.scanning.local import ThisProcess
+from oddrows.scanning.scan import Scan
 from oddrows.table.table import is_dask_frame
+
+if TYPE_CHECKING:
+    from oddrows.cluster import Cluster
 
 
 def scan(
@@ -51,6 +56,17 @@ def scan(
         is always done for a Dask frame. `oddrows.cluster.scan` lists the further options.
     **options
         The detector's parameters, such as `n_neighbors=10`, and the reader's, such as `sheet=`.
+
+    Returns
+    -------
+    Scan
+        The table with its results, the findings, their causes and the fitted detector.
+
+    Examples
+    --------
+    >>> found = scan({"height": [170, 182, 165, 174, 1.68, 177, 169, 180, 172, 175, 168, 173]})
+    >>> found.findings.select("row", "column", "value").rows()
+    [(4, 'height', '1.68')]
     """
     given = {"threshold": threshold, "top": top, "columns": columns, "ignore": ignore}
     options |= {name: value for name, value in given.items() if value is not None}
@@ -59,15 +75,25 @@ def scan(
     if isinstance(cluster, str):
         options["cluster"] = cluster
     command = _call_text(table_or_path, label, method, options)
-    if cluster is None and not is_dask_frame(table_or_path):
-        job = Job.from_options(label, method, **options)
-        return run_scan(table_or_path, job, explain_all=explain_all, command=command)
-    from oddrows.cluster import scan as scan_in_parts
-
-    options |= {"cluster": cluster, "explain_all": explain_all}
-    found = scan_in_parts(table_or_path, label, method, **options)
+    output, sample_rows = options.pop("output", None), options.pop("sample_rows", None)
+    options.pop("cluster", None)
+    runner = runner_for(table_or_path, cluster, sample_rows)
+    found = runner.scan(
+        table_or_path, Job.from_options(label, method, **options), output, explain_all
+    )
     found.command = command
     return found
+
+
+def runner_for(data: Any, cluster: Any, sample_rows: int | None = None) -> ThisProcess | Cluster:
+    """The one place that chooses between this process and a cluster."""
+    if cluster is not None or is_dask_frame(data):
+        from oddrows.cluster import Cluster
+
+        return Cluster(cluster, sample_rows)
+    if sample_rows is not None:
+        raise InputError("--sample-rows needs --cluster. Without it, every row is fitted.")
+    return ThisProcess()
 
 
 def _call_text(data: Any, label: Any, method: str | Detector, options: dict[str, Any]) -> str:

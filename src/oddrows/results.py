@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,11 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddrows.arrays import Bools, Floats, Ints
+from oddrows.detectors.core.assessment import Assessment
 from oddrows.detectors.core.detector import Detector
-from oddrows.detectors.core.registry import METHODS, method_name
-from oddrows.detectors.core.rows import Assessment
-from oddrows.explain.sentences import Explanation
+from oddrows.detectors.core.registry import method_name, method_title
+from oddrows.explain.causes import Tally
+from oddrows.explain.explainer import Explanation, reason_of
+from oddrows.explain.findings import Finding
 from oddrows.io.write.writing import with_index
+from oddrows.parsing.words import cell_text
 from oddrows.table.table import Table
 from oddrows.text import counted
 
@@ -50,6 +54,10 @@ class Results:
     command: str = ""
     #: Sentences on what was done in reading and writing.
     file_notes: tuple[str, ...] = ()
+    #: By position in the whole table, the findings that have been worked out so far.
+    known_findings: dict[int, list[Finding]] = field(default_factory=dict)
+    #: The whole table's causes, if these are only some of its rows.
+    tally_of_all: Tally | None = None
 
     @classmethod
     def of(
@@ -60,7 +68,7 @@ class Results:
         labels: NDArray[Any] | None = None,
         **context: Any,
     ) -> Self:
-        """The findings for a table that is held whole."""
+        """The results for a table that is held whole."""
         return cls(
             detector=detector,
             rows=rows,
@@ -90,7 +98,7 @@ class Results:
 
     @property
     def method(self) -> str:
-        return method_name(self.detector)
+        return method_name(self.detector) or type(self.detector).__name__
 
     @property
     def name_column(self) -> str | None:
@@ -107,7 +115,7 @@ class Results:
     @property
     def headline(self) -> str:
         """The answer, in one sentence."""
-        method = METHODS[self.method].title
+        method = method_title(self.detector)
         if not self.n_flagged:
             return f"None of {self.n_rows:,} rows stands out, by {method}."
         share = self.n_flagged / self.n_rows
@@ -142,20 +150,57 @@ class Results:
         return self.detector.encode(self.rows)
 
     @cached_property
-    def suggested_labels(self) -> NDArray[Any] | None:
-        """The class that each row seems to belong to, where the method suggests one."""
-        codes = self.assessment.details.get("suggested_class")
-        if codes is None or not hasattr(self.detector, "classes_"):
-            return None
-        return np.append(self.detector.classes_.astype(object), np.array([None]))[codes]
+    def method_columns(self) -> Mapping[str, Any]:
+        """The output columns that the detector declares."""
+        return self.detector._output_columns(self.assessment)
+
+    @property
+    def flagged(self) -> Ints:
+        """Indices of the flagged rows, worst first."""
+        flagged = np.flatnonzero(self.is_outlier)
+        return flagged[np.argsort(-self.scores[flagged], kind="stable")]
+
+    @cached_property
+    def tally(self) -> Tally:
+        """The flagged rows, counted by cause and by kind."""
+        if self.tally_of_all is not None:
+            return self.tally_of_all
+        flagged = self.flagged
+        return Tally.of(self.findings_for(flagged), self.scores[flagged].tolist())
+
+    def findings_for(self, indices: Ints) -> list[list[Finding]]:
+        """Each of these rows' findings, the leading one first."""
+        known, positions = self.known_findings, self.positions[indices].tolist()
+        lacking = np.asarray(indices)[[row not in known for row in positions]]
+        if len(lacking):
+            found = self.detector.findings(*self._rows_and_labels(lacking), new=self.new)
+            for row, findings in zip(self.positions[lacking].tolist(), found, strict=True):
+                known[row] = self._placed(findings, row)
+        return [known[row] for row in positions]
+
+    def cell_text(self, index: int, finding: Finding) -> str | None:
+        """The cell or label that a finding in this row is about, as typed."""
+        if finding.kind == "label" and self.labels is not None:
+            return cell_text(self.labels[index])
+        return finding.column and cell_text(self.rows.cell(index, finding.column))
+
+    def reasons_for(self, indices: Ints) -> list[str]:
+        return [reason_of(findings) for findings in self.findings_for(indices)]
 
     def explanations(self, indices: Ints, most_cells: int | None = None) -> list[Explanation]:
         """Why each of these rows got its score."""
         rows, labels = self._rows_and_labels(indices)
-        return self.detector.explain(rows, labels, new=self.new, most_cells=most_cells)
+        found = self.detector.explain(rows, labels, new=self.new, most_cells=most_cells)
+        return [
+            replace(why, findings=tuple(self._placed(why.findings, row)))
+            for why, row in zip(found, self.positions[indices].tolist(), strict=True)
+        ]
 
-    def reasons_for(self, indices: Ints) -> list[str]:
-        return self.detector.reasons(*self._rows_and_labels(indices), new=self.new)
+    def _placed(self, findings: Iterable[Finding], row: int) -> list[Finding]:
+        return [
+            f._replace(row=row, column=self.label if f.kind == "label" else f.column)
+            for f in findings
+        ]
 
     def _rows_and_labels(self, indices: Ints) -> tuple[Table, NDArray[Any] | None]:
         return self.rows.take(indices), None if self.labels is None else self.labels[indices]

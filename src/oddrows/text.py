@@ -24,9 +24,9 @@ def score_text(score: float) -> str:
     return f"{score:,.2f}" if 0.1 <= abs(score) < 1e6 or score == 0 else f"{score:.3g}"
 
 
-def quoted(text: str) -> str:
-    """Some of the user's text, to cite in a message."""
-    return f'"{printable(text, 40)}"'
+def quoted(cell: object) -> str:
+    """One of the user's cells, to cite in a message. Only text gets quotation marks."""
+    return f'"{printable(cell, 40)}"' if isinstance(cell, str) else str(cell)
 
 
 def listed(names: Sequence[str], most: int = 20) -> str:

@@ -7,6 +7,7 @@ from scipy import stats
 from sklearn.utils.estimator_checks import check_estimator
 
 from oddrows import GammaDetector, InputError
+from oddrows.methods.scaling import Scaler
 
 
 def test_davis_matches_the_reference_values(davis, expected):
@@ -86,8 +87,16 @@ def test_shares_follow_each_columns_score(rng):
 class ShiftedGamma(GammaDetector):
     """Moves scikit-learn's test data, which is often negative, above zero."""
 
-    def _filled_rows(self, values, *others, **named):
-        return super()._filled_rows(values + 100, *others, **named)
+    def _check_training_values(self, values, positions):
+        super()._check_training_values(values + 100, positions)
+
+    def _fit_blocks(self, data):
+        super()._fit_blocks(
+            data.scaled(Scaler(np.full(len(self.columns_), -100.0), np.ones(len(self.columns_))))
+        )
+
+    def _score_block(self, block):
+        return super()._score_block(block + 100)
 
 
 @pytest.mark.filterwarnings("ignore:.*does not inherit from")

@@ -6,6 +6,7 @@ from scipy.stats import false_discovery_control
 
 import oddrows
 from oddrows.detectors.core import thresholds
+from oddrows.detectors.core.calibration import benjamini_hochberg, conformal_p_values
 
 tied_scores = st.lists(st.integers(-3, 6), min_size=2, max_size=40).map(lambda v: np.array(v) / 3)
 
@@ -34,13 +35,13 @@ def test_the_top_rows_are_flagged_with_their_ties(scores, count):
 @given(tied_scores, tied_scores)
 def test_p_values_count_the_scores_at_least_as_high(scores, calibration):
     counted = [(1 + (calibration >= score).sum()) / (1 + len(calibration)) for score in scores]
-    np.testing.assert_allclose(thresholds.conformal_p_values(scores, np.sort(calibration)), counted)
+    np.testing.assert_allclose(conformal_p_values(scores, np.sort(calibration)), counted)
 
 
 @pytest.mark.parametrize("rate", [0.01, 0.1, 0.5])
 def test_discoveries_match_scipy(rate, rng):
     p_values = rng.random(300) ** 3
-    flags = thresholds.benjamini_hochberg(p_values, rate)
+    flags = benjamini_hochberg(p_values, rate)
     np.testing.assert_array_equal(flags, false_discovery_control(p_values) <= rate)
 
 

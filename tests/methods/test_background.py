@@ -43,7 +43,7 @@ def test_a_missing_cell_follows_clusters_and_sums(rng):
     truth = np.column_stack([parts, parts.sum(axis=1)])
     values = truth.copy()
     values[:50, 2] = values[50:100, 0] = np.nan
-    background = BackgroundSample.draw(values, np.arange(2000), np.zeros(3, bool), seed=0)
+    background = BackgroundSample.draw(values, np.zeros(3, bool), seed=0)
     filled = background.fill(values, np.isnan(values), n_jobs=1)
     assert np.quantile(np.abs(filled - truth)[np.isnan(values)], 0.95) < 0.05
 

@@ -4,7 +4,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import oddrows
-from oddrows.detectors.core.rows import Assessment
+from oddrows.detectors.core.assessment import Assessment
 from oddrows.report.cuts import slider_cuts
 from oddrows.results import Results
 from oddrows.scanning.digest import digest

@@ -18,7 +18,7 @@ def test_the_grid_counts_every_pair_of_given_and_suggested_class(rng):
     scan, labels = scan_with_flips(rng, 3)
     pairs = [pair for line in label_table(scan).grid for pair in line]
     given = [label or "(no label)" for label in labels]
-    counted = Counter(zip(given, scan.suggested_labels, strict=True))
+    counted = Counter(zip(given, scan.detector.suggested_labels_, strict=True))
     assert {(p.given, p.suggested): p.n_rows for p in pairs if p.n_rows} == counted
     assert ("class 1", "class 0", 1, True) in pairs
 

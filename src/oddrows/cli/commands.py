@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
 
-import oddrows
+from oddrows.api import runner_for
 from oddrows.cli.terminal import Terminal
 from oddrows.errors import InputError
 from oddrows.io.atomic import check_destination
@@ -15,9 +15,9 @@ from oddrows.io.read.reading import ReadOptions
 from oddrows.io.write.writing import check_output
 from oddrows.persistence import model_file
 from oddrows.scanning.job import Job
-from oddrows.scanning.scan import Scan, run_scan
+from oddrows.scanning.scan import Scan
 from oddrows.scanning.scoring import Scorer
-from oddrows.scanning.sources import input_paths, read_in_batches
+from oddrows.scanning.sources import input_paths
 from oddrows.scanning.summary import summarise
 from oddrows.text import counted
 
@@ -26,37 +26,27 @@ _FOUND_OUTLIERS = 1
 
 def run(arguments: Namespace) -> int:
     arguments.data = arguments.files if arguments.files[1:] else arguments.files[0]
-    if getattr(arguments, "sample_rows", None) is not None and not arguments.cluster:
-        raise InputError("--sample-rows needs --cluster. Without it, every row is fitted.")
+    sample_rows = getattr(arguments, "sample_rows", None)
+    arguments.runner = runner_for(arguments.data, arguments.cluster or None, sample_rows)
     return {"scan": _scan, "fit": _fit, "score": _score}[arguments.command](arguments)
 
 
 def _scan(arguments: Namespace) -> int:
     _check_outputs(arguments, input_paths(arguments.data))
-    data, job, output = arguments.data, _job(arguments), arguments.output
-    scan: Scan
-    if arguments.cluster:
-        scan = oddrows.cluster.run_scan(
-            data, job, arguments.cluster, output, arguments.sample_rows, arguments.explain_all
-        )
-    else:
-        scan = run_scan(data, job, explain_all=arguments.explain_all)
-        if output:
-            scan.write(output)
+    data, output = arguments.data, arguments.output
+    scan = arguments.runner.scan(data, _job(arguments), output, arguments.explain_all)
     return _present(scan, arguments)
 
 
 def _fit(arguments: Namespace) -> int:
     model_file.check_model_path(Path(arguments.model), input_paths(arguments.data))
-    data, job, terminal = arguments.data, _job(arguments), Terminal(stderr=False)
-    if arguments.cluster:
-        detector = oddrows.cluster.run_fit(data, job, arguments.cluster, arguments.sample_rows)
-        model_file.save(detector, arguments.model)
-        terminal.lines([*detector.describe_columns(), *detector.notes_])
-    else:
-        scan = run_scan(data, job)
-        model_file.save(scan.detector, arguments.model)
+    detector, scan = arguments.runner.fit(arguments.data, _job(arguments))
+    model_file.save(detector, arguments.model)
+    terminal = Terminal(stderr=False)
+    if scan:
         terminal.summary(summarise(scan))
+    else:
+        terminal.lines([*detector.describe_columns(), *detector.notes_])
     terminal.lines([f"Saved {arguments.model}. It holds the scored values of training rows."])
     return 0
 
@@ -67,12 +57,9 @@ def _score(arguments: Namespace) -> int:
     if arguments.threshold is not None:
         detector.move_cut(arguments.threshold)
     scorer = Scorer(detector, arguments.label, arguments.new, arguments.explain_all)
-    data, reading, output = arguments.data, _read_options(arguments), arguments.output
-    scan: Scan
-    if arguments.cluster:
-        scan = oddrows.cluster.run_score(data, scorer, reading, arguments.cluster, output)
-    else:
-        scan = scorer.stream(read_in_batches(data, reading), output)
+    scan = arguments.runner.score(
+        arguments.data, scorer, _read_options(arguments), arguments.output
+    )
     return _present(scan, arguments)
 
 

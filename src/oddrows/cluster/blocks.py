@@ -13,7 +13,6 @@ import numpy as np
 from oddrows.arrays import Floats, Ints
 from oddrows.cluster.dataset import Dataset, Partition
 from oddrows.cluster.workers import Workers
-from oddrows.detectors.bases.summed import SummedDetector
 from oddrows.errors import InputError
 from oddrows.kernels.pool import one_blas_thread
 from oddrows.methods.blocks import (
@@ -26,9 +25,11 @@ from oddrows.methods.blocks import (
 )
 from oddrows.methods.ranks import scaler_from_totals
 from oddrows.methods.scaling import Scaler, Scaling
+from oddrows.table.table import Table
 from oddrows.text import printable
 
 Read = Callable[..., Iterable[Floats]]
+Encode = Callable[[Table, int], Floats]
 
 # Encoded rows stay in memory between passes only within these bounds. Past them, reading the
 # files again is quicker than Dask's spilling, and cannot exhaust a worker.
@@ -47,9 +48,11 @@ class ClusterBlocks:
     width: int
 
     @classmethod
-    def encode(cls, dataset: Dataset, workers: Workers, detector: SummedDetector) -> ClusterBlocks:
-        """The rows that have a value, as the detector's encoder reads them."""
-        shared, width = workers.share(detector), len(detector.columns_)
+    def encode(
+        cls, dataset: Dataset, workers: Workers, width: int, encode: Encode
+    ) -> ClusterBlocks:
+        """The rows that have a value, as `encode` reads them."""
+        shared = workers.share(encode)
         parts: list[Sequence[Any]] = [[partition, shared] for partition in dataset.partitions]
         read: Read = _encoded_blocks
         sizes = [8 * width * partition.n_rows for partition in dataset.partitions]
@@ -89,11 +92,10 @@ class ClusterBlocks:
         return self.workers.fold(task, parts, partial(combine_each, combine), "Fitting")
 
 
-def _encoded_blocks(partition: Partition, detector: SummedDetector) -> Iterator[Floats]:
+def _encoded_blocks(partition: Partition, encode: Encode) -> Iterator[Floats]:
     for batch, first in partition:
-        values = detector._encoder.encode(batch).values
         try:
-            detector._check_training_values(values, first + np.arange(len(values)))
+            values = encode(batch, first)
         except InputError as error:
             raise InputError(f"In {printable(partition.name)}: {error}") from None
         if (missing := np.isnan(values)).any():

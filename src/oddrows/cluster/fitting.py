@@ -12,9 +12,8 @@ from oddrows.cluster import sample as samples
 from oddrows.cluster.blocks import ClusterBlocks
 from oddrows.cluster.dataset import Dataset
 from oddrows.cluster.workers import Workers
-from oddrows.detectors.bases.summed import SummedDetector
 from oddrows.detectors.core.detector import Detector
-from oddrows.preprocess.identifiers import IDENTIFIER
+from oddrows.preprocess.training_set import Population
 from oddrows.scanning.job import Job
 from oddrows.table.table import Table
 
@@ -33,24 +32,7 @@ def fit_detector(
     # Seed 0 draws the rows for plots, which should not all be training rows.
     sample = samples.draw(dataset, workers, label, size, seed + 1)
     is_part = len(sample.positions) < dataset.n_rows
-    ignored, counters = detector.ignore, []
-    if is_part and detector.columns is None and (counters := sample.row_counters()):
-        detector.ignore = [*(ignored or ()), *counters]
-    if isinstance(detector, SummedDetector):
-        detector.sum_next_fit_over(partial(ClusterBlocks.encode, dataset, workers))
-    replace(job, top=None).fit(detector, sample.rows)
-    unasked = set(counters) - set(map(header.find, ignored or ())) - {label}
-    detector.left_out_.update(dict.fromkeys(unasked, IDENTIFIER))
-    if is_part:
-        detector.sample_positions_ = sample.positions
-        detector.notes_.append(_note(detector, len(sample.positions), dataset.n_rows, label))
-
-
-def _note(detector: Detector, n_sampled: int, n_rows: int, label: str | None) -> str:
-    if isinstance(detector, SummedDetector):
-        return f"Fitted on all {n_rows:,} rows; similar rows come from a sample of {n_sampled:,}."
-    by_class = "" if label is None else ", drawn class by class"
-    return (
-        f"Fitted on a seeded sample of {n_sampled:,} of the {n_rows:,} rows{by_class}; "
-        "--sample-rows sets its size."
-    )
+    rows = replace(sample.rows, row_counters=sample.row_counters()) if is_part else sample.rows
+    blocks = partial(ClusterBlocks.encode, dataset, workers)
+    population = Population(dataset.n_rows, sample.positions if is_part else None, blocks)
+    replace(job, top=None).fit(detector, rows, population)

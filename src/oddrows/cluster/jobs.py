@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import os
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from oddrows.cluster import output as outputs
-from oddrows.cluster.cuts import cut_from_all
 from oddrows.cluster.dataset import Dataset
 from oddrows.cluster.fitting import fit_detector
 from oddrows.cluster.scoring import ClusterScan, Output, Scoring
+from oddrows.cluster.thresholds import threshold_from_all
 from oddrows.cluster.workers import Where, Workers, connect
 from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.parameters import check_parameter, whole
@@ -56,7 +57,7 @@ def scan(
         As for `oddrows.scan`. The label must be a column.
     """
     job = Job.from_options(label, method, contamination, **options)
-    return run_scan(data, job, cluster, output, sample_rows, explain_all)
+    return Cluster(cluster, sample_rows).scan(data, job, output, explain_all)
 
 
 def fit(
@@ -71,7 +72,7 @@ def fit(
 ) -> Detector:
     """The fitted detector that `scan` would use, to score with or to save."""
     job = Job.from_options(label, method, contamination, **options)
-    return run_fit(data, job, cluster, sample_rows)
+    return Cluster(cluster, sample_rows).fit(data, job)[0]
 
 
 def score(
@@ -89,36 +90,42 @@ def score(
     fitted = detector if isinstance(detector, Detector) else _load(detector)
     fitted._check_fitted()
     scorer = Scorer(fitted, label, new, explain_all)
-    return run_score(data, scorer, ReadOptions(**reading), cluster, output)
+    return Cluster(cluster).score(data, scorer, ReadOptions(**reading), output)
 
 
-def run_scan(
-    data: Any, job: Job, where: Where, output: Output, sample_rows: int | None, explain_all: bool
-) -> ClusterScan:
-    detector = _checked_detector(job, sample_rows)
-    with _destination(output, data) as folder, connect(where) as workers:
+@dataclass(frozen=True)
+class Cluster:
+    """Runs each job on Dask, as `ThisProcess` runs it here."""
+
+    where: Where
+    sample_rows: int | None = None
+
+    def scan(self, data: Any, job: Job, output: Output, explain_all: bool) -> ClusterScan:
+        detector = _checked_detector(job, self.sample_rows)
+        with _destination(output, data) as folder, connect(self.where) as workers:
+            return self._fit(detector, data, job, workers, explain_all).run(folder, self.where)
+
+    def fit(self, data: Any, job: Job) -> tuple[Detector, None]:
+        detector = _checked_detector(job, self.sample_rows)
+        with connect(self.where) as workers:
+            self._fit(detector, data, job, workers, explain_all=False)
+        return detector, None
+
+    def score(self, data: Any, scorer: Scorer, reading: ReadOptions, output: Output) -> ClusterScan:
+        with _destination(output, data) as folder, connect(self.where) as workers:
+            dataset = Dataset.open(data, reading, workers)
+            return Scoring(dataset, workers, scorer).run(folder, self.where)
+
+    def _fit(
+        self, detector: Detector, data: Any, job: Job, workers: Workers, explain_all: bool
+    ) -> Scoring:
         dataset = Dataset.open(data, job.reading, workers)
-        fit_detector(detector, job, dataset, workers, sample_rows)
+        fit_detector(detector, job, dataset, workers, self.sample_rows)
         scoring = Scoring(dataset, workers, Scorer(detector, explain_all=explain_all))
-        _settle_cut(detector, job, scoring, workers)
-        return scoring.run(folder, where)
-
-
-def run_fit(data: Any, job: Job, where: Where, sample_rows: int | None) -> Detector:
-    detector = _checked_detector(job, sample_rows)
-    with connect(where) as workers:
-        dataset = Dataset.open(data, job.reading, workers)
-        fit_detector(detector, job, dataset, workers, sample_rows)
-        _settle_cut(detector, job, Scoring(dataset, workers, Scorer(detector)), workers)
-    return detector
-
-
-def run_score(
-    data: Any, scorer: Scorer, reading: ReadOptions, where: Where, output: Output
-) -> ClusterScan:
-    with _destination(output, data) as folder, connect(where) as workers:
-        dataset = Dataset.open(data, reading, workers)
-        return Scoring(dataset, workers, scorer).run(folder, where)
+        if job.top or detector.contamination != "auto":
+            share = detector.contamination
+            detector.move_cut(threshold_from_all(workers, scoring.assess(), share, job.top))
+        return scoring
 
 
 def _load(model: Any) -> Detector:
@@ -141,8 +148,3 @@ def _destination(output: Output, data: Any) -> AbstractContextManager[Path | Non
     if is_path(data) and Path(output).resolve().is_relative_to(Path(data).resolve()):
         raise InputError(f"{output} is inside {data}, and would be read as part of it next time.")
     return outputs.staged(output)
-
-
-def _settle_cut(detector: Detector, job: Job, scoring: Scoring, workers: Workers) -> None:
-    if job.top or detector.contamination != "auto":
-        detector.move_cut(cut_from_all(workers, scoring.assess(), detector.contamination, job.top))

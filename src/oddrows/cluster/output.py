@@ -10,14 +10,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-import polars as pl
-
 from oddrows.cluster.dataset import Dataset
 from oddrows.cluster.workers import Workers
 from oddrows.errors import InputError
 from oddrows.io.write import exporting
 from oddrows.io.write.exporting import NumberTypes
-from oddrows.io.write.writing import result_names
 from oddrows.scanning.scan import Scan
 from oddrows.table.table import Table
 
@@ -74,10 +71,6 @@ def typed_results(scan: Scan, number_types: NumberTypes) -> Table:
     """A batch with its results, in types that do not depend on what this batch happens to hold."""
     table = scan.with_results
     frame = exporting.as_numbers(table.frame.lazy(), number_types).collect()
-    if scan.suggested_labels is not None:
-        (name,) = result_names(scan.rows, ["suggested_label"])
-        dtype = pl.Series(scan.detector.classes_.tolist()).dtype
-        frame = frame.with_columns(pl.Series(name, scan.suggested_labels.tolist(), dtype))
     return replace(table, cells=frame, style=None)
 
 

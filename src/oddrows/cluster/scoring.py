@@ -18,7 +18,7 @@ import polars as pl
 from oddrows.cluster import output as outputs
 from oddrows.cluster.dataset import Dataset, Partition
 from oddrows.cluster.workers import Where, Workers, connect
-from oddrows.detectors.core.rows import Assessment
+from oddrows.detectors.core.assessment import Assessment
 from oddrows.io.write.exporting import NumberTypes
 from oddrows.io.write.writing import TableWriter, to_native
 from oddrows.scanning.digest import MOST_WORST_ROWS, digest

@@ -11,9 +11,10 @@ import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.detectors.auto_remarks import Remarker
+from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.core.detector import Detector
-from oddrows.detectors.core.rows import Assessment, Evidence, Rows, Scored
 from oddrows.detectors.core.state import SavedState, State
+from oddrows.explain.evidence import Evidence
 from oddrows.kernels.pool import one_blas_thread
 from oddrows.methods.auto.blend import ODD, Blend, automatic_cut
 from oddrows.methods.auto.categories import N_LEVELS, Categories, paired_columns
@@ -22,6 +23,7 @@ from oddrows.methods.auto.margins import N_BINS, Margins
 from oddrows.methods.auto.measures import Cells, Measures, Yardsticks
 from oddrows.methods.auto.references import LARGEST_COORDINATE, References
 from oddrows.methods.scaling import Scaler
+from oddrows.preprocess.rows import Rows
 
 _CELLS_WORTH_THREADS = 100_000
 _INNOCENT_SHARE = 0.01
@@ -46,6 +48,7 @@ class AutoDetector(Detector):
 
     # The whitening and the histograms have seen the training rows.
     _in_sample: ClassVar[bool] = True
+    _ordinary_limit: ClassVar[float] = ODD
 
     def _fit(self, rows: Rows) -> Scored:
         cells = self._cells(rows)
@@ -62,13 +65,6 @@ class AutoDetector(Detector):
 
     def _automatic_threshold(self, scores: Floats) -> float:
         return automatic_cut(scores)
-
-    def _adopt_training(self, assessment: Assessment) -> None:
-        """An odd row that the cut happened to spare is no example of an ordinary one."""
-        super()._adopt_training(assessment)
-        unflagged = self._ordinary_background
-        plain = assessment.scores[unflagged.positions] <= ODD
-        self._ordinary_background = unflagged.subset(plain) if plain.any() else unflagged
 
     def _evidence(self, rows: Rows, new: bool) -> Evidence:
         cells = self._cells(rows)

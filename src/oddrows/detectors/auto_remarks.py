@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.detectors.core.rows import Evidence
+from oddrows.explain.evidence import Evidence
+from oddrows.explain.findings import Finding
 from oddrows.methods.auto.measures import Cells, Measures, Yardsticks
 from oddrows.preprocess.columns import UNSEEN, Column
 
@@ -13,7 +14,7 @@ from oddrows.preprocess.columns import UNSEEN, Column
 _WORTH_TELLING = 2.0
 
 #: The columns to blame and what to say of them, or None if there is nothing to add.
-Finding = tuple[list[int], str] | None
+Blame = tuple[list[int], str] | None
 
 
 class Remarker:
@@ -33,8 +34,7 @@ class Remarker:
     def add_remarks(self, evidence: Evidence, boosted: Measures) -> Evidence:
         told = [boosted.valley, boosted.misfit, boosted.mismatch]
         leading = np.max([*told, boosted.overshoot, boosted.rarity], axis=0, initial=_WORTH_TELLING)
-        remarks, shares = [""] * len(leading), evidence.shares.copy()
-        remarked = {}
+        findings, shares = [], evidence.shares.copy()
         for kind, row in np.argwhere(np.array(told) >= leading).tolist():
             if kind == 0:
                 finding = self._gap(row, evidence.similar_values[row])
@@ -42,15 +42,16 @@ class Remarker:
                 finding = self._misfit(row) if kind == 1 else self._pair(row)
             if finding:
                 blamed, remark = finding
-                remarked[row] = blamed
-                remarks[row] = f"{' and '.join(self._stated(row, j) for j in blamed)}; {remark}"
+                column, *related = (self._columns[j].name for j in blamed)
+                reason = f"{' and '.join(self._stated(row, j) for j in blamed)}; {remark}"
+                found = Finding(row, "rare", column, cause=f"{column} is unusual", reason=reason)
+                findings.append(found._replace(related=tuple(related)))
                 shares[row, blamed] = 1 + shares[row].sum()
-        suffices = np.array([bool(remark) for remark in remarks])
         return evidence._replace(
-            shares=shares, remarks=remarks, remark_suffices=suffices, remarked=remarked
+            shares=shares, findings=list({f.row: f for f in findings}.values())
         )
 
-    def _gap(self, row: int, similar_rows: Floats) -> Finding:
+    def _gap(self, row: int, similar_rows: Floats) -> Blame:
         j = self._numeric[self._depths[row].argmax()]
         similar, value = similar_rows[:, j], self._values[row, j]
         below, above = similar[similar < value], similar[similar > value]
@@ -59,14 +60,14 @@ class Remarker:
         low, high = map(self._columns[j].format, (below.max(), above.min()))
         return [j], f"similar rows have up to {low}, or from {high}"
 
-    def _misfit(self, row: int) -> Finding:
+    def _misfit(self, row: int) -> Blame:
         groups, k = self._sticks.groups, self._misfits[row].argmax()
         j, guide = self._numeric[k], self._categorical[groups.guides[k]]
         centres = groups.group_centres[:, int(self._values[row, guide])]
         usual = self._columns[j].format(self._sticks.margins.scaler.undo(centres)[k])
         return [j], f"where {self._stated(row, guide)}, it is typically {usual}"
 
-    def _pair(self, row: int) -> Finding:
+    def _pair(self, row: int) -> Blame:
         pair = [self._categorical[k] for k in self._pairs[row]]
         if UNSEEN in self._values[row, pair]:
             return None

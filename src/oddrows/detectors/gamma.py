@@ -12,13 +12,14 @@ from oddrows.arrays import Floats, Ints
 from oddrows.detectors.bases.summed import AUTOMATIC_TAIL, SummedDetector
 from oddrows.detectors.core.parameters import Accepted
 from oddrows.detectors.core.pictures import Curve, Pictures
-from oddrows.detectors.core.rows import Evidence, Rows
 from oddrows.detectors.core.state import SavedState, State
 from oddrows.detectors.core.thresholds import tail_threshold
 from oddrows.errors import InputError
+from oddrows.explain.evidence import Evidence
 from oddrows.methods.blocks import Blocks, row_totals
 from oddrows.methods.gamma import LARGEST_SHAPE, Estimate, Gammas
 from oddrows.preprocess.columns import Kind
+from oddrows.preprocess.rows import Rows
 
 
 @dataclass(eq=False, repr=False)

@@ -12,15 +12,16 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.detectors.bases.pairwise import PairwiseDetector
 from oddrows.detectors.core import thresholds
+from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.core.parameters import Accepted, Rule, number, sequence
 from oddrows.detectors.core.pictures import BandwidthSearch, Curve, Pictures
-from oddrows.detectors.core.rows import Rows, Scored
 from oddrows.detectors.core.state import SavedState, State
 from oddrows.errors import InputError
 from oddrows.methods.bandwidth import Selection, choose_bandwidth, draw_rows, search_bandwidth
 from oddrows.methods.cloud import merge_copies
 from oddrows.methods.density import NARROWEST, Bandwidth, Density
 from oddrows.methods.points import is_covariance
+from oddrows.preprocess.rows import Rows
 from oddrows.text import counted
 
 _MOST_REFERENCE_ROWS = 50_000

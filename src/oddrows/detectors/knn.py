@@ -10,10 +10,11 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.detectors.bases.neighbours import NeighbourDetector
 from oddrows.detectors.core import thresholds
+from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.core.parameters import NOT_NEGATIVE, Accepted
-from oddrows.detectors.core.rows import Rows, Scored
 from oddrows.detectors.core.state import SavedState, State
 from oddrows.methods.scaling import Scaler
+from oddrows.preprocess.rows import Rows
 
 _CRITERIA = ("distance", "count")
 _TAIL_REACH = 6.0

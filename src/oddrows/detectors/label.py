@@ -13,10 +13,12 @@ from scipy.special import expit
 from oddrows.arrays import Bools, Floats, Ints, Ints32
 from oddrows.detectors.bases.scaled import FeatureMap
 from oddrows.detectors.core import thresholds
-from oddrows.detectors.core.rows import Evidence, Rows, Scored
+from oddrows.detectors.core.assessment import Assessment, Scored
 from oddrows.detectors.core.state import SavedState, State
 from oddrows.detectors.forest import saving
 from oddrows.detectors.forest.base import FittedForest, ForestDetector
+from oddrows.explain.evidence import Evidence
+from oddrows.explain.findings import Finding
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.background import typical_values
 from oddrows.methods.forest.cells import LocalMeans, ResidualModel, step_scaler
@@ -25,6 +27,7 @@ from oddrows.methods.forest.labels import LEAST_THRESHOLD, LabelModel
 from oddrows.methods.forest.neighbourhoods import ROWS_AT_ONCE, ForestNeighbours
 from oddrows.methods.forest.rescaling import Standardised
 from oddrows.preprocess.labels import NO_LABEL, UNSEEN_LABEL
+from oddrows.preprocess.rows import Rows
 
 # More trees rank confusable labels a little better, and a small table can afford them.
 _FEWEST_TREES, _MOST_TREES, _ROWS_TIMES_TREES = 100, 400, 1_200_000
@@ -283,12 +286,24 @@ class LabelDetector(ForestDetector):
 
         by_label, by_cell = self._over_thresholds(judged)
         disputed = (judged.likeliest != labels) & (by_label > np.minimum(by_cell, 1))
-        remarks = [""] * len(labels)
-        for i in np.flatnonzero(disputed):
-            remarks[i] = self._label_explanation(labels[i], judged.likeliest[i], closest[i])
+        findings = [
+            self._label_finding(i, labels[i], judged.likeliest[i], closest[i])
+            for i in np.flatnonzero(disputed).tolist()
+        ]
+        findings += [Finding(i, "error") for i in np.flatnonzero(by_cell > 1).tolist()]
         positions = np.where(closest >= 0, known.positions, -1)
         shares = judged.cell_scores**2
-        return Evidence(shares, expected, positions, similar, remarks, disputed & (by_cell <= 1))
+        return Evidence(shares, expected, positions, similar, findings)
+
+    def _output_columns(self, assessment: Assessment) -> dict[str, Any]:
+        import polars as pl
+
+        if not hasattr(self, "classes_") or not (details := assessment.details):
+            return {}
+        suggested = pl.Series([*self.classes_.tolist(), None]).gather(details["suggested_class"])
+        return {"suggested_label": suggested} | {
+            k: details[k] for k in ("label_score", "cell_score")
+        }
 
     def _state(self) -> State:
         state = super()._state() | self._features.state() | saving.cells_state(self._cell_model)

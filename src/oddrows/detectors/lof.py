@@ -9,10 +9,11 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.detectors.bases.neighbours import NeighbourDetector
 from oddrows.detectors.core import thresholds
+from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.core.pictures import Pictures, ScoreCircles
-from oddrows.detectors.core.rows import Rows, Scored
 from oddrows.detectors.core.state import SavedState, State
 from oddrows.methods.neighbours.lof import LocalDensities
+from oddrows.preprocess.rows import Rows
 from oddrows.text import counted
 
 _TAIL_REACH = 6.0

@@ -18,13 +18,14 @@ from oddrows.detectors.bases.summed import (
 )
 from oddrows.detectors.core.parameters import NOT_NEGATIVE, Accepted, sequence, whole
 from oddrows.detectors.core.pictures import Curve, Pictures, normal_density
-from oddrows.detectors.core.rows import Evidence, Rows
 from oddrows.detectors.core.state import SavedState, State
 from oddrows.detectors.core.thresholds import just_above, tail_threshold
+from oddrows.explain.evidence import Evidence
 from oddrows.methods.blocks import Blocks, row_totals, scale_block
 from oddrows.methods.mixture.noisy import Normals, Recipe, Stop, fit_columns, ordinary_limit
 from oddrows.methods.scaling import LARGEST_SCALED, Scaler
 from oddrows.preprocess.columns import Column, Kind
+from oddrows.preprocess.rows import Rows
 
 _STARTS = (None, sequence("a list with a number for each component"))
 

@@ -10,18 +10,21 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints, Ints32
 from oddrows.detectors.core import thresholds
+from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.core.parameters import FLAG, Accepted, whole
-from oddrows.detectors.core.rows import Evidence, Rows, Scored
 from oddrows.detectors.core.state import SavedState, State
 from oddrows.detectors.forest.base import FittedForest, ForestDetector
 from oddrows.detectors.forest.saving import restore_votes, votes_state
 from oddrows.errors import InputError
+from oddrows.explain.evidence import Evidence
+from oddrows.explain.findings import Finding
 from oddrows.forests.growing import grow_best
 from oddrows.methods.background import N_SIMILAR
 from oddrows.methods.forest.measure import ClassMeasure, ClassScale
 from oddrows.methods.forest.rescaling import Ranks
 from oddrows.methods.forest.trees import Votes
 from oddrows.preprocess.labels import NO_LABEL, UNSEEN_LABEL, match_classes
+from oddrows.preprocess.rows import Rows
 
 _BREIMANS_THRESHOLD = 10.0
 # A row is in a dense part if its squared proximities to its class add up to this many rows.
@@ -200,14 +203,14 @@ class ProximityDetector(ForestDetector):
         outvoted = backing.max(axis=1) > (around == classes[:, None]).sum(axis=1)
         is_high = self._score(rows, new).scores > min(self.threshold_, _BREIMANS_THRESHOLD)
         disputed = (outvoted & (labels != NO_LABEL)) | (labels == UNSEEN_LABEL)
-        remarks = [""] * len(labels)
-        for i in np.flatnonzero(disputed | is_high):
-            remarks[i] = (
-                self._label_explanation(labels[i], rivals[i], closest[i])
-                if disputed[i]
-                else f"the forest seldom groups it with other {self.classes_[classes[i]]} rows"
-            )
-        return evidence._replace(remarks=remarks, remark_suffices=disputed)
+        findings = []
+        for i in np.flatnonzero(disputed | is_high).tolist():
+            if disputed[i]:
+                findings.append(self._label_finding(i, labels[i], rivals[i], closest[i]))
+                continue
+            cause = f"the forest seldom groups it with other {self.classes_[classes[i]]} rows"
+            findings += [Finding(i, "rare", cause=cause, reason=cause), Finding(i, "rare")]
+        return evidence._replace(findings=findings)
 
     def _state(self) -> State:
         own = {"raw_scores": self._raw, "in_bag": self._in_bag}

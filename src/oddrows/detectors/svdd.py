@@ -11,14 +11,15 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.detectors.bases.pairwise import PairwiseDetector
 from oddrows.detectors.core import thresholds
+from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.core.parameters import POSITIVE, Accepted, number, whole
 from oddrows.detectors.core.pictures import Boundary, Mark, MarkedPoints, Pictures
-from oddrows.detectors.core.rows import Rows, Scored
 from oddrows.detectors.core.state import SavedState, State
 from oddrows.errors import OddrowsWarning
 from oddrows.methods import svdd
 from oddrows.methods.cloud import bulk_radius, merge_copies
 from oddrows.methods.density import NARROWEST
+from oddrows.preprocess.rows import Rows
 from oddrows.text import counted
 
 _MOST_REFERENCE_ROWS = 50_000
@@ -148,7 +149,7 @@ class SVDDDetector(PairwiseDetector):
 
     def _automatic_threshold(self, scores: Floats) -> float:
         if self.gamma_ is None:
-            return max(0.0, thresholds.tail_threshold(scores, reach=6))
+            return max(0.0, thresholds.tail_threshold(scores, n_gaps=6))
         ceiling = -self._boundary  # the score of a fresh row infinitely far away
         lone_row = ceiling - 2 * self._heaviest_row
         # Where a training row can hold itself in the ball, the cut is for fresh rows.

@@ -28,20 +28,20 @@ def find_similar(
     rows: Floats32,
     background: Floats32,
     categorical: Bools,
-    handicaps: Floats32,
+    penalties: Floats32,
     left_out: Ints,
     found: Ints,
 ) -> None:
     """Fill `found` with each row's nearest background rows, nearest first.
 
-    `background` is stored column by column. Row i's distances start at `handicaps[left_out[i]]`.
+    `background` is stored column by column. Row i's distances start at `penalties[left_out[i]]`.
     """
     last = found.shape[1] - 1
     distances = np.empty(background.shape[1], np.float32)
     for i in range(rows.shape[0]):
-        handicap = handicaps[left_out[i]]
+        penalty = penalties[left_out[i]]
         for e in range(len(distances)):
-            distances[e] = handicap[e]
+            distances[e] = penalty[e]
         for j in range(rows.shape[1]):
             value, theirs = rows[i, j], background[j]
             if categorical[j]:  # outside the loop, so that it vectorises

@@ -8,12 +8,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Annotated
 
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Floats32, Ints
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.scaling import Scaler, median_and_spread
+from oddrows.schema import Allow, Index, Shape
 
 MOST_BACKGROUND_ROWS = 1024
 N_SIMILAR = 10
@@ -33,22 +35,21 @@ _FEWEST_TO_GUESS_FROM = 3
 @dataclass(frozen=True)
 class BackgroundSample:
     #: Encoded rows, NaN where missing, and their positions in the training table.
-    values: Floats
-    positions: Ints
-    categorical: Bools
+    values: Annotated[Floats, Shape("background rows", "columns"), Allow.NAN]
+    positions: Annotated[Ints, Shape("background rows"), Index("table rows")]
+    categorical: Annotated[Bools, Shape("columns")]
     #: A value of each column, for when no background row has one.
-    fallback: Floats
+    fallback: Annotated[Floats, Shape("columns")]
 
     @classmethod
-    def draw(
-        cls, values: Floats, usable: Ints, categorical: Bools, seed: int | None
-    ) -> BackgroundSample:
-        """Sample from the `usable` rows of the training matrix."""
-        positions = usable
-        if len(usable) > MOST_BACKGROUND_ROWS:
-            positions = np.sort(
-                np.random.default_rng(seed).choice(usable, MOST_BACKGROUND_ROWS, False)
-            )
+    def draw(cls, values: Floats, categorical: Bools, seed: int | None) -> BackgroundSample:
+        """Sample from the rows of the training matrix that have a value."""
+        lacking = np.flatnonzero(np.isnan(values[:, 0]))
+        empty = lacking[np.isnan(values[lacking]).all(axis=1)]
+        positions = np.delete(np.arange(len(values)), empty)
+        if len(positions) > MOST_BACKGROUND_ROWS:
+            rng = np.random.default_rng(seed)
+            positions = np.sort(rng.choice(positions, MOST_BACKGROUND_ROWS, replace=False))
         sample = values[positions]
         fallback = typical_values(sample[None], categorical)[0]
         for column in np.flatnonzero(np.isnan(fallback)):
@@ -78,12 +79,12 @@ class BackgroundSample:
             rows[np.arange(len(rows)), left_out] = np.nan
         found = np.zeros((len(rows), min(count, len(self.values))), dtype=np.int64)
         cells_for_a_row = background.size + _SELECTING * len(self.values)
-        handicaps, left_out = self._handicaps, np.ascontiguousarray(left_out)
+        penalties, left_out = self._penalties, np.ascontiguousarray(left_out)
 
         def search_block(start: int, stop: int) -> None:
             part = slice(start, stop)
             find_similar(
-                rows[part], background, self.categorical, handicaps, left_out[part], found[part]
+                rows[part], background, self.categorical, penalties, left_out[part], found[part]
             )
 
         block = 1 + 20_000_000 // cells_for_a_row
@@ -164,7 +165,7 @@ class BackgroundSample:
         return Scaler(centre, scale)
 
     @cached_property
-    def _handicaps(self) -> Floats32:
+    def _penalties(self) -> Floats32:
         """By column, a long way for the background rows that lack it; then a line of none."""
         return np.pad(np.isnan(self._scaled_columns), [(0, 1), (0, 0)]) * _LAST_RESORT
 

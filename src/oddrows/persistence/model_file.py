@@ -16,14 +16,16 @@ from typing import Any
 
 import numpy as np
 
+from oddrows.checks.invalid import InvalidCells
+from oddrows.detectors.core.assessment import Assessment
 from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.registry import METHODS, method_name
-from oddrows.detectors.core.rows import Assessment
 from oddrows.detectors.core.state import SavedState, State
 from oddrows.errors import InputError, TooLargeError
 from oddrows.io.atomic import atomic_path, check_destination
 from oddrows.methods.background import BackgroundSample
 from oddrows.preprocess.encoder import Encoder
+from oddrows.preprocess.rows import Preprocessor
 
 FORMAT = "oddrows model"
 VERSION = 1
@@ -124,7 +126,7 @@ def _shared_state(detector: Detector) -> State:
         "sample_positions": detector.sample_positions_,
         "scores": detector.outlier_scores_,
         "has_stray_cell": detector.assessment_.has_stray_cell,
-        "calibration": detector._calibration_scores(),
+        "calibration": detector._calibration,
         "exemplars": detector._background.values,
         "exemplar_positions": detector._background.positions,
         "fallback": detector._background.fallback,
@@ -153,26 +155,29 @@ def _unpack(archive: zipfile.ZipFile) -> tuple[dict[str, Any], dict[str, State]]
 
 def _rebuild(header: dict[str, Any], sections: dict[str, State]) -> Detector:
     detector = METHODS[header["method"]].load()().set_params(**header["parameters"])
-    detector._check_parameters()
-    detector._adopt_encoder(Encoder.from_json(header["encoder"]))
-    detector.notes_ = [str(note) for note in header["notes"]]
+    encoder = Encoder.from_json(header["encoder"])
     label_column = header["label_column"]
-    detector.label_column_ = None if label_column is None else str(label_column)
-    if header["classes"] is not None:
-        detector.classes_ = _classes(header["classes"])
-
+    classes = None if header["classes"] is None else tuple(_classes(header["classes"]).tolist())
     shared = SavedState(sections["shared"])
     scores = shared.floats("scores", "rows", finite=False)
     stray = shared.bools("has_stray_cell", "rows")
     details = _details(sections["details"], len(scores), len(header["classes"] or [None]))
-    detector._background = _exemplars(shared, detector, len(scores))
-    detector._calibration = np.sort(shared.floats("calibration", "calibration rows"))
     is_sampled = "sample_positions" in shared
-    detector.sample_positions_ = (
-        shared.ints("sample_positions", "rows", below=2**53) if is_sampled else None
+    background = _exemplars(shared, encoder.columns, len(scores))
+    detector.restore(
+        {
+            "assessment_": Assessment(scores, stray, stray, details),
+            "_preprocessor": Preprocessor(encoder, background, classes),
+            "_checks": (InvalidCells(),),
+            "threshold_": shared.number("threshold"),
+            "_calibration": np.sort(shared.floats("calibration", "calibration rows")),
+            "label_column_": None if label_column is None else str(label_column),
+            "sample_positions_": shared.ints("sample_positions", "rows", below=2**53)
+            if is_sampled
+            else None,
+            "notes_": [str(note) for note in header["notes"]],
+        }
     )
-    detector.threshold_ = shared.number("threshold")
-    detector._adopt_training(Assessment.cut(scores, detector.threshold_, stray, details))
     detector._restore(SavedState(sections["method"]))
     return detector
 
@@ -193,8 +198,7 @@ def _details(arrays: State, n_rows: int, n_classes: int) -> dict[str, np.ndarray
     }
 
 
-def _exemplars(saved: SavedState, detector: Detector, n_rows: int) -> BackgroundSample:
-    columns = detector.columns_
+def _exemplars(saved: SavedState, columns: Any, n_rows: int) -> BackgroundSample:
     values = saved.floats("exemplars", "exemplars", len(columns), finite=False)
     fallback = saved.floats("fallback", len(columns))
     saved.require(not np.isinf(values).any(), "exemplars are finite")

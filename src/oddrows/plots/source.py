@@ -6,7 +6,7 @@ from typing import Any
 
 from oddrows.detectors.core.detector import Detector
 from oddrows.errors import InputError, did_you_mean
-from oddrows.preprocess.labels import read_labels
+from oddrows.preprocess.training_set import find_labels
 from oddrows.results import Results
 from oddrows.table.table import as_table
 
@@ -19,9 +19,7 @@ def as_results(source: Source, X: Any, y: Any) -> Results:
     if not isinstance(source, Detector) or X is None:
         raise InputError("Give a scan alone, or a fitted detector and then the table to draw.")
     table = as_table(X)
-    labels = None if y is None else read_labels(y)
-    if labels is not None and len(labels) != len(table):
-        raise InputError(f"There are {len(table):,} rows but {len(labels):,} labels.")
+    labels = find_labels(table, y)[1]
     return Results.of(source, table, source.assess(table, y), labels)
 
 

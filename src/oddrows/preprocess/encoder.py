@@ -72,7 +72,9 @@ class Encoder:
         `keep_constant` keeps every column that can be read, as a model fitted elsewhere needs.
         """
         insist = keep_constant or columns is not None
-        reasons = ({} if insist else _earlier_results(table)) | _unwanted(table, columns, ignore)
+        counters = dict.fromkeys(table.row_counters, IDENTIFIER)
+        reasons = {} if insist else _earlier_results(table) | counters
+        reasons |= _unwanted(table, columns, ignore)
         wanted = [j for j, name in enumerate(table.names) if name not in reasons]
         found, encoded, unreadable = _read_training(table, wanted, insist)
         reasons |= unreadable

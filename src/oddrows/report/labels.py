@@ -36,7 +36,7 @@ class LabelTable(NamedTuple):
 
 def label_table(results: Results) -> LabelTable | None:
     """None unless there are labels, and the method suggests classes."""
-    if results.labels is None or results.suggested_labels is None:
+    if results.labels is None or "suggested_class" not in results.assessment.details:
         return None
     suggested = results.assessment.details["suggested_class"]
     classes = results.detector.classes_
@@ -65,7 +65,7 @@ def label_table(results: Results) -> LabelTable | None:
 
 def seems_of_another_class(results: Results, indices: Ints) -> Bools:
     """Whether each row's suggested class differs from its label, however that is spelt."""
-    if results.labels is None or results.suggested_labels is None:
+    if results.labels is None or "suggested_class" not in results.assessment.details:
         return np.zeros(len(indices), bool)
     suggested = results.assessment.details["suggested_class"][indices]
     given = match_classes(results.labels[indices], results.detector.classes_)

@@ -10,7 +10,7 @@ from functools import cache
 import polars as pl
 
 from oddrows.arrays import Ints
-from oddrows.explain.sentences import Explanation
+from oddrows.explain.explainer import Explanation
 from oddrows.io.write.exporting import guard_formulas
 from oddrows.io.write.writing import result_names
 from oddrows.parsing.words import cell_text
@@ -83,8 +83,7 @@ class RowWriter:
         self._results = ["outlier_score", "is_outlier", "reason"]
         if results.labels is not None and label is None:
             self._results.insert(0, "label")
-        if results.suggested_labels is not None:
-            self._results.append("suggested_label")
+        self._results += results.method_columns
         first, *last = result_names(results.shown_rows, ["row", *self._results])
         (self.header,) = self._lines([[first, *self.place_of, *last]])
         self.places = self._places()
@@ -115,17 +114,12 @@ class RowWriter:
 
     def _cells(self, index: int, own_cells: list[str], explanation: Explanation) -> list[str]:
         results = self._findings
-        label, suggested = (
-            "" if labels is None else cell_text(labels[index])
-            for labels in (results.labels, results.suggested_labels)
-        )
         ours = {
-            "label": label,
+            "label": "" if results.labels is None else cell_text(results.labels[index]),
             "outlier_score": cell_text(float(results.scores[index])),
             "is_outlier": "",  # follows the slider
             "reason": explanation.reason,
-            "suggested_label": suggested,
-        }
+        } | {name: cell_text(cells[int(index)]) for name, cells in results.method_columns.items()}
         own = [own_cells[j] for j in self._held]
         return [str(results.positions[index]), *own, *(ours[name] for name in self._results)]
 

@@ -8,7 +8,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from oddrows.detectors.core.rows import Assessment
+from oddrows.detectors.core.assessment import Assessment
+from oddrows.explain.causes import Tally
 from oddrows.methods.sampling import split_mix
 from oddrows.results import Results
 from oddrows.table.table import Table
@@ -25,6 +26,7 @@ def digest(parts: Sequence[F]) -> F:
     The result is the same however the table was split.
     """
     merged = _concatenate(parts) if len(parts) > 1 else parts[0]
+    tally, known = merged.tally, merged.known_findings
     worst = merged.ranking[:MOST_WORST_ROWS]
     n_sampled = min(MOST_SAMPLED_ROWS, len(merged.positions))
     sampled = np.argpartition(split_mix(merged.positions), n_sampled - 1)[:n_sampled]
@@ -37,21 +39,21 @@ def digest(parts: Sequence[F]) -> F:
         assessment=merged.assessment.take(kept),
         labels=None if merged.labels is None else merged.labels[kept],
         positions=merged.positions[kept],
+        tally_of_all=tally,
+        known_findings={row: known[row] for row in merged.positions[kept].tolist() if row in known},
         weights=np.where(np.isin(kept, worst), 1.0, rest_weight),
     )
 
 
 def _concatenate(parts: Sequence[F]) -> F:
     first = parts[0]
-    scores, flags, stray, details = zip(*(part.assessment for part in parts), strict=True)
-    merged_details = {name: np.concatenate([part[name] for part in details]) for name in details[0]}
     labels = [part.labels for part in parts if part.labels is not None]
     return replace(
         first,
         rows=Table.concat([part.rows for part in parts]),
-        assessment=Assessment(
-            np.concatenate(scores), np.concatenate(flags), np.concatenate(stray), merged_details
-        ),
+        assessment=Assessment.concat([part.assessment for part in parts]),
+        tally_of_all=Tally.total([part.tally for part in parts]),
+        known_findings={k: v for part in parts for k, v in part.known_findings.items()},
         labels=np.concatenate(labels) if labels else None,
         positions=np.concatenate([part.positions for part in parts]),
         n_rows=sum(part.n_rows for part in parts),

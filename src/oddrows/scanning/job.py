@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from oddrows.detectors.core.detector import Detector, label_column_in
+from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.parameters import check_parameter, whole
 from oddrows.detectors.core.registry import detector_class
 from oddrows.detectors.core.thresholds import threshold_for_count
 from oddrows.errors import InputError
 from oddrows.io.read.reading import ReadOptions
-from oddrows.preprocess.labels import read_labels
+from oddrows.preprocess.training_set import Population, TrainingSet
 from oddrows.table.table import Table
 
 
@@ -62,31 +62,21 @@ class Job:
             raise InputError("Give only one of contamination, threshold and top.")
         return detector
 
-    def fit(self, detector: Detector, table: Table) -> NDArray[Any] | None:
+    def fit(
+        self, detector: Detector, table: Table, population: Population | None = None
+    ) -> NDArray[Any] | None:
         """Fit the detector to the table, and give each row's label, if there are labels."""
-        label_column, labels = find_labels(table, self.label)
+        training = TrainingSet.split(table, self.label, population)
         detector.columns = _column_names(table, detector.columns)
         detector.ignore = _column_names(table, detector.ignore)
         for chosen in (detector.columns, detector.ignore):
-            if chosen and label_column in chosen:
-                chosen.remove(label_column)
-        detector.fit(table if label_column is None else table.drop(label_column), labels)
-        detector.label_column_ = label_column
+            if chosen and training.label_column in chosen:
+                chosen.remove(training.label_column)
+        detector.fit(training)
         if self.top:
             scores = detector.outlier_scores_
             detector.move_cut(threshold_for_count(scores[~np.isnan(scores)], self.top))
-        return labels
-
-
-def find_labels(table: Table, label: Any) -> tuple[str | None, NDArray[Any] | None]:
-    """The label column's name, if it is one, and each row's label, with None for no label."""
-    if label is None:
-        return None, None
-    name = table.find(label) if isinstance(label, str | int) else label_column_in(table, label)
-    labels = read_labels(label if name is None else table.column(name))
-    if len(labels) != len(table):
-        raise InputError(f"There are {len(table):,} rows but {len(labels):,} labels.")
-    return name, labels
+        return training.labels
 
 
 def _column_names(table: Table, given: Sequence[str | int] | None) -> list[str] | None:

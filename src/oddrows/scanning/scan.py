@@ -11,12 +11,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from oddrows.errors import InputError
-from oddrows.explain.sentences import Explanation
-from oddrows.io.write.writing import TableWriter, check_output, to_native, with_index, with_results
+from oddrows.explain.explainer import Explanation
+from oddrows.io.write.writing import (
+    TableWriter,
+    check_output,
+    native_like,
+    to_native,
+    with_index,
+    with_results,
+)
 from oddrows.results import Results
-from oddrows.scanning.job import Job
-from oddrows.scanning.output_columns import result_columns
-from oddrows.scanning.sources import input_paths, read_whole
+from oddrows.scanning.output_columns import causes_frame, findings_frame, result_columns
 from oddrows.scanning.summary import summarise
 from oddrows.table.table import Table
 
@@ -34,6 +39,11 @@ class Scan(Results):
         Every input row, with `outlier_score`, `is_outlier` and `reason` added.
     outliers
         The flagged rows of `table`, worst first.
+    findings
+        A line for each finding in a flagged row, worst first: `row`, `kind`, `column`, `value`,
+        `suggested`, `probability`, `cause` and `reason`.
+    causes
+        A line for each cause, worst first: `cause`, `kind`, `n_rows`, and its worst `row`.
     scores, is_outlier
         One for each row, as NumPy arrays.
     detector
@@ -50,7 +60,15 @@ class Scan(Results):
 
     @property
     def outliers(self) -> Any:
-        return to_native(self.with_results.take(self.ranking[: self.is_outlier.sum()]))
+        return to_native(self.with_results.take(self.flagged))
+
+    @property
+    def findings(self) -> Any:
+        return native_like(self.rows, findings_frame(self))
+
+    @property
+    def causes(self) -> Any:
+        return native_like(self.rows, causes_frame(self))
 
     def explain(self, row: int) -> Explanation:
         """Why the row at this position, counted from 0, got its score."""
@@ -95,21 +113,3 @@ class Scan(Results):
     def with_results(self) -> Table:
         """`table`, before it is turned back into the user's kind of frame."""
         return with_results(self.rows, result_columns(self, self.explain_all))
-
-
-def run_scan(data: Any, job: Job, *, explain_all: bool = False, command: str = "") -> Scan:
-    detector = job.detector()
-    table = read_whole(data, job.reading)
-    labels = job.fit(detector, table)
-    return Scan.of(
-        detector,
-        table,
-        detector.assessment_,
-        labels,
-        label=detector.label_column_,
-        source=table.source,
-        command=command,
-        file_notes=table.notes,
-        explain_all=explain_all,
-        inputs=input_paths(data),
-    )

@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from oddrows.detectors.core.assessment import Assessment
 from oddrows.detectors.core.detector import Detector
-from oddrows.detectors.core.rows import Assessment
 from oddrows.errors import InputError
 from oddrows.io.write.writing import TableWriter
 from oddrows.preprocess.columns import Kind
+from oddrows.preprocess.training_set import find_labels
 from oddrows.scanning.digest import digest
-from oddrows.scanning.job import find_labels
 from oddrows.scanning.scan import Scan
 from oddrows.table.table import Table
 from oddrows.text import listed
@@ -38,8 +38,7 @@ class Scorer:
         if known is None:
             assessment = self.detector.assess(batch, labels, new=self.new)
         else:
-            scores, _, stray, details = known
-            assessment = Assessment.cut(scores, self.detector.threshold_, stray, details)
+            assessment = known.at(self.detector.threshold_)
         scan = Scan.of(
             self.detector,
             batch,

@@ -55,6 +55,8 @@ class Table:
     formats: Mapping[str, CellFormat] = field(default_factory=dict)
     #: For a workbook, or a file in which every cell was read as text.
     style: TextStyle | None = None
+    #: For a sample: the columns that number the whole table's rows, which its gaps would hide.
+    row_counters: Sequence[str] = ()
 
     @classmethod
     def concat(cls, tables: Sequence[Table]) -> Table:

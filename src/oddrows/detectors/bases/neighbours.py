@@ -8,12 +8,12 @@ from typing import ClassVar, Literal
 from oddrows.arrays import Floats
 from oddrows.detectors.bases.pairwise import PairwiseDetector
 from oddrows.detectors.core.parameters import Accepted, whole
-from oddrows.detectors.core.rows import Rows
 from oddrows.detectors.core.state import SavedState, State
 from oddrows.errors import InputError
 from oddrows.methods.neighbours.search import NeighbourSearch
 from oddrows.methods.points import Whitening, distinct_rows
 from oddrows.methods.scaling import LARGEST_SCALED
+from oddrows.preprocess.rows import Rows
 
 _METRICS = ("euclidean", "manhattan", "mahalanobis")
 _USUAL_NEIGHBOURS = 20

@@ -10,10 +10,10 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.parameters import Accepted
-from oddrows.detectors.core.rows import Rows
 from oddrows.detectors.core.state import SavedState, State
 from oddrows.methods.scaling import Scaler, Scaling
 from oddrows.preprocess.columns import Column
+from oddrows.preprocess.rows import Rows
 
 # Categories past these commonest ones are told apart only by their rarity.
 _MOST_INDICATORS = 12

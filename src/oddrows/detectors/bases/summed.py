@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import warnings
 from abc import abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
+from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.core.detector import Detector
-from oddrows.detectors.core.rows import Rows, Scored
 from oddrows.errors import InputError, OddrowsWarning
 from oddrows.methods.blocks import Blocks, MemoryBlocks, map_as_blocks
 from oddrows.preprocess.columns import Kind
+from oddrows.preprocess.rows import Rows
+from oddrows.preprocess.training_set import Population
+from oddrows.table.table import Table
 
 #: The share of a fitted distribution's own rows that the automatic cut may flag.
 AUTOMATIC_TAIL = 1e-4
@@ -37,18 +39,25 @@ class SummedDetector(Detector):
     def _check_training_values(self, values: Floats, positions: Ints) -> None:
         """Refuse rows that the method cannot be fitted to."""
 
-    def sum_next_fit_over(self, all_rows: Callable[[SummedDetector], Blocks]) -> None:
-        """Make the next `fit` take its sums from the whole table, of which it is given a sample."""
-        self._all_rows = all_rows
-
     def _fit(self, rows: Rows) -> Scored:
-        if all_rows := vars(self).pop("_all_rows", None):
-            self._fit_blocks(all_rows(self))
-        else:
-            values = rows.observed
-            self._check_training_values(values, rows.positions)
-            self._fit_blocks(MemoryBlocks.split(values, self.n_jobs))
+        values = rows.observed
+        self._check_training_values(values, rows.positions)
+        self._fit_blocks(MemoryBlocks.split(values, self.n_jobs))
         return self._score(rows, new=False)
+
+    def _fit_sample(self, rows: Rows, population: Population) -> Scored:
+        self._fit_blocks(population.blocks(len(self.columns_), self._training_values))
+        if population.positions is not None:
+            self.notes_.append(
+                f"Fitted on all {population.n_rows:,} rows; similar rows come from a sample of "
+                f"{len(population.positions):,}."
+            )
+        return self._score(rows, new=False)
+
+    def _training_values(self, batch: Table, first: int) -> Floats:
+        values = self._encoder.encode(batch).values
+        self._check_training_values(values, first + np.arange(len(values)))
+        return values
 
     def _score(self, rows: Rows, new: bool) -> Scored:
         return Scored(np.concatenate(map_as_blocks(self._score_block, rows.observed, self.n_jobs)))

@@ -7,6 +7,7 @@ small table. So the few methods that `clone`, `Pipeline` and the searches call a
 from __future__ import annotations
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 from oddrows.detectors.core.parameters import Accepted, check_parameter
@@ -64,6 +65,12 @@ class Estimator:
         for ancestor in type(self).__mro__:
             for name, rules in vars(ancestor).get("_accepted", {}).items():
                 check_parameter(name, getattr(self, name), *rules)
+
+    def _forget_fit(self) -> None:
+        """Drop every fitted attribute, and everything that was cached from one."""
+        for name in list(vars(self)):
+            if name.endswith("_") or isinstance(getattr(type(self), name, None), cached_property):
+                delattr(self, name)
 
     def _check_fitted(self) -> None:
         if not hasattr(self, "threshold_"):

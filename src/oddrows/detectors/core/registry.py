@@ -1,51 +1,97 @@
-"""Every detector, by its `--method` name. Each is imported only when it is asked for."""
+"""Every detector, by its `--method` name. Ours are imported only when they are asked for."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from oddrows.errors import InputError, did_you_mean
 
-if TYPE_CHECKING:
-    from oddrows.detectors.core.detector import Detector
+D = TypeVar("D", bound=type)
 
 
 class Method(NamedTuple):
     module: str
     class_name: str
+    #: Ends the headline: "3 of 200 rows stand out, by ...".
     title: str
+    registered: type | None = None
 
-    def load(self) -> type[Detector]:
-        return getattr(import_module(f"oddrows.detectors.{self.module}"), self.class_name)
+    def load(self) -> Any:
+        return self.registered or getattr(import_module(self.module), self.class_name)
 
 
 METHODS = {
-    "auto": Method("auto", "AutoDetector", "the default detector"),
-    "label": Method("label", "LabelDetector", "the label and cell check"),
-    "proximity": Method("proximity", "ProximityDetector", "forest proximity"),
-    "gamma": Method("gamma", "GammaDetector", "a gamma fit"),
-    "noisy-normal": Method("noisy_normal", "NoisyNormalDetector", "a normal fit amid noise"),
-    "knn": Method("knn", "KNNDetector", "nearest neighbours"),
-    "lof": Method("lof", "LOFDetector", "the local outlier factor"),
-    "kde": Method("kde", "KDEDetector", "kernel density"),
-    "mixture": Method("mixture", "MixtureDetector", "a Gaussian mixture"),
-    "svdd": Method("svdd", "SVDDDetector", "support vector data description"),
+    name: Method(f"oddrows.detectors.{name.replace('-', '_')}", class_name, title)
+    for name, class_name, title in (
+        ("auto", "AutoDetector", "the default detector"),
+        ("label", "LabelDetector", "the label and cell check"),
+        ("proximity", "ProximityDetector", "forest proximity"),
+        ("gamma", "GammaDetector", "a gamma fit"),
+        ("noisy-normal", "NoisyNormalDetector", "a normal fit amid noise"),
+        ("knn", "KNNDetector", "nearest neighbours"),
+        ("lof", "LOFDetector", "the local outlier factor"),
+        ("kde", "KDEDetector", "kernel density"),
+        ("mixture", "MixtureDetector", "a Gaussian mixture"),
+        ("svdd", "SVDDDetector", "support vector data description"),
+    )
 }
 
 
-def detector_class(method: str, labelled: bool = False) -> type[Detector]:
+def register(name: str, title: str | None = None) -> Callable[[D], D]:
+    """Name a detector class of your own, so that `scan`, `save` and `load` know it.
+
+    Parameters
+    ----------
+    name
+        What `method=` takes, and what a model file records.
+    title
+        How the headline names the method; by default, `name`.
+
+    Returns
+    -------
+    A class decorator.
+
+    Examples
+    --------
+    >>> import oddrows
+    >>> @oddrows.register("five-nearest")
+    ... class FiveNearest(oddrows.KNNDetector): ...
+    >>> oddrows.scan([[1], [2], [3]], method="five-nearest", n_neighbors=1).headline
+    'None of 3 rows stands out, by five-nearest.'
+    """
+    if not isinstance(name, str):
+        raise InputError('register takes a name first, as in @oddrows.register("my-method").')
+    key = _key(name)
+    if key in METHODS and METHODS[key].registered is None:
+        raise InputError(f"{name!r} is one of oddrows' own methods. Choose another name.")
+
+    def add(detector: D) -> D:
+        METHODS[key] = Method(detector.__module__, detector.__name__, title or name, detector)
+        return detector
+
+    return add
+
+
+def detector_class(method: str, labelled: bool = False) -> Any:
     """The class behind a method's name. With labels, "auto" is the label check."""
-    name = str(method).lower().replace("_", "-")
-    if name not in METHODS:
+    if (name := _key(method)) not in METHODS:
         raise InputError(f"There is no method {method!r}. {did_you_mean(name, METHODS)}")
     return METHODS["label" if labelled and name == "auto" else name].load()
 
 
-def method_name(detector: Detector) -> str:
-    """The name of a detector's method, or of the method that its class extends."""
-    ancestors = {ancestor.__name__ for ancestor in type(detector).__mro__}
-    for name, method in METHODS.items():
-        if method.class_name in ancestors:
-            return name
-    raise InputError(f"{type(detector).__name__} is not one of oddrows' detectors.")
+def method_name(detector: object) -> str | None:
+    """The name of a detector's method, or of the nearest one that its class extends."""
+    names = {(method.module, method.class_name): name for name, method in METHODS.items()}
+    ancestors = ((cls.__module__, cls.__name__) for cls in type(detector).__mro__)
+    return next(filter(None, map(names.get, ancestors)), None)
+
+
+def method_title(detector: object) -> str:
+    name = method_name(detector)
+    return METHODS[name].title if name else type(detector).__name__
+
+
+def _key(name: object) -> str:
+    return str(name).lower().replace("_", "-")

@@ -1,23 +1,23 @@
-"""From scores to flags. A row is flagged when its score is above the cut."""
+"""From scores to flags. A row is flagged when its score is above the threshold."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from oddrows.arrays import Bools, Floats
+from oddrows.arrays import Floats
 
 # Scores this close, relatively, are one tied group: rounding must not split equal rows.
 _TIE = 1e-10
 
 
 def threshold_for_share(scores: Floats, share: float, counts: Floats | None = None) -> float:
-    """The cut that flags `share` of the rows: their percentile, unless that splits a tie.
+    """The threshold that flags `share` of the rows: their percentile, unless that splits a tie.
 
-    A group tied at the cut is flagged whole if that brings the share nearer to the request.
+    A group tied at the threshold is flagged whole if that brings the share nearer to the request.
     With `counts`, the scores are ascending and each stands for so many rows.
     """
     ordered, rows_under = np.sort(scores), _rows_under(len(scores), counts)
-    steps = np.flatnonzero(np.diff(ordered) > _margin(ordered[1:])) + 1
+    steps = np.flatnonzero(np.diff(ordered) > tie_margin(ordered[1:])) + 1
     choices, n_rows = np.concatenate(([len(ordered)], steps[::-1], [0])), rows_under[-1]
     kept = choices[np.argmin(np.abs(rows_under[choices] - (1 - share) * n_rows).round(6))]
     if kept == len(ordered):
@@ -33,7 +33,7 @@ def threshold_for_share(scores: Floats, share: float, counts: Floats | None = No
 
 
 def threshold_for_count(scores: Floats, count: int, counts: Floats | None = None) -> float:
-    """The cut that flags the `count` highest rows, and any that tie with the last of them."""
+    """The threshold that flags the `count` highest rows, and any that tie with the last of them."""
     ordered, rows_under = np.sort(scores), _rows_under(len(scores), counts)
     n_rows = rows_under[-1]
     last = ordered[np.searchsorted(rows_under, max(n_rows - count, 0), "right") - 1]
@@ -46,34 +46,20 @@ def _rows_under(n_scores: int, counts: Floats | None) -> Floats:
     return np.arange(n_scores + 1.0) if counts is None else np.append(0, np.cumsum(counts))
 
 
-def tail_threshold(scores: Floats, reach: float = 4.5) -> float:
-    """A cut that clean rows rarely pass: `reach` times the 50%-90% gap beyond the 90% point.
+def tail_threshold(scores: Floats, n_gaps: float = 4.5) -> float:
+    """A threshold that clean rows rarely pass: `n_gaps` times the 50%-90% gap beyond the 90% point.
 
     If scores have an exponential tail, the default leaves about 1 clean row in 14,000 above it.
     Up to a tenth of the rows can be outliers without moving it far.
     """
     middle, upper = np.quantile(scores, [0.5, 0.9])
-    return just_above(upper + reach * (upper - middle))
+    return just_above(upper + n_gaps * (upper - middle))
 
 
 def just_above(score: float) -> float:
-    """A cut that `score` stays under, however it is rounded."""
-    return float(score + _margin(np.asarray(score)))
+    """A threshold that `score` stays under, however it is rounded."""
+    return float(score + tie_margin(np.asarray(score)))
 
 
-def conformal_p_values(scores: Floats, sorted_calibration: Floats) -> Floats:
-    """(1 + calibration scores at least as high) / (1 + calibration scores)."""
-    n = len(sorted_calibration)
-    as_high = n - np.searchsorted(sorted_calibration, scores - _margin(scores))
-    return np.where(np.isnan(scores), np.nan, (1 + as_high) / (1 + n))
-
-
-def benjamini_hochberg(p_values: Floats, rate: float) -> Bools:
-    """The most rows that can be flagged with an expected share `rate` of false flags."""
-    ordered = np.sort(p_values[~np.isnan(p_values)])
-    passing = ordered[ordered * len(ordered) <= rate * np.arange(1, len(ordered) + 1)]
-    return p_values <= passing.max(initial=-1)
-
-
-def _margin(scores: Floats) -> Floats:
+def tie_margin(scores: Floats) -> Floats:
     return _TIE * np.abs(scores) + np.finfo(float).tiny

@@ -13,10 +13,10 @@ from oddrows.arrays import Bools, Floats, Ints, Ints32
 from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.parameters import Accepted, Rule
 from oddrows.detectors.core.pictures import Pictures
-from oddrows.detectors.core.rows import Rows
 from oddrows.detectors.core.state import SavedState, State
 from oddrows.detectors.forest.saving import inputs_state, restore_inputs, restore_trees, trees_state
 from oddrows.errors import InputError
+from oddrows.explain.findings import Finding
 from oddrows.forests.growing import grow, write_back
 from oddrows.forests.inputs import ForestInputs, forest_column_names
 from oddrows.forests.leaves import is_fitted, library_of, thawed
@@ -34,8 +34,10 @@ from oddrows.methods.forest.rescaling import (
 )
 from oddrows.methods.forest.trees import Trees
 from oddrows.methods.points import RowLookup
+from oddrows.parsing.words import cell_text
 from oddrows.preprocess.encoder import Encoded, Encoder
 from oddrows.preprocess.labels import NO_LABEL, UNSEEN_LABEL
+from oddrows.preprocess.rows import Rows
 from oddrows.table.table import Table, as_table
 from oddrows.text import counted, listed
 
@@ -108,7 +110,8 @@ class ForestDetector(Detector):
     def leaves(self, X: Any) -> Ints:
         """The leaves of any rows `X`: n x T, in the form of `leaves_`."""
         table = as_table(X)
-        return self._all_leaves(self._prepare(table, None)[1], len(table))
+        rows = self._preprocessor.rows(self.encode(table), None, None, self.n_jobs)
+        return self._all_leaves(rows, len(table))
 
     def _all_leaves(self, rows: Rows, n_rows: int) -> Ints:
         leaves = np.full((n_rows, len(self._trees.roots)), -1)
@@ -283,6 +286,13 @@ class ForestDetector(Detector):
         ordinary |= (candidates >= 0) & ~ordinary.any(axis=1, keepdims=True)
         first = np.argsort(~ordinary, axis=1, kind="stable")[:, :N_SIMILAR]
         return np.take_along_axis(np.where(ordinary, candidates, -1), first, axis=1)
+
+    def _label_finding(self, row: int, label: int, rival: int, closest: Ints) -> Finding:
+        given = "a new label" if label == UNSEEN_LABEL else self.classes_[label]
+        suggested = cell_text(self.classes_.tolist()[rival])
+        cause = f"no label, like {suggested}" if label == NO_LABEL else f"{given} for {suggested}"
+        reason = self._label_explanation(label, rival, closest)
+        return Finding(row, "label", cause=cause, reason=reason, suggested=suggested)
 
     def _label_explanation(self, label: int, rival: int, closest: Ints) -> str:
         """Such as "labelled versicolor, but 9 of its 10 closest rows are virginica"."""

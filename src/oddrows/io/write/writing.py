@@ -87,6 +87,17 @@ def to_native(table: Table) -> Any:
     return native
 
 
+def native_like(table: Table, frame: pl.DataFrame) -> Any:
+    """A frame of ours, as the same kind of frame as `to_native` gives for the table."""
+    if table.native is None:
+        return frame
+    if not is_pandas(table.native):
+        return frame.to_arrow()
+    import pandas as pd
+
+    return pd.DataFrame({column.name: column.to_numpy(writable=True) for column in frame})
+
+
 def check_output(path: str | Path, inputs: Sequence[str | Path] = ()) -> None:
     """Refuse, before any work is done, an output that cannot or must not be written."""
     if path != "-":

@@ -1,4 +1,4 @@
-"""A cut for `contamination` or `top`, from the scores of all rows."""
+"""A threshold for `contamination` or `top`, from the scores of all rows."""
 
 from __future__ import annotations
 
@@ -11,14 +11,14 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.cluster.blocks import ClusterBlocks
 from oddrows.cluster.workers import Workers
-from oddrows.detectors.core.rows import Assessment
+from oddrows.detectors.core.assessment import Assessment
 from oddrows.detectors.core.thresholds import just_above, threshold_for_count, threshold_for_share
 from oddrows.methods.blocks import follow
 from oddrows.methods.ranks import MOST_GATHERED, ranked_value
 
 
-def cut_from_all(workers: Workers, assessed: list[Any], share: Any, top: int | None) -> float:
-    """The cut that one process would choose. `assessed` holds each partition's assessments."""
+def threshold_from_all(workers: Workers, assessed: list[Any], share: Any, top: int | None) -> float:
+    """The threshold that one process would choose, from each partition's assessments."""
     parts: list[Any] = [[future] for future in assessed]
     scores = ClusterBlocks.counted(workers, parts, _score_blocks, width=1)
 

@@ -1,0 +1,1 @@
+"""What needs the cells themselves, or the whole file."""

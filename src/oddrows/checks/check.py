@@ -1,0 +1,69 @@
+"""The protocol for checks that read the cells as typed, where a detector reads only numbers."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from oddrows.arrays import Floats, Ints
+from oddrows.explain.findings import Finding
+from oddrows.preprocess.encoder import Encoded, Encoder
+from oddrows.table.table import Table
+
+
+class Diagnosis(NamedTuple):
+    """What is wrong with one cell, as in `Finding`."""
+
+    cause: str
+    reason: str
+    suggested: str | None = None
+
+
+class SuspectCells(NamedTuple):
+    """Cells of one column that a check doubts. They are worded only when someone asks why."""
+
+    column: str | None
+    rows: Ints
+    #: That each is wrong. Infinity, for a certain fault, flags the row whatever the threshold.
+    log_odds: Floats | float
+    #: Gives the diagnosis for one of `rows`.
+    diagnose: Callable[[int], Diagnosis]
+
+    def findings(self) -> Iterable[Finding]:
+        probabilities = np.exp(-np.logaddexp(0, -np.broadcast_to(self.log_odds, self.rows.shape)))
+        for row, probability in zip(self.rows.tolist(), probabilities.tolist(), strict=True):
+            yield Finding(row, "error", self.column, probability, *self.diagnose(row))
+
+
+@dataclass(frozen=True, eq=False)
+class Check(ABC):
+    """A fitted check. A subclass is a frozen dataclass, whose fields a model file keeps."""
+
+    @classmethod
+    def fit(cls, table: Table, encoder: Encoder, encoded: Encoded) -> Self | None:
+        """Learn from the training table. None means that it has nothing to check."""
+        return cls()
+
+    @abstractmethod
+    def find(
+        self, table: Table, encoder: Encoder, encoded: Encoded, new: bool
+    ) -> Iterable[SuspectCells]:
+        """The doubtful cells of any rows. A row's result must not depend on its batch."""
+
+    def describe(self) -> list[str]:
+        """Sentences for the summary, on what was learnt."""
+        return []
+
+
+def highest_log_odds(suspects: Sequence[SuspectCells], n_rows: int) -> Floats | None:
+    """Each row's worst cell, or minus infinity; None if no cell is doubted."""
+    if not suspects:
+        return None
+    highest = np.full(n_rows, -np.inf)
+    for cells in suspects:
+        np.maximum.at(highest, cells.rows, cells.log_odds)
+    return highest

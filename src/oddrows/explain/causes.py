@@ -1,0 +1,50 @@
+"""Findings counted by what they share. The counts for parts of a table add up."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, get_args
+
+from oddrows.explain.findings import Finding, FindingKind
+
+
+class Cause(NamedTuple):
+    n_rows: int
+    #: The finding in its highest-scoring row, and that score.
+    worst: Finding
+    score: float
+
+
+class Tally(NamedTuple):
+    #: Worst first: errors, then labels, then rare rows, each by score.
+    causes: list[Cause]
+    #: How many rows have a leading finding of each kind.
+    n_rows: Counter[FindingKind]
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[Finding]], scores: Iterable[float]) -> Tally:
+        """From each flagged row's findings and score."""
+        causes = (
+            Cause(1, finding, -math.inf if math.isnan(score) else score)
+            for findings, score in zip(rows, scores, strict=True)
+            for finding in findings
+        )
+        return cls(_merged(causes), Counter(findings[0].kind for findings in rows if findings))
+
+    @classmethod
+    def total(cls, parts: Sequence[Tally]) -> Tally:
+        causes = _merged(cause for part in parts for cause in part.causes)
+        return cls(causes, sum((part.n_rows for part in parts), Counter()))
+
+
+def _merged(causes: Iterable[Cause]) -> list[Cause]:
+    kinds = get_args(FindingKind)
+    worst: dict[tuple[str, str], Cause] = {}
+    counts: Counter[tuple[str, str]] = Counter()
+    for cause in sorted(causes, key=lambda c: (kinds.index(c.worst.kind), -c.score, c.worst.row)):
+        key = cause.worst.kind, cause.worst.cause
+        worst.setdefault(key, cause)
+        counts[key] += cause.n_rows
+    return [cause._replace(n_rows=counts[key]) for key, cause in worst.items()]

@@ -1,0 +1,64 @@
+"""What is wrong or unusual in a row, as data."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+FindingKind = Literal["error", "label", "rare"]
+
+#: From this probability, a cell or a label is called wrong.
+PROBABLE = 0.5
+# A less likely error explains a row only if nothing else does.
+_WORTH_TELLING = 0.1
+
+
+class Finding(NamedTuple):
+    """One thing to look at in a row.
+
+    Attributes
+    ----------
+    row
+        The row's position, counted from 0.
+    kind
+        "error" if a cell is probably wrong, "label" if the label is, and "rare" for an unusual
+        row with no cell at fault.
+    column
+        The column to look at, if there is one.
+    probability
+        That the cell or label is wrong; NaN if the method gives none.
+    cause
+        What it shares with findings like it, such as "z is 0".
+    reason
+        A sentence that is true of the table. A detector may leave it, with the column and the
+        cause, to be filled in from the row's similar rows.
+    suggested
+        The right value as text, if one explains the fault.
+    related
+        Other columns that the reason blames.
+    """
+
+    row: int
+    kind: FindingKind
+    column: str | None = None
+    probability: float = math.nan
+    cause: str = ""
+    reason: str = ""
+    suggested: str | None = None
+    related: tuple[str, ...] = ()
+
+
+def leading_findings(row: int, candidates: Sequence[Finding]) -> list[Finding]:
+    """What to tell of a row: its probable faults, likeliest first; or else why it is rare."""
+    ranked = sorted(candidates, key=lambda f: 0 if math.isnan(f.probability) else -f.probability)
+    faults: dict[object, Finding] = {}
+    for finding in ranked:
+        if finding.kind != "rare" and not finding.probability < PROBABLE:
+            faults.setdefault((finding.kind, finding.column), finding)
+    rare = [finding for finding in candidates if finding.kind == "rare"]
+    if faults or rare:
+        return list(faults.values()) or rare
+    if ranked and ranked[0].probability >= _WORTH_TELLING:
+        return [ranked[0]._replace(kind="rare", suggested=None)]
+    return [Finding(row, "rare")]

@@ -1,0 +1,82 @@
+"""Rows as a detector's maths takes them: numbers, with every missing cell filled."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oddrows.arrays import Bools, Floats, Ints
+from oddrows.errors import InputError
+from oddrows.methods.background import BackgroundSample
+from oddrows.preprocess.encoder import Encoder
+from oddrows.preprocess.labels import match_classes
+from oddrows.schema import Shape, require
+
+
+class Rows(NamedTuple):
+    """Encoded rows, each with at least one value."""
+
+    #: n x M, finite and C-ordered, in the user's units; categories as codes. Never write to it.
+    values: Floats
+    #: Which cells were missing, and now hold what the row's other cells suggest; None if none.
+    missing: Bools | None
+    #: Class codes, `NO_LABEL` or `UNSEEN_LABEL`; None if no labels were given.
+    labels: Ints | None
+    #: Where each row stands in the table that it came from.
+    positions: Ints
+    #: The checks' highest log odds that a cell of each row is wrong; None if they doubt no cell.
+    check_log_odds: Floats | None = None
+
+    @property
+    def observed(self) -> Floats:
+        """The values with NaN, in place of a guess, in each missing cell."""
+        return self.values if self.missing is None else np.where(self.missing, np.nan, self.values)
+
+    def take(self, rows: Ints | Bools) -> Rows:
+        return Rows._make(None if part is None else part[rows] for part in self)
+
+
+@dataclass(frozen=True, eq=False)
+class Preprocessor:
+    """The fitted steps from a table and its labels to `Rows`."""
+
+    encoder: Encoder
+    background: BackgroundSample
+    classes: Annotated[tuple[bool | int | float | str, ...], Shape("classes")] | None = None
+
+    @cached_property
+    def class_array(self) -> NDArray[Any]:
+        has_text = any(isinstance(name, str) for name in self.classes or ())
+        return np.array(self.classes, dtype=object if has_text else None)
+
+    def class_codes(self, labels: Any) -> Ints | None:
+        return (
+            match_classes(labels, self.class_array) if self.classes and labels is not None else None
+        )
+
+    def rows(
+        self, values: Floats, labels: Ints | None, log_odds: Floats | None, n_jobs: int | None
+    ) -> Rows:
+        """Set aside the empty rows, and fill the others' missing cells."""
+        if labels is not None and len(labels) != len(values):
+            raise InputError(f"There are {len(values):,} rows but {len(labels):,} labels.")
+        missing = np.isnan(values)
+        if not missing.any():
+            return Rows(values, None, labels, np.arange(len(values)), log_odds)
+        rows = Rows(values, missing, labels, np.arange(len(values)), log_odds)
+        if len(kept := np.flatnonzero(~missing.all(axis=1))) < len(values):
+            rows = rows.take(kept)
+        return rows._replace(values=self.background.fill(rows.values, missing[kept], n_jobs))
+
+    def validate(self) -> None:
+        columns, background = self.encoder.columns, self.background
+        kinds = [column.is_categorical for column in columns]
+        require(background.categorical.tolist() == kinds, "the background has the scored columns")
+        for j in np.flatnonzero(kinds):
+            codes = np.append(background.values[:, j], background.fallback[j])
+            known = np.isnan(codes) | np.isin(codes, np.arange(-1, len(columns[j].categories)))
+            require(known.all(), f"the background holds known categories of {columns[j].name!r}")

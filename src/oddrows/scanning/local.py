@@ -1,0 +1,49 @@
+"""Running each job in this process."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from oddrows.detectors.core.detector import Detector
+from oddrows.io.write.writing import check_output
+from oddrows.scanning.job import Job
+from oddrows.scanning.scan import Scan
+from oddrows.scanning.scoring import Scorer
+from oddrows.scanning.sources import input_paths, read_in_batches, read_whole
+from oddrows.table.options import ReadOptions
+
+
+class ThisProcess:
+    """`scan` and `fit` hold the table in memory; `score` streams it."""
+
+    def scan(self, data: Any, job: Job, output: Any = None, explain_all: bool = False) -> Scan:
+        detector, inputs = job.detector(), input_paths(data)
+        if output:
+            check_output(os.fspath(output), inputs)
+        table = read_whole(data, job.reading)
+        labels = job.fit(detector, table)
+        scan = Scan.of(
+            detector,
+            table,
+            detector.assessment_,
+            labels,
+            label=detector.label_column_,
+            source=table.source,
+            file_notes=table.notes,
+            explain_all=explain_all,
+            inputs=inputs,
+        )
+        if output:
+            scan.write(output)
+        return scan
+
+    def fit(self, data: Any, job: Job) -> tuple[Detector, Scan | None]:
+        """The detector, and the training rows' results if they came at no further cost."""
+        scan = self.scan(data, job)
+        return scan.detector, scan
+
+    def score(self, data: Any, scorer: Scorer, reading: ReadOptions, output: str | None) -> Scan:
+        if output:
+            check_output(output, input_paths(data))
+        return scorer.stream(read_in_batches(data, reading), output)
