@@ -1,5 +1,6 @@
 """A detector of your own: the largest z-score in a row, by the median and the MAD."""
 
+from pathlib import Path
 from typing import Annotated, ClassVar
 
 import numpy as np
@@ -25,10 +26,10 @@ class LargestZ(oddrows.Detector):
         return oddrows.Scored((np.abs(rows.values - self.median_) / self.mad_).max(axis=1))
 
 
-scan = oddrows.scan("examples/davis.csv", method="largest-z")
-print(scan)
-print(scan.explain(11).reason)
-scan.plot("largest-z.png")
-scan.to_html("largest-z.html")
-oddrows.save(scan.detector, "largest-z.model")
-print(oddrows.load("largest-z.model").outlier_score(scan.table)[11])
+scan = oddrows.scan(Path(__file__).with_name("davis.csv"), method="largest-z")
+print(scan, scan.explain(11).reason, sep="\n")
+Path("output").mkdir(exist_ok=True)
+scan.plot("output/largest-z.png")
+scan.to_html("output/largest-z.html")
+oddrows.save(scan.detector, "output/largest-z.model")
+print(oddrows.load("output/largest-z.model").outlier_score(scan.table)[11])
