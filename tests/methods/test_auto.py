@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oddrows.methods.auto.blend import ODD, automatic_cut
 from oddrows.methods.auto.categories import Categories
 from oddrows.methods.auto.core import core_whitening, remoteness
+from oddrows.methods.auto.hinges import ODD, automatic_threshold
 from oddrows.methods.auto.margins import Margins
 from oddrows.methods.auto.references import LARGEST_COORDINATE, References
 from tests.reference import auto as reference
@@ -42,7 +42,7 @@ def test_piles_match_counting(seed):
     training, fresh = rng.normal(size=(2, 40, 3)).round(rng.integers(0, 2))
     training[rng.random(training.shape) < 0.1] = fresh[0, 0] = np.nan
     margins, _ = Margins.fit(training, n_jobs=1)
-    piles, _ = margins.at_limits(margins.scaler.apply(fresh), new=True)
+    masses, _ = margins.at_limits(margins.scaler.apply(fresh), new=True)
     np.testing.assert_allclose(piles, [reference.pile_rarity(training, row) for row in fresh])
 
 
@@ -61,7 +61,7 @@ def test_a_valley_lies_between_groups_and_not_in_a_tail(rng):
     column = rng.normal(size=(1000, 1)) + rng.choice([-6, 6], (1000, 1))
     margins, _ = Margins.fit(column, n_jobs=1)
     cells = margins.scaler.apply(np.array([[0], [6], [12], [np.nan]]))
-    between, within, tail, missing = margins.in_valleys(np.arcsinh(cells))[:, 0]
+    between, within, tail, missing = margins.in_dips(np.arcsinh(cells))[:, 0]
     assert between > 3
     assert within < 0.5
     assert tail == missing == 0
@@ -93,6 +93,6 @@ def test_whitening_makes_the_core_round_whatever_the_far_rows_do(rng):
 @pytest.mark.parametrize(("level", "flagged"), [(ODD - 2, 0), (ODD + 1, 17), (30, 50)])
 def test_the_cut_flags_all_plainly_odd_rows_but_few_merely_odd_ones(rng, level, flagged):
     scores = np.append(rng.normal(size=950), level + rng.random(50))
-    cut = automatic_cut(scores)
+    cut = automatic_threshold(scores)
     assert (scores > cut).sum() == flagged
     assert np.abs(scores - cut).min() > 1e-6

@@ -15,7 +15,7 @@ def nearest_in_each_sample(references, points, new):
 
 
 def pile_rarity(training, row):
-    """The sum, over the tied limits that a row reaches, of -ln(share of rows at that limit)."""
+    """The sum, over the tied limits that a row is_at, of -ln(share of rows at that limit)."""
     total = 0.0
     for column, value in zip(training.T, row, strict=True):
         column = column[~np.isnan(column)]

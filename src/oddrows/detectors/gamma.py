@@ -12,14 +12,14 @@ from oddrows.arrays import Floats, Ints
 from oddrows.detectors.bases.summed import AUTOMATIC_TAIL, SummedDetector
 from oddrows.detectors.core.parameters import Accepted
 from oddrows.detectors.core.pictures import Curve, Pictures
-from oddrows.detectors.core.state import SavedState, State
 from oddrows.detectors.core.thresholds import tail_threshold
 from oddrows.errors import InputError
 from oddrows.explain.evidence import Evidence
 from oddrows.methods.blocks import Blocks, row_totals
-from oddrows.methods.gamma import LARGEST_SHAPE, Estimate, Gammas
+from oddrows.methods.gamma import Estimate, Gammas
 from oddrows.preprocess.columns import Kind
 from oddrows.preprocess.rows import Rows
+from oddrows.schema import Saved
 
 
 @dataclass(eq=False, repr=False)
@@ -45,9 +45,18 @@ class GammaDetector(SummedDetector):
     estimate: Estimate = "moments"
 
     _accepted: ClassVar[Accepted] = {"estimate": ("moments", "mle")}
+    saved: ClassVar[Saved] = {"_gammas": Gammas}
     kinds: ClassVar[tuple[Kind, ...]] = (Kind.NUMBER,)
     # The score leaves out a constant that depends on the shape, so two fits' scores do not compare.
     _in_sample: ClassVar[bool] = False
+
+    @property
+    def shape_(self) -> Floats:
+        return self._gammas.shape
+
+    @property
+    def scale_(self) -> Floats:
+        return self._gammas.scale
 
     def _check_training_values(self, values: Floats, positions: Ints) -> None:
         if (values < 0).any():
@@ -60,11 +69,7 @@ class GammaDetector(SummedDetector):
             )
 
     def _fit_blocks(self, data: Blocks) -> None:
-        self._adopt(Gammas.fit(data, self.estimate))
-
-    def _adopt(self, gammas: Gammas) -> None:
-        self._gammas = gammas
-        self.shape_, self.scale_ = gammas.shape, gammas.scale
+        self._gammas = Gammas.fit(data, self.estimate)
 
     def _score_block(self, block: Floats) -> Floats:
         return row_totals(self._gammas.cell_scores(block))
@@ -73,8 +78,8 @@ class GammaDetector(SummedDetector):
         from scipy.special import chdtri
 
         width = len(self.columns_)
-        reach = (chdtri(width, AUTOMATIC_TAIL) - width) / 2
-        return max(tail_threshold(scores), self._gammas.expected_scores().sum() + reach)
+        margin = (chdtri(width, AUTOMATIC_TAIL) - width) / 2
+        return max(tail_threshold(scores), self._gammas.expected_scores().sum() + margin)
 
     def _evidence(self, rows: Rows, new: bool) -> Evidence:
         means = self.shape_ * self.scale_
@@ -83,15 +88,6 @@ class GammaDetector(SummedDetector):
         )
         expected = np.broadcast_to(means, rows.values.shape)
         return self._compare(rows, new, excess.T.clip(min=0))._replace(expected=expected)
-
-    def _state(self) -> State:
-        return self._gammas._asdict()
-
-    def _restore(self, saved: SavedState) -> None:
-        width = len(self.columns_)
-        gammas = Gammas._make(saved.floats(name, width, positive=True) for name in Gammas._fields)
-        saved.require((gammas.shape <= 2 * LARGEST_SHAPE).all(), "shape is within its limit")
-        self._adopt(gammas)
 
     def _curves(self, j: int) -> list[Curve]:
         shape, scale = self.shape_[j], self.scale_[j]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 
@@ -15,13 +15,13 @@ from oddrows.detectors.core import thresholds
 from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.core.parameters import Accepted, Rule, number, sequence
 from oddrows.detectors.core.pictures import BandwidthSearch, Curve, Pictures
-from oddrows.detectors.core.state import SavedState, State
 from oddrows.errors import InputError
 from oddrows.methods.bandwidth import Selection, choose_bandwidth, draw_rows, search_bandwidth
 from oddrows.methods.cloud import merge_copies
 from oddrows.methods.density import NARROWEST, Bandwidth, Density
 from oddrows.methods.points import is_covariance
 from oddrows.preprocess.rows import Rows
+from oddrows.schema import Allow, Saved, Shape
 from oddrows.text import counted
 
 _MOST_REFERENCE_ROWS = 50_000
@@ -69,6 +69,12 @@ class KDEDetector(PairwiseDetector):
     _accepted: ClassVar[Accepted] = {
         "bandwidth": ("lscv", _WIDTH, _MATRIX),
         "candidates": (None, sequence("a list of numbers or matrices")),
+    }
+    saved: ClassVar[Saved] = {
+        "_density": Density,
+        "_reference_scores": Annotated[Floats, Shape("points")],
+        "candidates_": Annotated[Floats | None, Shape("candidates", ...)],
+        "lscv_criterion_": Annotated[Floats | None, Shape("candidates"), Allow.NAN, Allow.INFINITY],
     }
 
     def _fit(self, rows: Rows) -> Scored:
@@ -121,37 +127,14 @@ class KDEDetector(PairwiseDetector):
         log_peak = self._density.kernel.log_peak
         nats = np.maximum(scores + log_peak, 0)
         upper = np.quantile(nats, 0.9, method="lower")  # in a tiny table too, clear of a far row
-        log_cut = thresholds.tail_threshold(np.log1p(nats.clip(max=upper)))
-        cut = math.expm1(min(log_cut, math.log1p(_LARGEST_FACTOR * upper)))
-        return max(cut, upper + _LEAST_MARGIN) - log_peak
+        log_threshold = thresholds.tail_threshold(np.log1p(nats.clip(max=upper)))
+        threshold = math.expm1(min(log_threshold, math.log1p(_LARGEST_FACTOR * upper)))
+        return max(threshold, upper + _LEAST_MARGIN) - log_peak
 
-    def _state(self) -> State:
-        bandwidth = "width" if isinstance(self.bandwidth_, float) else "covariance"
-        return super()._state() | {
-            "points": self._density.points,
-            "counts": self._density.counts,
-            "point_scores": self._reference_scores,
-            bandwidth: self.bandwidth_,
-            "candidates": self.candidates_,
-            "criterion": self.lscv_criterion_,
-        }
-
-    def _restore(self, saved: SavedState) -> None:
-        super()._restore(saved)
-        n_columns = len(self._features.sources)
-        if "width" in saved:
-            self.bandwidth_ = saved.number("width", NARROWEST, 1 / NARROWEST)
-        else:
-            self.bandwidth_ = saved.floats("covariance", n_columns, n_columns)
-            saved.require(is_covariance(self.bandwidth_), "covariance is positive definite")
-        points = saved.floats("points", "points", n_columns)
-        counts = saved.floats("counts", "points", positive=True)
-        self._density = Density(points, counts, self.bandwidth_)
-        self._reference_scores = saved.floats("point_scores", "points")
-        self.candidates_ = self.lscv_criterion_ = None
-        if "candidates" in saved:
-            self.candidates_ = saved.floats("candidates", "tried", *np.shape(self.bandwidth_))
-            self.lscv_criterion_ = saved.floats("criterion", "tried", finite=False)
+    def _restored(self) -> None:
+        super()._restored()
+        self._require_features(self._density.points)
+        self.bandwidth_ = self._density.bandwidth
 
     def _curves(self, j: int) -> list[Curve]:
         if len(self.columns_) > 1 or self.columns_[j].is_categorical:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
@@ -12,12 +12,12 @@ from oddrows.detectors.bases.neighbours import NeighbourDetector
 from oddrows.detectors.core import thresholds
 from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.core.parameters import NOT_NEGATIVE, Accepted
-from oddrows.detectors.core.state import SavedState, State
-from oddrows.methods.scaling import Scaler
 from oddrows.preprocess.rows import Rows
+from oddrows.methods.scaling import Scaler
+from oddrows.schema import Range, Saved
 
 _CRITERIA = ("distance", "count")
-_TAIL_REACH = 6.0
+_TAIL_GAPS = 6.0
 # Scores are taken to come in steps if this share of the rows have exactly the 90% score.
 _TIED_SHARE = 0.02
 _ONE_STEP = 1.5
@@ -60,6 +60,7 @@ class KNNDetector(NeighbourDetector):
     radius: float | Literal["auto"] = "auto"
 
     _accepted: ClassVar[Accepted] = {"criterion": _CRITERIA, "radius": ("auto", NOT_NEGATIVE)}
+    saved: ClassVar[Saved] = {"radius_": Annotated[float | None, Range(0)]}
 
     def _fit(self, rows: Rows) -> Scored:
         points = self._fit_search(rows, by_radius=self.criterion == "count")
@@ -67,7 +68,7 @@ class KNNDetector(NeighbourDetector):
         self.n_neighbors_ = self._choose_k(int(search.counts.sum()), if_discrete=60)
         self.radius_: float | None = None
         if self.criterion == "count" and self.radius == "auto":
-            self.radius_ = self._distance_cut(self._scores(None, new=False)[search.places])
+            self.radius_ = self._distance_threshold(self._scores(None, new=False)[search.places])
         elif self.criterion == "count":
             self.radius_ = float(self.radius)
         elif self.radius != "auto":
@@ -85,7 +86,7 @@ class KNNDetector(NeighbourDetector):
 
     def _automatic_threshold(self, scores: Floats) -> float:
         if self.radius_ is None:
-            return self._distance_cut(scores)
+            return self._distance_threshold(scores)
         # Fewer than k is too few, unless the radius is so small that many rows have no more.
         enough = min(self.n_neighbors_, np.ceil(np.quantile(-scores, 0.1) / 4))
         if not enough:
@@ -95,25 +96,18 @@ class KNNDetector(NeighbourDetector):
             )
         return 0.5 - enough
 
-    def _distance_cut(self, distances: Floats) -> float:
+    def _distance_threshold(self, distances: Floats) -> float:
         # Rows with k copies say nothing about how far apart the others usually are.
         apart = distances[distances > 0]
         usual = apart if len(apart) > max(2, _RARE_SHARE * len(distances)) else distances
         middle, upper = np.quantile(usual, [0.5, 0.9], method="lower")
-        cut = thresholds.tail_threshold(usual, _TAIL_REACH)
+        threshold = thresholds.tail_threshold(usual, _TAIL_GAPS)
         if np.isclose(usual, upper, rtol=1e-9, atol=0).mean() > _TIED_SHARE:
-            cut = max(cut, thresholds.just_above(_ONE_STEP * upper))
+            threshold = max(threshold, thresholds.just_above(_ONE_STEP * upper))
         # In few dimensions distances have a power tail, even among normal rows. Allow for that, but
         # never for more than the spread of the whole table.
-        power_cut = upper * min(upper / middle, 10) ** 3 if middle else 0
-        if power_cut > cut:
+        power_tail = upper * min(upper / middle, 10) ** 3 if middle else 0
+        if power_tail > threshold:
             spreads = Scaler.fit(self._search.points, n_jobs=self.n_jobs).scale
-            cut = max(cut, min(power_cut, float(np.linalg.norm(spreads))))
-        return cut
-
-    def _state(self) -> State:
-        return super()._state() | ({} if self.radius_ is None else {"radius": self.radius_})
-
-    def _restore(self, saved: SavedState) -> None:
-        super()._restore(saved)
-        self.radius_ = saved.number("radius", low=0) if "radius" in saved else None
+            threshold = max(threshold, min(power_tail, float(np.linalg.norm(spreads))))
+        return threshold

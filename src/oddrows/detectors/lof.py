@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Annotated, ClassVar
 
 import numpy as np
 
@@ -11,12 +12,12 @@ from oddrows.detectors.bases.neighbours import NeighbourDetector
 from oddrows.detectors.core import thresholds
 from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.core.pictures import Pictures, ScoreCircles
-from oddrows.detectors.core.state import SavedState, State
-from oddrows.methods.neighbours.lof import LocalDensities
 from oddrows.preprocess.rows import Rows
+from oddrows.methods.neighbours.lof import LocalDensities
+from oddrows.schema import Range, Saved, Shape
 from oddrows.text import counted
 
-_TAIL_REACH = 6.0
+_TAIL_GAPS = 6.0
 
 
 @dataclass(eq=False, repr=False)
@@ -43,6 +44,10 @@ class LOFDetector(NeighbourDetector):
         The k that was used.
     """
 
+    saved: ClassVar[Saved] = dict.fromkeys(
+        ("_radii", "_densities"), Annotated[Floats, Shape("points"), Range(above=0)]
+    )
+
     def _fit(self, rows: Rows) -> Scored:
         points = self._fit_search(rows)
         n_distinct = len(self._search.points)
@@ -54,6 +59,7 @@ class LOFDetector(NeighbourDetector):
                 f"lowered from {wanted:,} to {self.n_neighbors_:,}."
             )
         self._local, factors = LocalDensities.fit(self._search, self.n_neighbors_, self.n_jobs)
+        self._radii, self._densities = self._local.radii, self._local.densities
         if points is None:
             return Scored(factors[self._search.places])
         return Scored(self._local.factors(points, False, self.n_jobs))
@@ -64,16 +70,12 @@ class LOFDetector(NeighbourDetector):
     def _automatic_threshold(self, scores: Floats) -> float:
         # The fewer the dimensions, the higher the factors at the edge of a clean cluster.
         least = 1 + max(0.5, 3 / self._search.points.shape[1] ** 0.5)
-        return max(thresholds.tail_threshold(scores, _TAIL_REACH), least)
+        return max(thresholds.tail_threshold(scores, _TAIL_GAPS), least)
 
-    def _state(self) -> State:
-        return super()._state() | {"radii": self._local.radii, "densities": self._local.densities}
-
-    def _restore(self, saved: SavedState) -> None:
-        super()._restore(saved)
+    def _restored(self) -> None:
+        super()._restored()
         order = np.argsort(self._search.places)
-        radii = saved.floats("radii", "points", positive=True)[order]
-        densities = saved.floats("densities", "points", positive=True)[order]
+        radii, densities = self._radii[order], self._densities[order]
         self._local = LocalDensities(self._search, self.n_neighbors_, radii, densities)
 
     pictures = Pictures(marks=lambda _: [ScoreCircles("circle grows with LOF")])

@@ -9,23 +9,29 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from oddrows.arrays import Floats, Ints
-from oddrows.detectors.bases.scaled import FeatureMap, ScaledDetector
+from oddrows.detectors.bases.scaled import ScaledDetector
 from oddrows.detectors.bases.summed import (
     AUTOMATIC_TAIL,
     SummedDetector,
-    are_shares,
     starting_values,
 )
 from oddrows.detectors.core.parameters import NOT_NEGATIVE, SHARE, Accepted, number, sequence, whole
 from oddrows.detectors.core.pictures import Curve, Ellipse, Mark, Pictures, normal_density
-from oddrows.detectors.core.state import SavedState, State
 from oddrows.detectors.core.thresholds import tail_threshold
 from oddrows.errors import InputError, TooLargeError
 from oddrows.kernels.pool import one_blas_thread
 from oddrows.methods.blocks import Blocks, map_as_blocks, scale_block
-from oddrows.methods.mixture.model import Mixture, Posterior
-from oddrows.methods.mixture.robust import Inference, Recipe, Start, fit_mixture, ordinary_limit
+from oddrows.methods.mixture.em import Fit
+from oddrows.methods.mixture.model import Posterior
+from oddrows.methods.mixture.robust import (
+    Inference,
+    MixtureSettings,
+    Start,
+    fit_mixture,
+    ordinary_limit,
+)
 from oddrows.methods.points import is_covariance
+from oddrows.schema import Saved
 
 _WEIGHT_FLOOR = 0.05
 _MOST_COVARIANCE_CELLS = 50_000_000
@@ -91,6 +97,7 @@ class MixtureDetector(SummedDetector, ScaledDetector):
         "means_init": (None, sequence("a list with a row for each component")),
         "covariances_init": (None, sequence("a list with a matrix for each component")),
     }
+    saved: ClassVar[Saved] = {"_solution": Fit}
 
     def memberships(self, X: Any) -> Floats:
         """Rows x components: how likely each row is to come from each component."""
@@ -109,10 +116,10 @@ class MixtureDetector(SummedDetector, ScaledDetector):
         if count is None and self.means_init is not None:
             count = len(list(self.means_init)) or 1  # type: ignore[arg-type]
         self._check_size(count or 1, data.n_rows)
-        self._features = FeatureMap(data.scaler(self.scaling), list(range(width)), {})
+        self._scaler = data.scaler(self.scaling)
         is_fixed = self.inference == "em" and count is not None
         automatic_floor = 0.0 if is_fixed else _WEIGHT_FLOOR
-        recipe = Recipe(
+        settings = MixtureSettings(
             inference=self.inference,
             n_components=count,
             min_weight=automatic_floor if self.min_weight == "auto" else self.min_weight,
@@ -125,9 +132,9 @@ class MixtureDetector(SummedDetector, ScaledDetector):
             n_jobs=self.n_jobs,
         )
         with one_blas_thread():
-            fit = fit_mixture(data.scaled(self._features.scaler), recipe)
-        self._adopt(*fit)
-        if not fit.converged:
+            self._solution = fit_mixture(data.scaled(self._scaler), settings)
+        self._restored()
+        if not self.converged_:
             self._warn_of_cap("The mixture", self.max_iter)
         if data.n_rows < 2 * width:
             self.notes_.append(
@@ -149,7 +156,7 @@ class MixtureDetector(SummedDetector, ScaledDetector):
             if self.weights_init is not None or self.covariances_init is not None:
                 raise InputError("weights_init and covariances_init need means_init too.")
             return Start(None, None, None)
-        scaler, width = self._features.scaler, len(self.columns_)
+        scaler, width = self._scaler, len(self.columns_)
         means = scaler.apply(starting_values("means_init", self.means_init, count, width))
         weights = covariances = None
         if self.weights_init is not None:
@@ -162,16 +169,17 @@ class MixtureDetector(SummedDetector, ScaledDetector):
                 raise InputError("covariances_init must be symmetric and positive definite.")
         return Start(weights, means, covariances)
 
-    def _adopt(self, mixture: Mixture, n_iter: int, converged: bool) -> None:
-        self._mixture, self.n_iter_, self.converged_ = mixture, n_iter, converged
-        scaler = self._features.scaler
+    def _restored(self) -> None:
+        super()._restored()
+        self._mixture, self.n_iter_, self.converged_ = self._solution
+        scaler, mixture = self._scaler, self._mixture
         self.n_components_, self.weights_ = len(mixture.weights), mixture.weights
         with np.errstate(over="ignore"):
             self.means_ = scaler.undo(mixture.means)
             self.covariances_ = mixture.covariances * scaler.scale * scaler.scale[:, None]
 
     def _posterior(self, block: Floats) -> Posterior:
-        return self._mixture.posterior(scale_block(self._features.scaler, block))
+        return self._mixture.posterior(scale_block(self._scaler, block))
 
     def _score_block(self, block: Floats) -> Floats:
         return self._posterior(block).scores
@@ -180,29 +188,6 @@ class MixtureDetector(SummedDetector, ScaledDetector):
         return max(
             tail_threshold(scores), ordinary_limit(self._mixture, len(scores), AUTOMATIC_TAIL)
         )
-
-    def _state(self) -> State:
-        mixture = self._mixture
-        return super()._state() | {
-            "weights": mixture.weights,
-            "means": mixture.means,
-            "covariances": mixture.covariances,
-            "n_iter": self.n_iter_,
-            "converged": self.converged_,
-        }
-
-    def _restore(self, saved: SavedState) -> None:
-        super()._restore(saved)
-        width = len(self.columns_)
-        mixture = Mixture(
-            saved.floats("weights", "components", positive=True),
-            saved.floats("means", "components", width),
-            saved.floats("covariances", "components", width, width),
-        )
-        saved.require(are_shares(mixture.weights), "weights are shares that sum to 1")
-        is_definite = all(map(is_covariance, mixture.covariances))
-        saved.require(is_definite, "covariances are positive definite")
-        self._adopt(mixture, saved.whole("n_iter"), bool(saved.choice("converged", (True, False))))
 
     def _component_label(self, k: int) -> str:
         return f"cluster {k} ({self.weights_[k]:.0%})"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,19 +13,18 @@ from oddrows.arrays import Floats
 from oddrows.detectors.bases.summed import (
     AUTOMATIC_TAIL,
     SummedDetector,
-    are_shares,
     starting_values,
 )
 from oddrows.detectors.core.parameters import NOT_NEGATIVE, Accepted, sequence, whole
 from oddrows.detectors.core.pictures import Curve, Pictures, normal_density
-from oddrows.detectors.core.state import SavedState, State
 from oddrows.detectors.core.thresholds import just_above, tail_threshold
 from oddrows.explain.evidence import Evidence
 from oddrows.methods.blocks import Blocks, row_totals, scale_block
-from oddrows.methods.mixture.noisy import Normals, Recipe, Stop, fit_columns, ordinary_limit
+from oddrows.methods.mixture.noisy import ColumnSettings, Normals, Stop, fit_columns, ordinary_limit
 from oddrows.methods.scaling import LARGEST_SCALED, Scaler
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.rows import Rows
+from oddrows.schema import Lengths, Saved, Shape
 
 _STARTS = (None, sequence("a list with a number for each component"))
 
@@ -79,6 +78,11 @@ class NoisyNormalDetector(SummedDetector):
         "means_init": _STARTS,
         "sds_init": _STARTS,
     }
+    saved: ClassVar[Saved] = {
+        "_scaler": Annotated[Scaler, Lengths(width="columns")],
+        "_normals": Annotated[Normals, Lengths(sets="columns")],
+        "_history": Annotated[list[Normals], Shape("columns")],
+    }
 
     def memberships(self, X: Any) -> Floats:
         """Rows x columns x components: how likely each cell is to come from each component."""
@@ -92,12 +96,13 @@ class NoisyNormalDetector(SummedDetector):
 
     def _fit_blocks(self, data: Blocks) -> None:
         self._scaler = data.scaler("robust")
-        recipe = Recipe(
+        settings = ColumnSettings(
             self.n_components, self.max_iter, self.tol, self.stop, self._start(), self.random_state
         )
-        fits = fit_columns(data.scaled(self._scaler), recipe)
-        normals = Normals._make(np.stack([fit.normals for fit in fits], axis=1))
-        self._adopt(normals, [fit.history for fit in fits])
+        fits = fit_columns(data.scaled(self._scaler), settings)
+        self._normals = Normals._make(np.stack([fit.normals for fit in fits], axis=1))
+        self._history = [fit.history for fit in fits]
+        self._restored()
         self._is_background = np.array([fit.is_background for fit in fits])
         capped = [c.name for c, fit in zip(self.columns_, fits, strict=True) if not fit.converged]
         if capped:
@@ -117,8 +122,8 @@ class NoisyNormalDetector(SummedDetector):
             start["sds"] = (sds / self._scaler.scale[:, None]).clip(1e-20, LARGEST_SCALED)
         return start
 
-    def _adopt(self, normals: Normals, history: list[Normals]) -> None:
-        self._normals, self._signal, self._history = normals, normals.of_signal(), history
+    def _restored(self) -> None:
+        normals, history, self._signal = self._normals, self._history, self._normals.of_signal()
         centre, scale = self._scaler
         self.weights_, self.means_, self.sds_ = _unscaled(normals, centre[:, None], scale[:, None])
         self.history_ = list(map(_unscaled, history, centre, scale))
@@ -148,22 +153,6 @@ class NoisyNormalDetector(SummedDetector):
         shares = np.nan_to_num(self._cell_scores(rows.observed.T).T)
         expected = np.broadcast_to(self._scaler.undo(self._signal.means[:, 0]), shares.shape)
         return self._compare(rows, new, shares)._replace(expected=expected)
-
-    def _state(self) -> State:
-        history = {"history": np.concatenate(self._history, axis=1), "n_iter": self.n_iter_}
-        return self._scaler._asdict() | self._normals._asdict() | history
-
-    def _restore(self, saved: SavedState) -> None:
-        width = len(self.columns_)
-        scale = saved.floats("scale", width, positive=True)
-        self._scaler = Scaler(saved.floats("centre", width), scale)
-        normals = Normals._make(saved.floats(name, width, "components") for name in Normals._fields)
-        saved.require((normals.sds >= 1e-20).all(), "sds are positive")
-        saved.require(are_shares(normals.weights), "weights are shares that sum to 1")
-        history = saved.floats("history", 3, "steps", "components")
-        ends = np.cumsum(saved.ints("n_iter", width, below=history.shape[1]) + 1)
-        saved.require(ends[-1] == history.shape[1], "history has a step for each iteration")
-        self._adopt(normals, list(map(Normals._make, np.split(history, ends[:-1], axis=1))))
 
     def _curves(self, j: int, iteration: int = -1) -> list[Curve]:
         """The components after an iteration, the eventual signal first."""

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
-from oddrows.arrays import Floats
+from oddrows.arrays import Floats, Ints
 from oddrows.detectors.bases.pairwise import PairwiseDetector
 from oddrows.detectors.core import thresholds
 from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.core.parameters import POSITIVE, Accepted, number, whole
 from oddrows.detectors.core.pictures import Boundary, Mark, MarkedPoints, Pictures
-from oddrows.detectors.core.state import SavedState, State
 from oddrows.errors import OddrowsWarning
 from oddrows.methods import svdd
 from oddrows.methods.cloud import bulk_radius, merge_copies
 from oddrows.methods.density import NARROWEST
 from oddrows.preprocess.rows import Rows
+from oddrows.schema import Index, Range, Saved, Shape
 from oddrows.text import counted
 
 _MOST_REFERENCE_ROWS = 50_000
@@ -88,6 +88,15 @@ class SVDDDetector(PairwiseDetector):
         "tol": ("auto", POSITIVE),
         "max_iter": (whole(1),),
     }
+    saved: ClassVar[Saved] = {
+        "_centre": svdd.Centre,
+        "_boundary": float,
+        "radius_squared_": Annotated[float, Range(0)],
+        "nu_": Annotated[float, Range(0, 1)],
+        "n_iter_": Annotated[int, Range(0)],
+        "support_": Annotated[Ints, Shape("support"), Index("rows")],
+        "support_vectors_": Annotated[Floats, Shape("support", "columns")],
+    }
     _in_sample: ClassVar[bool] = True
 
     def _fit(self, rows: Rows) -> Scored:
@@ -103,17 +112,19 @@ class SVDDDetector(PairwiseDetector):
             self._warn_of_no_convergence()
 
         is_sampled = len(chosen) < len(points)
-        reach = self._centre.reach(references, self.n_jobs)
-        self._boundary = svdd.boundary(reach, loads, counts)
+        distances = self._centre.distances(references, self.n_jobs)
+        self._boundary = svdd.boundary(distances, loads, counts)
         if is_sampled:
-            reach = self._centre.reach(points, self.n_jobs)
+            distances = self._centre.distances(points, self.n_jobs)
             # The promise that at most nu are outside holds for all rows, not only the sample.
-            self._boundary = max(self._boundary, np.quantile(reach, 1 - self.nu_, method="higher"))
+            self._boundary = max(
+                self._boundary, np.quantile(distances, 1 - self.nu_, method="higher")
+            )
         self.radius_squared_ = max(0.0, self._boundary + self._centre.common_part(self.n_jobs))
         support = chosen[loads[groups] > 0]
         self.support_, self.support_vectors_ = rows.positions[support], rows.values[support]
         self._heaviest_row = 1 / loads.sum()
-        return Scored((reach if is_sampled else reach[groups]) - self._boundary)
+        return Scored((distances if is_sampled else distances[groups]) - self._boundary)
 
     def _nu(self, n_rows: int) -> float:
         if self.nu != "auto":
@@ -145,7 +156,7 @@ class SVDDDetector(PairwiseDetector):
 
     def _score(self, rows: Rows, new: bool) -> Scored:
         points = self._features.apply(rows.values)
-        return Scored(self._centre.reach(points, self.n_jobs) - self._boundary)
+        return Scored(self._centre.distances(points, self.n_jobs) - self._boundary)
 
     def _automatic_threshold(self, scores: Floats) -> float:
         if self.gamma_ is None:
@@ -155,31 +166,10 @@ class SVDDDetector(PairwiseDetector):
         # Where a training row can hold itself in the ball, the cut is for fresh rows.
         return max(_FAR * lone_row, ceiling / 4)
 
-    def _state(self) -> State:
-        return super()._state() | {
-            "points": self._centre.points,
-            "weights": self._centre.weights,
-            "gamma": self.gamma_,
-            "boundary": float(self._boundary),
-            "radius_squared": float(self.radius_squared_),
-            "nu": self.nu_,
-            "n_iter": self.n_iter_,
-            "support": self.support_,
-            "support_vectors": self.support_vectors_,
-        }
-
-    def _restore(self, saved: SavedState) -> None:
-        super()._restore(saved)
-        self.gamma_ = saved.number("gamma", low=5e-324) if "gamma" in saved else None
-        points = saved.floats("points", "points", len(self._features.sources))
-        weights = saved.floats("weights", "points", positive=True)
-        saved.require(np.isclose(weights.sum(), 1), "weights sum to 1")
-        self._centre = svdd.Centre(points, weights, self.gamma_)
-        self._boundary = saved.number("boundary")
-        self.radius_squared_ = saved.number("radius_squared", low=0)
-        self.nu_, self.n_iter_ = saved.number("nu", 0, 1), saved.whole("n_iter")
-        self.support_ = saved.ints("support", "support", below=len(self.outlier_scores_))
-        self.support_vectors_ = saved.floats("support_vectors", "support", len(self.columns_))
+    def _restored(self) -> None:
+        super()._restored()
+        self._require_features(self._centre.points)
+        self.gamma_ = self._centre.gamma
 
     def _marks(self) -> list[Mark]:
         vectors = self.support_vectors_

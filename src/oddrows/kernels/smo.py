@@ -7,17 +7,22 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.kernels.jit import kernel
 
-# Stands in for the distance between two points that the kernel cannot tell apart.
+# Stands in for the distance between two points that the kernel cannot tell between.
 _TINY = 1e-300
 
 
 @kernel
 def shift_weights(
-    apart: Floats, caps: Floats, weights: Floats, reach: Floats, tolerance: float, most_steps: int
+    between: Floats,
+    caps: Floats,
+    weights: Floats,
+    to_centre: Floats,
+    tolerance: float,
+    most_steps: int,
 ) -> int:
     """Move weight from points near the centre to points far from it. Returns the steps taken.
 
-    `apart` holds the squared distances between the points in feature space, and `reach` those to
+    `between` holds the squared distances between the points in feature space, and `to_centre` those to
     the centre, but for a constant. Each step takes the farthest point that can gain weight, and the
     partner that promises the largest gain (Fan, Chen and Lin's second-order rule).
     """
@@ -25,26 +30,26 @@ def shift_weights(
     for step in range(most_steps):
         taker, farthest, nearest = -1, -np.inf, np.inf
         for k in range(n_points):
-            if reach[k] > farthest and weights[k] < caps[k]:
-                taker, farthest = k, reach[k]
-            if reach[k] < nearest and weights[k] > 0:
-                nearest = reach[k]
+            if to_centre[k] > farthest and weights[k] < caps[k]:
+                taker, farthest = k, to_centre[k]
+            if to_centre[k] < nearest and weights[k] > 0:
+                nearest = to_centre[k]
         if not farthest - nearest > tolerance:
             return step
 
         giver, best_gain = -1, -1.0
         for k in range(n_points):
-            gap = farthest - reach[k]
+            gap = farthest - to_centre[k]
             if weights[k] > 0 and gap > 0:
-                gain = gap / max(apart[taker, k], _TINY) * gap
+                gain = gap / max(between[taker, k], _TINY) * gap
                 if gain > best_gain:
                     giver, best_gain = k, gain
 
         room = caps[taker] - weights[taker]
-        ideal = (farthest - reach[giver]) / max(2 * apart[taker, giver], _TINY)
+        ideal = (farthest - to_centre[giver]) / max(2 * between[taker, giver], _TINY)
         amount = min(ideal, room, weights[giver])
         weights[taker] = caps[taker] if amount == room else weights[taker] + amount
         weights[giver] -= amount
         for k in range(n_points):
-            reach[k] += amount * (apart[taker, k] - apart[giver, k])
+            to_centre[k] += amount * (between[taker, k] - between[giver, k])
     return most_steps

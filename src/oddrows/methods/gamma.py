@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.methods.blocks import Blocks
+from oddrows.schema import Range, Shape
 
 Estimate = Literal["moments", "mle"]
 
 # Holds a constant column's shape, which has no finite estimate.
-LARGEST_SHAPE = 1e12
+_LARGEST_SHAPE = 1e12
 # Values in scale units are held within these, so that scores and their sums stay finite.
 _SMALLEST, _LARGEST = 1e-300, 1e200
 # A negative value has no density. It scores this much above a typical one, and more further out.
@@ -21,10 +22,10 @@ _IMPOSSIBLE = 1e9
 
 
 class Gammas(NamedTuple):
-    shape: Floats
-    scale: Floats
+    shape: Annotated[Floats, Shape("columns"), Range(high=2 * _LARGEST_SHAPE, above=0)]
+    scale: Annotated[Floats, Shape("columns"), Range(above=0)]
     #: What a zero counts as: half the smallest positive training value.
-    zero: Floats
+    zero: Annotated[Floats, Shape("columns"), Range(above=0)]
 
     @classmethod
     def fit(cls, data: Blocks, estimate: Estimate) -> Gammas:
@@ -35,7 +36,7 @@ class Gammas(NamedTuple):
         ((counts, sums),) = data.totals([partial(_counts_and_sums, zero, unit)])
         mean = np.maximum(unit * (sums / np.maximum(counts, 1)), zero)
         (gaps,) = data.totals([partial(_gap_sums, zero, mean, estimate)])
-        mean_gap = np.maximum(gaps / np.maximum(counts, 1), 1 / LARGEST_SHAPE)
+        mean_gap = np.maximum(gaps / np.maximum(counts, 1), 1 / _LARGEST_SHAPE)
         shape = 1 / mean_gap if estimate == "moments" else _likeliest_shape(mean_gap)
         with np.errstate(over="ignore"):
             return cls(shape, (mean / shape).clip(5e-324, np.finfo(float).max), zero)

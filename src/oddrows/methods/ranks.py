@@ -56,8 +56,8 @@ def ranked_value(pick: Pick, rank_of: Callable[[int], int], n_rows: int, most: i
             return float(np.sort(found.inside)[rank - to_low])
         else:
             ends, n_inside = np.r_[low, np.sort(found.inside), high], under_high - to_low
-            place, reach = (rank - to_low) / n_inside * len(ends), 2 * math.sqrt(len(ends)) + 1
-            first, last = max(int(place - reach), 0), min(int(place + reach), len(ends) - 1)
+            place, margin = (rank - to_low) / n_inside * len(ends), 2 * math.sqrt(len(ends)) + 1
+            first, last = max(int(place - margin), 0), min(int(place + margin), len(ends) - 1)
             low, high, expected = ends[first], ends[last], n_inside * (last - first) / len(ends)
         share = most / max(expected, 1)
 

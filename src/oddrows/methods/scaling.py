@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.kernels.pool import map_blocks
+from oddrows.schema import Allow, Range, Shape
 
 Scaling = Literal["robust", "standard"] | None
 
@@ -54,8 +55,8 @@ def capped_rank(n_nonzero: int) -> int:
 class Scaler(NamedTuple):
     """`(x - centre) / scale`, column by column."""
 
-    centre: Floats
-    scale: Floats
+    centre: Annotated[Floats, Shape("width"), Allow.EMPTY]
+    scale: Annotated[Floats, Shape("width"), Range(above=0)]
 
     @classmethod
     def fit(cls, values: Floats, scaling: Scaling = "robust", n_jobs: int | None = None) -> Scaler:

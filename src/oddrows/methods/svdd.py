@@ -10,7 +10,9 @@ and is never long out of Python.
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -18,35 +20,45 @@ from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.smo import shift_weights
 from oddrows.methods.cloud import Cloud, bulk_radius
 from oddrows.progress import progress
+from oddrows.schema import Range, Shape, require
 
 _WORKING_SET = 512
 _STEPS_A_ROUND = 10_000
 # A working set is left once its gap is this share of the whole problem's.
 _ROUND_GAIN = 0.1
 # The first guess weights the points that are farthest from about this many others.
-_SCOUTS = 128
+_FIRST_GUESS_POINTS = 128
 
 
+@dataclass(frozen=True)
 class Centre:
     """`b = sum_n weight_n phi(x_n)`, for the RBF kernel, or the linear one if `gamma` is None."""
 
-    def __init__(self, points: Floats, weights: Floats, gamma: float | None) -> None:
-        self.points, self.weights, self.gamma = points, weights, gamma
-        if gamma is None:
-            # In two parts, so that an offset in the data costs no digits.
-            self._rough = (weights[:, None] * points).sum(axis=0)
-            self._rest = (weights[:, None] * (points - self._rough)).sum(axis=0)
-        else:
-            self._cloud = Cloud(points, weights)
+    points: Annotated[Floats, Shape("points", "features")]
+    weights: Annotated[Floats, Shape("points"), Range(above=0)]
+    gamma: Annotated[float | None, Range(above=0)]
 
-    def reach(self, points: Floats, n_jobs: int | None) -> Floats:
+    def validate(self) -> None:
+        require(np.isclose(self.weights.sum(), 1), "the weights sum to 1")
+
+    @cached_property
+    def _cloud(self) -> Cloud:
+        return Cloud(self.points, self.weights)
+
+    @cached_property
+    def _mean(self) -> tuple[Floats, Floats]:
+        """In two parts, so that an offset in the data costs no digits."""
+        rough = (self.weights[:, None] * self.points).sum(axis=0)
+        return rough, (self.weights[:, None] * (self.points - rough)).sum(axis=0)
+
+    def distances(self, points: Floats, n_jobs: int | None) -> Floats:
         """`|phi(x) - b|^2` for each point, but for the part that is the same for all."""
         if self.gamma is None:
-            return np.square(points - self._rough - self._rest).sum(axis=1)
+            return np.square(points - self._mean[0] - self._mean[1]).sum(axis=1)
         return -2 * self._cloud.sums(points, self.gamma, n_jobs)
 
     def common_part(self, n_jobs: int | None) -> float:
-        """What `reach` leaves out."""
+        """What `distances` leaves out."""
         if self.gamma is None:
             return 0.0
         return 1 + float(self.weights @ self._cloud.sums(self.points, self.gamma, n_jobs))
@@ -77,46 +89,53 @@ def solve(
         return Centre(points[held], loads[held] / budget, gamma)
 
     loads = _first_guess(points, counts, budget, gamma, n_jobs)
-    reach = centre_of(loads).reach(points, n_jobs)
+    distances = centre_of(loads).distances(points, n_jobs)
     # The second term keeps the tolerance above rounding when a far row inflates a linear ball.
-    size = _apart(np.square(bulk_radius(points, counts)), gamma) + 1e-4 * np.median(np.abs(reach))
+    size = _kernel_distances(np.square(bulk_radius(points, counts)), gamma) + 1e-4 * np.median(
+        np.abs(distances)
+    )
     tolerance = tol * size / budget
     n_steps, chosen = 0, np.empty(0, np.int64)
-    gap = least_gap = _gap(reach, loads, counts)
+    gap = least_gap = _gap(distances, loads, counts)
     with progress("Fitting", _halvings(gap, tolerance)) as advance:
         while gap > tolerance and n_steps < most_steps:
-            chosen = _working_set(reach, loads, counts, chosen)
-            apart = _apart(Cloud(points[chosen], loads[chosen]).squared_distances(), gamma) / budget
+            chosen = _working_set(distances, loads, counts, chosen)
+            between = (
+                _kernel_distances(Cloud(points[chosen], loads[chosen]).squared_distances(), gamma)
+                / budget
+            )
             balanced, before = loads[chosen], loads.copy()
             target = max(tolerance, _ROUND_GAIN * gap)
             steps = min(_STEPS_A_ROUND, most_steps - n_steps)
-            n_steps += shift_weights(apart, counts[chosen], balanced, reach[chosen], target, steps)
+            n_steps += shift_weights(
+                between, counts[chosen], balanced, distances[chosen], target, steps
+            )
             loads[chosen] = balanced
             if (loads == before).all():  # the steps have become too small for floats
                 break
             if gamma is None:
-                reach = centre_of(loads).reach(points, n_jobs)
+                distances = centre_of(loads).distances(points, n_jobs)
             else:
-                reach += centre_of(loads - before).reach(points, n_jobs)
-            gap = _gap(reach, loads, counts)
+                distances += centre_of(loads - before).distances(points, n_jobs)
+            gap = _gap(distances, loads, counts)
             advance(_halvings(least_gap, max(gap, tolerance)))
             least_gap = min(least_gap, gap)
     return Solution(centre_of(loads), loads, n_steps, gap <= tolerance)
 
 
-def boundary(reach: Floats, loads: Floats, counts: Floats) -> float:
-    """The reach of the ball's surface, set so that every point on it counts as inside.
+def boundary(distances: Floats, loads: Floats, counts: Floats) -> float:
+    """`Centre.distances` on the ball's surface, set so that every point on it counts as inside.
 
     Where no point lies on it, it is halfway between those inside and those outside.
     """
-    nearest_held = reach[loads > 0].min()
+    nearest_held = distances[loads > 0].min()
     if (loads == counts).all():
         return float(nearest_held)
-    farthest_inside = reach[loads < counts].max()
+    farthest_inside = distances[loads < counts].max()
     return float(max(farthest_inside, farthest_inside / 2 + nearest_held / 2))
 
 
-def _apart(squares: Floats, gamma: float | None) -> Floats:
+def _kernel_distances(squares: Floats, gamma: float | None) -> Floats:
     """Squared distances in the kernel's space."""
     with np.errstate(over="ignore"):
         return squares if gamma is None else -2 * np.expm1(-gamma * squares)
@@ -125,16 +144,16 @@ def _apart(squares: Floats, gamma: float | None) -> Floats:
 def _first_guess(
     points: Floats, counts: Floats, budget: float, gamma: float | None, n_jobs: int | None
 ) -> Floats:
-    scouts = slice(None, None, 1 + len(points) // _SCOUTS)
-    rough = Centre(points[scouts], counts[scouts] / counts[scouts].sum(), gamma)
-    order = np.argsort(-rough.reach(points, n_jobs), kind="stable")
+    some = slice(None, None, 1 + len(points) // _FIRST_GUESS_POINTS)
+    rough = Centre(points[some], counts[some] / counts[some].sum(), gamma)
+    order = np.argsort(-rough.distances(points, n_jobs), kind="stable")
     loads = np.empty(len(points))
     loads[order] = (budget - (counts[order].cumsum() - counts[order])).clip(0, counts[order])
     return loads
 
 
-def _gap(reach: Floats, loads: Floats, counts: Floats) -> float:
-    return float(reach[loads < counts].max(initial=-np.inf) - reach[loads > 0].min())
+def _gap(distances: Floats, loads: Floats, counts: Floats) -> float:
+    return float(distances[loads < counts].max(initial=-np.inf) - distances[loads > 0].min())
 
 
 def _halvings(gap: float, target: float) -> float:
@@ -142,14 +161,17 @@ def _halvings(gap: float, target: float) -> float:
     return math.log2(gap) - math.log2(target) if gap > target > 0 else 0.0
 
 
-def _working_set(reach: Floats, loads: Floats, counts: Floats, previous: Ints) -> Ints:
+def _working_set(distances: Floats, loads: Floats, counts: Floats, previous: Ints) -> Ints:
     """The worst points of each side, and those of the last set that are still on the surface."""
     if len(loads) <= _WORKING_SET:
         return np.arange(len(loads))
     kept = previous[(loads[previous] > 0) & (loads[previous] < counts[previous])]
     kept = kept[:: 1 + len(kept) // (_WORKING_SET // 2)]
     a_side = (_WORKING_SET - len(kept)) // 2
-    takers, givers = _highest(reach, loads < counts, a_side), _highest(-reach, loads > 0, a_side)
+    takers, givers = (
+        _highest(distances, loads < counts, a_side),
+        _highest(-distances, loads > 0, a_side),
+    )
     return np.unique(np.concatenate([kept, takers, givers]))
 
 

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, NamedTuple, get_args
 
 from oddrows.arrays import Floats
 from oddrows.detectors.bases.pairwise import PairwiseDetector
 from oddrows.detectors.core.parameters import Accepted, whole
-from oddrows.detectors.core.state import SavedState, State
 from oddrows.errors import InputError
 from oddrows.methods.neighbours.search import NeighbourSearch
 from oddrows.methods.points import Whitening, distinct_rows
 from oddrows.methods.scaling import LARGEST_SCALED
 from oddrows.preprocess.rows import Rows
+from oddrows.schema import Range, Saved, Shape, require
 
-_METRICS = ("euclidean", "manhattan", "mahalanobis")
+Metric = Literal["euclidean", "manhattan", "mahalanobis"]
+
 _USUAL_NEIGHBOURS = 20
 # Up to this width the tree prunes well on any table, so finding the k nearest is never sampled.
 _MOST_PRUNED_FEATURES = 12
@@ -24,8 +25,15 @@ _PRUNED_RADIUS_COST = 5
 # Rows x reference rows x features that "auto" allows: a few minutes on two cores, at worst.
 _MOST_COMPARED_CELLS = 5 * 10**12
 _FEWEST_REFERENCE_ROWS = 10_000
-# Scaled values times this, and their sums, stay finite.
-_LARGEST_FACTOR = 1e200
+
+
+class ReferenceRows(NamedTuple):
+    """The distinct rows that are searched, scaled and perhaps whitened, and each one's count."""
+
+    points: Annotated[Floats, Shape("points", "features"), Range(-LARGEST_SCALED, LARGEST_SCALED)]
+    counts: Annotated[Floats, Shape("points"), Range(1, 2**31)]
+    manhattan: bool
+    whitening: Whitening | None
 
 
 @dataclass(eq=False, repr=False)
@@ -33,17 +41,20 @@ class NeighbourDetector(PairwiseDetector):
     """A detector that judges a row by its nearest training rows."""
 
     n_neighbors: int | Literal["auto"] = "auto"
-    metric: Literal["euclidean", "manhattan", "mahalanobis"] = "euclidean"
+    metric: Metric = "euclidean"
 
-    _accepted: ClassVar[Accepted] = {"n_neighbors": ("auto", whole(1)), "metric": _METRICS}
+    _accepted: ClassVar[Accepted] = {"n_neighbors": ("auto", whole(1)), "metric": get_args(Metric)}
+    saved: ClassVar[Saved] = {
+        "_references": ReferenceRows,
+        "n_neighbors_": Annotated[int, Range(1)],
+    }
 
     def _fit_search(self, rows: Rows, by_radius: bool = False) -> Floats | None:
         """Learn `_search`. Return the rows' points if it holds only a sample of them."""
         points = self._fit_features(rows)
-        self._metric = self.metric
-        self._whitening = Whitening.fit(points) if self.metric == "mahalanobis" else None
-        if self._whitening:
-            points = self._whitening.apply(points, self.n_jobs)
+        whitening = Whitening.fit(points) if self.metric == "mahalanobis" else None
+        if whitening:
+            points = whitening.apply(points, self.n_jobs)
         chosen = self._draw_reference_rows(rows.values, _automatic_limit(points, by_radius))
         is_sample = len(chosen) < len(points)
         if self.n_neighbors != "auto" and self.n_neighbors >= len(chosen):
@@ -51,8 +62,9 @@ class NeighbourDetector(PairwiseDetector):
                 f"n_neighbors is {self.n_neighbors:,}, but a row has only {len(chosen) - 1:,} "
                 "others to be compared with. Lower it, or leave it at 'auto'."
             )
-        references = points[chosen] if is_sample else points
-        self._search = NeighbourSearch(references, self.metric == "manhattan")
+        manhattan = self.metric == "manhattan"
+        search = self._search = NeighbourSearch(points[chosen] if is_sample else points, manhattan)
+        self._references = ReferenceRows(search.points, search.counts, manhattan, whitening)
         return points if is_sample else None
 
     def _choose_k(self, n_available: int, if_discrete: int) -> int:
@@ -68,37 +80,17 @@ class NeighbourDetector(PairwiseDetector):
         return max(1, min(if_discrete if is_discrete else _USUAL_NEIGHBOURS, n_available // 3))
 
     def _points(self, values: Floats) -> Floats:
-        points = self._features.apply(values)
-        return self._whitening.apply(points, self.n_jobs) if self._whitening else points
+        points, whitening = self._features.apply(values), self._references.whitening
+        return whitening.apply(points, self.n_jobs) if whitening else points
 
-    def _state(self) -> State:
-        state = super()._state() | {
-            "metric": self._metric,
-            "n_neighbors": self.n_neighbors_,
-            "points": self._search.points,
-            "counts": self._search.counts.astype(int),
-        }
-        if self._whitening:
-            state["whitening_origin"], state["whitening_matrix"] = self._whitening
-        return state
-
-    def _restore(self, saved: SavedState) -> None:
-        super()._restore(saved)
-        width = len(self._features.sources)
-        self._metric = saved.choice("metric", _METRICS)
-        self._whitening = None
-        if self._metric == "mahalanobis":
-            origin = saved.floats("whitening_origin", width)
-            matrix = saved.floats("whitening_matrix", width, width)
-            in_range = abs(origin).max() <= LARGEST_SCALED and abs(matrix).max() <= _LARGEST_FACTOR
-            saved.require(in_range, "whitening is in range")
-            self._whitening = Whitening(origin, matrix)
-        points = saved.floats("points", "points", width)
-        counts = saved.ints("counts", "points", low=1, below=2**31).astype(float)
-        saved.require(abs(points).max() <= LARGEST_SCALED, "points are in range")
-        self.n_neighbors_: int = saved.whole("n_neighbors", 1, int(counts.sum()) - 1)
-        self._search = NeighbourSearch(points, self._metric == "manhattan", counts)
-        saved.require(len(self._search.points) == len(points), "points are distinct")
+    def _restored(self) -> None:
+        super()._restored()
+        points, counts, manhattan, _ = self._references
+        self._require_features(points)
+        self.n_neighbors_: int
+        require(self.n_neighbors_ < counts.sum(), "there are more rows than n_neighbors")
+        self._search = NeighbourSearch(points, manhattan, counts)
+        require(len(self._search.points) == len(points), "the points are distinct")
 
 
 def _automatic_limit(points: Floats, by_radius: bool) -> int:

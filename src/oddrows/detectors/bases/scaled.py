@@ -3,63 +3,45 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.parameters import Accepted
-from oddrows.detectors.core.state import SavedState, State
+from oddrows.preprocess.rows import Rows
 from oddrows.methods.scaling import Scaler, Scaling
 from oddrows.preprocess.columns import Column
-from oddrows.preprocess.rows import Rows
+from oddrows.schema import Saved, require
 
 # Categories past these commonest ones are told apart only by their rarity.
 _MOST_INDICATORS = 12
 
 
-class FeatureMap(NamedTuple):
+@dataclass(frozen=True)
+class FeatureMap:
     """Scaled numbers and dates first, then each categorical column's coordinates."""
 
     scaler: Scaler
-    numeric: list[int]
-    #: By column: one row of coordinates for each category, and a last one for an unseen category.
-    coordinates: dict[int, Floats]
+    columns: tuple[Column, ...]
 
-    @classmethod
-    def fit(
-        cls, values: Floats, columns: tuple[Column, ...], scaling: Scaling, n_jobs: int | None
-    ) -> FeatureMap:
-        numeric = _numeric(columns)
-        numbers = values if len(numeric) == len(columns) else values[:, numeric]
-        return cls._around(Scaler.fit(numbers, scaling if numeric else None, n_jobs), columns)
-
-    @classmethod
-    def restore(cls, saved: SavedState, columns: tuple[Column, ...]) -> FeatureMap:
-        width = len(_numeric(columns))
-        scaler = Scaler(saved.floats("centre", width), saved.floats("scale", width, positive=True))
-        return cls._around(scaler, columns)
-
-    @classmethod
-    def _around(cls, scaler: Scaler, columns: tuple[Column, ...]) -> FeatureMap:
-        coordinates = {j: _coordinates(c) for j, c in enumerate(columns) if c.is_categorical}
-        return cls(scaler, _numeric(columns), coordinates)
-
-    def state(self) -> State:
-        return self.scaler._asdict()
+    @cached_property
+    def _coordinates(self) -> dict[int, Floats]:
+        """By column: a row of coordinates for each category, and a last one for an unseen one."""
+        return {j: _coordinates(c) for j, c in enumerate(self.columns) if c.is_categorical}
 
     @property
-    def sources(self) -> list[int]:
-        """The encoded column that each feature comes from."""
-        widths = self.coordinates.items()
-        return self.numeric + [j for j, table in widths for _ in range(table.shape[1])]
+    def width(self) -> int:
+        return len(self.scaler.centre) + sum(table.shape[1] for table in self._coordinates.values())
 
     def apply(self, values: Floats) -> Floats:
-        if not self.coordinates:
+        if not self._coordinates:
             return self.scaler.apply(values)
-        parts = [table[values[:, j].astype(np.int64)] for j, table in self.coordinates.items()]
-        return np.ascontiguousarray(np.hstack([self.scaler.apply(values[:, self.numeric]), *parts]))
+        numbers = self.scaler.apply(values[:, _numeric(self.columns)])
+        parts = [table[values[:, j].astype(np.int64)] for j, table in self._coordinates.items()]
+        return np.ascontiguousarray(np.hstack([numbers, *parts]))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -75,17 +57,22 @@ class ScaledDetector(Detector):
     scaling: Scaling = "robust"
 
     _accepted: ClassVar[Accepted] = {"scaling": ("robust", "standard", None)}
+    saved: ClassVar[Saved] = {"_scaler": Scaler}
 
     def _fit_features(self, rows: Rows) -> Floats:
         """Learn `_features` from the training rows, and give their points."""
-        self._features = FeatureMap.fit(rows.observed, self.columns_, self.scaling, self.n_jobs)
+        numeric, values = _numeric(self.columns_), rows.observed
+        numbers = values if len(numeric) == len(self.columns_) else values[:, numeric]
+        self._scaler = Scaler.fit(numbers, self.scaling if numeric else None, self.n_jobs)
+        self._features = FeatureMap(self._scaler, self.columns_)
         return self._features.apply(rows.values)
 
-    def _state(self) -> State:
-        return self._features.state()
+    def _restored(self) -> None:
+        require(len(self._scaler.centre) == len(_numeric(self.columns_)), "each number is scaled")
+        self._features = FeatureMap(self._scaler, self.columns_)
 
-    def _restore(self, saved: SavedState) -> None:
-        self._features = FeatureMap.restore(saved, self.columns_)
+    def _require_features(self, points: Floats) -> None:
+        require(points.shape[1] == self._features.width, "the points match the columns")
 
 
 def _numeric(columns: tuple[Column, ...]) -> list[int]:

@@ -68,10 +68,6 @@ class SummedDetector(Detector):
         warnings.warn(note, OddrowsWarning, stacklevel=2)
 
 
-def are_shares(weights: Floats) -> bool:
-    return bool((weights >= 0).all()) and np.allclose(weights.sum(axis=-1), 1)
-
-
 def starting_values(name: str, given: Any, *shape: int, positive: bool = False) -> Floats:
     """A parameter such as `means_init`, as finite numbers spread out to `shape`."""
     try:

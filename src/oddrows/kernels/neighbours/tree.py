@@ -18,7 +18,7 @@ START, STOP, LEFT, AXIS = range(4)
 _SAMPLED_FOR_SPLIT = 48
 
 
-class Tree(NamedTuple):
+class KDTree(NamedTuple):
     #: The points, in an order in which each node holds one run of them.
     points: Coordinates
     nodes: Ints32
@@ -90,7 +90,7 @@ def _widest_column(
 
 
 @kernel
-def fit_boxes(tree: Tree) -> None:
+def fit_boxes(tree: KDTree) -> None:
     """Grow empty boxes around their points, from the leaves up, and fill `leaves`."""
     points, nodes, _, lows, highs, widths, leaves, _ = tree
     for node in range(len(nodes) - 1, -1, -1):
@@ -110,7 +110,7 @@ def fit_boxes(tree: Tree) -> None:
 
 
 @kernel
-def find_homes(tree: Tree, queries: Coordinates, homes: Ints) -> None:
+def find_homes(tree: KDTree, queries: Coordinates, homes: Ints) -> None:
     """For each query, the position of a point in the leaf that it falls in."""
     nodes, cuts = tree.nodes, tree.cuts
     for i in range(len(queries)):

@@ -34,7 +34,7 @@ from oddrows.kernels.neighbours.packet import (
     load_packet,
     log_leaf,
 )
-from oddrows.kernels.neighbours.tree import LEFT, START, STOP, Coordinates, Tree
+from oddrows.kernels.neighbours.tree import LEFT, START, STOP, Coordinates, KDTree
 
 # A leaf is blurred if the margin for rounding passes this share of its width.
 _BLUR = 1 / 64
@@ -89,7 +89,7 @@ class Found(NamedTuple):
 
 @kernel
 def find_candidates(
-    tree: Tree,
+    tree: KDTree,
     queries: Coordinates,
     homes: Ints,
     goal: Goal,

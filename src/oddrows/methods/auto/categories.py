@@ -8,10 +8,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Annotated
 
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
+from oddrows.schema import Allow, Range, Shape, require
 
 #: In pairs and in space, the rarest categories share the last of these levels.
 N_LEVELS = 24
@@ -25,9 +27,12 @@ _RULE_SHARE = 0.9
 @dataclass(frozen=True)
 class Categories:
     #: For each column, each category's number of training rows.
-    counts: Sequence[Sequence[int]]
+    counts: Annotated[Sequence[Sequence[int]], Shape("categorical"), Allow.EMPTY]
     #: For each pair of `paired_columns`, the number of rows that have each two levels.
-    pair_counts: Floats
+    pair_counts: Annotated[Floats, Shape(None, N_LEVELS, N_LEVELS), Range(0)]
+
+    def validate(self) -> None:
+        require(len(self.pair_counts) == self._pairs.shape[1], "each pair of columns is counted")
 
     @classmethod
     def fit(cls, codes: Ints, missing: Bools, counts: Sequence[Sequence[int]]) -> Categories:

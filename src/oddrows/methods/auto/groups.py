@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.methods.auto.categories import N_LEVELS, levels_of
+from oddrows.schema import Index, Shape
 
 _MOST_GUIDES_TRIED = 32
 _FEWEST_MEMBERS = 8
@@ -16,15 +17,15 @@ _TIGHT = 0.5
 _LEAST_SPREAD = 0.002
 
 
-class Groups(NamedTuple):
+class CategoryStatistics(NamedTuple):
     #: For each numeric column, the categorical column that says most about it, or -1.
-    guides: Ints
+    guides: Annotated[Ints, Shape("width"), Index("categorical", low=-1)]
     #: Numeric columns x levels of the guide, in scaled units. A spread of 0 marks no group.
-    group_centres: Floats
-    group_spreads: Floats
+    group_centres: Annotated[Floats, Shape("width", N_LEVELS)]
+    group_spreads: Annotated[Floats, Shape("width", N_LEVELS)]
 
     @classmethod
-    def fit(cls, scaled: Floats, codes: Ints) -> Groups:
+    def fit(cls, scaled: Floats, codes: Ints) -> CategoryStatistics:
         width = scaled.shape[1]
         overall = _centres_and_spreads(scaled)[1] if codes.size else np.ones(width)
         guides, best = np.full(width, -1), np.zeros((2, width, N_LEVELS))

@@ -5,19 +5,20 @@ A missing cell is NaN, and says nothing.
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from oddrows.arrays import Bools, Floats
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.scaling import SPREAD_TO_SD, Scaler, sorted_median_and_spread
+from oddrows.schema import Range, Shape, require
 
 #: Histogram bins, evenly spaced in asinh of the scaled value, with the median in the middle one.
 N_BINS = 129
 _BIN_WIDTH = 0.05
 _BIN_EDGES = np.sinh(_BIN_WIDTH * (np.arange(1, N_BINS) - N_BINS / 2))
-# A valley counts in full with this share of the rows on its emptier side.
+# A dip counts in full with this share of the rows on its emptier side.
 _FULL_SIDE_SHARE = 0.2
 _FEWEST_TRAILING, _MOST_TRAILING_SHARE = 20, 0.25
 # A flag that is rarer than this is always evidence.
@@ -30,18 +31,21 @@ _FINEST_TAIL_SCALE = 0.002
 
 
 class Margins(NamedTuple):
-    """Each column's two ends (M x 2: low then high, measured outwards), and its valleys."""
+    """Each column's two ends (M x 2: low then high, measured outwards), and its dips."""
 
     scaler: Scaler
     #: The most extreme value, and the next one, which is the same if they tie.
-    limits: Floats
-    runners_up: Floats
+    limits: Annotated[Floats, Shape("width", 2)]
+    runners_up: Annotated[Floats, Shape("width", 2)]
     #: The mean step by which the last few values go outwards.
-    tail_scales: Floats
+    tail_scales: Annotated[Floats, Shape("width", 2), Range(above=0)]
     #: Minus the log of the share of rows at the limit; 0 if one row is there alone.
-    pile_rarities: Floats
+    boundary_rarities: Annotated[Floats, Shape("width", 2)]
     #: M x N_BINS: the log of how much fuller the column is on both sides of a bin than in it.
-    valley_depths: Floats
+    dip_depths: Annotated[Floats, Shape("width", N_BINS)]
+
+    def validate(self) -> None:
+        require((self.runners_up <= self.limits).all(), "no runner-up is beyond its limit")
 
     @classmethod
     def fit(cls, numbers: Floats, n_jobs: int | None) -> tuple[Margins, Bools]:
@@ -82,36 +86,36 @@ class Margins(NamedTuple):
             for j in np.flatnonzero(flag_shares).tolist():
                 inflated[j] = True
                 measure_block(j, j + 1)
-        limits, runners_up, tail_scales, pile_rarities = ends
-        depths = _valley_depths(np.diff(below))
+        limits, runners_up, tail_scales, boundary_rarities = ends
+        depths = _dip_depths(np.diff(below))
         scaler = Scaler(centre, scale)
-        return cls(scaler, limits, runners_up, tail_scales, pile_rarities, depths), inflated
+        return cls(scaler, limits, runners_up, tail_scales, boundary_rarities, depths), inflated
 
     def at_limits(self, scaled: Floats, new: bool) -> tuple[Floats, Floats]:
-        """For each row, the total rarity of the piles that it is in or past, and its top overshoot.
+        """For each row, the total rarity of the tied limits that it is at or past, and its top overshoot.
 
         An overshoot is the log of 1 + how far a cell is beyond all others, in tail scales.
         Unless it is `new`, a cell at the limit is the one that set it, and is held to the next.
         """
-        piles, overshoots = np.zeros((2, len(scaled)))
-        for side, (sign, reaches) in enumerate([(-1, np.less_equal), (1, np.greater_equal)]):
-            reached = np.flatnonzero(reaches(scaled, sign * self.limits[:, side]))
+        masses, overshoots = np.zeros((2, len(scaled)))
+        for side, (sign, is_at) in enumerate([(-1, np.less_equal), (1, np.greater_equal)]):
+            reached = np.flatnonzero(is_at(scaled, sign * self.limits[:, side]))
             rows, columns = np.divmod(reached, scaled.shape[1])
             values, limits = sign * scaled.take(reached), self.limits[:, side][columns]
             if not new:
                 limits = np.where(values == limits, self.runners_up[:, side][columns], limits)
-            piles += np.bincount(rows, self.pile_rarities[:, side][columns], len(scaled))
+            masses += np.bincount(rows, self.boundary_rarities[:, side][columns], len(scaled))
             np.maximum.at(overshoots, rows, (values - limits) / self.tail_scales[:, side][columns])
-        return piles, np.log1p(overshoots)
+        return masses, np.log1p(overshoots)
 
-    def in_valleys(self, drawn_in: Floats) -> Floats:
-        """The depth of the valley that each cell lies in, from the asinh of its scaled value."""
-        # fmax sends a missing cell to the first bin, which has no valley.
+    def in_dips(self, drawn_in: Floats) -> Floats:
+        """The depth of the dip that each cell lies in, from the asinh of its scaled value."""
+        # fmax sends a missing cell to the first bin, which has no dip.
         places = drawn_in / _BIN_WIDTH
         places += N_BINS / 2
         bins = np.fmax(places, 0, out=places).astype(np.int64).clip(0, N_BINS - 1)
         bins += N_BINS * np.arange(drawn_in.shape[1])
-        return self.valley_depths.take(bins, mode="clip")  # quicker than checking each index
+        return self.dip_depths.take(bins, mode="clip")  # quicker than checking each index
 
 
 def _minority(ordered: Floats, median: float) -> Floats:
@@ -131,23 +135,23 @@ def _trail_off(distances: Floats) -> bool:
 
 
 def _end(ascending: Floats) -> tuple[float, float, float, float]:
-    """The high end's limit, runner-up, tail scale and pile rarity."""
+    """The high end's limit, runner-up, tail scale and boundary rarity."""
     limit, others = ascending[-1], ascending[-2 - _TAIL_VALUES : -1]
     if not len(others):
         return limit, limit, 1.0, 0.0
     tail_scale = (others - others[0]).mean() + _FINEST_TAIL_SCALE * np.hypot(1, others[-1])
-    piled = len(ascending) - np.searchsorted(ascending, limit)
-    return limit, others[-1], tail_scale, np.log(len(ascending) / piled) if piled > 1 else 0.0
+    n_tied = len(ascending) - np.searchsorted(ascending, limit)
+    return limit, others[-1], tail_scale, np.log(len(ascending) / n_tied) if n_tied > 1 else 0.0
 
 
-def _valley_depths(counts: Floats) -> Floats:
+def _dip_depths(counts: Floats) -> Floats:
     padded = np.pad(counts, [(0, 0), (1, 1)])
     # The added rows keep chance dips in a thin histogram shallow.
     totals = counts.sum(axis=1, keepdims=True).clip(min=1)
     heights = padded[:, :-2] + counts + padded[:, 2:] + 1.5 + totals / 1000
     peak_below = np.maximum.accumulate(heights, axis=1)
     peak_above = np.maximum.accumulate(heights[:, ::-1], axis=1)[:, ::-1]
-    # Between the bulk and a few far rows lies the bulk's own tail, which is no valley.
+    # Between the bulk and a few far rows lies the bulk's own tail, which is no dip.
     below = (counts.cumsum(axis=1) - counts / 2) / totals
     balance = np.minimum(np.minimum(below, 1 - below) / _FULL_SIDE_SHARE, 1)
     return balance * np.log(np.minimum(peak_below, peak_above) / heights)

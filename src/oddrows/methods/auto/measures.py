@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -13,9 +13,10 @@ from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.auto.categories import Categories
 from oddrows.methods.auto.core import core_whitening, remoteness, whiten
-from oddrows.methods.auto.groups import Groups
+from oddrows.methods.auto.groups import CategoryStatistics
 from oddrows.methods.auto.margins import Margins
 from oddrows.methods.auto.references import References
+from oddrows.schema import Range, Shape, require
 
 _SAMPLE_SIZE = 128
 _FEWEST_SAMPLES, _MOST_SAMPLES = 8, 16
@@ -23,15 +24,15 @@ _FEWEST_SAMPLES, _MOST_SAMPLES = 8, 16
 _LONG_TABLE_ROWS = 50_000
 _MOST_REFERENCE_CELLS = 128_000
 _CORE_ROWS_PER_REFERENCE = 4
-_TOLL_FREE_SHARE = 0.7
-_TOLL_RATE = 1.2
+_UNPENALISED_SHARE = 0.7
+_PENALTY_RATE = 1.2
 # Added to both sides of the isolation ratio, as a share of the mean spacing, so that it stays
 # modest beside duplicates.
 _SPACING_FLOOR = 0.1
 _CELLS_AT_ONCE = 100_000
 
 
-class Cells(NamedTuple):
+class SplitRows(NamedTuple):
     """Rows parted into numbers and category codes. Missing cells are filled, and marked."""
 
     numbers: Floats
@@ -40,7 +41,7 @@ class Cells(NamedTuple):
     missing_codes: Bools
 
     @classmethod
-    def part(cls, values: Floats, missing: Bools | None, categorical: Bools) -> Cells:
+    def part(cls, values: Floats, missing: Bools | None, categorical: Bools) -> SplitRows:
         missing = np.zeros(values.shape, bool) if missing is None else missing
         codes = values.compress(categorical, axis=1).astype(np.int64)
         missing_codes = missing.compress(categorical, axis=1)
@@ -48,8 +49,8 @@ class Cells(NamedTuple):
             values, missing = (part.compress(~categorical, axis=1) for part in (values, missing))
         return cls(values, missing, codes, missing_codes)
 
-    def take(self, rows: Ints | slice) -> Cells:
-        return Cells._make(part[rows] for part in self)
+    def take(self, rows: Ints | slice) -> SplitRows:
+        return SplitRows._make(part[rows] for part in self)
 
     def blanked(self, numbers: Floats) -> Floats:
         """`numbers`, with NaN for each cell that was missing."""
@@ -60,16 +61,16 @@ class Cells(NamedTuple):
 class Measures(NamedTuple):
     """One value of each for every row. Higher is odder."""
 
-    #: The mean distance to the nearest reference of each sample, with that reference's toll.
-    reach: Floats
+    #: The mean distance to the nearest reference of each sample, with that reference's penalty.
+    distance: Floats
     #: The asinh of the largest scaled or whitened cell.
     extremity: Floats
     #: The log of the distance to those references over their own spacing.
     isolation: Floats
-    #: The length of the vector of the cells' valley depths.
-    valley: Floats
-    #: As `Margins.at_limits` gives them; the piles over the root of the number of columns.
-    pile: Floats
+    #: The length of the vector of the cells' dip depths.
+    dip: Floats
+    #: As `Margins.at_limits` gives them; the first over the root of the number of columns.
+    boundary_mass: Floats
     overshoot: Floats
     #: The rarest category, and the worst pair of categories.
     rarity: Floats
@@ -79,26 +80,32 @@ class Measures(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Yardsticks:
+class FittedStatistics:
     """All that a row is measured against."""
 
     margins: Margins
     categories: Categories
-    groups: Groups
-    whitening: Floats | None
+    groups: CategoryStatistics
+    whitening: Annotated[Floats | None, Shape("width", "width")]
     references: References
     #: Added to the distance to a remote reference, so that outliers cannot vouch for each other.
-    tolls: Floats
+    penalties: Annotated[Floats, Shape("references")]
     #: Each reference's own mean distance to its nearest references.
-    spacings: Floats
+    spacings: Annotated[Floats, Shape("references"), Range(0)]
     #: The least distance between references that differ. A copy counts as no nearer, or on a
     #: lattice a row's score would turn on how many copies of it chance has supplied.
-    finest: float
+    finest: Annotated[float, Range(0)]
+
+    def validate(self) -> None:
+        size, n_samples, width = self.references.points.shape
+        require(size >= 2 and size * n_samples == len(self.spacings), "references have spacings")
+        n_coordinates = len(self.margins.limits) + self.categories.widths.sum()
+        require(width == n_coordinates, "the references match the columns")
 
     @classmethod
     def fit(
-        cls, cells: Cells, counts: Sequence[Sequence[int]], seed: int | None, n_jobs: int | None
-    ) -> Yardsticks:
+        cls, cells: SplitRows, counts: Sequence[Sequence[int]], seed: int | None, n_jobs: int | None
+    ) -> FittedStatistics:
         """`counts` holds, for each categorical column, the number of rows in each category."""
         margins, inflated = Margins.fit(cells.blanked(cells.numbers), n_jobs)
         categories = Categories.fit(cells.codes, cells.missing_codes, counts)
@@ -109,7 +116,7 @@ class Yardsticks:
         sample = cells.take(np.random.default_rng(seed).choice(n_rows, sampled, replace=False))
 
         scaled = margins.scaler.apply(sample.numbers)
-        groups = Groups.fit(scaled, sample.codes)
+        groups = CategoryStatistics.fit(scaled, sample.codes)
         remote = remoteness(scaled)
         whitening = core_whitening(scaled, remote, inflated)
         white = whiten(scaled, whitening)
@@ -119,10 +126,10 @@ class Yardsticks:
         distances = references.nearest(points, new=False)[0]
         finest = float(distances.min(where=distances > 0, initial=distances.max()))
         spacings = _sample_means(np.maximum(distances, finest))
-        tolls = _tolls(remote, white)[:count]
-        return cls(margins, categories, groups, whitening, references, tolls, spacings, finest)
+        penalties = _penalties(remote, white)[:count]
+        return cls(margins, categories, groups, whitening, references, penalties, spacings, finest)
 
-    def measure(self, cells: Cells, new: bool, n_jobs: int | None) -> Measures:
+    def measure(self, cells: SplitRows, new: bool, n_jobs: int | None) -> Measures:
         n_rows = len(cells.numbers)
         measures = np.empty((len(Measures._fields), n_rows))
 
@@ -133,7 +140,7 @@ class Yardsticks:
         map_blocks(measure_block, n_rows, block, n_jobs)
         return Measures._make(measures)
 
-    def _measure(self, cells: Cells, new: bool) -> Measures:
+    def _measure(self, cells: SplitRows, new: bool) -> Measures:
         scaled = self.margins.scaler.apply(cells.numbers)
         white = whiten(scaled, self.whitening)
         has_codes = cells.codes.size > 0
@@ -148,14 +155,14 @@ class Yardsticks:
 
         present = cells.blanked(scaled)
         drawn_in = np.arcsinh(present)
-        depths = self.margins.in_valleys(drawn_in)
-        piles, overshoots = self.margins.at_limits(present, new)
+        depths = self.margins.in_dips(drawn_in)
+        masses, overshoots = self.margins.at_limits(present, new)
         return Measures(
-            reach=distance + _sample_means(self.tolls.take(chosen)),
+            distance=distance + _sample_means(self.penalties.take(chosen)),
             extremity=_row_maxima(np.fmax(np.abs(white), np.abs(drawn_in))),
             isolation=np.log(((distance + nearest) / 2 + floor) / (spacing + floor)),
-            valley=np.sqrt(np.einsum("ij,ij->i", depths, depths)),
-            pile=piles / np.sqrt(max(1, scaled.shape[1])),
+            dip=np.sqrt(np.einsum("ij,ij->i", depths, depths)),
+            boundary_mass=masses / np.sqrt(max(1, scaled.shape[1])),
             overshoot=overshoots,
             rarity=_row_maxima(self.categories.rarities(cells.codes, cells.missing_codes)),
             mismatch=self.categories.worst_pairs(cells.codes, cells.missing_codes)[0],
@@ -171,10 +178,10 @@ def _sample_plan(n_rows: int, width: int) -> tuple[int, int]:
     return count // n_samples, n_samples
 
 
-def _tolls(remote: Floats, white: Floats) -> Floats:
+def _penalties(remote: Floats, white: Floats) -> Floats:
     """How much more remote each row is than most, in the units of distance between points."""
-    rate = _TOLL_RATE * np.linalg.norm(white, axis=1).std() / (remote.std() + 1e-6)
-    return rate * np.maximum(remote - np.quantile(remote, _TOLL_FREE_SHARE), 0)
+    rate = _PENALTY_RATE * np.linalg.norm(white, axis=1).std() / (remote.std() + 1e-6)
+    return rate * np.maximum(remote - np.quantile(remote, _UNPENALISED_SHARE), 0)
 
 
 def _sample_means(values: Floats) -> Floats:

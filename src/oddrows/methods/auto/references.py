@@ -10,10 +10,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Annotated
 
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
+from oddrows.schema import Range, Shape
 
 #: Keys are exact only if no coordinate is larger.
 LARGEST_COORDINATE = 16.0
@@ -23,7 +25,9 @@ _POINTS_AT_ONCE = 192
 @dataclass(frozen=True)
 class References:
     #: References in a sample (at least two) x samples x coordinates.
-    points: Floats
+    points: Annotated[
+        Floats, Shape(None, None, None), Range(-LARGEST_COORDINATE, LARGEST_COORDINATE)
+    ]
 
     def nearest(self, points: Floats, new: bool) -> tuple[Floats, Ints]:
         """Distances, and the references' flat indices, each samples x n.

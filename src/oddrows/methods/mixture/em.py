@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from oddrows.methods.blocks import Measure, Plan
 from oddrows.methods.mixture.model import Mixture, Sums
-from oddrows.methods.mixture.updates import Floor, Groups, likeliest
+from oddrows.methods.mixture.updates import ComponentMoments, Floor, likeliest
+from oddrows.schema import Range
 
 # A change in standard deviations that is only rounding.
 _UNMOVED = 1e-11
@@ -19,7 +20,7 @@ _UNMOVED = 1e-11
 
 class Fit(NamedTuple):
     mixture: Mixture
-    n_iter: int
+    n_iter: Annotated[int, Range(0)]
     converged: bool
 
 
@@ -33,7 +34,7 @@ class EM:
     tol: float
     #: Each time the fit settles, its lightest component is dropped if it is under this.
     min_weight: float = 0.0
-    update: Callable[[Groups, Floor], Mixture] = likeliest
+    update: Callable[[ComponentMoments, Floor], Mixture] = likeliest
 
     def run(self, mixture: Mixture) -> Plan[Fit]:
         last_cost = math.inf
@@ -41,7 +42,9 @@ class EM:
             sums = yield self.measure(mixture)
             gain, last_cost = (last_cost - sums.cost) / max(sums.n_rows, 1), sums.cost
             before = mixture
-            mixture = self.update(Groups.from_moments(sums.moments, before.means), self.floor)
+            mixture = self.update(
+                ComponentMoments.from_moments(sums.moments, before.means), self.floor
+            )
             # A gain shows only in the next pass, which a step that moved nothing can spare.
             if self.has_settled(sums, 0.0 if _are_alike(before, mixture) else gain):
                 if mixture.weights.min() >= self.min_weight:

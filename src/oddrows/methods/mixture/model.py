@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from oddrows.arrays import Bools, Floats
 from oddrows.kernels import gaussians
+from oddrows.methods.points import is_covariance
+from oddrows.schema import Range, Shape, require
 
 _LOG_2_PI = math.log(2 * math.pi)
 # Past this many columns BLAS fits faster. Its rounding depends on the batch, so it never scores.
@@ -47,11 +49,15 @@ class Sums:
 
 @dataclass(frozen=True)
 class Mixture:
-    weights: Floats
-    means: Floats
-    covariances: Floats
+    weights: Annotated[Floats, Shape("components"), Range(above=0)]
+    means: Annotated[Floats, Shape("components", "columns")]
+    covariances: Annotated[Floats, Shape("components", "columns", "columns")]
     #: Added to each component's log density by the E step of variational Bayes.
-    offsets: Floats | float = 0.0
+    offsets: Annotated[Floats | float, Shape("components")] = 0.0
+
+    def validate(self) -> None:
+        require(np.isclose(self.weights.sum(), 1), "the weights sum to 1")
+        require(all(map(is_covariance, self.covariances)), "the covariances are positive definite")
 
     def subset(self, keep: Bools) -> Mixture:
         weights = self.weights[keep]
@@ -130,19 +136,25 @@ class Mixture:
         )
         incomplete, width = points.compress(is_gappy, axis=1), len(points)
         for k, shares in enumerate(memberships.compress(is_gappy, axis=1)):
-            filled, _, doubt = self._completed(incomplete, k, shares)
+            filled, _, conditional_covariance = self._completed(incomplete, k, shares)
             moments[k] += weighted_moments(filled, self.means[k : k + 1], shares[None])[0]
-            moments[k, :width, :width] += doubt
+            moments[k, :width, :width] += conditional_covariance
         return moments
 
     def _completed(self, points: Floats, k: int, shares: Floats) -> tuple[Floats, Floats, Floats]:
         """Filled points, and their conditional covariances' log determinants and weighted sum."""
         filled, precision = points.copy(), self._precisions[k]
-        log_determinants, doubt = np.empty(len(shares)), np.zeros_like(precision)
+        log_determinants, conditional_covariance = np.empty(len(shares)), np.zeros_like(precision)
         gaussians.complete_points(
-            filled, np.isnan(points), self.means[k], precision, shares, log_determinants, doubt
+            filled,
+            np.isnan(points),
+            self.means[k],
+            precision,
+            shares,
+            log_determinants,
+            conditional_covariance,
         )
-        return filled, log_determinants, doubt
+        return filled, log_determinants, conditional_covariance
 
     @cached_property
     def _precisions(self) -> Floats:

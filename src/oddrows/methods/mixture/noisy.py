@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,8 @@ from oddrows.arrays import Bools, Floats, Ints
 from oddrows.methods.blocks import Blocks, Measure, Plan, follow, present
 from oddrows.methods.mixture.em import EM, bic
 from oddrows.methods.mixture.model import Mixture, Sums
-from oddrows.methods.mixture.updates import Floor, Groups, likeliest, rounding_variance
+from oddrows.methods.mixture.updates import ComponentMoments, Floor, likeliest, rounding_variance
+from oddrows.schema import Range, Shape, require
 
 Stop = Literal["tol", "assignments"]
 
@@ -24,11 +25,14 @@ _TRIAL_STEPS, _HOPELESS_STEPS = 20, 200
 
 
 class Normals(NamedTuple):
-    """Components' parameters. The last axis runs over the components."""
+    """Components' parameters. The last axis is the component; any other is a column or a step."""
 
-    weights: Floats
-    means: Floats
-    sds: Floats
+    weights: Annotated[Floats, Shape("sets", "components"), Range(0)]
+    means: Annotated[Floats, Shape("sets", "components")]
+    sds: Annotated[Floats, Shape("sets", "components"), Range(1e-20)]
+
+    def validate(self) -> None:
+        require(np.allclose(self.weights.sum(axis=-1), 1), "the weights sum to 1")
 
     @classmethod
     def of(cls, mixture: Mixture) -> Normals:
@@ -57,7 +61,7 @@ class ColumnFit(NamedTuple):
     is_background: Bools
 
 
-class Recipe(NamedTuple):
+class ColumnSettings(NamedTuple):
     n_components: int
     max_iter: int
     tol: float
@@ -91,10 +95,12 @@ class _ColumnEM(EM):
         return is_hopeless or super().has_settled(sums, gain)
 
 
-def fit_columns(data: Blocks, recipe: Recipe) -> list[ColumnFit]:
+def fit_columns(data: Blocks, settings: ColumnSettings) -> list[ColumnFit]:
     """Fit each column of scaled rows on its own."""
-    sample = data.sample(recipe.seed)
-    return follow([_fit_column(j, present(cells), recipe) for j, cells in enumerate(sample)], data)
+    sample = data.sample(settings.seed)
+    return follow(
+        [_fit_column(j, present(cells), settings) for j, cells in enumerate(sample)], data
+    )
 
 
 def ordinary_limit(normals: Normals, is_background: Bools, n_rows: int, tail: float) -> float:
@@ -117,29 +123,31 @@ def _backgrounds(normals: Normals, sample: Floats) -> Bools:
     is_wide = normals.sds > 2.5 * signal.sds
     surrounds = np.abs(normals.means - signal.means) < 1.5 * normals.sds
     # A normal that stands in for a skewed column's tail reaches past its other end.
-    reach = 1.5 * normals.sds
-    is_in_range = (normals.means - reach > sample.min()) & (normals.means + reach < sample.max())
+    half_width = 1.5 * normals.sds
+    is_in_range = (normals.means - half_width > sample.min()) & (
+        normals.means + half_width < sample.max()
+    )
     steps = (sample - signal.means) / signal.sds
     is_hump = len(np.unique(sample[np.abs(steps) < 3])) > 2
     is_amid_noise = is_hump and steps.min() < -3 and steps.max() > 3
     return is_wide & surrounds & is_in_range & is_amid_noise & (signal.weights > 0.4)
 
 
-def _fit_column(column: int, sample: Floats, recipe: Recipe) -> Plan[ColumnFit]:
-    count, floor = recipe.n_components, Floor(_RIDGE, rounding_variance(sample))
+def _fit_column(column: int, sample: Floats, settings: ColumnSettings) -> Plan[ColumnFit]:
+    count, floor = settings.n_components, Floor(_RIDGE, rounding_variance(sample))
     origin = Mixture(np.ones(1), np.zeros((1, 1)), np.ones((1, 1, 1)))
     sums = yield partial(_column_sums, column, origin, None)
-    single = likeliest(Groups.from_moments(sums.moments, origin.means), floor)
+    single = likeliest(ComponentMoments.from_moments(sums.moments, origin.means), floor)
     sums = yield partial(_column_sums, column, single, None)
     cost_to_beat = (bic(sums.cost, sums.n_rows, 1, 1) - bic(0, sums.n_rows, count, 1)) / 2
 
-    given = {name: values[column] for name, values in recipe.start.items()}
+    given = {name: values[column] for name, values in settings.start.items()}
     em = _ColumnEM(
         floor=floor,
-        max_iter=recipe.max_iter,
-        tol=recipe.tol,
+        max_iter=settings.max_iter,
+        tol=settings.tol,
         column=column,
-        stop=recipe.stop,
+        stop=settings.stop,
         cost_to_beat=cost_to_beat,
     )
     fit = yield from em.run(_start(sample, count, floor)._replace(**given).mixture())

@@ -13,7 +13,7 @@ from oddrows.arrays import Floats
 from oddrows.methods.blocks import Blocks, Measure, MemoryBlocks, follow, sample_positions
 from oddrows.methods.mixture.em import EM, Fit, bic
 from oddrows.methods.mixture.model import Mixture
-from oddrows.methods.mixture.starts import cluster_centres, groups_around
+from oddrows.methods.mixture.starts import cluster_centres, components_around
 from oddrows.methods.mixture.updates import Floor, likeliest, rounding_variance, variational
 
 Inference = Literal["variational", "em"]
@@ -35,7 +35,7 @@ class Start(NamedTuple):
     covariances: Floats | None
 
 
-class Recipe(NamedTuple):
+class MixtureSettings(NamedTuple):
     inference: Inference
     #: None chooses by BIC for EM, and starts from as many as the rows can bear otherwise.
     n_components: int | None
@@ -55,7 +55,7 @@ class TrimmedEM(EM):
 
     trim: float
     #: The rows whose scores say where that share ends.
-    gauge: Floats
+    level_sample: Floats
     n_rows: int
 
     def level(self, mixture: Mixture) -> float:
@@ -64,8 +64,8 @@ class TrimmedEM(EM):
 
         if not self.trim:
             return math.inf
-        scores = mixture.posterior(self.gauge, fitting=True).scores
-        width = len(self.gauge)
+        scores = mixture.posterior(self.level_sample, fitting=True).scores
+        width = len(self.level_sample)
         # A row that is outside the fit looks farther by about that factor again.
         distances = chdtri(width, _TRIMMED_TAIL) * _narrowing(mixture, self.n_rows) ** 2
         explained = float(np.max(distances / 2 - mixture.log_peaks))
@@ -79,28 +79,30 @@ class TrimmedEM(EM):
         return partial(mixture.sums, level=self.level(mixture))
 
 
-def fit_mixture(data: Blocks, recipe: Recipe) -> Fit:
+def fit_mixture(data: Blocks, settings: MixtureSettings) -> Fit:
     """Fit to scaled rows. A start of our own is first fitted to a sample, which saves passes."""
-    sample = data.sample(recipe.seed)
+    sample = data.sample(settings.seed)
     width, n_sampled = sample.shape
-    sampled = MemoryBlocks.split(sample.T, recipe.n_jobs)
-    least = np.array([rounding_variance(column) for column in sample]) if recipe.trim else 0.0
+    sampled = MemoryBlocks.split(sample.T, settings.n_jobs)
+    least = np.array([rounding_variance(column) for column in sample]) if settings.trim else 0.0
     em = TrimmedEM(
-        floor=Floor(recipe.ridge * sampled.scaler("robust").scale ** 2, least),
-        max_iter=recipe.max_iter,
-        tol=recipe.tol,
-        min_weight=recipe.min_weight,
-        update=variational if recipe.inference == "variational" else likeliest,
-        trim=recipe.trim,
-        gauge=sample.take(sample_positions(n_sampled, _ROWS_FOR_THE_LEVEL, recipe.seed), axis=1),
+        floor=Floor(settings.ridge * sampled.scaler("robust").scale ** 2, least),
+        max_iter=settings.max_iter,
+        tol=settings.tol,
+        min_weight=settings.min_weight,
+        update=variational if settings.inference == "variational" else likeliest,
+        trim=settings.trim,
+        level_sample=sample.take(
+            sample_positions(n_sampled, _ROWS_FOR_THE_LEVEL, settings.seed), axis=1
+        ),
         n_rows=n_sampled,
     )
     rows_for_each = max(_ROWS_FOR_EACH_COLUMN * (width + 1), width**2 // 8)
     most = min(_MOST_COMPONENTS, data.n_rows // rows_for_each) or 1
-    by_bic = recipe.inference == "em" and recipe.n_components is None
-    counts = range(1, most + 1) if by_bic else [recipe.n_components or most]
-    rehearses = _REHEARSAL_GAIN * n_sampled < data.n_rows and recipe.start.means is None
-    starts = [_start(em, sampled if rehearses else data, sample, k, recipe) for k in counts]
+    by_bic = settings.inference == "em" and settings.n_components is None
+    counts = range(1, most + 1) if by_bic else [settings.n_components or most]
+    rehearses = _REHEARSAL_GAIN * n_sampled < data.n_rows and settings.start.means is None
+    starts = [_start(em, sampled if rehearses else data, sample, k, settings) for k in counts]
     if rehearses:
         rehearsals = follow([em.run(start) for start in starts], sampled)
         starts = [fit.mixture for fit in rehearsals]
@@ -127,13 +129,15 @@ def _narrowing(mixture: Mixture, n_rows: int) -> Floats:
     return 1 + width / np.maximum(mixture.weights * n_rows, width)
 
 
-def _start(em: TrimmedEM, data: Blocks, sample: Floats, count: int, recipe: Recipe) -> Mixture:
-    weights, means, covariances = recipe.start
+def _start(
+    em: TrimmedEM, data: Blocks, sample: Floats, count: int, settings: MixtureSettings
+) -> Mixture:
+    weights, means, covariances = settings.start
     if means is None:
-        centres = cluster_centres(sample, count, recipe.trim, recipe.seed)
-        return em.update(groups_around(data, sample, centres, recipe.trim), em.floor)
+        centres = cluster_centres(sample, count, settings.trim, settings.seed)
+        return em.update(components_around(data, sample, centres, settings.trim), em.floor)
     if covariances is None:
-        pooled = groups_around(data, sample, means, recipe.trim).pooled().covariances
+        pooled = components_around(data, sample, means, settings.trim).pooled().covariances
         covariances = em.floor.lift(pooled).repeat(count, axis=0)
     return Mixture(np.full(count, 1 / count) if weights is None else weights, means, covariances)
 

@@ -9,7 +9,7 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.methods.blocks import Blocks, present
 from oddrows.methods.mixture.model import weighted_moments
-from oddrows.methods.mixture.updates import Groups
+from oddrows.methods.mixture.updates import ComponentMoments
 
 _CANDIDATES_FOR_A_SEED = 4
 _LLOYD_STEPS = 5
@@ -34,23 +34,25 @@ def cluster_centres(sample: Floats, count: int, trim: float, seed: int | None) -
         centres, nearest = np.vstack([centres, candidates[best]]), outcomes[best]
     for _ in range(_LLOYD_STEPS if len(centres) > 1 else 1):
         distances = _squared_distances(points, centres)
-        members = _memberships(distances, _reach(distances, trim))
+        members = _memberships(distances, _trimming_distance(distances, trim))
         counts = members.sum(axis=1)
         centres = (members @ points.T)[counts > 0] / counts[counts > 0, None]
     return centres
 
 
-def groups_around(data: Blocks, sample: Floats, centres: Floats, trim: float) -> Groups:
+def components_around(
+    data: Blocks, sample: Floats, centres: Floats, trim: float
+) -> ComponentMoments:
     """The rows that are nearest to each centre, without those that are far from all."""
     middle = _middle(sample)
-    reach = _reach(_squared_distances(_filled(sample, middle), centres), trim)
-    (moments,) = data.totals([partial(_moments_within, reach, centres, middle)])
-    return Groups.from_moments(moments, centres)
+    limit = _trimming_distance(_squared_distances(_filled(sample, middle), centres), trim)
+    (moments,) = data.totals([partial(_moments_within, limit, centres, middle)])
+    return ComponentMoments.from_moments(moments, centres)
 
 
-def _moments_within(reach: float, centres: Floats, middle: Floats, block: Floats) -> Floats:
+def _moments_within(limit: float, centres: Floats, middle: Floats, block: Floats) -> Floats:
     points = _filled(block, middle)
-    members = _memberships(_squared_distances(points, centres), reach)
+    members = _memberships(_squared_distances(points, centres), limit)
     return weighted_moments(points, centres, members)
 
 
@@ -64,16 +66,16 @@ def _filled(block: Floats, middle: Floats) -> Floats:
     return np.where(missing, middle[:, None], block) if missing.any() else block
 
 
-def _reach(distances: Floats, trim: float) -> float:
+def _trimming_distance(distances: Floats, trim: float) -> float:
     if not trim:
         return np.inf
     typical, upper = np.quantile(distances.min(axis=0), [0.5, 1 - trim], method="higher")
     return max(upper, _FAR * typical) * (1 + 1e-9)  # so that rounding cannot drop the last row
 
 
-def _memberships(distances: Floats, reach: float) -> Floats:
+def _memberships(distances: Floats, limit: float) -> Floats:
     is_nearest = distances.argmin(axis=0) == np.arange(len(distances))[:, None]
-    return (is_nearest & (distances <= reach)).astype(float)
+    return (is_nearest & (distances <= limit)).astype(float)
 
 
 def _squared_distances(points: Floats, centres: Floats) -> Floats:

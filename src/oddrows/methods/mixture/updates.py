@@ -17,7 +17,7 @@ _TRACE_COUNT = 1e-14
 _ROUNDING = 1e-12
 
 
-class Groups(NamedTuple):
+class ComponentMoments(NamedTuple):
     """Each component's weighted count, mean and covariance."""
 
     counts: Floats
@@ -25,7 +25,7 @@ class Groups(NamedTuple):
     covariances: Floats
 
     @classmethod
-    def from_moments(cls, moments: Floats, centres: Floats) -> Groups:
+    def from_moments(cls, moments: Floats, centres: Floats) -> ComponentMoments:
         counts = moments[:, -1, -1] + _TRACE_COUNT
         shifts = moments[:, -1, :-1] / counts[:, None]
         squares = moments[:, :-1, :-1] / counts[:, None, None]
@@ -33,14 +33,14 @@ class Groups(NamedTuple):
         _diagonals(squares)[:] *= 1 + _ROUNDING
         return cls(counts, centres + shifts, squares - _outer(shifts))
 
-    def pooled(self) -> Groups:
+    def pooled(self) -> ComponentMoments:
         """All the rows as one group."""
         shares = self.counts / self.counts.sum()
         mean = shares @ self.means
         spreads = self.covariances + _outer(self.means - mean)
         covariance = (shares[:, None, None] * spreads).sum(axis=0, keepdims=True)
         _diagonals(covariance)[:] *= 1 + _ROUNDING
-        return Groups(self.counts.sum(keepdims=True), mean[None], covariance)
+        return ComponentMoments(self.counts.sum(keepdims=True), mean[None], covariance)
 
 
 class Floor(NamedTuple):
@@ -67,12 +67,12 @@ def rounding_variance(column: Floats) -> float:
     return float(min(steps.min() ** 2 / 12, values.var())) if len(steps) else 0.0
 
 
-def likeliest(groups: Groups, floor: Floor) -> Mixture:
-    counts, means, covariances = groups
+def likeliest(components: ComponentMoments, floor: Floor) -> Mixture:
+    counts, means, covariances = components
     return Mixture(counts / counts.sum(), means, floor.lift(covariances))
 
 
-def variational(groups: Groups, floor: Floor) -> Mixture:
+def variational(components: ComponentMoments, floor: Floor) -> Mixture:
     """The posterior's expected parameters, under scikit-learn's default priors.
 
     Weights break a stick, with concentration 1/K. Means and precisions are normal-Wishart around
@@ -80,9 +80,9 @@ def variational(groups: Groups, floor: Floor) -> Mixture:
     """
     from scipy.special import digamma
 
-    counts, means, covariances = groups
+    counts, means, covariances = components
     width = means.shape[1]
-    (total,), (centre,), (spread,) = groups.pooled()
+    (total,), (centre,), (spread,) = components.pooled()
 
     taken, left = 1 + counts, 1 / len(counts) + (total - np.cumsum(counts)).clip(min=0)
     weights = taken / (taken + left) * np.cumprod([1, *(left / (taken + left))[:-1]])
@@ -97,12 +97,12 @@ def variational(groups: Groups, floor: Floor) -> Mixture:
         + pull[:, None, None] * _outer(means - centre)
     )
     log_volumes = digamma((freedom[:, None] - np.arange(width)) / 2).sum(axis=1)
-    doubt = log_volumes + width * (math.log(2) - np.log(freedom) - 1 / taken)
+    uncertainty = log_volumes + width * (math.log(2) - np.log(freedom) - 1 / taken)
     return Mixture(
         weights,
         centre + pull[:, None] * (means - centre),
         scatters / freedom[:, None, None],
-        offsets=log_weights - np.log(weights) + doubt / 2,
+        offsets=log_weights - np.log(weights) + uncertainty / 2,
     )
 
 

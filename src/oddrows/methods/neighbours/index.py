@@ -9,7 +9,7 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.kernels.lanes import LANES, aligned_empty
-from oddrows.kernels.neighbours.tree import Coordinates, Tree, find_homes, fit_boxes, split_nodes
+from oddrows.kernels.neighbours.tree import Coordinates, KDTree, find_homes, fit_boxes, split_nodes
 from oddrows.kernels.neighbours.walk import Found, Goal, Scratch, find_candidates
 from oddrows.kernels.rows import narrow
 
@@ -41,7 +41,7 @@ class Frame(NamedTuple):
         return narrowed
 
 
-class Index:
+class TreeIndex:
     """A tree over float32 coordinates in a `Frame` or, if `precise`, over the points as they are.
 
     `order` gives the point at each position in the tree. Candidates are such positions.
@@ -58,7 +58,7 @@ class Index:
         sums = np.empty((2, n_columns))
         leaf_size = _LEAF_SIZE + n_columns // 4  # boxes seldom prune a wide table, but still cost
         n_nodes, self._depth = split_nodes(coordinates, leaf_size, self.order, nodes, cuts, sums)
-        self.tree = Tree(
+        self.tree = KDTree(
             coordinates.take(self.order, axis=0),
             nodes[:n_nodes].copy(),
             cuts[:n_nodes].copy(),

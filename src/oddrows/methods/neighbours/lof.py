@@ -15,21 +15,21 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.kernels.neighbours.exact import neighbour_means
 from oddrows.kernels.pool import map_blocks
-from oddrows.methods.neighbours.search import Neighbours, NeighbourSearch
+from oddrows.methods.neighbours.search import NeighbourLists, NeighbourSearch
 
 # Lists that ties have made this many times longer than k are found again, to keep memory linear.
 _LONGEST_KEPT = 16
 
 
-class Neighbourhoods(NamedTuple):
-    """Some queries' neighbours, and how far each query reaches."""
+class KNeighbourhoods(NamedTuple):
+    """Some queries' neighbours, and each query's k-distance."""
 
-    near: Neighbours
+    near: NeighbourLists
     radii: Floats
     search: NeighbourSearch
 
     @classmethod
-    def of(cls, near: Neighbours, search: NeighbourSearch, k: int) -> Neighbourhoods:
+    def of(cls, near: NeighbourLists, search: NeighbourSearch, k: int) -> KNeighbourhoods:
         radii = near.kth_distance((near.distances > 0).astype(np.float64), k)
         # Where all training rows are equal there is no other point, and any radius will do.
         return cls(near, np.where(radii > 0, radii, 1.0), search)
@@ -46,7 +46,7 @@ class Neighbourhoods(NamedTuple):
 
 
 class LocalDensities(NamedTuple):
-    """By point of the search: its radius, and 1 over its mean reach distance to its neighbours."""
+    """By point of the search: its radius, and 1 over its mean reachability distance."""
 
     search: NeighbourSearch
     k: int
@@ -58,17 +58,17 @@ class LocalDensities(NamedTuple):
         cls, search: NeighbourSearch, k: int, n_jobs: int | None
     ) -> tuple[LocalDensities, Floats]:
         """The model, and each point's factor."""
-        kept: list[Neighbourhoods] = []
+        kept: list[KNeighbourhoods] = []
         is_kept = np.zeros(len(search.points), bool)
 
-        def keep(near: Neighbours) -> Floats:
-            around = Neighbourhoods.of(near, search, k)
+        def keep(near: NeighbourLists) -> Floats:
+            around = KNeighbourhoods.of(near, search, k)
             if len(near.points) <= _LONGEST_KEPT * k * len(near.queries):
                 kept.append(around)
                 is_kept[near.queries] = True
             return around.radii
 
-        def for_each_point(summary: Callable[[Neighbourhoods], Floats]) -> Floats:
+        def for_each_point(summary: Callable[[KNeighbourhoods], Floats]) -> Floats:
             results = np.empty(len(is_kept))
 
             def summarise_kept(start: int, stop: int) -> None:
@@ -80,17 +80,19 @@ class LocalDensities(NamedTuple):
             return results
 
         radii = search.summarise(None, keep, n_jobs, k=k)
-        reaches = for_each_point(lambda around: around.mean(radii, False, at_least_distance=True))
-        densities = 1 / reaches
-        factors = reaches * for_each_point(lambda around: around.mean(densities, False))
+        reachability = for_each_point(
+            lambda around: around.mean(radii, False, at_least_distance=True)
+        )
+        densities = 1 / reachability
+        factors = reachability * for_each_point(lambda around: around.mean(densities, False))
         return cls(search, k, radii, densities), factors
 
     def factors(self, rows: Floats, new: bool, n_jobs: int | None) -> Floats:
         """Unless rows are `new`, one equal row is left out of each one's neighbours."""
 
-        def factor(around: Neighbourhoods) -> Floats:
-            reach = around.mean(self.radii, new, at_least_distance=True)
-            return reach * around.mean(self.densities, new)
+        def factor(around: KNeighbourhoods) -> Floats:
+            reachability = around.mean(self.radii, new, at_least_distance=True)
+            return reachability * around.mean(self.densities, new)
 
         return _summarise(self.search, rows, self.k, factor, n_jobs)
 
@@ -99,9 +101,9 @@ def _summarise(
     search: NeighbourSearch,
     rows: Floats,
     k: int,
-    summary: Callable[[Neighbourhoods], Floats],
+    summary: Callable[[KNeighbourhoods], Floats],
     n_jobs: int | None,
 ) -> Floats:
     return search.summarise(
-        rows, lambda near: summary(Neighbourhoods.of(near, search, k)), n_jobs, k=k
+        rows, lambda near: summary(KNeighbourhoods.of(near, search, k)), n_jobs, k=k
     )

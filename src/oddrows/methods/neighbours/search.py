@@ -22,7 +22,7 @@ from oddrows.kernels.lanes import LANES
 from oddrows.kernels.neighbours.exact import kth_distances, measure
 from oddrows.kernels.neighbours.tree import Coordinates
 from oddrows.kernels.pool import map_blocks
-from oddrows.methods.neighbours.index import TIE, Frame, Index
+from oddrows.methods.neighbours.index import TIE, Frame, TreeIndex
 from oddrows.methods.points import distinct_rows
 
 # Cells that one block of rows may compare, which takes a few tenths of a second at most.
@@ -30,7 +30,7 @@ _CELLS_IN_A_BLOCK = 4_000_000_000
 _MOST_ROWS_IN_A_BLOCK = 4096
 
 
-class Neighbours(NamedTuple):
+class NeighbourLists(NamedTuple):
     """Some queries' neighbours and a few more, in one list that `starts` divides among them."""
 
     #: Which of the queries these are.
@@ -42,14 +42,14 @@ class Neighbours(NamedTuple):
     unlisted: Ints
 
     def kth_distance(self, weights: Floats, k: int) -> Floats:
-        """How far each query must reach for its entries to weigh k."""
+        """The distance within which each query's entries weigh k."""
         kth = np.empty(len(self.queries))
         kth_distances(self.starts, self.distances, weights, k, kth)
         return kth
 
 
 #: Turns neighbours into one number for each of their queries.
-Summary = Callable[[Neighbours], Floats]
+Summariser = Callable[[NeighbourLists], Floats]
 
 
 class NeighbourSearch:
@@ -64,7 +64,7 @@ class NeighbourSearch:
         counts = np.bincount(places, counts).astype(np.float64)
         self._manhattan = manhattan
         self._frame = Frame.fit(points)
-        self._quick = Index(points, counts, self._frame, manhattan, precise=False)
+        self._quick = TreeIndex(points, counts, self._frame, manhattan, precise=False)
         order = self._quick.order
         positions = np.empty(len(points), np.int64)
         positions[order] = np.arange(len(points))
@@ -78,7 +78,7 @@ class NeighbourSearch:
     def kth_distance(self, rows: Floats | None, k: int, new: bool, n_jobs: int | None) -> Floats:
         """The distance to the k-th nearest row. Unless rows are `new`, one equal row is skipped."""
 
-        def summary(near: Neighbours) -> Floats:
+        def summary(near: NeighbourLists) -> Floats:
             counts = self.counts.take(near.points)
             return near.kth_distance(counts if new else counts - (near.distances == 0), k)
 
@@ -90,7 +90,7 @@ class NeighbourSearch:
         """The number of rows within `radius`. Unless rows are `new`, one equal row is skipped."""
         limit = self.with_ties(np.array(radius))
 
-        def summary(near: Neighbours) -> Floats:
+        def summary(near: NeighbourLists) -> Floats:
             counts: Floats = self.counts.take(near.points) * (near.distances <= limit)
             return np.diff(np.append(0, counts).cumsum()[near.starts]) + near.unlisted
 
@@ -102,7 +102,7 @@ class NeighbourSearch:
     def summarise(
         self,
         rows: Floats | None,
-        summary: Summary,
+        summary: Summariser,
         n_jobs: int | None,
         k: int = 0,
         radius: float = 0.0,
@@ -118,7 +118,7 @@ class NeighbourSearch:
             order = homes.argsort()
         results = np.empty(len(queries))
 
-        def search(index: Index, chosen: Ints, coordinates: Coordinates, homes: Ints) -> None:
+        def search(index: TreeIndex, chosen: Ints, coordinates: Coordinates, homes: Ints) -> None:
             for run, found in index.candidates(coordinates, homes, k and k + 1, radius):
                 starts, points, unlisted, blurred = found
                 part = chosen[run]
@@ -131,7 +131,7 @@ class NeighbourSearch:
                 distances = np.empty(len(points))
                 exact = queries.take(part, axis=0)
                 measure(self.points, exact, starts, points, self._manhattan, distances)
-                results[part] = summary(Neighbours(part, starts, points, distances, unlisted))
+                results[part] = summary(NeighbourLists(part, starts, points, distances, unlisted))
 
         def search_precisely(chosen: Ints) -> None:
             coordinates, homes = self._precise.locate(queries[chosen])
@@ -146,8 +146,8 @@ class NeighbourSearch:
         return results[places]
 
     @cached_property
-    def _precise(self) -> Index:
-        return Index(self.points, self.counts, self._frame, self._manhattan, precise=True)
+    def _precise(self) -> TreeIndex:
+        return TreeIndex(self.points, self.counts, self._frame, self._manhattan, precise=True)
 
     def _block_size(self, k: int) -> int:
         n_points, n_columns = self.points.shape

@@ -7,7 +7,7 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.explain.evidence import Evidence
 from oddrows.explain.findings import Finding
-from oddrows.methods.auto.measures import Cells, Measures, Yardsticks
+from oddrows.methods.auto.measures import FittedStatistics, Measures, SplitRows
 from oddrows.preprocess.columns import UNSEEN, Column
 
 # A finding becomes the reason if it adds this much to the score, and no other cell adds more.
@@ -17,23 +17,29 @@ _WORTH_TELLING = 2.0
 Blame = tuple[list[int], str] | None
 
 
-class Remarker:
+class AutoExplainer:
     """Words a number in a gap, a number unlike its category's, or a bad pair of categories."""
 
     def __init__(
-        self, columns: tuple[Column, ...], sticks: Yardsticks, values: Floats, cells: Cells
+        self,
+        columns: tuple[Column, ...],
+        statistics: FittedStatistics,
+        values: Floats,
+        cells: SplitRows,
     ) -> None:
-        self._columns, self._sticks, self._values = columns, sticks, values
+        self._columns, self._sticks, self._values = columns, statistics, values
         self._numeric = [j for j, column in enumerate(columns) if not column.is_categorical]
         self._categorical = [j for j, column in enumerate(columns) if column.is_categorical]
-        scaled = cells.blanked(sticks.margins.scaler.apply(cells.numbers))
-        self._depths = sticks.margins.in_valleys(np.arcsinh(scaled))
-        self._misfits = sticks.groups.misfits(scaled, cells.codes, cells.missing_codes)
-        self._pairs = sticks.categories.worst_pairs(cells.codes, cells.missing_codes)[1]
+        scaled = cells.blanked(statistics.margins.scaler.apply(cells.numbers))
+        self._depths = statistics.margins.in_dips(np.arcsinh(scaled))
+        self._misfits = statistics.groups.misfits(scaled, cells.codes, cells.missing_codes)
+        self._pairs = statistics.categories.worst_pairs(cells.codes, cells.missing_codes)[1]
 
-    def add_remarks(self, evidence: Evidence, boosted: Measures) -> Evidence:
-        told = [boosted.valley, boosted.misfit, boosted.mismatch]
-        leading = np.max([*told, boosted.overshoot, boosted.rarity], axis=0, initial=_WORTH_TELLING)
+    def add_reasons(self, evidence: Evidence, hinge_terms: Measures) -> Evidence:
+        told = [hinge_terms.dip, hinge_terms.misfit, hinge_terms.mismatch]
+        leading = np.max(
+            [*told, hinge_terms.overshoot, hinge_terms.rarity], axis=0, initial=_WORTH_TELLING
+        )
         findings, shares = [], evidence.shares.copy()
         for kind, row in np.argwhere(np.array(told) >= leading).tolist():
             if kind == 0:
