@@ -43,7 +43,7 @@ def test_piles_match_counting(seed):
     training[rng.random(training.shape) < 0.1] = fresh[0, 0] = np.nan
     margins, _ = Margins.fit(training, n_jobs=1)
     masses, _ = margins.at_limits(margins.scaler.apply(fresh), new=True)
-    np.testing.assert_allclose(piles, [reference.pile_rarity(training, row) for row in fresh])
+    np.testing.assert_allclose(masses, [reference.pile_rarity(training, row) for row in fresh])
 
 
 def test_the_row_that_set_a_limit_overshoots_the_others_unless_it_is_new():

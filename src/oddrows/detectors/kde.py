@@ -117,7 +117,7 @@ class KDEDetector(PairwiseDetector):
         points = self._features.apply(rows.values)
         if new:
             return Scored(self._density.scores(points, self.n_jobs))
-        found = self._density.find(points)
+        found = self._density.lookup.find(points)
         scores = self._reference_scores[found]
         scores[found < 0] = self._density.scores(points[found < 0], self.n_jobs)
         return Scored(scores)

@@ -94,7 +94,7 @@ class SVDDDetector(PairwiseDetector):
         "radius_squared_": Annotated[float, Range(0)],
         "nu_": Annotated[float, Range(0, 1)],
         "n_iter_": Annotated[int, Range(0)],
-        "support_": Annotated[Ints, Shape("support"), Index("rows")],
+        "support_": Annotated[Ints, Shape("support"), Index("table rows")],
         "support_vectors_": Annotated[Floats, Shape("support", "columns")],
     }
     _in_sample: ClassVar[bool] = True

@@ -4,6 +4,9 @@ These are LLVM's portable vectors, which it maps to whatever the processor has: 
 register, two of AVX2 or four of NEON. They hold float32 or float64, as the array that they were
 loaded from does. `+`, `-` and `*` work lane by lane, and a scalar on the right is repeated
 in every lane. A comparison gives an integer with one bit for each lane.
+
+Numba's low-level extension API promises less stability than the rest, so pyproject.toml bounds
+Numba and llvmlite, and tests/kernels/test_lanes.py runs every operation here.
 """
 
 from __future__ import annotations
@@ -16,7 +19,6 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import NDArray
 
@@ -83,11 +85,10 @@ def prefetch(_: Any, array: Any, cell: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         data = context.make_array(signature.args[0])(context, builder, args[0]).data
-        address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for_reading, into_second_level, as_data = map(cgutils.int32_t, (0, 2, 1))
-        builder.call(function, [address, for_reading, into_second_level, as_data])
+        address = builder.bitcast(builder.gep(data, [args[1]]), ir.IntType(8).as_pointer())
+        for_reading, into_second_level, as_data = map(ir.IntType(32), (0, 2, 1))
+        operands = [address, for_reading, into_second_level, as_data]
+        _call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), operands)
 
     return types.void(array, types.intp), generate
 
@@ -113,8 +114,16 @@ def _lanewise(emit: Callable[..., Any], result: Any = None) -> Any:
 
 def _call(builder: Any, name: str, value: Any) -> Any:
     full_name = f"llvm.{name}.v{LANES}{value.type.element.intrinsic_name}"
-    kind = ir.FunctionType(value.type, [value.type])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, full_name), [value])
+    return _call_llvm(builder, full_name, value.type, [value])
+
+
+def _call_llvm(builder: Any, name: str, result: Any, operands: list[Any]) -> Any:
+    try:
+        function = builder.module.get_global(name)
+    except KeyError:
+        kind = ir.FunctionType(result, [operand.type for operand in operands])
+        function = ir.Function(builder.module, kind, name)
+    return builder.call(function, operands)
 
 
 def _pick(comparison: str) -> Any:

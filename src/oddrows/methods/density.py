@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.methods.cloud import Cloud
-from oddrows.methods.points import RowLookup, Whitening
+from oddrows.methods.points import RowLookup, Whitening, is_covariance
+from oddrows.schema import Range, Shape, require
 
 #: A number h, for the covariance h^2 I, or a covariance matrix.
 Bandwidth = float | Floats
@@ -41,21 +44,38 @@ class GaussianKernel(NamedTuple):
         return points if self.whitening is None else self.whitening.apply(points, n_jobs)
 
 
+@dataclass(frozen=True)
 class Density:
     """The estimate from distinct `points`, each of which stands for `counts` rows."""
 
-    def __init__(self, points: Floats, counts: Floats, bandwidth: Bandwidth) -> None:
-        self.points, self.counts = points, counts
-        self.kernel = GaussianKernel.of(bandwidth, points)
-        self._cloud = Cloud(self.kernel.sphere(points, n_jobs=1), counts)
-        self._n_rows = counts.sum()
-        self.find = RowLookup(points).find
+    points: Annotated[Floats, Shape("points", "features")]
+    counts: Annotated[Floats, Shape("points"), Range(1)]
+    bandwidth: (
+        Annotated[float, Range(NARROWEST, 1 / NARROWEST)]
+        | Annotated[Floats, Shape("features", "features")]
+    )
+
+    def validate(self) -> None:
+        is_valid = isinstance(self.bandwidth, float) or is_covariance(self.bandwidth)
+        require(is_valid and self.counts.sum() > 1, "the bandwidth and counts make a density")
+
+    @cached_property
+    def kernel(self) -> GaussianKernel:
+        return GaussianKernel.of(self.bandwidth, self.points)
+
+    @cached_property
+    def lookup(self) -> RowLookup:
+        return RowLookup(self.points)
+
+    @cached_property
+    def _cloud(self) -> Cloud:
+        return Cloud(self.kernel.sphere(self.points, n_jobs=1), self.counts)
 
     def scores(self, points: Floats, n_jobs: int | None) -> Floats:
         """`-ln p` of fresh points."""
         sphered = self.kernel.sphere(points, n_jobs)
         log_sums = self._cloud.log_sums(sphered, self.kernel.rate, n_jobs)
-        return math.log(self._n_rows) - self.kernel.log_peak - log_sums
+        return math.log(self.counts.sum()) - self.kernel.log_peak - log_sums
 
     def own_scores(self, n_jobs: int | None) -> Floats:
         """`-ln p` of each of the estimate's own points, with one of its rows left out."""
@@ -64,4 +84,4 @@ class Density:
         log_sums = np.log(np.maximum(sums, _SMALLEST_SUM))
         lonely = np.flatnonzero(sums < _SMALLEST_SUM)
         log_sums[lonely] = cloud.log_sums(cloud.points[lonely], rate, n_jobs, left_out=lonely)
-        return math.log(self._n_rows - 1) - self.kernel.log_peak - log_sums
+        return math.log(self.counts.sum() - 1) - self.kernel.log_peak - log_sums

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from oddrows.arrays import Floats, Ints
 from oddrows.kernels.pool import map_blocks, one_blas_thread
 from oddrows.kernels.rows import add_product, group_copies, hash_rows
 from oddrows.methods.scaling import LARGEST_SCALED
+from oddrows.schema import Range, Shape
 
 # An axis is taken to spread at least this much, as a share of one column's standard deviation.
 _THINNEST_AXIS = 1e-8
@@ -59,8 +60,9 @@ class RowLookup:
 class Whitening(NamedTuple):
     """Coordinates in which Euclidean distance is Mahalanobis distance."""
 
-    origin: Floats
-    matrix: Floats
+    origin: Annotated[Floats, Shape("features"), Range(-LARGEST_SCALED, LARGEST_SCALED)]
+    #: Scaled values times this, and their sums, stay finite.
+    matrix: Annotated[Floats, Shape("features", "features"), Range(-1e200, 1e200)]
 
     @classmethod
     def fit(cls, rows: Floats) -> Whitening:

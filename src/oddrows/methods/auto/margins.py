@@ -92,7 +92,7 @@ class Margins(NamedTuple):
         return cls(scaler, limits, runners_up, tail_scales, boundary_rarities, depths), inflated
 
     def at_limits(self, scaled: Floats, new: bool) -> tuple[Floats, Floats]:
-        """For each row, the total rarity of the tied limits that it is at or past, and its top overshoot.
+        """For each row: the summed rarity of the tied limits that it is at, and its top overshoot.
 
         An overshoot is the log of 1 + how far a cell is beyond all others, in tail scales.
         Unless it is `new`, a cell at the limit is the one that set it, and is held to the next.
