@@ -22,7 +22,7 @@ def shift_weights(
 ) -> int:
     """Move weight from points near the centre to points far from it. Returns the steps taken.
 
-    `between` holds the squared distances between the points in feature space, and `to_centre` those to
+    `between` holds the squared distances between the points, and `to_centre` those to
     the centre, but for a constant. Each step takes the farthest point that can gain weight, and the
     partner that promises the largest gain (Fan, Chen and Lin's second-order rule).
     """
