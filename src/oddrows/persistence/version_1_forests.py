@@ -10,7 +10,7 @@ Plain = dict[str, Any]
 
 
 def proximity(old: Plain, n_classes: int) -> Plain:
-    votes = _prefixed(old, "vote_", "baseline", "classes", "weights")
+    votes = entries(old, "vote_", "baseline", "classes", "weights")
     return _forest(old) | {
         "votes": votes | {"starts": np.append(0, old["vote_counts"].cumsum())},
         "raw": old["raw_scores"],
@@ -23,16 +23,16 @@ def label(old: Plain, n_classes: int) -> Plain:
     model = None
     if old.get("blend") is not None:
         model = {
-            "densities": _prefixed(old, "class_", "axes", "means", "whiteners", "sizes"),
+            "densities": entries(old, "class_", "axes", "means", "whiteners", "sizes"),
             "coef": old["blend"],
             "noise": old["noise"],
             "in_sample_bias": old["favour"],
             "inlier_distance": old["reach"],
             "counts": np.zeros(n_classes, np.int64),  # counted again from the rows
         }
-    cells = _prefixed(old, "cell_", "typical", "spreads", "slopes")
+    cells = entries(old, "cell_", "typical", "spreads", "slopes")
     return _forest(old) | {
-        "scaler": _prefixed(old, "", "centre", "scale"),
+        "scaler": entries(old, "", "centre", "scale"),
         "label_model": model,
         "sample_weights": old["trust"],
         "cell_model": cells | {"scales": old["cell_allowances"]},
@@ -42,17 +42,17 @@ def label(old: Plain, n_classes: int) -> Plain:
 
 def _forest(old: Plain) -> Plain:
     if_missing = np.where(old["missing_goes_left"], *old["children"].T)
-    trees = _prefixed(old, "", "thresholds", "left_categories", "roots") | {
+    trees = entries(old, "", "thresholds", "left_categories", "roots") | {
         "nodes": np.column_stack([old["children"], if_missing, old["split_columns"]]),
         "tree_starts": np.append(0, old["tree_sizes"].cumsum()),
     }
-    inputs = _prefixed(old, "forest_", "columns", "codes")
+    inputs = entries(old, "forest_", "columns", "codes")
     return {
         "trees": trees,
         "inputs": None if inputs["columns"] is None else inputs,
-        "training": {"values": old["rows"]} | _prefixed(old, "", "missing", "labels"),
+        "training": {"values": old["rows"]} | entries(old, "", "missing", "labels"),
     }
 
 
-def _prefixed(old: Plain, prefix: str, *names: str) -> Plain:
+def entries(old: Plain, prefix: str, *names: str) -> Plain:
     return {name: old.get(prefix + name) for name in names}
