@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 
 import oddrows
-from oddrows.detectors.core.registry import METHODS
 from oddrows.persistence import model_file
 from tests.detectors.samples import ALL, each, mixed_frame
 
@@ -62,8 +61,8 @@ def test_a_new_process_gets_identical_scores(tmp_path):
         np.testing.assert_array_equal(scores, detector.outlier_score(fresh), err_msg=name)
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_files_of_format_version_1_still_open(method):
+@pytest.mark.parametrize("method", [path.stem for path in RELEASED.glob("version-1/*.model")])
+def test_files_of_format_version_1_still_open(method, tmp_path):
     """Never write these files again: they stand for the models that users have saved."""
     folder = RELEASED / "version-1"
     rows, expected = pd.read_csv(folder / "rows.csv"), pd.read_csv(folder / "scores.csv")
@@ -71,6 +70,9 @@ def test_files_of_format_version_1_still_open(method):
     scores = detector.outlier_score(rows, rows["grade"])
     np.testing.assert_allclose(scores, expected[method], rtol=1e-9, atol=1e-12)
     assert all(detector.reasons(rows, rows["grade"]))
+    oddrows.save(detector, tmp_path / "again")
+    again = oddrows.load(tmp_path / "again").outlier_score(rows, rows["grade"])
+    np.testing.assert_array_equal(again, scores)
 
 
 def members_of(path):
@@ -129,11 +131,11 @@ def test_inconsistent_files_get_only_clear_errors(detector_type, rng, tmp_path):
     oddrows.save(fitted(detector_type), path)
     members = members_of(path)
     changes = [("model.json", text) for text in damaged_headers(members["model.json"], rng)]
+    state = json.loads(members["model.json"])["state"]
+    shared = json.dumps([state[name.strip("_")] for name in oddrows.Detector.saved])
     for name, content in members.items():
         # Every method has the same shared arrays, so one method's turn covers them.
-        if name.startswith(("method", "details")) or (
-            name.startswith("shared") and detector_type is oddrows.KNNDetector
-        ):
+        if name.endswith(".npy") and (name not in shared or detector_type is oddrows.KNNDetector):
             changes += [(name, npy(a)) for a in damaged_arrays(np.load(io.BytesIO(content)), rng)]
     accepted = []
     for name, content in changes:
@@ -161,7 +163,7 @@ def test_pickles_newer_versions_and_huge_files_are_refused(tmp_path, monkeypatch
     members = members_of(path)
     assert all(name == "model.json" or name.endswith(".npy") for name in members)
 
-    write_members(path, members | {"shared/scores.npy": npy(np.array([{}]))})
+    write_members(path, members | {"arrays/0.npy": npy(np.array([{}]))})
     with pytest.raises(oddrows.InputError, match="pickle"):
         oddrows.load(path)
     newer = json.dumps(json.loads(members["model.json"]) | {"version": 99})
@@ -171,3 +173,32 @@ def test_pickles_newer_versions_and_huge_files_are_refused(tmp_path, monkeypatch
     monkeypatch.setattr(model_file, "MOST_UNPACKED_BYTES", 100)
     with pytest.raises(oddrows.TooLargeError, match="limit"):
         oddrows.load(path)
+
+
+def test_a_file_cannot_name_code_to_import(tmp_path):
+    path = tmp_path / "model"
+    oddrows.save(fitted(oddrows.GammaDetector), path)
+    members = members_of(path)
+    for name, message in (
+        (b'"gamma"', "register its detector"),
+        (b'"InvalidCells"', "known class"),
+    ):
+        write_members(
+            path, members | {"model.json": members["model.json"].replace(name, b'"this"')}
+        )
+        with pytest.raises(oddrows.InputError, match=message):
+            oddrows.load(path)
+    assert "this" not in sys.modules
+
+
+def test_what_could_not_be_loaded_is_not_saved(tmp_path):
+    class WithMore(oddrows.GammaDetector):
+        saved = {"n_features_in_": int}  # noqa: RUF012
+
+    with pytest.raises(oddrows.InputError, match="register"):
+        oddrows.save(fitted(WithMore), tmp_path / "model")
+    detector = fitted(oddrows.GammaDetector)
+    detector.shape_[0] = -1
+    with pytest.raises(oddrows.InputError, match=r"cannot be saved.*gammas\.shape is above 0"):
+        oddrows.save(detector, tmp_path / "model")
+    assert not list(tmp_path.iterdir())

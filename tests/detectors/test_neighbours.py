@@ -7,9 +7,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 import oddrows
 from oddrows import KNNDetector, LOFDetector
 from oddrows.detectors.bases import neighbours
-from oddrows.detectors.core.state import SavedState
 from oddrows.errors import InputError
 from oddrows.methods.neighbours import lof
+from oddrows.persistence.serialiser import restore_entries, to_entries
 from tests.reference import neighbours as reference
 
 METRICS = ["euclidean", "manhattan", "mahalanobis"]
@@ -178,21 +178,21 @@ def test_a_loaded_model_scores_identically(make, metric, rng, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "damage"),
+    ("damage", "claim"),
     [
-        ("points", np.zeros_like),
-        ("points", lambda points: points * 1e200),
-        ("counts", np.zeros_like),
-        ("n_neighbors", lambda _: 50),
-        ("radii", np.negative),
-        ("whitening_matrix", lambda matrix: matrix * 1e300),
+        (lambda rows: rows._replace(points=0 * rows.points), "distinct"),
+        (lambda rows: rows._replace(points=1e200 * rows.points), "points is from"),
+        (lambda rows: rows._replace(points=np.tile(rows.points, 2)), "match the columns"),
+        (lambda rows: rows._replace(counts=0 * rows.counts), "counts is from"),
     ],
 )
-def test_a_damaged_state_is_refused(name, damage, rng):
-    detector = LOFDetector(metric="mahalanobis").fit(rng.standard_normal((50, 2)))
-    state = detector._state()
-    with pytest.raises(InputError):
-        detector._restore(SavedState(state | {name: damage(state[name])}))
+def test_damaged_reference_rows_are_refused(damage, claim, rng):
+    detector = LOFDetector().fit(rng.standard_normal((50, 2)))
+    saved = detector.saved_attributes()
+    state = {name: getattr(detector, name) for name in saved}
+    state["_references"] = damage(state["_references"])
+    with pytest.raises(InputError, match=claim):
+        LOFDetector().restore(restore_entries(saved, to_entries(state)))
 
 
 def test_one_far_row_among_a_few_copies_is_flagged():

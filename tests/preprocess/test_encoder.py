@@ -10,6 +10,7 @@ from numpy.testing import assert_array_equal
 
 from oddrows import AutoDetector, scan
 from oddrows.errors import InputError, TooLargeError
+from oddrows.persistence.serialiser import restore, to_plain
 from oddrows.preprocess.columns import UNSEEN, Kind
 from oddrows.preprocess.encoder import Encoder
 from oddrows.table.table import as_table
@@ -224,11 +225,11 @@ def test_an_encoder_survives_json(orders):
     encoder, _ = fit(
         orders.with_columns(pl.col("total").cast(str) + " kg", big=pl.col("total") > 99)
     )
-    assert Encoder.from_json(json.loads(json.dumps(encoder.to_json()))) == encoder
+    assert restore(Encoder, json.loads(json.dumps(to_plain(encoder)))) == encoder
 
 
 def test_damaged_json_is_refused_or_gives_a_working_encoder(orders):
-    sound, table = fit(orders)[0].to_json(), as_table(orders.head(3))
+    sound, table = to_plain(fit(orders)[0]), as_table(orders.head(3))
     junk = [None, True, -1, 10**30, 0.5, "", "date", "boolean", [], [[]], ["a", "a"], {}, {"a": 1}]
     draw, n_refused = random.Random(0), 0
     for _ in range(400):
@@ -240,7 +241,7 @@ def test_damaged_json_is_refused_or_gives_a_working_encoder(orders):
             place = place[key]
         place[key] = draw.choice(junk)
         try:
-            encoder = Encoder.from_json(saved)
+            encoder = restore(Encoder, saved)
             values = encoder.encode(table).values
         except InputError:
             n_refused += 1
@@ -273,7 +274,7 @@ def test_two_digit_years_stay_one_run(years, form):
     typed = {"day": list(born.strftime(form))}
     encoder, encoded = fit(typed)
     assert_array_equal(encoded.values, fit({"day": born.to_numpy()})[1].values)
-    loaded = Encoder.from_json(json.loads(json.dumps(encoder.to_json())))
+    loaded = restore(Encoder, json.loads(json.dumps(to_plain(encoder))))
     assert loaded.encode(as_table({"day": typed["day"][:1]})).values[0] == encoded.values[0]
 
 
@@ -285,7 +286,7 @@ def test_a_common_word_is_missing_and_a_rare_one_is_invalid(share, rng):
     assert np.flatnonzero(encoded.invalid).tolist() == [7]
     assert_array_equal(np.isnan(encoded.values[:, 0]), np.isin(cells, ["Unknown", "oops"]))
     assert 'Counted as missing: "unknown" in amount.' in encoder.describe()
-    loaded = Encoder.from_json(json.loads(json.dumps(encoder.to_json())))
+    loaded = restore(Encoder, json.loads(json.dumps(to_plain(encoder))))
     assert loaded.encode(as_table({"amount": ["unknown"]})).invalid is None
 
 
@@ -315,7 +316,7 @@ def test_a_tenth_of_cells_in_another_unit_are_invalid():
 )
 def test_times_and_percentages_are_shown_as_typed(cells):
     encoder, encoded = fit({"cell": cells})
-    (column,) = Encoder.from_json(encoder.to_json()).columns
+    (column,) = restore(Encoder, to_plain(encoder)).columns
     assert [column.format(value) for value in encoded.values[:, 0]] == cells
 
 

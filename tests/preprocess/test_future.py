@@ -4,6 +4,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from oddrows import AutoDetector
+from oddrows.persistence.serialiser import restore, to_plain
 from oddrows.preprocess.encoder import Encoder
 from oddrows.table.table import as_table
 
@@ -18,7 +19,7 @@ def daily(days, rng):
 def test_later_dates_are_missing_and_training_rows_are_read_as_before(wild, rng):
     training = as_table(daily([*range(100), *wild], rng))
     encoder, (values, _) = Encoder.fit(training)
-    encoder = Encoder.from_json(encoder.to_json())
+    encoder = restore(Encoder, to_plain(encoder))
     assert_array_equal(encoder.encode(training).values, values)
     new = encoder.encode(as_table(daily([100, 400, 1_100, -5, 50, 1_300], rng)))
     assert np.isnan(new.values[:, 0]).tolist() == [True] * 3 + [False] * 3

@@ -10,14 +10,14 @@ from typing import ClassVar
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.detectors.core.assessment import Scored
-from oddrows.explain.evidence import Evidence
-from oddrows.preprocess.rows import Rows
 from oddrows.detectors.auto_reasons import AutoExplainer
+from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.core.detector import Detector
+from oddrows.explain.evidence import Evidence
 from oddrows.kernels.pool import one_blas_thread
 from oddrows.methods.auto.hinges import ODD, Hinges, automatic_threshold
 from oddrows.methods.auto.measures import FittedStatistics, SplitRows
+from oddrows.preprocess.rows import Rows
 from oddrows.schema import Saved, require
 
 _CELLS_WORTH_THREADS = 100_000

@@ -27,7 +27,7 @@ class AutoExplainer:
         values: Floats,
         cells: SplitRows,
     ) -> None:
-        self._columns, self._sticks, self._values = columns, statistics, values
+        self._columns, self._statistics, self._values = columns, statistics, values
         self._numeric = [j for j, column in enumerate(columns) if not column.is_categorical]
         self._categorical = [j for j, column in enumerate(columns) if column.is_categorical]
         scaled = cells.blanked(statistics.margins.scaler.apply(cells.numbers))
@@ -67,10 +67,10 @@ class AutoExplainer:
         return [j], f"similar rows have up to {low}, or from {high}"
 
     def _misfit(self, row: int) -> Blame:
-        groups, k = self._sticks.groups, self._misfits[row].argmax()
+        groups, k = self._statistics.groups, self._misfits[row].argmax()
         j, guide = self._numeric[k], self._categorical[groups.guides[k]]
         centres = groups.group_centres[:, int(self._values[row, guide])]
-        usual = self._columns[j].format(self._sticks.margins.scaler.undo(centres)[k])
+        usual = self._columns[j].format(self._statistics.margins.scaler.undo(centres)[k])
         return [j], f"where {self._stated(row, guide)}, it is typically {usual}"
 
     def _pair(self, row: int) -> Blame:

@@ -38,8 +38,16 @@ class GammaDetector(SummedDetector):
 
     Attributes
     ----------
-    shape_, scale_
-        One of each for every scored column. Scales are in the user's units.
+    shape_, scale_ : arrays of shape (n_columns,)
+        Scales are in the user's units.
+
+    Examples
+    --------
+    >>> detector = GammaDetector().fit([[1], [2], [3], [6]])
+    >>> detector.shape_.round(2), detector.scale_.round(2)
+    (array([2.57]), array([1.17]))
+    >>> detector.predict([[3], [40]])
+    array([ 1, -1])
     """
 
     estimate: Estimate = "moments"

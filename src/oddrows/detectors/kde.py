@@ -59,8 +59,13 @@ class KDEDetector(PairwiseDetector):
     ----------
     bandwidth_
         The number or matrix in use.
-    candidates_, lscv_criterion_
+    candidates_, lscv_criterion_ : arrays of length n_candidates
         The bandwidths that were tried and the criterion of each; None if `bandwidth` was given.
+
+    Examples
+    --------
+    >>> KDEDetector(bandwidth=1, scaling=None).fit([[0], [1], [5]]).outlier_scores_.round(1)
+    array([2.1, 2.1, 9.6])
     """
 
     bandwidth: Literal["lscv"] | Bandwidth = "lscv"

@@ -12,8 +12,8 @@ from oddrows.detectors.bases.neighbours import NeighbourDetector
 from oddrows.detectors.core import thresholds
 from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.core.parameters import NOT_NEGATIVE, Accepted
-from oddrows.preprocess.rows import Rows
 from oddrows.methods.scaling import Scaler
+from oddrows.preprocess.rows import Rows
 from oddrows.schema import Range, Saved
 
 _CRITERIA = ("distance", "count")
@@ -54,6 +54,11 @@ class KNNDetector(NeighbourDetector):
         The k that was used.
     radius_
         The radius that was used; None for the distance criterion.
+
+    Examples
+    --------
+    >>> KNNDetector(n_neighbors=1, scaling=None).fit([[0], [1], [3], [9]]).outlier_scores_
+    array([1., 1., 2., 6.])
     """
 
     criterion: Literal["distance", "count"] = "distance"

@@ -12,8 +12,8 @@ from oddrows.detectors.bases.neighbours import NeighbourDetector
 from oddrows.detectors.core import thresholds
 from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.core.pictures import Pictures, ScoreCircles
-from oddrows.preprocess.rows import Rows
 from oddrows.methods.neighbours.lof import LocalDensities
+from oddrows.preprocess.rows import Rows
 from oddrows.schema import Range, Saved, Shape
 from oddrows.text import counted
 
@@ -42,6 +42,11 @@ class LOFDetector(NeighbourDetector):
     ----------
     n_neighbors_
         The k that was used.
+
+    Examples
+    --------
+    >>> LOFDetector(n_neighbors=1).fit([[0], [1], [3], [9]]).outlier_scores_.round(2)
+    array([1., 1., 2., 3.])
     """
 
     saved: ClassVar[Saved] = dict.fromkeys(

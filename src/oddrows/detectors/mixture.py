@@ -66,12 +66,20 @@ class MixtureDetector(SummedDetector, ScaledDetector):
 
     Attributes
     ----------
-    weights_, means_, covariances_
-        The components, in the user's units.
+    weights_, means_, covariances_ : arrays of shape (K,), (K, M) and (K, M, M)
+        The K components of M columns, in the user's units.
     n_components_
         How many remain.
     n_iter_, converged_
         How many iterations ran over all the rows, and whether the fit settled.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> rows = np.vstack([rng.normal(0, 1, (200, 2)), rng.normal(10, 1, (200, 2))])
+    >>> detector = MixtureDetector(inference="em").fit(rows)
+    >>> detector.n_components_, detector.predict([[0, 1], [5, 5], [10, 9]])
+    (2, array([ 1, -1,  1]))
     """
 
     inference: Inference = "variational"
@@ -100,14 +108,19 @@ class MixtureDetector(SummedDetector, ScaledDetector):
     saved: ClassVar[Saved] = {"_solution": Fit}
 
     def memberships(self, X: Any) -> Floats:
-        """Rows x components: how likely each row is to come from each component."""
+        """How likely each row of `X` is to come from each component.
+
+        Returns
+        -------
+        array of shape (n_rows, n_components_)
+        """
         posteriors = map_as_blocks(self._posterior, self.encode(X), self.n_jobs)
         return np.vstack(
             [np.empty((0, self.n_components_)), *(p.memberships.T for p in posteriors)]
         )
 
     def clusters(self, X: Any) -> Ints:
-        """Each row's likeliest component."""
+        """Each row's likeliest component, as an array of shape (n_rows,)."""
         return self.memberships(X).argmax(axis=1)
 
     def _fit_blocks(self, data: Blocks) -> None:

@@ -53,12 +53,22 @@ class NoisyNormalDetector(SummedDetector):
 
     Attributes
     ----------
-    weights_, means_, sds_
-        Columns x components, in the user's units.
-    signal_, n_iter_
+    weights_, means_, sds_ : arrays of shape (n_columns, n_components)
+        In the user's units.
+    signal_, n_iter_ : arrays of shape (n_columns,)
         For each column: which component is the signal, and how many iterations ran.
     history_
         For each column, its `weights`, `means` and `sds`: the start, then a row for each iteration.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> values = np.append(rng.normal(3, 0.5, 600), rng.normal(0, 3, 400))
+    >>> detector = NoisyNormalDetector().fit(values[:, None])
+    >>> detector.weights_.round(1), detector.signal_
+    (array([[0.6, 0.4]]), array([0]))
+    >>> detector.predict([[3.2], [-2]])
+    array([ 1, -1])
     """
 
     n_components: int = 2
@@ -85,7 +95,12 @@ class NoisyNormalDetector(SummedDetector):
     }
 
     def memberships(self, X: Any) -> Floats:
-        """Rows x columns x components: how likely each cell is to come from each component."""
+        """How likely each cell of `X` is to come from each component.
+
+        Returns
+        -------
+        array of shape (n_rows, n_columns, n_components)
+        """
         values = self.encode(X)
         points = scale_block(self._scaler, values.T)
         columns = (

@@ -66,13 +66,19 @@ class SVDDDetector(PairwiseDetector):
     ----------
     radius_squared_
         `R^2`, in the kernel's space.
-    support_, support_vectors_
+    support_, support_vectors_ : arrays of shape (n_support,) and (n_support, n_columns)
         The positions in the training table of the rows that make up the centre, and their values
         as `encode` gives them.
     nu_, gamma_
         The values in use. `gamma_` is None for the linear kernel.
     n_iter_
         The solver's steps.
+
+    Examples
+    --------
+    >>> ball = SVDDDetector(kernel="linear", nu=0.1, scaling=None).fit([[-2], [0], [1], [2]])
+    >>> round(float(ball.radius_squared_), 2), ball.outlier_score([[1], [3]]).round(2)
+    (4.0, array([-3.,  5.]))
     """
 
     nu: float | Literal["auto"] = "auto"

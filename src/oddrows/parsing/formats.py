@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
+
+from oddrows.schema import Range, require
 
 
 class CellFormat(NamedTuple):
@@ -15,9 +17,12 @@ class CellFormat(NamedTuple):
     #: The unit or currency, as in 5 kg and $5. A cell in another is invalid.
     unit: str = ""
     #: Two-digit years from this one on are in the 1900s.
-    pivot_year: int | None = None
+    pivot_year: Annotated[int | None, Range(1, 99)] = None
     #: Words, in lower case, that this column often has in place of a value.
     placeholders: tuple[str, ...] = ()
+
+    def validate(self) -> None:
+        require(self.decimal in (None, ".", ","), "the decimal mark is a point or a comma")
 
     def otherwise(self, other: CellFormat) -> CellFormat:
         """`other`, but for what a file's own cells have settled."""

@@ -106,7 +106,9 @@ def _mixture(old: Plain) -> Plain:
 
 
 def _svdd(old: Plain) -> Plain:
-    own = entries(old, "", "boundary", "radius_squared", "nu", "n_iter", "support", "support_vectors")
+    own = entries(
+        old, "", "boundary", "radius_squared", "nu", "n_iter", "support", "support_vectors"
+    )
     return _scaler(old) | own | {"centre": entries(old, "", "points", "weights", "gamma")}
 
 

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 from functools import cached_property
-from typing import Literal
+from typing import Annotated, Literal
 
-from oddrows.parsing.booleans import TRUTH_OR_BIT
+from oddrows.parsing.booleans import TRUTH, TRUTH_OR_BIT
 from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.words import MISSING, category_key, cell_text, tidy
 from oddrows.preprocess.future import Future
+from oddrows.schema import Range, require
 
 #: The code of a category that no training row had.
 UNSEEN = -1.0
@@ -45,14 +46,21 @@ class Column:
     kind: Kind
     #: For categories and booleans: the spellings, commonest first, and their training counts.
     categories: tuple[str, ...] = ()
-    counts: tuple[int, ...] = ()
+    counts: Annotated[tuple[int, ...], Range(1, 2**53)] = ()
     #: How the training text was read, which holds for new text that does not settle it.
     cell_format: CellFormat = CellFormat()  # noqa: RUF009
     #: Significant digits enough to tell its values apart, as in 1700000003.5.
-    digits: int = _DIGITS
+    digits: Annotated[int, Range(1, 17)] = _DIGITS
     #: For dates: those that count as missing in new rows.
     future: Future | None = None
     notation: Notation = "plain"
+
+    def validate(self) -> None:
+        names = self.categories
+        require(len(set(names)) == len(names) == len(self.counts), "each category has one count")
+        require(bool(names) == self.is_categorical, f"{self.name!r} has the categories of its kind")
+        is_right = self.kind != Kind.BOOLEAN or all(name.lower() in TRUTH for name in names)
+        require(is_right, "booleans are true or false")
 
     @cached_property
     def is_categorical(self) -> bool:

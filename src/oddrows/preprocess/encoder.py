@@ -7,17 +7,17 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import dropwhile, groupby
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import numpy as np
 
 from oddrows.arrays import Bools, Floats
 from oddrows.errors import InputError, did_you_mean
 from oddrows.parsing.formats import CellFormat
-from oddrows.preprocess import saved_encoder
 from oddrows.preprocess.columns import Column, Kind, digits_to_tell_apart
 from oddrows.preprocess.future import YEARS_AHEAD, Future, blank_future_dates
 from oddrows.preprocess.identifiers import FREE_TEXT, IDENTIFIER, is_index, may_name_things
+from oddrows.schema import Shape, require
 from oddrows.table.table import Table
 from oddrows.text import counted, listed, quoted
 
@@ -51,7 +51,7 @@ class Encoded(NamedTuple):
 class Encoder:
     """The columns that are scored and how each is read, settled once at fit."""
 
-    columns: tuple[Column, ...]
+    columns: Annotated[tuple[Column, ...], Shape("columns")]
     #: Name to reason, for each column that is carried along but not scored.
     left_out: dict[str, str]
     #: All the training table's columns, and whether they had real names.
@@ -185,18 +185,10 @@ class Encoder:
             *_describe_left_out(self.left_out),
         ]
 
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "columns": [saved_encoder.column_to_json(column) for column in self.columns],
-            "left_out": dict(self.left_out),
-            "names": list(self.names),
-            "has_names": self.has_names,
-        }
-
-    @classmethod
-    def from_json(cls, saved: Any) -> Encoder:
-        """Rebuild an encoder from untrusted JSON, or raise `InputError`."""
-        return cls(*saved_encoder.checked_fields(saved))
+    def validate(self) -> None:
+        require(len(set(self.names)) == len(self.names), "the column names differ")
+        scored = [name for name in self.names if name not in self.left_out]
+        require([c.name for c in self.columns] == scored, "each column is scored or left out")
 
 
 def _unwanted(

@@ -11,9 +11,9 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.parameters import Accepted
-from oddrows.preprocess.rows import Rows
 from oddrows.methods.scaling import Scaler, Scaling
 from oddrows.preprocess.columns import Column
+from oddrows.preprocess.rows import Rows
 from oddrows.schema import Saved, require
 
 # Categories past these commonest ones are told apart only by their rarity.
