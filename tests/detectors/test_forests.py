@@ -11,8 +11,6 @@ from sklearn.pipeline import make_pipeline
 from xgboost import XGBClassifier
 
 from oddrows import InputError, ProximityDetector, forest_leaves, load, outlier_measure, save
-from oddrows.detectors.core.state import SavedState
-from oddrows.detectors.forest.saving import restore_trees
 from oddrows.forests import growing
 from tests.detectors.samples import FORESTS, each
 from tests.reference import forest as reference
@@ -195,7 +193,7 @@ def test_a_forest_that_cannot_do_what_is_asked_is_refused(settings, rows, messag
 
 @pytest.mark.parametrize(("child", "message"), [(0, "no loops"), (-1, "its own nodes")])
 def test_saved_trees_that_would_mislead_the_walker_are_refused(child, message):
-    state = ProximityDetector(small_forest()).fit(X, Y)._state()
-    state["children"][0, 0] = child % len(state["children"])
+    trees = ProximityDetector(small_forest()).fit(X, Y)._trees
+    trees.nodes[0, [0, 2]] = child % len(trees.nodes)
     with pytest.raises(InputError, match=message):
-        restore_trees(SavedState(state), 4)
+        trees.validate()

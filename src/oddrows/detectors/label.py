@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,6 @@ from oddrows.arrays import Bools, Floats, Ints, Ints32
 from oddrows.detectors.bases.scaled import FeatureMap
 from oddrows.detectors.core import thresholds
 from oddrows.detectors.core.assessment import Assessment, Scored
-from oddrows.detectors.core.state import SavedState, State
-from oddrows.detectors.forest import saving
 from oddrows.detectors.forest.base import FittedForest, ForestDetector
 from oddrows.explain.evidence import Evidence
 from oddrows.explain.findings import Finding
@@ -26,8 +24,10 @@ from oddrows.methods.forest.copies import duplicated_rows
 from oddrows.methods.forest.labels import LEAST_THRESHOLD, LabelModel
 from oddrows.methods.forest.neighbourhoods import ROWS_AT_ONCE, ForestNeighbours
 from oddrows.methods.forest.rescaling import Standardised
+from oddrows.methods.scaling import Scaler
 from oddrows.preprocess.labels import NO_LABEL, UNSEEN_LABEL
 from oddrows.preprocess.rows import Rows
+from oddrows.schema import Range, Saved, Shape, require
 
 # More trees rank confusable labels a little better, and a small table can afford them.
 _FEWEST_TREES, _MOST_TREES, _ROWS_TIMES_TREES = 100, 400, 1_200_000
@@ -101,6 +101,13 @@ class LabelDetector(ForestDetector):
     """
 
     _rescaling = Standardised
+    saved: ClassVar[Saved] = {
+        "_scaler": Scaler,
+        "_label_model": LabelModel | None,
+        "_sample_weights": Annotated[Floats, Shape("rows"), Range(0, 1)],
+        "_cell_model": ResidualModel,
+        "cell_cut_": Annotated[float, Range(1)],
+    }
 
     @property
     def label_scores_(self) -> Floats:
@@ -150,7 +157,8 @@ class LabelDetector(ForestDetector):
 
     def _fit(self, rows: Rows) -> Scored:
         fitted = self._fit_forest(rows)
-        self._features = FeatureMap.fit(rows.values, self.columns_, "robust", self.n_jobs)
+        numbers = rows.values[:, ~self._background.categorical]
+        self._scaler = Scaler.fit(numbers, "robust" if numbers.size else None, self.n_jobs)
         self._index_rows(fitted.leaves)
         self._fit_models(fitted)
         judged = self._row_scores(self._rows, new=False, leaves=fitted.leaves, in_full=False)
@@ -169,6 +177,7 @@ class LabelDetector(ForestDetector):
             )
 
     def _index_rows(self, leaves: Ints32) -> None:
+        self._features = FeatureMap(self._scaler, self.columns_)
         self._neighbourhoods = self._index_neighbourhoods(leaves)
         self._steps = step_scaler(self._rows.values, self._background.categorical, self.n_jobs)
         self._known = self._steps.apply(self._rows.values)
@@ -287,7 +296,9 @@ class LabelDetector(ForestDetector):
         by_label, by_cell = self._over_thresholds(judged)
         disputed = (judged.likeliest != labels) & (by_label > np.minimum(by_cell, 1))
         findings = [
-            self._label_finding(i, labels[i], judged.likeliest[i], closest[i])
+            self._label_finding(i, labels[i], judged.likeliest[i], closest[i])._replace(
+                kind="label" if by_label[i] > 1 else "rare", probability=expit(judged.log_odds[i])
+            )
             for i in np.flatnonzero(disputed).tolist()
         ]
         findings += [Finding(i, "error") for i in np.flatnonzero(by_cell > 1).tolist()]
@@ -305,23 +316,16 @@ class LabelDetector(ForestDetector):
             k: details[k] for k in ("label_score", "cell_score")
         }
 
-    def _state(self) -> State:
-        state = super()._state() | self._features.state() | saving.cells_state(self._cell_model)
-        state |= saving.labels_state(self._label_model) if self._label_model else {}
-        return state | {"trust": self._sample_weights, "cell_cut": float(self.cell_cut_)}
-
-    def _restore(self, saved: SavedState) -> None:
-        super()._restore(saved)
-        self._features = FeatureMap.restore(saved, self.columns_)
+    def _restored(self) -> None:
+        super()._restored()
         self._index_rows(self._leaves(self._rows))
-        self._sample_weights, self.cell_cut_ = (
-            saved.floats("trust", "rows"),
-            saved.number("cell_cut", low=1),
-        )
-        self._cell_model = saving.restore_cells(saved, self._n_classes, len(self.columns_))
-        self._label_model = None
-        if np.count_nonzero(counts := self._class_counts()) > 1:
-            self._label_model = saving.restore_labels(saved, counts, len(self._features.sources))
+        suggested = self.assessment_.details["suggested_class"]
+        require(-1 <= suggested.min() <= suggested.max() < self._n_classes, "suggestions are known")
+        require(len(self._cell_model.typical) == self._n_classes, "every class has a typical row")
+        require(len(self._scaler.centre) == sum(~self._background.categorical), "all is scaled")
+        if self._label_model:
+            require(len(self._label_model.densities.axes) == self._features.width, "axes fit")
+            self._label_model = self._label_model._replace(counts=self._class_counts())
 
 
 def _corrected_labels(labels: Ints, log_odds: Floats, likeliest: Ints) -> Ints:

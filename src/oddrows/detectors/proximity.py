@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
-from oddrows.arrays import Floats, Ints, Ints32
+from oddrows.arrays import Bools, Floats, Ints, Ints32
 from oddrows.detectors.core import thresholds
 from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.core.parameters import FLAG, Accepted, whole
-from oddrows.detectors.core.state import SavedState, State
 from oddrows.detectors.forest.base import FittedForest, ForestDetector
-from oddrows.detectors.forest.saving import restore_votes, votes_state
 from oddrows.errors import InputError
 from oddrows.explain.evidence import Evidence
 from oddrows.explain.findings import Finding
@@ -25,6 +23,7 @@ from oddrows.methods.forest.rescaling import Ranks
 from oddrows.methods.forest.trees import Votes
 from oddrows.preprocess.labels import NO_LABEL, UNSEEN_LABEL, match_classes
 from oddrows.preprocess.rows import Rows
+from oddrows.schema import Range, Saved, Shape, require
 
 _BREIMANS_THRESHOLD = 10.0
 # A row is in a dense part if its squared proximities to its class add up to this many rows.
@@ -78,6 +77,18 @@ class ProximityDetector(ForestDetector):
 
     _accepted: ClassVar[Accepted] = {"n_forests": (whole(1),), "out_of_bag": (FLAG,)}
     _rescaling = Ranks
+    saved: ClassVar[Saved] = {
+        "_votes": Votes,
+        "_raw": Annotated[Floats, Shape("rows"), Range(above=0)],
+        "_in_bag": Annotated[Bools | None, Shape("rows", "trees")],
+        "_accuracies": Annotated[Floats | None, Shape("forests")],
+    }
+
+    @property
+    def oob_accuracies_(self) -> Floats:
+        if self._accuracies is None:
+            raise AttributeError("It grew only one forest.")
+        return self._accuracies
 
     @cached_property
     def raw_scores_(self) -> Floats:
@@ -94,7 +105,8 @@ class ProximityDetector(ForestDetector):
     def _fit_estimator(self, model: Any, inputs: Any, targets: Ints) -> Any:
         if self.n_forests == 1:
             return super()._fit_estimator(model, inputs, targets)
-        best, self.oob_accuracies_ = grow_best(model, inputs, targets, self.n_forests)
+        self._accuracies: Floats | None
+        best, self._accuracies = grow_best(model, inputs, targets, self.n_forests)
         return best
 
     def _fit(self, rows: Rows) -> Scored:
@@ -102,6 +114,7 @@ class ProximityDetector(ForestDetector):
             raise InputError(
                 "n_forests needs an unfitted forest to grow. Pass one, or leave it at 1."
             )
+        self._accuracies = None
         fitted = self._fit_forest(rows)
         if self._n_classes == 1:
             self.notes_.append(
@@ -212,17 +225,10 @@ class ProximityDetector(ForestDetector):
             findings += [Finding(i, "rare", cause=cause, reason=cause), Finding(i, "rare")]
         return evidence._replace(findings=findings)
 
-    def _state(self) -> State:
-        own = {"raw_scores": self._raw, "in_bag": self._in_bag}
-        accuracies = {"oob_accuracies": getattr(self, "oob_accuracies_", None)}
-        return super()._state() | votes_state(self._votes) | own | accuracies
-
-    def _restore(self, saved: SavedState) -> None:
-        super()._restore(saved)
-        saved.require(self._labels_of(self._rows).min() >= 0, "every row has a class")
-        self._votes = restore_votes(saved, self._trees, self._n_classes)
-        self._in_bag = saved.bools("in_bag", "rows", "trees") if "in_bag" in saved else None
+    def _restored(self) -> None:
+        super()._restored()
+        require(self._training.labels.min() >= 0, "every row has a class")
+        require(len(self._votes.starts) == len(self._trees.nodes) + 1, "every node has its votes")
+        require(len(self._votes.baseline) == self._n_classes, "every class has its votes")
         self._measure = self._index_measure(self._leaves(self._rows))
-        self._adopt_raw(saved.floats("raw_scores", "rows", positive=True))
-        if "oob_accuracies" in saved:
-            self.oob_accuracies_ = saved.floats("oob_accuracies", "forests")
+        self._adopt_raw(self._raw)

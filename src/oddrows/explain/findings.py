@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 FindingKind = Literal["error", "label", "rare"]
 
-#: From this probability, a cell or a label is called wrong.
+#: From this probability, a cell is called wrong. A label is so at its own detector's threshold.
 PROBABLE = 0.5
 # A less likely error explains a row only if nothing else does.
 _WORTH_TELLING = 0.1
@@ -54,7 +54,8 @@ def leading_findings(row: int, candidates: Sequence[Finding]) -> list[Finding]:
     ranked = sorted(candidates, key=lambda f: 0 if math.isnan(f.probability) else -f.probability)
     faults: dict[object, Finding] = {}
     for finding in ranked:
-        if finding.kind != "rare" and not finding.probability < PROBABLE:
+        is_probable = finding.kind == "error" and not finding.probability < PROBABLE
+        if is_probable or finding.kind == "label":
             faults.setdefault((finding.kind, finding.column), finding)
     rare = [finding for finding in candidates if finding.kind == "rare"]
     if faults or rare:

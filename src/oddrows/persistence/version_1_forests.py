@@ -15,7 +15,7 @@ def proximity(old: Plain, n_classes: int) -> Plain:
         "votes": votes | {"starts": np.append(0, old["vote_counts"].cumsum())},
         "raw": old["raw_scores"],
         "in_bag": old.get("in_bag"),
-        "oob_accuracies": old.get("oob_accuracies"),
+        "accuracies": old.get("oob_accuracies"),
     }
 
 

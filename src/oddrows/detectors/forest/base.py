@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,6 @@ from oddrows.arrays import Bools, Floats, Ints, Ints32
 from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.parameters import Accepted, Rule
 from oddrows.detectors.core.pictures import Pictures
-from oddrows.detectors.core.state import SavedState, State
-from oddrows.detectors.forest.saving import inputs_state, restore_inputs, restore_trees, trees_state
 from oddrows.errors import InputError
 from oddrows.explain.findings import Finding
 from oddrows.forests.growing import grow, write_back
@@ -38,6 +36,7 @@ from oddrows.parsing.words import cell_text
 from oddrows.preprocess.encoder import Encoded, Encoder
 from oddrows.preprocess.labels import NO_LABEL, UNSEEN_LABEL
 from oddrows.preprocess.rows import Rows
+from oddrows.schema import Range, Saved, Shape, require
 from oddrows.table.table import Table, as_table
 from oddrows.text import counted, listed
 
@@ -59,6 +58,12 @@ class FittedForest(NamedTuple):
     #: Each row's place among those that it was grown on, or -1.
     places: Ints
     leaves: Ints32
+
+
+class TrainingRows(NamedTuple):
+    values: Annotated[Floats, Shape("rows", "columns")]
+    missing: Annotated[Bools | None, Shape("rows", "columns")]
+    labels: Annotated[Ints, Shape("rows"), Range(NO_LABEL)]
 
 
 @dataclass(eq=False, repr=False)
@@ -96,6 +101,12 @@ class ForestDetector(Detector):
                 lambda forest: hasattr(forest, "get_params") and not isinstance(forest, type),
             ),
         )
+    }
+
+    saved: ClassVar[Saved] = {
+        "_trees": Trees,
+        "_inputs": ForestInputs | None,
+        "_training": TrainingRows,
     }
 
     @abstractmethod
@@ -253,6 +264,7 @@ class ForestDetector(Detector):
 
     def _store_rows(self, rows: Rows) -> None:
         self._rows, self._lookup = rows, RowLookup(rows.observed, self._labels_of(rows))
+        self._training = TrainingRows(rows.values, rows.missing, self._labels_of(rows))
         #: The labels that are evidence: `NO_LABEL` for a row that is none.
         self._effective_labels = self._labels_of(rows)
         vars(self).pop("_neighbourhoods", None)
@@ -306,24 +318,13 @@ class ForestDetector(Detector):
             return f"no training row has its label; {seems}"
         return f"labelled {self.classes_[label]}, but {seems}"
 
-    # Saving
-
-    def _state(self) -> State:
-        rows = self._rows
-        return (
-            trees_state(self._trees)
-            | {"rows": rows.values, "missing": rows.missing, "labels": rows.labels}
-            | ({} if self._inputs is None else inputs_state(self._inputs))
-        )
-
-    def _restore(self, saved: SavedState) -> None:
-        width, positions = len(self.columns_), np.flatnonzero(~np.isnan(self.outlier_scores_))
-        self.forest_ = self._trees = restore_trees(saved, width)
-        self._inputs = restore_inputs(saved, width) if "forest_columns" in saved else None
-        values = saved.floats("rows", "rows", width)
-        saved.require(len(values) == len(positions), "each scored row is saved")
-        missing = saved.bools("missing", "rows", width) if "missing" in saved else None
-        labels = saved.ints("labels", "rows", low=NO_LABEL, below=self._n_classes)
+    def _restored(self) -> None:
+        values, missing, labels = self._training
+        positions = np.flatnonzero(~np.isnan(self.outlier_scores_))
+        require(len(values) == len(positions), "each scored row is saved")
+        require(labels.max() < self._n_classes, "labels are known classes")
+        require(self._trees.nodes[:, COLUMN].max() < len(self.columns_), "trees test known columns")
+        self.forest_ = self._trees
         self._store_rows(Rows(values, missing, labels, positions))
 
     pictures = Pictures(leaves=lambda detector, table: detector.leaves(table))
