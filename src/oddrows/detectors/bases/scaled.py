@@ -27,14 +27,28 @@ class FeatureMap:
     scaler: Scaler
     columns: tuple[Column, ...]
 
+    @classmethod
+    def fit(
+        cls, values: Floats, columns: tuple[Column, ...], scaling: Scaling, n_jobs: int | None
+    ) -> FeatureMap:
+        numeric = _numeric(columns)
+        numbers = values if len(numeric) == len(columns) else values[:, numeric]
+        return cls(Scaler.fit(numbers, scaling if numeric else None, n_jobs), columns)
+
     @cached_property
     def _coordinates(self) -> dict[int, Floats]:
         """By column: a row of coordinates for each category, and a last one for an unseen one."""
         return {j: _coordinates(c) for j, c in enumerate(self.columns) if c.is_categorical}
 
     @property
+    def sources(self) -> list[int]:
+        """The encoded column that each feature comes from."""
+        tables = self._coordinates.items()
+        return _numeric(self.columns) + [j for j, table in tables for _ in range(table.shape[1])]
+
+    @property
     def width(self) -> int:
-        return len(self.scaler.centre) + sum(table.shape[1] for table in self._coordinates.values())
+        return len(self.sources)
 
     def apply(self, values: Floats) -> Floats:
         if not self._coordinates:
@@ -61,10 +75,8 @@ class ScaledDetector(Detector):
 
     def _fit_features(self, rows: Rows) -> Floats:
         """Learn `_features` from the training rows, and give their points."""
-        numeric, values = _numeric(self.columns_), rows.observed
-        numbers = values if len(numeric) == len(self.columns_) else values[:, numeric]
-        self._scaler = Scaler.fit(numbers, self.scaling if numeric else None, self.n_jobs)
-        self._features = FeatureMap(self._scaler, self.columns_)
+        self._features = FeatureMap.fit(rows.observed, self.columns_, self.scaling, self.n_jobs)
+        self._scaler = self._features.scaler
         return self._features.apply(rows.values)
 
     def _restored(self) -> None:
