@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from oddrows.methods import cloud as cloud_module
-from oddrows.methods.cloud import Cloud
+from oddrows.methods.rbf import cloud as cloud_module
+from oddrows.methods.rbf.cloud import Cloud
 
 
 @pytest.mark.parametrize("shape", [(2, 1), (64, 3), (65, 2), (900, 5), (300, 70)])

@@ -15,9 +15,9 @@ from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.core.parameters import POSITIVE, Accepted, number, whole
 from oddrows.detectors.core.pictures import Boundary, Mark, MarkedPoints, Pictures
 from oddrows.errors import OddrowsWarning
-from oddrows.methods import svdd
-from oddrows.methods.cloud import bulk_radius, merge_copies
-from oddrows.methods.density import NARROWEST
+from oddrows.methods.rbf import svdd
+from oddrows.methods.rbf.cloud import bulk_radius, merge_copies
+from oddrows.methods.rbf.density import NARROWEST
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Index, Range, Saved, Shape
 from oddrows.text import counted

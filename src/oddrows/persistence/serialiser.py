@@ -8,7 +8,7 @@ from __future__ import annotations
 import dataclasses
 import inspect
 from collections.abc import Collection, Iterator, Mapping
-from enum import Enum
+from enum import Enum, EnumType
 from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
@@ -26,10 +26,10 @@ _CASTS = {"f": "f", "i": "iu", "u": "iu", "b": "b"}
 
 def to_plain(value: Any) -> Any:
     """State as JSON's types and arrays. A mapping becomes a list of pairs."""
-    kind = type(value)
+    kind: Any = type(value)
     if _is_record(kind):
         entries = to_entries({name: getattr(value, name) for name in _fields(kind)[0]})
-        is_subclass = dataclasses.is_dataclass(kind) and kind.__bases__ != (object,)
+        is_subclass = kind.__bases__ not in ((object,), (tuple,))
         return {_SUBCLASS: kind.__name__} | entries if is_subclass else entries
     if isinstance(value, Enum):
         return value.value
@@ -92,8 +92,8 @@ def _restore(annotation: Any, plain: Any, place: _Place, rules: tuple[Any, ...] 
         return kind(plain)
     if kind is np.ndarray or kind is NDArray:
         return _array(arguments, plain, place, rules)
-    if kind is Literal or (isinstance(kind, type) and issubclass(kind, Enum)):
-        choices = arguments or tuple(kind)
+    if kind is Literal or isinstance(kind, EnumType):
+        choices = arguments if kind is Literal else tuple(annotation)
         names = [to_plain(choice) for choice in choices]
         place.require(not isinstance(plain, np.ndarray) and plain in names, f"is one of {names}")
         return choices[names.index(plain)]
@@ -219,7 +219,7 @@ def _fields(kind: type) -> tuple[Saved, frozenset[str]]:
     return {name: hints[name] for name in parameters}, defaults
 
 
-def _family(kind: type) -> Iterator[type]:
+def _family(kind: Any) -> Iterator[type]:
     yield kind
     for subclass in kind.__subclasses__():
         yield from _family(subclass)

@@ -10,8 +10,8 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.methods.cloud import Cloud
 from oddrows.methods.points import RowLookup, Whitening, is_covariance
+from oddrows.methods.rbf.cloud import Cloud
 from oddrows.schema import Range, Shape, require
 
 #: A number h, for the covariance h^2 I, or a covariance matrix.

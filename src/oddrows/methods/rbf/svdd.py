@@ -18,7 +18,7 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.smo import shift_weights
-from oddrows.methods.cloud import Cloud, bulk_radius
+from oddrows.methods.rbf.cloud import Cloud, bulk_radius
 from oddrows.progress import progress
 from oddrows.schema import Range, Shape, require
 

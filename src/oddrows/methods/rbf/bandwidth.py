@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.methods.cloud import Cloud, bulk_radius
-from oddrows.methods.density import NARROWEST, Bandwidth, GaussianKernel
+from oddrows.methods.rbf.cloud import Cloud, bulk_radius
+from oddrows.methods.rbf.density import NARROWEST, Bandwidth, GaussianKernel
 
 _GRID_SIZE = 30
 _LOG_PRECISION = 1e-6

@@ -1,0 +1,1 @@
+"""Methods on the Gaussian (RBF) kernel: kernel density and SVDD."""
