@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from oddrows.detectors.proximity import ProximityDetector
     from oddrows.detectors.svdd import SVDDDetector
     from oddrows.explain.evidence import Evidence
-    from oddrows.explain.explainer import Explanation
+    from oddrows.explain.explanation import Explanation
     from oddrows.explain.findings import Finding
     from oddrows.forests.leaves import forest_leaves
     from oddrows.methods.forest.measure import outlier_measure
@@ -72,7 +72,7 @@ _HOMES = {
     method.class_name: method.module.removeprefix("oddrows.") for method in METHODS.values()
 } | {
     "Detector": "detectors.core.detector",
-    "Explanation": "explain.explainer",
+    "Explanation": "explain.explanation",
     "Evidence": "explain.evidence",
     "Finding": "explain.findings",
     "Rows": "preprocess.rows",

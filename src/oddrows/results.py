@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -15,12 +16,18 @@ from oddrows.detectors.core.assessment import Assessment
 from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.registry import method_name, method_title
 from oddrows.explain.causes import Tally
-from oddrows.explain.explainer import Explanation, reason_of
-from oddrows.explain.findings import Finding
+from oddrows.explain.explanation import Explanation
+from oddrows.explain.findings import Finding, FindingKind, reason_of
 from oddrows.io.write.writing import with_index
 from oddrows.parsing.words import cell_text
 from oddrows.table.table import Table
 from oddrows.text import counted
+
+_KIND_PHRASES: dict[FindingKind, tuple[str, str]] = {
+    "error": ("has a probable error", "have a probable error"),
+    "label": ("has a doubtful label", "have a doubtful label"),
+    "rare": ("is only rare", "are only rare"),
+}
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -54,10 +61,14 @@ class Results:
     command: str = ""
     #: Sentences on what was done in reading and writing.
     file_notes: tuple[str, ...] = ()
-    #: By position in the whole table, the findings that have been worked out so far.
+    #: The rows that a review has passed, and how many of the whole table's would be flagged else.
+    is_fine: Bools | None = None
+    n_passed: int = 0
+    #: By position in the whole table, what has been worked out so far. A rare row has no faults.
+    known_faults: dict[int, list[Finding]] = field(default_factory=dict)
     known_findings: dict[int, list[Finding]] = field(default_factory=dict)
-    #: The whole table's causes, if these are only some of its rows.
-    tally_of_all: Tally | None = None
+    #: The whole table's faults, if these are only some of its rows.
+    faults_of_all: Tally | None = None
 
     @classmethod
     def of(
@@ -66,9 +77,13 @@ class Results:
         rows: Table,
         assessment: Assessment,
         labels: NDArray[Any] | None = None,
+        is_fine: Bools | None = None,
         **context: Any,
     ) -> Self:
         """The results for a table that is held whole."""
+        if is_fine is not None:
+            context["n_passed"] = int(np.count_nonzero(assessment.is_outlier & is_fine))
+            assessment = assessment._replace(is_outlier=assessment.is_outlier & ~is_fine)
         return cls(
             detector=detector,
             rows=rows,
@@ -80,6 +95,7 @@ class Results:
             n_unscored=int(np.count_nonzero(np.isnan(assessment.scores))),
             n_unlabelled=0 if labels is None else labels.tolist().count(None),
             labels=labels,
+            is_fine=is_fine,
             **context,
         )
 
@@ -121,12 +137,29 @@ class Results:
         share = self.n_flagged / self.n_rows
         percent = f"{share:.1%}" if share >= 0.0005 else "under 0.1%"
         verb = "stands" if self.n_flagged == 1 else "stand"
-        return f"{self.n_flagged:,} of {self.n_rows:,} rows ({percent}) {verb} out, by {method}."
+        answer = f"{self.n_flagged:,} of {self.n_rows:,} rows ({percent}) {verb} out, by {method}"
+        if not self.fault_tally.n_rows:
+            return f"{answer}."
+        counts = self.counts_by_kind
+        parts = [
+            f"{counts[kind]:,} {one if counts[kind] == 1 else many}"
+            for kind, (one, many) in _KIND_PHRASES.items()
+            if counts[kind]
+        ]
+        return f"{answer}: {', '.join(parts)}."
+
+    @property
+    def counts_by_kind(self) -> Counter[FindingKind]:
+        """The flagged rows, by the kind of their leading finding."""
+        faults = self.fault_tally.n_rows
+        return faults + Counter({"rare": self.n_flagged - faults.total()})
 
     @property
     def notes(self) -> list[str]:
         """Sentences on anything in reading, fitting or writing that the user should know."""
         notes = [*self.file_notes, *self.detector.notes_]
+        if self.is_fine is not None:
+            notes.append(f"Marked fine, and so not flagged again: {counted(self.n_passed, 'row')}.")
         if self.n_unscored:
             notes.append(
                 f"Not scored, for want of any usable value: {counted(self.n_unscored, 'row')}."
@@ -139,8 +172,9 @@ class Results:
 
     @cached_property
     def ranking(self) -> Ints:
-        """Indices of the rows, worst first: flagged ones, then the rest, and unscored ones last."""
-        order = _stable_order(np.where(np.isnan(self.scores), np.inf, -self.scores))
+        """Indices of the rows, worst first: flagged ones, the rest, and unscored or passed ones."""
+        is_last = np.isnan(self.scores) | (False if self.is_fine is None else self.is_fine)
+        order = _stable_order(np.where(is_last, np.inf, -self.scores))
         flagged = self.is_outlier[order]
         return np.concatenate([order[flagged], order[~flagged]])
 
@@ -161,21 +195,41 @@ class Results:
         return flagged[np.argsort(-self.scores[flagged], kind="stable")]
 
     @cached_property
-    def tally(self) -> Tally:
-        """The flagged rows, counted by cause and by kind."""
-        if self.tally_of_all is not None:
-            return self.tally_of_all
+    def fault_tally(self) -> Tally:
+        """The whole table's errors and wrong labels, counted by cause and by kind."""
+        if self.faults_of_all is not None:
+            return self.faults_of_all
         flagged = self.flagged
-        return Tally.of(self.findings_for(flagged), self.scores[flagged].tolist())
+        return Tally.of(self.faults_for(flagged), self.scores[flagged].tolist())
+
+    @cached_property
+    def tally(self) -> Tally:
+        """`fault_tally`, and then the causes of the rare rows that are held."""
+        flagged = self.flagged
+        rare = flagged[[not faults for faults in self.faults_for(flagged)]]
+        of_rare = Tally.of(self.findings_for(rare), self.scores[rare].tolist())
+        return Tally([*self.fault_tally.causes, *of_rare.causes], self.counts_by_kind)
+
+    def faults_for(self, indices: Ints) -> list[list[Finding]]:
+        """Each of these rows' errors and wrong label, the likeliest first."""
+        return self._remembered(self.known_faults, indices, rare_too=False)
 
     def findings_for(self, indices: Ints) -> list[list[Finding]]:
-        """Each of these rows' findings, the leading one first."""
-        known, positions = self.known_findings, self.positions[indices].tolist()
+        """Each of these rows' faults, or else why it is rare."""
+        self.known_findings.update((row, f) for row, f in self.known_faults.items() if f)
+        return self._remembered(self.known_findings, indices, rare_too=True)
+
+    def _remembered(
+        self, known: dict[int, list[Finding]], indices: Ints, rare_too: bool
+    ) -> list[list[Finding]]:
+        positions = self.positions[indices].tolist()
         lacking = np.asarray(indices)[[row not in known for row in positions]]
         if len(lacking):
-            found = self.detector.findings(*self._rows_and_labels(lacking), new=self.new)
+            rows, labels = self._rows_and_labels(lacking)
+            found = self.detector.findings(rows, labels, new=self.new, rare_too=rare_too)
             for row, findings in zip(self.positions[lacking].tolist(), found, strict=True):
                 known[row] = self._placed(findings, row)
+                self.known_faults[row] = [f for f in known[row] if f.kind != "rare"]
         return [known[row] for row in positions]
 
     def cell_text(self, index: int, finding: Finding) -> str | None:

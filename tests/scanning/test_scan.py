@@ -11,7 +11,14 @@ from oddrows.scanning.scoring import Scorer
 from oddrows.table.table import as_table
 from tests.detectors.samples import mixed_frame
 
-RESULTS = ["outlier_score", "is_outlier", "reason"]
+RESULTS = [
+    "outlier_score",
+    "is_outlier",
+    "reason",
+    "outlier_kind",
+    "suspect_column",
+    "suggested_value",
+]
 
 
 def test_with_no_options_it_finds_the_swapped_row_and_says_why(davis_path):
@@ -48,7 +55,7 @@ def test_a_labelled_scan_suggests_labels_and_keeps_unlabelled_rows():
     frame.loc[wrong, "grade"] = "short"
     frame.loc[5, "grade"] = None
     scan = oddrows.scan(frame, label="grade")
-    assert list(scan.table.columns[-3:]) == ["suggested_label", "label_score", "cell_score"]
+    assert list(scan.table.columns[-6:-3]) == ["suggested_label", "label_score", "cell_score"]
     assert scan.table.loc[wrong, "suggested_label"] == "long"
     assert "labelled short" in scan.explain(wrong).reason
     assert np.isfinite(scan.scores[5])
@@ -124,7 +131,7 @@ def test_a_scan_is_not_changed_by_later_changes_to_the_table(kind, rng):
     else:
         data[3, 0] = 0.0
     worst = np.array(scan.outliers[:1])[0]
-    assert (worst[0], len(worst)) == (40, 5)
+    assert (worst[0], len(worst)) == (40, 8)
     assert "is 40;" in worst[-1]
 
 

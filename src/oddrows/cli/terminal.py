@@ -36,7 +36,9 @@ class Terminal:
         table = Table(*columns, box=SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
         for row, flagged in zip(summary.rows, summary.flagged, strict=True):
             table.add_row(*map(Text, row), style=None if flagged else "dim")
-        self._console.print(Text(summary.headline, "bold"), table)
+        self._console.print(Text(summary.headline, "bold"))
+        self.lines(["", *summary.causes] if summary.causes else [])
+        self._console.print(table)
         self.lines([summary.caption, *summary.notes])
 
     def lines(self, lines: Iterable[str]) -> None:

@@ -283,6 +283,9 @@ class LabelDetector(ForestDetector):
         cells, categorical = self._steps.apply(rows.values), self._background.categorical
         return LocalMeans.of(cells, self._known, found, categorical, rows.missing)
 
+    def _faults(self, rows: Rows, new: bool) -> list[Finding]:
+        return [found for found in self._evidence(rows, new).findings if found.kind != "rare"]
+
     def _evidence(self, rows: Rows, new: bool) -> Evidence:
         judged, labels = self._row_scores(rows, new), self._labels_of(rows)
         closest = self._closest_ordinary(judged.neighbours)

@@ -203,6 +203,9 @@ class ProximityDetector(ForestDetector):
     def _closest(self, leaves: Ints32, selves: Ints, count: int) -> Ints:
         return self._neighbourhoods.find(leaves, selves, count, self._n_classes, self.n_jobs).rows
 
+    def _faults(self, rows: Rows, new: bool) -> list[Finding]:
+        return [found for found in self._evidence(rows, new).findings if found.kind != "rare"]
+
     def _evidence(self, rows: Rows, new: bool) -> Evidence:
         evidence = super()._evidence(rows, new)
         if self._n_classes == 1:

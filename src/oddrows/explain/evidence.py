@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from oddrows.arrays import Floats, Ints
 from oddrows.explain.findings import Finding
 from oddrows.methods.background import BackgroundSample
@@ -24,15 +22,10 @@ class Evidence(NamedTuple):
     similar_rows: Ints
     #: n x k x M: those rows' encoded values, NaN where missing.
     similar_values: Floats
-    #: The detector's own findings, whose `row` counts these n rows.
+    #: The detector's own words for why rows are rare, in which `row` counts these n rows.
     findings: Sequence[Finding] = ()
     #: The column beside which each row's leading cell is odd, or -1. None if no row has one.
     context: Ints | None = None
-
-    @classmethod
-    def of_no_rows(cls, width: int) -> Evidence:
-        cells = np.empty((0, width))
-        return cls(cells, cells, np.empty((0, 1), np.int64), cells[:, None])
 
     @classmethod
     def from_similar_rows(

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 FindingKind = Literal["error", "label", "rare"]
 
 #: From this probability, a cell is called wrong. A label is so at its own detector's threshold.
 PROBABLE = 0.5
+UNSCORED = "not scored: it has no value in any scored column"
+MOST_CELLS_NAMED = 3
 # A less likely error explains a row only if nothing else does.
 _WORTH_TELLING = 0.1
 
@@ -63,3 +65,8 @@ def leading_findings(row: int, candidates: Sequence[Finding]) -> list[Finding]:
     if ranked and ranked[0].probability >= _WORTH_TELLING:
         return [ranked[0]._replace(kind="rare", suggested=None)]
     return [Finding(row, "rare")]
+
+
+def reason_of(findings: Iterable[Finding]) -> str:
+    """A row's findings, in one text."""
+    return ". ".join([finding.reason for finding in findings][:MOST_CELLS_NAMED]) or UNSCORED

@@ -8,12 +8,11 @@ import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.explain.evidence import Evidence
-from oddrows.explain.findings import Finding
+from oddrows.explain.findings import MOST_CELLS_NAMED, Finding
 from oddrows.methods.background import typical_values
 from oddrows.preprocess.columns import UNSEEN, Column
 from oddrows.text import quoted
 
-MOST_CELLS_NAMED = 3
 # A further cell is named if it has this much of the leading cell's share.
 _WORTH_NAMING = 0.3
 _RARE_SHARE = 0.01
@@ -30,7 +29,7 @@ class SimilarRowSentences:
         as_typed: Callable[[int, int], object],
     ) -> None:
         self._columns, self._values = columns, values
-        self._evidence, self._as_typed = evidence, as_typed
+        self.evidence, self._as_typed = evidence, as_typed
         similar = evidence.similar_values
         self._low, self._high = np.fmin.reduce(similar, axis=1), np.fmax.reduce(similar, axis=1)
         categorical = np.array([column.is_categorical for column in columns])
@@ -45,12 +44,18 @@ class SimilarRowSentences:
         self.shares = shares / np.where(totals > 0, totals, 1)
         self._leading = np.argsort(-self.shares, axis=1, kind="stable")[:, :MOST_CELLS_NAMED]
 
-    def complete(self, i: int, finding: Finding) -> Finding:
+    def complete(self, i: int, findings: list[Finding]) -> list[Finding]:
+        """Row i's findings, each with a reason."""
+        worded = (f if f.reason else self._from_odd_cells(i, f) for f in findings)
+        plain = findings[0]._replace(cause="an unusual row", reason="no single cell stands out")
+        return [finding for finding in worded if finding.reason] or [plain]
+
+    def _from_odd_cells(self, i: int, finding: Finding) -> Finding:
         """The finding with row i's odd cells for its reason; unchanged if no cell is odd."""
         shares, (first, *others) = self.shares[i], self._leading[i].tolist()
         worthy = [j for j in (first, *others) if shares[j] > _WORTH_NAMING * shares[first]]
         named = [j for j in worthy if self._apart[i, j]]
-        usual = {self._typical[i, first], self._evidence.expected[i, first]}
+        usual = {self._typical[i, first], self.evidence.expected[i, first]}
         if not named and worthy and usual != {self._values[i, first]}:
             named = [first]
         if not named:
@@ -68,12 +73,12 @@ class SimilarRowSentences:
         column, value, typical = self._columns[j], self._values[i, j], self._typical[i, j]
         stated = self._category(i, j) if column.is_categorical else column.format(value)
         if not self._apart[i, j] and value == typical:
-            expected = column.format(self._evidence.expected[i, j])
+            expected = column.format(self.evidence.expected[i, j])
             return f"{column.name} is {stated}, where the model expects {expected}"
         if not self._apart[i, j] and not np.isnan(typical):
             usual = f"typically have {column.format(typical)}"
         elif column.is_categorical:
-            usual = f"have {_commonest(column, self._evidence.similar_values[i, :, j], value)}"
+            usual = f"have {_commonest(column, self.evidence.similar_values[i, :, j], value)}"
         else:
             usual = f"have {_span(column, self._low[i, j], self._high[i, j])}"
         context = self._context(i) if with_context else ""
@@ -81,7 +86,7 @@ class SimilarRowSentences:
 
     def _context(self, i: int) -> str:
         """What the similar rows have in common with this one, if that makes its cell odd."""
-        context = self._evidence.context
+        context = self.evidence.context
         if context is None or (j := context[i]) < 0 or self._apart[i, j]:
             return ""
         column, value = self._columns[j], self._values[i, j]

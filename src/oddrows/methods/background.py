@@ -14,6 +14,7 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Floats32, Ints
 from oddrows.kernels.pool import map_blocks
+from oddrows.methods.sampling import sample_rows
 from oddrows.methods.scaling import Scaler, median_and_spread
 from oddrows.schema import Allow, Index, Shape
 
@@ -47,9 +48,8 @@ class BackgroundSample:
         lacking = np.flatnonzero(np.isnan(values[:, 0]))
         empty = lacking[np.isnan(values[lacking]).all(axis=1)]
         positions = np.delete(np.arange(len(values)), empty)
-        if len(positions) > MOST_BACKGROUND_ROWS:
-            rng = np.random.default_rng(seed)
-            positions = np.sort(rng.choice(positions, MOST_BACKGROUND_ROWS, replace=False))
+        usable = values[positions] if len(empty) else values
+        positions = positions[sample_rows(usable, MOST_BACKGROUND_ROWS, seed)]
         sample = values[positions]
         fallback = typical_values(sample[None], categorical)[0]
         for column in np.flatnonzero(np.isnan(fallback)):

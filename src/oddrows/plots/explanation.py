@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 
 from oddrows.arrays import Floats
 from oddrows.errors import InputError
-from oddrows.explain.explainer import CellExplanation
+from oddrows.explain.explanation import CellExplanation
 from oddrows.plots.lettering import literal
 from oddrows.plots.points import Points, row_names
 from oddrows.plots.source import Source, as_results

@@ -26,7 +26,8 @@ if TYPE_CHECKING:
 
 _NOT_CHOSEN, _IGNORED, _EMPTY, _CONSTANT = "not chosen", "ignored", "empty", "constant"
 _RESULT_NAME = re.compile(
-    r"(outlier_score|is_outlier|reason|suggested_label|label_score|cell_score)(_\d+)?"
+    r"(outlier_score|is_outlier|reason|suggested_label|label_score|cell_score"
+    r"|outlier_kind|suspect_column|suggested_value|expected|verdict)(_\d+)?"
 )
 _GLANCE = 64
 _ROWS_IN_CACHE = 4_096

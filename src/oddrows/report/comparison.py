@@ -9,7 +9,7 @@ from datetime import datetime
 from functools import cache
 from typing import Any
 
-from oddrows.explain.explainer import CellExplanation
+from oddrows.explain.explanation import CellExplanation
 from oddrows.preprocess.columns import Column, Kind, days_since_1970
 from oddrows.text import printable
 

@@ -10,7 +10,7 @@ from functools import cache
 import polars as pl
 
 from oddrows.arrays import Ints
-from oddrows.explain.explainer import Explanation
+from oddrows.explain.explanation import Explanation
 from oddrows.io.write.exporting import guard_formulas
 from oddrows.io.write.writing import result_names
 from oddrows.parsing.words import cell_text

@@ -26,7 +26,7 @@ def digest(parts: Sequence[F]) -> F:
     The result is the same however the table was split.
     """
     merged = _concatenate(parts) if len(parts) > 1 else parts[0]
-    tally, known = merged.tally, merged.known_findings
+    faults, known = merged.fault_tally, merged.known_faults
     worst = merged.ranking[:MOST_WORST_ROWS]
     n_sampled = min(MOST_SAMPLED_ROWS, len(merged.positions))
     sampled = np.argpartition(split_mix(merged.positions), n_sampled - 1)[:n_sampled]
@@ -39,25 +39,30 @@ def digest(parts: Sequence[F]) -> F:
         assessment=merged.assessment.take(kept),
         labels=None if merged.labels is None else merged.labels[kept],
         positions=merged.positions[kept],
-        tally_of_all=tally,
-        known_findings={row: known[row] for row in merged.positions[kept].tolist() if row in known},
+        faults_of_all=faults,
+        known_findings={},
+        is_fine=None if merged.is_fine is None else merged.is_fine[kept],
+        known_faults={row: known[row] for row in merged.positions[kept].tolist() if row in known},
         weights=np.where(np.isin(kept, worst), 1.0, rest_weight),
     )
 
 
 def _concatenate(parts: Sequence[F]) -> F:
     first = parts[0]
+    marks = [part.is_fine for part in parts if part.is_fine is not None]
     labels = [part.labels for part in parts if part.labels is not None]
     return replace(
         first,
         rows=Table.concat([part.rows for part in parts]),
         assessment=Assessment.concat([part.assessment for part in parts]),
-        tally_of_all=Tally.total([part.tally for part in parts]),
-        known_findings={k: v for part in parts for k, v in part.known_findings.items()},
+        faults_of_all=Tally.total([part.fault_tally for part in parts]),
+        known_faults={k: v for part in parts for k, v in part.known_faults.items()},
         labels=np.concatenate(labels) if labels else None,
         positions=np.concatenate([part.positions for part in parts]),
         n_rows=sum(part.n_rows for part in parts),
         n_flagged=sum(part.n_flagged for part in parts),
+        is_fine=np.concatenate(marks) if marks else None,
+        n_passed=sum(part.n_passed for part in parts),
         n_unscored=sum(part.n_unscored for part in parts),
         n_unlabelled=sum(part.n_unlabelled for part in parts),
         file_notes=tuple(dict.fromkeys(note for part in parts for note in part.file_notes)),

@@ -2,22 +2,49 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from oddrows.arrays import Ints
 from oddrows.results import Results
 
 
 def result_columns(results: Results, explain_all: bool) -> dict[str, Any]:
-    """Score, flag and reason for each row; then the method's own columns."""
+    """Score, flag and reason; the method's own columns; and each row's leading finding."""
     explained = np.flatnonzero(results.is_outlier | np.isnan(results.scores) | explain_all)
     reasons = pl.repeat("", len(results.scores), eager=True)
     if len(explained):
         reasons = reasons.scatter(explained, results.reasons_for(explained))
-    shared = {"outlier_score": results.scores, "is_outlier": results.is_outlier, "reason": reasons}
-    return shared | dict(results.method_columns)
+    flagged = np.flatnonzero(results.is_outlier)
+    leading = [findings[0] for findings in results.findings_for(flagged)]
+
+    def column(rows: Ints, texts: list[str | None]) -> pl.Series:
+        blank = pl.repeat(None, len(results.scores), dtype=pl.String, eager=True)
+        return blank.scatter(rows, pl.Series(texts, dtype=pl.String)) if texts else blank
+
+    columns = {
+        "outlier_score": results.scores,
+        "is_outlier": results.is_outlier,
+        "reason": reasons,
+        **results.method_columns,
+        "outlier_kind": column(flagged, [finding.kind for finding in leading]),
+        "suspect_column": column(flagged, [finding.column for finding in leading]),
+        "suggested_value": column(flagged, [_as_in_file(results, f.suggested) for f in leading]),
+    }
+    if results.is_fine is not None:
+        passed = np.flatnonzero(results.is_fine)
+        columns["verdict"] = column(passed, ["fine"] * len(passed))
+    return columns
+
+
+def _as_in_file(results: Results, value: str | None) -> str | None:
+    """Where numbers have a decimal comma, a spreadsheet would take 1.5 for a date."""
+    style = results.rows.style
+    has_comma = style and style.decimal == "," and re.fullmatch(r"-?\d+\.\d+", value or "")
+    return value.replace(".", ",") if value and has_comma else value
 
 
 def findings_frame(results: Results) -> pl.DataFrame:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from oddrows.errors import InputError
-from oddrows.explain.explainer import Explanation
+from oddrows.explain.explanation import Explanation
 from oddrows.io.write.writing import (
     TableWriter,
     check_output,

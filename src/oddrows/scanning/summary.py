@@ -1,17 +1,22 @@
-"""The few rows that a person reads first."""
+"""The few lines that a person reads first."""
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
+from oddrows.arrays import Ints
+from oddrows.explain.findings import reason_of
 from oddrows.results import Results
 from oddrows.text import counted, printable, score_text
 
 MOST_SHOWN = 10
-# So many of the most unusual rows are shown even when they pass no cut.
+# So many of the most unusual rows are shown even when they pass no threshold.
 _FEWEST_SHOWN = 5
+_MOST_CAUSES = 8
+_EXAMPLES_OF_A_CAUSE = 3
 _LONGEST_NAME = 24
 
 
@@ -19,6 +24,8 @@ class Summary(NamedTuple):
     """Text that is safe for a terminal."""
 
     headline: str
+    #: A line for each of the leading faults: how many rows have it, and what it is.
+    causes: list[str]
     header: list[str]
     rows: list[list[str]]
     flagged: list[bool]
@@ -29,16 +36,15 @@ class Summary(NamedTuple):
         lines = [self.header, *self.rows]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         table = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
-        return "\n".join([self.headline, "", *table, "", self.caption, *self.notes])
+        parts = [[self.headline], self.causes, table, [self.caption, *self.notes]]
+        return "\n\n".join("\n".join(part) for part in parts if part)
 
 
 def summarise(results: Results, most_rows: int | None = None) -> Summary:
-    """The answer, the worst rows with their reasons, and how the columns were used."""
-    if most_rows is None:
-        most_rows = min(max(results.n_flagged, _FEWEST_SHOWN), MOST_SHOWN)
-    shown = results.ranking[:most_rows]
+    """The answer, its causes, the worst rows with their reasons, and how the columns were used."""
+    shown = _varied_rows(results) if most_rows is None else results.ranking[:most_rows]
     shown = shown[results.is_outlier[shown] | ~np.isnan(results.scores[shown])]
-    flagged = results.is_outlier[shown].tolist()
+    flagged, findings = results.is_outlier[shown].tolist(), results.findings_for(shown)
 
     columns = [("row", [str(position) for position in results.positions[shown]])]
     if name := results.name_column:
@@ -48,17 +54,47 @@ def summarise(results: Results, most_rows: int | None = None) -> Summary:
         labels = ["" if label is None else label for label in results.labels[shown]]
         columns.append((results.label or "label", labels))
     columns.append(("score", [score_text(score) for score in results.scores[shown]]))
-    columns.append(("flagged", ["yes" if flag else "no" for flag in flagged]))
+    kinds = [found[0].kind if flag else "no" for found, flag in zip(findings, flagged, strict=True)]
+    columns.append(("flagged", kinds))
     header, *rows = (
         [printable(cell, _LONGEST_NAME) for cell in line]
         for line in zip(*([name, *cells] for name, cells in columns), strict=True)
     )
-    for row, reason in zip(rows, results.reasons_for(shown) if rows else [], strict=True):
-        row.append(printable(reason))
+    for row, found in zip(rows, findings, strict=True):
+        row.append(printable(reason_of(found)))
 
     notes = [printable(note) for note in (*results.detector.describe_columns(), *results.notes)]
     caption = _caption(results, unlisted=results.n_flagged - sum(flagged))
-    return Summary(results.headline, [*header, "reason"], rows, flagged, caption, notes)
+    causes = _cause_lines(results)
+    return Summary(results.headline, causes, [*header, "reason"], rows, flagged, caption, notes)
+
+
+def _varied_rows(results: Results) -> Ints:
+    """The worst rows, but only a few for each fault, so that a common one hides no other."""
+    flagged, shown = results.flagged, []
+    examples: Counter[tuple[str, ...]] = Counter()
+    for index, faults in zip(flagged.tolist(), results.faults_for(flagged), strict=True):
+        examples[causes := tuple(fault.cause for fault in faults)] += 1
+        if not causes or examples[causes] <= _EXAMPLES_OF_A_CAUSE:
+            shown.append(index)
+        if len(shown) == MOST_SHOWN:
+            break
+    if len(flagged) < _FEWEST_SHOWN:
+        shown += results.ranking[len(flagged) : _FEWEST_SHOWN].tolist()
+    return np.array(shown, np.int64)
+
+
+def _cause_lines(results: Results) -> list[str]:
+    """The commonest first, since mending those clears the most rows."""
+    causes = sorted(results.fault_tally.causes, key=lambda cause: -cause.n_rows)
+    counts = [counted(cause.n_rows, "row") for cause in causes[:_MOST_CAUSES]]
+    width = max(map(len, counts), default=0)
+    lines = [
+        f"  {count.ljust(width)}  {printable(cause.worst.cause)}"
+        for count, cause in zip(counts, causes, strict=False)
+    ]
+    rest = len(causes) - len(lines)
+    return [*lines, f"  and {counted(rest, 'more cause')}"] if rest else lines
 
 
 def _caption(results: Results, unlisted: int) -> str:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import copy
 import math
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -31,20 +31,19 @@ from oddrows.detectors.core.parameters import (
 from oddrows.detectors.core.pictures import Pictures
 from oddrows.errors import InputError
 from oddrows.explain.evidence import Evidence
-from oddrows.explain.explainer import Explainer, Explanation, reason_of
-from oddrows.explain.findings import Finding
-from oddrows.methods.background import N_SIMILAR, BackgroundSample
+from oddrows.explain.explainer import Explainer
+from oddrows.explain.explanation import Explanation
+from oddrows.explain.findings import Finding, reason_of
+from oddrows.methods.background import BackgroundSample
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.encoder import Encoded, Encoder
 from oddrows.preprocess.labels import learn_classes
 from oddrows.preprocess.rows import Preprocessor, Rows
 from oddrows.preprocess.training_set import Population, TrainingSet
-from oddrows.progress import progress
 from oddrows.schema import Range, Saved, Shape
 from oddrows.table.table import Table, as_table
 
 _FEWEST_ROWS = 2
-_CELLS_EXPLAINED_AT_ONCE = 1_000_000
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -117,7 +116,7 @@ class Detector(OutlierMixin, Estimator):
     pictures: ClassVar[Pictures] = Pictures()
     #: Whether a training row's own presence lowers its score, so that p-values need cross-fitting.
     _in_sample: ClassVar[bool] = False
-    #: No row that scores above this is quoted as an ordinary one, even if it is not flagged.
+    #: No row that scores above this is quoted as an ordinary one.
     _ordinary_limit: ClassVar[float] = math.inf
     #: Each class lists its own fitted attributes that a model file keeps.
     saved: ClassVar[Saved] = {
@@ -142,6 +141,10 @@ class Detector(OutlierMixin, Estimator):
     def _automatic_threshold(self, scores: Floats) -> float:
         """The threshold for `contamination="auto"`, from the training scores."""
         return thresholds.tail_threshold(scores)
+
+    def _faults(self, rows: Rows, new: bool) -> Sequence[Finding]:
+        """The cells and labels that are probably wrong. Each finding's `row` counts these rows."""
+        return ()
 
     def _evidence(self, rows: Rows, new: bool) -> Evidence:
         """Why each row got its score."""
@@ -254,9 +257,11 @@ class Detector(OutlierMixin, Estimator):
         check_parameter("fdr", fdr, SHARE)
         return calibration.benjamini_hochberg(self.p_values(X, y), fdr)
 
-    def findings(self, X: Any, y: Any = None, *, new: bool = False) -> list[list[Finding]]:
-        """For each row, flagged or not, what is wrong or unusual in it: the leading one first."""
-        return [explainer.findings(row) for explainer, row in self._explainers(X, y, new)]
+    def findings(
+        self, X: Any, y: Any = None, *, new: bool = False, rare_too: bool = True
+    ) -> list[list[Finding]]:
+        """For each row, flagged or not: its faults, the likeliest first; or else why it is rare."""
+        return self._explainer(X, y, new).findings(rare_too)
 
     def reasons(self, X: Any, y: Any = None, *, new: bool = False) -> list[str]:
         """For each row, its findings as a sentence."""
@@ -269,8 +274,7 @@ class Detector(OutlierMixin, Estimator):
 
         `most_cells` keeps only so many of each row's leading cells, to save time on wide tables.
         """
-        rows = self._explainers(X, y, new)
-        return [explainer.explanation(row, most_cells) for explainer, row in rows]
+        return self._explainer(X, y, new).explanations(most_cells)
 
     def describe_columns(self) -> list[str]:
         """Sentences on which columns are scored and how, and which are left out and why."""
@@ -324,6 +328,18 @@ class Detector(OutlierMixin, Estimator):
             scores = calibration.cross_fitted_scores(self._fit_and_score, rows, self.random_state)
         return np.sort(scores[~np.isnan(scores)])
 
+    @cached_property
+    def _is_ordinary(self) -> Bools:
+        """The training rows that reasons may quote. No choice of threshold changes them."""
+        scores, _, is_faulty, _ = self.assessment_
+        limit = self._twin()._automatic_threshold(scores[~np.isnan(scores)])
+        return (scores <= min(limit, self._ordinary_limit)) & ~is_faulty
+
+    @cached_property
+    def _ordinary_background(self) -> BackgroundSample:
+        is_ordinary = self._is_ordinary[self._background.positions]
+        return self._background.subset(is_ordinary | (not is_ordinary.any()))
+
     @classmethod
     def saved_attributes(cls) -> Saved:
         """The annotation of each attribute that a model file keeps."""
@@ -354,9 +370,6 @@ class Detector(OutlierMixin, Estimator):
     def _flag_above(self, threshold: float) -> Self:
         self.threshold_ = float(threshold)
         self.assessment_ = self.assessment_.at(threshold)
-        scores, is_outlier, *_ = self.assessment_.take(self._background.positions)
-        choices = (~is_outlier & (scores <= self._ordinary_limit), ~is_outlier, scores == scores)
-        self._ordinary_background = self._background.subset(next(filter(np.any, choices)))
         return self
 
     def _encoded(self, table: Table) -> Encoded:
@@ -380,9 +393,14 @@ class Detector(OutlierMixin, Estimator):
         scored = self._score(rows, new) if len(rows.values) else Scored(np.empty(0))
         return Assessment.of(scored, rows.positions, len(values), log_odds, self.threshold_)
 
-    def _fit_and_score(self, training: Rows, held_out: Rows) -> Floats:
+    def _twin(self) -> Self:
+        """A copy whose notes are not the user's concern."""
         twin = copy.copy(self)
         twin.notes_ = []
+        return twin
+
+    def _fit_and_score(self, training: Rows, held_out: Rows) -> Floats:
+        twin = self._twin()
         twin._fit(training)
         return twin._score(held_out, new=True).scores
 
@@ -390,29 +408,20 @@ class Detector(OutlierMixin, Estimator):
         ordinary = self._ordinary_background
         return Evidence.from_similar_rows(ordinary, rows.observed, new, shares, self.n_jobs)
 
-    def _explainers(self, X: Any, y: Any, new: bool) -> Iterator[tuple[Explainer, int]]:
-        """Each row, with the explainer of its block."""
+    def _explainer(self, X: Any, y: Any, new: bool) -> Explainer:
         table = as_table(X)
         encoded = self._encoded(table)
         suspects = self._suspects(table, encoded, new)
         log_odds, codes = highest_log_odds(suspects, len(table)), self._preprocessor.class_codes(y)
         rows = self._preprocessor.rows(encoded.values, codes, log_odds, self.n_jobs)
-        checked = [finding for cells in suspects for finding in cells.findings()]
-        block = 1 + _CELLS_EXPLAINED_AT_ONCE // (N_SIMILAR * len(self.columns_))
-        with progress("Explaining", len(table)) as advance:
-            for start in range(0, len(table), block):
-                span = range(start, min(start + block, len(table)))
-                part = rows.take(np.arange(*np.searchsorted(rows.positions, [start, span.stop])))
-                evidence = self._located_evidence(part, new)
-                own = (finding for finding in checked if finding.row in span)
-                explainer = Explainer(self.columns_, table, encoded, part.positions, evidence, own)
-                yield from ((explainer, row) for row in span)
-                advance(len(span))
+        found = [finding for cells in suspects for finding in cells.findings()]
+        for fault in self._faults(rows, new) if len(rows.values) else ():
+            found.append(fault._replace(row=int(rows.positions[fault.row])))
+        evidence_for = partial(self._located_evidence, new=new)
+        return Explainer(self.columns_, table, encoded, rows, found, evidence_for)
 
     def _located_evidence(self, rows: Rows, new: bool) -> Evidence:
         """With similar rows counted in the whole table, if the training rows were a sample."""
-        if not len(rows.values):
-            return Evidence.of_no_rows(len(self.columns_))
         evidence = self._evidence(rows, new)
         if self.sample_positions_ is None:
             return evidence
