@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from oddrows.detectors.mixture import MixtureDetector
     from oddrows.detectors.noisy_normal import NoisyNormalDetector
     from oddrows.detectors.proximity import ProximityDetector
+    from oddrows.detectors.rarity import RarityDetector
     from oddrows.detectors.svdd import SVDDDetector
     from oddrows.explain.evidence import Evidence
     from oddrows.explain.explanation import Explanation
@@ -53,6 +54,7 @@ __all__ = [
     "NoisyNormalDetector",
     "OddrowsWarning",
     "ProximityDetector",
+    "RarityDetector",
     "Rows",
     "SVDDDetector",
     "Scan",

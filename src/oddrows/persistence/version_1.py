@@ -69,7 +69,8 @@ def _auto(old: Plain, columns: list[Plain]) -> Plain:
         "penalties": old["tolls"],
     }
     hinges = {"knots": old["knees"], "hinge_slopes": old["boosts"]}
-    return {"statistics": statistics, "hinges": hinges | entries(old, "", "slopes", "typical_sum")}
+    network = hinges | entries(old, "", "slopes", "typical_sum")
+    return {"rarity": {"statistics": statistics, "network": network}}
 
 
 def _noisy_normal(old: Plain) -> Plain:

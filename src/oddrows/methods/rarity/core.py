@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from oddrows.arrays import Bools, Floats
-from oddrows.methods.auto.references import LARGEST_COORDINATE
+from oddrows.methods.rarity.references import LARGEST_COORDINATE
 
 _CORE_SHARE = 0.8
 # A step this long between neighbouring values counts in full, and a tiny one by _DENSE_STEP.

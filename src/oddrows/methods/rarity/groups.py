@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.methods.auto.categories import N_LEVELS, levels_of
+from oddrows.methods.rarity.categories import N_LEVELS, levels_of
 from oddrows.schema import Index, Shape
 
 _MOST_GUIDES_TRIED = 32

@@ -11,11 +11,11 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.pool import map_blocks
-from oddrows.methods.auto.categories import Categories
-from oddrows.methods.auto.core import core_whitening, remoteness, whiten
-from oddrows.methods.auto.groups import CategoryStatistics
-from oddrows.methods.auto.margins import Margins
-from oddrows.methods.auto.references import References
+from oddrows.methods.rarity.categories import Categories
+from oddrows.methods.rarity.core import core_whitening, remoteness, whiten
+from oddrows.methods.rarity.groups import CategoryStatistics
+from oddrows.methods.rarity.margins import Margins
+from oddrows.methods.rarity.references import References
 from oddrows.schema import Range, Shape, require
 
 _SAMPLE_SIZE = 128

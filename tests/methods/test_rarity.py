@@ -3,12 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oddrows.methods.auto.categories import Categories
-from oddrows.methods.auto.core import core_whitening, remoteness
-from oddrows.methods.auto.hinges import ODD, automatic_threshold
-from oddrows.methods.auto.margins import Margins
-from oddrows.methods.auto.references import LARGEST_COORDINATE, References
-from tests.reference import auto as reference
+from oddrows.methods.rarity.categories import Categories
+from oddrows.methods.rarity.core import core_whitening, remoteness
+from oddrows.methods.rarity.margins import Margins
+from oddrows.methods.rarity.network import ODD, automatic_threshold
+from oddrows.methods.rarity.references import LARGEST_COORDINATE, References
+from tests.reference import rarity as reference
 
 seeds = st.integers(0, 10_000)
 

@@ -6,16 +6,16 @@ import pandas as pd
 import pytest
 
 import oddrows
-from oddrows import AutoDetector
+from oddrows import RarityDetector
 
 
 def rank_of_last(X):
-    scores = AutoDetector().fit(X).outlier_scores_
+    scores = RarityDetector().fit(X).outlier_scores_
     return (scores >= scores[-1]).sum()
 
 
 def last_explained(X):
-    return AutoDetector().fit(X).explain(X[-1:])[0]
+    return RarityDetector().fit(X).explain(X[-1:])[0]
 
 
 def beside_a_tight_cluster(rng):
@@ -83,7 +83,7 @@ def test_one_odd_row_among_a_thousand_is_in_the_top_five(make, seed):
 @pytest.mark.parametrize(("width", "spread"), [(2, 0), (2, 0.1), (5, 0.3), (20, 1)])
 def test_a_clump_of_far_rows_takes_the_top_places_and_is_flagged(rng, width, spread):
     X = np.vstack([rng.normal(size=(1000, width)), rng.normal(8, spread, (50, width))])
-    detector = AutoDetector().fit(X)
+    detector = RarityDetector().fit(X)
     assert detector.outlier_scores_[1000:].min() > detector.outlier_scores_[:1000].max()
     assert detector.is_outlier_[1000:].all()
 
@@ -91,7 +91,7 @@ def test_a_clump_of_far_rows_takes_the_top_places_and_is_flagged(rng, width, spr
 @pytest.mark.parametrize("columns", [None, ["weight", "height"]])
 def test_the_swapped_row_of_davis_is_first_and_its_reason_says_why(davis_path, columns):
     people = pd.read_csv(davis_path)
-    detector = AutoDetector(columns=columns).fit(people)
+    detector = RarityDetector(columns=columns).fit(people)
     assert detector.outlier_scores_.argmax() == 11
     assert detector.is_outlier_[11]
     assert detector.is_outlier_.sum() <= (1 if columns else 3)
@@ -113,7 +113,7 @@ def test_reasons_name_a_damaged_column(rng):
     X = 10 + rng.normal(size=(1000, 8)) @ rng.normal(0, 0.5, (8, 8))
     damaged = rng.integers(8, size=40)
     X[np.arange(40), damaged] *= 10
-    detector = AutoDetector().fit(X)
+    detector = RarityDetector().fit(X)
     assert detector.is_outlier_[:40].all()
     assert [reason.split()[0] for reason in detector.reasons(X[:40])] == [f"x{j}" for j in damaged]
 
@@ -138,26 +138,26 @@ CLEAN = {
 @pytest.mark.parametrize("kind", CLEAN)
 def test_the_automatic_cut_is_quiet_on_clean_rows(rng, kind, shape):
     make, allowed = CLEAN[kind]
-    assert AutoDetector().fit(make(rng, shape)).is_outlier_.mean() <= allowed
+    assert RarityDetector().fit(make(rng, shape)).is_outlier_.mean() <= allowed
 
 
 def test_ordinary_values_of_a_zero_inflated_column_rank_below_a_sentinel(rng):
     rain = rng.exponential(size=2000) * (rng.random(2000) < 0.05)
     X = np.column_stack([rng.normal(size=(2000, 2)), rain])
-    assert AutoDetector().fit(X).is_outlier_.mean() <= 0.01
+    assert RarityDetector().fit(X).is_outlier_.mean() <= 0.01
     X[:60, 0] = -999
-    assert set(np.argsort(-AutoDetector().fit(X).outlier_scores_)[:60]) == set(range(60))
+    assert set(np.argsort(-RarityDetector().fit(X).outlier_scores_)[:60]) == set(range(60))
 
 
 def test_a_rare_category_is_no_evidence_where_rare_ones_are_common(rng):
     customers = [f"c{number}" for number in rng.zipf(1.3, 2000) % 300]
     frame = pd.DataFrame({"customer": customers, "total": rng.normal(size=2000)})
-    assert AutoDetector(columns=["customer", "total"]).fit(frame).is_outlier_.mean() <= 0.005
+    assert RarityDetector(columns=["customer", "total"]).fit(frame).is_outlier_.mean() <= 0.005
 
 
 def test_a_tied_group_is_flagged_whole_when_that_is_nearer_the_stated_share():
     X = np.append(np.zeros(92), np.full(8, 50.0))[:, None]
-    assert AutoDetector(contamination=0.05).fit(X).is_outlier_.tolist() == (X[:, 0] > 0).tolist()
+    assert RarityDetector(contamination=0.05).fit(X).is_outlier_.tolist() == (X[:, 0] > 0).tolist()
 
 
 @pytest.mark.parametrize("shape", [(5, 2), (12, 2), (200, 1), (300, 50), (100, 1500)])
@@ -165,7 +165,7 @@ def test_a_tied_group_is_flagged_whole_when_that_is_nearer_the_stated_share():
 def test_one_very_far_cell_is_first_and_flagged(rng, shape, draw):
     X = getattr(rng, draw)(size=shape).astype(float)
     X[-1, 0] = 1e4
-    detector = AutoDetector().fit(X)
+    detector = RarityDetector().fit(X)
     assert detector.outlier_scores_.argmax() == len(X) - 1
     assert detector.is_outlier_[-1]
 
@@ -174,14 +174,14 @@ def test_scores_keep_rising_even_short_of_a_farther_training_cell(rng):
     X = rng.normal(size=(300, 3))
     queries = np.outer([12, 100, 1e4, 1e6, 1e8], [1, 0, 0])
     for X[0, 0] in (0, 1e9):
-        assert (np.diff(AutoDetector().fit(X).outlier_score(queries)) > 0).all()
+        assert (np.diff(RarityDetector().fit(X).outlier_score(queries)) > 0).all()
 
 
 def test_a_row_that_breaks_a_sum_of_columns_is_flagged(rng):
     parts = rng.normal(0, 1e6, (500, 2))
     X = np.column_stack([parts, parts.sum(axis=1)])
     X[-1, 2] += 1e5
-    detector = AutoDetector().fit(X)
+    detector = RarityDetector().fit(X)
     assert detector.outlier_scores_.argmax() == 499
     assert detector.is_outlier_[-1]
 
@@ -195,19 +195,19 @@ def test_a_row_that_breaks_a_sum_of_skewed_columns_is_in_the_top_five(rng):
 
 def test_an_unseen_category_is_flagged(rng):
     frame = a_rare_category(rng)
-    assert AutoDetector().fit(frame[:-1]).predict(frame[-1:]) == [-1]
+    assert RarityDetector().fit(frame[:-1]).predict(frame[-1:]) == [-1]
 
 
 def test_a_table_of_categories_alone_is_scored_and_explained(rng):
     frame = an_impossible_pair(rng)[["sex", "pregnant"]]
-    assert AutoDetector().fit(frame).is_outlier_.nonzero()[0].tolist() == [1000]
+    assert RarityDetector().fit(frame).is_outlier_.nonzero()[0].tolist() == [1000]
     assert "go together" in last_explained(frame).reason
 
 
 def test_missing_cells_are_no_evidence(rng):
     X = rng.normal(size=(1000, 4)) @ rng.normal(size=(4, 4))
     X[:100, 0] = X[50:150, 1] = np.nan
-    detector = AutoDetector().fit(X)
+    detector = RarityDetector().fit(X)
     assert detector.outlier_scores_[:150].mean() <= detector.outlier_scores_[150:].mean() + 0.2
     assert detector.is_outlier_[:150].sum() <= 1
 
@@ -216,9 +216,9 @@ def test_a_table_large_enough_for_threads_scores_alike_in_any_batch_and_after_lo
     rng, tmp_path
 ):
     X = rng.lognormal(size=(12_000, 9)).round(1)
-    detector = AutoDetector(n_jobs=2).fit(X)
+    detector = RarityDetector(n_jobs=2).fit(X)
     np.testing.assert_array_equal(
-        AutoDetector(n_jobs=1).fit(X).outlier_scores_, detector.outlier_scores_
+        RarityDetector(n_jobs=1).fit(X).outlier_scores_, detector.outlier_scores_
     )
     oddrows.save(detector, tmp_path / "model")
     loaded = oddrows.load(tmp_path / "model")
@@ -239,14 +239,14 @@ def test_a_small_scan_imports_no_slow_library(davis_path):
 def test_a_common_flag_stored_as_numbers_is_no_fault(share, rng):
     X = np.column_stack([rng.normal(size=(3000, 3)), rng.random(3000) < share])
     X[0] = [6, 0, 0, 0]
-    detector = AutoDetector().fit(X)
+    detector = RarityDetector().fit(X)
     assert detector.is_outlier_.mean() <= 0.02
     assert detector.outlier_scores_.argmax() == 0
 
 
 def test_fresh_coin_tosses_are_flagged_near_the_stated_share(rng):
     X, fresh = rng.integers(0, 2, (2, 1000, 9))
-    assert np.mean(AutoDetector(contamination=0.1).fit(X).predict(fresh) == -1) <= 0.15
+    assert np.mean(RarityDetector(contamination=0.1).fit(X).predict(fresh) == -1) <= 0.15
 
 
 def test_an_impossible_pair_is_found_among_many_categories(rng):
@@ -254,4 +254,4 @@ def test_an_impossible_pair_is_found_among_many_categories(rng):
     countries = np.append((cities[0] + 1) % 20, cities[1:])
     frame = pd.DataFrame(rng.normal(size=(1000, 3)), columns=list("abc"))
     frame = frame.assign(city=[f"c{i}" for i in cities], land=[f"l{i}" for i in countries])
-    assert AutoDetector().fit(frame).outlier_scores_.argmax() == 0
+    assert RarityDetector().fit(frame).outlier_scores_.argmax() == 0

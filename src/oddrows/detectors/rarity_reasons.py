@@ -7,7 +7,7 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.explain.evidence import Evidence
 from oddrows.explain.findings import Finding
-from oddrows.methods.auto.measures import FittedStatistics, Measures, SplitRows
+from oddrows.methods.rarity.measures import FittedStatistics, Measures, SplitRows
 from oddrows.preprocess.columns import UNSEEN, Column
 
 # A finding becomes the reason if it adds this much to the score, and no other cell adds more.
@@ -17,7 +17,7 @@ _WORTH_TELLING = 2.0
 Blame = tuple[list[int], str] | None
 
 
-class AutoExplainer:
+class RarityExplainer:
     """Words a number in a gap, a number unlike its category's, or a bad pair of categories."""
 
     def __init__(

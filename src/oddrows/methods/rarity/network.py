@@ -8,7 +8,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.methods.auto.measures import Measures
+from oddrows.methods.rarity.measures import Measures
 from oddrows.methods.scaling import median_and_spread
 from oddrows.schema import Shape
 
