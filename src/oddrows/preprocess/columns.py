@@ -14,6 +14,7 @@ from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.words import MISSING, category_key, cell_text, tidy
 from oddrows.preprocess.future import Future
 from oddrows.schema import Range, require
+from oddrows.preprocess.units import UnitBlock
 
 #: The code of a category that no training row had.
 UNSEEN = -1.0
@@ -54,6 +55,13 @@ class Column:
     #: For dates: those that count as missing in new rows.
     future: Future | None = None
     notation: Notation = "plain"
+    #: Values that stand for a missing one, and ranges that are in another unit.
+    sentinels: tuple[float, ...] = ()
+    unit_blocks: tuple[UnitBlock, ...] = ()
+
+    @property
+    def has_blocks(self) -> bool:
+        return bool(self.sentinels or self.unit_blocks)
 
     def validate(self) -> None:
         names = self.categories

@@ -29,7 +29,7 @@ _GLANCE = 64
 
 def is_code_name(name: str) -> bool:
     """Whether a column is named like `store_id`, so that its numbers are categories at best."""
-    words = _words(name)
+    words = name_words(name)
     is_code = _CODE_WORD.fullmatch(words[-1]) or words[0] == "id" or words[-2:] == ["zip", "code"]
     return bool(is_code) and "per" not in words and words[-2:] not in _AMOUNTS_BY_PHONE
 
@@ -46,7 +46,7 @@ def is_serial(name: str, values: Floats) -> bool:
     runs = len(known) >= _FEWEST_RUNNING and steps.min() * steps.max() > 0
     runs = runs and np.mean(np.abs(steps) == 1) > 0.5
     are_long_codes = least >= _LONG_CODE and len(f"{least:.0f}") == len(f"{most:.0f}")
-    is_named = _SERIAL_WORD.fullmatch(_words(name)[-1])
+    is_named = _SERIAL_WORD.fullmatch(name_words(name)[-1])
     return bool(runs or (is_named and (ascends or are_long_codes))) and _are_evenly_spread(known)
 
 
@@ -64,7 +64,7 @@ def may_name_things(name: str, values: Floats) -> bool:
 
 def may_be_dates(name: str, values: Floats) -> bool:
     """Whether a column is named so that its numbers, like 20241231 or 1700000000, are dates."""
-    words = _words(name)
+    words = name_words(name)
     is_time = any(map(_TIME_WORD.fullmatch, words)) or _LAST_TIME_WORD.fullmatch(words[-1])
     return bool(is_time and "per" not in words and np.mean(values > 1e7) > np.mean(values <= 1e7))
 
@@ -85,6 +85,6 @@ def _are_evenly_spread(values: Floats) -> bool:
     return bool(most - least <= 3 * (high - low))
 
 
-def _words(name: str) -> list[str]:
+def name_words(name: str) -> list[str]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
     return re.findall(r"[^\W_]+|#", spaced.lower()) or [""]

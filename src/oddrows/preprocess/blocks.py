@@ -1,0 +1,134 @@
+"""Faults that many cells of a column share. They count as missing, so that they hide nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from oddrows.arrays import Bools, Floats
+from oddrows.preprocess.columns import Column, Kind
+from oddrows.preprocess.sentinels import FEWEST_REPEATS, find_sentinels
+from oddrows.preprocess.units import HUNDRED, UnitBlock, find_unit_blocks
+
+_SCREENED_ROWS = 4_096
+_SLACK = 2.0
+_EXPLAINED_SHARE = 0.8
+_MOST_EXPLAINERS = 200
+
+
+def with_blocks(columns: Sequence[Column], values: Floats) -> tuple[Column, ...]:
+    """The columns, each with the sentinels and the blocks in another unit that it holds."""
+    found = list(columns)
+    for j in _suspects(columns, values):
+        found[j] = _with_candidates(columns[j], np.sort(values[:, j]))
+    return tuple(
+        _without_honest_groups(j, found, values) if column.has_blocks else column
+        for j, column in enumerate(found)
+    )
+
+
+def blank_blocks(values: Floats, columns: Iterable[tuple[int, Column]]) -> Floats:
+    """The values with NaN in every block; the same array if no cell is in one."""
+    blanked = values
+    for j, column in columns:
+        cells = values[:, j]
+        inside = np.isin(cells, column.sentinels)
+        for block in column.unit_blocks:
+            inside |= block.holds(cells)
+        if inside.any():
+            blanked = values.copy() if blanked is values else blanked
+            blanked[inside, j] = np.nan
+    return blanked
+
+
+def _suspects(columns: Sequence[Column], values: Floats) -> Iterator[int]:
+    """The columns worth sorting whole: in a long table, those whose sample passes loose tests."""
+    measured = [j for j, column in enumerate(columns) if not column.is_categorical]
+    if len(values) <= 2 * _SCREENED_ROWS:
+        yield from measured
+        return
+    rows = np.random.default_rng(0).integers(len(values), size=_SCREENED_ROWS)
+    sample = np.vstack([values[rows], *extremes(values) * FEWEST_REPEATS])
+    for j in measured:
+        if _with_candidates(columns[j], np.sort(sample[:, j]), _SLACK).has_blocks:
+            yield j
+
+
+def extremes(values: Floats) -> tuple[Floats, Floats]:
+    """Each column's least and greatest value; NaN if it has none."""
+    # NumPy reduces a few long rows much faster than many short ones.
+    n_rows, width = values.shape
+    fold = max(1, 512 // max(width, 1))
+    folded = values[: n_rows - n_rows % fold].reshape(n_rows // fold, fold * width)
+    low, high = (
+        extreme.reduce(
+            np.vstack(
+                [extreme.reduce(folded, initial=np.nan).reshape(fold, width), values[-fold:]]
+            )
+        )
+        for extreme in (np.fmin, np.fmax)
+    )
+    return low, high
+
+
+def _with_candidates(column: Column, ordered: Floats, slack: float = 1.0) -> Column:
+    ordered = ordered[: ordered.searchsorted(np.nan)]
+    sentinels = find_sentinels(column.name, ordered, column.kind == Kind.DATE, slack)
+    blocks = []
+    if column.kind == Kind.NUMBER:
+        rest = ordered[~np.isin(ordered, sentinels)] if sentinels else ordered
+        blocks = find_unit_blocks(column.name, rest, slack)
+    if not (sentinels or blocks):
+        return column
+    return replace(column, sentinels=tuple(sentinels), unit_blocks=tuple(blocks))
+
+
+def _without_honest_groups(j: int, columns: list[Column], values: Floats) -> Column:
+    """Zeros and far values are honest where other columns set the same rows apart.
+
+    No pay goes with no job, and a heavy animal is long too. But a fault may begin on some date, or
+    strike several columns at once, and one source may well use another unit.
+    """
+    column, cells = columns[j], values[:, j]
+    others = [k for k, other in enumerate(columns) if k != j and other.kind != Kind.DATE]
+    others = others[:_MOST_EXPLAINERS]
+    sound = [k for k in others if not columns[k].has_blocks]
+    known = ~np.isnan(cells)
+
+    def is_explained(inside: Bools, explainers: list[int]) -> bool:
+        return any(
+            _sets_apart(values[known, k], inside[known], columns[k].is_categorical)
+            for k in explainers
+        )
+
+    def is_honest(block: UnitBlock) -> bool:
+        is_doubtful = np.isclose(max(block.factor, 1 / block.factor), (10, HUNDRED)).any()
+        measures = [k for k in sound if not columns[k].is_categorical]
+        return is_explained(block.holds(cells), others if is_doubtful else measures)
+
+    may_be_honest = (0,) if column.kind == Kind.NUMBER else ()
+    return replace(
+        column,
+        sentinels=tuple(
+            value
+            for value in column.sentinels
+            if not (value in may_be_honest and is_explained(cells == value, sound))
+        ),
+        unit_blocks=tuple(block for block in column.unit_blocks if not is_honest(block)),
+    )
+
+
+def _sets_apart(other: Floats, inside: Bools, is_categorical: bool) -> bool:
+    """Whether most rows inside have values of `other` that few rows outside have."""
+    other = np.nan_to_num(other, nan=-np.finfo(float).max)
+    if is_categorical:
+        bins = np.maximum(other, -1).astype(np.int64) + 1
+        n_inside, n_all = np.bincount(bins, inside), np.bincount(bins)
+        is_own = (n_inside >= _EXPLAINED_SHARE * n_all) & (n_all > 1)
+        return bool(n_inside[is_own].sum() >= _EXPLAINED_SHARE * inside.sum())
+    margin = (1 - _EXPLAINED_SHARE) / 2
+    low, high = np.quantile(other[inside], [margin, 1 - margin], method="nearest")
+    # Of the two sides, since any two rows have a narrow range between them.
+    return any(inside[side].mean() >= _EXPLAINED_SHARE for side in (other >= low, other <= high))

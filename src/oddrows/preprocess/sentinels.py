@@ -1,0 +1,134 @@
+"""Numbers and dates that stand for "no value", such as -999 and 1900-01-01."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+
+from oddrows.arrays import Floats
+from oddrows.preprocess.identifiers import name_words
+
+#: A lone value is an ordinary slip, which the detectors find without help.
+FEWEST_REPEATS = 2
+#: Rarer blocks could slip through the sample that screens a long table.
+LEAST_SHARE = 0.005
+
+_NINES = [10.0**k - 1 for k in range(2, 16)] + [99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99]
+_INTEGER_LIMITS = [-(2.0**31), -32768.0, 32767.0, 65535.0, 2.0**31 - 1, 2.0**32 - 1]
+_NUMBERS = np.unique([0, -1, -9, *_NINES, *np.negative(_NINES), *_INTEGER_LIMITS])
+# The first and last days of Excel, Unix and SQL, and the usual ways to write "never".
+_DAYS = (
+    "0001-01-01 1753-01-01 1800-01-01 1899-12-30 1899-12-31 1900-01-01 1901-01-01 1904-01-01 "
+    "1970-01-01 2099-01-01 2099-12-31 2999-01-01 2999-12-31 9999-01-01 9999-12-31"
+)
+_DATES = np.array(_DAYS.split(), "datetime64[D]").astype(np.float64)
+_MAY_BE_NIL = re.compile(
+    r"(hour|hr|minute|day|week|fee|charge|tip|toll|bonu|discount|tax|sale|amount|count|refund|"
+    r"dose|exemption|payment|spend|income|earning|wage|salary|power|speed|score|qty|quantity)s?"
+)
+_FEWEST_OTHERS = 10
+_MEASURED = 20  # different values, above which a column is no scale or code
+_TAIL = 0.01
+_NEARBY_SHARE = 0.1
+_ZERO_DEVIATIONS = 4.5
+_IQR_IN_DEVIATIONS = 1.349
+
+
+def find_sentinels(name: str, ordered: Floats, is_date: bool, slack: float = 1.0) -> list[float]:
+    """The customary stand-ins for a missing value that repeat, and lie apart from a column's rest.
+
+    `ordered` is the column, sorted and without NaN. A `slack` above 1 loosens every test, so that
+    a sample passes whenever the whole column would.
+
+    >>> find_sentinels("age", np.sort(np.r_[-999, -999, 99, 99, 20:99]), is_date=False)
+    [-999.0]
+    """
+    customary = _DATES if is_date else _NUMBERS
+    starts, stops = ordered.searchsorted(customary), ordered.searchsorted(customary, "right")
+    counts = stops - starts
+    is_extreme = (starts == 0) | (stops == len(ordered))
+    is_common = is_extreme | (slack * counts >= LEAST_SHARE * len(ordered))
+    repeated = np.flatnonzero((counts >= FEWEST_REPEATS) & is_common)
+    if not len(repeated):
+        return []
+    is_plain = np.ones(len(ordered), bool)
+    for k in repeated:
+        is_plain[starts[k] : stops[k]] = False
+    plain = ordered[is_plain]
+    # Each is held against the values that are not in doubt, so that 999 does not hide 9999.
+    # In a column of 0, 1 and 999, that leaves too little, and the zeros join them.
+    if len(plain) and plain[0] == plain[-1]:
+        plain = ordered[is_plain | (ordered == 0)]
+    if slack * len(plain) < _FEWEST_OTHERS:
+        return []
+    return [
+        value
+        for value, count in zip(customary[repeated].tolist(), counts[repeated], strict=True)
+        if _is_sentinel(name, value, count, plain, is_date, slack)
+    ]
+
+
+def _is_sentinel(
+    name: str, value: float, count: int, rest: Floats, is_date: bool, slack: float
+) -> bool:
+    if is_date:
+        return _lies_apart(value, count, rest, slack)
+    if value == 0:
+        return _is_impossible_zero(name, count, rest, slack)
+    if value < 0 and _is_only_negative(value, count, rest, slack):
+        return True
+    # 99 may cap a count that reaches 40, and 999 may be the dearest of 99, 199 and 299.
+    is_beyond = value < 0 or slack * value > 2 * _quantile(rest, 1 - _TAIL)
+    return (
+        is_beyond
+        and _lies_apart(value, count, rest, slack)
+        and _n_distinct(rest) >= (2 if abs(value) > 1 else _MEASURED / slack)
+        and not _end_in_nine(rest)
+    )
+
+
+def _lies_apart(value: float, count: int, rest: Floats, slack: float) -> bool:
+    """Whether the gap to the rest is wider than the rest, and its nearer half is all but empty."""
+    low, high = _quantile(rest, _TAIL), _quantile(rest, 1 - _TAIL)
+    gap = max(low - value, value - high)
+    nearby = _n_between(rest, value - gap / 2, value + gap / 2)
+    return slack * gap > high - low and nearby <= slack * _NEARBY_SHARE * count
+
+
+def _is_only_negative(value: float, count: int, rest: Floats, slack: float) -> bool:
+    """-1 may also be a scale's lowest step, and is then not much commoner than 1 and 2."""
+    is_spike = value < -1 or slack * count > _n_between(rest, 0, 2)
+    is_alone = rest.searchsorted(0) <= slack * _NEARBY_SHARE * count
+    return bool(is_spike and is_alone and slack * _n_distinct(rest) >= _MEASURED)
+
+
+def _is_impossible_zero(name: str, count: int, rest: Floats, slack: float) -> bool:
+    """Whether the rest measure something, like a pulse, that never comes near zero."""
+    low, middle, high = (_quantile(rest, share) for share in (0.25, 0.5, 0.75))
+    return (
+        slack * middle > _ZERO_DEVIATIONS * (high - low) / _IQR_IN_DEVIATIONS > 0
+        and _n_between(rest, -middle / 3, middle / 3) <= slack * _NEARBY_SHARE * count
+        and _quantile(rest, _TAIL) * slack > middle / 2
+        and count < slack * len(rest)
+        and slack * _n_distinct(rest) >= _MEASURED
+        and not any(map(_MAY_BE_NIL.fullmatch, name_words(name)))
+    )
+
+
+def _end_in_nine(rest: Floats) -> bool:
+    distinct = np.unique(rest)
+    some = distinct[:: 1 + len(distinct) // _MEASURED].tolist()
+    return 2 * sum(f"{value:.15g}".endswith("9") for value in some) > len(some)
+
+
+def _quantile(ordered: Floats, share: float) -> float:
+    return float(ordered[round(share * (len(ordered) - 1))])
+
+
+def _n_between(ordered: Floats, low: float, high: float) -> int:
+    return int(ordered.searchsorted(high, "right") - ordered.searchsorted(low))
+
+
+def _n_distinct(ordered: Floats) -> int:
+    return 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))

@@ -1,0 +1,151 @@
+"""A share of a column's values that are in another unit, such as grams among kilograms."""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from oddrows.arrays import Bools, Floats
+from oddrows.preprocess.identifiers import name_words
+from oddrows.preprocess.sentinels import LEAST_SHARE
+
+#: Cents and percentages. Honest groups differ by this much too, so it takes more proof.
+HUNDRED = 100.0
+
+_ANY_QUANTITY = [HUNDRED, 1e3, 1e6]
+# Other factors lie so close together that a second mode would often match one by chance.
+_FACTORS_BY_NAME = {
+    r"height|length|width|depth|diameter|stature|altitude|elevation|[cm]m|inch(es)?|ft|feet": [
+        2.54,
+        1 / 0.3048,
+        10.0,
+        12.0,
+        25.4,
+        30.48,
+        1 / 0.0254,
+    ],
+    r"weight|mass|wt|kg|lbs?": [1 / 0.45359237, 16.0, 28.349523125, 453.59237],
+    r"distance|speed|km|miles?|mph|kph": [1.609344, 3.6],
+    r"duration|time|(second|minute|hour|sec|min)s?": [60.0, 3600.0],
+    r"salary|income|wage|rent|age": [12.0],
+}
+_TEMPERATURE = re.compile(r"temp|temperature|celsius|fahrenheit")
+# Celsius, Fahrenheit and kelvins, as a factor and an offset from the first.
+_SCALES = [(1.8, 32.0), (1 / 1.8, -32 / 1.8), (1.0, 273.15), (1.0, -273.15)]
+_FEWEST_ROWS, _FEWEST_USUAL, _FEWEST_DISTINCT = 5, 20, 4
+# In standard deviations of the usual values:
+_LEAST_SEPARATION, _REACH, _SHIFT = 6.0, 5.0, 0.15
+_MOST_BETWEEN = 0.1
+_IQR_IN_DEVIATIONS = 1.349
+
+
+class UnitBlock(NamedTuple):
+    """Values from `low` to `high` are `factor` times what they should be, plus `offset`."""
+
+    low: float
+    high: float
+    factor: float
+    offset: float = 0.0
+
+    def holds(self, values: Floats) -> Bools:
+        return (values >= self.low) & (values <= self.high)
+
+    def converted(self, values: Floats) -> Floats:
+        """The values in the column's usual unit."""
+        return (values - self.offset) / self.factor
+
+
+class _Mode(NamedTuple):
+    centre: float
+    spread: float
+    size: int
+
+    @classmethod
+    def of(cls, ordered: Floats) -> _Mode:
+        n = len(ordered)
+        middle = (ordered[(n - 1) // 2] + ordered[n // 2]) / 2
+        return cls(middle, (ordered[(3 * n - 1) // 4] - ordered[n // 4]) / _IQR_IN_DEVIATIONS, n)
+
+
+def find_unit_blocks(name: str, ordered: Floats, slack: float = 1.0) -> list[UnitBlock]:
+    """Groups that lie apart from the usual values, and match them after a known conversion.
+
+    `ordered` and `slack` are as for `find_sentinels`.
+
+    >>> kilos = np.linspace(40, 90, 200)
+    >>> [block.factor for block in find_unit_blocks("w", np.r_[kilos, 1000 * kilos[::10]])]
+    [1000.0]
+    """
+    words = name_words(name)
+    if any(map(_TEMPERATURE.fullmatch, words)):
+        found = _blocks(ordered, _SCALES, slack)
+        return [UnitBlock(low, high, *_SCALES[k]) for k, low, high in found]
+    factors = list(_ANY_QUANTITY)
+    for pattern, named in _FACTORS_BY_NAME.items():
+        if any(re.fullmatch(pattern, word) for word in words):
+            factors += named
+    factors += [1 / factor for factor in factors]
+    positive = ordered[ordered.searchsorted(0, "right") :]
+    if ordered.searchsorted(0) > _MOST_BETWEEN * len(positive):
+        return []
+    found = _blocks(np.log(positive), [(1.0, math.log(factor)) for factor in factors], slack)
+    return [UnitBlock(math.exp(low), math.exp(high), factors[k]) for k, low, high in found]
+
+
+def _blocks(
+    ordered: Floats, conversions: list[tuple[float, float]], slack: float
+) -> list[tuple[int, float, float]]:
+    """Each block's conversion and range. Of those that overlap, the best match stands."""
+    if len(ordered) < _FEWEST_USUAL + _FEWEST_ROWS or not (usual := _main_mode(ordered)).spread:
+        return []
+    fewest = max(_FEWEST_ROWS, LEAST_SHARE * len(ordered)) / slack**2
+    matches = []
+    for k, (factor, offset) in enumerate(conversions):
+        image = _Mode(factor * usual.centre + offset, factor * usual.spread, usual.size)
+        separation = 2 * abs(image.centre - usual.centre) / (image.spread + usual.spread)
+        near = _between(ordered, image.centre, 2 * image.spread)
+        if slack * separation < _LEAST_SEPARATION or len(near) < fewest / 2:
+            continue
+        # Where a value is as likely to be of either group, if both are normal.
+        reach = separation / 2 - math.log(usual.size / len(near)) / separation
+        reach = min(max(reach, 2), _REACH) * image.spread
+        block = _between(ordered, image.centre, reach)
+        edge = image.centre + math.copysign(reach, usual.centre - image.centre)
+        n_between = len(_between(ordered, edge, image.spread / 2))
+        is_block = fewest <= len(block) < slack * usual.size
+        if is_block and n_between <= slack**2 * _MOST_BETWEEN * len(block):
+            mismatch = 0.0 if slack > 1 else _mismatch(block, image)
+            matches.append((mismatch, k, image.centre - reach, image.centre + reach))
+    found: list[tuple[int, float, float]] = []
+    for mismatch, k, low, high in sorted(matches):
+        if mismatch <= 1 and all(high < start or stop < low for _, start, stop in found):
+            found.append((k, float(low), float(high)))
+    return found
+
+
+def _mismatch(block: Floats, image: _Mode) -> float:
+    """How far a block's centre and spread are from those wanted: 1 is three standard errors."""
+    found = _Mode.of(block)
+    if len(np.unique(block)) < _FEWEST_DISTINCT or not found.spread:
+        return math.inf
+    error = 1.25 * math.sqrt(1 / found.size + 1 / image.size)
+    shift = abs(found.centre - image.centre) / image.spread
+    stretch = abs(math.log(found.spread / image.spread))
+    return max(shift, stretch) / (3 * error + _SHIFT)
+
+
+def _main_mode(ordered: Floats) -> _Mode:
+    """Grown from the shortest half, which a block of up to half of the values does not reach."""
+    half = len(ordered) // 2
+    start = int(np.argmin(ordered[half:] - ordered[: len(ordered) - half]))
+    mode = _Mode.of(ordered[start : start + half + 1])
+    for _ in range(3):
+        mode = _Mode.of(_between(ordered, mode.centre, 4 * mode.spread)) if mode.spread else mode
+    return mode
+
+
+def _between(ordered: Floats, centre: float, reach: float) -> Floats:
+    return ordered[ordered.searchsorted(centre - reach) : ordered.searchsorted(centre + reach, "right")]
