@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import dropwhile, groupby
@@ -14,6 +14,8 @@ import numpy as np
 from oddrows.arrays import Bools, Floats
 from oddrows.errors import InputError, did_you_mean
 from oddrows.parsing.formats import CellFormat
+from oddrows.preprocess import saved_encoder
+from oddrows.preprocess.blocks import blank_blocks, extremes, with_blocks
 from oddrows.preprocess.columns import Column, Kind, digits_to_tell_apart
 from oddrows.preprocess.future import YEARS_AHEAD, Future, blank_future_dates
 from oddrows.preprocess.identifiers import FREE_TEXT, IDENTIFIER, is_index, may_name_things
@@ -39,6 +41,12 @@ class Encoded(NamedTuple):
     values: Floats
     #: Which cells held a word among values or an infinity; None if none did.
     invalid: Bools | None
+    #: The values before sentinels and blocks in another unit were blanked; None if there were none.
+    with_blocks: Floats | None = None
+
+    def without_blocks(self, columns: Iterable[tuple[int, Column]]) -> Encoded:
+        values = blank_blocks(self.values, columns)
+        return self if values is self.values else Encoded(values, self.invalid, self.values)
 
     def select(self, columns: list[int]) -> Encoded:
         if columns == list(range(self.values.shape[1])):
@@ -96,7 +104,11 @@ class Encoder:
         if not kept:
             raise _nothing_to_score(table, left_out)
         encoded = encoded.select(kept)
-        scored = _with_digits([found[j] for j in kept], encoded.values)
+        scored = tuple(found[j] for j in kept)
+        if not keep_constant:
+            scored = with_blocks(scored, encoded.values)
+            encoded = encoded.without_blocks(_having_blocks(scored))
+        scored = _with_digits(scored, encoded.values)
         return cls(
             _with_futures(scored, encoded.values), left_out, table.names, table.has_names
         ), encoded
@@ -105,7 +117,7 @@ class Encoder:
         """Encode new rows. Columns are matched by name where both tables have names."""
         positions = self._positions_in(table)
         if table.is_array and self._is_numeric:
-            return _from_array(table, positions)
+            return _from_array(table, positions).without_blocks(self._with_blocks)
         from oddrows.preprocess.cells import read_column
 
         read = []
@@ -113,13 +125,17 @@ class Encoder:
             cell_format = table.formats.get(table.names[position], CellFormat())
             series = table.series(position)
             read.append(read_column(series, column, cell_format.otherwise(column.cell_format)))
-        encoded = _side_by_side(read, len(table))
+        encoded = _side_by_side(read, len(table)).without_blocks(self._with_blocks)
         blank_future_dates(encoded.values, self._futures)
         return encoded
 
     @cached_property
     def _futures(self) -> dict[int, Future]:
         return {j: column.future for j, column in enumerate(self.columns) if column.future}
+
+    @cached_property
+    def _with_blocks(self) -> list[tuple[int, Column]]:
+        return _having_blocks(self.columns)
 
     @cached_property
     def _is_numeric(self) -> bool:
@@ -176,6 +192,7 @@ class Encoder:
             for column in self.columns
             for word in column.cell_format.placeholders
         ]
+        placeholders += [line for column in self.columns for line in column.describe_blocks()]
         return [
             *(
                 f"Scored as {kind.plural}: {listed(names)}.{remarks.get(kind, '')}"
@@ -262,17 +279,16 @@ def _side_by_side(read: list[ParsedColumn], n_rows: int) -> Encoded:
     return Encoded(values, invalid)
 
 
-def _extremes(values: Floats) -> tuple[Floats, Floats]:
-    """Each column's least and greatest value; NaN if it has none."""
-    return np.fmin.reduce(values, initial=np.nan), np.fmax.reduce(values, initial=np.nan)
+def _having_blocks(columns: Sequence[Column]) -> list[tuple[int, Column]]:
+    return [(j, column) for j, column in enumerate(columns) if column.has_blocks]
 
 
 def _unvarying(columns: list[Column], encoded: Encoded) -> dict[str, str]:
     """The empty and constant columns. One with invalid cells is kept, to flag them."""
-    low, high = _extremes(encoded.values[:_GLANCE])
+    low, high = extremes(encoded.values[:_GLANCE])
     doubtful = np.flatnonzero(~(low < high))
     reasons = {}
-    for j, least, most in zip(doubtful, *_extremes(encoded.values[:, doubtful]), strict=True):
+    for j, least, most in zip(doubtful, *extremes(encoded.values[:, doubtful]), strict=True):
         if np.isnan(least):
             reasons[columns[j].name] = _EMPTY
         elif least == most and (encoded.invalid is None or not encoded.invalid[:, j].any()):
@@ -280,7 +296,7 @@ def _unvarying(columns: list[Column], encoded: Encoded) -> dict[str, str]:
     return reasons
 
 
-def _with_digits(columns: list[Column], values: Floats) -> tuple[Column, ...]:
+def _with_digits(columns: Sequence[Column], values: Floats) -> tuple[Column, ...]:
     sample = np.sort(values[:: 1 + len(values) // _GLANCE], axis=0)
     counts = np.count_nonzero(sample == sample, axis=0)
     quartiles = np.take_along_axis(sample, np.array([counts // 4, counts * 3 // 4]), axis=0)

@@ -30,6 +30,7 @@ _MAY_BE_NIL = re.compile(
 _FEWEST_OTHERS = 10
 _MEASURED = 20  # different values, above which a column is no scale or code
 _TAIL = 0.01
+_LEAST_RATIO = 3.0
 _NEARBY_SHARE = 0.1
 _ZERO_DEVIATIONS = 4.5
 _IQR_IN_DEVIATIONS = 1.349
@@ -79,7 +80,7 @@ def _is_sentinel(
     if value < 0 and _is_only_negative(value, count, rest, slack):
         return True
     # 99 may cap a count that reaches 40, and 999 may be the dearest of 99, 199 and 299.
-    is_beyond = value < 0 or slack * value > 2 * _quantile(rest, 1 - _TAIL)
+    is_beyond = value < 0 or slack * value > _LEAST_RATIO * _high_value(rest)
     return (
         is_beyond
         and _lies_apart(value, count, rest, slack)
@@ -114,6 +115,12 @@ def _is_impossible_zero(name: str, count: int, rest: Floats, slack: float) -> bo
         and slack * _n_distinct(rest) >= _MEASURED
         and not any(map(_MAY_BE_NIL.fullmatch, name_words(name)))
     )
+
+
+def _high_value(rest: Floats) -> float:
+    """Of the positive values alone, since zeros may be nearly all of a column."""
+    positive = rest[rest.searchsorted(0, "right") :]
+    return _quantile(positive, 1 - _TAIL) if len(positive) else 0.0
 
 
 def _end_in_nine(rest: Floats) -> bool:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 import re
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from oddrows.arrays import Bools, Floats
 from oddrows.preprocess.identifiers import name_words
 from oddrows.preprocess.sentinels import LEAST_SHARE
+from oddrows.schema import Range
 
 #: Cents and percentages. Honest groups differ by this much too, so it takes more proof.
 HUNDRED = 100.0
@@ -33,8 +34,13 @@ _FACTORS_BY_NAME = {
     r"salary|income|wage|rent|age": [12.0],
 }
 _TEMPERATURE = re.compile(r"temp|temperature|celsius|fahrenheit")
-# Celsius, Fahrenheit and kelvins, as a factor and an offset from the first.
-_SCALES = [(1.8, 32.0), (1 / 1.8, -32 / 1.8), (1.0, 273.15), (1.0, -273.15)]
+# A block's scale, by its factor and offset from the usual one.
+_SCALES = {
+    (1.8, 32.0): "Fahrenheit",
+    (1 / 1.8, -32 / 1.8): "Celsius",
+    (1.0, 273.15): "kelvins",
+    (1.0, -273.15): "Celsius",
+}
 _FEWEST_ROWS, _FEWEST_USUAL, _FEWEST_DISTINCT = 5, 20, 4
 # In standard deviations of the usual values:
 _LEAST_SEPARATION, _REACH, _SHIFT = 6.0, 5.0, 0.15
@@ -47,15 +53,26 @@ class UnitBlock(NamedTuple):
 
     low: float
     high: float
-    factor: float
+    factor: Annotated[float, Range(above=0)]
     offset: float = 0.0
 
     def holds(self, values: Floats) -> Bools:
         return (values >= self.low) & (values <= self.high)
 
-    def converted(self, values: Floats) -> Floats:
-        """The values in the column's usual unit."""
-        return (values - self.offset) / self.factor
+    def converted(self, value: float) -> float:
+        """A value in the column's usual unit, with no more digits than it can claim."""
+        exact = (float(value) - self.offset) / self.factor
+        if not self.offset and math.log10(self.factor).is_integer():
+            return float(f"{exact:.15g}")
+        digits = len(f"{value:.12g}".replace(".", "").strip("-0"))
+        return float(f"{exact:.{max(digits, 3)}g}")
+
+    def describe(self) -> str:
+        """Such as "1000 times too large"."""
+        if self.offset:
+            return f"in {_SCALES.get((self.factor, self.offset), 'another unit')}"
+        ratio = max(self.factor, 1 / self.factor)
+        return f"{round(ratio, 2):.10g} times too {'large' if self.factor > 1 else 'small'}"
 
 
 class _Mode(NamedTuple):
@@ -81,8 +98,8 @@ def find_unit_blocks(name: str, ordered: Floats, slack: float = 1.0) -> list[Uni
     """
     words = name_words(name)
     if any(map(_TEMPERATURE.fullmatch, words)):
-        found = _blocks(ordered, _SCALES, slack)
-        return [UnitBlock(low, high, *_SCALES[k]) for k, low, high in found]
+        scales = list(_SCALES)
+        return [UnitBlock(low, high, *scales[k]) for k, low, high in _blocks(ordered, scales, slack)]
     factors = list(_ANY_QUANTITY)
     for pattern, named in _FACTORS_BY_NAME.items():
         if any(re.fullmatch(pattern, word) for word in words):
