@@ -64,9 +64,7 @@ def extremes(values: Floats) -> tuple[Floats, Floats]:
     folded = values[: n_rows - n_rows % fold].reshape(n_rows // fold, fold * width)
     low, high = (
         extreme.reduce(
-            np.vstack(
-                [extreme.reduce(folded, initial=np.nan).reshape(fold, width), values[-fold:]]
-            )
+            np.vstack([extreme.reduce(folded, initial=np.nan).reshape(fold, width), values[-fold:]])
         )
         for extreme in (np.fmin, np.fmax)
     )

@@ -130,6 +130,11 @@ class Encoder:
         return encoded
 
     @cached_property
+    def places(self) -> dict[str, int]:
+        """Each scored column's position in the encoded values, by name."""
+        return {column.name: j for j, column in enumerate(self.columns)}
+
+    @cached_property
     def _futures(self) -> dict[int, Future]:
         return {j: column.future for j, column in enumerate(self.columns) if column.future}
 

@@ -8,8 +8,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from oddrows.arrays import Floats
+from oddrows.table.limits import MOST_CATEGORIES
 
 IDENTIFIER, FREE_TEXT = "an identifier", "free text"
+MANY_CATEGORIES = f"more than {MOST_CATEGORIES:,} categories"
 
 # A name's last word. The first kind is never a measurement; the second may be one.
 _CODE_WORD = re.compile(

@@ -25,7 +25,7 @@ from oddrows.parsing.words import (
 from oddrows.preprocess import cells, conventions, identifiers
 from oddrows.preprocess.cells import ParsedColumn
 from oddrows.preprocess.columns import Column, Kind, Notation
-from oddrows.preprocess.identifiers import FREE_TEXT, IDENTIFIER, is_code_name
+from oddrows.preprocess.identifiers import FREE_TEXT, IDENTIFIER, MANY_CATEGORIES, is_code_name
 from oddrows.table.limits import MOST_CATEGORIES
 
 # Past this share of words, a few numbers are categories too, like 1, 2 and "3 or more".
@@ -217,7 +217,7 @@ def _too_many(text: pl.Series, n_distinct: int, insist: bool) -> str:
     if is_code_name(text.name):
         return IDENTIFIER
     if n_distinct > MOST_CATEGORIES and not _mostly_differ(n_distinct, len(text)):
-        return f"more than {MOST_CATEGORIES:,} categories"
+        return MANY_CATEGORIES
     sample = conventions.sample_of(text).str.strip_chars()
     sample = sample.filter(~sample.str.to_lowercase().is_in(list(MISSING)))
     return IDENTIFIER if sample.str.contains(r"^\S*\d\S*$").all() else FREE_TEXT

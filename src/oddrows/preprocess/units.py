@@ -99,7 +99,9 @@ def find_unit_blocks(name: str, ordered: Floats, slack: float = 1.0) -> list[Uni
     words = name_words(name)
     if any(map(_TEMPERATURE.fullmatch, words)):
         scales = list(_SCALES)
-        return [UnitBlock(low, high, *scales[k]) for k, low, high in _blocks(ordered, scales, slack)]
+        return [
+            UnitBlock(low, high, *scales[k]) for k, low, high in _blocks(ordered, scales, slack)
+        ]
     factors = list(_ANY_QUANTITY)
     for pattern, named in _FACTORS_BY_NAME.items():
         if any(re.fullmatch(pattern, word) for word in words):
@@ -165,4 +167,6 @@ def _main_mode(ordered: Floats) -> _Mode:
 
 
 def _between(ordered: Floats, centre: float, reach: float) -> Floats:
-    return ordered[ordered.searchsorted(centre - reach) : ordered.searchsorted(centre + reach, "right")]
+    return ordered[
+        ordered.searchsorted(centre - reach) : ordered.searchsorted(centre + reach, "right")
+    ]

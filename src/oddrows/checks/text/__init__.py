@@ -1,0 +1,1 @@
+"""Checks on categories, codes and identifiers."""

@@ -1,0 +1,141 @@
+"""All the checks on text as one, since each has to know what the others found."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, NamedTuple, Self
+
+import numpy as np
+
+from oddrows.arrays import Floats, Ints
+from oddrows.checks.check import Check, SuspectCells
+from oddrows.checks.text import dependencies
+from oddrows.checks.text.cells import Fault, NamedCells, TextRule, look_up
+from oddrows.checks.text.constants import NearConstant
+from oddrows.checks.text.departures import departures
+from oddrows.checks.text.dependencies import Dependency
+from oddrows.checks.text.junk import DisguisedBlanks, Marks
+from oddrows.checks.text.keys import Key
+from oddrows.checks.text.patterns import Pattern
+from oddrows.checks.text.typos import Typos
+from oddrows.preprocess.columns import UNSEEN, Kind
+from oddrows.preprocess.encoder import Encoded, Encoder
+from oddrows.schema import Allow, Shape
+from oddrows.table.table import Table
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_LEAST_LOG_ODDS = -2.5
+_MOST_DESCRIBED = 6
+
+
+class TextColumn(NamedTuple):
+    """The rules for one column's texts, and their verdicts on its known categories."""
+
+    name: str
+    rules: tuple[TextRule, ...]
+    codes: Annotated[Floats, Shape("faults"), Allow.EMPTY]
+    faults: Annotated[tuple[Fault, ...], Shape("faults")]
+
+    @classmethod
+    def fit(cls, name: str, cells: NamedCells, typos: Typos | None) -> Self:
+        import polars as pl
+
+        if column := cells.column(name):
+            texts, counts = pl.Series(name, column.categories), np.array(column.counts)
+        else:
+            texts, counts = cells.text(name), np.ones(len(cells.table), np.int64)
+        blanks = DisguisedBlanks.fit(texts, counts, among_codes=column is None)
+        rules = tuple(
+            filter(None, [blanks, typos, Marks.fit(texts, counts), Pattern.fit(texts, counts)])
+        )
+        faults = _judge(rules, texts, counts) if column else {}
+        return cls(name, rules, np.array(list(faults), np.float64), tuple(faults.values()))
+
+    def find(self, cells: NamedCells) -> Iterator[SuspectCells]:
+        if not cells.has(self.name):
+            return
+        if cells.column(self.name) is None:
+            texts = cells.text(self.name)
+            yield self._suspects(_judge(self.rules, texts, np.ones(len(texts), np.int64)))
+            return
+        codes = cells.values(self.name)
+        if self.faults:
+            places = look_up(self.codes, codes)
+            yield self._suspects(
+                {row: self.faults[places[row]] for row in np.flatnonzero(places >= 0)}
+            )
+        if len(rows := np.flatnonzero(codes == UNSEEN)):
+            texts = cells.text(self.name).gather(rows)
+            distinct = texts.unique().drop_nulls()
+            found = _judge(self.rules, distinct, np.ones(len(distinct), np.int64))
+            faults = {distinct[k]: fault for k, fault in found.items()}
+            pairs = zip(rows, texts, strict=True)
+            yield self._suspects({row: faults[text] for row, text in pairs if text in faults})
+
+    def _suspects(self, faults: dict[int, Fault]) -> SuspectCells:
+        log_odds = np.array([fault.log_odds for fault in faults.values()])
+        rows = np.array(list(faults), np.int64)
+        return SuspectCells(self.name, rows, log_odds, lambda row: faults[row].diagnosis)
+
+
+@dataclass(frozen=True, eq=False)
+class TextCheck(Check):
+    """Typos, disguised blanks, broken patterns, repeated keys and broken dependencies."""
+
+    columns: tuple[TextColumn, ...]
+    constants: tuple[NearConstant, ...]
+    keys: tuple[Key, ...]
+    dependencies: tuple[Dependency, ...]
+
+    @classmethod
+    def fit(cls, table: Table, encoder: Encoder, encoded: Encoded) -> Self | None:
+        cells = NamedCells(table, encoder, encoded)
+        categories = [column for column in encoder.columns if column.kind == Kind.CATEGORY]
+        typos = Typos.fit_all(categories)
+        names = [*(column.name for column in categories), *cells.unscored]
+        columns = tuple(TextColumn.fit(name, cells, typos.get(name)) for name in names)
+        wrong = _probably_wrong(found for column in columns for found in column.find(cells))
+        parts = (
+            columns,
+            tuple(NearConstant.fit_all(cells)),
+            tuple(Key.fit_all(cells, wrong)),
+            tuple(Dependency.fit_all(cells, wrong)),
+        )
+        return cls(*parts) if any(parts) else None
+
+    def find(
+        self, table: Table, encoder: Encoder, encoded: Encoded, new: bool
+    ) -> Iterator[SuspectCells]:
+        cells = NamedCells(table, encoder, encoded)
+        misspelt = [found for column in self.columns for found in column.find(cells)]
+        yield from misspelt
+        for rule in (*self.constants, *self.keys):
+            yield from rule.find(cells)
+        yield from departures(self.dependencies, cells, _probably_wrong(misspelt))
+
+    def describe(self) -> list[str]:
+        clauses = dependencies.describe(self.dependencies)
+        more = "; and more" if len(clauses) > _MOST_DESCRIBED else ""
+        return [f"Dependencies: {'; '.join(clauses[:_MOST_DESCRIBED])}{more}."] if clauses else []
+
+
+def _judge(rules: tuple[TextRule, ...], texts: pl.Series, counts: Ints) -> dict[int, Fault]:
+    """For each text, the first rule that finds it probably wrong, or else the most doubting."""
+    faults: dict[int, Fault] = {}
+    for rule in rules:
+        for k, fault in rule.judge(texts, counts).items():
+            known = faults[k].log_odds if k in faults else _LEAST_LOG_ODDS
+            if known < min(0, fault.log_odds):
+                faults[k] = fault
+    return dict(sorted(faults.items()))
+
+
+def _probably_wrong(suspects: Iterable[SuspectCells]) -> dict[str, Ints]:
+    wrong: dict[str, Ints] = {}
+    for cells in suspects:
+        name, rows = str(cells.column), cells.rows[np.asarray(cells.log_odds) > 0]
+        wrong[name] = np.append(wrong.get(name, rows[:0]), rows)
+    return wrong

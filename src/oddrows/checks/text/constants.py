@@ -1,0 +1,92 @@
+"""A different value in a column that is all but constant."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Annotated, NamedTuple, Self
+
+import numpy as np
+
+from oddrows.arrays import Floats
+from oddrows.checks.check import Diagnosis, SuspectCells
+from oddrows.checks.text.cells import NamedCells, look_up, shown
+from oddrows.preprocess.columns import Column, Kind
+from oddrows.schema import Allow, Range, Shape
+
+_FEWEST_ROWS = 100
+_ALL_BUT, _MOST = 0.995, 0.7
+# Many strays are believed only if they are scattered: none has more than this share of the rows.
+_SCATTERED, _FEWEST_SCATTERED = 0.025, 10
+_LOG_ODDS = 0.7
+_GLANCE = 256
+
+
+class NearConstant(NamedTuple):
+    name: str
+    value: float
+    n_equal: Annotated[int, Range(1)]
+    n_rows: Annotated[int, Range(1)]
+    #: Other values that are too common to be slips, in order.
+    accepted: Annotated[Floats, Shape("accepted"), Allow.EMPTY]
+
+    @classmethod
+    def fit_all(cls, cells: NamedCells) -> Iterator[Self]:
+        values = cells.encoded.values
+        glance = np.sort(values[np.random.default_rng(0).integers(len(values), size=_GLANCE)], 0)
+        counts = np.count_nonzero(glance == glance, axis=0)
+        middles = np.take_along_axis(glance, counts[None] // 2, axis=0)
+        for j in np.flatnonzero(2 * (glance == middles).sum(axis=0) >= counts):
+            column = cells.encoder.columns[j]
+            if (column.is_categorical or middles[0, j] not in (0, 1)) and (
+                found := cls._fit(column, values[:, j])
+            ):
+                yield found
+
+    @classmethod
+    def _fit(cls, column: Column, cells: Floats) -> Self | None:
+        distinct, counts = np.unique(cells[cells == cells], return_counts=True)
+        n_rows = int(counts.sum())
+        if n_rows < _FEWEST_ROWS or column.kind == Kind.BOOLEAN:
+            return None
+        top = int(counts.argmax())
+        value, n_equal = float(distinct[top]), int(counts[top])
+        # Counts and flags are mostly 0 or 1, and amounts pile up at a floor or a cap.
+        if not column.is_categorical and value in (0, 1):
+            return None
+        if n_equal >= min(_ALL_BUT * n_rows, n_rows - 1):
+            return cls(column.name, value, n_equal, n_rows, distinct[counts > 2])
+        is_scattered = (
+            column.kind == Kind.NUMBER
+            and n_equal >= _MOST * n_rows
+            and len(distinct) > _FEWEST_SCATTERED
+            and np.delete(counts, top).max() <= _SCATTERED * n_equal
+            and 0 < top < len(distinct) - 1
+            and (distinct == distinct.round()).all()
+            and not _cluster_around(distinct, counts, top)
+        )
+        return cls(column.name, value, n_equal, n_rows, distinct[[top]]) if is_scattered else None
+
+    def find(self, cells: NamedCells) -> Iterator[SuspectCells]:
+        values, column = cells.values(self.name), cells.column(self.name)
+        rows = np.flatnonzero((values != self.value) & (values == values))
+        if column is None or not len(rows):
+            return
+        usual = shown(column, self.value)
+
+        def diagnose(row: int) -> Diagnosis:
+            return Diagnosis(
+                f"{self.name} is not {usual}",
+                f"{self.name} is {cells.shown(self.name, row)}, but it is {usual} in "
+                f"{self.n_equal:,} of {self.n_rows:,} rows",
+                column.format(self.value),
+            )
+
+        rows = rows[look_up(self.accepted, values[rows]) < 0]
+        yield SuspectCells(self.name, rows, _LOG_ODDS, diagnose)
+
+
+def _cluster_around(distinct: Floats, counts: np.ndarray, top: int) -> bool:
+    """Honest departures, as from a week of 40 hours, grow rarer with distance. Slips do not."""
+    others = np.delete(counts, top)[np.argsort(np.abs(np.delete(distinct, top) - distinct[top]))]
+    third = len(others) // 3
+    return bool(others[:third].sum() > 3 * others[-third:].sum())

@@ -1,0 +1,108 @@
+"""Text that is no value at all, and marks that a program left in a value."""
+
+from __future__ import annotations
+
+import html
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from oddrows.arrays import Ints
+from oddrows.checks.check import Diagnosis
+from oddrows.checks.text.cells import Fault, TextRule
+from oddrows.text import quoted
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_FILLER = r"[-_.?*#/\\ \x{2013}\x{2014}]+|x{3,}|\(?(?:blank|empty|null)\)?|undefined|#?n/?a\.?"
+# These may be honest answers, so they count only where they are very rare or stand among codes.
+_NO_ANSWER = r"unknown|missing|tb[acd]|not available|no data|none"
+_REPEATED_DIGIT = r"[0 -]{7,}|[9 -]{7,}"
+_MOST_FILLED, _MOST_UNANSWERED = 0.25, 0.005
+_FILLER_LOG_ODDS, _NO_ANSWER_LOG_ODDS, _MARK_LOG_ODDS = 2.0, 0.5, 2.0
+_LONGEST_NAME = 60
+_MOST_MARKED = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class DisguisedBlanks(TextRule):
+    #: Whether most values of the column differ, so that "unknown" cannot be one of its answers.
+    among_codes: bool
+    n_rows: int
+
+    @classmethod
+    def fit(cls, texts: pl.Series, counts: Ints, among_codes: bool) -> Self | None:
+        """None where dashes and the like are the column's own symbols."""
+        if among_codes:
+            return cls(among_codes, int(counts.sum()))
+        is_symbol = (texts.str.len_chars() <= 2) & ~texts.str.contains(r"^(?:\w+|-+|\.+)$")
+        if counts[is_symbol.to_numpy()].max(initial=0) > _MOST_UNANSWERED * counts.sum() + 2:
+            return None
+        return cls(among_codes, int(counts.sum()))
+
+    def judge(self, texts: pl.Series, counts: Ints) -> dict[int, Fault]:
+        words = [_FILLER, _NO_ANSWER, *[_REPEATED_DIGIT] * self.among_codes]
+        places = texts.str.contains(f"(?i)^(?:{'|'.join(words)})$").arg_true()
+        if places.is_empty():
+            return {}
+        odd = texts.gather(places)
+        is_filler = odd.str.contains(f"(?i)^(?:{_FILLER})$") | self.among_codes
+        faults = {}
+        for k, text, is_sure in zip(places, odd, is_filler, strict=True):
+            if counts[k] > max(1, (_MOST_FILLED if is_sure else _MOST_UNANSWERED) * self.n_rows):
+                continue
+            # "None" is an answer to many a question.
+            if is_sure or text.lower() != "none":
+                cause = f"{texts.name} is {quoted(text)}"
+                log_odds = _FILLER_LOG_ODDS if is_sure else _NO_ANSWER_LOG_ODDS
+                reason = f"{cause}, which seems to stand for a missing value"
+                faults[k] = Fault(log_odds, Diagnosis(cause, reason))
+        return faults
+
+
+def _as_utf_8(text: str) -> str | None:
+    try:
+        return text.encode("cp1252").decode()
+    except UnicodeError:
+        return None
+
+
+_TRAILING = r"[-\s]*[*#~|^]+$"
+# What each mark is called, how it is found, and the text without it.
+_MARKS: dict[str, tuple[str, Callable[[str], str | None]]] = {
+    "a doubled apostrophe": (r"\p{L}''\p{L}", lambda text: text.replace("''", "'")),
+    "garbled letters": (r"[ÃÂ][\x{a0}-\x{bf}]|â€|\x{fffd}", _as_utf_8),
+    "an HTML entity": (r"&(?:amp|quot|lt|gt|nbsp|#[0-9]+);", html.unescape),
+    "a mark at its end": (r"\w\w[-\s]+[*#~|^]+$", lambda text: re.sub(_TRAILING, "", text)),
+}
+_ANY_MARK = "|".join(pattern for pattern, _ in _MARKS.values())
+
+
+@dataclass(frozen=True, eq=False)
+class Marks(TextRule):
+    @classmethod
+    def fit(cls, texts: pl.Series, counts: Ints) -> Self | None:
+        """None for prose, in which a mark changes little, and where marks are the custom."""
+        lengths = texts.str.len_bytes().fill_null(0).to_numpy()
+        if np.average(lengths, weights=counts) > _LONGEST_NAME:
+            return None
+        is_marked = texts.str.contains(_ANY_MARK).fill_null(False).to_numpy()
+        return cls() if counts[is_marked].sum() <= _MOST_MARKED * counts.sum() else None
+
+    def judge(self, texts: pl.Series, counts: Ints) -> dict[int, Fault]:
+        places = texts.str.contains(_ANY_MARK).arg_true()
+        faults = {}
+        for mark, (pattern, mend) in _MARKS.items() if len(places) else ():
+            for k in places.filter(texts.gather(places).str.contains(pattern)):
+                text = texts[k]
+                right = None if mend(text) == text else mend(text)
+                reason = f"{texts.name} is {quoted(text)}, with {mark}"
+                reason += f"; probably {quoted(right)}" if right else ""
+                faults[k] = Fault(
+                    _MARK_LOG_ODDS, Diagnosis(f"{texts.name} has {mark}", reason, right)
+                )
+        return faults

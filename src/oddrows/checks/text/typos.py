@@ -1,0 +1,162 @@
+"""A rare spelling that lies close to a common one, such as Pallett for Pallet.
+
+The odds that a text is a typo are the number of such typos that the common spelling should give,
+over the number of honest rare values that should lie as close to it by chance.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Annotated, NamedTuple, Self
+
+import numpy as np
+
+from oddrows.arrays import Floats, Ints
+from oddrows.checks.check import Diagnosis
+from oddrows.checks.text.cells import Fault, TextRule
+from oddrows.preprocess.columns import Column
+from oddrows.schema import Range, Shape
+from oddrows.text import counted, quoted
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_MOST_SPELLINGS = 1_000
+_FEWEST_ROWS, _LEAST_RATIO = 4, 3
+_LONGEST = 300
+_MOST_CHANGED = 0.35
+_COMPARED, _CLASSIFIED = 400, 500
+# A typo is seldom repeated in more than this share of the right spelling's rows.
+_REPEATS = 0.07
+# Before looking, a column is expected to hold this many typos.
+_PRIOR_TYPOS = 0.5
+_TEXTS_AT_ONCE = 4_096
+_ROUNDS = 12
+
+
+class _Matches(NamedTuple):
+    """Texts that have a far commoner spelling nearby."""
+
+    texts: Ints
+    spellings: Ints
+    #: The odds of a typo, if every row had one and the column had one honest rare value.
+    evidence: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Typos(TextRule):
+    #: The commonest categories, in order, and their rows.
+    spellings: Annotated[tuple[str, ...], Shape("spellings")]
+    counts: Annotated[Ints, Shape("spellings"), Range(1)]
+    #: By kind of edit, the share of pairs of common categories that differ so.
+    crowding: Annotated[Floats, Shape(5), Range(0, 1)]
+    #: Typos for each row, over the number of honest rare values.
+    prior: Annotated[float, Range(above=0)] = 1.0
+
+    @classmethod
+    def fit_all(cls, columns: Sequence[Column]) -> dict[str, Self]:
+        """A rule for each column. Typos in some columns make them likelier in the others."""
+        rules = {c.name: cls._of(c) for c in columns if c.counts and c.counts[0] >= _FEWEST_ROWS}
+        counts = [np.array(column.counts) for column in columns if column.name in rules]
+        texts = [column.categories for column in columns if column.name in rules]
+        matches = list(map(cls._matches, rules.values(), texts, counts))
+        priors = _priors(matches, counts)
+        return {
+            name: replace(rule, prior=prior)
+            for (name, rule), prior in zip(rules.items(), priors, strict=True)
+        }
+
+    @classmethod
+    def _of(cls, column: Column) -> Self:
+        counts = np.array(column.counts[:_MOST_SPELLINGS])
+        counts = counts[counts >= _FEWEST_ROWS]
+        spellings = column.categories[: len(counts)]
+        return cls(spellings, counts, _crowding(spellings[:_COMPARED], counts[:_COMPARED]))
+
+    def judge(self, texts: pl.Series, counts: Ints) -> dict[int, Fault]:
+        words = texts.to_list()
+        faults = {}
+        for k, spelling, evidence in zip(*self._matches(words, counts), strict=True):
+            text, right = words[k], self.spellings[spelling]
+            reason = (
+                f"{texts.name} is {quoted(text)}, probably a misspelling of {quoted(right)}, "
+                f"which is in {counted(int(self.counts[spelling]), 'row')}"
+            )
+            diagnosis = Diagnosis(f"{text} for {right}", reason, right)
+            faults[int(k)] = Fault(float(np.log(self.prior * evidence)), diagnosis)
+        return faults
+
+    def _matches(self, texts: Sequence[str], counts: Ints) -> _Matches:
+        from oddrows.checks.text.edits import SHARE_OF_TYPOS, chance_of, classify
+
+        rare = np.flatnonzero(_LEAST_RATIO * counts <= self.counts[0])
+        found = []
+        for start in range(0, len(rare), _TEXTS_AT_ONCE):
+            block = rare[start : start + _TEXTS_AT_ONCE]
+            distances = _distances([texts[k] for k in block], self.spellings)
+            distances[_LEAST_RATIO * counts[block, None] > self.counts] = _LONGEST
+            nearest, least = distances.argmin(axis=1), distances.min(axis=1)
+            near = least < _LONGEST
+            for k, spelling, distance in zip(block[near], nearest[near], least[near], strict=True):
+                right, n_right = self.spellings[spelling], self.counts[spelling]
+                edit = classify(texts[k].casefold(), right.casefold(), distance)
+                repeats = np.exp(-(counts[k] - 1) / n_right / _REPEATS) / counts[k]
+                chance = max(chance_of(edit, right), self.crowding[edit])
+                found.append((k, spelling, n_right * SHARE_OF_TYPOS[edit] * repeats / chance))
+        places, spellings, evidence = np.reshape(found, (-1, 3)).T
+        return _Matches(places.astype(np.int64), spellings.astype(np.int64), evidence)
+
+
+def _distances(texts: Sequence[str], spellings: Sequence[str]) -> Ints:
+    """Texts x spellings: the edits between them, or `_LONGEST` if they are equal or unlike."""
+    from rapidfuzz import process
+    from rapidfuzz.distance import OSA
+
+    texts, spellings = ([t[:_LONGEST].casefold() for t in side] for side in (texts, spellings))
+    lengths = np.array([len(spelling) for spelling in spellings])
+    allowed = np.maximum(lengths > 1, _MOST_CHANGED * lengths).astype(np.int16)
+    distances = process.cdist(
+        texts, spellings, scorer=OSA.distance, score_cutoff=int(allowed.max()), dtype=np.int16
+    )
+    return np.where((distances > 0) & (distances <= allowed), distances, np.int16(_LONGEST))
+
+
+def _crowding(spellings: Sequence[str], counts: Ints) -> Floats:
+    """Codes and names that lie close to each other show that closeness means little."""
+    from oddrows.checks.text.edits import Edit, classify
+
+    distances = _distances(spellings, spellings)
+    is_near = distances < _LONGEST
+    # A typo may be repeated often enough to be among them.
+    is_honest = ~(is_near & (_LEAST_RATIO * counts[:, None] <= counts)).any(axis=1)
+    pairs = np.argwhere(np.triu(is_near & is_honest & is_honest[:, None]))
+    some = pairs[:: 1 + len(pairs) // _CLASSIFIED].tolist()
+    edits = [
+        classify(spellings[i].casefold(), spellings[j].casefold(), distances[i, j]) for i, j in some
+    ]
+    n_honest = np.count_nonzero(is_honest)
+    share = len(pairs) / max(len(some), 1) / max(n_honest * (n_honest - 1) / 2, 1)
+    return np.minimum(share * np.bincount(edits, minlength=len(Edit)), 1.0)
+
+
+def _priors(matches: list[_Matches], counts: list[Ints]) -> list[float]:
+    """Each column's rate of typos over its number of honest rare values, by EM."""
+    n_rows = np.array([column.sum() for column in counts], float)
+    n_rare = np.array([np.count_nonzero(_LEAST_RATIO * column <= column[0]) for column in counts])
+    n_typos, n_misspelt = np.zeros(len(counts)), np.zeros(len(counts))
+    probabilities = [
+        found.evidence / (found.evidence + n) for found, n in zip(matches, n_rows, strict=True)
+    ]
+    priors = []
+    for _ in range(_ROUNDS if counts else 0):
+        for j, (found, p) in enumerate(zip(matches, probabilities, strict=True)):
+            rows = p * counts[j][found.texts]
+            # Without the commonest typo, which must not vouch for itself.
+            n_typos[j], n_misspelt[j] = rows.sum() - rows.max(initial=0), p.sum()
+        rates = (n_typos + _PRIOR_TYPOS) / n_rows
+        rates = np.maximum(rates, np.median(n_typos / n_rows))
+        priors = (rates / (1 + n_rare - n_misspelt)).tolist()
+        odds = [prior * found.evidence for prior, found in zip(priors, matches, strict=True)]
+        probabilities = [each / (1 + each) for each in odds]
+    return priors

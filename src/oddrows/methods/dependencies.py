@@ -1,0 +1,141 @@
+"""Approximate functional dependencies: rows that share one column's value share another's too.
+
+Each group of rows is either pure, so that a departure from its commonest value is an error, or
+mixed, like the towns that share a name. EM gives the rate of errors and the share of mixed groups.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from oddrows.arrays import Floats, Ints
+
+_FEWEST_PAIRS, _MOST_PAIRS = 12, 256
+# A screened pair disagrees at most this often, as a share of what chance would give.
+_SCREENED = 0.55
+_FEWEST_EXPECTED = 6
+_CONCENTRATION = 0.5
+# The chance that a second error in a group has the same wrong value is at least this.
+_SAME_SLIP = 0.1
+_ROUNDS = 15
+
+
+class Groups(NamedTuple):
+    """The rows that share a key, for each key that has several."""
+
+    keys: Ints
+    #: The commonest value, its rows, and all the group's rows.
+    usual: Ints
+    n_usual: Ints
+    sizes: Ints
+    #: That a departure from `usual` is an error: among these rows, and in a new row.
+    log_odds: Floats
+    new_log_odds: Floats
+    #: The share of rows that depart from their group, over the share that would by chance.
+    looseness: float
+    #: The number of equally common values that would agree by chance as often.
+    variety: float
+
+
+def screen(sample: Floats) -> list[tuple[float, int, int]]:
+    """The pairs of columns in which the first may decide the second, as (looseness, i, j).
+
+    `sample` is rows in a random order, with NaN for missing cells. Rows with the same key are
+    paired off, and a second column passes if they disagree in it far less than any two rows do.
+    """
+    # Small integers compare several times faster.
+    codes = np.column_stack([factorise(column)[1] for column in sample.T]).astype(np.int16)
+    n_unlike, n_known = _disagreements(codes[1:], codes[:-1])
+    by_chance = n_unlike / np.maximum(n_known, 1)
+    found = []
+    for i, column in enumerate(codes.T):
+        order = np.argsort(column, kind="stable")
+        keys = column[order]
+        pairs = np.flatnonzero((keys[1:] == keys[:-1]) & (keys[1:] >= 0))
+        if len(pairs) < _FEWEST_PAIRS:
+            continue
+        pairs = pairs[:: 1 + len(pairs) // _MOST_PAIRS]
+        n_unlike, n_known = _disagreements(codes[order[pairs]], codes[order[pairs + 1]])
+        expected = n_known * by_chance
+        passes = (expected >= _FEWEST_EXPECTED) & (n_unlike <= _SCREENED * expected)
+        found += [
+            ((n_unlike[j] + 1) / expected[j], i, int(j)) for j in np.flatnonzero(passes) if j != i
+        ]
+    return sorted(found)
+
+
+def factorise(values: Floats) -> tuple[Floats, Ints]:
+    """The distinct values in order, and each cell's position among them; -1 for NaN."""
+    is_known = values == values
+    known = values[is_known]
+    codes = np.full(len(values), -1)
+    if len(known) and known.min() >= 0 and known.max() < len(values) and not (known % 1).any():
+        whole = known.astype(np.int64)
+        is_present = np.bincount(whole) > 0
+        codes[is_known] = (np.cumsum(is_present) - 1)[whole]
+        return np.flatnonzero(is_present).astype(np.float64), codes
+    distinct, codes[is_known] = np.unique(known, return_inverse=True)
+    return distinct, codes
+
+
+def fit_groups(keys: Ints, values: Ints) -> Groups | None:
+    """Group two columns of codes, which have -1 where missing. None if no group could tell.
+
+    >>> groups = fit_groups(np.repeat([0, 1, 2], 30), np.repeat([5, 7, 7, 6], [29, 1, 30, 30]))
+    >>> groups.usual, groups.n_usual, groups.log_odds[0] > 0
+    (array([5, 7, 6]), array([29, 30, 30]), np.True_)
+    """
+    is_known = (keys >= 0) & (values >= 0)
+    keys, values = keys[is_known], values[is_known]
+    is_shared = np.bincount(keys)[keys] > 1
+    keys, values = keys[is_shared], values[is_shared]
+    shares = np.bincount(values) / max(len(values), 1)
+    if np.count_nonzero(shares) < 2:
+        return None
+    pairs, counts = np.unique(keys * len(shares) + values, return_counts=True)
+    # Each group's commonest value first.
+    order = np.lexsort((-counts, pairs // len(shares)))
+    (pair_keys, pair_values), counts = np.divmod(pairs[order], len(shares)), counts[order]
+    starts = np.flatnonzero(np.diff(pair_keys, prepend=-1))
+    sizes, n_usual = np.add.reduceat(counts, starts), counts[starts]
+
+    repeats = (counts - 1) * np.log(np.maximum(shares[pair_values], _SAME_SLIP))
+    repeats[starts] = 0
+    # A mixed group draws its values by the Chinese restaurant process.
+    steps = np.arange(1, sizes.max())
+    log_factorial = np.append([0, 0], np.cumsum(np.log(steps)))
+    log_rising = np.append([0, 0], np.cumsum(np.log(steps + _CONCENTRATION)))
+    mixed = np.add.reduceat(log_factorial[counts] + math.log(_CONCENTRATION), starts)
+    mixed -= math.log(_CONCENTRATION) + log_rising[sizes]
+    log_odds, rate = _purity(n_usual, sizes - n_usual, np.add.reduceat(repeats, starts) - mixed)
+    new_log_odds = log_odds + np.log(rate * (sizes + _CONCENTRATION) / _CONCENTRATION)
+
+    # One row of each group agrees with it whatever the data.
+    departing = (sizes - n_usual).sum() / (sizes - 1).sum()
+    looseness, variety = departing / (1 - shares.max()), 1 / (shares**2).sum()
+    usual = pair_values[starts]
+    return Groups(
+        pair_keys[starts], usual, n_usual, sizes, log_odds, new_log_odds, looseness, variety
+    )
+
+
+def _purity(n_usual: Ints, n_other: Ints, offsets: Floats) -> tuple[Floats, float]:
+    """Each group's log odds of being pure, and the rate of errors in pure groups."""
+    n_rows = n_usual + n_other
+    is_pure = np.where(4 * n_other <= n_rows, 1.0, 0.0)
+    for _ in range(_ROUNDS):
+        rate = (is_pure @ n_other + 0.5) / (is_pure @ n_rows + 10)
+        prior = (is_pure.sum() + 2) / (len(is_pure) - is_pure.sum() + 0.5)
+        log_odds = (
+            math.log(prior) + n_usual * math.log1p(-rate) + n_other * math.log(rate) + offsets
+        )
+        is_pure = 0.5 + np.tanh(log_odds / 2) / 2
+    return log_odds, float(rate)
+
+
+def _disagreements(first: Ints, second: Ints) -> tuple[Ints, Ints]:
+    is_known = (first >= 0) & (second >= 0)
+    return (is_known & (first != second)).sum(axis=0), is_known.sum(axis=0)
