@@ -13,8 +13,8 @@ from oddrows.parsing.booleans import TRUTH, TRUTH_OR_BIT
 from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.words import MISSING, category_key, cell_text, tidy
 from oddrows.preprocess.future import Future
-from oddrows.schema import Range, require
 from oddrows.preprocess.units import UnitBlock
+from oddrows.schema import Range, require
 
 #: The code of a category that no training row had.
 UNSEEN = -1.0

@@ -14,7 +14,6 @@ import numpy as np
 from oddrows.arrays import Bools, Floats
 from oddrows.errors import InputError, did_you_mean
 from oddrows.parsing.formats import CellFormat
-from oddrows.preprocess import saved_encoder
 from oddrows.preprocess.blocks import blank_blocks, extremes, with_blocks
 from oddrows.preprocess.columns import Column, Kind, digits_to_tell_apart
 from oddrows.preprocess.future import YEARS_AHEAD, Future, blank_future_dates

@@ -58,6 +58,11 @@ class NamedCells:
         j = self.encoder.places.get(name)
         return None if j is None else self.encoder.columns[j]
 
+    def is_measured(self, name: str) -> bool:
+        """Whether the column holds numbers or dates."""
+        column = self.column(name)
+        return column is not None and not column.is_categorical
+
     def has(self, name: str) -> bool:
         """A table of new rows need not have the columns that are not scored."""
         return name in self.encoder.places or self._position(name) is not None

@@ -47,7 +47,7 @@ class TextColumn(NamedTuple):
             texts, counts = pl.Series(name, column.categories), np.array(column.counts)
         else:
             texts, counts = cells.text(name), np.ones(len(cells.table), np.int64)
-        blanks = DisguisedBlanks.fit(texts, counts, among_codes=column is None)
+        blanks = DisguisedBlanks.fit(texts, counts, column is None, len(cells.table))
         rules = tuple(
             filter(None, [blanks, typos, Marks.fit(texts, counts), Pattern.fit(texts, counts)])
         )

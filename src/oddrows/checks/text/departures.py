@@ -39,7 +39,8 @@ def departures(
     usable = [rule for rule in rules if cells.has(rule.determinant) and cells.has(rule.dependent)]
     tests = [_test(rule, cells, wrong) for rule in usable]
     for test in tests:
-        yield from _blanks(test, cells)
+        if not cells.is_measured(test.rule.determinant):
+            yield from _blanks(test, cells)
         if not len(test.rows):
             continue
         rule = test.rule

@@ -24,7 +24,7 @@ _TRIED_FOR_EACH, _KEPT_FOR_EACH = 6, 3
 _ROWS_GROUPED, _FEWEST_TRIED = 5_000_000, 24
 _LEAST_COVERED = 0.3
 # The loosest rule that is believed, among two values and among many.
-_LOOSEST = (0.04, 0.25)
+_LOOSEST = (0.04, 0.2)
 _MANY = 30
 _SUREST = 4.0
 
@@ -62,7 +62,8 @@ class Dependency(NamedTuple):
         for determinant, dependent in _candidates(cells, wrong):
             keys = coded(determinant)[1]
             groups = fit_groups(keys, coded(dependent)[1])
-            if groups and (belief := _belief(groups, np.count_nonzero(keys >= 0))) > 0:
+            names_things = not all(map(cells.is_measured, (determinant, dependent)))
+            if groups and (belief := _belief(groups, np.count_nonzero(keys >= 0), names_things)) > 0:
                 support = belief * (groups.n_usual - 1).sum()
                 found.setdefault(dependent, []).append((-support, determinant, groups, belief))
         for dependent, rules in found.items():
@@ -126,10 +127,11 @@ def _candidates(cells: NamedCells, wrong: dict[str, Ints]) -> list[tuple[str, st
     return [(determinant, dependent) for _, determinant, dependent in pairs[:most]]
 
 
-def _belief(groups: Groups, n_rows: int) -> float:
+def _belief(groups: Groups, n_rows: int, names_things: bool) -> float:
     """The log odds that the columns are tied by a rule, and not merely by a strong tendency.
 
     Agreement among many values is harder to come by than among two, so it may be less complete.
+    That is not so between two measurements, one of which may simply follow the other.
     """
     n_confirming = (groups.n_usual - 1).sum()
     n_values = len(np.unique(groups.usual))
@@ -140,7 +142,7 @@ def _belief(groups: Groups, n_rows: int) -> float:
     ):
         return -math.inf
     many = min(math.log(max(groups.variety / 2, 1)) / math.log(_MANY / 2), 1)
-    loosest = _LOOSEST[0] * (_LOOSEST[1] / _LOOSEST[0]) ** many
+    loosest = _LOOSEST[0] * (_LOOSEST[1] / _LOOSEST[0]) ** (many * names_things)
     return min(2 * math.log(loosest / max(groups.looseness, 1e-9)), _SUREST)
 
 

@@ -18,7 +18,7 @@ from oddrows.text import quoted
 if TYPE_CHECKING:
     import polars as pl
 
-_FILLER = r"[-_.?*#/\\ \x{2013}\x{2014}]+|x{3,}|\(?(?:blank|empty|null)\)?|undefined|#?n/?a\.?"
+_FILLER = r"[-_.?*#/\\ \x{2013}\x{2014}]+|(?-i:x{3,}|X{3,})|\(?(?:blank|empty|null)\)?|undefined|#?n/?a\.?"
 # These may be honest answers, so they count only where they are very rare or stand among codes.
 _NO_ANSWER = r"unknown|missing|tb[acd]|not available|no data|none"
 _REPEATED_DIGIT = r"[0 -]{7,}|[9 -]{7,}"
@@ -35,14 +35,14 @@ class DisguisedBlanks(TextRule):
     n_rows: int
 
     @classmethod
-    def fit(cls, texts: pl.Series, counts: Ints, among_codes: bool) -> Self | None:
+    def fit(cls, texts: pl.Series, counts: Ints, among_codes: bool, n_rows: int) -> Self | None:
         """None where dashes and the like are the column's own symbols."""
         if among_codes:
-            return cls(among_codes, int(counts.sum()))
+            return cls(among_codes, n_rows)
         is_symbol = (texts.str.len_chars() <= 2) & ~texts.str.contains(r"^(?:\w+|-+|\.+)$")
         if counts[is_symbol.to_numpy()].max(initial=0) > _MOST_UNANSWERED * counts.sum() + 2:
             return None
-        return cls(among_codes, int(counts.sum()))
+        return cls(among_codes, n_rows)
 
     def judge(self, texts: pl.Series, counts: Ints) -> dict[int, Fault]:
         words = [_FILLER, _NO_ANSWER, *[_REPEATED_DIGIT] * self.among_codes]

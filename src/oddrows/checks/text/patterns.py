@@ -119,9 +119,9 @@ class Pattern(TextRule):
 
     @cached_property
     def _variety(self) -> float:
-        """Where many rows have shapes far from the pattern, another shape says little."""
+        """Where there are several patterns, or many shapes far from them, another says little."""
         n_far = sum(n for shape, n in self.misfits.items() if not self._is_near(shape))
-        return math.log1p(n_far / (2 + _FORMAT_SHARE * self.n_rows))
+        return math.log(len(self.patterns) ** 2 + n_far / (2 + _FORMAT_SHARE * self.n_rows))
 
 
 def _shapes(texts: pl.Series) -> pl.Series:
@@ -153,15 +153,15 @@ def _patterns(shapes: Counter[str]) -> dict[str, str]:
     for family in sorted(families.values(), key=lambda f: -f.total())[:_MOST_PATTERNS]:
         if family.total() >= _PATTERN_SHARE * shapes.total():
             found[_generalised(family)] = family.most_common(1)[0][0]
-    # Words of any length, with no digit, are names; and those may take any form.
+    # Names and addresses may take any form.
     are_codes = all(len(usual) <= _LONGEST and _is_code(p) for p, usual in found.items())
     return found if are_codes else {}
 
 
 def _is_code(pattern: str) -> bool:
-    n_words = pattern.count("a")
-    has_digits = "9" in pattern or "0" in pattern
-    return not n_words or (has_digits and " " not in pattern)
+    if "9" in pattern or "0" in pattern:
+        return not ("a" in pattern and " " in pattern)
+    return pattern in ("AA", "AAA")
 
 
 def _generalised(family: Counter[str]) -> str:

@@ -101,7 +101,7 @@ class Typos(TextRule):
             for k, spelling, distance in zip(block[near], nearest[near], least[near], strict=True):
                 right, n_right = self.spellings[spelling], self.counts[spelling]
                 edit = classify(texts[k].casefold(), right.casefold(), distance)
-                repeats = np.exp(-(counts[k] - 1) / n_right / _REPEATS) / counts[k]
+                repeats = np.exp(-(counts[k] - 1) / n_right / _REPEATS) / np.sqrt(counts[k])
                 chance = max(chance_of(edit, right), self.crowding[edit])
                 found.append((k, spelling, n_right * SHARE_OF_TYPOS[edit] * repeats / chance))
         places, spellings, evidence = np.reshape(found, (-1, 3)).T
