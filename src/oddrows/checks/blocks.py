@@ -3,39 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
-from typing import Self
 
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.checks.check import Check, Diagnosis, SuspectCells
+from oddrows.checks.check import Diagnosis, SuspectCells
 from oddrows.preprocess.columns import Column
 from oddrows.preprocess.encoder import Encoded, Encoder
 from oddrows.preprocess.units import UnitBlock
-from oddrows.table.table import Table
 
 
-@dataclass(frozen=True, eq=False)
-class BlockFaults(Check):
-    @classmethod
-    def fit(cls, table: Table, encoder: Encoder, encoded: Encoded) -> Self | None:
-        return None if encoded.with_blocks is None else cls()
-
-    def find(
-        self, table: Table, encoder: Encoder, encoded: Encoded, new: bool
-    ) -> Iterator[SuspectCells]:
-        if encoded.with_blocks is None:
-            return
-        for column, cells in zip(encoder.columns, encoded.with_blocks.T, strict=True):
-            for value in column.sentinels:
-                diagnose = partial(_sentinel, column, value)
-                yield SuspectCells(column.name, np.flatnonzero(cells == value), np.inf, diagnose)
-            for block in column.unit_blocks:
-                rows = np.flatnonzero(block.holds(cells) & ~np.isin(cells, column.sentinels))
-                diagnose = partial(_other_unit, column, block, cells)
-                yield SuspectCells(column.name, rows, np.inf, diagnose)
+def block_faults(encoder: Encoder, encoded: Encoded) -> Iterator[SuspectCells]:
+    if encoded.with_blocks is None:
+        return
+    for column, cells in zip(encoder.columns, encoded.with_blocks.T, strict=True):
+        for value in column.sentinels:
+            diagnose = partial(_sentinel, column, value)
+            yield SuspectCells(column.name, np.flatnonzero(cells == value), np.inf, diagnose)
+        for block in column.unit_blocks:
+            rows = np.flatnonzero(block.holds(cells) & ~np.isin(cells, column.sentinels))
+            diagnose = partial(_other_unit, column, block, cells)
+            yield SuspectCells(column.name, rows, np.inf, diagnose)
 
 
 def _sentinel(column: Column, value: float, row: int) -> Diagnosis:

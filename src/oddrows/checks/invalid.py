@@ -1,4 +1,4 @@
-"""Cells that cannot be read as their column's kind: a word among numbers, or an infinity."""
+"""Cells that hold no usable value: a word among numbers, an infinity, or one of a block."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from oddrows.checks.blocks import block_faults
 from oddrows.checks.check import Check, Diagnosis, SuspectCells
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.encoder import Encoded, Encoder
@@ -20,6 +21,7 @@ class InvalidCells(Check):
     def find(
         self, table: Table, encoder: Encoder, encoded: Encoded, new: bool
     ) -> Iterator[SuspectCells]:
+        yield from block_faults(encoder, encoded)
         if encoded.invalid is None:
             return
         for j in np.flatnonzero(encoded.invalid.any(axis=0)):

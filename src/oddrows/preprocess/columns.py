@@ -69,6 +69,7 @@ class Column:
         require(bool(names) == self.is_categorical, f"{self.name!r} has the categories of its kind")
         is_right = self.kind != Kind.BOOLEAN or all(name.lower() in TRUTH for name in names)
         require(is_right, "booleans are true or false")
+
     def describe_blocks(self) -> list[str]:
         return [
             *(f"{self.format(value)} in {self.name}" for value in self.sentinels),

@@ -63,7 +63,10 @@ class Dependency(NamedTuple):
             keys = coded(determinant)[1]
             groups = fit_groups(keys, coded(dependent)[1])
             names_things = not all(map(cells.is_measured, (determinant, dependent)))
-            if groups and (belief := _belief(groups, np.count_nonzero(keys >= 0), names_things)) > 0:
+            if (
+                groups
+                and (belief := _belief(groups, np.count_nonzero(keys >= 0), names_things)) > 0
+            ):
                 support = belief * (groups.n_usual - 1).sum()
                 found.setdefault(dependent, []).append((-support, determinant, groups, belief))
         for dependent, rules in found.items():
