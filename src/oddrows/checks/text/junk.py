@@ -18,7 +18,7 @@ from oddrows.text import quoted
 if TYPE_CHECKING:
     import polars as pl
 
-_FILLER = r"[-_.?*#/\\ \x{2013}\x{2014}]+|(?-i:x{3,}|X{3,})|\(?(?:blank|empty|null)\)?|undefined|#?n/?a\.?"
+_FILLER = r"[\p{Pd}_.?*#/\\ ]+|(?-i:x{3,}|X{3,})|\(?(?:blank|empty|null)\)?|undefined|#?n/?a\.?"
 # These may be honest answers, so they count only where they are very rare or stand among codes.
 _NO_ANSWER = r"unknown|missing|tb[acd]|not available|no data|none"
 _REPEATED_DIGIT = r"[0 -]{7,}|[9 -]{7,}"
