@@ -82,7 +82,7 @@ def test_what_a_column_is_taken_for(name, cells, expected):
 @pytest.mark.parametrize("dtype", [None, str])
 def test_unix_time_in_any_unit_is_a_date(per_second, dtype):
     frame = pd.DataFrame({"ts": (1_704_067_200 + 60 * np.arange(N)) * per_second}, dtype=dtype)
-    encoder, (values, _) = fit(frame)
+    encoder, (values, _, _) = fit(frame)
     assert encoder.columns[0].format(values[1, 0]) == "2024-01-01 00:01:00"
     assert_array_equal(encoder.encode(as_table(frame)).values, values)
 
@@ -106,7 +106,7 @@ def test_earlier_results_are_left_out_but_columns_that_only_share_a_name_are_not
 )
 def test_a_few_cells_in_another_unit_or_currency_are_invalid(usual, alike, others):
     cells = [*others, alike, *map(usual.format, np.arange(N) / 4)]
-    encoder, (values, invalid) = fit({"a": cells})
+    encoder, (values, invalid, _) = fit({"a": cells})
     assert np.flatnonzero(invalid).tolist() == list(range(len(others)))
     assert values[len(others)] == 5
     assert encoder.encode(as_table({"a": others})).invalid.all()
@@ -153,7 +153,7 @@ def test_a_model_fitted_elsewhere_keeps_every_column():
 def test_an_invalid_word_or_an_infinity_is_missing_and_flags_its_row(rng):
     frame = pd.DataFrame(rng.normal(size=(N, 2)), columns=["a", "b"]).astype({"a": object})
     frame.loc[3, "a"], frame.loc[5, "b"] = "see note", np.inf
-    _, (values, invalid) = fit(frame)
+    _, (values, invalid, _) = fit(frame)
     assert (
         np.argwhere(invalid).tolist() == np.argwhere(np.isnan(values)).tolist() == [[3, 0], [5, 1]]
     )
@@ -182,7 +182,7 @@ def test_categories_and_booleans_match_across_types():
 
 
 def test_columns_are_matched_by_name_and_a_missing_one_is_named(orders):
-    encoder, (values, _) = fit(orders)
+    encoder, (values, _, _) = fit(orders)
     shuffled = orders[:, ::-1].drop("product").rename(str.upper).with_columns(extra=1)
     assert_array_equal(encoder.encode(as_table(shuffled)).values, values)
     with pytest.raises(InputError, match=r"lacks 1 column .*'total'. Did you mean 'totals'"):

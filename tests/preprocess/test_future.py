@@ -18,7 +18,7 @@ def daily(days, rng):
 @pytest.mark.parametrize("wild", [[], [130], [465, 466], [40_000] * 10])
 def test_later_dates_are_missing_and_training_rows_are_read_as_before(wild, rng):
     training = as_table(daily([*range(100), *wild], rng))
-    encoder, (values, _) = Encoder.fit(training)
+    encoder, (values, _, _) = Encoder.fit(training)
     encoder = restore(Encoder, to_plain(encoder))
     assert_array_equal(encoder.encode(training).values, values)
     new = encoder.encode(as_table(daily([100, 400, 1_100, -5, 50, 1_300], rng)))
@@ -38,6 +38,6 @@ def test_the_next_days_are_not_flagged_and_absurd_dates_are(columns, rng):
 def test_a_long_table_saves_few_dates():
     moments = START + np.arange(200_000).astype("m8[s]").astype("m8[ms]")
     table = as_table(pl.DataFrame({"at": moments}))
-    encoder, (values, _) = Encoder.fit(table)
+    encoder, (values, _, _) = Encoder.fit(table)
     assert len(encoder.columns[0].future.seen) == 1_000
     assert_array_equal(encoder.encode(table).values, values)
