@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 
-from oddrows import AutoDetector
+from oddrows import AutoDetector, KNNDetector
 from oddrows.persistence.serialiser import restore, to_plain
 from oddrows.preprocess.encoder import Encoder
 from oddrows.table.table import as_table
@@ -41,3 +41,56 @@ def test_a_long_table_saves_few_dates():
     encoder, (values, _, _) = Encoder.fit(table)
     assert len(encoder.columns[0].future.seen) == 1_000
     assert_array_equal(encoder.encode(table).values, values)
+
+
+def periods(values, rng, name):
+    cells = np.repeat(values, 200)
+    return pl.DataFrame({name: cells, "load": rng.normal(50, 5, len(cells))})
+
+
+@pytest.mark.parametrize(
+    ("name", "history", "later", "absurd"),
+    [
+        ("month", [1, 2], 3, 14),
+        ("order_month", [10, 11, 12], 1, 40),
+        ("week_no", [7, 8, 9], 10, 99),
+        ("WeekOfPurchase", [227, 228, 229], 230, 900),
+        ("day_of_year", [40, 41, 42], 43, 400),
+        ("year", [2021, 2022, 2023], 2024, 2204),
+        ("period", [202311, 202312], 202401, 302401),
+        ("order_date", [45290, 45291, 45292], 45330, 54330),
+        ("month", ["January", "February"], "March", "Mrach"),
+        ("when", ["2024-Q1", "2024-Q2"], "2024-Q3", "later"),
+    ],
+)
+def test_the_next_period_flags_nothing_and_an_absurd_one_does(name, history, later, absurd, rng):
+    training = periods(history, rng, name)
+    detector = KNNDetector().fit(training)
+    assert_array_equal(detector.outlier_score(training), detector.outlier_scores_)
+    assert detector.assess(periods([later], rng, name)).is_outlier.mean() < 0.03
+    assert not np.isnan(detector.encode(periods([absurd], rng, name))).any()
+
+
+def test_a_rising_counter_moves_on_and_a_sorted_measurement_does_not(rng):
+    meter, sizes = np.cumsum(rng.uniform(1, 9, 1_000)), np.sort(rng.normal(50, 5, 600))
+    encoder, _ = Encoder.fit(as_table({"meter": meter[:600], "size": sizes}))
+    new = encoder.encode(as_table({"meter": meter[600:], "size": np.full(400, 90.0)}))
+    assert np.isnan(new.values).mean(axis=0).tolist() == [1, 0]
+
+
+def test_an_amount_for_a_period_is_no_period(rng):
+    amounts = {name: rng.integers(1, 7, 100) for name in ("visits_per_month", "months", "month")}
+    encoder, _ = Encoder.fit(as_table(amounts))
+    assert [column.name for column in encoder.columns if column.future] == ["month"]
+
+
+def test_the_users_array_is_left_as_it_was(rng):
+    detector = KNNDetector().fit(periods([1.0, 2.0], rng, "month").to_pandas())
+    new = periods([3.0], rng, "month").to_pandas()
+    detector.assess(new)
+    assert (new["month"] == 3).all()
+
+
+def test_after_two_months_the_default_flags_next_to_nothing_in_the_third(rng):
+    detector = AutoDetector().fit(periods([1, 2] * 10, rng, "month"))
+    assert detector.assess(periods([3] * 10, rng, "month")).is_outlier.mean() < 0.01

@@ -16,7 +16,7 @@ from oddrows.errors import InputError, did_you_mean
 from oddrows.parsing.formats import CellFormat
 from oddrows.preprocess.blocks import blank_blocks, extremes, with_blocks
 from oddrows.preprocess.columns import Column, Kind, digits_to_tell_apart
-from oddrows.preprocess.future import YEARS_AHEAD, Future, blank_future_dates
+from oddrows.preprocess.future import YEARS_AHEAD, Future, futures_of, without_future
 from oddrows.preprocess.identifiers import FREE_TEXT, IDENTIFIER, is_index, may_name_things
 from oddrows.schema import Shape, require
 from oddrows.table.table import Table
@@ -25,7 +25,10 @@ from oddrows.text import counted, listed, quoted
 if TYPE_CHECKING:
     from oddrows.preprocess.cells import ParsedColumn
 
-_NOT_CHOSEN, _IGNORED, _EMPTY, _CONSTANT = "not chosen", "ignored", "empty", "constant"
+_NOT_CHOSEN, _IGNORED, _EARLIER_RESULT = "not chosen", "ignored", "an earlier result"
+_EMPTY, CONSTANT = "empty", "constant"
+#: The reasons for which a column that is left out is not looked at in any way.
+UNWANTED = (_NOT_CHOSEN, _IGNORED, _EARLIER_RESULT)
 _RESULT_NAME = re.compile(
     r"(outlier_score|is_outlier|reason|suggested_label|label_score|cell_score"
     r"|outlier_kind|suspect_column|suggested_value|expected|verdict)(_\d+)?"
@@ -108,25 +111,25 @@ class Encoder:
             scored = with_blocks(scored, encoded.values)
             encoded = encoded.without_blocks(_having_blocks(scored))
         scored = _with_digits(scored, encoded.values)
-        return cls(
-            _with_futures(scored, encoded.values), left_out, table.names, table.has_names
-        ), encoded
+        scored = _with_futures(scored, encoded.values, table.has_names and not keep_constant)
+        return cls(scored, left_out, table.names, table.has_names), encoded
 
     def encode(self, table: Table) -> Encoded:
-        """Encode new rows. Columns are matched by name where both tables have names."""
-        positions = self._positions_in(table)
-        if table.is_array and self._is_numeric:
-            return _from_array(table, positions).without_blocks(self._with_blocks)
-        from oddrows.preprocess.cells import read_column
+        """Encode new rows. Faulty blocks, and what the passing of time explains, are missing."""
+        encoded = self.read(table).without_blocks(self._with_blocks)
+        if not self._futures:
+            return encoded
+        positions = self.positions_in(table)
+        values = without_future(encoded.values, self._futures, lambda j: table.series(positions[j]))
+        return encoded._replace(values=values)
 
-        read = []
-        for column, position in zip(self.columns, positions, strict=True):
-            cell_format = table.formats.get(table.names[position], CellFormat())
-            series = table.series(position)
-            read.append(read_column(series, column, cell_format.otherwise(column.cell_format)))
-        encoded = _side_by_side(read, len(table)).without_blocks(self._with_blocks)
-        blank_future_dates(encoded.values, self._futures)
-        return encoded
+    def read(self, table: Table) -> Encoded:
+        """The scored cells as they are. Columns are matched by name where both have names."""
+        positions = self.positions_in(table)
+        if table.is_array and self._is_numeric:
+            return _from_array(table, positions)
+        read = [read_cells(table, *pair) for pair in zip(positions, self.columns, strict=True)]
+        return _side_by_side(read, len(table))
 
     @cached_property
     def places(self) -> dict[str, int]:
@@ -149,7 +152,18 @@ class Encoder:
     def _training_positions(self) -> list[int]:
         return [j for j, name in enumerate(self.names) if name not in self.left_out]
 
-    def _positions_in(self, table: Table) -> list[int]:
+    def position_in(self, table: Table, name: str) -> int | None:
+        """Where one of the training table's columns is in another table, if it is there."""
+        if not (table.has_names and self.has_names):
+            return self.names.index(name)
+        position = table.position(name)
+        stands_for_another = position is not None and (
+            table.names[position] != name and table.names[position] in self.names
+        )
+        return None if stands_for_another else position
+
+    def positions_in(self, table: Table) -> list[int]:
+        """Where each scored column is in another table."""
         if table.names == self.names or not (table.has_names and self.has_names):
             if len(table.names) != len(self.names):
                 raise InputError(
@@ -160,11 +174,8 @@ class Encoder:
         positions: dict[int, str] = {}
         absent = []
         for column in self.columns:
-            position = table.position(column.name)
-            stands_for_another = position is not None and (
-                table.names[position] != column.name and table.names[position] in self.names
-            )
-            if position is None or stands_for_another or position in positions:
+            position = self.position_in(table, column.name)
+            if position is None or position in positions:
                 absent.append(column.name)
             else:
                 positions[position] = column.name
@@ -191,6 +202,7 @@ class Encoder:
         """Sentences on which columns are scored and how, and which are left out and why."""
         used = {kind: [c.name for c in self.columns if c.kind == kind] for kind in Kind}
         remarks = {Kind.DATE: f" New rows may be up to {YEARS_AHEAD} years later."}
+        clocks = [c.name for c in self.columns if c.future and c.kind != Kind.DATE]
         placeholders = [
             f"{quoted(word)} in {column.name}"
             for column in self.columns
@@ -203,6 +215,7 @@ class Encoder:
                 for kind, names in used.items()
                 if names
             ),
+            *([f"May move on with time in new rows: {listed(clocks)}."] if clocks else []),
             *([f"Counted as missing: {listed(placeholders)}."] if placeholders else []),
             *_describe_left_out(self.left_out),
         ]
@@ -211,6 +224,14 @@ class Encoder:
         require(len(set(self.names)) == len(self.names), "the column names differ")
         scored = [name for name in self.names if name not in self.left_out]
         require([c.name for c in self.columns] == scored, "each column is scored or left out")
+
+
+def read_cells(table: Table, position: int, column: Column) -> ParsedColumn:
+    """One of a table's columns, read as `column` was."""
+    from oddrows.preprocess.cells import read_column
+
+    cell_format = table.formats.get(table.names[position], CellFormat())
+    return read_column(table.series(position), column, cell_format.otherwise(column.cell_format))
 
 
 def _unwanted(
@@ -228,7 +249,7 @@ def _earlier_results(table: Table) -> dict[str, str]:
     for is_result, run in groupby(table.names, lambda name: bool(_RESULT_NAME.fullmatch(name))):
         names = list(dropwhile(lambda name: not name.startswith("outlier_score"), run))
         if is_result and any(name.startswith("is_outlier") for name in names):
-            reasons |= dict.fromkeys(names, "an earlier result")
+            reasons |= dict.fromkeys(names, _EARLIER_RESULT)
     return reasons
 
 
@@ -296,7 +317,7 @@ def _unvarying(columns: list[Column], encoded: Encoded) -> dict[str, str]:
         if np.isnan(least):
             reasons[columns[j].name] = _EMPTY
         elif least == most and (encoded.invalid is None or not encoded.invalid[:, j].any()):
-            reasons[columns[j].name] = _CONSTANT
+            reasons[columns[j].name] = CONSTANT
     return reasons
 
 
@@ -311,10 +332,10 @@ def _with_digits(columns: Sequence[Column], values: Floats) -> tuple[Column, ...
     )
 
 
-def _with_futures(columns: tuple[Column, ...], values: Floats) -> tuple[Column, ...]:
+def _with_futures(columns: Sequence[Column], values: Floats, has_names: bool) -> tuple[Column, ...]:
     return tuple(
-        replace(column, future=Future.following(days)) if column.kind == Kind.DATE else column
-        for column, days in zip(columns, values.T, strict=True)
+        replace(column, future=future) if future else column
+        for column, future in zip(columns, futures_of(columns, values, has_names), strict=True)
     )
 
 

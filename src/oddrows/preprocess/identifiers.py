@@ -64,11 +64,15 @@ def may_name_things(name: str, values: Floats) -> bool:
     return is_code or may_be_dates(name, values)
 
 
-def may_be_dates(name: str, values: Floats) -> bool:
-    """Whether a column is named so that its numbers, like 20241231 or 1700000000, are dates."""
+def is_time_name(name: str) -> bool:
     words = name_words(name)
     is_time = any(map(_TIME_WORD.fullmatch, words)) or _LAST_TIME_WORD.fullmatch(words[-1])
-    return bool(is_time and "per" not in words and np.mean(values > 1e7) > np.mean(values <= 1e7))
+    return bool(is_time) and "per" not in words
+
+
+def may_be_dates(name: str, values: Floats) -> bool:
+    """Whether a column is named so that its numbers, like 20241231 or 1700000000, are dates."""
+    return is_time_name(name) and bool(np.mean(values > 1e7) > np.mean(values <= 1e7))
 
 
 def are_whole(values: Floats) -> bool:

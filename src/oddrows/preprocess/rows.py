@@ -70,7 +70,23 @@ class Preprocessor:
         rows = Rows(values, missing, labels, np.arange(len(values)), log_odds)
         if len(kept := np.flatnonzero(~missing.all(axis=1))) < len(values):
             rows = rows.take(kept)
-        return rows._replace(values=self.background.fill(rows.values, missing[kept], n_jobs))
+        filled = self.background.fill(rows.values, missing[kept], n_jobs)
+        # No row was in month 1.5, so that guess would itself stand out.
+        for j, periods in self._periods.items():
+            guesses = filled[missing[kept, j], j]
+            nearest = np.searchsorted((periods[1:] + periods[:-1]) / 2, guesses)
+            filled[missing[kept, j], j] = periods[nearest]
+        return rows._replace(values=filled)
+
+    @cached_property
+    def _periods(self) -> dict[int, Floats]:
+        """The known values of each whole number that tells the time."""
+        known = self.background.values
+        return {
+            j: np.unique(known[~np.isnan(known[:, j]), j])
+            for j, column in enumerate(self.encoder.columns)
+            if column.future and column.future.whole and not np.isnan(known[:, j]).all()
+        }
 
     def validate(self) -> None:
         columns, background = self.encoder.columns, self.background

@@ -6,7 +6,7 @@ import re
 
 import numpy as np
 
-from oddrows.arrays import Floats
+from oddrows.arrays import Bools, Floats
 from oddrows.preprocess.identifiers import name_words
 
 #: A lone value is an ordinary slip, which the detectors find without help.
@@ -34,6 +34,11 @@ _LEAST_RATIO = 3.0
 _NEARBY_SHARE = 0.1
 _ZERO_DEVIATIONS = 4.5
 _IQR_IN_DEVIATIONS = 1.349
+
+
+def is_customary(values: Floats, is_date: bool) -> Bools:
+    """Whether each value is one that people write in place of a missing one."""
+    return np.isin(values, _DATES if is_date else _NUMBERS)
 
 
 def find_sentinels(name: str, ordered: Floats, is_date: bool, slack: float = 1.0) -> list[float]:
