@@ -16,7 +16,7 @@ from oddrows.schema import Allow, Range, Shape
 _FEWEST_ROWS = 100
 _ALL_BUT, _MOST = 0.995, 0.7
 # Many strays are believed only if they are scattered: none has more than this share of the rows.
-_SCATTERED, _FEWEST_SCATTERED = 0.025, 10
+_SCATTERED, _FEWEST_SCATTERED = 0.05, 10
 _LOG_ODDS = 0.7
 _GLANCE = 256
 

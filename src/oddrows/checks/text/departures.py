@@ -15,7 +15,7 @@ from oddrows.checks.text.dependencies import Dependency
 from oddrows.text import counted, quoted
 
 _FEWEST_TO_FILL = 3
-_LEAST_LOG_ODDS = -2.5
+_LEAST_LOG_ODDS, _BLANK_LOG_ODDS = -2.5, 0.5
 # A rule that a cell keeps speaks for it half as loudly as a broken one speaks against it.
 _KEPT, _DEPENDENT = 0.5, 0.1
 
@@ -46,6 +46,7 @@ def departures(
         rule = test.rule
         against = [_blame(name, test.rows, tests) for name in (rule.determinant, rule.dependent)]
         is_dependent = against[1] + _DEPENDENT > against[0]
+        is_dependent |= np.isin(test.rows, wrong.get(rule.dependent, []))
         for name, chosen, diagnose in (
             (rule.dependent, is_dependent, _wrong_dependent),
             (rule.determinant, ~is_dependent, _wrong_determinant),
@@ -61,7 +62,7 @@ def _test(rule: Dependency, cells: NamedCells, wrong: dict[str, Ints]) -> _Test:
     rows = np.flatnonzero(rule.departs(groups, values))
     log_odds = rule.log_odds_in(groups[rows])
     is_told = log_odds > _LEAST_LOG_ODDS
-    is_kept = (groups >= 0) & (values == rule.usual[groups])
+    is_kept = (groups >= 0) & (values == rule.usual[groups]) & (rule.n_usual[groups] > 1)
     return _Test(rule, groups, rows[is_told], log_odds[is_told], is_kept)
 
 
@@ -83,7 +84,7 @@ def _blanks(test: _Test, cells: NamedCells) -> Iterator[SuspectCells]:
     rows = rows[rule.n_usual[groups[rows]] >= _FEWEST_TO_FILL]
     if len(rows):
         rows = rows[cells.is_blank(rule.dependent, rows)]
-        log_odds = np.minimum(rule.log_odds_in(groups[rows]), 1.0)
+        log_odds = min(rule.belief, _BLANK_LOG_ODDS)
         yield SuspectCells(rule.dependent, rows, log_odds, partial(_blank, test, cells))
 
 
@@ -117,4 +118,6 @@ def _wrong_determinant(test: _Test, cells: NamedCells, row: int) -> Diagnosis:
 
 def _blank(test: _Test, cells: NamedCells, row: int) -> Diagnosis:
     name, (right, rule) = test.rule.dependent, _usual(test, cells, row)
-    return Diagnosis(f"{name} is missing", f"{name} is missing, but {rule}", right)
+    is_sure = test.rule.log_odds_in(test.groups[[row]])[0] > 0
+    reason = f"{name} is missing, but {rule}"
+    return Diagnosis(f"{name} is missing", reason, right if is_sure else None)

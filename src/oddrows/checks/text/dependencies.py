@@ -45,6 +45,8 @@ class Dependency(NamedTuple):
     broken_log_odds: Annotated[Floats, Shape("broken")]
     #: The share of the training rows, among those that it could judge, that depart from it.
     rate: Annotated[float, Range(0, 1)]
+    #: The log odds that it is a rule at all.
+    belief: float
     #: The text of some hashes, to suggest. Only of categories that are too many to be scored.
     spellings: dict[str, str]
 
@@ -84,6 +86,7 @@ class Dependency(NamedTuple):
                     np.flatnonzero(is_broken).astype(np.float64),
                     _both(groups.log_odds, belief, has_majority)[is_broken],
                     float(1 - groups.n_usual.sum() / groups.sizes.sum()),
+                    belief,
                     _spellings(cells, dependent, usual[is_broken]),
                 )
 

@@ -11,7 +11,9 @@ from rapidfuzz.distance import Levenshtein
 _NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)*")
 _WORD = re.compile(r"[^\W\d_]+")
 _SUFFIX = re.compile(r"\s?[-+\d]+|\s?[^\W\d_]")
-_LONGEST_SYMBOL = 3
+# Such as III, XXL and AAA.
+_GRADE = re.compile("[ivx]+|x+[sl]|a+|b+|c+")
+_LONGEST_SYMBOL = 2
 _EDITS_APART = 3
 
 
@@ -45,14 +47,13 @@ def classify(text: str, right: str, distance: int) -> Edit:
     ['SLIP', 'SYMBOL']
     """
     if _NUMBER.sub("9", text) == _NUMBER.sub("9", right):
-        return Edit.NUMBER
+        return Edit.LETTER if distance == 1 and _has_lost_count(text, right) else Edit.NUMBER
     if _WORD.sub("a", text) != _WORD.sub("a", right):
         return _change_of_form(text, right, distance)
     pairs = zip(_WORD.findall(text), _WORD.findall(right), strict=True)
     changed = [(word, other) for word, other in pairs if word != other]
-    if any(len(other) <= _LONGEST_SYMBOL for _, other in changed):
-        is_doubled = distance == 1 and len(right) > _LONGEST_SYMBOL and _is_doubling(*changed[0])
-        return Edit.LETTER if is_doubled and len(changed[0][1]) > 2 else Edit.SYMBOL
+    if any(_is_symbol(word, other, is_alone=other == right) for word, other in changed):
+        return Edit.SYMBOL
     if distance > 1:
         return Edit.LETTER if _are_scattered(text, right) else Edit.WORDING
     word, other = changed[0]
@@ -67,11 +68,24 @@ def _change_of_form(text: str, right: str, distance: int) -> Edit:
     if longer.startswith(shorter) and _SUFFIX.fullmatch(longer.removeprefix(shorter)):
         return Edit.SYMBOL
     if distance == 1:
-        return Edit.SLIP
+        return Edit.SYMBOL if len(text) == len(right) <= _LONGEST_SYMBOL + 1 else Edit.SLIP
     same_letters = re.sub(r"[\W_]", "", text) == re.sub(r"[\W_]", "", right)
     if same_letters and not re.search(r"[<>=≤≥+]", text + right):
         return Edit.LETTER
     return Edit.LETTER if _are_scattered(text, right) else Edit.WORDING
+
+
+def _has_lost_count(text: str, right: str) -> bool:
+    """Whether a year, or a longer number that is not round, has a digit too many or too few."""
+    pairs = zip(_NUMBER.findall(text), _NUMBER.findall(right), strict=False)
+    return any(len(a) != len(b) and re.fullmatch(r"-?\d{4,}(?<!00)", b) for a, b in pairs)
+
+
+def _is_symbol(word: str, other: str, is_alone: bool) -> bool:
+    """Among other words, one of three letters that is replaced may be a day or a month."""
+    if len(other) == _LONGEST_SYMBOL + 1 and not _GRADE.fullmatch(other):
+        return len(word) == len(other) and not is_alone
+    return len(other) <= _LONGEST_SYMBOL or bool(_GRADE.fullmatch(other))
 
 
 def _is_doubling(word: str, other: str) -> bool:

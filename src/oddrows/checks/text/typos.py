@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple, Self
 
 import numpy as np
 
-from oddrows.arrays import Floats, Ints
+from oddrows.arrays import Bools, Floats, Ints
 from oddrows.checks.check import Diagnosis
 from oddrows.checks.text.cells import Fault, TextRule
 from oddrows.preprocess.columns import Column
@@ -31,6 +31,7 @@ _COMPARED, _CLASSIFIED = 400, 500
 _REPEATS = 0.07
 # Before looking, a column is expected to hold this many typos.
 _PRIOR_TYPOS = 0.5
+_PLAIN = 0.02
 _TEXTS_AT_ONCE = 4_096
 _ROUNDS = 12
 
@@ -42,6 +43,8 @@ class _Matches(NamedTuple):
     spellings: Ints
     #: The odds of a typo, if every row had one and the column had one honest rare value.
     evidence: Floats
+    #: Whether chance could hardly give the match. Doubtful ones must not vouch for each other.
+    is_plain: Bools
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +80,7 @@ class Typos(TextRule):
     def judge(self, texts: pl.Series, counts: Ints) -> dict[int, Fault]:
         words = texts.to_list()
         faults = {}
-        for k, spelling, evidence in zip(*self._matches(words, counts), strict=True):
+        for k, spelling, evidence, _ in zip(*self._matches(words, counts), strict=True):
             text, right = words[k], self.spellings[spelling]
             reason = (
                 f"{texts.name} is {quoted(text)}, probably a misspelling of {quoted(right)}, "
@@ -88,7 +91,7 @@ class Typos(TextRule):
         return faults
 
     def _matches(self, texts: Sequence[str], counts: Ints) -> _Matches:
-        from oddrows.checks.text.edits import SHARE_OF_TYPOS, chance_of, classify
+        from oddrows.checks.text.edits import SHARE_OF_TYPOS, Edit, chance_of, classify
 
         rare = np.flatnonzero(_LEAST_RATIO * counts <= self.counts[0])
         found = []
@@ -101,11 +104,14 @@ class Typos(TextRule):
             for k, spelling, distance in zip(block[near], nearest[near], least[near], strict=True):
                 right, n_right = self.spellings[spelling], self.counts[spelling]
                 edit = classify(texts[k].casefold(), right.casefold(), distance)
-                repeats = np.exp(-(counts[k] - 1) / n_right / _REPEATS) / np.sqrt(counts[k])
+                repeats = np.exp(-(counts[k] - 1) / n_right / _REPEATS)
+                # An honest neighbour is as often common as rare, and a typo seldom is.
+                repeats /= counts[k] if edit < Edit.LETTER else np.sqrt(counts[k])
                 chance = max(chance_of(edit, right), self.crowding[edit])
-                found.append((k, spelling, n_right * SHARE_OF_TYPOS[edit] * repeats / chance))
-        places, spellings, evidence = np.reshape(found, (-1, 3)).T
-        return _Matches(places.astype(np.int64), spellings.astype(np.int64), evidence)
+                evidence = n_right * SHARE_OF_TYPOS[edit] * repeats / chance
+                found.append((k, spelling, evidence, chance))
+        places, spellings, odds, chances = np.reshape(found, (-1, 4)).T
+        return _Matches(places.astype(np.int64), spellings.astype(np.int64), odds, chances < _PLAIN)
 
 
 def _distances(texts: Sequence[str], spellings: Sequence[str]) -> Ints:
@@ -137,7 +143,8 @@ def _crowding(spellings: Sequence[str], counts: Ints) -> Floats:
     ]
     n_honest = np.count_nonzero(is_honest)
     share = len(pairs) / max(len(some), 1) / max(n_honest * (n_honest - 1) / 2, 1)
-    return np.minimum(share * np.bincount(edits, minlength=len(Edit)), 1.0)
+    # One such pair may be a typo that has become a habit.
+    return np.clip(share * (np.bincount(edits, minlength=len(Edit)) - 0.9), 0.0, 1.0)
 
 
 def _priors(matches: list[_Matches], counts: list[Ints]) -> list[float]:
@@ -151,7 +158,7 @@ def _priors(matches: list[_Matches], counts: list[Ints]) -> list[float]:
     priors = []
     for _ in range(_ROUNDS if counts else 0):
         for j, (found, p) in enumerate(zip(matches, probabilities, strict=True)):
-            rows = p * counts[j][found.texts]
+            rows = p * counts[j][found.texts] * found.is_plain
             # Without the commonest typo, which must not vouch for itself.
             n_typos[j], n_misspelt[j] = rows.sum() - rows.max(initial=0), p.sum()
         rates = (n_typos + _PRIOR_TYPOS) / n_rows
