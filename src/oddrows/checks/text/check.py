@@ -49,7 +49,7 @@ class TextColumn(NamedTuple):
             texts, counts = cells.text(name), np.ones(len(cells.table), np.int64)
         blanks = DisguisedBlanks.fit(texts, counts, column is None, len(cells.table))
         rules = tuple(
-            filter(None, [blanks, typos, Marks.fit(texts, counts), Pattern.fit(texts, counts)])
+            filter(None, [blanks, Marks.fit(texts, counts), typos, Pattern.fit(texts, counts)])
         )
         faults = _judge(rules, texts, counts) if column else {}
         return cls(name, rules, np.array(list(faults), np.float64), tuple(faults.values()))

@@ -14,7 +14,7 @@ from oddrows.preprocess.columns import Column, Kind
 from oddrows.schema import Allow, Range, Shape
 
 _FEWEST_ROWS = 100
-_ALL_BUT, _MOST = 0.995, 0.7
+_ALL_BUT, _MOST, _RAREST = 0.99, 0.7, 0.0025
 # Many strays are believed only if they are scattered: none has more than this share of the rows.
 _SCATTERED, _FEWEST_SCATTERED = 0.05, 10
 _LOG_ODDS = 0.7
@@ -54,7 +54,9 @@ class NearConstant(NamedTuple):
         if not column.is_categorical and value in (0, 1):
             return None
         if n_equal >= min(_ALL_BUT * n_rows, n_rows - 1):
-            return cls(column.name, value, n_equal, n_rows, distinct[counts > 2])
+            return cls(
+                column.name, value, n_equal, n_rows, distinct[counts > max(2, _RAREST * n_rows)]
+            )
         is_scattered = (
             column.kind == Kind.NUMBER
             and n_equal >= _MOST * n_rows

@@ -17,7 +17,7 @@ from oddrows.text import counted, quoted
 _FEWEST_TO_FILL = 3
 _LEAST_LOG_ODDS, _BLANK_LOG_ODDS = -2.5, 0.5
 # A rule that a cell keeps speaks for it half as loudly as a broken one speaks against it.
-_KEPT, _DEPENDENT = 0.5, 0.1
+_KEPT = 0.5
 
 
 class _Test(NamedTuple):
@@ -41,19 +41,36 @@ def departures(
     for test in tests:
         if not cells.is_measured(test.rule.determinant):
             yield from _blanks(test, cells)
-        if not len(test.rows):
-            continue
-        rule = test.rule
-        against = [_blame(name, test.rows, tests) for name in (rule.determinant, rule.dependent)]
-        is_dependent = against[1] + _DEPENDENT > against[0]
-        is_dependent |= np.isin(test.rows, wrong.get(rule.dependent, []))
-        for name, chosen, diagnose in (
-            (rule.dependent, is_dependent, _wrong_dependent),
-            (rule.determinant, ~is_dependent, _wrong_determinant),
-        ):
-            # The same fault is better told by a rule that can suggest the right value.
-            log_odds = test.log_odds[chosen] - (name == rule.determinant) * _DEPENDENT
-            yield SuspectCells(name, test.rows[chosen], log_odds, partial(diagnose, test, cells))
+        if len(test.rows):
+            yield from _blamed(test, tests, cells, wrong)
+
+
+def _blamed(
+    test: _Test, tests: list[_Test], cells: NamedCells, wrong: dict[str, Ints]
+) -> Iterator[SuspectCells]:
+    first, second = test.rule.determinant, test.rule.dependent
+    deciding = [other for other in tests if other.rule.dependent == first]
+    is_mutual = _broken(
+        [other for other in deciding if other.rule.determinant == second], test.rows
+    )
+    lead = _blame(second, test.rows, tests) - _blame(first, test.rows, tests)
+    # Where each decides the other, the later column is the name, and the earlier the code.
+    is_later = cells.encoder.names.index(second) > cells.encoder.names.index(first)
+    is_dependent = np.where(lead == 0, ~is_mutual | is_later, lead > 0)
+    is_dependent |= np.isin(test.rows, wrong.get(second, []))
+    # A rule that decides the determinant tells the same fault, and with a suggestion.
+    is_determinant = ~is_dependent & ~_broken(deciding, test.rows)
+    for name, chosen, diagnose in (
+        (second, is_dependent, _wrong_dependent),
+        (first, is_determinant, _wrong_determinant),
+    ):
+        yield SuspectCells(
+            name, test.rows[chosen], test.log_odds[chosen], partial(diagnose, test, cells)
+        )
+
+
+def _broken(tests: list[_Test], rows: Ints) -> Bools:
+    return np.isin(rows, np.concatenate([rows[:0], *(test.rows for test in tests)]))
 
 
 def _test(rule: Dependency, cells: NamedCells, wrong: dict[str, Ints]) -> _Test:

@@ -90,8 +90,18 @@ class Dependency(NamedTuple):
                     _spellings(cells, dependent, usual[is_broken]),
                 )
 
-    def groups_of(self, cells: NamedCells, rows: Ints | slice = slice(None)) -> Ints:
-        return look_up(self.keys, cells.values(self.determinant)[rows])
+    def groups_of(self, cells: NamedCells) -> Ints:
+        return look_up(self.keys, cells.values(self.determinant))
+
+    def count(self, cells: NamedCells) -> tuple[int, int]:
+        """The rows with a known key and a value, and those that depart from the rule, to compare
+        with `rate`. The counts of batches add up."""
+        if not (cells.has(self.determinant) and cells.has(self.dependent)):
+            return 0, 0
+        groups, values = self.groups_of(cells), cells.values(self.dependent)
+        return int(((groups >= 0) & (values == values)).sum()), int(
+            self.departs(groups, values).sum()
+        )
 
     def departs(self, groups: Ints, values: Floats) -> Bools:
         return (groups >= 0) & (values == values) & (values != self.usual[groups])

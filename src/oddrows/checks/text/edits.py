@@ -28,7 +28,7 @@ class Edit(IntEnum):
 #: By `Edit`: its share of all typos,
 SHARE_OF_TYPOS = (0.05, 0.1, 0.05, 0.3, 0.5)
 # and the chance that two honest values differ so, if the word has four letters.
-_CHANCE = (1.0, 0.05, 0.1, 0.01, 0.001)
+_CHANCE = (1.0, 0.05, 0.1, 0.01, 0.0004)
 _FALL_PER_LETTER = 0.3
 _LONGEST_COUNTED = 8
 

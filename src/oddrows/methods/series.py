@@ -1,0 +1,78 @@
+"""What a value should be, going by its group or by its neighbours in time."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from oddrows.arrays import Floats, Ints
+
+#: Neighbours on each side. So a fault may last for this many rows, and more make a step.
+REACH = 3
+
+# A group's spread is drawn towards that of all groups, as if by this many rows.
+_PRIOR_ROWS = 8
+# The absolute misses' 80% quantile, if they are normal. The median would often be 0.
+_QUANTILE, _NORMAL_QUANTILE = 0.8, 1.2816
+_AT_AN_END = 1.5
+_ROWS_AT_ONCE = 65_536
+
+
+class Neighbourhood(NamedTuple):
+    """For each value, from its neighbours; NaN where its series is too short."""
+
+    medians: Floats
+    #: How much the neighbours disagree. At a step, this is half of its height.
+    spreads: Floats
+    #: By how much to widen the spread: at an end, a spike cannot be told from the start of a step.
+    caution: Floats
+
+
+def neighbourhood(values: Floats, groups: Ints) -> Neighbourhood:
+    """For values without NaN, in order of group and then of time.
+
+    >>> around = neighbourhood(np.array([5.0, 5, 5, 90, 5, 5, 5, 5]), np.zeros(8, int))
+    >>> around.medians
+    array([5., 5., 5., 5., 5., 5., 5., 5.])
+    """
+    places = np.arange(len(values))
+    first, stop = groups.searchsorted(groups), groups.searchsorted(groups, "right")
+    found = Neighbourhood(*np.full((3, len(values)), np.nan))
+    usable = np.flatnonzero(stop - first > 2 * REACH)
+    for start in range(0, len(usable), _ROWS_AT_ONCE):
+        rows = usable[start : start + _ROWS_AT_ONCE]
+        # Near an end, the window takes more rows from the other side.
+        starts = np.clip(rows - REACH, first[rows], stop[rows] - 2 * REACH - 1)
+        window = starts[:, None] + places[: 2 * REACH]
+        near = np.sort(values[window + (window >= rows[:, None])], axis=1)
+        below, low, high, above = near[:, REACH - 2 : REACH + 2].T
+        # The tighter side, since another spike may be among the neighbours.
+        scatter = np.minimum(above - low, high - below)
+        found.medians[rows] = (low + high) / 2
+        found.spreads[rows] = np.hypot((high - low) / 2, scatter / 2)
+        found.caution[rows] = np.where(starts == rows - REACH, 1, _AT_AN_END)
+    return found
+
+
+def group_quantiles(
+    values: Floats, groups: Ints, n_groups: int, share: float
+) -> tuple[Floats, Ints]:
+    """Each group's quantile of its known values, or NaN, and their number."""
+    is_known = (values == values) & (groups >= 0)
+    values, groups = values[is_known], groups[is_known]
+    counts = np.bincount(groups, minlength=n_groups)
+    by_value = np.argsort(values)
+    ordered = np.append(values[by_value[np.argsort(groups[by_value], kind="stable")]], np.nan)
+    middle = np.where(counts > 0, np.cumsum(counts) - counts + share * (counts - 1), -1)
+    low, high = ordered[np.floor(middle).astype(int)], ordered[np.ceil(middle).astype(int)]
+    return low + (high - low) * (middle % 1), counts
+
+
+def group_spreads(misses: Floats, groups: Ints, n_groups: int) -> Floats:
+    """The usual size of each group's misses, and last that of all groups together."""
+    sizes = np.abs(misses)
+    pooled = np.nanquantile(sizes, _QUANTILE)
+    own, counts = group_quantiles(sizes, groups, n_groups, _QUANTILE)
+    shrunk = (counts * np.nan_to_num(own) + _PRIOR_ROWS * pooled) / (counts + _PRIOR_ROWS)
+    return np.append(shrunk, pooled) / _NORMAL_QUANTILE
