@@ -10,6 +10,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from oddrows.arrays import Floats, Ints
 
@@ -136,6 +137,6 @@ def _purity(n_usual: Ints, n_other: Ints, offsets: Floats) -> tuple[Floats, floa
     return log_odds, float(rate)
 
 
-def _disagreements(first: Ints, second: Ints) -> tuple[Ints, Ints]:
+def _disagreements(first: NDArray[np.int16], second: NDArray[np.int16]) -> tuple[Ints, Ints]:
     is_known = (first >= 0) & (second >= 0)
     return (is_known & (first != second)).sum(axis=0), is_known.sum(axis=0)

@@ -65,14 +65,14 @@ class TextColumn(NamedTuple):
         if self.faults:
             places = look_up(self.codes, codes)
             yield self._suspects(
-                {row: self.faults[places[row]] for row in np.flatnonzero(places >= 0)}
+                {row: self.faults[places[row]] for row in np.flatnonzero(places >= 0).tolist()}
             )
         if len(rows := np.flatnonzero(codes == UNSEEN)):
             texts = cells.text(self.name).gather(rows)
             distinct = texts.unique().drop_nulls()
             found = _judge(self.rules, distinct, np.ones(len(distinct), np.int64))
             faults = {distinct[k]: fault for k, fault in found.items()}
-            pairs = zip(rows, texts, strict=True)
+            pairs = zip(rows.tolist(), texts, strict=True)
             yield self._suspects({row: faults[text] for row, text in pairs if text in faults})
 
     def _suspects(self, faults: dict[int, Fault]) -> SuspectCells:
@@ -112,8 +112,10 @@ class TextCheck(Check):
         cells = NamedCells(table, encoder, encoded)
         misspelt = [found for column in self.columns for found in column.find(cells)]
         yield from misspelt
-        for rule in (*self.constants, *self.keys):
-            yield from rule.find(cells)
+        for constant in self.constants:
+            yield from constant.find(cells)
+        for key in self.keys:
+            yield from key.find(cells)
         yield from departures(self.dependencies, cells, _probably_wrong(misspelt))
 
     def describe(self) -> list[str]:

@@ -62,13 +62,10 @@ class Dependency(NamedTuple):
 
         found: dict[str, list[tuple[float, str, Groups, float]]] = {}
         for determinant, dependent in _candidates(cells, wrong):
-            keys = coded(determinant)[1]
-            groups = fit_groups(keys, coded(dependent)[1])
+            codes = coded(determinant)[1]
+            groups, n_keyed = fit_groups(codes, coded(dependent)[1]), int((codes >= 0).sum())
             names_things = not all(map(cells.is_measured, (determinant, dependent)))
-            if (
-                groups
-                and (belief := _belief(groups, np.count_nonzero(keys >= 0), names_things)) > 0
-            ):
+            if groups and (belief := _belief(groups, n_keyed, names_things)) > 0:
                 support = belief * (groups.n_usual - 1).sum()
                 found.setdefault(dependent, []).append((-support, determinant, groups, belief))
         for dependent, rules in found.items():
@@ -93,7 +90,7 @@ class Dependency(NamedTuple):
     def groups_of(self, cells: NamedCells) -> Ints:
         return look_up(self.keys, cells.values(self.determinant))
 
-    def count(self, cells: NamedCells) -> tuple[int, int]:
+    def tally(self, cells: NamedCells) -> tuple[int, int]:
         """The rows with a known key and a value, and those that depart from the rule, to compare
         with `rate`. The counts of batches add up."""
         if not (cells.has(self.determinant) and cells.has(self.dependent)):

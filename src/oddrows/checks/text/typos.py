@@ -135,7 +135,7 @@ def _crowding(spellings: Sequence[str], counts: Ints) -> Floats:
     distances = _distances(spellings, spellings)
     is_near = distances < _LONGEST
     # A typo may be repeated often enough to be among them.
-    is_honest = ~(is_near & (_LEAST_RATIO * counts[:, None] <= counts)).any(axis=1)
+    is_honest = ~(is_near & (_LEAST_RATIO * counts[:, None] <= counts)).sum(axis=1).astype(bool)
     pairs = np.argwhere(np.triu(is_near & is_honest & is_honest[:, None]))
     some = pairs[:: 1 + len(pairs) // _CLASSIFIED].tolist()
     edits = [
