@@ -1,0 +1,102 @@
+"""Folders, addresses and secrets, taken out of the text on a page that will be sent on."""
+
+from __future__ import annotations
+
+import ast
+import os
+import re
+import shlex
+from collections.abc import Iterable
+from pathlib import PureWindowsPath
+
+HIDDEN = "***"
+
+# Their values speak of the table, so a slash in one parts no folders.
+_ABOUT_THE_TABLE = {"by", "columns", "ignore", "label", "rule", "rules", "sheet", "target", "time"}
+_SECRET = re.compile(r"cluster|credential|(^|[_-])key|passw|secret|storage|token", re.IGNORECASE)
+_ADDRESS = re.compile(r"\b[a-z][a-z0-9+]*://[^\s'\"]*[^\s'\".,;]", re.IGNORECASE)
+_KEYWORD_OR_STRING = re.compile(r"""(\w+)=|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
+
+
+class Privacy:
+    """Rewrites a command, and any other text that cites the paths in it.
+
+    Parameters
+    ----------
+    command
+        A command line, or a Python call.
+    paths
+        Further files that were read.
+
+    Attributes
+    ----------
+    command
+        The command with each file's name alone, and no address or secret.
+
+    Examples
+    --------
+    >>> privacy = Privacy("oddrows scan /home/ann/pay.csv --columns km/h --cluster tcp://db:8786")
+    >>> privacy.command
+    "oddrows scan pay.csv --columns km/h --cluster '***'"
+    >>> privacy.text("Skipped /home/ann/empty.csv.")
+    'Skipped empty.csv.'
+    """
+
+    def __init__(self, command: str, paths: Iterable[os.PathLike[str]] = ()) -> None:
+        self._folders: set[str] = set()
+        self._option = ""
+        for path in paths:
+            self._file_name(os.fspath(path))
+        if command.startswith("oddrows."):
+            self.command = _KEYWORD_OR_STRING.sub(self._python_token, command)
+        else:
+            self.command = shlex.join(map(self._shell_word, shlex.split(command)))
+
+    def text(self, text: str) -> str:
+        """A sentence without addresses, and without the folders of the paths that were given."""
+        text = _ADDRESS.sub(lambda found: _name_in_address(found[0]), text)
+        for folder in sorted(self._folders, key=len, reverse=True):
+            text = re.sub(rf"(?<![\w/\\]){re.escape(folder)}", "", text)
+        return text
+
+    def _shell_word(self, word: str) -> str:
+        if word.startswith("--"):
+            option, equals, value = word.partition("=")
+            self._option = option[2:]
+            return option + equals + self._value(value)
+        if word.startswith("-") and len(word) > 1 and word[1].isalpha():
+            self._option = word[1]
+            return word[:2] + self._value(word[2:])
+        return self._value(word)
+
+    def _python_token(self, token: re.Match[str]) -> str:
+        if token[1]:
+            self._option = token[1]
+            return token[0]
+        return repr(self._value(ast.literal_eval(token[0])))
+
+    def _value(self, value: str) -> str:
+        # A file may follow any option, so one that exists is a path wherever it stands.
+        is_file = os.path.exists(value)  # noqa: PTH110, as Path.exists raises for a long name
+        if not value or (self._option in _ABOUT_THE_TABLE and not is_file):
+            return _ADDRESS.sub(HIDDEN, value)
+        if _SECRET.search(self._option) and value != "local" and not is_file:
+            return HIDDEN
+        name, equals, setting = value.partition("=")
+        if equals and name.isidentifier():
+            return f"{name}={HIDDEN if _SECRET.search(name) else self._file_name(setting)}"
+        return self._file_name(value)
+
+    def _file_name(self, path: str) -> str:
+        if _ADDRESS.match(path):
+            return _name_in_address(path)
+        name = PureWindowsPath(path).name or path  # which parts at either kind of slash
+        if folder := path[: path.rfind(name)]:
+            self._folders.add(folder)
+        return name
+
+
+def _name_in_address(address: str) -> str:
+    """The file's name, without the host, the user and password before it, or the query after."""
+    _, *folders = re.split(r"[?#]", address.partition("://")[2])[0].rstrip("/").split("/")
+    return folders[-1] if folders and "@" not in folders[-1] else HIDDEN
