@@ -29,17 +29,17 @@ class Cut:
 
 def slider_cuts(results: Results, n_listed: int) -> list[Cut]:
     """From the cut that no score passes, down past both the listed rows and the scan's own cut."""
-    # A row with a stray cell is flagged at any cut.
-    stray = results.assessment.has_stray_cell
-    stray_weights = results.weights[stray]
-    n_above = int(np.count_nonzero(results.is_outlier & ~stray))
-    depth = max(n_listed - len(stray_weights), 2 * n_above)
-    order = results.ranking[: len(stray_weights) + depth + 1]
-    order = order[~stray[order] & ~np.isnan(results.scores[order])]
-    weights = np.concatenate([stray_weights, results.weights[order]])
+    # A row with a certain fault, such as a word among numbers, is flagged at any cut.
+    certain = results.assessment.has_stray_cell
+    certain_weights = results.weights[certain]
+    n_above = int(np.count_nonzero(results.is_outlier & ~certain))
+    depth = max(n_listed - len(certain_weights), 2 * n_above)
+    order = results.ranking[: len(certain_weights) + depth + 1]
+    order = order[~certain[order] & ~np.isnan(results.scores[order])]
+    weights = np.concatenate([certain_weights, results.weights[order]])
 
     def text(score: str, count: str) -> str:
-        also = ", or an unreadable cell" if len(stray_weights) else ""
+        also = ", or a certain fault" if len(certain_weights) else ""
         return f"Score above {score}{also}: {count} of {counted(results.n_rows, 'row')}"
 
     threshold, n_flagged = results.threshold, results.n_flagged
@@ -47,7 +47,7 @@ def slider_cuts(results: Results, n_listed: int) -> list[Cut]:
     for rank, score in _stops(results.scores[order], depth):
         if rank == n_above:
             continue
-        count, is_exact = _count(weights, len(stray_weights) + rank)
+        count, is_exact = _count(weights, len(certain_weights) + rank)
         # An estimate must agree with the totals, which are exact.
         low, high = (0, n_flagged) if rank < n_above else (n_flagged, results.n_rows)
         count = min(max(count, low), high)

@@ -1,82 +1,78 @@
-"""How many rows of each given class seem to belong to each class."""
+"""What a labelled table's report adds: which classes are mixed up, and each class's typical row."""
 
 from __future__ import annotations
 
-from collections import Counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from oddrows.arrays import Bools, Floats, Ints
 from oddrows.parsing.words import cell_text
-from oddrows.preprocess.labels import NO_LABEL, UNSEEN_LABEL, match_classes
+from oddrows.preprocess.columns import Column, Kind
+from oddrows.report.comparison import value_text
+from oddrows.report.overview import Group, Overview
 from oddrows.results import Results
 from oddrows.text import printable
 
 _MOST_CLASSES_IN_GRID = 12
-_MOST_CHANGES = 25
-_LONGEST_LABEL = 40
+_MOST_PROTOTYPES, _MOST_PROTOTYPE_COLUMNS = 50, 12
+_LONGEST_NAME = 200
 
 
-class Pair(NamedTuple):
-    given: str
-    suggested: str
-    n_rows: int
-    differs: bool
+class Grid(NamedTuple):
+    suggested: list[str]
+    #: Each given class, and its mix-up with each suggested class.
+    lines: list[tuple[str, list[Group | None]]]
 
 
-class LabelTable(NamedTuple):
-    """A grid of every pair of classes or, for many classes, the commonest changes."""
+class PrototypeTable(NamedTuple):
+    columns: list[str]
+    #: Each class, and for each column its median and its middle half.
+    lines: list[tuple[str, list[tuple[str, str]]]]
+    n_classes: int
+    n_columns: int
 
-    caption: str
-    #: A line for each given class.
-    grid: list[list[Pair]]
-    changes: list[Pair]
 
-
-def label_table(results: Results) -> LabelTable | None:
-    """None unless there are labels, and the method suggests classes."""
-    if results.labels is None or "suggested_class" not in results.assessment.details:
+def mix_up_grid(overview: Overview) -> Grid | None:
+    """Given against suggested classes, if they are few enough to read as a grid."""
+    pairs: list[Any] = list(overview.mix_ups)
+    given, suggested = (sorted({pair[side] for pair in pairs}) for side in (0, 1))
+    if not 1 < max(len(given), len(suggested)) <= _MOST_CLASSES_IN_GRID:
         return None
-    suggested = results.assessment.details["suggested_class"]
-    classes = results.detector.classes_
-    counts = _pair_counts(match_classes(results.labels, classes), suggested, results.weights)
-    names = {code: printable(cell_text(c), _LONGEST_LABEL) for code, c in enumerate(classes)}
-    names |= {NO_LABEL: "(no label)", UNSEEN_LABEL: "(unknown class)"}
-
-    def pair(given: int, seeming: int) -> Pair:
-        return Pair(names[given], names[seeming], counts[given, seeming], given != seeming)
-
-    caption = "Counts of all scored rows, flagged or not."
-    if len(results.rows) < results.n_rows:
-        caption = "Counts of all scored rows, estimated from the most unusual ones and a sample."
-    if len(classes) <= _MOST_CLASSES_IN_GRID:
-        present = {given for given, _ in counts}
-        lines = [given for given in names if given in present]
-        grid = [[pair(given, seeming) for seeming in range(len(classes))] for given in lines]
-        return LabelTable(f"{caption} Marked ones seem to belong to another class.", grid, [])
-    changes = [pair(*codes) for codes, _ in counts.most_common() if codes[0] != codes[1]]
-    if not changes:
-        caption = "No row seems to belong to another class."
-    elif len(changes) > _MOST_CHANGES:
-        caption += f" These are the commonest {_MOST_CHANGES} of {len(changes):,} changes of class."
-    return LabelTable(caption, [], changes[:_MOST_CHANGES])
+    lines = [(_name(a), [overview.mix_ups.get((a, b)) for b in suggested]) for a in given]
+    return Grid(list(map(_name, suggested)), lines)
 
 
-def seems_of_another_class(results: Results, indices: Ints) -> Bools:
-    """Whether each row's suggested class differs from its label, however that is spelt."""
-    if results.labels is None or "suggested_class" not in results.assessment.details:
-        return np.zeros(len(indices), bool)
-    suggested = results.assessment.details["suggested_class"][indices]
-    given = match_classes(results.labels[indices], results.detector.classes_)
-    return (suggested >= 0) & (suggested != given)
+def prototype_table(results: Results) -> PrototypeTable | None:
+    """A typical row of each class, if the detector can give one."""
+    detector: Any = results.detector
+    if not (prototypes := detector.prototypes() if hasattr(detector, "prototypes") else []):
+        return None
+    shown = prototypes[:_MOST_PROTOTYPES]
+    columns = [column for column in detector.columns_ if column.name in shown[0].median]
+    if len(columns) > _MOST_PROTOTYPE_COLUMNS:
+        columns.sort(key=lambda column: -_separation(column, shown))
+    columns = columns[:_MOST_PROTOTYPE_COLUMNS]
+    lines = [(_name(p.label), [_typical(column, p) for column in columns]) for p in shown]
+    names = [_name(column.name) for column in columns]
+    return PrototypeTable(names, lines, len(prototypes), len(detector.columns_))
 
 
-def _pair_counts(given: Ints, suggested: Ints, weights: Floats) -> Counter[tuple[int, int]]:
-    scored = suggested >= 0
-    width = int(suggested.max(initial=0)) + 1
-    keys, which = np.unique(given[scored] * width + suggested[scored], return_inverse=True)
-    totals = np.bincount(which, weights[scored])
-    return Counter(
-        {divmod(int(key), width): round(total) for key, total in zip(keys, totals, strict=True)}
-    )
+def _typical(column: Column, prototype: Any) -> tuple[str, str]:
+    parts = prototype.lower, prototype.median, prototype.upper
+    lower, median, upper = (value_text(column, part[column.name]) for part in parts)
+    return median, f"{lower} to {upper}" if lower != upper else ""
+
+
+def _separation(column: Column, prototypes: list[Any]) -> float:
+    """The share of pairs of classes whose middle halves, or commonest values, differ."""
+    if column.kind != Kind.NUMBER:
+        middles = np.array([str(p.median[column.name]) for p in prototypes])
+        return float(np.mean(middles[:, None] != middles))
+    lower, upper = np.array(
+        [[p.lower[column.name], p.upper[column.name]] for p in prototypes], float
+    ).T
+    return 2 * float(np.mean(lower[:, None] > upper))
+
+
+def _name(name: object) -> str:
+    return printable(cell_text(name), _LONGEST_NAME)

@@ -1,155 +1,138 @@
-"""The rows that the page's script lists, explains and downloads, within a budget of bytes."""
+"""The rows that the page lists, explains and downloads, within a budget of bytes."""
 
 from __future__ import annotations
 
+import re
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from hashlib import sha256
 from pathlib import PurePath
 
 import numpy as np
-from jinja2.utils import htmlsafe_json_dumps
-from markupsafe import Markup
 
-from oddrows.arrays import Floats, Ints
+from oddrows.arrays import Ints
+from oddrows.io.write.writing import result_names
+from oddrows.report.columns import ListedColumn, held_cells, list_columns
+from oddrows.report.comparison import Comparer
 from oddrows.report.cuts import Cut, slider_cuts
-from oddrows.report.rows import Line, ListedRow, Places, RowWriter
+from oddrows.report.overview import KINDS, Overview
+from oddrows.report.rows import ListedRow, listed_rows, longest_cell
+from oddrows.report.shell import as_json
 from oddrows.results import Results
 from oddrows.text import counted
 
-MOST_ROWS = 1_000
-_MOST_ROWS_BELOW_CUT = 200
+MOST_ROWS = 5_000
+_MOST_COMPARED_ROWS = 1_000
+# The slider needs a few unflagged rows. Never many, since the page is sent on.
+_MOST_UNFLAGGED_ROWS, _LARGEST_UNFLAGGED_SHARE = 20, 0.05
 _MOST_CELLS = 200_000
 # The pictures and the rest of the page take under 2 MB.
 _MOST_BYTES = 3_000_000
-_MOST_SHOWN_COLUMNS = 24
-# Beyond this many, the table scrolls sideways, so the columns that matter should come first.
-_COLUMNS_IN_SIGHT = 8
-
-
-@dataclass(frozen=True)
-class ShownColumn:
-    place: int
-    #: Whether it helps to recognise a row, as a name or a label does.
-    names_row: bool
-    #: For scored numbers and dates, however they are spelt: each row's rank, None if missing.
-    ranks: list[int | None] | None
+_BYTES_A_RANK, _BYTES_A_PLAIN_LINE = 5, 200
+_REVIEW_COLUMNS = ("outlier_kind", "suspect_column", "suggested_value", "verdict")
 
 
 @dataclass(frozen=True)
 class Listing:
-    header: Line
+    columns: list[ListedColumn]
     #: Worst first.
     rows: list[ListedRow]
-    places: Places
-    shown_columns: list[ShownColumn]
+    n_rows: int
+    #: What the user's editor calls the place of a row.
+    line_word: str
+    kinds: dict[str, str]
     cuts: list[Cut]
     #: Whether the similar rows are rows of this table.
     is_training_table: bool
+    #: The names of the columns that a download has beside the user's.
+    result_names: tuple[str, ...]
+    #: The start of a download's name.
+    stem: str
+    #: The browser keeps the marks under this.
+    fingerprint: str
     #: Sentences on what the file holds, and what it leaves out.
     holds: list[str]
-    download_name: str
 
 
-def list_rows(results: Results, most_rows: int) -> Listing:
-    """The flagged rows and the next most unusual ones, worst first, as far as there is room."""
-    writer = RowWriter(results)
-    indices = _candidates(
-        results, min(most_rows, max(1, _MOST_CELLS // len(results.shown_rows.names)))
-    )
-    rows = _fitting(writer.rows(indices), _MOST_BYTES - _size(writer.header))
-    indices = indices[: len(rows)]
-    shown = _shown_columns(results, writer, rows, indices)
+def list_rows(results: Results, overview: Overview, most_rows: int) -> Listing:
+    """The flagged rows and the few next most unusual, as far as there is room."""
+    table = held_cells(results)
+    wanted = _by_priority(results, min(most_rows, max(1, _MOST_CELLS // len(table.names))))
+    comparer = Comparer(results, table.names)
+    comparisons = comparer.compare(wanted[:_MOST_COMPARED_ROWS])
+    room = _MOST_BYTES - 2 * _size(table.names)
+    kept: dict[int, ListedRow] = {}
+    for index, row in zip(
+        wanted.tolist(), listed_rows(results, table, overview, wanted), strict=True
+    ):
+        row = replace(row, comparison=next(comparisons, None))
+        # A finding stands a second time in the plain table, for print and for mail previews.
+        plain = sum(_BYTES_A_PLAIN_LINE + _size([f, row.name]) for f in row.findings)
+        room -= _size(row) + plain + _BYTES_A_RANK * len(table.names)
+        if room < 0:
+            break
+        kept[index] = row
+
+    indices = results.ranking[np.isin(results.ranking, list(kept))]
+    rows = [kept[index] for index in indices.tolist()]
+    columns = list_columns(results, table, indices, rows)
+    added = ["outlier_row", "outlier_score", "is_outlier", "reason", *results.method_columns]
+    identity = [table.names, [(row.position, row.cells) for row in rows if row.is_flagged]]
     return Listing(
-        header=writer.header,
+        columns=columns,
         rows=rows,
-        places=writer.places,
-        shown_columns=shown,
+        n_rows=results.n_rows,
+        line_word=getattr(results.rows, "line_word", "line"),
+        kinds={kind: words.name for kind, words in KINDS.items()},
         cuts=slider_cuts(results, len(rows)),
-        is_training_table=writer.is_training_table,
-        holds=[*_rows_held(results, indices), *_cells_held(results, writer, rows, shown)],
-        download_name=f"{PurePath(results.source).name.partition('.')[0]}-odd-rows.csv",
+        is_training_table=comparer.is_training_table,
+        result_names=result_names(results.shown_rows, [*added, *_REVIEW_COLUMNS]),
+        stem=re.sub(r"(\.[a-z]+)?(\.gz)?$", "", PurePath(results.source).name, count=1, flags=re.I),
+        fingerprint=sha256(as_json(identity).encode()).hexdigest(),
+        holds=[*_rows_held(results, rows), *_cells_held(results, columns)],
     )
-
-
-def as_json(data: object) -> Markup:
-    """Dataclasses as JSON that is safe inside a script element."""
-    return htmlsafe_json_dumps(data, default=vars, ensure_ascii=False, separators=(",", ":"))
 
 
 def _size(data: object) -> int:
     return len(as_json(data).encode())
 
 
-def _candidates(results: Results, most: int) -> Ints:
-    top = results.ranking[: min(most, results.n_flagged + _MOST_ROWS_BELOW_CUT)]
+def _by_priority(results: Results, most: int) -> Ints:
+    """Every cause's worst row, then every cause's second, and so on; then some unflagged rows."""
+    flagged, seen = results.flagged, Counter[tuple[str, str]]()
+    turns = []
+    for findings in results.findings_for(flagged):
+        causes = [(finding.kind, finding.cause) for finding in findings]
+        seen.update(causes)
+        turns.append(min((seen[cause] for cause in causes), default=0))
+    n_others = min(_MOST_UNFLAGGED_ROWS, int(_LARGEST_UNFLAGGED_SHARE * results.n_rows))
+    others = results.ranking[len(flagged) :][:n_others]
     # A sampled row stands for others, and is no higher than they are.
-    top = top[np.logical_and.accumulate(results.weights[top] == 1)]
-    return top[results.is_outlier[top] | ~np.isnan(results.scores[top])]
+    others = others[(results.weights[others] == 1) & ~np.isnan(results.scores[others])]
+    return np.concatenate([flagged[np.argsort(turns, kind="stable")], others])[:most]
 
 
-def _fitting(rows: Iterable[ListedRow], room: int) -> list[ListedRow]:
-    kept = []
-    for row in rows:
-        room -= _size(row)
-        if room < 0:
-            break
-        kept.append(row)
-    return kept
-
-
-def _shown_columns(
-    results: Results, writer: RowWriter, rows: list[ListedRow], indices: Ints
-) -> list[ShownColumn]:
-    others = [place for place in writer.place_of.values() if place not in writer.places.naming]
-    if len(others) > _COLUMNS_IN_SIGHT:
-        flagged = rows[: results.n_flagged or None]
-        times_suspect = Counter(place for row in flagged for place in row.suspects)
-        others.sort(key=lambda place: -times_suspect[place])
-    places = [*writer.places.naming, *others][:_MOST_SHOWN_COLUMNS]
-
-    ranks = {}
-    values = results.detector.encode(results.rows.take(indices))
-    for column, cells in zip(results.detector.columns_, values.T, strict=True):
-        if not column.is_categorical and (place := writer.place_of.get(column.name)) in places:
-            ranks[place] = _ranks(cells)
-    return [ShownColumn(place, place in writer.places.naming, ranks.get(place)) for place in places]
-
-
-def _ranks(values: Floats) -> list[int | None]:
-    ranks = np.sort(values).searchsorted(values).astype(object)
-    ranks[np.isnan(values)] = None
-    return ranks.tolist()
-
-
-def _rows_held(results: Results, indices: Ints) -> list[str]:
-    if len(indices) == results.n_rows:
-        return [f"This file holds every row of the table ({results.n_rows:,})."]
-    sentence = (
-        f"This file holds the {len(indices):,} most unusual of {counted(results.n_rows, 'row')}, "
-        "and some cells of the rows similar to them."
-    )
-    if n_missed := results.n_flagged - int(results.is_outlier[indices].sum()):
+def _rows_held(results: Results, rows: list[ListedRow]) -> list[str]:
+    n_flagged = sum(row.is_flagged for row in rows)
+    sentences = [
+        f"This file holds {len(rows):,} of the table's {counted(results.n_rows, 'row')} "
+        f"({n_flagged:,} flagged), and a few cells of the rows similar to them."
+    ]
+    if n_missed := results.n_flagged - n_flagged:
         missed = counted(n_missed, "flagged row")
-        return [sentence, f"It leaves out {missed}; the scan's output (-o FILE) has every row."]
-    return [sentence]
+        sentences.append(f"It leaves out {missed}; the scan's output (-o FILE) has every row.")
+    return sentences
 
 
-def _cells_held(
-    results: Results, writer: RowWriter, rows: list[ListedRow], shown: list[ShownColumn]
-) -> list[str]:
-    sentences = []
-    n_columns, n_held = len(results.shown_rows.names), len(writer.place_of)
-    if n_held < n_columns:
-        sentences.append(f"It holds {n_held:,} of the {n_columns:,} columns.")
-    if (n_shown := len({column.place for column in shown} & {*writer.place_of.values()})) < n_held:
+def _cells_held(results: Results, columns: list[ListedColumn]) -> list[str]:
+    sentences, n_columns = [], len(results.shown_rows.names)
+    if len(columns) < n_columns:
+        sentences.append(f"It holds {len(columns):,} of the {n_columns:,} columns.")
+    if (n_shown := sum(column.order is not None for column in columns)) < len(columns):
+        sentences.append(f"The table shows {n_shown} columns, and an opened row has them all.")
+    if n_cut := sum(not column.is_whole for column in columns):
         sentences.append(
-            f"The table shows {n_shown} columns, the most often suspect first; "
-            f"an opened row and the download have {n_held:,}."
-        )
-    if n_shortened := sum(line.n_shortened for line in (writer.header, *rows)):
-        sentences.append(
-            f"Text is cut at {writer.longest_cell:,} characters, in the download too, "
-            f"which shortens {counted(n_shortened, 'cell')}."
+            f"Text is cut at {longest_cell(len(columns)):,} characters, "
+            f"so downloads leave out {counted(n_cut, 'column')}."
         )
     return sentences

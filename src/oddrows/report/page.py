@@ -1,77 +1,106 @@
-"""A summary, as one page that holds its own styles, script, pictures and data."""
+"""A scan's report: its parts, put together on one page."""
 
 from __future__ import annotations
 
 from base64 import b64encode
-from collections.abc import Sequence
-from functools import cache
-from hashlib import sha256
-from importlib.resources import files
-from pathlib import Path
+from collections import defaultdict
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import escape
 
-from oddrows.errors import InputError
-from oddrows.io.atomic import atomic_path, check_destination
-from oddrows.report.listing import MOST_ROWS, as_json
-from oddrows.report.summary import summarise
+from oddrows import plots
+from oddrows.report.labels import mix_up_grid, prototype_table
+from oddrows.report.listing import MOST_ROWS, list_rows
+from oddrows.report.overview import KINDS, Overview
+from oddrows.report.privacy import Privacy
+from oddrows.report.shell import as_json, render_page
 from oddrows.results import Results
+from oddrows.text import printable
 
 # A notebook keeps its outputs, and may hold many.
 _MOST_ROWS_IN_NOTEBOOK = 200
+_MOST_NAMES_IN_GROUP = 2_000
+_LONGEST_NAME = 200
+_LONGEST_NOTE = 1_000
+_LONGEST_COMMAND = 50_000
 
-_STYLES = ("page.css", "listing.css", "explanation.css")
-_SCRIPTS = ("common.js", "download.js", "explanation.js", "listing.js")
+_STYLES = ("overview.css", "listing.css", "panel.css", "print.css")
+_SCRIPTS = (
+    "common.js",
+    "marks.js",
+    "verdict.js",
+    "download.js",
+    "columns.js",
+    "selection.js",
+    "comparison.js",
+    "panel.js",
+    "listing.js",
+    "overview.js",
+)
 
 
 def render(results: Results, most_rows: int = MOST_ROWS) -> str:
-    """The report, as one HTML page that works offline."""
-    summary = summarise(results, most_rows)
-    script = _joined(_SCRIPTS)
-    page = _templates().get_template("page.html")
-    return page.render(
-        summary=summary,
-        data=as_json(summary.listing),
-        style=_joined(_STYLES),
-        script=script,
-        # The page's security policy lets no other script run.
-        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+    """The report, as one HTML page that works offline.
+
+    Parameters
+    ----------
+    results
+        A scan.
+    most_rows
+        How many rows the page may hold.
+
+    Returns
+    -------
+    The page's HTML.
+
+    Examples
+    --------
+    >>> import oddrows
+    >>> scan = oddrows.scan("examples/davis.csv", method="knn")
+    >>> scan.headline in render(scan)
+    True
+    """
+    privacy = Privacy(results.command, getattr(results, "inputs", ()))
+    overview = Overview(results)
+    listing = list_rows(results, overview, most_rows)
+    return render_page(
+        "page.html",
+        _STYLES,
+        _SCRIPTS,
+        source=printable(privacy.text(results.source), _LONGEST_NOTE),
+        headline=results.headline,
+        notes=[printable(privacy.text(note), _LONGEST_NOTE) for note in results.notes],
+        kinds=KINDS,
+        overview=overview,
+        listing=listing,
+        data=as_json(listing),
+        grid=mix_up_grid(overview),
+        prototypes=prototype_table(results),
+        figures=[
+            (title, alt, f"data:{media_type};base64,{b64encode(image).decode()}")
+            for title, alt, image, media_type in plots.report_figures(results)
+        ],
+        column_groups=_column_groups(results),
+        command=printable(privacy.command, _LONGEST_COMMAND),
     )
 
 
 def render_for_notebook(results: Results) -> str:
     """The report in a frame, to be placed in another page."""
-    frame = _templates().get_template("notebook.html")
-    return frame.render(headline=results.headline, page=render(results, _MOST_ROWS_IN_NOTEBOOK))
+    page = escape(render(results, _MOST_ROWS_IN_NOTEBOOK))
+    return render_page("notebook.html", headline=results.headline, page=page)
 
 
-def check_page_path(path: Path, inputs: Sequence[Path] = ()) -> None:
-    check_destination(path, inputs)
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"A report is a web page, so name it like {path.stem}.html, not {path}.")
-
-
-def save_page(page: str, path: Path, inputs: Sequence[Path] = ()) -> None:
-    """Write a page whole or not at all, and never over one of `inputs`."""
-    check_page_path(path, inputs)
-    with atomic_path(path) as temporary:
-        temporary.write_bytes(page.encode())
-
-
-@cache
-def _templates() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("oddrows.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["thousands"] = "{:,}".format
-    return environment
-
-
-def _joined(names: Sequence[str]) -> Markup:
-    folder = files("oddrows.report") / "static"
-    return Markup("\n".join((folder / name).read_text(encoding="utf-8") for name in names))
+def _column_groups(results: Results) -> list[tuple[str, list[str], int]]:
+    """Each use of columns or reason to leave them out, their names, and how many more there are."""
+    groups = defaultdict(list)
+    if results.label is not None:
+        groups["Label"].append(results.label)
+    for column in results.detector.columns_:
+        groups[f"Scored as {column.kind.plural}"].append(column.name)
+    for name, reason in results.detector.left_out_.items():
+        groups[f"Left out ({printable(reason, _LONGEST_NOTE)})"].append(name)
+    most = _MOST_NAMES_IN_GROUP // len(groups)
+    return [
+        (use, [printable(name, _LONGEST_NAME) for name in names[:most]], len(names[most:]))
+        for use, names in groups.items()
+    ]

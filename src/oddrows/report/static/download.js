@@ -1,20 +1,39 @@
-// The selection as a CSV file.
+// Findings as a CSV file, in the form that `--reviewed` and `oddrows fix` read.
 
 const csvField = (text) => (/[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text);
 
-/** A line's cells as a CSV file holds them: as typed, with formulas guarded. */
-const csvCells = (line) => line.cells.map((shown, place) => line.in_csv[place] ?? shown);
+/** An apostrophe keeps a spreadsheet from running the text as a formula. */
+const guarded = (text) => (/^[\t\r]*[-+=@]/.test(text) && !/^[-+][\d.,]+(e[-+]?\d+)?%?$/i.test(text) ? `'${text}` : text);
 
-function downloadRows(rows, isFlagged) {
-  const lines = [
-    csvCells(data.header),
-    ...rows.map((row) => csvCells(row).with(data.places.flag, String(isFlagged(row)))),
+// A cell that was cut short would match no row of the user's table.
+const wholeOnly = (cells) => cells.filter((_, place) => data.columns[place].is_whole);
+
+function csvLine(finding) {
+  const { row } = finding;
+  const { verdict, value, column } = markOf(finding);
+  const cells = row.cells.map((text, place) => (row.formulas.includes(place) ? `'${text}` : text));
+  const kind = finding.kind === "unflagged" ? "" : finding.kind;
+  const results = [
+    String(row.score ?? ""),
+    String(isFlagged(row)),
+    finding.reason,
+    ...row.method_cells,
+    kind,
+    data.columns[column]?.name ?? "",
+    value,
+    verdict,
   ];
-  const text = lines.map((cells) => `${cells.map(csvField).join(",")}\n`).join("");
+  return [String(row.position), ...wholeOnly(cells), ...results.map(guarded)];
+}
+
+function download(chosen, name) {
+  const [position, ...results] = data.result_names;
+  const header = [position, ...wholeOnly(data.columns.map(({ name }) => guarded(name))), ...results];
+  const text = [header, ...chosen.map(csvLine)].map((cells) => `${cells.map(csvField).join(",")}\n`).join("");
   // Without this mark, Excel reads anything but ASCII in the local encoding.
   const byteOrderMark = /\P{ASCII}/u.test(text) ? "\ufeff" : "";
   const link = element("a");
   link.href = URL.createObjectURL(new Blob([byteOrderMark, text], { type: "text/csv" }));
-  link.download = data.download_name;
+  link.download = name;
   link.click();
 }

@@ -1,0 +1,110 @@
+"""Which of the user's columns the page holds, and how it shows and sorts each."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from oddrows.arrays import Floats, Ints
+from oddrows.preprocess.encoder import _IGNORED as IGNORED
+from oddrows.preprocess.inference import infer_column
+from oddrows.report.rows import ListedRow, longest_cell, shortened
+from oddrows.results import Results
+from oddrows.table.table import Table
+
+_MOST_COLUMNS, _MOST_SHOWN_COLUMNS = 2_000, 200
+# Beyond this many, the table scrolls sideways, so the columns that matter should come first.
+_COLUMNS_IN_SIGHT = 8
+# The listed rows alone might not show whether the day or the month comes first.
+_ROWS_THAT_SHOW_FORMATS = 500
+
+
+@dataclass(frozen=True)
+class ListedColumn:
+    name: str
+    #: Its place in the page's table; None if only an opened row shows it.
+    order: int | None
+    #: Whether it is the column by which people know a row.
+    names_rows: bool
+    #: Whether its name and every cell are held uncut.
+    is_whole: bool
+    #: Significant digits enough to tell its values apart, if it is scored.
+    digits: int | None
+    #: For numbers and dates in text, however they are written: each row's rank, None if missing.
+    ranks: list[int | None] | None
+
+
+def held_cells(results: Results) -> Table:
+    """The table without the columns that the user said to ignore, which never reach the page."""
+    table = results.shown_rows
+    ignored = {table.position(n) for n, why in results.detector.left_out_.items() if why == IGNORED}
+    needed = {results.name_column, results.label}
+    needed |= {cause.worst.column for cause in results.tally.causes[:_MOST_COLUMNS]}
+    held = [j for j, name in enumerate(table.names) if j < _MOST_COLUMNS or name in needed]
+    if len(held := [j for j in held if j not in ignored]) == len(table.names):
+        return table
+    cells = table.cells if table.native is None else table.frame
+    return replace(
+        table, cells=cells[:, held], names=tuple(table.names[j] for j in held), native=None
+    )
+
+
+def list_columns(
+    results: Results, table: Table, indices: Ints, rows: list[ListedRow]
+) -> list[ListedColumn]:
+    """`rows` are those of `table` at `indices`."""
+    places, longest = list(range(len(table.names))), longest_cell(len(table.names))
+    if len(places) > _COLUMNS_IN_SIGHT:
+        times_suspect = Counter(f.column for row in rows if row.is_flagged for f in row.findings)
+        places.sort(key=lambda j: (table.names[j] != results.name_column, -times_suspect[j]))
+    order = {place: i for i, place in enumerate(places[:_MOST_SHOWN_COLUMNS])}
+    cut = {place for row in rows for place in row.shortened}
+    digits = {column.name: column.digits for column in results.detector.columns_}
+    values = _values(results, table, indices, list(order))
+    return [
+        ListedColumn(
+            name=shortened(name, longest),
+            order=order.get(j),
+            names_rows=name == results.name_column,
+            is_whole=j not in cut and len(name) <= longest,
+            digits=digits.get(name),
+            ranks=_ranks(values[j]) if j in values else None,
+        )
+        for j, name in enumerate(table.names)
+    ]
+
+
+def _values(results: Results, table: Table, indices: Ints, places: list[int]) -> dict[int, Floats]:
+    """By place, the numbers and dates that the page's script could not read for itself."""
+    if table.is_array or not len(indices):
+        return {}
+    encoded = results.detector.encode(results.rows.take(indices))
+    scored = {
+        c.name: v
+        for c, v in zip(results.detector.columns_, encoded.T, strict=True)
+        if not c.is_categorical
+    }
+    sample = table.take(np.append(indices, np.arange(min(len(table), _ROWS_THAT_SHOW_FORMATS))))
+    values = {}
+    for j in places:
+        name, series = table.names[j], sample.series(j)
+        if series.dtype.is_numeric() or series.dtype == pl.Boolean:
+            continue
+        if name in scored and not np.isnan(scored[name]).any():
+            values[j] = scored[name]
+            continue
+        read = infer_column(series, table.formats.get(name), insist=True)
+        if not isinstance(read, str) and not read[0].is_categorical:
+            values[j] = read[1].values[: len(indices)]
+        elif name in scored:
+            values[j] = scored[name]
+    return values
+
+
+def _ranks(values: Floats) -> list[int | None]:
+    ranks = np.sort(values).searchsorted(values).astype(object)
+    ranks[np.isnan(values)] = None
+    return ranks.tolist()

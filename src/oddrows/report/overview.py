@@ -1,0 +1,120 @@
+"""The findings counted by kind, cause, column and pair of classes. Each count filters the table."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable
+from functools import cache
+from typing import NamedTuple
+
+from oddrows.explain.findings import Finding
+from oddrows.parsing.words import cell_text
+from oddrows.preprocess.labels import match_classes
+from oddrows.results import Results
+from oddrows.text import printable
+
+_MOST_GROUPS = 200
+_LONGEST_NAME = 300
+
+
+class KindWords(NamedTuple):
+    name: str
+    meaning: str
+
+
+#: In the order in which people should look at them.
+KINDS = {
+    "error": KindWords("wrong value", "A cell is probably wrong."),
+    "label": KindWords("wrong label", "The row looks like another class."),
+    "rare": KindWords("rare row", "Unusual, with no cell at fault. It may well be right."),
+}
+
+
+class Group(NamedTuple):
+    """Findings that share something."""
+
+    #: What the page's script knows it by.
+    number: int
+    name: str
+    #: In the whole table.
+    count: int
+    #: The kind of its first finding.
+    kind: str
+
+
+class Overview:
+    """A scan's groups of findings.
+
+    Attributes
+    ----------
+    kinds, causes, columns, mix_ups
+        The groups by what their findings share, in the order in which they are shown. A mix-up's
+        key is its given and its suggested class.
+    is_estimate
+        Whether the counts by column and mix-up come from a sample. The others never do.
+    """
+
+    def __init__(self, results: Results) -> None:
+        self._results, self._n_groups = results, 0
+        self._class_name = cache(self._uncached_class_name)
+        self.kinds: dict[Hashable, Group] = {}
+        self.causes: dict[Hashable, Group] = {}
+        self.columns: dict[Hashable, Group] = {}
+        self.mix_ups: dict[Hashable, Group] = {}
+
+        causes, order = results.tally.causes, list(KINDS)
+        self.n_causes = len(causes)
+        for kind, words in KINDS.items():
+            if count := sum(cause.n_rows for cause in causes if cause.worst.kind == kind):
+                self.kinds[kind] = self._group(f"{words.name.capitalize()}s", count, kind)
+        by_size = sorted(causes, key=lambda cause: (order.index(cause.worst.kind), -cause.n_rows))
+        for cause in by_size[:_MOST_GROUPS]:
+            kind, name = cause.worst.kind, cause.worst.cause
+            self.causes[kind, name] = self._group(name, cause.n_rows, kind)
+        self._count_columns_and_mix_ups()
+
+    def groups_of(self, index: int, finding: Finding) -> list[int]:
+        """The numbers of the groups that hold a finding of the row at this index."""
+        found = (
+            self.kinds.get(finding.kind),
+            self.causes.get((finding.kind, finding.cause)),
+            self.columns.get(finding.column),
+            self.mix_ups.get(self._classes(index, finding)),
+        )
+        return [group.number for group in found if group]
+
+    def _count_columns_and_mix_ups(self) -> None:
+        results, flagged = self._results, self._results.flagged
+        self.is_estimate = len(flagged) < results.n_flagged
+        by_column: Counter[str] = Counter()
+        by_classes: Counter[tuple[str, str]] = Counter()
+        kinds: dict[str, set[str]] = {}
+        for index, findings in zip(flagged.tolist(), results.findings_for(flagged), strict=True):
+            weight = results.weights[index]
+            for finding in findings:
+                if finding.column is not None:
+                    by_column[finding.column] += weight
+                    kinds.setdefault(finding.column, set()).add(finding.kind)
+                if classes := self._classes(index, finding):
+                    by_classes[classes] += weight
+        for name, count in by_column.most_common(_MOST_GROUPS):
+            self.columns[name] = self._group(name, count, min(kinds[name], key=list(KINDS).index))
+        for classes, count in by_classes.most_common(_MOST_GROUPS):
+            name = "labelled {}, looks like {}".format(*classes)
+            self.mix_ups[classes] = self._group(name, count, "label")
+
+    def _classes(self, index: int, finding: Finding) -> tuple[str, str] | None:
+        labels = self._results.labels
+        if finding.kind != "label" or finding.suggested is None or labels is None:
+            return None
+        return self._class_name(labels[index]), finding.suggested
+
+    def _uncached_class_name(self, label: object) -> str:
+        """One name for all the spellings of a class."""
+        classes = self._results.detector.classes_
+        (code,) = match_classes([label], classes)
+        return cell_text(classes[code] if code >= 0 else label) or "(no label)"
+
+    def _group(self, name: str, count: float, kind: str) -> Group:
+        self._n_groups += 1
+        return Group(self._n_groups, printable(name, _LONGEST_NAME), round(count), kind)

@@ -1,0 +1,63 @@
+// An opened row beside the rows most like it.
+
+/** Where a cell lies against the range of similar rows. Places run from 0 to 100. */
+function strip([value, expected, low, high]) {
+  const at = (kind, place) => {
+    const made = element("i", kind);
+    made.style.left = `${place}%`;
+    return made;
+  };
+  const band = at("band", low);
+  band.style.width = `${high - low}%`;
+  return element("div", "strip", band, at("tick", expected), at("dot", value));
+}
+
+const ownCell = (row, place) =>
+  element("td", `number ${blame(row.findings, place)}`, shownCell(row, place) || "(blank)");
+
+const labelCell = (finding) => element("td", "number suspect label", finding.value || "(blank)");
+
+function comparedLine(name, own, expected, range = "", share = "") {
+  const others = [element("td", "number", expected), element("td", "range", range), element("td", "number share", share)];
+  return element("tr", "", element("th", "", name), own, ...others);
+}
+
+function showComparedCells(row, cells) {
+  const label = row.findings.find(({ kind }) => kind === "label");
+  const lines = cells.map(({ column, expected, places, percent }) => {
+    const suggested = row.findings.find((finding) => finding.column === column)?.suggested;
+    const range = places ? strip(places) : "";
+    return comparedLine(data.columns[column].name, ownCell(row, column), expected || suggested || "", range, `${percent}%`);
+  });
+  if (label) lines.unshift(comparedLine(data.columns[label.column]?.name ?? "label", labelCell(label), label.suggested));
+  find("#comparison tbody").replaceChildren(...lines);
+  // Where a cell or the label is at fault, shares among the other cells would blame sound ones.
+  const isAtFault = row.findings.some(({ kind }) => kind === "error" || kind === "label");
+  find("#comparison").classList.toggle("without-shares", isAtFault);
+}
+
+function showSimilarRows(row, { cells, positions, labels }) {
+  const texts = (tag, values) => values.map((text) => element(tag, "number", text));
+  const line = (tag, first, others) => element("tr", "", element(tag, "", first), ...others);
+  const label = row.findings.find(({ kind }) => kind === "label");
+  const names = cells.map(({ column }) => data.columns[column].name);
+  const ownLabel = labels && (label ? labelCell(label) : element("td", "number", labels[0]));
+  find("#similar thead").replaceChildren(line("th", "Row", texts("th", labels ? ["Label", ...names] : names)));
+  find("#similar tbody").replaceChildren(
+    line("td", "This row", [...(labels ? [ownLabel] : []), ...cells.map(({ column }) => ownCell(row, column))]),
+    ...positions.map((position, i) => {
+      const values = cells.map(({ similar }) => similar[i]);
+      return line("td", String(position), texts("td", labels ? [labels[i + 1], ...values] : values));
+    }),
+  );
+}
+
+function showComparison(row) {
+  const { comparison } = row;
+  find("#not-compared").hidden = Boolean(comparison);
+  find("#comparison").hidden = !comparison?.cells.length;
+  find("#similar").hidden = !comparison?.positions.length;
+  if (!comparison) return;
+  showComparedCells(row, comparison.cells);
+  showSimilarRows(row, comparison);
+}

@@ -1,0 +1,67 @@
+// The controls that mark findings. Each has a `refresh`, which is called whenever the marks change.
+
+function following(control, refresh) {
+  control.classList.add("follows-marks");
+  control.refresh = refresh;
+  refresh();
+  return control;
+}
+
+/** Fine and Fix, for one finding or for all those of a cause. */
+function verdictButtons(chosen, about) {
+  const buttons = Object.entries({ fine: "Fine", fix: "Fix" }).map(([verdict, text]) => {
+    const made = button(verdict, text, () => toggleVerdict(chosen, verdict));
+    return following(made, () => (made.ariaPressed = allHave(chosen, verdict)));
+  });
+  const group = element("span", "verdict", ...buttons);
+  group.role = "group";
+  group.ariaLabel = `Verdict on ${about}`;
+  return group;
+}
+
+/** The value to put in the cell. Typing one marks the finding as one to fix. */
+function valueField(finding) {
+  const field = element("input", "new-value");
+  Object.assign(field, { type: "text", placeholder: "new value", autocomplete: "off", spellcheck: false });
+  field.title = "To empty the cell, type (blank)";
+  field.ariaLabel = `New value in row ${finding.row.position}`;
+  field.addEventListener("input", () => mark([finding], { value: field.value, verdict: "fix" }));
+  return following(field, () => {
+    const { value, verdict } = markOf(finding);
+    if (field.value !== value) field.value = value;
+    field.size = Math.min(Math.max(value.length + 1, 9), 60);
+    field.dataset.verdict = verdict;
+  });
+}
+
+/** The cell that a fix would change, as it is now. */
+function currentValue(finding) {
+  const shown = element("mark", finding.kind);
+  return following(shown, () => {
+    const { column } = markOf(finding);
+    const text = column === null ? finding.value : shownCell(finding.row, column);
+    shown.textContent = printable(text) || "(blank)";
+  });
+}
+
+/** A finding may blame the wrong one of two cells, or none, so the reviewer can choose another. */
+function columnChoice(finding) {
+  const options = data.columns.map(({ name }, place) => new Option(printable(name), place));
+  if (finding.column === null) options.unshift(new Option(finding.kind === "label" ? "the label" : "choose a cell", ""));
+  const choice = element("select", "", ...options);
+  choice.ariaLabel = "Cell to fix";
+  choice.addEventListener("change", () => {
+    const column = choice.value === "" ? null : Number(choice.value);
+    mark([finding], { column, value: column === finding.column ? finding.suggested : "" });
+  });
+  return following(choice, () => (choice.value = markOf(finding).column ?? ""));
+}
+
+/** F marks a finding fine and X marks it to fix, unless the key is meant for a field. */
+function markByKey(event, finding) {
+  const verdict = { f: "fine", x: "fix" }[event.key.toLowerCase()];
+  const isShortcut = !event.ctrlKey && !event.metaKey && !event.altKey;
+  if (verdict && isShortcut && !event.target.matches("input, select")) toggleVerdict([finding], verdict);
+}
+
+document.addEventListener("marks", () => findAll(".follows-marks").forEach((control) => control.refresh()));
