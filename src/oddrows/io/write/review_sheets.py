@@ -1,0 +1,79 @@
+"""What makes a scan's workbook a place to review it: marked cells, a verdict, and the causes."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import polars as pl
+
+from oddrows.parsing.words import distinct_names
+
+#: By a finding's kind, in the order of the causes: the look of its cell. "open" awaits a verdict.
+LOOKS: dict[str, dict[str, Any]] = {
+    "error": {"bg_color": "#FDEBD9", "font_color": "#8A3A00", "bold": True},
+    "label": {"bg_color": "#F6E7F4", "font_color": "#6F2D68", "bold": True},
+    "rare": {"bg_color": "#E7EEF6", "font_color": "#33516F"},
+    "open": {"bg_color": "#FFF8D6"},
+    "link": {"font_color": "#0B649E", "underline": 1},
+    "header": {"bg_color": "#EEF0F4", "bold": True, "bottom": 1},
+}
+_DROP_DOWN = {
+    "validate": "list",
+    "source": ["fine", "fix"],
+    "error_title": "Verdict",
+    "error_message": "Choose fine if the row is right, or fix to accept its suggested_value.",
+}
+_WIDTHS = {"cause": 48, "kind": 8, "n_rows": 9, "column": 20, "sheet_row": 11, "reason": 90}
+_MOST_CAUSES = 10_000
+
+
+class ReviewMarks:
+    """Follows a scan's findings batch by batch, as the sheet of rows is written.
+
+    Attributes
+    ----------
+    names
+        The columns, of which the last is the verdict.
+    """
+
+    def __init__(self, names: tuple[str, ...]) -> None:
+        # Results end the table, so a `verdict` anywhere else is the user's own.
+        has_verdict = names[-1].startswith("verdict")
+        self.names = names if has_verdict else names + distinct_names(["verdict"], taken=names)
+        self._causes = pl.DataFrame()
+
+    def looks(self, findings: pl.DataFrame) -> dict[int, dict[int, str]]:
+        """Count a batch's findings, and give the look of each marked cell, by row and column."""
+        counted = findings.select("cause", "kind", "column", "row", "reason", n_rows=pl.lit(1))
+        self._causes = (
+            pl.concat([self._causes, counted], how="diagonal_relaxed")
+            .group_by("kind", "cause", maintain_order=True)
+            .agg(pl.col("column", "row", "reason").first(), pl.col("n_rows").sum())
+        )
+        places = {name: j for j, name in enumerate(self.names)}
+        looks: dict[int, dict[int, str]] = defaultdict(lambda: {len(places) - 1: "open"})
+        for row, column, kind in findings.select("row", "column", "kind").iter_rows():
+            marked = looks[row]
+            if column in places:
+                marked.setdefault(places[column], kind)
+        return dict(looks)
+
+    def add_drop_down(self, sheet: Any, n_rows: int) -> None:
+        verdict = len(self.names) - 1
+        sheet.data_validation(1, verdict, max(n_rows, 1), verdict, dict(_DROP_DOWN))
+
+    def write_causes(self, sheet: Any, write_row: Callable[[Sequence[Any], dict[int, str]], None]) -> None:
+        """A line for each cause, with a link to one of its rows."""
+        for j, width in enumerate(_WIDTHS.values()):
+            sheet.set_column(j, j, width)
+        write_row(list(_WIDTHS), dict.fromkeys(range(len(_WIDTHS)), "header"))
+        kind_order = pl.col("kind").cast(pl.Enum(list(LOOKS)))
+        causes = self._causes.sort(kind_order, -pl.col("n_rows").cast(pl.Int64), maintain_order=True)
+        causes = causes.with_columns(sheet_row=pl.col("row") + 2).head(_MOST_CAUSES)
+        for i, line in enumerate(causes.select(list(_WIDTHS)).iter_rows(named=True), start=1):
+            sheet.write_url(i, list(_WIDTHS).index("sheet_row"), f"internal:rows!A{line['sheet_row']}")
+            write_row(list(line.values()), {1: line["kind"], 4: "link"})
+        if n_more := len(self._causes) - len(causes):
+            write_row([f"and {n_more:,} more causes"], {})
