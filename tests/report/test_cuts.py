@@ -16,7 +16,7 @@ def findings_with(scores, threshold, stray=None):
     stray = np.zeros(len(scores), bool) if stray is None else np.array(stray)
     detector = oddrows.AutoDetector()
     detector.threshold_ = threshold
-    assessment = Assessment.cut(scores, threshold, stray, {})
+    assessment = Assessment(scores, stray, stray, {}).at(threshold)
     return Results.of(detector, as_table(scores[:, None]), assessment)
 
 

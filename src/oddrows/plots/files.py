@@ -24,9 +24,9 @@ from oddrows.plots.two_columns import score_contours
 from oddrows.results import Results
 
 _EXTENSIONS = (".png", ".svg", ".pdf", ".gif")
-_DPI = 150
+_DPI, _REPORT_DPI = 150, 175
 _QUICK_PNG = {"compress_level": 3}
-_REPORT_INCHES = (6.8, 4.2)
+_REPORT_INCHES = (5.8, 3.9)
 _CAPTIONS: dict[Callable[..., Axes], tuple[str, str]] = {
     score_by_row: ("Score by row", "Each row's score against its position, with the cut."),
     score_distribution: ("Distribution of scores", "A histogram of the scores, with the cut."),
@@ -108,9 +108,9 @@ def report_figures(results: Results) -> list[Picture]:
         ax.set_title("", loc="left", pad=0)
         figure = root_figure(ax)
         # Left to itself, `savefig` would draw everything twice to settle the layout.
-        figure.set_dpi(_DPI)
+        figure.set_dpi(_REPORT_DPI)
         figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
         figure.set_layout_engine(None)
-        figure.savefig(image, format="png", dpi=_DPI, pil_kwargs=_QUICK_PNG)
+        figure.savefig(image, format="png", dpi=_REPORT_DPI, pil_kwargs=_QUICK_PNG)
         pictures.append(Picture(*_CAPTIONS[plot], image.getvalue()))
     return pictures

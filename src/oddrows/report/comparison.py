@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import Any
 
 from oddrows.arrays import Ints
-from oddrows.explain.explainer import CellExplanation, Explanation
+from oddrows.explain.explanation import CellExplanation, Explanation
 from oddrows.parsing.words import cell_text
 from oddrows.preprocess.columns import Column, Kind, days_since_1970
 from oddrows.results import Results

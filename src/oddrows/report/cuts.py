@@ -30,12 +30,13 @@ class Cut:
 def slider_cuts(results: Results, n_listed: int) -> list[Cut]:
     """From the cut that no score passes, down past both the listed rows and the scan's own cut."""
     # A row with a certain fault, such as a word among numbers, is flagged at any cut.
-    certain = results.assessment.has_stray_cell
+    is_open = np.True_ if results.is_fine is None else ~results.is_fine
+    certain = results.assessment.has_stray_cell & is_open
     certain_weights = results.weights[certain]
     n_above = int(np.count_nonzero(results.is_outlier & ~certain))
     depth = max(n_listed - len(certain_weights), 2 * n_above)
     order = results.ranking[: len(certain_weights) + depth + 1]
-    order = order[~certain[order] & ~np.isnan(results.scores[order])]
+    order = order[(is_open & ~certain & ~np.isnan(results.scores))[order]]
     weights = np.concatenate([certain_weights, results.weights[order]])
 
     def text(score: str, count: str) -> str:

@@ -109,6 +109,8 @@ def _by_priority(results: Results, most: int) -> Ints:
     others = results.ranking[len(flagged) :][:n_others]
     # A sampled row stands for others, and is no higher than they are.
     others = others[(results.weights[others] == 1) & ~np.isnan(results.scores[others])]
+    if results.is_fine is not None:
+        others = others[~results.is_fine[others]]
     return np.concatenate([flagged[np.argsort(turns, kind="stable")], others])[:most]
 
 

@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from functools import cache
 from typing import NamedTuple
 
-from oddrows.explain.findings import Finding
+from oddrows.explain.findings import Finding, FindingKind
 from oddrows.parsing.words import cell_text
 from oddrows.preprocess.labels import match_classes
 from oddrows.results import Results
@@ -23,9 +23,9 @@ class KindWords(NamedTuple):
 
 
 #: In the order in which people should look at them.
-KINDS = {
-    "error": KindWords("wrong value", "A cell is probably wrong."),
-    "label": KindWords("wrong label", "The row looks like another class."),
+KINDS: dict[FindingKind, KindWords] = {
+    "error": KindWords("probable error", "A value looks wrong. Start with these."),
+    "label": KindWords("doubtful label", "The row looks like another class."),
     "rare": KindWords("rare row", "Unusual, with no cell at fault. It may well be right."),
 }
 
@@ -65,7 +65,9 @@ class Overview:
         causes, order = results.tally.causes, list(KINDS)
         self.n_causes = len(causes)
         for kind, words in KINDS.items():
-            if count := sum(cause.n_rows for cause in causes if cause.worst.kind == kind):
+            # A row may have several faults. Of a streamed table's rare rows, only some have causes.
+            count = sum(cause.n_rows for cause in causes if cause.worst.kind == kind)
+            if count := max(count, results.tally.n_rows[kind]):
                 self.kinds[kind] = self._group(f"{words.name.capitalize()}s", count, kind)
         by_size = sorted(causes, key=lambda cause: (order.index(cause.worst.kind), -cause.n_rows))
         for cause in by_size[:_MOST_GROUPS]:
@@ -88,7 +90,7 @@ class Overview:
         self.is_estimate = len(flagged) < results.n_flagged
         by_column: Counter[str] = Counter()
         by_classes: Counter[tuple[str, str]] = Counter()
-        kinds: dict[str, set[str]] = {}
+        kinds: dict[str, set[FindingKind]] = {}
         for index, findings in zip(flagged.tolist(), results.findings_for(flagged), strict=True):
             weight = results.weights[index]
             for finding in findings:

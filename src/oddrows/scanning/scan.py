@@ -81,7 +81,7 @@ class Scan(Results):
         """Write `table` as CSV, TSV, Excel, Parquet or JSON Lines, by the path's extension."""
         check_output(os.fspath(path), self.inputs)
         with TableWriter(os.fspath(path)) as writer:
-            writer.write(with_index(self.with_results))
+            writer.write(with_index(self.with_results), lambda: findings_frame(self))
         self.file_notes = (*self.with_results.notes, *writer.notes)
 
     def plot(self, path: str | os.PathLike[str] | None = None, *, ax: Axes | None = None) -> Axes:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from oddrows.io.write.writing import TableWriter
 from oddrows.preprocess.columns import Kind
 from oddrows.preprocess.training_set import find_labels
 from oddrows.scanning.digest import digest
+from oddrows.scanning.output_columns import findings_frame
 from oddrows.scanning.scan import Scan
 from oddrows.table.table import Table
 from oddrows.text import listed
@@ -60,7 +62,7 @@ class Scorer:
             for batch in batches:
                 scan = self.score(batch, first_position=sum(part.n_rows for part in so_far))
                 if writer:
-                    writer.write(scan.with_results)
+                    writer.write(scan.with_results, partial(findings_frame, scan))
                     scan.file_notes = scan.with_results.notes
                 so_far = [digest([*so_far, digest([scan])])]
             if not so_far:

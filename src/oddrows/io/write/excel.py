@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -18,7 +19,7 @@ from xlsxwriter.exceptions import FileCreateError
 
 from oddrows.errors import TooLargeError
 from oddrows.io.write import exporting
-from oddrows.io.write.sinks import Write
+from oddrows.io.write.review_sheets import LOOKS, ReviewMarks, column_width
 from oddrows.parsing.numbers import exact_pattern
 from oddrows.table.table import Table
 
@@ -36,11 +37,14 @@ _DURATION = re.compile(r"([0-9]{2,6}):([0-5][0-9]):([0-5][0-9])")
 
 
 @contextmanager
-def workbook(path: Path) -> Iterator[Write]:
+def workbook(path: Path) -> Iterator[Callable[..., int]]:
+    """Yields `write(table, findings=None)`. With findings, the workbook is one to review."""
     with TemporaryDirectory(prefix=".oddrows-", dir=path.parent) as folder:
         book = xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": folder})
         try:
-            yield _Sheet(book).write
+            rows = _Rows(book)
+            yield rows.write
+            rows.finish()
         except BaseException:
             # Only closing the workbook closes its own temporary files.
             with suppress(Exception):
@@ -52,23 +56,26 @@ def workbook(path: Path) -> Iterator[Write]:
             raise error.args[0] from None
 
 
-class _Sheet:
-    def __init__(self, book: Any) -> None:
-        self._sheet = book.add_worksheet("rows")
-        self._sheet.freeze_panes(1, 0)
-        self._formats = {kind: book.add_format({"num_format": f}) for kind, f in _FORMATS.items()}
-        self._n_rows = 0
+class _Rows:
+    """The first sheet, which holds every row in order."""
 
-    def write(self, table: Table) -> int:
-        if max(self._n_rows, 1) + len(table) > _MOST_ROWS or len(table.names) > _MOST_COLUMNS:
+    def __init__(self, book: Any) -> None:
+        self._book, self._sheet = book, _Sheet(book, "rows")
+        self._review: ReviewMarks | None = None
+
+    def write(self, table: Table, findings: pl.DataFrame | None = None) -> int:
+        sheet, looks = self._sheet, {}
+        if findings is not None:
+            self._review = self._review or ReviewMarks(table.names)
+            looks = self._review.looks(findings)
+        names = self._review.names if self._review else table.names
+        if max(sheet.n_rows, 1) + len(table) > _MOST_ROWS or len(names) > _MOST_COLUMNS:
             raise TooLargeError(
                 f"An Excel sheet holds {_MOST_ROWS - 1:,} rows and {_MOST_COLUMNS:,} columns at "
                 "most. Write .csv or .parquet instead."
             )
-        if not self._n_rows:
-            for j, name in enumerate(table.names):
-                self._sheet.set_column(j, j, min(max(len(name) + 2, 12), 40))
-            self._write_row(list(table.names))
+        if not sheet.n_rows:
+            sheet.write_header({name: column_width(name) for name in names})
         marks = exporting.decimal_marks(table)
         patterns = {
             j: re.compile(exact_pattern(marks[name]))
@@ -79,25 +86,54 @@ class _Sheet:
             cells = list(row)
             for j, pattern in patterns.items():
                 cells[j] = cells[j] and _value(cells[j], pattern)
-            self._write_row(cells)
+            cells += [None] * (len(names) - len(cells))
+            sheet.write_row(cells, looks.get(sheet.n_rows - 1, {}))
         return 0
 
-    def _write_row(self, cells: list[Any]) -> None:
-        sheet, i = self._sheet, self._n_rows
-        for j, cell in enumerate(cells):
-            if cell is None or cell == "" or cell != cell:
-                continue
-            if isinstance(cell, bool):
-                sheet.write_boolean(i, j, cell)
-            elif _is_excel_number(cell):
-                sheet.write_number(i, j, cell)
-            elif _is_excel_date(cell):
-                sheet.write_datetime(i, j, cell, self._formats[type(cell)])
-            else:
-                self._write_text(i, j, str(cell))
-        self._n_rows += 1
+    def finish(self) -> None:
+        self._sheet.add_filters()
+        if self._review:
+            self._review.add_drop_down(self._sheet.worksheet, self._sheet.n_rows - 1)
+            causes = _Sheet(self._book, "causes")
+            self._review.write_causes(causes)
+            causes.add_filters()
 
-    def _write_text(self, i: int, j: int, text: str) -> None:
+
+class _Sheet:
+    def __init__(self, book: Any, name: str) -> None:
+        self.worksheet, self.n_rows, self._n_columns = book.add_worksheet(name), 0, 0
+        self._format = cache(partial(_add_format, book))
+
+    def write_header(self, widths: Mapping[str, int]) -> None:
+        for j, width in enumerate(widths.values()):
+            self.worksheet.set_column(j, j, width)
+        self._n_columns = len(widths)
+        self.worksheet.freeze_panes(1, 0)
+        self.write_row(list(widths), dict.fromkeys(range(len(widths)), "header"))
+
+    def add_filters(self) -> None:
+        if self.n_rows:
+            self.worksheet.autofilter(0, 0, self.n_rows - 1, self._n_columns - 1)
+
+    def write_row(self, cells: Sequence[Any], looks: Mapping[int, str]) -> None:
+        """`looks` names, by column, the look of each cell that has one."""
+        sheet, i = self.worksheet, self.n_rows
+        for j, cell in enumerate(cells):
+            look = self._format(looks[j]) if j in looks else None
+            if cell is None or cell == "" or cell != cell:
+                if look:
+                    sheet.write_blank(i, j, None, look)
+            elif isinstance(cell, bool):
+                sheet.write_boolean(i, j, cell, look)
+            elif _is_excel_number(cell):
+                sheet.write_number(i, j, cell, look)
+            elif _is_excel_date(cell):
+                sheet.write_datetime(i, j, cell, self._format(looks.get(j), _FORMATS[type(cell)]))
+            else:
+                self._write_text(i, j, str(cell), look)
+        self.n_rows += 1
+
+    def _write_text(self, i: int, j: int, text: str, look: Any) -> None:
         if len(text) > _LONGEST_CELL:
             raise TooLargeError(
                 f"An Excel cell holds {_LONGEST_CELL:,} characters at most, and one in row "
@@ -105,9 +141,15 @@ class _Sheet:
             )
         if text.startswith("<r>") and text.endswith("</r>"):
             # XlsxWriter would take this for its own markup, and copy it into the file unescaped.
-            self._sheet.write_rich_string(i, j, text[0], text[1], text[2:])
+            self.worksheet.write_rich_string(
+                i, j, text[0], text[1], text[2:], *filter(None, [look])
+            )
         else:
-            self._sheet.write_string(i, j, text)
+            self.worksheet.write_string(i, j, text, look)
+
+
+def _add_format(book: Any, look: str | None, number_format: str = "General") -> Any:
+    return book.add_format(LOOKS.get(look or "", {}) | {"num_format": number_format})
 
 
 def _value(text: str, number: re.Pattern[str]) -> object:

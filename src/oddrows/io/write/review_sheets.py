@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import polars as pl
@@ -25,8 +24,13 @@ _DROP_DOWN = {
     "error_title": "Verdict",
     "error_message": "Choose fine if the row is right, or fix to accept its suggested_value.",
 }
-_WIDTHS = {"cause": 48, "kind": 8, "n_rows": 9, "column": 20, "sheet_row": 11, "reason": 90}
+_WIDTHS = {"cause": 48, "kind": 10, "n_rows": 11, "column": 20, "sheet_row": 14, "reason": 90}
 _MOST_CAUSES = 10_000
+
+
+def column_width(name: str) -> int:
+    """In letters, with room for a filter's button."""
+    return 60 if name == "reason" else min(max(len(name) + 5, 12), 40)
 
 
 class ReviewMarks:
@@ -64,16 +68,17 @@ class ReviewMarks:
         verdict = len(self.names) - 1
         sheet.data_validation(1, verdict, max(n_rows, 1), verdict, dict(_DROP_DOWN))
 
-    def write_causes(self, sheet: Any, write_row: Callable[[Sequence[Any], dict[int, str]], None]) -> None:
+    def write_causes(self, sheet: Any) -> None:
         """A line for each cause, with a link to one of its rows."""
-        for j, width in enumerate(_WIDTHS.values()):
-            sheet.set_column(j, j, width)
-        write_row(list(_WIDTHS), dict.fromkeys(range(len(_WIDTHS)), "header"))
+        sheet.write_header(_WIDTHS)
+        link = list(_WIDTHS).index("sheet_row")
         kind_order = pl.col("kind").cast(pl.Enum(list(LOOKS)))
-        causes = self._causes.sort(kind_order, -pl.col("n_rows").cast(pl.Int64), maintain_order=True)
+        causes = self._causes.sort(
+            kind_order, -pl.col("n_rows").cast(pl.Int64), maintain_order=True
+        )
         causes = causes.with_columns(sheet_row=pl.col("row") + 2).head(_MOST_CAUSES)
         for i, line in enumerate(causes.select(list(_WIDTHS)).iter_rows(named=True), start=1):
-            sheet.write_url(i, list(_WIDTHS).index("sheet_row"), f"internal:rows!A{line['sheet_row']}")
-            write_row(list(line.values()), {1: line["kind"], 4: "link"})
+            sheet.worksheet.write_url(i, link, f"internal:rows!A{line['sheet_row']}")
+            sheet.write_row(list(line.values()), {1: line["kind"], link: "link"})
         if n_more := len(self._causes) - len(causes):
-            write_row([f"and {n_more:,} more causes"], {})
+            sheet.write_row([f"and {n_more:,} more causes"], {})

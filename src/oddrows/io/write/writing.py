@@ -122,6 +122,7 @@ class TableWriter:
         self._path = None if path == "-" else Path(path)
         self._names: tuple[str, ...] | None = None
         self._n_guarded = 0
+        self._write: Callable[..., int]
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -137,7 +138,8 @@ class TableWriter:
     def __exit__(self, *error: Any) -> None:
         self._stack.__exit__(*error)
 
-    def write(self, table: Table) -> None:
+    def write(self, table: Table, findings: Callable[[], pl.DataFrame] | None = None) -> None:
+        """Add a batch. Only a workbook asks for the batch's `findings`, which it marks."""
         self._names = self._names or table.names
         if table.names != self._names:
             late = [repr(name) for name in table.names if name not in self._names]
@@ -145,7 +147,8 @@ class TableWriter:
                 f"Later rows have columns that the first rows lack: {listed(late)}. "
                 "Give the first row every key, with null for its value."
             )
-        self._n_guarded += self._write(table)
+        is_workbook = self._path is not None and _sink_for(self._path) is _workbook
+        self._n_guarded += self._write(table, *([findings()] if findings and is_workbook else []))
 
     @property
     def notes(self) -> list[str]:

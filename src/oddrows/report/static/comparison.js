@@ -12,13 +12,14 @@ function strip([value, expected, low, high]) {
   return element("div", "strip", band, at("tick", expected), at("dot", value));
 }
 
-const ownCell = (row, place) =>
-  element("td", `number ${blame(row.findings, place)}`, shownCell(row, place) || "(blank)");
+const valueCell = (tag, text, classes = "") => element(tag, `number ${classes}`, element("span", "whole", text));
 
-const labelCell = (finding) => element("td", "number suspect label", finding.value || "(blank)");
+const ownCell = (row, place) => valueCell("td", shownCell(row, place) || "(blank)", blame(row.findings, place));
+
+const labelCell = (finding) => valueCell("td", finding.value || "(blank)", "suspect label");
 
 function comparedLine(name, own, expected, range = "", share = "") {
-  const others = [element("td", "number", expected), element("td", "range", range), element("td", "number share", share)];
+  const others = [valueCell("td", expected), element("td", "range", range), element("td", "number share", share)];
   return element("tr", "", element("th", "", name), own, ...others);
 }
 
@@ -37,11 +38,11 @@ function showComparedCells(row, cells) {
 }
 
 function showSimilarRows(row, { cells, positions, labels }) {
-  const texts = (tag, values) => values.map((text) => element(tag, "number", text));
+  const texts = (tag, values) => values.map((text) => valueCell(tag, text));
   const line = (tag, first, others) => element("tr", "", element(tag, "", first), ...others);
   const label = row.findings.find(({ kind }) => kind === "label");
   const names = cells.map(({ column }) => data.columns[column].name);
-  const ownLabel = labels && (label ? labelCell(label) : element("td", "number", labels[0]));
+  const ownLabel = labels && (label ? labelCell(label) : valueCell("td", labels[0]));
   find("#similar thead").replaceChildren(line("th", "Row", texts("th", labels ? ["Label", ...names] : names)));
   find("#similar tbody").replaceChildren(
     line("td", "This row", [...(labels ? [ownLabel] : []), ...cells.map(({ column }) => ownCell(row, column))]),
