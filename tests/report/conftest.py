@@ -1,70 +1,62 @@
 import csv
 import os
-import shutil
+from dataclasses import dataclass
 from itertools import count
+from typing import ClassVar
 
+import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 
 import oddrows
-from tests.conftest import ROOT
-
-BROWSER_NAMES = ["chromium", "chromium-browser", "google-chrome"]
-QUIET = ["--disable-gpu", "--disable-quic"]
+from oddrows.explain.findings import Finding
+from tests.report import bidi
 
 
-@pytest.fixture(scope="package")
-def browser():
-    path = next(filter(None, map(shutil.which, BROWSER_NAMES)), None)
-    if path is None:
-        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-        give_up("Chromium is not on PATH. On Debian: apt-get install chromium")
-    with sync_playwright() as playwright:
-        # Playwright itself turns off background networking and component updates.
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+@dataclass(eq=False, repr=False)
+class Scales(oddrows.Detector):
+    """Knows what a parcel weighs, so that these tests do not follow the default's judgement."""
+
+    kinds: ClassVar = ("number",)
+
+    def _fit(self, rows):
+        return self._score(rows, new=False)
+
+    def _score(self, rows, new):
+        return oddrows.Scored(np.abs(np.log(rows.values[:, 1] / rows.values[:, 0] / 2)))
+
+    def _automatic_threshold(self, scores):
+        return 0.5
+
+    def _faults(self, rows, new):
+        cause = "weight is 1000 times too large"
+        return [
+            Finding(i, "error", "weight", 0.99, cause, f"weight is {w:g}", f"{w / 1000:g}")
+            for i, w in enumerate(rows.values[:, 1].tolist())
+            if w > 500
+        ]
 
 
-@pytest.fixture(scope="package")
-def context(browser):
-    context = browser.new_context(offline=True)
-    context.set_default_timeout(15_000)
-    return context
-
-
-@pytest.fixture
-def show(context, tmp_path):
-    """Open HTML from a file. The test fails if the page logs an error or asks for anything."""
-    page, problems, numbers = context.new_page(), [], count()
-
-    def check_request(request):
-        if not request.url.startswith((tmp_path.as_uri(), "data:", "blob:")):
-            problems.append(request.url)
-
-    page.on("request", check_request)
-    page.on("console", lambda message: problems.append(message.text))
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
-
-    def show(html, width=1280):
-        path = tmp_path / f"report-{next(numbers)}.html"
-        path.write_text(html, encoding="utf-8")
-        page.set_viewport_size({"width": width, "height": 800})
-        page.goto(path.as_uri())
-        return page
-
-    yield show
-    page.close()
-    assert not problems
+def parcel_lines(n_rows=600):
+    """Every 20th row is in grams, row 7 has a word for a number, and rows 3 and 9 are heavy."""
+    rng, lines = np.random.default_rng(0), ["parcel,items,weight,owner"]
+    for i in range(n_rows):
+        items = int(rng.integers(3, 12))
+        weight = round(items * rng.normal(2, 0.05) * (2 if i in (3, 9) else 1), 2)
+        weight = round(1000 * weight) if i % 20 == 10 else weight
+        lines.append(f"P-{i:04},{'twelve' if i == 7 else items},{weight},secret-{i}-")
+    return lines
 
 
 @pytest.fixture(scope="package")
-def orders():
-    return oddrows.scan(ROOT / "examples" / "orders.csv", top=20)
+def parcels(tmp_path_factory):
+    path = tmp_path_factory.mktemp("private-folder") / "parcels.2024.q1.csv"
+    path.write_text("\n".join(parcel_lines()))
+    return oddrows.scan(path, method=Scales(), ignore=["owner"])
 
 
 @pytest.fixture(scope="package")
-def orders_html(orders):
-    return orders.to_html()
+def parcels_html(parcels):
+    return parcels.to_html()
 
 
 @pytest.fixture
@@ -73,14 +65,37 @@ def no_pictures(monkeypatch):
     monkeypatch.setattr("oddrows.plots.report_figures", lambda results: [])
 
 
+def require(programs):
+    """Skip a test that lacks these programs; but in CI, where they are installed, fail it."""
+    if programs:
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up(f"Not on PATH: {', '.join(programs)}. The script .ci/run installs them on Debian.")
+
+
+@pytest.fixture(scope="package", params=bidi.PROGRAMS)
+def browser(request, tmp_path_factory):
+    require(bidi.missing_programs(request.param))
+    with bidi.launch(request.param, tmp_path_factory.mktemp(request.param)) as browser:
+        yield browser
+
+
 @pytest.fixture
-def download():
-    """Press the download button, and read the file."""
+def show(browser, tmp_path):
+    """Open HTML from a file. The test fails if the page logs an error or asks for anything."""
+    numbers = count()
 
-    def download(page):
-        with page.expect_download() as event:
-            page.locator("#download").press("Enter")
-        with event.value.path().open(encoding="utf-8-sig", newline="") as file:
-            return list(csv.DictReader(file))
+    def show(html, width=1280):
+        path = tmp_path / f"report-{next(numbers)}.html"
+        path.write_text(html, encoding="utf-8")
+        browser.open(path, width)
+        return browser
 
-    return download
+    yield show
+    browser.value("(() => { try { localStorage.clear() } catch {} })()")
+    problems, browser.problems = browser.problems, []
+    assert not problems
+
+
+def read_csv(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))

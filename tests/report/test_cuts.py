@@ -11,12 +11,11 @@ from oddrows.scanning.digest import digest
 from oddrows.table.table import as_table
 
 
-def findings_with(scores, threshold, stray=None):
+def results_with(scores, threshold, certain=None):
     scores = np.array(scores, dtype=float)
-    stray = np.zeros(len(scores), bool) if stray is None else np.array(stray)
-    detector = oddrows.AutoDetector()
-    detector.threshold_ = threshold
-    assessment = Assessment(scores, stray, stray, {}).at(threshold)
+    certain = np.zeros(len(scores), bool) if certain is None else np.array(certain)
+    detector = oddrows.KNNDetector(threshold=threshold).fit(np.arange(9.0)[:, None])
+    assessment = Assessment(scores, certain, certain, {}).at(threshold)
     return Results.of(detector, as_table(scores[:, None]), assessment)
 
 
@@ -29,17 +28,17 @@ SCORES = st.one_of(st.integers(-3, 3), st.floats(-1e300, 1e300), st.just(np.nan)
 @example([(np.nan, False)], 0, 0)
 @example([(0, False)] * 20, 0, 5)
 def test_every_stop_counts_the_rows_that_it_flags(rows, threshold, n_listed):
-    scores, stray = zip(*rows, strict=True)
-    results = findings_with(scores, threshold, stray)
+    scores, certain = zip(*rows, strict=True)
+    results = results_with(scores, threshold, certain)
     cuts = slider_cuts(results, n_listed)
-    counts = [sum(score > cut.score or is_stray for score, is_stray in rows) for cut in cuts]
+    counts = [sum(score > cut.score or is_certain for score, is_certain in rows) for cut in cuts]
     assert [cut.count for cut in cuts] == counts == sorted(set(counts))
-    assert counts[0] == sum(stray)
+    assert counts[0] == sum(certain)
     assert [cut.score for cut in cuts if cut.is_own] == [threshold]
 
 
 def test_one_extreme_score_does_not_crowd_the_stops(rng):
-    results = findings_with([1e300, *rng.normal(size=999)], threshold=5)
+    results = results_with([1e300, *rng.normal(size=999)], threshold=5)
     counts = np.array([cut.count for cut in slider_cuts(results, 200)])
     assert counts[:30].tolist() == list(range(30))
     assert counts[-1] == 200
@@ -48,7 +47,7 @@ def test_one_extreme_score_does_not_crowd_the_stops(rng):
 
 @pytest.mark.parametrize("threshold", [0.5, 3])
 def test_counts_from_a_sample_are_called_estimates(rng, threshold):
-    whole = findings_with(rng.normal(size=50_000), threshold)
+    whole = results_with(rng.normal(size=50_000), threshold)
     cuts = slider_cuts(digest([whole]), 2_000)
     assert any("about" in cut.text for cut in cuts)
     for cut in cuts:

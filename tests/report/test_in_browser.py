@@ -1,17 +1,23 @@
-"""The report, driven in Chromium. `show` fails any test whose page logs or requests anything."""
+"""The report in Chromium and Firefox. `show` fails any test whose page logs or requests anything."""
 
-import csv
+import re
+import shutil
+import subprocess
+from functools import cache
 
 import numpy as np
 import polars as pl
 import pytest
-from playwright.sync_api import expect
 
 import oddrows
 from oddrows import report
-from oddrows.scanning.digest import digest
 from oddrows.text import printable
+from tests.report.bidi import until
+from tests.report.conftest import read_csv, require
 
+pytestmark = pytest.mark.usefixtures("no_pictures")
+
+GRAMS = list(range(10, 600, 20))
 AWKWARD = [
     "<b>bold</b> &amp; <img src=x.png>",
     "</script><!-- <script>",
@@ -22,266 +28,275 @@ AWKWARD = [
 
 
 def listed(page):
-    return [int(text) for text in page.locator("#listing td.position").all_text_contents()]
-
-
-def sort_by(page, name):
-    page.locator("#listing thead").get_by_role("button", name=name).click()
+    return [int(text) for text in page.texts("#listing .position button")]
 
 
 def overflows(page, selector="html"):
-    return page.locator(selector).evaluate("node => node.scrollWidth > node.clientWidth")
+    return any(page.each(selector, "e.scrollWidth > e.clientWidth + 1"))
+
+
+def is_open(page):
+    return page.value("document.querySelector('#panel').open")
+
+
+def focused(page):
+    return page.value("document.activeElement.ariaLabel ?? document.activeElement.id")
 
 
 @pytest.fixture
-def page(show, orders_html):
-    return show(orders_html)
+def page(show, parcels_html):
+    return show(parcels_html)
 
 
-def test_opens_with_the_answer_and_the_flagged_rows_worst_first(page, orders):
-    expect(page.locator("h1")).to_have_text(orders.headline)
-    first_page = listed(page)
-    reasons = page.locator("#listing td.reason").all_text_contents()
-    assert reasons == orders.reasons_for(np.array(first_page))
-    page.get_by_role("button", name="Next", exact=True).click()
-    assert first_page + listed(page) == orders.ranking[: orders.n_flagged].tolist()
+def test_opens_on_the_causes_and_lists_errors_before_rare_rows(page, parcels):
+    assert page.text("h1") == parcels.headline
+    assert page.texts(".tile strong") == ["31 probable errors", "2 rare rows"]
+    assert page.texts("#causes .name")[0] == "weight is 1000 times too large"
+    assert page.texts("#causes .count")[:2] == ["30", "1"]
+    assert page.texts("#suspect-columns .name")[0] == "weight"
+    assert page.texts(".position small")[0] == f"line {listed(page)[0] + 2}"
+    assert all(page.each("figure img", "e.naturalWidth") or [0])
+    first = listed(page)
+    page.click("#next-page")
+    assert page.texts("#listing .tag")[-3:] == ["probable error", "rare row", "rare row"]
+    assert sorted(first + listed(page)) == sorted([3, 7, 9, *GRAMS])
 
 
-def test_shows_its_pictures_columns_and_command(page, orders):
-    widths = page.locator("figure img").evaluate_all("images => images.map(i => i.naturalWidth)")
-    assert widths
-    assert all(widths)
-    names = page.locator("#columns li").all_text_contents()
-    assert sorted(names) == sorted(orders.rows.names)
-    expect(page.locator("#command code")).to_have_text(orders.command)
+def test_a_kind_a_cause_or_a_column_filters_the_table(page):
+    page.click(".tile.rare")
+    assert sorted(listed(page)) == [3, 9]
+    page.click("#suspect-columns button", "items")
+    assert 7 in listed(page)
+    page.click("#causes [data-group]", "1000 times")
+    assert page.text("#filter span") == "weight is 1000 times too large: 30 findings"
+    saved = page.download("#download-rows")
+    assert saved.name == "parcels.2024.q1-odd-rows.csv"
+    assert sorted(int(line["outlier_row"]) for line in read_csv(saved)) == GRAMS
+    page.click("#clear-filter")
+    assert page.text("#page-text") == "1–20 of 33"  # noqa: RUF001
 
 
-def test_suspect_cells_are_marked(page, orders):
-    for line, row in zip(page.locator("#listing tbody tr").all()[:5], listed(page), strict=False):
-        marked = line.locator(".suspect").evaluate_all("cells => cells.map(c => c.dataset.column)")
-        assert set(marked) == {cell.column for cell in orders.explain(row).cells if cell.suspect}
+def test_marks_survive_a_reload_and_download_as_a_review(page, parcels):
+    page.click("#causes .fix")
+    page.click("#suspect-columns button", "items")
+    page.fill("#listing .new-value", "12")
+    page.click(".tile.rare")
+    page.click("#listing .fine")
+    fine = listed(page)[0]
+    page.reload()
+    assert page.text("#progress") == "32 of 33 marked · 1 fine · 31 to fix"
+    assert page.each("#causes .fix", "e.ariaPressed")[0] == "true"
+    page.choose("#show", "not yet marked")
+    assert listed(page) == [12 - fine]
+
+    saved = page.download("#download-review")
+    review = {int(line["outlier_row"]): line for line in read_csv(saved)}
+    assert saved.name == "parcels.2024.q1-review.csv"
+    assert sorted(review) == sorted([7, fine, *GRAMS])
+    wanted = {"items": "twelve", "suspect_column": "items", "suggested_value": "12", "verdict": "fix"}
+    assert review[7].items() >= wanted.items()
+    assert float(review[10]["suggested_value"]) * 1000 == pytest.approx(float(review[10]["weight"]))
+    assert (review[fine]["verdict"], review[fine]["outlier_kind"]) == ("fine", "rare")
+    assert "owner" not in review[7]
 
 
-def test_sorts_by_any_column_in_either_direction(page, orders, download):
-    flagged = np.flatnonzero(orders.is_outlier).tolist()
-    sort_by(page, "Row")
-    assert listed(page) == flagged[:15]
-    sort_by(page, "Row")
-    assert listed(page) == flagged[::-1][:15]
-    expect(page.locator("th[aria-sort=descending]")).to_have_text("Row")
-    sort_by(page, "product")
-    products = [row["product"].lower() for row in download(page)]
-    assert products == sorted(products)
+def test_an_opened_row_blames_its_faulty_cell_and_lets_another_be_chosen(page):
+    page.click("#listing .reason", "twelve")
+    assert page.text("#about-row").startswith("line 9 · parcel P-0007")
+    assert page.texts("#comparison .suspect") == page.texts("#cells .suspect") == ["twelve"]
+    assert "%" not in page.text("#comparison td")
+    assert re.fullmatch(r"\d+", page.texts("#comparison tbody td")[1])
+    assert len(page.texts("#similar tbody tr")) == 6
+    page.choose("#panel select", "weight")
+    page.fill("#panel .new-value", "=5")
+    page.click_at(5, 5)
+    until(lambda: not is_open(page))
+    (line,) = read_csv(page.download("#download-review"))
+    assert (line["suspect_column"], line["suggested_value"]) == ("weight", "'=5")
 
 
-@pytest.mark.usefixtures("no_pictures")
-def test_sorts_numbers_and_dates_by_value_however_spelt_with_blanks_last(show, tmp_path):
-    path = tmp_path / "german.csv"
-    lines = [
-        "day;amount",
-        "14.02.2024;1.200,5",
-        "25.12.2023;-3,25",
-        "30.01.2024;",
-        "13.03.2024;99,5",
-    ]
-    path.write_text("\n".join(lines))
-    page = show(oddrows.scan(path).to_html())
-    page.get_by_label("Show rows below the cut").check()
-    sort_by(page, "day")
-    assert listed(page) == [1, 2, 0, 3]
-    sort_by(page, "amount")
-    assert listed(page) == [1, 3, 0, 2]
-    sort_by(page, "amount")
-    assert listed(page) == [0, 3, 1, 2]
+def test_back_closes_a_row_and_a_double_click_leaves_it_open(page):
+    page.click(".tile.rare")
+    for target in ("#listing .position button", "#listing .cell.suspect"):
+        page.click(target, times=2)
+        assert is_open(page)
+        page.back()
+        until(lambda: not is_open(page))
+        assert sorted(listed(page)) == [3, 9]
+    assert page.text("#progress") == "0 of 33 marked"
+    page.click("#listing .reason")
+    page.click("#close")
+    until(lambda: page.value("history.state") is None)
 
 
-def test_search_narrows_the_table_and_the_download(page, orders, download):
-    worst = int(orders.ranking[0])
-    order_id, product = orders.rows.text_rows([worst])[0][:2]
-    page.get_by_role("searchbox").fill(f"{product.upper()} {order_id}")
-    assert listed(page) == [worst]
-    assert [row["order_id"] for row in download(page)] == [order_id]
-
-    page.get_by_role("searchbox").fill("no such thing")
+def test_search_says_how_few_rows_it_has(page, parcels):
+    page.fill("#search", "p-0030")
+    assert listed(page) == [30]
+    page.fill("#search", f"P-{parcels.ranking[-1]:04}")
     assert listed(page) == []
-    expect(page.locator("#notice")).to_contain_text("matches")
-    expect(page.locator("#download")).to_be_disabled()
+    assert "Only 53 of 600 rows are here" in page.text("#notice")
+    page.fill("#search", f"P-{parcels.ranking[33]:04}")
+    assert "1 more result" in page.text("#notice")
+    page.choose("#show", "unflagged rows too")
+    assert listed(page) == [parcels.ranking[33]]
 
 
-def test_search_points_to_matches_below_the_cut(page, orders):
-    row = int(orders.ranking[orders.n_flagged])
-    page.get_by_role("searchbox").fill(" ".join(orders.rows.text_rows([row])[0][:3]))
-    expect(page.locator("#notice")).to_contain_text("1 more matching row")
-    page.get_by_label("Show rows below the cut").check()
-    assert listed(page) == [row]
+def test_the_slider_moves_the_cut_and_can_be_reset(page, parcels):
+    page.click("#sensitivity summary")
+    page.press("Tab", "ArrowRight", "ArrowRight")
+    assert ": 35 of 600 rows" in page.text("#cut-text")
+    lines = read_csv(page.download("#download-rows"))
+    assert {int(line["outlier_row"]) for line in lines} == set(parcels.ranking[:35])
+    page.click("#reset")
+    page.press("Home")
+    assert listed(page) == [7]
 
 
-def test_a_row_opens_to_its_explanation_and_similar_rows(page, orders):
-    explanation = orders.explain(int(orders.ranking[1]))
-    page.locator("#listing td.reason").nth(1).click()
-    expect(page.locator("#reason")).to_have_text(explanation.reason)
-    expect(page.locator("#comparison tbody th")).to_have_text([*explanation.shares])
-    similar = page.locator("#similar tbody tr:not(:first-child)")
-    positions = explanation.similar_rows
-    expect(similar.locator("td:nth-child(1)")).to_have_text([str(row) for row in positions])
-    names = [orders.rows.cell(row, "order_id") for row in positions]
-    expect(similar.locator("td:nth-child(2)")).to_have_text(names)
-    page.mouse.click(5, 5)
-    expect(page.get_by_role("dialog")).to_be_hidden()
+def test_works_from_the_keyboard_alone(page):
+    first = listed(page)
+    page.press("Tab", "Enter")  # the first tile
+    assert focused(page) == "clear-filter"
+    while focused(page) != f"Open row {first[0]}":
+        page.press("Tab")
+    page.press("f", "ArrowDown", "Enter")
+    assert page.text("#panel-title") == f"Row {first[1]}"
+    page.press("Shift+Tab", "Enter", "x", "Escape")
+    until(lambda: focused(page) == f"Open row {first[2]}")
+    assert page.each("#listing tbody tr", "e.dataset.verdict")[:3] == ["fine", "", "fix"]
+    page.press(*["ArrowDown"] * 18)
+    assert page.text("#page-text").startswith("21")
 
 
-def test_moving_the_cut_changes_the_selection_and_can_be_undone(page, orders, download):
-    page.get_by_role("slider").fill("40")
-    stated = page.locator("#cut-text").inner_text()
-    above = np.flatnonzero(orders.scores > float(stated.split()[2].rstrip(":,")))
-    flagged = {*above, *np.flatnonzero(orders.assessment.has_stray_cell)}
-    assert len(flagged) > orders.n_flagged
-    assert f": {len(flagged)} of {orders.n_rows:,} rows" in stated
-    rows = download(page)
-    assert {int(row["row"]) for row in rows} == flagged
-    assert {row["is_outlier"] for row in rows} == {"true"}
-
-    page.get_by_role("button", name="Reset").click()
-    expect(page.locator("#download")).to_have_text(f"Download {orders.n_flagged} rows as CSV")
+def test_on_a_phone_the_sorted_value_shows_and_a_new_page_starts_at_its_top(show, parcels_html):
+    page = show(parcels_html, width=360)
+    assert not overflows(page)
+    page.choose("#sort", "items")
+    shown = [int(text) for text in page.texts("#listing .sorted")]
+    assert len(shown) == 20
+    assert shown == sorted(shown)
+    page.click("#next-page")
+    assert 0 < page.each("#listing tbody tr", "e.getBoundingClientRect().top")[0] < 400
 
 
-def test_the_download_agrees_with_the_written_output(page, orders, download, tmp_path):
-    orders.write(tmp_path / "out.csv")
-    with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as file:
-        written = list(csv.DictReader(file))
-    rows = download(page)
-    assert len(rows) == orders.n_flagged
-    for row in rows:
-        same = written[int(row.pop("row"))]
-        assert float(row.pop("outlier_score")) == pytest.approx(float(same.pop("outlier_score")))
-        assert row == same
+def test_unscored_dates_and_decimal_commas_sort_by_value_with_blanks_last(show, tmp_path):
+    lines = ["x;day;amount", "1;14.02.2024;1.200,5", "2;25.12.2023;-3,25", "4;30.01.2024;", "9;13.03.2024;99,5"]
+    (path := tmp_path / "german.csv").write_text("\n".join(lines))
+    page = show(oddrows.scan(path, method="knn", columns=["x"], threshold=-1).to_html())
+    for name, order in [("day", [1, 2, 0, 3]), ("amount", [1, 3, 0, 2]), ("amount", [0, 3, 1, 2])]:
+        page.click("#listing th button", name)
+        assert listed(page) == order
 
 
-@pytest.mark.usefixtures("no_pictures")
-def test_the_download_guards_formulas_and_keeps_other_cells_as_typed(show, download, rng):
+@cache
+def wide_html():
+    rng = np.random.default_rng(0)
+    names = [f"how_satisfied_are_you_with_the_service_that_you_received_from_us_{j}" for j in range(150)]
+    values = (51.5 + 1e-7 * rng.normal(size=(60, 150))).round(8)
+    values[5, 149] = 51.50001234
+    return names, oddrows.scan(pl.DataFrame(values, names), method="knn", top=1).to_html()
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_long_names_many_columns_and_eight_decimals_are_told_apart(show, width):
+    names, html = wide_html()
+    page = show(html, width)
+    assert sorted(page.texts("#columns li")) == sorted(names)
+    assert set(page.each("#sort", "[...e.options].map(o => o.text)")[0]) > set(names)
+    assert page.texts("#listing mark") == ["51.50001234"]
+    assert not overflows(page)
+    assert not overflows(page, "#listing th > *, #listing td")
+    page.click("#listing .reason")
+    assert page.texts("#comparison tbody th")[0] == names[149]
+    assert len(set(page.texts("#similar tbody td:nth-child(2)"))) > 3
+    assert not overflows(page, "dialog, dialog td, dialog th")
+
+
+@cache
+def labelled_scan():
+    rng = np.random.default_rng(0)
+    classes = np.arange(200) % len(AWKWARD)
+    columns = {name: rng.normal(size=200) + 9 * (classes == j) for j, name in enumerate(AWKWARD)}
+    classes[[0, 5, 10]], classes[2] = 1, 4
+    columns["<u>label</u>"] = [AWKWARD[code] for code in classes]
+    return oddrows.scan(pl.DataFrame(columns), label="<u>label</u>")
+
+
+def test_a_mix_up_leads_to_its_rows_whose_label_is_blamed(show):
+    page = show(labelled_scan().to_html())
+    page.click("#mix-ups td button", "3")
+    assert sorted(listed(page)) == [0, 5, 10]
+    page.click("#listing .reason")
+    assert page.texts("#comparison tbody tr:first-child > *")[:3] == ["<u>label</u>", AWKWARD[1], AWKWARD[0]]
+    assert page.texts("#comparison .suspect") == [AWKWARD[1]]
+    assert "%" not in page.text("#comparison td")
+
+
+def test_markup_escape_codes_and_japanese_stay_text(show):
+    page = show(labelled_scan().to_html(), width=360)
+    shown = {printable(text) for text in AWKWARD}
+    page.click("#listing .reason")
+    for place in ("#comparison th", "#cells dt", "#prototypes tbody th", "#columns li"):
+        assert shown <= set(page.texts(place))
+    made = "document.querySelectorAll('b, u, i:not([class]), img, script').length"
+    assert page.value(made) == 2
+    assert not overflows(page)
+
+
+def test_a_download_guards_formulas_and_keeps_other_cells_as_typed(show, rng):
     formulas = ["=1+1", "+cmd", "-x", "@SUM(A1)"]
-    others = [
-        "-5",
-        "+1.5e3",
-        "007",
-        'a "b", c',
-        "two\nlines",
-        " padded ",
-        "\x1b[0m",
-        "東京",
-        "1.50",
-    ]
+    others = ["-5", "+1.5e3", "007", 'a "b", c', "two\nlines", " padded ", "\x1b[0m", "東京", "1.50"]
     notes = formulas + others
     frame = pl.DataFrame({"=note": notes, "reason": notes, "x": rng.normal(size=len(notes))})
-    page = show(oddrows.scan(frame, columns=["x"]).to_html())
-    page.get_by_label("Show rows below the cut").check()
-    sort_by(page, "Row")
-    rows = download(page)
-    assert [row["'=note"] for row in rows] == [f"'{text}" for text in formulas] + others
-    assert [row["reason"] for row in rows[4:]] == others
+    page = show(oddrows.scan(frame, method="knn", columns=["x"], threshold=-1).to_html())
+    page.choose("#sort", "Row")
+    lines = read_csv(page.download("#download-rows"))
+    assert [line["'=note"] for line in lines] == [f"'{text}" for text in formulas] + others
+    assert [line["reason"] for line in lines[4:]] == others
 
 
-def test_works_from_the_keyboard_alone(page, orders):
-    keys, focused = page.keyboard, page.locator(":focus")
-    keys.press("Tab")
-    keys.press("ArrowLeft")
-    expect(page.locator("#cut-text")).to_contain_text(f": {orders.n_flagged - 1} of")
-    # Past the search field, the checkbox, the download and a button for each column.
-    for _ in range(3 + page.locator("#listing th").count() + 1):
-        keys.press("Tab")
-    keys.press("ArrowDown")
-    keys.press("Enter")
-    expect(page.locator("#explanation-title")).to_contain_text(f"Row {orders.ranking[1]}")
-    keys.press("Shift+Tab")
-    keys.press("Enter")
-    expect(page.locator("#explanation-title")).to_contain_text(f"Row {orders.ranking[2]}")
-    keys.press("Escape")
-    expect(focused).to_have_accessible_name(f"Explain row {orders.ranking[2]}")
-    for _ in range(14):
-        keys.press("ArrowDown")
-    expect(focused).to_have_accessible_name(f"Explain row {orders.ranking[16]}")
-
-
-def test_fits_a_phone(show, orders_html):
-    page = show(orders_html, width=360)
-    assert not overflows(page)
-    first = page.locator("#listing tbody tr").first
-    for part in (first.locator(".reason"), first.locator(".suspect").first):
-        box = part.bounding_box()
-        assert 0 <= box["x"] < box["x"] + box["width"] <= 360
-    first.click()
-    expect(page.locator("#reason")).to_be_in_viewport(ratio=1)
-    assert not overflows(page, "dialog")
-
-
-def test_markup_escape_codes_and_japanese_stay_text(show, rng):
-    classes = np.arange(100) % len(AWKWARD)
-    columns = {name: rng.normal(size=100) + 9 * (classes == j) for j, name in enumerate(AWKWARD)}
-    columns["<i>kind</i>"] = [AWKWARD[code] for code in rng.permutation(classes)]
-    columns["<u>label</u>"] = [AWKWARD[code] for code in classes]
-    scan = oddrows.scan(pl.DataFrame(columns), label="<u>label</u>", top=100)
-    page = show(scan.to_html(), width=360)
-    shown = {printable(text) for text in AWKWARD}
-    for place in ("#listing th", "#listing td", "#labels tbody th", "#columns li"):
-        assert shown <= set(page.locator(place).all_text_contents())
-    page.get_by_role("searchbox").fill("東京都")
-    page.locator("#listing td.reason").first.click()
-    assert shown <= set(page.locator("#comparison th").all_text_contents())
-    expect(page.locator("b, u, i:not([class]), img:not(figure img)")).to_have_count(0)
-    expect(page.locator("script")).to_have_count(2)
-    assert not overflows(page)
-
-
-@pytest.mark.usefixtures("no_pictures")
-def test_shows_the_most_unusual_rows_when_nothing_is_flagged(show, rng):
-    scan = oddrows.scan(rng.normal(size=(100, 3)), threshold=1e9)
+def test_a_clean_table_is_plainly_clean(show, rng):
+    scan = oddrows.scan(rng.normal(size=(100, 3)), method="knn", threshold=1e9)
     page = show(scan.to_html())
-    expect(page.locator("h1")).to_contain_text("None of 100 rows")
-    expect(page.locator("#notice")).to_contain_text("No row passes the cut")
-    assert listed(page) == scan.ranking[:10].tolist()
-    page.get_by_role("slider").press("ArrowRight")
-    assert listed(page) == scan.ranking[:1].tolist()
+    assert page.text("#clean h2") == "Nothing to review"
+    assert listed(page) == []
+    page.click("#look-anyway")
+    assert listed(page) == scan.ranking[:5].tolist()
+    page.click("#listing .reason")
+    assert page.texts(".suspect") == []
+    assert set(page.texts(".tag")) == {"not flagged"}
 
 
-@pytest.mark.usefixtures("no_pictures")
-def test_a_row_with_an_unreadable_cell_is_flagged_at_any_cut(show, rng):
-    rows = rng.normal(size=(50, 1))
-    rows[7] = np.inf
-    page = show(oddrows.scan(rows, top=3).to_html())
-    page.get_by_role("slider").press("Home")
-    assert listed(page) == [7]
-    page.get_by_role("button", name="Explain row 7").click()
-    expect(page.locator("#verdict")).to_have_text("not scored · flagged")
+def test_says_when_it_holds_only_some_of_a_cause(show, parcels):
+    page = show(report.render(parcels, most_rows=10))
+    assert {3, 7, 9} < set(listed(page))
+    assert "leaves out 23 flagged rows" in page.text("#holds")
+    page.click("#causes [data-group]")
+    assert page.text("#notice").startswith("Only 7 of these 30 findings are here")
 
 
-@pytest.mark.usefixtures("no_pictures")
-def test_says_when_it_holds_only_some_of_the_flagged_rows(show, rng):
-    scan = oddrows.scan(rng.normal(size=(10_000, 2)), top=3_000)
-    page = show(report.render(digest([scan]), most_rows=50))
-    expect(page.locator("#cut-text")).to_contain_text("3,000 of 10,000 rows")
-    expect(page.locator("#notice")).to_contain_text("only 50 of the flagged rows")
-    expect(page.locator("#holds")).to_contain_text("leaves out 2,950 flagged rows")
-    expect(page.locator("#download")).to_have_text("Download 50 rows as CSV")
+def test_reports_in_a_notebook_disturb_neither_it_nor_each_other(show, parcels):
+    page = show(f"<!doctype html><h1>Notebook</h1>{parcels._repr_html_() * 2}")
+    steps = page.value("history.length")
+    page.enter_frame(0)
+    page.click("#listing .fine")
+    assert "not kept here" in page.text("#next-step")
+    page.click("#listing .reason")
+    assert is_open(page)
+    assert page.value("history.length") == steps
+    page.enter_frame(1)
+    assert (is_open(page), page.text("#progress")) == (False, "0 of 33 marked")
 
 
-@pytest.mark.usefixtures("no_pictures")
-def test_reports_in_a_notebook_disturb_neither_it_nor_each_other(show, orders):
-    page = show(f"<h1>Notebook</h1>{orders._repr_html_() * 2}")
-    first, second = (page.locator("iframe").nth(i).content_frame for i in range(2))
-    first.get_by_role("searchbox").fill("no such thing")
-    expect(first.locator("#listing tbody tr")).to_have_count(0)
-    second.locator("#listing td.reason").first.click()
-    expect(second.get_by_role("dialog")).to_be_visible()
-    expect(page.locator("h1")).to_have_css("font-size", "32px")
-    second.get_by_role("button", name="Close").click()
-    with page.expect_download() as event:
-        second.locator("#download").click()
-    assert event.value.suggested_filename == "orders-odd-rows.csv"
+def test_without_its_script_the_page_lists_the_flagged_rows_with_their_ids(show, parcels_html):
+    page = show(re.sub("<script.*?</script>", "", parcels_html, flags=re.DOTALL))
+    assert sorted(page.texts("#plain td:nth-child(3)")) == [f"P-{i:04}" for i in sorted([3, 7, 9, *GRAMS])]
+    assert "twelve" in page.texts("#plain mark")
+    assert page.texts("#explorer") == []
 
 
-def test_lists_the_worst_rows_without_javascript(browser, orders, orders_html):
-    with browser.new_context(java_script_enabled=False, offline=True) as context:
-        page = context.new_page()
-        page.set_content(orders_html)
-        assert orders.reasons_for(orders.ranking[:1])[0] in page.locator("body").inner_text()
-        assert page.locator("#explorer").is_hidden()
+def test_print_has_every_flagged_row_with_its_suspect_cell(page, parcels):
+    require([] if shutil.which("pdftotext") else ["pdftotext"])
+    command = ["pdftotext", "-layout", "-", "-"]
+    text = subprocess.run(command, input=page.pdf(), capture_output=True, check=True).stdout.decode()
+    for row, value, reason in parcels.findings["row", "value", "reason"].rows():
+        assert re.search(rf"P-{row:04} .* {value} .*{re.escape(reason[:12])}", text)

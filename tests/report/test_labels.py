@@ -1,41 +1,39 @@
-from collections import Counter
-
 import numpy as np
 
 import oddrows
-from oddrows.report.labels import label_table, seems_of_another_class
+from oddrows.report.labels import mix_up_grid, prototype_table
+from oddrows.report.overview import Overview
 
 
-def scan_with_flips(rng, n_classes):
+def scan_of_classes(rng, n_classes, relabelled):
     truth = np.arange(30 * n_classes) % n_classes
     rows = 20.0 * np.eye(n_classes)[truth] + rng.normal(size=(len(truth), n_classes))
-    labels = [f"class {code}" for code in truth]
-    labels[0], labels[1] = "class 1", None
-    return oddrows.scan(rows, label=labels), labels
+    labels = [relabelled.get(row, str(code)) for row, code in enumerate(truth)]
+    return oddrows.scan(rows, label=labels)
 
 
-def test_the_grid_counts_every_pair_of_given_and_suggested_class(rng):
-    scan, labels = scan_with_flips(rng, 3)
-    pairs = [pair for line in label_table(scan).grid for pair in line]
-    given = [label or "(no label)" for label in labels]
-    counted = Counter(zip(given, scan.detector.suggested_labels_, strict=True))
-    assert {(p.given, p.suggested): p.n_rows for p in pairs if p.n_rows} == counted
-    assert ("class 1", "class 0", 1, True) in pairs
+def test_the_grid_counts_flagged_rows_by_class_however_the_label_is_spelt(rng):
+    overview = Overview(scan_of_classes(rng, 3, {0: "1", 3: "1.0", 1: "2", 4: " 1"}))
+    counts = {pair: group.count for pair, group in overview.mix_ups.items()}
+    assert counts == {("1", "0"): 2, ("2", "1"): 1}
+    grid = mix_up_grid(overview)
+    assert grid.suggested == ["0", "1"]
+    assert [(given, [g and g.count for g in groups]) for given, groups in grid.lines] == [
+        ("1", [2, None]),
+        ("2", [None, 1]),
+    ]
 
 
-def test_many_classes_give_a_list_of_changes(rng):
-    table = label_table(scan_with_flips(rng, 15)[0])
-    assert not table.grid
-    assert ("class 1", "class 0", 1, True) in table.changes
-    assert all(pair.differs for pair in table.changes)
+def test_many_classes_give_a_list_of_mix_ups_and_the_columns_that_part_them(rng):
+    scan = scan_of_classes(rng, 14, {row: str((row + 1) % 14) for row in range(14)})
+    overview, table = Overview(scan), prototype_table(scan)
+    assert (len(overview.mix_ups), mix_up_grid(overview)) == (14, None)
+    assert (len(table.lines), len(table.columns), table.n_columns) == (14, 12, 14)
+    medians = {label: [float(median) for median, _ in cells] for label, cells in table.lines}
+    for j, name in enumerate(table.columns):
+        assert 19 < medians[name.removeprefix("x")][j] < 21
 
 
-def test_another_spelling_of_the_right_class_is_not_doubted(rng):
-    rows = rng.normal(size=(60, 2)) + np.repeat([[0], [20]], 30, axis=0)
-    labels = ["2", "1.0", " 1", *["1"] * 27, *["2"] * 30]
-    doubted = seems_of_another_class(oddrows.scan(rows, label=labels), np.arange(60))
-    assert np.flatnonzero(doubted).tolist() == [0]
-
-
-def test_there_is_no_table_without_labels(davis):
-    assert label_table(oddrows.scan(davis)) is None
+def test_a_table_without_labels_has_neither(davis):
+    scan = oddrows.scan(davis, method="knn")
+    assert (mix_up_grid(Overview(scan)), prototype_table(scan)) == (None, None)

@@ -12,7 +12,7 @@ from oddrows.scanning.scoring import Scorer
 from oddrows.table.table import as_table
 
 # Of the 5 MB, this much is for pictures.
-MOST_BYTES = 5_000_000 - 1_400_000
+MOST_BYTES = 5_000_000 - 800_000
 
 pytestmark = pytest.mark.usefixtures("no_pictures")
 
@@ -21,63 +21,70 @@ def data_of(page):
     return json.loads(re.search('id="data">(.*?)</script>', page)[1])
 
 
-def test_a_long_table_gives_its_worst_rows_and_says_what_it_left_out(rng):
-    scan = oddrows.scan(rng.normal(size=(2_000, 20)), top=1_500)
+def test_a_long_table_gives_as_many_rows_as_fit_and_says_what_it_left_out(rng):
+    scan = oddrows.scan(rng.normal(size=(4_000, 20)), method="noisy-normal", top=3_500, tol=0.1)
     page = scan.to_html()
     positions = [row["position"] for row in data_of(page)["rows"]]
     assert len(page.encode()) < MOST_BYTES
-    assert len(positions) == 1_000
-    assert positions == scan.ranking[: len(positions)].tolist()
-    assert "leaves out 500 flagged rows" in page
+    assert len(positions) > 1_000
+    assert positions == [row for row in scan.ranking.tolist() if row in set(positions)]
+    assert f"leaves out {3_500 - len(positions):,} flagged rows" in page
 
 
-def test_ordinary_rows_are_not_sent_along(rng):
-    frame = pl.DataFrame({"x": rng.normal(size=3_000), "note": [f"n-{i}-" for i in range(3_000)]})
-    scan = oddrows.scan(frame, columns=["x"], top=5)
-    page = scan.to_html()
-    rows = data_of(page)["rows"]
-    allowed = {row["position"] for row in rows}
-    assert len(allowed) == 205
-    allowed |= {int(names[0]) for row in rows for names in row["similar"]}
-    assert {int(number) for number in re.findall(r"n-(\d+)-", page)} <= allowed
+@pytest.mark.parametrize(("n_rows", "n_held"), [(3_000, 25), (60, 8)])
+def test_few_ordinary_rows_are_sent_along(rng, n_rows, n_held):
+    frame = pl.DataFrame({"x": rng.normal(size=n_rows), "id": [f"n-{i}-" for i in range(n_rows)]})
+    scan = oddrows.scan(frame, method="knn", top=5)
+    named = {int(number) for number in re.findall(r"n-(\d+)-", scan.to_html())}
+    assert named == set(scan.ranking[:n_held])
 
 
-@pytest.mark.parametrize(
-    ("n_columns", "said"), [(1_500, "download have 1,500"), (2_500, "2,000 of the 2,500 columns")]
-)
-def test_a_wide_table_stays_small(rng, n_columns, said):
-    rows = rng.normal(size=(150, n_columns))
-    rows[3, 1_234] = 1e3
-    page = oddrows.scan(rows, top=1).to_html()
-    data = data_of(page)
+def test_ignored_columns_and_folders_are_not_on_the_page(parcels, parcels_html):
+    assert "secret-" not in parcels_html
+    assert "private-folder" in parcels.command
+    assert "private-folder" not in parcels_html
+    assert "parcels.2024.q1.csv" in parcels_html
+
+
+def test_a_column_that_a_model_ignored_stays_out_in_any_spelling(rng):
+    frame = pl.DataFrame({"ssn": [f"secret-{i}" for i in range(50)], "x": rng.normal(size=50)})
+    detector = oddrows.KNNDetector(ignore=[0], threshold=-1).fit(frame)
+    scan = Scorer(detector).score(as_table(frame.rename({"ssn": "SSN"})))
+    assert scan.name_column is None
+    assert "secret-" not in scan.to_html()
+
+
+def test_a_wide_table_stays_small_and_leads_with_its_suspect_column(rng):
+    rows = rng.normal(size=(150, 2_500))
+    rows[3, 2_345] = 1e3
+    page = oddrows.scan(rows, method="knn", top=1).to_html()
     assert len(page.encode()) < MOST_BYTES
-    assert said in page
-    assert data["header"]["cells"][data["shown_columns"][0]["place"]] == "x1234"
+    assert "2,001 of the 2,500 columns" in page
+    assert [c["name"] for c in data_of(page)["columns"] if c["order"] == 0] == ["x2345"]
 
 
 @pytest.mark.parametrize("letter", ["<", "語", "\x1b"])
 def test_long_cells_and_names_are_cut_and_the_page_says_so(rng, letter):
-    texts = [f"{i}{letter * 20_000}" for i in range(250)]
+    texts = [f"{i}{letter * 5_000}" for i in range(250)]
     frame = pl.DataFrame({"x": rng.normal(size=250), texts[0]: texts, "again": texts})
-    page = oddrows.scan(frame, columns=["x"]).to_html()
+    page = oddrows.scan(frame, method="knn", columns=["x"], threshold=-1).to_html()
     assert len(page.encode()) < MOST_BYTES
     assert len(data_of(page)["rows"]) > 50
-    assert "Text is cut at 2,000 characters" in page
+    assert "cut at 2,000 characters, so downloads leave out 2 columns" in page
 
 
 def test_new_rows_are_compared_with_training_rows(davis):
-    detector = oddrows.AutoDetector().fit(davis)
+    detector = oddrows.KNNDetector().fit(davis)
     page = Scorer(detector).stream([as_table(np.array([[300.0, 170.0]]))]).to_html()
-    (row,) = data_of(page)["rows"]
-    similar = [int(names[0]) for names in row["similar"]]
-    weight = next(cell for cell in row["compared"] if cell["column"] == "x0")
-    assert [float(text) for text in weight["similar"]] == davis[similar, 0].tolist()
+    comparison = data_of(page)["rows"][0]["comparison"]
+    weight = next(cell for cell in comparison["cells"] if cell["column"] == 0)
+    assert list(map(float, weight["similar"])) == davis[comparison["positions"], 0].tolist()
     assert weight["places"][0] == 100
     assert "rows of the table that the model was fitted on" in page
 
 
 def test_a_batch_with_nothing_to_score_still_gives_a_page(davis):
-    scan = Scorer(oddrows.AutoDetector().fit(davis)).score(as_table(np.full((2, 2), np.nan)))
+    scan = Scorer(oddrows.KNNDetector().fit(davis)).score(as_table(np.full((2, 2), np.nan)))
     assert data_of(scan.to_html())["rows"] == []
 
 
@@ -90,7 +97,7 @@ def test_every_method_gives_a_page(davis, method):
 def test_saves_what_it_returns_but_never_over_the_input(tmp_path, davis_path):
     source = tmp_path / "davis.csv"
     source.write_bytes(davis_path.read_bytes())
-    scan = oddrows.scan(source)
+    scan = oddrows.scan(source, method="knn")
     assert scan.to_html(tmp_path / "a.html") == (tmp_path / "a.html").read_bytes().decode()
     with pytest.raises(InputError):
         scan.to_html(source)

@@ -15,6 +15,7 @@ HIDDEN = "***"
 _ABOUT_THE_TABLE = {"by", "columns", "ignore", "label", "rule", "rules", "sheet", "target", "time"}
 _SECRET = re.compile(r"cluster|credential|(^|[_-])key|passw|secret|storage|token", re.IGNORECASE)
 _ADDRESS = re.compile(r"\b[a-z][a-z0-9+]*://[^\s'\"]*[^\s'\".,;]", re.IGNORECASE)
+_LOOKS_LIKE_PATH = re.compile(r"^[~.]*/|[/\\]\S*(\*|\.[a-z]+)$")
 _KEYWORD_OR_STRING = re.compile(r"""(\w+)=|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 
 
@@ -76,14 +77,14 @@ class Privacy:
         return repr(self._value(ast.literal_eval(token[0])))
 
     def _value(self, value: str) -> str:
-        # A file may follow any option, so one that exists is a path wherever it stands.
-        is_file = os.path.exists(value)  # noqa: PTH110, as Path.exists raises for a long name
+        # The file may follow any option. (Path.exists would raise an error for a long value.)
+        is_file = bool(_LOOKS_LIKE_PATH.search(value)) or os.path.exists(value)  # noqa: PTH110
         if not value or (self._option in _ABOUT_THE_TABLE and not is_file):
             return _ADDRESS.sub(HIDDEN, value)
-        if _SECRET.search(self._option) and value != "local" and not is_file:
+        if _SECRET.search(self._option) and value != "local":
             return HIDDEN
         name, equals, setting = value.partition("=")
-        if equals and name.isidentifier():
+        if equals and self._option == "set":
             return f"{name}={HIDDEN if _SECRET.search(name) else self._file_name(setting)}"
         return self._file_name(value)
 
@@ -98,5 +99,6 @@ class Privacy:
 
 def _name_in_address(address: str) -> str:
     """The file's name, without the host, the user and password before it, or the query after."""
-    _, *folders = re.split(r"[?#]", address.partition("://")[2])[0].rstrip("/").split("/")
-    return folders[-1] if folders and "@" not in folders[-1] else HIDDEN
+    after_password = address.partition("://")[2].rpartition("@")[2]
+    _, *parts = re.split(r"[?#]", after_password)[0].rstrip("/").split("/")
+    return parts[-1] if parts else HIDDEN

@@ -1,0 +1,36 @@
+from pathlib import Path
+
+import pytest
+
+from oddrows.report.privacy import Privacy
+
+
+@pytest.mark.parametrize(
+    ("command", "shown"),
+    [
+        ("oddrows scan '/home/ann/HR cases/a b.csv' -o../x/o.csv", "oddrows scan 'a b.csv' -oo.csv"),
+        (r"oddrows scan 'C:\Users\ann\a.csv' --report=out/r.html", "oddrows scan a.csv --report=r.html"),
+        ("oddrows scan lake/year=2024/a.parquet", "oddrows scan a.parquet"),
+        ("oddrows scan year=2024/a.parquet", "oddrows scan a.parquet"),
+        ("oddrows scan --label kind /home/ann/gone.csv", "oddrows scan --label kind gone.csv"),
+        ("oddrows scan a.csv --rule 'a / b > 1' --ignore km/h m/s", None),
+        ("oddrows scan 'https://ann:pw@localhost/hr/a.csv?sig=k/ey'", "oddrows scan a.csv"),
+        ("oddrows scan postgresql://ann:p/w@localhost", "oddrows scan '***'"),
+        ("oddrows scan a.csv --cluster localhost:8786", "oddrows scan a.csv --cluster '***'"),
+        ("oddrows scan a.csv --cluster local --set n_neighbors=3", None),
+        ("oddrows scan a.csv --set api_key=abc", "oddrows scan a.csv --set 'api_key=***'"),
+        ("oddrows.scan('/home/ann/a.csv', ignore=['km/h'])", "oddrows.scan('a.csv', ignore=['km/h'])"),
+        (
+            "oddrows.scan(table, reviewed=PosixPath('/home/ann/r.csv'), storage_options={'k': 'v'})",
+            "oddrows.scan(table, reviewed=PosixPath('r.csv'), storage_options={'***': '***'})",
+        ),
+    ],
+)
+def test_a_command_keeps_file_names_and_options_and_no_more(command, shown):
+    assert Privacy(command).command == (shown or command)
+
+
+def test_notes_lose_the_folders_of_files_that_were_read():
+    privacy = Privacy("oddrows scan hr", [Path("hr/2024/a.csv")])
+    note = "Skipped hr/2024/b.csv, at 3 km/hr/2024/."
+    assert privacy.text(note) == "Skipped b.csv, at 3 km/hr/2024/."
