@@ -28,21 +28,21 @@ class Scales(oddrows.Detector):
         return 0.5
 
     def _faults(self, rows, new):
-        cause = "weight is 1000 times too large"
+        cause = "weight includes the pallet"
         return [
-            Finding(i, "error", "weight", 0.99, cause, f"weight is {w:g}", f"{w / 1000:g}")
+            Finding(i, "error", "weight", 0.99, cause, f"weight is {w:g}", f"{w - 60:g}")
             for i, w in enumerate(rows.values[:, 1].tolist())
-            if w > 500
+            if w > 60
         ]
 
 
 def parcel_lines(n_rows=600):
-    """Every 20th row is in grams, row 7 has a word for a number, and rows 3 and 9 are heavy."""
+    """Every 20th row was weighed on a 60 kg pallet, row 7 has a word for a number, and rows 3 and 9 are heavy."""
     rng, lines = np.random.default_rng(0), ["parcel,items,weight,owner"]
     for i in range(n_rows):
         items = int(rng.integers(3, 12))
         weight = round(items * rng.normal(2, 0.05) * (2 if i in (3, 9) else 1), 2)
-        weight = round(1000 * weight) if i % 20 == 10 else weight
+        weight = round(weight + 60, 2) if i % 20 == 10 else weight
         lines.append(f"P-{i:04},{'twelve' if i == 7 else items},{weight},secret-{i}-")
     return lines
 

@@ -17,7 +17,7 @@ from tests.report.conftest import read_csv, require
 
 pytestmark = pytest.mark.usefixtures("no_pictures")
 
-GRAMS = list(range(10, 600, 20))
+ON_PALLETS = list(range(10, 600, 20))
 AWKWARD = [
     "<b>bold</b> &amp; <img src=x.png>",
     "</script><!-- <script>",
@@ -51,15 +51,15 @@ def page(show, parcels_html):
 def test_opens_on_the_causes_and_lists_errors_before_rare_rows(page, parcels):
     assert page.text("h1") == parcels.headline
     assert page.texts(".tile strong") == ["31 probable errors", "2 rare rows"]
-    assert page.texts("#causes .name")[0] == "weight is 1000 times too large"
+    assert page.texts("#causes .name")[0] == "weight includes the pallet"
     assert page.texts("#causes .count")[:2] == ["30", "1"]
     assert page.texts("#suspect-columns .name")[0] == "weight"
     assert page.texts(".position small")[0] == f"line {listed(page)[0] + 2}"
-    assert all(page.each("figure img", "e.naturalWidth") or [0])
+    assert set(page.each("figure img", "e.naturalWidth > 0")) == {True}
     first = listed(page)
     page.click("#next-page")
     assert page.texts("#listing .tag")[-3:] == ["probable error", "rare row", "rare row"]
-    assert sorted(first + listed(page)) == sorted([3, 7, 9, *GRAMS])
+    assert sorted(first + listed(page)) == sorted([3, 7, 9, *ON_PALLETS])
 
 
 def test_a_kind_a_cause_or_a_column_filters_the_table(page):
@@ -67,11 +67,11 @@ def test_a_kind_a_cause_or_a_column_filters_the_table(page):
     assert sorted(listed(page)) == [3, 9]
     page.click("#suspect-columns button", "items")
     assert 7 in listed(page)
-    page.click("#causes [data-group]", "1000 times")
-    assert page.text("#filter span") == "weight is 1000 times too large: 30 findings"
+    page.click("#causes [data-group]", "pallet")
+    assert page.text("#filter span") == "weight includes the pallet: 30 findings"
     saved = page.download("#download-rows")
     assert saved.name == "parcels.2024.q1-odd-rows.csv"
-    assert sorted(int(line["outlier_row"]) for line in read_csv(saved)) == GRAMS
+    assert sorted(int(line["outlier_row"]) for line in read_csv(saved)) == ON_PALLETS
     page.click("#clear-filter")
     assert page.text("#page-text") == "1–20 of 33"  # noqa: RUF001
 
@@ -92,15 +92,21 @@ def test_marks_survive_a_reload_and_download_as_a_review(page, parcels):
     saved = page.download("#download-review")
     review = {int(line["outlier_row"]): line for line in read_csv(saved)}
     assert saved.name == "parcels.2024.q1-review.csv"
-    assert sorted(review) == sorted([7, fine, *GRAMS])
-    wanted = {"items": "twelve", "suspect_column": "items", "suggested_value": "12", "verdict": "fix"}
+    assert sorted(review) == sorted([7, fine, *ON_PALLETS])
+    wanted = {
+        "items": "twelve",
+        "suspect_column": "items",
+        "suggested_value": "12",
+        "verdict": "fix",
+    }
     assert review[7].items() >= wanted.items()
-    assert float(review[10]["suggested_value"]) * 1000 == pytest.approx(float(review[10]["weight"]))
+    assert float(review[10]["suggested_value"]) + 60 == pytest.approx(float(review[10]["weight"]))
     assert (review[fine]["verdict"], review[fine]["outlier_kind"]) == ("fine", "rare")
     assert "owner" not in review[7]
 
 
 def test_an_opened_row_blames_its_faulty_cell_and_lets_another_be_chosen(page):
+    page.click("#causes [data-group]", nth=1)
     page.click("#listing .reason", "twelve")
     assert page.text("#about-row").startswith("line 9 · parcel P-0007")
     assert page.texts("#comparison .suspect") == page.texts("#cells .suspect") == ["twelve"]
@@ -179,7 +185,13 @@ def test_on_a_phone_the_sorted_value_shows_and_a_new_page_starts_at_its_top(show
 
 
 def test_unscored_dates_and_decimal_commas_sort_by_value_with_blanks_last(show, tmp_path):
-    lines = ["x;day;amount", "1;14.02.2024;1.200,5", "2;25.12.2023;-3,25", "4;30.01.2024;", "9;13.03.2024;99,5"]
+    lines = [
+        "x;day;amount",
+        "1;14.02.2024;1.200,5",
+        "2;25.12.2023;-3,25",
+        "4;30.01.2024;",
+        "9;13.03.2024;99,5",
+    ]
     (path := tmp_path / "german.csv").write_text("\n".join(lines))
     page = show(oddrows.scan(path, method="knn", columns=["x"], threshold=-1).to_html())
     for name, order in [("day", [1, 2, 0, 3]), ("amount", [1, 3, 0, 2]), ("amount", [0, 3, 1, 2])]:
@@ -190,7 +202,9 @@ def test_unscored_dates_and_decimal_commas_sort_by_value_with_blanks_last(show, 
 @cache
 def wide_html():
     rng = np.random.default_rng(0)
-    names = [f"how_satisfied_are_you_with_the_service_that_you_received_from_us_{j}" for j in range(150)]
+    names = [
+        f"how_satisfied_are_you_with_the_service_that_you_received_from_us_{j}" for j in range(150)
+    ]
     values = (51.5 + 1e-7 * rng.normal(size=(60, 150))).round(8)
     values[5, 149] = 51.50001234
     return names, oddrows.scan(pl.DataFrame(values, names), method="knn", top=1).to_html()
@@ -226,7 +240,11 @@ def test_a_mix_up_leads_to_its_rows_whose_label_is_blamed(show):
     page.click("#mix-ups td button", "3")
     assert sorted(listed(page)) == [0, 5, 10]
     page.click("#listing .reason")
-    assert page.texts("#comparison tbody tr:first-child > *")[:3] == ["<u>label</u>", AWKWARD[1], AWKWARD[0]]
+    assert page.texts("#comparison tbody tr:first-child > *")[:3] == [
+        "<u>label</u>",
+        AWKWARD[1],
+        AWKWARD[0],
+    ]
     assert page.texts("#comparison .suspect") == [AWKWARD[1]]
     assert "%" not in page.text("#comparison td")
 
@@ -244,7 +262,17 @@ def test_markup_escape_codes_and_japanese_stay_text(show):
 
 def test_a_download_guards_formulas_and_keeps_other_cells_as_typed(show, rng):
     formulas = ["=1+1", "+cmd", "-x", "@SUM(A1)"]
-    others = ["-5", "+1.5e3", "007", 'a "b", c', "two\nlines", " padded ", "\x1b[0m", "東京", "1.50"]
+    others = [
+        "-5",
+        "+1.5e3",
+        "007",
+        'a "b", c',
+        "two\nlines",
+        " padded ",
+        "\x1b[0m",
+        "東京",
+        "1.50",
+    ]
     notes = formulas + others
     frame = pl.DataFrame({"=note": notes, "reason": notes, "x": rng.normal(size=len(notes))})
     page = show(oddrows.scan(frame, method="knn", columns=["x"], threshold=-1).to_html())
@@ -289,7 +317,9 @@ def test_reports_in_a_notebook_disturb_neither_it_nor_each_other(show, parcels):
 
 def test_without_its_script_the_page_lists_the_flagged_rows_with_their_ids(show, parcels_html):
     page = show(re.sub("<script.*?</script>", "", parcels_html, flags=re.DOTALL))
-    assert sorted(page.texts("#plain td:nth-child(3)")) == [f"P-{i:04}" for i in sorted([3, 7, 9, *GRAMS])]
+    assert sorted(page.texts("#plain td:nth-child(3)")) == [
+        f"P-{i:04}" for i in sorted([3, 7, 9, *ON_PALLETS])
+    ]
     assert "twelve" in page.texts("#plain mark")
     assert page.texts("#explorer") == []
 
@@ -297,6 +327,8 @@ def test_without_its_script_the_page_lists_the_flagged_rows_with_their_ids(show,
 def test_print_has_every_flagged_row_with_its_suspect_cell(page, parcels):
     require([] if shutil.which("pdftotext") else ["pdftotext"])
     command = ["pdftotext", "-layout", "-", "-"]
-    text = subprocess.run(command, input=page.pdf(), capture_output=True, check=True).stdout.decode()
+    text = subprocess.run(
+        command, input=page.pdf(), capture_output=True, check=True
+    ).stdout.decode()
     for row, value, reason in parcels.findings["row", "value", "reason"].rows():
         assert re.search(rf"P-{row:04} .* {value} .*{re.escape(reason[:12])}", text)

@@ -8,8 +8,14 @@ from oddrows.report.privacy import Privacy
 @pytest.mark.parametrize(
     ("command", "shown"),
     [
-        ("oddrows scan '/home/ann/HR cases/a b.csv' -o../x/o.csv", "oddrows scan 'a b.csv' -oo.csv"),
-        (r"oddrows scan 'C:\Users\ann\a.csv' --report=out/r.html", "oddrows scan a.csv --report=r.html"),
+        (
+            "oddrows scan '/home/ann/HR cases/a b.csv' -o../x/o.csv",
+            "oddrows scan 'a b.csv' -oo.csv",
+        ),
+        (
+            r"oddrows scan 'C:\Users\ann\a.csv' --report=out/r.html",
+            "oddrows scan a.csv --report=r.html",
+        ),
         ("oddrows scan lake/year=2024/a.parquet", "oddrows scan a.parquet"),
         ("oddrows scan year=2024/a.parquet", "oddrows scan a.parquet"),
         ("oddrows scan --label kind /home/ann/gone.csv", "oddrows scan --label kind gone.csv"),
@@ -19,7 +25,10 @@ from oddrows.report.privacy import Privacy
         ("oddrows scan a.csv --cluster localhost:8786", "oddrows scan a.csv --cluster '***'"),
         ("oddrows scan a.csv --cluster local --set n_neighbors=3", None),
         ("oddrows scan a.csv --set api_key=abc", "oddrows scan a.csv --set 'api_key=***'"),
-        ("oddrows.scan('/home/ann/a.csv', ignore=['km/h'])", "oddrows.scan('a.csv', ignore=['km/h'])"),
+        (
+            "oddrows.scan('/home/ann/a.csv', ignore=['km/h'])",
+            "oddrows.scan('a.csv', ignore=['km/h'])",
+        ),
         (
             "oddrows.scan(table, reviewed=PosixPath('/home/ann/r.csv'), storage_options={'k': 'v'})",
             "oddrows.scan(table, reviewed=PosixPath('r.csv'), storage_options={'***': '***'})",
