@@ -1,31 +1,38 @@
-"""Rebuild docs/images/report.png: the report of orders.csv. Needs Playwright and Chromium."""
+"""Rebuild docs/images/report.png: the top of the report of orders.csv. Needs Chromium."""
 
-import io
-import shutil
+import os
+import subprocess
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from PIL import Image
-from playwright.sync_api import sync_playwright
 
 import oddrows
 
 EXAMPLES = Path(__file__).parent
 DEFAULT_TARGET = EXAMPLES.parent / "docs" / "images" / "report.png"
+CHROMIUM = [
+    "chromium",
+    "--headless",
+    "--disable-gpu",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--hide-scrollbars",
+    "--window-size=1440,1000",
+    *(["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
+]
 
 
 def main(target: Path) -> None:
-    html = oddrows.scan(EXAMPLES / "orders.csv").to_html()
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1280, "height": 720}, device_scale_factor=1.5)
-        page.set_content(html)
-        plot = page.locator("#plots figure").first
-        bottom = plot.evaluate("plot => plot.getBoundingClientRect().bottom")
-        clip = {"x": 0, "y": 0, "width": 1280, "height": bottom + 14}
-        screenshot = page.screenshot(clip=clip, full_page=True)
-    # A palette makes the file a third of the size.
-    Image.open(io.BytesIO(screenshot)).quantize(256).save(target, optimize=True)
+    with TemporaryDirectory() as folder:
+        page, picture = Path(folder, "report.html"), Path(folder, "report.png")
+        oddrows.scan(EXAMPLES / "orders.csv").to_html(page)
+        options = [f"--user-data-dir={folder}/profile", f"--screenshot={picture}"]
+        subprocess.run([*CHROMIUM, *options, page.as_uri()], check=True, capture_output=True)
+        # A palette makes the file a third of the size.
+        Image.open(picture).convert("RGB").quantize(256).save(target, optimize=True)
     print(f"Wrote {target} ({target.stat().st_size // 1000} KB).")
 
 
