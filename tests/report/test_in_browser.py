@@ -54,7 +54,6 @@ def test_opens_on_the_causes_and_lists_errors_before_rare_rows(page, parcels):
     assert page.texts("#causes .name")[0] == "weight includes the pallet"
     assert page.texts("#causes .count")[:2] == ["30", "1"]
     assert page.texts("#suspect-columns .name")[0] == "weight"
-    assert page.texts(".position small")[0] == f"line {listed(page)[0] + 2}"
     assert set(page.each("figure img", "e.naturalWidth > 0")) == {True}
     first = listed(page)
     page.click("#next-page")
@@ -108,7 +107,7 @@ def test_marks_survive_a_reload_and_download_as_a_review(page, parcels):
 def test_an_opened_row_blames_its_faulty_cell_and_lets_another_be_chosen(page):
     page.click("#causes [data-group]", nth=1)
     page.click("#listing .reason", "twelve")
-    assert page.text("#about-row").startswith("line 9 · parcel P-0007")
+    assert page.text("#about-row").startswith("parcel P-0007")
     assert page.texts("#comparison .suspect") == page.texts("#cells .suspect") == ["twelve"]
     assert "%" not in page.text("#comparison td")
     assert re.fullmatch(r"\d+", page.texts("#comparison tbody td")[1])
@@ -253,7 +252,7 @@ def test_markup_escape_codes_and_japanese_stay_text(show):
     page = show(labelled_scan().to_html(), width=360)
     shown = {printable(text) for text in AWKWARD}
     page.click("#listing .reason")
-    for place in ("#comparison th", "#cells dt", "#prototypes tbody th", "#columns li"):
+    for place in ("#comparison th", "#cells dt", "#columns li"):
         assert shown <= set(page.texts(place))
     made = "document.querySelectorAll('b, u, i:not([class]), img, script').length"
     assert page.value(made) == 2
@@ -317,7 +316,7 @@ def test_reports_in_a_notebook_disturb_neither_it_nor_each_other(show, parcels):
 
 def test_without_its_script_the_page_lists_the_flagged_rows_with_their_ids(show, parcels_html):
     page = show(re.sub("<script.*?</script>", "", parcels_html, flags=re.DOTALL))
-    assert sorted(page.texts("#plain td:nth-child(3)")) == [
+    assert sorted(page.texts("#plain td:nth-child(2)")) == [
         f"P-{i:04}" for i in sorted([3, 7, 9, *ON_PALLETS])
     ]
     assert "twelve" in page.texts("#plain mark")
