@@ -139,6 +139,11 @@ def _start_firefox(stack, profile, downloads):
     return f"ws://127.0.0.1:{stack.enter_context(running)}/session"
 
 
+def _shown(selector):
+    every = f"[...document.querySelectorAll({json.dumps(selector)})]"
+    return f"{every}.filter(e => e.checkVisibility())"
+
+
 class Browser:
     """One tab. Elements are given by CSS selectors, and are pressed as a user would press them."""
 
@@ -199,8 +204,7 @@ class Browser:
 
     def each(self, selector, expression):
         """The expression's value for each element `e` that is shown."""
-        shown = f"[...document.querySelectorAll({json.dumps(selector)})].filter(e => e.checkVisibility())"
-        return self.value(f"{shown}.map(e => ({expression}))")
+        return self.value(f"{_shown(selector)}.map(e => ({expression}))")
 
     def texts(self, selector):
         return self.each(selector, "e.textContent.trim()")
@@ -211,8 +215,8 @@ class Browser:
     def click(self, selector, text=None, nth=0, times=1):
         """Press the nth shown element, of those that have this text in them."""
         x, y = self.value(f"""(() => {{
-            const e = [...document.querySelectorAll({json.dumps(selector)})]
-                .filter(e => e.checkVisibility() && e.textContent.includes({json.dumps(text or "")}))[{nth}];
+            const text = {json.dumps(text or "")};
+            const e = {_shown(selector)}.filter(e => e.textContent.includes(text))[{nth}];
             e.scrollIntoView({{block: "center", inline: "center"}});
             const box = e.getClientRects()[0];
             return [box.x + box.width / 2, box.y + box.height / 2];

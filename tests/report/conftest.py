@@ -37,7 +37,7 @@ class Scales(oddrows.Detector):
 
 
 def parcel_lines(n_rows=600):
-    """Every 20th row was weighed on a 60 kg pallet, row 7 has a word for a number, and rows 3 and 9 are heavy."""
+    """Every 20th row includes a 60 kg pallet, row 7 has a word, and rows 3 and 9 are heavy."""
     rng, lines = np.random.default_rng(0), ["parcel,items,weight,owner"]
     for i in range(n_rows):
         items = int(rng.integers(3, 12))

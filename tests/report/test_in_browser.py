@@ -1,4 +1,4 @@
-"""The report in Chromium and Firefox. `show` fails any test whose page logs or requests anything."""
+"""The report in Chromium and Firefox. `show` fails a test whose page logs or requests anything."""
 
 import re
 import shutil

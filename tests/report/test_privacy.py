@@ -30,7 +30,7 @@ from oddrows.report.privacy import Privacy
             "oddrows.scan('a.csv', ignore=['km/h'])",
         ),
         (
-            "oddrows.scan(table, reviewed=PosixPath('/home/ann/r.csv'), storage_options={'k': 'v'})",
+            "oddrows.scan(table, reviewed=PosixPath('/ann/r.csv'), storage_options={'k': 'v'})",
             "oddrows.scan(table, reviewed=PosixPath('r.csv'), storage_options={'***': '***'})",
         ),
     ],
