@@ -14,7 +14,7 @@ from oddrows.errors import InputError, OddrowsWarning, TooLargeError
 if TYPE_CHECKING:
     from oddrows import cluster as cluster
     from oddrows import plots
-    from oddrows.api import scan
+    from oddrows.api import fix, scan
     from oddrows.detectors.auto import AutoDetector
     from oddrows.detectors.core.assessment import Scored
     from oddrows.detectors.core.detector import Detector
@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from oddrows.methods.forest.proximity import proximity
     from oddrows.persistence.model_file import load, save
     from oddrows.preprocess.rows import Rows
+    from oddrows.scanning.fixing import Fixed
     from oddrows.scanning.scan import Scan
 
 __all__ = [
@@ -44,6 +45,7 @@ __all__ = [
     "Evidence",
     "Explanation",
     "Finding",
+    "Fixed",
     "GammaDetector",
     "InputError",
     "KDEDetector",
@@ -60,6 +62,7 @@ __all__ = [
     "Scan",
     "Scored",
     "TooLargeError",
+    "fix",
     "forest_leaves",
     "load",
     "outlier_measure",
@@ -86,6 +89,8 @@ _HOMES = {
     "proximity": "methods.forest.proximity",
     "save": "persistence.model_file",
     "scan": "api",
+    "fix": "api",
+    "Fixed": "scanning.fixing",
 }
 
 

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from oddrows.detectors.core.detector import Detector
-from oddrows.errors import InputError
+from oddrows.errors import InputError, OddrowsWarning
+from oddrows.scanning.fixing import Fixed
 from oddrows.scanning.job import Job
 from oddrows.scanning.local import ThisProcess
 from oddrows.scanning.scan import Scan
+from oddrows.table.options import ReadOptions
 from oddrows.table.table import is_dask_frame
 
 if TYPE_CHECKING:
@@ -28,6 +31,7 @@ def scan(
     columns: Sequence[str | int] | None = None,
     ignore: Sequence[str | int] | None = None,
     explain_all: bool = False,
+    reviewed: Any = None,
     cluster: Any = None,
     **options: Any,
 ) -> Scan:
@@ -51,6 +55,9 @@ def scan(
         The columns to score, or to leave out, in place of the automatic choice.
     explain_all
         Give every row a reason, not only the flagged ones.
+    reviewed
+        An earlier output, or some of its rows, with a `verdict` column: a path, a frame, or a
+        list of them. A row marked `fine` is not flagged again unless its cells change.
     cluster
         "local", or a Dask scheduler's address or client, to work through the table in parts, as
         is always done for a Dask frame. `oddrows.cluster.scan` lists the further options.
@@ -79,10 +86,45 @@ def scan(
     options.pop("cluster", None)
     runner = runner_for(table_or_path, cluster, sample_rows)
     found = runner.scan(
-        table_or_path, Job.from_options(label, method, **options), output, explain_all
+        table_or_path,
+        Job.from_options(label, method, reviewed=reviewed, **options),
+        output,
+        explain_all,
     )
     found.command = command
     return found
+
+
+def fix(table_or_path: Any, reviewed: Any, **reading: Any) -> Fixed:
+    """Apply the values and labels that a review has accepted, and change nothing else.
+
+    Parameters
+    ----------
+    table_or_path
+        As for `scan`. It is left as it is.
+    reviewed
+        A scan's output, or some of its rows, as a path or a frame. Where `verdict` is `fix`, the
+        cell in `suspect_column` becomes `suggested_value`. Rows are found by their cells.
+    **reading
+        The reader's options, such as `sheet=`.
+
+    Returns
+    -------
+    Fixed
+        It unpacks as the mended table and a log of each change. Each verdict that cannot be
+        placed is named in a warning, and in its `unplaced`.
+
+    Examples
+    --------
+    >>> review = {"kg": 41840, "suspect_column": "kg", "suggested_value": 41.84, "verdict": "fix"}
+    >>> mended, log = fix({"kg": [40.1, 41840.0, 39.5]}, review)
+    >>> mended["kg"].to_list(), log.rows()
+    ([40.1, 41.84, 39.5], [(1, 'kg', '41840', '41.84')])
+    """
+    fixed = Fixed.of(table_or_path, reviewed, ReadOptions(**reading))
+    if fixed.unplaced:
+        warnings.warn(" ".join(fixed.unplaced), OddrowsWarning, stacklevel=2)
+    return fixed
 
 
 def runner_for(data: Any, cluster: Any, sample_rows: int | None = None) -> ThisProcess | Cluster:

@@ -56,7 +56,7 @@ def test_a_row_is_not_its_own_similar_row(rng):
 
 
 def test_a_cell_that_similar_rows_share_is_held_against_the_model(rng):
-    X = rng.gamma(20, size=(300, 1))
-    X[:30] = 60
+    X = rng.gamma(20, size=(300, 2))
+    X[:100] = 40, 20
     (reason,) = oddrows.GammaDetector(threshold=1e9).fit(X).reasons(X[:1])
-    assert reason.startswith("x0 is 60, where the model expects 2")
+    assert reason.startswith("x0 is 40, where the model expects 2")

@@ -15,6 +15,7 @@ examples:
   oddrows scan orders.csv
   oddrows scan flowers.xlsx --label species --report report.html
   oddrows scan orders.csv --method lof --set n_neighbors=10 -o checked.csv
+  oddrows fix orders.csv --reviewed review.csv -o mended.csv
   oddrows fit january.csv --model orders.model
   oddrows score orders.model february.csv --fail-on-outliers
 
@@ -24,6 +25,7 @@ _FILE_HELP = (
     "a CSV, TSV, Excel, Parquet or JSON Lines file; several, a folder or a glob; or - for standard "
     "input"
 )
+_REVIEW_HELP = "a report's review file, or an output with a verdict column"
 _WORDS = {"none": None, "true": True, "false": False}
 
 
@@ -54,6 +56,7 @@ def build_parser() -> argparse.ArgumentParser:
     scan = command("scan", "Find the odd rows of a table.")
     scan.add_argument("files", nargs="+", metavar="FILE", help=_FILE_HELP)
     _add_fitting(scan)
+    _add_reviews(scan)
     _add_output(scan)
     _add_reading(scan)
     _add_cluster(scan, fits=True)
@@ -69,10 +72,23 @@ def build_parser() -> argparse.ArgumentParser:
     score.add_argument("model", metavar="MODEL", help="a model file from `oddrows fit`")
     score.add_argument("files", nargs="+", metavar="FILE", help=_FILE_HELP)
     _add_scoring(score)
+    _add_reviews(score)
     _add_output(score)
     _add_reading(score)
     _add_cluster(score, fits=False)
+
+    fix = command("fix", "Apply the values that a review has accepted, and change nothing else.")
+    fix.add_argument("files", nargs="+", metavar="FILE", help=_FILE_HELP)
+    fix.add_argument("--reviewed", required=True, metavar="REVIEW", help=_REVIEW_HELP)
+    fix.add_argument("-o", "--output", required=True, metavar="OUT", help="the mended table")
+    fix.add_argument("--log", metavar="FILE", help="also save the list of changes, as a table")
+    _add_reading(fix)
     return parser
+
+
+def _add_reviews(parser: argparse.ArgumentParser) -> None:
+    remark = f"{_REVIEW_HELP}; a row marked fine is not flagged again; may be repeated"
+    parser.add_argument("--reviewed", action="append", metavar="FILE", help=remark)
 
 
 def _add_fitting(parser: argparse.ArgumentParser) -> None:

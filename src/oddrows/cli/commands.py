@@ -12,13 +12,16 @@ from oddrows.cli.terminal import Terminal
 from oddrows.errors import InputError
 from oddrows.io.atomic import check_destination
 from oddrows.io.read.reading import ReadOptions
-from oddrows.io.write.writing import check_output
+from oddrows.io.write.writing import TableWriter, check_output
 from oddrows.persistence import model_file
+from oddrows.review.verdicts import paths_of, read_reviews
+from oddrows.scanning.fixing import Fixed
 from oddrows.scanning.job import Job
 from oddrows.scanning.scan import Scan
 from oddrows.scanning.scoring import Scorer
 from oddrows.scanning.sources import input_paths
 from oddrows.scanning.summary import summarise
+from oddrows.table.table import as_table
 from oddrows.text import counted
 
 _FOUND_OUTLIERS = 1
@@ -26,6 +29,9 @@ _FOUND_OUTLIERS = 1
 
 def run(arguments: Namespace) -> int:
     arguments.data = arguments.files if arguments.files[1:] else arguments.files[0]
+    if arguments.command == "fix":
+        return _fix(arguments)
+    arguments.reviews = read_reviews(getattr(arguments, "reviewed", None), _read_options(arguments))
     sample_rows = getattr(arguments, "sample_rows", None)
     arguments.runner = runner_for(arguments.data, arguments.cluster or None, sample_rows)
     return {"scan": _scan, "fit": _fit, "score": _score}[arguments.command](arguments)
@@ -56,18 +62,41 @@ def _score(arguments: Namespace) -> int:
     detector = model_file.load(arguments.model)
     if arguments.threshold is not None:
         detector.move_cut(arguments.threshold)
-    scorer = Scorer(detector, arguments.label, arguments.new, arguments.explain_all)
+    scorer = Scorer(
+        detector, arguments.label, arguments.new, arguments.explain_all, arguments.reviews
+    )
     scan = arguments.runner.score(
         arguments.data, scorer, _read_options(arguments), arguments.output
     )
     return _present(scan, arguments)
 
 
+def _fix(arguments: Namespace) -> int:
+    outputs = list(_given(arguments, ["output", "log"]).values())
+    if len({Path(path).resolve() for path in outputs}) < len(outputs):
+        raise InputError("-o and --log each need a file of their own.")
+    for path in outputs:
+        check_output(path, [*input_paths(arguments.data), Path(arguments.reviewed)])
+    fixed = Fixed.of(arguments.data, arguments.reviewed, _read_options(arguments))
+    notes = fixed.write(arguments.output)
+    if arguments.log:
+        with TableWriter(arguments.log) as writer:
+            writer.write(as_table(fixed.log_frame))
+    saved = [f"Saved {path}." for path in outputs if path != "-"]
+    Terminal(stderr="-" in outputs).lines([*fixed.lines(), *notes, *saved])
+    return 0
+
+
 def _job(arguments: Namespace) -> Job:
     parameters = dict(arguments.settings)
     parameters |= _given(arguments, ["contamination", "threshold", "columns", "ignore"])
     return Job(
-        arguments.label, arguments.method, arguments.top, parameters, _read_options(arguments)
+        arguments.label,
+        arguments.method,
+        arguments.top,
+        parameters,
+        _read_options(arguments),
+        arguments.reviews,
     )
 
 
@@ -81,6 +110,7 @@ def _given(arguments: Namespace, names: list[str]) -> dict:
 
 def _check_outputs(arguments: Namespace, sources: Sequence[Path]) -> None:
     """Refuse a bad destination before the work, not after it."""
+    sources = [*sources, *paths_of(arguments.reviews)]
     outputs = _given(arguments, ["output", "plot", "report"]).values()
     if len({Path(path).resolve() for path in outputs}) < len(outputs):
         raise InputError("-o, --plot and --report each need a file of their own.")

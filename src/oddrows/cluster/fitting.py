@@ -14,6 +14,7 @@ from oddrows.cluster.dataset import Dataset
 from oddrows.cluster.workers import Workers
 from oddrows.detectors.core.detector import Detector
 from oddrows.preprocess.training_set import Population
+from oddrows.review.fine import apply_reviews
 from oddrows.scanning.job import Job
 from oddrows.table.table import Table
 
@@ -35,4 +36,4 @@ def fit_detector(
     rows = replace(sample.rows, row_counters=sample.row_counters()) if is_part else sample.rows
     blocks = partial(ClusterBlocks.encode, dataset, workers)
     population = Population(dataset.n_rows, sample.positions if is_part else None, blocks)
-    replace(job, top=None).fit(detector, rows, population)
+    replace(job, top=None).fit(detector, apply_reviews(rows, ())[0], population)

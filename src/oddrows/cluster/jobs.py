@@ -20,6 +20,7 @@ from oddrows.errors import InputError
 from oddrows.io.read.folders import is_path
 from oddrows.io.read.reading import ReadOptions
 from oddrows.persistence import model_file
+from oddrows.review.verdicts import read_reviews
 from oddrows.scanning.job import Job
 from oddrows.scanning.scoring import Scorer
 from oddrows.scanning.sources import input_paths
@@ -84,12 +85,13 @@ def score(
     output: Output = None,
     new: bool = False,
     explain_all: bool = False,
+    reviewed: Any = None,
     **reading: Any,
 ) -> ClusterScan:
     """Score every row with a fitted detector, or with the one in a model file."""
     fitted = detector if isinstance(detector, Detector) else _load(detector)
     fitted._check_fitted()
-    scorer = Scorer(fitted, label, new, explain_all)
+    scorer = Scorer(fitted, label, new, explain_all, read_reviews(reviewed, ReadOptions(**reading)))
     return Cluster(cluster).score(data, scorer, ReadOptions(**reading), output)
 
 
@@ -121,7 +123,9 @@ class Cluster:
     ) -> Scoring:
         dataset = Dataset.open(data, job.reading, workers)
         fit_detector(detector, job, dataset, workers, self.sample_rows)
-        scoring = Scoring(dataset, workers, Scorer(detector, explain_all=explain_all))
+        scoring = Scoring(
+            dataset, workers, Scorer(detector, explain_all=explain_all, reviews=job.reviews)
+        )
         if job.top or detector.contamination != "auto":
             share = detector.contamination
             detector.move_cut(threshold_from_all(workers, scoring.assess(), share, job.top))

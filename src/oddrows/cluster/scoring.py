@@ -21,6 +21,7 @@ from oddrows.cluster.workers import Where, Workers, connect
 from oddrows.detectors.core.assessment import Assessment
 from oddrows.io.write.exporting import NumberTypes
 from oddrows.io.write.writing import TableWriter, to_native
+from oddrows.review.verdicts import Review
 from oddrows.scanning.digest import MOST_WORST_ROWS, digest
 from oddrows.scanning.scan import Scan
 from oddrows.scanning.scoring import Scorer
@@ -44,6 +45,7 @@ class ClusterScan(Scan):
 
     dataset: Dataset
     where: Where
+    reviews: tuple[Review, ...]
 
     @cached_property
     def table(self) -> Any:
@@ -72,7 +74,7 @@ class ClusterScan(Scan):
 
     @property
     def _scorer(self) -> Scorer:
-        return Scorer(self.detector, self.label, self.new, self.explain_all)
+        return Scorer(self.detector, self.label, self.new, self.explain_all, self.reviews)
 
 
 class Scoring:
@@ -103,7 +105,7 @@ class Scoring:
         found = self._workers.fold(task, parts, digest, "Scoring")
         held = {field.name: getattr(found, field.name) for field in fields(found)}
         held |= {"detector": detector, "inputs": dataset.paths}
-        return ClusterScan(**held, dataset=dataset, where=where)
+        return ClusterScan(**held, dataset=dataset, where=where, reviews=self._scorer.reviews)
 
 
 def _for_workers(scorer: Scorer) -> Scorer:

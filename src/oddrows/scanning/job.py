@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from oddrows.arrays import Bools
 from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.parameters import check_parameter, whole
 from oddrows.detectors.core.registry import detector_class
@@ -17,6 +18,7 @@ from oddrows.detectors.core.thresholds import threshold_for_count
 from oddrows.errors import InputError
 from oddrows.io.read.reading import ReadOptions
 from oddrows.preprocess.training_set import Population, TrainingSet
+from oddrows.review.verdicts import Review, read_reviews
 from oddrows.table.table import Table
 
 
@@ -33,6 +35,7 @@ class Job:
     #: For the detector: `contamination`, `columns`, `n_neighbors` and so on.
     parameters: dict[str, Any] = field(default_factory=dict)
     reading: ReadOptions = field(default_factory=ReadOptions)
+    reviews: tuple[Review, ...] = ()
 
     @classmethod
     def from_options(
@@ -47,7 +50,8 @@ class Job:
         top = options.pop("top", None)
         for_reader = [f.name for f in fields(ReadOptions) if f.name in options]
         reading = ReadOptions(**{name: options.pop(name) for name in for_reader})
-        return cls(label, method, top, options, reading)
+        reviews = read_reviews(options.pop("reviewed", None), reading)
+        return cls(label, method, top, options, reading, reviews)
 
     def detector(self) -> Detector:
         """The unfitted detector. Its parameters are checked here, before any file is read."""
@@ -63,7 +67,11 @@ class Job:
         return detector
 
     def fit(
-        self, detector: Detector, table: Table, population: Population | None = None
+        self,
+        detector: Detector,
+        table: Table,
+        population: Population | None = None,
+        is_fine: Bools | None = None,
     ) -> NDArray[Any] | None:
         """Fit the detector to the table, and give each row's label, if there are labels."""
         training = TrainingSet.split(table, self.label, population)
@@ -75,7 +83,9 @@ class Job:
         detector.fit(training)
         if self.top:
             scores = detector.outlier_scores_
-            detector.move_cut(threshold_for_count(scores[~np.isnan(scores)], self.top))
+            is_open = ~np.isnan(scores) & (True if is_fine is None else ~is_fine)
+            if is_open.any():
+                detector.move_cut(threshold_for_count(scores[is_open], self.top))
         return training.labels
 
 

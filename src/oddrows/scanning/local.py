@@ -7,6 +7,8 @@ from typing import Any
 
 from oddrows.detectors.core.detector import Detector
 from oddrows.io.write.writing import check_output
+from oddrows.review.fine import apply_reviews, check_reviews
+from oddrows.review.verdicts import paths_of
 from oddrows.scanning.job import Job
 from oddrows.scanning.scan import Scan
 from oddrows.scanning.scoring import Scorer
@@ -18,16 +20,18 @@ class ThisProcess:
     """`scan` and `fit` hold the table in memory; `score` streams it."""
 
     def scan(self, data: Any, job: Job, output: Any = None, explain_all: bool = False) -> Scan:
-        detector, inputs = job.detector(), input_paths(data)
+        detector, inputs = job.detector(), (*input_paths(data), *paths_of(job.reviews))
         if output:
             check_output(os.fspath(output), inputs)
-        table = read_whole(data, job.reading)
-        labels = job.fit(detector, table)
+        table, is_fine = apply_reviews(read_whole(data, job.reading), job.reviews)
+        labels = job.fit(detector, table, is_fine=is_fine)
+        check_reviews(job.reviews, [c.name for c in detector.columns_], detector.name_column_)
         scan = Scan.of(
             detector,
             table,
             detector.assessment_,
             labels,
+            is_fine,
             label=detector.label_column_,
             source=table.source,
             file_notes=table.notes,

@@ -15,6 +15,8 @@ from oddrows.errors import InputError
 from oddrows.io.write.writing import TableWriter
 from oddrows.preprocess.columns import Kind
 from oddrows.preprocess.training_set import find_labels
+from oddrows.review.fine import apply_reviews, check_reviews
+from oddrows.review.verdicts import Review
 from oddrows.scanning.digest import digest
 from oddrows.scanning.output_columns import findings_frame
 from oddrows.scanning.scan import Scan
@@ -31,9 +33,15 @@ class Scorer:
     label: str | None = None
     new: bool = False
     explain_all: bool = False
+    reviews: tuple[Review, ...] = ()
+
+    def __post_init__(self) -> None:
+        scored = [column.name for column in self.detector.columns_]
+        check_reviews(self.reviews, scored, self.detector.name_column_)
 
     def score(self, batch: Table, first_position: int = 0, known: Assessment | None = None) -> Scan:
         """The results for one batch of a table. Scores that are `known` are only cut again."""
+        batch, is_fine = apply_reviews(batch, self.reviews)
         fitted_with = self.detector.label_column_
         label = self.label or (fitted_with if fitted_with in batch.names else None)
         label, labels = find_labels(batch, label)
@@ -46,6 +54,7 @@ class Scorer:
             batch,
             assessment,
             labels,
+            is_fine,
             label=label,
             new=self.new,
             source=batch.source,

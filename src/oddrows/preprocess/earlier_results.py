@@ -1,0 +1,40 @@
+"""Telling the columns that a scan or its reviewer added to a table from the user's own."""
+
+from __future__ import annotations
+
+import re
+
+from oddrows.table.table import Table
+
+_RESULT = re.compile(
+    "outlier_(score|kind|row|line)|is_outlier|reason|suspect_column|suggested_(value|label)|"
+    "expected|label_score|cell_score"
+)
+_VERDICTS = ["", "fine", "fix"]
+
+
+def stem(name: str) -> str:
+    """A result's name as we meant it, before it became `reason_2` beside the user's `reason`."""
+    return re.sub(r"_\d+$", "", name.strip().lower())
+
+
+def result_columns(table: Table) -> list[str]:
+    """Ours follow the user's, so a `reason` or a `verdict` that stands before them is data."""
+    stems = [stem(name) for name in table.names]
+    if not {"outlier_score", "is_outlier"} <= set(stems):
+        return []
+    first = stems.index("outlier_score")
+    return [
+        name
+        for j, (name, meant) in enumerate(zip(table.names, stems, strict=True))
+        if (j >= first and _RESULT.fullmatch(meant))
+        or meant in ("outlier_row", "outlier_line")
+        or (meant == "verdict" and (j > first or holds_only_verdicts(table, j)))
+    ]
+
+
+def holds_only_verdicts(table: Table, position: int) -> bool:
+    from oddrows.preprocess.cells import as_text, as_words, is_flat
+
+    series = table.series(position)
+    return is_flat(series) and as_words(as_text(series)).is_in(_VERDICTS).all()

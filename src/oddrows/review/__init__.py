@@ -1,0 +1,1 @@
+"""What a reviewer decided about the findings: rows that are fine, and cells to fix."""

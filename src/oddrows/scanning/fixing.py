@@ -1,0 +1,129 @@
+"""Applying a review's accepted values to a table."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from oddrows.io.write.writing import TableWriter, check_output, native_like, to_native, with_index
+from oddrows.parsing.words import cell_text
+from oddrows.review.changes import Change, accepted_changes, with_changes
+from oddrows.review.verdicts import Review
+from oddrows.scanning.sources import input_paths, read_whole
+from oddrows.table.options import ReadOptions
+from oddrows.table.table import Table, is_pandas
+from oddrows.text import counted, printable, quoted
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fixed:
+    """The result of `fix`. It unpacks as `table, log`.
+
+    Attributes
+    ----------
+    table
+        The mended table, as the same kind of frame as `Scan.table`.
+    log
+        A line for each changed cell: `row`, `column`, and the `old` and `new` values as text.
+    unplaced
+        A sentence for each verdict that was not applied, with the cause.
+    """
+
+    original: Table
+    changes: list[Change]
+    unplaced: list[str]
+    #: The files that were read, which are never written over.
+    inputs: tuple[Path, ...]
+
+    @classmethod
+    def of(cls, data: Any, reviewed: Any, reading: ReadOptions) -> Fixed:
+        review, table = Review.read(reviewed, reading.decimal), read_whole(data, reading)
+        inputs = (*input_paths(data), *input_paths(reviewed))
+        return cls(table, *accepted_changes(review, table), inputs)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.table, self.log))
+
+    def __repr__(self) -> str:
+        return "\n".join(self.lines())
+
+    @cached_property
+    def table(self) -> Any:
+        mended, native = with_changes(self.original, self.changes), self.original.native
+        if native is None:
+            return to_native(mended)
+        native = native.copy() if is_pandas(native) else native
+        by_column = sorted(self.changes, key=lambda change: change.column)
+        for name, changes in groupby(by_column, lambda change: change.column):
+            j, column = mended.names.index(name), mended.frame[name]
+            if is_pandas(native):
+                rows = [change.row for change in changes]
+                native.isetitem(j, _with_cells(native.iloc[:, j], rows, column.gather(rows)))
+            else:
+                native = _with_arrow_column(native, j, column)
+        return native
+
+    @property
+    def log(self) -> Any:
+        return native_like(self.original, self.log_frame)
+
+    @property
+    def log_frame(self) -> pl.DataFrame:
+        lines = [(row, column, old, new.text) for row, column, old, new in self.changes]
+        schema = {"row": pl.Int64, "column": pl.String, "old": pl.String, "new": pl.String}
+        return pl.DataFrame(lines, schema, orient="row")
+
+    def lines(self) -> list[str]:
+        """The count, each change, and each verdict that was not applied."""
+        n_rows = len({change.row for change in self.changes})
+        count = f"Changed {counted(len(self.changes), 'cell')} in {counted(n_rows, 'row')}."
+        changes = (
+            f"  row {row}: {printable(column)} was {quoted(old)}, and is {quoted(new.text)}"
+            for row, column, old, new in self.changes
+        )
+        return [count, *changes, *map(printable, self.unplaced)]
+
+    def write(self, path: str | os.PathLike[str]) -> list[str]:
+        """Write the mended table, in the format that the path's extension names.
+
+        Returns any notes on how it was written.
+        """
+        check_output(os.fspath(path), self.inputs)
+        mended = with_changes(self.original, self.changes)
+        with TableWriter(os.fspath(path)) as writer:
+            writer.write(with_index(replace(mended, native=self.original.native)))
+        return [*self.original.notes, *writer.notes]
+
+
+def _with_cells(column: Any, rows: list[int], cells: pl.Series) -> Any:
+    """A pandas column with some new cells, in its own dtype if that can hold them."""
+    values, dtype = cells.to_list(), column.dtype
+    if dtype.name == "category":
+        known = {cell_text(category): category for category in dtype.categories.tolist()}
+        values = [known.get(value, value) for value in values]
+        column = column.cat.add_categories(sorted({*values} - {*known.values(), None}))
+    mended = column.astype(object)
+    mended.iloc[rows] = values
+    try:
+        same = mended.astype(column.dtype)
+    except (TypeError, ValueError):
+        return mended.infer_objects()
+    was_cut = (
+        dtype.kind in "iub" and same.iloc[rows].dropna().tolist() != cells.drop_nulls().to_list()
+    )
+    return mended.infer_objects() if was_cut else same
+
+
+def _with_arrow_column(table: Any, position: int, column: pl.Series) -> Any:
+    cells, field = column.to_arrow(), table.schema.field(position)
+    with suppress(ValueError, NotImplementedError):  # as Arrow refuses a cast that would lose data
+        cells = cells.cast(field.type)
+    return table.set_column(position, field.with_type(cells.type), cells)

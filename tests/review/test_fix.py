@@ -1,0 +1,105 @@
+from datetime import datetime
+
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import oddrows
+from oddrows.parsing.formats import CellFormat
+from oddrows.review.retyping import Retyper
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas, pa.Table.from_pandas])
+def test_accepted_values_are_applied_and_nothing_else_changes(convert, parcels, review_of):
+    parcels["size"] = parcels["size"].astype("category")
+    parcels.loc[7, "insured"] = False
+    review = review_of(
+        parcels,
+        (3, "fix", "kg", "31.25"),
+        (5, "fix", "sent", "2023-05-06"),
+        (6, "Fix", "size", "medium"),
+        (7, "fix", "insured", "TRUE"),
+        (8, "fix", "count", "7"),
+        (9, "fix", "kg", "(blank)"),
+        (20, "fine", "kg", "90.05"),
+        (41, "", "kg", "25"),
+    )
+    given = convert(parcels)
+    mended, log = oddrows.fix(given, review[::-1])
+    assert type(mended) is type(log) is type(given)
+    assert pl.DataFrame(given).equals(pl.from_pandas(parcels))
+    assert pl.DataFrame(mended).schema == pl.DataFrame(given).schema
+    expected = pl.from_pandas(parcels).to_dicts()
+    for row, column, value in [
+        (3, "kg", 31.25),
+        (5, "sent", datetime(2023, 5, 6)),
+        (6, "size", "medium"),
+        (7, "insured", True),
+        (8, "count", 7),
+        (9, "kg", None),
+    ]:
+        expected[row][column] = value
+    assert pl.DataFrame(mended).to_dicts() == expected
+    assert pl.DataFrame(log)["row"].to_list() == [3, 5, 6, 7, 8, 9]
+    assert pl.DataFrame(log).row(0) == (3, "kg", "31250", "31.25")
+
+
+def test_a_column_of_whole_numbers_widens_for_a_fraction(parcels, review_of):
+    mended, _ = oddrows.fix(parcels, review_of(parcels, (0, "fix", "count", "2.5")))
+    assert mended["count"].tolist() == [2.5, *parcels["count"][1:]]
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [
+        ([(3, "fix", "kg", None)], "no suggested_value"),
+        ([(3, "fix", None, "3")], "no suspect_column"),
+        ([(3, "fix", "mass", "3")], "no column 'mass'"),
+        ([(3, "fix", "kg", "heavy")], '"heavy" is not a number'),
+        ([(3, "perhaps", "kg", "3")], 'the verdict is "perhaps"'),
+        ([(3, "fix", "kg", "3"), (3, "fix", "kg", "4")], "another value"),
+        ([(199, "fix", "kg", "3")], "no row of the table has these cells"),
+    ],
+)
+def test_a_verdict_that_cannot_be_placed_is_named(lines, cause, parcels, review_of):
+    with pytest.warns(oddrows.OddrowsWarning, match=cause):
+        fixed = oddrows.fix(parcels[:199], review_of(parcels, *lines))
+    pd.testing.assert_frame_equal(fixed.table, parcels[:199])
+    assert "row 0 of the review" in fixed.unplaced[0]
+
+
+def test_of_equal_rows_only_the_marked_ones_change(review_of):
+    table = pd.DataFrame({"kg": [900.0, 1.0, 900.0, 2.0]})
+    one = review_of(table, (2, "fix", "kg", "9"))
+    with pytest.warns(oddrows.OddrowsWarning, match="2 rows have these cells"):
+        assert oddrows.fix(table, one).log.empty
+    assert oddrows.fix(table, one.assign(outlier_row=2)).table["kg"].tolist() == [900, 1, 9, 2]
+    both = review_of(table, (2, "fix", "kg", "9"), (0, "fix", "kg", "9"))
+    assert oddrows.fix(table, both).table["kg"].tolist() == [9, 1, 9, 2]
+
+
+@pytest.mark.parametrize(
+    ("cells", "cell_format", "typed", "written"),
+    [
+        (["418,4", "3,5", "7,25"], CellFormat(","), "41.84", "41,84"),
+        (["$1,200.00", "$3.50", "$7.25"], CellFormat("."), "12.5", "$12.5"),
+        (["418 kg", "3 kg", "7 kg"], CellFormat("."), "41.8", "41.8 kg"),
+        (["twelve", "3 kg", "7 kg", "8 kg"], CellFormat("."), "12", "12 kg"),
+        (["70%", "3%", "5%"], CellFormat("."), "0.07", "7%"),
+        (["70%", "3%", "5%"], CellFormat("."), "7%", "7%"),
+        (["11/05/2014", "23/01/2024"], CellFormat(day_first=True), "2024-05-11", "11/05/2024"),
+        (
+            ["5/11/14 9:30", "1/23/24 8:00"],
+            CellFormat(day_first=False),
+            "2024-05-11 09:30",
+            "5/11/24 9:30",
+        ),
+        (["11 May 2014", "23 Jan 2024"], CellFormat(), "2024-06-11", "11 Jun 2024"),
+        (["2014-05-11", "2024-01-23"], CellFormat(), "2024-05-11", "2024-05-11"),
+        (["02143", "02134", "02134", "02134"], CellFormat("."), "02134", "02134"),
+    ],
+)
+def test_a_new_value_is_written_like_its_column(cells, cell_format, typed, written):
+    retyper = Retyper(pl.Series("x", cells), cell_format)
+    assert retyper.new_cell(0, typed, CellFormat(".")).text == written
