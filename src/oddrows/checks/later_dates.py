@@ -1,0 +1,143 @@
+"""Dates later than the training rows, which no detector scores, checked against each other."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from itertools import combinations
+from typing import Annotated, NamedTuple, Self
+
+import numpy as np
+
+from oddrows.arrays import Floats
+from oddrows.checks.check import Check, Diagnosis, SuspectCells
+from oddrows.preprocess.columns import Column, Kind, days_since_1970
+from oddrows.preprocess.encoder import Encoded, Encoder, read_cells
+from oddrows.schema import Index
+from oddrows.table.table import Table
+
+_MOST_COLUMNS, _FEWEST_ROWS, _MOST_ROWS = 8, 30, 20_000
+_TAIL = 0.002
+# How far past the usual gaps one is doubtful, and certainly wrong: in their ranges, and in days.
+_DOUBTFUL, _CERTAIN = (3, 1 / 24), (10, 60)
+_DOUBTFUL_LOG_ODDS = 3.0
+_YEAR = 365.25
+
+
+class Gap(NamedTuple):
+    """Nearly every training row had its second date from `low` to `high` days after its first."""
+
+    first: Annotated[int, Index("columns")]
+    second: Annotated[int, Index("columns")]
+    low: float
+    high: float
+    #: Whether it stays the same as time passes, which the gap to a date of birth does not.
+    is_steady: bool
+
+    def log_odds(self, days: Floats) -> Floats:
+        """That a gap is wrong; minus infinity for an ordinary one."""
+        excess = np.maximum(self.low - days, days - self.high) * self.is_steady
+        doubtful, certain = (
+            excess > max(ranges * (self.high - self.low), least)
+            for ranges, least in (_DOUBTFUL, _CERTAIN)
+        )
+        doubtful |= (days < 0) & (self.low >= 0)
+        certain |= (days < -_CERTAIN[1]) & (self.low >= 0)
+        return np.select([certain, doubtful], [np.inf, _DOUBTFUL_LOG_ODDS], -np.inf)
+
+
+@dataclass(frozen=True, eq=False)
+class LaterDates(Check):
+    gaps: tuple[Gap, ...]
+
+    @classmethod
+    def fit(cls, table: Table, encoder: Encoder, encoded: Encoded) -> Self | None:
+        dates = [j for j, column in enumerate(encoder.columns) if column.kind == Kind.DATE]
+        values = encoded.values[:: 1 + len(table) // _MOST_ROWS]
+        found = (_gap(values, j, k) for j, k in combinations(dates[:_MOST_COLUMNS], 2))
+        return cls(gaps) if (gaps := tuple(filter(None, found))) else None
+
+    def find(
+        self, table: Table, encoder: Encoder, encoded: Encoded, new: bool
+    ) -> Iterator[SuspectCells]:
+        used = sorted({j for gap in self.gaps for j in gap[:2]})
+        if not np.isnan(encoded.values[:, used]).any():
+            return
+        days = {j: _with_later_dates(table, encoder, encoded, j) for j in used}
+        for gap in self.gaps:
+            pair = gap.first, gap.second
+            log_odds = gap.log_odds(days[gap.second] - days[gap.first])
+            is_wrong = (log_odds > 0) & np.isnan(encoded.values[:, pair]).any(axis=1)
+            # Of the two, the wrong one is likelier to be far from the end of the training rows.
+            futures = (encoder.columns[j].future for j in pair)
+            first, second = (
+                abs(days[j] - (future.after if future else 0))
+                for j, future in zip(pair, futures, strict=True)
+            )
+            for j, is_blamed in zip(pair, (first > second, first <= second), strict=True):
+                rows = np.flatnonzero(is_wrong & is_blamed)
+                diagnose = partial(_diagnose, encoder.columns, days, gap, j)
+                yield SuspectCells(encoder.columns[j].name, rows, log_odds[rows], diagnose)
+
+
+def _gap(values: Floats, j: int, k: int) -> Gap | None:
+    both = values[:, [j, k]]
+    both = both[~np.isnan(both).any(axis=1)]
+    if len(both) < _FEWEST_ROWS:
+        return None
+    if np.median(both[:, 1] - both[:, 0]) < 0:
+        j, k, both = k, j, both[:, ::-1]
+    gaps = both[:, 1] - both[:, 0]
+    low, high = np.quantile(gaps, [_TAIL, 1 - _TAIL], method="nearest").tolist()
+    spreads = [np.subtract(*np.quantile(days, [0.9, 0.1])) for days in (gaps, *both.T)]
+    is_steady = bool(spreads[0] < min(spreads[1:]) / 2)
+    return Gap(j, k, low, high, is_steady) if is_steady or low >= 0 else None
+
+
+def _with_later_dates(table: Table, encoder: Encoder, encoded: Encoded, j: int) -> Floats:
+    column, days = encoder.columns[j], encoded.values[:, j].copy()
+    if column.future and len(rows := np.flatnonzero(np.isnan(days))):
+        read = read_cells(table.take(rows), encoder.positions_in(table)[j], column).values
+        days[rows] = np.where(column.future.holds(read), read, np.nan)
+    return days
+
+
+def _diagnose(
+    columns: tuple[Column, ...], days: dict[int, Floats], gap: Gap, j: int, row: int
+) -> Diagnosis:
+    k, sign = (gap.first, 1) if j == gap.second else (gap.second, -1)
+    column, other = columns[j], columns[k]
+    apart = days[j][row] - days[k][row]
+    side, usual_side = ("after" if ahead else "before" for ahead in (apart > 0, sign > 0))
+    usual = f"never {side} it"
+    if gap.is_steady:
+        ends = dict.fromkeys(duration_text(end) for end in (gap.low, gap.high))
+        usual = f"{' to '.join(ends)} {usual_side} it"
+    reason = (
+        f"{column.name} is {column.format(days[j][row])}, {duration_text(abs(apart))} {side} "
+        f"{other.name}; it is {'usually' if gap.is_steady else 'almost'} {usual}"
+    )
+    suggested = _in_right_year(column, days[j][row], days[k][row], gap, sign)
+    cause = f"{column.name} is {'long ' if side == usual_side else ''}{side} {other.name}"
+    return Diagnosis(cause, reason + (f"; probably {suggested}" if suggested else ""), suggested)
+
+
+def _in_right_year(column: Column, day: float, other: float, gap: Gap, sign: int) -> str | None:
+    moment, years = column.decode(day), round((other + sign * gap.low - day) / _YEAR)
+    if not (isinstance(moment, datetime) and gap.is_steady and years):
+        return None
+    try:
+        mended = days_since_1970(moment.replace(year=moment.year + years))
+    except ValueError:  # 29 February
+        return None
+    return column.format(mended) if gap.low <= sign * (mended - other) <= gap.high else None
+
+
+def duration_text(days: float) -> str:
+    """Such as "3 days" or "40 minutes"."""
+    for unit, length in (("day", 1), ("hour", 1 / 24), ("minute", 1 / 1440)):
+        if abs(days) >= 2 * length or days == round(days):
+            return f"{(count := round(days / length)):,} {unit}{'' if abs(count) == 1 else 's'}"
+    return f"{days * 86_400:.0f} seconds"

@@ -1,0 +1,1 @@
+"""Rules that the user states, such as `dropoff > pickup`."""

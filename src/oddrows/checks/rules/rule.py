@@ -1,0 +1,175 @@
+"""A rule as a check: each row that breaks it is a finding."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import product
+from typing import TYPE_CHECKING, Annotated
+
+import numpy as np
+
+from oddrows.arrays import Ints
+from oddrows.checks.check import Check, Diagnosis, SuspectCells
+from oddrows.checks.rules.grammar import Parsed, parse, refusal
+from oddrows.errors import InputError
+from oddrows.parsing.formats import CellFormat
+from oddrows.parsing.words import MISSING, cell_text, name_key
+from oddrows.preprocess.columns import Column, Kind
+from oddrows.preprocess.encoder import Encoded, Encoder, read_cells
+from oddrows.schema import Range, require
+from oddrows.table.table import Table
+from oddrows.text import counted, printable
+
+if TYPE_CHECKING:
+    import polars as pl
+
+RULE_CAUSE = "breaks the rule"
+
+_MICROSECONDS_IN_A_DAY = 86_400_000_000
+_DECIMAL_PLACES = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Rule(Check):
+    """A condition that each row must meet. As in SQL, a blank cell breaks no comparison."""
+
+    text: str
+    #: The columns that it names, in order, with the kind that each is read as.
+    names: tuple[str, ...]
+    kinds: tuple[Kind, ...]
+    formats: tuple[CellFormat, ...]
+    #: How many of the rows that it was fitted on break it.
+    n_broken: Annotated[int, Range(0)] = 0
+
+    @classmethod
+    def of(cls, text: str, table: Table, encoder: Encoder) -> Rule:
+        """Settle how the rule's columns are read, or raise `InputError`."""
+        names = parse(text, table.find).columns
+        scored = {column.name: column for column in encoder.columns}
+        errors = []
+        # A code such as 1042 may be meant as a number or as text, and yes as true or as 'yes'.
+        for codes_as_text, truths_as_text in product((False, True), ("'" in text, "'" not in text)):
+            columns = [_column(table, name, scored.get(name), codes_as_text) for name in names]
+            if truths_as_text:
+                columns = [
+                    Column(c.name, Kind.CATEGORY) if c.is_categorical else c for c in columns
+                ]
+            kinds, formats = zip(*((c.kind, c.cell_format) for c in columns), strict=True)
+            try:
+                rule = cls(text, names, kinds, formats)
+                return replace(rule, n_broken=len(rule.broken_rows(table)))
+            except InputError as error:
+                errors.append(error)
+        raise errors[0]
+
+    @property
+    def cause(self) -> str:
+        return f"{RULE_CAUSE} {printable(self.text)}"
+
+    def find(
+        self, table: Table, encoder: Encoder, encoded: Encoded, new: bool
+    ) -> Iterator[SuspectCells]:
+        rows = self.broken_rows(table)
+        yield SuspectCells(table.find(self.names[0]), rows, np.inf, partial(self._diagnose, table))
+
+    def broken_rows(self, table: Table) -> Ints:
+        import polars as pl
+
+        read = zip(self.names, self.kinds, self.formats, strict=True)
+        frame = pl.DataFrame({f"c{k}": _typed(table, *column) for k, column in enumerate(read)})
+        try:
+            holds = frame.select(pl.sql_expr(self._parsed.sql)).to_series()
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            raise refusal(self.text, self._in_own_terms(error)) from None
+        if holds.dtype != pl.Boolean or len(holds) != len(table):
+            raise refusal(self.text, "it is no condition, such as price > 0")
+        rows = (~holds).arg_true().to_numpy().astype(np.int64)
+        return rows[~self._holds_in_decimals(frame[rows])] if len(rows) else rows
+
+    def cells(self, table: Table, row: int) -> str:
+        """Such as "dropoff is 9:05 and pickup is 9:40"."""
+        cells = (printable(cell_text(table.cell(row, name)), 40) for name in self.names)
+        told = [
+            f"{name} is {cell or 'blank'}" for name, cell in zip(self.names, cells, strict=True)
+        ]
+        return " and ".join(filter(None, (", ".join(told[:-1]), told[-1])))
+
+    def describe(self) -> list[str]:
+        broken = f"broken in {counted(self.n_broken, 'row')}" if self.n_broken else "never broken"
+        return [f"Rule: {printable(self.text)} ({broken} when fitted)."]
+
+    def validate(self) -> None:
+        is_aligned = len(self.names) == len(self.kinds) == len(self.formats)
+        require(is_aligned and self._parsed.columns == self.names, "a rule lists its columns")
+
+    @cached_property
+    def _parsed(self) -> Parsed:
+        by_key = {name_key(name): name for name in self.names}
+
+        def find(name: str) -> str:
+            return name if name in self.names else by_key.get(name_key(name), name)
+
+        return parse(self.text, find, reads_dates=Kind.DATE in self.kinds)
+
+    def _holds_in_decimals(self, frame: pl.DataFrame) -> np.ndarray:
+        """0.1 * 3 = 0.3 is false of binary floats, and true of the numbers that were typed."""
+        import polars as pl
+
+        numbers = pl.col(pl.Float64)
+        decimals = numbers.cast(pl.Decimal(38, _DECIMAL_PLACES), strict=False)
+        is_exact = (decimals.cast(pl.Float64) - numbers).abs() <= 1e-14 * numbers.abs()
+        try:
+            exact = frame.select(pl.all_horizontal(is_exact.fill_null(True))).to_series()
+            holds = frame.with_columns(decimals).select(pl.sql_expr(self._parsed.sql)).to_series()
+            return (holds & exact).fill_null(False).to_numpy()
+        except pl.exceptions.PolarsError:
+            return np.zeros(len(frame), bool)
+
+    def _diagnose(self, table: Table, row: int) -> Diagnosis:
+        return Diagnosis(self.cause, f"{self.cause}: {self.cells(table, row)}")
+
+    def _in_own_terms(self, error: BaseException) -> str:
+        cause = str(error).strip().splitlines()[0]
+        for k, name in enumerate(self.names):
+            cause = cause.replace(f'"c{k}"', name)
+        read = (
+            f"{name} as {kind.plural}" for name, kind in zip(self.names, self.kinds, strict=True)
+        )
+        return f"{printable(cause, 200)}. It reads {', '.join(read)}"
+
+
+def _column(table: Table, name: str, scored: Column | None, codes_as_text: bool) -> Column:
+    from oddrows.preprocess.inference import infer_column
+
+    position = table.names.index(name)
+    found = scored or infer_column(table.series(position), table.formats.get(name), insist=False)
+    column = Column(name, Kind.CATEGORY) if isinstance(found, str) else found
+    column = column if isinstance(column, Column) else column[0]
+    if column.kind != Kind.CATEGORY or codes_as_text:
+        return column
+    as_number = Column(name, Kind.NUMBER)
+    return as_number if read_cells(table, position, as_number).invalid is None else column
+
+
+def _typed(table: Table, name: str, kind: Kind, cell_format: CellFormat) -> pl.Series:
+    import polars as pl
+
+    from oddrows.parsing.booleans import TRUTH
+    from oddrows.preprocess.cells import as_text, as_words
+
+    position = table.names.index(table.find(name))
+    if kind in (Kind.NUMBER, Kind.DATE):
+        read = read_cells(table, position, Column(name, kind, cell_format=cell_format))
+        values = pl.Series(read.values, nan_to_null=True)
+        if kind == Kind.NUMBER:
+            return values
+        moments = (values * (_MICROSECONDS_IN_A_DAY // 1000)).round().cast(pl.Int64, strict=False)
+        return (moments * 1000).cast(pl.Datetime("us"))
+    text = as_text(table.series(position)).str.strip_chars()
+    if kind == Kind.BOOLEAN:
+        truth = TRUTH | {"1": True, "0": False}
+        return as_words(text).replace_strict(truth, default=None, return_dtype=pl.Boolean)
+    # NA may be a region, and nothing but a blank is lost by comparing it as text.
+    return text.set(as_words(text).is_in(list(MISSING - {"na"})).fill_null(False), None)
