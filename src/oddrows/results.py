@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddrows.arrays import Bools, Floats, Ints
+from oddrows.checks.file.summary import FileSummary
 from oddrows.detectors.core.assessment import Assessment
 from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.registry import method_name, method_title
@@ -69,6 +70,8 @@ class Results:
     known_findings: dict[int, list[Finding]] = field(default_factory=dict)
     #: The whole table's faults, if these are only some of its rows.
     faults_of_all: Tally | None = None
+    #: What a check of the whole file needs, if it was counted.
+    file_summary: FileSummary | None = None
 
     @classmethod
     def of(

@@ -74,7 +74,7 @@ def test_fit_then_score_equals_scan(run, file, options, tmp_path):
 def test_score_says_when_a_column_has_gone_blank(run):
     run("fit davis.csv --model m")
     pd.read_csv("davis.csv").assign(height=None).to_csv("blank.csv", index=False)
-    assert "No value to check was found in: height." in run("score m blank.csv").out
+    assert "Problem: height is blank in all 200 rows" in run("score m blank.csv").out
 
 
 def test_a_pipeline_can_fail_on_outliers(run):

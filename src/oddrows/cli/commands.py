@@ -24,7 +24,7 @@ from oddrows.scanning.summary import summarise
 from oddrows.table.table import as_table
 from oddrows.text import counted
 
-_FOUND_OUTLIERS = 1
+_FAILED = 1
 
 
 def run(arguments: Namespace) -> int:
@@ -34,7 +34,8 @@ def run(arguments: Namespace) -> int:
     arguments.reviews = read_reviews(getattr(arguments, "reviewed", None), _read_options(arguments))
     sample_rows = getattr(arguments, "sample_rows", None)
     arguments.runner = runner_for(arguments.data, arguments.cluster or None, sample_rows)
-    return {"scan": _scan, "fit": _fit, "score": _score}[arguments.command](arguments)
+    commands = {"scan": _scan, "fit": _fit, "score": _score, "check": _check}
+    return commands[arguments.command](arguments)
 
 
 def _scan(arguments: Namespace) -> int:
@@ -58,17 +59,48 @@ def _fit(arguments: Namespace) -> int:
 
 
 def _score(arguments: Namespace) -> int:
+    from oddrows.scanning.checking import survey_for, verdict_on
+
     _check_outputs(arguments, [*input_paths(arguments.data), Path(arguments.model)])
     detector = model_file.load(arguments.model)
     if arguments.threshold is not None:
         detector.move_cut(arguments.threshold)
-    scorer = Scorer(
-        detector, arguments.label, arguments.new, arguments.explain_all, arguments.reviews
-    )
+    choices = arguments.label, arguments.new, arguments.explain_all, arguments.reviews
+    scorer = Scorer(detector, *choices, survey_for(detector))
     scan = arguments.runner.score(
         arguments.data, scorer, _read_options(arguments), arguments.output
     )
-    return _present(scan, arguments)
+    verdict = verdict_on(scan)
+    scan.file_notes = (*scan.file_notes, *verdict.problem_lines())
+    return _present(scan, arguments, lost_columns=verdict.lost_columns)
+
+
+def _check(arguments: Namespace) -> int:
+    from oddrows.scanning.checking import check_file
+
+    sources = [*input_paths(arguments.data), Path(arguments.model)]
+    _check_outputs(arguments, sources)
+    detector, reading = model_file.load(arguments.model), _read_options(arguments)
+    verdict = check_file(
+        arguments.runner,
+        arguments.data,
+        detector,
+        arguments.rules or (),
+        reading,
+        arguments.reviews,
+    )
+    verdict.command = arguments.command_line
+    terminal = Terminal(stderr=arguments.json == "-")
+    terminal.lines([verdict.headline, *verdict.lines()])
+    if arguments.json == "-":
+        print(verdict.to_json(), end="")
+    elif arguments.json:
+        verdict.to_json(arguments.json)
+        terminal.lines([f"Saved {arguments.json}."])
+    if arguments.report:
+        verdict.to_html(arguments.report)
+        terminal.lines([f"Saved {arguments.report}."])
+    return 0 if verdict.passed else _FAILED
 
 
 def _fix(arguments: Namespace) -> int:
@@ -89,7 +121,7 @@ def _fix(arguments: Namespace) -> int:
 
 def _job(arguments: Namespace) -> Job:
     parameters = dict(arguments.settings)
-    parameters |= _given(arguments, ["contamination", "threshold", "columns", "ignore"])
+    parameters |= _given(arguments, ["contamination", "threshold", "columns", "ignore", "rules"])
     return Job(
         arguments.label,
         arguments.method,
@@ -105,29 +137,32 @@ def _read_options(arguments: Namespace) -> ReadOptions:
 
 
 def _given(arguments: Namespace, names: list[str]) -> dict:
-    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+    given = {name: getattr(arguments, name, None) for name in names}
+    return {name: value for name, value in given.items() if value is not None}
 
 
 def _check_outputs(arguments: Namespace, sources: Sequence[Path]) -> None:
     """Refuse a bad destination before the work, not after it."""
     sources = [*sources, *paths_of(arguments.reviews)]
-    outputs = _given(arguments, ["output", "plot", "report"]).values()
-    if len({Path(path).resolve() for path in outputs}) < len(outputs):
-        raise InputError("-o, --plot and --report each need a file of their own.")
-    if arguments.output and not arguments.cluster:
+    outputs = _given(arguments, ["output", "plot", "report", "json"])
+    if len({Path(path).resolve() for path in outputs.values()}) < len(outputs):
+        raise InputError("-o, --plot, --report and --json each need a file of their own.")
+    if outputs.get("output") and not arguments.cluster:
         check_output(arguments.output, sources)
+    if outputs.get("json", "-") != "-":
+        check_destination(Path(arguments.json), sources)
     if arguments.report:
         from oddrows import report
 
         report.check_page_path(Path(arguments.report), sources)
-    if arguments.plot:
+    if outputs.get("plot"):
         from oddrows import plots
 
         check_destination(Path(arguments.plot), sources)
         plots.check_plot_path(Path(arguments.plot), getattr(arguments, "method", None))
 
 
-def _present(scan: Scan, arguments: Namespace) -> int:
+def _present(scan: Scan, arguments: Namespace, lost_columns: Sequence[str] = ()) -> int:
     scan.command = arguments.command_line
     terminal = Terminal(stderr=arguments.output == "-")
     terminal.summary(summarise(scan, getattr(arguments, "top", None)))
@@ -139,4 +174,5 @@ def _present(scan: Scan, arguments: Namespace) -> int:
     if arguments.report:
         scan.to_html(arguments.report)
         terminal.lines([f"Saved {arguments.report}. It holds whole rows, unscored columns too."])
-    return _FOUND_OUTLIERS if arguments.fail_on_outliers and scan.n_flagged else 0
+    is_amiss = scan.n_flagged or scan.n_unscored or lost_columns
+    return _FAILED if arguments.fail_on_outliers and is_amiss else 0

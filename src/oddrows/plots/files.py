@@ -102,15 +102,17 @@ def report_figures(results: Results) -> list[Picture]:
     plots: list[Callable[..., Axes]] = [score_by_row, score_distribution, plot_of_rows(results)]
     if results.detector.pictures.bandwidths(results.detector):
         plots.append(bandwidth_criterion)
-    pictures = []
-    for plot in plots:
-        ax, image = plot(results, ax=blank_axes(_REPORT_INCHES)), BytesIO()
-        ax.set_title("", loc="left", pad=0)
-        figure = root_figure(ax)
-        # Left to itself, `savefig` would draw everything twice to settle the layout.
-        figure.set_dpi(_REPORT_DPI)
-        figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
-        figure.set_layout_engine(None)
-        figure.savefig(image, format="png", dpi=_REPORT_DPI, pil_kwargs=_QUICK_PNG)
-        pictures.append(Picture(*_CAPTIONS[plot], image.getvalue()))
-    return pictures
+    drawn = {plot: plot(results, ax=blank_axes(_REPORT_INCHES)) for plot in plots}
+    return [Picture(*_CAPTIONS[plot], png_of(ax)) for plot, ax in drawn.items()]
+
+
+def png_of(ax: Axes) -> bytes:
+    """A picture for a page, which gives it its title."""
+    ax.set_title("", loc="left", pad=0)
+    figure, image = root_figure(ax), BytesIO()
+    # Left to itself, `savefig` would draw everything twice to settle the layout.
+    figure.set_dpi(_REPORT_DPI)
+    figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
+    figure.set_layout_engine(None)
+    figure.savefig(image, format="png", dpi=_REPORT_DPI, pil_kwargs=_QUICK_PNG)
+    return image.getvalue()

@@ -8,6 +8,8 @@ from typing import TypeVar
 
 import numpy as np
 
+from oddrows.arrays import Ints
+from oddrows.checks.file.summary import FileSummary
 from oddrows.detectors.core.assessment import Assessment
 from oddrows.explain.causes import Tally
 from oddrows.methods.sampling import split_mix
@@ -28,9 +30,7 @@ def digest(parts: Sequence[F]) -> F:
     merged = _concatenate(parts) if len(parts) > 1 else parts[0]
     faults, known = merged.fault_tally, merged.known_faults
     worst = merged.ranking[:MOST_WORST_ROWS]
-    n_sampled = min(MOST_SAMPLED_ROWS, len(merged.positions))
-    sampled = np.argpartition(split_mix(merged.positions), n_sampled - 1)[:n_sampled]
-    kept = np.union1d(worst, sampled)
+    kept = np.union1d(worst, uniform_sample(merged.positions))
     # The worst rows stand for themselves, and the other sampled rows share all the rest.
     rest_weight = (merged.n_rows - len(worst)) / max(1, len(kept) - len(worst))
     return replace(
@@ -47,12 +47,20 @@ def digest(parts: Sequence[F]) -> F:
     )
 
 
+def uniform_sample(positions: Ints) -> Ints:
+    """Indices of the same rows, whether `positions` are those of a whole table or its digest."""
+    n_sampled = min(MOST_SAMPLED_ROWS, len(positions))
+    return np.sort(np.argpartition(split_mix(positions), n_sampled - 1)[:n_sampled])
+
+
 def _concatenate(parts: Sequence[F]) -> F:
     first = parts[0]
     marks = [part.is_fine for part in parts if part.is_fine is not None]
     labels = [part.labels for part in parts if part.labels is not None]
+    summaries = [part.file_summary for part in parts if part.file_summary]
     return replace(
         first,
+        file_summary=FileSummary.merge(summaries) if summaries else None,
         rows=Table.concat([part.rows for part in parts]),
         assessment=Assessment.concat([part.assessment for part in parts]),
         faults_of_all=Tally.total([part.fault_tally for part in parts]),

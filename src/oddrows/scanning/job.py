@@ -44,7 +44,7 @@ class Job:
         """Sort keyword options into those for the reader and those for the detector."""
         if contamination != "auto":
             options["contamination"] = contamination
-        for name in {"columns", "ignore"} & set(options):
+        for name in {"columns", "ignore", "rules"} & set(options):
             if isinstance(options[name], str):
                 options[name] = [options[name]]
         top = options.pop("top", None)

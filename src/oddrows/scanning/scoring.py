@@ -7,13 +7,12 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 
-import numpy as np
-
+from oddrows.checks.file.summary import Survey
 from oddrows.detectors.core.assessment import Assessment
 from oddrows.detectors.core.detector import Detector
-from oddrows.errors import InputError
+from oddrows.errors import NoRowsError
+from oddrows.explain.causes import Tally
 from oddrows.io.write.writing import TableWriter
-from oddrows.preprocess.columns import Kind
 from oddrows.preprocess.training_set import find_labels
 from oddrows.review.fine import apply_reviews, check_reviews
 from oddrows.review.verdicts import Review
@@ -21,7 +20,6 @@ from oddrows.scanning.digest import digest
 from oddrows.scanning.output_columns import findings_frame
 from oddrows.scanning.scan import Scan
 from oddrows.table.table import Table
-from oddrows.text import listed
 
 
 @dataclass(frozen=True)
@@ -34,6 +32,10 @@ class Scorer:
     new: bool = False
     explain_all: bool = False
     reviews: tuple[Review, ...] = ()
+    #: With this, the results carry what a check of the whole file needs.
+    survey: Survey | None = None
+    #: For that check alone: an absent column counts as blank, and no flagged row is explained.
+    is_check: bool = False
 
     def __post_init__(self) -> None:
         scored = [column.name for column in self.detector.columns_]
@@ -42,6 +44,9 @@ class Scorer:
     def score(self, batch: Table, first_position: int = 0, known: Assessment | None = None) -> Scan:
         """The results for one batch of a table. Scores that are `known` are only cut again."""
         batch, is_fine = apply_reviews(batch, self.reviews)
+        given = batch
+        if self.survey and self.is_check:
+            batch = self.survey.completed(batch)
         fitted_with = self.detector.label_column_
         label = self.label or (fitted_with if fitted_with in batch.names else None)
         label, labels = find_labels(batch, label)
@@ -62,6 +67,10 @@ class Scorer:
             explain_all=self.explain_all,
         )
         scan.positions += first_position
+        if self.survey:
+            scan.file_summary = self.survey.summary(given, batch, first_position)
+        if self.is_check:
+            scan.faults_of_all = Tally.total([])
         return scan
 
     def stream(self, batches: Iterable[Table], output: str | None = None) -> Scan:
@@ -75,14 +84,7 @@ class Scorer:
                     scan.file_notes = scan.with_results.notes
                 so_far = [digest([*so_far, digest([scan])])]
             if not so_far:
-                raise InputError("There are no rows to score.")
+                raise NoRowsError("There are no rows to score.")
         (whole,) = so_far
-        notes = (*whole.file_notes, *_empty_column_notes(whole), *(writer.notes if writer else ()))
+        notes = (*whole.file_notes, *(writer.notes if writer else ()))
         return replace(whole, file_notes=notes)
-
-
-def _empty_column_notes(scan: Scan) -> list[str]:
-    """Missing cells flag no row, so a feed that has lost a column would otherwise pass unseen."""
-    columns = zip(scan.detector.columns_, np.isnan(scan.values).T, strict=True)
-    names = [column.name for column, gaps in columns if gaps.all() and column.kind != Kind.DATE]
-    return [f"No value to check was found in: {listed(names)}."] if names else []

@@ -1,0 +1,68 @@
+"""Rows or keys that were loaded twice."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from scipy import special
+
+from oddrows.checks.file.comparison import FALSE_ALARM_RATE
+from oddrows.checks.file.history import ROWS_BUT_KEYS, WHOLE_ROWS
+from oddrows.checks.file.problem import Extent, Problem
+from oddrows.checks.file.repeats import Repeats
+from oddrows.methods.drift.chance import excess_p_value
+from oddrows.text import printable
+
+_LEVEL = FALSE_ALARM_RATE / 10
+_LEAST_SHARE = 0.01
+# Rows that repeat by chance do so in clusters, so their count varies more than a binomial's.
+_MARGIN = 3
+
+
+def duplicate_problem(
+    before: Mapping[str, Repeats],
+    after: Mapping[str, Repeats],
+    growth: float,
+    n_rows: int,
+    is_intact: bool,
+) -> Problem | None:
+    """`growth` is how many times as long the file is as the rows that `before` was counted in.
+
+    Unless the file `is_intact`, it has lost a column's values, which makes more rows equal.
+    """
+    for name in sorted(after, key=lambda name: (name != WHOLE_ROWS, name == ROWS_BUT_KEYS)):
+        then, now = before.get(name), after[name]
+        is_doubled = _come_in_pairs(now) and not (then and 2 * then.n_even > then.n_distinct)
+        is_comparable = is_intact or name not in (WHOLE_ROWS, ROWS_BUT_KEYS)
+        if not (is_doubled or (then and is_comparable and _rose(then, now, growth))):
+            continue
+        rows = Extent(max(n_rows, now.n_values), now.n_values).rows(now.n_repeats)
+        usually = ""
+        if then:
+            usually = f", against {Extent(then.n_values, then.n_values).in_history(then.n_repeats)}"
+        if name not in (WHOLE_ROWS, ROWS_BUT_KEYS):
+            message = f"{printable(name, 60)} repeats an earlier row's in {rows}{usually}."
+            return Problem("duplicates", (name,), message)
+        apart = " but for their identifiers" if name == ROWS_BUT_KEYS else ""
+        twice = "The file seems to be loaded twice" if is_doubled else "Rows are repeated"
+        return Problem("duplicates", (), f"{twice}: {rows} are copies{apart}{usually}.")
+    return None
+
+
+def _come_in_pairs(repeats: Repeats) -> bool:
+    """Among rows drawn independently, however few kinds there are, odd counts are the commoner."""
+    n, n_even = repeats.n_distinct, repeats.n_even
+    return n_even >= 0.9 * n > 0 and special.bdtrc(n_even - 1, n, 0.5) < _LEVEL
+
+
+def _rose(before: Repeats, after: Repeats, growth: float) -> bool:
+    """The share of chance repeats grows no faster than the number of rows."""
+    if not (before.n_values and after.n_values):
+        return False
+    growth = max(growth, 1)
+    expected = (before.n_repeats + 0.5) / before.n_values * growth
+    share = after.n_repeats / after.n_values
+    if share < max(_LEAST_SHARE, min(_MARGIN * expected, expected + 0.2)):
+        return False
+    n_before = round(before.n_values / growth)
+    return excess_p_value(before.n_repeats, n_before, after.n_repeats, after.n_values) < _LEVEL

@@ -1,0 +1,148 @@
+"""What a model keeps of its training table, so that a new file can be held against it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from hashlib import blake2b
+from typing import Annotated, NamedTuple, Self
+
+import numpy as np
+
+from oddrows.arrays import Bools, Floats, Ints
+from oddrows.checks.check import Check, SuspectCells
+from oddrows.checks.file.repeats import HashCounts, Repeats
+from oddrows.methods.sampling import split_mix
+from oddrows.parsing.words import MISSING, category_key, cell_text
+from oddrows.preprocess.encoder import CONSTANT, UNWANTED, Encoded, Encoder
+from oddrows.preprocess.identifiers import IDENTIFIER
+from oddrows.schema import Allow, Range, Shape, require
+from oddrows.table.table import Table
+
+#: Rows are sampled in runs of this length, which show how alike neighbouring rows are.
+RUN_LENGTH = 16
+#: Names for the repeats of whole rows, and of rows without their keys. A column has neither.
+WHOLE_ROWS, ROWS_BUT_KEYS = "*", "^keys$"
+
+_FEWEST_RUNS, _MOST_RUNS, _MOST_CELLS = 32, 128, 500_000
+_MOST_KEYS = 5
+
+
+class Unscored(NamedTuple):
+    """A column that is not scored, such as free text. None of its text is kept."""
+
+    #: For each sampled row, a number that equal cells share; NaN for a blank.
+    codes: Annotated[Floats, Shape("history rows"), Allow.NAN]
+    #: The `fingerprint` of its one value, if it is constant.
+    constant: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class History(Check):
+    """A sample of the training rows, and counts over all of them. It doubts no single cell."""
+
+    n_rows: Annotated[int, Range(1)]
+    positions: Annotated[Ints, Shape("history rows"), Range(0)]
+    #: The scored columns of the sampled rows, with NaN for a blank or invalid cell.
+    values: Annotated[Floats, Shape("history rows", "columns"), Allow.NAN]
+    invalid: Annotated[Bools, Shape("history rows", "columns")]
+    #: For each scored column, the share of the table's last quarter in categories new by then.
+    novelty: Annotated[Floats, Shape("columns"), Range(0, 1)]
+    unscored: dict[str, Unscored]
+    #: By key column, or under `WHOLE_ROWS` and `ROWS_BUT_KEYS`.
+    repeats: dict[str, Repeats]
+
+    @classmethod
+    def fit(cls, table: Table, encoder: Encoder, encoded: Encoded) -> Self:
+        positions = _runs(len(table), len(encoder.columns))
+        sample = table.take(positions)
+        read = encoder.read(sample)
+        unscored = {
+            name: _unscored(cell_keys(sample, table.names.index(name)), reason == CONSTANT)
+            for name, reason in encoder.left_out.items()
+            if reason not in UNWANTED
+        }
+        novelty = [
+            _novelty(codes) if column.is_categorical else 0.0
+            for column, codes in zip(encoder.columns, encoded.values.T, strict=True)
+        ]
+        repeats = {name: found.repeats for name, found in count_hashes(table, encoder).items()}
+        invalid = np.zeros(read.values.shape, bool) if read.invalid is None else read.invalid
+        return cls(
+            len(table), positions, read.values, invalid, np.array(novelty), unscored, repeats
+        )
+
+    @classmethod
+    def of_sample(cls, n_rows: int, positions: Ints, values: Floats) -> Self:
+        """As much as can be known from some encoded rows, for a model that kept no history."""
+        novelty = np.array([_novelty(codes) for codes in values[np.argsort(positions)].T])
+        return cls(n_rows, positions, values, np.zeros(values.shape, bool), novelty, {}, {})
+
+    def find(
+        self, table: Table, encoder: Encoder, encoded: Encoded, new: bool
+    ) -> Iterable[SuspectCells]:
+        return ()
+
+    def validate(self) -> None:
+        require(self.positions.max() < self.n_rows, "the history's rows lie within its table")
+        counts = self.repeats.values()
+        require(all(r.n_even <= r.n_distinct <= r.n_values for r in counts), "repeats add up")
+
+
+def count_hashes(table: Table, encoder: Encoder) -> dict[str, HashCounts]:
+    """For whole rows, for each identifier, and for rows without their identifiers."""
+    everything = range(len(table.names))
+    counts = {WHOLE_ROWS: HashCounts.of(table, everything)}
+    named = [name for name, reason in encoder.left_out.items() if reason == IDENTIFIER]
+    keys = {name: j for name in named if (j := table.position(name)) is not None}
+    if 0 < len(keys) < len(everything):
+        others = [j for j in everything if j not in keys.values()]
+        counts[ROWS_BUT_KEYS] = HashCounts.of(table, others)
+    return counts | {name: HashCounts.of(table, [keys[name]]) for name in list(keys)[:_MOST_KEYS]}
+
+
+def cell_keys(table: Table, position: int) -> list[str | None]:
+    """What all spellings of each cell in a column share; None for a blank."""
+    cells = table.cells[:, position] if table.is_array else table.series(position)
+    texts = [cell_text(cell) for cell in (cells.tolist() if table.is_array else cells.to_list())]
+    keys = {text: _key(text) for text in set(texts)}
+    return [keys[text] for text in texts]
+
+
+def anonymous_codes(keys: list[str | None]) -> Floats:
+    codes: dict[str, int] = {}
+    return np.array([codes.setdefault(key, len(codes)) if key else np.nan for key in keys], float)
+
+
+def fingerprint(key: str) -> str:
+    return blake2b(key.encode(errors="replace"), digest_size=8).hexdigest()
+
+
+def _key(text: str) -> str | None:
+    if text.strip().lower() in MISSING:
+        return None
+    try:
+        return text.strip().lstrip("0") or "0" if text.isdigit() else cell_text(float(text))
+    except ValueError:
+        return category_key(text)
+
+
+def _unscored(keys: list[str | None], is_constant: bool) -> Unscored:
+    value = next(filter(None, keys), None) if is_constant else None
+    return Unscored(anonymous_codes(keys), value and fingerprint(value))
+
+
+def _runs(n_rows: int, width: int) -> Ints:
+    """A run from each of many equal parts, at an irregular place, lest it follow a cycle."""
+    n_runs = min(max(_MOST_CELLS // (width * RUN_LENGTH), _FEWEST_RUNS), _MOST_RUNS)
+    if n_rows <= n_runs * RUN_LENGTH:
+        return np.arange(n_rows)
+    edges = np.arange(n_runs + 1) * n_rows // n_runs
+    room = (np.diff(edges) - RUN_LENGTH + 1).astype(np.uint64)
+    starts = edges[:-1] + (split_mix(np.arange(n_runs)) % room).astype(np.int64)
+    return (starts[:, None] + np.arange(RUN_LENGTH)).ravel()
+
+
+def _novelty(codes: Floats) -> float:
+    earlier, last = np.split(codes[~np.isnan(codes)], [-(len(codes) // 4) or -1])
+    return float(np.mean(~np.isin(last, np.unique(earlier)))) if len(last) else 0.0

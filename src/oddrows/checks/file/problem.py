@@ -1,0 +1,81 @@
+"""What is wrong with a file, as data."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+ProblemKind = Literal[
+    "empty",
+    "missing",
+    "duplicates",
+    "swapped",
+    "blank",
+    "unreadable",
+    "sentinel",
+    "stuck",
+    "changed",
+    "new_category",
+    "rescaled",
+    "shifted",
+    "rule",
+    "relation",
+    "outliers",
+    "cell",
+]
+
+
+class Problem(NamedTuple):
+    """One thing that is wrong with a file.
+
+    Attributes
+    ----------
+    kind
+        Such as "blank", "rescaled" or "duplicates".
+    columns
+        The names of the columns at fault; none if it concerns whole rows.
+    message
+        A sentence that says what the file holds, and what the history held.
+    factor
+        For "rescaled", how many times their usual size the values are.
+    """
+
+    kind: ProblemKind
+    columns: tuple[str, ...]
+    message: str
+    factor: float | None = None
+
+
+def percent(share: float) -> str:
+    """Never 0% or 100% unless it is exactly so."""
+    if 0 < share < 0.001 or 0.999 < share < 1:
+        return "under 0.1%" if share < 0.5 else "over 99.9%"
+    return f"{share:.0%}" if 0.1 <= share <= 0.99 or share in (0, 1) else f"{share:.1%}"
+
+
+class Extent(NamedTuple):
+    """How many rows a table has, and how many of them were looked at."""
+
+    n_rows: int
+    n_sampled: int
+
+    def rows(self, count: int) -> str:
+        """Such as "40 of 200 rows", for a count among the sampled rows."""
+        if self.n_sampled < self.n_rows:
+            if count == self.n_sampled:
+                return f"all of {count:,} sampled rows"
+            return f"{_about(count / self.n_sampled)} of rows"
+        if count == self.n_rows:
+            return f"all {count:,} rows" if count > 1 else "the only row"
+        return f"{count:,} of {self.n_rows:,} rows"
+
+    def in_history(self, count: int) -> str:
+        """Such as "2% of the history"."""
+        is_whole = self.n_sampled == self.n_rows
+        if not count:
+            return "none of the history" if is_whole else "next to none of the history"
+        return f"{(percent if is_whole else _about)(count / self.n_sampled)} of the history"
+
+
+def _about(share: float) -> str:
+    text = percent(share)
+    return f"about {text}" if text[0].isdigit() else text

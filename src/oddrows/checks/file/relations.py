@@ -1,0 +1,77 @@
+"""Columns that each look as before, but no longer go together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from oddrows.arrays import Bools
+from oddrows.checks.file.comparison import Comparison
+from oddrows.checks.file.problem import Problem
+from oddrows.methods.drift.chance import present
+from oddrows.methods.drift.relations import Features
+from oddrows.text import listed
+
+# In standard deviations of the column: the widest miss that the history may have in 19 rows of 20,
+_LOOSEST = 1.0
+# and the smallest that counts.
+_SMALLEST_MISS = 0.25
+_LEAST_SHARE = 0.3
+_FEWEST_ROWS, _FEWEST_LEVELS = 10, 10
+_MOST_PARTNERS, _MOST_PROBLEMS = 3, 3
+_MOVED = 0.3
+
+
+def relation_problems(comparison: Comparison) -> Iterator[Problem]:
+    """Each is yielded before the next is sought, so that the caller can set its columns aside."""
+    for _ in range(_MOST_PROBLEMS):
+        features = _without_seasonal(comparison, comparison.features())
+        if not (broken := _broken(comparison, features)):
+            return
+        # The culprit is the column without which the others agree again.
+        worst = sorted(broken, key=lambda j: -broken[j][1].mean())[: 2 * _MOST_PARTNERS]
+        culprit = min(worst, key=lambda j: len(_broken(comparison, features.without(j))))
+        pair, partners = comparison.pairs[culprit], _partners(comparison, features, culprit)
+        message = (
+            f"{pair.label} no longer goes with {listed(partners)} as it did. It is far from what "
+            f"the rest of the row predicts in {comparison.shares(*broken[culprit])}."
+        )
+        yield Problem("relation", (pair.name, *partners), message)
+
+
+def _without_seasonal(comparison: Comparison, features: Features) -> Features:
+    """A relation is known only where the history has been, and a drifting column may leave that."""
+    moved = (pair for pair in comparison.sound if pair.is_measured and pair.distance > _MOVED)
+    if any(comparison.baseline.drift(pair.before).variance for pair in moved):
+        return features.without(*features.owners)
+    return features
+
+
+def _broken(comparison: Comparison, features: Features) -> dict[int, tuple[Bools, Bools]]:
+    """For each column that used to be predictable and is not now, the rows that miss."""
+    if len(features.owners) < 2:
+        return {}
+    broken = {}
+    residuals_before, residuals_after, _ = features.all_residuals()
+    for j, before, after in zip(
+        features.owners, residuals_before.T, residuals_after.T, strict=True
+    ):
+        pair, n = comparison.pairs[j], len(present(after))
+        if not pair.is_measured or n < _FEWEST_ROWS:
+            continue
+        limit = max(np.quantile(np.abs(present(before)), 0.95), _SMALLEST_MISS)
+        missed, misses = np.abs(before) > limit, np.abs(after) > limit
+        if limit > _LOOSEST or misses.sum() < _LEAST_SHARE * n:
+            continue
+        is_graded = len(np.unique(present(pair.before))) >= _FEWEST_LEVELS
+        if is_graded and comparison.baseline.share_rose(missed + 0 * before, misses.sum(), n):
+            broken[int(j)] = missed, misses
+    return broken
+
+
+def _partners(comparison: Comparison, features: Features, j: int) -> list[str]:
+    coefficients = features.all_residuals()[2][:, features.owners.tolist().index(j)]
+    weights = np.bincount(features.owners, coefficients**2)
+    leading = np.argsort(-weights)[:_MOST_PARTNERS]
+    return [comparison.pairs[k].name for k in leading if weights[k] >= 0.1 * weights.max()]

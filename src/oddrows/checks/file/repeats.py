@@ -1,0 +1,75 @@
+"""How many rows or keys occur more than once, counted in bounded memory."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from oddrows.arrays import Ints
+from oddrows.methods.sampling import Hashes, row_hashes
+from oddrows.parsing.words import MISSING
+from oddrows.schema import Range
+from oddrows.table.table import Table
+
+MOST_HASHES = 2**16
+
+
+class Repeats(NamedTuple):
+    """Counts over some of the distinct values, or all. They hold nothing of the values."""
+
+    n_values: Annotated[int, Range(0)]
+    n_distinct: Annotated[int, Range(0)]
+    #: The distinct values that occur an even number of times.
+    n_even: Annotated[int, Range(0)]
+
+    @property
+    def n_repeats(self) -> int:
+        return self.n_values - self.n_distinct
+
+
+class HashCounts(NamedTuple):
+    """The lowest hashes, and how often each occurs.
+
+    All copies of a value are kept or dropped together, so the share of repeats among them is that
+    of the whole table, which a sample of rows would understate.
+    """
+
+    hashes: Hashes
+    counts: Ints
+
+    @classmethod
+    def of(cls, table: Table, positions: Sequence[int]) -> HashCounts:
+        """Of each row's cells in these columns. In a single column, blank cells are left out."""
+        if table.is_array:
+            is_whole = len(positions) == len(table.names)
+            cells = table.cells if is_whole else table.cells[:, positions]
+            hashes = row_hashes(cells[cells[:, 0] == cells[:, 0]] if len(positions) == 1 else cells)
+        else:
+            hashes = _frame_hashes(table, positions)
+        distinct, counts = np.unique(hashes, return_counts=True)
+        return cls(distinct[:MOST_HASHES].copy(), counts[:MOST_HASHES].copy())
+
+    @classmethod
+    def merge(cls, parts: Sequence[HashCounts]) -> HashCounts:
+        hashes, counts = map(np.concatenate, zip(*parts, strict=True))
+        distinct, places = np.unique(hashes, return_inverse=True)
+        totals = np.bincount(places, counts).astype(np.int64)
+        return cls(distinct[:MOST_HASHES], totals[:MOST_HASHES])
+
+    @property
+    def repeats(self) -> Repeats:
+        return Repeats(int(self.counts.sum()), len(self.counts), int(np.sum(self.counts % 2 == 0)))
+
+
+def _frame_hashes(table: Table, positions: Sequence[int]) -> Hashes:
+    import polars as pl
+
+    from oddrows.preprocess.cells import as_text, is_flat
+
+    frame = pl.DataFrame(filter(is_flat, map(table.frame.to_series, positions)))
+    if frame.width == 1:
+        text = as_text(frame.to_series()).drop_nulls()
+        frame = text.filter(~text.str.to_lowercase().is_in(list(MISSING))).to_frame()
+    return frame.hash_rows().to_numpy() if frame.width else np.empty(0, np.uint64)

@@ -1,0 +1,1 @@
+"""Whether new rows differ from earlier ones by more than chance and ordinary drift."""

@@ -1,0 +1,103 @@
+"""One column in the history and in the new file, as a picture."""
+
+from __future__ import annotations
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from oddrows.arrays import Floats
+from oddrows.checks.file.comparison import ColumnPair
+from oddrows.checks.file.content import blanks, differing_from_constant
+from oddrows.methods.drift.chance import present
+from oddrows.plots.axis import set_axis
+from oddrows.plots.lettering import literal
+from oddrows.plots.span import Span
+from oddrows.plots.style import BLUE, PALE, RED, finish, prepare
+
+_MOST_BINS, _MOST_BARS = 40, 7
+# A histogram says little once this many more of the cells have no value.
+_LOST_SHARE = 0.05
+
+
+def before_and_after(pair: ColumnPair, is_faulty: bool, ax: Axes) -> Axes:
+    """A histogram of numbers or dates; otherwise bars for the kinds of cell that changed most."""
+    ax, colour = prepare(ax), RED if is_faulty else BLUE
+    lost = np.isnan(pair.after).mean() - np.isnan(pair.before).mean()
+    has_values = len(present(pair.before)) and len(present(pair.after))
+    draw = _histograms if pair.is_measured and has_values and lost < _LOST_SHARE else _bars
+    return finish(ax, "", draw(pair, colour, ax))
+
+
+def against_partner(pair: ColumnPair, partner: ColumnPair, ax: Axes) -> Axes:
+    """Two columns that no longer go together as they did."""
+    ax = prepare(ax)
+    for which, each in (("x", partner), ("y", pair)):
+        assert each.column is not None
+        span = Span.of_column(each.column, np.r_[each.before, each.after], each.before)
+        set_axis(ax, which, span, each.column)  # type: ignore[arg-type]
+    keys = [
+        ax.scatter(partner.before, pair.before, 9, PALE, linewidths=0, label="History"),
+        ax.scatter(partner.after, pair.after, 7, RED, alpha=0.6, linewidths=0, label="This file"),
+    ]
+    return finish(ax, "", keys)
+
+
+def _histograms(pair: ColumnPair, colour: str, ax: Axes) -> list[Artist]:
+    assert pair.column is not None
+    before, after = present(pair.before), present(pair.after)
+    span = Span.of(np.r_[before, after], before)
+    set_axis(ax, "x", span, pair.column)
+    n_bins = int(np.clip(2 * np.sqrt(len(after)), 12, _MOST_BINS))
+    edge, width = span.start, span.length / n_bins
+    if not (before % 1).any():  # or bars would hold different numbers of whole values
+        edge, width = edge // 1 - 0.5, max(1, round(width))
+    (edges, then), (_, now) = (
+        span.histogram(side, np.full(len(side), 1 / len(side)), edge, width)
+        for side in (before, after)
+    )
+    ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    ax.set_ylabel("Share of rows")
+    return [
+        ax.stairs(then, edges, fill=True, color=PALE, label="History"),
+        ax.stairs(now, edges, color=colour, linewidth=1.8, label="This file"),
+    ]
+
+
+def _bars(pair: ColumnPair, colour: str, ax: Axes) -> list[Artist]:
+    shares = {name: sides for name, sides in _shares(pair).items() if any(sides)}
+    changed = sorted(shares, key=lambda name: -abs(shares[name][1] - shares[name][0]))[:_MOST_BARS]
+    names = [name for name in shares if name in changed]
+    places, (then, now) = -np.arange(len(names)), np.array([shares[name] for name in names]).T
+    keys: list = [
+        ax.barh(places + 0.2, then, 0.38, color=PALE, label="History"),
+        ax.barh(places - 0.2, now, 0.38, color=colour, label="This file"),
+    ]
+    ax.set_yticks(places, [literal(name, 20) for name in names])
+    ax.set(xlabel="Share of rows", ylim=(min(-len(names), -3) + 0.4, 0.6))
+    ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    return keys
+
+
+def _shares(pair: ColumnPair) -> dict[str, tuple[float, float]]:
+    """The share of each kind of cell, before and after."""
+
+    def of(before: Floats, after: Floats) -> tuple[float, float]:
+        return float(before.mean()), float(after.mean())
+
+    filled = of(~np.isnan(pair.before), ~np.isnan(pair.after))
+    shares = {"(a value)": filled}
+    if pair.constant:
+        others = float(differing_from_constant(pair).mean())
+        shares = {"(usual value)": (filled[0], filled[1] - others), "(another value)": (0, others)}
+    elif pair.column and pair.is_categorical:
+        names = ["(a new category)", *pair.column.categories]
+        before, after = (
+            np.bincount(present(codes).astype(int) + 1, minlength=len(names)) / len(codes)
+            for codes in (pair.before, pair.after)
+        )
+        shares = dict(zip(names, zip(before, after, strict=True), strict=True))
+    unread = of(pair.invalid_before, pair.invalid_after)
+    return shares | {"(blank)": of(*blanks(pair)), "(unreadable)": unread}

@@ -1,0 +1,77 @@
+"""The report on a checked file: the verdict, each problem with its pictures, and the notes."""
+
+from __future__ import annotations
+
+from base64 import b64encode
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
+from typing import NamedTuple
+
+from matplotlib.axes import Axes
+
+from oddrows.checks.file.comparison import ColumnPair
+from oddrows.checks.file.notes import has_drifted, has_moved_on
+from oddrows.checks.file.problem import Problem
+from oddrows.checks.file.results import FileResults
+from oddrows.plots.files import png_of
+from oddrows.plots.style import blank_axes
+from oddrows.report.before_after import against_partner, before_and_after
+from oddrows.report.privacy import Privacy
+from oddrows.report.shell import render_page
+
+_INCHES = (5.2, 2.9)
+_MOST_PICTURED_PROBLEMS, _MOST_FOR_A_PROBLEM, _MOST_OTHERS, _MOST_NAMES = 12, 2, 6, 200
+
+
+class Figure(NamedTuple):
+    title: str
+    address: str
+
+
+def render_check(results: FileResults) -> str:
+    """One page that works offline. It holds no whole row."""
+    privacy = Privacy(results.command, getattr(results, "inputs", ()))
+    comparison = results.comparison
+    pairs = {pair.name: pair for pair in comparison.pairs} if comparison else {}
+    problems = [
+        (
+            problem.kind.replace("_", " "),
+            privacy.text(problem.message),
+            list(_figures(problem, pairs)) if k < _MOST_PICTURED_PROBLEMS else [],
+        )
+        for k, problem in enumerate(results.problems)
+    ]
+    named = {name for problem in results.problems for name in problem.columns}
+    sound = [pair for pair in pairs.values() if pair.name not in named]
+    moved = [pair for pair in sound if pair.column and not has_moved_on(pair)]
+    moved.sort(key=lambda pair: -pair.distance)
+    drifted = {pair.name for pair in moved if comparison and has_drifted(pair, comparison)}
+    return render_page(
+        "check.html",
+        styles=["check.css"],
+        results=results,
+        problems=problems,
+        notes=[privacy.text(note) for note in results.notes],
+        others=[(_figure(pair, False), pair.name in drifted) for pair in moved[:_MOST_OTHERS]],
+        sound=[pair.name for pair in sound[:_MOST_NAMES]],
+        n_more=max(len(sound) - _MOST_NAMES, 0),
+        command=privacy.command,
+    )
+
+
+def _figures(problem: Problem, pairs: dict[str, ColumnPair]) -> Iterator[Figure]:
+    own = [pairs[name] for name in problem.columns if name in pairs]
+    if problem.kind in ("relation", "rule") and len(own) > 1 and all(p.column for p in own[:2]):
+        title = f"{own[0].name} against {own[1].name}"
+        yield Figure(title, _address(partial(against_partner, *own[:2])))
+    elif problem.kind != "duplicates":
+        yield from (_figure(pair, True) for pair in islice(own, _MOST_FOR_A_PROBLEM))
+
+
+def _figure(pair: ColumnPair, is_faulty: bool) -> Figure:
+    return Figure(pair.name, _address(partial(before_and_after, pair, is_faulty)))
+
+
+def _address(draw: Callable[[Axes], Axes]) -> str:
+    return f"data:image/png;base64,{b64encode(png_of(draw(blank_axes(_INCHES)))).decode()}"

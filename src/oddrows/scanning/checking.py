@@ -1,0 +1,216 @@
+"""From a scored file to one verdict on it."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from oddrows.checks.file.columns import column_problems, stray_dates
+from oddrows.checks.file.comparison import Comparison
+from oddrows.checks.file.duplicates import duplicate_problem
+from oddrows.checks.file.history import History
+from oddrows.checks.file.notes import column_notes
+from oddrows.checks.file.problem import Problem, percent
+from oddrows.checks.file.results import FileResults
+from oddrows.checks.file.summary import FileSummary, Survey, WidthError
+from oddrows.checks.rules.rule import Rule
+from oddrows.detectors.core.detector import Detector
+from oddrows.errors import NoRowsError
+from oddrows.io.atomic import atomic_path, check_destination
+from oddrows.preprocess.encoder import UNWANTED
+from oddrows.results import Results
+from oddrows.review.verdicts import Review, paths_of
+from oddrows.scanning.digest import uniform_sample
+from oddrows.scanning.row_problems import row_problems
+from oddrows.scanning.scoring import Scorer
+from oddrows.scanning.sources import input_paths
+from oddrows.table.options import ReadOptions
+from oddrows.text import counted, listed, printable
+
+_NO_HISTORY = (
+    "This model is from version 1, and keeps only a sample of its scored columns. Not checked: "
+    "constant columns, blanks in identifiers and free text, repeated keys, rows repeated in part "
+    "of the file, and gaps between later dates. Fit it again to check those."
+)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Verdict(FileResults):
+    """The result of `check`. It is true if the file passed, and prints as the command does.
+
+    Attributes
+    ----------
+    passed
+        Whether there is no problem.
+    problems
+        Each has `kind`, `columns` and `message`, and `factor` if a column is rescaled.
+    notes
+        Sentences on ordinary drift, and on whatever could not be checked.
+    n_rows, n_flagged
+        The file's rows, and how many of them `score` would flag.
+    """
+
+    #: The files that were read, which are never written over.
+    inputs: tuple[Path, ...] = ()
+
+    @property
+    def lost_columns(self) -> list[str]:
+        """The scored columns that used to have values, and now have none."""
+        empty = without_values(self.comparison) if self.comparison else []
+        return [name for name in empty if any(name in p.columns for p in self.problems)]
+
+    def to_json(self, path: str | os.PathLike[str] | None = None) -> str:
+        """`to_dict` as JSON. It is saved too if a path is given."""
+        text = json.dumps(self.to_dict(), indent=2) + "\n"
+        if path is not None:
+            check_destination(Path(path), self.inputs)
+            with atomic_path(Path(path)) as temporary:
+                temporary.write_text(text, encoding="utf-8")
+        return text
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """The report as one page that works offline. It is saved too if a path is given."""
+        from oddrows.report import check_page, save_page
+
+        page = check_page.render_check(self)
+        if path is not None:
+            save_page(page, Path(path), self.inputs)
+        return page
+
+
+def survey_for(detector: Detector, rules: Sequence[str] = ()) -> Survey:
+    own = tuple(check for check in detector._checks if isinstance(check, Rule))
+    more = (rule for rule in dict.fromkeys(rules) if rule not in {kept.text for kept in own})
+    return Survey(detector._encoder, own, tuple(more))
+
+
+def check_file(
+    runner: Any,
+    data: Any,
+    detector: Detector,
+    rules: Sequence[str],
+    reading: ReadOptions,
+    reviews: tuple[Review, ...] = (),
+) -> Verdict:
+    """`runner` scores the file, in this process or on a cluster."""
+    scorer = Scorer(detector, reviews=reviews, survey=survey_for(detector, rules), is_check=True)
+    try:
+        verdict = verdict_on(runner.score(data, scorer, reading, None))
+    except NoRowsError as error:
+        verdict = _refused(Problem("empty", (), str(error)))
+    except WidthError as error:
+        verdict = _refused(Problem("missing", (), str(error)))
+    verdict.inputs = (*input_paths(data), *paths_of(reviews))
+    return verdict
+
+
+def _refused(problem: Problem) -> Verdict:
+    return Verdict(problems=[problem], notes=[], source="the file")
+
+
+def verdict_on(results: Results) -> Verdict:
+    """For results that were scored with a `Survey`."""
+    detector, summary, n_rows = results.detector, results.file_summary, results.n_rows
+    assert summary is not None
+    history, sampled = _history_of(detector), uniform_sample(results.positions)
+    sample = results.rows.take(sampled)
+    comparison = Comparison.of(history, detector._encoder, sample, n_rows, set(summary.absent))
+
+    problems = [*_missing(results, summary), *column_problems(comparison)]
+    problems[:0] = _duplicates(results, summary, history, problems)
+    notes = [*results.file_notes]
+    for found in _broken_rules(results, summary, comparison):
+        (notes if isinstance(found, str) else problems).append(found)  # type: ignore[arg-type]
+    problems += stray_dates(comparison, summary)
+    problems += row_problems(results, sampled, history, comparison, problems)
+    notes += [*column_notes(comparison), *_unchecked(results, history, comparison)]
+    return Verdict(
+        problems=problems,
+        notes=notes,
+        source=results.source,
+        n_rows=n_rows,
+        n_flagged=results.n_flagged,
+        comparison=comparison,
+    )
+
+
+def _history_of(detector: Detector) -> History:
+    kept = (check for check in detector._checks if isinstance(check, History))
+    n_rows, background = len(detector.outlier_scores_), detector._background
+    return next(kept, None) or History.of_sample(n_rows, background.positions, background.values)
+
+
+def _missing(results: Results, summary: FileSummary) -> Iterator[Problem]:
+    encoder = results.detector._encoder
+    needed = {name for rule in survey_for(results.detector).rules for name in rule.names}
+    names = [n for n in summary.absent if n in needed or encoder.left_out.get(n) not in UNWANTED]
+    if names:
+        message = f"The file lacks {'a column' if len(names) == 1 else 'columns'}: {listed(names)}."
+        if added := _added(results):
+            message += f" It has {listed(added)}, which the history lacks."
+        yield Problem("missing", tuple(names), message)
+
+
+def _duplicates(
+    results: Results, summary: FileSummary, history: History, known: list[Problem]
+) -> list[Problem]:
+    # A history that is a sample of a longer table has lost most of that table's repeats.
+    drawn = results.detector.sample_positions_
+    growth = max(results.n_rows, 0 if drawn is None else drawn.max()) / history.n_rows
+    repeats = {name: hashes.repeats for name, hashes in summary.hashes.items()}
+    is_intact = all(problem.kind in ("rescaled", "shifted", "swapped") for problem in known)
+    found = duplicate_problem(history.repeats, repeats, growth, results.n_rows, is_intact)
+    return [found] if found else []
+
+
+def _added(results: Results) -> list[str]:
+    encoder, rows = results.detector._encoder, results.rows
+    known = {encoder.position_in(rows, name) for name in encoder.names}
+    names = (name for j, name in enumerate(rows.names) if j not in known)
+    return [name for name in names if name != results.label]
+
+
+def _broken_rules(
+    results: Results, summary: FileSummary, comparison: Comparison
+) -> Iterator[Problem | str]:
+    """A note, in place of a problem, for a rule that the history broke about as often."""
+    n_before = comparison.before.n_rows
+    broken_before = {rule.text: rule.n_broken for rule in survey_for(results.detector).rules}
+    for text, (columns, count, row, cells) in summary.broken.items():
+        share = broken_before.get(text, 0) / n_before
+        usually = f", against {percent(share)} of the history" if share else ""
+        message = (
+            f"The rule {printable(text)} is broken in {count:,} of "
+            f"{counted(results.n_rows, 'row')}{usually}. In row {row}, {cells}."
+        )
+        is_more = count > 2 * share * results.n_rows
+        is_more = is_more and comparison.baseline.exceeds(share, n_before, count, results.n_rows)
+        is_told = not comparison.faulty.isdisjoint(columns) or set(columns) & set(summary.absent)
+        yield (
+            Problem("rule", columns, message) if (is_more or not share) and not is_told else message
+        )
+
+
+def without_values(comparison: Comparison) -> list[str]:
+    return [pair.name for pair in comparison.pairs if pair.column and np.isnan(pair.after).all()]
+
+
+def _unchecked(results: Results, history: History, comparison: Comparison) -> Iterator[str]:
+    summary = results.file_summary
+    if (added := _added(results)) and not (summary and summary.absent):
+        yield f"Not checked, since the history lacks them: {listed(added)}."
+    left_out = results.detector.left_out_.items()
+    if unused := [name for name, reason in left_out if reason.startswith("this method")]:
+        yield f"Checked only for blanks, since this method cannot use them: {listed(unused)}."
+    if empty := [name for name in without_values(comparison) if name not in comparison.faulty]:
+        yield f"No value to check was found in: {listed(empty)}."
+    if results.n_unscored and not comparison.faulty:
+        yield f"Not scored, for want of any usable value: {counted(results.n_unscored, 'row')}."
+    if not history.repeats:
+        yield _NO_HISTORY
