@@ -29,16 +29,18 @@ _LAST_RESORT = "Last Resort High-Efficiency"
 
 
 def literal(text: object, widest: int = 24) -> str:
-    """`text` on one line, with its dollar signs escaped.
+    """`text`, abridged and with its dollar signs escaped."""
+    return abridged(text, widest).replace("$", r"\$")
 
-    Past about `widest` Latin letters it loses its middle, as names often differ only at the end.
-    """
+
+def abridged(text: object, widest: int) -> str:
+    """`text` on one line. Past `widest` letters it loses its middle, as names differ at the end."""
     whole = shown = printable(text)
     kept = min(widest, len(whole))
     while width(shown) > widest:
         kept -= 1
         shown = f"{whole[: kept - kept // 3]}…{whole[len(whole) - kept // 3 :]}"
-    return shown.replace("$", r"\$")
+    return shown
 
 
 def wrapped(text: str, widest: int) -> str:

@@ -11,11 +11,11 @@ from oddrows.arrays import Floats
 from oddrows.detectors.bases.scaled import FeatureMap
 from oddrows.methods.projection import classical_scaling, principal_components
 from oddrows.plots.axis import set_axis
+from oddrows.plots.lettering import abridged
 from oddrows.plots.points import Points
 from oddrows.plots.source import Source, as_results
 from oddrows.plots.span import Span
 from oddrows.plots.style import finish, prepare
-from oddrows.text import printable
 
 # A second column is named if it has this much of the leading column's part in a component.
 _WORTH_NAMING = 0.4
@@ -49,6 +49,6 @@ def _project(points: Points) -> tuple[Floats, list[str]]:
     for axis, direction in enumerate(directions.T, start=1):
         parts = np.bincount(features.sources, direction**2)
         leading = [j for j in np.argsort(-parts)[:2] if parts[j] > _WORTH_NAMING * parts.max()]
-        names = ", ".join(printable(detector.columns_[j].name, 16) for j in leading)
+        names = ", ".join(abridged(detector.columns_[j].name, 16) for j in leading)
         labels.append(f"Component {axis} ({names})" if names else f"Component {axis}")
     return places, labels

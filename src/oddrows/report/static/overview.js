@@ -31,6 +31,7 @@ function drawProgress() {
   const nEmpty = fixes.filter(({ value }) => !value).length;
   if (nEmpty) parts.push(`${thousands(nEmpty)} with no new value yet`);
   find("#progress").textContent = parts.join(" · ");
+  find("#review").classList.toggle("is-begun", marked.length > 0);
   find("#download-review").disabled = !marked.length;
   const kept = areMarksKept ? "This browser keeps your marks." : "Marks are not kept here, so download them before you leave.";
   const step = marked.length
