@@ -67,7 +67,7 @@ def test_a_kind_a_cause_or_a_column_filters_the_table(page):
     page.click("#suspect-columns button", "items")
     assert 7 in listed(page)
     page.click("#causes [data-group]", "pallet")
-    assert page.text("#filter span") == "weight includes the pallet: 30 findings"
+    assert page.text("#filter strong") == "weight includes the pallet: 30 findings"
     saved = page.download("#download-rows")
     assert saved.name == "parcels.2024.q1-odd-rows.csv"
     assert sorted(int(line["outlier_row"]) for line in read_csv(saved)) == ON_PALLETS
@@ -102,6 +102,17 @@ def test_marks_survive_a_reload_and_download_as_a_review(page, parcels):
     assert float(review[10]["suggested_value"]) + 60 == pytest.approx(float(review[10]["weight"]))
     assert (review[fine]["verdict"], review[fine]["outlier_kind"]) == ("fine", "rare")
     assert "owner" not in review[7]
+
+
+def test_a_cause_takes_one_value_and_a_row_keeps_its_unmarked_findings(show, rng):
+    frame = pl.DataFrame({name: rng.normal(size=200).round(2).astype(str) for name in "ab"})
+    frame[[4, 5], "a"], frame[5, "b"] = "twelve", "soon"
+    page = show(oddrows.scan(frame, method="knn", threshold=1e9).to_html())
+    page.click("#causes [data-group]")
+    page.fill("#for-all .new-value", "12")
+    lines = read_csv(page.download("#download-review"))
+    found = {(x["outlier_row"], x["suspect_column"], x["suggested_value"], x["verdict"]) for x in lines}
+    assert found == {("4", "a", "12", "fix"), ("5", "a", "12", "fix"), ("5", "b", "", "")}
 
 
 def test_an_opened_row_blames_its_faulty_cell_and_lets_another_be_chosen(page):

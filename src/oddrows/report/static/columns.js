@@ -13,7 +13,7 @@ function changeCell(finding) {
   const name = element("small");
   following(name, () => (name.textContent = printable(data.columns[markOf(finding).column]?.name ?? "label")));
   const arrow = element("span", "arrow", "→");
-  return element("td", "change", name, element("div", "", currentValue(finding), arrow, valueField(finding)));
+  return element("td", "change", name, element("div", "", currentValue(finding), arrow, valueField([finding], `row ${finding.row.position}`)));
 }
 
 /** One of the user's columns. */
@@ -31,6 +31,7 @@ function cellColumn(place) {
     draw(finding) {
       const classes = classesIf({ cell: true, number: column.isNumber, "names-row": names_rows });
       const text = element("span", "", shownCell(finding.row, place));
+      text.title = printable(finding.row.cells[place]);
       const cell = element("td", `${classes} ${blame([finding], place)}`, text);
       cell.dataset.column = printable(name);
       return cell;

@@ -3,11 +3,22 @@
 const groupButtons = findAll("[data-group]");
 const reviewName = `${data.stem}-review.csv`;
 
+function drawFilter(group) {
+  const { name, count } = group.dataset;
+  const chosen = findingsOf(group);
+  find("#filter strong").textContent = `${name}: ${counted(Number(count), "finding")}`;
+  // Cells that share a cause and hold one value, such as -999, want one new value.
+  const areAlike = chosen.every(({ column, value }) => column === chosen[0].column && value === chosen[0].value);
+  const field = areAlike && chosen.length > 1 && chosen[0].column !== null ? valueField(chosen, name) : "";
+  const controls = chosen.length > 1 ? [`All ${thousands(chosen.length)}`, field, verdictButtons(chosen, name)] : [];
+  find("#for-all").replaceChildren(...controls);
+}
+
 function filterBy(group) {
   view.group = group;
   for (const other of groupButtons) other.ariaPressed = other === group;
   find("#filter").hidden = !group;
-  if (group) find("#filter span").textContent = `${group.dataset.name}: ${counted(Number(group.dataset.count), "finding")}`;
+  if (group) drawFilter(group);
   drawTable();
 }
 
@@ -59,8 +70,10 @@ find("#look-anyway")?.addEventListener("click", (event) => {
   drawTable();
   focusLine(0);
 });
-find("#download-review").addEventListener("click", () =>
-  download(findings.filter((finding) => markOf(finding).verdict), reviewName),
-);
+find("#download-review").addEventListener("click", () => {
+  // A row's unmarked findings go too, so that a fine beside them does not pass the whole row.
+  const reviewed = findings.filter(({ row }) => row.findings.some((finding) => markOf(finding).verdict));
+  download(reviewed, reviewName);
+});
 document.addEventListener("marks", drawProgress);
 drawProgress();

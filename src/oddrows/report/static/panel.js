@@ -11,13 +11,15 @@ function likelihood({ kind, probability }) {
 }
 
 function findingCard(finding) {
-  const change = [columnChoice(finding), currentValue(finding), element("span", "arrow", "→"), valueField(finding)];
+  const about = `row ${finding.row.position}`;
+  const arrow = element("span", "arrow", "→");
+  const change = [columnChoice(finding), currentValue(finding), arrow, valueField([finding], about)];
   return element(
     "div",
     `finding-card ${finding.kind}`,
     element("p", "aside", kindTag(finding), " ", likelihood(finding)),
     element("p", "reason", finding.reason),
-    element("div", "change", ...change, verdictButtons([finding], `row ${finding.row.position}`)),
+    element("div", "change", ...change, verdictButtons([finding], about)),
   );
 }
 

@@ -19,18 +19,19 @@ function verdictButtons(chosen, about) {
   return group;
 }
 
-/** The value to put in the cell. Typing one marks the finding as one to fix. */
-function valueField(finding) {
+/** The value to put in a cell, or in all those of a cause. Typing one marks them to fix. */
+function valueField(chosen, about) {
   const field = element("input", "new-value");
   Object.assign(field, { type: "text", placeholder: "new value", autocomplete: "off", spellcheck: false });
   field.title = "To empty the cell, type (blank)";
-  field.ariaLabel = `New value in row ${finding.row.position}`;
-  field.addEventListener("input", () => mark([finding], { value: field.value, verdict: "fix" }));
+  field.ariaLabel = `New value for ${about}`;
+  field.addEventListener("input", () => mark(chosen, { value: field.value, verdict: "fix" }));
   return following(field, () => {
-    const { value, verdict } = markOf(finding);
-    if (field.value !== value) field.value = value;
-    field.size = Math.min(Math.max(value.length + 1, 9), 60);
-    field.dataset.verdict = verdict;
+    const [first, ...others] = chosen.map(markOf);
+    const shared = (name) => (others.every((other) => other[name] === first[name]) ? first[name] : "");
+    if (field.value !== shared("value")) field.value = shared("value");
+    field.size = Math.min(Math.max(field.value.length + 1, 9), 60);
+    field.dataset.verdict = shared("verdict");
   });
 }
 
