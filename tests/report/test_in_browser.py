@@ -111,7 +111,9 @@ def test_a_cause_takes_one_value_and_a_row_keeps_its_unmarked_findings(show, rng
     page.click("#causes [data-group]")
     page.fill("#for-all .new-value", "12")
     lines = read_csv(page.download("#download-review"))
-    found = {(x["outlier_row"], x["suspect_column"], x["suggested_value"], x["verdict"]) for x in lines}
+    found = {
+        (x["outlier_row"], x["suspect_column"], x["suggested_value"], x["verdict"]) for x in lines
+    }
     assert found == {("4", "a", "12", "fix"), ("5", "a", "12", "fix"), ("5", "b", "", "")}
 
 

@@ -73,6 +73,13 @@ def test_long_cells_and_names_are_cut_and_the_page_says_so(rng, letter):
     assert "cut at 2,000 characters, so downloads leave out 2 columns" in page
 
 
+def test_very_long_names_leave_less_room_for_rows(rng):
+    frame = pl.DataFrame(rng.normal(size=(200, 1_900)), [f"{j}{'&' * 200}" for j in range(1_900)])
+    page = oddrows.scan(frame, method="knn", threshold=-1).to_html()
+    assert len(page.encode()) < 5_000_000
+    assert data_of(page)["rows"]
+
+
 def test_new_rows_are_compared_with_training_rows(davis):
     detector = oddrows.KNNDetector().fit(davis)
     page = Scorer(detector).stream([as_table(np.array([[300.0, 170.0]]))]).to_html()

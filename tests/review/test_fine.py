@@ -99,6 +99,14 @@ def test_score_takes_a_review_and_never_writes_over_it(
     assert main([*score, "review.csv"]) == 2
 
 
+def test_a_row_is_not_passed_while_one_of_its_findings_has_no_verdict(rng):
+    table = pd.DataFrame(rng.normal(size=(100, 2)).round(2), columns=["a", "b"])
+    table.loc[[4, 5]] = [[40, 50], [-60, 70]]
+    review = table.loc[[4, 5, 5]].assign(outlier_row=[4, 5, 5], verdict=["fine", "fine", ""])
+    scan = oddrows.scan(table, method="knn", threshold=10, reviewed=review)
+    assert np.flatnonzero(scan.is_outlier).tolist() == [5]
+
+
 @given(st.integers(0, 10_000))
 def test_rows_match_exactly_when_their_cells_are_equal(seed):
     rng = np.random.default_rng(seed)

@@ -26,8 +26,6 @@ _MOST_COMPARED_ROWS = 1_000
 # The slider needs a few unflagged rows. Never many, since the page is sent on.
 _MOST_UNFLAGGED_ROWS, _LARGEST_UNFLAGGED_SHARE = 20, 0.05
 _MOST_CELLS = 200_000
-# The pictures and the rest of the page take under 2 MB.
-_MOST_BYTES = 3_000_000
 _BYTES_A_RANK, _BYTES_A_PLAIN_LINE = 5, 200
 _REVIEW_COLUMNS = ("outlier_kind", "suspect_column", "suggested_value", "verdict")
 
@@ -54,13 +52,12 @@ class Listing:
     holds: list[str]
 
 
-def list_rows(results: Results, overview: Overview, most_rows: int) -> Listing:
-    """The flagged rows and the few next most unusual, as far as there is room."""
+def list_rows(results: Results, overview: Overview, most_rows: int, room: int) -> Listing:
+    """The flagged rows and the few next most unusual, in about `room` bytes."""
     table = held_cells(results)
     wanted = _by_priority(results, min(most_rows, max(1, _MOST_CELLS // len(table.names))))
     comparer = Comparer(results, table.names)
     comparisons = comparer.compare(wanted[:_MOST_COMPARED_ROWS])
-    room = _MOST_BYTES - 2 * _size(table.names)
     kept: dict[int, ListedRow] = {}
     for index, row in zip(
         wanted.tolist(), listed_rows(results, table, overview, wanted), strict=True

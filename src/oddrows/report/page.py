@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from base64 import b64encode
 from collections import defaultdict
+from functools import partial
 
 from markupsafe import escape
 
@@ -16,11 +17,12 @@ from oddrows.report.shell import as_json, render_page
 from oddrows.results import Results
 from oddrows.text import printable
 
+_MOST_BYTES, _BYTES_FOR_ROWS = 5_000_000, 3_500_000
 # A notebook keeps its outputs, and may hold many.
 _MOST_ROWS_IN_NOTEBOOK = 200
 _MOST_NAMES_IN_GROUP = 2_000
 _LONGEST_NAME = 200
-_LONGEST_NOTE = 1_000
+_MOST_NOTES, _LONGEST_NOTE = 100, 1_000
 _LONGEST_COMMAND = 50_000
 
 _STYLES = ("overview.css", "listing.css", "panel.css", "print.css")
@@ -61,18 +63,18 @@ def render(results: Results, most_rows: int = MOST_ROWS) -> str:
     """
     privacy = Privacy(results.command, getattr(results, "inputs", ()))
     overview = Overview(results)
-    listing = list_rows(results, overview, most_rows)
-    return render_page(
+    page_with = partial(
+        render_page,
         "page.html",
         _STYLES,
         _SCRIPTS,
         source=printable(privacy.text(results.source), _LONGEST_NOTE),
         headline=results.headline,
-        notes=[printable(privacy.text(note), _LONGEST_NOTE) for note in results.notes],
+        notes=[
+            printable(privacy.text(note), _LONGEST_NOTE) for note in results.notes[:_MOST_NOTES]
+        ],
         kinds=KINDS,
         overview=overview,
-        listing=listing,
-        data=as_json(listing),
         grid=mix_up_grid(overview),
         prototypes=prototype_table(results),
         figures=[
@@ -82,6 +84,13 @@ def render(results: Results, most_rows: int = MOST_ROWS) -> str:
         column_groups=_column_groups(results),
         command=printable(privacy.command, _LONGEST_COMMAND),
     )
+    room = _BYTES_FOR_ROWS
+    while True:
+        listing = list_rows(results, overview, most_rows, room)
+        page = page_with(listing=listing, data=as_json(listing))
+        if len(page.encode()) < _MOST_BYTES or not listing.rows:
+            return page
+        room //= 2  # very long names have taken more than the rest of the page usually does
 
 
 def render_for_notebook(results: Results) -> str:

@@ -46,7 +46,13 @@ class Review:
                 f"The review {printable(table.source)} has no column named verdict. Add one to a "
                 "scan's output, with fine or fix beside each row that you have looked at."
             )
-        places = np.flatnonzero((verdicts != "").to_numpy())
+        is_kept = verdicts != ""
+        if name := _last_named(table, "outlier_row"):
+            # A row stands once for each finding, and is not fine while one awaits its verdict.
+            rows = cells.as_text(table.frame[name])
+            is_open = rows.is_in(rows.filter(~is_kept).implode()).fill_null(False)
+            is_kept &= ~is_open | (verdicts != FINE)
+        places = np.flatnonzero(is_kept.to_numpy())
         return cls(
             table.take(places), places, len(table), Path(source) if is_path(source) else None
         )
