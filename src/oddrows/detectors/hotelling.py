@@ -1,0 +1,175 @@
+"""Hotelling's T-squared."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+
+from oddrows.arrays import Floats
+from oddrows.detectors.bases.summed import AUTOMATIC_TAIL, TRIM, SummedDetector
+from oddrows.detectors.core import thresholds
+from oddrows.detectors.core.parameters import Accepted, whole
+from oddrows.detectors.core.pictures import Curve, Ellipse, Mark, Pictures, normal_density
+from oddrows.errors import InputError
+from oddrows.explain.evidence import Evidence
+from oddrows.kernels.pool import one_blas_thread
+from oddrows.methods.blocks import Blocks, scale_block
+from oddrows.methods.mixture.hotelling import PrincipalComponents, concentrated_start
+from oddrows.methods.mixture.model import Mixture
+from oddrows.methods.mixture.robust import MixtureSettings, check_size, fit_mixture
+from oddrows.methods.scaling import Scaler
+from oddrows.preprocess.rows import Rows
+from oddrows.schema import Lengths, Range, Saved, require
+
+# Keeps a singular covariance definite, and is too small to show in any other's scores.
+_RIDGE = 1e-12
+# Of normal rows, 1% lie between the 99% contour and the threshold. With more, the tail is longer.
+_SHOULDER, _MOST_ON_SHOULDER = 0.01, 0.03
+_FEWEST_ON_SHOULDER = 3
+
+
+@dataclass(eq=False, repr=False)
+class HotellingDetector(SummedDetector):
+    """Hotelling's T-squared: the squared Mahalanobis distance `(x - mean)' S^-1 (x - mean)`.
+
+    It suits one elliptical cloud of numbers, and finds rows that break the columns' correlations
+    though each cell is ordinary. From Ide, *Introduction to Anomaly Detection with Machine
+    Learning*, chapter 2.
+
+    Parameters
+    ----------
+    trim
+        The largest share of rows to leave out of the mean and covariance, so that outliers cannot
+        hide themselves. 0 gives the plain mean and population covariance.
+    n_components
+        Score by so many principal components of the standardised columns: their T-squared, plus
+        the squared residual over the mean variance of the other components.
+
+    Attributes
+    ----------
+    mean_, covariance_ : arrays of shape (M,) and (M, M)
+        In the user's units.
+    n_components_
+        `n_components`, or M if that is None.
+    components_, explained_variance_ : arrays of shape (n_components_, M) and (n_components_,)
+        The leading eigenvectors and eigenvalues of the correlation matrix.
+
+    Examples
+    --------
+    >>> detector = HotellingDetector(trim=0).fit([[1, 1], [-1, -1], [2, -2], [-2, 2]])
+    >>> detector.outlier_score([[2, 2], [2, -2]]).round(6)
+    array([8., 2.])
+    """
+
+    trim: float = 0.25
+    n_components: int | None = None
+
+    _accepted: ClassVar[Accepted] = {"trim": (TRIM,), "n_components": (None, whole(1))}
+    saved: ClassVar[Saved] = {
+        "_scaler": Annotated[Scaler, Lengths(width="columns")],
+        "_normal": Mixture,
+        "n_components_": Annotated[int, Range(1)],
+    }
+
+    @property
+    def mean_(self) -> Floats:
+        return self._scaler.undo(self._normal.means[0])
+
+    @property
+    def covariance_(self) -> Floats:
+        with np.errstate(over="ignore"):
+            return self._normal.covariances[0] * self._scaler.scale * self._scaler.scale[:, None]
+
+    @property
+    def components_(self) -> Floats:
+        return self._principal().axes[: self.n_components_]
+
+    @property
+    def explained_variance_(self) -> Floats:
+        return self._principal().variances[: self.n_components_]
+
+    def decompose(self, X: Any) -> tuple[Floats, Floats]:
+        """The two statistics of a PCA control chart, for the rows of `X`.
+
+        Returns
+        -------
+        t_squared, residual : arrays of shape (n_rows,)
+            T-squared within the leading components, and the squared distance from them (Q) in
+            standardised units. Both are NaN for a row with a missing cell.
+        """
+        points = self._scaler.apply(self.encode(X)) - self._normal.means
+        sds, axes, variances = self._principal()
+        squares, n = np.square(points / sds @ axes.T), self.n_components_
+        t_squared = squares[:, :n] @ (1 / variances[:n])
+        return t_squared, np.where(np.isnan(t_squared), np.nan, squares[:, n:].sum(axis=1))
+
+    def _fit_blocks(self, data: Blocks) -> None:
+        width = len(self.columns_)
+        self.n_components_ = int(self.n_components or width)
+        if self.n_components_ > width:
+            raise InputError(f"n_components is {self.n_components:,}, but {width:,} columns are scored.")
+        check_size(1, width)
+        self._scaler = data.scaler("robust")
+        data = data.scaled(self._scaler)
+        with one_blas_thread():
+            sample = data.sample(self.random_state)
+            start = concentrated_start(sample, self.trim, _RIDGE)
+            settings = MixtureSettings(
+                "em", 1, 0, self.trim, _RIDGE, 1000, 1e-4, start, self.random_state, self.n_jobs
+            )
+            self._normal = fit_mixture(data, sample, settings).mixture
+        self._restored()
+        self._note_if_too_few(data.n_rows)
+
+    def _restored(self) -> None:
+        normal, width = self._normal, len(self.columns_)
+        require(len(normal.weights) == 1 and self.n_components_ <= width, "there is one normal")
+        if self.n_components_ < width:
+            covariance = self._principal().flattened(self.n_components_)
+            normal = Mixture(normal.weights, normal.means, covariance[None])
+        self._scoring_normal = normal
+
+    def _principal(self) -> PrincipalComponents:
+        return PrincipalComponents.of(self._normal.covariances[0])
+
+    def _score_block(self, block: Floats) -> Floats:
+        normal = self._scoring_normal
+        scores = normal.posterior(scale_block(self._scaler, block)).scores
+        return 2 * np.maximum(scores + normal.log_peaks[0], 0)
+
+    def _automatic_threshold(self, scores: Floats) -> float:
+        shoulder, limit = self._contours(len(scores), np.array([_SHOULDER, AUTOMATIC_TAIL]))
+        n_on_shoulder = np.count_nonzero((scores > shoulder) & (scores <= limit))
+        if n_on_shoulder > _FEWEST_ON_SHOULDER + _MOST_ON_SHOULDER * len(scores):
+            return max(limit, thresholds.tail_threshold(scores))
+        middle = self._contours(len(scores), np.array([0.5]))[0]
+        return thresholds.allowing_for_copies(
+            lambda some: limit * max(1, np.median(some) / middle) if some is not scores else limit, scores
+        )
+
+    def _contours(self, n_rows: int, tails: Floats) -> Floats:
+        """The scores that these shares of fresh normal rows pass, by the F distribution."""
+        from scipy.special import fdtri
+
+        width, n_fitted = len(self.columns_), self.n_components_
+        freedom = self._principal().freedom(n_fitted) if n_fitted < width else width
+        spare = max(n_rows - n_fitted, 1)
+        return width * (n_rows + 1) / spare * fdtri(freedom, spare, 1 - tails)
+
+    def _evidence(self, rows: Rows, new: bool) -> Evidence:
+        """Each cell against its expectation given the row's other cells."""
+        normal, scaled = self._scoring_normal, self._scaler.apply(rows.values)
+        precision = normal.precisions[0]
+        residuals = np.vecmat(scaled - normal.means, precision) / precision.diagonal()
+        shares = np.where(np.isnan(rows.observed), 0, np.square(residuals) * precision.diagonal())
+        return self._compare(rows, new, shares)
+
+    def _curves(self, j: int) -> list[Curve]:
+        return [Curve("normal", normal_density(1, self.mean_[j], self.covariance_[j, j] ** 0.5))]
+
+    def _marks(self) -> list[Mark]:
+        return [Ellipse("fitted normal", 0, self.mean_, self.covariance_)]
+
+    pictures = Pictures(curves=_curves, marks=_marks)

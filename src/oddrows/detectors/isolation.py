@@ -1,0 +1,113 @@
+"""The isolation forest."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from oddrows.arrays import Floats
+from oddrows.detectors.bases.scaled import FeatureMap
+from oddrows.detectors.core import thresholds
+from oddrows.detectors.core.assessment import Scored
+from oddrows.detectors.core.detector import Detector
+from oddrows.detectors.core.parameters import Accepted, Rule, whole
+from oddrows.detectors.core.pictures import Boundary, Pictures
+from oddrows.errors import TooLargeError
+from oddrows.methods.isolation import IsolationForest
+from oddrows.methods.sampling import sample_in_any_units
+from oddrows.methods.scaling import column_limits
+from oddrows.preprocess.rows import Rows
+from oddrows.schema import Saved, require
+
+_USUAL_SAMPLE_SIZE = 256
+_MOST_SAMPLED_ROWS = 10_000_000
+_SHARE = Rule("a share above 0 and at most 1.0", lambda v: isinstance(v, float) and 0 < v <= 1)
+
+
+@dataclass(eq=False, repr=False)
+class IsolationDetector(Detector):
+    """An isolation forest: a row is odd if few random splits set it apart from the others.
+
+    With h the row's mean path length over the trees, and c(n) that of a typical row among n, the
+    score is `2^(-h / c(max_samples))` (Liu, Ting and Zhou, 2008). It lies between 0 and 1, and an
+    ordinary row scores under about 0.5. The splits are along one column at a time, so it sees
+    little of the relations between columns.
+
+    Parameters
+    ----------
+    n_estimators
+        The number of trees.
+    max_samples
+        The rows that each tree is grown on: a number, a share such as 0.5, or "auto" for 256.
+
+    Attributes
+    ----------
+    max_samples_
+        The number that was used, which is at most the number of training rows.
+
+    Examples
+    --------
+    >>> rows = np.random.default_rng(0).normal(size=(500, 2))
+    >>> detector = IsolationDetector().fit(rows)
+    >>> detector.outlier_score([[0, 0], [9, 9]]).round(1)
+    array([0.4, 0.8])
+    """
+
+    n_estimators: int = 100
+    max_samples: int | float | Literal["auto"] = "auto"
+
+    _accepted: ClassVar[Accepted] = {
+        "n_estimators": (whole(1),),
+        "max_samples": ("auto", whole(2), _SHARE),
+    }
+    saved: ClassVar[Saved] = {"_forest": IsolationForest}
+    _in_sample: ClassVar[bool] = True
+    pictures = Pictures(marks=lambda _: [Boundary("score 0.5", 0.5)])
+
+    @property
+    def max_samples_(self) -> int:
+        return self._forest.sample_size
+
+    def _fit(self, rows: Rows) -> Scored:
+        size = self._sample_size(len(rows.values))
+        if (n_sampled := size * int(self.n_estimators)) > _MOST_SAMPLED_ROWS:
+            raise TooLargeError(
+                f"n_estimators times max_samples is {n_sampled:,}; the limit is "
+                f"{_MOST_SAMPLED_ROWS:,}. Lower either."
+            )
+        self._features = FeatureMap.fit(rows.values, self.columns_, None, self.n_jobs)
+        pool = rows.values[sample_in_any_units(rows.values, n_sampled, self.random_state)]
+        limits = self._limits(rows.values)
+        self._forest = IsolationForest.fit(
+            self._points(pool), limits, self.n_estimators, size, self.random_state
+        )
+        return self._score(rows, new=False)
+
+    def _score(self, rows: Rows, new: bool) -> Scored:
+        return Scored(self._forest.scores(rows.values, self._points, self.n_jobs))
+
+    def _automatic_threshold(self, scores: Floats) -> float:
+        return thresholds.tail_threshold(scores, 2.5)
+
+    def _restored(self) -> None:
+        self._features = FeatureMap.fit(self._background.values, self.columns_, None, 1)
+        require(self._forest.limits.shape[1] == self._features.width, "the trees match the columns")
+
+    def _sample_size(self, n_rows: int) -> int:
+        given = _USUAL_SAMPLE_SIZE if self.max_samples == "auto" else self.max_samples
+        return int(np.clip(given if isinstance(given, Integral) else given * n_rows, 2, n_rows))
+
+    def _points(self, values: Floats) -> Floats:
+        return self._features.apply(values) if self._background.categorical.any() else values
+
+    def _limits(self, values: Floats) -> Floats:
+        """The features' extremes, without the memory that every row's features would take."""
+        limits = column_limits(values)
+        n_categories = [len(column.categories) for column in self.columns_]
+        rows = np.tile(limits, (max(*n_categories, 1), 1))
+        for j in np.flatnonzero(n_categories):
+            rows[:, j] = np.arange(len(rows)) % n_categories[j]
+        return column_limits(self._points(rows))

@@ -1,0 +1,96 @@
+"""The isolation forest of Liu, Ting and Zhou (2008)."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from oddrows.arrays import Floats, Ints
+from oddrows.kernels.isolation import Columns, add_path_lengths, grow
+from oddrows.kernels.pool import map_blocks
+from oddrows.schema import Allow, Index, Range, Shape, require
+
+# So many points, and one tree, stay in the fastest cache.
+_POINTS_AT_ONCE = 512
+_CELLS_IN_A_BLOCK = 100_000
+
+
+class IsolationForest(NamedTuple):
+    #: Each feature's least and greatest training value.
+    limits: Annotated[Floats, Shape(2, "features")]
+    #: Each tree's splits, as `kernels.isolation` lays them out.
+    columns: Annotated[Columns, Shape("trees", "leaves"), Index("features")]
+    thresholds: Annotated[Floats, Shape("trees", "leaves"), Allow.INFINITY]
+    #: The path length that each walk's end stands for.
+    lengths: Annotated[Floats, Shape("trees", "leaves"), Range(0, 1e3)]
+    sample_size: Annotated[int, Range(2)]
+
+    def validate(self) -> None:
+        require(self.columns.shape[1] == 2 ** _depth(self.sample_size), "the trees are full")
+
+    @classmethod
+    def fit(
+        cls, pool: Floats, limits: Floats, n_trees: int, sample_size: int, seed: int | None
+    ) -> IsolationForest:
+        """Grow each tree on its own sample of `pool`, whose points are in random order."""
+        rng, n_leaves = np.random.default_rng(seed), 2 ** _depth(sample_size)
+        pool, untried = np.require(pool, requirements=["C", "W"]), np.arange(pool.shape[1])
+        columns = np.zeros((n_trees, n_leaves), np.uint32)
+        thresholds = np.full((n_trees, n_leaves), np.inf)
+        starts, sizes = np.zeros((2, n_trees, 2 * n_leaves), np.int64)
+        for tree in zip(columns, thresholds, starts, sizes, strict=True):
+            grow(pool, rng.choice(len(pool), sample_size, replace=False), rng, untried, *tree)
+        depths = np.zeros((n_trees, 1))
+        while (first := depths.shape[1]) < n_leaves:
+            depths = np.repeat(depths + (thresholds[:, first : 2 * first] < np.inf), 2, axis=1)
+        lengths = depths + average_path_length(sizes[:, n_leaves:])
+        return cls(limits, columns, thresholds, lengths, sample_size)
+
+    def scores(
+        self, rows: Floats, points_of: Callable[[Floats], Floats], n_jobs: int | None
+    ) -> Floats:
+        """`2^(-mean path length / c(sample size))` of each row's point."""
+
+        def block_lengths(start: int, stop: int) -> Floats:
+            points = np.require(points_of(rows[start:stop]), requirements=["C", "W"])
+            return self._shortened(self._mean_lengths(points), points)
+
+        block = _POINTS_AT_ONCE + _CELLS_IN_A_BLOCK // self.limits.shape[1]
+        lengths = np.concatenate(map_blocks(block_lengths, len(rows), block, n_jobs))
+        return np.exp2(-lengths / average_path_length(self.sample_size))
+
+    def _mean_lengths(self, points: Floats) -> Floats:
+        totals, trees = np.zeros(len(points)), (self.columns, self.thresholds, self.lengths)
+        for start in range(0, len(points), _POINTS_AT_ONCE):
+            part = slice(start, start + _POINTS_AT_ONCE)
+            nodes = np.empty(len(totals[part]), np.uint32)
+            add_path_lengths(points[part], *trees, _depth(self.sample_size), nodes, totals[part])
+        return totals / len(self.columns)
+
+    def _shortened(self, lengths: Floats, points: Floats) -> Floats:
+        """Allow for the splits that would have cut off a point far outside the training range.
+
+        No tree has a split out there, so the point would otherwise tie with those at the edge. If
+        each split cuts it off with probability p, a path of length h is `(1 - (1-p)^h) / p` long.
+        """
+        low, high = self.limits / 4  # so that no difference overflows
+        middle, span = (low + high) / 2, high - low
+        excess = np.abs(points / 4 - middle) - span
+        if len(far := np.unique(np.flatnonzero(excess > 0) // len(span))):
+            excess = excess[far].clip(min=0)
+            shares = np.divide(excess, excess + span, np.zeros_like(excess), where=excess > 0)
+            p = shares.mean(axis=1).clip(1e-300, 1 - 1e-16)
+            lengths[far] = -np.expm1(lengths[far] * np.log1p(-p)) / p
+        return lengths
+
+
+def average_path_length(n_rows: Ints | int) -> Floats:
+    """c(n), the mean depth at which random splits would isolate one of so many rows."""
+    n = np.maximum(n_rows, 2)
+    return np.where(n > 2, 2 * (np.log(n - 1) + np.euler_gamma - 1 + 1 / n), n_rows == n)
+
+
+def _depth(sample_size: int) -> int:
+    return (sample_size - 1).bit_length()
