@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from oddrows.detectors.core.assessment import Scored
     from oddrows.detectors.core.detector import Detector
     from oddrows.detectors.gamma import GammaDetector
+    from oddrows.detectors.hotelling import HotellingDetector
+    from oddrows.detectors.isolation import IsolationDetector
     from oddrows.detectors.kde import KDEDetector
     from oddrows.detectors.knn import KNNDetector
     from oddrows.detectors.label import LabelDetector
@@ -47,7 +49,9 @@ __all__ = [
     "Finding",
     "Fixed",
     "GammaDetector",
+    "HotellingDetector",
     "InputError",
+    "IsolationDetector",
     "KDEDetector",
     "KNNDetector",
     "LOFDetector",

@@ -10,18 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from oddrows.arrays import Floats, Ints
+from oddrows.arrays import Floats
 from oddrows.cluster.dataset import Dataset, Partition
 from oddrows.cluster.workers import Workers
 from oddrows.errors import InputError
 from oddrows.kernels.pool import one_blas_thread
 from oddrows.methods.blocks import (
-    SAMPLE_ROWS,
     Measure,
     MemoryBlocks,
     combine_each,
-    sample_positions,
-    scale_block,
 )
 from oddrows.methods.ranks import scaler_from_totals
 from oddrows.methods.scaling import Scaler, Scaling
@@ -70,21 +67,11 @@ class ClusterBlocks:
     def n_rows(self) -> int:
         return sum(self.counts)
 
-    def sample(self, seed: int | None) -> Floats:
-        chosen, firsts = (
-            sample_positions(self.n_rows, SAMPLE_ROWS, seed),
-            np.cumsum([0, *self.counts]),
-        )
-        own = np.split(chosen, np.searchsorted(chosen, firsts[1:-1]))
-        parts = [[rows - i, *part] for rows, i, part in zip(own, firsts, self.parts, strict=False)]
-        task = partial(_pick_rows, self.read, self.width)
-        return np.ascontiguousarray(self.workers.fold(task, parts, np.hstack, "Sampling"))
-
     def scaler(self, scaling: Scaling) -> Scaler:
         return scaler_from_totals(self, self.width, scaling)
 
-    def scaled(self, scaler: Scaler) -> ClusterBlocks:
-        return replace(self, read=partial(_scaled_blocks, self.read, scaler))
+    def mapped(self, change: Callable[[Floats], Floats]) -> ClusterBlocks:
+        return replace(self, read=partial(_mapped_blocks, self.read, change))
 
     def totals(self, measures: Sequence[Measure], combine: Callable = operator.add) -> list[Any]:
         parts = [part for part, count in zip(self.parts, self.counts, strict=True) if count]
@@ -111,16 +98,8 @@ def _count_rows(read: Read, *part: Any) -> int:
     return sum(block.shape[1] for block in read(*part))
 
 
-def _pick_rows(read: Read, width: int, rows: Ints, *part: Any) -> Floats:
-    picked = [np.empty((width, 0))]
-    for block in read(*part):
-        picked.append(block[:, rows[(rows >= 0) & (rows < block.shape[1])]])
-        rows = rows - block.shape[1]
-    return np.hstack(picked)
-
-
-def _scaled_blocks(read: Read, scaler: Scaler, *part: Any) -> Iterator[Floats]:
-    return (scale_block(scaler, block) for block in read(*part))
+def _mapped_blocks(read: Read, change: Callable, *part: Any) -> Iterator[Floats]:
+    return map(change, read(*part))
 
 
 def _total(read: Read, measures: Sequence[Measure], combine: Callable, *part: Any) -> list[Any]:

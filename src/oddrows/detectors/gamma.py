@@ -15,11 +15,17 @@ from oddrows.detectors.core.pictures import Curve, Pictures
 from oddrows.detectors.core.thresholds import tail_threshold
 from oddrows.errors import InputError
 from oddrows.explain.evidence import Evidence
-from oddrows.methods.blocks import Blocks, row_totals
+from oddrows.methods.blocks import Blocks, draw_sample, row_totals
+from oddrows.methods.fences import far_fences
 from oddrows.methods.gamma import Estimate, Gammas
 from oddrows.preprocess.columns import Kind
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Saved
+
+# Fences are 30 times as far out as the 95% point, which a gamma's own values seldom are.
+_FENCES = (0.05, 30)
+# They are looked for only if some value is so many times the mean.
+_FAR_OVER_MEAN = 10
 
 
 @dataclass(eq=False, repr=False)
@@ -55,8 +61,6 @@ class GammaDetector(SummedDetector):
     _accepted: ClassVar[Accepted] = {"estimate": ("moments", "mle")}
     saved: ClassVar[Saved] = {"_gammas": Gammas}
     kinds: ClassVar[tuple[Kind, ...]] = (Kind.NUMBER,)
-    # The score leaves out a constant that depends on the shape, so two fits' scores do not compare.
-    _in_sample: ClassVar[bool] = False
 
     @property
     def shape_(self) -> Floats:
@@ -77,7 +81,11 @@ class GammaDetector(SummedDetector):
             )
 
     def _fit_blocks(self, data: Blocks) -> None:
-        self._gammas = Gammas.fit(data, self.estimate)
+        self._gammas, largest = Gammas.fit(data, self.estimate)
+        if (largest / _FAR_OVER_MEAN > self.shape_ * self.scale_).any():
+            fences = far_fences(draw_sample(data, self.random_state), *_FENCES)
+            if (tamed := self._within(fences, data)) is not data:
+                self._gammas, _ = Gammas.fit(tamed, self.estimate)
 
     def _score_block(self, block: Floats) -> Floats:
         return row_totals(self._gammas.cell_scores(block))

@@ -15,7 +15,7 @@ from oddrows.detectors.core.pictures import Curve, Ellipse, Mark, Pictures, norm
 from oddrows.errors import InputError
 from oddrows.explain.evidence import Evidence
 from oddrows.kernels.pool import one_blas_thread
-from oddrows.methods.blocks import Blocks, scale_block
+from oddrows.methods.blocks import Blocks, draw_sample, scale_block, scaled
 from oddrows.methods.mixture.hotelling import PrincipalComponents, concentrated_start
 from oddrows.methods.mixture.model import Mixture
 from oddrows.methods.mixture.robust import MixtureSettings, check_size, fit_mixture
@@ -109,12 +109,14 @@ class HotellingDetector(SummedDetector):
         width = len(self.columns_)
         self.n_components_ = int(self.n_components or width)
         if self.n_components_ > width:
-            raise InputError(f"n_components is {self.n_components:,}, but {width:,} columns are scored.")
+            raise InputError(
+                f"n_components is {self.n_components:,}, but {width:,} columns are scored."
+            )
         check_size(1, width)
         self._scaler = data.scaler("robust")
-        data = data.scaled(self._scaler)
+        data = scaled(data, self._scaler)
         with one_blas_thread():
-            sample = data.sample(self.random_state)
+            sample = draw_sample(data, self.random_state)
             start = concentrated_start(sample, self.trim, _RIDGE)
             settings = MixtureSettings(
                 "em", 1, 0, self.trim, _RIDGE, 1000, 1e-4, start, self.random_state, self.n_jobs
@@ -140,13 +142,14 @@ class HotellingDetector(SummedDetector):
         return 2 * np.maximum(scores + normal.log_peaks[0], 0)
 
     def _automatic_threshold(self, scores: Floats) -> float:
-        shoulder, limit = self._contours(len(scores), np.array([_SHOULDER, AUTOMATIC_TAIL]))
+        tails = np.array([0.3, _SHOULDER, AUTOMATIC_TAIL])
+        usual, shoulder, limit = self._contours(len(scores), tails)
         n_on_shoulder = np.count_nonzero((scores > shoulder) & (scores <= limit))
         if n_on_shoulder > _FEWEST_ON_SHOULDER + _MOST_ON_SHOULDER * len(scores):
             return max(limit, thresholds.tail_threshold(scores))
-        middle = self._contours(len(scores), np.array([0.5]))[0]
+        # Copies narrow the covariance, so that the other rows' median is no longer a usual score.
         return thresholds.allowing_for_copies(
-            lambda some: limit * max(1, np.median(some) / middle) if some is not scores else limit, scores
+            lambda s: limit * max(1, np.median(s) / usual), scores
         )
 
     def _contours(self, n_rows: int, tails: Floats) -> Floats:
@@ -160,9 +163,9 @@ class HotellingDetector(SummedDetector):
 
     def _evidence(self, rows: Rows, new: bool) -> Evidence:
         """Each cell against its expectation given the row's other cells."""
-        normal, scaled = self._scoring_normal, self._scaler.apply(rows.values)
+        normal, points = self._scoring_normal, self._scaler.apply(rows.values)
         precision = normal.precisions[0]
-        residuals = np.vecmat(scaled - normal.means, precision) / precision.diagonal()
+        residuals = np.vecmat(points - normal.means, precision) / precision.diagonal()
         shares = np.where(np.isnan(rows.observed), 0, np.square(residuals) * precision.diagonal())
         return self._compare(rows, new, shares)
 

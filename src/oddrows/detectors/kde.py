@@ -96,7 +96,8 @@ class KDEDetector(PairwiseDetector):
         else:
             self.bandwidth_ = _checked_bandwidth("bandwidth", self.bandwidth, points.shape[1])
         self._density = Density(references, counts, self.bandwidth_)
-        self._reference_scores = self._density.own_scores(self.n_jobs)
+        is_default = isinstance(self.bandwidth, str) and self.candidates is None
+        self._reference_scores = self._density.own_scores(self.n_jobs, discount_copies=is_default)
         if len(chosen) < len(points):
             return self._score(rows, new=False)
         return Scored(self._reference_scores[groups])
@@ -128,6 +129,9 @@ class KDEDetector(PairwiseDetector):
         return Scored(scores)
 
     def _automatic_threshold(self, scores: Floats) -> float:
+        return thresholds.allowing_for_copies(self._beyond_tail, scores)
+
+    def _beyond_tail(self, scores: Floats) -> float:
         # Nats under the kernel's peak grow as a squared distance; their logarithm has a short tail.
         log_peak = self._density.kernel.log_peak
         nats = np.maximum(scores + log_peak, 0)

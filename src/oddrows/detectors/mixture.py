@@ -12,21 +12,23 @@ from oddrows.arrays import Floats, Ints
 from oddrows.detectors.bases.scaled import ScaledDetector
 from oddrows.detectors.bases.summed import (
     AUTOMATIC_TAIL,
+    TRIM,
     SummedDetector,
     starting_values,
 )
 from oddrows.detectors.core.parameters import NOT_NEGATIVE, SHARE, Accepted, number, sequence, whole
 from oddrows.detectors.core.pictures import Curve, Ellipse, Mark, Pictures, normal_density
 from oddrows.detectors.core.thresholds import tail_threshold
-from oddrows.errors import InputError, TooLargeError
+from oddrows.errors import InputError
 from oddrows.kernels.pool import one_blas_thread
-from oddrows.methods.blocks import Blocks, map_as_blocks, scale_block
+from oddrows.methods.blocks import Blocks, draw_sample, map_as_blocks, scale_block, scaled
 from oddrows.methods.mixture.em import Fit
 from oddrows.methods.mixture.model import Posterior
 from oddrows.methods.mixture.robust import (
     Inference,
     MixtureSettings,
     Start,
+    check_size,
     fit_mixture,
     ordinary_limit,
 )
@@ -34,7 +36,6 @@ from oddrows.methods.points import is_covariance
 from oddrows.schema import Saved
 
 _WEIGHT_FLOOR = 0.05
-_MOST_COVARIANCE_CELLS = 50_000_000
 
 
 @dataclass(eq=False, repr=False)
@@ -97,7 +98,7 @@ class MixtureDetector(SummedDetector, ScaledDetector):
         "inference": ("variational", "em"),
         "n_components": (None, whole(1)),
         "min_weight": ("auto", SHARE),
-        "trim": (number("from 0 to 0.5", lambda value: 0 <= value <= 0.5),),
+        "trim": (TRIM,),
         "ridge": (number("from 1e-15 to 1e6", lambda value: 1e-15 <= value <= 1e6),),
         "max_iter": (whole(1),),
         "tol": (NOT_NEGATIVE,),
@@ -128,7 +129,9 @@ class MixtureDetector(SummedDetector, ScaledDetector):
         count = self.n_components
         if count is None and self.means_init is not None:
             count = len(list(self.means_init)) or 1  # type: ignore[arg-type]
-        self._check_size(count or 1, data.n_rows)
+        if count and count > data.n_rows:
+            raise InputError(f"n_components is {count:,}, but there are only {data.n_rows:,} rows.")
+        check_size(count or 1, width)
         self._scaler = data.scaler(self.scaling)
         is_fixed = self.inference == "em" and count is not None
         automatic_floor = 0.0 if is_fixed else _WEIGHT_FLOOR
@@ -144,25 +147,13 @@ class MixtureDetector(SummedDetector, ScaledDetector):
             seed=self.random_state,
             n_jobs=self.n_jobs,
         )
+        data = scaled(data, self._scaler)
         with one_blas_thread():
-            self._solution = fit_mixture(data.scaled(self._scaler), settings)
+            self._solution = fit_mixture(data, draw_sample(data, self.random_state), settings)
         self._restored()
         if not self.converged_:
             self._warn_of_cap("The mixture", self.max_iter)
-        if data.n_rows < 2 * width:
-            self.notes_.append(
-                f"{data.n_rows:,} rows are too few to fit a covariance of {width:,} columns well, "
-                "so new rows will score higher than these."
-            )
-
-    def _check_size(self, count: int, n_rows: int) -> None:
-        if count > n_rows:
-            raise InputError(f"n_components is {count:,}, but there are only {n_rows:,} rows.")
-        if count * len(self.columns_) ** 2 > _MOST_COVARIANCE_CELLS:
-            raise TooLargeError(
-                f"{count:,} covariances of {len(self.columns_):,} columns pass the limit of "
-                f"{_MOST_COVARIANCE_CELLS:,} numbers. Use fewer, or the default method."
-            )
+        self._note_if_too_few(data.n_rows)
 
     def _start(self, count: int) -> Start:
         if self.means_init is None:

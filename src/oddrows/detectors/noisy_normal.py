@@ -19,13 +19,16 @@ from oddrows.detectors.core.parameters import NOT_NEGATIVE, Accepted, sequence, 
 from oddrows.detectors.core.pictures import Curve, Pictures, normal_density
 from oddrows.detectors.core.thresholds import just_above, tail_threshold
 from oddrows.explain.evidence import Evidence
-from oddrows.methods.blocks import Blocks, row_totals, scale_block
+from oddrows.methods.blocks import Blocks, draw_sample, row_totals, scale_block, scaled
+from oddrows.methods.fences import blank_outside, far_fences
 from oddrows.methods.mixture.noisy import ColumnSettings, Normals, Stop, fit_columns, ordinary_limit
 from oddrows.methods.scaling import LARGEST_SCALED, Scaler
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Lengths, Saved, Shape
 
+# A value 10 times as far out as all but 0.5% would take the noise component for itself.
+_FENCES = (0.005, 10)
 _STARTS = (None, sequence("a list with a number for each component"))
 
 
@@ -114,7 +117,10 @@ class NoisyNormalDetector(SummedDetector):
         settings = ColumnSettings(
             self.n_components, self.max_iter, self.tol, self.stop, self._start(), self.random_state
         )
-        fits = fit_columns(data.scaled(self._scaler), settings)
+        data = scaled(data, self._scaler)
+        sample = draw_sample(data, self.random_state)
+        fences = far_fences(sample, *_FENCES)
+        fits = fit_columns(self._within(fences, data), blank_outside(fences, sample), settings)
         self._normals = Normals._make(np.stack([fit.normals for fit in fits], axis=1))
         self._history = [fit.history for fit in fits]
         self._restored()

@@ -6,15 +6,17 @@ A block is stored column by column (M x n), with NaN for a missing cell.
 from __future__ import annotations
 
 import operator
+import secrets
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from oddrows.arrays import Floats, Ints
+from oddrows.arrays import Floats
 from oddrows.kernels.pool import map_blocks
+from oddrows.methods.sampling import Hashes, sample_in_any_units, sampling_keys
 from oddrows.methods.scaling import Scaler, Scaling
 
 R = TypeVar("R")
@@ -22,6 +24,8 @@ R = TypeVar("R")
 Measure = Callable[[Floats], Any]
 #: A fit that yields each measure that it needs, is sent its total, and returns its result.
 Plan = Generator[Measure, Any, R]
+
+_Keyed = tuple[Hashes, Floats]
 
 #: Rows that starting values and trimming levels are taken from.
 SAMPLE_ROWS = 10_000
@@ -31,14 +35,11 @@ class Blocks(Protocol):
     @property
     def n_rows(self) -> int: ...
 
-    def sample(self, seed: int | None) -> Floats:
-        """The rows at `sample_positions`, as one block."""
-
     def scaler(self, scaling: Scaling) -> Scaler:
         """The centre and scale of each column's present cells."""
 
-    def scaled(self, scaler: Scaler) -> Blocks:
-        """The same rows, in scaled units."""
+    def mapped(self, change: Callable[[Floats], Floats]) -> Blocks:
+        """The same rows, with a change to each block. It must pickle."""
 
     def totals(self, measures: Sequence[Measure], combine: Callable = operator.add) -> list[Any]:
         """Each measure's results, combined over the blocks, in one pass."""
@@ -59,11 +60,6 @@ class MemoryBlocks:
     def n_rows(self) -> int:
         return sum(block.shape[1] for block in self.blocks)
 
-    def sample(self, seed: int | None) -> Floats:
-        chosen, size = sample_positions(self.n_rows, SAMPLE_ROWS, seed), self.blocks[0].shape[1]
-        parts = np.split(chosen % size, np.searchsorted(chosen, range(size, self.n_rows, size)))
-        return np.hstack([b.take(part, axis=1) for b, part in zip(self.blocks, parts, strict=True)])
-
     def scaler(self, scaling: Scaling) -> Scaler:
         def measure(j: int, _: int) -> Scaler:
             return Scaler.fit(present(np.hstack([b[j] for b in self.blocks]))[:, None], scaling)
@@ -71,8 +67,8 @@ class MemoryBlocks:
         columns = map_blocks(measure, len(self.blocks[0]), 1, self.n_jobs, "Scaling")
         return Scaler._make(np.hstack(columns))
 
-    def scaled(self, scaler: Scaler) -> MemoryBlocks:
-        return replace(self, blocks=self._map(lambda block: scale_block(scaler, block)))
+    def mapped(self, change: Callable[[Floats], Floats]) -> MemoryBlocks:
+        return replace(self, blocks=self._map(change))
 
     def totals(self, measures: Sequence[Measure], combine: Callable = operator.add) -> list[Any]:
         results = self._map(lambda block: [measure(block) for measure in measures])
@@ -109,11 +105,26 @@ def combine_each(combine: Callable, results: list[list[Any]]) -> list[Any]:
     return [reduce(combine, parts) for parts in zip(*results, strict=True)]
 
 
-def sample_positions(n_rows: int, size: int, seed: int | None) -> Ints:
-    """A uniform sample's positions, ascending: all of them if there are no more than `size`."""
-    if n_rows <= size:
-        return np.arange(n_rows)
-    return np.sort(np.random.default_rng(seed).choice(n_rows, size, replace=False))
+def draw_sample(data: Blocks, seed: int | None) -> Floats:
+    """Up to `SAMPLE_ROWS` rows as one block, in a random order that their own does not alter."""
+    seed = secrets.randbits(32) if seed is None else seed
+    ((_, block),) = data.totals([partial(_keyed_rows, seed)], _lowest_keys)
+    return block.take(sample_in_any_units(block.T, SAMPLE_ROWS, seed), axis=1)
+
+
+def _keyed_rows(seed: int, block: Floats) -> _Keyed:
+    with np.errstate(over="ignore"):  # scaled values' last digits depend on the order of sums
+        return _lowest_keys((sampling_keys(block.T.astype(np.float32), seed), block))
+
+
+def _lowest_keys(*parts: _Keyed) -> _Keyed:
+    keys, block = map(np.hstack, zip(*parts, strict=True))
+    lowest = np.argpartition(keys, min(SAMPLE_ROWS, len(keys)) - 1)[:SAMPLE_ROWS]
+    return keys[lowest], block.take(lowest, axis=1)
+
+
+def scaled(data: Blocks, scaler: Scaler) -> Blocks:
+    return data.mapped(partial(scale_block, scaler))
 
 
 def scale_block(scaler: Scaler, block: Floats) -> Floats:

@@ -28,8 +28,8 @@ class Gammas(NamedTuple):
     zero: Annotated[Floats, Shape("columns"), Range(above=0)]
 
     @classmethod
-    def fit(cls, data: Blocks, estimate: Estimate) -> Gammas:
-        """Fit to rows that hold no negative value."""
+    def fit(cls, data: Blocks, estimate: Estimate) -> tuple[Gammas, Floats]:
+        """Fit to rows that hold no negative value. Also gives each column's largest value."""
         ((smallest, negated_largest),) = data.totals([_extremes], np.minimum)
         zero = np.where(np.isfinite(smallest), np.maximum(smallest / 2, 5e-324), 1.0)
         unit = np.maximum(-negated_largest, zero)  # sums in this unit cannot overflow
@@ -39,7 +39,7 @@ class Gammas(NamedTuple):
         mean_gap = np.maximum(gaps / np.maximum(counts, 1), 1 / _LARGEST_SHAPE)
         shape = 1 / mean_gap if estimate == "moments" else _likeliest_shape(mean_gap)
         with np.errstate(over="ignore"):
-            return cls(shape, (mean / shape).clip(5e-324, np.finfo(float).max), zero)
+            return cls(shape, (mean / shape).clip(5e-324, np.finfo(float).max), zero), unit
 
     def expected_scores(self) -> Floats:
         """The mean score of each column's own distribution."""

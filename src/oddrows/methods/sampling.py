@@ -13,6 +13,8 @@ Hashes = NDArray[np.uint64]
 
 _GOLDEN_RATIO = 0x9E3779B97F4A7C15
 _CELLS_AT_ONCE = 65_536
+_MOST_RANKED_ROWS = 25_000
+_RARE_SHARE, _FEWEST_RARE_ROWS = 0.02, 5
 
 
 def split_mix(numbers: NDArray[np.integer], seed: int | None = 0) -> Hashes:
@@ -40,17 +42,54 @@ def row_hashes(values: Floats, seed: int | None = 0) -> Hashes:
 
 def shuffled(values: Floats, seed: int | None = 0) -> Ints:
     """Every row's position, in a random-looking order that depends only on the rows' content."""
-    return np.argsort(_sampling_keys(values, seed))
+    return np.argsort(sampling_keys(values, seed))
 
 
 def sample_rows(values: Floats, size: int, seed: int | None = 0) -> Ints:
     """The first `size` positions of `shuffled`. Each copy of a row has its own chance."""
-    keys = _sampling_keys(values, seed)
+    keys = sampling_keys(values, seed)
     lowest = np.argpartition(keys, size)[:size] if size < len(keys) else np.arange(len(keys))
     return lowest[np.argsort(keys[lowest])]
 
 
-def _sampling_keys(values: Floats, seed: int | None) -> Hashes:
+def sample_in_any_units(values: Floats, size: int, seed: int | None = 0) -> Ints:
+    """Like `sample_rows`, but a change of units leaves it alone too, up to 25,000 rows."""
+    n_ranked = max(size, _MOST_RANKED_ROWS)
+    pool = sample_rows(values, n_ranked, seed) if len(values) > n_ranked else np.arange(len(values))
+    drawn = np.random.default_rng(seed).choice(len(pool), min(size, len(pool)), replace=False)
+    return pool if size == n_ranked < len(values) else pool[_dictionary_order(values[pool])[drawn]]
+
+
+def thin_ties(scores: Floats) -> Floats:
+    """The scores without their surplus copies, if those are most of them; else `scores` itself.
+
+    No score is kept more often than the rarest 2% of rows have theirs. So a crowd of filler rows
+    beside varied ones counts once, while a few odd rows among nothing but copies stay few.
+    """
+    distinct, counts = np.unique(scores, return_counts=True)
+    ascending = np.sort(counts)
+    counts = counts.clip(max=ascending[ascending.cumsum().searchsorted(rare_count(len(scores)))])
+    return np.repeat(distinct, counts) if 2 * counts.sum() < len(scores) else scores
+
+
+def rare_count(n_rows: float) -> float:
+    """Fewer rows than this are exceptions to a table, and not a part of its shape."""
+    return min(max(_FEWEST_RARE_ROWS, _RARE_SHARE * n_rows), n_rows)
+
+
+def _dictionary_order(values: Floats) -> Ints:
+    """Unlike `np.lexsort`, this stops at the first columns that tell all rows apart."""
+    ranks = np.zeros(len(values), np.int64)
+    for column in values.T:
+        levels, codes = np.unique(column, return_inverse=True)
+        distinct, ranks = np.unique(ranks * len(levels) + codes, return_inverse=True)
+        if len(distinct) == len(values):
+            break
+    return np.argsort(ranks)
+
+
+def sampling_keys(values: Floats, seed: int | None) -> Hashes:
+    """A number for each row, of which a sample takes the lowest."""
     hashes = row_hashes(values, seed)
     ordered = np.sort(hashes)
     is_first = np.append(True, ordered[1:] != ordered[:-1])

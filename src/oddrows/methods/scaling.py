@@ -52,6 +52,17 @@ def capped_rank(n_nonzero: int) -> int:
     return int(_CAPPED_QUANTILE * (n_nonzero - 1))
 
 
+def column_limits(values: Floats) -> Floats:
+    """Each column's least and greatest value, as 2 x M."""
+    # NumPy is slow along a short last axis, so many rows are first laid end to end.
+    n_whole, width = len(values) - len(values) % 64, values.shape[1]
+    if n_whole > 256:
+        long = values[:n_whole].reshape(-1, 64 * width)
+        ends = np.append(long.min(axis=0), long.max(axis=0)).reshape(-1, width)
+        values = np.vstack([ends, values[n_whole:]])
+    return np.array([values.min(axis=0), values.max(axis=0)])
+
+
 class Scaler(NamedTuple):
     """`(x - centre) / scale`, column by column."""
 

@@ -10,6 +10,7 @@ import numpy as np
 from oddrows.arrays import Floats, Ints
 from oddrows.detectors.bases.scaled import ScaledDetector
 from oddrows.detectors.core.parameters import Accepted, whole
+from oddrows.methods.sampling import sample_in_any_units
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -36,19 +37,4 @@ class PairwiseDetector(ScaledDetector):
             f"Rows were compared with a seeded sample of {limit:,} of the {len(values):,} training "
             "rows; max_reference_rows=None uses them all."
         )
-        drawn = np.random.default_rng(self.random_state).choice(len(values), limit, replace=False)
-        return np.sort(_dictionary_order(values)[drawn])
-
-
-def _dictionary_order(values: Floats) -> Ints:
-    """An order that neither shuffling the rows nor changing units alters.
-
-    Unlike `np.lexsort`, this stops at the first columns that tell all rows apart.
-    """
-    ranks = np.zeros(len(values), np.int64)
-    for column in values.T:
-        levels, codes = np.unique(column, return_inverse=True)
-        distinct, ranks = np.unique(ranks * len(levels) + codes, return_inverse=True)
-        if len(distinct) == len(values):
-            break
-    return np.argsort(ranks)
+        return np.sort(sample_in_any_units(values, limit, self.random_state))

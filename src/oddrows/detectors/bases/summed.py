@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from abc import abstractmethod
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,15 +13,19 @@ import numpy as np
 from oddrows.arrays import Floats, Ints
 from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.core.detector import Detector
+from oddrows.detectors.core.parameters import number
 from oddrows.errors import InputError, OddrowsWarning
 from oddrows.methods.blocks import Blocks, MemoryBlocks, map_as_blocks
+from oddrows.methods.fences import blank_outside, count_outside
 from oddrows.preprocess.columns import Kind
 from oddrows.preprocess.rows import Rows
 from oddrows.preprocess.training_set import Population
 from oddrows.table.table import Table
+from oddrows.text import counted, listed
 
 #: The share of a fitted distribution's own rows that the automatic cut may flag.
 AUTOMATIC_TAIL = 1e-4
+TRIM = number("from 0 to 0.5", lambda value: 0 <= value <= 0.5)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -61,6 +66,23 @@ class SummedDetector(Detector):
 
     def _score(self, rows: Rows, new: bool) -> Scored:
         return Scored(np.concatenate(map_as_blocks(self._score_block, rows.observed, self.n_jobs)))
+
+    def _within(self, fences: Floats, data: Blocks) -> Blocks:
+        """The rows without the cells that are outside their column's fences, which is noted."""
+        (counts,) = data.totals([partial(count_outside, fences)])
+        if not counts.any():
+            return data
+        names = [self.columns_[j].name for j in np.flatnonzero(counts)]
+        self.notes_.append(
+            f"The fit leaves out {counted(int(counts.sum()), 'extreme value')} of {listed(names)}."
+        )
+        return data.mapped(partial(blank_outside, fences))
+
+    def _note_if_too_few(self, n_rows: int) -> None:
+        if n_rows < 2 * len(self.columns_):
+            self.notes_.append(
+                f"{n_rows:,} rows are too few to fit a covariance of {len(self.columns_):,} columns well."
+            )
 
     def _warn_of_cap(self, subject: str, max_iter: int) -> None:
         note = f"{subject} had not converged after max_iter={max_iter} iterations; raise it or tol."

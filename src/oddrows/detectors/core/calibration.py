@@ -1,30 +1,96 @@
-"""Conformal p-values, from the scores of rows that did not help to fit the model."""
+"""Scores of rows that did not help to fit the model: for p-values, and for a stated share."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from oddrows.arrays import Bools, Floats
-from oddrows.detectors.core.thresholds import tie_margin
+from oddrows.arrays import Bools, Floats, Ints
+from oddrows.detectors.core.thresholds import threshold_for_share, tie_margin
+from oddrows.methods.sampling import Hashes, row_hashes, shuffled
 from oddrows.preprocess.rows import Rows
+from oddrows.schema import Shape
 
 _FOLDS = 5
 _ENOUGH_SCORES = 5_000
+# A quick look for in-sample bias, then a close one, whose fits lack too few rows to add to it.
+_LOOKS = ((5, 300), (50, 1_000))
+_FEWEST_ROWS_FOR_BIAS = 20
+# A table of more rows than both of these outweighs any one of them.
+_LONG_TABLE, _ROWS_PER_SQUARED_COLUMN = 5_000, 30
+# The flags among held-out rows may differ by this part of the stated share, or by so many rows.
+_TOLERANCE, _TOLERATED_ROWS = 0.2, 2
+
+#: Fits to the first rows, and gives their scores and then those of the second, as fresh rows.
+Refit = Callable[[Rows, Rows], tuple[Floats, Floats]]
 
 
-def cross_fitted_scores(
-    fit_and_score: Callable[[Rows, Rows], Floats], rows: Rows, seed: int | None
-) -> Floats:
-    """Scores of each fold in turn from a fit to the others, until there are enough."""
-    folds = np.random.default_rng(seed).permutation(len(rows.values)) % _FOLDS
-    scores: list[Floats] = []
-    for fold in np.unique(folds):
-        scores.append(fit_and_score(rows.take(folds != fold), rows.take(folds == fold)))
-        if sum(map(len, scores)) >= _ENOUGH_SCORES:
+def cross_fit(
+    refit: Refit,
+    rows: Rows,
+    scores: Floats,
+    seed: int | None,
+    n_folds: int = _FOLDS,
+    enough: int = _ENOUGH_SCORES,
+) -> tuple[Ints, Floats]:
+    """Hold out each fold in turn, until there are `enough` rows. Gives them and their scores.
+
+    Each fit's scores are moved to the median of `scores`, since a score may leave out a constant.
+    """
+    order, middle = shuffled(rows.values, seed), np.median(scores)
+    held: list[Ints] = []
+    held_scores: list[Floats] = []
+    for fold in range(min(n_folds, len(order))):
+        held.append(order[fold::n_folds])
+        others = np.delete(order, slice(fold, None, n_folds))
+        own, fresh = refit(rows.take(others), rows.take(held[-1]))
+        held_scores.append(fresh + (middle - np.median(own)))
+        if sum(map(len, held)) >= enough:
             break
-    return np.concatenate(scores)
+    return np.concatenate(held), np.concatenate(held_scores)
+
+
+class InSampleBias(NamedTuple):
+    """How much lower the training rows score than fresh ones would, at a stated share.
+
+    Adding it to the training rows' scores, and to the threshold, keeps their flags and gives
+    fresh rows the same share.
+    """
+
+    amount: float
+    #: Of the training rows.
+    hashes: Annotated[Hashes, Shape("distinct rows")]
+
+    @classmethod
+    def estimate(
+        cls, refit: Refit, rows: Rows, scores: Floats, share: float, seed: int | None
+    ) -> InSampleBias | None:
+        """None if it is too small to matter."""
+        n_rows, width = rows.values.shape
+        if (
+            not _FEWEST_ROWS_FOR_BIAS
+            <= n_rows
+            <= max(_LONG_TABLE, _ROWS_PER_SQUARED_COLUMN * width**2)
+        ):
+            return None
+        threshold = threshold_for_share(scores, share)
+        for n_folds, enough in _LOOKS:
+            held, fresh = cross_fit(refit, rows, scores, seed, n_folds, enough)
+            excess = np.count_nonzero(fresh > threshold) - np.count_nonzero(
+                scores[held] > threshold
+            )
+            if abs(excess) <= max(_TOLERANCE * share * len(held), _TOLERATED_ROWS):
+                return None
+        amount = threshold_for_share(fresh, share) - threshold
+        return cls(amount, np.unique(row_hashes(rows.observed)))
+
+    def corrected(self, scores: Floats, rows: Rows) -> Floats:
+        """The scores, with `amount` added for each row that equals a training row."""
+        hashes = row_hashes(rows.observed)
+        found = self.hashes.take(self.hashes.searchsorted(hashes), mode="clip")
+        return scores + self.amount * (found == hashes)
 
 
 def conformal_p_values(scores: Floats, sorted_calibration: Floats) -> Floats:

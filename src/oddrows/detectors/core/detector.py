@@ -125,6 +125,7 @@ class Detector(OutlierMixin, Estimator):
         "_checks": tuple[Check, ...],
         "threshold_": float,
         "_calibration": Annotated[Floats, Shape("calibration rows")],
+        "_bias": calibration.InSampleBias | None,
         "label_column_": str | None,
         "sample_positions_": Annotated[Ints, Shape("table rows"), Range(0)] | None,
         "notes_": list[str],
@@ -207,6 +208,8 @@ class Detector(OutlierMixin, Estimator):
         rows = self._preprocessor.rows(encoded.values, codes, log_odds, self.n_jobs)
         scored = self._fit_sample(rows, population) if population else self._fit(rows)
         self._training_rows = _detached(rows, table) if self._in_sample else None
+        self._bias = self._in_sample_bias(rows, scored.scores)
+        scored = self._unbiased(scored, rows)
         self.assessment_ = Assessment.of(scored, rows.positions, len(table), log_odds, math.inf)
         return self._flag_above(self._choose_threshold(scored.scores))
 
@@ -325,7 +328,8 @@ class Detector(OutlierMixin, Estimator):
         """Sorted scores of training rows that did not help to fit the model that scored them."""
         rows, scores = self._training_rows, self.outlier_scores_
         if rows is not None and len(rows.values) > _FEWEST_ROWS:
-            scores = calibration.cross_fitted_scores(self._fit_and_score, rows, self.random_state)
+            scores = scores[rows.positions] - (self._bias.amount if self._bias else 0)
+            _, scores = calibration.cross_fit(self._refit, rows, scores, self.random_state)
         return np.sort(scores[~np.isnan(scores)])
 
     @cached_property
@@ -391,6 +395,7 @@ class Detector(OutlierMixin, Estimator):
     ) -> Assessment:
         rows = self._preprocessor.rows(values, labels, log_odds, self.n_jobs)
         scored = self._score(rows, new) if len(rows.values) else Scored(np.empty(0))
+        scored = scored if new else self._unbiased(scored, rows)
         return Assessment.of(scored, rows.positions, len(values), log_odds, self.threshold_)
 
     def _twin(self) -> Self:
@@ -399,10 +404,26 @@ class Detector(OutlierMixin, Estimator):
         twin.notes_ = []
         return twin
 
-    def _fit_and_score(self, training: Rows, held_out: Rows) -> Floats:
+    def _refit(self, training: Rows, held_out: Rows) -> tuple[Floats, Floats]:
         twin = self._twin()
-        twin._fit(training)
-        return twin._score(held_out, new=True).scores
+        return twin._fit(training).scores, twin._score(held_out, new=True).scores
+
+    def _in_sample_bias(self, rows: Rows, scores: Floats) -> calibration.InSampleBias | None:
+        share, seed = self.contamination, self.random_state
+        if (
+            isinstance(share, str)
+            or not (share and self._in_sample)
+            or self.sample_positions_ is not None
+        ):
+            return None
+        return calibration.InSampleBias.estimate(self._refit, rows, scores, share, seed)
+
+    def _unbiased(self, scored: Scored, rows: Rows) -> Scored:
+        return (
+            scored._replace(scores=self._bias.corrected(scored.scores, rows))
+            if self._bias
+            else scored
+        )
 
     def _compare(self, rows: Rows, new: bool, shares: Floats | None = None) -> Evidence:
         ordinary = self._ordinary_background

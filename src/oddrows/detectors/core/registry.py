@@ -31,6 +31,8 @@ METHODS = {
         ("proximity", "ProximityDetector", "forest proximity"),
         ("gamma", "GammaDetector", "a gamma fit"),
         ("noisy-normal", "NoisyNormalDetector", "a normal fit amid noise"),
+        ("hotelling", "HotellingDetector", "Hotelling's T-squared"),
+        ("isolation", "IsolationDetector", "an isolation forest"),
         ("knn", "KNNDetector", "nearest neighbours"),
         ("lof", "LOFDetector", "the local outlier factor"),
         ("kde", "KDEDetector", "kernel density"),

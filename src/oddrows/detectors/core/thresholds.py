@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from oddrows.arrays import Floats
+from oddrows.methods.sampling import thin_ties
 
 # Scores this close, relatively, are one tied group: rounding must not split equal rows.
 _TIE = 1e-10
+_FEW_ROWS, _FEW_SHARE = 4, 0.003
 
 
 def threshold_for_share(scores: Floats, share: float, counts: Floats | None = None) -> float:
@@ -52,8 +56,20 @@ def tail_threshold(scores: Floats, n_gaps: float = 4.5) -> float:
     If scores have an exponential tail, the default leaves about 1 clean row in 14,000 above it.
     Up to a tenth of the rows can be outliers without moving it far.
     """
-    middle, upper = np.quantile(scores, [0.5, 0.9])
-    return just_above(upper + n_gaps * (upper - middle))
+
+    def beyond_tail(some: Floats) -> float:
+        middle, upper = np.quantile(some, [0.5, 0.9])
+        return just_above(upper + n_gaps * (upper - middle))
+
+    return allowing_for_copies(beyond_tail, scores)
+
+
+def allowing_for_copies(rule: Callable[[Floats], float], scores: Floats) -> float:
+    """A rule's threshold, raised if it flags many rows only because most others are copies."""
+    threshold = rule(scores)
+    if np.count_nonzero(scores > threshold) <= max(_FEW_ROWS, _FEW_SHARE * len(scores)):
+        return threshold
+    return max(threshold, rule(thin_ties(scores)))
 
 
 def just_above(score: float) -> float:

@@ -143,7 +143,7 @@ class Mixture:
 
     def _completed(self, points: Floats, k: int, shares: Floats) -> tuple[Floats, Floats, Floats]:
         """Filled points, and their conditional covariances' log determinants and weighted sum."""
-        filled, precision = points.copy(), self._precisions[k]
+        filled, precision = points.copy(), self.precisions[k]
         log_determinants, conditional_covariance = np.empty(len(shares)), np.zeros_like(precision)
         gaussians.complete_points(
             filled,
@@ -157,7 +157,7 @@ class Mixture:
         return filled, log_determinants, conditional_covariance
 
     @cached_property
-    def _precisions(self) -> Floats:
+    def precisions(self) -> Floats:
         whiteners = self.whiteners[:, : self.means.shape[1], : self.means.shape[1]]
         return whiteners.mT @ whiteners
 

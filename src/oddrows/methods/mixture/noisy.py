@@ -95,9 +95,8 @@ class _ColumnEM(EM):
         return is_hopeless or super().has_settled(sums, gain)
 
 
-def fit_columns(data: Blocks, settings: ColumnSettings) -> list[ColumnFit]:
+def fit_columns(data: Blocks, sample: Floats, settings: ColumnSettings) -> list[ColumnFit]:
     """Fit each column of scaled rows on its own."""
-    sample = data.sample(settings.seed)
     return follow(
         [_fit_column(j, present(cells), settings) for j, cells in enumerate(sample)], data
     )

@@ -10,15 +10,19 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.methods.blocks import Blocks, Measure, MemoryBlocks, follow, sample_positions
+from oddrows.errors import TooLargeError
+from oddrows.methods.blocks import Blocks, Measure, MemoryBlocks, follow
 from oddrows.methods.mixture.em import EM, Fit, bic
 from oddrows.methods.mixture.model import Mixture
 from oddrows.methods.mixture.starts import cluster_centres, components_around
 from oddrows.methods.mixture.updates import Floor, likeliest, rounding_variance, variational
+from oddrows.methods.sampling import thin_ties
+from oddrows.text import counted
 
 Inference = Literal["variational", "em"]
 
 _MOST_COMPONENTS = 10
+_MOST_COVARIANCE_CELLS = 50_000_000
 _ROWS_FOR_EACH_COLUMN = 5
 # The share of a normal component's own rows that lie beyond the trimming level.
 _TRIMMED_TAIL = 1e-3
@@ -69,6 +73,12 @@ class TrimmedEM(EM):
         # A row that is outside the fit looks farther by about that factor again.
         distances = chdtri(width, _TRIMMED_TAIL) * _narrowing(mixture, self.n_rows) ** 2
         explained = float(np.max(distances / 2 - mixture.log_peaks))
+        # Where most rows are copies, a share of them all could be every other row.
+        return max(
+            self._level_within_share(some, explained) for some in (scores, thin_ties(scores))
+        )
+
+    def _level_within_share(self, scores: Floats, explained: float) -> float:
         if np.count_nonzero(scores > explained) <= self.trim * len(scores):
             return explained
         # Just past the last kept score, so that rounding cannot decide that row's fate.
@@ -79,9 +89,16 @@ class TrimmedEM(EM):
         return partial(mixture.sums, level=self.level(mixture))
 
 
-def fit_mixture(data: Blocks, settings: MixtureSettings) -> Fit:
-    """Fit to scaled rows. A start of our own is first fitted to a sample, which saves passes."""
-    sample = data.sample(settings.seed)
+def check_size(n_components: int, width: int) -> None:
+    if n_components * width**2 > _MOST_COVARIANCE_CELLS:
+        raise TooLargeError(
+            f"{counted(n_components, 'covariance')} of {width:,} columns would pass the limit of "
+            f"{_MOST_COVARIANCE_CELLS:,} numbers. Use fewer, or the default method."
+        )
+
+
+def fit_mixture(data: Blocks, sample: Floats, settings: MixtureSettings) -> Fit:
+    """Fit to scaled rows. A start of our own is first fitted to `sample`, which saves passes."""
     width, n_sampled = sample.shape
     sampled = MemoryBlocks.split(sample.T, settings.n_jobs)
     least = np.array([rounding_variance(column) for column in sample]) if settings.trim else 0.0
@@ -92,9 +109,7 @@ def fit_mixture(data: Blocks, settings: MixtureSettings) -> Fit:
         min_weight=settings.min_weight,
         update=variational if settings.inference == "variational" else likeliest,
         trim=settings.trim,
-        level_sample=sample.take(
-            sample_positions(n_sampled, _ROWS_FOR_THE_LEVEL, settings.seed), axis=1
-        ),
+        level_sample=sample[:, :_ROWS_FOR_THE_LEVEL].copy(),
         n_rows=n_sampled,
     )
     rows_for_each = max(_ROWS_FOR_EACH_COLUMN * (width + 1), width**2 // 8)

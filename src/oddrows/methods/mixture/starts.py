@@ -10,6 +10,7 @@ from oddrows.arrays import Floats
 from oddrows.methods.blocks import Blocks, present
 from oddrows.methods.mixture.model import weighted_moments
 from oddrows.methods.mixture.updates import ComponentMoments
+from oddrows.methods.sampling import thin_ties
 
 _CANDIDATES_FOR_A_SEED = 4
 _LLOYD_STEPS = 5
@@ -50,6 +51,10 @@ def components_around(
     return ComponentMoments.from_moments(moments, centres)
 
 
+def filled_by_medians(sample: Floats) -> Floats:
+    return _filled(sample, _middle(sample))
+
+
 def _moments_within(limit: float, centres: Floats, middle: Floats, block: Floats) -> Floats:
     points = _filled(block, middle)
     members = _memberships(_squared_distances(points, centres), limit)
@@ -69,7 +74,9 @@ def _filled(block: Floats, middle: Floats) -> Floats:
 def _trimming_distance(distances: Floats, trim: float) -> float:
     if not trim:
         return np.inf
-    typical, upper = np.quantile(distances.min(axis=0), [0.5, 1 - trim], method="higher")
+    nearest = distances.min(axis=0)
+    each = (np.quantile(d, [0.5, 1 - trim], method="higher") for d in (nearest, thin_ties(nearest)))
+    typical, upper = np.maximum(*each)
     return max(upper, _FAR * typical) * (1 + 1e-9)  # so that rounding cannot drop the last row
 
 

@@ -20,6 +20,8 @@ Bandwidth = float | Floats
 NARROWEST = 1e-150
 # A smaller sum may have lost terms to underflow.
 _SMALLEST_SUM = 1e-230
+# More equal rows than this are a cluster.
+_MOST_DISCOUNTED_COPIES = 20
 
 
 class GaussianKernel(NamedTuple):
@@ -77,11 +79,21 @@ class Density:
         log_sums = self._cloud.log_sums(sphered, self.kernel.rate, n_jobs)
         return math.log(self.counts.sum()) - self.kernel.log_peak - log_sums
 
-    def own_scores(self, n_jobs: int | None) -> Floats:
-        """`-ln p` of each of the estimate's own points, with one of its rows left out."""
+    def own_scores(self, n_jobs: int | None, discount_copies: bool = False) -> Floats:
+        """`-ln p` of each of the estimate's own points, with one of its rows left out.
+
+        With `discount_copies`, a row's few copies add no more than all the other rows do, so that
+        an outlier cannot hide by being entered twice.
+        """
         cloud, rate = self._cloud, self.kernel.rate
-        sums = cloud.mutual_sums(rate, n_jobs) + (self.counts - 1)
+        sums = cloud.mutual_sums(rate, n_jobs)
         log_sums = np.log(np.maximum(sums, _SMALLEST_SUM))
-        lonely = np.flatnonzero(sums < _SMALLEST_SUM)
+        lonely = np.flatnonzero((sums < _SMALLEST_SUM) & (len(sums) > 1))
         log_sums[lonely] = cloud.log_sums(cloud.points[lonely], rate, n_jobs, left_out=lonely)
+        with np.errstate(divide="ignore"):
+            log_copies = np.log(self.counts - 1)
+        if discount_copies:
+            are_few = self.counts <= min(_MOST_DISCOUNTED_COPIES, self.counts.sum() / 10)
+            log_copies[are_few] = np.minimum(log_copies, log_sums)[are_few]
+        log_sums = np.logaddexp(log_sums, log_copies)
         return math.log(self.counts.sum() - 1) - self.kernel.log_peak - log_sums
