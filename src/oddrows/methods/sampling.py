@@ -68,11 +68,16 @@ def thin_ties(scores: Floats) -> Floats:
     """
     distinct, counts = np.unique(scores, return_counts=True)
     ascending = np.sort(counts)
-    counts = counts.clip(max=ascending[ascending.cumsum().searchsorted(rare_count(len(scores)))])
+    counts = counts.clip(max=ascending[ascending.cumsum().searchsorted(_rare_count(len(scores)))])
     return np.repeat(distinct, counts) if 2 * counts.sum() < len(scores) else scores
 
 
-def rare_count(n_rows: float) -> float:
+def is_almost_constant(counts: Floats) -> bool:
+    """Whether all but a few rows are copies of one, given the count of each distinct row."""
+    return bool(0 < counts.sum() - counts.max() < min(_rare_count(counts.sum()), counts.max() / 4))
+
+
+def _rare_count(n_rows: float) -> float:
     """Fewer rows than this are exceptions to a table, and not a part of its shape."""
     return min(max(_FEWEST_RARE_ROWS, _RARE_SHARE * n_rows), n_rows)
 

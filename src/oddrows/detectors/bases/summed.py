@@ -81,7 +81,8 @@ class SummedDetector(Detector):
     def _note_if_too_few(self, n_rows: int) -> None:
         if n_rows < 2 * len(self.columns_):
             self.notes_.append(
-                f"{n_rows:,} rows are too few to fit a covariance of {len(self.columns_):,} columns well."
+                f"{n_rows:,} rows are too few to fit a covariance of {len(self.columns_):,} "
+                "columns well, so the scores are rough."
             )
 
     def _warn_of_cap(self, subject: str, max_iter: int) -> None:

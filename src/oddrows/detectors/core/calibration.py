@@ -83,8 +83,16 @@ class InSampleBias(NamedTuple):
             )
             if abs(excess) <= max(_TOLERANCE * share * len(held), _TOLERATED_ROWS):
                 return None
-        amount = threshold_for_share(fresh, share) - threshold
-        return cls(amount, np.unique(row_hashes(rows.observed)))
+        # A fresh row that equals a training row is flagged with it, whatever the amount.
+        hashes, places, counts = np.unique(
+            row_hashes(rows.observed), return_inverse=True, return_counts=True
+        )
+        is_novel = counts[places[held]] == 1
+        if not is_novel.any():
+            return None
+        n_left = share * len(held) - np.count_nonzero(fresh[~is_novel] > threshold)
+        share_left = np.clip(n_left / is_novel.sum(), 0, 1)
+        return cls(threshold_for_share(fresh[is_novel], share_left) - threshold, hashes)
 
     def corrected(self, scores: Floats, rows: Rows) -> Floats:
         """The scores, with `amount` added for each row that equals a training row."""

@@ -76,7 +76,7 @@ class PrincipalComponents(NamedTuple):
         return cls(sds, axes * signs, variances[::-1].clip(min=1e-13 * variances.max()))
 
     def flattened(self, n_components: int) -> Floats:
-        """The covariance with every later axis given their mean variance, as in probabilistic PCA."""
+        """The covariance of probabilistic PCA: the later axes all have their mean variance."""
         variances = self.variances.copy()
         if n_components < len(variances):
             variances[n_components:] = variances[n_components:].mean()

@@ -14,6 +14,7 @@ from oddrows.methods.blocks import Blocks, Measure, Plan, follow, present
 from oddrows.methods.mixture.em import EM, bic
 from oddrows.methods.mixture.model import Mixture, Sums
 from oddrows.methods.mixture.updates import ComponentMoments, Floor, likeliest, rounding_variance
+from oddrows.methods.sampling import thin_ties
 from oddrows.schema import Range, Shape, require
 
 Stop = Literal["tol", "assignments"]
@@ -127,7 +128,9 @@ def _backgrounds(normals: Normals, sample: Floats) -> Bools:
         normals.means + half_width < sample.max()
     )
     steps = (sample - signal.means) / signal.sds
-    is_hump = len(np.unique(sample[np.abs(steps) < 3])) > 2
+    near = sample[np.abs(steps) < 3]
+    # A few values with many copies, among others with none, make a narrow component but no signal.
+    is_hump = len(np.unique(near)) > 2 and 4 * len(thin_ties(near)) > len(near)
     is_amid_noise = is_hump and steps.min() < -3 and steps.max() > 3
     return is_wide & surrounds & is_in_range & is_amid_noise & (signal.weights > 0.4)
 

@@ -16,7 +16,7 @@ from oddrows.methods.mixture.em import EM, Fit, bic
 from oddrows.methods.mixture.model import Mixture
 from oddrows.methods.mixture.starts import cluster_centres, components_around
 from oddrows.methods.mixture.updates import Floor, likeliest, rounding_variance, variational
-from oddrows.methods.sampling import thin_ties
+from oddrows.methods.sampling import row_hashes, thin_ties
 from oddrows.text import counted
 
 Inference = Literal["variational", "em"]
@@ -113,7 +113,9 @@ def fit_mixture(data: Blocks, sample: Floats, settings: MixtureSettings) -> Fit:
         n_rows=n_sampled,
     )
     rows_for_each = max(_ROWS_FOR_EACH_COLUMN * (width + 1), width**2 // 8)
-    most = min(_MOST_COMPONENTS, data.n_rows // rows_for_each) or 1
+    n_distinct = len(np.unique(row_hashes(sample.T)))
+    n_rows = data.n_rows if 2 * n_distinct > n_sampled else n_distinct
+    most = min(_MOST_COMPONENTS, n_rows // rows_for_each) or 1
     by_bic = settings.inference == "em" and settings.n_components is None
     counts = range(1, most + 1) if by_bic else [settings.n_components or most]
     rehearses = _REHEARSAL_GAIN * n_sampled < data.n_rows and settings.start.means is None

@@ -16,7 +16,7 @@ from oddrows.arrays import Floats
 from oddrows.kernels.neighbours.exact import neighbour_means
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.neighbours.search import NeighbourLists, NeighbourSearch
-from oddrows.methods.sampling import rare_count
+from oddrows.methods.sampling import is_almost_constant
 
 # Lists that ties have made this many times longer than k are found again, to keep memory linear.
 _LONGEST_KEPT = 16
@@ -82,13 +82,8 @@ class LocalDensities(NamedTuple):
 
         radii = search.summarise(None, keep, n_jobs, k=k)
         # Amid nothing but copies, the few other rows would set the very scale that judges them.
-        commonest, n_rows = search.counts.argmax(), search.counts.sum()
-        if (
-            0
-            < (n_others := n_rows - search.counts[commonest])
-            < min(rare_count(n_rows), n_rows / 5)
-        ):
-            radii[commonest] *= n_others / n_rows
+        if is_almost_constant(counts := search.counts):
+            radii[counts.argmax()] *= 1 - counts.max() / counts.sum()
         reachability = for_each_point(
             lambda around: around.mean(radii, False, at_least_distance=True)
         )

@@ -14,6 +14,7 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.methods.rbf.cloud import Cloud, bulk_radius
 from oddrows.methods.rbf.density import NARROWEST, Bandwidth, GaussianKernel
+from oddrows.methods.sampling import is_almost_constant
 
 _GRID_SIZE = 30
 _LOG_PRECISION = 1e-6
@@ -135,7 +136,7 @@ def _grid(points: Floats, counts: Floats, finest: float) -> Floats:
     # One far value in an otherwise constant table is no sign of a coarse resolution.
     deviations = points - np.average(points, axis=0, weights=counts)
     sd = math.sqrt(np.average(np.square(deviations).sum(axis=1), weights=counts)) or 1.0
-    finest = max(min(finest, 3 * sd), NARROWEST)
+    finest = max(min(finest, sd if is_almost_constant(counts) else 3 * sd), NARROWEST)
     return np.geomspace(finest, 3 * max(bulk_radius(points, counts), finest), _GRID_SIZE)
 
 
