@@ -96,7 +96,9 @@ def test_the_smallest_tables_work(detector_type, shape, rng):
     assert all(detector.reasons(X))
 
 
-@each(UNLABELLED, but=["GammaDetector", "NoisyNormalDetector", "MixtureDetector"])
+@each(
+    UNLABELLED, but=["GammaDetector", "NoisyNormalDetector", "MixtureDetector", "HotellingDetector"]
+)
 def test_rare_and_unseen_categories_are_evidence(detector_type):
     frame = mixed_frame(500)
     frame.loc[9, "colour"] = "teal"
@@ -108,6 +110,6 @@ def test_rare_and_unseen_categories_are_evidence(detector_type):
     assert '"mauve", which no training row has' in detector.reasons(unseen)[0]
 
 
-@each(["GammaDetector", "NoisyNormalDetector", "MixtureDetector"])
+@each(["GammaDetector", "NoisyNormalDetector", "MixtureDetector", "HotellingDetector"])
 def test_a_method_says_which_columns_it_cannot_use(detector_type):
     assert "cannot" in detector_type().fit(mixed_frame(100)).left_out_["colour"]

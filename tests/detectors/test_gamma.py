@@ -7,7 +7,6 @@ from scipy import stats
 from sklearn.utils.estimator_checks import check_estimator
 
 from oddrows import GammaDetector, InputError
-from oddrows.methods.scaling import Scaler
 
 
 def test_davis_matches_the_reference_values(davis, expected):
@@ -91,9 +90,7 @@ class ShiftedGamma(GammaDetector):
         super()._check_training_values(values + 100, positions)
 
     def _fit_blocks(self, data):
-        super()._fit_blocks(
-            data.scaled(Scaler(np.full(len(self.columns_), -100.0), np.ones(len(self.columns_))))
-        )
+        super()._fit_blocks(data.mapped(lambda block: block + 100))
 
     def _score_block(self, block):
         return super()._score_block(block + 100)
@@ -102,3 +99,12 @@ class ShiftedGamma(GammaDetector):
 @pytest.mark.filterwarnings("ignore:.*does not inherit from")
 def test_passes_scikit_learns_checks_on_positive_data():
     check_estimator(ShiftedGamma(contamination=0.1), on_skip=None)
+
+
+def test_a_blunder_does_not_hide_a_smaller_one(rng):
+    X = rng.gamma(9, 5, (500, 1))
+    X[:2, 0] = [45_000, 190]
+    detector = GammaDetector().fit(X)
+    assert np.flatnonzero(detector.is_outlier_).tolist() == [0, 1]
+    np.testing.assert_allclose(detector.shape_, X[1:].mean() ** 2 / X[1:].var())
+    assert detector.notes_ == ["The fit leaves out 1 extreme value of x0."]

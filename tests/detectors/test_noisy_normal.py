@@ -104,3 +104,10 @@ def test_bad_starting_values_are_refused_by_name(bad, noisy):
 
 def test_the_tail_of_an_exponential_column_is_no_background(rng):
     assert NoisyNormalDetector().fit(rng.exponential(size=(2000, 3))).is_outlier_.mean() < 0.02
+
+
+def test_one_extreme_value_does_not_take_the_noise_component(rng):
+    values = np.append(rng.normal(3, 0.5, 600), rng.normal(0, 3, 400))[:, None]
+    usual, detector = (NoisyNormalDetector().fit(X) for X in (values, np.vstack([values, [1e4]])))
+    np.testing.assert_allclose(detector.sds_, usual.sds_, rtol=1e-2)
+    assert detector.outlier_scores_.argmax() == 1000

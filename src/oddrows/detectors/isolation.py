@@ -19,10 +19,12 @@ from oddrows.errors import TooLargeError
 from oddrows.methods.isolation import IsolationForest
 from oddrows.methods.sampling import sample_in_any_units
 from oddrows.methods.scaling import column_limits
+from oddrows.preprocess.columns import UNSEEN
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Saved, require
 
 _USUAL_SAMPLE_SIZE = 256
+_RARE_SHARE = 0.01
 _MOST_SAMPLED_ROWS = 10_000_000
 _SHARE = Rule("a share above 0 and at most 1.0", lambda v: isinstance(v, float) and 0 < v <= 1)
 
@@ -87,10 +89,16 @@ class IsolationDetector(Detector):
         return self._score(rows, new=False)
 
     def _score(self, rows: Rows, new: bool) -> Scored:
-        return Scored(self._forest.scores(rows.values, self._points, self.n_jobs))
+        unseen = np.zeros(len(rows.values))
+        for j, column in enumerate(self.columns_):
+            # Where many training rows were alone in their category, so may a new one be.
+            if column.is_categorical and column.counts.count(1) <= _RARE_SHARE * sum(column.counts):
+                unseen += (rows.values[:, j] == UNSEEN) / len(self.columns_)
+        return Scored(self._forest.scores(rows.values, self._points, unseen, self.n_jobs))
 
     def _automatic_threshold(self, scores: Floats) -> float:
-        return thresholds.tail_threshold(scores, 2.5)
+        # Scores level off towards 1, so their tail is shorter than most.
+        return thresholds.tail_threshold(scores, n_gaps=2.5)
 
     def _restored(self) -> None:
         self._features = FeatureMap.fit(self._background.values, self.columns_, None, 1)

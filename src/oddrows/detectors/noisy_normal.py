@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from oddrows.arrays import Floats
+from oddrows.arrays import Bools, Floats
 from oddrows.detectors.bases.summed import (
     AUTOMATIC_TAIL,
     SummedDetector,
@@ -94,6 +94,7 @@ class NoisyNormalDetector(SummedDetector):
     saved: ClassVar[Saved] = {
         "_scaler": Annotated[Scaler, Lengths(width="columns")],
         "_normals": Annotated[Normals, Lengths(sets="columns")],
+        "_is_background": Annotated[Bools, Shape("columns", "components")],
         "_history": Annotated[list[Normals], Shape("columns")],
     }
 

@@ -97,6 +97,7 @@ class SVDDDetector(PairwiseDetector):
     saved: ClassVar[Saved] = {
         "_centre": svdd.Centre,
         "_boundary": float,
+        "_heaviest_row": Annotated[float, Range(0, 1)],
         "radius_squared_": Annotated[float, Range(0)],
         "nu_": Annotated[float, Range(0, 1)],
         "n_iter_": Annotated[int, Range(0)],

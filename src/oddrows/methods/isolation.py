@@ -10,6 +10,7 @@ import numpy as np
 from oddrows.arrays import Floats, Ints
 from oddrows.kernels.isolation import Columns, add_path_lengths, grow
 from oddrows.kernels.pool import map_blocks
+from oddrows.methods.scaling import column_limits
 from oddrows.schema import Allow, Index, Range, Shape, require
 
 # So many points, and one tree, stay in the fastest cache.
@@ -49,13 +50,21 @@ class IsolationForest(NamedTuple):
         return cls(limits, columns, thresholds, lengths, sample_size)
 
     def scores(
-        self, rows: Floats, points_of: Callable[[Floats], Floats], n_jobs: int | None
+        self,
+        rows: Floats,
+        points_of: Callable[[Floats], Floats],
+        unseen: Floats,
+        n_jobs: int | None,
     ) -> Floats:
-        """`2^(-mean path length / c(sample size))` of each row's point."""
+        """`2^(-mean path length / c(sample size))` of each row's point.
+
+        `unseen` is the share of each row's cells that hold a category unlike any in training.
+        """
 
         def block_lengths(start: int, stop: int) -> Floats:
             points = np.require(points_of(rows[start:stop]), requirements=["C", "W"])
-            return self._shortened(self._mean_lengths(points), points)
+            outside = np.maximum(self._share_outside(points), unseen[start:stop])
+            return _shortened(self._mean_lengths(points), outside)
 
         block = _POINTS_AT_ONCE + _CELLS_IN_A_BLOCK // self.limits.shape[1]
         lengths = np.concatenate(map_blocks(block_lengths, len(rows), block, n_jobs))
@@ -69,21 +78,25 @@ class IsolationForest(NamedTuple):
             add_path_lengths(points[part], *trees, _depth(self.sample_size), nodes, totals[part])
         return totals / len(self.columns)
 
-    def _shortened(self, lengths: Floats, points: Floats) -> Floats:
-        """Allow for the splits that would have cut off a point far outside the training range.
-
-        No tree has a split out there, so the point would otherwise tie with those at the edge. If
-        each split cuts it off with probability p, a path of length h is `(1 - (1-p)^h) / p` long.
-        """
+    def _share_outside(self, points: Floats) -> Floats:
+        """The share of splits that would fall past twice the training range, out to each point."""
         low, high = self.limits / 4  # so that no difference overflows
         middle, span = (low + high) / 2, high - low
-        excess = np.abs(points / 4 - middle) - span
-        if len(far := np.unique(np.flatnonzero(excess > 0) // len(span))):
-            excess = excess[far].clip(min=0)
-            shares = np.divide(excess, excess + span, np.zeros_like(excess), where=excess > 0)
-            p = shares.mean(axis=1).clip(1e-300, 1 - 1e-16)
-            lengths[far] = -np.expm1(lengths[far] * np.log1p(-p)) / p
-        return lengths
+        shares, (least, greatest) = np.zeros(len(points)), column_limits(points)
+        for j in np.flatnonzero((least < self.limits[0]) | (greatest > self.limits[1])):
+            excess = np.abs(points[:, j] / 4 - middle[j]) - span[j]
+            shares[excess > 0] += excess[excess > 0] / (excess[excess > 0] + span[j])
+        return shares / len(span)
+
+
+def _shortened(lengths: Floats, shares: Floats) -> Floats:
+    """Allow for the splits that would have cut off a point unlike any that the trees have seen.
+
+    If each split does so with probability p, a path of length h is `(1 - (1-p)^h) / p` long.
+    """
+    p = shares[shares > 0].clip(max=1 - 1e-16)
+    lengths[shares > 0] = -np.expm1(lengths[shares > 0] * np.log1p(-p)) / p
+    return lengths
 
 
 def average_path_length(n_rows: Ints | int) -> Floats:

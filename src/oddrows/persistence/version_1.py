@@ -77,7 +77,8 @@ def _noisy_normal(old: Plain) -> Plain:
     names = ("weights", "means", "sds")
     by_column = np.split(old["history"], np.cumsum(old["n_iter"] + 1)[:-1], axis=1)
     history = [dict(zip(names, steps, strict=True)) for steps in by_column]
-    return _scaler(old) | {"normals": entries(old, "", *names), "history": history}
+    own = {"history": history, "is_background": np.zeros(old["weights"].shape, bool)}
+    return _scaler(old) | own | {"normals": entries(old, "", *names)}
 
 
 def _neighbours(old: Plain, *own: str) -> Plain:
@@ -110,6 +111,7 @@ def _svdd(old: Plain) -> Plain:
     own = entries(
         old, "", "boundary", "radius_squared", "nu", "n_iter", "support", "support_vectors"
     )
+    own["heaviest_row"] = 1 / len(old["support"])  # nearly all are at the greatest weight
     return _scaler(old) | own | {"centre": entries(old, "", "points", "weights", "gamma")}
 
 
