@@ -1,4 +1,4 @@
-"""For every detector: row order changes nothing, a stated share holds, and copies do not mislead."""
+"""Row order changes nothing, a stated share holds for fresh rows, and copies do not mislead."""
 
 import numpy as np
 import pytest
@@ -54,7 +54,7 @@ def fresh_share(detector_type, draw, n_rows, n_tables):
 
 
 @each(ALL, but=NOT_YET)
-@pytest.mark.parametrize(("n_rows", "width", "n_tables"), [(100, 40, 2), (600, 6, 1)])
+@pytest.mark.parametrize(("n_rows", "width", "n_tables"), [(100, 40, 3), (600, 6, 1)])
 def test_a_stated_share_holds_for_fresh_continuous_rows(
     detector_type, n_rows, width, n_tables, rng
 ):

@@ -125,6 +125,9 @@ class HotellingDetector(SummedDetector):
         self._restored()
         self._note_if_too_few(data.n_rows)
 
+    def _corrects_bias(self) -> bool:
+        return self.trim > 0
+
     def _restored(self) -> None:
         normal, width = self._normal, len(self.columns_)
         require(len(normal.weights) == 1 and self.n_components_ <= width, "there is one normal")

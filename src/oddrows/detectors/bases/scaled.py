@@ -79,6 +79,10 @@ class ScaledDetector(Detector):
         self._scaler = self._features.scaler
         return self._features.apply(rows.values)
 
+    def _corrects_bias(self) -> bool:
+        """Scaling is itself fitted to the training rows. Without it, scores are the textbook's."""
+        return self.scaling is not None
+
     def _restored(self) -> None:
         require(len(self._scaler.centre) == len(_numeric(self.columns_)), "each number is scaled")
         self._features = FeatureMap(self._scaler, self.columns_)

@@ -9,6 +9,7 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.detectors.core.thresholds import threshold_for_share, tie_margin
+from oddrows.errors import InputError
 from oddrows.methods.sampling import Hashes, row_hashes, shuffled
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Shape
@@ -22,6 +23,8 @@ _FEWEST_ROWS_FOR_BIAS = 20
 _LONG_TABLE, _ROWS_PER_SQUARED_COLUMN = 5_000, 30
 # The flags among held-out rows may differ by this part of the stated share, or by so many rows.
 _TOLERANCE, _TOLERATED_ROWS = 0.2, 2
+# A typical score may rise by this part of the 50%-90% gap, which takes 10% of normal ones to 12%.
+_TOLERATED_RISE = 0.1
 
 #: Fits to the first rows, and gives their scores and then those of the second, as fresh rows.
 Refit = Callable[[Rows, Rows], tuple[Floats, Floats]]
@@ -39,7 +42,10 @@ def cross_fit(
 
     Each fit's scores are moved to the median of `scores`, since a score may leave out a constant.
     """
-    order, middle = shuffled(rows.values, seed), np.median(scores)
+    content = (
+        rows.observed if rows.labels is None else np.column_stack([rows.observed, rows.labels])
+    )
+    order, middle = shuffled(content, seed), np.median(scores)
     held: list[Ints] = []
     held_scores: list[Floats] = []
     for fold in range(min(n_folds, len(order))):
@@ -76,12 +82,17 @@ class InSampleBias(NamedTuple):
         ):
             return None
         threshold = threshold_for_share(scores, share)
+        middle, upper = np.quantile(scores, [0.5, 0.9])
         for n_folds, enough in _LOOKS:
-            held, fresh = cross_fit(refit, rows, scores, seed, n_folds, enough)
-            excess = np.count_nonzero(fresh > threshold) - np.count_nonzero(
-                scores[held] > threshold
-            )
-            if abs(excess) <= max(_TOLERANCE * share * len(held), _TOLERATED_ROWS):
+            try:
+                held, fresh = cross_fit(refit, rows, scores, seed, n_folds, enough)
+            except InputError:  # the parameters need every row, as a large n_neighbors does
+                return None
+            excess = np.sum(fresh > threshold) - np.sum(scores[held] > threshold)
+            flags_agree = abs(excess) <= max(_TOLERANCE * share * len(held), _TOLERATED_ROWS)
+            if flags_agree and np.median(fresh - scores[held]) <= _TOLERATED_RISE * (
+                upper - middle
+            ):
                 return None
         # A fresh row that equals a training row is flagged with it, whatever the amount.
         hashes, places, counts = np.unique(

@@ -143,6 +143,10 @@ class Detector(OutlierMixin, Estimator):
         """The threshold for `contamination="auto"`, from the training scores."""
         return thresholds.tail_threshold(scores)
 
+    def _corrects_bias(self) -> bool:
+        """Whether a stated share is checked on held-out rows, and the training scores corrected."""
+        return self._in_sample
+
     def _faults(self, rows: Rows, new: bool) -> Sequence[Finding]:
         """The cells and labels that are probably wrong. Each finding's `row` counts these rows."""
         return ()
@@ -410,11 +414,8 @@ class Detector(OutlierMixin, Estimator):
 
     def _in_sample_bias(self, rows: Rows, scores: Floats) -> calibration.InSampleBias | None:
         share, seed = self.contamination, self.random_state
-        if (
-            isinstance(share, str)
-            or not (share and self._in_sample)
-            or self.sample_positions_ is not None
-        ):
+        is_whole_table = self.sample_positions_ is None
+        if isinstance(share, str) or not (share and is_whole_table and self._corrects_bias()):
             return None
         return calibration.InSampleBias.estimate(self._refit, rows, scores, share, seed)
 
