@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from oddrows.errors import InputError, TooLargeError
-from oddrows.io.read import workbook
+from oddrows.io.read import sheet_xml
 from oddrows.io.read.reading import ReadOptions, estimated_bytes, read_batches, read_table
 from oddrows.preprocess.encoder import Encoder
 from oddrows.preprocess.labels import NO_LABEL, learn_classes
@@ -232,7 +232,7 @@ def test_ambiguous_dates_are_refused_until_the_order_is_given(saved):
         (gzip.compress(b"a,b\n1,2\n", mtime=0)[:-9], "cut short"),
         (b"PAR1" + bytes(40), "damaged"),
         (b"PK\x03\x04" + bytes(40), "not a workbook"),
-        (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4, "not CSV, Excel"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4, "image/png"),
     ],
 )
 def test_a_file_that_cannot_be_read_is_refused_with_the_cause(content, message, saved):
@@ -288,7 +288,7 @@ def test_input_past_a_limit_is_refused(saved, monkeypatch):
     ]:
         with pytest.raises(TooLargeError, match=message):
             read_table(saved(text))
-    monkeypatch.setattr(workbook, "LARGEST_WORKBOOK", 100_000)
+    monkeypatch.setattr(sheet_xml, "LARGEST_WORKBOOK", 100_000)
     with zipfile.ZipFile(content, "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("padding", bytes(200_000))
     with pytest.raises(TooLargeError, match="unpacks"):
@@ -338,12 +338,6 @@ def test_a_file_separated_by_spaces_is_told_the_option(saved):
     path = saved("a b\n" + "".join(f"{i}.5 {i}.25\n" for i in range(9)))
     with pytest.raises(InputError, match="--separator space"):
         Encoder.fit(read_table(path))
-
-
-@pytest.mark.parametrize("text", ['[{"a": 1}, {"a": 2}]', '[\n  {"a": 1},\n  {"a": 2}\n]\n'])
-def test_a_json_array_is_told_how_to_become_json_lines(text, saved):
-    with pytest.raises(InputError, match="JSON array into JSON Lines"):
-        read_table(saved(text, "table.json"))
 
 
 def test_a_short_header_leaves_room_for_row_numbers_but_not_for_decimal_commas(saved):

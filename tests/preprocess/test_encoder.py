@@ -56,6 +56,11 @@ def verdict(name, cells, **options):
         ("time_ns", range(10**8, 3 * 10**9, 10**7), "number"),
         ("a", [f"{i}:00:00" for i in range(20, 80)], "number"),
         ("a", [f"{i} kg" for i in range(1, N)], "number"),
+        ("lifetime", range(10**9, 2 * 10**9, 10**7), "number"),
+        ("cpu_time", range(10**9, 2 * 10**9, 10**7), "number"),
+        ("PID", [*range(526_301_100, 526_302_100, 30), 1_007_100_110], "an identifier"),
+        ("Parcel Number", [*range(5_100, 6_100, 30), 92_310] * 2, "category"),
+        ("a", ["4K", "1080p", "720p"] * N, "category"),
         ("year", range(1980, 1980 + N), "number"),
         ("paid", range(500, 500 + 7 * N, 7), "number"),
         ("store_id", [101, 205] * N, "category"),
@@ -326,3 +331,26 @@ def test_durations_are_shown_at_any_size():
     )
     shown = [encoder.columns[0].format(value) for value in encoded.values[:, 0]]
     assert shown == ["0:00:00", "0:00:00.00025", "0:01:30.2", "400 days"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["58:01", "1:01:15", "59:30"], np.array([3_481, 3_675, 3_570]) / 3_600),
+        (["09:30", "10:15:36", "17:00"], [9.5, 10.26, 17]),
+        (["1:32.454", "1:33", "1:31,5"], np.array([92.454, 93, 91.5]) / 3_600),
+        (["50.6K", "1.2M", "950", "3k"], [50_600, 1_200_000, 950, 3_000]),
+        (["$1.5M", "$2B", "$20M"], [1.5e6, 2e9, 2e7]),
+        (["5m", "6.5m", "7m"], [5, 6.5, 7]),
+    ],
+)
+def test_a_column_settles_its_clock_and_its_abbreviations(cells, values):
+    encoder, encoded = fit({"a": cells})
+    assert encoded.values[:, 0] == pytest.approx(values)
+    assert encoder.encode(as_table({"a": cells[:1]})).values[0, 0] == pytest.approx(values[0])
+
+
+def test_infinity_is_a_placeholder_where_many_dates_have_it():
+    days = pl.Series([*range(19_000, 19_040), *[2**31 - 1] * 60]).cast(pl.Date)
+    encoder, encoded = fit(pl.DataFrame({"until": days}))
+    assert (encoder.columns[0].kind, encoded.invalid) == (Kind.DATE, None)

@@ -13,9 +13,10 @@ import polars as pl
 
 from oddrows.cluster.workers import Workers
 from oddrows.errors import InputError
+from oddrows.io import storage
 from oddrows.io.read.folders import FilePart, Files, names_files
 from oddrows.io.read.layout import Layout
-from oddrows.io.read.reading import BATCH_ROWS, ReadOptions, parquet_length
+from oddrows.io.read.reading import BATCH_ROWS, ReadOptions, has_no_order, parquet_length
 from oddrows.table.table import Table, as_table, is_dask_frame
 from oddrows.text import printable
 
@@ -29,7 +30,7 @@ _ROWS_FOR_A_LAYOUT = 1_000
 @dataclass(frozen=True)
 class Partition:
     name: str
-    #: A `FilePart`, or a partition of a Dask frame: delayed here, and a pandas frame on a worker.
+    #: A `FilePart`; or, once it reaches a worker, a `Table` or a pandas frame.
     source: Any
     layout: Layout
     #: The position of its first row in the whole table.
@@ -55,16 +56,17 @@ class Dataset(NamedTuple):
     @classmethod
     def open(cls, data: Any, options: ReadOptions, workers: Workers) -> Dataset:
         """Count the rows, which Parquet states and others must be read for, and settle types."""
-        name, paths, sources = _sources(data, options)
+        files, sources = _sources(data, options, workers)
         surveys = workers.gather(_survey, [[source] for _, source in sources], "Reading")
         filled = [(*source, s) for source, s in zip(sources, surveys, strict=True) if s is not None]
-        layout = Layout.settle(name, [(part, survey.layout) for part, _, survey in filled])
+        layout = Layout.settle(files.name, [(part, survey.layout) for part, _, survey in filled])
+        layout = replace(layout, notes=files.notes)
         firsts = accumulate((survey.n_rows for *_, survey in filled), initial=0)
         partitions = [
             Partition(part, source, layout, first, survey.n_rows)
             for (part, source, survey), first in zip(filled, firsts, strict=False)
         ]
-        return cls(name, partitions, paths)
+        return cls(files.name, partitions, files.paths)
 
     @property
     def n_rows(self) -> int:
@@ -92,23 +94,26 @@ class _Survey(NamedTuple):
 
 
 def _sources(
-    data: Any, options: ReadOptions
-) -> tuple[str, tuple[Path, ...], list[tuple[str, Any]]]:
+    data: Any, options: ReadOptions, workers: Workers
+) -> tuple[Files, list[tuple[str, Any]]]:
     if is_dask_frame(data):
-        return "Dask frame", (), [(f"partition {i}", p) for i, p in enumerate(data.to_delayed())]
+        partitions = enumerate(data.to_delayed())
+        return Files("Dask frame", ()), [(f"partition {i}", p) for i, p in partitions]
     if not names_files(data) or data == "-":
         given = "standard input" if names_files(data) else type(data).__name__
         raise InputError(f"A cluster takes files, a folder, a glob or a Dask frame, not {given}.")
     files = Files.find(data)
-    parts = [
-        (str(path), FilePart(path, options, span, Path.cwd()))
-        for path in files.paths
-        for span in _spans(path)
-    ]
-    return files.name, files.paths, parts
+    parts: list[tuple[str, Any]] = []
+    for source in files.sources:
+        name, whole = storage.shown(source), FilePart(source, options, None, Path.cwd())
+        if has_no_order(source):  # each pass must see the same rows in the same places
+            parts += [(name, workers.share(batch)) for batch in whole]
+        else:
+            parts += [(name, replace(whole, span=span)) for span in _spans(source)]
+    return files, parts
 
 
-def _spans(path: Path) -> list[range | None]:
+def _spans(path: str) -> list[range | None]:
     n_rows = parquet_length(path)
     if n_rows is None:
         return [None]
@@ -118,6 +123,8 @@ def _spans(path: Path) -> list[range | None]:
 def _batches(source: Any) -> Iterator[Table]:
     if isinstance(source, FilePart):
         return iter(source)
+    if isinstance(source, Table):
+        return iter([source])
     starts = range(0, len(source), BATCH_ROWS)
     return (_as_batch(source.iloc[start : start + BATCH_ROWS]) for start in starts)
 

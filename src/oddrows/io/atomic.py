@@ -3,25 +3,39 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from oddrows.errors import InputError
+from oddrows.text import redacted
 
 
 def check_destination(path: Path, inputs: Sequence[str | Path] = ()) -> None:
     """Refuse, before any work is done, a path that cannot or must not be written."""
+    if re.match(r"[a-zA-Z][\w+.-]+:[/\\]", str(path)):
+        raise InputError(f"Cannot write to the URL {redacted(path.as_posix())}. Give a path.")
     with _worded(path):
         if path.is_dir():
             raise InputError(f"{path} is a folder. Give the name of a file in it.")
         if not path.parent.is_dir():
             raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
-        if path.exists() and any(Path(other).exists() and path.samefile(other) for other in inputs):
+        if path.exists() and any(_is_same_file(path, other) for other in inputs):
             raise InputError(f"{path} is an input, and would be overwritten. Choose another name.")
         if not os.access(path if path.exists() else path.parent, os.W_OK):
             raise InputError(f"Cannot write {path}: permission denied. Choose another place.")
+
+
+def _is_same_file(path: Path, other: str | Path) -> bool:
+    """Standard input, "-", is a file too if the shell opened one for it."""
+    try:
+        status = os.fstat(sys.stdin.fileno()) if str(other) == "-" else Path(other).stat()
+    except (OSError, ValueError, AttributeError):
+        return False
+    return path.is_file() and os.path.samestat(path.stat(), status)
 
 
 @contextmanager

@@ -20,6 +20,10 @@ class CellFormat(NamedTuple):
     pivot_year: Annotated[int | None, Range(1, 99)] = None
     #: Words, in lower case, that this column often has in place of a value.
     placeholders: tuple[str, ...] = ()
+    #: Whether 58:01 is minutes and seconds, not hours and minutes.
+    minutes_first: bool = False
+    #: Whether 50.6K and 1.2M are thousands and millions.
+    abbreviated: bool = False
 
     def validate(self) -> None:
         require(self.decimal in (None, ".", ","), "the decimal mark is a point or a comma")

@@ -1,10 +1,11 @@
-"""Numbers as people write them: 1,5 and 1 234.5 and $12 and (3) and 7% and 1:30."""
+"""Numbers as people write them: 1,5 and 1 234.5 and $12 and (3) and 7% and 50.6K and 1:30."""
 
 from __future__ import annotations
 
 import polars as pl
 
 from oddrows.parsing.durations import hours
+from oddrows.parsing.formats import CellFormat
 
 _SIGN = r"[-+\x{2212}\x{2013}]"
 _CURRENCY = r"(?:(?:US|R|A|C)?\p{Sc}|USD|EUR|GBP|CHF|JPY|kr\.?|zł|円)"
@@ -13,7 +14,7 @@ _DIGITS = r"[0-9.,](?:[0-9.,'\x{2019} ]*[0-9.,])?"
 _PARTS = (
     rf"^(?<open>\()?'?(?<before>{_SIGN})? ?{_CURRENCY}? ?(?<sign>{_SIGN})?"
     rf"(?<digits>{_DIGITS})(?<power>[eE][-+]?[0-9]+)?"
-    rf" ?(?<percent>%)?{_CURRENCY}?(?<after>-)?(?<close>\))?$"
+    rf"(?<scale>[kKmMbB]|bn)? ?(?<percent>%)?{_CURRENCY}?(?<after>-)?(?<close>\))?$"
 )
 _NUMBER_AND_UNIT = r"^\s*-?[\d.,]*\d\s?([a-zA-Z°µ][^\d\s]{1,6}|\b[a-zA-Z])\s*$"
 #: No leading zero and at most 15 digits: as a number, 007 or a card's number would change.
@@ -21,6 +22,7 @@ EXACT_WHOLE = r"-?(?:0|[1-9][0-9]{0,14})"
 #: A number with no unit, currency or colon.
 BARE = rf"^\s*[-+']?{_DIGITS}\s*$"
 _SYMBOLS = {"US$": "$", "USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "円": "¥", "kr.": "kr"}
+_POWERS = {"k": 3, "m": 6, "b": 9, "bn": 9}
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -33,20 +35,22 @@ def plain_numbers(text: pl.Series, decimal: str | None) -> pl.Series:
 
 def plain_sizes(texts: list[str]) -> list[float]:
     """Each text's number, with either decimal mark, or NaN."""
-    return plain_numbers(pl.Series(texts).str.replace(",", "."), ".").to_numpy().tolist()
+    return plain_numbers(pl.Series([t.replace(",", ".") for t in texts]), ".").to_numpy().tolist()
 
 
-def written_numbers(text: pl.Series, decimal: str | None, unit: str = "") -> pl.Series:
-    """Each cell's number, or null. `decimal` decides only cells that could be read both ways."""
-    mark = decimal or "."
+def written_numbers(text: pl.Series, cell_format: CellFormat) -> pl.Series:
+    """Each cell's number, or null. The decimal mark decides only cells that are unclear."""
+    mark, unit = cell_format.decimal or ".", cell_format.unit
     cell, part = pl.col("cell"), pl.col("parts").struct.field
     signs = pl.concat_str(part("open", "before", "sign", "after"), ignore_nulls=True)
     digits = pl.coalesce(_digits(part("digits"), mark), _digits(part("digits"), _OTHER_MARK[mark]))
     # A shifted exponent rounds once, so that 12.3% is exactly 0.123.
     power = part("power").str.slice(1).cast(pl.Int32, strict=False).fill_null(0)
     power -= 2 * part("percent").is_not_null().cast(pl.Int32)
+    power += part("scale").str.to_lowercase().replace_strict(_POWERS, default=0)
     size = pl.format("{}e{}", digits, power).cast(pl.Float64, strict=False)
     is_sound = (signs.str.len_chars() <= 1) & (part("open").is_null() == part("close").is_null())
+    is_sound &= part("scale").is_null() | cell_format.abbreviated
     if unit:
         is_sound &= (currency_in(cell) == _SYMBOLS.get(unit, unit)).fill_null(True)
     number = pl.when(is_sound).then(pl.when(signs.is_in(["", "+"])).then(size).otherwise(-size))
@@ -54,10 +58,16 @@ def written_numbers(text: pl.Series, decimal: str | None, unit: str = "") -> pl.
         pl.LazyFrame({"cell": text})
         .select(cell.str.normalize("NFKC").str.strip_chars())
         .with_columns(parts=cell.str.extract_groups(_PARTS))
-        .select(pl.coalesce(number, hours(cell)))
+        .select(pl.coalesce(number, hours(cell, cell_format.minutes_first)))
         .collect()
         .to_series()
     )
+
+
+def are_abbreviated(text: pl.Series) -> bool:
+    """Whether a column counts in K, or money in M. Elsewhere 5m is metres, and 12B a seat."""
+    scaled = text.filter(text.str.contains(r"[0-9]([kKmMbB]|bn)\)?\s*$"))
+    return bool(scaled.str.contains(rf"[0-9][kK]|{_CURRENCY}|bn").any())
 
 
 def is_currency(unit: str) -> bool:

@@ -11,6 +11,7 @@ from numbers import Real
 
 SPREADSHEET_ERRORS = frozenset(
     {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", "#wert!"}
+    | {"#spill!", "#calc!", "#field!", "#blocked!", "#connect!", "#unknown!"}
 )
 #: What stands for a missing cell in any column, in lower case.
 MISSING = SPREADSHEET_ERRORS | {"", "na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "\\n", "?"}
@@ -21,7 +22,9 @@ MISSING_VALUE = MISSING | _DASHES | {"none", "nil", "missing", "-nan", ".", ".."
 #: A word, a limit like <0.5 or 90+, or a date of zeros. Any other cell with digits is a fault.
 MAY_BE_PLACEHOLDER = re.compile(r"\D+|[<>≤≥].*|.*\+|[0\W]+")
 #: Placeholders so plain that they may fill most of a column, and it still holds values.
-PLAIN_PLACEHOLDER = re.compile(r"unknown|pending|tb[acd]|n\.?d\.?|not \D+|[<>≤≥].*|0{4}[-0: ]+")
+PLAIN_PLACEHOLDER = re.compile(
+    r"unknown|pending|-?infinity|tb[acd]|n\.?d\.?|not \D+|[<>≤≥].*|0{4}[-0: ]+"
+)
 
 UNIT = re.compile(
     r"[(\[].*[)\]]|\D{0,6}[/%°$€£¥µ²³]\D{0,6}|[kmcdn]?[gmlsvawjn]|[km]?(pa|hz|wh|b)|gb|lbs?|oz|ft|"

@@ -15,6 +15,7 @@ from oddrows.parsing import dates, numbers
 from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.words import MISSING_VALUE, cell_text
 from oddrows.preprocess.columns import Column, Kind
+from oddrows.table.far_dates import dates_as_text, far_dates
 
 _HOUR = 3_600_000_000
 # Up to here, Python is quicker than the fixed cost of a Polars query.
@@ -71,7 +72,7 @@ def read_numbers(series: pl.Series, cell_format: CellFormat) -> ParsedColumn:
         if unit:
             text = text.str.strip_chars().str.strip_suffix(unit).str.strip_chars()
         plain = numbers.plain_numbers(text, decimal)
-        written = partial(numbers.written_numbers, decimal=decimal, unit=unit)
+        written = partial(numbers.written_numbers, cell_format=cell_format)
         values, invalid = _complete(text, plain, written, cell_format)
     infinite = np.isinf(values)
     if not infinite.any():
@@ -81,7 +82,7 @@ def read_numbers(series: pl.Series, cell_format: CellFormat) -> ParsedColumn:
 
 
 def read_dates(series: pl.Series, cell_format: CellFormat) -> ParsedColumn:
-    if is_date(series):
+    if is_date(series) and not far_dates(series):
         zone = getattr(series.dtype, "time_zone", None)
         moments = series.cast(pl.Datetime("us", zone), strict=False).to_physical()
         return ParsedColumn(_floats(moments) / dates.DAY)
@@ -112,7 +113,9 @@ def read_categories(series: pl.Series, column: Column) -> ParsedColumn:
 def as_text(series: pl.Series) -> pl.Series:
     if series.dtype.is_float():
         return series.cast(pl.String).str.strip_suffix(".0")
-    if isinstance(series.dtype, pl.Duration | pl.Datetime):
+    if is_date(series):
+        return dates_as_text(series)
+    if series.dtype == pl.Duration:
         return pl.Series(series.name, [cell_text(cell) or None for cell in series], pl.String)
     return series.cast(pl.String)
 

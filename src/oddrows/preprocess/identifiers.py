@@ -15,17 +15,34 @@ MANY_CATEGORIES = f"more than {MOST_CATEGORIES:,} categories"
 
 # A name's last word. The first kind is never a measurement; the second may be one.
 _CODE_WORD = re.compile(
-    r"(order|user|customer|row|u|uu|gu)?id|identifier|sku|zip|(zip|post)code|phone|isbn|ean"
+    r"(order|user|customer|row|parcel|u|uu|gu)?id|identifier|sku|zip|(zip|post)code|phone|isbn|ean"
+    r"|apn|ssn|iban|imei|upc|gtin|barcode"
 )
-_SERIAL_WORD = re.compile(r"no|nr|num|number|#|key|code|ref|serial|index|idx|row")
+_SERIAL_WORD = re.compile(
+    r"no|nr|num|number|#|key|code|ref|serial|index|idx|row|[cepstu]id|parcel|pin"
+)
+# What is issued a number, as in parcel_no.
+_NUMBERED = re.compile(
+    r"(parcel|account|acct|phone|card|policy|serial|tracking|permit|licen[cs]e) ?(no|nr|num|number)"
+)
+_DOTTED_CODE_WORD = re.compile(r"version|ver|release|code|icd\d*|diag(nosis)?\d*|dx|section|clause")
 # The first kind tells of a moment anywhere in a name, and the second only as its last word.
 _TIME_WORD = re.compile(r"date.*|.*(date|datum|stamp)|time|ts|epoch|unix.*|created|updated")
-_LAST_TIME_WORD = re.compile(r".*(day|time)|at|daykey")
+_LAST_TIME_WORD = re.compile(
+    r".*day|at|daykey|([acm]|event|start|end|stop|begin|finish|creat(e|ion)|update|modif.*|local"
+    r"|utc|log|order|pickup|dropoff|arrival|departure|open|close|send|sent|post|publish)time"
+)
+# With one of these, a time is a length of time.
+_DURATION_WORD = re.compile(
+    r"life|up|down|run|play|watch|lead|wait|cpu|gpu|elapsed|response|total|duration|spent|taken"
+)
 _AMOUNTS_BY_PHONE = (["on", "phone"], ["by", "phone"])
 # What we, pandas and R call a first column that has no name.
 _INDEX_NAMES = ("x0", "x0_2", "Unnamed: 0", "rownames")
+# What pandas and Dask call an index with no name when they save it.
+_SAVED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 _FEWEST_FROM_ONE, _FEWEST_RUNNING = 10, 50
-_LONG_CODE = 10_000
+_LONG_CODE, _VERY_LONG_CODE = 10_000, 10_000_000
 _GLANCE = 64
 
 
@@ -33,11 +50,19 @@ def is_code_name(name: str) -> bool:
     """Whether a column is named like `store_id`, so that its numbers are categories at best."""
     words = name_words(name)
     is_code = _CODE_WORD.fullmatch(words[-1]) or words[0] == "id" or words[-2:] == ["zip", "code"]
+    is_code = is_code or _NUMBERED.fullmatch(" ".join(words[-2:])) or _NUMBERED.fullmatch(words[-1])
     return bool(is_code) and "per" not in words and words[-2:] not in _AMOUNTS_BY_PHONE
+
+
+def is_dotted_code_name(name: str) -> bool:
+    """Whether a column is named so that 1.10 in it is not 1.1."""
+    return is_code_name(name) or any(map(_DOTTED_CODE_WORD.fullmatch, name_words(name)))
 
 
 def is_serial(name: str, values: Floats) -> bool:
     """Whether whole numbers count the rows, or look issued under a name like `order_no`."""
+    if _SAVED_INDEX.fullmatch(name):
+        return True
     known = values[~np.isnan(values)]
     if len(known) < 3 or not _all_differ(known):
         return False
@@ -49,6 +74,9 @@ def is_serial(name: str, values: Floats) -> bool:
     runs = runs and np.mean(np.abs(steps) == 1) > 0.5
     are_long_codes = least >= _LONG_CODE and len(f"{least:.0f}") == len(f"{most:.0f}")
     is_named = _SERIAL_WORD.fullmatch(name_words(name)[-1])
+    # Long codes come in clusters, by district or by year, and some have lost a leading zero.
+    if is_named and least >= _VERY_LONG_CODE and len(f"{most:.0f}") - len(f"{least:.0f}") <= 1:
+        return True
     return bool(runs or (is_named and (ascends or are_long_codes))) and _are_evenly_spread(known)
 
 
@@ -67,7 +95,8 @@ def may_name_things(name: str, values: Floats) -> bool:
 def is_time_name(name: str) -> bool:
     words = name_words(name)
     is_time = any(map(_TIME_WORD.fullmatch, words)) or _LAST_TIME_WORD.fullmatch(words[-1])
-    return bool(is_time) and "per" not in words
+    is_amount = "per" in words or ("time" in words and any(map(_DURATION_WORD.fullmatch, words)))
+    return bool(is_time) and not is_amount
 
 
 def may_be_dates(name: str, values: Floats) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from oddrows.errors import TooLargeError
-from oddrows.parsing import dates, numbers
+from oddrows.parsing import dates, durations, numbers
 from oddrows.parsing.booleans import TRUTH, are_booleans
 from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.words import (
@@ -26,6 +26,7 @@ from oddrows.preprocess import cells, conventions, identifiers
 from oddrows.preprocess.cells import ParsedColumn
 from oddrows.preprocess.columns import Column, Kind, Notation
 from oddrows.preprocess.identifiers import FREE_TEXT, IDENTIFIER, MANY_CATEGORIES, is_code_name
+from oddrows.table.far_dates import far_dates
 from oddrows.table.limits import MOST_CATEGORIES
 
 # Past this share of words, a few numbers are categories too, like 1, 2 and "3 or more".
@@ -34,7 +35,7 @@ _FEW_VALUES = 12
 _LEAST_IN_UNIT = 0.75
 _GLANCE = 50
 _NOTATION_SIGNS: dict[Notation, re.Pattern[str]] = {
-    "h:mm:ss": re.compile(":..:"),
+    "h:mm:ss": re.compile(":..[:.,]"),
     "h:mm": re.compile(":"),
     "percent": re.compile("%"),
 }
@@ -50,6 +51,8 @@ def infer_column(series: pl.Series, cell_format: CellFormat | None, insist: bool
     name = series.name
     if not cells.is_flat(series):
         return "lists or objects"
+    if far_dates(series):  # as text they are invalid cells, or a placeholder if they are many
+        series = cells.as_text(series)
     if cells.is_date(series):
         return Column(name, Kind.DATE), cells.read_dates(series, CellFormat())
     if cells.is_quantity(series) or series.null_count() == len(series):
@@ -67,12 +70,12 @@ def infer_column(series: pl.Series, cell_format: CellFormat | None, insist: bool
         )
     sample = conventions.sample_of(series)
     if sample.str.contains(r"\d").any():
-        as_numbers = cell_format._replace(unit=_shared_unit(sample))
+        as_numbers = _number_format(sample, cell_format)
         as_dates = CellFormat(day_first=cell_format.day_first is not False)
         if tried := _most_read_as(cells.read_numbers, sample, as_numbers):
             read = cells.read_numbers(series, tried)
             if _are_values(read):
-                return _numbers(series, read, tried, insist, _notation(series))
+                return _numbers(series, read, tried, insist, _notation(series, tried))
         elif tried := _most_read_as(cells.read_dates, sample, as_dates):
             tried = tried._replace(day_first=cell_format.day_first)
             read = cells.read_dates(series, tried)
@@ -99,6 +102,16 @@ def _most_read_as(
             cell_format = cell_format._replace(placeholders=tuple(sorted(common)))
             read = read_as(sample, cell_format)
     return cell_format if _are_most(read) else None
+
+
+def _number_format(sample: pl.Series, given: CellFormat) -> CellFormat:
+    unit = _shared_unit(sample)
+    abbreviated = numbers.are_abbreviated(sample)
+    return given._replace(
+        unit="" if abbreviated and unit.lower() in ("m", "b") else unit,
+        abbreviated=abbreviated,
+        minutes_first=durations.find_minutes_first(sample),
+    )
 
 
 def _shared_unit(sample: pl.Series) -> str:
@@ -143,7 +156,9 @@ def _numbers(
     return Column(name, Kind.NUMBER, cell_format=cell_format, notation=notation), read
 
 
-def _notation(text: pl.Series) -> Notation:
+def _notation(text: pl.Series, cell_format: CellFormat) -> Notation:
+    if cell_format.minutes_first:
+        return "h:mm:ss"
     glance = text.drop_nulls().gather_every(1 + text.count() // _GLANCE).to_list()
     values = [cell for cell in glance if re.search(r"\d", cell)]
     for notation, sign in _NOTATION_SIGNS.items():

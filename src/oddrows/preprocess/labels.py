@@ -122,7 +122,9 @@ def _text(label: Any) -> str:
 def _sizes(labels: dict[str, Any]) -> dict[str, float]:
     """The number that each label is, or NaN, by its text."""
     sizes = {t: float(v) if type(v) in (int, float) else math.nan for t, v in labels.items()}
-    if texts := [t for t, size in sizes.items() if math.isnan(size) and t[-1:].isdigit()]:
+    if texts := [
+        t for t, size in sizes.items() if math.isnan(size) and t.lstrip("+-")[:1].isdigit()
+    ]:
         from oddrows.parsing.numbers import plain_sizes
 
         sizes |= zip(texts, plain_sizes(texts), strict=True)

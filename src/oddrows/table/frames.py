@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import json
+import re
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
+from decimal import Decimal
 from numbers import Number, Real
 from typing import Any
 
@@ -17,6 +20,10 @@ from oddrows.parsing.words import cell_text, distinct_names
 
 _SCALARS = (str, bytes, Number, np.generic, date, time, timedelta, type(None))
 _ONE_TYPE = ({bool}, {date}, {datetime}, {date, datetime}, {time}, {timedelta})
+_SAVED_INDEX = re.compile(rb'"index_columns": (\[.*?\]), "')
+#: An offset that Polars has no time zone for.
+PART_HOUR_ZONE = r"[-+]\d\d:?(?!00)\d\d"
+_WIDEST_DECIMAL = 38
 
 
 def from_array(cells: NDArray[Any], names: Sequence[str]) -> pl.DataFrame:
@@ -51,6 +58,52 @@ def from_columns(data: Any) -> pl.DataFrame:
     return frame
 
 
+def from_arrow(table: Any) -> pl.DataFrame:
+    """Where Polars lacks a type, an instant is kept in UTC, and a long decimal as text."""
+    import pyarrow as pa
+
+    def usable(kind: Any) -> Any:
+        if pa.types.is_timestamp(kind) and re.fullmatch(PART_HOUR_ZONE, kind.tz or ""):
+            return pa.timestamp(kind.unit, "UTC")
+        if pa.types.is_decimal256(kind):
+            fits = kind.precision <= _WIDEST_DECIMAL
+            return pa.decimal128(kind.precision, kind.scale) if fits else pa.string()
+        if pa.types.is_struct(kind):
+            return pa.struct([field.with_type(usable(field.type)) for field in kind])
+        if pa.types.is_list(kind):
+            return pa.list_(kind.value_field.with_type(usable(kind.value_type)))
+        return kind
+
+    table = table.rename_columns(distinct_names(table.column_names))
+    schema = pa.schema([field.with_type(usable(field.type)) for field in table.schema])
+    return from_columns(table if schema.equals(table.schema) else table.cast(schema))
+
+
+def from_rows(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> pl.DataFrame:
+    """Records of a file or a database, in which a cell may also be nested or binary."""
+    series = []
+    for j, name in enumerate(distinct_names(names)):
+        cells = [row[j] for row in rows]
+        kinds = set(map(type, cells)) - {type(None)}
+        if kinds & {list, dict}:
+            cells = [
+                c if c is None else json.dumps(c, ensure_ascii=False, default=str) for c in cells
+            ]
+        is_binary = kinds == {bytes}
+        series.append(
+            pl.Series(name, cells) if is_binary else from_objects(name, cells, _plain_text)
+        )
+    return pl.DataFrame(series)
+
+
+def saved_index(metadata: bytes) -> tuple[str, ...]:
+    """The columns that pandas' entry in Arrow or Parquet metadata calls its index."""
+    with suppress(ValueError):
+        if found := _SAVED_INDEX.search(metadata):
+            return tuple(name for name in json.loads(found[1]) if isinstance(name, str))
+    return ()
+
+
 def _as_column(name: str, cells: Any) -> pl.Series:
     if isinstance(cells, pl.Series):
         return cells.alias(name)
@@ -82,14 +135,17 @@ def _series(name: str, cells: NDArray[Any]) -> pl.Series:
     if kind == "c":
         raise InputError(f"Complex data not supported: split {name!r} into its two parts.")
     if kind in "Mm":
-        return pl.Series(name, cells.astype(f"{kind}8[us]"))
+        is_coarse = kind == "M" and np.datetime_data(cells.dtype)[0] == "ms"  # and may be very far
+        return pl.Series(name, cells if is_coarse else cells.astype(f"{kind}8[us]"))
     if kind in "fiub":
         is_exotic = cells.dtype.itemsize > 8 or not cells.dtype.isnative
         return pl.Series(name, cells.astype(np.float64) if is_exotic else cells)
     return from_objects(name, cells.tolist())
 
 
-def from_objects(name: str, cells: Sequence[Any], as_text: Any = None) -> pl.Series:
+def from_objects(
+    name: str, cells: Sequence[Any], as_text: Callable[[Any], str | None] | None = None
+) -> pl.Series:
     """The one type that all the cells have, and otherwise text, as a file would hold them."""
     kinds = set(map(type, cells)) - {type(None)}
     if any(kind.__name__ in ("NAType", "NaTType") for kind in kinds):
@@ -100,6 +156,11 @@ def from_objects(name: str, cells: Sequence[Any], as_text: Any = None) -> pl.Ser
         getattr(cell, "tzinfo", None) for cell in cells
     ):
         return pl.Series(name, cells, pl.Datetime if datetime in kinds else None, strict=False)
+    if kinds == {datetime} and all(cell is None or cell.tzinfo for cell in cells):
+        return pl.Series(name, cells, pl.Datetime("us", "UTC"))
+    if kinds == {Decimal} and all(cell is None or cell.is_finite() for cell in cells):
+        with suppress(pl.exceptions.PolarsError, RuntimeError, TypeError):  # past 38 digits
+            return pl.Series(name, cells)
     if kinds == {int} and all(cell is None or abs(cell) < 2**63 for cell in cells):
         return pl.Series(name, cells, dtype=pl.Int64)
     if kinds != {int} and all(issubclass(k, Real) and k is not bool for k in kinds):
@@ -115,4 +176,8 @@ def from_objects(name: str, cells: Sequence[Any], as_text: Any = None) -> pl.Ser
 def _text(cell: object) -> str | None:
     if isinstance(cell, float) and len(str(cell).partition(".")[2]) == 3 and "e" not in str(cell):
         return f"{cell}0"  # 1.234 could be taken for a thousand and something
+    return _plain_text(cell)
+
+
+def _plain_text(cell: object) -> str | None:
     return (cell.decode(errors="replace") if isinstance(cell, bytes) else cell_text(cell)) or None

@@ -27,6 +27,8 @@ class ReadOptions:
     skip_rows: int | None = None
     #: Any name that Python knows, such as "cp1250".
     encoding: str | None = None
+    #: For a database: a SELECT statement, or a table's name. None is its only table.
+    query: str | None = None
 
     def __post_init__(self) -> None:
         if self.separator is not None:

@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 
 from oddrows.arrays import Ints
 from oddrows.errors import InputError, did_you_mean
+from oddrows.forking import check_polars_usable
 from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.words import cell_text, distinct_names, name_key
-from oddrows.table.limits import check_width
+from oddrows.table.limits import check_sparse, check_width
 
 if TYPE_CHECKING:
     import polars as pl
@@ -35,6 +36,10 @@ class TextStyle(NamedTuple):
     na_is_missing: bool = False
     #: Whether its numbers were real numbers, which we wrote out with a decimal point.
     from_workbook: bool = False
+    #: What it takes to find a cell again: the codec and the very separator, or the sheet's name.
+    encoding: str = "utf-8"
+    delimiter: str = ","
+    sheet: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +60,12 @@ class Table:
     formats: Mapping[str, CellFormat] = field(default_factory=dict)
     #: For a workbook, or a file in which every cell was read as text.
     style: TextStyle | None = None
-    #: For a sample: the columns that number the whole table's rows, which its gaps would hide.
+    #: The columns known to name the rows: a saved pandas index, or what numbers a sampled table.
     row_counters: Sequence[str] = ()
+    #: Where each row starts in a file of text or a sheet, counted from 1 as an editor shows it.
+    lines: Ints | None = None
+    #: Each column's position, from 0, among a line's fields or a sheet's columns.
+    fields: Mapping[str, int] = field(default_factory=dict)
 
     @classmethod
     def concat(cls, tables: Sequence[Table]) -> Table:
@@ -71,8 +80,16 @@ class Table:
             style = style._replace(na_is_missing=False)
         cells = pl.concat(frames, how="diagonal_relaxed")
         notes = tuple(dict.fromkeys(note for table in tables for note in table.notes))
-        names = tuple(cells.columns)
-        return replace(tables[-1], cells=cells, names=names, notes=notes, native=None, style=style)
+        lines = [table.lines for table in tables if table.lines is not None]
+        return replace(
+            tables[-1],
+            cells=cells,
+            names=tuple(cells.columns),
+            notes=notes,
+            native=None,
+            style=style,
+            lines=np.concatenate(lines) if len(lines) == len(tables) else None,
+        )
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -81,9 +98,14 @@ class Table:
     def is_array(self) -> bool:
         return isinstance(self.cells, np.ndarray)
 
+    @property
+    def line_word(self) -> str:
+        return "sheet row" if self.style and self.style.from_workbook else "line"
+
     @cached_property
     def frame(self) -> pl.DataFrame:
         """The cells as a Polars frame."""
+        check_polars_usable()
         if not self.is_array:
             return self.cells
         from oddrows.table import frames
@@ -126,10 +148,13 @@ class Table:
         position = self._positions[self.find(name)]
         if self.is_array:
             return self.cells[row, position].item()
-        return self.cells.to_series(position)[int(row)]
+        from oddrows.table.far_dates import python_cells
+
+        return python_cells(self.cells.to_series(position).slice(int(row), 1))[0]
 
     def series(self, position: int) -> pl.Series:
         """One column, in which the file's own word for a missing cell is null."""
+        check_polars_usable()
         series = self.frame.to_series(position)
         if self.style and self.style.na_is_missing:
             return series.set(series == "NA", None)
@@ -150,13 +175,22 @@ class Table:
     def text_rows(self, indices: Ints) -> list[list[str]]:
         """Some rows' cells as text for display; a missing cell is blank."""
         part = self.take(indices)
-        rows = part.cells.tolist() if self.is_array and self.native is None else part.frame.rows()
-        return [[cell_text(cell) for cell in row] for row in rows]
+        if self.is_array and self.native is None:
+            return [[cell_text(cell) for cell in row] for row in part.cells.tolist()]
+        from oddrows.table.far_dates import python_rows
+
+        return [[cell_text(cell) for cell in row] for row in python_rows(part.frame)]
 
     def take(self, rows: Ints) -> Table:
         rows = np.asarray(rows, dtype=np.int64)
         native = None if self.native is None else self.native.take(rows)
-        return replace(self, cells=self.cells[rows], native=native)
+        lines = None if self.lines is None else self.lines[rows]
+        return replace(self, cells=self.cells[rows], native=native, lines=lines)
+
+    def slice(self, start: int, length: int) -> Table:
+        """Some of a file's rows, with no copy."""
+        lines = None if self.lines is None else self.lines[start : start + length]
+        return replace(self, cells=self.cells.slice(start, length), lines=lines)
 
     def drop(self, name: str | int) -> Table:
         """The table without one column, such as its labels."""
@@ -185,9 +219,12 @@ def as_table(data: Any) -> Table:
     if _is_a(data, "pandas", "Series") or _is_a(data, "polars", "Series"):
         return as_table(data.to_frame())
     if _is_a(data, "polars", "LazyFrame"):
+        check_polars_usable()
         return as_table(data.collect())
     if hasattr(data, "toarray"):
-        raise InputError("Sparse matrices are not supported: pass X.toarray().")
+        _check_shape(data.shape)
+        check_sparse(*data.shape)
+        return _from_array(data.toarray())
     if hasattr(data, "__arrow_c_stream__") or _has_named_fields(data):
         return _from_columns(data)
     if isinstance(data, str) or hasattr(data, "__fspath__"):
@@ -260,6 +297,7 @@ def _from_array(cells: NDArray[Any]) -> Table:
         return Table(cells, names, has_names=False)
     from oddrows.table import frames
 
+    check_polars_usable()
     frame = frames.from_array(cells, names)
     if all(dtype.is_numeric() for dtype in frame.dtypes):
         return Table(frame.to_numpy(), names, has_names=False)
@@ -276,6 +314,7 @@ def _from_pandas(data: Any) -> Table:
     else:
         from oddrows.table import frames
 
+        check_polars_usable()
         cells = frames.from_pandas(data, names)
     return Table(cells, names, has_names, source="pandas frame", native=data)
 
@@ -288,10 +327,20 @@ def _column_names(given: tuple[Any, ...]) -> tuple[str, ...]:
 def _from_columns(data: Any) -> Table:
     from oddrows.table import frames
 
+    check_polars_usable()
+    index_names: tuple[str, ...] = ()
     native, source = None, "Polars frame" if _is_a(data, "polars", "DataFrame") else "table"
     if _is_a(data, "pyarrow", "Table") or _is_a(data, "pyarrow", "RecordBatch"):
         native, source = data, "Arrow table"
-        data = data.rename_columns(distinct_names(data.column_names))
+        index_names = frames.saved_index((data.schema.metadata or {}).get(b"pandas", b""))
+        data = frames.from_arrow(data)
     frame = frames.from_columns(data)
     _check_shape(frame.shape)
-    return Table(frame, tuple(frame.columns), has_names=True, source=source, native=native)
+    return Table(
+        frame,
+        tuple(frame.columns),
+        has_names=True,
+        source=source,
+        native=native,
+        row_counters=index_names,
+    )

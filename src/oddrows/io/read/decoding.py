@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import codecs
-import math
+import re
 from collections.abc import Iterator
 from io import BufferedReader
 from itertools import chain
 
-from charset_normalizer import from_bytes
+import chardet
 
 from oddrows.errors import InputError, TooLargeError
+from oddrows.io.signatures import unknown_format
 from oddrows.table.limits import LONGEST_ROW
 
-# With every encoding to choose from, a few accents are often taken for another alphabet.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp932"]
 _SAMPLE_BYTES = 65_536
+_CONTROL = re.compile(rb"[\x00-\x08]")
 
 
 class Lines:
@@ -67,6 +67,8 @@ class Lines:
         try:
             yield from map(str.encode, codecs.iterdecode(blocks, self.encoding))
         except UnicodeError as error:
+            if self.encoding == "utf-8" and _CONTROL.search(first, 0, _SAMPLE_BYTES):
+                raise unknown_format() from None
             raise InputError(
                 f"it is not all {self.encoding} text ({getattr(error, 'reason', error)}). "
                 "Give --encoding, or save it as UTF-8."
@@ -81,12 +83,13 @@ def check_row_length(n_bytes: int) -> None:
 
 
 def _find_encoding(block: bytes) -> str:
-    # The library rules out text that looks messy, as a table of symbols in good UTF-8 does.
-    matches = from_bytes(block, threshold=math.inf, cp_isolation=_ENCODINGS)
-    possible = [name for match in matches for name in match.could_be_from_charset]
-    if not possible:
-        raise InputError(
-            "it is not CSV, Excel, Parquet or JSON Lines, or its encoding is unusual. "
-            "If it is text, give --encoding."
-        )
-    return "utf-8" if {"ascii", "utf_8"} & set(possible) else codecs.lookup(possible[0]).name
+    # Offered Thai, or the code pages of DOS and old Macs, it takes a lone ° or £ for one of them.
+    found = chardet.detect(
+        block,
+        max_bytes=len(block) or 1,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        exclude_encodings=["cp874", "tis-620"],
+    )
+    if not found["encoding"] and found["mime_type"] != "application/octet-stream":
+        raise unknown_format(found["mime_type"])
+    return codecs.lookup((found["encoding"] or "ascii").replace("ascii", "utf-8")).name

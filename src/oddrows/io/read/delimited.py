@@ -11,6 +11,7 @@ import clevercsv
 import numpy as np
 import polars as pl
 
+from oddrows.arrays import Ints
 from oddrows.errors import InputError
 from oddrows.io.read import quoting
 from oddrows.io.read.decoding import Lines
@@ -53,18 +54,24 @@ def read_delimited(lines: Lines, options: ReadOptions, is_tsv: bool) -> Iterator
 
     for block in chain([start[len(above) :]], blocks):
         has_na_text = is_from_r and b'"NA"' in block
-        frame = parser.parse(quoting.with_bare_na_blank(block, separator) if has_na_text else block)
+        frame, row_lines = parser.parse(
+            quoting.with_bare_na_blank(block, separator) if has_na_text else block
+        )
         style = TextStyle(
             separator if separator in _SEPARATORS else ",",
             needs_bom=lines.had_bom or lines.encoding not in (None, "utf-8"),
             na_is_missing=is_from_r and not has_na_text,
+            encoding=lines.encoding or "utf-8",
+            delimiter=separator,
         )
         notes = (*lines.notes, *header.notes, *parser.notes)
-        table = Table(frame, tuple(frame.columns), header.names is not None, notes, style=style)
+        names, has_names = tuple(frame.columns), header.names is not None
+        fields = {name: j for j, name in enumerate(names)}
+        table = Table(frame, names, has_names, notes, style=style, lines=row_lines, fields=fields)
         yield table
     if parser.n_blank:
         note = f"Left out {counted(parser.n_blank, 'blank line')}."
-        yield replace(table, cells=frame.clear(), notes=(note,))
+        yield replace(table.slice(0, 0), notes=(note,))
 
 
 def _gather(blocks: Iterator[bytes], n_lines: int) -> bytes:
@@ -125,24 +132,28 @@ class _Parser:
         self.n_blank = 0
         self.notes: list[str] = []
 
-    def parse(self, block: bytes) -> pl.DataFrame:
+    def parse(self, block: bytes) -> tuple[pl.DataFrame, Ints]:
+        """The rows, and the line on which each starts."""
         n_lines = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
         check_block(n_lines, self._n_fields)
-        frame = self._frame(block)
+        frame = self._frame(block, block)
+        lines = self.line + (
+            np.arange(n_lines) if len(frame) == n_lines else quoting.record_lines(block)
+        )
         width = len(self._names)
         if width > 1 and frame.to_series(width - 1).has_nulls():
             if frame.select(pl.all_horizontal(pl.nth(range(1, width)).is_null()).any()).item():
-                n_records = len(frame)
-                frame = self._frame(block, without_blank_lines=True)
-                self.n_blank += n_records - len(frame)
+                text, is_filled = quoting.without_blank_lines(block, self._separator)
+                frame, lines = self._frame(block, text), lines[is_filled]
+                self.n_blank += is_filled.count(False)
             if not self.notes and block.count(self._separator.encode()) < len(frame) * (width - 1):
                 self._note_short_record(block)
         self.line += n_lines
-        return frame
+        return frame, lines
 
-    def _frame(self, block: bytes, without_blank_lines: bool = False) -> pl.DataFrame:
+    def _frame(self, block: bytes, text: bytes) -> pl.DataFrame:
+        """`text` is the part of `block` to read."""
         width = len(self._names)
-        text = quoting.without_blank_lines(block, self._separator) if without_blank_lines else block
         try:
             frame = self._read(text, self._n_fields, truncate=False)
             fits = all(surplus.null_count() == len(frame) for surplus in frame[:, width:])

@@ -36,9 +36,11 @@ def without_repeated_header(table: Table) -> Table:
     if len(names) < 2 or not (frame[:, -1] == names[-1]).any():
         return table
     cells = (pl.nth(j).fill_null("").str.strip_chars(" \ufeff") for j in range(len(names)))
-    data = frame.filter(~pl.all_horizontal(map(pl.Expr.eq, cells, names)))
-    notes = ["Left out rows that repeat the header."] if len(data) < len(frame) else []
-    return replace(table, cells=data, notes=(*table.notes, *notes))
+    is_header = frame.select(pl.all_horizontal(map(pl.Expr.eq, cells, names))).to_series()
+    if not is_header.any():
+        return table
+    data = table.take(np.flatnonzero(~is_header.to_numpy()))
+    return replace(data, notes=(*table.notes, "Left out rows that repeat the header."))
 
 
 def without_footer(table: Table, is_whole: bool) -> Table:
@@ -63,7 +65,7 @@ def without_footer(table: Table, is_whole: bool) -> Table:
         frame = frame.head(-1)
     if n_blank:
         notes.append(f"Left out {counted(n_blank, 'empty row')} at the end.")
-    return replace(table, cells=frame, notes=(*table.notes, *notes))
+    return replace(table.slice(0, len(frame)), notes=(*table.notes, *notes))
 
 
 def _row(frame: pl.DataFrame, index: int) -> list[str]:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from itertools import pairwise
+from collections.abc import Sequence
+from itertools import accumulate, pairwise, zip_longest
 from typing import NamedTuple
 
 import polars as pl
@@ -26,6 +27,7 @@ _BLANK, _NUMBER, _DATE, _WORD = "blank", "number", "date", "word"
 _QUALIFIERS = "<>≤≥=#~*"
 _MOST_JUDGED = 40  # rows, and columns
 _MOST_PREAMBLE_VALUES = 2
+_MOST_LEVELS = 3
 
 
 class Header(NamedTuple):
@@ -40,7 +42,14 @@ class Header(NamedTuple):
         return distinct_names(((self.names or []) + [""] * width)[:width])
 
 
-def find_header(head: list[Row], options: ReadOptions) -> Header:
+class Merge(NamedTuple):
+    """A sheet's merged cells, which show the value of their first."""
+
+    rows: range
+    columns: range
+
+
+def find_header(head: list[Row], options: ReadOptions, merges: Sequence[Merge] = ()) -> Header:
     check_width(max(map(len, head), default=0))
     start = options.skip_rows or 0
     rows = {i: list(map(str.strip, row)) for i, row in enumerate(head[start:], start)}
@@ -51,17 +60,24 @@ def find_header(head: list[Row], options: ReadOptions) -> Header:
     is_placed = options.skip_rows is not None
     named = None if options.header is False or is_placed else sheet.row_of_names()
     top = min(rows) if is_placed else sheet.first_full_row() if named is None else named
+    has_names = sheet.could_be_names(top) if options.header is None else options.header
+    last = top
+    if has_names and not is_placed:
+        top, last = sheet.rows_of_names(top, merges)
     notes = []
     if titles := [row for i, row in rows.items() if i < top]:
         notes.append(
             f"Left out {counted(len(titles), 'line')} above the table, starting with "
             f"{_start_of(titles[0])}. If that is wrong, give --skip-rows."
         )
-    if not (sheet.could_be_names(top) if options.header is None else options.header):
+    if not has_names:
         if options.header is None:
             notes.append("The first row looks like data. If it holds the names, give --header.")
         return Header(None, top, top, notes)
-    names, last = rows[top], top
+    names = rows[top]
+    if last > top:
+        names = _joined_names({i: rows[i] for i in range(top, last + 1)}, merges)
+        notes.append(f"Joined lines {top + 1} to {last + 1} into the columns' names.")
     while not is_placed and sheet.is_subheading(last + 1):
         last += 1
         notes.append(
@@ -74,6 +90,23 @@ def find_header(head: list[Row], options: ReadOptions) -> Header:
 def extent(row: Row) -> int:
     """How many cells there are up to the last that is filled."""
     return next((len(row) - k for k, cell in enumerate(reversed(row)) if cell.strip()), 0)
+
+
+def _joined_names(levels: dict[int, Row], merges: Sequence[Merge]) -> Row:
+    """Such as "Before mass". Saved as text, a merged heading stands over its first column only."""
+    *upper, lowest = levels.values()
+    width = max(map(len, levels.values()))
+    spread = [(row + [""] * width)[:width] for row in upper]
+    for i, row in zip(levels, spread, strict=False):
+        for merge in (merge for merge in merges if merge.rows.start == i):
+            row[:] = [
+                _at(row, merge.columns.start if j in merge.columns else j) for j in range(width)
+            ]
+        if not merges:
+            carried = accumulate(row, lambda left, cell: cell or left)
+            row[:] = [cell if _at(lowest, j) else row[j] for j, cell in enumerate(carried)]
+    columns = zip_longest(*spread, lowest, fillvalue="")
+    return [" ".join(dict.fromkeys(filter(None, parts))) for parts in columns]
 
 
 class _Sheet:
@@ -110,6 +143,38 @@ class _Sheet:
                 if n_data > _MOST_PREAMBLE_VALUES or (run and len(values) == len(self._kinds) > 1):
                     break
         return max(run, key=self._fitness, default=None)
+
+    def rows_of_names(self, i: int, merges: Sequence[Merge]) -> tuple[int, int]:
+        """The first and last row of a header, of which row `i` alone may not name every column."""
+        first = last = i
+        while self._heads_groups(first - 1, last, merges):
+            first -= 1
+        while last - first < _MOST_LEVELS - 1 and self._completes(first, last + 1, merges):
+            last += 1
+        return first, last
+
+    def _heads_groups(self, i: int, last: int, merges: Sequence[Merge]) -> bool:
+        row = self._rows.get(i, [])
+        if not row or last - i >= _MOST_LEVELS:
+            return False
+        if any(merge.rows.start == i and i + 1 in merge.rows for merge in merges):
+            return True
+        is_title = not any(row[1:]) or row[0].endswith(":")
+        return not is_title and self._n_named(i, last) > self._n_named(i + 1, last)
+
+    def _completes(self, first: int, i: int, merges: Sequence[Merge]) -> bool:
+        if i not in self._rows:
+            return False
+        if any(
+            merge.rows.start >= first and merge.rows.start < i < merge.rows.stop for merge in merges
+        ):
+            return True
+        return self.is_subheading(i) and self._n_named(first, i) > self._n_named(first, i - 1)
+
+    def _n_named(self, first: int, last: int) -> int:
+        """How many columns these rows tell apart."""
+        names = _joined_names({i: self._rows[i] for i in range(first, last + 1)}, ())
+        return len({_at(names, j) for j in self._used} - {""})
 
     def first_full_row(self) -> int:
         for i, row in self._rows.items():

@@ -33,6 +33,8 @@ class Layout:
     #: Whether it is saved as text, as CSV is, with no types of its own.
     is_text: bool
     source: str = ""
+    #: What is to be said of the table as a whole.
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, head: Table) -> Layout:
@@ -77,9 +79,10 @@ class Layout:
             batch,
             cells=frame,
             names=tuple(names),
-            notes=tuple(f"{printable(file)}: {note}" for note in batch.notes),
+            notes=(*self.notes, *(f"{printable(file)}: {note}" for note in batch.notes)),
             source=self.source,
             native=None,
+            lines=None,
             formats={
                 name: settled.otherwise(batch.formats.get(name, settled))
                 for name, settled in self.formats.items()

@@ -8,9 +8,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from io import BytesIO
+from itertools import compress
 
 import numpy as np
 
+from oddrows.arrays import Ints
 from oddrows.errors import InputError
 from oddrows.io.read.decoding import check_row_length
 
@@ -20,8 +23,10 @@ _RECORD = re.compile(rb'(?:[^"\n]++|"[^"]*+")*+\n')
 
 def whole_records(blocks: Iterable[bytes], separator: str) -> Iterator[bytes]:
     """Blocks of whole lines, cut again so that no quoted cell spans two."""
-    rest = b""
+    rest, has_escapes = b"", False
     for lines in blocks:
+        has_escapes = has_escapes or _escapes_quotes(rest, lines, separator)
+        lines = _unescaped(lines) if has_escapes else lines
         block, rest = rest + lines, b""
         if b'"' in block:
             if not _is_regular(block, separator):
@@ -49,16 +54,37 @@ def split_fields(record: bytes, separator: str) -> list[str]:
     return [quoted.replace('""', '"') or bare for quoted, bare in fields]
 
 
-def without_blank_lines(block: bytes, separator: str) -> bytes:
+def record_lines(block: bytes) -> Ints:
+    """The line, from 0, on which each record starts."""
+    codes = np.frombuffer(block, np.uint8)
+    n_quotes = np.searchsorted(np.flatnonzero(codes == _QUOTE), np.flatnonzero(codes == ord("\n")))
+    return np.append(0, np.flatnonzero(n_quotes % 2 == 0) + 1)[:-1]
+
+
+def without_blank_lines(block: bytes, separator: str) -> tuple[bytes, list[bool]]:
+    """The other records, and which they are."""
     padding = b" \t\r\n".replace(separator.encode(), b"")
-    records = split_records(block) if b'"' in block else block.splitlines(keepends=True)
-    return b"".join(record for record in records if record.strip(padding))
+    records = list(split_records(block) if b'"' in block else BytesIO(block))
+    is_filled = [bool(record.strip(padding)) for record in records]
+    return b"".join(compress(records, is_filled)), is_filled
 
 
 def with_bare_na_blank(block: bytes, separator: str) -> bytes:
     """R writes the text NA in quotes, and a missing cell as NA without them."""
     mark = re.escape(separator.encode())
     return re.sub(rb'("[^"]*")|(?<![^%b\n])NA(?=[%b\r\n])' % (mark, mark), rb"\1", block)
+
+
+def _escapes_quotes(rest: bytes, lines: bytes, separator: str) -> bool:
+    """Whether quotes make sense only if a backslash escapes them, as Spark and MySQL write."""
+    if b'\\"' not in lines:
+        return False
+    is_sound = _is_regular(rest + lines, separator) and not (rest + lines).count(b'"') % 2
+    return not is_sound and _is_regular(rest + _unescaped(lines), separator)
+
+
+def _unescaped(lines: bytes) -> bytes:
+    return re.sub(rb'\\(["\\])', lambda found: b'""' if found[1] == b'"' else b"\\", lines)
 
 
 def _is_regular(block: bytes, separator: str) -> bool:

@@ -1,40 +1,86 @@
-"""Parquet and JSON Lines, whose cells have types of their own."""
+"""JSON, as one document or as a record on each line."""
 
 from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from oddrows.errors import InputError, NoRowsError, TooLargeError
-from oddrows.table.frames import from_columns
-from oddrows.table.limits import DEEPEST_NESTING, check_block, check_width
+from oddrows.parsing.words import distinct_names
+from oddrows.table.frames import from_columns, from_rows
+from oddrows.table.limits import DEEPEST_NESTING, check_block
 from oddrows.table.table import Table
+from oddrows.text import printable
 
-_BATCH_CELLS = 4_000_000
+_NEXT_RECORD = re.compile(rb"\}[ \t\r]*\n\s*\{")
 _KEY = re.compile(rb'"([^"\n]*)" ?:')
 _SAMPLE_BYTES = 200_000
 _MANY_KEYS = 500
 
 
-def read_parquet(source: Path | bytes, rows: int | None, span: range | None) -> Iterator[Table]:
-    file = pl.scan_parquet(source, glob=False, hive_partitioning=False)
-    if span is not None:
-        file = file.slice(span.start, len(span))
-    width = len(file.collect_schema())
-    check_width(width)
-    if rows is None:
-        yield _table(file.collect())
-        return
-    rows = min(rows, _BATCH_CELLS // max(width, 1))
-    start = 0
-    while len(frame := file.slice(start, rows).collect()) or not start:
-        yield _table(frame)
-        start += rows
+def is_json_lines(start: bytes) -> bool:
+    """Whether a record ends a line and another starts the next, which no single document allows."""
+    return bool(_NEXT_RECORD.search(start))
+
+
+def read_json(content: bytes, encoding: str | None) -> Iterator[Table]:
+    """A document's records, which are read as JSON Lines are so that both give the same table."""
+    try:
+        document = json.loads(content.decode(encoding).lstrip("\ufeff") if encoding else content)
+    except json.JSONDecodeError as error:
+        if error.msg != "Extra data":
+            raise InputError(f"it is not sound JSON: {error}.") from None
+        # Its first record was too long to show that others follow.
+        return read_json_lines([error.doc.rstrip().encode(errors="replace") + b"\n"])
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"it is not sound JSON ({printable(error, 100)}).") from None
+    lines = "".join(f"{json.dumps(record)}\n" for record in _records_in(document))
+    return (replace(part, lines=None) for part in read_json_lines([lines.encode() or b"\n"]))
+
+
+def _records_in(document: Any, names: Sequence[Any] = ()) -> list[Any]:
+    """The shapes that pandas and web services write."""
+    if isinstance(document, list):
+        width = max((len(row) for row in document if isinstance(row, list)), default=0)
+        keys = distinct_names([*map(str, names), *[""] * width][: max(width, len(names))])
+        rows = (row if isinstance(row, dict | list) else [row] for row in document)
+        return [
+            r if isinstance(r, dict) else dict(zip(keys or ["x0"], r, strict=False)) for r in rows
+        ]
+    if not isinstance(document, dict):
+        raise InputError("it is JSON, but holds no table.")
+    parts = list(document.values())
+    if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
+        return _records_in(document["data"], document["columns"])
+    tables = [p for p in parts if isinstance(p, list) and p and all(isinstance(r, dict) for r in p)]
+    if len(tables) > 1:
+        raise InputError("it holds several lists of records. Save the one to check by itself.")
+    if tables:
+        return tables[0]
+    if parts and all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts):
+        return [dict(zip(document, row, strict=True)) for row in zip(*parts, strict=True)]
+    if parts and all(isinstance(part, dict) for part in parts):
+        inner = dict.fromkeys(key for part in parts for key in part)
+        # The keys that count the rows are numbers, or else are the more numerous.
+        counts_inner, counts_outer = (all(map(str.isdecimal, keys)) for keys in (inner, document))
+        if counts_inner > counts_outer or (
+            counts_inner == counts_outer and len(inner) > len(parts)
+        ):
+            check_block(len(inner), len(parts))
+            rows_by_key = {k: {name: part.get(k) for name, part in document.items()} for k in inner}
+        else:
+            rows_by_key = document
+        if all(map(str.isdecimal, rows_by_key)):
+            return list(rows_by_key.values())
+        (name,) = distinct_names(["index"], taken=[*inner, *document])
+        return [{name: key, **row} for key, row in rows_by_key.items()]
+    return [document]
 
 
 def read_json_lines(blocks: Iterable[bytes]) -> Iterator[Table]:
@@ -45,7 +91,10 @@ def read_json_lines(blocks: Iterable[bytes]) -> Iterator[Table]:
             frame = _parsed(block, line)
             frame = pl.concat([known, frame], how="diagonal_relaxed")
             known = pl.DataFrame(schema=dict.fromkeys(frame.columns, pl.Null))
-            yield _table(frame)
+            lines = np.arange(line, line + block.count(b"\n"))
+            if len(lines) > len(frame):
+                lines = lines[[bool(text.strip()) for text in block.split(b"\n")[:-1]]]
+            yield replace(typed_table(frame), lines=lines if len(lines) == len(frame) else None)
         line += block.count(b"\n")
     if not known.width:
         raise NoRowsError("it has no rows.")
@@ -61,7 +110,9 @@ def _parsed(block: bytes, first_line: int) -> pl.DataFrame:
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
         # Python also takes NaN, huge integers and keys of mixed type, and can name a bad line.
         lines = enumerate(block.split(b"\n"), first_line)
-        return from_columns([_record(line, number) for number, line in lines if line.strip()])
+        records = [_record(line, number) for number, line in lines if line.strip()]
+        names = list(dict.fromkeys(name for record in records for name in record))
+        return from_rows(names, [[record.get(name) for name in names] for record in records])
 
 
 def _check_nesting(dtypes: list[Any]) -> None:
@@ -76,17 +127,12 @@ def _check_nesting(dtypes: list[Any]) -> None:
 
 def _record(line: bytes, number: int) -> dict[str, Any]:
     try:
-        record = json.loads(line)
-        return {k: json.dumps(v) if isinstance(v, list | dict) else v for k, v in record.items()}
+        return dict(json.loads(line).items())
     except (ValueError, RecursionError, AttributeError):
-        is_array = line.lstrip().startswith(b"[")
-        remedy = " Turn a JSON array into JSON Lines with jq -c '.[]'." if is_array else ""
-        raise InputError(
-            f"line {number:,} is not one JSON object, as each line must be.{remedy}"
-        ) from None
+        raise InputError(f"line {number:,} is not one JSON object, as each line must be.") from None
 
 
-def _table(frame: pl.DataFrame) -> Table:
+def typed_table(frame: pl.DataFrame) -> Table:
     if not frame.width:
         raise InputError("it has no columns.")
     frame = from_columns(frame)

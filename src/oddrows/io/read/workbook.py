@@ -1,94 +1,133 @@
-"""One sheet of an Excel workbook."""
+"""One sheet of an Excel or OpenDocument workbook, with its cells as a person sees them."""
 
 from __future__ import annotations
 
 import io
-import re
-import zipfile
+import zlib
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
-from typing import IO, Any
+from typing import Any, NamedTuple
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile, ZipFile
 
+import numpy as np
 import polars as pl
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
-from oddrows.errors import InputError, TooLargeError, did_you_mean
+from oddrows.errors import InputError, NoRowsError, did_you_mean
+from oddrows.io.read import sheet_xml
 from oddrows.io.read.footer import without_footer
-from oddrows.io.read.header import HEAD_ROWS, find_header
+from oddrows.io.read.header import HEAD_ROWS, Merge, find_header
 from oddrows.parsing.words import cell_text, distinct_names
 from oddrows.preprocess.conventions import with_formats
 from oddrows.table.frames import from_objects
-from oddrows.table.limits import LARGEST_WORKBOOK, MOST_SHEET_CELLS
 from oddrows.table.options import ReadOptions
 from oddrows.table.table import Table, TextStyle
 from oddrows.text import counted, listed, printable
 
-Rows = list[list[Any]]
-
-_COLUMN_LETTERS = re.compile(rb" r=[\"']([A-Za-z]+)[0-9]")
-_LARGE_ROW_NUMBER = re.compile(rb" r=[\"'][A-Za-z]*([0-9]{4,20})")
 # A workbook counts its days from 1900 or from 1904.
 _DAY_ZERO = {1900: datetime(1899, 12, 31), 1904: datetime(1904, 1, 1)}
 _FEWEST_ROWS = 5
-_SMALL_ROW_NUMBERS = 1_000
-_SCANNED_BYTES = 16_000_000
+_LARGEST_EXACT = 1e15
+_DAMAGE = (CalamineError, BadZipFile, zlib.error, ParseError, KeyError, RuntimeError, ValueError)
 
 
-def read_workbook(stream: IO[bytes], options: ReadOptions) -> Table:
-    content = stream.read(LARGEST_WORKBOOK + 1)
+class _Sheet(NamedTuple):
+    name: str
+    #: From A1, with None for an empty cell.
+    rows: list[list[Any]]
+    merges: list[Merge]
+
+
+def read_workbook(content: bytes, options: ReadOptions) -> Table:
     try:
-        if content.startswith(b"PK"):
-            _check_size(content)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        name, rows = _chosen_sheet(book, options.sheet)
+        sheet, notes = _load(content, options.sheet)
     except InputError:
         raise
-    except (CalamineError, zipfile.BadZipFile, RuntimeError, ValueError) as error:
+    except _DAMAGE as error:
+        cause = printable(error, 200)
         raise InputError(
-            f"it is damaged, locked by a password, or not a workbook ({printable(error, 200)})."
+            f"it is damaged, locked by a password, or not a workbook ({cause})."
         ) from None
-    head = rows[: HEAD_ROWS + (options.skip_rows or 0)]
-    header = find_header([[_text(cell) or "" for cell in row] for row in head], options)
-    names, body = header.names or [""] * len(rows[0]), rows[header.first_data :]
-    used = [j for j, name in enumerate(names) if name or any(row[j] is not None for row in body)]
-    names = list(distinct_names([names[j] for j in used]))
-    filled = [row for row in body if len(used) == 1 or row.count(None) < len(row)]
-    notes = header.notes
-    if len(filled) < len(body):
-        notes = [*notes, f"Left out {counted(len(body) - len(filled), 'blank row')}."]
-    if options.sheet is None and len(book.sheet_names) > 1:
-        others = listed([repr(other) for other in book.sheet_names if other != name])
-        notes = [f"Read the sheet {name!r}. For another ({others}), give --sheet.", *notes]
+    rows = sheet.rows
+    head = [[_text(c) or "" for c in row] for row in rows[: HEAD_ROWS + (options.skip_rows or 0)]]
+    header = find_header(head, options, [m for m in sheet.merges if m.rows.start < len(head)])
+    notes += header.notes
+    if _fill_down(sheet, header.first_data):
+        notes.append("Gave each row of a merged cell its value.")
+    names, kept = header.names or [""] * len(rows[0]), list(range(header.first_data, len(rows)))
+    used = [j for j, name in enumerate(names) if name or any(rows[i][j] is not None for i in kept)]
+    fields = dict(zip(distinct_names([names[j] for j in used]), used, strict=True))
+    if len(used) > 1:
+        filled = [i for i in kept if rows[i].count(None) < len(names)]
+        if len(filled) < len(kept):
+            notes.append(f"Left out {counted(len(kept) - len(filled), 'blank row')}.")
+        kept = [i for i in filled if not header.names or rows[i] != rows[header.row]]
+        if len(kept) < len(filled):
+            notes.append("Left out rows that repeat the header.")
 
-    def frame(rows: Rows) -> pl.DataFrame:
-        return pl.DataFrame(
-            [_column(n, [r[j] for r in rows]) for n, j in zip(names, used, strict=True)]
-        )
+    def frame(n_rows: int) -> pl.DataFrame:
+        body = [rows[i] for i in kept[:n_rows]]
+        return pl.DataFrame([_column(name, [row[j] for row in body]) for name, j in fields.items()])
 
-    if header.names and len(used) > 1 and rows[header.row] in filled:
-        filled = [row for row in filled if row != rows[header.row]]
-        notes = [*notes, "Left out rows that repeat the header."]
-    style = TextStyle(from_workbook=True)
-    table = Table(frame(filled), tuple(names), header.names is not None, tuple(notes), style=style)
+    table = Table(
+        frame(len(kept)),
+        tuple(fields),
+        header.names is not None,
+        tuple(notes),
+        style=TextStyle(from_workbook=True, sheet=sheet.name),
+        lines=np.array(kept, np.int64) + 1,
+        fields=fields,
+    )
     table = without_footer(with_formats(table, options, None), is_whole=True)
     # A word like Total makes text of its column.
-    return table if len(table) == len(filled) else replace(table, cells=frame(filled[: len(table)]))
+    return table if len(table) == len(kept) else replace(table, cells=frame(len(table)))
 
 
-def _chosen_sheet(book: CalamineWorkbook, sheet: str | int | None) -> tuple[str, Rows]:
+def _load(content: bytes, wanted: str | int | None) -> tuple[_Sheet, list[str]]:
+    archive = ZipFile(io.BytesIO(content)) if content.startswith(b"PK") else None
+    open_document = None
+    if archive:
+        sheet_xml.check_size(archive)
+        if "content.xml" in archive.namelist():
+            open_document = sheet_xml.open_document_looks(archive)
+    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    sheet, notes = _chosen_sheet(book, wanted, with_merges=open_document is None), []
+    if wanted is None and len(book.sheet_names) > 1:
+        others = listed([repr(other) for other in book.sheet_names if other != sheet.name])
+        notes.append(f"Read the sheet {sheet.name!r}. For another ({others}), give --sheet.")
+    if not archive:
+        notes.append(
+            "In an .xls file, a number shown as 007 is read as 7. Save it as .xlsx to keep it."
+        )
+        return sheet, notes
+    looks = (
+        open_document[sheet.name] if open_document else sheet_xml.excel_looks(archive, sheet.name)
+    )
+    for (i, j), shown in (looks.masks | looks.texts).items():
+        if i < len(sheet.rows) and j < len(row := sheet.rows[i]):
+            row[j] = _padded(row[j], shown) if (i, j) in looks.masks else shown
+    return sheet._replace(merges=sheet.merges + looks.merges), notes
+
+
+def _chosen_sheet(book: CalamineWorkbook, wanted: str | int | None, with_merges: bool) -> _Sheet:
     """Unless one is named: the first visible sheet that holds more than a note, or the largest."""
     visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
     found = []
-    for name in visible if sheet is None else [_sheet_name(book.sheet_names, str(sheet))]:
-        loaded = book.get_sheet_by_name(name, load_merged_cells=False)
-        rows: Rows = loaded.to_python(skip_empty_area=False, empty_as_none=True)
+    for name in visible if wanted is None else [_sheet_name(book.sheet_names, str(wanted))]:
+        loaded = book.get_sheet_by_name(name, load_merged_cells=with_merges)
+        rows = loaded.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
+        corners = loaded.merged_cell_ranges if with_merges else []
+        merges = [Merge(range(a[0], b[0] + 1), range(a[1], b[1] + 1)) for a, b in corners]
         counts = [len(rows) - column.count(None) for column in zip(*rows, strict=True)]
         if sum(count >= _FEWEST_ROWS for count in counts) > 1:
-            return name, rows
-        found.append((sum(counts), name, rows))
-    if not any(size for size, _, _ in found):
-        raise InputError("it has no rows." if sheet is None else f"the sheet {sheet!r} is empty.")
-    return max(found, key=lambda each: each[0])[1:]
+            return _Sheet(name, rows, merges)
+        found.append((sum(counts), _Sheet(name, rows, merges)))
+    if not any(size for size, _ in found):
+        raise NoRowsError(
+            "it has no rows." if wanted is None else f"the sheet {wanted!r} is empty."
+        )
+    return max(found, key=lambda each: each[0])[1]
 
 
 def _sheet_name(names: list[str], wanted: str) -> str:
@@ -99,22 +138,51 @@ def _sheet_name(names: list[str], wanted: str) -> str:
     return known[wanted.casefold()]
 
 
+def _fill_down(sheet: _Sheet, first_data: int) -> bool:
+    """Copy each merged cell among the data to the rows that it spans, and say if there was one."""
+    tall = [m for m in sheet.merges if len(m.rows) > 1 and first_data <= m.rows.start]
+    is_blank = [row.count(None) == len(row) for row in sheet.rows] if tall else []
+    for merge in tall:
+        top, j = merge.rows.start, merge.columns.start
+        for i in range(top + 1, min(merge.rows.stop, len(sheet.rows))):
+            if j < len(sheet.rows[i]) and not is_blank[i]:
+                sheet.rows[i][j] = sheet.rows[top][j]
+    return bool(tall)
+
+
+def _padded(cell: Any, mask: str) -> Any:
+    """A whole number as a format like 00000-0000 shows it."""
+    if type(cell) not in (int, float) or cell < 0 or cell % 1:
+        return cell
+    first, *rest = mask.split("0")
+    digits = f"{int(cell):0{len(rest)}}"
+    return first + digits[: -len(rest)] + "".join(map(str.__add__, digits[-len(rest) :], rest))
+
+
 def _column(name: str, cells: list[Any]) -> pl.Series:
-    moments = [cell for cell in cells if isinstance(cell, date | time)]
-    if sum(getattr(cell, "year", 1900) in _DAY_ZERO for cell in moments) > len(moments) / 2:
-        cells = [_duration(cell) for cell in cells]
-    column = from_objects(name, cells, _text)
-    is_whole = (
-        column.dtype == pl.Float64 and (column.abs() < 1e15).all() and (column % 1 == 0).all()
-    )
-    return column.cast(pl.Int64) if is_whole else column
+    column = from_objects(name, _with_durations(cells), _text)
+    if column.dtype == pl.Float64 and ((column.abs() < _LARGEST_EXACT) & (column % 1 == 0)).all():
+        return column.cast(pl.Int64)
+    return column
+
+
+def _with_durations(cells: list[Any]) -> list[Any]:
+    """Formatted as a time of day, 25 hours is a moment early in the calendar's first year."""
+    kinds = set(map(type, cells))
+    if (
+        len(kinds & {time, timedelta}) + bool(kinds & {date, datetime}) < 2
+        and datetime not in kinds
+    ):
+        return cells
+    if any(isinstance(cell, date) and cell.year not in _DAY_ZERO for cell in cells):
+        return cells
+    return [_duration(cell) for cell in cells]
 
 
 def _duration(cell: Any) -> Any:
-    """Formatted as a time of day, 25 hours is a moment early in the calendar's first year."""
     if isinstance(cell, time):
         return datetime.combine(date.min, cell) - datetime.min
-    if isinstance(cell, date) and cell.year in _DAY_ZERO:
+    if isinstance(cell, date):
         moment = datetime.fromisoformat(cell.isoformat())
         # The 1900 calendar has a 29 February.
         return moment - _DAY_ZERO[cell.year] + timedelta(cell.year == 1900 and cell.month > 2)
@@ -122,39 +190,6 @@ def _duration(cell: Any) -> Any:
 
 
 def _text(cell: object) -> str | None:
+    if isinstance(cell, CellError):
+        return cell.value
     return str(cell).upper() if isinstance(cell, bool) else cell_text(cell) or None
-
-
-def _check_size(content: bytes) -> None:
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        members = archive.infolist()
-        if sum(member.file_size for member in members) > LARGEST_WORKBOOK:
-            raise TooLargeError(
-                f"it unpacks to more than the limit of {LARGEST_WORKBOOK:,} bytes. Save it as CSV."
-            )
-        if not any(member.filename.lower().endswith("workbook.xml") for member in members):
-            raise InputError(
-                "it is an archive, but not an .xlsx workbook. Unpack it, or save as CSV."
-            )
-        for member in members:
-            with archive.open(member) as part:
-                if _area(part) > MOST_SHEET_CELLS:
-                    raise TooLargeError(
-                        f"a sheet spans more than the limit of {MOST_SHEET_CELLS:,} cells. "
-                        "Delete any cells far from the table, or save it as CSV."
-                    )
-
-
-def _area(part: IO[bytes]) -> int:
-    """The library sets memory aside for the whole rectangle, however few cells are filled."""
-    n_rows, n_columns = _SMALL_ROW_NUMBERS, 0
-    xml = b""
-    while more := part.read(_SCANNED_BYTES):
-        xml = xml[-64:] + more
-        n_rows = max([n_rows, *map(int, set(_LARGE_ROW_NUMBER.findall(xml)))])
-        n_columns = max([n_columns, *map(_column_number, set(_COLUMN_LETTERS.findall(xml)))])
-    return n_rows * n_columns
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((code - ord("@")) * 26**k for k, code in enumerate(letters.upper()[:8][::-1]))

@@ -21,6 +21,8 @@ from oddrows.errors import TooLargeError
 from oddrows.io.write import exporting
 from oddrows.io.write.review_sheets import LOOKS, ReviewMarks, column_width
 from oddrows.parsing.numbers import exact_pattern
+from oddrows.parsing.words import cell_text
+from oddrows.table.far_dates import python_rows
 from oddrows.table.table import Table
 
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST_CELL = 1_048_576, 16_384, 32_767
@@ -33,6 +35,9 @@ _FORMATS = {
     timedelta: "[hh]:mm:ss",
 }
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d(\.\d{3})?)?")
+_ERRORS = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
+_CODE = r"^(?:[A-Za-z]+[-.]?[0-9]|0[0-9]+$)"
+_FEW_CODES = 0.02
 _DURATION = re.compile(r"([0-9]{2,6}):([0-5][0-9]):([0-5][0-9])")
 
 
@@ -76,16 +81,12 @@ class _Rows:
             )
         if not sheet.n_rows:
             sheet.write_header({name: column_width(name) for name in names})
-        marks = exporting.decimal_marks(table)
-        patterns = {
-            j: re.compile(exact_pattern(marks[name]))
-            for j, name in enumerate(table.names)
-            if name in marks
-        }
-        for row in exporting.flattened(table.frame, but=pl.Duration).iter_rows():
+        patterns = _number_patterns(table)
+        has_errors = bool(table.style and table.style.from_workbook)
+        for row in python_rows(exporting.flattened(table.frame, keep_times=True)):
             cells = list(row)
             for j, pattern in patterns.items():
-                cells[j] = cells[j] and _value(cells[j], pattern)
+                cells[j] = cells[j] and _value(cells[j], pattern, has_errors)
             cells += [None] * (len(names) - len(cells))
             sheet.write_row(cells, looks.get(sheet.n_rows - 1, {}))
         return 0
@@ -125,12 +126,14 @@ class _Sheet:
                     sheet.write_blank(i, j, None, look)
             elif isinstance(cell, bool):
                 sheet.write_boolean(i, j, cell, look)
+            elif isinstance(cell, _Error):
+                sheet.write_formula(i, j, f"={cell}", look, str(cell))
             elif _is_excel_number(cell):
                 sheet.write_number(i, j, cell, look)
             elif _is_excel_date(cell):
                 sheet.write_datetime(i, j, cell, self._format(looks.get(j), _FORMATS[type(cell)]))
             else:
-                self._write_text(i, j, str(cell), look)
+                self._write_text(i, j, cell_text(cell), look)
         self.n_rows += 1
 
     def _write_text(self, i: int, j: int, text: str, look: Any) -> None:
@@ -152,9 +155,28 @@ def _add_format(book: Any, look: str | None, number_format: str = "General") -> 
     return book.add_format(LOOKS.get(look or "", {}) | {"num_format": number_format})
 
 
-def _value(text: str, number: re.Pattern[str]) -> object:
+class _Error(str):
+    """One of `_ERRORS`, which are the only formulas that we write."""
+
+
+def _number_patterns(table: Table) -> dict[int, re.Pattern[str] | None]:
+    """For each column that was read as text, the cells that are numbers; None if it holds codes."""
+    patterns = {}
+    for name, mark in exporting.decimal_marks(table).items():
+        cell, number = pl.nth(j := table.names.index(name)), exact_pattern(mark)
+        with_digits = cell.filter(cell.str.contains("[0-9]") & ~cell.is_in(_ERRORS))
+        # Such as V45.1 beside 250.00, or 02134 beside 90210.
+        are_mixed = with_digits.str.contains(_CODE).mean() > _FEW_CODES
+        are_codes = table.frame.select(exporting.are_codes(cell, name) | are_mixed).item()
+        patterns[j] = None if are_codes else re.compile(number)
+    return patterns
+
+
+def _value(text: str, number: re.Pattern[str] | None, has_errors: bool) -> object:
     """What a cell that was read as text stands for, where that changes nothing in it."""
-    if number.fullmatch(text):
+    if has_errors and text in _ERRORS:
+        return _Error(text)
+    if number and number.fullmatch(text):
         return float(text.replace(",", "."))
     if found := _ISO_DATE.fullmatch(text):
         with suppress(ValueError):
@@ -167,10 +189,14 @@ def _value(text: str, number: re.Pattern[str]) -> object:
 def _is_excel_number(cell: object) -> bool:
     if isinstance(cell, float):
         return math.isfinite(cell)
+    if isinstance(cell, Decimal) and Decimal(f"{cell:.15g}") != cell:
+        return False
     return isinstance(cell, int | Decimal) and -_LARGEST_EXACT < cell < _LARGEST_EXACT
 
 
 def _is_excel_date(cell: Any) -> bool:
     if type(cell) not in _FORMATS or getattr(cell, "tzinfo", None):
         return False
-    return isinstance(cell, time | timedelta) or cell.year >= _FIRST_YEAR
+    if isinstance(cell, timedelta):
+        return cell >= timedelta()  # Excel shows a negative time as ####
+    return isinstance(cell, time) or cell.year >= _FIRST_YEAR

@@ -7,8 +7,11 @@ from collections.abc import Callable, Container
 
 import polars as pl
 
+from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.numbers import EXACT_WHOLE, exact_pattern, written_numbers
 from oddrows.parsing.words import cell_text, distinct_names
+from oddrows.preprocess.identifiers import is_dotted_code_name
+from oddrows.table.far_dates import dates_as_text, far_dates
 from oddrows.table.table import Table
 
 #: For columns of text: the first of `NARROW_TO_WIDE` that holds each without loss.
@@ -16,6 +19,7 @@ NumberTypes = dict[str, type[pl.DataType]]
 NARROW_TO_WIDE = (pl.Null, pl.Int64, pl.Float64, pl.String)
 
 _GLANCE, _FEWEST = 5_000, 5
+_USUAL_SHARE = 0.8
 _FORMULA_START = r"^[\t\r]*[-+=@]"
 
 
@@ -35,28 +39,35 @@ def guard_formulas(frame: pl.DataFrame, names_too: bool = True) -> tuple[pl.Data
 
 def _guarded(text: pl.Series, rows: pl.Series) -> tuple[pl.Series, int]:
     if len(rows):
-        rows = rows.filter(written_numbers(text.gather(rows), None).is_null())
+        rows = rows.filter(written_numbers(text.gather(rows), CellFormat()).is_null())
     if not len(rows):
         return text, 0
     return text.clone().scatter(rows, "'" + text.gather(rows)), len(rows)
 
 
-def flattened(frame: pl.DataFrame, but: type[pl.DataType] = pl.Null) -> pl.DataFrame:
+def flattened(frame: pl.DataFrame, keep_times: bool = False) -> pl.DataFrame:
     """Text in place of every type that has no cell of its own in CSV or Excel."""
-    columns = (column for column in frame if column.dtype != but)
+    columns = (column for column in frame if not (keep_times and column.dtype.is_temporal()))
     return frame.with_columns(text for c in columns if (text := _flattened_column(c)) is not c)
 
 
 def without_objects(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.with_columns(
-        _each(column, cell_text) for column in frame if column.dtype == pl.Object
-    )
+    return frame.with_columns(_each(c, cell_text) for c in frame if c.dtype == pl.Object)
+
+
+def for_json(frame: pl.DataFrame) -> pl.DataFrame:
+    """Text for what JSON cannot hold, or would lose: bytes, far dates and infinities."""
+    infinite = (c.cast(pl.String) for c in frame if c.dtype.is_float() and c.is_infinite().any())
+    opaque = (c for c in frame if isinstance(c.dtype, pl.Binary | pl.Object) or far_dates(c))
+    return frame.with_columns(*infinite, *map(_flattened_column, opaque))
 
 
 def _flattened_column(column: pl.Series) -> pl.Series:
     dtype = column.dtype
     if dtype.is_nested():
         return _each(column, lambda cell: json.dumps(cell, ensure_ascii=False, default=str))
+    if far_dates(column):
+        return dates_as_text(column)
     if isinstance(dtype, pl.Binary):
         return column.bin.encode("hex")
     if isinstance(dtype, pl.Object | pl.BaseExtension | pl.Duration):
@@ -87,7 +98,8 @@ def number_types(frame: pl.LazyFrame, marks: dict[str, str | None]) -> NumberTyp
         pl.struct(
             is_empty=cell.count() == 0,
             are_whole=cell.str.contains(f"^{EXACT_WHOLE}$").all(),
-            are_numbers=cell.str.contains(exact_pattern(marks[name])).all() & ~_are_codes(cell),
+            are_numbers=cell.str.contains(exact_pattern(marks[name])).all()
+            & ~are_codes(cell, name),
             are_text=pl.lit(True),
         ).alias(name)
         for name, cell in cells.items()
@@ -96,7 +108,19 @@ def number_types(frame: pl.LazyFrame, marks: dict[str, str | None]) -> NumberTyp
     return {name: NARROW_TO_WIDE[[*holds.values()].index(True)] for name, holds in found.items()}
 
 
-def _are_codes(cell: pl.Expr) -> pl.Expr:
+def are_codes(cell: pl.Expr, name: str) -> pl.Expr:
+    """Whether a last zero, as in 1.10, is part of a code, and not padding to the usual decimals."""
+    if is_dotted_code_name(name):
+        return cell.str.contains("[.,][0-9]*0$").any() & ~cell.str.contains("^[0-9]+[.,]0$").all()
+    decimals = cell.head(_GLANCE).str.extract("[.,]([0-9]+)$")
+    is_padded = decimals.str.contains(".0$")
+    width = decimals.str.len_bytes()
+    is_usual = (width == width.filter(is_padded).max()).mean() >= _USUAL_SHARE
+    repeat = 2 * cell.head(_GLANCE).n_unique() <= cell.head(_GLANCE).len()
+    return is_padded.any() & ~is_usual.fill_null(True) & repeat | _has_twins(cell)
+
+
+def _has_twins(cell: pl.Expr) -> pl.Expr:
     """Whether two texts that are equal as numbers, like 1.1 and 1.10, are both common."""
     start = cell.head(_GLANCE)
     counted = start.filter(start.str.contains("[.,]")).alias("cell").value_counts()

@@ -63,7 +63,11 @@ def delimited(path: Path | None, separator: str | None = None) -> Iterator[Write
 
 
 @contextmanager
-def typed(path: Path, sink: Callable[[pl.LazyFrame, Any], object]) -> Iterator[Write]:
+def typed(
+    path: Path,
+    sink: Callable[[pl.LazyFrame, Any], object],
+    prepare: Callable[[pl.DataFrame], pl.DataFrame] = exporting.without_objects,
+) -> Iterator[Write]:
     """A column's type is known only after the last batch, so earlier ones wait: many, on disk."""
     waiting: list[pl.LazyFrame] = []
     held: list[pl.DataFrame] = []
@@ -75,7 +79,7 @@ def typed(path: Path, sink: Callable[[pl.LazyFrame, Any], object]) -> Iterator[W
                 spooled = Path(folder, str(len(waiting)))
                 held.pop(0).write_ipc(spooled, compression="lz4")
                 waiting.append(pl.scan_ipc(spooled, glob=False))
-        held.append(exporting.without_objects(table.frame))
+        held.append(prepare(table.frame))
         marks.update(exporting.decimal_marks(table))
         return 0
 
@@ -88,7 +92,3 @@ def typed(path: Path, sink: Callable[[pl.LazyFrame, Any], object]) -> Iterator[W
                 sink(exporting.with_numbers(rows, marks), stream)
     except pl.exceptions.ComputeError as error:  # which is how Polars reports a full disk
         raise OSError(str(error)) from error
-
-
-def sink_json_lines(rows: pl.LazyFrame, stream: Any) -> None:
-    rows.with_columns(pl.col(pl.Binary).bin.encode("hex")).sink_ndjson(stream)

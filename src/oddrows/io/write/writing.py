@@ -27,6 +27,7 @@ def _workbook(path: Path) -> AbstractContextManager[sinks.Write]:
     return workbook(path)
 
 
+_json_lines = partial(sinks.typed, sink=pl.LazyFrame.sink_ndjson, prepare=exporting.for_json)
 _SINKS: dict[str, Callable[[Path], AbstractContextManager[sinks.Write]]] = {
     ".csv": sinks.delimited,
     ".csv.gz": sinks.delimited,
@@ -34,8 +35,8 @@ _SINKS: dict[str, Callable[[Path], AbstractContextManager[sinks.Write]]] = {
     ".tsv.gz": partial(sinks.delimited, separator="\t"),
     ".xlsx": _workbook,
     ".parquet": partial(sinks.typed, sink=pl.LazyFrame.sink_parquet),
-    ".jsonl": partial(sinks.typed, sink=sinks.sink_json_lines),
-    ".ndjson": partial(sinks.typed, sink=sinks.sink_json_lines),
+    ".jsonl": _json_lines,
+    ".ndjson": _json_lines,
 }
 
 

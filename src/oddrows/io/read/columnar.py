@@ -1,0 +1,171 @@
+"""Parquet, Arrow and Delta tables."""
+
+from __future__ import annotations
+
+import base64
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from io import BytesIO
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+
+from oddrows.errors import InputError
+from oddrows.io import storage
+from oddrows.io.extras import optional_module
+from oddrows.io.opening import Opened
+from oddrows.io.read.records import typed_table
+from oddrows.table import frames
+from oddrows.table.limits import check_memory, check_width
+from oddrows.table.table import Table
+from oddrows.text import printable
+
+_BATCH_CELLS = 4_000_000
+_CELL_BYTES = 8
+_SCHEMA_BYTES = 1_000_000
+# An Arrow schema ends each of its texts with a NUL. Polars panics at such a zone.
+_PART_HOUR_ZONE = re.compile(b"\0" + frames.PART_HOUR_ZONE.encode() + b"\0")
+_POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+
+
+def read_parquet(file: Opened, rows: int | None, span: range | None) -> Iterator[Table]:
+    """With Polars. pyarrow takes over for the types and encodings that Polars lacks."""
+    source, n_read = file.file or file.whole(), 0
+    if isinstance(source, Path | bytes):
+        metadata = pl.read_parquet_metadata(source)
+        index_names = frames.saved_index(metadata.get("pandas", "").encode())
+        with suppress(*_POLARS_ERRORS):
+            if not _has_part_hour_zone(metadata):
+                scan = _scan_parquet(source, has_arrow_types="ARROW:schema" in metadata)
+                scan = scan if span is None else scan.slice(span.start, len(span))
+                for frame in _collected(scan, rows):
+                    n_read += len(frame)
+                    yield replace(typed_table(frame), row_counters=index_names)
+                return
+    yield from _read_with_pyarrow(source, rows, span, n_read)
+
+
+def parquet_rows(source: Path | IO[bytes]) -> int:
+    """From the footer."""
+    if isinstance(source, Path) and not _has_part_hour_zone(pl.read_parquet_metadata(source)):
+        with suppress(*_POLARS_ERRORS):
+            return pl.scan_parquet(source, glob=False).select(pl.len()).collect().item()
+    return _parquet_file(source).metadata.num_rows
+
+
+def read_arrow(file: Opened, rows: int | None) -> Iterator[Table]:
+    """Arrow's file format, which Feather also is, or its stream format."""
+    with file.on_disk() as path:
+        with path.open("rb") as stream:
+            schema = stream.read(_SCHEMA_BYTES)
+        is_file, index_names = schema.startswith(b"ARROW1"), frames.saved_index(schema)
+        scan = None
+        if is_file and not _PART_HOUR_ZONE.search(schema):
+            with suppress(*_POLARS_ERRORS):
+                pl.scan_ipc(path, glob=False).head(1).collect()
+                scan = pl.scan_ipc(path, glob=False)
+        for frame in _arrow_batches(path, is_file) if scan is None else _collected(scan, rows):
+            yield replace(typed_table(frame), row_counters=index_names)
+
+
+def read_delta(folder: str, rows: int | None) -> Iterator[Table]:
+    """The rows that its log says it has now."""
+    deltalake = optional_module("deltalake", "reading a Delta table", "delta")
+    try:
+        scan = pl.scan_delta(deltalake.DeltaTable(str(storage.local_path(folder) or folder)))
+        check_width(width := len(scan.collect_schema()))
+        size = min(rows or _BATCH_CELLS, _BATCH_CELLS // width)
+        yield from map(typed_table, scan.collect_batches(chunk_size=size))
+    except (deltalake.exceptions.DeltaError, *_POLARS_ERRORS) as error:
+        cause = printable(str(error).partition("\n")[0], 200)
+        raise InputError(f"it is a Delta table that cannot be read ({cause}).") from None
+
+
+def _has_part_hour_zone(metadata: dict[str, str]) -> bool:
+    try:
+        return bool(_PART_HOUR_ZONE.search(base64.b64decode(metadata.get("ARROW:schema", ""))))
+    except ValueError as error:
+        raise _damaged(error) from None
+
+
+def _scan_parquet(source: Path | bytes, has_arrow_types: bool) -> pl.LazyFrame:
+    def scan(schema: Any = None) -> pl.LazyFrame:
+        return pl.scan_parquet(source, glob=False, hive_partitioning=False, schema=schema)
+
+    schema = dict(scan().collect_schema())
+    # Spark's INT96 is read as nanoseconds, which end in 2262. It alone can be read in another unit.
+    for name, dtype in list(schema.items()):
+        if not has_arrow_types and dtype == pl.Datetime("ns"):
+            with suppress(pl.exceptions.PolarsError):
+                scan(wider := schema | {name: pl.Datetime("us")}).head(1).collect()
+                schema = wider
+    return scan(None if has_arrow_types else schema)
+
+
+def _collected(scan: pl.LazyFrame, rows: int | None) -> Iterator[pl.DataFrame]:
+    check_width(width := len(scan.collect_schema()))
+    if rows is None:
+        check_memory(_CELL_BYTES * width * scan.select(pl.len()).collect().item())
+        yield scan.collect()
+        return
+    rows, start = min(rows, _BATCH_CELLS // max(width, 1)), 0
+    while len(frame := scan.slice(start, rows).collect()) or not start:
+        yield frame
+        start += rows
+
+
+def _parquet_file(source: Any) -> Any:
+    parquet = optional_module("pyarrow.parquet", "it may be damaged, or reading it", "arrow")
+    source = BytesIO(source) if isinstance(source, bytes) else source
+    try:
+        return parquet.ParquetFile(source, coerce_int96_timestamp_unit="us")
+    except (ValueError, OSError, NotImplementedError) as error:
+        raise _damaged(error) from None
+
+
+def _read_with_pyarrow(
+    source: Any, rows: int | None, span: range | None, n_read: int
+) -> Iterator[Table]:
+    file = _parquet_file(source)
+    check_width(width := len(file.schema_arrow))
+    index_names = frames.saved_index((file.metadata.metadata or {}).get(b"pandas", b""))
+    wanted = (range(file.metadata.num_rows) if span is None else span)[n_read:]
+    size, start = min(rows or _BATCH_CELLS, _BATCH_CELLS // max(width, 1)), 0
+    try:
+        if not wanted:
+            yield typed_table(frames.from_arrow(file.schema_arrow.empty_table()))
+        for group in range(file.num_row_groups):
+            at, start = start, start + file.metadata.row_group(group).num_rows
+            for batch in (
+                file.iter_batches(size, [group])
+                if wanted.start < start and at < wanted.stop
+                else ()
+            ):
+                part = batch[max(wanted.start - at, 0) : max(wanted.stop - at, 0)]
+                at += len(batch)
+                if len(part):
+                    yield replace(typed_table(frames.from_arrow(part)), row_counters=index_names)
+    except (ValueError, OSError, NotImplementedError) as error:
+        raise error if isinstance(error, InputError) else _damaged(error) from None
+
+
+def _arrow_batches(path: Path, is_file: bool) -> Iterator[pl.DataFrame]:
+    ipc = optional_module("pyarrow.ipc", "reading this kind of Arrow file", "arrow")
+    try:
+        with path.open("rb") as stream:
+            reader = ipc.open_file(stream) if is_file else ipc.open_stream(stream)
+            batches = map(reader.get_batch, range(reader.num_record_batches)) if is_file else reader
+            yield frames.from_arrow(reader.schema.empty_table())
+            for batch in batches:
+                batch.validate(full=True)
+                yield frames.from_arrow(batch)
+    except (ValueError, OSError, NotImplementedError) as error:
+        raise error if isinstance(error, InputError) else _damaged(error) from None
+
+
+def _damaged(error: Exception) -> InputError:
+    cause = printable(str(error).partition("\n")[0], 200)
+    return InputError(f"it is damaged or cut short ({cause}).")

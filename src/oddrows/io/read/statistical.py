@@ -1,0 +1,52 @@
+"""The files of Stata, SPSS and SAS."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from oddrows.errors import InputError
+from oddrows.io.extras import optional_module
+from oddrows.io.opening import Opened
+from oddrows.io.read.records import typed_table
+from oddrows.table.limits import check_memory, check_width
+from oddrows.table.table import Table
+from oddrows.text import listed, printable
+
+FORMATS = ("dta", "sav", "por", "sas7bdat", "xport")
+_CELL_BYTES = 32  # the library makes a Python object of each
+
+
+def read_statistical(file: Opened, kind: str, encoding: str | None) -> Iterator[Table]:
+    """A column in which every value has a label holds those labels, as its program shows it."""
+    library = optional_module("pyreadstat", "reading Stata, SPSS and SAS files", "stats")
+    read = getattr(library, f"read_{kind}")
+    options: dict[str, Any] = {"output_format": "polars"}
+    options |= {"encoding": encoding} if encoding and kind != "por" else {}
+    with_codes = {"user_missing": True} if kind == "sav" else {}
+    with file.on_disk() as path:
+        try:
+            _, about = read(path, metadataonly=True, **options, **with_codes)
+            check_width(about.number_columns)
+            check_memory(_CELL_BYTES * about.number_columns * (about.number_rows or 0))
+            frame, _ = read(path, **options)
+        except InputError:
+            raise
+        except (library.ReadstatError, library.PyreadstatError, ValueError, OverflowError) as error:
+            raise InputError(f"it is damaged or cut short ({printable(error, 200)}).") from None
+    labelled = [
+        frame[name].replace_strict(labels, default=None, return_dtype=pl.String)
+        for name, labels in about.variable_value_labels.items()
+        if name in frame.columns and set(frame[name].drop_nulls()) <= labels.keys()
+    ]
+    notes = (
+        [f"Read the labels of the values in: {listed([c.name for c in labelled])}."]
+        if labelled
+        else []
+    )
+    if declared := list(about.missing_ranges):
+        notes.append(f"Left blank the values that the file calls missing in: {listed(declared)}.")
+    yield replace(typed_table(frame.with_columns(labelled)), notes=tuple(notes))
