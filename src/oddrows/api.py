@@ -15,6 +15,7 @@ from oddrows.scanning.local import ThisProcess
 from oddrows.scanning.scan import Scan
 from oddrows.table.options import ReadOptions
 from oddrows.table.table import is_dask_frame
+from oddrows.text import redacted
 
 if TYPE_CHECKING:
     from oddrows.cluster import Cluster
@@ -40,8 +41,9 @@ def scan(
     Parameters
     ----------
     table_or_path
-        A NumPy array; a pandas, Polars, Arrow or Dask frame; the path of a CSV, TSV, Excel,
-        Parquet or JSON Lines file; or a folder, glob or list of such files.
+        A NumPy array or a sparse matrix; a pandas, Polars, Arrow or Dask frame; the path or URL of
+        a file, such as CSV, Excel, Parquet or JSON; a folder, glob or list of them; an open file;
+        or a database's URL, with `query=`.
     label
         The name of a column of classes, or the classes themselves. Each row is then judged
         against its own class.
@@ -139,10 +141,12 @@ def runner_for(data: Any, cluster: Any, sample_rows: int | None = None) -> ThisP
 
 
 def _call_text(data: Any, label: Any, method: str | Detector, options: dict[str, Any]) -> str:
-    arguments = [repr(os.fspath(data)) if isinstance(data, str | os.PathLike) else "table"]
+    arguments = [
+        repr(redacted(os.fspath(data))) if isinstance(data, str | os.PathLike) else "table"
+    ]
     if label is not None:
         arguments.append(f"label={label!r}" if isinstance(label, str | int) else "label=labels")
     if method != "auto":
         arguments.append(f"method={method!r}")
-    arguments += [f"{name}={value!r}" for name, value in options.items()]
+    arguments += [f"{name}={redacted(repr(value))}" for name, value in options.items()]
     return f"oddrows.scan({', '.join(arguments)})"

@@ -32,7 +32,9 @@ from oddrows.table import limits
 from oddrows.table.options import ReadOptions
 from oddrows.table.table import Table, as_table
 
-FRAME = pd.DataFrame({"kind": list("abc") * 10, "size": np.arange(30) / 8, "n": np.arange(30) % 4})
+FRAME = pd.DataFrame(
+    {"kind": list("abc") * 10, "size": np.arange(30) + 0.25, "n": np.arange(30) % 4}
+)
 CSV = FRAME.to_csv(index=False).encode()
 
 
@@ -115,7 +117,7 @@ def test_home_and_open_files(saved, tmp_path, monkeypatch):
     monkeypatch.setenv("USERPROFILE", str(tmp_path))
     with path.open("rb") as binary, path.open(encoding="cp1252") as text:
         for source in ("~/table.csv", "~/*.csv", "~", binary, text, io.BytesIO(path.read_bytes())):
-            assert whole(source, encoding="cp1252").text_rows([0]) == [["é", "0.0", "0"]]
+            assert whole(source, encoding="cp1252").text_rows([0]) == [["é", "0.25", "0"]]
         assert not binary.closed
         binary.seek(0)
         with pytest.raises(InputError, match="is an input"):

@@ -77,7 +77,7 @@ FORMS = {
 
 def read_and_encode(path):
     table = read_table(path)
-    encoder, (values, _) = Encoder.fit(table)
+    encoder, (values, _, _) = Encoder.fit(table)
     assert values.shape == (len(table), len(encoder.columns))
     assert sum(len(encoder.encode(part).values) for part in read_batches(path)) == len(table)
 

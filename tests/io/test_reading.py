@@ -100,7 +100,7 @@ SILENT_FORMS = {
 NOTED_FORMS = {
     "utf-16": lambda rows: as_csv(rows, delimiter="\t").encode("utf-16"),
     "utf-16-le": lambda rows: as_csv(rows).encode("utf-16-le"),
-    "cp1252": lambda rows: as_csv(rows).encode("cp1252"),
+    "Read as cp125": lambda rows: as_csv(rows).encode("cp1252"),
     "cp932": lambda rows: as_csv(japanese(rows)).encode("shift_jis"),
     "Orders, 2024": lambda rows: as_csv([["Orders, 2024"], ["Rows", "120"], [], *rows]),
     "Details": lambda rows: as_csv([["Details", "", "", "", "Values", "", ""], *rows]),
@@ -120,9 +120,9 @@ NOTED_FORMS = {
 
 @pytest.mark.parametrize("form", [*SILENT_FORMS, *NOTED_FORMS])
 def test_each_way_of_saving_a_table_gives_the_same_matrix(form, order_rows, orders, saved):
-    clean_encoder, (clean, _) = Encoder.fit(as_table(orders))
+    clean_encoder, (clean, _, _) = Encoder.fit(as_table(orders))
     table = read_table(saved((SILENT_FORMS | NOTED_FORMS)[form](order_rows)))
-    encoder, (values, invalid) = Encoder.fit(table)
+    encoder, (values, invalid, _) = Encoder.fit(table)
     assert_array_equal(values, clean)
     assert invalid is None
     assert form in " ".join(table.notes) if form in NOTED_FORMS else not table.notes
@@ -134,7 +134,7 @@ def test_each_way_of_saving_a_table_gives_the_same_matrix(form, order_rows, orde
 
 @pytest.mark.parametrize("write", ["write_parquet", "write_ndjson"])
 def test_typed_files_give_the_same_matrix_whole_or_in_batches(write, orders, tmp_path):
-    encoder, (clean, _) = Encoder.fit(as_table(orders))
+    encoder, (clean, _, _) = Encoder.fit(as_table(orders))
     getattr(orders, write)(path := tmp_path / "orders [1]")
     assert_array_equal(Encoder.fit(read_table(path))[1].values, clean)
     batches = [encoder.encode(batch).values for batch in read_batches(path, rows=50)]
@@ -268,7 +268,7 @@ def test_workbook_cells_lose_nothing(saved):
 def test_json_from_python_may_hold_nan_and_invalid_words(saved):
     lines = ['{"a": 1.234, "b": "NaN x"}', '{"a": NaN}', '{"a": Infinity}', '{"a": "oops"}']
     table = read_table(saved("\n".join(lines + ['{"a": 2}'] * 3)))
-    _, (values, invalid) = Encoder.fit(table)
+    _, (values, invalid, _) = Encoder.fit(table)
     assert (values[0, 0], table.cell(0, "b")) == (1.234, "NaN x")
     assert np.flatnonzero(invalid).tolist() == [2, 3]
 

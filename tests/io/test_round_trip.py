@@ -131,7 +131,7 @@ def test_a_far_date_is_flagged_and_written(dtype, usual, far, text, rng, tmp_pat
     counts = usual + rng.integers(0, usual // 100, 60)
     counts[9] = far
     frame = pl.DataFrame({"at": pl.Series(counts).cast(dtype), "x": np.arange(60) % 7})
-    scan = oddrows.scan(frame, method="gamma")
+    scan = oddrows.scan(frame, method="knn")
     assert scan.is_outlier[9]
     assert text in scan.table["reason"][9]
     assert text in scan.to_html()

@@ -54,11 +54,13 @@ def open_document(rows):
 
 def ods_cell(shown, value=None, extra=""):
     kind = '"string"' if value is None else f'"float" office:value="{value}"'
-    return f"<table:table-cell office:value-type={kind} {extra}><text:p>{shown}</text:p></table:table-cell>"
+    text = f"<text:p>{shown}</text:p>"
+    return f"<table:table-cell office:value-type={kind} {extra}>{text}</table:table-cell>"
 
 
 def ods_row(*cells, repeated=1):
-    return f'<table:table-row table:number-rows-repeated="{repeated}">{"".join(cells)}</table:table-row>'
+    start = f'<table:table-row table:number-rows-repeated="{repeated}">'
+    return f"{start}{''.join(cells)}</table:table-row>"
 
 
 def test_merged_cells_give_each_row_their_value(saved):

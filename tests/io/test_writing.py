@@ -13,7 +13,7 @@ import pytest
 
 from oddrows.errors import InputError, TooLargeError
 from oddrows.io.atomic import atomic_path
-from oddrows.io.read.reading import read_batches, read_table
+from oddrows.io.read.reading import ReadOptions, read_batches, read_table
 from oddrows.io.write.writing import TableWriter, check_output, to_native, with_results
 from oddrows.preprocess.encoder import Encoder
 from oddrows.table.table import as_table
@@ -45,7 +45,9 @@ def test_a_plain_csv_file_is_copied_to_the_byte(orders_path, capfdbinary):
 
 
 def test_a_file_from_a_german_excel_still_opens_there(saved, tmp_path):
-    table = read_table(saved("Größe;n\n1.234,50;007\n-2,5;NA\n".encode("cp1252")))
+    table = read_table(
+        saved("Größe;n\n1.234,50;007\n-2,5;NA\n".encode("cp1252")), ReadOptions(encoding="cp1252")
+    )
     results = {"score": np.array([0.25, np.nan]), "reason": np.array(["a; b", ""], object)}
     write(tmp_path / "out.csv", with_results(table, results))
     expected = '\ufeffGröße;n;score;reason\n1.234,50;007;0,25;"a; b"\n-2,5;NA;;\n'
@@ -218,7 +220,14 @@ def test_a_full_disk_leaves_the_earlier_output_whole_and_nothing_else(saved, tmp
 @pytest.mark.parametrize("extension", FORMATS)
 def test_on_a_full_disk_the_command_says_one_line(extension, saved, tmp_path):
     source = saved("a,b\n" + "".join(f"{i**0.5},{i % 7}\n" for i in range(2_000)))
-    command = [sys.executable, "-B", "-c", SMALL_DISK + "import oddrows.__main__", "scan", source]
+    command = [
+        sys.executable,
+        "-B",
+        "-c",
+        SMALL_DISK + "import oddrows.cli; exit(oddrows.cli.main())",
+        "scan",
+        source,
+    ]
     output = tmp_path / f"out.{extension}"
     run = subprocess.run([*command, "-o", output], capture_output=True, text=True)
     assert (run.returncode, len(run.stderr.splitlines())) == (2, 1)

@@ -341,7 +341,7 @@ def test_durations_are_shown_at_any_size():
         (["1:32.454", "1:33", "1:31,5"], np.array([92.454, 93, 91.5]) / 3_600),
         (["50.6K", "1.2M", "950", "3k"], [50_600, 1_200_000, 950, 3_000]),
         (["$1.5M", "$2B", "$20M"], [1.5e6, 2e9, 2e7]),
-        (["5m", "6.5m", "7m"], [5, 6.5, 7]),
+        (["5 m", "6.5 m", "7 m"], [5, 6.5, 7]),
     ],
 )
 def test_a_column_settles_its_clock_and_its_abbreviations(cells, values):

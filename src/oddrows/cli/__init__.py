@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import logging
 import os
 import shlex
@@ -10,7 +11,7 @@ from collections.abc import Sequence
 
 from oddrows.cli.arguments import build_parser
 from oddrows.errors import InputError
-from oddrows.text import printable
+from oddrows.text import printable, redacted
 
 _BAD_INPUT = 2
 _INTERRUPTED = 130
@@ -20,6 +21,10 @@ _PIPE_CLOSED = 141
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and give its exit status."""
     argv = sys.argv[1:] if argv is None else list(argv)
+    for stream in (sys.stdout, sys.stderr):
+        # Redirected on Windows, it has a code page that lacks most of the world's letters.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     parser = build_parser()
     messages = logging.StreamHandler(sys.stderr)
     logger = logging.getLogger("oddrows")
@@ -27,7 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     logger.setLevel(logging.INFO)
     try:
         arguments = parser.parse_args(argv or ["--help"])
-        arguments.command_line = shlex.join(["oddrows", *argv])
+        arguments.command_line = shlex.join(["oddrows", *map(redacted, argv)])
         # Imported late, so that --help and a mistyped option answer at once.
         from oddrows.cli import commands
 
@@ -46,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _fail(message: str) -> int:
-    print(f"oddrows: {printable(message)}", file=sys.stderr)
+    print(f"oddrows: {printable(redacted(message))}", file=sys.stderr)
     sys.unraisablehook = _unless_from_disk
     return _BAD_INPUT
 

@@ -22,8 +22,8 @@ examples:
 exit status: 0 done; 1 outliers found, with --fail-on-outliers; 2 bad input or option
 """
 _FILE_HELP = (
-    "a CSV, TSV, Excel, Parquet or JSON Lines file; several, a folder or a glob; or - for standard "
-    "input"
+    "a table (CSV, Excel, Parquet, JSON and others); several, a folder or a glob; a URL such as "
+    "s3://... or postgresql://...; or - for standard input"
 )
 _REVIEW_HELP = "a report's review file, or an output with a verdict column"
 _WORDS = {"none": None, "true": True, "false": False}
@@ -140,6 +140,7 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading (by default, worked out from the file)").add_argument
     either = argparse.BooleanOptionalAction
     add("--sheet", metavar="NAME", help="the sheet of an Excel workbook")
+    add("--query", metavar="SQL", help="for a database: a SELECT statement, or a table's name")
     add("--separator", metavar="CHAR", help="what parts the cells, such as ';'")
     add("--decimal", metavar="CHAR", help="the decimal mark: '.' or ','")
     add("--day-first", action=either, help="whether 01/02/2024 is 1 February")

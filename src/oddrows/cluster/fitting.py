@@ -33,7 +33,11 @@ def fit_detector(
     # Seed 0 draws the rows for plots, which should not all be training rows.
     sample = samples.draw(dataset, workers, label, size, seed + 1)
     is_part = len(sample.positions) < dataset.n_rows
-    rows = replace(sample.rows, row_counters=sample.row_counters()) if is_part else sample.rows
+    rows = (
+        replace(sample.rows, row_counters=[*sample.rows.row_counters, *sample.row_counters()])
+        if is_part
+        else sample.rows
+    )
     blocks = partial(ClusterBlocks.encode, dataset, workers)
     population = Population(dataset.n_rows, sample.positions if is_part else None, blocks)
     replace(job, top=None).fit(detector, apply_reviews(rows, ())[0], population)

@@ -25,7 +25,7 @@ PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip")
 
 _READABLE = {
     "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
-    "parquet": rb"PAR1\x15",
+    "parquet": rb"PAR1[\x00-\x08\x15]",
     "arrow": rb"ARROW1\0\0|\xff\xff\xff\xff..\0\0|..\0\0\x10\0\0\0\0\0\x0a\0",
     "sqlite": rb"SQLite format 3\0",
     "dta": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01\0",

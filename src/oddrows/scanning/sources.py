@@ -7,42 +7,50 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from oddrows.errors import TooLargeError
 from oddrows.io.read.folders import Files, is_path, names_files, names_many_files
-from oddrows.io.read.reading import ReadOptions, estimated_bytes, read_batches, read_table
-from oddrows.memory import free_bytes
+from oddrows.io.read.reading import (
+    ReadOptions,
+    estimated_bytes,
+    held_whole,
+    read_batches,
+    read_table,
+)
+from oddrows.io.storage import is_open_file, local_path
+from oddrows.table.limits import check_memory
 from oddrows.table.table import Table, snapshot
 
-# A scan holds the table, its encoded matrix, and working copies of that.
-_COPIES = 4
 _SURELY_SMALL_BYTES = 1_000_000
 
 
 def read_whole(data: Any, options: ReadOptions) -> Table:
+    if is_open_file(data):
+        return read_table(data, options)
     if not names_files(data):
         return snapshot(data)
-    _check_memory(input_paths(data))
+    if options.query is None:  # a query may take little from a large file
+        _check_memory(input_paths(data))
     if names_many_files(data):
-        return Table.concat(list(read_in_batches(data, options)))
+        return held_whole(read_in_batches(data, options))
     return read_table(os.fspath(data), options)
 
 
 def read_in_batches(data: Any, options: ReadOptions) -> Iterator[Table]:
+    if is_open_file(data):
+        return read_batches(data, options)
     is_one_file = is_path(data) and not names_many_files(data)
-    return read_batches(data, options) if is_one_file else Files.find(data).batches(options)
+    return (
+        read_batches(os.fspath(data), options) if is_one_file else Files.find(data).batches(options)
+    )
 
 
 def input_paths(data: Any) -> tuple[Path, ...]:
+    """The files on this machine that are read. "-" is standard input."""
+    if is_open_file(data):
+        return tuple(filter(None, [local_path(data)]))
     return Files.find(data).paths if names_files(data) else ()
 
 
 def _check_memory(paths: Sequence[Path]) -> None:
     sizes = {path: path.stat().st_size for path in paths if path.is_file()}
-    if sum(sizes.values()) < _SURELY_SMALL_BYTES:
-        return
-    needed = _COPIES * sum(estimated_bytes(path) for path, size in sizes.items() if size)
-    if needed > (free := free_bytes()):
-        raise TooLargeError(
-            f"This table needs about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is "
-            'free. Add --cluster local (in Python, cluster="local") to work through it in parts.'
-        )
+    if sum(sizes.values()) >= _SURELY_SMALL_BYTES:
+        check_memory(sum(estimated_bytes(path) for path, size in sizes.items() if size))

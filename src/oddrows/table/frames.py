@@ -164,7 +164,7 @@ def from_objects(
     if kinds == {int} and all(cell is None or abs(cell) < 2**63 for cell in cells):
         return pl.Series(name, cells, dtype=pl.Int64)
     if kinds != {int} and all(issubclass(k, Real) and k is not bool for k in kinds):
-        return pl.Series(name, np.array(cells, dtype=np.float64))
+        return pl.Series(name, np.array(cells, dtype=np.float64), nan_to_null=True)
     if kinds != {str}:
         cells = [(as_text or _text)(cell) for cell in cells]
     try:

@@ -92,4 +92,5 @@ def _find_encoding(block: bytes) -> str:
     )
     if not found["encoding"] and found["mime_type"] != "application/octet-stream":
         raise unknown_format(found["mime_type"])
-    return codecs.lookup((found["encoding"] or "ascii").replace("ascii", "utf-8")).name
+    name = codecs.lookup(found["encoding"] or "ascii").name
+    return "utf-8" if name in ("ascii", "utf-8-sig") else name

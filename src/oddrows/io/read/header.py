@@ -118,9 +118,7 @@ class _Sheet:
         body = body[len(body) // 4 :]
         used = sorted({j for row in body for j, cell in enumerate(row) if cell})
         self._used = used[:: 1 + len(used) // _MOST_JUDGED]
-        cells = list({_at(row, j) for row in [[], *rows.values()] for j in self._used})
-        sizes = read_numbers(pl.Series(cells).str.strip_chars(_QUALIFIERS), CellFormat()).values
-        self._kind_of = dict(zip(cells, map(_kind, cells, sizes), strict=True))
+        self._kind_of = _kinds_of({_at(row, j) for row in [[], *rows.values()] for j in self._used})
         self._kinds: dict[int, str] = {}
         for j in self._used:
             kinds = Counter(self._kind_of[_at(row, j)] for row in body)
@@ -225,12 +223,24 @@ def _at(row: Row, j: int) -> str:
     return row[j] if j < len(row) else ""
 
 
-def _kind(cell: str, size: float) -> str:
+def _kinds_of(cells: set[str]) -> dict[str, str]:
+    with_digits = [cell for cell in cells if any(map(str.isdigit, cell)) and not _is_date(cell)]
+    text = pl.Series(with_digits, dtype=pl.String).str.strip_chars(_QUALIFIERS)
+    sizes = read_numbers(text, CellFormat()).values
+    numbers = {cell for cell, size in zip(with_digits, sizes, strict=True) if size == size}
+    return {cell: _NUMBER if cell in numbers else _other_kind(cell) for cell in cells}
+
+
+def _is_date(cell: str) -> bool:
+    return len(cell) <= 50 and not (cell.isdecimal() or cell.isalpha()) and is_date(cell)
+
+
+def _other_kind(cell: str) -> str:
     if cell.lower() in MISSING_VALUE:
         return _BLANK
-    if size == size or cell.lower().lstrip("-+") in ("inf", "infinity"):
+    if cell.lower().lstrip("-+") in ("inf", "infinity"):
         return _NUMBER
-    return _DATE if len(cell) <= 50 and not cell.isalpha() and is_date(cell) else _WORD
+    return _DATE if _is_date(cell) else _WORD
 
 
 def _are_headings(cells: Row, next_cells: Row) -> bool:

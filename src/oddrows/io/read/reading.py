@@ -173,7 +173,7 @@ def _gathered(parts: Iterable[Table], rows: int) -> Iterator[Table]:
     for part in parts:
         n_rows, n_bytes = sum(map(len, held)), sum(t.cells.estimated_size() for t in held)
         is_enough = n_rows + len(part) > rows or n_bytes > _BATCH_BYTES
-        if held and is_enough and (_is_more_than_a_foot(part) or n_bytes > 2 * _BATCH_BYTES):
+        if n_rows and is_enough and (_is_more_than_a_foot(part) or n_bytes > 2 * _BATCH_BYTES):
             yield Table.concat(held)
             held = []
         held.append(part)

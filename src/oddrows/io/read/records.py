@@ -38,7 +38,9 @@ def read_json(content: bytes, encoding: str | None) -> Iterator[Table]:
             raise InputError(f"it is not sound JSON: {error}.") from None
         # Its first record was too long to show that others follow.
         return read_json_lines([error.doc.rstrip().encode(errors="replace") + b"\n"])
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        raise _too_deep() from None
+    except ValueError as error:
         raise InputError(f"it is not sound JSON ({printable(error, 100)}).") from None
     lines = "".join(f"{json.dumps(record)}\n" for record in _records_in(document))
     return (replace(part, lines=None) for part in read_json_lines([lines.encode() or b"\n"]))
@@ -120,9 +122,13 @@ def _check_nesting(dtypes: list[Any]) -> None:
         lists = [dtype.inner for dtype in dtypes if isinstance(dtype, pl.List)]
         dtypes = lists + [f.dtype for t in dtypes if isinstance(t, pl.Struct) for f in t.fields]
     if dtypes:
-        raise TooLargeError(
-            f"its cells are nested more deeply than the limit of {DEEPEST_NESTING}. Flatten them."
-        )
+        raise _too_deep()
+
+
+def _too_deep() -> TooLargeError:
+    return TooLargeError(
+        f"its cells are nested more deeply than the limit of {DEEPEST_NESTING}. Flatten them."
+    )
 
 
 def _record(line: bytes, number: int) -> dict[str, Any]:

@@ -1,0 +1,3 @@
+from tests.servers import bucket, postgres
+
+__all__ = ["bucket", "postgres"]
