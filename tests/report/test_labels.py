@@ -14,11 +14,11 @@ def scan_of_classes(rng, n_classes, relabelled):
 
 def test_the_grid_counts_flagged_rows_by_class_however_the_label_is_spelt(rng):
     overview = Overview(scan_of_classes(rng, 3, {0: "1", 3: "1.0", 1: "2", 4: " 1"}))
-    counts = {pair: group.count for pair, group in overview.mix_ups.items()}
+    counts = {pair: group.n_findings for pair, group in overview.mix_ups.items()}
     assert counts == {("1", "0"): 2, ("2", "1"): 1}
     grid = mix_up_grid(overview)
     assert grid.suggested == ["0", "1"]
-    assert [(given, [g and g.count for g in groups]) for given, groups in grid.lines] == [
+    assert [(given, [g and g.n_findings for g in groups]) for given, groups in grid.lines] == [
         ("1", [2, None]),
         ("2", [None, 1]),
     ]

@@ -37,7 +37,7 @@ class Group(NamedTuple):
     number: int
     name: str
     #: In the whole table.
-    count: int
+    n_findings: int
     #: The kind of its first finding.
     kind: str
 
