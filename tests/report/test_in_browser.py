@@ -56,6 +56,7 @@ def test_opens_on_the_causes_and_lists_errors_before_rare_rows(page, parcels):
     assert page.texts("#suspect-columns .name")[0] == "weight"
     assert set(page.each("figure img", "e.naturalWidth > 0")) == {True}
     first = listed(page)
+    assert page.texts(".position small") == [f"line {row + 2}" for row in first]
     page.click("#next-page")
     assert page.texts("#listing .tag")[-3:] == ["probable error", "rare row", "rare row"]
     assert sorted(first + listed(page)) == sorted([3, 7, 9, *ON_PALLETS])
@@ -120,7 +121,7 @@ def test_a_cause_takes_one_value_and_a_row_keeps_its_unmarked_findings(show, rng
 def test_an_opened_row_blames_its_faulty_cell_and_lets_another_be_chosen(page):
     page.click("#causes [data-group]", nth=1)
     page.click("#listing .reason", "twelve")
-    assert page.text("#about-row").startswith("parcel P-0007")
+    assert page.text("#about-row").startswith("line 9 · parcel P-0007")
     assert page.texts("#comparison .suspect") == page.texts("#cells .suspect") == ["twelve"]
     assert "%" not in page.text("#comparison td")
     assert re.fullmatch(r"\d+", page.texts("#comparison tbody td")[1])
@@ -329,7 +330,7 @@ def test_reports_in_a_notebook_disturb_neither_it_nor_each_other(show, parcels):
 
 def test_without_its_script_the_page_lists_the_flagged_rows_with_their_ids(show, parcels_html):
     page = show(re.sub("<script.*?</script>", "", parcels_html, flags=re.DOTALL))
-    assert sorted(page.texts("#plain td:nth-child(2)")) == [
+    assert sorted(page.texts("#plain td:nth-child(3)")) == [
         f"P-{i:04}" for i in sorted([3, 7, 9, *ON_PALLETS])
     ]
     assert "twelve" in page.texts("#plain mark")

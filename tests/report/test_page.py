@@ -80,6 +80,14 @@ def test_very_long_names_leave_less_room_for_rows(rng):
     assert data_of(page)["rows"]
 
 
+def test_a_workbooks_rows_are_placed_by_their_sheet_rows(rng, tmp_path):
+    frame = pl.DataFrame(rng.normal(size=(50, 2)), ["a", "b"])
+    frame[10, "a"] = 99
+    frame.write_excel(tmp_path / "t.xlsx", position="B4")
+    data = data_of(oddrows.scan(tmp_path / "t.xlsx", method="knn", top=1).to_html())
+    assert (data["line_word"], data["rows"][0]["line"]) == ("sheet row", 15)
+
+
 def test_new_rows_are_compared_with_training_rows(davis):
     detector = oddrows.KNNDetector().fit(davis)
     page = Scorer(detector).stream([as_table(np.array([[300.0, 170.0]]))]).to_html()

@@ -23,6 +23,7 @@ from oddrows.report.privacy import Privacy
         ("oddrows scan 'https://ann:pw@localhost/hr/a.csv?sig=k/ey'", "oddrows scan a.csv"),
         ("oddrows scan postgresql://ann:p/w@localhost", "oddrows scan '***'"),
         ("oddrows scan a.csv --cluster localhost:8786", "oddrows scan a.csv --cluster '***'"),
+        ("oddrows scan a.db --query 'select a/b from t'", "oddrows scan a.db --query '***'"),
         ("oddrows scan a.csv --cluster local --set n_neighbors=3", None),
         ("oddrows scan a.csv --set api_key=abc", "oddrows scan a.csv --set 'api_key=***'"),
         (

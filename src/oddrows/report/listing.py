@@ -79,7 +79,7 @@ def list_rows(results: Results, overview: Overview, most_rows: int, room: int) -
         columns=columns,
         rows=rows,
         n_rows=results.n_rows,
-        line_word=getattr(results.rows, "line_word", "line"),
+        line_word=results.rows.line_word,
         kinds={kind: words.name for kind, words in KINDS.items()},
         cuts=slider_cuts(results, len(rows)),
         is_training_table=comparer.is_training_table,

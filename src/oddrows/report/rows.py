@@ -74,7 +74,7 @@ def listed_rows(
     """The rows at these indices, with the cells that `table` holds. They are made as asked for."""
     places = {name: place for place, name in enumerate(table.names)}
     longest, name_place = longest_cell(len(places)), places.get(results.name_column or "")
-    lines = getattr(results.rows, "lines", None)
+    lines = results.rows.lines
 
     def listed(index: int, finding: Finding) -> ListedFinding:
         is_flagged = results.is_outlier[index]
