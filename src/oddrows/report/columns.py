@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -44,12 +44,8 @@ def held_cells(results: Results) -> Table:
     needed = {results.name_column, results.label}
     needed |= {cause.worst.column for cause in results.tally.causes[:_MOST_COLUMNS]}
     held = [j for j, name in enumerate(table.names) if j < _MOST_COLUMNS or name in needed]
-    if len(held := [j for j in held if j not in ignored]) == len(table.names):
-        return table
-    cells = table.cells if table.native is None else table.frame
-    return replace(
-        table, cells=cells[:, held], names=tuple(table.names[j] for j in held), native=None
-    )
+    held = [j for j in held if j not in ignored]
+    return table if len(held) == len(table.names) else table.select(held)
 
 
 def list_columns(

@@ -13,7 +13,9 @@ HIDDEN = "***"
 
 # Their values speak of the table, so a slash in one parts no folders.
 _ABOUT_THE_TABLE = {"by", "columns", "ignore", "label", "rule", "rules", "sheet", "target", "time"}
-_SECRET = re.compile(r"cluster|credential|(^|[_-])key|passw|query|secret|storage|token", re.IGNORECASE)
+_SECRET = re.compile(
+    r"cluster|credential|(^|[_-])key|passw|query|secret|storage|token", re.IGNORECASE
+)
 _ADDRESS = re.compile(r"\b[a-z][a-z0-9+]*://[^\s'\"]*[^\s'\".,;]", re.IGNORECASE)
 _LOOKS_LIKE_PATH = re.compile(r"^[~.]*/|[/\\]\S*(\*|\.[a-z]+)$")
 _KEYWORD_OR_STRING = re.compile(r"""(\w+)=|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")

@@ -198,6 +198,10 @@ class Table:
         kept = [j for j in range(len(self.names)) if j != position]
         if not kept:
             raise InputError(f"{self.names[position]!r} is the only column: none is left to score.")
+        return self.select(kept)
+
+    def select(self, kept: list[int]) -> Table:
+        """The columns at these positions."""
         names = tuple(self.names[j] for j in kept)
         return replace(self, cells=self.cells[:, kept], names=names, native=self._native_at(kept))
 
