@@ -2,6 +2,8 @@ import pytest
 
 from oddrows.detectors.core.registry import METHODS
 
+collect_ignore = ["src/oddrows/__main__.py"]  # importing it runs the command
+
 
 @pytest.fixture(autouse=True)
 def _forget_registered_detectors():

@@ -107,8 +107,10 @@ def _fix(arguments: Namespace) -> int:
     outputs = list(_given(arguments, ["output", "log"]).values())
     if len({Path(path).resolve() for path in outputs}) < len(outputs):
         raise InputError("-o and --log each need a file of their own.")
-    for path in outputs:
-        check_output(path, [*input_paths(arguments.data), Path(arguments.reviewed)])
+    sources = [*input_paths(arguments.data), Path(arguments.reviewed)]
+    check_destination(Path(arguments.output), sources)
+    if arguments.log:
+        check_output(arguments.log, sources)
     fixed = Fixed.of(arguments.data, arguments.reviewed, _read_options(arguments))
     notes = fixed.write(arguments.output)
     if arguments.log:
@@ -173,6 +175,6 @@ def _present(scan: Scan, arguments: Namespace, lost_columns: Sequence[str] = ())
         terminal.lines([f"Saved {arguments.plot}."])
     if arguments.report:
         scan.to_html(arguments.report)
-        terminal.lines([f"Saved {arguments.report}. It holds whole rows, unscored columns too."])
+        terminal.lines([f"Saved {arguments.report}. It holds some rows, without ignored columns."])
     is_amiss = scan.n_flagged or scan.n_unscored or lost_columns
     return _FAILED if arguments.fail_on_outliers and is_amiss else 0

@@ -12,7 +12,7 @@ from rich.text import Text
 from oddrows.scanning.summary import Summary
 from oddrows.text import printable
 
-_RIGHT_ALIGNED = {"row", "score"}
+_RIGHT_ALIGNED = {"row", "line", "sheet row", "score"}
 
 
 class Terminal:

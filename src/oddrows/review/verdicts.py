@@ -79,7 +79,9 @@ class Review:
 
     def place(self, index: int) -> str:
         """Where a reviewer would look for one of these rows."""
-        return f"row {self.places[index]} of the review"
+        if self.table.lines is None:
+            return f"row {self.places[index]} of the review"
+        return f"{self.table.line_word} {self.table.lines[index]} of the review"
 
     def shared_columns(self, table: Table) -> list[str]:
         """The user's columns that both have."""

@@ -13,10 +13,13 @@ from typing import Any
 
 import polars as pl
 
-from oddrows.io.write.writing import TableWriter, check_output, native_like, to_native, with_index
+from oddrows.io.atomic import check_destination
+from oddrows.io.write.patching import Patch, UnpatchableError, patch_file
+from oddrows.io.write.writing import TableWriter, native_like, to_native, with_index
 from oddrows.parsing.words import cell_text
 from oddrows.review.changes import Change, accepted_changes, with_changes
-from oddrows.review.verdicts import Review
+from oddrows.review.verdicts import Review, paths_of
+from oddrows.scanning.output_columns import with_lines
 from oddrows.scanning.sources import input_paths, read_whole
 from oddrows.table.options import ReadOptions
 from oddrows.table.table import Table, is_pandas
@@ -33,6 +36,7 @@ class Fixed:
         The mended table, as the same kind of frame as `Scan.table`.
     log
         A line for each changed cell: `row`, `column`, and the `old` and `new` values as text.
+        For a file, `line` is the line or sheet row.
     unplaced
         A sentence for each verdict that was not applied, with the cause.
     """
@@ -42,12 +46,15 @@ class Fixed:
     unplaced: list[str]
     #: The files that were read, which are never written over.
     inputs: tuple[Path, ...]
+    #: The table's own file, if it is one plain file.
+    source: Path | None
 
     @classmethod
     def of(cls, data: Any, reviewed: Any, reading: ReadOptions) -> Fixed:
         review, table = Review.read(reviewed, reading.decimal), read_whole(data, reading)
-        inputs = (*input_paths(data), *input_paths(reviewed))
-        return cls(table, *accepted_changes(review, table), inputs)
+        paths = input_paths(data)
+        source = paths[0] if len(paths) == 1 and paths[0].is_file() else None
+        return cls(table, *accepted_changes(review, table), (*paths, *paths_of([review])), source)
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.table, self.log))
@@ -79,28 +86,53 @@ class Fixed:
     def log_frame(self) -> pl.DataFrame:
         lines = [(row, column, old, new.text) for row, column, old, new in self.changes]
         schema = {"row": pl.Int64, "column": pl.String, "old": pl.String, "new": pl.String}
-        return pl.DataFrame(lines, schema, orient="row")
+        log = pl.DataFrame(lines, schema, orient="row")
+        return with_lines(log, self.original, log["row"].to_numpy())
 
     def lines(self) -> list[str]:
         """The count, each change, and each verdict that was not applied."""
         n_rows = len({change.row for change in self.changes})
         count = f"Changed {counted(len(self.changes), 'cell')} in {counted(n_rows, 'row')}."
         changes = (
-            f"  row {row}: {printable(column)} was {quoted(old)}, and is {quoted(new.text)}"
+            f"  {self._place(row)}: {printable(column)} was {quoted(old)}, now {quoted(new.text)}"
             for row, column, old, new in self.changes
         )
         return [count, *changes, *map(printable, self.unplaced)]
 
-    def write(self, path: str | os.PathLike[str]) -> list[str]:
-        """Write the mended table, in the format that the path's extension names.
+    def _place(self, row: int) -> str:
+        table = self.original
+        return f"row {row}" + (
+            "" if table.lines is None else f" ({table.line_word} {table.lines[row]})"
+        )
 
-        Returns any notes on how it was written.
+    def write(self, path: str | os.PathLike[str]) -> list[str]:
+        """Write the mended table, and give any notes on how.
+
+        A file of text or a workbook that keeps its extension is copied with only the changed cells
+        replaced. Anything else is written afresh, in the format that the extension names.
         """
-        check_output(os.fspath(path), self.inputs)
-        mended = with_changes(self.original, self.changes)
+        check_destination(Path(path), self.inputs)
+        table, notes = self.original, [*self.original.notes]
+        source = self.source if self.source and self.source.suffix == Path(path).suffix else None
+        if source and table.style and table.lines is not None:
+            patches = [
+                Patch(int(table.lines[row]), table.fields[column], old, *new)
+                for row, column, old, new in self.changes
+            ]
+            try:
+                patch_file(source, Path(path), patches, table.style)
+            except UnpatchableError:
+                notes.append(
+                    f"The cells could not be replaced where they stand in {source.name}, so "
+                    f"{Path(path).name} holds only its table, written afresh."
+                )
+            else:
+                return []
         with TableWriter(os.fspath(path)) as writer:
-            writer.write(with_index(replace(mended, native=self.original.native)))
-        return [*self.original.notes, *writer.notes]
+            writer.write(
+                with_index(replace(with_changes(table, self.changes), native=table.native))
+            )
+        return [*notes, *writer.notes]
 
 
 def _with_cells(column: Any, rows: list[int], cells: pl.Series) -> Any:

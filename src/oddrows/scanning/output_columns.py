@@ -10,6 +10,7 @@ import polars as pl
 
 from oddrows.arrays import Ints
 from oddrows.results import Results
+from oddrows.table.table import Table
 
 
 def result_columns(results: Results, explain_all: bool) -> dict[str, Any]:
@@ -64,12 +65,18 @@ def findings_frame(results: Results) -> pl.DataFrame:
         for f in findings
     ]
     names = ["row", "kind", "column", "value", "suggested", "probability", "cause", "reason"]
-    return _frame(lines, names)
+    found = _frame(lines, names)
+    return with_lines(found, results.rows, np.searchsorted(results.positions, found["row"]))
 
 
 def causes_frame(results: Results) -> pl.DataFrame:
     lines = [(f.cause, f.kind, n, f.row, f.column, f.reason) for n, f, _ in results.tally.causes]
     return _frame(lines, ["cause", "kind", "n_rows", "row", "column", "reason"])
+
+
+def with_lines(frame: pl.DataFrame, table: Table, indices: Ints) -> pl.DataFrame:
+    """For a file, a last column with the line or sheet row that an editor shows."""
+    return frame if table.lines is None else frame.with_columns(line=table.lines[indices])
 
 
 def _frame(lines: list[Any], names: list[str]) -> pl.DataFrame:

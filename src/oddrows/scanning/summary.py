@@ -47,6 +47,8 @@ def summarise(results: Results, most_rows: int | None = None) -> Summary:
     flagged, findings = results.is_outlier[shown].tolist(), results.findings_for(shown)
 
     columns = [("row", [str(position) for position in results.positions[shown]])]
+    if results.rows.lines is not None:
+        columns.append((results.rows.line_word, [str(line) for line in results.rows.lines[shown]]))
     if name := results.name_column:
         place = results.shown_rows.names.index(name)
         columns.append((name, [cells[place] for cells in results.shown_rows.text_rows(shown)]))

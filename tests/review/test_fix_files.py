@@ -1,0 +1,87 @@
+import zipfile
+from datetime import datetime
+
+import openpyxl
+import polars as pl
+import pytest
+from openpyxl.chart import BarChart, Reference
+
+from oddrows.cli import main
+
+LEDGER = (
+    "Parcels, März\r\n\r\n"
+    "id;note;sent;kg\r\n"
+    '001;"two\r\nlines; and ""quotes""";23.01.2024;3,50\r\n'
+    "002;=SUM(A1);11.05.2014;41840,0\r\n"
+    "\r\n"
+    '003;"Pallett";14.02.2024;7,25\r\n'
+)
+REVIEW = (
+    "id,note,sent,kg,suspect_column,suggested_value,verdict\n"
+    "3,Pallett,2024-02-14,7.25,note,Pallet,fix\n"
+    "2,'=SUM(A1),2014-05-11,41840,kg,41.84,fix\n"
+    "2,'=SUM(A1),2014-05-11,41840,sent,2024-05-11,fix\n"
+    "9,gone,2024-02-14,1,kg,2,fix\n"
+)
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_with_a_review(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "review.csv").write_text(REVIEW)
+
+
+def fix(source, output, *more):
+    return main(["fix", str(source), "--reviewed", "review.csv", "-o", output, *more])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_only_the_accepted_cells_of_a_text_file_differ(encoding, saved, tmp_path, capsys):
+    assert fix(saved(LEDGER.encode(encoding)), "out.csv", "--log", "log.csv") == 0
+    expected = LEDGER.replace("Pallett", "Pallet").replace("2014;41840,0", "2024;41,84")
+    assert (tmp_path / "out.csv").read_bytes() == expected.encode(encoding)
+    assert pl.read_csv("log.csv")["line"].to_list() == [6, 6, 8]
+    printed = capsys.readouterr().out
+    assert 'row 1 (line 6): kg was "41840,0", now "41,84"' in printed
+    assert "Not applied, at line 5 of the review: no row of the table has these cells." in printed
+
+
+def test_a_workbook_keeps_its_other_sheets_styles_and_charts():
+    book = openpyxl.Workbook()
+    sheet = book.active
+    sheet.append(["Parcels"])
+    sheet.append([None, "id", "note", "sent", "kg"])
+    sheet.append([None, 1, "plain", datetime(2024, 1, 23), 3.5])
+    sheet.append([None, 2, "=SUM(A1)", datetime(2014, 5, 11), 41840])
+    sheet.append([None, 3, "Pallett", datetime(2024, 2, 14), 7.25])
+    sheet["C4"].data_type, sheet["E4"].number_format = "s", "0.000"
+    chart = BarChart()
+    chart.add_data(Reference(sheet, 5, 3, 5, 5))
+    book.create_sheet("Chart").add_chart(chart)
+    book.save("in.xlsx")
+
+    assert fix("in.xlsx", "out.xlsx") == 0
+    mended = openpyxl.load_workbook("out.xlsx").worksheets[0]
+    assert [mended[at].value for at in ("A1", "D4", "E4", "C5")] == [
+        "Parcels",
+        datetime(2024, 5, 11),
+        41.84,
+        "Pallet",
+    ]
+    assert mended["E4"].number_format == "0.000"
+    with zipfile.ZipFile("in.xlsx") as before, zipfile.ZipFile("out.xlsx") as after:
+        changed = {name for name in before.namelist() if before.read(name) != after.read(name)}
+    assert changed <= {"xl/worksheets/sheet1.xml", "xl/workbook.xml"}
+
+
+def test_another_format_is_written_afresh(saved):
+    assert fix(saved(LEDGER), "out.parquet") == 0
+    assert pl.read_parquet("out.parquet")["note"].to_list()[1:] == ["=SUM(A1)", "Pallet"]
+
+
+@pytest.mark.parametrize("output", ["table.csv", "review.csv"])
+def test_neither_input_is_written_over(output, saved, capsys):
+    source = saved(LEDGER)
+    assert fix(source, output) == 2
+    assert "is an input" in capsys.readouterr().err
+    assert source.read_bytes() == LEDGER.encode()
