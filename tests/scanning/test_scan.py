@@ -132,7 +132,7 @@ def test_a_scan_is_not_changed_by_later_changes_to_the_table(kind, rng):
         data[3, 0] = 0.0
     worst = np.array(scan.outliers[:1])[0]
     assert (worst[0], len(worst)) == (40, 8)
-    assert "is 40;" in worst[-1]
+    assert "is 40" in worst[-4]
 
 
 def test_a_pandas_index_is_written_unless_it_counts_the_rows(rng, tmp_path):
