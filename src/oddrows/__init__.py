@@ -14,7 +14,8 @@ from oddrows.errors import InputError, OddrowsWarning, TooLargeError
 if TYPE_CHECKING:
     from oddrows import cluster as cluster
     from oddrows import plots
-    from oddrows.api import fix, scan
+    from oddrows.api import check, fix, scan
+    from oddrows.checks.file.problem import Problem
     from oddrows.detectors.auto import AutoDetector
     from oddrows.detectors.core.assessment import Scored
     from oddrows.detectors.core.detector import Detector
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
     from oddrows.methods.forest.proximity import proximity
     from oddrows.persistence.model_file import load, save
     from oddrows.preprocess.rows import Rows
+    from oddrows.scanning.checking import Verdict
     from oddrows.scanning.fixing import Fixed
     from oddrows.scanning.scan import Scan
 
@@ -59,6 +61,7 @@ __all__ = [
     "MixtureDetector",
     "NoisyNormalDetector",
     "OddrowsWarning",
+    "Problem",
     "ProximityDetector",
     "RarityDetector",
     "Rows",
@@ -66,6 +69,8 @@ __all__ = [
     "Scan",
     "Scored",
     "TooLargeError",
+    "Verdict",
+    "check",
     "fix",
     "forest_leaves",
     "load",
@@ -94,6 +99,9 @@ _HOMES = {
     "save": "persistence.model_file",
     "scan": "api",
     "fix": "api",
+    "check": "api",
+    "Problem": "checks.file.problem",
+    "Verdict": "scanning.checking",
     "Fixed": "scanning.fixing",
 }
 

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from oddrows.detectors.core.detector import Detector
 from oddrows.errors import InputError, OddrowsWarning
+from oddrows.persistence.model_file import fitted_detector
+from oddrows.review.verdicts import read_reviews
 from oddrows.scanning.fixing import Fixed
 from oddrows.scanning.job import Job
 from oddrows.scanning.local import ThisProcess
@@ -19,6 +21,7 @@ from oddrows.text import redacted
 
 if TYPE_CHECKING:
     from oddrows.cluster import Cluster
+    from oddrows.scanning.checking import Verdict
 
 
 def scan(
@@ -31,6 +34,7 @@ def scan(
     top: int | None = None,
     columns: Sequence[str | int] | None = None,
     ignore: Sequence[str | int] | None = None,
+    rules: str | Sequence[str] | None = None,
     explain_all: bool = False,
     reviewed: Any = None,
     cluster: Any = None,
@@ -55,6 +59,8 @@ def scan(
         of rows to flag. With none, the cut is automatic and may flag nothing.
     columns, ignore
         The columns to score, or to leave out, in place of the automatic choice.
+    rules
+        Conditions in SQL that each row must meet, such as "dropoff > pickup".
     explain_all
         Give every row a reason, not only the flagged ones.
     reviewed
@@ -78,6 +84,7 @@ def scan(
     [(4, 'height', '1.68')]
     """
     given = {"threshold": threshold, "top": top, "columns": columns, "ignore": ignore}
+    given["rules"] = rules
     options |= {name: value for name, value in given.items() if value is not None}
     if contamination != "auto":
         options["contamination"] = contamination
@@ -95,6 +102,52 @@ def scan(
     )
     found.command = command
     return found
+
+
+def check(
+    detector: Detector | str | os.PathLike[str],
+    table_or_path: Any,
+    *,
+    rules: str | Sequence[str] | None = None,
+    reviewed: Any = None,
+    cluster: Any = None,
+    **reading: Any,
+) -> Verdict:
+    """Say whether a new table is like the one that a detector was fitted on, and if not, why.
+
+    Parameters
+    ----------
+    detector
+        A fitted detector of any method, or the path of a model file.
+    table_or_path, reviewed, cluster
+        As for `scan`. A file is read in batches, in bounded memory.
+    rules
+        Conditions in SQL that each row must meet, besides those that the detector keeps.
+    **reading
+        The reader's options, such as `sheet=`.
+
+    Returns
+    -------
+    Verdict
+        `passed`; `problems`, each with its `kind`, `columns` and `message`; and `notes`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> kg, days = np.random.default_rng(0).lognormal([3, 1], 0.3, (600, 2)).round(1).T
+    >>> detector = scan({"kg": kg[:500], "days": days[:500]}).detector
+    >>> check(detector, {"kg": kg[500:], "days": days[500:]}).passed
+    True
+    >>> (problem,) = check(detector, {"kg": 1000 * kg[500:], "days": days[500:]}).problems
+    >>> problem.kind, problem.columns, problem.factor
+    ('rescaled', ('kg',), 1000.0)
+    """
+    from oddrows.scanning.checking import check_file
+
+    fitted, options = fitted_detector(detector, "check"), ReadOptions(**reading)
+    rules = [rules] if isinstance(rules, str) else list(rules or ())
+    runner, reviews = runner_for(table_or_path, cluster), read_reviews(reviewed, options)
+    return check_file(runner, table_or_path, fitted, rules, options, reviews)
 
 
 def fix(table_or_path: Any, reviewed: Any, **reading: Any) -> Fixed:

@@ -7,6 +7,7 @@ import logging
 import os
 import shlex
 import sys
+import traceback
 from collections.abc import Sequence
 
 from oddrows.cli.arguments import build_parser
@@ -14,6 +15,7 @@ from oddrows.errors import InputError
 from oddrows.text import printable, redacted
 
 _BAD_INPUT = 2
+_CRASHED = 3
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
@@ -46,6 +48,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail("Out of memory. Score fewer columns, or add --cluster local.")
     except KeyboardInterrupt:
         return _INTERRUPTED
+    except SystemExit:
+        raise
+    except BaseException as error:  # which a panic in Polars is
+        return _crash(error)
     finally:
         logger.removeHandler(messages)
 
@@ -54,6 +60,15 @@ def _fail(message: str) -> int:
     print(f"oddrows: {printable(redacted(message))}", file=sys.stderr)
     sys.unraisablehook = _unless_from_disk
     return _BAD_INPUT
+
+
+def _crash(error: BaseException) -> int:
+    """Python's own status would be 1, which a pipeline would take for a verdict on its file."""
+    if sys.flags.dev_mode:
+        traceback.print_exception(error)
+    cause = printable(f"{type(error).__name__}: {error}", 500)
+    _fail(f"stopped by an unexpected error ({cause}). Set PYTHONDEVMODE=1 to see where.")
+    return _CRASHED
 
 
 def _unless_from_disk(late: sys.UnraisableHookArgs) -> None:

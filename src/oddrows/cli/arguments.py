@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import ast
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 import oddrows
@@ -17,9 +18,10 @@ examples:
   oddrows scan orders.csv --method lof --set n_neighbors=10 -o checked.csv
   oddrows fix orders.csv --reviewed review.csv -o mended.csv
   oddrows fit january.csv --model orders.model
-  oddrows score orders.model february.csv --fail-on-outliers
+  oddrows check orders.model february.csv --report february.html
+  oddrows score orders.model february.csv -o scored.csv
 
-exit status: 0 done; 1 outliers found, with --fail-on-outliers; 2 bad input or option
+exit status: 0 done; 1 a check or --fail-on-outliers failed; 2 bad input or option; 3 crashed
 """
 _FILE_HELP = (
     "a table (CSV, Excel, Parquet, JSON and others); several, a folder or a glob; a URL such as "
@@ -68,7 +70,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_reading(fit)
     _add_cluster(fit, fits=True)
 
-    score = command("score", "Check a table against a saved model, in bounded memory.")
+    score = command("score", "Score each row by a saved model, in bounded memory.")
     score.add_argument("model", metavar="MODEL", help="a model file from `oddrows fit`")
     score.add_argument("files", nargs="+", metavar="FILE", help=_FILE_HELP)
     _add_scoring(score)
@@ -77,6 +79,17 @@ def build_parser() -> argparse.ArgumentParser:
     _add_reading(score)
     _add_cluster(score, fits=False)
 
+    check = command("check", "Say whether a new file is like the one that a model was fitted on.")
+    check.add_argument("model", metavar="MODEL", help="a model file from `oddrows fit`")
+    check.add_argument("files", nargs="+", metavar="FILE", help=_FILE_HELP)
+    _add_rules(check.add_argument)
+    _add_reviews(check)
+    add = check.add_argument_group("output").add_argument
+    add("--json", metavar="FILE", help="save the verdict as JSON, or - for standard output")
+    add("--report", metavar="FILE", help="save a report (.html) with pictures, before and after")
+    _add_reading(check)
+    _add_cluster(check, fits=False)
+
     fix = command("fix", "Apply the values that a review has accepted, and change nothing else.")
     fix.add_argument("files", nargs="+", metavar="FILE", help=_FILE_HELP)
     fix.add_argument("--reviewed", required=True, metavar="REVIEW", help=_REVIEW_HELP)
@@ -84,6 +97,11 @@ def build_parser() -> argparse.ArgumentParser:
     fix.add_argument("--log", metavar="FILE", help="also save the list of changes, as a table")
     _add_reading(fix)
     return parser
+
+
+def _add_rules(add: Callable[..., Any]) -> None:
+    remark = 'a condition in SQL for every row, such as "dropoff > pickup"; may be repeated'
+    add("--rule", dest="rules", action="append", metavar="EXPR", help=remark)
 
 
 def _add_reviews(parser: argparse.ArgumentParser) -> None:
@@ -106,6 +124,7 @@ def _add_fitting(parser: argparse.ArgumentParser) -> None:
     )
     add("--columns", action="extend", nargs="+", metavar="COL", help="score only these columns")
     add("--ignore", action="extend", nargs="+", metavar="COL", help="do not score these columns")
+    _add_rules(add)
 
     cut = parser.add_argument_group("how many to flag (by default, only rows that stand out)")
     add = cut.add_mutually_exclusive_group().add_argument
@@ -133,7 +152,11 @@ def _add_output(parser: argparse.ArgumentParser) -> None:
     add("--plot", metavar="FILE", help="save a picture (.png, .svg or .pdf)")
     add("--report", metavar="FILE", help="save a report (.html) that works offline")
     add("--explain-all", action="store_true", help="give unflagged rows a reason too")
-    add("--fail-on-outliers", action="store_true", help="exit with status 1 if a row is flagged")
+    add(
+        "--fail-on-outliers",
+        action="store_true",
+        help="exit with status 1 if a row is flagged, or a row or column cannot be scored",
+    )
 
 
 def _add_reading(parser: argparse.ArgumentParser) -> None:

@@ -89,8 +89,7 @@ def score(
     **reading: Any,
 ) -> ClusterScan:
     """Score every row with a fitted detector, or with the one in a model file."""
-    fitted = detector if isinstance(detector, Detector) else _load(detector)
-    fitted._check_fitted()
+    fitted = model_file.fitted_detector(detector, "score")
     scorer = Scorer(fitted, label, new, explain_all, read_reviews(reviewed, ReadOptions(**reading)))
     return Cluster(cluster).score(data, scorer, ReadOptions(**reading), output)
 
@@ -130,12 +129,6 @@ class Cluster:
             share = detector.contamination
             detector.move_cut(threshold_from_all(workers, scoring.assess(), share, job.top))
         return scoring
-
-
-def _load(model: Any) -> Detector:
-    if not is_path(model):
-        raise InputError("score takes a fitted detector or a model file, and then the table.")
-    return model_file.load(model)
 
 
 def _checked_detector(job: Job, sample_rows: int | None) -> Detector:

@@ -174,3 +174,13 @@ def _read(archive: zipfile.ZipFile) -> dict[str, Any]:
     if header["version"] == 1:
         return version_1.migrate(header, arrays)
     return json.loads(text, object_hook=lambda v: arrays.pop(v[_ARRAY]) if _ARRAY in v else v)
+
+
+def fitted_detector(given: Any, job: str) -> Detector:
+    """`given` itself if it is a fitted detector, or else the one in that model file."""
+    if isinstance(given, str | os.PathLike):
+        return load(given)
+    if not isinstance(given, Detector):
+        raise InputError(f"{job} takes a fitted detector or a model file, and then the table.")
+    given._check_fitted()
+    return given

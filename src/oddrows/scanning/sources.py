@@ -7,8 +7,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from oddrows.io.read.folders import Files, is_path, names_files, names_many_files
 from oddrows.io.read.reading import (
+    BATCH_ROWS,
     ReadOptions,
     estimated_bytes,
     held_whole,
@@ -17,7 +20,7 @@ from oddrows.io.read.reading import (
 )
 from oddrows.io.storage import is_open_file, local_path
 from oddrows.table.limits import check_memory
-from oddrows.table.table import Table, snapshot
+from oddrows.table.table import Table, as_table, snapshot
 
 _SURELY_SMALL_BYTES = 1_000_000
 
@@ -37,10 +40,17 @@ def read_whole(data: Any, options: ReadOptions) -> Table:
 def read_in_batches(data: Any, options: ReadOptions) -> Iterator[Table]:
     if is_open_file(data):
         return read_batches(data, options)
+    if not names_files(data):
+        return _in_batches(as_table(data))
     is_one_file = is_path(data) and not names_many_files(data)
     return (
         read_batches(os.fspath(data), options) if is_one_file else Files.find(data).batches(options)
     )
+
+
+def _in_batches(table: Table) -> Iterator[Table]:
+    for start in range(0, len(table), BATCH_ROWS):
+        yield table.take(np.arange(start, min(start + BATCH_ROWS, len(table))))
 
 
 def input_paths(data: Any) -> tuple[Path, ...]:

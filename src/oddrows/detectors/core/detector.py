@@ -15,7 +15,10 @@ from numpy.typing import NDArray
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.checks.check import Check, SuspectCells, highest_log_odds
+from oddrows.checks.file.history import History
 from oddrows.checks.invalid import InvalidCells
+from oddrows.checks.later_dates import LaterDates
+from oddrows.checks.rules.rule import Rule
 from oddrows.detectors.core import calibration, thresholds
 from oddrows.detectors.core.assessment import Assessment, Scored
 from oddrows.detectors.core.estimator import Estimator
@@ -59,6 +62,8 @@ class Detector(OutlierMixin, Estimator):
     columns, ignore
         Names or positions of the columns to score, or to leave out, in place of the automatic
         choice.
+    rules
+        Conditions in SQL that each row must meet, such as "dropoff > pickup".
     n_jobs
         Threads to use. None is every core that the process may use.
     random_state
@@ -94,6 +99,7 @@ class Detector(OutlierMixin, Estimator):
     threshold: float | None = None
     columns: Sequence[str | int] | None = None
     ignore: Sequence[str | int] | None = None
+    rules: Sequence[str] | None = None
     n_jobs: int | None = None
     random_state: int | None = 0
 
@@ -102,6 +108,7 @@ class Detector(OutlierMixin, Estimator):
         "threshold": (None, number()),
         "columns": (None, sequence("a list of columns")),
         "ignore": (None, sequence("a list of columns")),
+        "rules": (None, sequence("a list of rules")),
         "n_jobs": (None, whole()),
         "random_state": (None, whole(0)),
     }
@@ -206,7 +213,11 @@ class Detector(OutlierMixin, Estimator):
         background = BackgroundSample.draw(encoded.values, categorical, self.random_state)
         _check_enough_rows(len(background.values))
         self._preprocessor = Preprocessor(encoder, background, tuple(classes.tolist()) or None)
-        self._checks = self._fit_checks(table, encoder, encoded)
+        self._checks = (
+            *(Rule.of(rule, table, encoder) for rule in dict.fromkeys(self.rules or ())),
+            *self._fit_checks(table, encoder, encoded),
+            *filter(None, (check.fit(table, encoder, encoded) for check in (LaterDates, History))),
+        )
 
         log_odds = highest_log_odds(self._suspects(table, encoded, new=False), len(table))
         rows = self._preprocessor.rows(encoded.values, codes, log_odds, self.n_jobs)
