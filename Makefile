@@ -1,8 +1,18 @@
 PYTHON ?= python3
 VENV ?= .venv
-BIN := $(VENV)/bin
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint gallery benchmark
+# DEPENDENCIES=oldest takes the lowest versions that pyproject.toml allows, which pip cannot do.
+PIP := $(BIN)/python -m pip install --quiet
+ifeq ($(DEPENDENCIES),oldest)
+INSTALL := $(BIN)/python -m uv pip install --quiet --resolution lowest-direct
+INSTALLER := uv
+else
+INSTALL := $(PIP)
+INSTALLER := "pip>=25.1"
+endif
+
+.PHONY: docs hooks arm demo test lint gallery benchmark
 
 demo: $(VENV)/.installed
 	@mkdir -p output
@@ -17,6 +27,15 @@ lint: $(VENV)/.installed-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: $(VENV)/.installed-docs
+	$(BIN)/sphinx-build --fail-on-warning --fresh-env --quiet docs build/docs
+
+hooks: $(VENV)/.installed-hooks
+	$(BIN)/pre-commit install
+
+arm: $(VENV)/.installed-test
+	$(BIN)/python -m tests.kernels.compile_for_arm
+
 gallery: $(VENV)/.installed-test
 	$(BIN)/python examples/gallery.py
 	$(BIN)/python examples/report_picture.py
@@ -27,10 +46,10 @@ benchmark: $(VENV)/.installed-benchmark
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet "pip>=25.1"
-	$(BIN)/python -m pip install --quiet --editable .
+	$(PIP) $(INSTALLER)
+	$(INSTALL) --editable .
 	@touch $@
 
 $(VENV)/.installed-%: $(VENV)/.installed
-	$(BIN)/python -m pip install --quiet --editable ".[dask]" --group test --group $*
+	$(INSTALL) --editable ".[dask]" --group test --group $*
 	@touch $@
