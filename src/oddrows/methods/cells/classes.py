@@ -1,0 +1,132 @@
+"""The odds that a category, or a column's one common value, stands where it does not belong.
+
+Trees give each class a lift: how much likelier the rest of the row makes it. Out-of-fold counts
+then say how often a class with so low a lift turns up, against how often errors would put it there.
+"""
+
+from __future__ import annotations
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from oddrows.arrays import Floats, Ints
+from oddrows.kernels.cells.trees import N_BINS, N_FOLDS, N_LEAVES, Bytes
+from oddrows.methods.cells.errors import NO_EVIDENCE
+from oddrows.methods.cells.features import Predictors
+from oddrows.methods.cells.knobs import K
+from oddrows.methods.cells.training import Training
+from oddrows.methods.cells.trees import Trees
+from oddrows.methods.sampling import split_mix
+from oddrows.schema import Allow, Index, Shape, require
+
+#: Rarer categories than these share the last class, which is never judged.
+MOST_CLASSES = N_BINS - 1
+_N_TREES = 4
+_LIFTS = np.linspace(-7.5, 0.5, 17)
+# The share of a column's errors that are another of its values.
+_MISPLACED_SHARE = 0.4
+_HONEST_RATES = 10.0 ** np.arange(-6, 0.6, 0.125)
+
+
+class Classifiers(NamedTuple):
+    """One model for each categorical column, and for each numeric one with a common value."""
+
+    columns: Annotated[Ints, Shape("models"), Index("cell columns"), Allow.EMPTY]
+    #: A numeric column's common value, which is class 0 of two; NaN for a categorical column.
+    atoms: Annotated[Floats, Shape("models"), Allow.NAN]
+    #: The sum of a model's trees is each class's log lift.
+    trees: Trees
+    log_shares: Annotated[Floats, Shape(None), Allow.EMPTY]
+    #: The log odds of an error at each of the log lifts; and for a category that no other row has.
+    curves: Annotated[Floats, Shape("models", len(_LIFTS))]
+    novel_log_odds: Annotated[Floats, Shape("models")]
+
+    def validate(self) -> None:
+        require(len(self.log_shares) == self.trees.n_outputs.sum(), "every class has a share")
+
+    def judge(self, rows: Predictors) -> tuple[Floats, Floats]:
+        """Models x rows of log odds, and classes x rows of log probabilities, not normalised."""
+        lifts = self.trees.predict(rows.bins, rows.bins, rows.folds)
+        values, sizes = rows.values[self.columns], self.trees.n_outputs[:, None]
+        classes = classes_of(values, rows.bins[self.columns], self.atoms[:, None])
+        known = (classes >= 0) & (classes < np.minimum(sizes, MOST_CLASSES - 1))
+        outputs = np.cumsum(sizes)[:, None] - sizes + classes * known
+        places = (np.take_along_axis(lifts, outputs, axis=0) - _LIFTS[0]) / (_LIFTS[1] - _LIFTS[0])
+        places = places.astype(float).clip(0, len(_LIFTS) - 1)
+        lower = np.minimum(places.astype(np.intp), len(_LIFTS) - 2)
+        below, above = (np.take_along_axis(self.curves, lower + k, axis=1) for k in (0, 1))
+        log_odds = np.where(known, below + (places - lower) * (above - below), NO_EVIDENCE)
+        novel = (values < 0) & np.isnan(self.atoms)[:, None]
+        return np.where(novel, self.novel_log_odds[:, None], log_odds), lifts
+
+    def likeliest(self, lifts: Floats) -> Ints:
+        """Models x rows: the class that the rest of the row suggests."""
+        logs = lifts + self.log_shares[:, None].astype(np.float32)
+        parts = np.split(logs, np.cumsum(self.trees.n_outputs)[:-1])
+        return np.array([part[: MOST_CLASSES - 1].argmax(axis=0) for part in parts])
+
+
+def classes_of(values: Floats, bins: Bytes, atoms: Floats | float) -> Ints:
+    """-1 for a missing cell or an unseen category."""
+    return np.where(np.isnan(atoms) | (bins == 0), bins.astype(np.intp) - 1, values != atoms)
+
+
+def fit_classifier(training: Training, column: int, atom: float, rate: float) -> Classifiers:
+    """One column's model."""
+    classes = classes_of(training.rows.values[column], training.rows.bins[column], atom)
+    rows = np.flatnonzero(classes >= 0)
+    classes = classes[rows]
+    counts = np.bincount(classes, minlength=1)
+    shares = (counts + 0.1) / (counts + 0.1).sum()
+    trees, lifts = _grow(training, column, rows, classes, shares)
+    n_alone = (training.runs[column][1] == 1).sum()
+    novel = min(np.log(0.05 * rate * (len(rows) + 1) / (n_alone + 0.5)), -1)
+    return Classifiers(
+        np.array([column]), np.array([atom]), trees, np.log(shares),
+        _calibrate(lifts, classes, shares, rate * _MISPLACED_SHARE * K["cls"])[None], np.array([novel]),
+    )  # fmt: skip
+
+
+def _grow(
+    training: Training, column: int, rows: Ints, classes: Ints, shares: Floats
+) -> tuple[Trees, Floats]:
+    """Trees that each part the classes along a random direction, and the out-of-fold log lifts."""
+    n_classes, splits, tables = len(shares), [], []
+    lifts = np.zeros((n_classes, len(rows)), np.float32)
+    if n_classes < 2 or not len(training.shortlist(column)):
+        return Trees.of([], [], n_classes), lifts
+    grower = training.grower(column, rows, own_feature=False)
+    cells = (classes * (N_FOLDS + 1) + grower.withheld) * N_LEAVES
+    for tree in range(_N_TREES + n_classes // 4):
+        direction = np.argsort(split_mix(np.arange(n_classes), tree)).astype(np.float32)
+        targets = (direction - np.float32((direction * shares).sum()))[classes]
+        if (split := grower.grow(targets, 4.0)) is None:
+            continue
+        counts = np.bincount(cells + grower.leaves, minlength=n_classes * (N_FOLDS + 1) * N_LEAVES)
+        counts = counts.reshape(n_classes, N_FOLDS + 1, N_LEAVES)
+        counts = counts.sum(axis=1, keepdims=True) - counts[:, :-1]
+        expected = counts.sum(axis=0) * shares[:, None, None]
+        table = np.log((counts + 0.3) / (expected + 0.3)).reshape(n_classes, -1)
+        splits.append(split)
+        tables.append(table.astype(np.float32))
+        lifts += tables[-1].take(grower.folds * N_LEAVES + grower.leaves, axis=1)
+    n_trees = np.float32(max(len(tables), 1))
+    return Trees.of(splits, [table / n_trees for table in tables], n_classes), lifts / n_trees
+
+
+def _calibrate(lifts: Floats, classes: Ints, shares: Floats, rate: float) -> Floats:
+    """At each log lift, the log odds that a class with that lift or less is there by error."""
+    width = _LIFTS[1] - _LIFTS[0]
+    places = ((lifts - _LIFTS[0]) / width + 0.5).clip(0, len(_LIFTS) - 1).astype(np.intp)
+    seen = np.bincount(places[classes, np.arange(len(classes))], minlength=len(_LIFTS))
+    # How many there would be if classes were dealt out at random.
+    chance = np.bincount(places.ravel(), np.repeat(shares, len(classes)), len(_LIFTS))
+    seen, chance = (np.convolve(part, [0.5, 1, 0.5], "same")[:, None] for part in (seen, chance))
+    # The honest rate is averaged over its posterior. Its prior is around what the trees say.
+    means = chance * (_HONEST_RATES + rate) + 1e-300
+    prior = -(((np.log(_HONEST_RATES) - 1.3 * _LIFTS[:, None]) / 2) ** 2) / 2
+    logs = np.maximum(seen - 1, 0) * np.log(means) - means + prior
+    posterior = np.exp(logs - logs.max(axis=1, keepdims=True))
+    honest = (posterior * _HONEST_RATES).sum(axis=1) / posterior.sum(axis=1)
+    return np.log(rate) - np.maximum.accumulate(np.log(honest)) - 0.01 * _LIFTS

@@ -1,0 +1,40 @@
+"""The distinct values of each column in the training sample."""
+
+from __future__ import annotations
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from oddrows.arrays import Floats, Ints
+from oddrows.kernels.cells.lookup import find_values
+from oddrows.schema import Allow, Range, Shape, require
+
+
+class Distinct(NamedTuple):
+    """Sorted runs of values, one column after another."""
+
+    lengths: Annotated[Ints, Shape("runs"), Range(0, 2**31), Allow.EMPTY]
+    values: Annotated[Floats, Shape(None), Allow.EMPTY]
+
+    def validate(self) -> None:
+        require(self.lengths.sum() == len(self.values), "the runs of values have their lengths")
+
+    @classmethod
+    def of(cls, values: Floats) -> Distinct:
+        """One run."""
+        return cls(np.array([len(values)]), values)
+
+    def find(self, values: Floats, runs: Ints | int) -> Ints:
+        """Each value's position in `self.values`, or -1. `runs` broadcasts against the values."""
+        starts = np.concatenate([[0], np.cumsum(self.lengths)])
+        runs = np.array(np.broadcast_to(runs, values.shape), np.int64).ravel()
+        found = np.empty(values.size, np.int64)
+        find_values(self.values, starts, runs, np.array(values, float).ravel(), found)
+        return found.reshape(values.shape)
+
+
+def runs_of(ordered: Floats) -> tuple[Floats, Ints]:
+    """The distinct values among sorted ones, and their counts."""
+    starts = np.flatnonzero(np.append(len(ordered) > 0, ordered[1:] != ordered[:-1]))
+    return ordered[starts], np.diff(starts, append=len(ordered))

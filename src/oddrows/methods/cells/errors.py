@@ -1,0 +1,228 @@
+"""The odds that a number is wrong, given a forecast of it from anywhere.
+
+    odds = error rate x P(value | a slip) / P(value | no slip)
+
+Without a slip the value is its forecast plus an honest miss (`tails`), rounded and repeated as the
+column's values are (`frequencies`). With one, it is a true value from that same distribution, put
+through one of the `slips`.
+"""
+
+from __future__ import annotations
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from oddrows.arrays import Bools, Floats, Ints
+from oddrows.methods.cells import slips, tails
+from oddrows.methods.cells.distinct import runs_of
+from oddrows.methods.cells.frequencies import Frequencies, is_multiple, step_of
+from oddrows.methods.cells.knobs import K
+from oddrows.methods.cells.records import quantiles
+from oddrows.methods.cells.regression import Forecast
+from oddrows.methods.cells.scales import Scales, spread_of
+from oddrows.methods.cells.slips import Slip
+from oddrows.schema import Lengths, Range, Shape
+
+#: The log odds of a cell that is missing, or cannot be judged.
+NO_EVIDENCE = -20.0
+
+_Each = Annotated[Floats, Shape("models")]
+_Positive = Annotated[Floats, Shape("models"), Range(above=0)]
+_Tables = Annotated[Floats, Shape("models", tails.N_POINTS)]
+
+
+class Diagnosis(NamedTuple):
+    """For each of n cells, the likeliest slip."""
+
+    log_odds: Floats
+    #: The log of P(value | a slip) over the value's probability in the column at large.
+    log_lift: Floats
+    slips: Ints
+    #: As in `Candidates.kinds`.
+    details: Floats
+    #: The value that this slip would have come from; NaN for one that leaves no trace of it.
+    truths: Floats
+    #: The probability of that truth, if the cell is wrong.
+    certainty: Floats
+
+
+class ErrorModel(NamedTuple):
+    """For each numeric column, how its values are spread, written and missed."""
+
+    scales: Annotated[Scales, Lengths(scales="models")]
+    is_date: Annotated[Bools, Shape("models")]
+    #: The prior probability that a cell is wrong.
+    rates: _Positive
+    #: The usual gap between neighbouring values: no forecast is finer.
+    resolutions: _Positive
+    #: The log density of standardised misses.
+    misses: _Tables
+    #: The column's centre and spread on its scale, and the log density of values so standardised.
+    centres: _Each
+    spreads: _Positive
+    marginals: _Tables
+    frequencies: Frequencies
+    #: The log of the factor by which negative values are rarer than forecasts allow.
+    log_negatives: _Each
+
+    @classmethod
+    def fit(
+        cls, values: Floats, forecast: Forecast, scale: Scales, rate: float, is_date: bool = False
+    ) -> ErrorModel:
+        """For one column with no missing values, from forecasts that did not see them."""
+        ordered = np.sort(values)
+        distinct, counts = runs_of(ordered)
+        step = float(is_multiple(ordered, 1.0).mean() > 0.97) if is_date else step_of(ordered)
+        scaled = scale.forward(ordered, 0)
+        centre, spread = quantiles(scaled, [0.5])[0], spread_of(scaled)
+        marginal = tails.fit_values((scaled - centre) / spread)[None]
+        resolution = resolution_of(distinct, counts, step)
+        model = cls(
+            scale, *(np.array([x]) for x in (is_date, rate, resolution)), marginal,
+            np.array([centre]), np.array([spread]), marginal, None, np.zeros(1),  # type: ignore[arg-type]
+        )  # fmt: skip
+        chances = model._chances(distinct, scale.forward(distinct, 0), step, 0)
+        frequencies = Frequencies.fit(distinct, counts, step * (not is_date), chances)
+        frequencies = frequencies._replace(steps=np.array([step]))
+        centres, spreads = model.widen(forecast, 0)
+        misses = tails.fit_misses((scale.forward(values, 0) - centres) / spreads, rate)[None]
+        # How many negative values the forecasts expect, against how many there are beyond errors.
+        shares = np.exp(misses[0]) * np.gradient(tails.POINTS)
+        zeros = (scale.forward(np.zeros(1), 0) - centres[:500]) / spreads[:500]
+        expected = len(values) * np.interp(zeros, tails.POINTS, np.cumsum(shares)).mean()
+        seen = max((ordered < 0).sum() - 1 - 3 * rate * len(values), 0)
+        negatives = 1.0 if is_date else min((seen + 0.02) / (expected + 0.2), 1)
+        return model._replace(
+            misses=misses, frequencies=frequencies, log_negatives=np.log([negatives]) * K["wall"]
+        )
+
+    def widen(self, forecast: Forecast, columns: Ints | int) -> Forecast:
+        """Allow for rounding. `log_odds` and `diagnose` take forecasts so widened."""
+        rounding = 0.4 * self.resolutions[columns] / self.scales.knee[columns]
+        rounding = rounding / np.cosh(forecast.centres.clip(-230, 230))
+        floor = rounding**2 + (1e-3 * self.spreads[columns]) ** 2
+        return Forecast(forecast.centres, np.sqrt(forecast.spreads**2 + floor))
+
+    def log_odds(self, values: Floats, forecast: Forecast) -> Floats:
+        """For models x rows of values. Slips are gone through only where they could matter."""
+        columns = np.arange(len(values))[:, None]
+        scaled = self.scales.forward(values, columns)
+        fits = tails.look_up(self.misses, columns, (scaled - forecast.centres) / forecast.spreads)
+        suspect = fits < np.log(K["screen"] * 0.4)
+        suspect |= (values <= 0) & ((values == 0) | (self.log_negatives < -1)[:, None])
+        # In a column whose values nearly all repeat, a new one is suspect wherever it lies.
+        if len(closed := np.flatnonzero(self.frequencies.novelty < 0.05)):
+            cells = values[closed]
+            suspect[closed] |= (self.frequencies.shares_of(cells, closed[:, None]) == 0) & (cells == cells)
+        typical = np.log(self.rates * 0.3 * 0.25 / self.spreads)[:, None]
+        log_odds = np.fmax(typical + np.log(forecast.spreads) - fits, NO_EVIDENCE)
+        at = np.nonzero(suspect)
+        if len(at[0]):
+            own = Forecast(forecast.centres[at], forecast.spreads[at])
+            log_odds[at] = self.diagnose(at[0], values[at], own).log_odds
+        return log_odds
+
+    def diagnose(self, columns: Ints, values: Floats, forecast: Forecast) -> Diagnosis:
+        """Weigh every slip for some cells, each with its column."""
+        dates = self.is_date[columns]
+        if dates.any() and not dates.all():
+            parts = [
+                self.diagnose(columns[part], values[part], Forecast(*(x[part] for x in forecast)))
+                for part in (dates, ~dates)
+            ]
+            order = np.argsort(np.argsort(~dates, kind="stable"))
+            return Diagnosis(*(np.concatenate(pair)[order] for pair in zip(*parts, strict=True)))
+        scaled, stretch = self.scales.forward(values, columns), self.scales.stretch(values, columns)
+        steps, spreads = self.frequencies.steps[columns], self.spreads[columns]
+        weights = self._weights(values, scaled, columns)
+        log_honest = self._log_density(values, scaled, columns, forecast) + np.log(weights)
+
+        z = (scaled - self.centres[columns]) / spreads
+        marginal = np.exp(tails.look_up(self.marginals, columns, z)) / (spreads * stretch) * weights
+        on_grid = (steps == 0) | is_multiple(values, steps + (steps == 0))
+        fresh = np.where(on_grid, 1, 0.02)
+        wild = (0.5 / (2 * np.pi * spreads * (1 + np.minimum(np.abs(z), 1e9) ** 2 / 4)) + 0.5 / 20) / stretch
+        # A placeholder is one exact value, but that alone is no reason to doubt a fitting one.
+        width = np.maximum(steps, 0.003 * spreads * stretch)
+        untraced = [
+            slips.PLAUSIBLE_SHARE * marginal,
+            slips.WILD_SHARE * wild * fresh,
+            slips.placeholder_share(values, dates) / width,
+        ]
+        expected = self.scales.inverse(forecast.centres, columns)
+        found = (slips.date_slips if dates.any() else slips.number_slips)(values, expected)
+        likelihoods = np.vstack([untraced, self._likelihoods(found, columns, values, fresh, forecast)])
+
+        total, best = likelihoods.sum(axis=0), likelihoods.argmax(axis=0)
+        kinds = np.array([(slip, 0) for slip in (Slip.PLAUSIBLE, Slip.WILD, Slip.PLACEHOLDER)] + found.kinds)
+        truths = np.vstack([np.full((3, len(values)), np.nan), found.truths])
+        truth = truths[best, np.arange(len(values))]
+        agree = np.abs(truths - truth) <= np.maximum(steps / 2, 1e-9 * np.abs(truth))
+        return Diagnosis(
+            np.log(self.rates[columns] * total) - log_honest,
+            np.log(total) - np.log(marginal + untraced[1] + 1e-300),
+            kinds[best, 0].astype(np.int64),
+            kinds[best, 1],
+            truth,
+            (likelihoods * agree).sum(axis=0) / total,
+        )
+
+    def log_fit(self, columns: Ints, z: Floats, values: Floats) -> Floats:
+        """The log density of values that miss by `z`, against that of a typical miss."""
+        fits = tails.look_up(self.misses, columns, z) + self.log_negatives[columns] * (values < 0)
+        return fits + 1.4
+
+    def _likelihoods(
+        self, found: slips.Candidates, columns: Ints, values: Floats, fresh: Floats, forecast: Forecast
+    ) -> Floats:
+        """C x n: each slip's share, times the density that it gives to the value."""
+        scaled = self.scales.forward(found.truths, columns)
+        # A slip that brings the value no nearer to its forecast explains nothing.
+        own_miss = np.abs(self.scales.forward(values, columns) - forecast.centres)
+        reach = np.maximum(np.minimum(own_miss, 8 * forecast.spreads), 2.5 * forecast.spreads)
+        slip, cell = np.nonzero((np.abs(scaled - forecast.centres) < reach) & (found.shares > 0))
+        truths, scaled, columns = found.truths[slip, cell], scaled[slip, cell], columns[cell]
+        own = Forecast(forecast.centres[cell], forecast.spreads[cell])
+        density = np.exp(self._log_density(truths, scaled, columns, own))
+        factors, is_rounded = found.factors[slip], self.frequencies.steps[columns] > 0
+        # The slip either kept every digit, so that the truth is known exactly, or was rounded.
+        exact = self._weights(truths, scaled, columns) / np.where(is_rounded, 1, factors)
+        kinds = np.array([kind for kind, _ in found.kinds])[slip]
+        rounded_share = np.where(kinds == Slip.UNIT, 1, 0.5 * (factors < 1))
+        density *= (1 - rounded_share) * exact + rounded_share * fresh[cell] / factors
+        likelihoods = np.zeros(found.shares.shape)
+        likelihoods[slip, cell] = found.shares[slip, cell] * density
+        return likelihoods
+
+    def _log_density(
+        self, values: Floats, scaled: Floats, columns: Ints, forecast: Forecast
+    ) -> Floats:
+        """The smooth log density of honest values, in the column's own units."""
+        fits = tails.look_up(self.misses, columns, (scaled - forecast.centres) / forecast.spreads)
+        fits += self.log_negatives[columns] * (values < 0)
+        return fits - np.log(forecast.spreads * self.scales.stretch(values, columns))
+
+    def _weights(self, values: Floats, scaled: Floats, columns: Ints) -> Floats:
+        """How many times likelier each exact value is than the smooth density makes it."""
+        frequencies = self.frequencies
+        chances = self._chances(values, scaled, frequencies.steps[columns], columns)
+        fresh = frequencies.novelty[columns] * frequencies.heaping_of(values, columns)
+        return fresh + frequencies.shares_of(values, columns) / chances
+
+    def _chances(
+        self, values: Floats, scaled: Floats, steps: Floats | float, columns: Ints | int
+    ) -> Floats:
+        """The probability of each value under the column's smooth density."""
+        spreads = self.spreads[columns]
+        widths = np.maximum(steps / self.scales.stretch(values, columns) / spreads, 1e-5)
+        logs = tails.look_up(self.marginals, columns, (scaled - self.centres[columns]) / spreads)
+        return (np.exp(logs) * widths).clip(1e-12, 1)
+
+
+def resolution_of(distinct: Floats, counts: Ints, step: float) -> float:
+    """The step, or the usual gap between values that are common enough to show one."""
+    common = distinct[counts >= max(3, 0.02 * counts.sum())]
+    if len(common) < 2 or counts[np.isin(distinct, common)].sum() < 0.9 * counts.sum():
+        return max(step, 1e-100)
+    return float(max(step, np.diff(common).min()))

@@ -1,0 +1,132 @@
+"""Each cell's odds of being wrong, taken by itself: as if the rest of its row were right."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from oddrows.arrays import Bools, Floats, Ints
+from oddrows.kernels.cells.trees import Bytes
+from oddrows.methods.cells.classes import Classifiers
+from oddrows.methods.cells.errors import NO_EVIDENCE, ErrorModel
+from oddrows.methods.cells.features import Features
+from oddrows.methods.cells.knobs import K
+from oddrows.methods.cells.regression import Forecast, Regression
+from oddrows.methods.cells.relations import Relation
+from oddrows.schema import Lengths, Range, require
+
+# The share of errors that come before the columns that are calculated from them.
+_EARLY_SHARE = 0.3
+
+
+class CellEvidence(NamedTuple):
+    """Of n rows, which run along the last axis."""
+
+    values: Floats
+    folds: Bytes
+    #: M x n.
+    log_odds: Floats
+    #: Numeric models x n.
+    centres: Floats
+    spreads: Floats
+    #: Classes x n, as from `Classifiers.judge`; and classifiers x n.
+    lifts: Floats
+    class_log_odds: Floats
+    #: Relations x n.
+    broken: Bools
+
+    def take(self, rows: Ints) -> CellEvidence:
+        return CellEvidence._make(part[..., rows] for part in self)
+
+
+@dataclass(frozen=True)
+class ColumnModels:
+    """The models of every judged column, and the relations among them."""
+
+    features: Features
+    regression: Annotated[Regression | None, Lengths(models="numbers")]
+    errors: Annotated[ErrorModel | None, Lengths(models="numbers")]
+    classifiers: Annotated[Classifiers | None, Lengths(models="classifiers")]
+    relations: tuple[Relation, ...]
+    seed: Annotated[int, Range(0)]
+
+    def validate(self) -> None:
+        width, ensembles = len(self.features.edges), []
+        require((self.regression is None) == (self.errors is None), "forecasts have error models")
+        if self.regression is not None:
+            ensembles += [self.regression.centre_trees, self.regression.spread_trees]
+            require(all((t.n_outputs == 1).all() for t in ensembles), "a number has one output")
+            require(self.regression.lines.terms.max() < 2 * width, "every term is a column's")
+        if self.classifiers is not None:
+            ensembles.append(self.classifiers.trees)
+            require(self.classifiers.trees.splits.min(initial=0) >= 0, "classes split on columns")
+        for trees in ensembles:
+            require(trees.splits[..., 0].max(initial=0) < width, "every split is on a column")
+
+    @cached_property
+    def number_of(self) -> Ints:
+        """Each column's position among the numeric models, or -1."""
+        return self._positions(None if self.regression is None else self.regression.lines.columns)
+
+    @cached_property
+    def classifier_of(self) -> Ints:
+        return self._positions(None if self.classifiers is None else self.classifiers.columns)
+
+    @cached_property
+    def atoms(self) -> Floats:
+        """Each column's common value, or NaN."""
+        atoms = np.empty(0) if self.classifiers is None else self.classifiers.atoms
+        return np.append(atoms, np.nan)[self.classifier_of]
+
+    def _positions(self, columns: Ints | None) -> Ints:
+        positions = np.full(len(self.features.edges), -1)
+        if columns is not None:
+            positions[columns] = np.arange(len(columns))
+        return positions
+
+    def evidence(self, values: Floats, folds: Bytes | None = None) -> CellEvidence:
+        """Of M x n values, C-ordered and within `LARGEST`."""
+        rows = self.features.predictors(values, self.seed, folds)
+        log_odds, nothing = np.full(values.shape, NO_EVIDENCE), np.empty((0, values.shape[1]))
+        forecast, lifts, class_log_odds = Forecast(nothing, nothing), nothing, nothing
+        if self.regression is not None and self.errors is not None:
+            columns = self.regression.lines.columns
+            forecast = self.regression.predict(rows, self.features, self.errors.scales)
+            forecast = self.errors.widen(forecast, np.arange(len(columns))[:, None])
+            cells = values[columns]
+            cells[cells == self.atoms[columns, None]] = np.nan
+            log_odds[columns] = self.errors.log_odds(cells, forecast)
+        if self.classifiers is not None:
+            class_log_odds, lifts = self.classifiers.judge(rows)
+            columns = self.classifiers.columns
+            log_odds[columns] = np.maximum(log_odds[columns], class_log_odds)
+        broken = np.empty((len(self.relations), values.shape[1]), bool)
+        vouched = np.zeros(values.shape, bool) if self.relations else None
+        for k, relation in enumerate(self.relations):
+            kept, broken[k] = relation.status(values)
+            if relation.is_equation and vouched is not None:
+                log_odds[relation.result.column, kept | broken[k]] = NO_EVIDENCE
+                vouched[relation.columns] |= kept
+        if vouched is not None:
+            log_odds = np.maximum(log_odds + np.log(_EARLY_SHARE) * vouched, NO_EVIDENCE)
+        return CellEvidence(values, rows.folds, log_odds, *forecast, lifts, class_log_odds, broken)
+
+    def expected(self, evidence: CellEvidence) -> Floats:
+        """M x n: the value that the rest of its row suggests for each cell; NaN if not judged."""
+        expected = np.full(evidence.values.shape, np.nan)
+        if self.regression is not None and self.errors is not None:
+            models = np.arange(len(evidence.centres))[:, None]
+            expected[self.regression.lines.columns] = self.errors.scales.inverse(evidence.centres, models)
+        if self.classifiers is not None:
+            columns, atoms = self.classifiers.columns, self.classifiers.atoms[:, None]
+            classes = self.classifiers.likeliest(evidence.lifts)
+            numbers = np.where((classes == 0) | np.isnan(expected[columns]), atoms, expected[columns])
+            expected[columns] = np.where(np.isnan(atoms), classes, numbers)
+        for relation in self.relations:
+            if relation.is_equation:
+                total = relation.evaluate(evidence.values)[0]
+                np.copyto(expected[relation.result.column], total, where=total == total)
+        return expected

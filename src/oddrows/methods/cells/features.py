@@ -1,0 +1,132 @@
+"""Rows as predictors: bins for the trees, terms for the linear fits, levels for group effects."""
+
+from __future__ import annotations
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from oddrows.arrays import Bools, Floats, Ints
+from oddrows.kernels.cells.lookup import count_edges
+from oddrows.kernels.cells.trees import N_BINS, N_FOLDS, Bytes
+from oddrows.methods.cells.records import quantiles, stack
+from oddrows.methods.cells.scales import Scales, spread_of
+from oddrows.methods.sampling import split_mix
+from oddrows.schema import Allow, Lengths, Range, Shape
+
+# Bins are narrower in the tails, where neighbouring ranks are farther apart.
+_EVEN = np.linspace(0, 1, N_BINS)[1:-1]
+_EDGE_SHARES = (_EVEN + (1 - np.cos(np.pi * _EVEN)) / 2) / 2
+_FARTHEST_TERM = 1e6
+# A line is trusted beyond the training range only to this share of the way that it goes.
+_EXTRAPOLATION_ERROR = 0.15
+
+
+class Predictors(NamedTuple):
+    """A block of rows. Every array has one column for each row."""
+
+    #: M x n, as encoded, NaN where missing.
+    values: Floats
+    #: M x n. Bin 0 holds missing cells and unseen categories.
+    bins: Bytes
+    #: 2M x n: each column standardised, then each on its curved scale; 0 where missing.
+    design: Floats
+    #: 2M x n: the standard error of each term, for a missing or far value.
+    doubt: Floats
+    folds: Bytes
+
+
+class Features(NamedTuple):
+    """How each column becomes a predictor."""
+
+    edges: Annotated[Floats, Shape("cell columns", N_BINS), Allow.INFINITY]
+    #: Logarithmic for a positive column, so that a product is a sum of terms.
+    curves: Annotated[Scales, Lengths(scales="cell columns")]
+    #: The plain and the curved term's centre and spread, and its range once standardised.
+    centres: Annotated[Floats, Shape("cell columns", 2)]
+    spreads: Annotated[Floats, Shape("cell columns", 2), Range(above=0)]
+    lows: Annotated[Floats, Shape("cell columns", 2)]
+    highs: Annotated[Floats, Shape("cell columns", 2)]
+
+    @classmethod
+    def fit(cls, ordered: list[Floats], categorical: Bools) -> Features:
+        """From each column's sorted values."""
+        return stack([_fit_column(*column) for column in zip(ordered, categorical, strict=True)])
+
+    def predictors(self, values: Floats, seed: int, folds: Bytes | None = None) -> Predictors:
+        """Of M x n values. A row's fold follows from its bins, unless `folds` are given."""
+        bins = np.empty(values.shape, np.uint8)
+        count_edges(values, self.edges, bins)
+        design = np.empty((2, *values.shape))
+        design[0] = values
+        design[1] = self.curves.forward(values, np.arange(len(values))[:, None])
+        design -= self.centres.T[..., None]
+        design /= self.spreads.T[..., None]
+        design.clip(-_FARTHEST_TERM, _FARTHEST_TERM, out=design)
+        doubt = design.clip(self.lows.T[..., None], self.highs.T[..., None])
+        doubt -= design
+        doubt *= _EXTRAPOLATION_ERROR
+        if (missing := np.isnan(values)).any():
+            np.copyto(design, 0.0, where=missing)
+            np.copyto(doubt, 1.0, where=missing)
+        if folds is None:
+            folds = (hash_bins(bins, seed) % np.uint64(N_FOLDS)).astype(np.uint8)
+        shape = (2 * len(values), values.shape[1])
+        return Predictors(values, bins, design.reshape(shape), doubt.reshape(shape), folds)
+
+    def undo(self, terms: Floats, columns: Ints, curved: Bools) -> tuple[Floats, Floats]:
+        """The values that have these terms (a row for each column), and one unit's worth there."""
+        side, at = curved.astype(np.intp), columns[:, None]
+        spreads = self.spreads[columns, side, None]
+        values = terms * spreads + self.centres[columns, side, None]
+        units = np.repeat(spreads, terms.shape[1], axis=1)
+        values[curved] = self.curves.inverse(values[curved], at[curved])
+        units[curved] *= self.curves.stretch(values[curved], at[curved])
+        return values, units
+
+
+def hash_bins(bins: Bytes, seed: int) -> np.ndarray:
+    """A hash of each row that neither its units nor a far cell's exact value changes."""
+    multipliers = split_mix(np.arange(len(bins))).astype(np.uint32) | np.uint32(1)
+    return split_mix((bins * multipliers[:, None]).sum(axis=0, dtype=np.uint32), seed)
+
+
+def withheld_folds(rows: Predictors, seed: int) -> Bytes:
+    """The fold that learns without each training row; N_FOLDS where every fold learns from it.
+
+    Rows with equal bins share a fold. Only two of them are withheld, or a common kind of row would
+    be unknown to the very model that judges it.
+    """
+    hashes = hash_bins(rows.bins, seed)
+    order = np.argsort(hashes, kind="stable")
+    withheld = rows.folds.copy()
+    withheld[order[2:][hashes[order[2:]] == hashes[order[:-2]]]] = N_FOLDS
+    return withheld
+
+
+def bin_edges(ordered: Floats) -> Floats:
+    """Edges that give a common value a bin of its own. The first parts values from missing cells."""
+    inner = ordered[1:][ordered[1:] > ordered[:-1]]
+    if len(inner) > N_BINS - 2:
+        places = quantiles(ordered, _EDGE_SHARES)
+        repeats = np.append(False, places[1:] == places[:-1])
+        following = np.searchsorted(inner, places[repeats], side="right").clip(0, len(inner) - 1)
+        inner = np.union1d(places, inner[following])
+    return np.concatenate([[-np.inf], inner, np.full(N_BINS - 1 - len(inner), np.inf)])
+
+
+def _fit_column(ordered: Floats, categorical: bool) -> Features:
+    if categorical:
+        # Codes are in order of frequency, and the rarest share the last bin.
+        edges = np.append(np.arange(N_BINS - 1) - 0.5, np.inf)
+        curve = Scales.around(0, 1)
+    else:
+        edges = bin_edges(ordered)
+        low, median = quantiles(ordered, [0.01, 0.5])
+        curve = Scales.logarithmic(ordered) if low >= 0 else Scales.around(median, spread_of(ordered))
+    terms = (ordered, curve.forward(ordered, 0))
+    spreads = np.array([spread_of(term) for term in terms])
+    lows, highs = np.array([quantiles(term, [0.005, 0.995]) for term in terms]).T
+    centres = np.array([t.clip(*quantiles(t, [0.05, 0.95])).mean() for t in terms])
+    standardised = [((ends - centres) / spreads)[None] for ends in (lows, highs)]
+    return Features(edges[None], curve, centres[None], spreads[None], *standardised)

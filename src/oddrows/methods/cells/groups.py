@@ -1,0 +1,127 @@
+"""Group effects: what rows share when they have the same store, customer or year."""
+
+from __future__ import annotations
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from oddrows.arrays import Floats, Floats32, Ints
+from oddrows.kernels.cells.trees import N_FOLDS, Bytes
+from oddrows.methods.cells.distinct import Distinct
+from oddrows.methods.cells.records import quantile
+from oddrows.schema import Allow, Index, Lengths, Range, Shape, require
+
+# A key must remove this share of the squared error, out of sample.
+_LEAST_GAIN = 0.04
+
+
+class Key(NamedTuple):
+    """A column whose values repeat."""
+
+    column: int
+    values: Floats
+    #: Each training row's position among the values; one past them if it has none.
+    levels: Ints
+
+    def take(self, rows: Ints) -> Key:
+        return self._replace(levels=self.levels[rows])
+
+
+class Groups(NamedTuple):
+    """Random effects, each of one key on one model, learnt in every fold without its rows."""
+
+    #: How many effects each model has.
+    n_effects: Annotated[Ints, Shape("models"), Range(0, 8), Allow.EMPTY]
+    keys: Annotated[Ints, Shape("effects"), Index("cell columns"), Allow.EMPTY]
+    levels: Annotated[Distinct, Lengths(runs="effects")]
+    #: For each level and fold, the effect and its variance.
+    means: Annotated[Floats32, Shape("levels", N_FOLDS), Allow.EMPTY]
+    variances: Annotated[Floats32, Shape("levels", N_FOLDS), Range(0)]
+    #: The variance of an unseen level's effect.
+    between: Annotated[Floats, Shape("effects"), Range(0)]
+
+    def validate(self) -> None:
+        require(self.n_effects.sum() == len(self.keys), "every effect has a model")
+        require(len(self.means) == len(self.levels.values), "every level has an effect")
+
+    @classmethod
+    def none(cls) -> Groups:
+        """For one model."""
+        ints, table = np.empty(0, np.int64), np.empty((0, N_FOLDS), np.float32)
+        return cls(np.array([0]), ints, Distinct(ints, np.empty(0)), table, table, np.empty(0))
+
+    def add(self, values: Floats, folds: Bytes, centres: Floats, variances: Floats) -> None:
+        """Add the effects for M x n `values` to each model's `centres` and `variances`."""
+        if not len(self.keys):
+            return
+        found = self.levels.find(values[self.keys], np.arange(len(self.keys))[:, None])
+        places, seen = found * N_FOLDS + folds, found >= 0
+        means = self.means.take(places) * seen
+        errors = np.where(seen, self.variances.take(places), self.between[:, None])
+        for effect, model in enumerate(np.repeat(np.arange(len(centres)), self.n_effects)):
+            centres[model] += means[effect]
+            variances[model] += errors[effect]
+
+
+def best_key(keys: list[Key], residuals: Floats) -> Key | None:
+    """The key whose other rows predict the residuals best, if any does well enough."""
+    cap = 2 * quantile(np.abs(residuals), 0.95)
+    if not cap > 0:
+        return None
+    clipped = residuals.clip(-cap, cap)
+    clipped -= clipped.mean()
+    best, least = None, (1 - _LEAST_GAIN - 3 / len(residuals)) * float((clipped**2).sum())
+    squares = clipped**2
+    for key in keys:
+        counts, sums = np.bincount(key.levels), np.bincount(key.levels, clipped)
+        own = np.bincount(key.levels, squares)
+        # The sum of squared leave-one-out errors, with means shrunk a little or a lot.
+        for prior in (0.1, 2.0):
+            share = 1 / (np.maximum(counts, 1) - 1 + prior)
+            errors = (1 + share) ** 2 * own - share * sums**2 * (2 + 2 * share - share * counts)
+            if errors.sum() < least:
+                best, least = key, errors.sum()
+    return best
+
+
+def level_medians(levels: Ints, values: Floats) -> Floats:
+    """For each row, the median of its level's values."""
+    counts = np.bincount(levels)
+    order = np.argsort(values)
+    ordered = values[order[np.argsort(levels[order].astype(np.uint16), kind="stable")]]
+    starts = (np.cumsum(counts) - counts)[levels]
+    return (ordered[starts + (counts[levels] - 1) // 2] + ordered[starts + counts[levels] // 2]) / 2
+
+
+def fit_effect(
+    key: Key, residuals: Floats, folds: Bytes, withheld: Bytes
+) -> tuple[Groups, Floats, Floats]:
+    """One effect, and for each row its out-of-fold mean and variance.
+
+    Rows are weighted by their distance from their level's median, so that a wrong cell does not
+    move what is expected of the rest of its group.
+    """
+    n_levels = len(key.values) + 1
+    sizes = np.bincount(key.levels, minlength=n_levels)
+    medians = level_medians(key.levels, residuals)
+    deviations, has_company = residuals - medians, sizes[key.levels] > 1
+    between = float(np.minimum(medians**2, 4 * quantile(medians**2, 0.97)).mean()) + 1e-30
+    within = (0.75 * quantile(np.abs(deviations[has_company]), 0.9)) ** 2 + 1e-6 * between
+    weights = 1 / (1 + deviations**2 / (9 * within)) ** 2
+    weights = np.where(sizes[key.levels] > 2, weights, np.maximum(weights, 0.5))
+    cells, shape = key.levels * (N_FOLDS + 1) + withheld, (n_levels, N_FOLDS + 1)
+    counts, sums = (
+        np.bincount(cells, part, n_levels * (N_FOLDS + 1)).reshape(shape)[:-1]
+        for part in (weights, weights * residuals)
+    )
+    counts, sums = (part.sum(axis=1, keepdims=True) - part[:, :-1] for part in (counts, sums))
+    shrunk = np.maximum(counts, 0) + within / between
+    means, variances = (sums / shrunk).astype(np.float32), (within / shrunk).astype(np.float32)
+    effect = Groups(
+        np.array([1]), np.array([key.column]), Distinct.of(key.values), means, variances,
+        np.array([between]),
+    )  # fmt: skip
+    seen, places = key.levels < n_levels - 1, key.levels * N_FOLDS + folds
+    own_variances = np.where(seen, variances.take(places, mode="clip"), between)
+    return effect, means.take(places, mode="clip") * seen, own_variances

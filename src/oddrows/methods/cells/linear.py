@@ -1,0 +1,84 @@
+"""Robust linear fits of a column on the others, plain or logarithmic, which see sums and products."""
+
+from __future__ import annotations
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from oddrows.arrays import Bools, Floats, Ints
+from oddrows.kernels.cells.linear import add_terms, fit_stepwise
+from oddrows.methods.cells.features import Features, Predictors
+from oddrows.methods.cells.records import quantile
+from oddrows.methods.cells.scales import Scales
+from oddrows.schema import Allow, Index, Range, Shape
+
+MOST_TERMS = 12
+_ROWS_FOR_EACH_TERM = 10
+_MOST_ROUNDS = 8
+
+
+class Lines(NamedTuple):
+    """For each model, its column's plain or curved term as a sum of other columns' terms."""
+
+    columns: Annotated[Ints, Shape("models"), Index("cell columns"), Allow.EMPTY]
+    curved: Annotated[Bools, Shape("models")]
+    intercepts: Annotated[Floats, Shape("models")]
+    terms: Annotated[Ints, Shape("models", MOST_TERMS), Range(0)]
+    slopes: Annotated[Floats, Shape("models", MOST_TERMS)]
+    #: No value is predicted below this.
+    floors: Annotated[Floats, Shape("models")]
+
+    def predict(
+        self, rows: Predictors, features: Features, scales: Scales
+    ) -> tuple[Floats, Floats]:
+        """Models x rows: the prediction on each model's scale, and its variance."""
+        sums = np.repeat(self.intercepts[:, None], len(rows.folds), axis=1)
+        variances = np.zeros(sums.shape)
+        add_terms(rows.design, rows.doubt, self.terms, self.slopes, sums, variances)
+        values, units = features.undo(sums, self.columns, self.curved)
+        values.clip(self.floors[:, None], 1e100, out=values)
+        models = np.arange(len(values))[:, None]
+        variances *= np.minimum(units / scales.stretch(values, models), 1e20) ** 2
+        return scales.forward(values, models), variances
+
+
+def fit_robustly(
+    terms: Floats, target: Floats, doubt: Floats, precision: Floats, levels: Ints | None = None
+) -> Floats:
+    """The intercept and the slopes, most of them 0, by iteratively reweighted least squares.
+
+    `precision` scales each row's residual, and `doubt` each term's error. With `levels`, the
+    slopes are those within the groups.
+    """
+    n_rows = len(target)
+    design = np.vstack([np.ones(n_rows), terms, target])
+    # A far predictor would pull the line to itself before any residual could show it to be wrong.
+    weights = 1 / (1 + (np.abs(design).max(axis=0) / 4) ** 2) ** 2
+    coefficients, fitted = np.zeros(len(design) - 1), np.empty(n_rows)
+    most_terms = min(MOST_TERMS, 1 + n_rows // _ROWS_FOR_EACH_TERM)
+    least_gain = min((4 + 2 * np.log(len(design))) / n_rows, 0.9)
+    squared_doubt, plain, size = doubt**2, design, np.inf
+    for done in range(_MOST_ROUNDS):
+        if levels is not None and done < 3:
+            design = _within(plain, levels, weights)
+        fit_stepwise(design, weights * precision**2, most_terms, least_gain, coefficients, fitted)
+        misses = np.abs(design[-1] - fitted) * precision
+        earlier, size = size, 2 * quantile(misses, 0.7) + 1e-9
+        if done >= 2 and size > 0.85 * earlier:
+            break
+        used = np.flatnonzero(coefficients[1:])
+        unknown = (coefficients[1 + used, None] ** 2 * squared_doubt[used]).sum(axis=0)
+        weights = 1 / (1 + (misses**2 + unknown * precision**2 / 4) / (1.5 * size) ** 2) ** 2
+    if levels is not None:
+        offsets = target - (coefficients[1:, None] * terms).sum(axis=0)
+        coefficients[0] = quantile(offsets, 0.5)
+    return coefficients
+
+
+def _within(design: Floats, levels: Ints, weights: Floats) -> Floats:
+    """Each term but the intercept, less its level's weighted mean."""
+    totals = np.bincount(levels, weights) + 1e-300
+    means = np.array([np.bincount(levels, weights * term) for term in design]) / totals
+    means[0] = 0
+    return design - means.take(levels, axis=1)

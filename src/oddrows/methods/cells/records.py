@@ -1,0 +1,34 @@
+"""Records of arrays whose first axis runs over columns, so that one call scores every column."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from oddrows.arrays import Floats
+
+R = TypeVar("R")
+
+
+def stack(records: Sequence[R]) -> R:
+    """One record from several of a kind: their arrays are joined along the first axis."""
+    parts_of: Sequence[Any] = records
+    first = parts_of[0]
+    if isinstance(first, tuple):
+        make: Any = getattr(first, "_make", tuple)
+        return make(stack(parts) for parts in zip(*parts_of, strict=True))
+    joined: Any = np.concatenate(parts_of)
+    return joined
+
+
+def quantiles(ordered: Floats, shares: Sequence[float] | Floats) -> Floats:
+    """Of sorted values, the one nearest to each share of the way along."""
+    return ordered[(np.asarray(shares) * (len(ordered) - 1) + 0.5).astype(np.intp)]
+
+
+def quantile(values: Floats, share: float) -> float:
+    """As `quantiles`, of values in any order. Many times quicker than NumPy's on a small array."""
+    place = int(share * (len(values) - 1) + 0.5)
+    return float(np.partition(values, place)[place])

@@ -1,0 +1,173 @@
+"""What each number is expected to be, given the rest of its row, and how large a miss is usual.
+
+The centre is a robust line, plus group effects, plus boosted trees. More trees give the spread.
+"""
+
+from __future__ import annotations
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from oddrows.arrays import Floats, Ints
+from oddrows.kernels.cells.trees import N_BINS, Bytes
+from oddrows.methods.cells.features import Features, Predictors
+from oddrows.methods.cells.groups import Groups, Key, best_key, fit_effect
+from oddrows.methods.cells.linear import MOST_TERMS, Lines, fit_robustly
+from oddrows.methods.cells.records import quantile, quantiles, stack
+from oddrows.methods.cells.scales import Scales, spread_of
+from oddrows.methods.cells.training import Training
+from oddrows.methods.cells.trees import Trees
+from oddrows.schema import Range, Shape
+from oddrows.methods.cells.knobs import K
+
+_ROWS_FOR_LINES = 1_500
+_MOST_EFFECTS = 3
+
+
+class Forecast(NamedTuple):
+    """On the columns' scales: where each cell should be, and the size of a usual miss."""
+
+    centres: Floats
+    spreads: Floats
+
+
+class Regression(NamedTuple):
+    """One model for each numeric column."""
+
+    lines: Lines
+    groups: Groups
+    centre_trees: Trees
+    spread_trees: Trees
+    #: The prediction so far is one more feature for the trees, in even bins from here, so wide.
+    bin_starts: Annotated[Floats, Shape("models")]
+    bin_widths: Annotated[Floats, Shape("models"), Range(above=0)]
+    #: The logarithm of the spread, before the trees.
+    log_spreads: Annotated[Floats, Shape("models")]
+
+    def predict(self, rows: Predictors, features: Features, scales: Scales) -> Forecast:
+        """Models x rows."""
+        centres, variances = self.lines.predict(rows, features, scales)
+        self.groups.add(rows.values, rows.folds, centres, variances)
+        starts, widths = self.bin_starts[:, None], self.bin_widths[:, None]
+        centres += self.centre_trees.predict(rows.bins, _bins(centres, starts, widths), rows.folds)
+        logs = self.spread_trees.predict(rows.bins, _bins(centres, starts, widths), rows.folds)
+        return Forecast(centres, _spreads(logs + self.log_spreads[:, None], variances))
+
+
+class _Start(NamedTuple):
+    """A line with its group effects, and what they predict for the training rows."""
+
+    lines: Lines
+    effects: list[Groups]
+    centres: Floats
+    variances: Floats
+
+
+class RegressionFitter:
+    """Fits one column's model on some training rows. The line is chosen at once."""
+
+    def __init__(self, training: Training, column: int, rows: Ints) -> None:
+        self.training, self.column, self.rows = training, column, rows
+        self.values = training.rows.values[column, rows]
+        ordered = np.sort(self.values)
+        self.scale = Scales.fit(ordered)
+        self.scaled = self.scale.forward(self.values, 0)
+        self._range = self.scale.forward(quantiles(ordered, [0.005, 0.995]), 0)
+        self._least = quantiles(ordered, [0.002])[0]
+        self._spread = spread_of(self.scale.forward(ordered, 0))
+        #: A miss below this is not worth fitting.
+        self.noise = 1e-3 * self._spread
+        self.folds, self.withheld = training.rows.folds[rows], training.withheld[rows]
+        self._tried = [self._line(curved) for curved in (False, True)]
+
+    def close_predictors(self) -> Ints:
+        """The columns in any line that leaves so little unexplained that it may be an equation."""
+        width, used = len(self.training.categorical), [np.empty(0, np.int64)]
+        for lines, _, centres, variances in self._tried:
+            misses = np.abs(self.scaled - centres)[variances <= quantile(variances, 0.3)]
+            if quantile(misses, 0.5) < 0.05 * self._spread:
+                used.append(lines.terms[lines.slopes != 0] % width)
+        return np.unique(np.concatenate(used))
+
+    def fit(self) -> tuple[Regression, Forecast]:
+        """The model, and its out-of-fold forecast of the rows."""
+        lines, effects, centres, variances = self._start()
+        low, width = self._range[0], np.ptp(self._range) / N_BINS + 1e-12
+        grower = self.training.grower(self.column, self.rows, own_feature=True)
+        grower.bins[-1] = _bins(centres, low, width)
+        centre_trees, steps = grower.boost(self.scaled - centres, K["trees"], K["rate"], K["smooth"])
+        centres = centres + steps
+
+        misses = np.sqrt(np.maximum((self.scaled - centres) ** 2 - K["less"] * variances, 0))
+        typical = misses.clip(0, quantile(misses, 0.95)).mean()
+        logs = np.log(misses + K["floor"] * typical + 0.1 * self.noise)
+        log_spread = logs.mean()
+        grower.bins[-1] = _bins(centres, low, width)
+        spread_trees, steps = grower.boost(logs - log_spread, K["strees"], K["srate"], K["ssmooth"])
+        # A normal distribution's standard deviation, from the 80% quantile of its size.
+        log_spread += np.log(quantile(misses / np.exp(log_spread + steps), 0.8) / 1.28 + 1e-3)
+        # The line has seen these rows, so it misses new ones by more.
+        optimism = 1 + K["small"] * np.count_nonzero(lines.slopes) / len(self.rows)
+        groups = stack([Groups.none(), *effects])._replace(n_effects=np.array([len(effects)]))
+        numbers = (np.array([x]) for x in (low, width, log_spread + np.log(optimism)))
+        model = Regression(lines, groups, centre_trees, spread_trees, *numbers)
+        return model, Forecast(centres, _spreads(log_spread + steps, variances))
+
+    def _start(self) -> _Start:
+        keys = [key.take(self.rows) for key in self.training.keys_for(self.column)]
+        plain = min(self._tried, key=self._loss)
+        best = self._with_effects(plain, best_key(keys, self.scaled - plain.centres), keys)
+        # A line can stand in for a key that it is confounded with, and then hides it.
+        key = best_key(keys, self.scaled - quantile(self.scaled, 0.5))
+        if best.effects and K["prefer"]:
+            key = next(key for key in keys if key.column == best.effects[0].keys[0])
+        if key is not None and K["within"]:
+            within = self._line(bool(plain.lines.curved[0]), key)
+            best = min(best, self._with_effects(within, key, keys), key=self._loss)
+        return best
+
+    def _loss(self, start: _Start) -> float:
+        misses = np.abs(self.scaled - start.centres)
+        return float(np.log(misses + 0.5 * quantile(misses, 0.8) + self.noise).mean())
+
+    def _line(self, curved: bool, key: Key | None = None) -> _Start:
+        features, few = self.training.features, self.rows[:_ROWS_FOR_LINES]
+        target = self.training.rows.design[self.column + curved * len(features.edges), few]
+        values = self.values[: len(few)]
+        # Misses count as they do on the column's scale, but a tiny value must not rule the fit.
+        precision = 1 / self.scale.stretch(values, 0)
+        if curved:
+            precision *= features.curves.stretch(values, self.column)
+        precision = np.minimum(precision / quantile(precision, 0.5), K["maxprec"])
+        levels = None if key is None else key.levels[: len(few)]
+        offered = self.training.terms_for(self.column)
+        design, doubt = (part[offered[:, None], few] for part in self.training.rows[2:4])
+        coefficients = fit_robustly(design, target, doubt, precision, levels)
+        used = np.flatnonzero(coefficients[1:])
+        terms, slopes = np.zeros((1, MOST_TERMS), np.int64), np.zeros((1, MOST_TERMS))
+        terms[0, : len(used)], slopes[0, : len(used)] = offered[used], coefficients[1 + used]
+        least = self._least
+        floor = least / 2 if least >= 0 and self.scale.origin[0] == 0 and not curved else -1e100
+        fields = (np.array([x]) for x in (self.column, curved, coefficients[0]))
+        lines = Lines(*fields, terms, slopes, np.array([floor]))
+        centres, variances = lines.predict(self.training.rows, features, self.scale)
+        return _Start(lines, [], centres[0, self.rows], variances[0, self.rows])
+
+    def _with_effects(self, start: _Start, key: Key | None, keys: list[Key]) -> _Start:
+        while key is not None and len(start.effects) < _MOST_EFFECTS:
+            residuals = self.scaled - start.centres
+            effect, means, variances = fit_effect(key, residuals, self.folds, self.withheld)
+            effects = [*start.effects, effect]
+            start = _Start(start.lines, effects, start.centres + means, start.variances + variances)
+            keys = [other for other in keys if other is not key]
+            key = best_key(keys, self.scaled - start.centres)
+        return start
+
+
+def _bins(centres: Floats, start: Floats | float, width: Floats | float) -> Bytes:
+    return ((centres - start) / width).clip(0, N_BINS - 1).astype(np.uint8)
+
+
+def _spreads(log_spreads: Floats, variances: Floats) -> Floats:
+    return np.sqrt(np.exp(2 * log_spreads) + K["var"] * variances)

@@ -1,0 +1,120 @@
+"""Rules that nearly every row of a table keeps: a sum, a product, or an order."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal, NamedTuple
+
+import numpy as np
+
+from oddrows.arrays import Bools, Floats
+from oddrows.schema import Index, Range, require
+
+# Where this share of rows breaks a relation, a break is as likely to be meant as not.
+_EVEN_SHARES = {"sum": 0.025, "product": 0.025, "order": 0.003, "sequence": 0.02}
+# Numbers that were once held in single precision agree only so far.
+_RELATIVE_SLACK = 2e-7
+
+
+class Term(NamedTuple):
+    """A column's part in a relation."""
+
+    column: Annotated[int, Index("cell columns")]
+    #: Its coefficient in a sum, or its exponent in a product.
+    weight: float = 1.0
+    #: How far rounding may have moved its values.
+    rounding: Annotated[float, Range(0)] = 0.0
+    #: In a product, the factor is 1 + rate x value unless this is 0, as for a discount.
+    rate: float = 0.0
+
+    def factor(self, values: Floats) -> Floats:
+        cells = values[self.column]
+        return 1 + self.rate * cells if self.rate else cells
+
+
+class Relation(NamedTuple):
+    """`result` is `constant` plus a weighted sum of `terms`, or `constant` times their product.
+
+    In an "order" of numbers or a "sequence" of dates, it is at least its one term. Methods take
+    M x n values, which is the transpose of a table.
+
+    >>> total = Relation("sum", Term(2), (Term(0), Term(1)))
+    >>> total.broken(np.array([[1.0, 2, 3], [1, 2, 4], [1, np.nan, 4]]).T)
+    array([False,  True, False])
+    """
+
+    kind: Literal["sum", "product", "order", "sequence"]
+    result: Term
+    terms: tuple[Term, ...]
+    constant: float = 0.0
+    #: Of the training sample, the rows to which it applies, and those of them that break it.
+    n_rows: Annotated[int, Range(1)] = 1
+    n_broken: Annotated[int, Range(0)] = 0
+    #: For an order or sequence, the range of nearly all gaps.
+    gaps: tuple[float, float] = (0.0, 0.0)
+
+    def validate(self) -> None:
+        require(self.terms and all(t.weight for t in self.terms), "a relation has terms")
+
+    @property
+    def columns(self) -> list[int]:
+        return [self.result.column, *(term.column for term in self.terms)]
+
+    @property
+    def is_equation(self) -> bool:
+        return self.kind in ("sum", "product")
+
+    @property
+    def log_odds(self) -> float:
+        """That a row which breaks it holds an error. The more rows do, the lower they are."""
+        share = (max(self.n_broken - 1, 0) + 0.3) / self.n_rows
+        return 1.5 * float(np.log(_EVEN_SHARES[self.kind] / share))
+
+    def evaluate(self, values: Floats) -> tuple[Floats, Floats]:
+        """What the terms give for the result, NaN if they cannot; and the slack for rounding."""
+        with np.errstate(all="ignore"):
+            total, slack = (self._product if self.kind == "product" else self._sum)(values)
+        return np.where(np.isfinite(total), total, np.nan), slack + self.result.rounding
+
+    def _sum(self, values: Floats) -> tuple[Floats, Floats]:
+        parts = np.array([term.weight * values[term.column] for term in self.terms])
+        rounding = sum(abs(term.weight) * term.rounding for term in self.terms)
+        relative = _RELATIVE_SLACK if self.result.rounding else 1e-12
+        return parts.sum(axis=0) + self.constant, rounding + relative * np.abs(parts).sum(axis=0)
+
+    def _product(self, values: Floats) -> tuple[Floats, Floats]:
+        total = largest = np.full(values.shape[1], self.constant)
+        for term in self.terms:
+            factor, rounding = term.factor(values), term.rounding * abs(term.rate or 1)
+            total = total * factor**term.weight
+            widest = np.maximum(np.abs(factor) + np.sign(term.weight) * rounding, 0)
+            largest = largest * widest**term.weight
+        return total, np.abs(largest) - np.abs(total) + _RELATIVE_SLACK * np.abs(total)
+
+    def status(self, values: Floats) -> tuple[Bools, Bools]:
+        """Which rows keep it, and which break it. A row that lacks one of its cells does neither."""
+        total, slack = self.evaluate(values)
+        excess = total - values[self.result.column]
+        excess = np.abs(excess) if self.is_equation else excess
+        return excess <= slack, excess > slack
+
+    def broken(self, values: Floats) -> Bools:
+        return self.status(values)[1]
+
+    def solve(self, values: Floats, column: int) -> tuple[Floats, Floats]:
+        """The value of `column` that would keep an equation, NaN if none, and its own slack."""
+        total, slack = self.evaluate(values)
+        if column == self.result.column:
+            return total, slack
+        term = next(term for term in self.terms if term.column == column)
+        others = self._replace(terms=tuple(t for t in self.terms if t is not term))
+        result = values[self.result.column]
+        with np.errstate(all="ignore"):
+            if self.kind == "sum":
+                rest = others._sum(values)[0] if others.terms else self.constant
+                return (result - rest) / term.weight, slack / abs(term.weight)
+            rest, rest_slack = others._product(values)
+            factor = (result / rest) ** (1 / term.weight)
+            error = self.result.rounding / np.abs(result) + rest_slack / np.abs(rest)
+            solved = (factor - 1) / term.rate if term.rate else factor
+            slack = np.nan_to_num(np.abs(factor * error / (term.rate or 1)), posinf=0)
+        return np.where(np.isfinite(solved), solved, np.nan), slack

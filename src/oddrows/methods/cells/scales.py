@@ -1,0 +1,72 @@
+"""The scale on which a column's misses are about equally large everywhere."""
+
+from __future__ import annotations
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from oddrows.arrays import Floats, Ints
+from oddrows.methods.cells.records import quantiles
+from oddrows.schema import Range, Shape
+
+#: Values are held within this, so that their squares and ratios stay finite.
+LARGEST = 1e100
+
+_Positive = Annotated[Floats, Shape("scales"), Range(above=0)]
+
+
+class Scales(NamedTuple):
+    """For each column, t = asinh((value - origin) / knee): linear up to the knee, then logarithmic.
+
+    Every method takes `columns`, which broadcasts against the values.
+
+    >>> scales = Scales.logarithmic(np.array([1.0, 10, 100]))
+    >>> np.diff(scales.forward(np.array([1.0, 10, 100]), 0)).round(2)
+    array([2.3, 2.3])
+    """
+
+    origin: Annotated[Floats, Shape("scales")]
+    knee: _Positive
+
+    @classmethod
+    def fit(cls, ordered: Floats) -> Scales:
+        """For one column's sorted values: logarithmic if they are positive and skewed."""
+        low, median, high = quantiles(ordered, [0.02, 0.5, 0.98])
+        if low >= 0 and high - median > 1.5 * (median - low) and high > 2 * low:
+            return cls.logarithmic(ordered)
+        lower, upper = quantiles(ordered, [0.25, 0.75])
+        if 0 < 8 * (upper - lower) < high - low:
+            return cls.around(median, upper - lower)
+        return cls.around(median, 10 * spread_of(ordered))
+
+    @classmethod
+    def logarithmic(cls, ordered: Floats) -> Scales:
+        """Logarithmic for all but the least positive values, with a place for 0."""
+        positive = ordered[ordered > 0]
+        least = quantiles(positive, [0.02])[0] if len(positive) else 1.0
+        return cls.around(0.0, least / (1 if quantiles(ordered, [0.01])[0] <= 0 else 30))
+
+    @classmethod
+    def around(cls, origin: float, knee: float) -> Scales:
+        return cls(np.array([origin], float), np.array([max(knee, 1 / LARGEST)], float))
+
+    def forward(self, values: Floats, columns: Ints | int) -> Floats:
+        return np.arcsinh((values - self.origin[columns]) / self.knee[columns])
+
+    def inverse(self, scaled: Floats, columns: Ints | int) -> Floats:
+        return self.origin[columns] + self.knee[columns] * np.sinh(scaled.clip(-230, 230))
+
+    def stretch(self, values: Floats, columns: Ints | int) -> Floats:
+        """The change of value that makes one unit of the scale, at each value."""
+        return np.sqrt((values - self.origin[columns]) ** 2 + self.knee[columns] ** 2)
+
+
+def spread_of(ordered: Floats) -> float:
+    """A positive stand-in for the standard deviation of sorted values, which a few cannot move."""
+    trimmed = max(0.03, 1 / len(ordered)) if len(ordered) > 4 else 0
+    low, high = quantiles(ordered, [trimmed, 1 - trimmed])
+    if high > low:
+        return float(high - low) / 3.76
+    distances = np.abs(ordered[ordered != low] - low)
+    return float(min(distances.min(initial=np.inf), abs(low) or np.inf, LARGEST) if len(distances) else abs(low) or 1.0)

@@ -1,0 +1,141 @@
+"""The slips of data entry: for each, what the true value would have been, and its prior share."""
+
+from __future__ import annotations
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from oddrows.arrays import Floats
+
+
+class Slip(IntEnum):
+    """How a wrong cell came about. The first three do not say what the true value was."""
+
+    PLAUSIBLE = 0  # a value that would suit another row
+    WILD = 1
+    PLACEHOLDER = 2
+    POWER = 3
+    UNIT = 4
+    SIGN = 5
+    EXCHANGED_DIGITS = 6
+    WRONG_DIGIT = 7
+    YEAR = 8
+    DAY_AND_MONTH = 9
+    SWAPPED_CELLS = 10
+
+
+#: Prior shares of the slips that leave no trace of the true value.
+PLAUSIBLE_SHARE, WILD_SHARE = 0.15, 0.08
+_ZERO_SHARE, _PLACEHOLDER_SHARE = 0.08, 0.01
+_PLACEHOLDERS = np.array([-1, -9, -99, -999, -9999, 99, 999, 9999, 99999, 999999])
+# 1900-01-01, 1899-12-30, 1970-01-01, 0001-01-01 and 9999-12-31, in days since 1970.
+_PLACEHOLDER_DATES = np.array([-25567, -25569, 0, -719162, 2932896])
+
+_POWERS = {10.0: 0.08, 100.0: 0.02, 1e3: 0.025, 1e6: 0.003}
+
+
+class Unit(NamedTuple):
+    """A value in unit `wrong` is `factor` times that in unit `right`, plus `offset`."""
+
+    wrong: str
+    right: str
+    factor: float
+    share: float
+    offset: float = 0.0
+
+    def reverse(self) -> Unit:
+        factor, offset = 1 / self.factor, -self.offset / self.factor
+        return Unit(self.right, self.wrong, factor, self.share, offset)
+
+
+_ONE_WAY = (
+    Unit("centimetres", "inches", 2.54, 0.02),
+    Unit("pounds", "kilograms", 2.20462, 0.02),
+    Unit("kilometres", "miles", 1.609344, 0.005),
+    Unit("feet", "metres", 3.28084, 0.005),
+    Unit("months", "years", 12, 0.003),
+    Unit("minutes", "hours", 60, 0.003),
+    Unit("Fahrenheit", "Celsius", 1.8, 0.003, 32),
+)
+UNITS = (*_ONE_WAY, *(unit.reverse() for unit in _ONE_WAY))
+
+
+class Candidates(NamedTuple):
+    """C ways in which each of n cells could have come about."""
+
+    #: C: the kind of slip, and its detail: the factor, the position in UNITS, or the years.
+    kinds: list[tuple[Slip, float]]
+    #: C x n: the true value, and the slip's prior share, which is 0 where it cannot apply.
+    truths: Floats
+    shares: Floats
+    #: C: how much the slip stretches the value. 1 for one that only moves it.
+    factors: Floats
+
+
+def placeholder_share(values: Floats, is_date: np.ndarray) -> Floats:
+    """The share of all slips that give just this value, whatever the truth."""
+    numbers = _ZERO_SHARE * (values == 0) + _PLACEHOLDER_SHARE * np.isin(values, _PLACEHOLDERS)
+    if not is_date.any():
+        return numbers
+    return np.where(is_date, 0.04 * np.isin(values, _PLACEHOLDER_DATES), numbers)
+
+
+def number_slips(values: Floats, expected: Floats) -> Candidates:
+    """What each number may have been meant to be."""
+    rows: list[tuple[Slip, float, float, Floats, float]] = []
+    for power, share in _POWERS.items():
+        rows += [(Slip.POWER, k, k, values / k, share) for k in (power, 1 / power)]
+    for position, unit in enumerate(UNITS):
+        truths = (values - unit.offset) / unit.factor
+        rows.append((Slip.UNIT, position, unit.factor, truths, unit.share))
+    rows.append((Slip.SIGN, 0, 1, -values, 0.08))
+    sizes, signs = np.abs(values), np.sign(values)
+    leading = 10 ** np.floor(np.log10(sizes + (sizes == 0)) + 1e-12)
+    for k, share in enumerate((0.05, 0.025, 0.015)):
+        place = leading / 10**k
+        first, second = _digit(sizes, place), _digit(sizes, place / 10)
+        exchanged = values + signs * (second - first) * 0.9 * place
+        rows.append((Slip.EXCHANGED_DIGITS, k, 1, np.where(second + k > 0, exchanged, values), share))
+    # The first digit may have been a 0 that changed places, or have been exchanged to the front.
+    rows.append((Slip.EXCHANGED_DIGITS, -1, 1, values + signs * _digit(sizes, leading) * 9 * leading, 0.05))
+    for k in range(3):
+        place = leading / 10**k
+        digit = _digit(sizes, place)
+        right = (digit + np.rint((signs * expected - sizes) / place)).clip(k == 0, 9)
+        rows.append((Slip.WRONG_DIGIT, k, 1, values + signs * (right - digit) * place, 0.002))
+    return _candidates(rows, values)
+
+
+def date_slips(days: Floats, expected: Floats) -> Candidates:
+    """What each date may have been meant to be: in another year, or with day and month exchanged."""
+    whole = np.floor(days.clip(-719162, 2932896))
+    dates = whole.astype(np.int64).astype("datetime64[D]")
+    months = dates.astype("datetime64[M]")
+    day, month = (dates - months).astype(np.int64), months.astype(np.int64) % 12
+
+    def moved(n_months: np.ndarray, to_day: np.ndarray) -> Floats:
+        starts = (months + n_months).astype("datetime64[D]").astype(np.int64)
+        return starts + to_day + (days - whole)
+
+    years = np.rint((expected - days).clip(-4e6, 4e6) / 365.2425).astype(np.int64)
+    likeliest = np.isin(np.abs(years), (1, 10, 100, 1000))
+    exchanged = np.where(day < 12, moved(day - month, month), days)
+    rows = [
+        (Slip.YEAR, 0, 1, np.where(likeliest, moved(12 * years, day), days), 0.08),
+        (Slip.YEAR, 0, 1, np.where(likeliest, days, moved(12 * years, day)), 0.005),
+        (Slip.DAY_AND_MONTH, 0, 1, exchanged, 0.15),
+    ]
+    return _candidates(rows, days)  # type: ignore[arg-type]
+
+
+def _digit(sizes: Floats, place: Floats) -> Floats:
+    return np.floor(sizes / place + 1e-7) % 10
+
+
+def _candidates(rows: list[tuple[Slip, float, float, Floats, float]], values: Floats) -> Candidates:
+    slips, details, factors, truths, shares = zip(*rows, strict=True)
+    changed = np.array(truths) != values
+    kinds = list(zip(slips, details, strict=True))
+    return Candidates(kinds, np.array(truths), changed * np.array(shares)[:, None], np.array(factors, float))

@@ -1,0 +1,90 @@
+"""Densities of standardised values, tabulated along asinh(z) so that long tails take few points."""
+
+from __future__ import annotations
+
+from functools import cache, lru_cache
+
+import numpy as np
+
+from oddrows.arrays import Floats, Ints
+from oddrows.methods.cells.knobs import K
+
+_STEP = 0.1
+_HALF = 100
+N_POINTS = 2 * _HALF + 1
+#: The values of z at which a table holds the log density.
+POINTS = np.sinh(_STEP * np.arange(-_HALF, _HALF + 1))
+_WIDTHS = _STEP * np.sqrt(1 + POINTS**2)
+# Points nearer to 0 than this (z = 1.3) are the body, whose shape says nothing of the tail.
+_BODY = 11
+_DEGREES = np.array([0.4, 0.7, 1, 1.4, 2, 2.7, 3.5, 4.5, 6, 8, 12, 20])
+_UNITS = 2.0 ** np.arange(-5, 1.1, 0.25)
+
+
+def look_up(tables: Floats, columns: Ints | int, z: Floats) -> Floats:
+    """The log density at `z`. Beyond the table it goes on as the same power of z."""
+    places = np.arcsinh(z) / _STEP + _HALF
+    lower = np.fmax(np.fmin(places, N_POINTS - 2), 0).astype(np.intp)
+    places -= lower
+    lower += columns * N_POINTS
+    below = tables.take(lower)
+    return below + places * (tables.take(lower + 1) - below)
+
+
+def histogram(z: Floats) -> Ints:
+    """How many values are nearest to each point."""
+    places = (np.arcsinh(z) / _STEP + _HALF + 0.5).clip(0, N_POINTS - 1)
+    return np.bincount(places.astype(np.intp), minlength=N_POINTS)
+
+
+def fit_misses(z: Floats, error_rate: float) -> Floats:
+    """The log density of honest misses: a normal body, and on each side Student's t tail.
+
+    The tail's unit and degrees of freedom are averaged over their posterior, so a few rows give a
+    cautious, heavy tail. Errors are allowed for, so that they do not pass for a heavy tail.
+    """
+    counts = histogram(z)
+    densities, log_prior = _candidates(K["dfmid"], K["dfsd"])
+    sides = []
+    for tail in (counts[_HALF - _BODY :: -1], counts[_HALF + _BODY :]):
+        observed = np.append(len(z) - tail.sum(), tail)
+        used = np.flatnonzero(observed)
+        likelihoods = (_log_shares(error_rate, K["cont"])[..., used] * observed[used]).sum(axis=-1)
+        logs = likelihoods + log_prior + np.log([[1], [K["contw"]], [K["contw"] ** 2]])
+        posterior = np.exp(logs - logs.max()).sum(axis=0)
+        sides.append(np.einsum("i,ij->j", posterior / posterior.sum(), densities))
+    tails = np.concatenate([sides[0][:0:-1], sides[1]])
+    normal = np.exp(-(POINTS**2) / 2) / np.sqrt(2 * np.pi)
+    is_body = np.abs(np.arange(N_POINTS) - _HALF) < _BODY
+    return np.log(np.where(is_body, normal, np.maximum(tails, normal)))
+
+
+def fit_values(z: Floats) -> Floats:
+    """A smoothed histogram of standardised values, with a Cauchy floor, as a log density."""
+    width = max(1.0, 6 * len(z) ** -0.2)
+    window = np.exp(-((np.arange(-12, 13) / width) ** 2) / 2)
+    shares = np.convolve(histogram(z), window / window.sum(), "same") / (len(z) + 2)
+    return np.log(shares / _WIDTHS + 2 / (len(z) + 2) / (np.pi * (1 + POINTS**2)))
+
+
+@cache
+def _candidates(mid: float = 4.0, sd: float = 0.8) -> tuple[Floats, Floats]:
+    """Student's t densities from 0 outwards, for every unit and degree, with their log prior."""
+    degrees, units = (grid.reshape(-1, 1) for grid in np.meshgrid(_DEGREES, _UNITS))
+    from math import lgamma
+
+    heights = np.array([[lgamma((d + 1) / 2) - lgamma(d / 2)] for d in degrees[:, 0]])
+    shapes = -(degrees + 1) / 2 * np.log1p((POINTS[_HALF:] / units) ** 2 / degrees)
+    densities = np.exp(heights + shapes) / (units * np.sqrt(np.pi * degrees))
+    log_prior = -((np.log(degrees / mid) / sd) ** 2) / 2 - np.log(units) ** 2 / 2
+    return densities, log_prior[:, 0]
+
+
+@lru_cache(maxsize=4)
+def _log_shares(error_rate: float, cont: float) -> Floats:
+    """Error rates x candidates x bins: the chance of the body, then of each point of one tail."""
+    tails = (_candidates()[0] * _WIDTHS[_HALF:])[:, _BODY:]
+    rates = np.minimum(error_rate * np.array([1, 4, 16]), 0.05)[:, None, None]
+    tails = tails + rates * cont * _STEP
+    body = 1 - tails[..., :40].sum(axis=-1, keepdims=True) - (tails - rates * cont * _STEP)[..., 40:].sum(axis=-1, keepdims=True)
+    return np.log(np.concatenate([body, tails], axis=-1))

@@ -1,0 +1,98 @@
+"""The training sample, and which other columns each column is predicted from."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from oddrows.arrays import Bools, Floats, Ints
+from oddrows.methods.cells.distinct import runs_of
+from oddrows.methods.cells.features import Features, withheld_folds
+from oddrows.methods.cells.groups import Key
+from oddrows.methods.cells.trees import Grower
+
+_MOST_PREDICTORS = 24
+_MOST_KEYS = 8
+_ROWS_FOR_SHORTLISTS = 2_000
+_COLUMNS_AT_ONCE = 512
+
+
+class Training:
+    """Rows in a random order, as M x n values, with all that the columns' models share."""
+
+    def __init__(self, values: Floats, categorical: Bools, seed: int, helpers: Ints) -> None:
+        """`helpers` names for each column one more that only it may use, or -1."""
+        self.categorical, self.helpers = categorical, helpers
+        n_present = np.count_nonzero(values == values, axis=1)
+        self.ordered = [
+            column[:count] if count else np.zeros(1)
+            for column, count in zip(np.sort(values, axis=1), n_present, strict=True)
+        ]
+        self.runs = [runs_of(ordered) for ordered in self.ordered]
+        self.features = Features.fit(self.ordered, categorical)
+        self.rows = self.features.predictors(values, seed)
+        self.withheld = withheld_folds(self.rows, seed)
+        self._n_distinct = np.array([len(distinct) for distinct, _ in self.runs])
+        self._shared = np.setdiff1d(np.arange(len(values)), helpers)
+        self._shortlists = _shortlists(self.rows.bins[:, :_ROWS_FOR_SHORTLISTS], self._shared)
+        self._repeats = (self._n_distinct > 2) & (2 * self._n_distinct < n_present)
+        self._keys: dict[int, Key] = {}
+        self._excluded: dict[int, list[int]] = {}
+
+    def exclude(self, column: int, others: set[int]) -> None:
+        """Keep `others` from predicting `column`."""
+        self._excluded[column] = sorted(others)
+
+    def shortlist(self, column: int) -> Ints:
+        """The columns that may predict this one."""
+        others = self._shortlists[column]
+        others = others[others != column]
+        if column in self._excluded:
+            others = np.setdiff1d(others, self._excluded[column])
+        return others if self.helpers[column] < 0 else np.append(others, self.helpers[column])
+
+    def terms_for(self, column: int) -> Ints:
+        """Rows of the design: a term for each two-valued column, and two for each other number."""
+        others = self.shortlist(column)
+        is_flag, is_number = self._n_distinct[others] <= 2, ~self.categorical[others]
+        curved = len(self.categorical) + others[is_number & ~is_flag]
+        return np.concatenate([others[is_number | is_flag], curved])
+
+    def keys_for(self, column: int) -> list[Key]:
+        """The columns that may group this one: categories, then numbers with the most values."""
+        candidates = np.union1d(self.shortlist(column), self._shared[self.categorical[self._shared]])
+        candidates = candidates[self._repeats[candidates] & (candidates != column)]
+        order = np.lexsort((-self._n_distinct[candidates], ~self.categorical[candidates]))
+        return [self._key(key) for key in candidates[order[: 2 * _MOST_KEYS]].tolist()]
+
+    def _key(self, column: int) -> Key:
+        if column not in self._keys:
+            distinct = self.runs[column][0]
+            levels = np.searchsorted(distinct, self.rows.values[column])
+            self._keys[column] = Key(column, distinct, levels)
+        return self._keys[column]
+
+    def grower(self, column: int, rows: Ints, own_feature: bool) -> Grower:
+        """For trees that predict `column` in `rows`. An own feature's bins are left to be set."""
+        columns = self.shortlist(column)
+        if own_feature:
+            columns = np.append(columns, -1)
+        bins = self.rows.bins[columns].take(rows, axis=1)
+        unordered = self.categorical[columns] & (columns >= 0)
+        return Grower(bins, columns, unordered, self.rows.folds[rows], self.withheld[rows])
+
+
+def _shortlists(bins: np.ndarray, shared: Ints) -> Ints:
+    """For each column, the `shared` ones whose bins correlate best with its own, itself included."""
+    if len(shared) <= _MOST_PREDICTORS + 1:
+        return np.tile(shared, (len(bins), 1))
+    # Small whole numbers multiply exactly, so the order of the sums changes nothing.
+    ranks = bins.astype(np.float32)
+    means, sizes = ranks.mean(axis=1, dtype=float), ranks.std(axis=1, dtype=float) + 1e-9
+    candidates, lists = ranks[shared].T, []
+    for start in range(0, len(bins), _COLUMNS_AT_ONCE):
+        block = slice(start, start + _COLUMNS_AT_ONCE)
+        products = (ranks[block] @ candidates).astype(float) / bins.shape[1]
+        strengths = np.abs(products - np.outer(means[block], means[shared])) / sizes[shared]
+        best = np.argpartition(-strengths, _MOST_PREDICTORS, axis=1)[:, : _MOST_PREDICTORS + 1]
+        lists.append(np.sort(shared[best], axis=1))
+    return np.concatenate(lists)
