@@ -134,6 +134,8 @@ def _suspects(models: ColumnModels, evidence: CellEvidence) -> tuple[Ints, Ints]
     for k in np.flatnonzero(evidence.broken.any(axis=1)):
         room = chosen.sum(axis=0) < _MOST_SUSPECTS
         chosen[models.relations[k].columns] |= evidence.broken[k] & room
+    is_judged = (models.number_of >= 0) | (models.classifier_of >= 0)
+    chosen &= is_judged[:, None] | (chosen & is_judged[:, None]).sum(axis=0).__eq__(0)
     rows, columns = np.nonzero(chosen.T)
     return rows, columns
 

@@ -113,8 +113,7 @@ class ErrorModel(NamedTuple):
         suspect |= (values <= 0) & ((values == 0) | (self.log_negatives < -1)[:, None])
         # In a column whose values nearly all repeat, a new one is suspect wherever it lies.
         if len(closed := np.flatnonzero(self.frequencies.novelty < 0.05)):
-            cells = values[closed]
-            suspect[closed] |= (self.frequencies.shares_of(cells, closed[:, None]) == 0) & (cells == cells)
+            suspect[closed] |= self.is_novel(values[closed], closed[:, None])
         typical = np.log(self.rates * 0.3 * 0.25 / self.spreads)[:, None]
         log_odds = np.fmax(typical + np.log(forecast.spreads) - fits, NO_EVIDENCE)
         at = np.nonzero(suspect)
@@ -167,6 +166,11 @@ class ErrorModel(NamedTuple):
             truth,
             (likelihoods * agree).sum(axis=0) / total,
         )
+
+    def is_novel(self, values: Floats, columns: Ints) -> Bools:
+        """Whether each is a value of its own, in a column whose values nearly all recur."""
+        is_closed = self.frequencies.novelty[columns] < 0.05
+        return is_closed & (self.frequencies.shares_of(values, columns) == 0) & (values == values)
 
     def log_fit(self, columns: Ints, z: Floats, values: Floats) -> Floats:
         """The log density of values that miss by `z`, against that of a typical miss."""

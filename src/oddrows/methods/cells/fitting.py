@@ -43,7 +43,7 @@ def fit_columns(
     numbers = np.flatnonzero(judged & ~categorical & (smooth.sum(axis=1) >= _FEWEST_VALUES)).tolist()
     steps = np.zeros(len(values))
     steps[~categorical] = [step_of(training.ordered[j]) for j in np.flatnonzero(~categorical)]
-    may_relate = ~categorical & judged
+    may_relate = ~categorical & ~np.isin(np.arange(len(values)), training.helpers)
 
     def start(column: int) -> tuple[RegressionFitter, Relation | None]:
         fitter = RegressionFitter(training, column, np.flatnonzero(smooth[column]))
@@ -64,7 +64,7 @@ def fit_columns(
         return regression, ErrorModel.fit(fitter.values, forecast, fitter.scale, rate, is_date[column])
 
     orders = find_orders(training, is_date, equations) if K["rel"] else []
-    orders = [order for order in orders if judged[order.columns].all()]
+    orders = [order for order in orders if judged[order.columns].any() and may_relate[order.columns].all()]
     regression, errors = stack(each(finish, numbers)) if numbers else (None, None)
     classed = np.flatnonzero(judged & (categorical | (atoms == atoms))).tolist()
     classifiers = each(lambda j: fit_classifier(training, j, atoms[j], rate), classed)

@@ -12,6 +12,7 @@ from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.cells.blame import Blame, blame
 from oddrows.methods.cells.evidence import CellEvidence, ColumnModels
+from oddrows.methods.cells.faults import Fault, list_faults, other_log_odds
 from oddrows.methods.cells.fitting import fit_columns
 from oddrows.methods.cells.knobs import K
 from oddrows.methods.cells.scales import LARGEST
@@ -28,9 +29,9 @@ WORTH_BLAMING = -3.0
 class CellScores(NamedTuple):
     #: N: the log odds that the row holds a wrong cell.
     scores: Floats
-    #: N x M, unless they were not asked for: each cell's log odds, and its expected value.
-    log_odds: Floats | None
-    expected: Floats | None
+    #: N x M: each cell's log odds, and its expected value (NaN in a column that is not judged).
+    log_odds: Floats
+    expected: Floats
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,21 @@ class CellModel:
         seed: int | None = 0,
         n_jobs: int | None = None,
     ) -> CellModel:
+        """Learn from a sample of the rows, drawn by their content.
+
+        Parameters
+        ----------
+        values : array of shape (N, M)
+            NaN where missing; dates as days; categories as codes, the commonest 0, unseen ones -1.
+        categorical, is_date : arrays of shape (M,)
+        judged : array of shape (M,)
+            The columns to judge; by default all. The others only predict.
+        helpers : array of shape (M,)
+            For each column, the position of an unjudged one that predicts it alone, such as another
+            model's guess at it; or -1.
+        error_share
+            The prior share of rows that hold a wrong cell; by default about 1%.
+        """
         n_rows, width = values.shape
         seed = secrets.randbits(32) if seed is None else int(seed)
         judged = np.ones(width, bool) if judged is None else judged
@@ -63,39 +79,63 @@ class CellModel:
         fitted = fit_columns(training, judged, is_date, min(share, 0.05) / judged.sum(), n_jobs)
         return cls(ColumnModels(training.features, *fitted, seed))
 
-    def score(self, values: Floats, n_jobs: int | None = None, cells: bool = True) -> CellScores:
-        shape = values.shape
-        result = CellScores(np.empty(len(values)), *(np.empty(shape) if cells else None for _ in range(2)))
+    def score(self, values: Floats, n_jobs: int | None = None) -> CellScores:
+        """Of N x M values, encoded as for `fit`. A row's results do not depend on the others."""
+        result = CellScores(np.empty(len(values)), np.empty(values.shape), np.empty(values.shape))
 
         def score_block(start: int, stop: int) -> None:
-            evidence = self.columns.evidence(_transposed(values[start:stop]))
-            scores, log_odds = evidence.log_odds.max(axis=0), evidence.log_odds
-            rows = np.flatnonzero((scores > WORTH_BLAMING) | evidence.broken.any(axis=0))
-            expected = self.columns.expected(evidence) if cells else None
-            if len(rows):
-                found = blame(self.columns, evidence.take(rows))
-                DEBUG.append((start + rows, found.debug))
-                scores[rows] = found.scores
-                if expected is not None:
-                    log_odds[:, rows], expected[:, rows] = self._after(evidence.take(rows), found)
-            result.scores[start:stop] = scores
-            if result.log_odds is not None and result.expected is not None and expected is not None:
-                result.log_odds[start:stop], result.expected[start:stop] = log_odds.T, expected.T
+            evidence, scores, rows, found = self._judge(values[start:stop])
+            log_odds, expected = evidence.log_odds.copy(), self.columns.expected(evidence)
+            if found is not None:
+                others = other_log_odds(evidence.take(rows), found)
+                log_odds[:, rows] = np.where(others == -np.inf, found.scores, others)
+                expected[:, rows] = self.columns.expected(found.mended)
+                expected[found.culprits.columns, rows] = found.culprits.expected
+                DEBUG.append((start + rows, found.debug)) if K.get("debug") else None
+            for whole, part in zip(result, (scores, log_odds.T, expected.T), strict=True):
+                whole[start:stop] = part
 
-        map_blocks(score_block, len(values), max(_CELLS_AT_ONCE // shape[1], 256), n_jobs)
+        map_blocks(score_block, len(values), _block_size(values), n_jobs)
         return result
 
-    def _after(self, evidence: CellEvidence, found: Blame) -> tuple[Floats, Floats]:
-        """Log odds and expected values, with the other cells judged beside the mended culprit."""
-        log_odds = np.minimum(np.minimum(evidence.log_odds, found.mended.log_odds), found.scores - 1e-6)
-        expected = self.columns.expected(found.mended)
-        rows, swapped = found.culprits.rows, found.partners >= 0
-        log_odds[found.partners[swapped], rows[swapped]] = found.scores[swapped]
-        log_odds[found.culprits.columns, rows] = found.scores
-        expected[found.culprits.columns, rows] = found.culprits.expected
-        return log_odds, expected
+    def row_scores(self, values: Floats, n_jobs: int | None = None) -> Floats:
+        """`score(values).scores`, in less time and memory."""
 
-DEBUG = []
+        def score_block(start: int, stop: int) -> Floats:
+            return self._judge(values[start:stop])[1]
+
+        return np.concatenate(map_blocks(score_block, len(values), _block_size(values), n_jobs))
+
+    def faults(self, values: Floats) -> list[Fault]:
+        """The leading cell of each row in doubt, and any other cell that is probably wrong."""
+
+        def list_block(start: int, stop: int) -> list[Fault]:
+            evidence, _, rows, found = self._judge(values[start:stop])
+            if found is None:
+                return []
+            return list_faults(self.columns, evidence.take(rows), found, start + rows)
+
+        blocks = map_blocks(list_block, len(values), _block_size(values), 1, "Explaining")
+        return [fault for block in blocks for fault in block]
+
+    def _judge(self, values: Floats) -> tuple[CellEvidence, Floats, Ints, Blame | None]:
+        """The evidence, the rows' scores, the rows in doubt, and who is to blame in those."""
+        evidence = self.columns.evidence(_transposed(values))
+        scores = evidence.log_odds.max(axis=0)
+        rows = np.flatnonzero((scores > WORTH_BLAMING) | evidence.broken.any(axis=0))
+        if not len(rows):
+            return evidence, scores, rows, None
+        found = blame(self.columns, evidence.take(rows))
+        scores[rows] = found.scores
+        return evidence, scores, rows, found
+
+
+DEBUG: list = []
+
+
+def _block_size(values: Floats) -> int:
+    return max(_CELLS_AT_ONCE // values.shape[1], 256)
+
 
 def _transposed(values: Floats) -> Floats:
     return np.clip(values.T, -LARGEST, LARGEST, out=np.empty(values.shape[::-1]))

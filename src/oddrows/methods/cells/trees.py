@@ -49,6 +49,13 @@ class Trees(NamedTuple):
             np.array(values, np.float32).reshape(-1, N_FOLDS * N_LEAVES),
         )
 
+    def leading_columns(self, model: int) -> list[int]:
+        """The columns that a model's first tree splits on, in order."""
+        if not self.n_trees[model]:
+            return []
+        splits = self.splits[self.n_trees[:model].sum()]
+        return splits[(splits[:, 0] >= 0) & (splits[:, 1] < N_BINS), 0].tolist()
+
     def predict(self, bins: Bytes, own_bins: Bytes, folds: Bytes) -> Floats32:
         """Outputs x rows: the sum of each model's trees."""
         sums = np.zeros((self.n_outputs.sum(), len(folds)), np.float32)

@@ -1,0 +1,174 @@
+"""The detector of wrong cells."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from oddrows.arrays import Bools, Floats
+from oddrows.checks.check import Check, SuspectCells
+from oddrows.checks.invalid import InvalidCells
+from oddrows.checks.text.check import TextCheck
+from oddrows.detectors.core.assessment import Assessment, Scored
+from oddrows.detectors.core.detector import Detector
+from oddrows.detectors.core.parameters import Accepted, instance, whole
+from oddrows.errors import InputError, did_you_mean
+from oddrows.explain.cells import cell_findings
+from oddrows.explain.evidence import Evidence
+from oddrows.explain.findings import Finding
+from oddrows.explain.relations import describe_relations, formula
+from oddrows.methods.cells.model import CellModel
+from oddrows.preprocess.columns import Kind
+from oddrows.preprocess.encoder import Encoded
+from oddrows.preprocess.rows import Rows
+from oddrows.schema import Saved, require
+from oddrows.table.table import Table
+
+# What a check's certainty counts for in a score, which must be finite.
+_CERTAIN = 30.0
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class CellJudge(Detector):
+    """What the detectors that hold a cell model share."""
+
+    checks: ClassVar[tuple[type[Check], ...]] = (InvalidCells, TextCheck)
+    saved: ClassVar[Saved] = {"_cells": CellModel | None}
+
+    @property
+    def relations_(self) -> list[str]:
+        """The sums, products and orders that nearly every training row keeps, in words."""
+        return [formula(relation, self.columns_) for relation in self._relations]
+
+    @property
+    def _relations(self) -> tuple[Any, ...]:
+        return () if self._cells is None else self._cells.columns.relations
+
+    def describe_columns(self) -> list[str]:
+        return super().describe_columns() + describe_relations(self._relations, self.columns_)
+
+    def _fit_cells(self, rows: Rows, judged: Bools | None = None) -> CellModel:
+        is_date = np.array([column.kind == Kind.DATE for column in self.columns_])
+        model = CellModel.fit(
+            rows.observed, self._background.categorical, is_date, judged=judged,
+            seed=self.random_state, n_jobs=self.n_jobs,
+        )  # fmt: skip
+        self._cells: CellModel | None = model
+        return model
+
+    def _with_checks(self, log_odds: Floats, rows: Rows) -> Floats:
+        """Each row's log odds of an error, by the cell model or by a check."""
+        if rows.check_log_odds is None:
+            return log_odds
+        return np.maximum(log_odds, np.minimum(rows.check_log_odds, _CERTAIN))
+
+    def _faults(self, rows: Rows, new: bool) -> Sequence[Finding]:
+        if self._cells is None:
+            return ()
+        values = rows.observed
+        return cell_findings(self._cells.faults(values), values, self.columns_)
+
+    def _restored(self) -> None:
+        super()._restored()
+        if self._cells is not None:
+            require(len(self._cells.columns.features.edges) == len(self.columns_), "each column has bins")
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class CellDetector(CellJudge):
+    """Predicts each cell from the rest of its row, and gives the odds that it is wrong.
+
+    A row's score is the log odds that it holds a wrong cell, so the automatic threshold is 0.
+
+    Weakness: a wrong value that suits its row cannot be seen, and a row that is unusual in every
+    cell may be given the wrong blame.
+
+    Parameters
+    ----------
+    target
+        The name or position of one numeric column to judge. The others only predict it.
+
+    Attributes
+    ----------
+    cell_scores_ : array of shape (n_rows, n_scored_columns)
+        The log odds that each training cell is wrong; -20 where there is no evidence.
+    expected_ : array of shape (n_rows, n_scored_columns)
+        What the rest of its row suggests for each cell, missing ones too, as `encode` gives values.
+    relations_
+        The sums, products and orders that nearly every training row keeps, in words.
+
+    Examples
+    --------
+    >>> area = np.arange(50, 150)
+    >>> price = 100 * area + area**2 % 97
+    >>> price[7] *= 10
+    >>> detector = CellDetector().fit({"area": area, "price": price})
+    >>> np.argwhere(detector.cell_scores_ > 0).tolist()
+    [[7, 1]]
+    """
+
+    target: str | int | None = None
+
+    _accepted: ClassVar[Accepted] = {"target": (None, instance(str, "a column's name"), whole(0))}
+
+    @property
+    def cell_scores_(self) -> Floats:
+        return self.assessment_.details["cell_scores"]
+
+    @property
+    def expected_(self) -> Floats:
+        return self.assessment_.details["expected"]
+
+    def _fit(self, rows: Rows) -> Scored:
+        target = self._target_position()
+        self._fit_cells(rows, None if target is None else np.arange(len(self.columns_)) == target)
+        return self._score(rows, new=False)
+
+    def _score(self, rows: Rows, new: bool) -> Scored:
+        assert self._cells is not None
+        scores, log_odds, expected = self._cells.score(rows.observed, self.n_jobs)
+        details = {"cell_scores": log_odds, "expected": expected}
+        return Scored(self._with_checks(scores, rows), details)
+
+    def _automatic_threshold(self, scores: Floats) -> float:
+        return 0.0
+
+    def _evidence(self, rows: Rows, new: bool) -> Evidence:
+        details = self._score(rows, new).details
+        log_odds, expected = details["cell_scores"], details["expected"]
+        evidence = self._compare(rows, new, np.exp(log_odds - log_odds.max(axis=1, keepdims=True)))
+        return evidence._replace(expected=np.where(np.isnan(expected), evidence.expected, expected))
+
+    def _output_columns(self, assessment: Assessment) -> Mapping[str, Any]:
+        target = self._target_position()
+        return {} if target is None else {"expected": assessment.details["expected"][:, target]}
+
+    def _suspects(self, table: Table, encoded: Encoded, new: bool) -> list[SuspectCells]:
+        suspects, target = super()._suspects(table, encoded, new), self._target_position()
+        if target is None:
+            return suspects
+        return [cells for cells in suspects if cells.column in (self.columns_[target].name, None)]
+
+    def _target_position(self) -> int | None:
+        """Among the scored columns."""
+        if self.target is None:
+            return None
+        names = self._encoder.names
+        is_position = not isinstance(self.target, str) and self.target < len(names)
+        name = names[int(self.target)] if is_position else str(self.target)
+        if name not in names:
+            raise InputError(f"There is no target column {name!r}. {did_you_mean(name, names)}")
+        if name in self.left_out_:
+            raise InputError(f"The target {name!r} is not scored ({self.left_out_[name]}).")
+        position = [column.name for column in self.columns_].index(name)
+        if (kind := self.columns_[position].kind) != Kind.NUMBER:
+            advice = "" if kind == Kind.DATE else " Give a column of classes as the label."
+            raise InputError(f"The target {name!r} holds {kind.plural}, not numbers.{advice}")
+        return position
+
+    def _restored(self) -> None:
+        super()._restored()
+        require(self._cells is not None, "it has a cell model")

@@ -1,0 +1,182 @@
+"""Wrong cells, in words: a cause that groups like with like, a reason, and perhaps a correction."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from oddrows.arrays import Floats
+from oddrows.explain.findings import Finding
+from oddrows.explain.relations import duration, formula, right_side
+from oddrows.methods.cells.faults import Fault
+from oddrows.methods.cells.relations import Relation
+from oddrows.methods.cells.slips import UNITS, Slip, placeholder_share
+from oddrows.preprocess.columns import UNSEEN, Column, Kind
+
+# Almost any ratio is near that of some pair of units, so a column's name must bear the unit out.
+_UNIT_NAMES = {
+    ("centimetres", "inches"): r"height|length|width|depth|diam|girth|waist|stature|\bcm\b|inch",
+    ("pounds", "kilograms"): r"weight|mass|\bwt\b|\bkgs?\b|\blbs?\b|pound",
+    ("kilometres", "miles"): r"dist|mile|\bkm\b|speed|\b[mk]ph\b|odometer",
+    ("feet", "metres"): r"height|length|depth|altitude|elevation|\bft\b|feet|met(re|er)",
+    ("months", "years"): r"\bage\b|tenure|salary|income|\bterm\b",
+    ("minutes", "hours"): r"duration|hours|minutes|\bmins?\b|\bhrs?\b",
+    ("Fahrenheit", "Celsius"): r"temp|celsius|fahrenheit|\bdeg",
+}
+_SLIP_CAUSES = {
+    Slip.SIGN: "has the wrong sign",
+    Slip.EXCHANGED_DIGITS: "has two digits exchanged",
+    Slip.WRONG_DIGIT: "has a wrong digit",
+    Slip.YEAR: "is in the wrong year",
+    Slip.DAY_AND_MONTH: "has its day and month exchanged",
+}
+
+
+def cell_findings(faults: Iterable[Fault], values: Floats, columns: Sequence[Column]) -> list[Finding]:
+    """A finding for each fault in N x M `values`, of which `columns` are the first."""
+    return [_Sentence(fault, values[fault.row], columns).finding() for fault in faults]
+
+
+class _Sentence:
+    def __init__(self, fault: Fault, row: Floats, columns: Sequence[Column]) -> None:
+        self.fault, self.row, self.columns = fault, row, columns
+        self.column, self.value = columns[fault.column], float(row[fault.column])
+        self.name = self.column.name
+        self.stated = f"{self.name} is {_exactly(self.column, self.value)}"
+
+    def finding(self) -> Finding:
+        fault, related = self.fault, []
+        slip, suggested = self._slip(), None
+        if slip is not None:
+            rounding = fault.step if fault.slip == Slip.UNIT else 0
+            digits = 6 if fault.slip == Slip.UNIT else 15
+            suggested = _exactly(self.column, _rounded(float(f"{fault.truth:.{digits}g}"), rounding))
+        if fault.slip == Slip.SWAPPED_CELLS:
+            related = [fault.partner]
+            partner = f"{self.columns[fault.partner].name} is {suggested}"
+            cause, reason = "", f"{self.stated} and {partner}, as if they were swapped"
+        elif fault.relation is not None:
+            related = [j for j in fault.relation.columns if j != fault.column]
+            cause, reason = self._broken(fault.relation)
+            suggested = suggested or self._solution(fault.relation)
+        elif self.column.is_categorical or math.isnan(fault.low):
+            cause, reason = self._misplaced()
+        else:
+            cause, reason = self._missed(has_slip=slip is not None)
+        if suggested is not None and fault.slip != Slip.SWAPPED_CELLS:
+            reason += f"; probably {suggested}"
+        is_date = np.array([self.column.kind == Kind.DATE])
+        if not self.column.is_categorical and placeholder_share(np.array([self.value]), is_date)[0]:
+            cause = self.stated if fault.is_singled_out or fault.relation is None else cause
+        probability = float(np.exp(-np.logaddexp(0, -fault.log_odds)))
+        names = tuple(self.columns[j].name for j in related)
+        return Finding(fault.row, "error", self.name, probability, slip or cause, reason, suggested, names)
+
+    def _slip(self) -> str | None:
+        """The cause, if a slip explains the cell well enough to correct it."""
+        fault = self.fault
+        if not fault.is_explained:
+            return None
+        if fault.slip == Slip.POWER:
+            times = f"{max(fault.detail, 1 / fault.detail):.0f}"
+            return f"{self.name} is {times} times too {'large' if fault.detail > 1 else 'small'}"
+        if fault.slip == Slip.UNIT:
+            unit = UNITS[int(fault.detail)]
+            words = re.sub(r"(?<=[a-z])(?=[A-Z])|[_\d]", " ", self.name).lower()
+            pattern = _UNIT_NAMES.get(unit[:2]) or _UNIT_NAMES[unit.right, unit.wrong]
+            return f"{self.name} is in {unit.wrong}, not {unit.right}" if re.search(pattern, words) else None
+        if fault.slip == Slip.SWAPPED_CELLS:
+            first, second = (self.columns[j].name for j in sorted((fault.column, fault.partner)))
+            return f"{first} and {second} are swapped"
+        return f"{self.name} {_SLIP_CAUSES[fault.slip]}" if fault.slip in _SLIP_CAUSES else None
+
+    def _missed(self, has_slip: bool) -> tuple[str, str]:
+        fault, value = self.fault, self.value
+        low, expected, high = (self._roughly(x) for x in (fault.low, fault.expected, fault.high))
+        shown, is_date = self.column.format(expected), self.column.kind == Kind.DATE
+        if has_slip and fault.slip == Slip.POWER and expected and 0.8 < value / expected / fault.detail < 1.25:
+            times = f"{fault.detail:.0f} times" if fault.detail > 1 else f"1/{1 / fault.detail:.0f} of"
+            return "", f"{self.stated}, {times} the expected {shown}"
+        if low <= value <= high and fault.is_novel:
+            return f"{self.name} is none of its usual values", f"{self.stated}, which is none of the values that recur in its column"
+        span = ""
+        if not low <= value <= high and low < high:
+            span = f" ({self.column.format(low)} to {self.column.format(high)})"
+        side = (("low", "high"), ("early", "late"))[is_date][value > fault.expected]
+        how = ""
+        if has_slip and fault.slip == Slip.UNIT:
+            how = f", as if it were in {UNITS[int(fault.detail)].wrong}"
+        return f"{self.name} is too {side}", f"{self.stated}, but about {shown}{span} is expected{self._given()}{how}"
+
+    def _misplaced(self) -> tuple[str, str]:
+        """For a category, or a number that is or should be its column's common value."""
+        if self.value == UNSEEN and self.column.is_categorical:
+            return f"{self.name} is a new category", ""
+        expected = self.fault.expected
+        if not self.column.is_categorical:
+            expected = self._roughly(expected)
+        cause = f"{self.name} does not fit its row"
+        if expected == self.value or math.isnan(expected):
+            return cause, f"{self.stated}, which is unlikely{self._given()}"
+        return cause, f"{self.stated}, but {self.column.format(expected)} is expected{self._given()}"
+
+    def _broken(self, relation: Relation) -> tuple[str, str]:
+        columns, result = self.columns, relation.result.column
+        if not relation.is_equation:
+            is_later, is_date = self.fault.column == result, relation.kind == "sequence"
+            other = relation.terms[0].column if is_later else result
+            words = ("after", "before") if is_date else ("above", "below")
+            gap = f"{duration(abs(self.value - self.row[other]))} " if is_date else ""
+            cause = f"{columns[result].name} is {words[1]} {columns[relation.terms[0].column].name}"
+            beside = f"{columns[other].name} ({_exactly(columns[other], self.row[other])})"
+            return cause, f"{self.stated}, {gap}{words[is_later]} {beside}, though as a rule {formula(relation, columns)}"
+        total, slack = (float(x[0]) for x in relation.evaluate(self.row[:, None]))
+        decimals = -math.floor(math.log10(max(2 * relation.result.rounding, 1e-11 * abs(total), 1e-300)))
+        total = total if columns[result].kind == Kind.DATE else round(total, decimals)
+        reason = f"{self.stated}, which breaks {formula(relation, columns)}: that gives {_exactly(columns[result], total)}"
+        if result != self.fault.column:
+            reason += f", not {_exactly(columns[result], self.row[result])}"
+        if not self.fault.is_singled_out:
+            reason += ", and any of these cells may be the wrong one"
+        return f"{columns[result].name} is not {right_side(relation, columns)}", reason
+
+    def _solution(self, relation: Relation) -> str | None:
+        """The one value, as the column is rounded, that keeps an equation."""
+        if not (relation.is_equation and self.fault.is_singled_out):
+            return None
+        mended = self.row.copy()
+        solved, slack = (float(x[0]) for x in relation.solve(mended[:, None], self.fault.column))
+        step = self.fault.step
+        mended[self.fault.column] = solved = _rounded(float(f"{solved:.12g}"), step)
+        is_sharp = slack <= max(step, 1e-6 * abs(solved))
+        return _exactly(self.column, solved) if is_sharp and relation.status(mended[:, None])[0][0] else None
+
+    def _given(self) -> str:
+        shown = [j for j in self.fault.context if j < len(self.columns) and self.row[j] == self.row[j]]
+        shown = [j for j in shown if not (self.columns[j].is_categorical and self.row[j] == UNSEEN)]
+        cells = [f"{self.columns[j].name} {self.columns[j].format(self.row[j])}" for j in shown]
+        return f", given {' and '.join(cells)}" if cells else ""
+
+    def _roughly(self, value: float) -> float:
+        """To no more digits than the column has, or than the forecast deserves."""
+        width = self.fault.high - self.fault.low
+        if self.column.kind == Kind.DATE:
+            return _rounded(value, self.fault.step or 1 / 1_440)
+        size = min(width / 4, abs(value) / 10) if width > 0 else abs(value) / 100
+        step = 10.0 ** math.floor(math.log10(size)) if 0 < size < math.inf else 0
+        return _rounded(value, max(step, self.fault.step))
+
+
+def _rounded(value: float, step: float) -> float:
+    if not (step and math.isfinite(value / step)):
+        return value
+    return float(f"{round(value / step) * step:.15g}")
+
+
+def _exactly(column: Column, value: float) -> str:
+    """With every digit that a person would have typed."""
+    return (column if column.kind != Kind.NUMBER else replace(column, digits=12)).format(value)
