@@ -3,10 +3,77 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import ClassVar
 
+import numpy as np
+
+from oddrows.arrays import Floats
+from oddrows.detectors.cells import CellJudge
+from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.rarity import RarityDetector
+from oddrows.preprocess.rows import Rows
+from oddrows.schema import Saved
+
+#: Rare rows score up to so much above the threshold, and probable errors from there on.
+RARE_BAND = 10.0
+# Errors that are surer than this (999 in 1,000) are in order of rarity.
+_SURE = 7.0
+# A cell with these log odds or more is doubted enough to move its row up to the threshold.
+_DOUBTED = -3.0
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class AutoDetector(RarityDetector):
-    """The default without a label. It takes only the parameters that every detector has."""
+class AutoDetector(CellJudge, RarityDetector):
+    """The default without a label: probable errors first, and then rare rows.
+
+    It holds the models of `CellDetector` and `RarityDetector`, and flags what either would.
+
+    It takes only the parameters that every detector has. Beside their attributes it has
+    `relations_`, as `CellDetector` does.
+
+    Examples
+    --------
+    >>> area = np.arange(50, 150)
+    >>> price = 100 * area + area**2 % 97
+    >>> price[7] *= 10
+    >>> int(AutoDetector().fit({"area": area, "price": price}).outlier_scores_.argmax())
+    7
+    """
+
+    saved: ClassVar[Saved] = {"_rare_threshold": float | None}
+
+    def _fit(self, rows: Rows) -> Scored:
+        rarity = super()._fit(rows).scores
+        self._rare_threshold: float | None = super()._automatic_threshold(rarity)
+        self._fit_cells(rows)
+        return self._merged(rarity, rows)
+
+    def _score(self, rows: Rows, new: bool) -> Scored:
+        return self._merged(super()._score(rows, new).scores, rows)
+
+    def _automatic_threshold(self, scores: Floats) -> float:
+        if self._rare_threshold is None:
+            return super()._automatic_threshold(scores)
+        return self._rare_threshold
+
+    def _merged(self, rarity: Floats, rows: Rows) -> Scored:
+        if self._cells is None or self._rare_threshold is None:
+            return Scored(rarity)
+        log_odds = self._with_checks(self._cells.row_scores(rows.observed, self.n_jobs), rows)
+        return Scored(one_ranking(log_odds, rarity, self._rare_threshold))
+
+
+def one_ranking(log_odds: Floats, rarity: Floats, threshold: float) -> Floats:
+    """Scores that put probable errors first, then rare rows, then doubted cells, then the rest.
+
+    >>> one_ranking(np.array([2.0, -9, -1, -9]), np.array([1.0, 18, 1, 1]), threshold=8).round(1)
+    array([20. , 13. ,  6.9,  1. ])
+    """
+    excess = np.maximum(rarity - threshold, 0)
+    scores = np.where(excess > 0, threshold + RARE_BAND * (excess / (RARE_BAND + excess)), rarity)
+    doubt = (1 - np.minimum(log_odds, 0) / _DOUBTED).clip(0, 1)
+    scores += np.maximum(threshold - scores, 0) * (1 - (1 - doubt) ** 2) * (1 - 1e-9)
+    order = np.minimum(log_odds, _SURE) + (log_odds >= _SURE) * np.logaddexp(
+        0, (rarity - threshold) / 4
+    )
+    return np.where(log_odds > 0, threshold + RARE_BAND + order, scores)

@@ -14,7 +14,7 @@ from oddrows.checks.invalid import InvalidCells
 from oddrows.checks.text.check import TextCheck
 from oddrows.detectors.core.assessment import Assessment, Scored
 from oddrows.detectors.core.detector import Detector
-from oddrows.detectors.core.parameters import Accepted, instance, whole
+from oddrows.detectors.core.parameters import Accepted, Rule, whole
 from oddrows.errors import InputError, did_you_mean
 from oddrows.explain.cells import cell_findings
 from oddrows.explain.evidence import Evidence
@@ -29,6 +29,7 @@ from oddrows.table.table import Table
 
 # What a check's certainty counts for in a score, which must be finite.
 _CERTAIN = 30.0
+_NAME = Rule("a column's name", lambda value: isinstance(value, str))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -74,7 +75,10 @@ class CellJudge(Detector):
     def _restored(self) -> None:
         super()._restored()
         if self._cells is not None:
-            require(len(self._cells.columns.features.edges) == len(self.columns_), "each column has bins")
+            require(
+                len(self._cells.columns.features.edges) == len(self.columns_),
+                "each column has bins",
+            )
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -112,7 +116,7 @@ class CellDetector(CellJudge):
 
     target: str | int | None = None
 
-    _accepted: ClassVar[Accepted] = {"target": (None, instance(str, "a column's name"), whole(0))}
+    _accepted: ClassVar[Accepted] = {"target": (None, _NAME, whole(0))}
 
     @property
     def cell_scores_(self) -> Floats:

@@ -36,7 +36,9 @@ _SLIP_CAUSES = {
 }
 
 
-def cell_findings(faults: Iterable[Fault], values: Floats, columns: Sequence[Column]) -> list[Finding]:
+def cell_findings(
+    faults: Iterable[Fault], values: Floats, columns: Sequence[Column]
+) -> list[Finding]:
     """A finding for each fault in N x M `values`, of which `columns` are the first."""
     return [_Sentence(fault, values[fault.row], columns).finding() for fault in faults]
 
@@ -54,7 +56,9 @@ class _Sentence:
         if slip is not None:
             rounding = fault.step if fault.slip == Slip.UNIT else 0
             digits = 6 if fault.slip == Slip.UNIT else 15
-            suggested = _exactly(self.column, _rounded(float(f"{fault.truth:.{digits}g}"), rounding))
+            suggested = _exactly(
+                self.column, _rounded(float(f"{fault.truth:.{digits}g}"), rounding)
+            )
         if fault.slip == Slip.SWAPPED_CELLS:
             related = [fault.partner]
             partner = f"{self.columns[fault.partner].name} is {suggested}"
@@ -74,7 +78,9 @@ class _Sentence:
             cause = self.stated if fault.is_singled_out or fault.relation is None else cause
         probability = float(np.exp(-np.logaddexp(0, -fault.log_odds)))
         names = tuple(self.columns[j].name for j in related)
-        return Finding(fault.row, "error", self.name, probability, slip or cause, reason, suggested, names)
+        return Finding(
+            fault.row, "error", self.name, probability, slip or cause, reason, suggested, names
+        )
 
     def _slip(self) -> str | None:
         """The cause, if a slip explains the cell well enough to correct it."""
@@ -88,7 +94,11 @@ class _Sentence:
             unit = UNITS[int(fault.detail)]
             words = re.sub(r"(?<=[a-z])(?=[A-Z])|[_\d]", " ", self.name).lower()
             pattern = _UNIT_NAMES.get(unit[:2]) or _UNIT_NAMES[unit.right, unit.wrong]
-            return f"{self.name} is in {unit.wrong}, not {unit.right}" if re.search(pattern, words) else None
+            return (
+                f"{self.name} is in {unit.wrong}, not {unit.right}"
+                if re.search(pattern, words)
+                else None
+            )
         if fault.slip == Slip.SWAPPED_CELLS:
             first, second = (self.columns[j].name for j in sorted((fault.column, fault.partner)))
             return f"{first} and {second} are swapped"
@@ -98,11 +108,21 @@ class _Sentence:
         fault, value = self.fault, self.value
         low, expected, high = (self._roughly(x) for x in (fault.low, fault.expected, fault.high))
         shown, is_date = self.column.format(expected), self.column.kind == Kind.DATE
-        if has_slip and fault.slip == Slip.POWER and expected and 0.8 < value / expected / fault.detail < 1.25:
-            times = f"{fault.detail:.0f} times" if fault.detail > 1 else f"1/{1 / fault.detail:.0f} of"
+        if (
+            has_slip
+            and fault.slip == Slip.POWER
+            and expected
+            and 0.8 < value / expected / fault.detail < 1.25
+        ):
+            times = (
+                f"{fault.detail:.0f} times" if fault.detail > 1 else f"1/{1 / fault.detail:.0f} of"
+            )
             return "", f"{self.stated}, {times} the expected {shown}"
         if low <= value <= high and fault.is_novel:
-            return f"{self.name} is none of its usual values", f"{self.stated}, which is none of the values that recur in its column"
+            return (
+                f"{self.name} is none of its usual values",
+                f"{self.stated}, which is none of the values that recur in its column",
+            )
         span = ""
         if not low <= value <= high and low < high:
             span = f" ({self.column.format(low)} to {self.column.format(high)})"
@@ -110,7 +130,10 @@ class _Sentence:
         how = ""
         if has_slip and fault.slip == Slip.UNIT:
             how = f", as if it were in {UNITS[int(fault.detail)].wrong}"
-        return f"{self.name} is too {side}", f"{self.stated}, but about {shown}{span} is expected{self._given()}{how}"
+        return (
+            f"{self.name} is too {side}",
+            f"{self.stated}, but about {shown}{span} is expected{self._given()}{how}",
+        )
 
     def _misplaced(self) -> tuple[str, str]:
         """For a category, or a number that is or should be its column's common value."""
@@ -122,7 +145,10 @@ class _Sentence:
         cause = f"{self.name} does not fit its row"
         if expected == self.value or math.isnan(expected):
             return cause, f"{self.stated}, which is unlikely{self._given()}"
-        return cause, f"{self.stated}, but {self.column.format(expected)} is expected{self._given()}"
+        return (
+            cause,
+            f"{self.stated}, but {self.column.format(expected)} is expected{self._given()}",
+        )
 
     def _broken(self, relation: Relation) -> tuple[str, str]:
         columns, result = self.columns, relation.result.column
@@ -133,9 +159,14 @@ class _Sentence:
             gap = f"{duration(abs(self.value - self.row[other]))} " if is_date else ""
             cause = f"{columns[result].name} is {words[1]} {columns[relation.terms[0].column].name}"
             beside = f"{columns[other].name} ({_exactly(columns[other], self.row[other])})"
-            return cause, f"{self.stated}, {gap}{words[is_later]} {beside}, though as a rule {formula(relation, columns)}"
+            return (
+                cause,
+                f"{self.stated}, {gap}{words[is_later]} {beside}, though as a rule {formula(relation, columns)}",
+            )
         total, slack = (float(x[0]) for x in relation.evaluate(self.row[:, None]))
-        decimals = -math.floor(math.log10(max(2 * relation.result.rounding, 1e-11 * abs(total), 1e-300)))
+        decimals = -math.floor(
+            math.log10(max(2 * relation.result.rounding, 1e-11 * abs(total), 1e-300))
+        )
         total = total if columns[result].kind == Kind.DATE else round(total, decimals)
         reason = f"{self.stated}, which breaks {formula(relation, columns)}: that gives {_exactly(columns[result], total)}"
         if result != self.fault.column:
@@ -153,10 +184,16 @@ class _Sentence:
         step = self.fault.step
         mended[self.fault.column] = solved = _rounded(float(f"{solved:.12g}"), step)
         is_sharp = slack <= max(step, 1e-6 * abs(solved))
-        return _exactly(self.column, solved) if is_sharp and relation.status(mended[:, None])[0][0] else None
+        return (
+            _exactly(self.column, solved)
+            if is_sharp and relation.status(mended[:, None])[0][0]
+            else None
+        )
 
     def _given(self) -> str:
-        shown = [j for j in self.fault.context if j < len(self.columns) and self.row[j] == self.row[j]]
+        shown = [
+            j for j in self.fault.context if j < len(self.columns) and self.row[j] == self.row[j]
+        ]
         shown = [j for j in shown if not (self.columns[j].is_categorical and self.row[j] == UNSEEN)]
         cells = [f"{self.columns[j].name} {self.columns[j].format(self.row[j])}" for j in shown]
         return f", given {' and '.join(cells)}" if cells else ""

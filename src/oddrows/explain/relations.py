@@ -26,7 +26,9 @@ def right_side(relation: Relation, columns: Sequence[Column]) -> str:
         if relation.constant != 1 or parts[0][0] == "/":
             parts.insert(0, ("*", f"{relation.constant:.9g}"))
     else:
-        parts = [("-" if t.weight < 0 else "+", _multiple(t, columns[t.column].name)) for t in terms]
+        parts = [
+            ("-" if t.weight < 0 else "+", _multiple(t, columns[t.column].name)) for t in terms
+        ]
         if constant := relation.constant:
             is_date = columns[relation.result.column].kind == Kind.DATE
             size = duration(abs(constant)) if is_date else f"{abs(constant):.9g}"
@@ -49,7 +51,9 @@ def describe_relations(relations: Sequence[Relation], columns: Sequence[Column])
 
 
 def listed_in_full(texts: list[str], most: int = 20) -> str:
-    return "; ".join(texts[:most]) + (f"; and {len(texts) - most:,} more" if len(texts) > most else "")
+    return "; ".join(texts[:most]) + (
+        f"; and {len(texts) - most:,} more" if len(texts) > most else ""
+    )
 
 
 def duration(days: float) -> str:

@@ -13,8 +13,8 @@ import numpy as np
 from oddrows.arrays import Floats, Ints
 from oddrows.methods.cells.errors import Diagnosis
 from oddrows.methods.cells.evidence import CellEvidence, ColumnModels
+from oddrows.methods.cells.forecast.regression import Forecast
 from oddrows.methods.cells.knobs import K
-from oddrows.methods.cells.regression import Forecast
 from oddrows.methods.cells.scales import LARGEST
 from oddrows.methods.cells.slips import Slip
 
@@ -80,19 +80,32 @@ def describe_cells(
     )  # fmt: skip
     numbers, is_solved = models.number_of[columns], slack == slack
     # A number that is merely where its column's common value should be has no slip to find.
-    at = np.flatnonzero((numbers >= 0) & (values == values) & (is_solved | (values != models.atoms[columns])))
+    at = np.flatnonzero(
+        (numbers >= 0) & (values == values) & (is_solved | (values != models.atoms[columns]))
+    )
     if (errors := models.errors) is not None and len(at):
         own = numbers[at]
         forecast = Forecast(evidence.centres[own, rows[at]], evidence.spreads[own, rows[at]])
         stretch = errors.scales.stretch(expected[at], own)
-        exact = errors.widen(Forecast(errors.scales.forward(expected[at], own), slack[at] / stretch), own)
-        chosen = Forecast(*(np.where(is_solved[at], *pair) for pair in zip(exact, forecast, strict=True)))
+        exact = errors.widen(
+            Forecast(errors.scales.forward(expected[at], own), slack[at] / stretch), own
+        )
+        chosen = Forecast(
+            *(np.where(is_solved[at], *pair) for pair in zip(exact, forecast, strict=True))
+        )
         found = errors.diagnose(own, values[at], chosen)
         # A value that an equation implies must also be one that the rest of the row allows.
         z = (exact.centres - forecast.centres) / forecast.spreads
         fit = errors.log_fit(own, z, expected[at]) * (expected[at] != models.atoms[columns[at]])
-        is_result = np.array([k >= 0 and models.relations[k].result.column == j for k, j in zip(relations[at], columns[at], strict=True)])
-        found = found._replace(log_lift=found.log_lift + np.where(is_solved[at] & ~is_result, K["fit"] * fit, 0))
+        is_result = np.array(
+            [
+                k >= 0 and models.relations[k].result.column == j
+                for k, j in zip(relations[at], columns[at], strict=True)
+            ]
+        )
+        found = found._replace(
+            log_lift=found.log_lift + np.where(is_solved[at] & ~is_result, K["fit"] * fit, 0)
+        )
         for whole, part in zip(diagnosis[1:], found[1:], strict=True):
             whole[at] = part
     return Suspects(rows, columns, expected, relations, diagnosis)
@@ -107,23 +120,45 @@ def blame(models: ColumnModels, evidence: CellEvidence) -> Blame:
 
     mended = evidence.values.take(rows, axis=1)
     is_sure = (suspects.diagnosis.certainty > 0.5) & (suspects.relations < 0)
-    mended[columns, each] = np.where(is_sure, suspects.diagnosis.truths.clip(-LARGEST, LARGEST), suspects.expected)
+    mended[columns, each] = np.where(
+        is_sure, suspects.diagnosis.truths.clip(-LARGEST, LARGEST), suspects.expected
+    )
     after = models.evidence(mended, evidence.folds[rows])
     after.log_odds[columns, each] = np.minimum(after.log_odds[columns, each], -20)
     left = _amiss(after.log_odds) + _amiss(np.where(after.broken, relation_log_odds, -np.inf))
     own, lift = suspects.diagnosis.log_odds, suspects.diagnosis.log_lift
-    in_equation = np.array([relation.is_equation for relation in models.relations] + [False])[suspects.relations]
+    in_equation = np.array([relation.is_equation for relation in models.relations] + [False])[
+        suspects.relations
+    ]
     related = np.append(relation_log_odds, -np.inf)[suspects.relations]
-    weights = np.where(in_equation, related + K["eqown"] * np.maximum(own + 7, 0) + lift, K["lam"] * np.minimum(own, K["cap"]) + K["lift"] * lift) - K["left"] * left
+    weights = (
+        np.where(
+            in_equation,
+            related + K["eqown"] * np.maximum(own + 7, 0) + lift,
+            K["lam"] * np.minimum(own, K["cap"]) + K["lift"] * lift,
+        )
+        - K["left"] * left
+    )
 
     best = np.lexsort((-weights, rows))[np.searchsorted(rows, everyone)]
     confidence = 1 / np.bincount(rows, np.exp(weights - weights[best][rows]), n_rows)
     broken = np.where(evidence.broken, relation_log_odds, -np.inf).max(axis=0, initial=-np.inf)
     scores = np.logaddexp(evidence.log_odds.max(axis=0), broken)
-    debug = dict(top=evidence.log_odds.max(axis=0), broken=broken, left=left[best], own=own[best], lift=lift[best], before=_amiss(evidence.log_odds), conf=confidence,
-        slip=suspects.diagnosis.slips[best], cert=suspects.diagnosis.certainty[best])
+    debug = dict(
+        top=evidence.log_odds.max(axis=0),
+        broken=broken,
+        left=left[best],
+        own=own[best],
+        lift=lift[best],
+        before=_amiss(evidence.log_odds),
+        conf=confidence,
+        slip=suspects.diagnosis.slips[best],
+        cert=suspects.diagnosis.certainty[best],
+    )
     scores = scores - K["rest"] * np.log1p(left[best])
-    found = Blame(scores, suspects.take(best), confidence, np.full(n_rows, -1), after.take(best), debug)
+    found = Blame(
+        scores, suspects.take(best), confidence, np.full(n_rows, -1), after.take(best), debug
+    )
     return _with_swaps(models, evidence, found, left[best])
 
 
@@ -144,7 +179,11 @@ def _amiss(log_odds: Floats) -> Floats:
     """For each row, how much its cells or relations exceed what is usual, with diminishing weight."""
     excess = np.maximum(log_odds - _AMISS, 0)
     # A running sum adds in one order, whatever the number of rows.
-    return np.cumsum(K["dim"] * np.log1p(excess / K["dim"]), axis=0)[-1] if len(excess) else np.zeros(excess.shape[1])
+    return (
+        np.cumsum(K["dim"] * np.log1p(excess / K["dim"]), axis=0)[-1]
+        if len(excess)
+        else np.zeros(excess.shape[1])
+    )
 
 
 def _with_swaps(models: ColumnModels, evidence: CellEvidence, found: Blame, left: Floats) -> Blame:
@@ -171,7 +210,9 @@ def _with_swaps(models: ColumnModels, evidence: CellEvidence, found: Blame, left
     swapped[pair, each] = swapped[pair[::-1], each]
     after = models.evidence(swapped, evidence.folds[rows])
     own = numbers[pair]
-    misses = (errors.scales.forward(swapped[pair, each], own) - after.centres[own, each]) / after.spreads[own, each]
+    misses = (
+        errors.scales.forward(swapped[pair, each], own) - after.centres[own, each]
+    ) / after.spreads[own, each]
     fits = (np.abs(misses) < 3).all(axis=0) & ~after.broken.any(axis=0)
     fits &= _amiss(after.log_odds) <= left[rows]
     # Where one correction mends the row as well, the swap must be the likelier story.

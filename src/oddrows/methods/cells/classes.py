@@ -13,10 +13,10 @@ import numpy as np
 from oddrows.arrays import Floats, Ints
 from oddrows.kernels.cells.trees import N_BINS, N_FOLDS, N_LEAVES, Bytes
 from oddrows.methods.cells.errors import NO_EVIDENCE
-from oddrows.methods.cells.features import Predictors
+from oddrows.methods.cells.forecast.features import Predictors
+from oddrows.methods.cells.forecast.training import Training
+from oddrows.methods.cells.forecast.trees import Trees
 from oddrows.methods.cells.knobs import K
-from oddrows.methods.cells.training import Training
-from oddrows.methods.cells.trees import Trees
 from oddrows.methods.sampling import split_mix
 from oddrows.schema import Allow, Index, Shape, require
 

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.methods.cells.linear import fit_robustly
+from oddrows.methods.cells.forecast.linear import fit_robustly
+from oddrows.methods.cells.forecast.training import Training
 from oddrows.methods.cells.records import quantile, quantiles
 from oddrows.methods.cells.relations import Relation, Term
 from oddrows.methods.cells.scales import spread_of
-from oddrows.methods.cells.training import Training
 
 _FEWEST_ROWS = 15
 _MOST_BROKEN = 0.1
@@ -120,7 +120,9 @@ def _simplest(guess: Relation, values: Floats, steps: Floats) -> Relation:
 
     def allowing(relation: Relation, level: int) -> Relation:
         def rounded(term: Term, least_level: int) -> Term:
-            return term._replace(rounding=0.501 * steps[term.column] * (level >= least_level) + 1e-300 * (level > 0))
+            return term._replace(
+                rounding=0.501 * steps[term.column] * (level >= least_level) + 1e-300 * (level > 0)
+            )
 
         terms = tuple(rounded(t, 2 + (steps[t.column] >= 1)) for t in relation.terms)
         terms = tuple(t._replace(rounding=t.rounding * (t.rounding > 1e-200)) for t in terms)
@@ -164,7 +166,11 @@ def _with_rare_terms(relation: Relation, values: Floats, numbers: Ints) -> Relat
         side, best = np.unravel_index(mended.argmax(), mended.shape)
         term = Term(int(numbers[best]), 1.0 - 2 * int(side))
         longer = _counted(relation._replace(terms=(*relation.terms, term)), values)
-        if mended.max() < 2 or longer.n_broken > relation.n_broken - 2 or longer.n_rows < relation.n_rows / 2:
+        if (
+            mended.max() < 2
+            or longer.n_broken > relation.n_broken - 2
+            or longer.n_rows < relation.n_rows / 2
+        ):
             break
         relation = longer
     return relation

@@ -16,10 +16,10 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.methods.cells import slips, tails
 from oddrows.methods.cells.distinct import runs_of
+from oddrows.methods.cells.forecast.regression import Forecast
 from oddrows.methods.cells.frequencies import Frequencies, is_multiple, step_of
 from oddrows.methods.cells.knobs import K
 from oddrows.methods.cells.records import quantiles
-from oddrows.methods.cells.regression import Forecast
 from oddrows.methods.cells.scales import Scales, spread_of
 from oddrows.methods.cells.slips import Slip
 from oddrows.schema import Lengths, Range, Shape
@@ -141,7 +141,9 @@ class ErrorModel(NamedTuple):
         marginal = np.exp(tails.look_up(self.marginals, columns, z)) / (spreads * stretch) * weights
         on_grid = (steps == 0) | is_multiple(values, steps + (steps == 0))
         fresh = np.where(on_grid, 1, 0.02)
-        wild = (0.5 / (2 * np.pi * spreads * (1 + np.minimum(np.abs(z), 1e9) ** 2 / 4)) + 0.5 / 20) / stretch
+        wild = (
+            0.5 / (2 * np.pi * spreads * (1 + np.minimum(np.abs(z), 1e9) ** 2 / 4)) + 0.5 / 20
+        ) / stretch
         # A placeholder is one exact value, but that alone is no reason to doubt a fitting one.
         width = np.maximum(steps, 0.003 * spreads * stretch)
         untraced = [
@@ -151,10 +153,14 @@ class ErrorModel(NamedTuple):
         ]
         expected = self.scales.inverse(forecast.centres, columns)
         found = (slips.date_slips if dates.any() else slips.number_slips)(values, expected)
-        likelihoods = np.vstack([untraced, self._likelihoods(found, columns, values, fresh, forecast)])
+        likelihoods = np.vstack(
+            [untraced, self._likelihoods(found, columns, values, fresh, forecast)]
+        )
 
         total, best = likelihoods.sum(axis=0), likelihoods.argmax(axis=0)
-        kinds = np.array([(slip, 0) for slip in (Slip.PLAUSIBLE, Slip.WILD, Slip.PLACEHOLDER)] + found.kinds)
+        kinds = np.array(
+            [(slip, 0) for slip in (Slip.PLAUSIBLE, Slip.WILD, Slip.PLACEHOLDER)] + found.kinds
+        )
         truths = np.vstack([np.full((3, len(values)), np.nan), found.truths])
         truth = truths[best, np.arange(len(values))]
         agree = np.abs(truths - truth) <= np.maximum(steps / 2, 1e-9 * np.abs(truth))
@@ -178,7 +184,12 @@ class ErrorModel(NamedTuple):
         return fits + 1.4
 
     def _likelihoods(
-        self, found: slips.Candidates, columns: Ints, values: Floats, fresh: Floats, forecast: Forecast
+        self,
+        found: slips.Candidates,
+        columns: Ints,
+        values: Floats,
+        fresh: Floats,
+        forecast: Forecast,
     ) -> Floats:
         """C x n: each slip's share, times the density that it gives to the value."""
         scaled = self.scales.forward(found.truths, columns)

@@ -12,9 +12,8 @@ from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.cells.trees import Bytes
 from oddrows.methods.cells.classes import Classifiers
 from oddrows.methods.cells.errors import NO_EVIDENCE, ErrorModel
-from oddrows.methods.cells.features import Features
-from oddrows.methods.cells.knobs import K
-from oddrows.methods.cells.regression import Forecast, Regression
+from oddrows.methods.cells.forecast.features import Features
+from oddrows.methods.cells.forecast.regression import Forecast, Regression
 from oddrows.methods.cells.relations import Relation
 from oddrows.schema import Lengths, Range, require
 
@@ -119,11 +118,15 @@ class ColumnModels:
         expected = np.full(evidence.values.shape, np.nan)
         if self.regression is not None and self.errors is not None:
             models = np.arange(len(evidence.centres))[:, None]
-            expected[self.regression.lines.columns] = self.errors.scales.inverse(evidence.centres, models)
+            expected[self.regression.lines.columns] = self.errors.scales.inverse(
+                evidence.centres, models
+            )
         if self.classifiers is not None:
             columns, atoms = self.classifiers.columns, self.classifiers.atoms[:, None]
             classes = self.classifiers.likeliest(evidence.lifts)
-            numbers = np.where((classes == 0) | np.isnan(expected[columns]), atoms, expected[columns])
+            numbers = np.where(
+                (classes == 0) | np.isnan(expected[columns]), atoms, expected[columns]
+            )
             expected[columns] = np.where(np.isnan(atoms), classes, numbers)
         for relation in self.relations:
             if relation.is_equation:

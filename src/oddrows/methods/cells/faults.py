@@ -9,7 +9,9 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.methods.cells.blame import Blame, Suspects, describe_cells
+from oddrows.methods.cells.errors import ErrorModel
 from oddrows.methods.cells.evidence import CellEvidence, ColumnModels
+from oddrows.methods.cells.forecast.regression import Forecast
 from oddrows.methods.cells.relations import Relation
 from oddrows.methods.cells.slips import Slip
 
@@ -50,13 +52,17 @@ class Fault(NamedTuple):
         return self.certainty >= _CERTAIN_ENOUGH and self.is_singled_out
 
 
-def list_faults(models: ColumnModels, evidence: CellEvidence, found: Blame, rows: Ints) -> list[Fault]:
+def list_faults(
+    models: ColumnModels, evidence: CellEvidence, found: Blame, rows: Ints
+) -> list[Fault]:
     """Each row's culprit, the cell that it was swapped with, and any that are still amiss."""
     faults = []
     culprits = _as_faults(models, evidence, found.culprits, found.scores, rows)
     for i, fault in enumerate(culprits):
         partner = int(found.partners[i])
-        fault = fault._replace(partner=partner, is_singled_out=found.confidence[i] >= _CERTAIN_ENOUGH)
+        fault = fault._replace(
+            partner=partner, is_singled_out=found.confidence[i] >= _CERTAIN_ENOUGH
+        )
         faults.append(fault)
         if partner >= 0:
             truth = float(evidence.values[fault.column, i])
@@ -64,7 +70,9 @@ def list_faults(models: ColumnModels, evidence: CellEvidence, found: Blame, rows
     log_odds = other_log_odds(evidence, found)
     columns, at = np.nonzero(log_odds > 0)
     if len(at):
-        others = describe_cells(models, found.mended, at, columns)._replace(relations=np.full(len(at), -1))
+        others = describe_cells(models, found.mended, at, columns)._replace(
+            relations=np.full(len(at), -1)
+        )
         faults += _as_faults(models, found.mended, others, log_odds[columns, at], rows)
     return faults
 
@@ -87,7 +95,9 @@ def _as_faults(
     if (errors := models.errors) is not None:
         at = np.flatnonzero(numbers >= 0)
         own = numbers[at]
-        centres, spreads = (part[own, cells.rows[at]] for part in (evidence.centres, evidence.spreads))
+        centres, spreads = (
+            part[own, cells.rows[at]] for part in (evidence.centres, evidence.spreads)
+        )
         low[at], high[at] = (errors.scales.inverse(centres + k * spreads, own) for k in (-2, 2))
         steps[at], is_novel[at] = errors.frequencies.steps[own], errors.is_novel(values[at], own)
     atoms = models.atoms[cells.columns]
@@ -118,3 +128,34 @@ def _context(models: ColumnModels, column: int) -> tuple[int, ...]:
     if classifiers is not None and (k := models.classifier_of[column]) >= 0:
         found += [] if found else classifiers.trees.leading_columns(k)
     return tuple(dict.fromkeys(found))[:_MOST_CONTEXT]
+
+
+def forecast_faults(
+    errors: ErrorModel, rows: Ints, column: int, values: Floats, forecast: Forecast
+) -> list[Fault]:
+    """Faults for cells of one column, whose `errors` and widened `forecast` come from elsewhere."""
+    own = np.zeros(len(rows), np.int64)
+    found = errors.diagnose(own, values, forecast)
+    low, expected, high = (
+        errors.scales.inverse(forecast.centres + k * forecast.spreads, 0) for k in (-2, 0, 2)
+    )
+    parts = (
+        rows,
+        found.log_odds,
+        expected,
+        low,
+        high,
+        found.slips,
+        found.details,
+        found.truths,
+        found.certainty,
+    )
+    step = float(errors.frequencies.steps[0])
+    return [
+        Fault(
+            row, column, log_odds, centre, least, most, step, Slip(slip), detail, truth, certainty
+        )
+        for row, log_odds, centre, least, most, slip, detail, truth, certainty in zip(
+            *(part.tolist() for part in parts), strict=True
+        )
+    ]

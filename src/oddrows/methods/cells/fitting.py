@@ -12,12 +12,12 @@ from oddrows.kernels.pool import map_blocks
 from oddrows.methods.cells.classes import Classifiers, fit_classifier
 from oddrows.methods.cells.discovery import derived_from, find_equation, find_orders, independent
 from oddrows.methods.cells.errors import ErrorModel
+from oddrows.methods.cells.forecast.regression import Regression, RegressionFitter
+from oddrows.methods.cells.forecast.training import Training
 from oddrows.methods.cells.frequencies import step_of
 from oddrows.methods.cells.knobs import K
 from oddrows.methods.cells.records import stack
-from oddrows.methods.cells.regression import Regression, RegressionFitter
 from oddrows.methods.cells.relations import Relation
-from oddrows.methods.cells.training import Training
 
 R = TypeVar("R")
 
@@ -35,12 +35,21 @@ def fit_columns(
         block = 1 + _CELLS_WORTH_A_THREAD // values.shape[1] // 4
         if values.size < 5 * _CELLS_WORTH_A_THREAD // 2:
             block = len(columns)
-        blocks = map_blocks(lambda a, b: [*map(work, columns[a:b])], len(columns), block, n_jobs, "Fitting")
+        blocks = map_blocks(
+            lambda a, b: [*map(work, columns[a:b])], len(columns), block, n_jobs, "Fitting"
+        )
         return [result for results in blocks for result in results]
 
-    atoms = np.array([np.nan if is_category else _atom(*run) for run, is_category in zip(training.runs, categorical, strict=True)])
+    atoms = np.array(
+        [
+            np.nan if is_category else _atom(*run)
+            for run, is_category in zip(training.runs, categorical, strict=True)
+        ]
+    )
     smooth = (values == values) & (values != atoms[:, None])
-    numbers = np.flatnonzero(judged & ~categorical & (smooth.sum(axis=1) >= _FEWEST_VALUES)).tolist()
+    numbers = np.flatnonzero(
+        judged & ~categorical & (smooth.sum(axis=1) >= _FEWEST_VALUES)
+    ).tolist()
     steps = np.zeros(len(values))
     steps[~categorical] = [step_of(training.ordered[j]) for j in np.flatnonzero(~categorical)]
     may_relate = ~categorical & ~np.isin(np.arange(len(values)), training.helpers)
@@ -61,10 +70,14 @@ def fit_columns(
             training.exclude(column, derived)
             fitter = RegressionFitter(training, column, fitter.rows)
         regression, forecast = fitter.fit()
-        return regression, ErrorModel.fit(fitter.values, forecast, fitter.scale, rate, is_date[column])
+        return regression, ErrorModel.fit(
+            fitter.values, forecast, fitter.scale, rate, is_date[column]
+        )
 
     orders = find_orders(training, is_date, equations) if K["rel"] else []
-    orders = [order for order in orders if judged[order.columns].any() and may_relate[order.columns].all()]
+    orders = [
+        order for order in orders if judged[order.columns].any() and may_relate[order.columns].all()
+    ]
     regression, errors = stack(each(finish, numbers)) if numbers else (None, None)
     classed = np.flatnonzero(judged & (categorical | (atoms == atoms))).tolist()
     classifiers = each(lambda j: fit_classifier(training, j, atoms[j], rate), classed)
@@ -76,6 +89,9 @@ def _atom(distinct: Floats, counts: np.ndarray) -> float:
     if len(counts) < 2:
         return np.nan
     second, first = np.argsort(counts, kind="stable")[-2:]
-    share, is_end = counts[first] / counts.sum(), distinct[first] == 0 or first in (0, len(counts) - 1)
+    share, is_end = (
+        counts[first] / counts.sum(),
+        distinct[first] == 0 or first in (0, len(counts) - 1),
+    )
     stands_out = is_end and share >= K["atom"] and counts[first] >= max(3 * counts[second], 8)
     return float(distinct[first]) if stands_out or (share >= 0.5 and counts[first] >= 8) else np.nan

@@ -14,9 +14,9 @@ from oddrows.methods.cells.blame import Blame, blame
 from oddrows.methods.cells.evidence import CellEvidence, ColumnModels
 from oddrows.methods.cells.faults import Fault, list_faults, other_log_odds
 from oddrows.methods.cells.fitting import fit_columns
+from oddrows.methods.cells.forecast.training import Training
 from oddrows.methods.cells.knobs import K
 from oddrows.methods.cells.scales import LARGEST
-from oddrows.methods.cells.training import Training
 from oddrows.methods.sampling import sample_rows
 
 _SAMPLE_ROWS = 8_000
@@ -73,7 +73,9 @@ class CellModel:
         judged = np.ones(width, bool) if judged is None else judged
         size = max(min(_SAMPLE_ROWS, _SAMPLE_CELLS // width), 1_000)
         sample = _transposed(values[sample_rows(values, size, seed)])
-        training = Training(sample, categorical, seed, np.full(width, -1) if helpers is None else helpers)
+        training = Training(
+            sample, categorical, seed, np.full(width, -1) if helpers is None else helpers
+        )
         share = K["share"] + 0.3 / n_rows if error_share is None else error_share
         is_date = np.zeros(width, bool) if is_date is None else is_date
         fitted = fit_columns(training, judged, is_date, min(share, 0.05) / judged.sum(), n_jobs)

@@ -69,4 +69,8 @@ def spread_of(ordered: Floats) -> float:
     if high > low:
         return float(high - low) / 3.76
     distances = np.abs(ordered[ordered != low] - low)
-    return float(min(distances.min(initial=np.inf), abs(low) or np.inf, LARGEST) if len(distances) else abs(low) or 1.0)
+    return float(
+        min(distances.min(initial=np.inf), abs(low) or np.inf, LARGEST)
+        if len(distances)
+        else abs(low) or 1.0
+    )

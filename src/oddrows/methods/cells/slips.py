@@ -97,9 +97,13 @@ def number_slips(values: Floats, expected: Floats) -> Candidates:
         place = leading / 10**k
         first, second = _digit(sizes, place), _digit(sizes, place / 10)
         exchanged = values + signs * (second - first) * 0.9 * place
-        rows.append((Slip.EXCHANGED_DIGITS, k, 1, np.where(second + k > 0, exchanged, values), share))
+        rows.append(
+            (Slip.EXCHANGED_DIGITS, k, 1, np.where(second + k > 0, exchanged, values), share)
+        )
     # The first digit may have been a 0 that changed places, or have been exchanged to the front.
-    rows.append((Slip.EXCHANGED_DIGITS, -1, 1, values + signs * _digit(sizes, leading) * 9 * leading, 0.05))
+    rows.append(
+        (Slip.EXCHANGED_DIGITS, -1, 1, values + signs * _digit(sizes, leading) * 9 * leading, 0.05)
+    )
     for k in range(3):
         place = leading / 10**k
         digit = _digit(sizes, place)
@@ -138,4 +142,6 @@ def _candidates(rows: list[tuple[Slip, float, float, Floats, float]], values: Fl
     slips, details, factors, truths, shares = zip(*rows, strict=True)
     changed = np.array(truths) != values
     kinds = list(zip(slips, details, strict=True))
-    return Candidates(kinds, np.array(truths), changed * np.array(shares)[:, None], np.array(factors, float))
+    return Candidates(
+        kinds, np.array(truths), changed * np.array(shares)[:, None], np.array(factors, float)
+    )

@@ -86,5 +86,9 @@ def _log_shares(error_rate: float, cont: float) -> Floats:
     tails = (_candidates()[0] * _WIDTHS[_HALF:])[:, _BODY:]
     rates = np.minimum(error_rate * np.array([1, 4, 16]), 0.05)[:, None, None]
     tails = tails + rates * cont * _STEP
-    body = 1 - tails[..., :40].sum(axis=-1, keepdims=True) - (tails - rates * cont * _STEP)[..., 40:].sum(axis=-1, keepdims=True)
+    body = (
+        1
+        - tails[..., :40].sum(axis=-1, keepdims=True)
+        - (tails - rates * cont * _STEP)[..., 40:].sum(axis=-1, keepdims=True)
+    )
     return np.log(np.concatenate([body, tails], axis=-1))

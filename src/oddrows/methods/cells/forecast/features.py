@@ -123,7 +123,9 @@ def _fit_column(ordered: Floats, categorical: bool) -> Features:
     else:
         edges = bin_edges(ordered)
         low, median = quantiles(ordered, [0.01, 0.5])
-        curve = Scales.logarithmic(ordered) if low >= 0 else Scales.around(median, spread_of(ordered))
+        curve = (
+            Scales.logarithmic(ordered) if low >= 0 else Scales.around(median, spread_of(ordered))
+        )
     terms = (ordered, curve.forward(ordered, 0))
     spreads = np.array([spread_of(term) for term in terms])
     lows, highs = np.array([quantiles(term, [0.005, 0.995]) for term in terms]).T

@@ -11,15 +11,15 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.kernels.cells.trees import N_BINS, Bytes
-from oddrows.methods.cells.features import Features, Predictors
-from oddrows.methods.cells.groups import Groups, Key, best_key, fit_effect
-from oddrows.methods.cells.linear import MOST_TERMS, Lines, fit_robustly
+from oddrows.methods.cells.forecast.features import Features, Predictors
+from oddrows.methods.cells.forecast.groups import Groups, Key, best_key, fit_effect
+from oddrows.methods.cells.forecast.linear import MOST_TERMS, Lines, fit_robustly
+from oddrows.methods.cells.forecast.training import Training
+from oddrows.methods.cells.forecast.trees import Trees
+from oddrows.methods.cells.knobs import K
 from oddrows.methods.cells.records import quantile, quantiles, stack
 from oddrows.methods.cells.scales import Scales, spread_of
-from oddrows.methods.cells.training import Training
-from oddrows.methods.cells.trees import Trees
 from oddrows.schema import Range, Shape
-from oddrows.methods.cells.knobs import K
 
 _ROWS_FOR_LINES = 1_500
 _MOST_EFFECTS = 3
@@ -96,7 +96,9 @@ class RegressionFitter:
         low, width = self._range[0], np.ptp(self._range) / N_BINS + 1e-12
         grower = self.training.grower(self.column, self.rows, own_feature=True)
         grower.bins[-1] = _bins(centres, low, width)
-        centre_trees, steps = grower.boost(self.scaled - centres, K["trees"], K["rate"], K["smooth"])
+        centre_trees, steps = grower.boost(
+            self.scaled - centres, K["trees"], K["rate"], K["smooth"]
+        )
         centres = centres + steps
 
         misses = np.sqrt(np.maximum((self.scaled - centres) ** 2 - K["less"] * variances, 0))

@@ -6,9 +6,9 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.methods.cells.distinct import runs_of
-from oddrows.methods.cells.features import Features, withheld_folds
-from oddrows.methods.cells.groups import Key
-from oddrows.methods.cells.trees import Grower
+from oddrows.methods.cells.forecast.features import Features, withheld_folds
+from oddrows.methods.cells.forecast.groups import Key
+from oddrows.methods.cells.forecast.trees import Grower
 
 _MOST_PREDICTORS = 24
 _MOST_KEYS = 8
@@ -59,7 +59,9 @@ class Training:
 
     def keys_for(self, column: int) -> list[Key]:
         """The columns that may group this one: categories, then numbers with the most values."""
-        candidates = np.union1d(self.shortlist(column), self._shared[self.categorical[self._shared]])
+        candidates = np.union1d(
+            self.shortlist(column), self._shared[self.categorical[self._shared]]
+        )
         candidates = candidates[self._repeats[candidates] & (candidates != column)]
         order = np.lexsort((-self._n_distinct[candidates], ~self.categorical[candidates]))
         return [self._key(key) for key in candidates[order[: 2 * _MOST_KEYS]].tolist()]

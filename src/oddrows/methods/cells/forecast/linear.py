@@ -8,7 +8,7 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.cells.linear import add_terms, fit_stepwise
-from oddrows.methods.cells.features import Features, Predictors
+from oddrows.methods.cells.forecast.features import Features, Predictors
 from oddrows.methods.cells.records import quantile
 from oddrows.methods.cells.scales import Scales
 from oddrows.schema import Allow, Index, Range, Shape

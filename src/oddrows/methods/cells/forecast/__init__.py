@@ -1,0 +1,1 @@
+"""Predicting a cell from the rest of its row: lines, group effects and trees."""
