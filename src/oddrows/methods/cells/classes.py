@@ -41,6 +41,8 @@ class Classifiers(NamedTuple):
     #: The log odds of an error at each of the log lifts; and for a category that no other row has.
     curves: Annotated[Floats, Shape("models", len(_LIFTS))]
     novel_log_odds: Annotated[Floats, Shape("models")]
+    #: Categories from this code on are in one training row at most.
+    n_recurring: Annotated[Ints, Shape("models")]
 
     def validate(self) -> None:
         require(len(self.log_shares) == self.trees.n_outputs.sum(), "every class has a share")
@@ -57,7 +59,7 @@ class Classifiers(NamedTuple):
         lower = np.minimum(places.astype(np.intp), len(_LIFTS) - 2)
         below, above = (np.take_along_axis(self.curves, lower + k, axis=1) for k in (0, 1))
         log_odds = np.where(known, below + (places - lower) * (above - below), NO_EVIDENCE)
-        novel = (values < 0) & np.isnan(self.atoms)[:, None]
+        novel = ((values < 0) | (values >= self.n_recurring[:, None])) & np.isnan(self.atoms)[:, None]
         return np.where(novel, self.novel_log_odds[:, None], log_odds), lifts
 
     def likeliest(self, lifts: Floats) -> Ints:
@@ -80,11 +82,13 @@ def fit_classifier(training: Training, column: int, atom: float, rate: float) ->
     counts = np.bincount(classes, minlength=1)
     shares = (counts + 0.1) / (counts + 0.1).sum()
     trees, lifts = _grow(training, column, rows, classes, shares)
-    n_alone = (training.runs[column][1] == 1).sum()
-    novel = min(np.log(0.05 * rate * (len(rows) + 1) / (n_alone + 0.5)), -1)
+    codes, copies = training.runs[column]
+    n_alone, n_recurring = (copies == 1).sum(), codes[copies > 1].max(initial=-1).clip(-1, 2**31) + 1
+    novel = min(np.log(0.05 * rate * (len(rows) + 1) / (n_alone + 0.5)), -2.5)
     return Classifiers(
         np.array([column]), np.array([atom]), trees, np.log(shares),
         _calibrate(lifts, classes, shares, rate * _MISPLACED_SHARE * K["cls"])[None], np.array([novel]),
+        np.array([int(n_recurring)]),
     )  # fmt: skip
 
 

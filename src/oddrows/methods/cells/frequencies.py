@@ -9,6 +9,7 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.methods.cells.distinct import Distinct
 from oddrows.methods.cells.knobs import K
+from oddrows.methods.cells.records import quantile
 from oddrows.schema import Lengths, Range, Shape, require
 
 _POWERS = 10.0 ** np.arange(6, -9, -1)
@@ -29,7 +30,9 @@ def step_of(ordered: Floats) -> float:
     some = some[some != 0]
     if not len(some):
         return 1.0
-    usable = _POWERS[np.abs(some[len(some) // 2]) < 1e9 * _POWERS]
+    size, gaps = np.abs(some[len(some) // 2]), np.diff(some)
+    usual_gap = quantile(gaps[gaps > 0], 0.5) if gaps.any() else size
+    usable = _POWERS[(size < 1e10 * _POWERS) & (_POWERS < 1.01 * usual_gap)]
     fitting = usable[is_multiple(some, usable[:, None]).mean(axis=1) >= 0.97]
     return float(fitting[0]) if len(fitting) else 0.0
 

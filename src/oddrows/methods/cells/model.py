@@ -23,7 +23,7 @@ _SAMPLE_ROWS = 8_000
 _SAMPLE_CELLS = 6_000_000
 _CELLS_AT_ONCE = 60_000
 #: Blame is looked into where a cell's log odds are above this.
-WORTH_BLAMING = -3.0
+WORTH_BLAMING = -2.4
 
 
 class CellScores(NamedTuple):

@@ -104,11 +104,13 @@ def number_slips(values: Floats, expected: Floats) -> Candidates:
     rows.append(
         (Slip.EXCHANGED_DIGITS, -1, 1, values + signs * _digit(sizes, leading) * 9 * leading, 0.05)
     )
+    # In a short number, another digit is just another value.
+    is_long = (sizes >= 1_000) & (sizes == np.rint(sizes))
     for k in range(3):
-        place = leading / 10**k
+        place = np.maximum(leading, 1) / 10**k
         digit = _digit(sizes, place)
         right = (digit + np.rint((signs * expected - sizes) / place)).clip(k == 0, 9)
-        rows.append((Slip.WRONG_DIGIT, k, 1, values + signs * (right - digit) * place, 0.002))
+        rows.append((Slip.WRONG_DIGIT, k, 1, values + is_long * signs * (right - digit) * place, 0.002))
     return _candidates(rows, values)
 
 
