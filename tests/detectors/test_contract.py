@@ -139,7 +139,7 @@ def test_every_row_can_be_explained(detector_type, rng):
     assert [explanation.reason for explanation in explanations] == detector.reasons(X, y)
     assert all(explanation.reason for explanation in explanations)
     odd = explanations[3]
-    assert "x2 is 40; similar rows have" in odd.reason
+    assert odd.reason.startswith(("x2 is 40; similar rows have", "x2 is 40, but about 10"))
     assert (odd.cells[0].column, odd.cells[0].value) == ("x2", 40)
     assert odd.expected["x2"] == pytest.approx(10, abs=2)
     assert sum(odd.shares.values()) == pytest.approx(1)
