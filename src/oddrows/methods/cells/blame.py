@@ -125,6 +125,10 @@ def blame(models: ColumnModels, evidence: CellEvidence) -> Blame:
     )
     after = models.evidence(mended, evidence.folds[rows])
     after.log_odds[columns, each] = np.minimum(after.log_odds[columns, each], -20)
+    # Some value of the cell would keep an order, even if the expected one does not.
+    for k, relation in enumerate(models.relations):
+        if not relation.is_equation:
+            after.broken[k] &= ~np.isin(columns, relation.columns)
     left = _amiss(after.log_odds) + _amiss(np.where(after.broken, relation_log_odds, -np.inf))
     own, lift = suspects.diagnosis.log_odds, suspects.diagnosis.log_lift
     in_equation = np.array([relation.is_equation for relation in models.relations] + [False])[
@@ -140,6 +144,7 @@ def blame(models: ColumnModels, evidence: CellEvidence) -> Blame:
         - K["left"] * left
     )
 
+    weights += np.where(in_equation | (suspects.relations < 0), 0, K["ordb"] * np.maximum(related + 7, 0))
     best = np.lexsort((-weights, rows))[np.searchsorted(rows, everyone)]
     confidence = 1 / np.bincount(rows, np.exp(weights - weights[best][rows]), n_rows)
     broken = np.where(evidence.broken, relation_log_odds, -np.inf).max(axis=0, initial=-np.inf)
@@ -214,7 +219,8 @@ def _with_swaps(models: ColumnModels, evidence: CellEvidence, found: Blame, left
         errors.scales.forward(swapped[pair, each], own) - after.centres[own, each]
     ) / after.spreads[own, each]
     fits = (np.abs(misses) < 3).all(axis=0) & ~after.broken.any(axis=0)
-    fits &= _amiss(after.log_odds) <= left[rows]
+    before = (errors.scales.forward(swapped[pair[::-1], each], own) - after.centres[own, each]) / after.spreads[own, each]
+    fits &= (_amiss(after.log_odds) <= left[rows]) & (np.abs(before) > 3).all(axis=0)
     # Where one correction mends the row as well, the swap must be the likelier story.
     fits &= (left[rows] > 1) | (culprits.diagnosis.certainty[rows] < 0.9)
     rows, kept = rows[fits], each[fits]

@@ -229,10 +229,13 @@ def _order(values: Floats, low: int, high: int, is_date: bool) -> Relation | Non
         # Gaps must crowd up to 0 and stop there. A tail that merely thins out is no rule.
         sizes = np.abs(values[high]) + np.abs(values[low])
         ratios = (values[high] - values[low])[sizes > 0] / sizes[sizes > 0]
-        ratios = ratios[ratios >= 0]
+        pairs = (values[low] + np.pi * values[high])[sizes > 0]
+        ratios = ratios[np.unique(pairs, return_index=True)[1]] if len(np.unique(pairs)) > 60 else ratios[:0]
+        if len(ratios := ratios[ratios >= 0]) < _FEWEST_ROWS:
+            return None
         edge = quantile(ratios, 0.1)
         n_near = (ratios <= edge / 3).sum()
-        if n_near < max(0.02 * len(ratios), 8 * order.n_broken, 10):
+        if n_near < max(0.025 * len(ratios), 8 * order.n_broken, 12):
             return None
     least, most = quantiles(np.sort(gaps), [0.01, 0.99]).tolist()
     return order._replace(gaps=(least, most))

@@ -139,6 +139,7 @@ class ErrorModel(NamedTuple):
 
         z = (scaled - self.centres[columns]) / spreads
         marginal = np.exp(tails.look_up(self.marginals, columns, z)) / (spreads * stretch) * weights
+        log_honest = np.logaddexp(log_honest, np.log(K["rho"] * self.rates[columns] * marginal + 1e-300) - K["rhoz"] * np.maximum(np.abs(z) - 2, 0) )
         on_grid = (steps == 0) | is_multiple(values, steps + (steps == 0))
         fresh = np.where(on_grid, 1, 0.02)
         wild = (

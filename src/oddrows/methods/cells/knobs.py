@@ -28,3 +28,4 @@ K = dict(
     rel=1,
 )
 K.update(classlift=-2.0, fit=1.0, eqown=1.0, cap=99, lift=0.0, left=1.0, dim=4.0)
+K.update(signed=12, skew=1.5, extra=0.3, over=0.5, rho=0.002, rhoz=3.0, ordb=1.0)

@@ -8,6 +8,7 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.methods.cells.records import quantiles
+from oddrows.methods.cells.knobs import K
 from oddrows.schema import Range, Shape
 
 #: Values are held within this, so that their squares and ratios stay finite.
@@ -33,8 +34,10 @@ class Scales(NamedTuple):
     def fit(cls, ordered: Floats) -> Scales:
         """For one column's sorted values: logarithmic if they are positive and skewed."""
         low, median, high = quantiles(ordered, [0.02, 0.5, 0.98])
-        if low >= 0 and high - median > 1.5 * (median - low) and high > 2 * low:
+        if low >= 0 and high - median > K["skew"] * (median - low) and high > 2 * low:
             return cls.logarithmic(ordered)
+        if (signed := cls.signed(ordered)) is not None:
+            return signed
         lower, upper = quantiles(ordered, [0.25, 0.75])
         if 0 < 8 * (upper - lower) < high - low:
             return cls.around(median, upper - lower)
@@ -46,6 +49,13 @@ class Scales(NamedTuple):
         positive = ordered[ordered > 0]
         least = quantiles(positive, [0.02])[0] if len(positive) else 1.0
         return cls.around(0.0, least / (1 if quantiles(ordered, [0.01])[0] <= 0 else 30))
+
+    @classmethod
+    def signed(cls, ordered: Floats) -> Scales | None:
+        """Logarithmic on either side of 0, if the values' sizes span orders of magnitude."""
+        sizes = np.sort(np.abs(ordered[ordered != 0]))
+        small, middle, large = quantiles(sizes, [0.1, 0.5, 0.95]) if len(sizes) else (0, 0, 0)
+        return cls.around(0.0, small) if large > K["signed"] * middle else None
 
     @classmethod
     def around(cls, origin: float, knee: float) -> Scales:

@@ -12,6 +12,7 @@ from oddrows.kernels.cells.trees import N_BINS, N_FOLDS, Bytes
 from oddrows.methods.cells.records import quantiles, stack
 from oddrows.methods.cells.scales import Scales, spread_of
 from oddrows.methods.sampling import split_mix
+from oddrows.methods.cells.knobs import K
 from oddrows.schema import Allow, Lengths, Range, Shape
 
 # Bins are narrower in the tails, where neighbouring ranks are farther apart.
@@ -65,7 +66,7 @@ class Features(NamedTuple):
         design.clip(-_FARTHEST_TERM, _FARTHEST_TERM, out=design)
         doubt = design.clip(self.lows.T[..., None], self.highs.T[..., None])
         doubt -= design
-        doubt *= _EXTRAPOLATION_ERROR
+        doubt *= K["extra"]
         if (missing := np.isnan(values)).any():
             np.copyto(design, 0.0, where=missing)
             np.copyto(doubt, 1.0, where=missing)
@@ -124,7 +125,7 @@ def _fit_column(ordered: Floats, categorical: bool) -> Features:
         edges = bin_edges(ordered)
         low, median = quantiles(ordered, [0.01, 0.5])
         curve = (
-            Scales.logarithmic(ordered) if low >= 0 else Scales.around(median, spread_of(ordered))
+            Scales.logarithmic(ordered) if low >= 0 else Scales.signed(ordered) or Scales.around(median, spread_of(ordered))
         )
     terms = (ordered, curve.forward(ordered, 0))
     spreads = np.array([spread_of(term) for term in terms])

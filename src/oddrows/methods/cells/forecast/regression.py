@@ -50,6 +50,7 @@ class Regression(NamedTuple):
         centres, variances = self.lines.predict(rows, features, scales)
         self.groups.add(rows.values, rows.folds, centres, variances)
         starts, widths = self.bin_starts[:, None], self.bin_widths[:, None]
+        variances += _overshoot(centres, starts, widths)
         centres += self.centre_trees.predict(rows.bins, _bins(centres, starts, widths), rows.folds)
         logs = self.spread_trees.predict(rows.bins, _bins(centres, starts, widths), rows.folds)
         return Forecast(centres, _spreads(logs + self.log_spreads[:, None], variances))
@@ -94,6 +95,7 @@ class RegressionFitter:
         """The model, and its out-of-fold forecast of the rows."""
         lines, effects, centres, variances = self._start()
         low, width = self._range[0], np.ptp(self._range) / N_BINS + 1e-12
+        variances = variances + _overshoot(centres, low, width)
         grower = self.training.grower(self.column, self.rows, own_feature=True)
         grower.bins[-1] = _bins(centres, low, width)
         centre_trees, steps = grower.boost(
@@ -169,6 +171,11 @@ class RegressionFitter:
 
 def _bins(centres: Floats, start: Floats | float, width: Floats | float) -> Bytes:
     return ((centres - start) / width).clip(0, N_BINS - 1).astype(np.uint8)
+
+
+def _overshoot(centres: Floats, start: Floats | float, width: Floats | float) -> Floats:
+    """A variance for forecasts beyond the column's own range, which no row has borne out."""
+    return (K["over"] * (centres - centres.clip(start, start + N_BINS * width))) ** 2
 
 
 def _spreads(log_spreads: Floats, variances: Floats) -> Floats:
