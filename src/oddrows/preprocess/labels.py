@@ -106,7 +106,8 @@ def _check_count(n_distinct: int) -> None:
     if n_distinct > MOST_CLASSES:
         raise TooLargeError(
             f"The labels have {n_distinct:,} different values, so they look continuous or like "
-            f"identifiers. A label must be one of at most {MOST_CLASSES:,} classes."
+            f"identifiers. A label must be one of at most {MOST_CLASSES:,} classes. "
+            "To judge a numeric column, give it as the target: --target COL."
         )
 
 
@@ -150,7 +151,7 @@ def _check_are_classes(counts: Ints, sizes: NDArray[np.float64] | None) -> None:
     if sizes is not None and _looks_continuous(counts, sizes):
         raise InputError(
             f"The labels look continuous ({seen}), and a label must be a class. "
-            "Cut them into bands, or score the column with the others and give no label."
+            "To judge a numeric column, give it as the target: --target COL."
         )
     if n_classes > max(_FEW_CLASSES, 0.9 * n_rows):
         raise InputError(

@@ -26,6 +26,7 @@ METHODS = {
     name: Method(f"oddrows.detectors.{name.replace('-', '_')}", class_name, title)
     for name, class_name, title in (
         ("auto", "AutoDetector", "the default detector"),
+        ("cells", "CellDetector", "the cell check"),
         ("rarity", "RarityDetector", "rarity"),
         ("label", "LabelDetector", "the label and cell check"),
         ("proximity", "ProximityDetector", "forest proximity"),
