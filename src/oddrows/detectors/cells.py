@@ -54,9 +54,13 @@ class CellJudge(Detector):
     def _fit_cells(self, rows: Rows, judged: Bools | None = None) -> CellModel:
         is_date = np.array([column.kind == Kind.DATE for column in self.columns_])
         model = CellModel.fit(
-            rows.observed, self._background.categorical, is_date, judged=judged,
-            seed=self.random_state, n_jobs=self.n_jobs,
-        )  # fmt: skip
+            rows.observed,
+            self._background.categorical,
+            is_date,
+            judged=judged,
+            seed=self.random_state,
+            n_jobs=self.n_jobs,
+        )
         self._cells: CellModel | None = model
         return model
 

@@ -161,14 +161,15 @@ class _Sentence:
             beside = f"{columns[other].name} ({_exactly(columns[other], self.row[other])})"
             return (
                 cause,
-                f"{self.stated}, {gap}{words[is_later]} {beside}, though as a rule {formula(relation, columns)}",
+                f"{self.stated}, {gap}{words[is_later]} {beside}",
             )
-        total, slack = (float(x[0]) for x in relation.evaluate(self.row[:, None]))
+        total = float(relation.evaluate(self.row[:, None])[0][0])
         decimals = -math.floor(
             math.log10(max(2 * relation.result.rounding, 1e-11 * abs(total), 1e-300))
         )
         total = total if columns[result].kind == Kind.DATE else round(total, decimals)
-        reason = f"{self.stated}, which breaks {formula(relation, columns)}: that gives {_exactly(columns[result], total)}"
+        reason = f"{self.stated}, which breaks {formula(relation, columns)}"
+        reason += f": that gives {_exactly(columns[result], total)}"
         if result != self.fault.column:
             reason += f", not {_exactly(columns[result], self.row[result])}"
         if not self.fault.is_singled_out:

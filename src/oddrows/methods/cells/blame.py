@@ -52,7 +52,6 @@ class Blame(NamedTuple):
     partners: Ints
     #: The rows once mended.
     mended: CellEvidence
-    debug: dict
 
 
 def describe_cells(
@@ -75,9 +74,13 @@ def describe_cells(
 
     none = np.zeros(len(rows))
     diagnosis = Diagnosis(
-        evidence.log_odds[columns, rows], none + K["classlift"], none.astype(np.int64), none.copy(),
-        none + np.nan, none.copy(),
-    )  # fmt: skip
+        evidence.log_odds[columns, rows],
+        none + K["classlift"],
+        none.astype(np.int64),
+        none.copy(),
+        none + np.nan,
+        none.copy(),
+    )
     numbers, is_solved = models.number_of[columns], slack == slack
     # A number that is merely where its column's common value should be has no slip to find.
     at = np.flatnonzero(
@@ -144,26 +147,15 @@ def blame(models: ColumnModels, evidence: CellEvidence) -> Blame:
         - K["left"] * left
     )
 
-    weights += np.where(in_equation | (suspects.relations < 0), 0, K["ordb"] * np.maximum(related + 7, 0))
+    weights += np.where(
+        in_equation | (suspects.relations < 0), 0, K["ordb"] * np.maximum(related + 7, 0)
+    )
     best = np.lexsort((-weights, rows))[np.searchsorted(rows, everyone)]
     confidence = 1 / np.bincount(rows, np.exp(weights - weights[best][rows]), n_rows)
     broken = np.where(evidence.broken, relation_log_odds, -np.inf).max(axis=0, initial=-np.inf)
     scores = np.logaddexp(evidence.log_odds.max(axis=0), broken)
-    debug = dict(
-        top=evidence.log_odds.max(axis=0),
-        broken=broken,
-        left=left[best],
-        own=own[best],
-        lift=lift[best],
-        before=_amiss(evidence.log_odds),
-        conf=confidence,
-        slip=suspects.diagnosis.slips[best],
-        cert=suspects.diagnosis.certainty[best],
-    )
     scores = scores - K["rest"] * np.log1p(left[best])
-    found = Blame(
-        scores, suspects.take(best), confidence, np.full(n_rows, -1), after.take(best), debug
-    )
+    found = Blame(scores, suspects.take(best), confidence, np.full(n_rows, -1), after.take(best))
     return _with_swaps(models, evidence, found, left[best])
 
 
@@ -181,7 +173,7 @@ def _suspects(models: ColumnModels, evidence: CellEvidence) -> tuple[Ints, Ints]
 
 
 def _amiss(log_odds: Floats) -> Floats:
-    """For each row, how much its cells or relations exceed what is usual, with diminishing weight."""
+    """For each row, how far its cells or relations exceed the usual, with diminishing weight."""
     excess = np.maximum(log_odds - _AMISS, 0)
     # A running sum adds in one order, whatever the number of rows.
     return (
@@ -219,7 +211,9 @@ def _with_swaps(models: ColumnModels, evidence: CellEvidence, found: Blame, left
         errors.scales.forward(swapped[pair, each], own) - after.centres[own, each]
     ) / after.spreads[own, each]
     fits = (np.abs(misses) < 3).all(axis=0) & ~after.broken.any(axis=0)
-    before = (errors.scales.forward(swapped[pair[::-1], each], own) - after.centres[own, each]) / after.spreads[own, each]
+    before = (
+        errors.scales.forward(swapped[pair[::-1], each], own) - after.centres[own, each]
+    ) / after.spreads[own, each]
     fits &= (_amiss(after.log_odds) <= left[rows]) & (np.abs(before) > 3).all(axis=0)
     # Where one correction mends the row as well, the swap must be the likelier story.
     fits &= (left[rows] > 1) | (culprits.diagnosis.certainty[rows] < 0.9)

@@ -59,7 +59,9 @@ class Classifiers(NamedTuple):
         lower = np.minimum(places.astype(np.intp), len(_LIFTS) - 2)
         below, above = (np.take_along_axis(self.curves, lower + k, axis=1) for k in (0, 1))
         log_odds = np.where(known, below + (places - lower) * (above - below), NO_EVIDENCE)
-        novel = ((values < 0) | (values >= self.n_recurring[:, None])) & np.isnan(self.atoms)[:, None]
+        novel = ((values < 0) | (values >= self.n_recurring[:, None])) & np.isnan(self.atoms)[
+            :, None
+        ]
         return np.where(novel, self.novel_log_odds[:, None], log_odds), lifts
 
     def likeliest(self, lifts: Floats) -> Ints:
@@ -83,13 +85,20 @@ def fit_classifier(training: Training, column: int, atom: float, rate: float) ->
     shares = (counts + 0.1) / (counts + 0.1).sum()
     trees, lifts = _grow(training, column, rows, classes, shares)
     codes, copies = training.runs[column]
-    n_alone, n_recurring = (copies == 1).sum(), codes[copies > 1].max(initial=-1).clip(-1, 2**31) + 1
+    n_alone, n_recurring = (
+        (copies == 1).sum(),
+        codes[copies > 1].max(initial=-1).clip(-1, 2**31) + 1,
+    )
     novel = min(np.log(0.05 * rate * (len(rows) + 1) / (n_alone + 0.5)), -2.5)
     return Classifiers(
-        np.array([column]), np.array([atom]), trees, np.log(shares),
-        _calibrate(lifts, classes, shares, rate * _MISPLACED_SHARE * K["cls"])[None], np.array([novel]),
+        np.array([column]),
+        np.array([atom]),
+        trees,
+        np.log(shares),
+        _calibrate(lifts, classes, shares, rate * _MISPLACED_SHARE * K["cls"])[None],
+        np.array([novel]),
         np.array([int(n_recurring)]),
-    )  # fmt: skip
+    )
 
 
 def _grow(

@@ -230,7 +230,11 @@ def _order(values: Floats, low: int, high: int, is_date: bool) -> Relation | Non
         sizes = np.abs(values[high]) + np.abs(values[low])
         ratios = (values[high] - values[low])[sizes > 0] / sizes[sizes > 0]
         pairs = (values[low] + np.pi * values[high])[sizes > 0]
-        ratios = ratios[np.unique(pairs, return_index=True)[1]] if len(np.unique(pairs)) > 60 else ratios[:0]
+        ratios = (
+            ratios[np.unique(pairs, return_index=True)[1]]
+            if len(np.unique(pairs)) > 60
+            else ratios[:0]
+        )
         if len(ratios := ratios[ratios >= 0]) < _FEWEST_ROWS:
             return None
         edge = quantile(ratios, 0.1)

@@ -79,9 +79,15 @@ class ErrorModel(NamedTuple):
         marginal = tails.fit_values((scaled - centre) / spread)[None]
         resolution = resolution_of(distinct, counts, step)
         model = cls(
-            scale, *(np.array([x]) for x in (is_date, rate, resolution)), marginal,
-            np.array([centre]), np.array([spread]), marginal, None, np.zeros(1),  # type: ignore[arg-type]
-        )  # fmt: skip
+            scale,
+            *(np.array([x]) for x in (is_date, rate, resolution)),
+            marginal,
+            np.array([centre]),
+            np.array([spread]),
+            marginal,
+            None,
+            np.zeros(1),  # type: ignore[arg-type]
+        )
         chances = model._chances(distinct, scale.forward(distinct, 0), step, 0)
         frequencies = Frequencies.fit(distinct, counts, step * (not is_date), chances)
         frequencies = frequencies._replace(steps=np.array([step]))
@@ -139,7 +145,11 @@ class ErrorModel(NamedTuple):
 
         z = (scaled - self.centres[columns]) / spreads
         marginal = np.exp(tails.look_up(self.marginals, columns, z)) / (spreads * stretch) * weights
-        log_honest = np.logaddexp(log_honest, np.log(K["rho"] * self.rates[columns] * marginal + 1e-300) - K["rhoz"] * np.maximum(np.abs(z) - 2, 0) )
+        log_honest = np.logaddexp(
+            log_honest,
+            np.log(K["rho"] * self.rates[columns] * marginal + 1e-300)
+            - K["rhoz"] * np.maximum(np.abs(z) - 2, 0),
+        )
         on_grid = (steps == 0) | is_multiple(values, steps + (steps == 0))
         fresh = np.where(on_grid, 1, 0.02)
         wild = (

@@ -78,7 +78,7 @@ def list_faults(
 
 
 def other_log_odds(evidence: CellEvidence, found: Blame) -> Floats:
-    """M x n: for cells but the blamed ones, the lower of their log odds before and after mending."""
+    """M x n: for unblamed cells, the lower of their log odds before and after mending."""
     log_odds = np.minimum(np.minimum(evidence.log_odds, found.mended.log_odds), found.scores - 1e-6)
     log_odds[found.culprits.columns, found.culprits.rows] = -np.inf
     swapped = np.flatnonzero(found.partners >= 0)
@@ -107,11 +107,17 @@ def _as_faults(
     numeric = (log_odds, cells.expected, low, high, np.nan_to_num(steps))
     for i, column in enumerate(cells.columns.tolist()):
         yield Fault(
-            int(rows[cells.rows[i]]), column, *(float(part[i]) for part in numeric),  # type: ignore[arg-type]
-            Slip(found.slips[i]), float(found.details[i]), float(found.truths[i]), float(found.certainty[i]),
-            contexts[column], models.relations[cells.relations[i]] if cells.relations[i] >= 0 else None,
+            int(rows[cells.rows[i]]),
+            column,
+            *(float(part[i]) for part in numeric),  # type: ignore[arg-type]
+            Slip(found.slips[i]),
+            float(found.details[i]),
+            float(found.truths[i]),
+            float(found.certainty[i]),
+            contexts[column],
+            models.relations[cells.relations[i]] if cells.relations[i] >= 0 else None,
             is_novel=bool(is_novel[i] and values[i] != atoms[i]),
-        )  # fmt: skip
+        )
 
 
 def _context(models: ColumnModels, column: int) -> tuple[int, ...]:

@@ -32,7 +32,7 @@ def step_of(ordered: Floats) -> float:
         return 1.0
     size, gaps = np.abs(some[len(some) // 2]), np.diff(some)
     usual_gap = quantile(gaps[gaps > 0], 0.5) if gaps.any() else size
-    usable = _POWERS[(size < 1e10 * _POWERS) & (_POWERS < 1.01 * usual_gap)]
+    usable = _POWERS[(size < 1e10 * _POWERS) & (1.01 * usual_gap > _POWERS)]
     fitting = usable[is_multiple(some, usable[:, None]).mean(axis=1) >= 0.97]
     return float(fitting[0]) if len(fitting) else 0.0
 
@@ -43,7 +43,7 @@ def roundness(values: Floats, steps: Floats | float) -> Ints:
 
 
 class Frequencies(NamedTuple):
-    """A Dirichlet process for each column, over a smooth density with a liking for round numbers."""
+    """A Dirichlet process for each column, over a smooth density that favours round numbers."""
 
     #: The power of ten to which values are rounded; 0 if they are not.
     steps: Annotated[Floats, Shape("models"), Range(0)]
@@ -75,9 +75,12 @@ class Frequencies(NamedTuple):
         best = max(float(novelty[fits.argmax(), 0]), 2 / (n_rows + 2))
         repeats = others > 0
         return cls(
-            np.array([step]), heaping[None], np.array([best]), Distinct.of(values[repeats]),
+            np.array([step]),
+            heaping[None],
+            np.array([best]),
+            Distinct.of(values[repeats]),
             (1 - best) * others[repeats],
-        )  # fmt: skip
+        )
 
     def validate(self) -> None:
         require(len(self.shares) == len(self.repeated.values), "every repeated value has a share")

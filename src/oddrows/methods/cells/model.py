@@ -36,7 +36,7 @@ class CellScores(NamedTuple):
 
 @dataclass(frozen=True)
 class CellModel:
-    """Predicts each cell of a table from the rest of its row, and gives the odds that it is wrong."""
+    """Predicts each cell from the rest of its row, and gives the odds that it is wrong."""
 
     columns: ColumnModels
 
@@ -93,7 +93,6 @@ class CellModel:
                 log_odds[:, rows] = np.where(others == -np.inf, found.scores, others)
                 expected[:, rows] = self.columns.expected(found.mended)
                 expected[found.culprits.columns, rows] = found.culprits.expected
-                DEBUG.append((start + rows, found.debug)) if K.get("debug") else None
             for whole, part in zip(result, (scores, log_odds.T, expected.T), strict=True):
                 whole[start:stop] = part
 
@@ -130,9 +129,6 @@ class CellModel:
         found = blame(self.columns, evidence.take(rows))
         scores[rows] = found.scores
         return evidence, scores, rows, found
-
-
-DEBUG: list = []
 
 
 def _block_size(values: Floats) -> int:

@@ -91,7 +91,7 @@ class Relation(NamedTuple):
         return total, np.abs(largest) - np.abs(total) + _RELATIVE_SLACK * np.abs(total)
 
     def status(self, values: Floats) -> tuple[Bools, Bools]:
-        """Which rows keep it, and which break it. A row that lacks one of its cells does neither."""
+        """Which rows keep it, and which break it. A row that lacks a cell of it does neither."""
         total, slack = self.evaluate(values)
         excess = total - values[self.result.column]
         excess = np.abs(excess) if self.is_equation else excess

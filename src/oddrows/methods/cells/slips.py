@@ -110,12 +110,14 @@ def number_slips(values: Floats, expected: Floats) -> Candidates:
         place = np.maximum(leading, 1) / 10**k
         digit = _digit(sizes, place)
         right = (digit + np.rint((signs * expected - sizes) / place)).clip(k == 0, 9)
-        rows.append((Slip.WRONG_DIGIT, k, 1, values + is_long * signs * (right - digit) * place, 0.002))
+        rows.append(
+            (Slip.WRONG_DIGIT, k, 1, values + is_long * signs * (right - digit) * place, 0.002)
+        )
     return _candidates(rows, values)
 
 
 def date_slips(days: Floats, expected: Floats) -> Candidates:
-    """What each date may have been meant to be: in another year, or with day and month exchanged."""
+    """What each date may have been meant to be: in another year, or with day and month swapped."""
     whole = np.floor(days.clip(-719162, 2932896))
     dates = whole.astype(np.int64).astype("datetime64[D]")
     months = dates.astype("datetime64[M]")

@@ -9,10 +9,10 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.cells.lookup import count_edges
 from oddrows.kernels.cells.trees import N_BINS, N_FOLDS, Bytes
+from oddrows.methods.cells.knobs import K
 from oddrows.methods.cells.records import quantiles, stack
 from oddrows.methods.cells.scales import Scales, spread_of
 from oddrows.methods.sampling import split_mix
-from oddrows.methods.cells.knobs import K
 from oddrows.schema import Allow, Lengths, Range, Shape
 
 # Bins are narrower in the tails, where neighbouring ranks are farther apart.
@@ -106,7 +106,7 @@ def withheld_folds(rows: Predictors, seed: int) -> Bytes:
 
 
 def bin_edges(ordered: Floats) -> Floats:
-    """Edges that give a common value a bin of its own. The first parts values from missing cells."""
+    """Edges that give a common value a bin of its own. The first sets missing cells apart."""
     inner = ordered[1:][ordered[1:] > ordered[:-1]]
     if len(inner) > N_BINS - 2:
         places = quantiles(ordered, _EDGE_SHARES)
@@ -125,7 +125,9 @@ def _fit_column(ordered: Floats, categorical: bool) -> Features:
         edges = bin_edges(ordered)
         low, median = quantiles(ordered, [0.01, 0.5])
         curve = (
-            Scales.logarithmic(ordered) if low >= 0 else Scales.signed(ordered) or Scales.around(median, spread_of(ordered))
+            Scales.logarithmic(ordered)
+            if low >= 0
+            else Scales.signed(ordered) or Scales.around(median, spread_of(ordered))
         )
     terms = (ordered, curve.forward(ordered, 0))
     spreads = np.array([spread_of(term) for term in terms])

@@ -119,9 +119,13 @@ def fit_effect(
     shrunk = np.maximum(counts, 0) + within / between
     means, variances = (sums / shrunk).astype(np.float32), (within / shrunk).astype(np.float32)
     effect = Groups(
-        np.array([1]), np.array([key.column]), Distinct.of(key.values), means, variances,
+        np.array([1]),
+        np.array([key.column]),
+        Distinct.of(key.values),
+        means,
+        variances,
         np.array([between]),
-    )  # fmt: skip
+    )
     seen, places = key.levels < n_levels - 1, key.levels * N_FOLDS + folds
     own_variances = np.where(seen, variances.take(places, mode="clip"), between)
     return effect, means.take(places, mode="clip") * seen, own_variances

@@ -1,4 +1,4 @@
-"""Robust linear fits of a column on the others, plain or logarithmic, which see sums and products."""
+"""Robust linear fits on plain or logarithmic terms, which see sums and products."""
 
 from __future__ import annotations
 

@@ -84,7 +84,7 @@ class Training:
 
 
 def _shortlists(bins: np.ndarray, shared: Ints) -> Ints:
-    """For each column, the `shared` ones whose bins correlate best with its own, itself included."""
+    """For each column, the `shared` ones whose bins correlate best with its own."""
     if len(shared) <= _MOST_PREDICTORS + 1:
         return np.tile(shared, (len(bins), 1))
     # Small whole numbers multiply exactly, so the order of the sums changes nothing.
