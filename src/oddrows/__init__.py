@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from oddrows.api import check, fix, scan
     from oddrows.checks.file.problem import Problem
     from oddrows.detectors.auto import AutoDetector
+    from oddrows.detectors.cells import CellDetector
     from oddrows.detectors.core.assessment import Scored
     from oddrows.detectors.core.detector import Detector
     from oddrows.detectors.gamma import GammaDetector
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AutoDetector",
+    "CellDetector",
     "Detector",
     "Evidence",
     "Explanation",
