@@ -31,14 +31,15 @@ def test_shuffled_rows_get_the_same_scores_and_p_values(detector_type, rng):
     [
         oddrows.MixtureDetector(n_components=3, tol=1e-2),
         oddrows.HotellingDetector(),
-        oddrows.NoisyNormalDetector(tol=1e-3),
+        oddrows.NoisyNormalDetector(tol=1e-2),
         oddrows.KNNDetector(max_reference_rows=300),
         oddrows.SVDDDetector(max_reference_rows=300),
     ],
     ids=repr,
 )
 def test_order_does_not_choose_the_sample_of_a_long_table(detector, rng):
-    X, order = rng.standard_t(5, (32_000, 2)), rng.permutation(32_000)
+    X, order = rng.standard_t(5, (32_000, 6)), rng.permutation(32_000)
+    X[-3_000:] = X[:3_000]
     scores = detector.fit(X).outlier_scores_
     assert_allclose(detector.fit(X[order]).outlier_scores_, scores[order], rtol=1e-7, atol=1e-9)
 

@@ -13,7 +13,8 @@ def test_scores_are_those_of_a_plain_walk(n_rows, decimals, rng):
     fresh = rng.uniform(X.min(axis=0), X.max(axis=0), (10, 3))
     detector = IsolationDetector(n_estimators=7).fit(X)
     rows, forest = np.vstack([X, fresh]), detector._forest
-    expected = reference.scores(rows, X, forest.columns, forest.thresholds)
+    points = forest.scaler.apply(rows).astype(np.float32)
+    expected = reference.scores(points, points[:n_rows], forest.columns, forest.thresholds)
     assert_allclose(detector.outlier_score(rows), expected, rtol=1e-12)
 
 

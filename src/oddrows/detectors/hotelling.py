@@ -15,7 +15,7 @@ from oddrows.detectors.core.pictures import Curve, Ellipse, Mark, Pictures, norm
 from oddrows.errors import InputError
 from oddrows.explain.evidence import Evidence
 from oddrows.kernels.pool import one_blas_thread
-from oddrows.methods.blocks import Blocks, draw_sample, scale_block, scaled
+from oddrows.methods.blocks import Blocks, scale_block, scaled_with_sample
 from oddrows.methods.mixture.hotelling import PrincipalComponents, concentrated_start
 from oddrows.methods.mixture.model import Mixture
 from oddrows.methods.mixture.robust import MixtureSettings, check_size, fit_mixture
@@ -114,9 +114,8 @@ class HotellingDetector(SummedDetector):
             )
         check_size(1, width)
         self._scaler = data.scaler("robust")
-        data = scaled(data, self._scaler)
+        data, sample = scaled_with_sample(data, self._scaler, self.random_state)
         with one_blas_thread():
-            sample = draw_sample(data, self.random_state)
             start = concentrated_start(sample, self.trim, _RIDGE)
             settings = MixtureSettings(
                 "em", 1, 0, self.trim, _RIDGE, 1000, 1e-4, start, self.random_state, self.n_jobs

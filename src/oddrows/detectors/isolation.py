@@ -16,7 +16,7 @@ from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.parameters import Accepted, Rule, whole
 from oddrows.detectors.core.pictures import Boundary, Pictures
 from oddrows.errors import TooLargeError
-from oddrows.methods.isolation import IsolationForest
+from oddrows.methods.isolation import MOST_SAMPLED_ROWS, IsolationForest
 from oddrows.methods.sampling import sample_in_any_units
 from oddrows.methods.scaling import column_limits
 from oddrows.preprocess.columns import UNSEEN
@@ -25,7 +25,6 @@ from oddrows.schema import Saved, require
 
 _USUAL_SAMPLE_SIZE = 256
 _RARE_SHARE = 0.01
-_MOST_SAMPLED_ROWS = 10_000_000
 _SHARE = Rule("a share above 0 and at most 1.0", lambda v: isinstance(v, float) and 0 < v <= 1)
 
 
@@ -75,10 +74,10 @@ class IsolationDetector(Detector):
 
     def _fit(self, rows: Rows) -> Scored:
         size = self._sample_size(len(rows.values))
-        if (n_sampled := size * int(self.n_estimators)) > _MOST_SAMPLED_ROWS:
+        if (n_sampled := size * int(self.n_estimators)) > MOST_SAMPLED_ROWS:
             raise TooLargeError(
                 f"n_estimators times max_samples is {n_sampled:,}; the limit is "
-                f"{_MOST_SAMPLED_ROWS:,}. Lower either."
+                f"{MOST_SAMPLED_ROWS:,}. Lower either."
             )
         self._features = FeatureMap.fit(rows.values, self.columns_, None, self.n_jobs)
         pool = rows.values[sample_in_any_units(rows.values, n_sampled, self.random_state)]

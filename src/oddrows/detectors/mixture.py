@@ -21,7 +21,12 @@ from oddrows.detectors.core.pictures import Curve, Ellipse, Mark, Pictures, norm
 from oddrows.detectors.core.thresholds import tail_threshold
 from oddrows.errors import InputError
 from oddrows.kernels.pool import one_blas_thread
-from oddrows.methods.blocks import Blocks, draw_sample, map_as_blocks, scale_block, scaled
+from oddrows.methods.blocks import (
+    Blocks,
+    map_as_blocks,
+    scale_block,
+    scaled_with_sample,
+)
 from oddrows.methods.mixture.em import Fit
 from oddrows.methods.mixture.model import Posterior
 from oddrows.methods.mixture.robust import (
@@ -147,9 +152,9 @@ class MixtureDetector(SummedDetector, ScaledDetector):
             seed=self.random_state,
             n_jobs=self.n_jobs,
         )
-        data = scaled(data, self._scaler)
+        data, sample = scaled_with_sample(data, self._scaler, self.random_state)
         with one_blas_thread():
-            self._solution = fit_mixture(data, draw_sample(data, self.random_state), settings)
+            self._solution = fit_mixture(data, sample, settings)
         self._restored()
         if not self.converged_:
             self._warn_of_cap("The mixture", self.max_iter)

@@ -19,7 +19,12 @@ from oddrows.detectors.core.parameters import NOT_NEGATIVE, Accepted, sequence, 
 from oddrows.detectors.core.pictures import Curve, Pictures, normal_density
 from oddrows.detectors.core.thresholds import just_above, tail_threshold
 from oddrows.explain.evidence import Evidence
-from oddrows.methods.blocks import Blocks, draw_sample, row_totals, scale_block, scaled
+from oddrows.methods.blocks import (
+    Blocks,
+    row_totals,
+    scale_block,
+    scaled_with_sample,
+)
 from oddrows.methods.fences import blank_outside, far_fences
 from oddrows.methods.mixture.noisy import ColumnSettings, Normals, Stop, fit_columns, ordinary_limit
 from oddrows.methods.scaling import LARGEST_SCALED, Scaler
@@ -118,8 +123,7 @@ class NoisyNormalDetector(SummedDetector):
         settings = ColumnSettings(
             self.n_components, self.max_iter, self.tol, self.stop, self._start(), self.random_state
         )
-        data = scaled(data, self._scaler)
-        sample = draw_sample(data, self.random_state)
+        data, sample = scaled_with_sample(data, self._scaler, self.random_state)
         fences = far_fences(sample, *_FENCES)
         fits = fit_columns(self._within(fences, data), blank_outside(fences, sample), settings)
         self._normals = Normals._make(np.stack([fit.normals for fit in fits], axis=1))

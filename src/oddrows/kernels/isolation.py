@@ -1,28 +1,29 @@
-"""Isolation trees, laid out as full binary trees so that a walk needs no branch.
+"""Isolation trees, laid out as full binary trees.
 
-Node 1 is the root, and node i has the children 2i and 2i + 1. Every walk takes as many steps as the
-tree is deep: below a leaf, thresholds are infinite, so the walk keeps to the left.
+Node 1 is the root, and node i has the children 2i and 2i + 1. A node that is not split has an
+infinite threshold, so its rows keep to the left down to the last level.
 """
 
 from __future__ import annotations
 
 import numpy as np
-from numpy.typing import NDArray
 
-from oddrows.arrays import Floats, Ints
+from oddrows.arrays import Floats, Floats32, Ints
 from oddrows.kernels.jit import kernel
+from oddrows.kernels.lanes import LANES, filled, load, replace_where_above, store
 
-Columns = NDArray[np.uint32]
+#: The points that go through the trees together: eight vectors of them.
+TILE = 8 * LANES
 
 
 @kernel
 def grow(
-    points: Floats,
+    points: Floats32,
     rows: Ints,
     rng: np.random.Generator,
     untried: Ints,
-    columns: Columns,
-    thresholds: Floats,
+    columns: Ints,
+    thresholds: Floats32,
     starts: Ints,
     sizes: Ints,
 ) -> None:
@@ -43,7 +44,7 @@ def grow(
                 low, high = min(low, points[rows[i], column]), max(high, points[rows[i], column])
             if low < high:
                 share = rng.random()
-                threshold = max(low, (1 - share) * low + share * high)
+                threshold = max(low, np.float32((1 - share) * low + share * high))
                 columns[node], thresholds[node] = column, threshold if threshold < high else low
                 middle = start
                 for i in range(start, stop):
@@ -58,23 +59,51 @@ def grow(
 @kernel
 def add_path_lengths(
     points: Floats,
-    columns: Columns,
-    thresholds: Floats,
+    centre: Floats,
+    scale: Floats,
+    ends: Ints,
+    columns: Ints,
+    splits: Floats32,
     lengths: Floats,
-    depth: int,
-    nodes: Columns,
+    tile: Floats32,
+    leaves: Floats32,
     totals: Floats,
 ) -> None:
-    """Add each tree's path length to each point's total. `nodes` is scratch, one for each point."""
-    n_leaves = np.uint32(columns.shape[1])
-    for tree in range(len(columns)):
-        column, threshold, length = columns[tree], thresholds[tree], lengths[tree]
-        for i in range(len(nodes)):
-            nodes[i] = 1
-        # All points step down together, so that no step waits for the one before it.
-        for _ in range(depth):
-            for i in range(len(nodes)):
-                node = nodes[i]
-                nodes[i] = node + node + np.uint32(points[i, column[node]] > threshold[node])
-        for i in range(len(nodes)):
-            totals[i] += length[np.uint32(nodes[i] - n_leaves)]
+    """Add each tree's path length to each point's total.
+
+    The trees are so small that it is quicker to try every split on a vector of points than to walk
+    each point down. A point is known by the first leaf that it may still reach. A row of `splits`
+    holds a node's first leaf, its right child's, and its threshold. Parents come before children,
+    and tree t's splits stop at `ends[t + 1]`. `tile` and `leaves` are scratch.
+    """
+    for start in range(0, len(points), TILE):
+        n_points = min(TILE, len(points) - start)
+        for j in range(points.shape[1]):
+            for i in range(n_points):
+                cell = (points[start + i, j] - centre[j]) / scale[j]
+                tile[j, i] = cell
+        for tree in range(len(lengths)):
+            a = b = c = d = e = f = g = h = filled(load(tile, 0), 0)
+            for k in range(ends[tree], ends[tree + 1]):
+                split = np.uint64(k)
+                j, limit = 8 * columns[split], splits[split, 2]
+                old, new = splits[split, 0], splits[split, 1]
+                a = replace_where_above(a, old, new, load(tile, j), limit)
+                b = replace_where_above(b, old, new, load(tile, j + 1), limit)
+                c = replace_where_above(c, old, new, load(tile, j + 2), limit)
+                d = replace_where_above(d, old, new, load(tile, j + 3), limit)
+                e = replace_where_above(e, old, new, load(tile, j + 4), limit)
+                f = replace_where_above(f, old, new, load(tile, j + 5), limit)
+                g = replace_where_above(g, old, new, load(tile, j + 6), limit)
+                h = replace_where_above(h, old, new, load(tile, j + 7), limit)
+            store(leaves, 0, a)
+            store(leaves, 1, b)
+            store(leaves, 2, c)
+            store(leaves, 3, d)
+            store(leaves, 4, e)
+            store(leaves, 5, f)
+            store(leaves, 6, g)
+            store(leaves, 7, h)
+            length, total = lengths[tree], totals[start:]
+            for i in range(n_points):
+                total[i] += length[np.uint32(leaves[i])]

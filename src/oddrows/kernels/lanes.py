@@ -61,7 +61,7 @@ def _row_address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 @intrinsic
 def load(_: Any, table: Any, row: Any) -> Any:
-    """One row of a C-ordered table that has `LANES` columns."""
+    """One row of a C-ordered array, taken as a table that has `LANES` columns."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(_row_address(context, builder, signature, args), align=4)
@@ -150,6 +150,19 @@ one_if_at_most = _lanewise(lambda b, x, y: b.uitofp(b.fcmp_ordered("<=", x, y), 
 _define(operator.add, _lanewise(lambda b, x, y: b.fadd(x, y, flags=["contract"])))
 _define(operator.sub, _lanewise(lambda b, x, y: b.fsub(x, y)))
 _define(operator.mul, _lanewise(lambda b, x, y: b.fmul(x, y, flags=["contract"])))
+
+
+@intrinsic
+def replace_where_above(_: Any, values: Any, old: Any, new: Any, tested: Any, limit: Any) -> Any:
+    """`values`, with `new` in each lane that holds `old` and in which `tested` is above `limit`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kinds = zip(args, signature.args, strict=True)
+        now, was, then, x, y = (_as_lanes(context, builder, *kind, values) for kind in kinds)
+        is_old, is_above = builder.fcmp_ordered("==", now, was), builder.fcmp_ordered(">", x, y)
+        return builder.select(builder.and_(is_old, is_above), then, now)
+
+    return values(values, old, new, tested, limit), generate
 
 
 @intrinsic

@@ -108,23 +108,26 @@ def combine_each(combine: Callable, results: list[list[Any]]) -> list[Any]:
 def draw_sample(data: Blocks, seed: int | None) -> Floats:
     """Up to `SAMPLE_ROWS` rows as one block, in a random order that their own does not alter."""
     seed = secrets.randbits(32) if seed is None else seed
+    if isinstance(data, MemoryBlocks):  # so that copies are numbered through the whole table
+        data = replace(data, blocks=[np.hstack(data.blocks)])
     ((_, block),) = data.totals([partial(_keyed_rows, seed)], _lowest_keys)
     return block.take(sample_in_any_units(block.T, SAMPLE_ROWS, seed), axis=1)
 
 
 def _keyed_rows(seed: int, block: Floats) -> _Keyed:
-    with np.errstate(over="ignore"):  # scaled values' last digits depend on the order of sums
-        return _lowest_keys((sampling_keys(block.T.astype(np.float32), seed), block))
+    return _lowest_keys((sampling_keys(block.T, seed), block))
 
 
 def _lowest_keys(*parts: _Keyed) -> _Keyed:
-    keys, block = map(np.hstack, zip(*parts, strict=True))
+    keys, block = map(np.hstack, zip(*parts, strict=True)) if parts[1:] else parts[0]
     lowest = np.argpartition(keys, min(SAMPLE_ROWS, len(keys)) - 1)[:SAMPLE_ROWS]
     return keys[lowest], block.take(lowest, axis=1)
 
 
-def scaled(data: Blocks, scaler: Scaler) -> Blocks:
-    return data.mapped(partial(scale_block, scaler))
+def scaled_with_sample(data: Blocks, scaler: Scaler, seed: int | None) -> tuple[Blocks, Floats]:
+    """The rows in scaled units, and a sample. It is drawn first, since scaling rounds the rows."""
+    scale = partial(scale_block, scaler)
+    return data.mapped(scale), scale(draw_sample(data, seed))
 
 
 def scale_block(scaler: Scaler, block: Floats) -> Floats:

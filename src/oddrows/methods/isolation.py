@@ -3,30 +3,37 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Annotated, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated
 
 import numpy as np
 
-from oddrows.arrays import Floats, Ints
-from oddrows.kernels.isolation import Columns, add_path_lengths, grow
+from oddrows.arrays import Floats, Floats32, Ints
+from oddrows.kernels.isolation import TILE, add_path_lengths, grow
+from oddrows.kernels.lanes import aligned_empty
 from oddrows.kernels.pool import map_blocks
-from oddrows.methods.scaling import column_limits
-from oddrows.schema import Allow, Index, Range, Shape, require
+from oddrows.methods.scaling import Scaler, column_limits
+from oddrows.schema import Allow, Index, Lengths, Range, Shape, require
 
-# So many points, and one tree, stay in the fastest cache.
-_POINTS_AT_ONCE = 512
 _CELLS_IN_A_BLOCK = 100_000
+_ROWS_FOR_SCALING = 255
+# Leaves are numbered in float32, which counts exactly up to this.
+MOST_SAMPLED_ROWS = 2**24
 
 
-class IsolationForest(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class IsolationForest:
+    #: Splits are made in float32, which holds scaled values well whatever their units.
+    scaler: Annotated[Scaler, Lengths(width="features")]
     #: Each feature's least and greatest training value.
     limits: Annotated[Floats, Shape(2, "features")]
     #: Each tree's splits, as `kernels.isolation` lays them out.
-    columns: Annotated[Columns, Shape("trees", "leaves"), Index("features")]
-    thresholds: Annotated[Floats, Shape("trees", "leaves"), Allow.INFINITY]
+    columns: Annotated[Ints, Shape("trees", "leaves"), Index("features")]
+    thresholds: Annotated[Floats32, Shape("trees", "leaves"), Allow.INFINITY]
     #: The path length that each walk's end stands for.
     lengths: Annotated[Floats, Shape("trees", "leaves"), Range(0, 1e3)]
-    sample_size: Annotated[int, Range(2)]
+    sample_size: Annotated[int, Range(2, MOST_SAMPLED_ROWS)]
 
     def validate(self) -> None:
         require(self.columns.shape[1] == 2 ** _depth(self.sample_size), "the trees are full")
@@ -37,17 +44,18 @@ class IsolationForest(NamedTuple):
     ) -> IsolationForest:
         """Grow each tree on its own sample of `pool`, whose points are in random order."""
         rng, n_leaves = np.random.default_rng(seed), 2 ** _depth(sample_size)
-        pool, untried = np.require(pool, requirements=["C", "W"]), np.arange(pool.shape[1])
-        columns = np.zeros((n_trees, n_leaves), np.uint32)
-        thresholds = np.full((n_trees, n_leaves), np.inf)
+        scaler, untried = Scaler.fit(pool[:_ROWS_FOR_SCALING]), np.arange(pool.shape[1])
+        points = scaler.apply(pool).clip(-1e38, 1e38).astype(np.float32, order="C")
+        columns = np.zeros((n_trees, n_leaves), np.int64)
+        thresholds = np.full((n_trees, n_leaves), np.inf, np.float32)
         starts, sizes = np.zeros((2, n_trees, 2 * n_leaves), np.int64)
         for tree in zip(columns, thresholds, starts, sizes, strict=True):
-            grow(pool, rng.choice(len(pool), sample_size, replace=False), rng, untried, *tree)
+            grow(points, rng.choice(len(pool), sample_size, replace=False), rng, untried, *tree)
         depths = np.zeros((n_trees, 1))
         while (first := depths.shape[1]) < n_leaves:
             depths = np.repeat(depths + (thresholds[:, first : 2 * first] < np.inf), 2, axis=1)
         lengths = depths + average_path_length(sizes[:, n_leaves:])
-        return cls(limits, columns, thresholds, lengths, sample_size)
+        return cls(scaler, limits, columns, thresholds, lengths, sample_size)
 
     def scores(
         self,
@@ -66,17 +74,28 @@ class IsolationForest(NamedTuple):
             outside = np.maximum(self._share_outside(points), unseen[start:stop])
             return _shortened(self._mean_lengths(points), outside)
 
-        block = _POINTS_AT_ONCE + _CELLS_IN_A_BLOCK // self.limits.shape[1]
+        block = TILE * (1 + _CELLS_IN_A_BLOCK // (TILE * self.limits.shape[1]))
         lengths = np.concatenate(map_blocks(block_lengths, len(rows), block, n_jobs))
         return np.exp2(-lengths / average_path_length(self.sample_size))
 
+    @cached_property
+    def _splits(self) -> tuple[Ints, Ints, Floats32]:
+        """The nodes that are split, as `add_path_lengths` takes them."""
+        trees, nodes = np.nonzero(self.thresholds[:, 1:] < np.inf)
+        nodes += 1
+        n_leaves = self.columns.shape[1]
+        n_under = n_leaves >> (np.frexp(nodes)[1] - 1)
+        firsts = nodes * n_under - n_leaves
+        splits = np.column_stack([firsts, firsts + n_under // 2, self.thresholds[trees, nodes]])
+        ends = trees.searchsorted(np.arange(len(self.columns) + 1))
+        return ends, self.columns[trees, nodes], splits.astype(np.float32)
+
     def _mean_lengths(self, points: Floats) -> Floats:
-        totals, trees = np.zeros(len(points)), (self.columns, self.thresholds, self.lengths)
-        for start in range(0, len(points), _POINTS_AT_ONCE):
-            part = slice(start, start + _POINTS_AT_ONCE)
-            nodes = np.empty(len(totals[part]), np.uint32)
-            add_path_lengths(points[part], *trees, _depth(self.sample_size), nodes, totals[part])
-        return totals / len(self.columns)
+        tile = aligned_empty((points.shape[1], TILE), np.float32)
+        tile[:] = 0
+        leaves, totals = aligned_empty((TILE,), np.float32), np.zeros(len(points))
+        add_path_lengths(points, *self.scaler, *self._splits, self.lengths, tile, leaves, totals)
+        return totals / len(self.lengths)
 
     def _share_outside(self, points: Floats) -> Floats:
         """The share of splits that would fall past twice the training range, out to each point."""

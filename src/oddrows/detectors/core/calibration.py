@@ -88,7 +88,7 @@ class InSampleBias(NamedTuple):
                 held, fresh = cross_fit(refit, rows, scores, seed, n_folds, enough)
             except InputError:  # the parameters need every row, as a large n_neighbors does
                 return None
-            excess = np.sum(fresh > threshold) - np.sum(scores[held] > threshold)
+            excess = int((fresh > threshold).sum()) - int((scores[held] > threshold).sum())
             flags_agree = abs(excess) <= max(_TOLERANCE * share * len(held), _TOLERATED_ROWS)
             if flags_agree and np.median(fresh - scores[held]) <= _TOLERATED_RISE * (
                 upper - middle
