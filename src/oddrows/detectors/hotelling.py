@@ -19,15 +19,18 @@ from oddrows.methods.blocks import Blocks, scale_block, scaled_with_sample
 from oddrows.methods.mixture.hotelling import PrincipalComponents, concentrated_start
 from oddrows.methods.mixture.model import Mixture
 from oddrows.methods.mixture.robust import MixtureSettings, check_size, fit_mixture
+from oddrows.methods.sampling import thin_ties
 from oddrows.methods.scaling import Scaler
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Lengths, Range, Saved, require
 
 # Keeps a singular covariance definite, and is too small to show in any other's scores.
 _RIDGE = 1e-12
-# Of normal rows, 1% lie between the 99% contour and the threshold. With more, the tail is longer.
-_SHOULDER, _MOST_ON_SHOULDER = 0.01, 0.03
-_FEWEST_ON_SHOULDER = 3
+# The shoulder of the scores runs from the 99% contour to the textbook threshold.
+_SHOULDER = 0.01
+# Outliers are a group apart if their log scores lie this much more densely than the shoulder's.
+_DENSER = 3
+_FEW_ROWS, _FEW_SHARE = 2, 0.003
 
 
 @dataclass(eq=False, repr=False)
@@ -144,14 +147,21 @@ class HotellingDetector(SummedDetector):
         return 2 * np.maximum(scores + normal.log_peaks[0], 0)
 
     def _automatic_threshold(self, scores: Floats) -> float:
-        tails = np.array([0.3, _SHOULDER, AUTOMATIC_TAIL])
-        usual, shoulder, limit = self._contours(len(scores), tails)
-        n_on_shoulder = np.count_nonzero((scores > shoulder) & (scores <= limit))
-        if n_on_shoulder > _FEWEST_ON_SHOULDER + _MOST_ON_SHOULDER * len(scores):
-            return max(limit, thresholds.tail_threshold(scores))
-        # Copies narrow the covariance, so that the other rows' median is no longer a usual score.
-        return thresholds.allowing_for_copies(
-            lambda s: limit * max(1, np.median(s) / usual), scores
+        shoulder, limit = self._contours(len(scores), np.array([_SHOULDER, AUTOMATIC_TAIL]))
+        beyond = scores[scores > limit]
+        if len(beyond) <= max(_FEW_ROWS, _FEW_SHARE * len(scores)):
+            return limit
+        n_on_shoulder = 1 + np.count_nonzero(scores > shoulder) - len(beyond)
+        low, high = np.log(np.quantile(beyond, [0.25, 0.75]))
+        stand_apart = len(beyond) / 2 * np.log(limit / shoulder) > _DENSER * n_on_shoulder * (
+            high - low
+        )
+        # Otherwise they are the table's own long tail, or the rest of a table of copies.
+        is_mostly_copies = thin_ties(scores) is not scores
+        return (
+            limit
+            if stand_apart and not is_mostly_copies
+            else max(limit, thresholds.tail_threshold(scores))
         )
 
     def _contours(self, n_rows: int, tails: Floats) -> Floats:
