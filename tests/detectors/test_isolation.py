@@ -3,7 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.ensemble import IsolationForest
 
-from oddrows import InputError, IsolationDetector, TooLargeError
+from oddrows import InputError, IsolationDetector, TooLargeError, scan
+from tests.conftest import ROOT
 from tests.reference import isolation as reference
 
 
@@ -53,3 +54,7 @@ def test_bad_sizes_are_refused(rng):
         IsolationDetector(max_samples=1.5).fit(X)
     with pytest.raises(TooLargeError, match="limit"):
         IsolationDetector(n_estimators=10**6).fit(X)
+
+
+def test_the_swapped_row_is_flagged_among_all_of_davis():
+    assert scan(ROOT / "examples/davis.csv", method="isolation").is_outlier[11]

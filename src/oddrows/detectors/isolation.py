@@ -96,8 +96,8 @@ class IsolationDetector(Detector):
         return Scored(self._forest.scores(rows.values, self._points, unseen, self.n_jobs))
 
     def _automatic_threshold(self, scores: Floats) -> float:
-        # Scores level off towards 1, so their tail is shorter than most.
-        return thresholds.tail_threshold(scores, n_gaps=2.5)
+        # Scores level off towards 1, so their tail is short, and more so with more features.
+        return thresholds.tail_threshold(scores, n_gaps=2 + 0.5 / self._features.width)
 
     def _restored(self) -> None:
         self._features = FeatureMap.fit(self._background.values, self.columns_, None, 1)
