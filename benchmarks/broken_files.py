@@ -1,8 +1,6 @@
 """Real tables split into a history and a new file, and ways in which a pipeline breaks the file."""
 
 import importlib.util
-import os
-import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import ModuleType
@@ -60,7 +58,7 @@ def protocol(data: Path) -> ModuleType:
 
 
 def read(data: Path, name: str) -> pd.DataFrame:
-    return pd.read_csv(data / f"{name}.csv.gz", low_memory=False)
+    return pd.read_csv(data / f"{name}.csv.gz", low_memory=False, lineterminator="\n")
 
 
 def real_tables(data: Path) -> list[str]:
@@ -142,18 +140,6 @@ def is_right(case: Case, named: list[tuple[str, ...]]) -> bool:
     return any(not case.columns or set(case.columns) & set(columns) for columns in named)
 
 
-def drifted_by_evidently(history: pd.DataFrame, new: pd.DataFrame) -> list[tuple[str, ...]]:
-    """The columns whose test fails in Evidently's drift preset. An error fails the file too."""
-    os.environ["DO_NOT_TRACK"] = "1"
-    from evidently import Report
-    from evidently.presets import DataDriftPreset
-
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            found = Report([DataDriftPreset()], include_tests=True).run(new, history).dict()
-        except Exception as error:
-            return [tuple(name for name in history if f"'{name}'" in str(error))]
-    failed = [
-        test["metric_config"]["params"] for test in found["tests"] if test["status"] == "FAIL"
-    ]
-    return [(params["column"],) for params in failed if "column" in params]
+def shortened(case: Case, n_rows: int = 20) -> Case:
+    rows = list(range(n_rows // 2)) * 2 if case.kind == "loaded twice" else range(n_rows)
+    return case._replace(table=case.table.iloc[rows].reset_index(drop=True))
