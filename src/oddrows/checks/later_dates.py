@@ -13,6 +13,7 @@ import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.checks.check import Check, Diagnosis, SuspectCells
+from oddrows.explain.relations import duration
 from oddrows.preprocess.columns import Column, Kind, days_since_1970
 from oddrows.preprocess.encoder import Encoded, Encoder, read_cells
 from oddrows.schema import Index
@@ -100,7 +101,7 @@ def _with_later_dates(table: Table, encoder: Encoder, encoded: Encoded, j: int) 
     column, days = encoder.columns[j], encoded.values[:, j].copy()
     if column.future and len(rows := np.flatnonzero(np.isnan(days))):
         read = read_cells(table.take(rows), encoder.positions_in(table)[j], column).values
-        days[rows] = np.where(column.future.holds(read), read, np.nan)
+        days[rows] = np.where(column.future.is_recent(read), read, np.nan)
     return days
 
 
@@ -113,10 +114,10 @@ def _diagnose(
     side, usual_side = ("after" if ahead else "before" for ahead in (apart > 0, sign > 0))
     usual = f"never {side} it"
     if gap.is_steady:
-        ends = dict.fromkeys(duration_text(end) for end in (gap.low, gap.high))
+        ends = dict.fromkeys("-" * (end < 0) + duration(abs(end)) for end in (gap.low, gap.high))
         usual = f"{' to '.join(ends)} {usual_side} it"
     reason = (
-        f"{column.name} is {column.format(days[j][row])}, {duration_text(abs(apart))} {side} "
+        f"{column.name} is {column.format(days[j][row])}, {duration(abs(apart))} {side} "
         f"{other.name}; it is {'usually' if gap.is_steady else 'almost'} {usual}"
     )
     suggested = _in_right_year(column, days[j][row], days[k][row], gap, sign)
@@ -133,11 +134,3 @@ def _in_right_year(column: Column, day: float, other: float, gap: Gap, sign: int
     except ValueError:  # 29 February
         return None
     return column.format(mended) if gap.low <= sign * (mended - other) <= gap.high else None
-
-
-def duration_text(days: float) -> str:
-    """Such as "3 days" or "40 minutes"."""
-    for unit, length in (("day", 1), ("hour", 1 / 24), ("minute", 1 / 1440)):
-        if abs(days) >= 2 * length or days == round(days):
-            return f"{(count := round(days / length)):,} {unit}{'' if abs(count) == 1 else 's'}"
-    return f"{days * 86_400:.0f} seconds"

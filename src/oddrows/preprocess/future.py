@@ -60,6 +60,9 @@ class Future(NamedTuple):
     seen: tuple[float, ...]
     #: Whether only whole numbers are such values.
     whole: bool = False
+    #: Where the training values thin out. In a row that is later by another column, which no
+    #: training row is, values from here on count as later too.
+    recent: float | None = None
 
     @classmethod
     def following(
@@ -70,10 +73,11 @@ class Future(NamedTuple):
         if not len(values):
             return None
         low, high = np.quantile(values, [0.25, 0.75])
-        after = np.quantile(values[values <= high + 3 * (high - low)], 0.99, method="lower")
+        usual = values[values <= high + 3 * (high - low)]
+        recent, after = np.quantile(usual, [0.9, 0.99], method="lower")
         until = after + ahead
         last = np.unique(values[(values >= after) & (values <= until)])[-MOST_SEEN - 1 :].tolist()
-        return cls(last[0], float(until), tuple(last[1:]), whole)
+        return cls(last[0], float(until), tuple(last[1:]), whole, float(recent))
 
     @classmethod
     def of_numbers(cls, name: str, values: Floats, glance: Floats, rises: bool) -> Future | None:
@@ -82,10 +86,12 @@ class Future(NamedTuple):
         if not (period or rises or is_time_name(name)) or np.isnan(glance).all():
             return None
         whole = are_whole(glance)
-        for last in period.cycles if period and whole else ():
-            if _lie_in(glance, (0, last)):
+        for last in map(float, period.cycles if period and whole else ()):
+            if period and _lie_in(glance, (0, last)):
                 seen = np.unique(values[(values > 0) & (values <= last)])
-                return cls(0.0, float(last), tuple(seen[:MOST_SEEN].tolist()), whole)
+                # Only a place in a year that the training rows cover says what to expect.
+                tells_season = last == period.in_a_year and len(seen) >= 0.95 * last
+                return cls(0.0, last, tuple(seen.tolist()), whole, None if tells_season else 1.0)
         if _lie_in(glance, _SERIAL_DAYS) and (is_time_name(name) or "serial" in name_words(name)):
             return cls.following(values, whole=whole)
         if _lie_in(glance, _YEARS) and (period or is_time_name(name) or whole):
@@ -104,6 +110,13 @@ class Future(NamedTuple):
         if inside.any():
             inside[inside] = ~np.isin(values[inside], self.seen)
         return inside
+
+    def is_recent(self, values: Floats) -> Bools:
+        """Whether each is later, or among the last of the training values."""
+        if self.recent is None:
+            return self.holds(values)
+        is_fraction = (values != np.rint(values)) & self.whole
+        return (values >= self.recent) & (values <= self.until) & ~is_fraction
 
 
 class _Column(Protocol):
@@ -159,9 +172,13 @@ def without_future(
             later[j] = unseen[labels.str.contains(PERIOD_LABEL).to_numpy()]
     if not any(map(len, later.values())):
         return values
+    is_later = np.zeros(len(values), bool)
+    is_later[np.concatenate(list(later.values()))] = True
     values = values.copy()
-    for j, rows in later.items():
-        values[rows, j] = np.nan
+    for j, future in futures.items():
+        if future.recent is not None:
+            later[j] = np.flatnonzero(is_later & future.is_recent(values[:, j]))
+        values[later.get(j, []), j] = np.nan
     emptied = {j: rows[np.isnan(values[rows]).all(axis=1)] for j, rows in later.items()}
     for j, rows in emptied.items():
         values[rows, j] = futures[j].after or min(futures[j].seen, default=0)
@@ -178,7 +195,7 @@ def _period_in(name: str) -> _Period | None:
     return next((p for p in _PERIODS if re.fullmatch(pattern.format(p.words), word)), None)
 
 
-def _lie_in(values: Floats, bounds: tuple[int, int]) -> bool:
+def _lie_in(values: Floats, bounds: tuple[float, float]) -> bool:
     known = values[~np.isnan(values)]
     return bool(np.mean((known >= bounds[0]) & (known <= bounds[1])) >= _NEARLY_ALL)
 

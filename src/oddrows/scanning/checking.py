@@ -14,12 +14,16 @@ import numpy as np
 from oddrows.checks.file.columns import column_problems, stray_dates
 from oddrows.checks.file.comparison import Comparison
 from oddrows.checks.file.duplicates import duplicate_problem
+from oddrows.checks.file.equations import dependency_problems, equation_problems, gap_problems
 from oddrows.checks.file.history import History
 from oddrows.checks.file.notes import column_notes
 from oddrows.checks.file.problem import Problem, percent
 from oddrows.checks.file.results import FileResults
 from oddrows.checks.file.summary import FileSummary, Survey, WidthError
+from oddrows.checks.later_dates import LaterDates
 from oddrows.checks.rules.rule import Rule
+from oddrows.checks.text.cells import NamedCells
+from oddrows.checks.text.check import TextCheck
 from oddrows.detectors.core.detector import Detector
 from oddrows.errors import NoRowsError
 from oddrows.io.atomic import atomic_path, check_destination
@@ -31,8 +35,11 @@ from oddrows.scanning.row_problems import row_problems
 from oddrows.scanning.scoring import Scorer
 from oddrows.scanning.sources import input_paths
 from oddrows.table.options import ReadOptions
+from oddrows.table.table import Table
 from oddrows.text import counted, listed, printable
 
+_NOTABLE_SHARE = 0.05
+_ALL_FINE = "Every row is marked fine, so none was checked."
 _NO_HISTORY = (
     "This model is from version 1, and keeps only a sample of its scored columns. Not checked: "
     "constant columns, blanks in identifiers and free text, repeated keys, rows repeated in part "
@@ -119,16 +126,29 @@ def verdict_on(results: Results) -> Verdict:
     detector, summary, n_rows = results.detector, results.file_summary, results.n_rows
     assert summary is not None
     history, sampled = _history_of(detector), uniform_sample(results.positions)
+    n_unreviewed = n_rows
+    if results.is_fine is not None:
+        is_fine = results.is_fine[sampled]
+        sampled, n_unreviewed = sampled[~is_fine], round(n_rows * (1 - is_fine.mean()))
+    if not len(sampled):
+        return Verdict(problems=[], notes=[_ALL_FINE], source=results.source, n_rows=n_rows)
     sample = results.rows.take(sampled)
-    comparison = Comparison.of(history, detector._encoder, sample, n_rows, set(summary.absent))
+    comparison = Comparison.of(
+        history, detector._encoder, sample, n_unreviewed, set(summary.absent)
+    )
 
-    problems = [*_missing(results, summary), *column_problems(comparison)]
+    problems = list(_missing(results, summary))
+    problems += column_problems(comparison, _learnt_relations(detector, comparison, sample))
     problems[:0] = _duplicates(results, summary, history, problems)
     notes = [*results.file_notes]
     for found in _broken_rules(results, summary, comparison):
         (notes if isinstance(found, str) else problems).append(found)  # type: ignore[arg-type]
     problems += stray_dates(comparison, summary)
     problems += row_problems(results, sampled, history, comparison, problems)
+    usual = detector.is_outlier_.mean()
+    if not problems and results.n_flagged >= max(_NOTABLE_SHARE, 2 * usual) * n_rows + 1:
+        flagged = f"{results.n_flagged:,} of {n_rows:,} rows"
+        notes.append(f"{flagged} stand out, against {percent(usual)} of the history.")
     notes += [*column_notes(comparison), *_unchecked(results, history, comparison)]
     return Verdict(
         problems=problems,
@@ -144,6 +164,19 @@ def _history_of(detector: Detector) -> History:
     kept = (check for check in detector._checks if isinstance(check, History))
     n_rows, background = len(detector.outlier_scores_), detector._background
     return next(kept, None) or History.of_sample(n_rows, background.positions, background.values)
+
+
+def _learnt_relations(
+    detector: Detector, comparison: Comparison, sample: Table
+) -> Iterator[Problem]:
+    encoder = detector._encoder
+    yield from equation_problems(comparison, getattr(detector, "_relations", ()), encoder.columns)
+    for check in detector._checks:
+        if isinstance(check, LaterDates):
+            yield from gap_problems(comparison, check.gaps, encoder.columns)
+        if isinstance(check, TextCheck) and check.dependencies:
+            cells = NamedCells(sample, encoder, encoder.encode(sample))
+            yield from dependency_problems(comparison, check.dependencies, cells)
 
 
 def _missing(results: Results, summary: FileSummary) -> Iterator[Problem]:
@@ -212,5 +245,7 @@ def _unchecked(results: Results, history: History, comparison: Comparison) -> It
         yield f"No value to check was found in: {listed(empty)}."
     if results.n_unscored and not comparison.faulty:
         yield f"Not scored, for want of any usable value: {counted(results.n_unscored, 'row')}."
+    if results.n_passed:
+        yield f"Marked fine, and so not checked: {counted(results.n_passed, 'flagged row')}."
     if not history.repeats:
         yield _NO_HISTORY

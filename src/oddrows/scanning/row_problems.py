@@ -57,7 +57,11 @@ def row_problems(
     flagged = sampled[held.is_outlier[sampled]]
     if len(flagged) >= max(2, _LEAST_SHARE * len(sampled)):
         explained = flagged[:: 1 + len(flagged) // _MOST_EXPLAINED]
-        findings = findings_in(explained)
+        # Where the history itself drifts, new rows are bound to be of kinds that it lacks.
+        drifting = {pair.name for pair in comparison.pairs if comparison.drifts(pair)}
+        findings = [
+            f for f in findings_in(explained) if f.kind != "rare" or f.column not in drifting
+        ]
         count = round(len(flagged) * len(findings) / len(explained))
         if _is_excess(results, history, comparison, count):
             yield _excess(results, comparison, count, findings)
@@ -72,11 +76,13 @@ def _set_aside(results: Results, comparison: Comparison, known: Sequence[Problem
         left_out = results.detector.left_out_
         aside |= {name for name, reason in left_out.items() if reason == IDENTIFIER}
     for pair in comparison.sound:
-        has_new = pair.is_categorical and unseen(pair).mean() >= _LEAST_SHARE
-        is_scored_late = has_moved_on(pair) and not (pair.column and pair.column.future)
-        if pair.column and not has_moved_on(pair) and has_drifted(pair, comparison):
-            has_new = True
-        if has_new or is_scored_late:
+        if has_moved_on(pair):
+            # A model from version 1 scores a later month as it stands.
+            is_ordinary = not (pair.column and pair.column.future)
+        else:
+            has_new = pair.is_categorical and unseen(pair).mean() >= _LEAST_SHARE
+            is_ordinary = bool(has_new or (pair.column and has_drifted(pair, comparison)))
+        if is_ordinary:
             aside.add(pair.name)
     return aside
 

@@ -68,7 +68,7 @@ class Scorer:
         )
         scan.positions += first_position
         if self.survey:
-            scan.file_summary = self.survey.summary(given, batch, first_position)
+            scan.file_summary = self.survey.summary(given, batch, scan.positions, is_fine)
         if self.is_check:
             scan.faults_of_all = Tally.total([])
         return scan

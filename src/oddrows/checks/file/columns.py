@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from oddrows.checks.file.relations import relation_problems
 from oddrows.checks.file.scale import scale_problem
 from oddrows.checks.file.summary import FileSummary
 from oddrows.checks.file.swaps import swap_problems
-from oddrows.checks.later_dates import duration_text
+from oddrows.explain.relations import duration
 from oddrows.methods.drift.chance import present
 from oddrows.text import listed
 
@@ -22,21 +22,25 @@ _FEWEST_DATES = 10
 _SPREADS, _DAYS = 10, 60
 
 
-def column_problems(comparison: Comparison) -> list[Problem]:
-    """A column that one problem names is set aside, in `comparison.faulty`, for the next tests."""
+def column_problems(comparison: Comparison, learnt: Iterable[Problem] = ()) -> list[Problem]:
+    """A column that one problem names is set aside, in `comparison.faulty`, for the next tests.
+
+    `learnt` gives, when its turn comes, the problems with the relations that the model knows.
+    """
     problems = []
-    for problem in _in_turn(comparison):
+    for problem in _in_turn(comparison, learnt):
         comparison.faulty.update(problem.columns)
         problems.append(problem)
     return _with_blanks_joined(problems, comparison)
 
 
-def _in_turn(comparison: Comparison) -> Iterator[Problem]:
+def _in_turn(comparison: Comparison, learnt: Iterable[Problem]) -> Iterator[Problem]:
     yield from swap_problems(comparison)
     yield from filter(None, (content_problem(pair, comparison) for pair in comparison.sound))
     # The column that moved most goes first, lest it mislead the others' predictions.
     by_distance = sorted(comparison.sound, key=lambda pair: -pair.distance)
     yield from filter(None, (scale_problem(pair, comparison) for pair in by_distance))
+    yield from learnt
     yield from relation_problems(comparison)
 
 
@@ -76,7 +80,7 @@ def stray_dates(comparison: Comparison, summary: FileSummary) -> Iterator[Proble
             (day, row), *others = strays
             message = (
                 f"{pair.label} is {pair.column.format(day)} in row {row}, "
-                f"{duration_text(round(day - rest))} after the rest of the file."
+                f"{duration(round(day - rest))} after the rest of the file."
             )
             more = f" Also far ahead: {listed([f'row {row}' for _, row in others])}."
             yield Problem("cell", (pair.name,), message + (more if others else ""))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -120,6 +121,13 @@ class ColumnPair:
         """Such as "12 to 85": the middle nine tenths of some numbers or dates."""
         assert self.column is not None
         ends = np.quantile(present(values), [0.05, 0.95], method="nearest")
+        if (
+            self.is_number
+            and self.column.notation == "plain"
+            and 0 < (width := np.ptp(ends)) < np.inf
+        ):
+            places = max(2 - math.floor(math.log10(width)), 0)
+            ends = np.array([round(end, places) or end for end in ends.tolist()])
         return " to ".join(dict.fromkeys(map(self.column.format, ends)))
 
 
@@ -176,6 +184,13 @@ class Comparison:
     @property
     def sound(self) -> list[ColumnPair]:
         return [pair for pair in self.pairs if pair.name not in self.faulty]
+
+    def drifts(self, pair: ColumnPair) -> bool:
+        """Whether a column's numbers differ between stretches of the history itself."""
+        return (
+            pair.is_measured
+            and self.baseline.drift(normal_scores(pair.before, pair.before)).variance > 0
+        )
 
     def rose(self, before: Floats | Bools, after: Bools, n_choices: float = 1) -> bool:
         """Whether more new rows have some trait than chance and drift would give."""

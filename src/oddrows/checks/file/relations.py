@@ -43,7 +43,7 @@ def relation_problems(comparison: Comparison) -> Iterator[Problem]:
 def _without_seasonal(comparison: Comparison, features: Features) -> Features:
     """A relation is known only where the history has been, and a drifting column may leave that."""
     moved = (pair for pair in comparison.sound if pair.is_measured and pair.distance > _MOVED)
-    if any(comparison.baseline.drift(pair.before).variance for pair in moved):
+    if any(comparison.drifts(pair) for pair in moved if not pair.moves_on):
         return features.without(*features.owners)
     return features
 

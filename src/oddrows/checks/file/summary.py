@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from oddrows.arrays import Bools, Ints
 from oddrows.checks.file.history import count_hashes
 from oddrows.checks.file.repeats import HashCounts
 from oddrows.checks.rules.rule import Rule
@@ -79,15 +80,19 @@ class Survey(NamedTuple):
             )
         return with_blank_columns(batch, self._absent(batch))
 
-    def summary(self, batch: Table, completed: Table, first_row: int) -> FileSummary:
+    def summary(
+        self, batch: Table, completed: Table, places: Ints, fine: Bools | None
+    ) -> FileSummary:
+        """`places` are the rows' positions in the file. The `fine` ones count in nothing."""
+        if fine is not None:
+            kept = np.flatnonzero(~fine)
+            batch, completed, places = batch.take(kept), completed.take(kept), places[kept]
         more = (Rule.of(text, completed, self.encoder) for text in self.more_rules)
         broken = {}
         for rule in (*self.rules, *more):
             if len(rows := rule.broken_rows(completed)):
                 cells = rule.cells(completed, rows[0])
-                broken[rule.text] = BrokenRule(
-                    rule.names, len(rows), first_row + int(rows[0]), cells
-                )
+                broken[rule.text] = BrokenRule(rule.names, len(rows), int(places[rows[0]]), cells)
         latest = {}
         positions = self.encoder.positions_in(completed)
         for column, position in zip(self.encoder.columns, positions, strict=True):
@@ -95,7 +100,7 @@ class Survey(NamedTuple):
                 days = read_cells(completed, position, column).values
                 rows = np.flatnonzero(column.future.holds(days))
                 rows = rows[np.argsort(-days[rows], kind="stable")[:_LATEST_KEPT]]
-                latest[column.name] = [(float(days[row]), first_row + int(row)) for row in rows]
+                latest[column.name] = [(float(days[row]), int(places[row])) for row in rows]
         return FileSummary(self._absent(batch), count_hashes(batch, self.encoder), broken, latest)
 
     def _absent(self, batch: Table) -> tuple[str, ...]:

@@ -39,7 +39,14 @@ def _problem(first: ColumnPair, second: ColumnPair, evidence: str) -> Problem:
     return Problem("swapped", (first.name, second.name), message)
 
 
+def _are_later_dates(*pairs: ColumnPair) -> bool:
+    return all(pair.moves_on and pair.is_later.any() and not pair.is_number for pair in pairs)
+
+
 def _evidence(first: ColumnPair, second: ColumnPair) -> str:
+    if _are_later_dates(first, second):
+        word = "after" if np.nanmedian(first.after - second.after) > 0 else "before"
+        return f"{first.label} now comes {word} {second.label}"
     if max(pair.distance for pair in (first, second)) < _CHANGED:
         return "the rows are like the history's only if the two are exchanged"
     return (
@@ -97,6 +104,8 @@ def _candidates(comparison: Comparison) -> list[tuple[int, int]]:
     found |= _leading(gains, features.owners[measured].tolist())
 
     def would_fit(first: ColumnPair, second: ColumnPair, distance: float) -> bool:
+        if _are_later_dates(first, second):
+            return True
         noise = ks_noise(first.before, second.after, 0.001)
         return ks_distance(first.before, second.after) <= max(noise, 0.75 * distance)
 
@@ -138,6 +147,9 @@ def _misfit(comparison: Comparison, j: int, k: int) -> float:
     # A third column that has changed would mislead, whatever its own fault.
     changed = [i for i, pair in enumerate(comparison.pairs) if _has_changed(pair)]
     before, after = comparison.features().without(j, k, *changed).orientation(*both)
+    if _are_later_dates(first, second):  # of which only the order can be compared
+        signs = [np.sign(side[:, 0] - side[:, 1]) for side in both]
+        before, after = (sign * np.sign(np.nanmean(signs[0])) for sign in signs)
     usual, now = np.nanmean(before), np.nanmean(after)
     baseline = comparison.baseline.among(len(comparison.pairs) / 2)
     if usual < _LEAST_SEPARATION or now > -usual / 2 or not baseline.mean_differs(before, after):

@@ -1,0 +1,106 @@
+"""Sums, products, orders and dependencies that a model has learnt, and that a file breaks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from oddrows.arrays import Floats
+from oddrows.checks.file.comparison import Comparison
+from oddrows.checks.file.notes import has_drifted
+from oddrows.checks.file.problem import Problem, percent
+from oddrows.checks.later_dates import Gap
+from oddrows.checks.text.cells import NamedCells
+from oddrows.checks.text.dependencies import Dependency
+from oddrows.explain.relations import duration, formula
+from oddrows.methods.cells.relations import Relation
+from oddrows.preprocess.columns import Column
+from oddrows.text import printable
+
+_MANY_TIMES = 5
+_LEAST_SHARE = 0.02
+# An order among numbers, or a list of prices, may change in time without any fault.
+_LEAST_SHARE_IF_LOOSE = 0.25
+_FEWEST_ROWS = 3
+
+
+def equation_problems(
+    comparison: Comparison, relations: Sequence[Relation], columns: Sequence[Column]
+) -> Iterator[Problem]:
+    pairs = {pair.name: pair for pair in comparison.pairs}
+    for relation in relations:
+        names = tuple(dict.fromkeys(columns[j].name for j in relation.columns))
+        if any(name in comparison.faulty or name not in pairs for name in names):
+            continue
+        own = {j: pairs[columns[j].name] for j in relation.columns}
+        before = _breaks(relation, {j: pair.before for j, pair in own.items()})
+        after = _breaks(relation, {j: pair.after for j, pair in own.items()})
+        count, n = int(np.nansum(after)), int(np.sum(~np.isnan(after)))
+        least = _LEAST_SHARE
+        if relation.kind == "order":
+            has_moved = any(has_drifted(pair, comparison) for pair in own.values())
+            least = np.inf if has_moved else _LEAST_SHARE_IF_LOOSE
+        usual = relation.n_broken / relation.n_rows
+        matters = count >= max(_FEWEST_ROWS, n * max(least, _MANY_TIMES * usual))
+        if matters and comparison.baseline.share_rose(before, count, n):
+            row = int(np.nanargmax(after))
+            cells = ", ".join(f"{pair.label} {pair.shown(row)}" for pair in own.values())
+            message = (
+                f"It no longer holds that {printable(formula(relation, columns))}. That fails in "
+                f"{comparison.shares(before == 1, after == 1)}. One such row has {cells}."
+            )
+            yield Problem("relation", names, message)
+
+
+def gap_problems(
+    comparison: Comparison, gaps: Sequence[Gap], columns: Sequence[Column]
+) -> Iterator[Problem]:
+    for gap in gaps:
+        pairs = {pair.name: pair for pair in comparison.sound}
+        first, second = (pairs.get(columns[j].name) for j in gap[:2])
+        if not (first and second):
+            continue
+        days = second.before - first.before, second.after - first.after
+        before, after = (gap.log_odds(side) > 0 for side in days)
+        least = max(_LEAST_SHARE_IF_LOOSE, _MANY_TIMES * before.mean())
+        if after.sum() >= max(_FEWEST_ROWS, least * len(after)) and comparison.rose(before, after):
+            middle = float(np.median(days[1][after]))
+            side = "after" if middle > 0 else "before"
+            message = (
+                f"{second.label} is about {duration(abs(middle))} {side} "
+                f"{first.label} in {comparison.after.rows(int(after.sum()))}. In the history it is "
+                f"typically {duration(float(np.nanmedian(days[0])))} after it."
+            )
+            yield Problem("relation", (second.name, first.name), message)
+
+
+def dependency_problems(
+    comparison: Comparison, dependencies: Sequence[Dependency], cells: NamedCells
+) -> Iterator[Problem]:
+    """`cells` are the file's sampled rows."""
+    clocks = {pair.name for pair in comparison.pairs if pair.future}
+    for rule in dependencies:
+        names = rule.dependent, rule.determinant
+        # A price, a stock level or a date goes with its key only for a time.
+        if cells.is_measured(rule.dependent) or not (comparison.faulty | clocks).isdisjoint(names):
+            continue
+        n, count = rule.tally(cells)
+        least = max(_LEAST_SHARE_IF_LOOSE, _MANY_TIMES * rule.rate)
+        is_beyond = comparison.baseline.exceeds(rule.rate, int(rule.n_usual.sum()), count, n)
+        if count >= max(_FEWEST_ROWS, least * n) and is_beyond:
+            dependent, determinant = (printable(name, 60) for name in names)
+            message = (
+                f"{determinant} no longer decides {dependent}: in {comparison.after.rows(count)}, "
+                f"{dependent} is not the one that goes with it in {percent(1 - rule.rate)} of the "
+                "history."
+            )
+            yield Problem("relation", names, message)
+
+
+def _breaks(relation: Relation, values: dict[int, Floats]) -> Floats:
+    """1 for a row that breaks it, 0 for one that keeps it, and NaN if a cell is missing."""
+    matrix = np.zeros((max(values) + 1, len(values[relation.result.column])))
+    matrix[list(values)] = list(values.values())
+    kept, broken = relation.status(matrix)
+    return np.where(kept | broken, broken, np.nan)
