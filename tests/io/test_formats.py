@@ -282,6 +282,7 @@ def test_a_folder_is_read_in_every_format_and_names_what_it_skips(tmp_path):
 def test_sparks_json_parts(tmp_path):
     for i in range(2):
         FRAME.to_json(tmp_path / f"part-0000{i}.json", orient="records", lines=True)
+    (tmp_path / "part-00002.json").touch()
     assert len(whole(tmp_path)) == 60
 
 

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import lzma
 import random
 import zipfile
 
@@ -10,6 +11,7 @@ import pytest
 from oddrows.errors import InputError
 from oddrows.io.read.reading import read_batches, read_table
 from oddrows.preprocess.encoder import Encoder
+from tests.io.test_formats import written, zipped
 
 TRIALS = 100
 TOKENS = [
@@ -58,11 +60,6 @@ def damaged_inside(workbook, draw):
     return out.getvalue()
 
 
-def written(write):
-    write(content := io.BytesIO())
-    return content.getvalue()
-
-
 FORMS = {
     "csv": (lambda frame: written(frame.write_csv), damaged),
     "quoted": (lambda f: f.write_csv(quote_style="always", separator=";").encode(), damaged),
@@ -71,6 +68,10 @@ FORMS = {
     "jsonl": (lambda frame: written(frame.write_ndjson), damaged),
     "parquet": (lambda frame: written(frame.write_parquet), damaged),
     "xlsx": (lambda frame: written(frame.write_excel), damaged),
+    "json": (lambda frame: written(frame.write_json), damaged),
+    "arrow": (lambda frame: written(frame.write_ipc), damaged),
+    "zip": (lambda frame: zipped(t_csv=frame.write_csv()), damaged),
+    "xz": (lambda frame: lzma.compress(written(frame.write_csv)), damaged),
     "xml": (lambda frame: written(frame.write_excel), damaged_inside),
 }
 

@@ -79,7 +79,7 @@ class _Counted(io.RawIOBase):
 
 @dataclass
 class Opened:
-    stream: io.BufferedReader
+    stream: io.BufferedReader[Any]
     #: The name that tells its format, which in an archive is the member's.
     name: str
     #: The file itself, if it is not packed: a path, or a remote file that can seek.

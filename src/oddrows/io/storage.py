@@ -49,7 +49,7 @@ def local_path(source: Any) -> Path | None:
         name = getattr(source, "name", None)
         return Path(name) if isinstance(name, str) and os.path.isfile(name) else None  # noqa: PTH113
     if scheme_of(source) in ("sqlite", "file"):
-        source = re.sub(r"(?i)^(sqlite:///?|file://)", "", source)
+        source = re.sub(r"(?i)^(sqlite:///?|file://)|\?.*", "", source)
     elif scheme_of(source):
         return None
     return Path(source if os.path.lexists(source) else os.path.expanduser(source))  # noqa: PTH111
@@ -85,7 +85,10 @@ def is_folder(source: str) -> bool:
     if not _can_list(source):
         return False
     with _remote(source) as (system, key):
-        return bool(system.isdir(key))
+        try:
+            return bool(system.isdir(key))
+        except PermissionError:  # leave to read one file does not bring leave to list
+            return False
 
 
 def is_glob(source: str) -> bool:
@@ -135,12 +138,9 @@ def _can_list(source: str) -> bool:
 
 def _beside(url: str, key: str, other_key: str) -> str:
     """The URL of another key in the same store, which keeps any account that the URL names."""
-    start, _, _ = url.partition("://")
-    place = url.split("/")[2]
+    start, _, place = url.split("/")[:3]
     return (
-        f"{start}://{place}/{other_key.partition('/')[2]}"
-        if "/" in key
-        else f"{start}://{other_key}"
+        f"{start}//{place}/{other_key.partition('/')[2]}" if "/" in key else f"{start}//{other_key}"
     )
 
 

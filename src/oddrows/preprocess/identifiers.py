@@ -50,8 +50,10 @@ def is_code_name(name: str) -> bool:
     """Whether a column is named like `store_id`, so that its numbers are categories at best."""
     words = name_words(name)
     is_code = _CODE_WORD.fullmatch(words[-1]) or words[0] == "id" or words[-2:] == ["zip", "code"]
-    is_code = is_code or _NUMBERED.fullmatch(" ".join(words[-2:])) or _NUMBERED.fullmatch(words[-1])
-    return bool(is_code) and "per" not in words and words[-2:] not in _AMOUNTS_BY_PHONE
+    is_numbered = _NUMBERED.fullmatch(" ".join(words[-2:])) or _NUMBERED.fullmatch(words[-1])
+    return (
+        bool(is_code or is_numbered) and "per" not in words and words[-2:] not in _AMOUNTS_BY_PHONE
+    )
 
 
 def is_dotted_code_name(name: str) -> bool:

@@ -80,7 +80,8 @@ class Files:
     def find(cls, given: Any) -> Files:
         """Expand a path, a URL, a folder or a glob, or a list of them."""
         patterns = [os.fspath(each) for each in (given if _is_list(given) else [given])]
-        found, skipped = [], []
+        found: list[str] = []
+        skipped: list[str] = []
         for pattern in patterns:
             with worded(pattern):
                 tables, others = _expanded(pattern)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise, zip_longest
 from typing import NamedTuple
 
@@ -103,7 +103,7 @@ def _joined_names(levels: dict[int, Row], merges: Sequence[Merge]) -> Row:
                 _at(row, merge.columns.start if j in merge.columns else j) for j in range(width)
             ]
         if not merges:
-            carried = accumulate(row, lambda left, cell: cell or left)
+            carried: Iterable[str] = accumulate(row, lambda left, cell: cell or left)
             row[:] = [cell if _at(lowest, j) else row[j] for j, cell in enumerate(carried)]
     columns = zip_longest(*spread, lowest, fillvalue="")
     return [" ".join(dict.fromkeys(filter(None, parts))) for parts in columns]

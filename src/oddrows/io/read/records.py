@@ -34,9 +34,9 @@ def read_json(content: bytes, encoding: str | None) -> Iterator[Table]:
     try:
         document = json.loads(content.decode(encoding).lstrip("\ufeff") if encoding else content)
     except json.JSONDecodeError as error:
-        if error.msg != "Extra data":
+        if error.msg != "Extra data" and error.doc.strip():
             raise InputError(f"it is not sound JSON: {error}.") from None
-        # Its first record was too long to show that others follow.
+        # It is empty, or its first record was too long to show that others follow.
         return read_json_lines([error.doc.rstrip().encode(errors="replace") + b"\n"])
     except RecursionError:
         raise _too_deep() from None
