@@ -56,6 +56,8 @@ def verdict(name, cells, **options):
         ("time_ns", range(10**8, 3 * 10**9, 10**7), "number"),
         ("a", [f"{i}:00:00" for i in range(20, 80)], "number"),
         ("a", [f"{i} kg" for i in range(1, N)], "number"),
+        ("unitid", [100_654 + 7_919 * i % 80_000 for i in range(N)], "an identifier"),
+        ("amountpaid", [100_654 + 7_919 * i % 80_000 for i in range(N)], "number"),
         ("lifetime", range(10**9, 2 * 10**9, 10**7), "number"),
         ("cpu_time", range(10**9, 2 * 10**9, 10**7), "number"),
         ("PID", [*range(526_301_100, 526_302_100, 30), 1_007_100_110], "an identifier"),

@@ -24,6 +24,8 @@ class CellFormat(NamedTuple):
     minutes_first: bool = False
     #: Whether 50.6K and 1.2M are thousands and millions.
     abbreviated: bool = False
+    #: Whether its amounts are in several currencies, none of which is the usual one.
+    mixes_currencies: bool = False
 
     def validate(self) -> None:
         require(self.decimal in (None, ".", ","), "the decimal mark is a point or a comma")

@@ -21,6 +21,12 @@ _CODE_WORD = re.compile(
 _SERIAL_WORD = re.compile(
     r"no|nr|num|number|#|key|code|ref|serial|index|idx|row|[cepstu]id|parcel|pin"
 )
+# Such as unitid, but no ordinary word.
+_JOINED_ID = re.compile(
+    r"(?!.*(paid|caid|acid|fluid|liquid|solid|lipid|covid|roid|grid|brid|valid|humid|rapid|(max|min|high|low|top)bid)$)"
+    r"\w{3,}id"
+)
+_AMOUNT_WORD = re.compile(r"price|amount|cost|total|fee|fare|salary|wage|rate|weight|height|value")
 # What is issued a number, as in parcel_no.
 _NUMBERED = re.compile(
     r"(parcel|account|acct|phone|card|policy|serial|tracking|permit|licen[cs]e) ?(no|nr|num|number)"
@@ -50,6 +56,7 @@ def is_code_name(name: str) -> bool:
     """Whether a column is named like `store_id`, so that its numbers are categories at best."""
     words = name_words(name)
     is_code = _CODE_WORD.fullmatch(words[-1]) or words[0] == "id" or words[-2:] == ["zip", "code"]
+    is_code = is_code or bool(_JOINED_ID.fullmatch(words[-1]))
     is_numbered = _NUMBERED.fullmatch(" ".join(words[-2:])) or _NUMBERED.fullmatch(words[-1])
     return (
         bool(is_code or is_numbered) and "per" not in words and words[-2:] not in _AMOUNTS_BY_PHONE
@@ -59,6 +66,10 @@ def is_code_name(name: str) -> bool:
 def is_dotted_code_name(name: str) -> bool:
     """Whether a column is named so that 1.10 in it is not 1.1."""
     return is_code_name(name) or any(map(_DOTTED_CODE_WORD.fullmatch, name_words(name)))
+
+
+def is_amount_name(name: str) -> bool:
+    return any(map(_AMOUNT_WORD.fullmatch, name_words(name)))
 
 
 def is_serial(name: str, values: Floats) -> bool:

@@ -106,10 +106,12 @@ def _most_read_as(
 
 def _number_format(sample: pl.Series, given: CellFormat) -> CellFormat:
     unit = _shared_unit(sample)
+    currencies = sample.to_frame().select(numbers.currency_in(pl.first())).to_series()
     abbreviated = numbers.are_abbreviated(sample)
     return given._replace(
         unit="" if abbreviated and unit.lower() in ("m", "b") else unit,
         abbreviated=abbreviated,
+        mixes_currencies=not unit and currencies.drop_nulls().n_unique() > 1,
         minutes_first=durations.find_minutes_first(sample),
     )
 

@@ -35,7 +35,13 @@ def read_statistical(file: Opened, kind: str, encoding: str | None) -> Iterator[
             frame, _ = read(path, **options)
         except InputError:
             raise
-        except (library.ReadstatError, library.PyreadstatError, ValueError, OverflowError) as error:
+        except (
+            library.ReadstatError,
+            library.PyreadstatError,
+            ValueError,
+            OverflowError,
+            TypeError,
+        ) as error:
             raise InputError(f"it is damaged or cut short ({printable(error, 200)}).") from None
     labelled = [
         frame[name].replace_strict(labels, default=None, return_dtype=pl.String)

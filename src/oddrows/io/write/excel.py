@@ -197,6 +197,8 @@ def _is_excel_number(cell: object) -> bool:
 def _is_excel_date(cell: Any) -> bool:
     if type(cell) not in _FORMATS or getattr(cell, "tzinfo", None):
         return False
+    if isinstance(cell, datetime | time) and cell.microsecond % 1_000:
+        return False  # Excel keeps milliseconds at best
     if isinstance(cell, timedelta):
         return cell >= timedelta()  # Excel shows a negative time as ####
     return isinstance(cell, time) or cell.year >= _FIRST_YEAR

@@ -10,7 +10,7 @@ import polars as pl
 from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.numbers import EXACT_WHOLE, exact_pattern, written_numbers
 from oddrows.parsing.words import cell_text, distinct_names
-from oddrows.preprocess.identifiers import is_dotted_code_name
+from oddrows.preprocess.identifiers import is_amount_name, is_dotted_code_name
 from oddrows.table.far_dates import dates_as_text, far_dates
 from oddrows.table.table import Table
 
@@ -112,12 +112,16 @@ def are_codes(cell: pl.Expr, name: str) -> pl.Expr:
     """Whether a last zero, as in 1.10, is part of a code, and not padding to the usual decimals."""
     if is_dotted_code_name(name):
         return cell.str.contains("[.,][0-9]*0$").any() & ~cell.str.contains("^[0-9]+[.,]0$").all()
-    decimals = cell.head(_GLANCE).str.extract("[.,]([0-9]+)$")
-    is_padded = decimals.str.contains(".0$")
-    width = decimals.str.len_bytes()
+    if is_amount_name(name):
+        return _has_twins(cell)
+    start = cell.head(_GLANCE)
+    decimals = start.str.extract("[.,]([0-9]+)$")
+    is_padded, width = decimals.str.contains(".0$"), decimals.str.len_bytes()
     is_usual = (width == width.filter(is_padded).max()).mean() >= _USUAL_SHARE
-    repeat = 2 * cell.head(_GLANCE).n_unique() <= cell.head(_GLANCE).len()
-    return is_padded.any() & ~is_usual.fill_null(True) & repeat | _has_twins(cell)
+    # A few of 1.50 among many of 1.5 are slips, and if 1.1 and 1.10 are both common, they differ.
+    is_own = ~start.filter(is_padded).str.strip_chars_end("0").is_in(start.implode())
+    repeat = 2 * start.n_unique() <= start.len()
+    return is_own.any() & ~is_usual.fill_null(True) & repeat | _has_twins(cell)
 
 
 def _has_twins(cell: pl.Expr) -> pl.Expr:
