@@ -20,7 +20,7 @@ CHROMIUM = [
     "--disable-component-update",
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--hide-scrollbars",
-    "--window-size=1440,1000",
+    "--window-size=1440,830",
     *(["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
 ]
 

@@ -22,7 +22,7 @@ class Scales(oddrows.Detector):
         return self._score(rows, new=False)
 
     def _score(self, rows, new):
-        return oddrows.Scored(np.abs(np.log(rows.values[:, 1] / rows.values[:, 0] / 2)))
+        return oddrows.Scored(np.abs(np.log(np.abs(rows.values[:, 1] / rows.values[:, 0]) / 2)))
 
     def _automatic_threshold(self, scores):
         return 0.5

@@ -54,6 +54,7 @@ def test_opens_on_the_causes_and_lists_errors_before_rare_rows(page, parcels):
     assert page.texts("#causes .name")[0] == "weight includes the pallet"
     assert page.texts("#causes .count")[:2] == ["30", "1"]
     assert page.texts("#suspect-columns .name")[0] == "weight"
+    assert page.texts("#suspect-columns .count")[0] == "30"
     assert set(page.each("figure img", "e.naturalWidth > 0")) == {True}
     first = listed(page)
     assert page.texts(".position small") == [f"line {row + 2}" for row in first]

@@ -21,7 +21,7 @@ def true_lines():
         items = int(rng.integers(3, 12))
         weight = items * rng.uniform(1.9, 2.1) * (9 if i == HEAVY else 1)
         sent = f"2024-03-{rng.integers(1, 29):02}"
-        lines.append([f"{i:04}", sent, str(items), f"{weight:.2f}", f"see {i}", f"secret-{i}"])
+        lines.append([f"{i:04}", sent, str(items), f"{weight:.2f}", f"=see {i}", f"secret-{i}"])
     return lines
 
 

@@ -54,8 +54,10 @@ def list_columns(
     """`rows` are those of `table` at `indices`."""
     places, longest = list(range(len(table.names))), longest_cell(len(table.names))
     if len(places) > _COLUMNS_IN_SIGHT:
-        times_suspect = Counter(f.column for row in rows if row.is_flagged for f in row.findings)
-        places.sort(key=lambda j: (table.names[j] != results.name_column, -times_suspect[j]))
+        found = [finding for row in rows if row.is_flagged for finding in row.findings]
+        faults = Counter(finding.column for finding in found if finding.kind != "rare")
+        every = Counter(finding.column for finding in found)
+        places.sort(key=lambda j: (table.names[j] != results.name_column, -faults[j], -every[j]))
     order = {place: i for i, place in enumerate(places[:_MOST_SHOWN_COLUMNS])}
     cut = {place for row in rows for place in row.shortened}
     digits = {column.name: column.digits for column in results.detector.columns_}

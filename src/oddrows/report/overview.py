@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable
 from functools import cache
 from typing import NamedTuple
@@ -38,8 +38,14 @@ class Group(NamedTuple):
     name: str
     #: In the whole table.
     n_findings: int
-    #: The kind of its first finding.
+    #: The gravest kind among them.
     kind: str
+    #: How many of them are only rare, if others are not.
+    n_rare: int = 0
+
+    @property
+    def n_of_kind(self) -> int:
+        return self.n_findings - self.n_rare
 
 
 class Overview:
@@ -63,7 +69,7 @@ class Overview:
         self.mix_ups: dict[Hashable, Group] = {}
 
         causes, order = results.tally.causes, list(KINDS)
-        self.n_causes = len(causes)
+        self.n_causes, self.n_rows_with_errors = len(causes), results.tally.n_rows["error"]
         for kind, words in KINDS.items():
             # A row may have several faults. Of a streamed table's rare rows, only some have causes.
             count = sum(cause.n_rows for cause in causes if cause.worst.kind == kind)
@@ -88,19 +94,21 @@ class Overview:
     def _count_columns_and_mix_ups(self) -> None:
         results, flagged = self._results, self._results.flagged
         self.is_estimate = len(flagged) < results.n_flagged
-        by_column: Counter[str] = Counter()
+        by_column: dict[str, Counter[FindingKind]] = defaultdict(Counter)
         by_classes: Counter[tuple[str, str]] = Counter()
-        kinds: dict[str, set[FindingKind]] = {}
         for index, findings in zip(flagged.tolist(), results.findings_for(flagged), strict=True):
             weight = results.weights[index]
             for finding in findings:
                 if finding.column is not None:
-                    by_column[finding.column] += weight
-                    kinds.setdefault(finding.column, set()).add(finding.kind)
+                    by_column[finding.column][finding.kind] += weight
                 if classes := self._classes(index, finding):
                     by_classes[classes] += weight
-        for name, count in by_column.most_common(_MOST_GROUPS):
-            self.columns[name] = self._group(name, count, min(kinds[name], key=list(KINDS).index))
+        by_faults = sorted(
+            by_column.items(), key=lambda c: (c[1]["rare"] - c[1].total(), -c[1].total())
+        )
+        for name, counts in by_faults[:_MOST_GROUPS]:
+            group = self._group(name, counts.total(), min(counts, key=list(KINDS).index))
+            self.columns[name] = group._replace(n_rare=round(counts["rare"]) * (len(counts) > 1))
         for classes, count in by_classes.most_common(_MOST_GROUPS):
             name = "labelled {}, looks like {}".format(*classes)
             self.mix_ups[classes] = self._group(name, count, "label")
