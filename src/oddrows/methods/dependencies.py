@@ -14,6 +14,9 @@ from numpy.typing import NDArray
 
 from oddrows.arrays import Floats, Ints
 
+#: So that the time is linear in the columns of a wide table.
+MOST_COLUMNS_APART = 150
+
 _FEWEST_PAIRS, _MOST_PAIRS = 12, 256
 # A screened pair disagrees at most this often, as a share of what chance would give.
 _SCREENED = 0.55
@@ -59,12 +62,14 @@ def screen(sample: Floats) -> list[tuple[float, int, int]]:
         if len(pairs) < _FEWEST_PAIRS:
             continue
         pairs = pairs[:: 1 + len(pairs) // _MOST_PAIRS]
-        n_unlike, n_known = _disagreements(codes[order[pairs]], codes[order[pairs + 1]])
-        expected = n_known * by_chance
+        near = slice(max(i - MOST_COLUMNS_APART, 0), i + MOST_COLUMNS_APART + 1)
+        first, second = codes[order[pairs], near], codes[order[pairs + 1], near]
+        n_unlike, n_known = _disagreements(first, second)
+        expected = n_known * by_chance[near]
         passes = (expected >= _FEWEST_EXPECTED) & (n_unlike <= _SCREENED * expected)
-        found += [
-            ((n_unlike[j] + 1) / expected[j], i, int(j)) for j in np.flatnonzero(passes) if j != i
-        ]
+        for k in np.flatnonzero(passes).tolist():
+            if near.start + k != i:
+                found.append(((n_unlike[k] + 1) / expected[k], i, near.start + k))
     return sorted(found)
 
 
