@@ -72,7 +72,8 @@ def group_quantiles(
 def group_spreads(misses: Floats, groups: Ints, n_groups: int) -> Floats:
     """The usual size of each group's misses, and last that of all groups together."""
     sizes = np.abs(misses)
-    pooled = np.nanquantile(sizes, _QUANTILE)
+    known = sizes[sizes == sizes]
+    pooled = np.quantile(known, _QUANTILE) if len(known) else 0.0
     own, counts = group_quantiles(sizes, groups, n_groups, _QUANTILE)
     shrunk = (counts * np.nan_to_num(own) + _PRIOR_ROWS * pooled) / (counts + _PRIOR_ROWS)
     return np.append(shrunk, pooled) / _NORMAL_QUANTILE

@@ -80,12 +80,12 @@ class NamedCells:
     def text(self, name: str) -> pl.Series:
         """Without padding, and null where missing."""
         if name not in self._texts:
-            self._texts[name] = _plain_text(self.table.series(self._place(name))).alias(name)
+            self._texts[name] = _plain_text(self.table.series(self.place(name))).alias(name)
         return self._texts[name]
 
     def is_blank(self, name: str, rows: Ints) -> Bools:
         """Whether cells with no value are really empty, rather than invalid or set aside."""
-        return _plain_text(self.table.series(self._place(name)).gather(rows)).is_null().to_numpy()
+        return _plain_text(self.table.series(self.place(name)).gather(rows)).is_null().to_numpy()
 
     def shown(self, name: str, row: int) -> str:
         """One cell, for a sentence."""
@@ -99,7 +99,7 @@ class NamedCells:
             return self.table.position(name)
         return self.encoder.names.index(name) if name in self.encoder.names else None
 
-    def _place(self, name: str) -> int:
+    def place(self, name: str) -> int:
         position = self._position(name)
         assert position is not None
         return position

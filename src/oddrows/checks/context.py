@@ -1,0 +1,235 @@
+"""Numbers that do not suit their own group, or their neighbours in time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, NamedTuple, Self
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from oddrows.arrays import Floats, Ints
+from oddrows.checks.check import Check, Diagnosis, SuspectCells
+from oddrows.checks.layout import Layout
+from oddrows.checks.text.cells import NamedCells, look_up
+from oddrows.explain.cells import cell_findings
+from oddrows.methods.cells.errors import ErrorModel
+from oddrows.methods.cells.faults import Fault, forecast_faults
+from oddrows.methods.cells.forecast.regression import Forecast
+from oddrows.methods.cells.scales import LARGEST, Scales, spread_of
+from oddrows.methods.sampling import row_hashes, sample_rows
+from oddrows.methods.series import REACH, group_quantiles, group_spreads, neighbourhood
+from oddrows.preprocess.columns import Column, Kind
+from oddrows.preprocess.encoder import Encoded, Encoder
+from oddrows.schema import Allow, Range, Shape, require
+from oddrows.table.table import Table
+from oddrows.text import listed, printable
+
+_FEWEST_IN_GROUP, _FEWEST_ROWS, _FEWEST_VALUES = 5, 15, 8
+_SAMPLE = 20_000
+_ERROR_SHARE = 0.01
+# Neighbours are used where they miss by less than this share of what the group's level does.
+_BETTER = 0.9
+_LEAST_LOG_ODDS = -2.5
+# The variance of a median, over that of a mean.
+_MEDIAN_VARIANCE = np.pi / 2
+
+_ByGroup = Annotated[Floats, Shape("groups and one")]
+
+
+class _Places(NamedTuple):
+    """Where each row of a table belongs."""
+
+    #: Among the training groups, or -1.
+    groups: Ints
+    #: The rows that have a time, in order of group and time, and a rising number for each group.
+    order: Ints
+    series: Ints
+
+
+class _Doubt(NamedTuple):
+    fault: Fault
+    value: float
+    is_by_neighbours: bool
+
+
+class ColumnInContext(NamedTuple):
+    """On the error model's scale. The last group stands for any that was not seen."""
+
+    name: str
+    #: Each group's median, or NaN if it is too small, and the size of a usual miss from it.
+    levels: Annotated[_ByGroup, Allow.NAN]
+    spreads: Annotated[_ByGroup, Range(0)]
+    by_level: ErrorModel | None
+    #: The size of a usual miss from the neighbours' median.
+    jitters: Annotated[_ByGroup, Range(0)]
+    by_neighbours: ErrorModel | None
+
+    @classmethod
+    def fit(
+        cls, name: str, values: Floats, places: _Places, n_groups: int, layout: Layout, rate: float
+    ) -> Self | None:
+        ordered = np.sort(values[values == values])
+        counts = np.unique(ordered, return_counts=True)[1]
+        # A flag, or rain that is mostly 0, comes in spikes by its nature.
+        if len(ordered) < _FEWEST_ROWS or len(counts) < _FEWEST_VALUES or 2 * counts.max() > len(ordered):
+            return None
+        scale, groups = Scales.fit(ordered), places.groups
+        scaled = scale.forward(values, 0)
+        levels, sizes = group_quantiles(scaled, groups, n_groups, 0.5)
+        levels = np.append(np.where(sizes >= _FEWEST_IN_GROUP, levels, np.nan), np.nan)
+        spreads = group_spreads(scaled - levels[groups], groups, n_groups)
+        spreads[:-1] *= np.sqrt(1 + _MEDIAN_VARIANCE / np.maximum(sizes, 1))
+        jitters = group_spreads(scaled - _around(scaled, places).centres, groups, n_groups)
+        fitted = cls(name, levels, spreads, None, jitters, None)
+
+        def errors(forecast: Forecast) -> ErrorModel | None:
+            rows = np.flatnonzero((values == values) & ~np.isnan(forecast.centres))
+            if len(rows) < _FEWEST_ROWS:
+                return None
+            rows = rows[sample_rows(np.column_stack([values, *forecast])[rows], _SAMPLE)]
+            return ErrorModel.fit(values[rows], Forecast(*(x[rows] for x in forecast)), scale, rate)
+
+        if layout.by:
+            fitted = fitted._replace(by_level=errors(fitted._from_level(places)))
+        if layout.time and jitters[-1] < _BETTER * (spreads[-1] or spread_of(np.sort(scaled[scaled == scaled]))):
+            fitted = fitted._replace(by_neighbours=errors(fitted._from_neighbours(scaled, places)))
+        return fitted if fitted.by_level or fitted.by_neighbours else None
+
+    def doubts(self, values: Floats, places: _Places) -> dict[int, _Doubt]:
+        """By row. A cell is held against its neighbours if it has enough, or else its group."""
+        found, is_open = {}, values == values
+        for errors in filter(None, (self.by_neighbours, self.by_level)):
+            is_by_neighbours = errors is self.by_neighbours
+            if is_by_neighbours:
+                forecast = self._from_neighbours(errors.scales.forward(values, 0), places)
+            else:
+                forecast = self._from_level(places)
+            rows = np.flatnonzero(is_open & ~np.isnan(forecast.centres))
+            is_open[rows] = False
+            centres, spreads = errors.widen(Forecast(*(x[rows] for x in forecast)), 0)
+            log_odds = errors.log_odds(values[rows][None], Forecast(centres[None], spreads[None]))
+            at = np.flatnonzero(log_odds[0] > _LEAST_LOG_ODDS)
+            if len(at):
+                rows, own = rows[at], Forecast(centres[at], spreads[at])
+                for fault in forecast_faults(errors, rows, 0, values[rows], own):
+                    found[fault.row] = _Doubt(fault, values[fault.row], is_by_neighbours)
+        return found
+
+    def _from_level(self, places: _Places) -> Forecast:
+        return Forecast(self.levels[places.groups], self.spreads[places.groups])
+
+    def _from_neighbours(self, scaled: Floats, places: _Places) -> Forecast:
+        return _around(scaled, places, self.jitters[places.groups])
+
+
+def _around(scaled: Floats, places: _Places, jitters: Floats | float = 0.0) -> Forecast:
+    is_known = ~np.isnan(scaled[places.order])
+    rows = places.order[is_known]
+    medians, spreads, caution = parts = np.full((3, len(scaled)), np.nan)
+    parts[:, rows] = neighbourhood(scaled[rows], places.series[is_known])
+    return Forecast(medians, caution * np.hypot(jitters, spreads))
+
+
+# Reasons are asked for a few rows at a time, and each time need all of the table.
+_DOUBTS_IN: WeakKeyDictionary[Table, tuple[Check, list[dict[int, _Doubt]]]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True, eq=False)
+class ContextCheck(Check):
+    layout: Layout
+    #: The hashes of the training groups, in order.
+    keys: Annotated[Floats, Shape("context groups"), Allow.EMPTY]
+    columns: tuple[ColumnInContext, ...]
+
+    @classmethod
+    def fit_to(cls, layout: Layout, cells: NamedCells) -> Self:
+        keys = np.unique(layout.group_hashes(cells))
+        places = cls(layout, keys, ())._places(cells)
+        numbers = [c.name for c in cells.encoder.columns if c.kind == Kind.NUMBER]
+        numbers = [name for name in numbers if name not in layout.names]
+        rate = _ERROR_SHARE / max(len(numbers), 1)
+        columns = (
+            ColumnInContext.fit(name, _numbers(cells, name), places, len(keys), layout, rate)
+            for name in numbers
+        )
+        return cls(layout, keys, tuple(filter(None, columns)))
+
+    def validate(self) -> None:
+        n_levels = {len(column.levels) for column in self.columns}
+        require(n_levels <= {len(self.keys) + 1}, "each group has a level")
+
+    @property
+    def needs_neighbours(self) -> bool:
+        return self.layout.time is not None
+
+    def find(
+        self, table: Table, encoder: Encoder, encoded: Encoded, new: bool
+    ) -> Iterator[SuspectCells]:
+        cells, places = NamedCells(table, encoder, encoded), np.arange(len(table))
+        if table.excerpt_of is None or not self.needs_neighbours:
+            everything = self._doubts(cells)
+        else:
+            whole, places = table.excerpt_of
+            if _DOUBTS_IN.get(whole, [None])[0] is not self:
+                _DOUBTS_IN[whole] = self, self._doubts(NamedCells(whole, encoder, encoder.encode(whole)))
+            everything = _DOUBTS_IN[whole][1]
+        for fitted, doubts in zip(self.columns, everything, strict=True):
+            rows = np.flatnonzero(np.isin(places, list(doubts)))
+            own = {row: doubts[places[row]] for row in rows.tolist()}
+            log_odds = np.array([doubt.fault.log_odds for doubt in own.values()])
+            if column := cells.column(fitted.name):
+                yield SuspectCells(column.name, rows, log_odds, partial(self._diagnose, cells, column, own))
+
+    def describe(self) -> list[str]:
+        groups = f" for each {' and '.join(map(printable, self.layout.by))}" if self.layout.by else ""
+        by_time = [column.name for column in self.columns if column.by_neighbours]
+        by_level = [column.name for column in self.columns if not column.by_neighbours]
+        sentences = []
+        if by_time and self.layout.time:
+            time = printable(self.layout.time.name)
+            sentences.append(f"Judged against their neighbours in {time}{groups}: {listed(by_time)}.")
+        if by_level:
+            sentences.append(f"Judged against their own level{groups}: {listed(by_level)}.")
+        return sentences or [
+            f"No number could be judged by {listed(self.layout.names)}: that takes a measurement, "
+            f"with {_FEWEST_IN_GROUP} rows in a group or {2 * REACH + 1} that follow each other."
+        ]
+
+    def _doubts(self, cells: NamedCells) -> list[dict[int, _Doubt]]:
+        places = self._places(cells)
+        return [column.doubts(_numbers(cells, column.name), places) for column in self.columns]
+
+    def _places(self, cells: NamedCells) -> _Places:
+        hashes, times = self.layout.group_hashes(cells), self.layout.times(cells)
+        rows = np.flatnonzero(times == times)
+        # Rows of one moment are put in an order that does not depend on the table's.
+        ties = row_hashes(cells.encoded.values[rows])
+        order = rows[np.lexsort((ties, times[rows], hashes[rows]))]
+        series = np.cumsum(np.diff(hashes[order], prepend=-1) != 0)
+        return _Places(look_up(self.keys, hashes), order, series)
+
+    def _diagnose(
+        self, cells: NamedCells, column: Column, doubts: dict[int, _Doubt], row: int
+    ) -> Diagnosis:
+        fault, value, is_by_neighbours = doubts[row]
+        (told,) = cell_findings([fault._replace(row=0)], np.array([[value]]), [column])
+        group = " and ".join(f"{name} {cells.shown(name, row)}" for name in self.layout.by)
+        where = f"the rows with {group}" if group else "the rows"
+        if is_by_neighbours and self.layout.time:
+            where += f"{' that are' if group else ''} nearest in {self.layout.time.name}"
+        reason = f"{column.name} is {column.format(value)}, but about {_about(column, fault)} in {where}"
+        reason += f"; probably {told.suggested}" if told.suggested else ""
+        return Diagnosis(told.cause, reason, told.suggested)
+
+
+def _numbers(cells: NamedCells, name: str) -> Floats:
+    return cells.values(name).clip(-LARGEST, LARGEST)
+
+
+def _about(column: Column, fault: Fault) -> str:
+    """The expected value, with no more digits than its range deserves."""
+    step = max(10 ** np.floor(np.log10((fault.high - fault.low) / 8 + 1e-300)), fault.step)
+    return column.format(round(fault.expected / step) * step)

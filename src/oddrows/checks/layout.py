@@ -1,0 +1,125 @@
+"""The columns that say which group a row is in, and when it was."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from oddrows.arrays import Floats
+from oddrows.checks.text.cells import NamedCells, text_hashes
+from oddrows.errors import InputError
+from oddrows.methods.dependencies import factorise
+from oddrows.methods.sampling import row_hashes
+from oddrows.preprocess.columns import Column, Kind
+from oddrows.preprocess.encoder import read_cells
+from oddrows.preprocess.identifiers import is_time_name, name_words
+from oddrows.table.table import Table
+from oddrows.text import printable
+
+# Such as 2024 Q1 and 2024-W09.
+_YEAR_AND_PERIOD = r"^(\d{4})\D{1,6}(\d{1,2})$"
+_PERIOD_WORDS = {"period", "year", "month", "week", "quarter"}
+_FEWEST_MOMENTS, _MOST_TRIED = 8, 5
+_NEARLY_ALL = 0.99
+_GLANCE = 2_000
+
+
+class Layout(NamedTuple):
+    by: tuple[str, ...]
+    #: How to read the times. A categorical column holds a year and a period.
+    time: Column | None
+
+    @classmethod
+    def of(cls, table: Table, by: Sequence[str | int], time: str | int | None) -> Self:
+        """Or `InputError`, if the columns cannot serve."""
+        from oddrows.preprocess.cells import is_flat
+
+        names = tuple(dict.fromkeys(map(table.find, by)))
+        for name in names:
+            if not is_flat(table.series(table.names.index(name))):
+                raise InputError(f"Column {name!r} holds lists or objects, which name no groups.")
+        column = None if time is None else _time_column(table, table.find(time))
+        if column and column.name in names:
+            raise InputError(f"Column {column.name!r} cannot give both the groups and the time.")
+        return cls(names, column)
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.by, *([self.time.name] if self.time else [])]
+
+    def group_hashes(self, cells: NamedCells) -> Floats:
+        """A number for each row's group. Rows with a blank in the same place are a group too."""
+        if lacking := [name for name in self.names if not cells.has(name)]:
+            raise InputError(
+                f"The table lacks the column {lacking[0]!r}, by which the model groups or orders rows."
+            )
+        if not self.by:
+            return np.zeros(len(cells.table))
+        # As among categories, 7 is 007 and 7.0, and case does not count.
+        texts = (cells.text(name).str.replace(r"^0*(\d+?)(?:\.0)?$", "$1") for name in self.by)
+        hashes = np.column_stack([text_hashes(text.str.to_lowercase()) for text in texts])
+        return (row_hashes(hashes) >> np.uint64(11)).astype(np.float64)
+
+    def times(self, cells: NamedCells) -> Floats:
+        """Numbers in the order of time; NaN where a row has none."""
+        if self.time is None:
+            return np.full(len(cells.table), np.nan)
+        if not self.time.is_categorical:
+            return read_cells(cells.table, cells.place(self.time.name), self.time).values
+        year, period = (cells.text(self.time.name).str.extract(_YEAR_AND_PERIOD, k) for k in (1, 2))
+        return (100 * year.cast(float, strict=False) + period.cast(float, strict=False)).to_numpy()
+
+
+def _time_column(table: Table, name: str) -> Column:
+    from oddrows.preprocess.inference import infer_column
+
+    series = table.series(table.names.index(name))
+    found = infer_column(series, table.formats.get(name), insist=True)
+    if not isinstance(found, str):
+        column = found[0]
+        if not column.is_categorical and not np.isnan(found[1].values).all():
+            return column
+        if column.categories and series.cast(str).str.contains(_YEAR_AND_PERIOD).mean() > 0.5:  # type: ignore[operator]
+            return Column(name, Kind.CATEGORY, ("",), (1,))
+    raise InputError(
+        f"Column {name!r} cannot give the time: it must hold dates, numbers, or periods like 2024 Q1."
+    )
+
+
+def suggest_layout(cells: NamedCells) -> list[str]:
+    """A note, if a category and a date name each row once."""
+    columns, n_rows = cells.encoder.columns, len(cells.table)
+    clocks = sorted(filter(_tells_time, columns), key=lambda column: column.kind != Kind.DATE)
+    groups = [c for c in columns if c.kind == Kind.CATEGORY and _FEWEST_MOMENTS * len(c.counts) <= n_rows]
+    if not any(column.kind == Kind.NUMBER and column not in clocks for column in columns):
+        return []
+    for clock in clocks[:_MOST_TRIED]:
+        times = cells.values(clock.name)
+        for group in sorted(groups, key=lambda column: len(column.counts))[: 2 * _MOST_TRIED]:
+            codes = cells.values(group.name)
+            pairs = np.column_stack([times, codes])
+            if _nearly_all_differ(pairs[:_GLANCE]) and _nearly_all_differ(pairs):
+                # Times that hardly repeat name the rows with any category, or none.
+                if len(factorise(times)[0]) > 0.6 * n_rows:
+                    break
+                by, time = printable(group.name), printable(clock.name)
+                return [
+                    f"Each {by} has one row for each {time}. To judge a value against its own "
+                    f"{by} and its neighbours in time, add --by {_shell(by)} --time {_shell(time)}."
+                ]
+    return []
+
+
+def _tells_time(column: Column) -> bool:
+    is_named = is_time_name(column.name) or bool(_PERIOD_WORDS & set(name_words(column.name)))
+    return column.kind == Kind.DATE or (column.kind == Kind.NUMBER and is_named)
+
+
+def _nearly_all_differ(pairs: Floats) -> bool:
+    return len(np.unique(row_hashes(pairs))) >= _NEARLY_ALL * len(pairs)
+
+
+def _shell(name: str) -> str:
+    return f'"{name}"' if " " in name else name
