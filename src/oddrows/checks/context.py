@@ -10,9 +10,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from oddrows.arrays import Floats, Ints
+from oddrows.arrays import Bools, Floats, Ints
 from oddrows.checks.check import Check, Diagnosis, SuspectCells
-from oddrows.checks.layout import Layout
+from oddrows.checks.layout import Layout, tells_time
 from oddrows.checks.text.cells import NamedCells, look_up
 from oddrows.explain.cells import cell_findings
 from oddrows.methods.cells.errors import ErrorModel
@@ -27,12 +27,15 @@ from oddrows.schema import Allow, Range, Shape, require
 from oddrows.table.table import Table
 from oddrows.text import listed, printable
 
-_FEWEST_IN_GROUP, _FEWEST_ROWS, _FEWEST_VALUES = 5, 15, 8
+FEWEST_IN_GROUP, _FEWEST_ROWS, _FEWEST_VALUES = 5, 15, 8
 _SAMPLE = 20_000
-_ERROR_SHARE = 0.01
+# The prior share of a column's cells that are wrong. Someone who asks for this check expects some.
+_ERROR_RATE = 0.003
 # Neighbours are used where they miss by less than this share of what the group's level does.
 _BETTER = 0.9
-_LEAST_LOG_ODDS = -2.5
+_LEAST_LOG_ODDS = -3.0
+# A value within this many usual misses of its neighbours is borne out by them.
+_AGREEMENT = 2.0
 # The variance of a median, over that of a mean.
 _MEDIAN_VARIANCE = np.pi / 2
 
@@ -55,6 +58,13 @@ class _Doubt(NamedTuple):
     is_by_neighbours: bool
 
 
+class _Verdict(NamedTuple):
+    """On one column: its doubtful cells by row, and which cells agree with their neighbours."""
+
+    doubts: dict[int, _Doubt]
+    agrees: Bools
+
+
 class ColumnInContext(NamedTuple):
     """On the error model's scale. The last group stands for any that was not seen."""
 
@@ -69,7 +79,7 @@ class ColumnInContext(NamedTuple):
 
     @classmethod
     def fit(
-        cls, name: str, values: Floats, places: _Places, n_groups: int, layout: Layout, rate: float
+        cls, name: str, values: Floats, places: _Places, n_groups: int, layout: Layout
     ) -> Self | None:
         ordered = np.sort(values[values == values])
         counts = np.unique(ordered, return_counts=True)[1]
@@ -79,7 +89,7 @@ class ColumnInContext(NamedTuple):
         scale, groups = Scales.fit(ordered), places.groups
         scaled = scale.forward(values, 0)
         levels, sizes = group_quantiles(scaled, groups, n_groups, 0.5)
-        levels = np.append(np.where(sizes >= _FEWEST_IN_GROUP, levels, np.nan), np.nan)
+        levels = np.append(np.where(sizes >= FEWEST_IN_GROUP, levels, np.nan), np.nan)
         spreads = group_spreads(scaled - levels[groups], groups, n_groups)
         spreads[:-1] *= np.sqrt(1 + _MEDIAN_VARIANCE / np.maximum(sizes, 1))
         jitters = group_spreads(scaled - _around(scaled, places).centres, groups, n_groups)
@@ -90,7 +100,7 @@ class ColumnInContext(NamedTuple):
             if len(rows) < _FEWEST_ROWS:
                 return None
             rows = rows[sample_rows(np.column_stack([values, *forecast])[rows], _SAMPLE)]
-            return ErrorModel.fit(values[rows], Forecast(*(x[rows] for x in forecast)), scale, rate)
+            return ErrorModel.fit(values[rows], Forecast(*(x[rows] for x in forecast)), scale, _ERROR_RATE)
 
         if layout.by:
             fitted = fitted._replace(by_level=errors(fitted._from_level(places)))
@@ -98,9 +108,9 @@ class ColumnInContext(NamedTuple):
             fitted = fitted._replace(by_neighbours=errors(fitted._from_neighbours(scaled, places)))
         return fitted if fitted.by_level or fitted.by_neighbours else None
 
-    def doubts(self, values: Floats, places: _Places) -> dict[int, _Doubt]:
-        """By row. A cell is held against its neighbours if it has enough, or else its group."""
-        found, is_open = {}, values == values
+    def judge(self, values: Floats, places: _Places) -> _Verdict:
+        """A cell is held against its neighbours if it has enough, or else its group."""
+        found, is_open = _Verdict({}, np.zeros(len(values), bool)), values == values
         for errors in filter(None, (self.by_neighbours, self.by_level)):
             is_by_neighbours = errors is self.by_neighbours
             if is_by_neighbours:
@@ -110,12 +120,14 @@ class ColumnInContext(NamedTuple):
             rows = np.flatnonzero(is_open & ~np.isnan(forecast.centres))
             is_open[rows] = False
             centres, spreads = errors.widen(Forecast(*(x[rows] for x in forecast)), 0)
+            misses = np.abs(errors.scales.forward(values[rows], 0) - centres)
+            found.agrees[rows] = is_by_neighbours & (misses <= _AGREEMENT * spreads)
             log_odds = errors.log_odds(values[rows][None], Forecast(centres[None], spreads[None]))
             at = np.flatnonzero(log_odds[0] > _LEAST_LOG_ODDS)
             if len(at):
                 rows, own = rows[at], Forecast(centres[at], spreads[at])
                 for fault in forecast_faults(errors, rows, 0, values[rows], own):
-                    found[fault.row] = _Doubt(fault, values[fault.row], is_by_neighbours)
+                    found.doubts[fault.row] = _Doubt(fault, values[fault.row], is_by_neighbours)
         return found
 
     def _from_level(self, places: _Places) -> Forecast:
@@ -133,8 +145,8 @@ def _around(scaled: Floats, places: _Places, jitters: Floats | float = 0.0) -> F
     return Forecast(medians, caution * np.hypot(jitters, spreads))
 
 
-# Reasons are asked for a few rows at a time, and each time need all of the table.
-_DOUBTS_IN: WeakKeyDictionary[Table, tuple[Check, list[dict[int, _Doubt]]]] = WeakKeyDictionary()
+# Reasons are asked for a few rows at a time, and each time need all of their table.
+_VERDICTS: WeakKeyDictionary[Table, tuple[Check, list[_Verdict]]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,12 +160,11 @@ class ContextCheck(Check):
     def fit_to(cls, layout: Layout, cells: NamedCells) -> Self:
         keys = np.unique(layout.group_hashes(cells))
         places = cls(layout, keys, ())._places(cells)
-        numbers = [c.name for c in cells.encoder.columns if c.kind == Kind.NUMBER]
-        numbers = [name for name in numbers if name not in layout.names]
-        rate = _ERROR_SHARE / max(len(numbers), 1)
+        numbers = [c for c in cells.encoder.columns if c.kind == Kind.NUMBER and not tells_time(c)]
+        names = [column.name for column in numbers if column.name not in layout.names]
         columns = (
-            ColumnInContext.fit(name, _numbers(cells, name), places, len(keys), layout, rate)
-            for name in numbers
+            ColumnInContext.fit(name, _numbers(cells, name), places, len(keys), layout)
+            for name in names
         )
         return cls(layout, keys, tuple(filter(None, columns)))
 
@@ -161,27 +172,26 @@ class ContextCheck(Check):
         n_levels = {len(column.levels) for column in self.columns}
         require(n_levels <= {len(self.keys) + 1}, "each group has a level")
 
-    @property
-    def needs_neighbours(self) -> bool:
-        return self.layout.time is not None
-
     def find(
         self, table: Table, encoder: Encoder, encoded: Encoded, new: bool
     ) -> Iterator[SuspectCells]:
-        cells, places = NamedCells(table, encoder, encoded), np.arange(len(table))
-        if table.excerpt_of is None or not self.needs_neighbours:
-            everything = self._doubts(cells)
-        else:
-            whole, places = table.excerpt_of
-            if _DOUBTS_IN.get(whole, [None])[0] is not self:
-                _DOUBTS_IN[whole] = self, self._doubts(NamedCells(whole, encoder, encoder.encode(whole)))
-            everything = _DOUBTS_IN[whole][1]
-        for fitted, doubts in zip(self.columns, everything, strict=True):
+        cells = NamedCells(table, encoder, encoded)
+        verdicts, places = self._verdicts(cells)
+        for fitted, (doubts, _) in zip(self.columns, verdicts, strict=True):
             rows = np.flatnonzero(np.isin(places, list(doubts)))
             own = {row: doubts[places[row]] for row in rows.tolist()}
             log_odds = np.array([doubt.fault.log_odds for doubt in own.values()])
-            if column := cells.column(fitted.name):
-                yield SuspectCells(column.name, rows, log_odds, partial(self._diagnose, cells, column, own))
+            diagnose = partial(self._diagnose, cells, encoder.columns[encoder.places[fitted.name]], own)
+            yield SuspectCells(fitted.name, rows, log_odds, diagnose)
+
+    def clear(self, table: Table, encoder: Encoder, encoded: Encoded) -> Bools | None:
+        if self.layout.time is None:
+            return None
+        verdicts, places = self._verdicts(NamedCells(table, encoder, encoded))
+        cleared = np.zeros(encoded.values.shape, bool)
+        for fitted, verdict in zip(self.columns, verdicts, strict=True):
+            cleared[:, encoder.places[fitted.name]] = verdict.agrees[places]
+        return cleared
 
     def describe(self) -> list[str]:
         groups = f" for each {' and '.join(map(printable, self.layout.by))}" if self.layout.by else ""
@@ -195,12 +205,18 @@ class ContextCheck(Check):
             sentences.append(f"Judged against their own level{groups}: {listed(by_level)}.")
         return sentences or [
             f"No number could be judged by {listed(self.layout.names)}: that takes a measurement, "
-            f"with {_FEWEST_IN_GROUP} rows in a group or {2 * REACH + 1} that follow each other."
+            f"with {FEWEST_IN_GROUP} rows in a group or {2 * REACH + 1} that follow each other."
         ]
 
-    def _doubts(self, cells: NamedCells) -> list[dict[int, _Doubt]]:
-        places = self._places(cells)
-        return [column.doubts(_numbers(cells, column.name), places) for column in self.columns]
+    def _verdicts(self, cells: NamedCells) -> tuple[list[_Verdict], Ints]:
+        """On the table in which the rows have their neighbours, and where they stand in it."""
+        table, encoder = cells.table, cells.encoder
+        whole, rows = (self.layout.time and table.excerpt_of) or (table, np.arange(len(table)))
+        if whole not in _VERDICTS or _VERDICTS[whole][0] is not self:
+            cells = cells if whole is table else NamedCells(whole, encoder, encoder.encode(whole))
+            places = self._places(cells)
+            _VERDICTS[whole] = self, [c.judge(_numbers(cells, c.name), places) for c in self.columns]
+        return _VERDICTS[whole][1], rows
 
     def _places(self, cells: NamedCells) -> _Places:
         hashes, times = self.layout.group_hashes(cells), self.layout.times(cells)

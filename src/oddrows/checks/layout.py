@@ -8,19 +8,19 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.checks.text.cells import NamedCells, text_hashes
+from oddrows.checks.text.cells import NamedCells, key_hashes, text_hashes
 from oddrows.errors import InputError
 from oddrows.methods.dependencies import factorise
 from oddrows.methods.sampling import row_hashes
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.encoder import read_cells
-from oddrows.preprocess.identifiers import is_time_name, name_words
+from oddrows.preprocess.identifiers import name_words
 from oddrows.table.table import Table
 from oddrows.text import printable
 
 # Such as 2024 Q1 and 2024-W09.
 _YEAR_AND_PERIOD = r"^(\d{4})\D{1,6}(\d{1,2})$"
-_PERIOD_WORDS = {"period", "year", "month", "week", "quarter"}
+_PERIOD_WORDS = {"date", "time", "period", "year", "month", "week", "quarter", "day", "hour"}
 _FEWEST_MOMENTS, _MOST_TRIED = 8, 5
 _NEARLY_ALL = 0.99
 _GLANCE = 2_000
@@ -60,7 +60,7 @@ class Layout(NamedTuple):
         # As among categories, 7 is 007 and 7.0, and case does not count.
         texts = (cells.text(name).str.replace(r"^0*(\d+?)(?:\.0)?$", "$1") for name in self.by)
         hashes = np.column_stack([text_hashes(text.str.to_lowercase()) for text in texts])
-        return (row_hashes(hashes) >> np.uint64(11)).astype(np.float64)
+        return key_hashes(hashes)
 
     def times(self, cells: NamedCells) -> Floats:
         """Numbers in the order of time; NaN where a row has none."""
@@ -91,7 +91,7 @@ def _time_column(table: Table, name: str) -> Column:
 def suggest_layout(cells: NamedCells) -> list[str]:
     """A note, if a category and a date name each row once."""
     columns, n_rows = cells.encoder.columns, len(cells.table)
-    clocks = sorted(filter(_tells_time, columns), key=lambda column: column.kind != Kind.DATE)
+    clocks = sorted(filter(tells_time, columns), key=lambda column: column.kind != Kind.DATE)
     groups = [c for c in columns if c.kind == Kind.CATEGORY and _FEWEST_MOMENTS * len(c.counts) <= n_rows]
     if not any(column.kind == Kind.NUMBER and column not in clocks for column in columns):
         return []
@@ -112,8 +112,8 @@ def suggest_layout(cells: NamedCells) -> list[str]:
     return []
 
 
-def _tells_time(column: Column) -> bool:
-    is_named = is_time_name(column.name) or bool(_PERIOD_WORDS & set(name_words(column.name)))
+def tells_time(column: Column) -> bool:
+    is_named = set(name_words(column.name)) <= _PERIOD_WORDS
     return column.kind == Kind.DATE or (column.kind == Kind.NUMBER and is_named)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.checks.check import Diagnosis
-from oddrows.methods.sampling import split_mix
+from oddrows.methods.sampling import Hashes, row_hashes, split_mix
 from oddrows.parsing.words import MISSING
 from oddrows.preprocess.columns import UNSEEN, Column
 from oddrows.preprocess.encoder import Encoded, Encoder
@@ -127,8 +127,17 @@ def text_hashes(texts: pl.Series) -> Floats:
         weights = split_mix(np.arange(lengths.max()))
         sums[start:stop] = np.add.reduceat(weights[places] * joined, firsts)
         start = stop
-    hashes = (split_mix(sums) >> np.uint64(11)).astype(np.float64)
+    hashes = _as_floats(split_mix(sums))
     return np.where(texts.is_null().to_numpy(), np.nan, hashes) if texts.has_nulls() else hashes
+
+
+def key_hashes(values: Floats) -> Floats:
+    """The same kind of number for each row of some columns."""
+    return _as_floats(row_hashes(values))
+
+
+def _as_floats(hashes: Hashes) -> Floats:
+    return (hashes >> np.uint64(11)).astype(np.float64)
 
 
 def look_up(keys: Floats, wanted: Floats) -> Ints:

@@ -4,18 +4,38 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar, NamedTuple, Self
 
+import numpy as np
+
+from oddrows.arrays import Floats
+from oddrows.methods.series import group_quantiles
+from oddrows.preprocess.rows import Rows
+from oddrows.schema import Allow, Saved, Shape
 from oddrows.checks.check import Check
-from oddrows.checks.context import ContextCheck
+from oddrows.checks.context import FEWEST_IN_GROUP, ContextCheck
 from oddrows.checks.layout import Layout, suggest_layout
-from oddrows.checks.text.cells import NamedCells
+from oddrows.checks.text.cells import NamedCells, key_hashes, look_up
 from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.parameters import Accepted, Rule, sequence, whole
 from oddrows.preprocess.encoder import Encoded, Encoder
 from oddrows.table.table import Table
 
 COLUMN_NAME = Rule("a column's name", lambda value: isinstance(value, str))
+_HIGH_SHARE = 0.75
+
+
+class GroupOffsets(NamedTuple):
+    keys: Annotated[Floats, Shape("offset groups"), Allow.EMPTY]
+    offsets: Annotated[Floats, Shape("offset groups")]
+
+    @classmethod
+    def fit(cls, scores: Floats, hashes: Floats) -> Self:
+        keys, groups = np.unique(hashes, return_inverse=True)
+        highs, sizes = group_quantiles(scores, groups, len(keys), _HIGH_SHARE)
+        offsets = highs - np.quantile(scores, _HIGH_SHARE)
+        is_kept = (sizes >= FEWEST_IN_GROUP) & (offsets > 0)
+        return cls(keys[is_kept], offsets[is_kept])
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -38,8 +58,10 @@ class InContext(Detector):
         "by": (None, COLUMN_NAME, whole(0), sequence("a list of columns")),
         "time": (None, COLUMN_NAME, whole(0)),
     }
+    saved: ClassVar[Saved] = {"_group_offsets": GroupOffsets | None}
 
     def _fit_checks(self, table: Table, encoder: Encoder, encoded: Encoded) -> tuple[Check, ...]:
+        self._group_offsets: GroupOffsets | None = None
         checks = super()._fit_checks(table, encoder, encoded)
         cells = NamedCells(table, encoder, encoded)
         by = [self.by] if isinstance(self.by, str | int) else [] if self.by is None else self.by
@@ -47,6 +69,23 @@ class InContext(Detector):
             return (*checks, ContextCheck.fit_to(Layout.of(table, by, self.time), cells))
         self.notes_ += suggest_layout(cells)
         return checks
+
+    def _fit_group_offsets(self, scores: Floats, rows: Rows) -> None:
+        """Learn by how much each group's rows outscore the others, since a big store is not odd."""
+        hashes = self._group_hashes(rows)
+        self._group_offsets = None if hashes is None else GroupOffsets.fit(scores, hashes)
+
+    def _within_groups(self, scores: Floats, rows: Rows) -> Floats:
+        if self._group_offsets is None or (hashes := self._group_hashes(rows)) is None:
+            return scores
+        keys, offsets = self._group_offsets
+        return scores - np.append(offsets, 0)[look_up(keys, hashes)]
+
+    def _group_hashes(self, rows: Rows) -> Floats | None:
+        """From the columns of `by` that are scored."""
+        by = [name for check in self._checks if isinstance(check, ContextCheck) for name in check.layout.by]
+        scored = [self._encoder.places[name] for name in by if name in self._encoder.places]
+        return key_hashes(rows.observed[:, scored]) if scored else None
 
 
 def needs_neighbours(detector: Detector) -> bool:
