@@ -34,8 +34,10 @@ _ERROR_RATE = 0.003
 # Neighbours are used where they miss by less than this share of what the group's level does.
 _BETTER = 0.9
 _LEAST_LOG_ODDS = -3.0
-# A value within this many usual misses of its neighbours is borne out by them.
-_AGREEMENT = 2.0
+# A value within this many usual misses of its forecast is borne out by it.
+_AGREEMENT = 3.0
+# The farthest misses beyond this many are left out of the fit, or they would pass for a long tail.
+_FAR = 8.0
 # The variance of a median, over that of a mean.
 _MEDIAN_VARIANCE = np.pi / 2
 
@@ -84,7 +86,11 @@ class ColumnInContext(NamedTuple):
         ordered = np.sort(values[values == values])
         counts = np.unique(ordered, return_counts=True)[1]
         # A flag, or rain that is mostly 0, comes in spikes by its nature.
-        if len(ordered) < _FEWEST_ROWS or len(counts) < _FEWEST_VALUES or 2 * counts.max() > len(ordered):
+        if (
+            len(ordered) < _FEWEST_ROWS
+            or len(counts) < _FEWEST_VALUES
+            or 2 * counts.max() > len(ordered)
+        ):
             return None
         scale, groups = Scales.fit(ordered), places.groups
         scaled = scale.forward(values, 0)
@@ -99,12 +105,18 @@ class ColumnInContext(NamedTuple):
             rows = np.flatnonzero((values == values) & ~np.isnan(forecast.centres))
             if len(rows) < _FEWEST_ROWS:
                 return None
+            misses = (np.abs(scaled - forecast.centres) / (forecast.spreads + 1e-100))[rows]
+            rows = rows[misses <= max(_FAR, np.quantile(misses, 1 - _ERROR_RATE, method="lower"))]
             rows = rows[sample_rows(np.column_stack([values, *forecast])[rows], _SAMPLE)]
-            return ErrorModel.fit(values[rows], Forecast(*(x[rows] for x in forecast)), scale, _ERROR_RATE)
+            return ErrorModel.fit(
+                values[rows], Forecast(*(x[rows] for x in forecast)), scale, _ERROR_RATE
+            )
 
         if layout.by:
             fitted = fitted._replace(by_level=errors(fitted._from_level(places)))
-        if layout.time and jitters[-1] < _BETTER * (spreads[-1] or spread_of(np.sort(scaled[scaled == scaled]))):
+        if layout.time and jitters[-1] < _BETTER * (
+            spreads[-1] or spread_of(np.sort(scaled[scaled == scaled]))
+        ):
             fitted = fitted._replace(by_neighbours=errors(fitted._from_neighbours(scaled, places)))
         return fitted if fitted.by_level or fitted.by_neighbours else None
 
@@ -121,9 +133,10 @@ class ColumnInContext(NamedTuple):
             is_open[rows] = False
             centres, spreads = errors.widen(Forecast(*(x[rows] for x in forecast)), 0)
             misses = np.abs(errors.scales.forward(values[rows], 0) - centres)
-            found.agrees[rows] = is_by_neighbours & (misses <= _AGREEMENT * spreads)
+            agrees = misses <= _AGREEMENT * spreads
+            found.agrees[rows] = agrees & is_by_neighbours
             log_odds = errors.log_odds(values[rows][None], Forecast(centres[None], spreads[None]))
-            at = np.flatnonzero(log_odds[0] > _LEAST_LOG_ODDS)
+            at = np.flatnonzero((log_odds[0] > _LEAST_LOG_ODDS) & ~agrees)
             if len(at):
                 rows, own = rows[at], Forecast(centres[at], spreads[at])
                 for fault in forecast_faults(errors, rows, 0, values[rows], own):
@@ -181,7 +194,9 @@ class ContextCheck(Check):
             rows = np.flatnonzero(np.isin(places, list(doubts)))
             own = {row: doubts[places[row]] for row in rows.tolist()}
             log_odds = np.array([doubt.fault.log_odds for doubt in own.values()])
-            diagnose = partial(self._diagnose, cells, encoder.columns[encoder.places[fitted.name]], own)
+            diagnose = partial(
+                self._diagnose, cells, encoder.columns[encoder.places[fitted.name]], own
+            )
             yield SuspectCells(fitted.name, rows, log_odds, diagnose)
 
     def clear(self, table: Table, encoder: Encoder, encoded: Encoded) -> Bools | None:
@@ -194,13 +209,17 @@ class ContextCheck(Check):
         return cleared
 
     def describe(self) -> list[str]:
-        groups = f" for each {' and '.join(map(printable, self.layout.by))}" if self.layout.by else ""
+        groups = (
+            f" for each {' and '.join(map(printable, self.layout.by))}" if self.layout.by else ""
+        )
         by_time = [column.name for column in self.columns if column.by_neighbours]
         by_level = [column.name for column in self.columns if not column.by_neighbours]
         sentences = []
         if by_time and self.layout.time:
             time = printable(self.layout.time.name)
-            sentences.append(f"Judged against their neighbours in {time}{groups}: {listed(by_time)}.")
+            sentences.append(
+                f"Judged against their neighbours in {time}{groups}: {listed(by_time)}."
+            )
         if by_level:
             sentences.append(f"Judged against their own level{groups}: {listed(by_level)}.")
         return sentences or [
@@ -215,7 +234,10 @@ class ContextCheck(Check):
         if whole not in _VERDICTS or _VERDICTS[whole][0] is not self:
             cells = cells if whole is table else NamedCells(whole, encoder, encoder.encode(whole))
             places = self._places(cells)
-            _VERDICTS[whole] = self, [c.judge(_numbers(cells, c.name), places) for c in self.columns]
+            _VERDICTS[whole] = (
+                self,
+                [c.judge(_numbers(cells, c.name), places) for c in self.columns],
+            )
         return _VERDICTS[whole][1], rows
 
     def _places(self, cells: NamedCells) -> _Places:
@@ -236,7 +258,9 @@ class ContextCheck(Check):
         where = f"the rows with {group}" if group else "the rows"
         if is_by_neighbours and self.layout.time:
             where += f"{' that are' if group else ''} nearest in {self.layout.time.name}"
-        reason = f"{column.name} is {column.format(value)}, but about {_about(column, fault)} in {where}"
+        reason = (
+            f"{column.name} is {column.format(value)}, but about {_about(column, fault)} in {where}"
+        )
         reason += f"; probably {told.suggested}" if told.suggested else ""
         return Diagnosis(told.cause, reason, told.suggested)
 

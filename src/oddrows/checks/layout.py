@@ -92,7 +92,9 @@ def suggest_layout(cells: NamedCells) -> list[str]:
     """A note, if a category and a date name each row once."""
     columns, n_rows = cells.encoder.columns, len(cells.table)
     clocks = sorted(filter(tells_time, columns), key=lambda column: column.kind != Kind.DATE)
-    groups = [c for c in columns if c.kind == Kind.CATEGORY and _FEWEST_MOMENTS * len(c.counts) <= n_rows]
+    groups = [
+        c for c in columns if c.kind == Kind.CATEGORY and _FEWEST_MOMENTS * len(c.counts) <= n_rows
+    ]
     if not any(column.kind == Kind.NUMBER and column not in clocks for column in columns):
         return []
     for clock in clocks[:_MOST_TRIED]:

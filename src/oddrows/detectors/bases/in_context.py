@@ -9,20 +9,20 @@ from typing import Annotated, ClassVar, NamedTuple, Self
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.methods.series import group_quantiles
-from oddrows.preprocess.rows import Rows
-from oddrows.schema import Allow, Saved, Shape
 from oddrows.checks.check import Check
 from oddrows.checks.context import FEWEST_IN_GROUP, ContextCheck
 from oddrows.checks.layout import Layout, suggest_layout
 from oddrows.checks.text.cells import NamedCells, key_hashes, look_up
 from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.parameters import Accepted, Rule, sequence, whole
+from oddrows.methods.series import group_quantiles
 from oddrows.preprocess.encoder import Encoded, Encoder
+from oddrows.preprocess.rows import Rows
+from oddrows.schema import Allow, Saved, Shape
 from oddrows.table.table import Table
 
 COLUMN_NAME = Rule("a column's name", lambda value: isinstance(value, str))
-_HIGH_SHARE = 0.75
+_HIGH_SHARE = 0.9
 
 
 class GroupOffsets(NamedTuple):
@@ -83,7 +83,12 @@ class InContext(Detector):
 
     def _group_hashes(self, rows: Rows) -> Floats | None:
         """From the columns of `by` that are scored."""
-        by = [name for check in self._checks if isinstance(check, ContextCheck) for name in check.layout.by]
+        by = [
+            name
+            for check in self._checks
+            if isinstance(check, ContextCheck)
+            for name in check.layout.by
+        ]
         scored = [self._encoder.places[name] for name in by if name in self._encoder.places]
         return key_hashes(rows.observed[:, scored]) if scored else None
 
