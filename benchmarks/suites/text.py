@@ -64,7 +64,8 @@ def real_tables(data: Path) -> Iterator[Result]:
     paths = sorted((data / "real").glob("*.csv.gz"))
     shares = 100 * np.array([flagged_by_checks(as_table(read(path))) for path in paths])
     is_held_out = np.arange(len(paths)) % 3 == 2
-    detail = f"used in design {shares[~is_held_out].mean():.3f}%, held out {shares[is_held_out].mean():.3f}%"
+    used, held_out = shares[~is_held_out].mean(), shares[is_held_out].mean()
+    detail = f"used in design {used:.3f}%, held out {held_out:.3f}%"
     yield Result("rows of unmodified tables that the checks flag", shares.mean(), "%", detail)
 
 

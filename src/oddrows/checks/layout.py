@@ -53,7 +53,7 @@ class Layout(NamedTuple):
         """A number for each row's group. Rows with a blank in the same place are a group too."""
         if lacking := [name for name in self.names if not cells.has(name)]:
             raise InputError(
-                f"The table lacks the column {lacking[0]!r}, by which the model groups or orders rows."
+                f"The table lacks {lacking[0]!r}, by which the model groups or orders rows."
             )
         if not self.by:
             return np.zeros(len(cells.table))
@@ -84,7 +84,7 @@ def _time_column(table: Table, name: str) -> Column:
         if column.categories and series.cast(str).str.contains(_YEAR_AND_PERIOD).mean() > 0.5:  # type: ignore[operator]
             return Column(name, Kind.CATEGORY, ("",), (1,))
     raise InputError(
-        f"Column {name!r} cannot give the time: it must hold dates, numbers, or periods like 2024 Q1."
+        f"Column {name!r} cannot give the time: that takes dates, numbers, or text like 2024 Q1."
     )
 
 

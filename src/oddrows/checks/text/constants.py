@@ -17,6 +17,9 @@ _FEWEST_ROWS = 100
 _ALL_BUT, _MOST, _RAREST = 0.99, 0.7, 0.0025
 # Many strays are believed only if they are scattered: none has more than this share of the rows.
 _SCATTERED, _FEWEST_SCATTERED = 0.05, 10
+_FEW_STRAYS = 5
+# From here, whole numbers name things, of which one may honestly have most rows.
+_ACCOUNT_NUMBER = 1e6
 _LOG_ODDS = 0.7
 _GLANCE = 256
 
@@ -53,6 +56,9 @@ class NearConstant(NamedTuple):
         # Counts and flags are mostly 0 or 1, and amounts pile up at a floor or a cap.
         if not column.is_categorical and value in (0, 1):
             return None
+        is_inside = 0 < top < len(distinct) - 1
+        if not (column.is_categorical or is_inside or len(distinct) <= _FEW_STRAYS):
+            return None
         if n_equal >= min(_ALL_BUT * n_rows, n_rows - 1):
             return cls(
                 column.name, value, n_equal, n_rows, distinct[counts > max(2, _RAREST * n_rows)]
@@ -62,7 +68,8 @@ class NearConstant(NamedTuple):
             and n_equal >= _MOST * n_rows
             and len(distinct) > _FEWEST_SCATTERED
             and np.delete(counts, top).max() <= _SCATTERED * n_equal
-            and 0 < top < len(distinct) - 1
+            and is_inside
+            and abs(value) < _ACCOUNT_NUMBER
             and (distinct == distinct.round()).all()
             and not _cluster_around(distinct, counts, top)
         )
