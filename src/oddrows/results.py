@@ -260,7 +260,7 @@ class Results:
         ]
 
     def _rows_and_labels(self, indices: Ints) -> tuple[Table, NDArray[Any] | None]:
-        return self.rows.take(indices), None if self.labels is None else self.labels[indices]
+        return self.rows.excerpt(indices), None if self.labels is None else self.labels[indices]
 
 
 def _stable_order(keys: Floats) -> Ints:

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from oddrows.arrays import Floats, Ints
+from oddrows.arrays import Bools, Floats, Ints
 from oddrows.explain.findings import Finding
 from oddrows.preprocess.encoder import Encoded, Encoder
 from oddrows.table.table import Table
@@ -53,6 +53,10 @@ class Check(ABC):
         self, table: Table, encoder: Encoder, encoded: Encoded, new: bool
     ) -> Iterable[SuspectCells]:
         """The doubtful cells of any rows. A row's result must not depend on its batch."""
+
+    def clear(self, table: Table, encoder: Encoder, encoded: Encoded) -> Bools | None:
+        """Which scored cells it shows to be right, however odd they look in their rows."""
+        return None
 
     def describe(self) -> list[str]:
         """Sentences for the summary, on what was learnt."""

@@ -124,6 +124,8 @@ def _add_fitting(parser: argparse.ArgumentParser) -> None:
     )
     add("--columns", action="extend", nargs="+", metavar="COL", help="score only these columns")
     add("--ignore", action="extend", nargs="+", metavar="COL", help="do not score these columns")
+    add("--by", action="extend", nargs="+", metavar="COL", help="judge numbers within these groups")
+    add("--time", metavar="COL", help="judge numbers against their neighbours in this column")
     _add_rules(add)
 
     cut = parser.add_argument_group("how many to flag (by default, only rows that stand out)")

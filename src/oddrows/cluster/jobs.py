@@ -14,6 +14,7 @@ from oddrows.cluster.fitting import fit_detector
 from oddrows.cluster.scoring import ClusterScan, Output, Scoring
 from oddrows.cluster.thresholds import threshold_from_all
 from oddrows.cluster.workers import Where, Workers, connect
+from oddrows.detectors.bases.in_context import needs_neighbours
 from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.parameters import check_parameter, whole
 from oddrows.errors import InputError
@@ -113,6 +114,7 @@ class Cluster:
         return detector, None
 
     def score(self, data: Any, scorer: Scorer, reading: ReadOptions, output: Output) -> ClusterScan:
+        _for_cluster(scorer.detector)
         with _destination(output, data) as folder, connect(self.where) as workers:
             dataset = Dataset.open(data, reading, workers)
             return Scoring(dataset, workers, scorer).run(folder, self.where)
@@ -135,7 +137,16 @@ def _checked_detector(job: Job, sample_rows: int | None) -> Detector:
     check_parameter("sample_rows", sample_rows, None, whole(_FEWEST_SAMPLED))
     if not isinstance(job.label, str | int | None):
         raise InputError("On a cluster, the label must be one of the table's columns: name it.")
-    return job.detector()
+    return _for_cluster(job.detector())
+
+
+def _for_cluster(detector: Detector) -> Detector:
+    if needs_neighbours(detector):
+        raise InputError(
+            "A cluster cannot use --time, since a row's neighbours may be in another part. "
+            "Leave out --cluster, or fit with --by alone."
+        )
+    return detector
 
 
 def _destination(output: Output, data: Any) -> AbstractContextManager[Path | None]:

@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from oddrows.arrays import Floats
+from oddrows.detectors.bases.in_context import InContext
 from oddrows.detectors.cells import CellJudge
 from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.rarity import RarityDetector
@@ -20,16 +21,19 @@ RARE_BAND = 10.0
 _SURE = 7.0
 # A cell with these log odds or more is doubted enough to move its row up to the threshold.
 _DOUBTED = -3.0
+# A certain fault in more than this share of the rows, such as a sentinel, still flags them. But it
+# does not raise their scores, or it would bury every other finding.
+_COMMON = 0.25
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class AutoDetector(CellJudge, RarityDetector):
+class AutoDetector(CellJudge, InContext, RarityDetector):
     """The default without a label: probable errors first, and then rare rows.
 
     It holds the models of `CellDetector` and `RarityDetector`, and flags what either would.
 
-    It takes only the parameters that every detector has. Beside their attributes it has
-    `relations_`, as `CellDetector` does.
+    Beside what every detector has, it takes `by` and `time`, and has `relations_`, as
+    `CellDetector` does.
 
     Examples
     --------
@@ -40,16 +44,20 @@ class AutoDetector(CellJudge, RarityDetector):
     7
     """
 
-    saved: ClassVar[Saved] = {"_rare_threshold": float | None}
+    saved: ClassVar[Saved] = {"_rare_threshold": float | None, "_has_common_fault": bool | None}
 
     def _fit(self, rows: Rows) -> Scored:
         rarity = super()._fit(rows).scores
+        self._fit_group_offsets(rarity, rows)
+        rarity = self._within_groups(rarity, rows)
         self._rare_threshold: float | None = super()._automatic_threshold(rarity)
+        n_certain = 0 if rows.check_log_odds is None else np.isposinf(rows.check_log_odds).sum()
+        self._has_common_fault: bool | None = bool(n_certain > _COMMON * len(rarity))
         self._fit_cells(rows)
         return self._merged(rarity, rows)
 
     def _score(self, rows: Rows, new: bool) -> Scored:
-        return self._merged(super()._score(rows, new).scores, rows)
+        return self._merged(self._within_groups(super()._score(rows, new).scores, rows), rows)
 
     def _automatic_threshold(self, scores: Floats) -> float:
         if self._rare_threshold is None:
@@ -59,6 +67,8 @@ class AutoDetector(CellJudge, RarityDetector):
     def _merged(self, rarity: Floats, rows: Rows) -> Scored:
         if self._cells is None or self._rare_threshold is None:
             return Scored(rarity)
+        if self._has_common_fault and (checked := rows.check_log_odds) is not None:
+            rows = rows._replace(check_log_odds=np.where(checked == np.inf, -np.inf, checked))
         log_odds = self._with_checks(self._cells.row_scores(rows.observed, self.n_jobs), rows)
         return Scored(one_ranking(log_odds, rarity, self._rare_threshold))
 

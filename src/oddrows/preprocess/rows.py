@@ -30,6 +30,8 @@ class Rows(NamedTuple):
     positions: Ints
     #: The checks' highest log odds that a cell of each row is wrong; None if they doubt no cell.
     check_log_odds: Floats | None = None
+    #: n x M: the cells that a check has shown to be right; None if there are none.
+    cleared: Bools | None = None
 
     @property
     def observed(self) -> Floats:
@@ -59,15 +61,20 @@ class Preprocessor:
         )
 
     def rows(
-        self, values: Floats, labels: Ints | None, log_odds: Floats | None, n_jobs: int | None
+        self,
+        values: Floats,
+        labels: Ints | None,
+        log_odds: Floats | None,
+        n_jobs: int | None,
+        cleared: Bools | None = None,
     ) -> Rows:
         """Set aside the empty rows, and fill the others' missing cells."""
         if labels is not None and len(labels) != len(values):
             raise InputError(f"There are {len(values):,} rows but {len(labels):,} labels.")
         missing = np.isnan(values)
         if not missing.any():
-            return Rows(values, None, labels, np.arange(len(values)), log_odds)
-        rows = Rows(values, missing, labels, np.arange(len(values)), log_odds)
+            return Rows(values, None, labels, np.arange(len(values)), log_odds, cleared)
+        rows = Rows(values, missing, labels, np.arange(len(values)), log_odds, cleared)
         if len(kept := np.flatnonzero(~missing.all(axis=1))) < len(values):
             rows = rows.take(kept)
         filled = self.background.fill(rows.values, missing[kept], n_jobs)

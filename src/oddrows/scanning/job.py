@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddrows.arrays import Bools
+from oddrows.detectors.bases.in_context import InContext
 from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.parameters import check_parameter, whole
 from oddrows.detectors.core.registry import detector_class
@@ -59,6 +60,8 @@ class Job:
             detector = type(self.method)(**copy.deepcopy(self.method.get_params(deep=False)))
         else:
             detector = detector_class(self.method, labelled=self.label is not None)()
+        if {"by", "time"} & set(self.parameters) - set(detector.get_params(deep=False)):
+            raise InputError("--by and --time need the method auto or cells, and no label.")
         detector.set_params(**self.parameters)._check_parameters()
         check_parameter("top", self.top, None, whole(1))
         cuts = [detector.contamination != "auto", detector.threshold is not None, bool(self.top)]
@@ -77,6 +80,8 @@ class Job:
         training = TrainingSet.split(table, self.label, population)
         detector.columns = _column_names(table, detector.columns)
         detector.ignore = _column_names(table, detector.ignore)
+        if isinstance(detector, InContext) and not isinstance(detector.by, str | int):
+            detector.by = _column_names(table, detector.by)
         for chosen in (detector.columns, detector.ignore):
             if chosen and training.label_column in chosen:
                 chosen.remove(training.label_column)

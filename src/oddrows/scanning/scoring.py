@@ -8,10 +8,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from oddrows.checks.file.summary import Survey
+from oddrows.detectors.bases.in_context import needs_neighbours
 from oddrows.detectors.core.assessment import Assessment
 from oddrows.detectors.core.detector import Detector
 from oddrows.errors import NoRowsError
 from oddrows.explain.causes import Tally
+from oddrows.io.read.reading import held_whole
 from oddrows.io.write.writing import TableWriter
 from oddrows.preprocess.training_set import find_labels
 from oddrows.review.fine import apply_reviews, check_reviews
@@ -74,15 +76,20 @@ class Scorer:
         return scan
 
     def stream(self, batches: Iterable[Table], output: str | None = None) -> Scan:
-        """Score each batch and write it out. Only a digest of the rows is kept."""
+        """Score each batch and write it out. Only a digest of the rows is kept.
+
+        Rows that are judged by their neighbours in time are read and kept whole.
+        """
         so_far: list[Scan] = []
+        if is_whole := needs_neighbours(self.detector):
+            batches = [held_whole(batches)]
         with TableWriter(output) if output else nullcontext() as writer:
             for batch in batches:
                 scan = self.score(batch, first_position=sum(part.n_rows for part in so_far))
                 if writer:
                     writer.write(scan.with_results, partial(findings_frame, scan))
                     scan.file_notes = scan.with_results.notes
-                so_far = [digest([*so_far, digest([scan])])]
+                so_far = [scan if is_whole else digest([*so_far, digest([scan])])]
             if not so_far:
                 raise NoRowsError("There are no rows to score.")
         (whole,) = so_far

@@ -66,6 +66,8 @@ class Table:
     lines: Ints | None = None
     #: Each column's position, from 0, among a line's fields or a sheet's columns.
     fields: Mapping[str, int] = field(default_factory=dict)
+    #: For rows that are to be explained: the table in which they were scored, and their places.
+    excerpt_of: tuple[Table, Ints] | None = None
 
     @classmethod
     def concat(cls, tables: Sequence[Table]) -> Table:
@@ -185,7 +187,11 @@ class Table:
         rows = np.asarray(rows, dtype=np.int64)
         native = None if self.native is None else self.native.take(rows)
         lines = None if self.lines is None else self.lines[rows]
-        return replace(self, cells=self.cells[rows], native=native, lines=lines)
+        return replace(self, cells=self.cells[rows], native=native, lines=lines, excerpt_of=None)
+
+    def excerpt(self, rows: Ints) -> Table:
+        """As `take`, but the rows keep their neighbours, and so this whole table in memory."""
+        return replace(self.take(rows), excerpt_of=(self, np.asarray(rows, dtype=np.int64)))
 
     def slice(self, start: int, length: int) -> Table:
         """Some of a file's rows, with no copy."""

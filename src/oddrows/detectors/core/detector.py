@@ -220,7 +220,9 @@ class Detector(OutlierMixin, Estimator):
         )
 
         log_odds = highest_log_odds(self._suspects(table, encoded, new=False), len(table))
-        rows = self._preprocessor.rows(encoded.values, codes, log_odds, self.n_jobs)
+        rows = self._preprocessor.rows(
+            encoded.values, codes, log_odds, self.n_jobs, self._cleared(table, encoded)
+        )
         scored = self._fit_sample(rows, population) if population else self._fit(rows)
         self._training_rows = _detached(rows, table) if self._in_sample else None
         self._bias = self._in_sample_bias(rows, scored.scores)
@@ -247,7 +249,13 @@ class Detector(OutlierMixin, Estimator):
         table = as_table(X)
         encoded = self._encoded(table)
         log_odds = highest_log_odds(self._suspects(table, encoded, new), len(table))
-        return self._assess(encoded.values, self._preprocessor.class_codes(y), log_odds, new)
+        return self._assess(
+            encoded.values,
+            self._preprocessor.class_codes(y),
+            log_odds,
+            new,
+            self._cleared(table, encoded),
+        )
 
     def encode(self, X: Any) -> Floats:
         """The scored columns as a matrix: categories as codes, dates as days, NaN where missing."""
@@ -405,10 +413,19 @@ class Detector(OutlierMixin, Estimator):
         found = (check.find(table, self._encoder, encoded, new) for check in self._checks)
         return [cells for suspects in found for cells in suspects if len(cells.rows)]
 
+    def _cleared(self, table: Table, encoded: Encoded) -> Bools | None:
+        masks = (check.clear(table, self._encoder, encoded) for check in self._checks)
+        return next((mask for mask in masks if mask is not None), None)
+
     def _assess(
-        self, values: Floats, labels: Ints | None, log_odds: Floats | None, new: bool
+        self,
+        values: Floats,
+        labels: Ints | None,
+        log_odds: Floats | None,
+        new: bool,
+        cleared: Bools | None = None,
     ) -> Assessment:
-        rows = self._preprocessor.rows(values, labels, log_odds, self.n_jobs)
+        rows = self._preprocessor.rows(values, labels, log_odds, self.n_jobs, cleared)
         scored = self._score(rows, new) if len(rows.values) else Scored(np.empty(0))
         scored = scored if new else self._unbiased(scored, rows)
         return Assessment.of(scored, rows.positions, len(values), log_odds, self.threshold_)
@@ -446,7 +463,9 @@ class Detector(OutlierMixin, Estimator):
         encoded = self._encoded(table)
         suspects = self._suspects(table, encoded, new)
         log_odds, codes = highest_log_odds(suspects, len(table)), self._preprocessor.class_codes(y)
-        rows = self._preprocessor.rows(encoded.values, codes, log_odds, self.n_jobs)
+        rows = self._preprocessor.rows(
+            encoded.values, codes, log_odds, self.n_jobs, self._cleared(table, encoded)
+        )
         found = [finding for cells in suspects for finding in cells.findings()]
         for fault in self._faults(rows, new) if len(rows.values) else ():
             found.append(fault._replace(row=int(rows.positions[fault.row])))
