@@ -254,7 +254,7 @@ class ContextCheck(Check):
     ) -> Diagnosis:
         fault, value, is_by_neighbours = doubts[row]
         (told,) = cell_findings([fault._replace(row=0)], np.array([[value]]), [column])
-        group = " and ".join(f"{name} {cells.shown(name, row)}" for name in self.layout.by)
+        group = " and ".join(_group_cell(cells, name, row) for name in self.layout.by)
         where = f"the rows with {group}" if group else "the rows"
         if is_by_neighbours and self.layout.time:
             where += f"{' that are' if group else ''} nearest in {self.layout.time.name}"
@@ -263,6 +263,13 @@ class ContextCheck(Check):
         )
         reason += f"; probably {told.suggested}" if told.suggested else ""
         return Diagnosis(told.cause, reason, told.suggested)
+
+
+def _group_cell(cells: NamedCells, name: str, row: int) -> str:
+    """The cells of an ignored column stay out of reasons, which a report shows."""
+    if not (cells.column(name) or name in cells.unscored):
+        return f"the same {name}"
+    return f"no {name}" if cells.text(name)[row] is None else f"{name} {cells.shown(name, row)}"
 
 
 def _numbers(cells: NamedCells, name: str) -> Floats:

@@ -134,7 +134,7 @@ def _purity(n_usual: Ints, n_other: Ints, offsets: Floats) -> tuple[Floats, floa
     is_pure = np.where(4 * n_other <= n_rows, 1.0, 0.0)
     for _ in range(_ROUNDS):
         rate = (is_pure @ n_other + 0.5) / (is_pure @ n_rows + 10)
-        prior = (is_pure.sum() + 2) / (len(is_pure) - is_pure.sum() + 0.5)
+        prior = (is_pure.sum() + 2) / (len(is_pure) - is_pure.sum() + 0.2)
         log_odds = (
             math.log(prior) + n_usual * math.log1p(-rate) + n_other * math.log(rate) + offsets
         )

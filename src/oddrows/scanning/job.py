@@ -80,7 +80,7 @@ class Job:
         training = TrainingSet.split(table, self.label, population)
         detector.columns = _column_names(table, detector.columns)
         detector.ignore = _column_names(table, detector.ignore)
-        if isinstance(detector, InContext) and not isinstance(detector.by, str | int):
+        if isinstance(detector, InContext) and isinstance(detector.by, list | tuple):
             detector.by = _column_names(table, detector.by)
         for chosen in (detector.columns, detector.ignore):
             if chosen and training.label_column in chosen:

@@ -160,7 +160,7 @@ def _patterns(shapes: Counter[str]) -> dict[str, str]:
 
 def _is_code(pattern: str) -> bool:
     if "9" in pattern or "0" in pattern:
-        return not ("a" in pattern and " " in pattern)
+        return pattern.count("a") <= (" " not in pattern)
     return pattern in ("AA", "AAA")
 
 

@@ -64,8 +64,8 @@ class InContext(Detector):
         self._group_offsets: GroupOffsets | None = None
         checks = super()._fit_checks(table, encoder, encoded)
         cells = NamedCells(table, encoder, encoded)
-        by = [self.by] if isinstance(self.by, str | int) else [] if self.by is None else self.by
-        if len(by) or self.time is not None:
+        by = [] if self.by is None else np.array(self.by, object).ravel().tolist()
+        if by or self.time is not None:
             return (*checks, ContextCheck.fit_to(Layout.of(table, by, self.time), cells))
         self.notes_ += suggest_layout(cells)
         return checks
