@@ -72,10 +72,12 @@ def test_the_next_period_flags_nothing_and_an_absurd_one_does(name, history, lat
 
 
 def test_a_rising_counter_moves_on_and_a_sorted_measurement_does_not(rng):
-    meter, sizes = np.cumsum(rng.uniform(1, 9, 1_000)), np.sort(rng.normal(50, 5, 600))
-    encoder, _ = Encoder.fit(as_table({"meter": meter[:600], "size": sizes}))
-    new = encoder.encode(as_table({"meter": meter[600:], "size": np.full(400, 90.0)}))
-    assert np.isnan(new.values).mean(axis=0).tolist() == [1, 0]
+    counters = {"kwh": rng.uniform(1, 9, 1_000), "meter": rng.exponential(5, 1_000)}
+    counters = pl.DataFrame(counters).select(pl.all().cum_sum())
+    sizes = {"size": np.sort(rng.gamma(30, 1, 600)), "width": np.sort(rng.uniform(0, 80, 600))}
+    encoder, _ = Encoder.fit(as_table(counters[:600].with_columns(**sizes)))
+    new = encoder.encode(as_table(counters[600:].with_columns(size=90.0, width=90.0)))
+    assert np.isnan(new.values).mean(axis=0).tolist() == [1, 1, 0, 0]
 
 
 def test_an_amount_for_a_period_is_no_period(rng):

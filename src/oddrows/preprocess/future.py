@@ -45,9 +45,13 @@ _PERIODS = (
 _YEARS, _YEARS_AND_MONTHS, _SERIAL_DAYS = (1900, 2100), (190_001, 210_012), (20_000, 80_000)
 # A counter may go on for so many times the distance that it covered in training.
 _SPANS_AHEAD = 10
-_FEWEST_RISING = 20
+_FEWEST_RISING, _FEWEST_STEPS, _REGULAR = 20, 50, 0.7
 _NEARLY_ALL = 0.98
 _GLANCE, _MOST_CLOCKS = 512, 3
+_COUNTER = re.compile(
+    r"counter|cum(ulative|sum)?|running|reading|(odo)?meter|seq(uence)?|serial|step|tick|t|cycle|"
+    r"elapsed|uptime|version|build|batch|run|no|nr|num(ber)?|invoice|ticket|year|yr"
+)
 _DELIVERY = re.compile(r"batch|run|loaded|file(name)?|exported|snapshot|weekday|dow|season")
 
 
@@ -136,13 +140,14 @@ def futures_of(columns: Sequence[_Column], values: Floats, has_names: bool) -> l
     """For each encoded column, the values that time will bring, if it tells the time."""
     glance = values[:: 1 + len(values) // _GLANCE]
     dates = [j for j, column in enumerate(columns) if column.kind == "date"][:_MOST_CLOCKS]
-    orders = [np.arange(len(glance)), *(np.argsort(glance[:, j], kind="stable") for j in dates)]
+    orders = [np.argsort(glance[:, j], kind="stable") for j in dates]
     futures: list[Future | None] = []
     for column, cells, some in zip(columns, values.T, glance.T, strict=True):
         if column.kind == "date":
             futures.append(Future.following(cells))
         elif column.kind == "number" and has_names:
-            futures.append(Future.of_numbers(column.name, cells, some, _rises(some, orders)))
+            rises = _counts_up(column.name, cells, some, orders)
+            futures.append(Future.of_numbers(column.name, cells, some, rises))
         else:
             labels = column.categories
             are_periods = labels and all(re.match(PERIOD_LABEL, label) for label in labels)
@@ -200,15 +205,24 @@ def _lie_in(values: Floats, bounds: tuple[float, float]) -> bool:
     return bool(np.mean((known >= bounds[0]) & (known <= bounds[1])) >= _NEARLY_ALL)
 
 
-def _rises(values: Floats, orders: list[Ints]) -> bool:
-    """Whether numbers go up at a steady pace, with the rows in one of these orders."""
-    for ordered in (values[order] for order in orders):
-        known = ordered[~np.isnan(ordered)]
-        steps = np.diff(known)
-        if len(known) < _FEWEST_RISING or np.mean(steps >= 0) < _NEARLY_ALL or not steps.any():
-            continue
-        # A sorted measurement has tails, where it rises much faster than in its middle.
-        tenths = np.diff(np.quantile(known, np.linspace(0.01, 0.99, 11)))
-        if 0 < tenths.max() <= 2 * tenths.mean():
-            return True
-    return False
+def _counts_up(name: str, values: Floats, glance: Floats, by_dates: list[Ints]) -> bool:
+    """Whether numbers rise with a date, or rise down a table that is not merely sorted by them."""
+    if any(_rises(glance[order]) for order in by_dates):
+        return True
+    if not _rises(glance):
+        return False
+    if is_time_name(name) or any(map(_COUNTER.fullmatch, name_words(name))):
+        return True
+    # The gaps in a sorted sample are about exponential, so their spread is as large as their mean.
+    steps = np.diff(values[~np.isnan(values)][:_GLANCE])
+    return bool(len(steps) >= _FEWEST_STEPS and steps.std() < _REGULAR * steps.mean())
+
+
+def _rises(values: Floats) -> bool:
+    """Whether they go up at a steady pace."""
+    known = values[~np.isnan(values)]
+    if len(known) < _FEWEST_RISING or np.mean(np.diff(known) >= 0) < _NEARLY_ALL:
+        return False
+    # A sorted measurement has tails, where it rises much faster than in its middle.
+    tenths = np.diff(np.quantile(known, np.linspace(0.01, 0.99, 11)))
+    return bool(0 < tenths.max() <= 2 * tenths.mean())
