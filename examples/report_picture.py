@@ -1,4 +1,4 @@
-"""Rebuild docs/images/report.png: the top of the report of orders.csv. Needs Chromium."""
+"""Rebuild report.png and check.png in docs/images: the top of each report. Needs Chromium."""
 
 import os
 import subprocess
@@ -11,7 +11,7 @@ from PIL import Image
 import oddrows
 
 EXAMPLES = Path(__file__).parent
-DEFAULT_TARGET = EXAMPLES.parent / "docs" / "images" / "report.png"
+IMAGES = EXAMPLES.parent / "docs" / "images"
 CHROMIUM = [
     "chromium",
     "--headless",
@@ -20,21 +20,28 @@ CHROMIUM = [
     "--disable-component-update",
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--hide-scrollbars",
-    "--window-size=1440,830",
     *(["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
 ]
 
 
-def main(target: Path) -> None:
+def photograph(html: str, target: Path, size: str) -> None:
     with TemporaryDirectory() as folder:
         page, picture = Path(folder, "report.html"), Path(folder, "report.png")
-        oddrows.scan(EXAMPLES / "orders.csv").to_html(page)
+        page.write_text(html, encoding="utf-8")
         options = [f"--user-data-dir={folder}/profile", f"--screenshot={picture}"]
+        options.append(f"--window-size={size}")
         subprocess.run([*CHROMIUM, *options, page.as_uri()], check=True, capture_output=True)
         # A palette makes the file a third of the size.
         Image.open(picture).convert("RGB").quantize(256).save(target, optimize=True)
     print(f"Wrote {target} ({target.stat().st_size // 1000} KB).")
 
 
+def main(folder: Path) -> None:
+    photograph(oddrows.scan(EXAMPLES / "orders.csv").to_html(), folder / "report.png", "1440,830")
+    detector = oddrows.scan(EXAMPLES / "deliveries" / "history.csv").detector
+    verdict = oddrows.check(detector, EXAMPLES / "deliveries" / "week11.csv")
+    photograph(verdict.to_html(), folder / "check.png", "1280,600")
+
+
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) if len(sys.argv) > 1 else DEFAULT_TARGET)
+    main(Path(sys.argv[1]) if len(sys.argv) > 1 else IMAGES)

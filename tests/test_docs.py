@@ -25,7 +25,7 @@ def test_code_runs(page, tmp_path, monkeypatch):
         elif language == "sh":
             for line in re.findall(r"^oddrows ([^|\n]*examples/[^|\n]*)$", code, re.M):
                 status = main(shlex.split(line, comments=True))
-                assert status == ("--fail-on-outliers" in line), line
+                assert status == ("--fail-on-outliers" in line or "# status 1" in line), line
 
 
 @each_page
