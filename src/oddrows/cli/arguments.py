@@ -42,6 +42,14 @@ class _ShowVersion(argparse.Action):
         parser.exit()
 
 
+class _ShowCompletion(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, _: Any, shell: Any, *__: Any) -> None:
+        import argcomplete
+
+        print(argcomplete.shellcode(["oddrows"], shell=shell))
+        parser.exit()
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="oddrows",
@@ -50,6 +58,12 @@ def build_parser() -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
+    parser.add_argument(
+        "--completion",
+        action=_ShowCompletion,
+        choices=["bash", "zsh", "fish", "powershell"],
+        help='print the code for tab completion, as in: eval "$(oddrows --completion bash)"',
+    )
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:

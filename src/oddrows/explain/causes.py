@@ -29,7 +29,7 @@ class Tally(NamedTuple):
         causes = (
             Cause(1, finding, -math.inf if math.isnan(score) else score)
             for findings, score in zip(rows, scores, strict=True)
-            for finding in findings
+            for finding in {found.cause: found for found in reversed(findings)}.values()
         )
         return cls(_merged(causes), Counter(findings[0].kind for findings in rows if findings))
 

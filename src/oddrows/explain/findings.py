@@ -69,4 +69,5 @@ def leading_findings(row: int, candidates: Sequence[Finding]) -> list[Finding]:
 
 def reason_of(findings: Iterable[Finding]) -> str:
     """A row's findings, in one text."""
-    return ". ".join([finding.reason for finding in findings][:MOST_CELLS_NAMED]) or UNSCORED
+    reasons = list(dict.fromkeys(finding.reason for finding in findings))
+    return ". ".join(reasons[:MOST_CELLS_NAMED]) or UNSCORED
