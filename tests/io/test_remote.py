@@ -7,6 +7,9 @@ import zipfile
 from contextlib import closing
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
 
 import deltalake
 import polars as pl
@@ -165,6 +168,20 @@ def test_files_folders_and_globs_in_object_storage():
     with pytest.raises(InputError) as error:
         oddrows.scan(f"s3://key:{PASSWORD}@tables/t.csv")
     assert PASSWORD not in str(error.value)
+
+
+def test_a_file_on_a_web_server(tmp_path):
+    FRAME.write_csv(tmp_path / "t.csv")
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as web:
+        Thread(target=web.serve_forever).start()
+        try:
+            table = read_table(f"http://127.0.0.1:{web.server_port}/t.csv?token={PASSWORD}")
+            with pytest.raises(InputError, match=r"token=\*\*\*: there is no such file"):
+                read_table(f"http://127.0.0.1:{web.server_port}/none.csv?token={PASSWORD}")
+        finally:
+            web.shutdown()
+    assert (table.source, len(table)) == ("t.csv", len(FRAME))
 
 
 @pytest.fixture(scope="module")

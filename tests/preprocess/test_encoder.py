@@ -96,7 +96,7 @@ def test_unix_time_in_any_unit_is_a_date(per_second, dtype):
 
 def test_earlier_results_are_left_out_but_columns_that_only_share_a_name_are_not(rng):
     frame = pd.DataFrame({"a": [*rng.normal(size=N - 1), 50], "reason": ["late", "lost"] * 20})
-    again = scan(scan(scan(frame).table).table).detector
+    again = AutoDetector().fit(scan(frame).table)
     assert [column.name for column in again.columns_] == ["a", "reason"]
     assert set(again.left_out_.values()) == {"an earlier result"}
     assert again.name_column_ is None
