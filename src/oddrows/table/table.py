@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
@@ -16,13 +15,19 @@ from oddrows.arrays import Ints
 from oddrows.errors import InputError, did_you_mean
 from oddrows.forking import check_polars_usable
 from oddrows.parsing.formats import CellFormat
-from oddrows.parsing.words import cell_text, distinct_names, name_key
-from oddrows.table.limits import check_sparse, check_width
+from oddrows.parsing.words import cell_text, name_key
+from oddrows.table.inputs import (
+    NUMERIC_KINDS,
+    as_array,
+    check_shape,
+    column_names,
+    has_named_fields,
+    is_a,
+)
+from oddrows.table.limits import check_sparse
 
 if TYPE_CHECKING:
     import polars as pl
-
-_NUMERIC = "fiub"
 
 
 class TextStyle(NamedTuple):
@@ -226,20 +231,20 @@ def as_table(data: Any) -> Table:
         return _from_array(data)
     if is_pandas(data):
         return _from_pandas(data)
-    if _is_a(data, "pandas", "Series") or _is_a(data, "polars", "Series"):
+    if is_a(data, "pandas", "Series") or is_a(data, "polars", "Series"):
         return as_table(data.to_frame())
-    if _is_a(data, "polars", "LazyFrame"):
+    if is_a(data, "polars", "LazyFrame"):
         check_polars_usable()
         return as_table(data.collect())
     if hasattr(data, "toarray"):
-        _check_shape(data.shape)
+        check_shape(data.shape)
         check_sparse(*data.shape)
         return _from_array(data.toarray())
-    if hasattr(data, "__arrow_c_stream__") or _has_named_fields(data):
+    if hasattr(data, "__arrow_c_stream__") or has_named_fields(data):
         return _from_columns(data)
     if isinstance(data, str) or hasattr(data, "__fspath__"):
         raise InputError("A detector takes an array or a frame. For a file, use oddrows.scan.")
-    return _from_array(_as_array(data))
+    return _from_array(as_array(data))
 
 
 def snapshot(data: Any) -> Table:
@@ -251,21 +256,11 @@ def snapshot(data: Any) -> Table:
 
 
 def is_pandas(data: Any) -> bool:
-    return _is_a(data, "pandas", "DataFrame")
+    return is_a(data, "pandas", "DataFrame")
 
 
 def is_dask_frame(data: Any) -> bool:
-    return _is_a(data, "dask.dataframe", "DataFrame")
-
-
-def _is_a(data: Any, library: str, kind: str) -> bool:
-    """`isinstance`, without importing a library that the caller has not."""
-    return isinstance(data, getattr(sys.modules.get(library), kind, ()))
-
-
-def _has_named_fields(data: Any) -> bool:
-    is_records = isinstance(data, list) and data and all(isinstance(r, Mapping) for r in data)
-    return isinstance(data, Mapping) or bool(is_records)
+    return is_a(data, "dask.dataframe", "DataFrame")
 
 
 @lru_cache(maxsize=16)
@@ -273,37 +268,12 @@ def positional_names(width: int) -> tuple[str, ...]:
     return tuple(f"x{j}" for j in range(width))
 
 
-def _check_shape(shape: tuple[int, ...]) -> None:
-    if len(shape) != 2:
-        raise InputError(
-            f"A table has 2 dimensions, and this has {len(shape)}. Reshape your data: "
-            "X.reshape(-1, 1) is one column, and X.reshape(1, -1) is one row."
-        )
-    if not shape[1]:
-        raise InputError(
-            f"The table has 0 feature(s) (shape={shape}) while a minimum of 1 is required."
-        )
-    check_width(shape[1])
-
-
-def _as_array(data: Any) -> NDArray[Any]:
-    if _is_a(data, "numpy.ma", "MaskedArray"):
-        blank: Any = np.nan if data.dtype.kind in _NUMERIC else None
-        return np.where(data.mask, blank, data.data)
-    try:
-        cells = np.asarray(data)
-    except ValueError:
-        raise InputError("The rows differ in length: give each a cell for every column.") from None
-    # NumPy turns every cell of a mixed list into text.
-    return np.array(data, dtype=object) if cells.dtype.kind == "U" else cells
-
-
 def _from_array(cells: NDArray[Any]) -> Table:
     if cells.dtype.names:
         return _from_columns({name: cells[name] for name in cells.dtype.names})
-    _check_shape(cells.shape)
+    check_shape(cells.shape)
     names = positional_names(cells.shape[1])
-    if cells.dtype.kind in _NUMERIC:
+    if cells.dtype.kind in NUMERIC_KINDS:
         return Table(cells, names, has_names=False)
     from oddrows.table import frames
 
@@ -315,10 +285,10 @@ def _from_array(cells: NDArray[Any]) -> Table:
 
 
 def _from_pandas(data: Any) -> Table:
-    _check_shape(data.shape)
+    check_shape(data.shape)
     given = data.columns.tolist()
     has_names = given != list(range(len(given)))
-    names = _column_names(tuple(given)) if has_names else positional_names(len(given))
+    names = column_names(tuple(given)) if has_names else positional_names(len(given))
     if all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in set(data.dtypes.array)):
         cells = data.to_numpy()
     else:
@@ -329,23 +299,18 @@ def _from_pandas(data: Any) -> Table:
     return Table(cells, names, has_names, source="pandas frame", native=data)
 
 
-def _column_names(given: tuple[Any, ...]) -> tuple[str, ...]:
-    levels = (name if isinstance(name, tuple) else (name,) for name in given)
-    return distinct_names([" ".join(filter(None, map(str, parts))) for parts in levels])
-
-
 def _from_columns(data: Any) -> Table:
     from oddrows.table import frames
 
     check_polars_usable()
     index_names: tuple[str, ...] = ()
-    native, source = None, "Polars frame" if _is_a(data, "polars", "DataFrame") else "table"
-    if _is_a(data, "pyarrow", "Table") or _is_a(data, "pyarrow", "RecordBatch"):
+    native, source = None, "Polars frame" if is_a(data, "polars", "DataFrame") else "table"
+    if is_a(data, "pyarrow", "Table") or is_a(data, "pyarrow", "RecordBatch"):
         native, source = data, "Arrow table"
         index_names = frames.saved_index((data.schema.metadata or {}).get(b"pandas", b""))
         data = frames.from_arrow(data)
     frame = frames.from_columns(data)
-    _check_shape(frame.shape)
+    check_shape(frame.shape)
     return Table(
         frame,
         tuple(frame.columns),
