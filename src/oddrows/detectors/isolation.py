@@ -18,7 +18,7 @@ from oddrows.detectors.core.pictures import Boundary, Pictures
 from oddrows.errors import TooLargeError
 from oddrows.methods.isolation import MOST_SAMPLED_ROWS, IsolationForest
 from oddrows.methods.sampling import sample_in_any_units
-from oddrows.methods.scaling import column_limits
+from oddrows.methods.scaling import extremes
 from oddrows.preprocess.columns import UNSEEN
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Saved, require
@@ -112,9 +112,9 @@ class IsolationDetector(Detector):
 
     def _limits(self, values: Floats) -> Floats:
         """The features' extremes, without the memory that every row's features would take."""
-        limits = column_limits(values)
+        limits = extremes(values)
         n_categories = [len(column.categories) for column in self.columns_]
         rows = np.tile(limits, (max(*n_categories, 1), 1))
         for j in np.flatnonzero(n_categories):
             rows[:, j] = np.arange(len(rows)) % n_categories[j]
-        return column_limits(self._points(rows))
+        return extremes(self._points(rows))

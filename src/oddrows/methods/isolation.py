@@ -13,7 +13,7 @@ from oddrows.arrays import Floats, Floats32, Ints
 from oddrows.kernels.isolation import TILE, add_path_lengths, grow
 from oddrows.kernels.lanes import aligned_empty
 from oddrows.kernels.pool import map_blocks
-from oddrows.methods.scaling import Scaler, column_limits
+from oddrows.methods.scaling import Scaler, extremes
 from oddrows.schema import Allow, Index, Lengths, Range, Shape, require
 
 _CELLS_IN_A_BLOCK = 100_000
@@ -101,7 +101,7 @@ class IsolationForest:
         """The share of splits that would fall past twice the training range, out to each point."""
         low, high = self.limits / 4  # so that no difference overflows
         middle, span = (low + high) / 2, high - low
-        shares, (least, greatest) = np.zeros(len(points)), column_limits(points)
+        shares, (least, greatest) = np.zeros(len(points)), extremes(points)
         for j in np.flatnonzero((least < self.limits[0]) | (greatest > self.limits[1])):
             excess = np.abs(points[:, j] / 4 - middle[j]) - span[j]
             shares[excess > 0] += excess[excess > 0] / (excess[excess > 0] + span[j])

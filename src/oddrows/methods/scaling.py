@@ -52,15 +52,15 @@ def capped_rank(n_nonzero: int) -> int:
     return int(_CAPPED_QUANTILE * (n_nonzero - 1))
 
 
-def column_limits(values: Floats) -> Floats:
-    """Each column's least and greatest value, as 2 x M."""
-    # NumPy is slow along a short last axis, so many rows are first laid end to end.
-    n_whole, width = len(values) - len(values) % 64, values.shape[1]
-    if n_whole > 256:
-        long = values[:n_whole].reshape(-1, 64 * width)
-        ends = np.append(long.min(axis=0), long.max(axis=0)).reshape(-1, width)
-        values = np.vstack([ends, values[n_whole:]])
-    return np.array([values.min(axis=0), values.max(axis=0)])
+def extremes(values: Floats) -> Floats:
+    """Each column's least and greatest value, as 2 x M; NaN if it has none."""
+    # NumPy reduces a few long rows much faster than many short ones.
+    n_rows, width = values.shape
+    fold = max(1, 512 // max(width, 1))
+    folded = values[: n_rows - n_rows % fold].reshape(n_rows // fold, fold * width)
+    ends = [extreme.reduce(folded, initial=np.nan) for extreme in (np.fmin, np.fmax)]
+    rest = np.vstack([np.reshape(ends, (2 * fold, width)), values[-fold:]])
+    return np.array([np.fmin.reduce(rest), np.fmax.reduce(rest)])
 
 
 class Scaler(NamedTuple):

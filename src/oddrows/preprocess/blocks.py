@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from oddrows.arrays import Bools, Floats
+from oddrows.methods.scaling import extremes
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.sentinels import FEWEST_REPEATS, find_sentinels
 from oddrows.preprocess.units import HUNDRED, UnitBlock, find_unit_blocks
@@ -50,25 +51,10 @@ def _suspects(columns: Sequence[Column], values: Floats) -> Iterator[int]:
         yield from measured
         return
     rows = np.random.default_rng(0).integers(len(values), size=_SCREENED_ROWS)
-    sample = np.vstack([values[rows], *extremes(values) * FEWEST_REPEATS])
+    sample = np.vstack([values[rows], *[extremes(values)] * FEWEST_REPEATS])
     for j in measured:
         if _with_candidates(columns[j], np.sort(sample[:, j]), _SLACK).has_blocks:
             yield j
-
-
-def extremes(values: Floats) -> tuple[Floats, Floats]:
-    """Each column's least and greatest value; NaN if it has none."""
-    # NumPy reduces a few long rows much faster than many short ones.
-    n_rows, width = values.shape
-    fold = max(1, 512 // max(width, 1))
-    folded = values[: n_rows - n_rows % fold].reshape(n_rows // fold, fold * width)
-    low, high = (
-        extreme.reduce(
-            np.vstack([extreme.reduce(folded, initial=np.nan).reshape(fold, width), values[-fold:]])
-        )
-        for extreme in (np.fmin, np.fmax)
-    )
-    return low, high
 
 
 def _with_candidates(column: Column, ordered: Floats, slack: float = 1.0) -> Column:
