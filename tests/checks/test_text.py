@@ -1,4 +1,5 @@
 import re
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -7,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import oddrows
 from oddrows.checks.text.cells import NamedCells, text_hashes
 from oddrows.checks.text.check import TextCheck
 from oddrows.methods.dependencies import factorise, fit_groups
@@ -254,3 +256,20 @@ def test_groups_match_plain_counting(pairs):
         for key, usual, n_usual, size in zip(*groups[:4], strict=True):
             counts = np.bincount(values[(keys == key) & (values >= 0)])
             assert (counts.argmax(), counts.max(), counts.sum()) == (usual, n_usual, size)
+
+
+def test_the_default_finds_the_same_in_a_file_from_a_model_and_on_a_cluster(tmp_path):
+    frames = pytest.importorskip("dask.dataframe")
+    table = damaged()
+    scan = oddrows.scan(table, by="pack")
+    errors = scan.findings[scan.findings.kind == "error"]
+    assert set(range(10)) <= set(errors.row)
+    assert "Pallett for Pallet" in set(scan.causes.cause)
+
+    oddrows.save(scan.detector, tmp_path / "model")
+    with zipfile.ZipFile(tmp_path / "model") as archive:
+        assert not any(b"AB-2" in archive.read(name) for name in archive.namelist())
+    assert oddrows.load(tmp_path / "model").outlier_score(table) == pytest.approx(scan.scores)
+
+    parts = oddrows.scan(frames.from_pandas(table, npartitions=3), by="pack")
+    assert (parts.n_flagged, parts.headline) == (scan.n_flagged, scan.headline)
