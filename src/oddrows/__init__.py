@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from oddrows.detectors.cells import CellDetector
     from oddrows.detectors.core.assessment import Scored
     from oddrows.detectors.core.detector import Detector
+    from oddrows.detectors.forest.imputation import impute
+    from oddrows.detectors.forest.prototypes import Prototype, prototypes
     from oddrows.detectors.gamma import GammaDetector
     from oddrows.detectors.hotelling import HotellingDetector
     from oddrows.detectors.isolation import IsolationDetector
@@ -64,6 +66,7 @@ __all__ = [
     "NoisyNormalDetector",
     "OddrowsWarning",
     "Problem",
+    "Prototype",
     "ProximityDetector",
     "RarityDetector",
     "Rows",
@@ -75,9 +78,11 @@ __all__ = [
     "check",
     "fix",
     "forest_leaves",
+    "impute",
     "load",
     "outlier_measure",
     "plots",
+    "prototypes",
     "proximity",
     "register",
     "save",
@@ -95,6 +100,9 @@ _HOMES = {
     "Scored": "detectors.core.assessment",
     "Scan": "scanning.scan",
     "forest_leaves": "forests.leaves",
+    "impute": "detectors.forest.imputation",
+    "Prototype": "detectors.forest.prototypes",
+    "prototypes": "detectors.forest.prototypes",
     "load": "persistence.model_file",
     "outlier_measure": "methods.forest.measure",
     "proximity": "methods.forest.proximity",

@@ -1,15 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 from scipy.stats import multivariate_t
 from sklearn.datasets import load_iris, load_wine
 
 from oddrows import LabelDetector, load, save
-from oddrows.kernels.forest.label_evidence import local_means
-from oddrows.methods.forest.class_densities import ClassDensities
-from oddrows.methods.forest.copies import duplicated_rows
-from oddrows.methods.points import RowLookup
+from oddrows.methods.labels.class_densities import ClassDensities
+from oddrows.methods.labels.references import duplicated_rows
+from oddrows.methods.labels.residuals import local_medians
 
 
 def three_classes(rng, n_rows=600):
@@ -27,7 +26,8 @@ def test_both_faults_lead_one_ranking_and_each_has_its_reason():
     assert detector.suggested_labels_[[10, 120]].tolist() == ["setosa", "virginica"]
 
     damaged, mislabelled = detector.explain(frame.iloc[[10, 120]], labels[[10, 120]])
-    assert damaged.reason.startswith("sepal width (cm) is 37; similar rows have 3")
+    assert damaged.reason.startswith("sepal width (cm) is 37, 10 times")
+    assert damaged.findings[0].suggested == "3.7"
     assert 3 < damaged.expected["sepal width (cm)"] < 4.2
     assert set(labels[list(damaged.similar_rows)]) == {"setosa"}
     assert 10 not in damaged.similar_rows
@@ -147,7 +147,7 @@ def test_a_table_larger_than_the_fitted_sample_keeps_its_rare_class(rng):
 def test_class_densities_are_student_t_up_to_a_constant(rng):
     points, labels = rng.normal(size=(60, 3)), np.arange(60) % 2
     shapes = ClassDensities.fit(points, np.eye(3), labels, np.ones(60), 2)
-    logs, _ = shapes.measure(points, labels, np.zeros(60))
+    logs, _ = shapes.measure(points, np.indices((2, 60))[0], labels, np.zeros(60))
     scatters = [30 * np.cov(points[labels == c].T, bias=True) for c in (0, 1)]
     shared, ridge = sum(scatters) / 60, 0.003 * np.eye(3)
     own = [(scatter + 1.5 * shared) / 31.5 for scatter in scatters]
@@ -159,15 +159,15 @@ def test_class_densities_are_student_t_up_to_a_constant(rng):
         assert np.ptp(found - wanted) < 1e-9
 
 
-def test_local_means_are_drawn_in_to_the_median(rng):
-    known = np.column_stack([rng.standard_cauchy(40), rng.integers(3, size=40)])
-    neighbours, weights = rng.integers(40, size=(40, 12)), rng.random((40, 12))
-    means = np.empty_like(known)
-    local_means(known, known, neighbours, weights, np.array([False, True]), 1.0, means)
-    numbers, codes = known[neighbours].transpose(2, 0, 1)
-    medians = np.median(numbers[:, :9], axis=1, keepdims=True)
-    assert_allclose(means[:, 0], np.average(numbers.clip(medians - 1, medians + 1), 1, weights))
-    assert_allclose(means[:, 1], np.average(codes == known[:, [1]], 1, weights))
+def test_local_medians_skip_absent_neighbours(rng):
+    known, neighbours = rng.standard_cauchy((40, 3)), rng.integers(40, size=(3, 9))
+    neighbours[1, 5:], neighbours[2] = -1, -1
+    wanted = (
+        np.median(known[neighbours[0]], 0),
+        np.median(known[neighbours[1, :5]], 0),
+        [np.nan] * 3,
+    )
+    assert_array_equal(local_medians(known, neighbours), wanted)
 
 
 def test_labels_that_all_go_to_one_other_class_are_flagged(rng):
@@ -192,4 +192,4 @@ def test_a_copy_does_not_vouch_for_a_wrong_label(rng, tmp_path):
 
 def test_rows_that_are_equal_by_chance_each_count(rng):
     X = rng.integers(0, 2, (3000, 7)).astype(float)
-    assert not duplicated_rows(RowLookup(X, X[:, :3].sum(axis=1).astype(np.int64) % 2)).any()
+    assert not duplicated_rows(X, X[:, :3].sum(axis=1).astype(np.int64) % 2).any()

@@ -68,7 +68,11 @@ def test_files_of_format_version_1_still_open(method, tmp_path):
     rows, expected = pd.read_csv(folder / "rows.csv"), pd.read_csv(folder / "scores.csv")
     detector = oddrows.load(folder / f"{method}.model")
     scores = detector.outlier_score(rows, rows["grade"])
-    np.testing.assert_allclose(scores, expected[method], rtol=1e-9, atol=1e-12)
+    if method == "label":  # which is fitted again
+        np.testing.assert_array_equal(scores > 1, expected[method] > 1)
+        assert "fitted again" in detector.notes_[-1]
+    else:
+        np.testing.assert_allclose(scores, expected[method], rtol=1e-9, atol=1e-12)
     assert all(detector.reasons(rows, rows["grade"]))
     oddrows.save(detector, tmp_path / "again")
     again = oddrows.load(tmp_path / "again").outlier_score(rows, rows["grade"])

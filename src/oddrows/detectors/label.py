@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, NamedTuple
@@ -12,49 +13,63 @@ from scipy.special import expit
 
 from oddrows.arrays import Bools, Floats, Ints, Ints32
 from oddrows.detectors.bases.scaled import FeatureMap
-from oddrows.detectors.core import thresholds
+from oddrows.detectors.cells import CellJudge
 from oddrows.detectors.core.assessment import Assessment, Scored
-from oddrows.detectors.forest.base import FittedForest, ForestDetector
+from oddrows.detectors.forest.base import ForestDetector
+from oddrows.detectors.forest.growth import FittedForest
+from oddrows.detectors.forest.label_wording import describe_noise, error_findings
+from oddrows.explain.cells import cell_findings
 from oddrows.explain.evidence import Evidence
 from oddrows.explain.findings import Finding
 from oddrows.kernels.pool import map_blocks
-from oddrows.methods.background import typical_values
-from oddrows.methods.forest.cells import LocalMeans, ResidualModel, step_scaler
-from oddrows.methods.forest.copies import duplicated_rows
-from oddrows.methods.forest.labels import LEAST_THRESHOLD, LabelModel
-from oddrows.methods.forest.neighbourhoods import ROWS_AT_ONCE, ForestNeighbours
-from oddrows.methods.forest.rescaling import Standardised
+from oddrows.methods.background import N_SIMILAR, typical_values
+from oddrows.methods.cells.model import CellModel
+from oddrows.methods.forest.neighbourhoods import Candidates, ForestNeighbours
+from oddrows.methods.labels.model import LEAST_THRESHOLD, LabelModel
+from oddrows.methods.labels.references import FEWEST_OF_A_CLASS, duplicated_rows, with_every_class
+from oddrows.methods.labels.residuals import (
+    N_NEIGHBOURS,
+    ResidualScales,
+    local_medians,
+)
 from oddrows.methods.scaling import Scaler
+from oddrows.parsing.words import cell_text
+from oddrows.preprocess.columns import UNSEEN, Column, Kind
 from oddrows.preprocess.labels import NO_LABEL, UNSEEN_LABEL
 from oddrows.preprocess.rows import Rows
-from oddrows.schema import Range, Saved, Shape, require
+from oddrows.schema import Index, Range, Saved, Shape, require
 
 # More trees rank confusable labels a little better, and a small table can afford them.
 _FEWEST_TREES, _MOST_TREES, _ROWS_TIMES_TREES = 100, 400, 1_200_000
-_N_NEIGHBOURS = 24
 # The models are fitted on a sample of this many rows, topped up so that each class has its few.
 _MOST_ROWS_FITTED = 4_096
-_FEWEST_OF_A_CLASS = 64
-_CELLS_AT_ONCE = 60_000
+_MOST_UNIFORM_ROWS = 20_000
+# So many rows, topped up likewise, grow the trees and serve as neighbours.
+_MOST_REFERENCES = 100_000
+_ROWS_AT_ONCE, _CELLS_AT_ONCE = 4_096, 60_000
+_ERROR_SHARE = 0.01
 _UNSEEN_LOG_ODDS = 12.0
-# Odds 16 times as high rank with a cell twice as far out.
+# Scores are this power of odds.
 _ODDS_POWER = 0.25
-_LEAST_CELL_THRESHOLD = 5.0
-_TAIL_MULTIPLE = 1.5
+_CELL_THRESHOLD = 5.0
+_REFITTED = (
+    "The model file is of format version 1, so the model was fitted again on the training rows "
+    "that it holds, and its scores differ a little. Save it again to spare that time."
+)
 
 
 class RowScores(NamedTuple):
     #: The log odds that each label is wrong, and each row's likeliest class.
     log_odds: Floats
     likeliest: Ints
-    cell_scores: Floats
-    #: In steps, as `step_scaler` measures them.
+    #: n x M: the log odds that each cell is wrong, and its expected value.
+    cell_log_odds: Floats
     expected: Floats
     neighbours: Ints
 
 
 @dataclass(eq=False, repr=False)
-class LabelDetector(ForestDetector):
+class LabelDetector(ForestDetector, CellJudge):
     """Wrong labels, each with a suggested one, and damaged cells.
 
     A forest of extra trees gives each row its neighbours: `p(i, k)` is the mean over trees of
@@ -100,13 +115,12 @@ class LabelDetector(ForestDetector):
     (20, 0)
     """
 
-    _rescaling = Standardised
     saved: ClassVar[Saved] = {
-        "_scaler": Scaler,
+        "_references": Annotated[Ints, Shape("references"), Index("rows")] | None,
+        "_scaler": Scaler | None,
         "_label_model": LabelModel | None,
-        "_sample_weights": Annotated[Floats, Shape("rows"), Range(0, 1)],
-        "_cell_model": ResidualModel,
-        "cell_cut_": Annotated[float, Range(1)],
+        "_sample_weights": Annotated[Floats, Shape("references"), Range(0, 1)] | None,
+        "_residual_scales": ResidualScales | None,
     }
 
     @property
@@ -117,16 +131,14 @@ class LabelDetector(ForestDetector):
     @property
     def suggested_labels_(self) -> NDArray[Any]:
         self._check_fitted()
-        codes, classes = self.assessment_.details["suggested_class"], getattr(self, "classes_", [])
+        codes, classes = self._suggested_classes(self.assessment_), getattr(self, "classes_", [])
         names = np.asarray(classes) if codes.min() >= 0 else np.array([*classes, None], object)
         return names[codes]
 
     @property
     def is_mislabelled_(self) -> Bools:
-        threshold = expit(
-            self._log_odds_threshold + np.log(max(self.threshold_, 1e-30)) / _ODDS_POWER
-        )
-        return self.is_outlier_ & (self.label_scores_ > threshold)
+        self._check_fitted()
+        return self._is_mislabelled(self.assessment_)
 
     @property
     def label_cut_(self) -> float:
@@ -140,127 +152,151 @@ class LabelDetector(ForestDetector):
     @property
     def label_noise_(self) -> float:
         self._check_fitted()
-        return self._label_model.noise if self._label_model else 0.0
+        return self._label_model.wrong_share if self._label_model else 0.0
+
+    @property
+    def cell_cut_(self) -> float:
+        self._check_fitted()
+        return _CELL_THRESHOLD
 
     @cached_property
     def cell_scores_(self) -> Floats:
         self._check_fitted()
         scores = np.full((len(self.outlier_scores_), len(self.columns_)), np.nan)
-        scores[self._rows.positions] = self._row_scores(self._rows, new=False).cell_scores
+        log_odds = self._row_scores(self._rows, new=False).cell_log_odds
+        scores[self._rows.positions] = _CELL_THRESHOLD * np.exp(_ODDS_POWER * log_odds)
         return scores
 
-    def _default_forest(self, n_rows: int) -> Any:
-        from sklearn.ensemble import ExtraTreesClassifier
-
-        n_trees = min(max(_ROWS_TIMES_TREES // n_rows, _FEWEST_TREES), _MOST_TREES)
-        return ExtraTreesClassifier(n_trees, min_samples_leaf=3, bootstrap=True)
-
     def _fit(self, rows: Rows) -> Scored:
-        fitted = self._fit_forest(rows)
-        numbers = rows.values[:, ~self._background.categorical]
+        self._store_rows(rows._replace(values=rows.values.copy()))
+        labels, (references, copies) = self._training.labels, self._choose_references()
+        if self.forest is None:
+            n_trees = min(max(_ROWS_TIMES_TREES // len(references), _FEWEST_TREES), _MOST_TREES)
+            grown_on = rows.values[references], labels[references]
+            fitted = FittedForest.of_extra_trees(*grown_on, n_trees, self.random_state, self.n_jobs)
+            self._inputs, places = None, np.arange(len(references))
+        else:
+            fitted, places = self._given_forest(np.setdiff1d(np.arange(len(labels)), copies))
+            places = places[references]
+        self._trees, self.forest_ = fitted.trees, fitted.model
+        leaves = self._fit_models(references, lambda sample: fitted.in_bag(places[sample]))
+        return self._scored(rows, self._row_scores(rows, False, leaves, in_full=False))
+
+    def _choose_references(self) -> tuple[Ints, Ints]:
+        """Also the copies among them that are left out, as they would vouch for a fault."""
+        labels, order = self._training.labels, self._shuffled()
+        order = order[with_every_class(labels[order], _MOST_REFERENCES)]
+        is_copy = duplicated_rows(self._rows.take(order).observed, labels[order])
+        return order[~is_copy], order[is_copy]
+
+    def _fit_models(
+        self, references: Ints, in_bag: Callable[[Ints], Bools | None]
+    ) -> Ints32 | None:
+        """Given the trees. `in_bag` says which of them drew some of the references.
+
+        Gives the stored rows' leaves, if it came to know them all.
+        """
+        known = self._rows.take(references)
+        numbers, leaves = known.values[:, ~self._background.categorical], self._leaves(known)
         self._scaler = Scaler.fit(numbers, "robust" if numbers.size else None, self.n_jobs)
-        self._index_rows(fitted.leaves)
-        self._fit_models(fitted)
-        judged = self._row_scores(self._rows, new=False, leaves=fitted.leaves, in_full=False)
-        worst = np.log(np.maximum(judged.cell_scores[:, 0], 1))
-        self.cell_cut_ = max(
-            _LEAST_CELL_THRESHOLD, np.exp(thresholds.tail_threshold(worst, _TAIL_MULTIPLE))
-        )
-        return self._scored(judged)
+        self._index_references(references, leaves)
+        self._note_tiny_classes(counts := self._neighbourhoods.counts)
 
-    def _store_rows(self, rows: Rows) -> None:
-        """Copies would vouch for each other's wrong label, so only the first counts."""
-        super()._store_rows(rows)
-        if self._n_classes > 1:
-            self._effective_labels = np.where(
-                duplicated_rows(self._lookup), NO_LABEL, self._effective_labels
-            )
-
-    def _index_rows(self, leaves: Ints32) -> None:
-        self._features = FeatureMap(self._scaler, self.columns_)
-        self._neighbourhoods = self._index_neighbourhoods(leaves)
-        self._steps = step_scaler(self._rows.values, self._background.categorical, self.n_jobs)
-        self._known = self._steps.apply(self._rows.values)
-
-    def _fit_models(self, fitted: FittedForest) -> None:
-        own = np.flatnonzero(self._effective_labels == self._labels_of(self._rows))
-        sample = own[_sample_with_every_class(self._effective_labels[own], self.random_state)]
-        rows, leaves = self._rows.take(sample), fitted.leaves[sample]
-        labels, found = self._labels_of(rows), self._neighbours(leaves, sample)
+        n_uniform = min(max(_MOST_ROWS_FITTED, FEWEST_OF_A_CLASS * len(counts)), _MOST_UNIFORM_ROWS)
+        labelled = np.flatnonzero(self._labels_of(known) >= 0)
+        sample = labelled[with_every_class(self._labels_of(known)[labelled], n_uniform)]
+        rows, few = known.take(sample), sample[:n_uniform]
+        labels = self._labels_of(rows)
+        found = self._neighbours(leaves[sample], sample, labels)
         self._label_model: LabelModel | None = None
-        self._sample_weights = np.zeros(len(fitted.leaves))
-        if np.count_nonzero(counts := self._class_counts()) > 1:
-            unbiased, known = found, labels >= 0
-            if (in_bag := self._read_in_bag(fitted, fitted.places[sample])) is not None:
-                unbiased = self._neighbours(
-                    np.where(in_bag, self._trees.sizes, leaves), sample, count=1
-                )
-            self._label_model, self._sample_weights[sample[known]] = LabelModel.fit(
-                self._features.apply(rows.values[known]),
-                found.class_sums[known],
-                unbiased.class_sums[known],
-                labels[known],
-                counts,
+        self._sample_weights = np.zeros(len(references))
+        if np.count_nonzero(counts) > 1:
+            unbiased = Candidates._make(part[:, : len(few)] for part in found.candidates)
+            if (drawn := in_bag(few)) is not None:
+                out_of_bag = np.where(drawn, self._trees.sizes, leaves[few])
+                unbiased = self._neighbours(out_of_bag, few, labels[: len(few)], 1).candidates
+            features = self._features.apply(rows.values)
+            self._label_model, self._sample_weights[sample] = LabelModel.fit(
+                features, found.candidates, unbiased, counts
             )
-            if not self._label_model.noise:
-                self.notes_.append(
-                    "The columns do not predict the labels better than chance, so no label is "
-                    "called wrong; only cells are checked."
-                )
+            self.notes_ += describe_noise(self._label_model, self.classes_)
         classes = _corrected_labels(labels, *self._judge_labels(rows, found, sample))
-        self._cell_model = ResidualModel.fit(
-            self._local_means(rows, found), classes, self._n_classes
+        medians = local_medians(self._known, found.rows)
+        self._residual_scales = ResidualScales.fit(rows.values, medians, classes, len(counts))
+        is_date = np.array([column.kind == Kind.DATE for column in self._columns_and_class])
+        self._cells = CellModel.fit(
+            self._with_class(rows, classes)[:_MOST_ROWS_FITTED],
+            np.append(self._background.categorical, True),
+            is_date,
+            judged=np.arange(len(is_date)) < len(self.columns_),
+            seed=self.random_state,
+            n_jobs=self.n_jobs,
         )
+        return leaves[np.argsort(references)] if len(references) == len(self._rows.values) else None
+
+    def _index_references(self, references: Ints, leaves: Ints32 | None = None) -> None:
+        super()._index_references(references, leaves)
+        self._features = FeatureMap(self._scaler, self.columns_)
+        self._known = self._rows.values[references]
+        # The cell model takes categories commonest first.
+        self._class_ranks = np.argsort(np.argsort(-self._neighbourhoods.counts, kind="stable"))
+
+    def _corrects_bias(self) -> bool:
+        return False  # a training row is already judged without itself
 
     def _automatic_threshold(self, scores: Floats) -> float:
         return 1.0
 
     def _score(self, rows: Rows, new: bool) -> Scored:
-        return self._scored(self._row_scores(rows, new, in_full=False))
+        return self._scored(rows, self._row_scores(rows, new, in_full=False))
 
-    def _scored(self, judged: RowScores) -> Scored:
-        worst, likeliest = judged.cell_scores[:, 0], judged.likeliest
-        details = {
-            "suggested_class": likeliest
-            if hasattr(self, "classes_")
-            else np.full_like(likeliest, -1),
-            "label_score": expit(judged.log_odds),
-            "cell_score": worst,
-        }
-        return Scored(np.maximum(*self._over_thresholds(judged)), details)
-
-    def _over_thresholds(self, judged: RowScores) -> tuple[Floats, Floats]:
-        """How bad each row's label is, and its worst cell, on one scale where the cuts are 1."""
+    def _scored(self, rows: Rows, judged: RowScores) -> Scored:
         by_label = np.exp(_ODDS_POWER * (judged.log_odds - self._log_odds_threshold))
-        return by_label, judged.cell_scores.max(axis=1) / self.cell_cut_
+        worst = judged.cell_log_odds[:, 0]
+        by_cell, has_classes = np.exp(_ODDS_POWER * worst), hasattr(self, "classes_")
+        details = {
+            "given_class": np.where(has_classes, self._labels_of(rows).clip(NO_LABEL), NO_LABEL),
+            "suggested_class": np.where(has_classes, judged.likeliest, NO_LABEL),
+            "label_score": expit(judged.log_odds),
+            "cell_score": _CELL_THRESHOLD * by_cell,
+        }
+        by_cell = np.exp(_ODDS_POWER * self._with_checks(worst, rows))
+        return Scored(np.maximum(by_label, by_cell), details)
 
     def _row_scores(
         self, rows: Rows, new: bool, leaves: Ints32 | None = None, in_full: bool = True
     ) -> RowScores:
-        """Unless `in_full`, only each row's worst cell score is kept of the wide arrays."""
+        """Unless `in_full`, only each row's worst cell is kept of the wide arrays."""
 
         def judge_block(start: int, stop: int) -> RowScores:
-            block = rows.take(np.arange(start, stop))
+            block = rows.take(order[start:stop])
             labels = self._labels_of(block)
             selves = self._selves(block, labels, new)
-            reached = self._leaves(block) if leaves is None else leaves[start:stop]
-            found = self._neighbours(reached, selves)
+            reached = self._leaves(block) if leaves is None else leaves[order[start:stop]]
+            found = self._neighbours(
+                reached, selves, labels, 2 * N_SIMILAR if in_full else N_NEIGHBOURS
+            )
             by_label = self._judge_labels(block, found, selves)
-            around = self._local_means(block, found)
-            scores, expected = self._cell_model.judge(around, _corrected_labels(labels, *by_label))
+            classes = _corrected_labels(labels, *by_label)
+            log_odds, expected = self._judge_cells(block, found.rows, classes)
             if in_full:
-                return RowScores(*by_label, scores, expected, found.rows)
-            worst = scores.max(axis=1, keepdims=True)
-            return RowScores(*by_label, worst, expected[:, :0].copy(), found.rows[:, :0].copy())
+                return RowScores(*by_label, log_odds, expected, found.rows)
+            worst = log_odds.max(axis=1, keepdims=True)
+            return RowScores(*by_label, worst, np.empty((len(worst), 0)), found.rows[:, :0].copy())
 
-        size = min(ROWS_AT_ONCE, 32 + _CELLS_AT_ONCE // (len(self.columns_) + self._n_classes))
-        blocks = map_blocks(judge_block, len(rows.values), size, self.n_jobs)
-        return RowScores._make(map(np.concatenate, zip(*blocks, strict=True)))
+        # Rows of one leaf take the same ways through the trees, which then stay in the cache.
+        size = min(_ROWS_AT_ONCE, 256 + _CELLS_AT_ONCE // len(self.columns_))
+        order = np.arange(len(rows.values))
+        if len(order) > size:
+            first_tree = self._trees._replace(roots=self._trees.roots[:1])
+            order = np.argsort(self._leaves(rows, first_tree)[:, 0], kind="stable")
+        blocks, places = map_blocks(judge_block, len(order), size, self.n_jobs), np.argsort(order)
+        return RowScores._make(np.concatenate(parts)[places] for parts in zip(*blocks, strict=True))
 
     def _neighbours(
-        self, leaves: Ints32, selves: Ints, count: int = _N_NEIGHBOURS
+        self, leaves: Ints32, selves: Ints, labels: Ints, count: int = N_NEIGHBOURS
     ) -> ForestNeighbours:
-        return self._neighbourhoods.find(leaves, selves, count, self._n_classes, self.n_jobs)
+        return self._neighbourhoods.find(leaves, selves, labels, count, self.n_jobs)
 
     def _judge_labels(
         self, rows: Rows, found: ForestNeighbours, selves: Ints
@@ -268,81 +304,145 @@ class LabelDetector(ForestDetector):
         labels = self._labels_of(rows)
         if self._label_model is None:
             log_odds = np.full(len(labels), -np.inf)
-            likeliest = np.full(len(labels), self._labels_of(self._rows).max(initial=0))
+            likeliest = np.full(len(labels), self._neighbourhoods.counts.argmax())
         else:
-            own = np.where(selves >= 0, self._labels_of(self._rows)[selves], NO_LABEL)
-            features = self._features.apply(rows.values)
+            own = np.where(selves >= 0, self._neighbourhoods.labels[selves], NO_LABEL)
+            features, weights = self._features.apply(rows.values), self._sample_weights[selves]
             log_odds, likeliest = self._label_model.judge(
-                features, found.class_sums, labels.clip(NO_LABEL), own, self._sample_weights[selves]
+                features, found.candidates, labels, own, weights
             )
         log_odds[labels == NO_LABEL] = -np.inf
         log_odds[labels == UNSEEN_LABEL] = _UNSEEN_LOG_ODDS
         return log_odds, likeliest
 
-    def _local_means(self, rows: Rows, found: ForestNeighbours) -> LocalMeans:
-        cells, categorical = self._steps.apply(rows.values), self._background.categorical
-        return LocalMeans.of(cells, self._known, found, categorical, rows.missing)
+    def _judge_cells(self, rows: Rows, neighbours: Ints, classes: Ints) -> tuple[Floats, Floats]:
+        """n x M: the log odds that each cell is wrong, and its expected value."""
+        assert self._cells
+        values, categorical = rows.observed, self._background.categorical
+        log_odds, expected = (
+            a[:, :-1] for a in self._cells.score(self._with_class(rows, classes), 1)[1:]
+        )
+        medians = local_medians(self._known, neighbours[:, :N_NEIGHBOURS])
+        numbers = np.where(categorical, np.nan, values)
+        log_odds = self._residual_scales.adjust(log_odds, numbers, medians, classes)
+        for j in np.flatnonzero(categorical & (values == UNSEEN).any(axis=0)):
+            counts = self.columns_[j].counts  # Good and Turing's estimate of an honest new category
+            honest = (counts.count(1) + 0.5) / (sum(counts) + 1)
+            log_odds[values[:, j] == UNSEEN, j] = np.log(_ERROR_SHARE / honest)
+        return np.where(np.isnan(values), -np.inf, log_odds), expected
 
-    def _faults(self, rows: Rows, new: bool) -> list[Finding]:
-        return [found for found in self._evidence(rows, new).findings if found.kind != "rare"]
+    def _with_class(self, rows: Rows, classes: Ints) -> Floats:
+        return np.column_stack([rows.observed, self._class_ranks[classes]])
 
-    def _evidence(self, rows: Rows, new: bool) -> Evidence:
-        judged, labels = self._row_scores(rows, new), self._labels_of(rows)
-        closest = self._closest_ordinary(judged.neighbours)
-        known = self._rows.take(closest)
-        similar = np.where(closest[:, :, None] >= 0, known.observed, np.nan)
-        expected, categorical = self._steps.undo(judged.expected), self._background.categorical
-        expected[:, categorical] = typical_values(
-            similar[:, :, categorical], categorical[categorical]
+    @property
+    def _columns_and_class(self) -> tuple[Column, ...]:
+        classes, counts = self._preprocessor.classes or ("",), self._neighbourhoods.counts
+        order = np.argsort(self._class_ranks).tolist()
+        names, sizes = tuple(cell_text(classes[c]) for c in order), tuple(counts[order].tolist())
+        return (
+            *self.columns_,
+            Column(self.label_column_ or "the class", Kind.CATEGORY, names, sizes),
         )
 
-        by_label, by_cell = self._over_thresholds(judged)
-        disputed = (judged.likeliest != labels) & (by_label > np.minimum(by_cell, 1))
-        findings = [
-            self._label_finding(i, labels[i], judged.likeliest[i], closest[i])._replace(
-                kind="label" if by_label[i] > 1 else "rare", probability=expit(judged.log_odds[i])
-            )
-            for i in np.flatnonzero(disputed).tolist()
+    def _faults(self, rows: Rows, new: bool) -> list[Finding]:
+        assert self._cells
+        judged, labels = self._row_scores(rows, new), self._labels_of(rows)
+        closest = self._closest_ordinary(judged.neighbours)
+        values = self._with_class(
+            rows, _corrected_labels(labels, judged.log_odds, judged.likeliest)
+        )
+        worded = cell_findings(self._cells.faults(values), values, self._columns_and_class)
+        evidence = self._evidence_from(judged, closest)
+        errors = error_findings(worded, judged.cell_log_odds, self.columns_, values, evidence)
+        return errors + [
+            self._doubted_label(i, labels[i], judged, closest[i])
+            for i in np.flatnonzero(judged.log_odds > self._log_odds_threshold).tolist()
         ]
-        findings += [Finding(i, "error") for i in np.flatnonzero(by_cell > 1).tolist()]
-        positions = np.where(closest >= 0, known.positions, -1)
-        shares = judged.cell_scores**2
-        return Evidence(shares, expected, positions, similar, findings)
+
+    def _evidence(self, rows: Rows, new: bool) -> Evidence:
+        """A label under the threshold is still the reason, if it is what raises the score."""
+        judged, labels = self._row_scores(rows, new), self._labels_of(rows)
+        closest, excess = (
+            self._closest_ordinary(judged.neighbours),
+            judged.log_odds - self._log_odds_threshold,
+        )
+        leads = (judged.likeliest != labels) & (excess > judged.cell_log_odds.max(axis=1))
+        doubts = (
+            self._doubted_label(i, labels[i], judged, closest[i])
+            for i in np.flatnonzero(leads).tolist()
+        )
+        findings = [doubt._replace(kind="rare", suggested=None) for doubt in doubts]
+        return self._evidence_from(judged, closest)._replace(findings=findings)
+
+    def _doubted_label(self, i: int, label: int, judged: RowScores, closest: Ints) -> Finding:
+        finding = self._label_finding(i, label, judged.likeliest[i], closest)
+        return finding._replace(probability=float(expit(judged.log_odds[i])))
+
+    def _evidence_from(self, judged: RowScores, closest: Ints) -> Evidence:
+        known, log_odds = self._rows.take(closest), judged.cell_log_odds
+        similar = np.where(closest[:, :, None] >= 0, known.observed, np.nan)
+        typical = typical_values(similar, self._background.categorical)
+        expected = np.where(np.isnan(judged.expected), typical, judged.expected)
+        shares = np.exp(log_odds - log_odds.max(axis=1, keepdims=True))
+        return Evidence(shares, expected, np.where(closest >= 0, known.positions, -1), similar)
+
+    def _is_mislabelled(self, assessment: Assessment) -> Bools:
+        shift = np.log(max(self.threshold_, 1e-30)) / _ODDS_POWER
+        is_high = assessment.details["label_score"] > expit(self._log_odds_threshold + shift)
+        return assessment.is_outlier & is_high
+
+    def _suggested_classes(self, assessment: Assessment) -> Ints:
+        """Each row's own class, unless its label is flagged or it has none."""
+        given, likeliest = (assessment.details[k] for k in ("given_class", "suggested_class"))
+        return np.where(self._is_mislabelled(assessment) | (given < 0), likeliest, given)
 
     def _output_columns(self, assessment: Assessment) -> dict[str, Any]:
         import polars as pl
 
         if not hasattr(self, "classes_") or not (details := assessment.details):
             return {}
-        suggested = pl.Series([*self.classes_.tolist(), None]).gather(details["suggested_class"])
-        return {"suggested_label": suggested} | {
-            k: details[k] for k in ("label_score", "cell_score")
-        }
+        names = pl.Series([*self.classes_.tolist(), None])
+        scores = {name: details[name] for name in ("label_score", "cell_score")}
+        return {"suggested_label": names.gather(self._suggested_classes(assessment))} | scores
 
     def _restored(self) -> None:
         super()._restored()
-        self._index_rows(self._leaves(self._rows))
-        suggested = self.assessment_.details["suggested_class"]
-        require(-1 <= suggested.min() <= suggested.max() < self._n_classes, "suggestions are known")
-        require(len(self._cell_model.typical) == self._n_classes, "every class has a typical row")
+        if self._references is None:
+            self._fit_again()
+            return
+        self._index_references(self._references)
+        for name in ("given_class", "suggested_class"):
+            codes = self.assessment_.details[name]
+            require(-1 <= codes.min() <= codes.max() < self._n_classes, f"{name} is a class")
+        require(self._residual_scales and self._scaler, "it has all its models")
+        n_binned = len(self._cells.columns.features.edges) if self._cells else 0
+        require(n_binned == len(self.columns_) + 1, "each column and the class have bins")
+        require(len(self._residual_scales.limits) == self._n_classes, "every class has its scales")
         require(len(self._scaler.centre) == sum(~self._background.categorical), "all is scaled")
         if self._label_model:
             require(len(self._label_model.densities.axes) == self._features.width, "axes fit")
-            self._label_model = self._label_model._replace(counts=self._class_counts())
+
+    def _fit_again(self) -> None:
+        """For a file that holds the trees and the training rows, but not the models."""
+        notes, rows, (*_, is_faulty, _) = self.notes_, self._rows, self.assessment_
+        self.notes_ = []
+        if self._inputs is None:
+            scored = self._fit(rows)
+        else:
+            self._fit_models(self._choose_references()[0], lambda sample: None)
+            scored = self._score(rows, new=False)
+        log_odds = np.where(is_faulty, np.inf, -np.inf)
+        self.assessment_ = Assessment.of(scored, rows.positions, len(is_faulty), log_odds, np.inf)
+        self._training_rows = rows if self._inputs is None else None
+        del self._calibration
+        self._flag_above(
+            self._choose_threshold(scored.scores)
+            if self.contamination != "auto"
+            else self.threshold_
+        )
+        self.notes_ = [*dict.fromkeys([*notes, *self.notes_]), _REFITTED]
 
 
 def _corrected_labels(labels: Ints, log_odds: Floats, likeliest: Ints) -> Ints:
     """The class by which a row's cells are judged."""
     return np.where((labels < 0) | (log_odds > 0), likeliest, labels)
-
-
-def _sample_with_every_class(labels: Ints, seed: int | None) -> Ints:
-    """Rows in random order: a uniform sample first, then more of any class that it has few of."""
-    order = np.random.default_rng(seed).permutation(len(labels))
-    by_class = np.argsort(labels[order], kind="stable")
-    grouped = labels[order][by_class]
-    kept = np.arange(len(labels)) < _MOST_ROWS_FITTED
-    kept[by_class] |= (
-        np.arange(len(labels)) - np.searchsorted(grouped, grouped) < _FEWEST_OF_A_CLASS
-    )
-    return order[kept]

@@ -11,23 +11,47 @@ from oddrows.arrays import Floats, Ints
 from oddrows.errors import InputError
 from oddrows.forests.leaves import scikit_learn_trees
 from oddrows.methods.forest.trees import DecisionTree
+from oddrows.preprocess.labels import learn_classes
 from oddrows.progress import progress
 
 _ROWS_WORTH_A_BAR = 100_000
 _TREES_AT_ONCE = 10
+_MOST_REGRESSED_CLASSES = 20
+
+
+def numeric_target(labels: Any, forest: Any) -> Floats | None:
+    """The labels as numbers, with NaN for none, if they are a target for regression.
+
+    They are if they cannot be classes, or if they take many values and the forest is a regressor.
+    """
+    from sklearn.base import is_classifier, is_regressor
+
+    if labels is None or (forest is not None and is_classifier(forest)):
+        return None
+    try:
+        numbers = np.array(labels, np.float64).ravel()
+    except (TypeError, ValueError):
+        return None
+    numbers[np.isinf(numbers)] = np.nan
+    n_distinct = len(np.unique(numbers[~np.isnan(numbers)]))
+    if forest is not None and is_regressor(forest) and n_distinct > _MOST_REGRESSED_CLASSES:
+        return numbers
+    try:
+        learn_classes(labels)
+    except InputError:
+        return numbers if n_distinct > 1 and np.ndim(np.squeeze(labels)) == 1 else None
+    return None
 
 
 def grow(model: Any, values: Any, targets: Ints) -> Any:
     """Fit a model. A long fit of independent trees goes in steps, to show its progress."""
     settings = model.get_params(deep=False)
-    in_steps = (
-        "class_weight" in settings and "bootstrap" in settings and len(values) > _ROWS_WORTH_A_BAR
-    )
+    in_steps = {"bootstrap", "criterion"} <= settings.keys() and len(values) > _ROWS_WORTH_A_BAR
     with warnings.catch_warnings():
         warnings.filterwarnings(
             "ignore", "Some inputs do not have OOB|The number of unique classes"
         )
-        if not in_steps or settings["class_weight"] or settings["oob_score"]:
+        if not in_steps or settings.get("class_weight") or settings["oob_score"]:
             return model.fit(values, targets)
         total = settings["n_estimators"]
         with progress("Growing trees", total) as advance:

@@ -92,11 +92,11 @@ def scikit_learn_trees(model: Any) -> list[tuple[Any, Ints]]:
     return list(zip(trees, getattr(model, "estimators_features_", every_column), strict=True))
 
 
-def xgboost_booster(model: Any) -> Any:
-    """The booster, cut to the best iteration if training stopped early."""
+def xgboost_booster(model: Any) -> tuple[Any, int]:
+    """The booster, and its rounds up to the best. A slice of it would lose its categories."""
     booster = model.get_booster() if hasattr(model, "get_booster") else model
     best = booster.attr("best_iteration")
-    return booster if best is None else booster[: int(best) + 1]
+    return booster, booster.num_boosted_rounds() if best is None else int(best) + 1
 
 
 def _scikit_learn(model: Any, X: Any) -> Any:
@@ -118,8 +118,9 @@ def _xgboost(model: Any, X: Any) -> Any:
         types = getattr(model, "feature_types", None)
         missing = getattr(model, "missing", np.nan)
         X = DMatrix(X, missing=missing, feature_types=types, enable_categorical=True)
-    has_names = X.feature_names is not None
-    return xgboost_booster(model).predict(X, pred_leaf=True, validate_features=has_names)
+    (booster, n_rounds), has_names = xgboost_booster(model), X.feature_names is not None
+    rounds = 0, n_rounds
+    return booster.predict(X, pred_leaf=True, iteration_range=rounds, validate_features=has_names)
 
 
 def _lightgbm(model: Any, X: Any) -> Any:

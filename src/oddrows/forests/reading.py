@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import json
 import warnings
-from itertools import pairwise
+from collections.abc import Callable
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.errors import InputError
-from oddrows.forests.leaves import library_of, scikit_learn_trees, xgboost_booster
+from oddrows.forests.leaves import forest_leaves, library_of, scikit_learn_trees, xgboost_booster
 from oddrows.methods.forest.trees import DecisionTree, Trees
 
 
@@ -25,9 +26,26 @@ class Forest(NamedTuple):
     categories: dict[int, list[Any]]
 
 
-def read_forest(model: Any) -> Forest:
-    read = {"xgboost": _xgboost, "lightgbm": _lightgbm, "scikit-learn": _scikit_learn}
-    return read[library_of(model)](model)
+def read_forest(model: Any, names_in: Callable[[int], list[str]] = lambda column: []) -> Forest:
+    """`names_in` gives the categories that a table has in one of the model's columns, in order."""
+    if library_of(model) == "xgboost":
+        return _xgboost(model, names_in)
+    return _lightgbm(model) if library_of(model) == "lightgbm" else _scikit_learn(model)
+
+
+def check_leaves(model: Any, forest: Forest, values: Floats, theirs: Any) -> None:
+    """Refuse a forest unless our walk of `values` ends where the library's does for `theirs`."""
+    trees = Trees.join(forest.trees)
+    if forest.rounds:
+        trees = trees._replace(thresholds=double_thresholds(trees.thresholds))
+    if library_of(model) == "scikit-learn":  # which refuses what float32 or some trees cannot hold
+        values = theirs = np.nan_to_num(values).clip(-1e38, 1e38)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # of column names
+        n_astray = (trees.walk(values, 1) != forest_leaves(model, theirs)).any(axis=1).sum()
+    if n_astray:
+        raise unreadable(
+            f"sends {n_astray} of {len(values)} sample rows to other leaves than its splits say"
+        )
 
 
 def double_thresholds(thresholds: Floats) -> Floats:
@@ -63,27 +81,29 @@ def _scikit_learn(model: Any) -> Forest:
         return Forest(trees, True, _baseline(trees, row, model.decision_function(row)), {})
 
 
-def _xgboost(model: Any) -> Forest:
+def _xgboost(model: Any, names_in: Callable[[int], list[str]]) -> Forest:
     from xgboost import DMatrix
 
-    booster = xgboost_booster(model)
+    booster, n_rounds = xgboost_booster(model)
     learner = json.loads(booster.save_raw("json"))["learner"]
     outer = learner["gradient_booster"]
     saved = outer.get("gbtree", outer)["model"]
     if "trees" not in saved or any("leaf_weights" in tree for tree in saved["trees"]):
-        raise _unreadable("has no trees with one value in each leaf")
+        raise unreadable("has no trees with one value in each leaf")
     if not np.isnan(model.missing):
-        raise _unreadable(f"takes {model.missing} for a missing value")
+        raise unreadable(f"takes {model.missing} for a missing value")
     row = np.full((1, booster.num_features()), np.nan)
-    margins = booster.predict(DMatrix(row), output_margin=True, validate_features=False)
+    margins = booster.predict(
+        DMatrix(row), output_margin=True, iteration_range=(0, n_rounds), validate_features=False
+    )
     # Newer versions keep DART's weights beside the trees.
     weights = (outer | saved).get("weight_drop", np.ones(len(saved["trees"])))
     trees = [
         _xgboost_tree(tree, weight, _boosted_class(group, margins.size))
         for tree, weight, group in zip(saved["trees"], weights, saved["tree_info"], strict=True)
-    ]
-    names = map(_xgboost_categories, saved.get("cats", {}).get("enc", []))
-    categories = {j: found for j, found in enumerate(names) if found}
+    ][: saved["iteration_indptr"][n_rounds]]
+    listed = enumerate(saved.get("cats", {}).get("enc", []))
+    categories = {j: _xgboost_categories(c, names_in(j)) for j, c in listed if c["values"]}
     return Forest(trees, True, _baseline(trees, row, margins), categories)
 
 
@@ -108,12 +128,23 @@ def _xgboost_tree(saved: dict[str, Any], weight: float, voted_class: int) -> Dec
     )
 
 
-def _xgboost_categories(saved: dict[str, Any]) -> list[Any]:
-    """Numbers as they are, and text from Arrow's layout of offsets into bytes."""
+def _xgboost_categories(saved: dict[str, Any], expected: list[str]) -> list[Any]:
+    """Numbers as they are, and text from Arrow's layout of offsets into bytes.
+
+    From pandas, XGBoost takes offsets in characters and drops the bytes past the last one. Names
+    that are not ASCII are then lost, and can only be recognised.
+    """
     if "offsets" not in saved:
         return saved["values"]
-    text = np.array(saved["values"]).astype(np.uint8).tobytes()
-    return [text[start:stop].decode(errors="replace") for start, stop in pairwise(saved["offsets"])]
+    offsets, text = saved["offsets"], np.array(saved["values"]).astype(np.uint8).tobytes()
+    if offsets[1:] == [*accumulate(map(len, expected))] and "".join(expected).encode().startswith(
+        text
+    ):
+        return expected
+    names = [text[start:stop].decode(errors="replace") for start, stop in pairwise(offsets)]
+    if not (text.isascii() or set(expected) <= set(names)):
+        raise unreadable("has lost its categories' names, and the table has other categories")
+    return names
 
 
 def _lightgbm(model: Any) -> Forest:
@@ -129,7 +160,7 @@ def _lightgbm(model: Any) -> Forest:
     ]
     columns, names = [j for j, found in enumerate(listing) if found], saved["pandas_categorical"]
     if names and len(names) != len(columns):
-        raise _unreadable("has categorical columns that are ordered or were never used")
+        raise unreadable("has categorical columns that are ordered or were never used")
     categories = dict(zip(columns, names, strict=True)) if names else {}
     return Forest(trees, False, np.zeros(max(2, width)), categories)
 
@@ -158,7 +189,7 @@ def _lightgbm_tree(saved: dict[str, Any], voted_class: int) -> DecisionTree:
             thresholds[i] = np.nan
             left_categories += [(i, int(code)) for code in str(node["threshold"]).split("||")]
         elif node["missing_type"] == "Zero":
-            raise _unreadable("takes 0 for a missing value")
+            raise unreadable("takes 0 for a missing value")
         else:
             thresholds[i] = node["threshold"]
             met_missing = node["missing_type"] == "NaN"
@@ -180,7 +211,7 @@ def _baseline(trees: list[DecisionTree], row: Floats, margins: Floats) -> Floats
     return baseline.round(5)  # or float32's error would break ties between classes
 
 
-def _unreadable(trouble: str) -> InputError:
+def unreadable(trouble: str) -> InputError:
     return InputError(
         f"The forest {trouble}, which a detector cannot follow. Pass another forest, or use "
         "outlier_measure(forest_leaves(forest, X), y)."

@@ -45,6 +45,10 @@ class RowLookup:
         self.hashes = hashes[self.order]
         self.keys = self.hashes.searchsorted(self.hashes) * _LABEL_RANGE + labels[self.order]
 
+    def distinct(self) -> Ints:
+        """The first of each group of equal rows with one label."""
+        return np.sort(self.order[np.append(True, np.diff(self.keys) != 0)])
+
     def find(self, rows: Floats, labels: Ints | int = 0) -> Ints:
         """For each row, the first equal training row, with the same label if possible; or -1."""
         last = len(self.order) - 1

@@ -20,24 +20,8 @@ def proximity(old: Plain, n_classes: int) -> Plain:
 
 
 def label(old: Plain, n_classes: int) -> Plain:
-    model = None
-    if old.get("blend") is not None:
-        model = {
-            "densities": entries(old, "class_", "axes", "means", "whiteners", "sizes"),
-            "coef": old["blend"],
-            "noise": old["noise"],
-            "in_sample_bias": old["favour"],
-            "inlier_distance": old["reach"],
-            "counts": np.zeros(n_classes, np.int64),  # counted again from the rows
-        }
-    cells = entries(old, "cell_", "typical", "spreads", "slopes")
-    return _forest(old) | {
-        "scaler": entries(old, "", "centre", "scale"),
-        "label_model": model,
-        "sample_weights": old["trust"],
-        "cell_model": cells | {"scales": old["cell_allowances"]},
-        "cell_cut": old["cell_cut"],
-    }
+    """Without its models, the detector fits them again."""
+    return _forest(old)
 
 
 def _forest(old: Plain) -> Plain:

@@ -58,6 +58,8 @@ class Column:
     #: Values that stand for a missing one, and ranges that are in another unit.
     sentinels: tuple[float, ...] = ()
     unit_blocks: tuple[UnitBlock, ...] = ()
+    #: Whether categories match only as they are spelt, as for a forest that was fitted elsewhere.
+    verbatim: bool = False
 
     @property
     def has_blocks(self) -> bool:
@@ -84,12 +86,14 @@ class Column:
         """A category's code, in any spelling; NaN if the cell is missing, or else `UNSEEN`."""
         if (code := self._codes.get(self._key(text))) is not None:
             return code
+        if self.verbatim:
+            return UNSEEN if text else math.nan
         if text.strip().lower() in MISSING:
             return math.nan
         return self._codes_in_any_case.get(tidy(text).casefold(), UNSEEN)
 
     def _key(self, text: str) -> str | bool:
-        key = category_key(text)
+        key = text if self.verbatim else category_key(text)
         return TRUTH_OR_BIT.get(key.lower(), key) if self.kind == Kind.BOOLEAN else key
 
     @cached_property

@@ -175,7 +175,10 @@ def test_new_rows_must_come_from_the_same_forest():
 def test_neighbourhoods_weigh_each_leaf_by_its_size(forest):
     leaves, labels, _ = forest
     weights = reference.leaf_size_weights(leaves)
-    neighbourhoods = Neighbourhoods(leaves, leaves.max(axis=0) + 1, labels, None)
-    found = neighbourhoods.find(leaves, np.arange(len(leaves)), 1, 4, None)
-    assert_allclose(found.class_sums, weights**2 @ np.eye(4)[labels])
+    neighbourhoods = Neighbourhoods(leaves, leaves.max(axis=0) + 1, labels, 4, None)
+    found = neighbourhoods.find(leaves, np.arange(len(leaves)), labels, 1, None)
+    classes, sums = found.candidates
+    assert_array_equal(classes[0], labels)
+    assert_array_equal(np.sort(classes, axis=0), np.indices(classes.shape)[0])
+    assert_allclose(sums.T, np.take_along_axis(weights**2 @ np.eye(4)[labels], classes.T, axis=1))
     assert_allclose(found.weights[:, 0], weights.max(axis=1))

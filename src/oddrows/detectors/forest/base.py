@@ -2,62 +2,47 @@
 
 from __future__ import annotations
 
-from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from oddrows.arrays import Bools, Floats, Ints, Ints32
 from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.parameters import Accepted, Rule
 from oddrows.detectors.core.pictures import Pictures
+from oddrows.detectors.forest.growth import FittedForest
+from oddrows.detectors.forest.prototypes import Prototype, describe
 from oddrows.errors import InputError
 from oddrows.explain.findings import Finding
-from oddrows.forests.growing import grow, write_back
-from oddrows.forests.inputs import ForestInputs, forest_column_names
+from oddrows.forests.growing import grow
+from oddrows.forests.inputs import ForestInputs, GivenForest
 from oddrows.forests.leaves import is_fitted, library_of, thawed
-from oddrows.forests.reading import Forest, double_thresholds, read_forest
 from oddrows.kernels.forest.tree_walk import COLUMN
-from oddrows.kernels.pool import thread_count
 from oddrows.methods.background import N_SIMILAR
-from oddrows.methods.forest.labels import TINY_CLASS
 from oddrows.methods.forest.neighbourhoods import Neighbourhoods
 from oddrows.methods.forest.rescaling import (
-    Ranks,
     Standardised,
     fits_float32,
-    with_shuffled_copy,
 )
 from oddrows.methods.forest.trees import Trees
+from oddrows.methods.labels.model import TINY_CLASS
+from oddrows.methods.labels.references import with_every_class
 from oddrows.methods.points import RowLookup
+from oddrows.methods.sampling import sample_in_any_units
 from oddrows.parsing.words import cell_text
 from oddrows.preprocess.encoder import Encoded, Encoder
 from oddrows.preprocess.labels import NO_LABEL, UNSEEN_LABEL
 from oddrows.preprocess.rows import Rows
+from oddrows.preprocess.training_set import TrainingSet
 from oddrows.schema import Range, Saved, Shape, require
 from oddrows.table.table import Table, as_table
 from oddrows.text import counted, listed
 
-# A default tree draws at most this many rows, and fewer with many classes, for each of which
-# scikit-learn keeps a number in every node.
-_MOST_ROWS_DRAWN = 100_000
-_MOST_ROWS_TIMES_CLASSES = 2_000_000
-_CELLS_WORTH_THREADS = 20_000
-
-
-class FittedForest(NamedTuple):
-    """What `_fit_forest` knows besides what it keeps."""
-
-    #: The library's forest, all its trees, and which of those are used.
-    forest: Forest
-    used: Bools
-    #: The class codes that it was grown to tell apart; None if it was fitted elsewhere.
-    classes: Ints | None
-    #: Each row's place among those that it was grown on, or -1.
-    places: Ints
-    leaves: Ints32
+_ROWS_FOR_PROTOTYPES, _TREES_FOR_PROTOTYPES = 2_000, 100
 
 
 class TrainingRows(NamedTuple):
@@ -81,8 +66,8 @@ class ForestDetector(Detector):
     classes_
         The sorted classes, if `fit` was given labels.
     forest_
-        The fitted forest. A detector from a model file has its trees as plain arrays instead,
-        which `forest_leaves` also takes.
+        The fitted forest. The label check's own, and any from a model file, is its trees as plain
+        arrays, which `forest_leaves` also takes.
     leaves_
         The leaf that each training row reaches in each tree that splits; -1 for an unscored row.
     """
@@ -91,8 +76,6 @@ class ForestDetector(Detector):
 
     uses_labels: ClassVar[bool] = True
     _in_sample: ClassVar[bool] = True
-    #: The form, free of units, in which the method's own forest sees the columns.
-    _rescaling: ClassVar[type[Ranks | Standardised]]
     _accepted: ClassVar[Accepted] = {
         "forest": (
             None,
@@ -108,10 +91,6 @@ class ForestDetector(Detector):
         "_inputs": ForestInputs | None,
         "_training": TrainingRows,
     }
-
-    @abstractmethod
-    def _default_forest(self, n_rows: int) -> Any:
-        """An unfitted scikit-learn forest."""
 
     @cached_property
     def leaves_(self) -> Ints:
@@ -129,6 +108,25 @@ class ForestDetector(Detector):
         leaves[rows.positions] = self._leaves(rows)
         return leaves
 
+    def prototypes(self, n_prototypes: int = 1, n_neighbors: int = 20) -> list[Prototype]:
+        """Typical rows of each class, as `oddrows.prototypes` gives them; none without classes.
+
+        They are found among 2,000 training rows, topped up to 64 of each class, with 100 trees.
+        """
+        self._check_fitted()
+        if not hasattr(self, "classes_"):
+            return []
+        labels, order = self._training.labels, self._references
+        sample = order[with_every_class(labels[order], _ROWS_FOR_PROTOTYPES)]
+        rows = self._rows.take(sample[self._is_ordinary[self._rows.positions[sample]]])
+        if not len(rows.values):
+            return []
+        leaves, names = self._leaves(rows)[:, :_TREES_FOR_PROTOTYPES], self.classes_.tolist()
+        found = describe(rows, leaves, self.columns_, names, n_prototypes, n_neighbors, self.n_jobs)
+        if (places := self.sample_positions_) is None:
+            return found
+        return [each._replace(rows=tuple(places[list(each.rows)].tolist())) for each in found]
+
     @property
     def _n_classes(self) -> int:
         return len(getattr(self, "classes_", [None]))
@@ -139,6 +137,18 @@ class ForestDetector(Detector):
 
     # Getting a forest
 
+    def _training_set(self, X: Any, y: Any) -> TrainingSet:
+        if (
+            hasattr(X, "toarray")
+            and self._is_given_fitted
+            and library_of(thawed(self.forest)) == "xgboost"
+        ):
+            raise InputError(
+                "XGBoost takes the absent cells of a sparse matrix for missing, not for 0. Give a "
+                "dense array with NaN in them."
+            )
+        return super()._training_set(X, y)
+
     def _fit_encoder(self, table: Table) -> tuple[Encoder, Encoded]:
         if hasattr(thawed(self.forest), "steps"):
             raise InputError(
@@ -147,134 +157,84 @@ class ForestDetector(Detector):
             )
         if not self._is_given_fitted:
             return super()._fit_encoder(table)
-        forest, self._table_length = thawed(self.forest), len(table)
-        names = self._forest_names = forest_column_names(forest, table)
-        chosen = self.columns if names is None else names
-        encoder, encoded = Encoder.fit(table, self.kinds, chosen, self.ignore, keep_constant=True)
-        if len(encoder.columns) != forest.n_features_in_:
-            raise InputError(
-                f"The forest was fitted on {counted(forest.n_features_in_, 'column')}, but the "
-                f"table has {len(encoder.columns):,} to score. Give the same columns, or an "
-                "unfitted forest."
-            )
+        self._given, encoder, encoded = GivenForest.read(
+            thawed(self.forest), table, self.columns, self.ignore
+        )
         return encoder, encoded
 
-    def _fit_forest(self, rows: Rows) -> FittedForest:
-        """Get the forest, hold its trees as arrays, and keep the training rows."""
-        self._store_rows(rows._replace(values=rows.values.copy(), labels=self._labels_of(rows)))
-        labels = self._effective_labels
-        self._note_tiny_classes()
-        self._inputs: ForestInputs | None = None
-        classes, places = None, rows.positions
-        if self._is_given_fitted:
-            self.forest_ = thawed(self.forest)
-            forest, changed = read_forest(self.forest_), np.zeros(len(self.columns_), bool)
-            self._inputs = ForestInputs.match(self._forest_names, self.columns_, forest.categories)
-        else:
-            classes = np.unique(labels[labels >= 0])
-            grown_on = (labels >= 0) | (len(classes) < 2)
-            places = np.where(grown_on, grown_on.cumsum() - 1, -1)
-            forest, changed = self._grow(rows.values[grown_on], labels[grown_on], classes)
+    def _given_forest(self, order: Ints) -> tuple[FittedForest, Ints]:
+        """The user's forest, and each row's place among those that it saw, or -1.
 
-        used = np.array([tree.splits for tree in forest.trees])
-        used |= not used.any()
-        if self.forest is not None and not used.all():
-            self.notes_.append(
-                f"Left out {(~used).sum():,} of the {len(used):,} trees for having a single leaf, "
-                "which would make all rows neighbours."
-            )
-        self._trees = Trees.join([forest.trees[t] for t in np.flatnonzero(used)])
-        if forest.rounds and not changed.all():
-            rounded = ~changed[self._trees.nodes[:, COLUMN]]
-            self._trees.thresholds[rounded] = double_thresholds(self._trees.thresholds[rounded])
-        return FittedForest(forest, used, classes, places, self._leaves(rows))
-
-    def _grow(self, values: Floats, labels: Ints, classes: Ints) -> tuple[Forest, Bools]:
-        """Grow `forest_`, and give its trees and the columns that it saw in another form."""
-        from sklearn.base import is_classifier, is_regressor
-
-        model = self._unfitted_forest(values, classes)
-        # A user's forest gets the columns as they are, unless float32 would spoil them.
-        changed = ~fits_float32(values) | (self.forest is None)
-        view = (
-            self._rescaling.of(values, self.n_jobs)
-            if self.forest is None
-            else Standardised.of(values, self.n_jobs, changed)
-        )
-        inputs, targets = view.values, np.searchsorted(classes, labels)
-        if len(classes) < 2 and (is_classifier(model) or is_regressor(model)):
-            inputs, targets = with_shuffled_copy(inputs, np.random.default_rng(self.random_state))
-        self.forest_ = self._fit_estimator(model, inputs, targets)
-        forest = read_forest(self.forest_)
-        for tree in forest.trees:
-            view.restore_units(tree)
-        if library_of(model) == "scikit-learn":
-            is_named = is_classifier(model) and len(classes) > 1
-            write_back(self.forest_, forest.trees, self.classes_[classes] if is_named else None)
-        elif changed.any():
-            names = listed([self.columns_[j].name for j in np.flatnonzero(changed)])
-            self.notes_.append(f"The forest got {names} standardised, as float32 is too coarse.")
-        return forest, changed
-
-    def _unfitted_forest(self, values: Floats, classes: Ints) -> Any:
+        An unfitted one is grown on these of the stored rows.
+        """
         from sklearn.base import clone
 
-        model = self._default_forest(len(values)) if self.forest is None else clone(self.forest)
-        most = min(_MOST_ROWS_DRAWN, _MOST_ROWS_TIMES_CLASSES // max(len(classes), 2))
-        if self.forest is None and len(values) > most:
-            model.set_params(max_samples=most)
-        threads = thread_count(self.n_jobs) if values.size > _CELLS_WORTH_THREADS else 1
-        given = model.get_params(deep=False)
-        for name, value in [("random_state", self.random_state), ("n_jobs", threads)]:
-            if given.get(name, ...) is None:
-                model.set_params(**{name: value})
-        if isinstance(weights := given.get("class_weight"), dict) and len(classes) > 1:
-            names = self.classes_[classes].tolist()
-            model.set_params(class_weight={c: weights.get(name, 1) for c, name in enumerate(names)})
-        return model
+        rows, self._inputs = self._rows, None
+        if self._is_given_fitted:
+            model, forest, self._inputs, n_rows = self._given
+            unchanged = np.zeros(len(self.columns_), bool)
+            found = FittedForest.of(model, forest, unchanged, n_rows), rows.positions
+        else:
+            # The columns stay as they are, unless float32 would spoil them.
+            rescaled = ~fits_float32(rows.values)
+            view = partial(Standardised.of, changed=rescaled)
+            found = self._grow(clone(self.forest), view, order)
+            if rescaled.any() and library_of(self.forest) != "scikit-learn":
+                names = listed([self.columns_[j].name for j in np.flatnonzero(rescaled)])
+                self.notes_.append(f"The forest got {names} standardised: float32 is too coarse.")
+        if (splits := found[0].splits) is not None and not splits.all():
+            self.notes_.append(
+                f"Left out {(~splits).sum():,} of the {len(splits):,} trees for having a single "
+                "leaf, which would make all rows neighbours."
+            )
+        return found
 
-    def _fit_estimator(self, model: Any, inputs: Any, targets: Ints) -> Any:
+    def _grow(
+        self, model: Any, rescale: Callable[..., Any], order: Ints
+    ) -> tuple[FittedForest, Ints]:
+        """As `_given_forest`. Rows without a target are left out, if others have one."""
+        has_target, targets, classes = self._targets()
+        order = order if targets is None else order[has_target[order]]
+        view, places = rescale(self._rows.values[order], self.n_jobs), np.full(len(has_target), -1)
+        places[order], targets = np.arange(len(order)), None if targets is None else targets[order]
+        seed, fit = self.random_state, self._fit_estimator
+        return FittedForest.grow(model, view, targets, classes, fit, seed, self.n_jobs), places
+
+    def _targets(self) -> tuple[Bools, NDArray[Any] | None, NDArray[Any] | None]:
+        """Which rows have a target for the forest, the targets, and the classes that they code."""
+        labels = self._training.labels
+        if len(present := np.unique(labels[labels >= 0])) < 2:
+            return labels >= 0, None, None
+        return labels >= 0, np.searchsorted(present, labels), self.classes_[present]
+
+    def _fit_estimator(self, model: Any, inputs: Any, targets: Any) -> Any:
         return grow(model, inputs, targets)
 
-    def _read_in_bag(self, fitted: FittedForest, places: Ints) -> Bools | None:
-        """Which trees drew the rows at these `places`; None if the forest cannot say."""
-        if not getattr(self.forest_, "bootstrap", False):
-            return None
-        samples = self.forest_.estimators_samples_
-        if self._is_given_fitted:
-            drew_all = self.forest_.max_samples is None
-            highest, n_drawn = max(sample.max() for sample in samples), len(samples[0])
-            if highest >= self._table_length or (drew_all and n_drawn != self._table_length):
-                return None
-        drawn = [np.isin(places, samples[t], kind="table") for t in np.flatnonzero(fitted.used)]
-        return np.column_stack(drawn)
-
-    def _class_counts(self) -> Ints:
-        labels = self._effective_labels
-        return np.bincount(labels[labels >= 0], minlength=self._n_classes)
-
-    def _note_tiny_classes(self) -> None:
-        counts = self._class_counts()
+    def _note_tiny_classes(self, counts: Ints) -> None:
         tiny = np.flatnonzero(counts < TINY_CLASS)
         if self._n_classes > 1 and len(tiny):
-            sizes = listed([f"{self.classes_[c]} ({counted(counts[c], 'row')})" for c in tiny])
+            classes = self.classes_
+            sizes = listed([f"{classes[c]} ({counted(counts[c], 'row')})" for c in tiny])
             self.notes_.append(f"A tiny class gives little to judge its rows by: {sizes}.")
 
     # Rows and their leaves
 
     def _store_rows(self, rows: Rows) -> None:
-        self._rows, self._lookup = rows, RowLookup(rows.observed, self._labels_of(rows))
+        self._rows = rows._replace(labels=self._labels_of(rows), check_log_odds=None)
         self._training = TrainingRows(rows.values, rows.missing, self._labels_of(rows))
-        #: The labels that are evidence: `NO_LABEL` for a row that is none.
-        self._effective_labels = self._labels_of(rows)
-        vars(self).pop("_neighbourhoods", None)
 
-    @cached_property
-    def _neighbourhoods(self) -> Neighbourhoods:
-        return self._index_neighbourhoods(self._leaves(self._rows))
+    def _shuffled(self) -> Ints:
+        """The stored rows in a random order that neither their own order nor their units change."""
+        labelled = np.column_stack([self._rows.observed, self._training.labels])
+        return sample_in_any_units(labelled, len(labelled), self.random_state)
 
-    def _index_neighbourhoods(self, leaves: Ints32) -> Neighbourhoods:
-        return Neighbourhoods(leaves, self._trees.sizes, self._effective_labels, self.n_jobs)
+    def _index_references(self, references: Ints, leaves: Ints32 | None = None) -> None:
+        """Make these of the stored rows, which come in random order, the possible neighbours."""
+        known = self._rows.take(references)
+        leaves, labels = self._leaves(known) if leaves is None else leaves, self._labels_of(known)
+        self._references, self._lookup = references, RowLookup(known.observed, labels)
+        sizes, n_classes = self._trees.sizes, self._n_classes
+        self._neighbourhoods = Neighbourhoods(leaves, sizes, labels, n_classes, self.n_jobs)
 
     def _labels_of(self, rows: Rows) -> Ints:
         """Class codes. To a detector that knows no classes, all rows are of one."""
@@ -282,41 +242,39 @@ class ForestDetector(Detector):
             return rows.labels
         return np.full(len(rows.values), NO_LABEL if hasattr(self, "classes_") else 0)
 
-    def _leaves(self, rows: Rows) -> Ints32:
+    def _leaves(self, rows: Rows, trees: Trees | None = None) -> Ints32:
         values = rows.values if self._inputs is None else self._inputs.apply(rows.observed)
-        return self._trees.walk(values, self.n_jobs)
+        return (trees or self._trees).walk(values, self.n_jobs)
 
     def _selves(self, rows: Rows, labels: Ints, new: bool) -> Ints:
-        """The training row that each row equals, or -1."""
+        """The place among the references of the one that each row equals, or -1."""
         return np.full(len(labels), -1) if new else self._lookup.find(rows.observed, labels)
 
     # Explaining
 
-    def _closest_ordinary(self, candidates: Ints) -> Ints:
-        """Of each row's neighbours, the closest few that are not flagged; -1 for too few."""
-        ordinary = (candidates >= 0) & ~self.is_outlier_[self._rows.positions[candidates]]
-        ordinary |= (candidates >= 0) & ~ordinary.any(axis=1, keepdims=True)
+    def _closest_ordinary(self, neighbours: Ints) -> Ints:
+        """Of each row's neighbours, the closest ordinary ones as stored rows; -1 for too few."""
+        rows = self._references[neighbours]
+        ordinary = (neighbours >= 0) & self._is_ordinary[self._rows.positions[rows]]
+        ordinary |= (neighbours >= 0) & ~ordinary.any(axis=1, keepdims=True)
         first = np.argsort(~ordinary, axis=1, kind="stable")[:, :N_SIMILAR]
-        return np.take_along_axis(np.where(ordinary, candidates, -1), first, axis=1)
+        return np.take_along_axis(np.where(ordinary, rows, -1), first, axis=1)
 
     def _label_finding(self, row: int, label: int, rival: int, closest: Ints) -> Finding:
-        given = "a new label" if label == UNSEEN_LABEL else self.classes_[label]
-        suggested = cell_text(self.classes_.tolist()[rival])
-        cause = f"no label, like {suggested}" if label == NO_LABEL else f"{given} for {suggested}"
-        reason = self._label_explanation(label, rival, closest)
-        return Finding(row, "label", cause=cause, reason=reason, suggested=suggested)
-
-    def _label_explanation(self, label: int, rival: int, closest: Ints) -> str:
         """Such as "labelled versicolor, but 9 of its 10 closest rows are virginica"."""
-        around = self._labels_of(self._rows)[closest[closest >= 0]]
-        agreeing, name = int((around == rival).sum()), self.classes_[rival]
+        around, classes = self._training.labels[closest[closest >= 0]], self._preprocessor.classes
+        assert classes
+        agreeing, name = int((around == rival).sum()), cell_text(classes[rival])
         seems = f"it is more like the {name} rows"
         if agreeing > max(1, len(around) / 3):
             share = "all" if agreeing == len(around) else agreeing
             seems = f"{share} of its {len(around)} closest rows are {name}"
         if label == UNSEEN_LABEL:
-            return f"no training row has its label; {seems}"
-        return f"labelled {self.classes_[label]}, but {seems}"
+            cause, reason = f"a new label for {name}", f"no training row has its label; {seems}"
+        else:
+            given = cell_text(classes[label])
+            cause, reason = f"labelled {given}, but like {name}", f"labelled {given}, but {seems}"
+        return Finding(row, "label", cause=cause, reason=reason, suggested=name)
 
     def _restored(self) -> None:
         values, missing, labels = self._training

@@ -14,20 +14,25 @@ from oddrows.kernels.lanes import prefetch
 def weigh_neighbours(
     queries: Indices,
     selves: Ints,
+    given: Ints,
     starts: Indices,
     members: Indices,
     labels: Ints,
     most_members: int,
-    weights: Floats,
-    found: tuple[Ints, Floats, Floats],
+    common: Ints,
+    scratch: tuple[Floats, Floats],
+    found: tuple[Ints, Floats, Ints, Floats],
 ) -> None:
-    """Fill `found`: each query's heaviest rows, their weights, and each class's squared weight.
+    """Fill `found`: each query's heaviest rows and classes, with their weights and squared ones.
 
     In each tree the query's leaf shares a weight of 1 among its first `most_members` rows, leaving
-    out `selves[i]`, which is -1 or lies in all the query's leaves. `weights` is zeroed scratch.
+    out `selves[i]`, which is -1 or lies in all the query's leaves. The classes open with `given[i]`
+    unless it is negative, and the `common` ones fill any gap. `scratch` is zero, by row and class.
     """
-    top_rows, top_weights, class_sums = found
+    top_rows, top_weights, top_classes, top_sums = found
+    weights, sums = scratch
     met = np.empty(queries.shape[1] * most_members + 1, np.uint32)
+    classes_met = np.empty(len(met), np.int64)
     for i in range(len(queries)):
         n_met = np.uint64(0)
         for leaf in queries[i]:
@@ -47,14 +52,28 @@ def weigh_neighbours(
                 met[n_met] = row
                 n_met += np.uint64(weights[row] == 0)
                 weights[row] += share
-        rows, heaviest, least = top_rows[i], top_weights[i], 0.0
+        rows, heaviest, least, n_classes = top_rows[i], top_weights[i], 0.0, 0
         for place in range(n_met):
             row = met[place]
             weight, weights[row] = weights[row], 0
             if row == selves[i]:
                 continue
-            if labels[row] >= 0:
-                class_sums[i, labels[row]] += weight * weight
+            label = labels[row]
+            if label >= 0:
+                classes_met[n_classes] = label
+                n_classes += sums[label] == 0
+                sums[label] += weight * weight
             if weight >= least:
                 offer(np.int64(row), weight, rows, heaviest)
                 least = heaviest[-1]
+        first = int(given[i] >= 0)
+        if first:
+            top_classes[i, 0], top_sums[i, 0] = given[i], sums[given[i]]
+        classes, squares = top_classes[i, first:], top_sums[i, first:]
+        for label in common:
+            if sums[label] == 0 and label != given[i]:
+                offer(label, 0.0, classes, squares)
+        for label in classes_met[:n_classes]:
+            if label != given[i]:
+                offer(label, sums[label], classes, squares)
+            sums[label] = 0

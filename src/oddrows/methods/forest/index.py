@@ -19,7 +19,7 @@ SparseRows = tuple[Ints, Ints32, Floats]
 
 _MOST_ENTRIES = 2**32 - 1
 _ENTRIES_AT_ONCE = 250_000
-_VISITS_AT_ONCE = 4_000_000
+VISITS_AT_ONCE = 4_000_000
 
 
 class Queries(NamedTuple):
@@ -124,7 +124,7 @@ class LeafIndex(NamedTuple):
     ) -> list[R]:
         """`work` for blocks of queries that take a few milliseconds each."""
         total = len(queries.leaves)
-        block = 1 + int(_VISITS_AT_ONCE / (1 + self.typical_visits(queries))) if total > 1 else 1
+        block = 1 + int(VISITS_AT_ONCE / (1 + self.typical_visits(queries))) if total > 1 else 1
         return map_blocks(
             lambda start, stop: work(slice(start, stop)), total, block, n_jobs, "Comparing rows"
         )

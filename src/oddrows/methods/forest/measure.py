@@ -152,22 +152,20 @@ class ClassScale(NamedTuple):
 
     @classmethod
     def fit(cls, raw: Floats, classes: Ints, mad_scale: float = 1.0) -> ClassScale:
-        medians = class_medians(raw, classes)
-        mads = class_medians(np.abs(raw - medians[classes]), classes)
+        medians = class_quantiles(raw, classes)
+        mads = class_quantiles(np.abs(raw - medians[classes]), classes)
         return cls(medians, np.where(mads > _ROUNDING * medians, mad_scale * mads, 1.0))
 
     def apply(self, raw: Floats, classes: Ints) -> Floats:
         return (raw - self.medians[classes]) / self.mads[classes]
 
 
-def class_medians(values: Floats, classes: Ints) -> Floats:
-    """The median of each class's values; 0 for a class that has none."""
+def class_quantiles(values: Floats, classes: Ints, share: float = 0.5) -> Floats:
+    """Of each class's values, midway between the two nearest; 0 for a class that has none."""
     ordered, counts = values[np.lexsort((values, classes))], np.bincount(classes)
-    ends = np.cumsum(counts)
-    middles = (
-        ordered[ends - 1 - counts // 2] / 2 + ordered[ends - 1 - (counts - 1).clip(0) // 2] / 2
-    )
-    return np.where(counts > 0, middles, 0.0)
+    places = np.cumsum(counts) - counts + share * (counts - 1)
+    low, high = (ordered.take(f(places).astype(int), mode="clip") for f in (np.floor, np.ceil))
+    return np.where(counts > 0, low / 2 + high / 2, 0.0)
 
 
 def _sums(index: LeafIndex, queries: Queries, n_jobs: int | None) -> Floats:

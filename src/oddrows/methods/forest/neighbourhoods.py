@@ -14,6 +14,16 @@ from oddrows.methods.forest.index import LeafIndex
 #: A larger leaf is represented by a sample of this many rows.
 MOST_MEMBERS = 32
 ROWS_AT_ONCE = 1024
+# A row is judged among so many classes, which bounds the cost however many there are.
+_N_CANDIDATES = 8
+
+
+class Candidates(NamedTuple):
+    """K x n: the classes that each row could belong to, its label first if it has one."""
+
+    classes: Ints
+    #: The sum of squared weights over all the rows of each class.
+    sums: Floats
 
 
 class ForestNeighbours(NamedTuple):
@@ -21,43 +31,48 @@ class ForestNeighbours(NamedTuple):
     rows: Ints
     #: n x k: their weights p(i, k), times the number of trees.
     weights: Floats
-    #: n x classes: the sum of squared weights over all the rows of each class.
-    class_sums: Floats
+    candidates: Candidates
 
 
 class Neighbourhoods:
-    """p(i, k) is the mean over trees of [same leaf] / (other rows in that leaf)."""
+    """p(i, k) is the mean over trees of [same leaf] / (other rows in that leaf).
 
-    def __init__(self, leaves: Ints32, sizes: Ints, labels: Ints, n_jobs: int | None) -> None:
-        # Rows are listed in one scrambled order, so the first few of any leaf are a fair sample,
-        # and leaves that overlap are represented by the same rows.
-        self._order = np.argsort(np.arange(len(leaves), dtype=np.uint64) * 0x9E3779B97F4A7C15)
-        self._places = np.append(np.argsort(self._order), -1)
-        self._labels = labels[self._order]
-        self._index = LeafIndex.build(leaves, sizes, self._order, n_jobs=n_jobs)
+    The rows must come in random order, so that the first few of any leaf are a fair sample, and
+    leaves that overlap are represented by the same rows.
+    """
+
+    def __init__(
+        self, leaves: Ints32, sizes: Ints, labels: Ints, n_classes: int, n_jobs: int | None
+    ) -> None:
+        self.labels, self.counts = labels, np.bincount(labels[labels >= 0], minlength=n_classes)
+        self._common = np.argsort(-self.counts, kind="stable")[:_N_CANDIDATES]
+        self._index = LeafIndex.build(leaves, sizes, np.arange(len(leaves)), n_jobs=n_jobs)
 
     def find(
-        self, leaves: Ints32, selves: Ints, count: int, n_classes: int, n_jobs: int | None
+        self, leaves: Ints32, selves: Ints, labels: Ints, count: int, n_jobs: int | None
     ) -> ForestNeighbours:
-        """`selves` holds the training row that each equals, or -1.
+        """`selves` holds the indexed row that each equals, or -1.
 
         A tree is skipped for a row whose leaf is given as that tree's size.
         """
-        index, n_rows = self._index, len(leaves)
+        index, n_rows, width = self._index, len(leaves), len(self._common)
         rows, weights = np.full((n_rows, count), -1), np.zeros((n_rows, count))
-        class_sums = np.zeros((n_rows, n_classes))
+        classes, sums = np.zeros((n_rows, width), np.int64), np.full((n_rows, width), -1.0)
 
         def find_block(start: int, stop: int) -> None:
+            part = slice(start, stop)
             weigh_neighbours(
-                index.number(leaves[start:stop]),
-                self._places[selves[start:stop]],
+                index.number(leaves[part]),
+                selves[part],
+                labels[part],
                 index.starts,
                 index.members,
-                self._labels,
+                self.labels,
                 MOST_MEMBERS,
-                np.zeros(len(self._order)),
-                (rows[start:stop], weights[start:stop], class_sums[start:stop]),
+                self._common,
+                (np.zeros(len(self.labels)), np.zeros(len(self.counts))),
+                (rows[part], weights[part], classes[part], sums[part]),
             )
 
         map_blocks(find_block, n_rows, ROWS_AT_ONCE, n_jobs, "Comparing rows")
-        return ForestNeighbours(np.where(rows >= 0, self._order[rows], -1), weights, class_sums)
+        return ForestNeighbours(rows, weights, Candidates(classes.T.copy(), sums.T.copy()))

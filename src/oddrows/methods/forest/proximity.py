@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.errors import InputError, TooLargeError
 from oddrows.kernels.forest.shared_leaves import keep_largest
+from oddrows.kernels.pool import map_blocks
 from oddrows.memory import free_bytes
+from oddrows.methods.forest.gap import GapProximities
 from oddrows.methods.forest.index import (
+    VISITS_AT_ONCE,
     LeafIndex,
-    Queries,
     SparseRows,
     checked_in_bag,
     checked_leaves,
     small_numbers,
-    spaced_sample,
 )
 
 # An entry takes 12 bytes, and is held twice while the blocks are joined.
@@ -32,10 +34,28 @@ class ClosestRows(NamedTuple):
     proximities: Floats
 
 
+class _Comparison(NamedTuple):
+    """A proximity matrix, of which `rows` works out any few rows."""
+
+    rows: Callable[[Ints], SparseRows]
+    n_columns: int
+    #: Each row's own column, or -1; and how many leaf members a typical row visits.
+    selves: Ints
+    visits: float
+
+    def map(self, work: Callable[[slice, SparseRows], Any], n_jobs: int | None) -> list[Any]:
+        def work_on(start: int, stop: int) -> Any:
+            return work(slice(start, stop), self.rows(np.arange(start, stop)))
+
+        block = 1 + int(VISITS_AT_ONCE / (1 + self.visits))
+        return map_blocks(work_on, len(self.selves), block, n_jobs, "Comparing rows")
+
+
 def proximity(
     leaves: Any,
     inbag: Any = None,
     *,
+    kind: Literal["shared", "gap"] = "shared",
     new: Any = None,
     sparse: bool = False,
     top_k: int | None = None,
@@ -50,6 +70,9 @@ def proximity(
     inbag
         N x T: how often each tree drew each row. With it, only the trees in which both rows are out
         of bag count, as in R. New rows are out of bag in every tree.
+    kind
+        "shared" for Breiman's proximity. "gap" for RF-GAP, which needs `inbag`: each row's weights
+        sum to 1, and times the training targets they give the forest's out-of-bag predictions.
     new
         The leaves of n other rows. The result then compares those with the N rows.
     sparse
@@ -73,6 +96,13 @@ def proximity(
     in_bag, n_rows = checked_in_bag(inbag, leaves), len(leaves)
     if top_k is not None and (not isinstance(top_k, Integral) or top_k is True or top_k < 1):
         raise InputError(f"top_k must be a whole number of at least 1, not {top_k!r}.")
+    if kind not in ("shared", "gap"):
+        raise InputError(f"kind must be 'shared' or 'gap', not {kind!r}.")
+    if kind == "gap" and inbag is None:
+        raise InputError(
+            "kind='gap' needs inbag: how often each tree drew each row. It is defined for forests "
+            "that draw samples and average their trees, and not for boosting."
+        )
     if new is not None:
         leaves = np.concatenate(
             [leaves, _checked_new(new, leaves)], dtype=np.int64, casting="unsafe"
@@ -86,11 +116,23 @@ def proximity(
         _check_room(8 * n_queries * n_rows, what, "sparse=True or top_k=10")
 
     leaves, sizes = small_numbers(leaves)
-    index = LeafIndex.build(leaves, sizes, np.arange(n_rows), in_bag, n_jobs)
-    queries = index.own_queries() if new is None else index.new_queries(leaves[n_rows:])
+    selves = np.arange(n_rows) if new is None else np.full(n_queries, -1)
+    if kind == "gap":
+        gap = GapProximities(leaves, sizes, np.asarray(inbag, np.float64).reshape(n_rows, -1))
+        first = len(leaves) - n_queries
+        matrix = _Comparison(
+            lambda rows: gap.rows(first + rows), n_rows, selves, gap.typical_visits()
+        )
+    else:
+        index = LeafIndex.build(leaves, sizes, np.arange(n_rows), in_bag, n_jobs)
+        queries = index.own_queries() if new is None else index.new_queries(leaves[n_rows:])
+        visits = index.typical_visits(queries)
+        matrix = _Comparison(
+            lambda rows: index.proximities(queries.take(rows)), n_rows, selves, visits
+        )
     if top_k is None:
-        return (_sparse if sparse else _dense)(index, queries, n_jobs)
-    closest = _closest(index, queries, top_k, n_jobs)
+        return (_sparse if sparse else _dense)(matrix, n_jobs)
+    closest = _closest(matrix, top_k, n_jobs)
     if not sparse:
         return closest
     real = closest.rows >= 0
@@ -109,39 +151,31 @@ def _checked_new(new: Any, leaves: Any) -> Any:
     return new
 
 
-def _dense(index: LeafIndex, queries: Queries, n_jobs: int | None) -> Floats:
-    matrix = np.zeros((len(queries.leaves), len(index.leaves)))
-
-    def fill_block(rows: slice) -> None:
-        _csr(index.proximities(queries.take(rows)), len(index.leaves)).toarray(out=matrix[rows])
-
-    index.map_queries(fill_block, queries, n_jobs)
-    return matrix
+def _dense(matrix: _Comparison, n_jobs: int | None) -> Floats:
+    dense = np.zeros((len(matrix.selves), matrix.n_columns))
+    matrix.map(lambda rows, found: _csr(found, matrix.n_columns).toarray(out=dense[rows]), n_jobs)
+    return dense
 
 
-def _sparse(index: LeafIndex, queries: Queries, n_jobs: int | None) -> Any:
+def _sparse(matrix: _Comparison, n_jobs: int | None) -> Any:
     from scipy.sparse import vstack
 
-    sample = spaced_sample(queries, 32)
-    entries = len(index.proximities(sample)[1]) / len(sample.leaves) * len(queries.leaves)
+    sample = np.arange(0, len(matrix.selves), 1 + len(matrix.selves) // 32)
+    entries = len(matrix.rows(sample)[1]) / len(sample) * len(matrix.selves)
     what = f"The leaves are so large that a sparse matrix, with about {entries:.1e} entries,"
     _check_room(_SPARSE_ENTRY_BYTES * entries, what, "top_k=10")
-
-    def sparse_block(rows: slice) -> Any:
-        return _csr(index.proximities(queries.take(rows)), len(index.leaves)).sorted_indices()
-
-    return vstack(index.map_queries(sparse_block, queries, n_jobs), format="csr")
+    blocks = matrix.map(lambda _, found: _csr(found, matrix.n_columns).sorted_indices(), n_jobs)
+    return vstack(blocks, format="csr")
 
 
-def _closest(index: LeafIndex, queries: Queries, count: int, n_jobs: int | None) -> ClosestRows:
-    shape = len(queries.leaves), count
+def _closest(matrix: _Comparison, count: int, n_jobs: int | None) -> ClosestRows:
+    shape = len(matrix.selves), count
     closest = ClosestRows(np.full(shape, -1), np.zeros(shape))
 
-    def fill_block(rows: slice) -> None:
-        found = index.proximities(queries.take(rows))
-        keep_largest(found, queries.selves[rows], closest.rows[rows], closest.proximities[rows])
+    def fill_block(rows: slice, found: SparseRows) -> None:
+        keep_largest(found, matrix.selves[rows], closest.rows[rows], closest.proximities[rows])
 
-    index.map_queries(fill_block, queries, n_jobs)
+    matrix.map(fill_block, n_jobs)
     return closest
 
 

@@ -13,13 +13,13 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Floats32, Ints
 from oddrows.kernels.pool import map_blocks
-from oddrows.methods.forest.class_densities import LINEAR_RANGE, compress_tails
-from oddrows.methods.forest.trees import DecisionTree
 from oddrows.methods.scaling import Scaler
 
 # Just off the middle, where rounding would decide the side of a later value on the same grid.
 _SPLIT_POSITION = 0.501
 _LARGEST = 1e30
+# Past this many scale units a value grows only by its logarithm.
+_LINEAR_RANGE = 4.0
 
 
 class Standardised(NamedTuple):
@@ -40,18 +40,20 @@ class Standardised(NamedTuple):
         centre, scale = np.zeros(len(changed)), np.ones(len(changed))
         if changed.any():
             centre[changed], scale[changed] = Scaler.fit(values[:, changed], n_jobs=n_jobs)
-        scaler, limit = Scaler(centre, scale), np.where(changed, LINEAR_RANGE, np.inf)
+        scaler, limit = Scaler(centre, scale), np.where(changed, _LINEAR_RANGE, np.inf)
         return cls(compress_tails(scaler.apply(values), limit), scaler, limit)
 
-    def restore_units(self, tree: DecisionTree) -> None:
-        """Rewrite the thresholds in place, in the columns' own units."""
-        nodes = np.flatnonzero(tree.left >= 0)
-        centre, scale, limit = (part[tree.columns[nodes]] for part in (*self.scaler, self.limit))
-        scaled = compress_tails(tree.thresholds[nodes], limit, np.sinh)
+    @property
+    def rescaled(self) -> Bools:
+        return np.isfinite(self.limit)
+
+    def in_units(self, columns: Ints, thresholds: Floats) -> Floats:
+        """The thresholds of splits on these columns, in the columns' own units."""
+        centre, scale, limit = (part[columns] for part in (*self.scaler, self.limit))
+        scaled = compress_tails(thresholds, limit, np.sinh)
         splits = scaled * scale + centre
         # XGBoost splits just under a value, which rounding must not carry to the other side.
-        overshoots = (splits - centre) / scale > scaled
-        tree.thresholds[nodes] = np.where(overshoots, np.nextafter(splits, -np.inf), splits)
+        return np.where((splits - centre) / scale > scaled, np.nextafter(splits, -np.inf), splits)
 
 
 class Ranks(NamedTuple):
@@ -83,10 +85,12 @@ class Ranks(NamedTuple):
         map_blocks(rank_block, len(splits), 1 + 50_000 // len(values), n_jobs, "Ranking")
         return cls(ranked, splits)
 
-    def restore_units(self, tree: DecisionTree) -> None:
-        nodes = np.flatnonzero(tree.left >= 0)
-        ranks = tree.thresholds[nodes].clip(0, self.splits.shape[1] - 1).astype(np.int64)
-        tree.thresholds[nodes] = self.splits[tree.columns[nodes], ranks]
+    @property
+    def rescaled(self) -> Bools:
+        return np.ones(len(self.splits), bool)
+
+    def in_units(self, columns: Ints, thresholds: Floats) -> Floats:
+        return self.splits[columns, thresholds.clip(0, self.splits.shape[1] - 1).astype(np.int64)]
 
 
 def fits_float32(values: Floats) -> Bools:
@@ -102,3 +106,13 @@ def fits_float32(values: Floats) -> Bools:
 def with_shuffled_copy(values: Any, rng: np.random.Generator) -> tuple[Any, Ints]:
     """The rows as class 0 and, as class 1, a copy whose columns are shuffled independently."""
     return np.vstack([values, rng.permuted(values, axis=0)]), np.repeat([0, 1], len(values))
+
+
+def compress_tails(
+    scaled: Floats, limit: Floats | float = _LINEAR_RANGE, compress: np.ufunc = np.arcsinh
+) -> Floats:
+    """Values as they are up to `limit` from 0, with `compress` applied to the part beyond."""
+    near = scaled.clip(-limit, limit)
+    far = near != scaled
+    near[far] += compress(scaled[far] - near[far])
+    return near

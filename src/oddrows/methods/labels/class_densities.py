@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.kernels.forest.label_evidence import class_distances
+from oddrows.kernels.forest.class_distances import class_distances
+from oddrows.methods.forest.rescaling import compress_tails
 from oddrows.schema import Range, Shape, require
 
-#: Past this many scale units a feature grows only by its logarithm.
-LINEAR_RANGE = 4.0
-
 _MOST_AXES = 40
+# With very many classes there are fewer axes, so that the covariances hold no more numbers.
+_MOST_COVARIANCES = 4_000_000
+_MOST_EXACT_COLUMNS = 300
 _THINNEST_AXIS = 1e-5
 _RIDGE = 0.003
 _TAIL_DEGREES = 8
@@ -43,8 +45,10 @@ class ClassDensities(NamedTuple):
         points, width = compress_tails(features) @ axes, axes.shape[1]
         sizes = np.bincount(labels, sample_weights, n_classes).clip(min=1e-9)
         means, scatters = np.zeros((n_classes, width)), np.zeros((n_classes, width, width))
-        for c in np.unique(labels):
-            members, weights = points[labels == c], sample_weights[labels == c]
+        order = np.argsort(labels, kind="stable")
+        present, starts = np.unique(labels[order], return_index=True)
+        for c, rows in zip(present, np.split(order, starts[1:]), strict=True):
+            members, weights = points[rows], sample_weights[rows]
             means[c] = weights @ members / sizes[c]
             scatters[c] = (members - means[c]).T * weights @ (members - means[c])
         pooled, ridge = scatters.sum(axis=0) / sizes.sum(), _RIDGE * np.eye(width)
@@ -52,54 +56,51 @@ class ClassDensities(NamedTuple):
         own = (scatters + prior_rows * pooled) / (sizes + prior_rows)[:, None, None] + ridge
         turn = np.linalg.inv(np.linalg.cholesky(pooled + ridge)).T
         whiteners = np.linalg.inv(np.linalg.cholesky(turn.T @ own @ turn))
-        return cls(axes @ turn, means @ turn, np.tril(whiteners), sizes)
+        return cls(axes @ turn, means @ turn, np.ascontiguousarray(np.tril(whiteners)), sizes)
 
-    def measure(self, features: Floats, own: Ints, sample_weights: Floats) -> tuple[Floats, Floats]:
-        """2 x classes x n: log densities and squared distances, by own and pooled covariance.
+    def measure(
+        self, features: Floats, candidates: Ints, own: Ints, weights: Floats
+    ) -> tuple[Floats, Floats]:
+        """Log densities, 2 x K x n, by own and by pooled covariance; and the former's distances.
 
-        Each row is first taken out of its `own` class, which it joined with `sample_weights`.
+        Each row is first taken out of its `own` class, if any, which it joined with `weights`.
         """
         # einsum, unlike BLAS, rounds a row the same way in any batch.
-        points = np.einsum("ij,jk->ik", compress_tails(features), self.axes).T.copy()
-        width, rows, sizes = len(points), np.arange(len(features)), self.sizes[own]
-        squares = np.zeros((2, len(self.means), len(rows)))
-        class_distances(points, self.means, self.whiteners, squares)
+        points = np.einsum("ij,jk->ik", compress_tails(features), self.axes, order="C")
+        width, sizes = points.shape[1], self.sizes[candidates]
+        squares = np.empty((2, *candidates.shape))
+        candidates = np.ascontiguousarray(candidates)
+        class_distances(points, candidates, self.means, self.whiteners, squares)
 
         # Without the row the mean moves away, and the covariance loses one outer product.
-        stretch = sizes / np.maximum(sizes - sample_weights, np.minimum(sizes, _LEAST_SIZE_LEFT))
-        part = sample_weights / (sizes + _PRIOR_ROWS * width)
+        its = np.nonzero((candidates == own) & (weights > 0))
+        size, weight = sizes[its], weights[its[1]]
+        stretch = size / np.maximum(size - weight, np.minimum(size, _LEAST_SIZE_LEFT))
+        part = weight / (size + _PRIOR_ROWS * width)
         rest = np.maximum(1 - part, _LEAST_SPREAD_LEFT)
-        shrink = np.maximum(1 - part * stretch * squares[0, own, rows], _LEAST_SPREAD_LEFT)
-        squares[:, own, rows] *= stretch**2
-        squares[0, own, rows] *= rest / shrink
+        shrink = np.maximum(1 - part * stretch * squares[0][its], _LEAST_SPREAD_LEFT)
+        squares[:, *its] *= stretch**2
+        squares[0][its] *= rest / shrink
 
         logs = np.log1p(squares / _TAIL_DEGREES)
         logs *= -(_TAIL_DEGREES + width) / 2
-        logs += np.log(self.sizes)[:, None]
-        logs[0] += np.log(np.einsum("cii->ci", self.whiteners)).sum(axis=1, keepdims=True)
-        logs[0, own, rows] += (width * np.log(rest) - np.log(shrink)) / 2
-        alone = (sample_weights > 0) & (sample_weights >= sizes)
-        logs[:, own[alone], rows[alone]] = -np.inf
-        return logs, squares
+        logs += np.log(sizes)
+        logs[0] += np.log(np.einsum("cii->ci", self.whiteners)).sum(axis=1)[candidates]
+        logs[0][its] += (width * np.log(rest) - np.log(shrink)) / 2
+        logs[:, *its] -= np.where(weight >= size, np.inf, 0)
+        return logs, squares[0]
 
 
-def main_axes(features: Floats) -> Floats:
+def main_axes(features: Floats, n_classes: int) -> Floats:
     """The leading principal axes, without those along which nothing varies."""
-    from sklearn.utils.extmath import randomized_svd
-
     points = compress_tails(features)
     points -= points.mean(axis=0)
-    _, spreads, axes = randomized_svd(
-        points, min(_MOST_AXES, *points.shape), n_iter=4, random_state=0
-    )
+    count = min(_MOST_AXES, math.isqrt(_MOST_COVARIANCES // n_classes), *points.shape)
+    if points.shape[1] > _MOST_EXACT_COLUMNS:
+        from sklearn.utils.extmath import randomized_svd
+
+        _, spreads, axes = randomized_svd(points, count, n_iter=4, random_state=0)
+    else:
+        spreads, axes = (part[:count] for part in np.linalg.svd(points.T @ points)[1:])
+        spreads = np.sqrt(spreads)
     return axes[spreads >= _THINNEST_AXIS * spreads[0]].T
-
-
-def compress_tails(
-    scaled: Floats, limit: Floats | float = LINEAR_RANGE, compress: np.ufunc = np.arcsinh
-) -> Floats:
-    """Values as they are up to `limit` from 0, with `compress` applied to the part beyond."""
-    near = scaled.clip(-limit, limit)
-    far = near != scaled
-    near[far] += compress(scaled[far] - near[far])
-    return near

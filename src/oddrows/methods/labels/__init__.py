@@ -1,0 +1,1 @@
+"""Which labels are wrong: base classifiers, and a model of the noise."""
