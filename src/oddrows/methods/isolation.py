@@ -94,7 +94,8 @@ class IsolationForest:
         tile = aligned_empty((points.shape[1], TILE), np.float32)
         tile[:] = 0
         leaves, totals = aligned_empty((TILE,), np.float32), np.zeros(len(points))
-        add_path_lengths(points, *self.scaler, *self._splits, self.lengths, tile, leaves, totals)
+        (centre, scale), splits = self.scaler, self._splits
+        add_path_lengths(points, centre, scale, *splits, self.lengths, tile, leaves, totals)
         return totals / len(self.lengths)
 
     def _share_outside(self, points: Floats) -> Floats:
