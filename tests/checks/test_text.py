@@ -112,6 +112,10 @@ def test_a_neighbouring_name_is_no_typo(common, rare):
     assert find({"kind": [rare, *common * 200]}) == {}
 
 
+def test_rare_categories_that_recur_are_no_strays():
+    assert find({"utilities": ["AllPub"] * 2000 + ["NoSewr", "NoSewr", "NoSeWa"]}) == {}
+
+
 def test_a_column_full_of_typos_is_mended():
     rng = np.random.default_rng(0)
     right = rng.choice(PACKS, 600).tolist()

@@ -106,7 +106,7 @@ def test_an_interrupted_run_leaves_the_earlier_output_or_none(
         (lambda path, _: path.write_bytes(path.read_bytes()[:-50]), "damaged"),
         (lambda path, rows: rows.drop("b").write_parquet(path), "lacks 'b'"),
         (lambda path, rows: rows.cast({"b": pl.String}).write_parquet(path), "'b' holds text"),
-        (lambda path, rows: rows.with_columns(b=-1.0).write_parquet(path), "Row 300 .* negative"),
+        (lambda path, rows: rows.with_columns(b=-1.5).write_parquet(path), "Row 300 .* negative"),
     ],
 )
 def test_a_bad_file_is_named(damage, message, client, table, split, tmp_path):

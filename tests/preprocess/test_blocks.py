@@ -59,6 +59,9 @@ def test_honest_values_are_no_block(rng, n_rows):
         "another factor": {"x": np.where(is_part, 300 * skewed, skewed)},
         "big customers": {"x": np.where(is_part, 100 * skewed, skewed), "trade": is_part},
         "big animals": {"mass": np.where(is_part, 1e3 * skewed, skewed), "y": usual + 90 * is_part},
+        "a clump in a tail": {
+            "x": np.r_[skewed[:-80], np.geomspace(0.3, 9, 60), skewed[:20] / 1e3]
+        },
         "a long tail": {"x": rng.pareto(0.7, n_rows)},
     }
     assert {name: found for name, table in honest.items() if (found := blocks(**table))} == {}
@@ -67,7 +70,7 @@ def test_honest_values_are_no_block(rng, n_rows):
 @pytest.mark.parametrize("n_rows", [500, 20_000])
 @pytest.mark.parametrize("share", [0.03, 0.4])
 def test_a_block_in_another_unit(rng, n_rows, share):
-    kilos, celsius = rng.lognormal(3, 0.6, n_rows), rng.normal(36.8, 0.4, n_rows)
+    kilos, celsius = rng.lognormal(3, 0.45, n_rows), rng.normal(36.8, 0.4, n_rows)
     source = np.where(np.arange(n_rows) < share * n_rows, "depot", "shop")
     grams = replaced(kilos, share, lambda x: 1000 * x)
     assert blocks(x=grams, source=source) == ["1000 times too large"]

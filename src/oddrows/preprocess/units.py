@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -30,7 +31,7 @@ _FACTORS_BY_NAME = {
     ],
     r"weight|mass|wt|kg|lbs?": [1 / 0.45359237, 16.0, 28.349523125, 453.59237],
     r"distance|speed|km|miles?|mph|kph": [1.609344, 3.6],
-    r"duration|time|(second|minute|hour|sec|min)s?": [60.0, 3600.0],
+    r"duration|elapsed|(second|minute|hour|sec|min)s?": [60.0, 3600.0],
     r"salary|income|wage|rent|age": [12.0],
 }
 _TEMPERATURE = re.compile(r"temp|temperature|celsius|fahrenheit")
@@ -41,10 +42,13 @@ _SCALES = {
     (1.0, 273.15): "kelvins",
     (1.0, -273.15): "Celsius",
 }
-_FEWEST_ROWS, _FEWEST_USUAL, _FEWEST_DISTINCT = 5, 20, 4
+_FEWEST_ROWS, _FEWEST_USUAL, _FEWEST_DISTINCT = 10, 20, 4
 # In standard deviations of the usual values:
 _LEAST_SEPARATION, _REACH, _SHIFT = 6.0, 5.0, 0.15
 _MOST_BETWEEN = 0.1
+# A few values match almost anything to within their sampling error, so that has a limit.
+_LOOSEST_MATCH = 0.7
+_LEAST_SEPARATION_FOR_HUNDRED = 8.0
 _IQR_IN_DEVIATIONS = 1.349
 
 
@@ -126,7 +130,9 @@ def _blocks(
         image = _Mode(factor * usual.centre + offset, factor * usual.spread, usual.size)
         separation = 2 * abs(image.centre - usual.centre) / (image.spread + usual.spread)
         near = _between(ordered, image.centre, 2 * image.spread)
-        if slack * separation < _LEAST_SEPARATION or len(near) < fewest / 2:
+        is_hundred = math.isclose(abs(offset), math.log(HUNDRED))
+        least = _LEAST_SEPARATION_FOR_HUNDRED if is_hundred else _LEAST_SEPARATION
+        if slack * separation < least or len(near) < fewest / 2:
             continue
         # Where a value is as likely to be of either group, if both are normal.
         reach = separation / 2 - math.log(usual.size / len(near)) / separation
@@ -142,7 +148,18 @@ def _blocks(
     for mismatch, k, low, high in sorted(matches):
         if mismatch <= 1 and all(high < start or stop < low for _, start, stop in found):
             found.append((k, float(low), float(high)))
-    return found
+    # A long tail has clumps too, but then many values are in no group at all.
+    spans = [(usual.centre - _REACH * usual.spread, usual.centre + _REACH * usual.spread)]
+    in_block = _is_within(ordered, [span[1:] for span in found])
+    n_elsewhere = np.count_nonzero(~in_block & ~_is_within(ordered, spans)) if found else 0
+    return found if slack > 1 or 2 * n_elsewhere <= in_block.sum() else []
+
+
+def _is_within(values: Floats, spans: Sequence[tuple[float, float]]) -> Bools:
+    inside = np.zeros(len(values), bool)
+    for low, high in spans:
+        inside |= (values >= low) & (values <= high)
+    return inside
 
 
 def _mismatch(block: Floats, image: _Mode) -> float:
@@ -153,7 +170,7 @@ def _mismatch(block: Floats, image: _Mode) -> float:
     error = 1.25 * math.sqrt(1 / found.size + 1 / image.size)
     shift = abs(found.centre - image.centre) / image.spread
     stretch = abs(math.log(found.spread / image.spread))
-    return max(shift, stretch) / (3 * error + _SHIFT)
+    return max(shift, stretch) / min(3 * error + _SHIFT, _LOOSEST_MATCH)
 
 
 def _main_mode(ordered: Floats) -> _Mode:

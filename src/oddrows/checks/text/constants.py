@@ -59,6 +59,9 @@ class NearConstant(NamedTuple):
         is_inside = 0 < top < len(distinct) - 1
         if not (column.is_categorical or is_inside or len(distinct) <= _FEW_STRAYS):
             return None
+        # Several other categories, of which some recur, are a vocabulary: rare, but right.
+        if column.is_categorical and len(counts) > 2 and n_rows - n_equal >= len(counts):
+            return None
         if n_equal >= min(_ALL_BUT * n_rows, n_rows - 1):
             return cls(
                 column.name, value, n_equal, n_rows, distinct[counts > max(2, _RAREST * n_rows)]

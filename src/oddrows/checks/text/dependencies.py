@@ -64,6 +64,8 @@ class Dependency(NamedTuple):
         for determinant, dependent in _candidates(cells, wrong):
             codes = coded(determinant)[1]
             groups, n_keyed = fit_groups(codes, coded(dependent)[1]), int((codes >= 0).sum())
+            if groups and cells.is_measured(determinant) and _is_threshold(groups):
+                continue
             names_things = not all(map(cells.is_measured, (determinant, dependent)))
             if groups and (belief := _belief(groups, n_keyed, names_things)) > 0:
                 support = belief * (groups.n_usual - 1).sum()
@@ -138,6 +140,12 @@ def _candidates(cells: NamedCells, wrong: dict[str, Ints]) -> list[tuple[str, st
     pairs = sorted((pair for pair in pairs if pair[0] <= _TRIED_FOR_EACH), key=lambda pair: pair[0])
     most = max(_FEWEST_TRIED, _ROWS_GROUPED // max(n_rows, _SAMPLE))
     return [(determinant, dependent) for _, determinant, dependent in pairs[:most]]
+
+
+def _is_threshold(groups: Groups) -> bool:
+    """Whether ranges of a number decide, as quantity does packing, and not its single values."""
+    n_ranges = 1 + np.count_nonzero(np.diff(groups.usual))
+    return bool(n_ranges <= 2 * len(np.unique(groups.usual)) and 3 * n_ranges <= len(groups.keys))
 
 
 def _belief(groups: Groups, n_rows: int, names_things: bool) -> float:
