@@ -11,18 +11,19 @@ from functools import cached_property, partial
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.checks.check import Check, SuspectCells, highest_log_odds
+from oddrows.checks.check import Check
 from oddrows.checks.file.history import History
 from oddrows.checks.invalid import InvalidCells
 from oddrows.checks.later_dates import LaterDates
 from oddrows.checks.rules.rule import Rule
 from oddrows.detectors.core import calibration, thresholds
 from oddrows.detectors.core.assessment import Assessment, Scored
+from oddrows.detectors.core.calibration_mixin import CalibrationMixin
 from oddrows.detectors.core.estimator import Estimator
-from oddrows.detectors.core.outlier_mixin import OutlierMixin
+from oddrows.detectors.core.examination import Examination
+from oddrows.detectors.core.fitted_columns import FittedColumnsMixin
 from oddrows.detectors.core.parameters import (
     SHARE,
     Accepted,
@@ -38,7 +39,7 @@ from oddrows.explain.explainer import Explainer
 from oddrows.explain.explanation import Explanation
 from oddrows.explain.findings import Finding, reason_of
 from oddrows.methods.background import BackgroundSample
-from oddrows.preprocess.columns import Column, Kind
+from oddrows.preprocess.columns import Kind
 from oddrows.preprocess.encoder import Encoded, Encoder
 from oddrows.preprocess.labels import learn_classes
 from oddrows.preprocess.rows import Preprocessor, Rows
@@ -50,7 +51,7 @@ _FEWEST_ROWS = 2
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Detector(OutlierMixin, Estimator):
+class Detector(CalibrationMixin, FittedColumnsMixin, Estimator):
     """The base class of every detector. A subclass supplies `_fit` and `_score`.
 
     Parameters
@@ -219,13 +220,11 @@ class Detector(OutlierMixin, Estimator):
             *filter(None, (check.fit(table, encoder, encoded) for check in (LaterDates, History))),
         )
 
-        log_odds = highest_log_odds(self._suspects(table, encoded, new=False), len(table))
-        rows = self._preprocessor.rows(
-            encoded.values, codes, log_odds, self.n_jobs, self._cleared(table, encoded)
-        )
+        *_, log_odds, rows = self._examine(table, encoded, codes, new=False)
         scored = self._fit_sample(rows, population) if population else self._fit(rows)
         self._training_rows = _detached(rows, table) if self._in_sample else None
-        self._bias = self._in_sample_bias(rows, scored.scores)
+        is_corrected = self.sample_positions_ is None and self._corrects_bias()
+        self._bias = self._in_sample_bias(rows, scored.scores) if is_corrected else None
         scored = self._unbiased(scored, rows)
         self.assessment_ = Assessment.of(scored, rows.positions, len(table), log_odds, math.inf)
         return self._flag_above(self._choose_threshold(scored.scores))
@@ -248,14 +247,8 @@ class Detector(OutlierMixin, Estimator):
         """
         table = as_table(X)
         encoded = self._encoded(table)
-        log_odds = highest_log_odds(self._suspects(table, encoded, new), len(table))
-        return self._assess(
-            encoded.values,
-            self._preprocessor.class_codes(y),
-            log_odds,
-            new,
-            self._cleared(table, encoded),
-        )
+        *_, log_odds, rows = self._examine(table, encoded, self._preprocessor.class_codes(y), new)
+        return self._assess(rows, len(table), log_odds, new)
 
     def encode(self, X: Any) -> Floats:
         """The scored columns as a matrix: categories as codes, dates as days, NaN where missing."""
@@ -263,25 +256,15 @@ class Detector(OutlierMixin, Estimator):
 
     def score_encoded(self, values: Floats) -> Floats:
         """Scores of fresh rows that are given as `encode` gives them, such as a plot's grid."""
-        return self._assess(np.ascontiguousarray(values, np.float64), None, None, new=True).scores
+        values = np.ascontiguousarray(values, np.float64)
+        rows = self._preprocessor.rows(values, None, None, self.n_jobs)
+        return self._assess(rows, len(values), None, new=True).scores
 
     def move_cut(self, threshold: float) -> Self:
         """Flag rows above another score from now on, without fitting again."""
         self._check_fitted()
         check_parameter("threshold", threshold, number())
         return self._flag_above(threshold)
-
-    def p_values(self, X: Any, y: Any = None) -> Floats:
-        """Conformal p-values of fresh rows: how often a clean row would score at least as high."""
-        return calibration.conformal_p_values(self.outlier_score(X, y, new=True), self._calibration)
-
-    def discoveries(self, X: Any, y: Any = None, *, fdr: float = 0.05) -> Bools:
-        """Flag fresh rows so that, on average, at most a share `fdr` of the flags are false.
-
-        This is Benjamini and Hochberg's rule on `p_values`. The training rows must be clean.
-        """
-        check_parameter("fdr", fdr, SHARE)
-        return calibration.benjamini_hochberg(self.p_values(X, y), fdr)
 
     def findings(
         self, X: Any, y: Any = None, *, new: bool = False, rare_too: bool = True
@@ -306,54 +289,6 @@ class Detector(OutlierMixin, Estimator):
         """Sentences on which columns are scored and how, and which are left out and why."""
         self._check_fitted()
         return self._encoder.describe() + [line for c in self._checks for line in c.describe()]
-
-    # The fitted parts
-
-    @property
-    def columns_(self) -> tuple[Column, ...]:
-        return self._encoder.columns
-
-    @property
-    def left_out_(self) -> dict[str, str]:
-        return self._encoder.left_out
-
-    @property
-    def name_column_(self) -> str | None:
-        """The identifier column by which people know a row, if there is one."""
-        return self._encoder.name_column
-
-    @property
-    def n_features_in_(self) -> int:
-        return len(self._encoder.names)
-
-    @property
-    def feature_names_in_(self) -> NDArray[Any]:
-        if not self._encoder.has_names:
-            raise AttributeError("It was fitted on columns without names.")
-        return np.array(self._encoder.names, dtype=object)
-
-    @property
-    def classes_(self) -> NDArray[Any]:
-        if not self._preprocessor.classes:
-            raise AttributeError("It was fitted without classes.")
-        return self._preprocessor.class_array
-
-    @property
-    def _encoder(self) -> Encoder:
-        return self._preprocessor.encoder
-
-    @property
-    def _background(self) -> BackgroundSample:
-        return self._preprocessor.background
-
-    @cached_property
-    def _calibration(self) -> Floats:
-        """Sorted scores of training rows that did not help to fit the model that scored them."""
-        rows, scores = self._training_rows, self.outlier_scores_
-        if rows is not None and len(rows.values) > _FEWEST_ROWS:
-            scores = scores[rows.positions] - (self._bias.amount if self._bias else 0)
-            _, scores = calibration.cross_fit(self._refit, rows, scores, self.random_state)
-        return np.sort(scores[~np.isnan(scores)])
 
     @cached_property
     def _is_ordinary(self) -> Bools:
@@ -409,26 +344,16 @@ class Detector(OutlierMixin, Estimator):
             )
         return self._encoder.encode(table)
 
-    def _suspects(self, table: Table, encoded: Encoded, new: bool) -> list[SuspectCells]:
-        found = (check.find(table, self._encoder, encoded, new) for check in self._checks)
-        return [cells for suspects in found for cells in suspects if len(cells.rows)]
+    def _examine(
+        self, table: Table, encoded: Encoded, labels: Ints | None, new: bool
+    ) -> Examination:
+        parts = self._preprocessor, self._checks
+        return Examination.of(table, encoded, labels, *parts, new, self.n_jobs)
 
-    def _cleared(self, table: Table, encoded: Encoded) -> Bools | None:
-        masks = (check.clear(table, self._encoder, encoded) for check in self._checks)
-        return next((mask for mask in masks if mask is not None), None)
-
-    def _assess(
-        self,
-        values: Floats,
-        labels: Ints | None,
-        log_odds: Floats | None,
-        new: bool,
-        cleared: Bools | None = None,
-    ) -> Assessment:
-        rows = self._preprocessor.rows(values, labels, log_odds, self.n_jobs, cleared)
+    def _assess(self, rows: Rows, n_rows: int, log_odds: Floats | None, new: bool) -> Assessment:
         scored = self._score(rows, new) if len(rows.values) else Scored(np.empty(0))
         scored = scored if new else self._unbiased(scored, rows)
-        return Assessment.of(scored, rows.positions, len(values), log_odds, self.threshold_)
+        return Assessment.of(scored, rows.positions, n_rows, log_odds, self.threshold_)
 
     def _twin(self) -> Self:
         """A copy whose notes are not the user's concern."""
@@ -440,20 +365,6 @@ class Detector(OutlierMixin, Estimator):
         twin = self._twin()
         return twin._fit(training).scores, twin._score(held_out, new=True).scores
 
-    def _in_sample_bias(self, rows: Rows, scores: Floats) -> calibration.InSampleBias | None:
-        share, seed = self.contamination, self.random_state
-        is_whole_table = self.sample_positions_ is None
-        if isinstance(share, str) or not (share and is_whole_table and self._corrects_bias()):
-            return None
-        return calibration.InSampleBias.estimate(self._refit, rows, scores, share, seed)
-
-    def _unbiased(self, scored: Scored, rows: Rows) -> Scored:
-        return (
-            scored._replace(scores=self._bias.corrected(scored.scores, rows))
-            if self._bias
-            else scored
-        )
-
     def _compare(self, rows: Rows, new: bool, shares: Floats | None = None) -> Evidence:
         ordinary = self._ordinary_background
         return Evidence.from_similar_rows(ordinary, rows.observed, new, shares, self.n_jobs)
@@ -461,14 +372,9 @@ class Detector(OutlierMixin, Estimator):
     def _explainer(self, X: Any, y: Any, new: bool) -> Explainer:
         table = as_table(X)
         encoded = self._encoded(table)
-        suspects = self._suspects(table, encoded, new)
-        log_odds, codes = highest_log_odds(suspects, len(table)), self._preprocessor.class_codes(y)
-        rows = self._preprocessor.rows(
-            encoded.values, codes, log_odds, self.n_jobs, self._cleared(table, encoded)
-        )
-        found = [finding for cells in suspects for finding in cells.findings()]
-        for fault in self._faults(rows, new) if len(rows.values) else ():
-            found.append(fault._replace(row=int(rows.positions[fault.row])))
+        examined = self._examine(table, encoded, self._preprocessor.class_codes(y), new)
+        rows = examined.rows
+        found = examined.findings(self._faults(rows, new) if len(rows.values) else ())
         evidence_for = partial(self._located_evidence, new=new)
         return Explainer(self.columns_, table, encoded, rows, found, evidence_for)
 

@@ -1,0 +1,49 @@
+"""One table's way through the checks and the preprocessor, up to the detector's own maths."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from oddrows.arrays import Floats, Ints
+from oddrows.checks.check import Check, SuspectCells, highest_log_odds
+from oddrows.explain.findings import Finding
+from oddrows.preprocess.encoder import Encoded
+from oddrows.preprocess.rows import Preprocessor, Rows
+from oddrows.table.table import Table
+
+
+class Examination(NamedTuple):
+    table: Table
+    encoded: Encoded
+    suspects: list[SuspectCells]
+    #: The checks' highest for each of the table's rows; None if they doubt no cell.
+    log_odds: Floats | None
+    #: The rows that can be scored.
+    rows: Rows
+
+    @classmethod
+    def of(
+        cls,
+        table: Table,
+        encoded: Encoded,
+        labels: Ints | None,
+        preprocessor: Preprocessor,
+        checks: Sequence[Check],
+        new: bool,
+        n_jobs: int | None,
+    ) -> Examination:
+        cells = table, preprocessor.encoder, encoded
+        suspects = [
+            found for check in checks for found in check.find(*cells, new) if len(found.rows)
+        ]
+        masks = (check.clear(*cells) for check in checks)
+        cleared = next((mask for mask in masks if mask is not None), None)
+        log_odds = highest_log_odds(suspects, len(table))
+        rows = preprocessor.rows(encoded.values, labels, log_odds, n_jobs, cleared)
+        return cls(table, encoded, suspects, log_odds, rows)
+
+    def findings(self, faults: Sequence[Finding]) -> list[Finding]:
+        """The checks' findings, and a detector's `faults` in `rows`, by position in the table."""
+        checked = [finding for cells in self.suspects for finding in cells.findings()]
+        return checked + [f._replace(row=int(self.rows.positions[f.row])) for f in faults]
