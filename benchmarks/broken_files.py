@@ -95,6 +95,9 @@ _NUMBER_FAULTS: dict[str, Callable[[pd.Series, np.ndarray], pd.Series]] = {
     "a fifth in thousands": lambda cells, some: cells.mask(some < 0.2, cells * 1000),
     "words for numbers": lambda cells, some: cells.astype(str).mask(some < 0.2, "error"),
     "zero for missing": lambda cells, some: cells.mask(some < 0.4, 0),
+    "one cell in thousands": lambda cells, _: cells.mask(
+        cells.index == cells[cells.abs() > 0].index[0], cells * 1000
+    ),
     "a tenth blank": lambda cells, some: cells.mask(some < 0.1),
 }
 _CATEGORY_FAULTS: dict[str, Callable[[pd.Series, np.ndarray], pd.Series]] = {

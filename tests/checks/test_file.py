@@ -52,12 +52,15 @@ FAULTS = {
     "rescaled distance": changed((col("distance") * 1.609).round(1)),
     "rescaled weight_kg": changed(col("weight_kg") * 1000),
     "rescaled fee": changed(-col("fee")),
-    "shifted weight_kg": changed(every(5, col("weight_kg") * 1000, "weight_kg")),
+    "shifted distance": changed(col("distance") + 100),
+    "shifted month": changed(month=0),
+    "relation distance weight_kg": changed(distance=col("weight_kg")),
     "swapped distance weight_kg": swapped("weight_kg", "distance"),
     "swapped service depot": swapped("depot", "service"),
     "swapped delivered ordered": swapped("ordered", "delivered"),
     "duplicates": lambda table: pl.concat([table, table]),
     "duplicates parcel": changed(every(10, col("parcel").shift(-1), "parcel")),
+    "cell weight_kg": changed(every(300, col("weight_kg") * 1000, "weight_kg")),
     "cell fee": changed(every(300, lit("1O.50"), "fee")),
 }
 
@@ -74,6 +77,22 @@ def test_a_new_unit_is_told_with_its_factor(fitted, week):
     (problem,) = oddrows.check(fitted, week.with_columns(col("weight_kg") * 2.20462)).problems
     assert problem.factor == 2.2
     assert "2.2 times its usual size, as from kilograms to pounds" in problem.message
+
+
+def test_so_is_one_in_some_of_the_rows(fitted, week):
+    in_part = week.with_columns(every(5, col("weight_kg") / 1000, "weight_kg"))
+    (problem,) = oddrows.check(fitted, in_part).problems
+    assert (problem.kind, problem.factor) == ("rescaled", 0.001)
+    assert "1/1,000 of its usual size in 60 of 300 rows" in problem.message
+
+
+def test_999_cents_are_no_sentinel(fitted, week):
+    in_cents = week.with_columns((col("fee") * 100).round()).with_columns(every(300, 999, "fee"))
+    assert found(oddrows.check(fitted, in_cents)) == [("rescaled", "fee")]
+
+
+def test_one_row_over_and_over_is_one_problem(fitted, week):
+    assert found(oddrows.check(fitted, pl.concat([week[:1]] * 50))) == [("duplicates",)]
 
 
 def test_a_column_that_is_out_of_step_breaks_a_relation(fitted, week):

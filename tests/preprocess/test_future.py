@@ -93,6 +93,16 @@ def test_the_users_array_is_left_as_it_was(rng):
     assert (new["month"] == 3).all()
 
 
+def test_a_later_row_gets_a_month_day_and_date_that_agree(rng):
+    def hours(start, stop):
+        at = pl.Series(START.astype("M8[ms]") + np.arange(start, stop).astype("m8[h]"))
+        calendar = {"month": at.dt.month(), "day": at.dt.day(), "hour": at.dt.hour(), "at": at}
+        return pl.DataFrame(calendar | {"load": rng.normal(size=len(at))})
+
+    detector = AutoDetector().fit(hours(0, 60 * 24))
+    assert detector.assess(hours(60 * 24, 91 * 24)).is_outlier.mean() < 0.02
+
+
 def test_after_two_months_the_default_flags_next_to_nothing_in_the_third(rng):
     detector = AutoDetector().fit(periods([1, 2] * 10, rng, "month"))
     assert detector.assess(periods([3] * 10, rng, "month")).is_outlier.mean() < 0.01

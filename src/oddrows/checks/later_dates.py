@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -115,7 +116,7 @@ def _diagnose(
     usual = f"never {side} it"
     if gap.is_steady:
         ends = dict.fromkeys("-" * (end < 0) + duration(abs(end)) for end in (gap.low, gap.high))
-        usual = f"{' to '.join(ends)} {usual_side} it"
+        usual = re.sub(r" (\w+?)s? (to \S+ \1)", r" \2", " to ".join(ends)) + f" {usual_side} it"
     reason = (
         f"{column.name} is {column.format(days[j][row])}, {duration(abs(apart))} {side} "
         f"{other.name}; it is {'usually' if gap.is_steady else 'almost'} {usual}"

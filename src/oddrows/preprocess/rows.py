@@ -77,23 +77,24 @@ class Preprocessor:
         rows = Rows(values, missing, labels, np.arange(len(values)), log_odds, cleared)
         if len(kept := np.flatnonzero(~missing.all(axis=1))) < len(values):
             rows = rows.take(kept)
-        filled = self.background.fill(rows.values, missing[kept], n_jobs)
-        # No row was in month 1.5, so that guess would itself stand out.
-        for j, periods in self._periods.items():
-            guesses = filled[missing[kept, j], j]
-            nearest = np.searchsorted((periods[1:] + periods[:-1]) / 2, guesses)
-            filled[missing[kept, j], j] = periods[nearest]
-        return rows._replace(values=filled)
+        values = self._with_periods(rows.values, n_jobs)
+        return rows._replace(values=self.background.fill(values, np.isnan(values), n_jobs))
 
-    @cached_property
-    def _periods(self) -> dict[int, Floats]:
-        """The known values of each whole number that tells the time."""
-        known = self.background.values
-        return {
-            j: np.unique(known[~np.isnan(known[:, j]), j])
-            for j, column in enumerate(self.encoder.columns)
-            if column.future and column.future.whole and not np.isnan(known[:, j]).all()
-        }
+    def _with_periods(self, values: Floats, n_jobs: int | None) -> Floats:
+        """Missing years, months and days, all from one similar row.
+
+        Guessed one by one, they would give month 1.5 or 31 February, which would stand out.
+        """
+        columns = enumerate(self.encoder.columns)
+        periods = [j for j, column in columns if column.future and column.future.whole]
+        rows = np.flatnonzero(np.isnan(values[:, periods]).any(axis=1))
+        if not len(rows):
+            return values
+        donors = self.background.similar(values[rows], 1, n_jobs=n_jobs)[:, 0]
+        values, cells = values.copy(), np.ix_(rows, periods)
+        theirs = self.background.values[np.ix_(donors, periods)]
+        values[cells] = np.where(np.isnan(values[cells]), theirs, values[cells])
+        return values
 
     def validate(self) -> None:
         columns, background = self.encoder.columns, self.background

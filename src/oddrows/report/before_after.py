@@ -7,7 +7,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from oddrows.arrays import Floats
+from oddrows.arrays import Bools
 from oddrows.checks.file.comparison import ColumnPair
 from oddrows.checks.file.content import blanks, differing_from_constant
 from oddrows.methods.drift.chance import present
@@ -84,7 +84,7 @@ def _bars(pair: ColumnPair, colour: str, ax: Axes) -> list[Artist]:
 def _shares(pair: ColumnPair) -> dict[str, tuple[float, float]]:
     """The share of each kind of cell, before and after."""
 
-    def of(before: Floats, after: Floats) -> tuple[float, float]:
+    def of(before: Bools, after: Bools) -> tuple[float, float]:
         return float(before.mean()), float(after.mean())
 
     filled = of(~np.isnan(pair.before), ~np.isnan(pair.after))

@@ -64,7 +64,7 @@ def _figures(problem: Problem, pairs: dict[str, ColumnPair]) -> Iterator[Figure]
     own = [pairs[name] for name in problem.columns if name in pairs]
     if problem.kind in ("relation", "rule") and len(own) > 1 and all(p.column for p in own[:2]):
         title = f"{own[0].name} against {own[1].name}"
-        yield Figure(title, _address(partial(against_partner, *own[:2])))
+        yield Figure(title, _address(partial(against_partner, own[0], own[1])))
     elif problem.kind != "duplicates":
         yield from (_figure(pair, True) for pair in islice(own, _MOST_FOR_A_PROBLEM))
 

@@ -18,6 +18,7 @@ from oddrows.checks.file.equations import dependency_problems, equation_problems
 from oddrows.checks.file.history import History
 from oddrows.checks.file.notes import column_notes
 from oddrows.checks.file.problem import Problem, percent
+from oddrows.checks.file.repeats import is_first_copy
 from oddrows.checks.file.results import FileResults
 from oddrows.checks.file.summary import FileSummary, Survey, WidthError
 from oddrows.checks.later_dates import LaterDates
@@ -132,14 +133,20 @@ def verdict_on(results: Results) -> Verdict:
         sampled, n_unreviewed = sampled[~is_fine], round(n_rows * (1 - is_fine.mean()))
     if not len(sampled):
         return Verdict(problems=[], notes=[_ALL_FINE], source=results.source, n_rows=n_rows)
+    repeated = _duplicates(results, summary, history, is_intact=False)
+    if repeated and not repeated.columns:  # copies would make chance differences look surer
+        sampled = sampled[is_first_copy(results.rows.take(sampled))]
     sample = results.rows.take(sampled)
     comparison = Comparison.of(
         history, detector._encoder, sample, n_unreviewed, set(summary.absent)
     )
 
+    comparison.faulty.update(repeated.columns if repeated else ())
     problems = list(_missing(results, summary))
     problems += column_problems(comparison, _learnt_relations(detector, comparison, sample))
-    problems[:0] = _duplicates(results, summary, history, problems)
+    if all(problem.kind in ("rescaled", "shifted", "swapped") for problem in problems):
+        repeated = repeated or _duplicates(results, summary, history, is_intact=True)
+    problems[:0] = filter(None, [repeated])
     notes = [*results.file_notes]
     for found in _broken_rules(results, summary, comparison):
         (notes if isinstance(found, str) else problems).append(found)  # type: ignore[arg-type]
@@ -191,15 +198,13 @@ def _missing(results: Results, summary: FileSummary) -> Iterator[Problem]:
 
 
 def _duplicates(
-    results: Results, summary: FileSummary, history: History, known: list[Problem]
-) -> list[Problem]:
+    results: Results, summary: FileSummary, history: History, is_intact: bool
+) -> Problem | None:
     # A history that is a sample of a longer table has lost most of that table's repeats.
     drawn = results.detector.sample_positions_
     growth = max(results.n_rows, 0 if drawn is None else drawn.max()) / history.n_rows
     repeats = {name: hashes.repeats for name, hashes in summary.hashes.items()}
-    is_intact = all(problem.kind in ("rescaled", "shifted", "swapped") for problem in known)
-    found = duplicate_problem(history.repeats, repeats, growth, results.n_rows, is_intact)
-    return [found] if found else []
+    return duplicate_problem(history.repeats, repeats, growth, results.n_rows, is_intact)
 
 
 def _added(results: Results) -> list[str]:
@@ -243,8 +248,12 @@ def _unchecked(results: Results, history: History, comparison: Comparison) -> It
         yield f"Checked only for blanks, since this method cannot use them: {listed(unused)}."
     if empty := [name for name in without_values(comparison) if name not in comparison.faulty]:
         yield f"No value to check was found in: {listed(empty)}."
-    if results.n_unscored and not comparison.faulty:
+    if results.n_unscored and comparison.pairs and not comparison.faulty:
         yield f"Not scored, for want of any usable value: {counted(results.n_unscored, 'row')}."
+    if (label := results.detector.label_column_) and results.labels is None:
+        yield f"No label was checked, since the file lacks {listed([label])}."
+    if results.n_unlabelled:
+        yield f"Without a label: {counted(results.n_unlabelled, 'row')}."
     if results.n_passed:
         yield f"Marked fine, and so not checked: {counted(results.n_passed, 'flagged row')}."
     if not history.repeats:

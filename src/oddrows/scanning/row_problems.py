@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from oddrows.arrays import Ints
-from oddrows.checks.file.comparison import Comparison
+from oddrows.checks.file.comparison import ColumnPair, Comparison
 from oddrows.checks.file.content import unseen
 from oddrows.checks.file.history import History
 from oddrows.checks.file.notes import has_drifted, has_moved_on
@@ -16,13 +16,17 @@ from oddrows.checks.file.problem import Problem, percent
 from oddrows.checks.file.summary import with_blank_columns
 from oddrows.checks.rules.rule import RULE_CAUSE
 from oddrows.explain.findings import Finding
+from oddrows.methods.drift.chance import present
+from oddrows.preprocess.encoder import read_cells
 from oddrows.preprocess.identifiers import IDENTIFIER
 from oddrows.results import Results
 from oddrows.text import counted, listed
 
-_LEAST_SHARE, _MANY_TIMES = 0.05, 5
+_LEAST_SHARE, _LARGE_SHARE, _MANY_TIMES = 0.05, 0.25, 5
 _MOST_EXPLAINED, _MOST_WORST = 300, 30
 _SURE = 0.9999
+# In lengths of the history's whole range: how far outside it a sure error lies, and any wild cell.
+_FAR, _WILD, _FEWEST_KNOWN = 3, 100, 30
 _MOST_CELL_PROBLEMS, _MOST_COLUMNS = 3, 3
 
 
@@ -67,7 +71,9 @@ def row_problems(
             yield _excess(results, comparison, count, findings)
             return
     certain = np.flatnonzero(held.assessment.has_stray_cell & held.is_outlier)[:_MOST_EXPLAINED]
-    yield from _wrong_cells(results, findings_in(np.union1d(certain, held.flagged[:_MOST_WORST])))
+    yield from _wrong_cells(
+        held, comparison, findings_in(np.union1d(certain, held.flagged[:_MOST_WORST]))
+    )
 
 
 def _set_aside(results: Results, comparison: Comparison, known: Sequence[Problem]) -> set[str]:
@@ -75,13 +81,17 @@ def _set_aside(results: Results, comparison: Comparison, known: Sequence[Problem
     if any(problem.kind == "duplicates" for problem in known):
         left_out = results.detector.left_out_
         aside |= {name for name, reason in left_out.items() if reason == IDENTIFIER}
+    is_mild = results.n_flagged < _LARGE_SHARE * results.n_rows
     for pair in comparison.sound:
         if has_moved_on(pair):
             # A model from version 1 scores a later month as it stands.
             is_ordinary = not (pair.column and pair.column.future)
         else:
             has_new = pair.is_categorical and unseen(pair).mean() >= _LEAST_SHARE
-            is_ordinary = bool(has_new or (pair.column and has_drifted(pair, comparison)))
+            has_moved = pair.column is not None and has_drifted(pair, comparison)
+            # A column that never moved before may not make this many rows stand out.
+            is_excused = is_mild or pair.is_categorical or comparison.drifts(pair)
+            is_ordinary = bool(has_new or (has_moved and is_excused))
         if is_ordinary:
             aside.add(pair.name)
     return aside
@@ -90,14 +100,14 @@ def _set_aside(results: Results, comparison: Comparison, known: Sequence[Problem
 def _is_excess(results: Results, history: History, comparison: Comparison, count: int) -> bool:
     detector, n = results.detector, comparison.after.n_sampled
     usual = detector.is_outlier_.mean()
-    if count < max(_LEAST_SHARE, min(_MANY_TIMES * usual, usual + 0.25)) * n:
+    if count < max(_LEAST_SHARE, min(_MANY_TIMES * usual, usual + _LARGE_SHARE)) * n:
         return False
     # Some methods fit their training rows better than fresh ones.
-    fresh = np.mean(detector._calibration > detector.threshold_)
+    fresh = float(np.mean(detector._calibration > detector.threshold_))
     return (
         comparison.baseline.share_rose(detector.is_outlier_[history.positions], count, n)
         and comparison.baseline.exceeds(max(fresh, usual), history.n_rows, count, n)
-        and count >= min(_MANY_TIMES * fresh, fresh + 0.25) * n
+        and count >= min(_MANY_TIMES * fresh, fresh + _LARGE_SHARE) * n
     )
 
 
@@ -116,18 +126,35 @@ def _excess(
     return Problem("outliers", tuple(columns), message)
 
 
-def _wrong_cells(results: Results, findings: list[Finding]) -> Iterator[Problem]:
-    """Cells that are surely wrong, in a file whose history had none like them."""
-    scores = dict(zip(results.positions.tolist(), results.scores.tolist(), strict=True))
-    history = results.detector.assessment_
+def _wrong_cells(
+    results: Results, comparison: Comparison, findings: list[Finding]
+) -> Iterator[Problem]:
+    pairs = {pair.name: pair for pair in comparison.pairs}
     by_column: dict[str, list[Finding]] = {}
     for finding in sorted(findings, key=lambda finding: finding.row):
-        if finding.kind != "error" or finding.column is None or not finding.probability >= _SURE:
-            continue
-        is_certain = finding.probability == 1 and not history.has_stray_cell.any()
-        is_extreme = scores[finding.row] > 2 * np.nanmax(history.scores)
-        if is_certain or is_extreme:
-            by_column.setdefault(finding.column, []).append(finding)
+        if (pair := pairs.get(finding.column or "")) and _is_surely_wrong(results, pair, finding):
+            by_column.setdefault(pair.name, []).append(finding)
     for column, (first, *others) in list(by_column.items())[:_MOST_CELL_PROBLEMS]:
         more = f" Also wrong there: {counted(len(others), 'more row')}." if others else ""
         yield Problem("cell", (column,), f"Row {first.row}: {first.reason}.{more}")
+
+
+def _is_surely_wrong(results: Results, pair: ColumnPair, finding: Finding) -> bool:
+    """Most tables have a few probable errors, so it takes one like none in the history."""
+    if pair.column is None or not pair.is_measured:
+        return False
+    index = np.flatnonzero(results.positions == finding.row)
+    cell = read_cells(results.rows.take(index), pair.position, pair.column)
+    if cell.invalid is not None:
+        return not pair.invalid_before.any()
+    known = present(pair.before)
+    if len(known) < _FEWEST_KNOWN or not np.ptp(known) or cell.values[0] in pair.column.sentinels:
+        return False
+    is_sure = finding.kind == "error" and finding.probability >= _SURE
+    if pair.future and pair.future.holds(cell.values)[0]:
+        return bool(is_sure and results.assessment.has_stray_cell[index][0])
+    outside = max(known.min() - cell.values[0], cell.values[0] - known.max()) / np.ptp(known)
+    if outside > (_FAR if is_sure else _WILD):
+        return True
+    is_worst = results.scores[index][0] > np.nanmax(results.detector.outlier_scores_)
+    return bool(is_sure and is_worst and finding.suggested)

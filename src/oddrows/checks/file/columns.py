@@ -12,7 +12,7 @@ from oddrows.checks.file.problem import Problem
 from oddrows.checks.file.relations import relation_problems
 from oddrows.checks.file.scale import scale_problem
 from oddrows.checks.file.summary import FileSummary
-from oddrows.checks.file.swaps import swap_problems
+from oddrows.checks.file.swaps import copy_problems, swap_problems
 from oddrows.explain.relations import duration
 from oddrows.methods.drift.chance import present
 from oddrows.text import listed
@@ -35,6 +35,7 @@ def column_problems(comparison: Comparison, learnt: Iterable[Problem] = ()) -> l
 
 
 def _in_turn(comparison: Comparison, learnt: Iterable[Problem]) -> Iterator[Problem]:
+    yield from copy_problems(comparison)
     yield from swap_problems(comparison)
     yield from filter(None, (content_problem(pair, comparison) for pair in comparison.sound))
     # The column that moved most goes first, lest it mislead the others' predictions.
@@ -57,7 +58,7 @@ def _with_blanks_joined(problems: list[Problem], comparison: Comparison) -> list
         if others:
             names = tuple(problem.columns[0] for problem in (first, *others))
             rows = comparison.after.rows(int(blanks(pairs[names[0]])[1].sum()))
-            message = f"{listed(names)} have no value in {rows}, far more than in the history."
+            message = f"{listed(names)} are blank in {rows}, far more than in the history."
             first = Problem("blank", names, message)
         joined.append(first)
     return joined

@@ -82,7 +82,7 @@ class ColumnPair:
         """Whether it tells the time, and the file lies in the time that follows the history."""
         if self.future is None or not self.is_measured or not len(values := present(self.after)):
             return False
-        earliest = np.nanmin(self.before, initial=self.future.after)
+        earliest = np.nanmin(self.before, initial=self.future.until)
         is_possible = self.future.holds(values) | (values >= earliest) & (
             values <= self.future.until
         )
@@ -154,7 +154,10 @@ class Comparison:
             ColumnPair(
                 column.name,
                 column,
-                *(cells[:, j] for cells in (history.values, read.values, history.invalid, invalid)),
+                history.values[:, j],
+                read.values[:, j],
+                history.invalid[:, j],
+                invalid[:, j],
                 sample,
                 positions[j],
                 column.future or futures[j],

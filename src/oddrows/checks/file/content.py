@@ -147,7 +147,7 @@ def _change_rate(codes: Floats) -> float:
     known = present(codes)
     shares = np.unique(known, return_counts=True)[1] / max(len(known), 1)
     by_chance = 1 - shares @ shares
-    return min(float(np.mean(np.diff(known) != 0)) / by_chance, 1.0) if 0 < by_chance < 1 else 1.0
+    return min(float(np.mean(np.diff(known) != 0) / by_chance), 1.0) if 0 < by_chance < 1 else 1.0
 
 
 def _is_placeholder(word: str) -> bool:
@@ -183,8 +183,12 @@ def _weigh_sentinel(
     low, high = np.quantile(others, [0.01, 0.99])
     gap, is_graded = max(low - value, value - high), len(np.unique(others)) > _SHORT_LIST
     # A long tail may reach 999, but no tail crosses zero to reach -999.
-    is_plain = value <= -99 and (others.min() >= 0 or others.min() - value > 3 * np.ptp(others))
-    is_plain |= value >= 999 and value - others.max() > _MANY_TIMES * np.ptp(others)
+    rest = np.r_[others, present(pair.after[~after])]
+    is_plain = value <= -99 and (rest.min() >= 0 or rest.min() - value > 3 * np.ptp(rest))
+    is_plain |= value >= 999 and value - rest.max() > _MANY_TIMES * np.ptp(rest)
+    # Nor is it a stand-in where the whole column has moved out to it.
+    if np.sum(abs(pair.after - value) < gap / 2) > 2 * after.sum():
+        return False, False
     if (gap > 0 and is_graded) or gap > 2 * (high - low) + 1:
         is_rare = after.mean() >= _MANY_TIMES * before.mean()
         matters = _is_faulty_share(before, after) and is_rare

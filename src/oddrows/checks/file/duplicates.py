@@ -28,12 +28,18 @@ def duplicate_problem(
 ) -> Problem | None:
     """`growth` is how many times as long the file is as the rows that `before` was counted in.
 
-    Unless the file `is_intact`, it has lost a column's values, which makes more rows equal.
+    A column that is blank or stuck makes more rows equal. So unless the file `is_intact`, it takes
+    more than equal rows: rows that come in pairs, or that share a key as well.
     """
+    is_keyed = any(
+        name in before and _rose(before[name], now, growth)
+        for name, now in after.items()
+        if name not in (WHOLE_ROWS, ROWS_BUT_KEYS)
+    )
     for name in sorted(after, key=lambda name: (name != WHOLE_ROWS, name == ROWS_BUT_KEYS)):
         then, now = before.get(name), after[name]
         is_doubled = _come_in_pairs(now) and not (then and 2 * then.n_even > then.n_distinct)
-        is_comparable = is_intact or name not in (WHOLE_ROWS, ROWS_BUT_KEYS)
+        is_comparable = is_intact or (is_keyed and name != ROWS_BUT_KEYS)
         if not (is_doubled or (then and is_comparable and _rose(then, now, growth))):
             continue
         rows = Extent(max(n_rows, now.n_values), now.n_values).rows(now.n_repeats)
@@ -41,8 +47,8 @@ def duplicate_problem(
         if then:
             usually = f", against {Extent(then.n_values, then.n_values).in_history(then.n_repeats)}"
         if name not in (WHOLE_ROWS, ROWS_BUT_KEYS):
-            message = f"{printable(name, 60)} repeats an earlier row's in {rows}{usually}."
-            return Problem("duplicates", (name,), message)
+            message = f"{rows} have the same {printable(name, 60)} as an earlier row{usually}."
+            return Problem("duplicates", (name,), f"Keys are repeated: {message}")
         apart = " but for their identifiers" if name == ROWS_BUT_KEYS else ""
         twice = "The file seems to be loaded twice" if is_doubled else "Rows are repeated"
         return Problem("duplicates", (), f"{twice}: {rows} are copies{apart}{usually}.")

@@ -47,7 +47,7 @@ def equation_problems(
             row = int(np.nanargmax(after))
             cells = ", ".join(f"{pair.label} {pair.shown(row)}" for pair in own.values())
             message = (
-                f"It no longer holds that {printable(formula(relation, columns))}. That fails in "
+                f'The relation "{printable(formula(relation, columns))}" is broken in '
                 f"{comparison.shares(before == 1, after == 1)}. One such row has {cells}."
             )
             yield Problem("relation", names, message)

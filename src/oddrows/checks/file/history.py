@@ -103,8 +103,13 @@ def count_hashes(table: Table, encoder: Encoder) -> dict[str, HashCounts]:
 
 def cell_keys(table: Table, position: int) -> list[str | None]:
     """What all spellings of each cell in a column share; None for a blank."""
-    cells = table.cells[:, position] if table.is_array else table.series(position)
-    texts = [cell_text(cell) for cell in (cells.tolist() if table.is_array else cells.to_list())]
+    if table.is_array:
+        cells = table.cells[:, position].tolist()
+    else:
+        from oddrows.table.far_dates import python_cells
+
+        cells = python_cells(table.series(position))
+    texts = [cell_text(cell) for cell in cells]
     keys = {text: _key(text) for text in set(texts)}
     return [keys[text] for text in texts]
 

@@ -53,7 +53,7 @@ def _changes(pair: ColumnPair, comparison: Comparison) -> Iterator[tuple[float, 
     before, after = blanks(pair)
     rise = after.mean() - before.mean()
     by_chance = comparison.baseline.without_drift()
-    if abs(rise) >= _NOTABLE_SHARE and by_chance.mean_differs(1.0 * before, 1.0 * after):
+    if abs(rise) >= _NOTABLE_SHARE and by_chance.mean_differs(present(before), present(after)):
         yield abs(rise), f"{pair.label} is blank in {comparison.shares(before, after)}."
     if pair.constant and (others := differing_from_constant(pair)).any():
         rows = comparison.after.rows(int(others.sum()))
@@ -69,7 +69,7 @@ def _changes(pair: ColumnPair, comparison: Comparison) -> Iterator[tuple[float, 
                 now, then = (f"{np.nanmean(side):.3g}" for side in (pair.after, pair.before))
                 change = f"its mean is {now}, against {then}"
         else:
-            code = np.abs(pair.share_changes[1:]).argmax()
+            code = int(np.abs(pair.share_changes[1:]).argmax())
             now, then = (percent(np.mean(present(s) == code)) for s in (pair.after, pair.before))
             change = f"{quoted(pair.column.format(code))} is {now} of it, against {then}"
         yield pair.distance, f"{pair.label} has drifted: {change} in the history."

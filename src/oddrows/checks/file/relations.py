@@ -29,9 +29,15 @@ def relation_problems(comparison: Comparison) -> Iterator[Problem]:
         features = _without_seasonal(comparison, comparison.features())
         if not (broken := _broken(comparison, features)):
             return
-        # The culprit is the column without which the others agree again.
+        # The culprit is the column without which the others agree again, or that moved most.
         worst = sorted(broken, key=lambda j: -broken[j][1].mean())[: 2 * _MOST_PARTNERS]
-        culprit = min(worst, key=lambda j: len(_broken(comparison, features.without(j))))
+        culprit = min(
+            worst,
+            key=lambda j: (
+                len(_broken(comparison, features.without(j))),
+                -comparison.pairs[j].distance,
+            ),
+        )
         pair, partners = comparison.pairs[culprit], _partners(comparison, features, culprit)
         message = (
             f"{pair.label} no longer goes with {listed(partners)} as it did. It is far from what "

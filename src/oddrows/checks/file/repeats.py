@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from oddrows.arrays import Ints
+from oddrows.arrays import Bools, Ints
 from oddrows.methods.sampling import Hashes, row_hashes
 from oddrows.parsing.words import MISSING
 from oddrows.schema import Range
@@ -63,13 +63,23 @@ class HashCounts(NamedTuple):
         return Repeats(int(self.counts.sum()), len(self.counts), int(np.sum(self.counts % 2 == 0)))
 
 
-def _frame_hashes(table: Table, positions: Sequence[int]) -> Hashes:
+def is_first_copy(table: Table) -> Bools:
+    """The rows that equal no earlier one."""
+    hashes = (
+        row_hashes(table.cells)
+        if table.is_array
+        else _frame_hashes(table, range(len(table.names)), True)
+    )
+    return np.isin(np.arange(len(table)), np.unique(hashes, return_index=True)[1])
+
+
+def _frame_hashes(table: Table, positions: Sequence[int], keeps_blanks: bool = False) -> Hashes:
     import polars as pl
 
     from oddrows.preprocess.cells import as_text, is_flat
 
     frame = pl.DataFrame(filter(is_flat, map(table.frame.to_series, positions)))
-    if frame.width == 1:
+    if frame.width == 1 and not keeps_blanks:
         text = as_text(frame.to_series()).drop_nulls()
         frame = text.filter(~text.str.to_lowercase().is_in(list(MISSING))).to_frame()
     return frame.hash_rows().to_numpy() if frame.width else np.empty(0, np.uint64)

@@ -11,6 +11,7 @@ from oddrows.arrays import Floats
 from oddrows.checks.file.comparison import ColumnPair, Comparison
 from oddrows.checks.file.problem import Problem
 from oddrows.methods.drift.chance import Baseline, ks_distance, ks_noise, present
+from oddrows.preprocess.units import find_unit_blocks
 
 # Prices and counts grow by less than this in the ordinary way; further if they also did so within
 # the history, or if they take other columns along.
@@ -20,7 +21,7 @@ _MOST_ZEROS, _SIGN_TOLERANCE = 0.9, 0.15
 # The least factor that counts where the values have also gained decimal places.
 _LEAST_CONVERSION = 1.1
 _FEWEST_VALUES, _FEW_LEVELS = 5, 20
-_LEAST_SHARE_OUTSIDE = 0.02
+_LEAST_SHARE_OUTSIDE, _MANY_TIMES = 0.02, 10
 _QUANTILES = np.linspace(0.05, 0.95, 19)
 _CONVERSIONS = {
     1.609344: ("miles", "kilometres"),
@@ -48,8 +49,8 @@ def scale_problem(pair: ColumnPair, comparison: Comparison) -> Problem | None:
     enough = min(len(present(pair.before)), len(present(pair.after))) >= _FEWEST_VALUES
     if not (pair.is_measured and enough) or pair.moves_on:
         return None
-    rescaled = _rescaled(pair, comparison) if pair.is_number else None
-    return rescaled or _shifted(pair, comparison)
+    tests = (_rescaled, _rescaled_in_part, _shifted) if pair.is_number else (_shifted,)
+    return next(filter(None, (test(pair, comparison) for test in tests)), None)
 
 
 def _rescaled(pair: ColumnPair, comparison: Comparison) -> Problem | None:
@@ -69,10 +70,10 @@ def _rescaled(pair: ColumnPair, comparison: Comparison) -> Problem | None:
     if (found := _new_unit(pair, comparison, before, after)) is None:
         return None
     factor, hint = _round_factor(*found)
-    inverse, _ = _round_factor(-found.size, found.error)
-    size = f"{factor:,.15g} times" if factor > 1 else f"1/{inverse:,.15g} of"
     flipped = ", with the other sign" if sign < 0 else ""
-    message = f"{pair.label} is about {size} its usual size{hint}{flipped}: {_ranges(pair)}."
+    message = (
+        f"{pair.label} is about {_times(factor)} its usual size{hint}{flipped}: {_ranges(pair)}."
+    )
     return Problem("rescaled", (pair.name,), message, sign * factor)
 
 
@@ -103,6 +104,25 @@ def _new_unit(
     return shift._replace(error=math.sqrt(shift.error**2 + drift))
 
 
+def _rescaled_in_part(pair: ColumnPair, comparison: Comparison) -> Problem | None:
+    for block in find_unit_blocks(pair.name, np.sort(present(pair.after))):
+        before, after = block.holds(pair.before), block.holds(pair.after)
+        is_new = after.mean() >= max(_LEAST_SHARE_OUTSIDE, _MANY_TIMES * before.mean())
+        if is_new and not block.offset and comparison.rose(before, after):
+            message = (
+                f"{pair.label} is {_times(block.factor)} its usual size in "
+                f"{comparison.after.rows(int(after.sum()))}: those are mostly "
+                f"{pair.usual(pair.after[after])}, against {pair.usual(pair.before)} before."
+            )
+            return Problem("rescaled", (pair.name,), message, block.factor)
+    return None
+
+
+def _times(factor: float) -> str:
+    size = f"{float(f'{max(factor, 1 / factor):.3g}'):,.15g}"
+    return f"{size} times" if factor > 1 else f"1/{size} of"
+
+
 def _log_sizes(values: Floats) -> Floats:
     """Winsorised, so that a few tiny or wild values move no mean. A zero has no size."""
     logs = np.log(np.abs(np.where(values == 0, np.nan, values)))
@@ -119,7 +139,7 @@ def _relative_sign(pair: ColumnPair, comparison: Comparison) -> int:
 def _keeps_shape(before: Floats, after: Floats, shift: _Shift) -> bool:
     """A new unit moves every quantile of the logarithms alike, and a new season does not."""
     gaps = np.nanquantile(after, _QUANTILES) - np.nanquantile(before, _QUANTILES)
-    allowed = max(0.25 * np.nanstd(before) + 2 * shift.error, 0.2 * abs(shift.size))
+    allowed = max(0.25 * np.nanstd(before) + 2 * shift.error, 0.1 * abs(shift.size))
     top = gaps[-len(gaps) // 3 :].mean() * np.sign(shift.size)
     return bool(np.abs(gaps - shift.size).mean() <= allowed and top >= abs(shift.size) / 2)
 
@@ -158,8 +178,8 @@ def _round_factor(shift: float, error: float) -> tuple[float, str]:
     for factor, units in _CONVERSIONS.items():
         if abs(abs(shift) - math.log(factor)) <= margin <= 0.08:
             old, new = units if shift > 0 else units[::-1]
-            return float(f"{factor ** np.sign(shift):.3g}"), f", as from {old} to {new}"
-    return float(f"{math.exp(shift):.2g}"), ""
+            return float(f"{factor:.3g}") ** float(np.sign(shift)), f", as from {old} to {new}"
+    return float(f"{math.exp(abs(shift)):.2g}") ** float(np.sign(shift)), ""
 
 
 def _shifted(pair: ColumnPair, comparison: Comparison) -> Problem | None:
@@ -178,12 +198,11 @@ def _shifted(pair: ColumnPair, comparison: Comparison) -> Problem | None:
     )
     centred = (np.arcsinh((v - np.median(known)) / known.std()) for v in (pair.before, pair.after))
     is_outside, is_far = after > 0, after > math.log1p(3)
+    # No drift takes a month or a day out of the calendar.
+    is_in_calendar = pair.future is not None and pair.future.after == 0
+    baseline = comparison.baseline.without_drift() if is_in_calendar else comparison.baseline
     is_most = is_outside.sum() > len(present(pair.after)) / 2
-    if (
-        is_most
-        and comparison.baseline.mean_differs(*centred)
-        and comparison.rose(before > 0, is_outside)
-    ):
+    if is_most and baseline.mean_differs(*centred) and comparison.rose(before > 0, is_outside):
         message = f"{pair.label} has left its usual range: {_ranges(pair)}."
         return Problem("shifted", (pair.name,), message)
     was_far = before > math.log1p(3)

@@ -1,4 +1,4 @@
-"""Two columns, each of which holds what the other used to."""
+"""Columns that hold another column's values."""
 
 from __future__ import annotations
 
@@ -32,6 +32,23 @@ def swap_problems(comparison: Comparison) -> Iterator[Problem]:
         first, second = comparison.pairs[j], comparison.pairs[k]
         if misfit and not {first.name, second.name} & comparison.faulty:
             yield _problem(first, second, _evidence(first, second))
+
+
+def copy_problems(comparison: Comparison) -> Iterator[Problem]:
+    """A column that has become a copy of another."""
+    originals: dict[bytes, ColumnPair] = {}
+    for pair in sorted(comparison.sound, key=lambda pair: pair.distance):
+        if not pair.is_number or len(np.unique(present(pair.after))) < 2 * _FEWEST_ROWS:
+            continue
+        original = originals.setdefault(pair.after.tobytes(), pair)
+        before, after = pair.before == original.before, pair.after == original.after
+        if (
+            original is not pair
+            and before.mean() < after.mean() / 2
+            and comparison.rose(before, after)
+        ):
+            message = f"{pair.label} equals {original.label} in {comparison.shares(before, after)}."
+            yield Problem("relation", (pair.name, original.name), message)
 
 
 def _problem(first: ColumnPair, second: ColumnPair, evidence: str) -> Problem:
@@ -147,8 +164,11 @@ def _misfit(comparison: Comparison, j: int, k: int) -> float:
     # A third column that has changed would mislead, whatever its own fault.
     changed = [i for i, pair in enumerate(comparison.pairs) if _has_changed(pair)]
     before, after = comparison.features().without(j, k, *changed).orientation(*both)
-    if _are_later_dates(first, second):  # of which only the order can be compared
-        signs = [np.sign(side[:, 0] - side[:, 1]) for side in both]
+    if _are_later_dates(first, second):  # of which only the gaps can be compared
+        gaps = [side[:, 0] - side[:, 1] for side in both]
+        if ks_distance(gaps[0], -gaps[1]) > max(_CHANGED, ks_noise(*gaps, 0.001)):
+            return 0.0
+        signs = [np.sign(gap) for gap in gaps]
         before, after = (sign * np.sign(np.nanmean(signs[0])) for sign in signs)
     usual, now = np.nanmean(before), np.nanmean(after)
     baseline = comparison.baseline.among(len(comparison.pairs) / 2)

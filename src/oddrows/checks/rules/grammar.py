@@ -56,6 +56,8 @@ def parse(rule: str, find_column: Callable[[str], str], reads_dates: bool = Fals
     >>> parse('Dropoff > "pick up" or abs(fare) < 1', str.lower)
     Parsed(sql='"c0" > "c1" OR ABS ( "c2" ) < 1', columns=('dropoff', 'pick up', 'fare'))
     """
+    if not isinstance(rule, str):
+        raise InputError(f'A rule is text, such as "price > 0", not {printable(rule, 60)}.')
     if len(rule) > LONGEST_RULE:
         raise InputError(f"A rule may have up to {LONGEST_RULE:,} characters. Split it in two.")
     tokens = [(str(m.lastgroup), m[str(m.lastgroup)]) for m in _TOKEN.finditer(rule)]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from oddrows.errors import InputError
+from oddrows.errors import InputError, NoRowsError
 from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.words import MISSING_VALUE, PLAIN_PLACEHOLDER
 from oddrows.preprocess import cells
@@ -49,7 +49,7 @@ class Layout:
     def settle(cls, source: str, files: Sequence[tuple[str, Layout]]) -> Layout:
         """The layout of them all. A file that differs from most is named."""
         if not files:
-            raise InputError(f"Cannot read {printable(source)}: it has no rows.")
+            raise NoRowsError(f"Cannot read {printable(source)}: it has no rows.")
         usual = _commonest([frozenset(layout.schema) for _, layout in files])
         names = next(layout.schema.names() for _, layout in files if set(layout.schema) == usual)
         for file, layout in files:

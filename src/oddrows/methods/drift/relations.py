@@ -91,7 +91,8 @@ class Features(NamedTuple):
 
 
 def _inverse_gram(design: Floats) -> Floats:
-    return np.linalg.inv(design.T @ design + _RIDGE * np.eye(design.shape[1]))
+    gram = design.T @ design + _RIDGE * np.eye(design.shape[1])
+    return np.linalg.inv(gram).astype(np.float64, copy=False)
 
 
 def _ridge(design: Floats, target: Floats, new: Floats) -> tuple[Floats, Floats]:
