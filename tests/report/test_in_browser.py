@@ -267,7 +267,7 @@ def test_markup_escape_codes_and_japanese_stay_text(show):
     page = show(labelled_scan().to_html(), width=360)
     shown = {printable(text) for text in AWKWARD}
     page.click("#listing .reason")
-    for place in ("#comparison th", "#cells dt", "#columns li"):
+    for place in ("#comparison th", "#cells dt", "#prototypes tbody th", "#columns li"):
         assert shown <= set(page.texts(place))
     made = "document.querySelectorAll('b, u, i:not([class]), img, script').length"
     assert page.value(made) == 2

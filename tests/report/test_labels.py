@@ -26,8 +26,12 @@ def test_the_grid_counts_flagged_rows_by_class_however_the_label_is_spelt(rng):
 
 def test_many_classes_give_a_list_of_mix_ups_and_the_columns_that_part_them(rng):
     scan = scan_of_classes(rng, 14, {row: str((row + 1) % 14) for row in range(14)})
-    overview = Overview(scan)
+    overview, table = Overview(scan), prototype_table(scan)
     assert (len(overview.mix_ups), mix_up_grid(overview)) == (14, None)
+    assert (len(table.lines), len(table.columns), table.n_columns) == (14, 12, 14)
+    medians = {label: [float(median) for median, _ in cells] for label, cells in table.lines}
+    for j, name in enumerate(table.columns):
+        assert 17 < medians[name.removeprefix("x")][j] < 23
 
 
 def test_a_table_without_labels_has_neither(davis):
