@@ -25,10 +25,10 @@ from oddrows.text import counted, listed, quoted
 if TYPE_CHECKING:
     from oddrows.preprocess.cells import ParsedColumn
 
-_NOT_CHOSEN, _IGNORED, _EARLIER_RESULT = "not chosen", "ignored", "an earlier result"
+_NOT_CHOSEN, IGNORED, _EARLIER_RESULT = "not chosen", "ignored", "an earlier result"
 _EMPTY, CONSTANT = "empty", "constant"
 #: The reasons for which a column that is left out is not looked at in any way.
-UNWANTED = (_NOT_CHOSEN, _IGNORED, _EARLIER_RESULT)
+UNWANTED = (_NOT_CHOSEN, IGNORED, _EARLIER_RESULT)
 _RESULT_NAME = re.compile(
     r"(outlier_score|is_outlier|reason|suggested_label|label_score|cell_score"
     r"|outlier_kind|suspect_column|suggested_value|expected|verdict)(_\d+)?"
@@ -100,7 +100,7 @@ class Encoder:
 
         left_out = {name: reasons[name] for name in table.names if name in reasons}
         for name, reason in left_out.items():
-            if columns is not None and reason not in (_NOT_CHOSEN, _IGNORED):
+            if columns is not None and reason not in (_NOT_CHOSEN, IGNORED):
                 raise InputError(f"Column {name!r} cannot be scored ({reason}). Choose others.")
         kept = [j for j, column in enumerate(found) if column.name not in left_out]
         if not kept:
@@ -240,7 +240,7 @@ def _unwanted(
     chosen = set(table.names if columns is None else map(table.find, columns))
     ignored = () if ignore is None else map(table.find, ignore)
     others = (name for name in table.names if name not in chosen)
-    return dict.fromkeys(others, _NOT_CHOSEN) | dict.fromkeys(ignored, _IGNORED)
+    return dict.fromkeys(others, _NOT_CHOSEN) | dict.fromkeys(ignored, IGNORED)
 
 
 def _earlier_results(table: Table) -> dict[str, str]:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from oddrows.arrays import Floats, Ints
-from oddrows.preprocess.encoder import _IGNORED as IGNORED
+from oddrows.preprocess.encoder import IGNORED
 from oddrows.preprocess.inference import infer_column
 from oddrows.report.rows import ListedRow, longest_cell, shortened
 from oddrows.results import Results
