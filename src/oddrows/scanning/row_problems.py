@@ -24,7 +24,7 @@ from oddrows.text import counted, listed
 
 _LEAST_SHARE, _LARGE_SHARE, _MANY_TIMES = 0.05, 0.25, 5
 _MOST_EXPLAINED, _MOST_WORST = 300, 30
-_SURE = 0.9999
+_LIKELY, _SURE = 0.99, 0.9999
 # In lengths of the history's whole range: how far outside it a sure error lies, and any wild cell.
 _FAR, _WILD, _FEWEST_KNOWN = 3, 100, 30
 _MOST_CELL_PROBLEMS, _MOST_COLUMNS = 3, 3
@@ -64,7 +64,9 @@ def row_problems(
         # Where the history itself drifts, new rows are bound to be of kinds that it lacks.
         drifting = {pair.name for pair in comparison.pairs if comparison.drifts(pair)}
         findings = [
-            f for f in findings_in(explained) if f.kind != "rare" or f.column not in drifting
+            f
+            for f in findings_in(explained)
+            if f.probability >= _LIKELY or f.column not in drifting
         ]
         count = round(len(flagged) * len(findings) / len(explained))
         if _is_excess(results, history, comparison, count):

@@ -17,7 +17,7 @@ from oddrows.text import listed
 _LOOSEST = 1.0
 # and the smallest that counts.
 _SMALLEST_MISS = 0.25
-_LEAST_SHARE = 0.3
+_LEAST_SHARE, _LEAST_SHARE_IF_DRIFTING = 0.3, 0.6
 _FEWEST_ROWS, _FEWEST_LEVELS = 10, 10
 _MOST_PARTNERS, _MOST_PROBLEMS = 3, 3
 _MOVED = 0.3
@@ -69,6 +69,8 @@ def _broken(comparison: Comparison, features: Features) -> dict[int, tuple[Bools
         limit = max(np.quantile(np.abs(present(before)), 0.95), _SMALLEST_MISS)
         missed, misses = np.abs(before) > limit, np.abs(after) > limit
         if limit > _LOOSEST or misses.sum() < _LEAST_SHARE * n:
+            continue
+        if comparison.drifts(pair) and misses.sum() < _LEAST_SHARE_IF_DRIFTING * n:
             continue
         is_graded = len(np.unique(present(pair.before))) >= _FEWEST_LEVELS
         if is_graded and comparison.baseline.share_rose(missed + 0 * before, misses.sum(), n):
