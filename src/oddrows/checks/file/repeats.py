@@ -78,7 +78,7 @@ def _frame_hashes(table: Table, positions: Sequence[int], keeps_blanks: bool = F
 
     from oddrows.preprocess.cells import as_text, is_flat
 
-    frame = pl.DataFrame(filter(is_flat, map(table.frame.to_series, positions)))
+    frame = pl.DataFrame([*filter(is_flat, map(table.frame.to_series, positions))])
     if frame.width == 1 and not keeps_blanks:
         text = as_text(frame.to_series()).drop_nulls()
         frame = text.filter(~text.str.to_lowercase().is_in(list(MISSING))).to_frame()
