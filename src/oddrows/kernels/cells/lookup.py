@@ -25,11 +25,22 @@ def find_values(distinct: Floats, starts: Ints, columns: Ints, values: Floats, f
 
     Equality allows for the rounding of one multiplication.
     """
-    for i in range(len(values)):
-        value, position, end = values[i], starts[columns[i]], starts[columns[i] + 1]
-        slack, size = 1e-15 * np.abs(value), end - position
-        while size > 1:
-            half = size >> 1
-            position += half * (distinct[position + half] <= value + slack)
-            size -= half
-        found[i] = position if size and np.abs(distinct[position] - value) <= slack else -1
+    sizes = np.empty(64, np.int64)
+    for first in range(0, len(values), 64):
+        own, places = values[first : first + 64], found[first : first + 64]
+        longest = 0
+        for i in range(len(own)):
+            places[i] = starts[columns[first + i]]
+            sizes[i] = starts[columns[first + i] + 1] - places[i]
+            longest = max(longest, sizes[i])
+        # Many searches go in step, so that none waits for its last comparison.
+        while longest > 1:
+            longest -= longest >> 1
+            for i in range(len(own)):
+                half = sizes[i] >> 1
+                middle = distinct[np.uint64(min(places[i] + half, len(distinct) - 1))]
+                places[i] += half * (middle <= own[i] + 1e-15 * np.abs(own[i]))
+                sizes[i] -= half
+        for i in range(len(own)):
+            if not (sizes[i] and np.abs(distinct[places[i]] - own[i]) <= 1e-15 * np.abs(own[i])):
+                places[i] = -1

@@ -152,9 +152,7 @@ def blame(models: ColumnModels, evidence: CellEvidence) -> Blame:
     )
     best = np.lexsort((-weights, rows))[np.searchsorted(rows, everyone)]
     confidence = 1 / np.bincount(rows, np.exp(weights - weights[best][rows]), n_rows)
-    broken = np.where(evidence.broken, relation_log_odds, -np.inf).max(axis=0, initial=-np.inf)
-    scores = np.logaddexp(evidence.log_odds.max(axis=0), broken)
-    scores = scores - K["rest"] * np.log1p(left[best])
+    scores = models.row_log_odds(evidence)
     found = Blame(scores, suspects.take(best), confidence, np.full(n_rows, -1), after.take(best))
     return _with_swaps(models, evidence, found, left[best])
 

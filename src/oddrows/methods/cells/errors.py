@@ -63,8 +63,10 @@ class ErrorModel(NamedTuple):
     spreads: _Positive
     marginals: _Tables
     frequencies: Frequencies
-    #: The log of the factor by which negative values are rarer than forecasts allow.
-    log_negatives: _Each
+    #: Three limits: 0, and about the least and the greatest value. Then the log of the factor by
+    #: which values below the first two, and above the third, are rarer than the forecasts allow.
+    limits: Annotated[Floats, Shape("models", 3)]
+    log_rarities: Annotated[Floats, Shape("models", 3)]
 
     @classmethod
     def fit(
@@ -77,38 +79,23 @@ class ErrorModel(NamedTuple):
         scaled = scale.forward(ordered, 0)
         centre, spread = quantiles(scaled, [0.5])[0], spread_of(scaled)
         marginal = tails.fit_values((scaled - centre) / spread)[None]
+        z = (scale.forward(distinct, 0) - centre) / spread
+        chances = _chances(marginal, 0, z, step / scale.stretch(distinct, 0) / spread)
+        frequencies = Frequencies.fit(distinct, counts, step, chances, is_date)
         resolution = resolution_of(distinct, counts, step)
-        model = cls(
-            scale,
-            *(np.array([x]) for x in (is_date, rate, resolution)),
-            marginal,
-            np.array([centre]),
-            np.array([spread]),
-            marginal,
-            None,
-            np.zeros(1),  # type: ignore[arg-type]
-        )
-        chances = model._chances(distinct, scale.forward(distinct, 0), step, 0)
-        frequencies = Frequencies.fit(distinct, counts, step * (not is_date), chances)
-        frequencies = frequencies._replace(steps=np.array([step]))
-        centres, spreads = model.widen(forecast, 0)
-        misses = tails.fit_misses((scale.forward(values, 0) - centres) / spreads, rate)[None]
-        # How many negative values the forecasts expect, against how many there are beyond errors.
-        shares = np.exp(misses[0]) * np.gradient(tails.POINTS)
-        zeros = (scale.forward(np.zeros(1), 0) - centres[:500]) / spreads[:500]
-        expected = len(values) * np.interp(zeros, tails.POINTS, np.cumsum(shares)).mean()
-        seen = max((ordered < 0).sum() - 1 - 3 * rate * len(values), 0)
-        negatives = 1.0 if is_date else min((seen + 0.02) / (expected + 0.2), 1)
-        return model._replace(
-            misses=misses, frequencies=frequencies, log_negatives=np.log([negatives]) * K["wall"]
-        )
+        forecast = _widened(forecast, resolution / scale.knee, spread)
+        z = (scale.forward(values, 0) - forecast.centres) / forecast.spreads
+        misses = tails.fit_misses(z, rate)
+        limits, log_rarities = _fit_limits(ordered, forecast, scale, misses, rate)
+        # Time goes on, so a date has no limit.
+        fields = (is_date, rate, resolution, misses, centre, spread, marginal[0])
+        first, second = (np.array([x]) for x in (limits, log_rarities * (not is_date)))
+        return cls._make([scale, *(np.array([x]) for x in fields), frequencies, first, second])
 
     def widen(self, forecast: Forecast, columns: Ints | int) -> Forecast:
         """Allow for rounding. `log_odds` and `diagnose` take forecasts so widened."""
-        rounding = 0.4 * self.resolutions[columns] / self.scales.knee[columns]
-        rounding = rounding / np.cosh(forecast.centres.clip(-230, 230))
-        floor = rounding**2 + (1e-3 * self.spreads[columns]) ** 2
-        return Forecast(forecast.centres, np.sqrt(forecast.spreads**2 + floor))
+        roundings = self.resolutions[columns] / self.scales.knee[columns]
+        return _widened(forecast, roundings, self.spreads[columns])
 
     def log_odds(self, values: Floats, forecast: Forecast) -> Floats:
         """For models x rows of values. Slips are gone through only where they could matter."""
@@ -116,7 +103,7 @@ class ErrorModel(NamedTuple):
         scaled = self.scales.forward(values, columns)
         fits = tails.look_up(self.misses, columns, (scaled - forecast.centres) / forecast.spreads)
         suspect = fits < np.log(K["screen"] * 0.4)
-        suspect |= (values <= 0) & ((values == 0) | (self.log_negatives < -1)[:, None])
+        suspect |= (values == 0) | (values < self.limits[:, [1]]) | (values > self.limits[:, [2]])
         # In a column whose values nearly all repeat, a new one is suspect wherever it lies.
         if len(closed := np.flatnonzero(self.frequencies.novelty < 0.05)):
             suspect[closed] |= self.is_novel(values[closed], closed[:, None])
@@ -191,7 +178,7 @@ class ErrorModel(NamedTuple):
 
     def log_fit(self, columns: Ints, z: Floats, values: Floats) -> Floats:
         """The log density of values that miss by `z`, against that of a typical miss."""
-        fits = tails.look_up(self.misses, columns, z) + self.log_negatives[columns] * (values < 0)
+        fits = tails.look_up(self.misses, columns, z) + self._log_rarity(values, columns)
         return fits + 1.4
 
     def _likelihoods(
@@ -226,24 +213,54 @@ class ErrorModel(NamedTuple):
     ) -> Floats:
         """The smooth log density of honest values, in the column's own units."""
         fits = tails.look_up(self.misses, columns, (scaled - forecast.centres) / forecast.spreads)
-        fits += self.log_negatives[columns] * (values < 0)
+        fits += self._log_rarity(values, columns)
         return fits - np.log(forecast.spreads * self.scales.stretch(values, columns))
 
     def _weights(self, values: Floats, scaled: Floats, columns: Ints) -> Floats:
         """How many times likelier each exact value is than the smooth density makes it."""
         frequencies = self.frequencies
-        chances = self._chances(values, scaled, frequencies.steps[columns], columns)
+        spreads = self.spreads[columns]
+        widths = frequencies.steps[columns] / self.scales.stretch(values, columns) / spreads
+        z = (scaled - self.centres[columns]) / spreads
+        chances = _chances(self.marginals, columns, z, widths)
         fresh = frequencies.novelty[columns] * frequencies.heaping_of(values, columns)
         return fresh + frequencies.shares_of(values, columns) / chances
 
-    def _chances(
-        self, values: Floats, scaled: Floats, steps: Floats | float, columns: Ints | int
-    ) -> Floats:
-        """The probability of each value under the column's smooth density."""
-        spreads = self.spreads[columns]
-        widths = np.maximum(steps / self.scales.stretch(values, columns) / spreads, 1e-5)
-        logs = tails.look_up(self.marginals, columns, (scaled - self.centres[columns]) / spreads)
-        return (np.exp(logs) * widths).clip(1e-12, 1)
+    def _log_rarity(self, values: Floats, columns: Ints) -> Floats:
+        (zero, least, most), rarities = self.limits[columns].T, self.log_rarities[columns].T
+        beyond = np.array([values < zero, values < least, values > most])
+        return (beyond * rarities).min(axis=0)
+
+
+def _widened(forecast: Forecast, roundings: Floats, column_spreads: Floats | float) -> Forecast:
+    """`roundings` are on the scale at its origin, and shrink away from it."""
+    rounding = 0.4 * roundings / np.cosh(forecast.centres.clip(-230, 230))
+    variances = forecast.spreads**2 + rounding**2 + (1e-3 * column_spreads) ** 2
+    return Forecast(forecast.centres, np.sqrt(variances))
+
+
+def _chances(marginals: Floats, columns: Ints | int, z: Floats, widths: Floats) -> Floats:
+    """The probability of standardised values, rounded to `widths`, under the smooth density."""
+    return (np.exp(tails.look_up(marginals, columns, z)) * np.maximum(widths, 1e-5)).clip(1e-12, 1)
+
+
+def _fit_limits(
+    ordered: Floats, forecast: Forecast, scale: Scales, misses: Floats, rate: float
+) -> tuple[Floats, Floats]:
+    """The limits, and how many values pass each against how many the forecasts expect to."""
+    n_rows = len(ordered)
+    n_errors = min(int(K["wk"] + K["we"] * rate * n_rows), (n_rows - 1) // 2)
+    limits = np.array([0, ordered[n_errors], ordered[-1 - n_errors]])
+    margin = K["wm"] * np.ptp(scale.forward(limits[1:], 0)) * np.array([0, -1, 1])
+    limits[1:] = scale.inverse(scale.forward(limits, 0) + margin, 0)[1:]
+    z = (scale.forward(limits, 0)[:, None] - forecast.centres[:500]) / forecast.spreads[:500]
+    shares = np.cumsum(np.exp(misses) * np.gradient(tails.POINTS))
+    below = np.interp(z, tails.POINTS, shares / shares[-1]).mean(axis=1)
+    expected = n_rows * np.array([below[0], below[1], 1 - below[2]])
+    seen = np.array([(ordered < 0).sum(), (ordered < limits[1]).sum(), (ordered > limits[2]).sum()])
+    # Most columns that have no negative values cannot have any.
+    honest = np.maximum(seen - 1 - np.array([3, K["wd"], K["wd"]]) * rate * n_rows, 0) + [0.02, K["wa"], K["wa"]]
+    return limits, np.log(np.minimum(honest / (expected + 0.2), 1))
 
 
 def resolution_of(distinct: Floats, counts: Ints, step: float) -> float:

@@ -113,6 +113,14 @@ class ColumnModels:
             log_odds = np.maximum(log_odds + np.log(_EARLY_SHARE) * vouched, NO_EVIDENCE)
         return CellEvidence(values, rows.folds, log_odds, *forecast, lifts, class_log_odds, broken)
 
+    def row_log_odds(self, evidence: CellEvidence) -> Floats:
+        """That each row holds a wrong cell, whichever it is."""
+        log_odds = evidence.log_odds.max(axis=0)
+        for k in np.flatnonzero(evidence.broken.any(axis=1)):
+            rows = evidence.broken[k]
+            log_odds[rows] = np.logaddexp(log_odds[rows], self.relations[k].log_odds)
+        return log_odds
+
     def expected(self, evidence: CellEvidence) -> Floats:
         """M x n: the value that the rest of its row suggests for each cell; NaN if not judged."""
         expected = np.full(evidence.values.shape, np.nan)

@@ -52,12 +52,11 @@ def fit_columns(
     ).tolist()
     steps = np.zeros(len(values))
     steps[~categorical] = [step_of(training.ordered[j]) for j in np.flatnonzero(~categorical)]
-    may_relate = ~categorical & ~np.isin(np.arange(len(values)), training.helpers)
 
     def start(column: int) -> tuple[RegressionFitter, Relation | None]:
         fitter = RegressionFitter(training, column, np.flatnonzero(smooth[column]))
         others = fitter.close_predictors()
-        others = others[may_relate[others]]
+        others = others[~categorical[others]]
         return fitter, find_equation(training, column, others, steps) if len(others) else None
 
     started = dict(zip(numbers, each(start, numbers), strict=True))
@@ -76,7 +75,7 @@ def fit_columns(
 
     orders = find_orders(training, is_date, equations) if K["rel"] else []
     orders = [
-        order for order in orders if judged[order.columns].any() and may_relate[order.columns].all()
+        order for order in orders if judged[order.columns].any()
     ]
     regression, errors = stack(each(finish, numbers)) if numbers else (None, None)
     classed = np.flatnonzero(judged & (categorical | (atoms == atoms))).tolist()

@@ -56,11 +56,11 @@ class Frequencies(NamedTuple):
     shares: Annotated[Floats, Shape(None), Range(0, 1)]
 
     @classmethod
-    def fit(cls, values: Floats, counts: Ints, step: float, chances: Floats) -> Frequencies:
+    def fit(cls, values: Floats, counts: Ints, step: float, chances: Floats, is_date: bool) -> Frequencies:
         """For one column's distinct values, whose smooth probabilities are `chances`."""
         n_rows = counts.sum()
         heaping = np.ones(5)
-        if step:
+        if step and not is_date:
             kinds = roundness(values, step)
             # A value that is common for its own sake says little of round numbers at large.
             seen = np.bincount(kinds, np.sqrt(counts), 5)

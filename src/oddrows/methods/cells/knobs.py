@@ -43,3 +43,4 @@ K: dict = {
     "rhoz": 3.0,
     "ordb": 1.0,
 }
+K.update(twin=9.0, wk=2, we=1.0, wm=0.02, wd=0.5, wa=0.5, gain=0.04, screen=0.06)

@@ -48,7 +48,6 @@ class CellModel:
         is_date: Bools | None = None,
         *,
         judged: Bools | None = None,
-        helpers: Ints | None = None,
         error_share: float | None = None,
         seed: int | None = 0,
         n_jobs: int | None = None,
@@ -62,9 +61,6 @@ class CellModel:
         categorical, is_date : arrays of shape (M,)
         judged : array of shape (M,)
             The columns to judge; by default all. The others only predict.
-        helpers : array of shape (M,)
-            For each column, the position of an unjudged one that predicts it alone, such as another
-            model's guess at it; or -1.
         error_share
             The prior share of rows that hold a wrong cell; by default about 1%.
         """
@@ -73,9 +69,7 @@ class CellModel:
         judged = np.ones(width, bool) if judged is None else judged
         size = max(min(_SAMPLE_ROWS, _SAMPLE_CELLS // width), 1_000)
         sample = _transposed(values[sample_rows(values, size, seed)])
-        training = Training(
-            sample, categorical, seed, np.full(width, -1) if helpers is None else helpers
-        )
+        training = Training(sample, categorical, seed)
         share = K["share"] + 0.3 / n_rows if error_share is None else error_share
         is_date = np.zeros(width, bool) if is_date is None else is_date
         fitted = fit_columns(training, judged, is_date, min(share, 0.05) / judged.sum(), n_jobs)
@@ -103,7 +97,7 @@ class CellModel:
         """`score(values).scores`, in less time and memory."""
 
         def score_block(start: int, stop: int) -> Floats:
-            return self._judge(values[start:stop])[1]
+            return self.columns.row_log_odds(self.columns.evidence(_transposed(values[start:stop])))
 
         return np.concatenate(map_blocks(score_block, len(values), _block_size(values), n_jobs))
 
@@ -122,12 +116,9 @@ class CellModel:
     def _judge(self, values: Floats) -> tuple[CellEvidence, Floats, Ints, Blame | None]:
         """The evidence, the rows' scores, the rows in doubt, and who is to blame in those."""
         evidence = self.columns.evidence(_transposed(values))
-        scores = evidence.log_odds.max(axis=0)
+        scores = self.columns.row_log_odds(evidence)
         rows = np.flatnonzero((scores > WORTH_BLAMING) | evidence.broken.any(axis=0))
-        if not len(rows):
-            return evidence, scores, rows, None
-        found = blame(self.columns, evidence.take(rows))
-        scores[rows] = found.scores
+        found = blame(self.columns, evidence.take(rows)) if len(rows) else None
         return evidence, scores, rows, found
 
 

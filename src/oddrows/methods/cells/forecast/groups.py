@@ -9,6 +9,7 @@ import numpy as np
 from oddrows.arrays import Floats, Floats32, Ints
 from oddrows.kernels.cells.trees import N_FOLDS, Bytes
 from oddrows.methods.cells.distinct import Distinct
+from oddrows.methods.cells.knobs import K
 from oddrows.methods.cells.records import quantile
 from oddrows.schema import Allow, Index, Lengths, Range, Shape, require
 
@@ -64,25 +65,28 @@ class Groups(NamedTuple):
             variances[model] += errors[effect]
 
 
-def best_key(keys: list[Key], residuals: Floats) -> Key | None:
-    """The key whose other rows predict the residuals best, if any does well enough."""
-    cap = 2 * quantile(np.abs(residuals), 0.95)
-    if not cap > 0:
-        return None
+def helpful_keys(keys: list[Key], residuals: Floats) -> list[Key]:
+    """The keys whose other rows predict the residuals at all, the best first.
+
+    None are given unless the best does well enough.
+    """
+    if not keys or not (cap := 2 * quantile(np.abs(residuals), 0.95)) > 0:
+        return []
     clipped = residuals.clip(-cap, cap)
     clipped -= clipped.mean()
-    best, least = None, (1 - _LEAST_GAIN - 3 / len(residuals)) * float((clipped**2).sum())
     squares = clipped**2
-    for key in keys:
-        counts, sums = np.bincount(key.levels), np.bincount(key.levels, clipped)
-        own = np.bincount(key.levels, squares)
-        # The sum of squared leave-one-out errors, with means shrunk a little or a lot.
-        for prior in (0.1, 2.0):
-            share = 1 / (np.maximum(counts, 1) - 1 + prior)
-            errors = (1 + share) ** 2 * own - share * sums**2 * (2 + 2 * share - share * counts)
-            if errors.sum() < least:
-                best, least = key, errors.sum()
-    return best
+    errors = np.array([_left_out_error(key.levels, clipped, squares) for key in keys])
+    if errors.min() >= (1 - K["gain"] - 3 / len(residuals)) * squares.sum():
+        return []
+    return [keys[k] for k in np.argsort(errors, kind="stable") if errors[k] < squares.sum()]
+
+
+def _left_out_error(levels: Ints, values: Floats, squares: Floats) -> float:
+    """The sum of squared leave-one-out errors, with means shrunk a little or a lot."""
+    counts, sums, own = (np.bincount(levels, part) for part in (None, values, squares))
+    share = 1 / (np.maximum(counts, 1) - 1 + np.array([[0.1], [2.0]]))
+    errors = (1 + share) ** 2 * own - share * sums**2 * (2 + 2 * share - share * counts)
+    return float(errors.sum(axis=1).min())
 
 
 def level_medians(levels: Ints, values: Floats) -> Floats:
@@ -117,7 +121,11 @@ def fit_effect(
     )
     counts, sums = (part.sum(axis=1, keepdims=True) - part[:, :-1] for part in (counts, sums))
     shrunk = np.maximum(counts, 0) + within / between
-    means, variances = (sums / shrunk).astype(np.float32), (within / shrunk).astype(np.float32)
+    means = sums / shrunk
+    # A far effect that rests on one other row is as likely to be that row's error.
+    doubt = (counts < 1.5) * (means**2 / (means**2 + K["twin"] * between)) ** 2
+    variances = (within / shrunk + doubt * means**2).astype(np.float32)
+    means = (means * (1 - doubt)).astype(np.float32)
     effect = Groups(
         np.array([1]),
         np.array([key.column]),

@@ -44,12 +44,11 @@ class Lines(NamedTuple):
 
 
 def fit_robustly(
-    terms: Floats, target: Floats, doubt: Floats, precision: Floats, levels: Ints | None = None
+    terms: Floats, target: Floats, doubt: Floats, precision: Floats
 ) -> Floats:
     """The intercept and the slopes, most of them 0, by iteratively reweighted least squares.
 
-    `precision` scales each row's residual, and `doubt` each term's error. With `levels`, the
-    slopes are those within the groups.
+    `precision` scales each row's residual, and `doubt` each term's error.
     """
     n_rows = len(target)
     design = np.vstack([np.ones(n_rows), terms, target])
@@ -58,10 +57,8 @@ def fit_robustly(
     coefficients, fitted = np.zeros(len(design) - 1), np.empty(n_rows)
     most_terms = min(MOST_TERMS, 1 + n_rows // _ROWS_FOR_EACH_TERM)
     least_gain = min((4 + 2 * np.log(len(design))) / n_rows, 0.9)
-    squared_doubt, plain, size = doubt**2, design, np.inf
+    squared_doubt, size = doubt**2, np.inf
     for done in range(_MOST_ROUNDS):
-        if levels is not None and done < 3:
-            design = _within(plain, levels, weights)
         fit_stepwise(design, weights * precision**2, most_terms, least_gain, coefficients, fitted)
         misses = np.abs(design[-1] - fitted) * precision
         earlier, size = size, 2 * quantile(misses, 0.7) + 1e-9
@@ -70,15 +67,4 @@ def fit_robustly(
         used = np.flatnonzero(coefficients[1:])
         unknown = (coefficients[1 + used, None] ** 2 * squared_doubt[used]).sum(axis=0)
         weights = 1 / (1 + (misses**2 + unknown * precision**2 / 4) / (1.5 * size) ** 2) ** 2
-    if levels is not None:
-        offsets = target - (coefficients[1:, None] * terms).sum(axis=0)
-        coefficients[0] = quantile(offsets, 0.5)
     return coefficients
-
-
-def _within(design: Floats, levels: Ints, weights: Floats) -> Floats:
-    """Each term but the intercept, less its level's weighted mean."""
-    totals = np.bincount(levels, weights) + 1e-300
-    means = np.array([np.bincount(levels, weights * term) for term in design]) / totals
-    means[0] = 0
-    return design - means.take(levels, axis=1)

@@ -12,7 +12,7 @@ import numpy as np
 from oddrows.arrays import Floats, Ints
 from oddrows.kernels.cells.trees import N_BINS, Bytes
 from oddrows.methods.cells.forecast.features import Features, Predictors
-from oddrows.methods.cells.forecast.groups import Groups, Key, best_key, fit_effect
+from oddrows.methods.cells.forecast.groups import Groups, fit_effect, helpful_keys
 from oddrows.methods.cells.forecast.linear import MOST_TERMS, Lines, fit_robustly
 from oddrows.methods.cells.forecast.training import Training
 from oddrows.methods.cells.forecast.trees import Trees
@@ -119,23 +119,22 @@ class RegressionFitter:
         return model, Forecast(centres, _spreads(log_spread + steps, variances))
 
     def _start(self) -> _Start:
+        """The better line, with the effect of each key in turn that explains what is left."""
         keys = [key.take(self.rows) for key in self.training.keys_for(self.column)]
-        plain = min(self._tried, key=self._loss)
-        best = self._with_effects(plain, best_key(keys, self.scaled - plain.centres), keys)
-        # A line can stand in for a key that it is confounded with, and then hides it.
-        key = best_key(keys, self.scaled - quantile(self.scaled, 0.5))
-        if best.effects and K["prefer"]:
-            key = next(key for key in keys if key.column == best.effects[0].keys[0])
-        if key is not None and K["within"]:
-            within = self._line(bool(plain.lines.curved[0]), key)
-            best = min(best, self._with_effects(within, key, keys), key=self._loss)
-        return best
+        lines, effects, centres, variances = min(self._tried, key=self._loss)
+        while len(effects) < _MOST_EFFECTS:
+            residuals = self.scaled - centres
+            if not (keys := helpful_keys(keys, residuals)):
+                break
+            effect, means, errors = fit_effect(keys.pop(0), residuals, self.folds, self.withheld)
+            effects, centres, variances = [*effects, effect], centres + means, variances + errors
+        return _Start(lines, effects, centres, variances)
 
     def _loss(self, start: _Start) -> float:
         misses = np.abs(self.scaled - start.centres)
         return float(np.log(misses + 0.5 * quantile(misses, 0.8) + self.noise).mean())
 
-    def _line(self, curved: bool, key: Key | None = None) -> _Start:
+    def _line(self, curved: bool) -> _Start:
         features, few = self.training.features, self.rows[:_ROWS_FOR_LINES]
         target = self.training.rows.design[self.column + curved * len(features.edges), few]
         values = self.values[: len(few)]
@@ -144,10 +143,9 @@ class RegressionFitter:
         if curved:
             precision *= features.curves.stretch(values, self.column)
         precision = np.minimum(precision / quantile(precision, 0.5), K["maxprec"])
-        levels = None if key is None else key.levels[: len(few)]
         offered = self.training.terms_for(self.column)
         design, doubt = (part[offered[:, None], few] for part in self.training.rows[2:4])
-        coefficients = fit_robustly(design, target, doubt, precision, levels)
+        coefficients = fit_robustly(design, target, doubt, precision)
         used = np.flatnonzero(coefficients[1:])
         terms, slopes = np.zeros((1, MOST_TERMS), np.int64), np.zeros((1, MOST_TERMS))
         terms[0, : len(used)], slopes[0, : len(used)] = offered[used], coefficients[1 + used]
@@ -157,16 +155,6 @@ class RegressionFitter:
         lines = Lines(*fields, terms, slopes, np.array([floor]))
         centres, variances = lines.predict(self.training.rows, features, self.scale)
         return _Start(lines, [], centres[0, self.rows], variances[0, self.rows])
-
-    def _with_effects(self, start: _Start, key: Key | None, keys: list[Key]) -> _Start:
-        while key is not None and len(start.effects) < _MOST_EFFECTS:
-            residuals = self.scaled - start.centres
-            effect, means, variances = fit_effect(key, residuals, self.folds, self.withheld)
-            effects = [*start.effects, effect]
-            start = _Start(start.lines, effects, start.centres + means, start.variances + variances)
-            keys = [other for other in keys if other is not key]
-            key = best_key(keys, self.scaled - start.centres)
-        return start
 
 
 def _bins(centres: Floats, start: Floats | float, width: Floats | float) -> Bytes:

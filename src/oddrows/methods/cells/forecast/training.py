@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
+from oddrows.kernels.cells.trees import Bytes
 from oddrows.methods.cells.distinct import runs_of
 from oddrows.methods.cells.forecast.features import Features, withheld_folds
 from oddrows.methods.cells.forecast.groups import Key
@@ -19,9 +20,8 @@ _COLUMNS_AT_ONCE = 512
 class Training:
     """Rows in a random order, as M x n values, with all that the columns' models share."""
 
-    def __init__(self, values: Floats, categorical: Bools, seed: int, helpers: Ints) -> None:
-        """`helpers` names for each column one more that only it may use, or -1."""
-        self.categorical, self.helpers = categorical, helpers
+    def __init__(self, values: Floats, categorical: Bools, seed: int) -> None:
+        self.categorical = categorical
         n_present = np.count_nonzero(values == values, axis=1)
         self.ordered = [
             column[:count] if count else np.zeros(1)
@@ -32,8 +32,7 @@ class Training:
         self.rows = self.features.predictors(values, seed)
         self.withheld = withheld_folds(self.rows, seed)
         self._n_distinct = np.array([len(distinct) for distinct, _ in self.runs])
-        self._shared = np.setdiff1d(np.arange(len(values)), helpers)
-        self._shortlists = _shortlists(self.rows.bins[:, :_ROWS_FOR_SHORTLISTS], self._shared)
+        self._shortlists = _shortlists(self.rows.bins[:, :_ROWS_FOR_SHORTLISTS])
         self._repeats = (self._n_distinct > 2) & (2 * self._n_distinct < n_present)
         self._keys: dict[int, Key] = {}
         self._excluded: dict[int, list[int]] = {}
@@ -48,7 +47,7 @@ class Training:
         others = others[others != column]
         if column in self._excluded:
             others = np.setdiff1d(others, self._excluded[column])
-        return others if self.helpers[column] < 0 else np.append(others, self.helpers[column])
+        return others
 
     def terms_for(self, column: int) -> Ints:
         """Rows of the design: a term for each two-valued column, and two for each other number."""
@@ -59,9 +58,7 @@ class Training:
 
     def keys_for(self, column: int) -> list[Key]:
         """The columns that may group this one: categories, then numbers with the most values."""
-        candidates = np.union1d(
-            self.shortlist(column), self._shared[self.categorical[self._shared]]
-        )
+        candidates = np.union1d(self.shortlist(column), np.flatnonzero(self.categorical))
         candidates = candidates[self._repeats[candidates] & (candidates != column)]
         order = np.lexsort((-self._n_distinct[candidates], ~self.categorical[candidates]))
         return [self._key(key) for key in candidates[order[: 2 * _MOST_KEYS]].tolist()]
@@ -83,18 +80,18 @@ class Training:
         return Grower(bins, columns, unordered, self.rows.folds[rows], self.withheld[rows])
 
 
-def _shortlists(bins: np.ndarray, shared: Ints) -> Ints:
-    """For each column, the `shared` ones whose bins correlate best with its own."""
-    if len(shared) <= _MOST_PREDICTORS + 1:
-        return np.tile(shared, (len(bins), 1))
+def _shortlists(bins: Bytes) -> Ints:
+    """For each column, those whose bins correlate best with its own."""
+    if len(bins) <= _MOST_PREDICTORS + 1:
+        return np.tile(np.arange(len(bins)), (len(bins), 1))
     # Small whole numbers multiply exactly, so the order of the sums changes nothing.
     ranks = bins.astype(np.float32)
     means, sizes = ranks.mean(axis=1, dtype=float), ranks.std(axis=1, dtype=float) + 1e-9
-    candidates, lists = ranks[shared].T, []
+    lists = []
     for start in range(0, len(bins), _COLUMNS_AT_ONCE):
         block = slice(start, start + _COLUMNS_AT_ONCE)
-        products = (ranks[block] @ candidates).astype(float) / bins.shape[1]
-        strengths = np.abs(products - np.outer(means[block], means[shared])) / sizes[shared]
+        products = (ranks[block] @ ranks.T).astype(float) / bins.shape[1]
+        strengths = np.abs(products - np.outer(means[block], means)) / sizes
         best = np.argpartition(-strengths, _MOST_PREDICTORS, axis=1)[:, : _MOST_PREDICTORS + 1]
-        lists.append(np.sort(shared[best], axis=1))
+        lists.append(np.sort(best, axis=1))
     return np.concatenate(lists)
