@@ -13,7 +13,7 @@ from oddrows.arrays import Floats
 from oddrows.explain.findings import Finding
 from oddrows.explain.relations import duration, formula, right_side
 from oddrows.methods.cells.faults import Fault
-from oddrows.methods.cells.relations import Relation
+from oddrows.methods.cells.relations.relation import Relation
 from oddrows.methods.cells.slips import UNITS, Slip, placeholder_share
 from oddrows.preprocess.columns import UNSEEN, Column, Kind
 
@@ -164,9 +164,7 @@ class _Sentence:
                 f"{self.stated}, {gap}{words[is_later]} {beside}",
             )
         total = float(relation.evaluate(self.row[:, None])[0][0])
-        decimals = -math.floor(
-            math.log10(max(2 * relation.result.rounding, 1e-11 * abs(total), 1e-300))
-        )
+        decimals = -math.floor(math.log10(max(relation.result.rounding, 1e-11 * abs(total), 1e-300)))
         total = total if columns[result].kind == Kind.DATE else round(total, decimals)
         reason = f"{self.stated}, which breaks {formula(relation, columns)}"
         reason += f": that gives {_exactly(columns[result], total)}"

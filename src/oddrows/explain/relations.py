@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from oddrows.methods.cells.relations import Relation, Term
+from oddrows.methods.cells.relations.relation import Relation, Term
 from oddrows.preprocess.columns import Column, Kind
 
 _SECONDS_IN_A_DAY = 86_400

@@ -90,7 +90,20 @@ class ErrorModel(NamedTuple):
         # Time goes on, so a date has no limit.
         fields = (is_date, rate, resolution, misses, centre, spread, marginal[0])
         first, second = (np.array([x]) for x in (limits, log_rarities * (not is_date)))
-        return cls._make([scale, *(np.array([x]) for x in fields), frequencies, first, second])
+        model = cls._make([scale, *(np.array([x]) for x in fields), frequencies, first, second])
+        return model._with_habits(values, forecast, z)
+
+    def _with_habits(self, values: Floats, forecast: Forecast, z: Floats) -> ErrorModel:
+        """Allow for far misses that many rows share and no slip explains, as at midnight."""
+        n_allowed = K["hn"] + K["he"] * self.rates[0] * len(values)
+        far = np.flatnonzero((np.abs(z) > 3) & (values >= self.limits[0, 1]) & (values <= self.limits[0, 2]))
+        if len(far) <= n_allowed:
+            return self
+        own = Forecast(forecast.centres[far], forecast.spreads[far])
+        found = self.diagnose(np.zeros(len(far), np.int64), values[far], own)
+        shared = z[far[(found.certainty < 0.5) & (found.slips != Slip.PLACEHOLDER)]]
+        habits = tails.excess_density(shared, n_allowed) / len(values)
+        return self._replace(misses=np.log(np.maximum(np.exp(self.misses), habits)))
 
     def widen(self, forecast: Forecast, columns: Ints | int) -> Forecast:
         """Allow for rounding. `log_odds` and `diagnose` take forecasts so widened."""
@@ -214,6 +227,12 @@ class ErrorModel(NamedTuple):
         """The smooth log density of honest values, in the column's own units."""
         fits = tails.look_up(self.misses, columns, (scaled - forecast.centres) / forecast.spreads)
         fits += self._log_rarity(values, columns)
+        # A sharp forecast's long tail is made of values like the others, so it ends where they do.
+        least, most = self.scales.forward(self.limits[columns, 1:].T, columns)
+        inside = scaled.clip(np.minimum(least, forecast.centres), np.maximum(most, forecast.centres))
+        spreads = self.spreads[columns]
+        sharpness = np.maximum(1 - 2 * forecast.spreads / spreads, 0) * ~self.is_date[columns]
+        fits -= K["decay"] * sharpness * np.log1p(np.abs(scaled - inside) / (2 * spreads))
         return fits - np.log(forecast.spreads * self.scales.stretch(values, columns))
 
     def _weights(self, values: Floats, scaled: Floats, columns: Ints) -> Floats:
@@ -223,8 +242,14 @@ class ErrorModel(NamedTuple):
         widths = frequencies.steps[columns] / self.scales.stretch(values, columns) / spreads
         z = (scaled - self.centres[columns]) / spreads
         chances = _chances(self.marginals, columns, z, widths)
-        fresh = frequencies.novelty[columns] * frequencies.heaping_of(values, columns)
-        return fresh + frequencies.shares_of(values, columns) / chances
+        # Where values are sparse, a new one is no surprise.
+        n_nearby = frequencies.n_rows[columns] * _chances(self.marginals, columns, z, K["near"])
+        novelty = np.maximum(frequencies.novelty[columns], 1 / (1 + n_nearby))
+        shared = frequencies.shares_of(values, columns) / chances
+        # A few equal placeholders, beyond all other values, are no sign that they are meant.
+        is_beyond = (values < self.limits[columns, 1]) | (values > self.limits[columns, 2])
+        shared[is_beyond] *= slips.placeholder_share(values[is_beyond], self.is_date[columns[is_beyond]]) == 0
+        return novelty * frequencies.heaping_of(values, columns) + shared
 
     def _log_rarity(self, values: Floats, columns: Ints) -> Floats:
         (zero, least, most), rarities = self.limits[columns].T, self.log_rarities[columns].T
@@ -235,7 +260,7 @@ class ErrorModel(NamedTuple):
 def _widened(forecast: Forecast, roundings: Floats, column_spreads: Floats | float) -> Forecast:
     """`roundings` are on the scale at its origin, and shrink away from it."""
     rounding = 0.4 * roundings / np.cosh(forecast.centres.clip(-230, 230))
-    variances = forecast.spreads**2 + rounding**2 + (1e-3 * column_spreads) ** 2
+    variances = forecast.spreads**2 + rounding**2 + (K["finest"] * column_spreads) ** 2
     return Forecast(forecast.centres, np.sqrt(variances))
 
 

@@ -14,7 +14,7 @@ from oddrows.methods.cells.classes import Classifiers
 from oddrows.methods.cells.errors import NO_EVIDENCE, ErrorModel
 from oddrows.methods.cells.forecast.features import Features
 from oddrows.methods.cells.forecast.regression import Forecast, Regression
-from oddrows.methods.cells.relations import Relation
+from oddrows.methods.cells.relations.relation import Relation
 from oddrows.schema import Lengths, Range, require
 
 # The share of errors that come before the columns that are calculated from them.

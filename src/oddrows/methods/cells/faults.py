@@ -12,7 +12,7 @@ from oddrows.methods.cells.blame import Blame, Suspects, describe_cells
 from oddrows.methods.cells.errors import ErrorModel
 from oddrows.methods.cells.evidence import CellEvidence, ColumnModels
 from oddrows.methods.cells.forecast.regression import Forecast
-from oddrows.methods.cells.relations import Relation
+from oddrows.methods.cells.relations.relation import Relation
 from oddrows.methods.cells.slips import Slip
 
 #: A correction is offered from this probability that it is the true value.

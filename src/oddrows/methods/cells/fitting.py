@@ -10,14 +10,15 @@ import numpy as np
 from oddrows.arrays import Bools, Floats
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.cells.classes import Classifiers, fit_classifier
-from oddrows.methods.cells.discovery import derived_from, find_equation, find_orders, independent
+from oddrows.methods.cells.relations.equations import derived_from, find_equation, independent
+from oddrows.methods.cells.relations.orders import find_orders
 from oddrows.methods.cells.errors import ErrorModel
 from oddrows.methods.cells.forecast.regression import Regression, RegressionFitter
 from oddrows.methods.cells.forecast.training import Training
 from oddrows.methods.cells.frequencies import step_of
 from oddrows.methods.cells.knobs import K
 from oddrows.methods.cells.records import stack
-from oddrows.methods.cells.relations import Relation
+from oddrows.methods.cells.relations.relation import Relation
 
 R = TypeVar("R")
 
@@ -50,17 +51,17 @@ def fit_columns(
     numbers = np.flatnonzero(
         judged & ~categorical & (smooth.sum(axis=1) >= _FEWEST_VALUES)
     ).tolist()
-    steps = np.zeros(len(values))
+    steps = np.full(len(values), np.nan)
     steps[~categorical] = [step_of(training.ordered[j]) for j in np.flatnonzero(~categorical)]
 
     def start(column: int) -> tuple[RegressionFitter, Relation | None]:
         fitter = RegressionFitter(training, column, np.flatnonzero(smooth[column]))
         others = fitter.close_predictors()
         others = others[~categorical[others]]
-        return fitter, find_equation(training, column, others, steps) if len(others) else None
+        return fitter, find_equation(values, column, others, steps) if len(others) else None
 
     started = dict(zip(numbers, each(start, numbers), strict=True))
-    equations = independent([relation for _, relation in started.values() if relation and K["rel"]])
+    equations = independent([r for _, r in started.values() if r and r.suits(is_date)])
 
     def finish(column: int) -> tuple[Regression, ErrorModel]:
         fitter = started.pop(column)[0]

@@ -51,6 +51,7 @@ class Frequencies(NamedTuple):
     heaping: Annotated[Floats, Shape("models", 5), Range(above=0)]
     #: The share of values that are drawn afresh, and not from those of other rows.
     novelty: Annotated[Floats, Shape("models"), Range(above=0, high=1)]
+    n_rows: Annotated[Ints, Shape("models"), Range(1)]
     #: The values that other rows share, and the probability that each is drawn again.
     repeated: Annotated[Distinct, Lengths(runs="models")]
     shares: Annotated[Floats, Shape(None), Range(0, 1)]
@@ -77,7 +78,7 @@ class Frequencies(NamedTuple):
         return cls(
             np.array([step]),
             heaping[None],
-            np.array([best]),
+            np.array([best]), np.array([n_rows]),
             Distinct.of(values[repeats]),
             (1 - best) * others[repeats],
         )

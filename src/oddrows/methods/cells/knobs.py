@@ -44,3 +44,6 @@ K: dict = {
     "ordb": 1.0,
 }
 K.update(twin=9.0, wk=2, we=1.0, wm=0.02, wd=0.5, wa=0.5, gain=0.04, screen=0.06)
+K.update(near=0.1)
+K.update(finest=0.003, vague=3.0)
+K.update(hn=3, he=1.0, decay=2.0)

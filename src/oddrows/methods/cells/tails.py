@@ -17,6 +17,8 @@ POINTS = np.sinh(_STEP * np.arange(-_HALF, _HALF + 1))
 _WIDTHS = _STEP * np.sqrt(1 + POINTS**2)
 # Points nearer to 0 than this (z = 1.3) are the body, whose shape says nothing of the tail.
 _BODY = 11
+# Misses within so many points of each other, a factor of 1.6, are alike.
+_HABIT_WIDTH = 5
 _DEGREES = np.array([0.4, 0.7, 1, 1.4, 2, 2.7, 3.5, 4.5, 6, 8, 12, 20])
 _UNITS = 2.0 ** np.arange(-5, 1.1, 0.25)
 
@@ -57,6 +59,13 @@ def fit_misses(z: Floats, error_rate: float) -> Floats:
     normal = np.exp(-(POINTS**2) / 2) / np.sqrt(2 * np.pi)
     is_body = np.abs(np.arange(N_POINTS) - _HALF) < _BODY
     return np.log(np.where(is_body, normal, np.maximum(tails, normal)))
+
+
+def excess_density(z: Floats, n_allowed: float) -> Floats:
+    """At each point, the density of the values around it beyond the first `n_allowed`."""
+    window = np.ones(2 * _HABIT_WIDTH + 1)
+    counts = np.maximum(np.convolve(histogram(z), window, "same") - n_allowed, 0)
+    return counts / np.convolve(_WIDTHS, window, "same")
 
 
 def fit_values(z: Floats) -> Floats:

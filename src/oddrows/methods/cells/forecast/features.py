@@ -49,6 +49,9 @@ class Features(NamedTuple):
     lows: Annotated[Floats, Shape("cell columns", 2)]
     highs: Annotated[Floats, Shape("cell columns", 2)]
 
+    #: Whether nearly all of the column's values are well above 0.
+    positive: Annotated[Bools, Shape("cell columns")]
+
     @classmethod
     def fit(cls, ordered: list[Floats], categorical: Bools) -> Features:
         """From each column's sorted values."""
@@ -67,7 +70,10 @@ class Features(NamedTuple):
         doubt = design.clip(self.lows.T[..., None], self.highs.T[..., None])
         doubt -= design
         doubt *= K["extra"]
-        if (missing := np.isnan(values)).any():
+        # A 0 among positive values is likely to stand for none, and would vouch for another such.
+        missing = np.isnan(values) | ((values == 0) & self.positive[:, None])
+        if missing.any():
+            bins[missing] = 0
             np.copyto(design, 0.0, where=missing)
             np.copyto(doubt, 1.0, where=missing)
         if folds is None:
@@ -134,4 +140,5 @@ def _fit_column(ordered: Floats, categorical: bool) -> Features:
     lows, highs = np.array([quantiles(term, [0.005, 0.995]) for term in terms]).T
     centres = np.array([t.clip(*quantiles(t, [0.05, 0.95])).mean() for t in terms])
     standardised = [((ends - centres) / spreads)[None] for ends in (lows, highs)]
-    return Features(edges[None], curve, centres[None], spreads[None], *standardised)
+    positive = np.array([not categorical and lows[0] > 0.05 * spreads[0]])
+    return Features(edges[None], curve, centres[None], spreads[None], *standardised, positive)

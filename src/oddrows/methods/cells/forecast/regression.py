@@ -98,8 +98,10 @@ class RegressionFitter:
         variances = variances + _overshoot(centres, low, width)
         grower = self.training.grower(self.column, self.rows, own_feature=True)
         grower.bins[-1] = _bins(centres, low, width)
-        centre_trees, steps = grower.boost(
-            self.scaled - centres, K["trees"], K["rate"], K["smooth"]
+        # A row whose forecast is known to be vague must not disturb the others'.
+        residuals = self.scaled - centres
+        residuals /= 1 + variances / (K["vague"] * quantile(np.abs(residuals), 0.75) + self.noise) ** 2
+        centre_trees, steps = grower.boost(residuals, K["trees"], K["rate"], K["smooth"]
         )
         centres = centres + steps
 

@@ -1,4 +1,4 @@
-"""Rules that nearly every row of a table keeps: a sum, a product, or an order."""
+"""One relation, and the rows that keep or break it."""
 
 from __future__ import annotations
 
@@ -11,8 +11,6 @@ from oddrows.schema import Index, Range, require
 
 # Where this share of rows breaks a relation, a break is as likely to be meant as not.
 _EVEN_SHARES = {"sum": 0.025, "product": 0.025, "order": 0.003, "sequence": 0.02}
-# Numbers that were once held in single precision agree only so far.
-_RELATIVE_SLACK = 2e-7
 
 
 class Term(NamedTuple):
@@ -46,6 +44,8 @@ class Relation(NamedTuple):
     result: Term
     terms: tuple[Term, ...]
     constant: float = 0.0
+    #: The relative error of the arithmetic.
+    tolerance: Annotated[float, Range(0)] = 0.0
     #: Of the training sample, the rows to which it applies, and those of them that break it.
     n_rows: Annotated[int, Range(1)] = 1
     n_broken: Annotated[int, Range(0)] = 0
@@ -78,8 +78,7 @@ class Relation(NamedTuple):
     def _sum(self, values: Floats) -> tuple[Floats, Floats]:
         parts = np.array([term.weight * values[term.column] for term in self.terms])
         rounding = sum(abs(term.weight) * term.rounding for term in self.terms)
-        relative = _RELATIVE_SLACK if self.result.rounding else 1e-12
-        return parts.sum(axis=0) + self.constant, rounding + relative * np.abs(parts).sum(axis=0)
+        return parts.sum(axis=0) + self.constant, rounding + self.tolerance * np.abs(parts).sum(axis=0)
 
     def _product(self, values: Floats) -> tuple[Floats, Floats]:
         total = largest = np.full(values.shape[1], self.constant)
@@ -88,7 +87,7 @@ class Relation(NamedTuple):
             total = total * factor**term.weight
             widest = np.maximum(np.abs(factor) + np.sign(term.weight) * rounding, 0)
             largest = largest * widest**term.weight
-        return total, np.abs(largest) - np.abs(total) + _RELATIVE_SLACK * np.abs(total)
+        return total, np.abs(largest) - np.abs(total) + self.tolerance * np.abs(total)
 
     def status(self, values: Floats) -> tuple[Bools, Bools]:
         """Which rows keep it, and which break it. A row that lacks a cell of it does neither."""
@@ -99,6 +98,17 @@ class Relation(NamedTuple):
 
     def broken(self, values: Floats) -> Bools:
         return self.status(values)[1]
+
+    def suits(self, is_date: Bools) -> bool:
+        """Whether it holds whichever day the calendar starts on."""
+        dated = [-term.weight for term in self.terms if is_date[term.column]]
+        dated += [1.0] if is_date[self.result.column] else []
+        return not dated or (self.kind != "product" and abs(sum(dated)) < 1e-9)
+
+    def counted(self, values: Floats) -> Relation:
+        """With `n_rows` and `n_broken` for these rows."""
+        n_kept, n_broken = (int(rows.sum()) for rows in self.status(values))
+        return self._replace(n_rows=max(n_kept + n_broken, 1), n_broken=n_broken)
 
     def solve(self, values: Floats, column: int) -> tuple[Floats, Floats]:
         """The value of `column` that would keep an equation, NaN if none, and its own slack."""

@@ -1,0 +1,1 @@
+"""Sums, products and orders that nearly every row of a table keeps."""

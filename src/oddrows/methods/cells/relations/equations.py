@@ -1,0 +1,210 @@
+"""Finding the sums and products that a table keeps."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from oddrows.arrays import Floats, Ints
+from oddrows.methods.cells.forecast.linear import fit_robustly
+from oddrows.methods.cells.records import quantile
+from oddrows.methods.cells.relations.relation import Relation, Term
+from oddrows.methods.cells.scales import spread_of
+
+_FEWEST_ROWS = 15
+_ROWS_SEARCHED = 1_000
+# The share of rows that may break an equation: more if it is exact, and so cannot be chance.
+_MOST_BROKEN, _MOST_BROKEN_IF_EXACT = 0.04, 0.1
+# Numbers that were once held in single precision agree only so far.
+_SINGLE_PRECISION = 3e-7
+# Allowances for rounding, from the strictest: in nothing, the result, decimal terms, every term.
+_EXACT, _RESULT, _DECIMALS, _EVERYTHING = range(4)
+
+
+def find_equation(values: Floats, column: int, others: Ints, steps: Floats) -> Relation | None:
+    """A sum or product of some of `others` that gives `column`, in M x n values.
+
+    `steps` has the power of ten to which each column is rounded: 0 if none, NaN for a category.
+    """
+    found = []
+    for guess in (_guess_sum(values, column, others), _guess_product(values, column, others)):
+        if guess is None or (relation := _simplest(guess, values, steps)) is None:
+            continue
+        if relation.kind == "sum":
+            relation = _with_rare_terms(relation, values, np.flatnonzero(steps == steps))
+        if _is_telling(relation, values):
+            found.append(_as_total(_lenient(relation).counted(values)))
+    return min(found, key=lambda r: (r.n_broken, len(r.terms)), default=None)
+
+
+def independent(equations: list[Relation]) -> list[Relation]:
+    """Those that never derive a column from itself, the most natural first."""
+
+    def awkwardness(relation: Relation) -> tuple[float, ...]:
+        is_exact = relation.result.rounding == 0
+        return (
+            len(relation.terms),
+            sum(term.rounding > 0 for term in relation.terms),
+            relation.result.rounding >= 1,
+            is_exact * sum(term.weight < 0 for term in relation.terms),
+            -relation.result.column,
+        )
+
+    kept: list[Relation] = []
+    for relation in sorted(equations, key=awkwardness):
+        later = derived_from(kept, relation.result.column)
+        is_new = all(set(relation.columns) != set(other.columns) for other in kept)
+        if is_new and later.isdisjoint(relation.columns):
+            kept.append(relation)
+    return sorted(kept, key=lambda relation: relation.result.column)
+
+
+def derived_from(equations: list[Relation], column: int) -> set[int]:
+    """The columns that are calculated from this one, directly or not."""
+    found, waiting = set(), [column]
+    while waiting:
+        source = waiting.pop()
+        for relation in equations:
+            if source in relation.columns[1:] and relation.result.column not in found:
+                found.add(relation.result.column)
+                waiting.append(relation.result.column)
+    return found
+
+
+def _guess_sum(values: Floats, column: int, others: Ints) -> Relation | None:
+    cells = values[np.append(others, column)]
+    weights = _close_fit(cells[:, ~np.isnan(cells).any(axis=0)])
+    terms = tuple(Term(j, w) for j, w in zip(others.tolist(), weights, strict=True) if w)
+    return Relation("sum", Term(column), terms) if terms else None
+
+
+def _guess_product(values: Floats, column: int, others: Ints) -> Relation | None:
+    """By a fit of logarithms, in which a column of shares may stand as 1 plus or minus itself."""
+    values = values[:, values[column] > 0]
+    if values.shape[1] < _FEWEST_ROWS:
+        return None
+    factors = []
+    for j in others.tolist():
+        present = np.append(values[j, values[j] == values[j]], 0)
+        high = quantile(present, 0.98)
+        rate = 1.0 if high < 1 else 0.01
+        factors += [Term(j)] if (present > 0).mean() > 0.9 else []
+        factors += [Term(j, rate=rate), Term(j, rate=-rate)] if high < 100 else []
+    plain = [term for term in factors if not term.rate]
+    for offered in (plain, factors)[: 1 + (plain != factors)]:
+        cells = np.array([term.factor(values) for term in (*offered, Term(column))])
+        weights = np.array(_close_fit(np.log(cells[:, (cells > 0).all(axis=0)])))
+        powers = np.rint(weights)
+        terms = [t._replace(weight=p) for t, p in zip(offered, powers.tolist(), strict=True) if p]
+        is_whole = terms and (np.abs(weights - powers) < 0.1).all() and np.abs(powers).max() <= 3
+        if is_whole and len({term.column for term in terms}) == len(terms):
+            return Relation("product", Term(column), tuple(terms), 1.0)
+    return None
+
+
+def _close_fit(cells: Floats) -> list[float]:
+    """The slopes of the last row on the others; all 0 unless they leave next to nothing."""
+    cells, none = cells[:, :_ROWS_SEARCHED], [0.0] * (len(cells) - 1)
+    if cells.shape[1] < _FEWEST_ROWS or not none:
+        return none
+    ordered = np.sort(cells, axis=1)
+    spreads = np.array([spread_of(row) for row in ordered])
+    scaled = ((cells - ordered[:, [cells.shape[1] // 2]]) / spreads[:, None]).clip(-1e6, 1e6)
+    terms, target = scaled[:-1], scaled[-1]
+    fit = fit_robustly(terms, target, np.zeros(terms.shape), np.ones(len(target)))
+    miss = quantile(np.abs(target - fit[0] - (fit[1:, None] * terms).sum(axis=0)), 0.7)
+    slopes = np.where(np.abs(fit[1:]) > miss / 2 + 1e-7, fit[1:], 0) * spreads[-1] / spreads[:-1]
+    return slopes.tolist() if miss < 0.05 else none
+
+
+def _simplest(guess: Relation, values: Floats, steps: Floats) -> Relation | None:
+    """The guess with the fewest digits, and the least allowance for rounding, that fit as well."""
+    few = values[:, :_ROWS_SEARCHED]
+
+    def first_as_good(options: list[Relation]) -> Relation:
+        counts = np.array([option.broken(few).sum() for option in options])
+        return options[np.flatnonzero(counts <= 1.1 * counts.min() + 0.001 * few.shape[1])[0]]
+
+    # Whole numbers may have been rounded, but a fitted multiple of them would then fit anything.
+    is_plain = guess.kind == "product" or all(abs(abs(t.weight) - 1) < 0.02 for t in guess.terms)
+    loosest = _EVERYTHING if is_plain else _DECIMALS
+    fitted = _allowing(_with_constant(guess, few, 12), steps, loosest).counted(few)
+    if 2 * fitted.n_broken > fitted.n_rows:
+        return None
+    rounded = {_with_digits(guess, digits): digits for digits in (9, 6, 4, 3, 2, 1)}
+    options = sorted(rounded, key=rounded.__getitem__)
+    options += [_with_constant(o, few, digits) for o in options for digits in (1, 2, 3, 4, 6, 9)]
+    best = first_as_good([_allowing(option, steps, loosest) for option in dict.fromkeys(options)])
+    return first_as_good([_allowing(best, steps, k) for k in range(loosest + 1)]).counted(values)
+
+
+def _allowing(relation: Relation, steps: Floats, level: int) -> Relation:
+    def rounded(term: Term, from_level: int) -> Term:
+        return term._replace(rounding=float(0.501 * steps[term.column] * (level >= from_level)))
+
+    terms = (rounded(t, _EVERYTHING if steps[t.column] >= 1 else _DECIMALS) for t in relation.terms)
+    tolerance = 1e-12 if level == _EXACT else _SINGLE_PRECISION
+    result = rounded(relation.result, _RESULT)
+    return relation._replace(result=result, terms=tuple(terms), tolerance=tolerance)
+
+
+def _with_digits(relation: Relation, digits: int) -> Relation:
+    terms = (term._replace(weight=float(f"{term.weight:.{digits}g}")) for term in relation.terms)
+    return relation._replace(terms=tuple(terms))
+
+
+def _with_constant(relation: Relation, values: Floats, digits: int) -> Relation:
+    result, total = values[relation.result.column], relation.evaluate(values)[0]
+    with np.errstate(all="ignore"):
+        constants = result - total if relation.kind == "sum" else result / total
+    constants = constants[np.isfinite(constants)]
+    constant = quantile(constants, 0.5) if len(constants) else 0
+    return relation._replace(constant=float(f"{constant:.{digits}g}") or relation.constant)
+
+
+def _with_rare_terms(relation: Relation, values: Floats, numbers: Ints) -> Relation:
+    """Add each column that is mostly 0, and makes up the difference where it is not."""
+    while 1 < relation.n_broken < relation.n_rows / 2:
+        rows = values[:, np.flatnonzero(relation.broken(values))[:100]]
+        total, slack = relation.evaluate(rows)
+        lacking = rows[relation.result.column] - total
+        mended = np.array([np.abs(lacking - sign * rows[numbers]) <= slack for sign in (1, -1)])
+        counts = mended.sum(axis=2) * ~np.isin(numbers, relation.columns)
+        side, best = np.unravel_index(counts.argmax(), counts.shape)
+        term = Term(int(numbers[best]), 1.0 - 2 * int(side))
+        longer = relation._replace(terms=(*relation.terms, term)).counted(values)
+        is_better = counts.max() > 1 and longer.n_broken <= relation.n_broken - 2
+        if not is_better or longer.n_rows < relation.n_rows / 2:
+            break
+        relation = longer
+    return relation
+
+
+def _is_telling(relation: Relation, values: Floats) -> bool:
+    """Whether nearly all rows keep it, though it is strict and would break with another's result."""
+    total, slack = relation.evaluate(values)
+    result = values[relation.result.column]
+    n_by_chance = (np.abs(total - np.roll(result, 1)) > slack).sum()
+    if n_by_chance < _FEWEST_ROWS:
+        return False
+    if relation.result.rounding == 0:
+        return bool(relation.n_broken <= _MOST_BROKEN_IF_EXACT * n_by_chance)
+    known = np.isfinite(total + slack + result)
+    is_strict = known.any() and quantile(slack[known], 0.5) < 0.02 * spread_of(np.sort(result[known]))
+    return bool(is_strict and relation.n_broken <= _MOST_BROKEN * n_by_chance + 1)
+
+
+def _lenient(relation: Relation) -> Relation:
+    """Where there is rounding at all, a figure may have been rounded more than once."""
+    result, *terms = (t._replace(rounding=3 * t.rounding) for t in (relation.result, *relation.terms))
+    return relation._replace(result=result, terms=tuple(terms))
+
+
+def _as_total(relation: Relation) -> Relation:
+    """An exact `a = total - b - c` as `total = a + b + c`, which is how a person would put it."""
+    added = [term for term in relation.terms if term.weight > 0]
+    is_exact = relation.kind == "sum" and not relation.result.rounding
+    if not (is_exact and len(relation.terms) > 2 and [term.weight for term in added] == [1]):
+        return relation
+    parts = (term._replace(weight=-term.weight) for term in relation.terms if term.weight < 0)
+    terms = tuple(sorted([relation.result, *parts]))
+    return relation._replace(result=added[0], terms=terms, constant=0.0 - relation.constant)

@@ -1,0 +1,63 @@
+"""Finding pairs of columns of which one is never below the other."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from oddrows.arrays import Bools, Floats
+from oddrows.methods.cells.forecast.training import Training
+from oddrows.methods.cells.records import quantile, quantiles
+from oddrows.methods.cells.relations.relation import Relation, Term
+
+_ROWS_SEARCHED = 1_000
+_FEWEST_ROWS = 15
+_FEWEST_PAIRS = 60
+_MOST_DATES = 50
+_MOST_ORDERS = 100
+
+
+def find_orders(training: Training, is_date: Bools, equations: list[Relation]) -> list[Relation]:
+    """The orders that the columns' ranges would often break, and that no other relation implies."""
+    values, found = training.rows.values, {}
+    few = values[:, :_ROWS_SEARCHED]
+    usable = ~training.categorical & [len(distinct) > 5 for distinct, _ in training.runs]
+    related = [set(relation.columns) for relation in equations]
+    for high in np.flatnonzero(usable).tolist():
+        dated = bool(is_date[high])
+        others = np.flatnonzero(is_date)[:_MOST_DATES] if dated else training.shortlist(high)
+        others = others[usable[others] & (is_date[others] == dated) & (others != high)]
+        n_below = (few[high] < few[others]).sum(axis=1)
+        by_chance = (np.roll(few[high], 1) < few[others]).sum(axis=1)
+        for low in others[(by_chance >= 10) & (10 * n_below <= by_chance)].tolist():
+            is_implied = any({low, high} <= c and (len(c) == 2 or not dated) for c in related)
+            if not is_implied and (order := _order(values, low, high, dated)):
+                found[low, high] = order
+    middles = {high for _, high in found}
+    return [
+        order
+        for (low, high), order in found.items()
+        if not any((low, middle) in found and (middle, high) in found for middle in middles)
+    ][:_MOST_ORDERS]
+
+
+def _order(values: Floats, low: int, high: int, is_date: bool) -> Relation | None:
+    order = Relation("sequence" if is_date else "order", Term(high), (Term(low),)).counted(values)
+    lows, highs = values[low], values[high]
+    kept = (lows <= highs) & ((lows != 0) | (highs != 0))
+    gaps = np.sort((highs - lows)[kept])
+    if len(gaps) < _FEWEST_ROWS or (gaps == 0).mean() > 0.97 or order.log_odds < -1:
+        return None
+    if not (is_date or _is_bounded(lows[kept], highs[kept], order.n_broken)):
+        return None
+    least, most = quantiles(gaps, [0.01, 0.99]).tolist()
+    return order._replace(gaps=(least, most))
+
+
+def _is_bounded(lows: Floats, highs: Floats, n_broken: int) -> bool:
+    """Whether the gaps crowd up to 0 and stop there. A tail that merely thins out is no rule."""
+    pairs = np.unique(lows + 1j * highs)
+    if len(pairs) < _FEWEST_PAIRS:
+        return False
+    gaps = (pairs.imag - pairs.real) / (np.abs(pairs.imag) + np.abs(pairs.real))
+    n_near = (gaps <= quantile(gaps, 0.1) / 3).sum()
+    return bool(n_near >= max(0.025 * len(gaps), 8 * n_broken, 12))
