@@ -65,7 +65,9 @@ def ours(method: str) -> Method:
         scan = oddrows.scan(table, method=method)
         scores = np.empty(len(table))
         scores[scan.ranking] = -np.arange(len(table))
-        return Answer(scores, scan.is_outlier, scan.findings.drop_duplicates("row").set_index("row"))
+        return Answer(
+            scores, scan.is_outlier, scan.findings.drop_duplicates("row").set_index("row")
+        )
 
     return answer
 
@@ -81,7 +83,9 @@ def outliertree(table: pd.DataFrame) -> Answer:
     from outliertree import OutlierTree
 
     # It refuses, or takes minutes over, columns of text that hardly repeats.
-    usable = [c for c in table if table[c].dtype.kind in "if" or table[c].nunique() <= len(table) / 20]
+    usable = [
+        c for c in table if table[c].dtype.kind in "if" or table[c].nunique() <= len(table) / 20
+    ]
     frame = table[usable].astype({c: "category" for c in usable if table[c].dtype.kind not in "if"})
     found = OutlierTree().fit(frame, outliers_print=None, return_outliers=True)
     flags = found["outlier_score"].notna().to_numpy()
@@ -97,7 +101,12 @@ def outforest(table: pd.DataFrame, columns: list[str] | None = None, n_trees: in
     for name in misses:
         known = table[name].notna()
         forest = RandomForestRegressor(
-            n_trees, max_features="sqrt", min_samples_leaf=5, oob_score=True, n_jobs=-1, random_state=0
+            n_trees,
+            max_features="sqrt",
+            min_samples_leaf=5,
+            oob_score=True,
+            n_jobs=-1,
+            random_state=0,
         )
         forest.fit(X[known].drop(columns=name), X[name][known])
         miss = np.abs(X[name][known] - forest.oob_prediction_)

@@ -17,10 +17,10 @@ from oddrows.schema import Saved
 
 #: Rare rows score up to so much above the threshold, and probable errors from there on.
 RARE_BAND = 10.0
-# Errors that are surer than this (999 in 1,000) are in order of rarity.
-_SURE = 7.0
+# Errors that are surer than this (19 in 20) are in order of rarity.
+_SURE = 3.0
 # A cell with these log odds or more is doubted enough to move its row up to the threshold.
-_DOUBTED = -3.0
+_DOUBTED = -2.0
 # A certain fault in more than this share of the rows, such as a sentinel, still flags them. But it
 # does not raise their scores, or it would bury every other finding.
 _COMMON = 0.25
@@ -77,7 +77,7 @@ def one_ranking(log_odds: Floats, rarity: Floats, threshold: float) -> Floats:
     """Scores that put probable errors first, then rare rows, then doubted cells, then the rest.
 
     >>> one_ranking(np.array([2.0, -9, -1, -9]), np.array([1.0, 18, 1, 1]), threshold=8).round(1)
-    array([20. , 13. ,  6.9,  1. ])
+    array([20. , 13. ,  6.2,  1. ])
     """
     excess = np.maximum(rarity - threshold, 0)
     scores = np.where(excess > 0, threshold + RARE_BAND * (excess / (RARE_BAND + excess)), rarity)

@@ -102,7 +102,7 @@ class CellDetector(CellJudge):
     Attributes
     ----------
     cell_scores_ : array of shape (n_rows, n_scored_columns)
-        The log odds that each training cell is wrong; -20 where there is no evidence.
+        The log odds that each training cell is wrong; -12 where there is no evidence.
     expected_ : array of shape (n_rows, n_scored_columns)
         What the rest of its row suggests for each cell, missing ones too, as `encode` gives values.
     relations_

@@ -63,6 +63,9 @@ class _Sentence:
             related = [fault.partner]
             partner = f"{self.columns[fault.partner].name} is {suggested}"
             cause, reason = "", f"{self.stated} and {partner}, as if they were swapped"
+            reason = (
+                reason if fault.column < fault.partner else f"{self.name} is probably {suggested}"
+            )
         elif fault.relation is not None:
             related = [j for j in fault.relation.columns if j != fault.column]
             cause, reason = self._broken(fault.relation)
@@ -164,7 +167,9 @@ class _Sentence:
                 f"{self.stated}, {gap}{words[is_later]} {beside}",
             )
         total = float(relation.evaluate(self.row[:, None])[0][0])
-        decimals = -math.floor(math.log10(max(relation.result.rounding, 1e-11 * abs(total), 1e-300)))
+        decimals = -math.floor(
+            math.log10(max(relation.result.rounding, 1e-11 * abs(total), 1e-300))
+        )
         total = total if columns[result].kind == Kind.DATE else round(total, decimals)
         reason = f"{self.stated}, which breaks {formula(relation, columns)}"
         reason += f": that gives {_exactly(columns[result], total)}"

@@ -14,7 +14,7 @@ from oddrows.checks.later_dates import Gap
 from oddrows.checks.text.cells import NamedCells
 from oddrows.checks.text.dependencies import Dependency
 from oddrows.explain.relations import duration, formula
-from oddrows.methods.cells.relations import Relation
+from oddrows.methods.cells.relations.relation import Relation
 from oddrows.preprocess.columns import Column
 from oddrows.text import printable
 

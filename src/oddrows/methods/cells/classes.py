@@ -16,7 +16,6 @@ from oddrows.methods.cells.errors import NO_EVIDENCE
 from oddrows.methods.cells.forecast.features import Predictors
 from oddrows.methods.cells.forecast.training import Training
 from oddrows.methods.cells.forecast.trees import Trees
-from oddrows.methods.cells.knobs import K
 from oddrows.methods.sampling import split_mix
 from oddrows.schema import Allow, Index, Shape, require
 
@@ -25,7 +24,7 @@ MOST_CLASSES = N_BINS - 1
 _N_TREES = 4
 _LIFTS = np.linspace(-7.5, 0.5, 17)
 # The share of a column's errors that are another of its values.
-_MISPLACED_SHARE = 0.4
+_MISPLACED_SHARE = 0.6
 _HONEST_RATES = 10.0 ** np.arange(-6, 0.6, 0.125)
 
 
@@ -95,7 +94,7 @@ def fit_classifier(training: Training, column: int, atom: float, rate: float) ->
         np.array([atom]),
         trees,
         np.log(shares),
-        _calibrate(lifts, classes, shares, rate * _MISPLACED_SHARE * K["cls"])[None],
+        _calibrate(lifts, classes, shares, rate * _MISPLACED_SHARE)[None],
         np.array([novel]),
         np.array([int(n_recurring)]),
     )

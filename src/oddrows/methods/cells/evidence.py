@@ -19,6 +19,13 @@ from oddrows.schema import Lengths, Range, require
 
 # The share of errors that come before the columns that are calculated from them.
 _EARLY_SHARE = 0.3
+# Fitted by logistic regression to errors that were planted in real tables.
+_CALIBRATION_SLOPE = 0.6
+
+
+def calibrated(log_odds: Floats) -> Floats:
+    """No model of a real table is quite right, so its log odds count for only so much."""
+    return _CALIBRATION_SLOPE * log_odds
 
 
 class CellEvidence(NamedTuple):
@@ -36,6 +43,10 @@ class CellEvidence(NamedTuple):
     class_log_odds: Floats
     #: Relations x n.
     broken: Bools
+
+    @property
+    def forecast(self) -> Forecast:
+        return Forecast(self.centres, self.spreads)
 
     def take(self, rows: Ints) -> CellEvidence:
         return CellEvidence._make(part[..., rows] for part in self)
@@ -73,6 +84,10 @@ class ColumnModels:
     @cached_property
     def classifier_of(self) -> Ints:
         return self._positions(None if self.classifiers is None else self.classifiers.columns)
+
+    @cached_property
+    def is_judged(self) -> Bools:
+        return (self.number_of >= 0) | (self.classifier_of >= 0)
 
     @cached_property
     def atoms(self) -> Floats:
@@ -126,9 +141,10 @@ class ColumnModels:
         expected = np.full(evidence.values.shape, np.nan)
         if self.regression is not None and self.errors is not None:
             models = np.arange(len(evidence.centres))[:, None]
-            expected[self.regression.lines.columns] = self.errors.scales.inverse(
-                evidence.centres, models
+            numbers = self.errors.within_sign(
+                self.errors.scales.inverse(evidence.centres, models), models
             )
+            expected[self.regression.lines.columns] = numbers
         if self.classifiers is not None:
             columns, atoms = self.classifiers.columns, self.classifiers.atoms[:, None]
             classes = self.classifiers.likeliest(evidence.lifts)

@@ -9,14 +9,14 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.methods.cells.blame import Blame, Suspects, describe_cells
-from oddrows.methods.cells.errors import ErrorModel
-from oddrows.methods.cells.evidence import CellEvidence, ColumnModels
+from oddrows.methods.cells.errors import Diagnosis, ErrorModel
+from oddrows.methods.cells.evidence import CellEvidence, ColumnModels, calibrated
 from oddrows.methods.cells.forecast.regression import Forecast
 from oddrows.methods.cells.relations.relation import Relation
 from oddrows.methods.cells.slips import Slip
 
 #: A correction is offered from this probability that it is the true value.
-_CERTAIN_ENOUGH = 0.75
+_CERTAIN_ENOUGH = 0.8
 _MOST_CONTEXT = 2
 
 
@@ -63,10 +63,11 @@ def list_faults(
         fault = fault._replace(
             partner=partner, is_singled_out=found.confidence[i] >= _CERTAIN_ENOUGH
         )
-        faults.append(fault)
+        both = [fault]
         if partner >= 0:
             truth = float(evidence.values[fault.column, i])
-            faults.append(fault._replace(column=partner, partner=fault.column, truth=truth))
+            both.append(fault._replace(column=partner, partner=fault.column, truth=truth))
+        faults += sorted(both, key=lambda each: each.column)
     log_odds = other_log_odds(evidence, found)
     columns, at = np.nonzero(log_odds > 0)
     if len(at):
@@ -86,38 +87,49 @@ def other_log_odds(evidence: CellEvidence, found: Blame) -> Floats:
     return log_odds
 
 
+def forecast_faults(
+    errors: ErrorModel, rows: Ints, column: int, values: Floats, forecast: Forecast
+) -> list[Fault]:
+    """Faults for cells of one column, whose `errors` and widened `forecast` come from elsewhere."""
+    own = np.zeros(len(rows), np.int64)
+    found = errors.diagnose(own, values, forecast)
+    expected = errors.within_sign(errors.scales.inverse(forecast.centres, 0), 0)
+    usual = (*_usual_range(errors, own, forecast), errors.frequencies.steps[own])
+    return _faults(rows, own + column, found, expected, *usual)
+
+
 def _as_faults(
     models: ColumnModels, evidence: CellEvidence, cells: Suspects, log_odds: Floats, rows: Ints
 ) -> Iterator[Fault]:
-    values, numbers = evidence.values[cells.columns, cells.rows], models.number_of[cells.columns]
-    low, high, steps = np.full((3, len(values)), np.nan)
-    is_novel = np.zeros(len(values), bool)
+    values, atoms = evidence.values[cells.columns, cells.rows], models.atoms[cells.columns]
+    low, high = np.full((2, len(values)), np.nan)
+    steps, is_novel = np.zeros(len(values)), np.zeros(len(values), bool)
     if (errors := models.errors) is not None:
-        at = np.flatnonzero(numbers >= 0)
-        own = numbers[at]
-        centres, spreads = (
-            part[own, cells.rows[at]] for part in (evidence.centres, evidence.spreads)
-        )
-        low[at], high[at] = (errors.scales.inverse(centres + k * spreads, own) for k in (-2, 2))
-        steps[at], is_novel[at] = errors.frequencies.steps[own], errors.is_novel(values[at], own)
-    atoms = models.atoms[cells.columns]
+        at = np.flatnonzero(models.number_of[cells.columns] >= 0)
+        own = models.number_of[cells.columns[at]]
+        low[at], high[at] = _usual_range(errors, own, evidence.forecast.take((own, cells.rows[at])))
+        steps[at] = errors.frequencies.steps[own]
+        is_novel[at] = errors.frequencies.is_novel(values[at], own) & (values != atoms)[at]
     low[(values == atoms) | (cells.expected == atoms)] = np.nan
+    found = cells.diagnosis._replace(log_odds=calibrated(log_odds))
+    faults = _faults(rows[cells.rows], cells.columns, found, cells.expected, low, high, steps)
     contexts = {column: _context(models, column) for column in set(cells.columns.tolist())}
-    found = cells.diagnosis
-    numeric = (log_odds, cells.expected, low, high, np.nan_to_num(steps))
-    for i, column in enumerate(cells.columns.tolist()):
-        yield Fault(
-            int(rows[cells.rows[i]]),
-            column,
-            *(float(part[i]) for part in numeric),  # type: ignore[arg-type]
-            Slip(found.slips[i]),
-            float(found.details[i]),
-            float(found.truths[i]),
-            float(found.certainty[i]),
-            contexts[column],
-            models.relations[cells.relations[i]] if cells.relations[i] >= 0 else None,
-            is_novel=bool(is_novel[i] and values[i] != atoms[i]),
-        )
+    for fault, k, novel in zip(faults, cells.relations.tolist(), is_novel.tolist(), strict=True):
+        relation = models.relations[k] if k >= 0 else None
+        yield fault._replace(context=contexts[fault.column], relation=relation, is_novel=novel)
+
+
+def _usual_range(errors: ErrorModel, columns: Ints, forecast: Forecast) -> Iterator[Floats]:
+    for side in (-2, 2):
+        ends = errors.scales.inverse(forecast.centres + side * forecast.spreads, columns)
+        yield errors.within_sign(ends, columns)
+
+
+def _faults(rows: Ints, columns: Ints, found: Diagnosis, *expected: Floats) -> list[Fault]:
+    """`expected` has the fields of `Fault` from that one to `step`."""
+    fields = (rows, columns, found.log_odds, *expected, *found[2:])
+    faults = (Fault(*cell) for cell in zip(*(field.tolist() for field in fields), strict=True))
+    return [fault._replace(slip=Slip(fault.slip)) for fault in faults]
 
 
 def _context(models: ColumnModels, column: int) -> tuple[int, ...]:
@@ -134,34 +146,3 @@ def _context(models: ColumnModels, column: int) -> tuple[int, ...]:
     if classifiers is not None and (k := models.classifier_of[column]) >= 0:
         found += [] if found else classifiers.trees.leading_columns(k)
     return tuple(dict.fromkeys(found))[:_MOST_CONTEXT]
-
-
-def forecast_faults(
-    errors: ErrorModel, rows: Ints, column: int, values: Floats, forecast: Forecast
-) -> list[Fault]:
-    """Faults for cells of one column, whose `errors` and widened `forecast` come from elsewhere."""
-    own = np.zeros(len(rows), np.int64)
-    found = errors.diagnose(own, values, forecast)
-    low, expected, high = (
-        errors.scales.inverse(forecast.centres + k * forecast.spreads, 0) for k in (-2, 0, 2)
-    )
-    parts = (
-        rows,
-        found.log_odds,
-        expected,
-        low,
-        high,
-        found.slips,
-        found.details,
-        found.truths,
-        found.certainty,
-    )
-    step = float(errors.frequencies.steps[0])
-    return [
-        Fault(
-            row, column, log_odds, centre, least, most, step, Slip(slip), detail, truth, certainty
-        )
-        for row, log_odds, centre, least, most, slip, detail, truth, certainty in zip(
-            *(part.tolist() for part in parts), strict=True
-        )
-    ]

@@ -7,17 +7,16 @@ from typing import TypeVar
 
 import numpy as np
 
-from oddrows.arrays import Bools, Floats
+from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.cells.classes import Classifiers, fit_classifier
-from oddrows.methods.cells.relations.equations import derived_from, find_equation, independent
-from oddrows.methods.cells.relations.orders import find_orders
 from oddrows.methods.cells.errors import ErrorModel
 from oddrows.methods.cells.forecast.regression import Regression, RegressionFitter
 from oddrows.methods.cells.forecast.training import Training
 from oddrows.methods.cells.frequencies import step_of
-from oddrows.methods.cells.knobs import K
 from oddrows.methods.cells.records import stack
+from oddrows.methods.cells.relations.equations import derived_from, find_equation, independent
+from oddrows.methods.cells.relations.orders import find_orders
 from oddrows.methods.cells.relations.relation import Relation
 
 R = TypeVar("R")
@@ -74,17 +73,15 @@ def fit_columns(
             fitter.values, forecast, fitter.scale, rate, is_date[column]
         )
 
-    orders = find_orders(training, is_date, equations) if K["rel"] else []
-    orders = [
-        order for order in orders if judged[order.columns].any()
-    ]
+    orders = find_orders(training, is_date, equations)
+    orders = [order for order in orders if judged[order.columns].any()]
     regression, errors = stack(each(finish, numbers)) if numbers else (None, None)
     classed = np.flatnonzero(judged & (categorical | (atoms == atoms))).tolist()
     classifiers = each(lambda j: fit_classifier(training, j, atoms[j], rate), classed)
     return regression, errors, stack(classifiers) if classed else None, (*equations, *orders)
 
 
-def _atom(distinct: Floats, counts: np.ndarray) -> float:
+def _atom(distinct: Floats, counts: Ints) -> float:
     """A value so common that whether a cell holds it is a question of its own; NaN if none is."""
     if len(counts) < 2:
         return np.nan
@@ -93,5 +90,5 @@ def _atom(distinct: Floats, counts: np.ndarray) -> float:
         counts[first] / counts.sum(),
         distinct[first] == 0 or first in (0, len(counts) - 1),
     )
-    stands_out = is_end and share >= K["atom"] and counts[first] >= max(3 * counts[second], 8)
+    stands_out = is_end and share >= 0.02 and counts[first] >= max(3 * counts[second], 8)
     return float(distinct[first]) if stands_out or (share >= 0.5 and counts[first] >= 8) else np.nan

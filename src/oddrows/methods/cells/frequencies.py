@@ -1,4 +1,4 @@
-"""How much likelier an exact value is than a smooth density says: round numbers, and repeats."""
+"""How often a column holds each value: a smooth density, round numbers, and repeats."""
 
 from __future__ import annotations
 
@@ -7,15 +7,91 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.methods.cells.distinct import Distinct
-from oddrows.methods.cells.knobs import K
-from oddrows.methods.cells.records import quantile
+from oddrows.methods.cells import tails
+from oddrows.methods.cells.distinct import Distinct, runs_of
+from oddrows.methods.cells.records import quantile, quantiles
+from oddrows.methods.cells.scales import Scales, spread_of
 from oddrows.schema import Lengths, Range, Shape, require
 
 _POWERS = 10.0 ** np.arange(6, -9, -1)
 # The share of all values on a grid that end in no, one, two, and three or more zeros.
 _EVEN_SHARES = np.array([0.9, 0.09, 0.009, 0.001])
-_CONCENTRATIONS = 2.0 ** np.arange(-14, 4)
+_NOVELTIES = 1 / (1 + 2.0 ** np.arange(-3, 15))[:, None]
+# Each count of other rows is lowered by this, as in Kneser and Ney's smoothing.
+_DISCOUNT = 0.75
+# In a column with a lower novelty, nearly every value recurs.
+_CLOSED = 0.05
+
+_Positive = Annotated[Floats, Shape("models"), Range(above=0)]
+
+
+class Frequencies(NamedTuple):
+    """For each column: a value is another row's, or is drawn afresh from a smooth density."""
+
+    n_rows: Annotated[Ints, Shape("models"), Range(1)]
+    #: The centre and spread on the column's scale, and the log density of values so standardised.
+    centres: Annotated[Floats, Shape("models")]
+    spreads: _Positive
+    densities: Annotated[Floats, Shape("models", tails.N_POINTS)]
+    #: The power of ten to which values are rounded, or 0; and the usual gap between values.
+    steps: Annotated[Floats, Shape("models"), Range(0)]
+    resolutions: _Positive
+    #: How much more often than by chance a value has each `roundness`.
+    heaping: Annotated[Floats, Shape("models", 5), Range(above=0)]
+    #: The share of values that are drawn afresh.
+    novelty: Annotated[Floats, Shape("models"), Range(above=0, high=1)]
+    #: The values that recur, and the probability that each is drawn again.
+    repeated: Annotated[Distinct, Lengths(runs="models")]
+    shares: Annotated[Floats, Shape(None), Range(0, 1)]
+
+    def validate(self) -> None:
+        require(len(self.shares) == len(self.repeated.values), "every repeated value has a share")
+
+    @classmethod
+    def fit(cls, ordered: Floats, scale: Scales, is_date: bool) -> Frequencies:
+        """For one column's sorted values."""
+        n_rows, (values, counts) = len(ordered), runs_of(ordered)
+        step = float(is_multiple(ordered, 1.0).mean() > 0.97) if is_date else step_of(ordered)
+        scaled = scale.forward(ordered, 0)
+        centre, spread = quantiles(scaled, [0.5])[0], spread_of(scaled)
+        density = tails.fit_values((scaled - centre) / spread)
+        z = (scale.forward(values, 0) - centre) / spread
+        chances = _chances(density, 0, z, step / scale.stretch(values, 0) / spread)
+        heaping = np.ones(5)
+        if step and not is_date:
+            heaping = _heaping(values, counts, step)
+            chances *= heaping[roundness(values, step)]
+        others = np.maximum(counts - 1 - _DISCOUNT, 0) / n_rows
+        fits = (np.log((1 - _NOVELTIES) * others + _NOVELTIES * chances) * counts).sum(axis=1)
+        novelty = max(float(_NOVELTIES[fits.argmax(), 0]), 2 / (n_rows + 2))
+        resolution, recurs = _resolution(values, counts, step), others > 0
+        fields = (n_rows, centre, spread, density, step, resolution, heaping, novelty)
+        repeats = Distinct.of(values[recurs]), (1 - novelty) * others[recurs]
+        return cls._make([*(np.array([field]) for field in fields), *repeats])
+
+    def standardise(self, scaled: Floats, columns: Ints) -> Floats:
+        return (scaled - self.centres[columns]) / self.spreads[columns]
+
+    def weights(self, values: Floats, columns: Ints, scales: Scales, may_recur: Bools) -> Floats:
+        """How many times likelier each exact value is than a smooth density makes it."""
+        z, steps = self.standardise(scales.forward(values, columns), columns), self.steps[columns]
+        widths = steps / scales.stretch(values, columns) / self.spreads[columns]
+        # Where values are sparse, a new one is no surprise.
+        n_nearby = self.n_rows[columns] * _chances(self.densities, columns, z, 0.1)
+        novelty = np.maximum(self.novelty[columns], 1 / (1 + n_nearby))
+        heaping = self.heaping[columns, roundness(values, steps + (steps == 0))]
+        found = self.repeated.find(values, columns)
+        shares = self.shares[found] * ((found >= 0) & may_recur) if len(self.shares) else 0
+        return novelty * heaping + shares / _chances(self.densities, columns, z, widths)
+
+    @property
+    def is_closed(self) -> Bools:
+        return self.novelty < _CLOSED
+
+    def is_novel(self, values: Floats, columns: Ints) -> Bools:
+        """Whether each is a value of its own, in a column whose values nearly all recur."""
+        is_alone = (self.repeated.find(values, columns) < 0) & (values == values)
+        return is_alone & self.is_closed[columns]
 
 
 def is_multiple(values: Floats, steps: Floats | float) -> Bools:
@@ -25,7 +101,11 @@ def is_multiple(values: Floats, steps: Floats | float) -> Bools:
 
 
 def step_of(ordered: Floats) -> float:
-    """The largest power of ten of which nearly all values are multiples; 0 if there is none."""
+    """The largest power of ten of which nearly all values are multiples; 0 if there is none.
+
+    >>> step_of(np.array([1.25, 3.5, 7.0, 7.01]))
+    0.01
+    """
     some = ordered[:: 1 + len(ordered) // 400]
     some = some[some != 0]
     if not len(some):
@@ -39,57 +119,25 @@ def step_of(ordered: Floats) -> float:
 
 def roundness(values: Floats, steps: Floats | float) -> Ints:
     """0 for a value off the grid, and otherwise 1 and its number of trailing zeros, up to 3."""
-    return sum(is_multiple(values, steps * 10**k).astype(np.intp) for k in range(4))  # type: ignore[return-value]
+    return is_multiple(values, steps * 10.0 ** np.arange(4)[:, None]).sum(axis=0)
 
 
-class Frequencies(NamedTuple):
-    """A Dirichlet process for each column, over a smooth density that favours round numbers."""
+def _heaping(values: Floats, counts: Ints, step: float) -> Floats:
+    # A value that is common for its own sake says little of round numbers at large.
+    seen = np.bincount(roundness(values, step), np.sqrt(counts), 5)
+    possible = np.maximum(_EVEN_SHARES, min(1 / ((values[-1] - values[0]) / step + 1), 0.1))
+    on_grid = (seen[1:] + 10 * possible) / (seen[1:].sum() + 10) / possible
+    return np.append(max(seen[0] - _DISCOUNT, 0.3) / seen.sum(), on_grid)
 
-    #: The power of ten to which values are rounded; 0 if they are not.
-    steps: Annotated[Floats, Shape("models"), Range(0)]
-    #: How much more often than by chance a value has each `roundness`.
-    heaping: Annotated[Floats, Shape("models", 5), Range(above=0)]
-    #: The share of values that are drawn afresh, and not from those of other rows.
-    novelty: Annotated[Floats, Shape("models"), Range(above=0, high=1)]
-    n_rows: Annotated[Ints, Shape("models"), Range(1)]
-    #: The values that other rows share, and the probability that each is drawn again.
-    repeated: Annotated[Distinct, Lengths(runs="models")]
-    shares: Annotated[Floats, Shape(None), Range(0, 1)]
 
-    @classmethod
-    def fit(cls, values: Floats, counts: Ints, step: float, chances: Floats, is_date: bool) -> Frequencies:
-        """For one column's distinct values, whose smooth probabilities are `chances`."""
-        n_rows = counts.sum()
-        heaping = np.ones(5)
-        if step and not is_date:
-            kinds = roundness(values, step)
-            # A value that is common for its own sake says little of round numbers at large.
-            seen = np.bincount(kinds, np.sqrt(counts), 5)
-            span = (values[-1] - values[0]) / step + 1
-            possible = np.maximum(_EVEN_SHARES, np.minimum(1 / span, 0.1))
-            heaping[1:] = (seen[1:] + 10 * possible) / (seen[1:].sum() + 10) / possible
-            heaping[0] = max(seen[0] - 0.7, 0.3) / seen.sum()
-            chances = chances * heaping[kinds]
-        others = np.maximum(counts - 1 - K["disc"], 0) / n_rows
-        novelty = (_CONCENTRATIONS / (1 + _CONCENTRATIONS))[:, None]
-        fits = (np.log((1 - novelty) * others + novelty * chances) * counts).sum(axis=1)
-        best = max(float(novelty[fits.argmax(), 0]), 2 / (n_rows + 2))
-        repeats = others > 0
-        return cls(
-            np.array([step]),
-            heaping[None],
-            np.array([best]), np.array([n_rows]),
-            Distinct.of(values[repeats]),
-            (1 - best) * others[repeats],
-        )
+def _chances(densities: Floats, columns: Ints | int, z: Floats, widths: Floats | float) -> Floats:
+    """The probability of standardised values, rounded to `widths`, under the smooth density."""
+    return (np.exp(tails.look_up(densities, columns, z)) * np.maximum(widths, 1e-5)).clip(1e-12, 1)
 
-    def validate(self) -> None:
-        require(len(self.shares) == len(self.repeated.values), "every repeated value has a share")
 
-    def heaping_of(self, values: Floats, columns: Ints) -> Floats:
-        steps = self.steps[columns]
-        return self.heaping[columns, roundness(values, steps + (steps == 0))]
-
-    def shares_of(self, values: Floats, columns: Ints) -> Floats:
-        """The probability that each value is drawn as a copy of another row's."""
-        return np.append(self.shares, 0)[self.repeated.find(values, columns)]
+def _resolution(values: Floats, counts: Ints, step: float) -> float:
+    """The step, or the least gap between common values if those are nearly all that there are."""
+    is_common = counts >= max(3, 0.02 * counts.sum())
+    if is_common.sum() < 2 or counts[is_common].sum() < 0.9 * counts.sum():
+        return max(step, 1e-100)
+    return float(max(step, np.diff(values[is_common]).min()))

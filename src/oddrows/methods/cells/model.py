@@ -11,19 +11,21 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.cells.blame import Blame, blame
-from oddrows.methods.cells.evidence import CellEvidence, ColumnModels
+from oddrows.methods.cells.evidence import CellEvidence, ColumnModels, calibrated
 from oddrows.methods.cells.faults import Fault, list_faults, other_log_odds
 from oddrows.methods.cells.fitting import fit_columns
 from oddrows.methods.cells.forecast.training import Training
-from oddrows.methods.cells.knobs import K
 from oddrows.methods.cells.scales import LARGEST
+from oddrows.methods.cells.swaps import blame_swaps
 from oddrows.methods.sampling import sample_rows
 
+# The prior share of rows with a wrong cell. A small table is given a third of an error more.
+_ERROR_SHARE = 0.012
 _SAMPLE_ROWS = 8_000
 _SAMPLE_CELLS = 6_000_000
 _CELLS_AT_ONCE = 60_000
-#: Blame is looked into where a cell's log odds are above this.
-WORTH_BLAMING = -2.4
+# Blame is looked into where a cell's log odds are above this.
+_WORTH_BLAMING = -3.5
 
 
 class CellScores(NamedTuple):
@@ -70,7 +72,7 @@ class CellModel:
         size = max(min(_SAMPLE_ROWS, _SAMPLE_CELLS // width), 1_000)
         sample = _transposed(values[sample_rows(values, size, seed)])
         training = Training(sample, categorical, seed)
-        share = K["share"] + 0.3 / n_rows if error_share is None else error_share
+        share = _ERROR_SHARE + 0.3 / n_rows if error_share is None else error_share
         is_date = np.zeros(width, bool) if is_date is None else is_date
         fitted = fit_columns(training, judged, is_date, min(share, 0.05) / judged.sum(), n_jobs)
         return cls(ColumnModels(training.features, *fitted, seed))
@@ -87,7 +89,9 @@ class CellModel:
                 log_odds[:, rows] = np.where(others == -np.inf, found.scores, others)
                 expected[:, rows] = self.columns.expected(found.mended)
                 expected[found.culprits.columns, rows] = found.culprits.expected
-            for whole, part in zip(result, (scores, log_odds.T, expected.T), strict=True):
+            for whole, part in zip(
+                result, (calibrated(scores), calibrated(log_odds.T), expected.T), strict=True
+            ):
                 whole[start:stop] = part
 
         map_blocks(score_block, len(values), _block_size(values), n_jobs)
@@ -97,7 +101,8 @@ class CellModel:
         """`score(values).scores`, in less time and memory."""
 
         def score_block(start: int, stop: int) -> Floats:
-            return self.columns.row_log_odds(self.columns.evidence(_transposed(values[start:stop])))
+            evidence = self.columns.evidence(_transposed(values[start:stop]))
+            return calibrated(self.columns.row_log_odds(evidence))
 
         return np.concatenate(map_blocks(score_block, len(values), _block_size(values), n_jobs))
 
@@ -117,8 +122,12 @@ class CellModel:
         """The evidence, the rows' scores, the rows in doubt, and who is to blame in those."""
         evidence = self.columns.evidence(_transposed(values))
         scores = self.columns.row_log_odds(evidence)
-        rows = np.flatnonzero((scores > WORTH_BLAMING) | evidence.broken.any(axis=0))
-        found = blame(self.columns, evidence.take(rows)) if len(rows) else None
+        rows = np.flatnonzero((scores > _WORTH_BLAMING) | evidence.broken.any(axis=0))
+        if not len(rows):
+            return evidence, scores, rows, None
+        doubted = evidence.take(rows)
+        found = blame(self.columns, doubted)
+        blame_swaps(self.columns, doubted, found)
         return evidence, scores, rows, found
 
 

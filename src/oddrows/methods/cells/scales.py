@@ -7,12 +7,16 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.methods.cells.knobs import K
 from oddrows.methods.cells.records import quantiles
 from oddrows.schema import Range, Shape
 
 #: Values are held within this, so that their squares and ratios stay finite.
 LARGEST = 1e100
+
+# A column is skewed if its upper tail is so many times as long as its lower one.
+_SKEWED = 1.8
+# Its sizes range widely if the 95% quantile is so many times the median, as no normal one's is.
+_WIDE_RANGING = 12
 
 _Positive = Annotated[Floats, Shape("scales"), Range(above=0)]
 
@@ -34,7 +38,7 @@ class Scales(NamedTuple):
     def fit(cls, ordered: Floats) -> Scales:
         """For one column's sorted values: logarithmic if they are positive and skewed."""
         low, median, high = quantiles(ordered, [0.02, 0.5, 0.98])
-        if low >= 0 and high - median > K["skew"] * (median - low) and high > 2 * low:
+        if low >= 0 and high - median > _SKEWED * (median - low) and high > 2 * low:
             return cls.logarithmic(ordered)
         if (signed := cls.signed(ordered)) is not None:
             return signed
@@ -55,7 +59,7 @@ class Scales(NamedTuple):
         """Logarithmic on either side of 0, if the values' sizes span orders of magnitude."""
         sizes = np.sort(np.abs(ordered[ordered != 0]))
         small, middle, large = quantiles(sizes, [0.1, 0.5, 0.95]) if len(sizes) else (0, 0, 0)
-        return cls.around(0.0, small) if large > K["signed"] * middle else None
+        return cls.around(0.0, small) if large > _WIDE_RANGING * middle else None
 
     @classmethod
     def around(cls, origin: float, knee: float) -> Scales:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddrows.arrays import Floats
+from oddrows.arrays import Bools, Floats, Ints
 
 
 class Slip(IntEnum):
@@ -74,12 +74,20 @@ class Candidates(NamedTuple):
     factors: Floats
 
 
-def placeholder_share(values: Floats, is_date: np.ndarray) -> Floats:
+def placeholder_share(values: Floats, is_date: Bools) -> Floats:
     """The share of all slips that give just this value, whatever the truth."""
-    numbers = _ZERO_SHARE * (values == 0) + _PLACEHOLDER_SHARE * np.isin(values, _PLACEHOLDERS)
+    numbers = _ZERO_SHARE * (values == 0) + _PLACEHOLDER_SHARE * (
+        values[:, None] == _PLACEHOLDERS
+    ).any(axis=1)
     if not is_date.any():
         return numbers
     return np.where(is_date, 0.04 * np.isin(values, _PLACEHOLDER_DATES), numbers)
+
+
+def wild_density(z: Floats, spreads: Floats, stretch: Floats) -> Floats:
+    """Of any value at all: half within a few `spreads`, and half evenly along the scale."""
+    near = 1 / (2 * np.pi * spreads * (1 + np.minimum(np.abs(z), 1e9) ** 2 / 4))
+    return (near + 1 / (20 * stretch)) / 2
 
 
 def number_slips(values: Floats, expected: Floats) -> Candidates:
@@ -123,7 +131,7 @@ def date_slips(days: Floats, expected: Floats) -> Candidates:
     months = dates.astype("datetime64[M]")
     day, month = (dates - months).astype(np.int64), months.astype(np.int64) % 12
 
-    def moved(n_months: np.ndarray, to_day: np.ndarray) -> Floats:
+    def moved(n_months: Ints, to_day: Ints) -> Floats:
         starts = (months + n_months).astype("datetime64[D]").astype(np.int64)
         return starts + to_day + (days - whole)
 

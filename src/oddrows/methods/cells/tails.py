@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from functools import cache, lru_cache
 
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.methods.cells.knobs import K
 
 _STEP = 0.1
 _HALF = 100
@@ -17,9 +17,10 @@ POINTS = np.sinh(_STEP * np.arange(-_HALF, _HALF + 1))
 _WIDTHS = _STEP * np.sqrt(1 + POINTS**2)
 # Points nearer to 0 than this (z = 1.3) are the body, whose shape says nothing of the tail.
 _BODY = 11
-# Misses within so many points of each other, a factor of 1.6, are alike.
-_HABIT_WIDTH = 5
 _DEGREES = np.array([0.4, 0.7, 1, 1.4, 2, 2.7, 3.5, 4.5, 6, 8, 12, 20])
+_USUAL_DEGREES = 4.0
+# A column may have several times its share of errors, which is as many times less likely.
+_RATE_MULTIPLES = np.array([1, 4, 16])
 _UNITS = 2.0 ** np.arange(-5, 1.1, 0.25)
 
 
@@ -46,13 +47,13 @@ def fit_misses(z: Floats, error_rate: float) -> Floats:
     cautious, heavy tail. Errors are allowed for, so that they do not pass for a heavy tail.
     """
     counts = histogram(z)
-    densities, log_prior = _candidates(K["dfmid"], K["dfsd"])
+    densities, log_prior = _candidates()
     sides = []
     for tail in (counts[_HALF - _BODY :: -1], counts[_HALF + _BODY :]):
         observed = np.append(len(z) - tail.sum(), tail)
         used = np.flatnonzero(observed)
-        likelihoods = (_log_shares(error_rate, K["cont"])[..., used] * observed[used]).sum(axis=-1)
-        logs = likelihoods + log_prior + np.log([[1], [K["contw"]], [K["contw"] ** 2]])
+        likelihoods = (_log_shares(error_rate)[..., used] * observed[used]).sum(axis=-1)
+        logs = likelihoods + log_prior - np.log(_RATE_MULTIPLES)[:, None]
         posterior = np.exp(logs - logs.max()).sum(axis=0)
         sides.append(np.einsum("i,ij->j", posterior / posterior.sum(), densities))
     tails = np.concatenate([sides[0][:0:-1], sides[1]])
@@ -61,11 +62,10 @@ def fit_misses(z: Floats, error_rate: float) -> Floats:
     return np.log(np.where(is_body, normal, np.maximum(tails, normal)))
 
 
-def excess_density(z: Floats, n_allowed: float) -> Floats:
-    """At each point, the density of the values around it beyond the first `n_allowed`."""
-    window = np.ones(2 * _HABIT_WIDTH + 1)
-    counts = np.maximum(np.convolve(histogram(z), window, "same") - n_allowed, 0)
-    return counts / np.convolve(_WIDTHS, window, "same")
+def share_below(table: Floats, z: Floats) -> Floats:
+    """The distribution function of one table."""
+    shares = np.cumsum(np.exp(table) * _WIDTHS)
+    return np.interp(z, POINTS, shares / shares[-1])
 
 
 def fit_values(z: Floats) -> Floats:
@@ -77,27 +77,22 @@ def fit_values(z: Floats) -> Floats:
 
 
 @cache
-def _candidates(mid: float = 4.0, sd: float = 0.8) -> tuple[Floats, Floats]:
+def _candidates() -> tuple[Floats, Floats]:
     """Student's t densities from 0 outwards, for every unit and degree, with their log prior."""
     degrees, units = (grid.reshape(-1, 1) for grid in np.meshgrid(_DEGREES, _UNITS))
-    from math import lgamma
-
-    heights = np.array([[lgamma((d + 1) / 2) - lgamma(d / 2)] for d in degrees[:, 0]])
+    heights = np.array([[math.lgamma((d + 1) / 2) - math.lgamma(d / 2)] for d in degrees[:, 0]])
     shapes = -(degrees + 1) / 2 * np.log1p((POINTS[_HALF:] / units) ** 2 / degrees)
     densities = np.exp(heights + shapes) / (units * np.sqrt(np.pi * degrees))
-    log_prior = -((np.log(degrees / mid) / sd) ** 2) / 2 - np.log(units) ** 2 / 2
+    log_prior = -((np.log(degrees / _USUAL_DEGREES) / 0.8) ** 2 + np.log(units) ** 2) / 2
     return densities, log_prior[:, 0]
 
 
 @lru_cache(maxsize=4)
-def _log_shares(error_rate: float, cont: float) -> Floats:
+def _log_shares(error_rate: float) -> Floats:
     """Error rates x candidates x bins: the chance of the body, then of each point of one tail."""
-    tails = (_candidates()[0] * _WIDTHS[_HALF:])[:, _BODY:]
-    rates = np.minimum(error_rate * np.array([1, 4, 16]), 0.05)[:, None, None]
-    tails = tails + rates * cont * _STEP
-    body = (
-        1
-        - tails[..., :40].sum(axis=-1, keepdims=True)
-        - (tails - rates * cont * _STEP)[..., 40:].sum(axis=-1, keepdims=True)
-    )
-    return np.log(np.concatenate([body, tails], axis=-1))
+    honest = (_candidates()[0] * _WIDTHS[_HALF:])[:, _BODY:]
+    rates = np.minimum(error_rate * _RATE_MULTIPLES, 0.05)[:, None, None]
+    # Errors are spread evenly along asinh(z), with 0.6 of them on the first four units of a side.
+    wrong = 0.15 * rates * _STEP
+    body = 1 - honest.sum(axis=-1, keepdims=True) - 0.6 * rates
+    return np.log(np.concatenate([body, honest + wrong], axis=-1))

@@ -9,7 +9,6 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.cells.lookup import count_edges
 from oddrows.kernels.cells.trees import N_BINS, N_FOLDS, Bytes
-from oddrows.methods.cells.knobs import K
 from oddrows.methods.cells.records import quantiles, stack
 from oddrows.methods.cells.scales import Scales, spread_of
 from oddrows.methods.sampling import split_mix
@@ -69,7 +68,7 @@ class Features(NamedTuple):
         design.clip(-_FARTHEST_TERM, _FARTHEST_TERM, out=design)
         doubt = design.clip(self.lows.T[..., None], self.highs.T[..., None])
         doubt -= design
-        doubt *= K["extra"]
+        doubt *= _EXTRAPOLATION_ERROR
         # A 0 among positive values is likely to stand for none, and would vouch for another such.
         missing = np.isnan(values) | ((values == 0) & self.positive[:, None])
         if missing.any():

@@ -9,7 +9,6 @@ import numpy as np
 from oddrows.arrays import Floats, Floats32, Ints
 from oddrows.kernels.cells.trees import N_FOLDS, Bytes
 from oddrows.methods.cells.distinct import Distinct
-from oddrows.methods.cells.knobs import K
 from oddrows.methods.cells.records import quantile
 from oddrows.schema import Allow, Index, Lengths, Range, Shape, require
 
@@ -76,7 +75,7 @@ def helpful_keys(keys: list[Key], residuals: Floats) -> list[Key]:
     clipped -= clipped.mean()
     squares = clipped**2
     errors = np.array([_left_out_error(key.levels, clipped, squares) for key in keys])
-    if errors.min() >= (1 - K["gain"] - 3 / len(residuals)) * squares.sum():
+    if errors.min() >= (1 - _LEAST_GAIN - 3 / len(residuals)) * squares.sum():
         return []
     return [keys[k] for k in np.argsort(errors, kind="stable") if errors[k] < squares.sum()]
 
@@ -123,7 +122,7 @@ def fit_effect(
     shrunk = np.maximum(counts, 0) + within / between
     means = sums / shrunk
     # A far effect that rests on one other row is as likely to be that row's error.
-    doubt = (counts < 1.5) * (means**2 / (means**2 + K["twin"] * between)) ** 2
+    doubt = (counts < 1.5) * (means**2 / (means**2 + 9 * between)) ** 2
     variances = (within / shrunk + doubt * means**2).astype(np.float32)
     means = (means * (1 - doubt)).astype(np.float32)
     effect = Groups(

@@ -43,9 +43,7 @@ class Lines(NamedTuple):
         return scales.forward(values, models), variances
 
 
-def fit_robustly(
-    terms: Floats, target: Floats, doubt: Floats, precision: Floats
-) -> Floats:
+def fit_robustly(terms: Floats, target: Floats, doubt: Floats, precision: Floats) -> Floats:
     """The intercept and the slopes, most of them 0, by iteratively reweighted least squares.
 
     `precision` scales each row's residual, and `doubt` each term's error.

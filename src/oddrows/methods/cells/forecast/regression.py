@@ -5,7 +5,7 @@ The centre is a robust line, plus group effects, plus boosted trees. More trees 
 
 from __future__ import annotations
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -15,14 +15,15 @@ from oddrows.methods.cells.forecast.features import Features, Predictors
 from oddrows.methods.cells.forecast.groups import Groups, fit_effect, helpful_keys
 from oddrows.methods.cells.forecast.linear import MOST_TERMS, Lines, fit_robustly
 from oddrows.methods.cells.forecast.training import Training
-from oddrows.methods.cells.forecast.trees import Trees
-from oddrows.methods.cells.knobs import K
+from oddrows.methods.cells.forecast.trees import Boosting, Trees
 from oddrows.methods.cells.records import quantile, quantiles, stack
 from oddrows.methods.cells.scales import Scales, spread_of
 from oddrows.schema import Range, Shape
 
 _ROWS_FOR_LINES = 1_500
 _MOST_EFFECTS = 3
+_CENTRE_BOOSTING = Boosting(most_trees=12, rate=0.5, smoothing=4.0)
+_SPREAD_BOOSTING = Boosting(most_trees=8, rate=0.4, smoothing=20.0)
 
 
 class Forecast(NamedTuple):
@@ -30,6 +31,9 @@ class Forecast(NamedTuple):
 
     centres: Floats
     spreads: Floats
+
+    def take(self, index: Any) -> Forecast:
+        return Forecast(self.centres[index], self.spreads[index])
 
 
 class Regression(NamedTuple):
@@ -100,21 +104,20 @@ class RegressionFitter:
         grower.bins[-1] = _bins(centres, low, width)
         # A row whose forecast is known to be vague must not disturb the others'.
         residuals = self.scaled - centres
-        residuals /= 1 + variances / (K["vague"] * quantile(np.abs(residuals), 0.75) + self.noise) ** 2
-        centre_trees, steps = grower.boost(residuals, K["trees"], K["rate"], K["smooth"]
-        )
+        residuals /= 1 + variances / (3 * quantile(np.abs(residuals), 0.75) + self.noise) ** 2
+        centre_trees, steps = grower.boost(residuals, _CENTRE_BOOSTING)
         centres = centres + steps
 
-        misses = np.sqrt(np.maximum((self.scaled - centres) ** 2 - K["less"] * variances, 0))
+        misses = np.abs(self.scaled - centres)
         typical = misses.clip(0, quantile(misses, 0.95)).mean()
-        logs = np.log(misses + K["floor"] * typical + 0.1 * self.noise)
+        logs = np.log(misses + 0.15 * typical + 0.1 * self.noise)
         log_spread = logs.mean()
         grower.bins[-1] = _bins(centres, low, width)
-        spread_trees, steps = grower.boost(logs - log_spread, K["strees"], K["srate"], K["ssmooth"])
+        spread_trees, steps = grower.boost(logs - log_spread, _SPREAD_BOOSTING)
         # A normal distribution's standard deviation, from the 80% quantile of its size.
         log_spread += np.log(quantile(misses / np.exp(log_spread + steps), 0.8) / 1.28 + 1e-3)
         # The line has seen these rows, so it misses new ones by more.
-        optimism = 1 + K["small"] * np.count_nonzero(lines.slopes) / len(self.rows)
+        optimism = 1 + 2 * np.count_nonzero(lines.slopes) / len(self.rows)
         groups = stack([Groups.none(), *effects])._replace(n_effects=np.array([len(effects)]))
         numbers = (np.array([x]) for x in (low, width, log_spread + np.log(optimism)))
         model = Regression(lines, groups, centre_trees, spread_trees, *numbers)
@@ -144,7 +147,7 @@ class RegressionFitter:
         precision = 1 / self.scale.stretch(values, 0)
         if curved:
             precision *= features.curves.stretch(values, self.column)
-        precision = np.minimum(precision / quantile(precision, 0.5), K["maxprec"])
+        precision = np.minimum(precision / quantile(precision, 0.5), 3)
         offered = self.training.terms_for(self.column)
         design, doubt = (part[offered[:, None], few] for part in self.training.rows[2:4])
         coefficients = fit_robustly(design, target, doubt, precision)
@@ -165,8 +168,9 @@ def _bins(centres: Floats, start: Floats | float, width: Floats | float) -> Byte
 
 def _overshoot(centres: Floats, start: Floats | float, width: Floats | float) -> Floats:
     """A variance for forecasts beyond the column's own range, which no row has borne out."""
-    return (K["over"] * (centres - centres.clip(start, start + N_BINS * width))) ** 2
+    return (0.3 * (centres - centres.clip(start, start + N_BINS * width))) ** 2
 
 
 def _spreads(log_spreads: Floats, variances: Floats) -> Floats:
-    return np.sqrt(np.exp(2 * log_spreads) + K["var"] * variances)
+    """The trees have learnt a part of the variances already."""
+    return np.sqrt(np.exp(2 * log_spreads) + 0.6 * variances)

@@ -26,6 +26,13 @@ _FEATURES_FOR_SPLITS = 12
 _CLIP = 4.0
 
 
+class Boosting(NamedTuple):
+    most_trees: int
+    rate: float
+    #: Each leaf's mean is shrunk as if it had so many more rows, with residuals of 0.
+    smoothing: float
+
+
 class Trees(NamedTuple):
     """The trees of several models, one after another."""
 
@@ -102,10 +109,9 @@ class Grower:
         turns = (self._n_grown * n_kept + np.arange(n_kept)) % (width - n_kept)
         return np.concatenate([order[:n_kept], order[n_kept:][turns]])
 
-    def boost(
-        self, residuals: Floats, most_trees: int, rate: float, smoothing: float
-    ) -> tuple[Trees, Floats]:
+    def boost(self, residuals: Floats, boosting: Boosting) -> tuple[Trees, Floats]:
         """Trees that fit `residuals` under Huber's loss, and each row's out-of-fold prediction."""
+        most_trees, rate, smoothing = boosting
         cap = 2 * quantile(np.abs(residuals), 0.95)
         left = np.tile(residuals.astype(np.float32), (N_FOLDS, 1))
         before = left[0].copy()

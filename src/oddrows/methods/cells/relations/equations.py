@@ -180,7 +180,7 @@ def _with_rare_terms(relation: Relation, values: Floats, numbers: Ints) -> Relat
 
 
 def _is_telling(relation: Relation, values: Floats) -> bool:
-    """Whether nearly all rows keep it, though it is strict and would break with another's result."""
+    """Whether nearly all rows keep it, though it is strict, and fails with another's result."""
     total, slack = relation.evaluate(values)
     result = values[relation.result.column]
     n_by_chance = (np.abs(total - np.roll(result, 1)) > slack).sum()
@@ -189,13 +189,17 @@ def _is_telling(relation: Relation, values: Floats) -> bool:
     if relation.result.rounding == 0:
         return bool(relation.n_broken <= _MOST_BROKEN_IF_EXACT * n_by_chance)
     known = np.isfinite(total + slack + result)
-    is_strict = known.any() and quantile(slack[known], 0.5) < 0.02 * spread_of(np.sort(result[known]))
+    is_strict = known.any() and quantile(slack[known], 0.5) < 0.02 * spread_of(
+        np.sort(result[known])
+    )
     return bool(is_strict and relation.n_broken <= _MOST_BROKEN * n_by_chance + 1)
 
 
 def _lenient(relation: Relation) -> Relation:
     """Where there is rounding at all, a figure may have been rounded more than once."""
-    result, *terms = (t._replace(rounding=3 * t.rounding) for t in (relation.result, *relation.terms))
+    result, *terms = (
+        t._replace(rounding=3 * t.rounding) for t in (relation.result, *relation.terms)
+    )
     return relation._replace(result=result, terms=tuple(terms))
 
 

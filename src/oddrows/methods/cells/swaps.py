@@ -1,0 +1,57 @@
+"""Two cells of a row that have changed places."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from oddrows.arrays import Ints
+from oddrows.methods.cells.blame import AMISS, Blame, amiss
+from oddrows.methods.cells.evidence import CellEvidence, ColumnModels
+from oddrows.methods.cells.slips import Slip
+
+# Each value must be within so many spreads of the other's forecast, and beyond that of its own.
+_FITTING = 3.0
+
+
+def blame_swaps(models: ColumnModels, evidence: CellEvidence, found: Blame) -> None:
+    """Amend `found` wherever two cells both fit once they are changed back."""
+    errors, culprits, numbers = models.errors, found.culprits, models.number_of
+    if errors is None:
+        return
+    partners = _partners(models, evidence, culprits.columns)
+    first, second = numbers[culprits.columns], numbers[partners]
+    is_alike = (first >= 0) & (errors.is_date[first] == errors.is_date[second])
+    # Where one correction mends the whole row, that is the likelier story.
+    is_open = (found.left > 1) | (culprits.diagnosis.certainty < 0.9)
+    if not len(rows := np.flatnonzero((partners >= 0) & is_alike & is_open)):
+        return
+    pair, each = np.array([culprits.columns[rows], partners[rows]]), np.arange(len(rows))
+    swapped = evidence.values.take(rows, axis=1)
+    swapped[pair, each] = swapped[pair[::-1], each]
+    after = models.evidence(swapped, evidence.folds[rows])
+    centres, spreads = after.forecast.take((numbers[pair], each))
+    now, before = (
+        np.abs(errors.scales.forward(swapped[columns, each], numbers[pair]) - centres) / spreads
+        for columns in (pair, pair[::-1])
+    )
+    fits = ((now < _FITTING) & (before > _FITTING)).all(axis=0) & ~after.broken.any(axis=0)
+    fits &= amiss(after.log_odds) <= found.left[rows]
+
+    rows, at = rows[fits], (pair[0, fits], each[fits])
+    found.partners[rows], found.confidence[rows] = partners[rows], 1.0
+    culprits.diagnosis.slips[rows], culprits.diagnosis.certainty[rows] = Slip.SWAPPED_CELLS, 1.0
+    culprits.diagnosis.truths[rows] = swapped[at]
+    culprits.expected[rows] = models.expected(after)[at]
+    for whole, part in zip(found.mended, after, strict=True):
+        whole[..., rows] = part[..., fits]
+
+
+def _partners(models: ColumnModels, evidence: CellEvidence, culprits: Ints) -> Ints:
+    """Each row's most suspect number after its culprit, or -1 if no other is amiss."""
+    log_odds = evidence.log_odds.copy()
+    for k in np.flatnonzero(evidence.broken.any(axis=1)):
+        if not (relation := models.relations[k]).is_equation:
+            at = np.ix_(relation.columns, evidence.broken[k])
+            log_odds[at] = np.maximum(log_odds[at], 0)
+    log_odds[models.number_of < 0] = log_odds[culprits, np.arange(len(culprits))] = -np.inf
+    return np.where(log_odds.max(axis=0) > AMISS, log_odds.argmax(axis=0), -1)
