@@ -35,6 +35,7 @@ def scan(
     columns: Sequence[str | int] | None = None,
     ignore: Sequence[str | int] | None = None,
     rules: str | Sequence[str] | None = None,
+    target: str | int | None = None,
     by: str | int | Sequence[str | int] | None = None,
     time: str | int | None = None,
     explain_all: bool = False,
@@ -63,6 +64,8 @@ def scan(
         The columns to score, or to leave out, in place of the automatic choice.
     rules
         Conditions in SQL that each row must meet, such as "dropoff > pickup".
+    target
+        One numeric column to judge, from the others. The table then gains `expected`.
     by, time
         The columns that name each row's group, and the one that orders its rows in time. Each
         number is then also judged against its own group, and against its neighbours.
@@ -90,7 +93,7 @@ def scan(
     """
     given = {"threshold": threshold, "top": top, "columns": columns, "ignore": ignore}
     given["rules"] = rules
-    given |= {"by": by, "time": time}
+    given |= {"target": target, "by": by, "time": time}
     options |= {name: value for name, value in given.items() if value is not None}
     if contamination != "auto":
         options["contamination"] = contamination

@@ -138,6 +138,7 @@ def _add_fitting(parser: argparse.ArgumentParser) -> None:
     )
     add("--columns", action="extend", nargs="+", metavar="COL", help="score only these columns")
     add("--ignore", action="extend", nargs="+", metavar="COL", help="do not score these columns")
+    add("--target", metavar="COL", help="judge only this numeric column, from the others")
     add("--by", action="extend", nargs="+", metavar="COL", help="judge numbers within these groups")
     add("--time", metavar="COL", help="judge numbers against their neighbours in this column")
     _add_rules(add)

@@ -124,7 +124,7 @@ def _fix(arguments: Namespace) -> int:
 def _job(arguments: Namespace) -> Job:
     parameters = dict(arguments.settings)
     parameters |= _given(arguments, ["contamination", "threshold", "columns", "ignore", "rules"])
-    parameters |= _given(arguments, ["by", "time"])
+    parameters |= _given(arguments, ["target", "by", "time"])
     return Job(
         arguments.label,
         arguments.method,

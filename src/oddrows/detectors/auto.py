@@ -17,7 +17,7 @@ from oddrows.schema import Saved
 
 #: Rare rows score up to so much above the threshold, and probable errors from there on.
 RARE_BAND = 10.0
-# Errors that are surer than this (19 in 20) are in order of rarity.
+# Errors are in order of their log odds, up to these (19 in 20), plus a term for their rarity.
 _SURE = 3.0
 # A cell with these log odds or more is doubted enough to move its row up to the threshold.
 _DOUBTED = -2.0
@@ -77,13 +77,12 @@ def one_ranking(log_odds: Floats, rarity: Floats, threshold: float) -> Floats:
     """Scores that put probable errors first, then rare rows, then doubted cells, then the rest.
 
     >>> one_ranking(np.array([2.0, -9, -1, -9]), np.array([1.0, 18, 1, 1]), threshold=8).round(1)
-    array([20. , 13. ,  6.2,  1. ])
+    array([20.2, 13. ,  6.2,  1. ])
     """
     excess = np.maximum(rarity - threshold, 0)
     scores = np.where(excess > 0, threshold + RARE_BAND * (excess / (RARE_BAND + excess)), rarity)
     doubt = (1 - np.minimum(log_odds, 0) / _DOUBTED).clip(0, 1)
     scores += np.maximum(threshold - scores, 0) * (1 - (1 - doubt) ** 2) * (1 - 1e-9)
-    order = np.minimum(log_odds, _SURE) + (log_odds >= _SURE) * np.logaddexp(
-        0, (rarity - threshold) / 4
-    )
+    oddness = np.logaddexp(0, (rarity - threshold) / 4)
+    order = np.minimum(log_odds, _SURE) + log_odds.clip(0, 1) * oddness
     return np.where(log_odds > 0, threshold + RARE_BAND + order, scores)

@@ -48,7 +48,10 @@ class _Sentence:
         self.fault, self.row, self.columns = fault, row, columns
         self.column, self.value = columns[fault.column], float(row[fault.column])
         self.name = self.column.name
-        self.stated = f"{self.name} is {_exactly(self.column, self.value)}"
+        self.stated = self._state(fault.column)
+
+    def _state(self, j: int) -> str:
+        return f"{self.columns[j].name} is {_exactly(self.columns[j], self.row[j])}"
 
     def finding(self) -> Finding:
         fault, related = self.fault, []
@@ -61,11 +64,8 @@ class _Sentence:
             )
         if fault.slip == Slip.SWAPPED_CELLS:
             related = [fault.partner]
-            partner = f"{self.columns[fault.partner].name} is {suggested}"
-            cause, reason = "", f"{self.stated} and {partner}, as if they were swapped"
-            reason = (
-                reason if fault.column < fault.partner else f"{self.name} is probably {suggested}"
-            )
+            both = map(self._state, sorted((fault.column, fault.partner)))
+            cause, reason = "", f"{' and '.join(both)}, as if they were swapped"
         elif fault.relation is not None:
             related = [j for j in fault.relation.columns if j != fault.column]
             cause, reason = self._broken(fault.relation)
@@ -108,40 +108,35 @@ class _Sentence:
         return f"{self.name} {_SLIP_CAUSES[fault.slip]}" if fault.slip in _SLIP_CAUSES else None
 
     def _missed(self, has_slip: bool) -> tuple[str, str]:
-        fault, value = self.fault, self.value
+        fault, value, show = self.fault, self.value, self.column.format
         low, expected, high = (self._roughly(x) for x in (fault.low, fault.expected, fault.high))
-        shown, is_date = self.column.format(expected), self.column.kind == Kind.DATE
-        if (
-            has_slip
-            and fault.slip == Slip.POWER
-            and expected
-            and 0.8 < value / expected / fault.detail < 1.25
-        ):
-            times = (
+        is_power = has_slip and fault.slip == Slip.POWER and expected != 0
+        if is_power and 0.8 < value / expected / fault.detail < 1.25:
+            ratio = (
                 f"{fault.detail:.0f} times" if fault.detail > 1 else f"1/{1 / fault.detail:.0f} of"
             )
-            return "", f"{self.stated}, {times} the expected {shown}"
-        if low <= value <= high and fault.is_novel:
-            return (
-                f"{self.name} is none of its usual values",
-                f"{self.stated}, which is none of the values that recur in its column",
-            )
-        span = ""
-        if not low <= value <= high and low < high:
-            span = f" ({self.column.format(low)} to {self.column.format(high)})"
-        side = (("low", "high"), ("early", "late"))[is_date][value > fault.expected]
-        how = ""
+            return "", f"{self.stated}, {ratio} the expected {show(expected)}"
+        is_outside = not low <= value <= high
+        if fault.is_novel and not is_outside:
+            reason = f"{self.stated}, which is none of the values that recur in its column"
+            return f"{self.name} is none of its usual values", reason
+        span = f"{show(low)} to {show(high)}"
+        if fault.is_marginal and is_outside and low < high:
+            reason = f"{self.stated}, but most values are from {span}"
+        else:
+            shown = f"{show(expected)} ({span})" if is_outside and low < high else show(expected)
+            reason = f"{self.stated}, but about {shown} is expected{self._given()}"
         if has_slip and fault.slip == Slip.UNIT:
-            how = f", as if it were in {UNITS[int(fault.detail)].wrong}"
-        return (
-            f"{self.name} is too {side}",
-            f"{self.stated}, but about {shown}{span} is expected{self._given()}{how}",
-        )
+            reason += f", as if it were in {UNITS[int(fault.detail)].wrong}"
+        sides = ("early", "late") if self.column.kind == Kind.DATE else ("low", "high")
+        return f"{self.name} is too {sides[value > fault.expected]}", reason
 
     def _misplaced(self) -> tuple[str, str]:
         """For a category, or a number that is or should be its column's common value."""
         if self.value == UNSEEN and self.column.is_categorical:
             return f"{self.name} is a new category", ""
+        if self.column.is_categorical and self.column.counts[int(self.value)] == 1:
+            return f"{self.name} is a rare category", ""
         expected = self.fault.expected
         if not self.column.is_categorical:
             expected = self._roughly(expected)
@@ -162,10 +157,7 @@ class _Sentence:
             gap = f"{duration(abs(self.value - self.row[other]))} " if is_date else ""
             cause = f"{columns[result].name} is {words[1]} {columns[relation.terms[0].column].name}"
             beside = f"{columns[other].name} ({_exactly(columns[other], self.row[other])})"
-            return (
-                cause,
-                f"{self.stated}, {gap}{words[is_later]} {beside}",
-            )
+            return (cause, f"{self.stated}, {gap}{words[is_later]} {beside}")
         total = float(relation.evaluate(self.row[:, None])[0][0])
         decimals = -math.floor(
             math.log10(max(relation.result.rounding, 1e-11 * abs(total), 1e-300))

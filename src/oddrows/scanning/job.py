@@ -56,10 +56,16 @@ class Job:
 
     def detector(self) -> Detector:
         """The unfitted detector. Its parameters are checked here, before any file is read."""
+        has_target = self.parameters.get("target") is not None
         if isinstance(self.method, Detector):
             detector = type(self.method)(**copy.deepcopy(self.method.get_params(deep=False)))
         else:
-            detector = detector_class(self.method, labelled=self.label is not None)()
+            method = "cells" if has_target and self.method == "auto" else self.method
+            detector = detector_class(method, labelled=self.label is not None)()
+        if has_target and (
+            self.label is not None or "target" not in detector.get_params(deep=False)
+        ):
+            raise InputError("--target needs the method auto or cells, and no label.")
         if {"by", "time"} & set(self.parameters) - set(detector.get_params(deep=False)):
             raise InputError("--by and --time need the method auto or cells, and no label.")
         detector.set_params(**self.parameters)._check_parameters()
@@ -80,6 +86,8 @@ class Job:
         training = TrainingSet.split(table, self.label, population)
         detector.columns = _column_names(table, detector.columns)
         detector.ignore = _column_names(table, detector.ignore)
+        if isinstance(target := getattr(detector, "target", None), str | int):
+            detector.set_params(target=table.find(target))
         if isinstance(detector, InContext) and isinstance(detector.by, list | tuple):
             detector.by = _column_names(table, detector.by)
         for chosen in (detector.columns, detector.ignore):

@@ -125,7 +125,7 @@ def update_residuals(
             residuals[fold, i] -= values[fold, leaves[i]]
         targets[i] = min(max(residuals[folds[i], i], -limit), limit)
         total += np.abs(targets[i])
-    return total / len(leaves)
+    return float(total) / len(leaves)
 
 
 @kernel

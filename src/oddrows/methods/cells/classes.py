@@ -10,7 +10,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from oddrows.arrays import Floats, Ints
+from oddrows.arrays import Floats, Floats32, Ints
 from oddrows.kernels.cells.trees import N_BINS, N_FOLDS, N_LEAVES, Bytes
 from oddrows.methods.cells.errors import NO_EVIDENCE
 from oddrows.methods.cells.forecast.features import Predictors
@@ -46,8 +46,8 @@ class Classifiers(NamedTuple):
     def validate(self) -> None:
         require(len(self.log_shares) == self.trees.n_outputs.sum(), "every class has a share")
 
-    def judge(self, rows: Predictors) -> tuple[Floats, Floats]:
-        """Models x rows of log odds, and classes x rows of log probabilities, not normalised."""
+    def judge(self, rows: Predictors) -> tuple[Floats, Floats32]:
+        """Models x rows of log odds, and classes x rows of log lifts."""
         lifts = self.trees.predict(rows.bins, rows.bins, rows.folds)
         values, sizes = rows.values[self.columns], self.trees.n_outputs[:, None]
         classes = classes_of(values, rows.bins[self.columns], self.atoms[:, None])
@@ -63,7 +63,7 @@ class Classifiers(NamedTuple):
         ]
         return np.where(novel, self.novel_log_odds[:, None], log_odds), lifts
 
-    def likeliest(self, lifts: Floats) -> Ints:
+    def likeliest(self, lifts: Floats32) -> Ints:
         """Models x rows: the class that the rest of the row suggests."""
         logs = lifts + self.log_shares[:, None].astype(np.float32)
         parts = np.split(logs, np.cumsum(self.trees.n_outputs)[:-1])
@@ -102,7 +102,7 @@ def fit_classifier(training: Training, column: int, atom: float, rate: float) ->
 
 def _grow(
     training: Training, column: int, rows: Ints, classes: Ints, shares: Floats
-) -> tuple[Trees, Floats]:
+) -> tuple[Trees, Floats32]:
     """Trees that each part the classes along a random direction, and the out-of-fold log lifts."""
     n_classes, splits, tables = len(shares), [], []
     lifts = np.zeros((n_classes, len(rows)), np.float32)
@@ -124,21 +124,23 @@ def _grow(
         tables.append(table.astype(np.float32))
         lifts += tables[-1].take(grower.folds * N_LEAVES + grower.leaves, axis=1)
     n_trees = np.float32(max(len(tables), 1))
-    return Trees.of(splits, [table / n_trees for table in tables], n_classes), lifts / n_trees
+    return Trees.of(splits, [table / n_trees for table in tables], n_classes), (
+        lifts / n_trees
+    ).astype(np.float32)
 
 
-def _calibrate(lifts: Floats, classes: Ints, shares: Floats, rate: float) -> Floats:
-    """At each log lift, the log odds that a class with that lift or less is there by error."""
+def _calibrate(lifts: Floats32, classes: Ints, shares: Floats, rate: float) -> Floats:
+    """At each log lift, the log odds that a class with that lift is there by error."""
     width = _LIFTS[1] - _LIFTS[0]
     places = ((lifts - _LIFTS[0]) / width + 0.5).clip(0, len(_LIFTS) - 1).astype(np.intp)
     seen = np.bincount(places[classes, np.arange(len(classes))], minlength=len(_LIFTS))
     # How many there would be if classes were dealt out at random.
     chance = np.bincount(places.ravel(), np.repeat(shares, len(classes)), len(_LIFTS))
-    seen, chance = (np.convolve(part, [0.5, 1, 0.5], "same")[:, None] for part in (seen, chance))
+    near, chance = (np.convolve(part, [0.5, 1, 0.5], "same")[:, None] for part in (seen, chance))
     # The honest rate is averaged over its posterior. Its prior is around what the trees say.
     means = chance * (_HONEST_RATES + rate) + 1e-300
     prior = -(((np.log(_HONEST_RATES) - 1.3 * _LIFTS[:, None]) / 2) ** 2) / 2
-    logs = np.maximum(seen - 1, 0) * np.log(means) - means + prior
+    logs = np.maximum(near - 1, 0) * np.log(means) - means + prior
     posterior = np.exp(logs - logs.max(axis=1, keepdims=True))
     honest = (posterior * _HONEST_RATES).sum(axis=1) / posterior.sum(axis=1)
     return np.log(rate) - np.maximum.accumulate(np.log(honest)) - 0.01 * _LIFTS

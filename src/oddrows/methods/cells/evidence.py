@@ -8,7 +8,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from oddrows.arrays import Bools, Floats, Ints
+from oddrows.arrays import Bools, Floats, Floats32, Ints
 from oddrows.kernels.cells.trees import Bytes
 from oddrows.methods.cells.classes import Classifiers
 from oddrows.methods.cells.errors import NO_EVIDENCE, ErrorModel
@@ -39,7 +39,7 @@ class CellEvidence(NamedTuple):
     centres: Floats
     spreads: Floats
     #: Classes x n, as from `Classifiers.judge`; and classifiers x n.
-    lifts: Floats
+    lifts: Floats32
     class_log_odds: Floats
     #: Relations x n.
     broken: Bools
@@ -105,7 +105,8 @@ class ColumnModels:
         """Of M x n values, C-ordered and within `LARGEST`."""
         rows = self.features.predictors(values, self.seed, folds)
         log_odds, nothing = np.full(values.shape, NO_EVIDENCE), np.empty((0, values.shape[1]))
-        forecast, lifts, class_log_odds = Forecast(nothing, nothing), nothing, nothing
+        forecast, class_log_odds = Forecast(nothing, nothing), nothing
+        lifts = nothing.astype(np.float32)
         if self.regression is not None and self.errors is not None:
             columns = self.regression.lines.columns
             forecast = self.regression.predict(rows, self.features, self.errors.scales)

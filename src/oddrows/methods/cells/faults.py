@@ -46,6 +46,8 @@ class Fault(NamedTuple):
     partner: int = -1
     #: Whether the column's values nearly all recur, and this one does not.
     is_novel: bool = False
+    #: Whether the other columns say next to nothing, so that the range is the whole column's.
+    is_marginal: bool = False
 
     @property
     def is_explained(self) -> bool:
@@ -61,7 +63,7 @@ def list_faults(
     for i, fault in enumerate(culprits):
         partner = int(found.partners[i])
         fault = fault._replace(
-            partner=partner, is_singled_out=found.confidence[i] >= _CERTAIN_ENOUGH
+            partner=partner, is_singled_out=bool(found.confidence[i] >= _CERTAIN_ENOUGH)
         )
         both = [fault]
         if partner >= 0:
@@ -103,6 +105,8 @@ def _as_faults(
 ) -> Iterator[Fault]:
     values, atoms = evidence.values[cells.columns, cells.rows], models.atoms[cells.columns]
     low, high = np.full((2, len(values)), np.nan)
+    contexts = {column: _context(models, column) for column in set(cells.columns.tolist())}
+    is_marginal = np.array([not contexts[column] for column in cells.columns.tolist()])
     steps, is_novel = np.zeros(len(values)), np.zeros(len(values), bool)
     if (errors := models.errors) is not None:
         at = np.flatnonzero(models.number_of[cells.columns] >= 0)
@@ -110,13 +114,20 @@ def _as_faults(
         low[at], high[at] = _usual_range(errors, own, evidence.forecast.take((own, cells.rows[at])))
         steps[at] = errors.frequencies.steps[own]
         is_novel[at] = errors.frequencies.is_novel(values[at], own) & (values != atoms)[at]
+        is_marginal[at] &= np.isnan(atoms[at])
+        for ends in (low, high):
+            narrowed = ends[at].clip(errors.limits.lows[own], errors.limits.highs[own])
+            ends[at] = np.where(is_marginal[at], narrowed, ends[at])
     low[(values == atoms) | (cells.expected == atoms)] = np.nan
     found = cells.diagnosis._replace(log_odds=calibrated(log_odds))
     faults = _faults(rows[cells.rows], cells.columns, found, cells.expected, low, high, steps)
-    contexts = {column: _context(models, column) for column in set(cells.columns.tolist())}
-    for fault, k, novel in zip(faults, cells.relations.tolist(), is_novel.tolist(), strict=True):
-        relation = models.relations[k] if k >= 0 else None
-        yield fault._replace(context=contexts[fault.column], relation=relation, is_novel=novel)
+    for i, (fault, k) in enumerate(zip(faults, cells.relations.tolist(), strict=True)):
+        yield fault._replace(
+            context=contexts[fault.column],
+            relation=models.relations[k] if k >= 0 else None,
+            is_novel=bool(is_novel[i]),
+            is_marginal=bool(is_marginal[i]),
+        )
 
 
 def _usual_range(errors: ErrorModel, columns: Ints, forecast: Forecast) -> Iterator[Floats]:

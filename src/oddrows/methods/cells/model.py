@@ -11,6 +11,7 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.cells.blame import Blame, blame
+from oddrows.methods.cells.errors import NO_EVIDENCE
 from oddrows.methods.cells.evidence import CellEvidence, ColumnModels, calibrated
 from oddrows.methods.cells.faults import Fault, list_faults, other_log_odds
 from oddrows.methods.cells.fitting import fit_columns
@@ -77,12 +78,17 @@ class CellModel:
         fitted = fit_columns(training, judged, is_date, min(share, 0.05) / judged.sum(), n_jobs)
         return cls(ColumnModels(training.features, *fitted, seed))
 
-    def score(self, values: Floats, n_jobs: int | None = None) -> CellScores:
-        """Of N x M values, encoded as for `fit`. A row's results do not depend on the others."""
+    def score(
+        self, values: Floats, n_jobs: int | None = None, cleared: Bools | None = None
+    ) -> CellScores:
+        """Of N x M values, encoded as for `fit`. A row's results do not depend on the others.
+
+        `cleared` marks cells that are known to be right.
+        """
         result = CellScores(np.empty(len(values)), np.empty(values.shape), np.empty(values.shape))
 
         def score_block(start: int, stop: int) -> None:
-            evidence, scores, rows, found = self._judge(values[start:stop])
+            evidence, scores, rows, found = self._judge(values, cleared, slice(start, stop))
             log_odds, expected = evidence.log_odds.copy(), self.columns.expected(evidence)
             if found is not None:
                 others = other_log_odds(evidence.take(rows), found)
@@ -97,20 +103,22 @@ class CellModel:
         map_blocks(score_block, len(values), _block_size(values), n_jobs)
         return result
 
-    def row_scores(self, values: Floats, n_jobs: int | None = None) -> Floats:
+    def row_scores(
+        self, values: Floats, n_jobs: int | None = None, cleared: Bools | None = None
+    ) -> Floats:
         """`score(values).scores`, in less time and memory."""
 
         def score_block(start: int, stop: int) -> Floats:
-            evidence = self.columns.evidence(_transposed(values[start:stop]))
+            evidence = self._evidence(values, cleared, slice(start, stop))
             return calibrated(self.columns.row_log_odds(evidence))
 
         return np.concatenate(map_blocks(score_block, len(values), _block_size(values), n_jobs))
 
-    def faults(self, values: Floats) -> list[Fault]:
+    def faults(self, values: Floats, cleared: Bools | None = None) -> list[Fault]:
         """The leading cell of each row in doubt, and any other cell that is probably wrong."""
 
         def list_block(start: int, stop: int) -> list[Fault]:
-            evidence, _, rows, found = self._judge(values[start:stop])
+            evidence, _, rows, found = self._judge(values, cleared, slice(start, stop))
             if found is None:
                 return []
             return list_faults(self.columns, evidence.take(rows), found, start + rows)
@@ -118,9 +126,17 @@ class CellModel:
         blocks = map_blocks(list_block, len(values), _block_size(values), 1, "Explaining")
         return [fault for block in blocks for fault in block]
 
-    def _judge(self, values: Floats) -> tuple[CellEvidence, Floats, Ints, Blame | None]:
+    def _evidence(self, values: Floats, cleared: Bools | None, block: slice) -> CellEvidence:
+        evidence = self.columns.evidence(_transposed(values[block]))
+        if cleared is not None:
+            evidence.log_odds[cleared[block].T] = NO_EVIDENCE
+        return evidence
+
+    def _judge(
+        self, values: Floats, cleared: Bools | None, block: slice
+    ) -> tuple[CellEvidence, Floats, Ints, Blame | None]:
         """The evidence, the rows' scores, the rows in doubt, and who is to blame in those."""
-        evidence = self.columns.evidence(_transposed(values))
+        evidence = self._evidence(values, cleared, block)
         scores = self.columns.row_log_odds(evidence)
         rows = np.flatnonzero((scores > _WORTH_BLAMING) | evidence.broken.any(axis=0))
         if not len(rows):

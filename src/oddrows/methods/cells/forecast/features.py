@@ -140,4 +140,6 @@ def _fit_column(ordered: Floats, categorical: bool) -> Features:
     centres = np.array([t.clip(*quantiles(t, [0.05, 0.95])).mean() for t in terms])
     standardised = [((ends - centres) / spreads)[None] for ends in (lows, highs)]
     positive = np.array([not categorical and lows[0] > 0.05 * spreads[0]])
-    return Features(edges[None], curve, centres[None], spreads[None], *standardised, positive)
+    return Features._make(
+        [edges[None], curve, centres[None], spreads[None], *standardised, positive]
+    )

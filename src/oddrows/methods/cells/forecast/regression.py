@@ -157,7 +157,7 @@ class RegressionFitter:
         least = self._least
         floor = least / 2 if least >= 0 and self.scale.origin[0] == 0 and not curved else -1e100
         fields = (np.array([x]) for x in (self.column, curved, coefficients[0]))
-        lines = Lines(*fields, terms, slopes, np.array([floor]))
+        lines = Lines._make([*fields, terms, slopes, np.array([floor])])
         centres, variances = lines.predict(self.training.rows, features, self.scale)
         return _Start(lines, [], centres[0, self.rows], variances[0, self.rows])
 

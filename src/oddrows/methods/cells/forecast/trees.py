@@ -116,7 +116,8 @@ class Grower:
         left = np.tile(residuals.astype(np.float32), (N_FOLDS, 1))
         before = left[0].copy()
         targets = before.clip(-cap, cap)
-        splits, values, failures = [], [], 0
+        splits: list[Ints] = []
+        values, failures = [], 0
         while len(splits) < most_trees and failures < min(self._n_windows + 1, 3) and cap > 0:
             if (tree := self.grow(targets, smoothing)) is None:
                 failures += 1
