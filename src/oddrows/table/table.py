@@ -83,7 +83,7 @@ class Table:
         styles = [table.style for table in tables if table.style]
         style = styles[-1] if styles else None
         if style and len({each.na_is_missing for each in styles}) > 1:
-            frames = [pl.DataFrame(map(t.series, range(len(t.names)))) for t in tables]
+            frames = [pl.DataFrame([*map(t.series, range(len(t.names)))]) for t in tables]
             style = style._replace(na_is_missing=False)
         cells = pl.concat(frames, how="diagonal_relaxed")
         notes = tuple(dict.fromkeys(note for table in tables for note in table.notes))
