@@ -8,6 +8,7 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from oddrows import forking  # noqa: F401  (it must see every fork from now on)
 from oddrows.detectors.core.registry import METHODS, register
 from oddrows.errors import InputError, OddrowsWarning, TooLargeError
 

@@ -356,3 +356,8 @@ def test_infinity_is_a_placeholder_where_many_dates_have_it():
     days = pl.Series([*range(19_000, 19_040), *[2**31 - 1] * 60]).cast(pl.Date)
     encoder, encoded = fit(pl.DataFrame({"until": days}))
     assert (encoder.columns[0].kind, encoded.invalid) == (Kind.DATE, None)
+
+
+def test_the_summary_names_a_column_of_mixed_currencies():
+    encoder, _ = fit({"paid": [f"{'$€'[i % 2]}{i}.50" for i in range(N)]})
+    assert "Currencies are mixed, and not converted, in: paid." in encoder.describe()

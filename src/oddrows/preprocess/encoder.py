@@ -203,6 +203,7 @@ class Encoder:
         used = {kind: [c.name for c in self.columns if c.kind == kind] for kind in Kind}
         remarks = {Kind.DATE: f" New rows may be up to {YEARS_AHEAD} years later."}
         clocks = [c.name for c in self.columns if c.future and c.kind != Kind.DATE]
+        mixed = [c.name for c in self.columns if c.cell_format.mixes_currencies]
         placeholders = [
             f"{quoted(word)} in {column.name}"
             for column in self.columns
@@ -217,6 +218,7 @@ class Encoder:
             ),
             *([f"May move on with time in new rows: {listed(clocks)}."] if clocks else []),
             *([f"Counted as missing: {listed(placeholders)}."] if placeholders else []),
+            *([f"Currencies are mixed, and not converted, in: {listed(mixed)}."] if mixed else []),
             *_describe_left_out(self.left_out),
         ]
 
