@@ -69,7 +69,9 @@ class AutoDetector(CellJudge, InContext, RarityDetector):
             return Scored(rarity)
         if self._has_common_fault and (checked := rows.check_log_odds) is not None:
             rows = rows._replace(check_log_odds=np.where(checked == np.inf, -np.inf, checked))
-        log_odds = self._with_checks(self._cells.row_scores(rows.observed, self.n_jobs), rows)
+        log_odds = self._with_checks(
+            self._cells.row_scores(rows.observed, self.n_jobs, rows.cleared), rows
+        )
         return Scored(one_ranking(log_odds, rarity, self._rare_threshold))
 
 

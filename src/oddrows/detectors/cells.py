@@ -12,9 +12,10 @@ from oddrows.arrays import Bools, Floats
 from oddrows.checks.check import Check, SuspectCells
 from oddrows.checks.invalid import InvalidCells
 from oddrows.checks.text.check import TextCheck
+from oddrows.detectors.bases.in_context import COLUMN_NAME, InContext
 from oddrows.detectors.core.assessment import Assessment, Scored
 from oddrows.detectors.core.detector import Detector
-from oddrows.detectors.core.parameters import Accepted, Rule, whole
+from oddrows.detectors.core.parameters import Accepted, whole
 from oddrows.errors import InputError, did_you_mean
 from oddrows.explain.cells import cell_findings
 from oddrows.explain.evidence import Evidence
@@ -29,7 +30,6 @@ from oddrows.table.table import Table
 
 # What a check's certainty counts for in a score, which must be finite.
 _CERTAIN = 30.0
-_NAME = Rule("a column's name", lambda value: isinstance(value, str))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -74,7 +74,7 @@ class CellJudge(Detector):
         if self._cells is None:
             return ()
         values = rows.observed
-        return cell_findings(self._cells.faults(values), values, self.columns_)
+        return cell_findings(self._cells.faults(values, rows.cleared), values, self.columns_)
 
     def _restored(self) -> None:
         super()._restored()
@@ -86,7 +86,7 @@ class CellJudge(Detector):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class CellDetector(CellJudge):
+class CellDetector(CellJudge, InContext):
     """Predicts each cell from the rest of its row, and gives the odds that it is wrong.
 
     A row's score is the log odds that it holds a wrong cell, so the automatic threshold is 0.
@@ -98,6 +98,8 @@ class CellDetector(CellJudge):
     ----------
     target
         The name or position of one numeric column to judge. The others only predict it.
+    by, time
+        The columns that name each row's group, and the one that orders its rows in time.
 
     Attributes
     ----------
@@ -120,7 +122,7 @@ class CellDetector(CellJudge):
 
     target: str | int | None = None
 
-    _accepted: ClassVar[Accepted] = {"target": (None, _NAME, whole(0))}
+    _accepted: ClassVar[Accepted] = {"target": (None, COLUMN_NAME, whole(0))}
 
     @property
     def cell_scores_(self) -> Floats:
@@ -137,7 +139,7 @@ class CellDetector(CellJudge):
 
     def _score(self, rows: Rows, new: bool) -> Scored:
         assert self._cells is not None
-        scores, log_odds, expected = self._cells.score(rows.observed, self.n_jobs)
+        scores, log_odds, expected = self._cells.score(rows.observed, self.n_jobs, rows.cleared)
         details = {"cell_scores": log_odds, "expected": expected}
         return Scored(self._with_checks(scores, rows), details)
 
