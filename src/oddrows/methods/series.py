@@ -15,6 +15,7 @@ REACH = 3
 _PRIOR_ROWS = 8
 # The absolute misses' 80% quantile, if they are normal. The median would often be 0.
 _QUANTILE, _NORMAL_QUANTILE = 0.8, 1.2816
+_STEADIEST = 0.01
 _AT_AN_END = 1.5
 _ROWS_AT_ONCE = 65_536
 
@@ -75,5 +76,7 @@ def group_spreads(misses: Floats, groups: Ints, n_groups: int) -> Floats:
     known = sizes[sizes == sizes]
     pooled = np.quantile(known, _QUANTILE) if len(known) else 0.0
     own, counts = group_quantiles(sizes, groups, n_groups, _QUANTILE)
-    shrunk = (counts * np.nan_to_num(own) + _PRIOR_ROWS * pooled) / (counts + _PRIOR_ROWS)
+    # A geometric mean, since one group may be a hundred times as steady as another.
+    weights = counts / (counts + _PRIOR_ROWS)
+    shrunk = np.fmax(own, _STEADIEST * pooled) ** weights * pooled ** (1 - weights)
     return np.append(shrunk, pooled) / _NORMAL_QUANTILE
