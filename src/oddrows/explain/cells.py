@@ -179,7 +179,7 @@ class _Sentence:
         solved, slack = (float(x[0]) for x in relation.solve(mended[:, None], self.fault.column))
         step = self.fault.step
         mended[self.fault.column] = solved = _rounded(float(f"{solved:.12g}"), step)
-        is_sharp = slack <= max(step, 1e-6 * abs(solved))
+        is_sharp = slack <= max(2 * step, 1e-6 * abs(solved))
         return (
             _exactly(self.column, solved)
             if is_sharp and relation.status(mended[:, None])[0][0]

@@ -25,6 +25,8 @@ AMISS = -3.0
 _ORDINARY = -7.0
 # The log lift of a category in another's place: the share of slips that are plausible values.
 _MISPLACED_LIFT = -2.0
+# The log density of a typical miss, and the log of the chance that a true value is not rounded.
+_TYPICAL_FIT, _OFF_GRID_GAIN = -1.4, -5.0
 
 
 class Suspects(NamedTuple):
@@ -69,7 +71,7 @@ def blame(models: ColumnModels, evidence: CellEvidence) -> Blame:
     own, lift = suspects.diagnosis[:2]
     is_equation = np.array([*(relation.is_equation for relation in models.relations), False])
     broken = np.append(related, _ORDINARY)[suspects.relations]
-    in_equation = broken + np.maximum(own - _ORDINARY, 0) + lift
+    in_equation = broken - _ORDINARY / 2 + lift
     elsewhere = own + np.maximum(broken - _ORDINARY, 0) + lift / 2
     weights = np.where(is_equation[suspects.relations], in_equation, elsewhere) - 1.5 * left
 
@@ -109,9 +111,9 @@ def describe_cells(
         own = models.number_of[columns[at]]
         forecast = evidence.forecast.take((own, rows[at]))
         results = np.array([*(relation.result.column for relation in models.relations), -1])
-        is_input = (results[relations] != columns) & (solved != models.atoms[columns])
+        is_input = results[relations] != columns
         found = _diagnose(
-            models.errors, own, values[at], forecast, solved[at], slack[at], is_input[at]
+            models.errors, own, values[at], forecast, solved[at], slack[at], is_input[at], models.atoms[columns[at]]
         )
         for whole, part in zip(diagnosis[1:], found[1:], strict=True):
             whole[at] = part
@@ -141,15 +143,20 @@ def _diagnose(
     solved: Floats,
     slack: Floats,
     is_input: Bools,
+    atoms: Floats,
 ) -> Diagnosis:
     """Against an equation's solution where there is one, and otherwise against the forecast."""
     is_solved, scales = solved == solved, errors.scales
     exact = Forecast(scales.forward(solved, columns), slack / scales.stretch(solved, columns))
     pairs = zip(errors.widen(exact, columns), forecast, strict=True)
     found = errors.diagnose(columns, values, Forecast(*(np.where(is_solved, *p) for p in pairs)))
-    # The solution must also suit the rest of the row; a typical value's log density is -1.4.
-    fit = errors.log_fit(columns, solved, forecast) + 1.4
-    return found._replace(log_lift=found.log_lift + np.where(is_solved & is_input, fit, 0))
+    # The solution must suit the rest of the row, as the value may not; and be a possible value.
+    solution, steps = errors.log_fit(columns, solved, forecast), errors.frequencies.steps[columns]
+    gain = np.where(solved == atoms, _TYPICAL_FIT, solution)
+    gain -= np.where(values == atoms, _TYPICAL_FIT, errors.log_fit(columns, values, forecast))
+    off_grid = np.abs(solved - steps * np.rint(solved / (steps + (steps == 0)))) > slack + 1e-6 * steps
+    gain += _OFF_GRID_GAIN * (off_grid & (steps > 0))
+    return found._replace(log_lift=found.log_lift + np.where(is_solved & is_input, gain, 0))
 
 
 def _suspects(models: ColumnModels, evidence: CellEvidence) -> tuple[Ints, ...]:

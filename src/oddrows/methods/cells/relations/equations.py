@@ -25,32 +25,34 @@ def find_equation(values: Floats, column: int, others: Ints, steps: Floats) -> R
 
     `steps` has the power of ten to which each column is rounded: 0 if none, NaN for a category.
     """
+    guesses = [_guess_sum(values, column, others), _guess_product(values, column, others)]
     found = []
-    for guess in (_guess_sum(values, column, others), _guess_product(values, column, others)):
-        if guess is None or (relation := _simplest(guess, values, steps)) is None:
+    for guess in filter(None, [*guesses, *(_solved_for_whole(g) for g in guesses if g)]):
+        if (relation := _simplest(guess, values, steps)) is None:
             continue
         if relation.kind == "sum":
             relation = _with_rare_terms(relation, values, np.flatnonzero(steps == steps))
         if _is_telling(relation, values):
-            found.append(_as_total(_lenient(relation).counted(values)))
-    return min(found, key=lambda r: (r.n_broken, len(r.terms)), default=None)
+            found.append(_lenient(relation).counted(values))
+    fewest = min((relation.n_broken for relation in found), default=0)
+    return min((r for r in found if r.n_broken <= 2 * fewest + 2), key=_awkwardness, default=None)
+
+
+def _awkwardness(relation: Relation) -> tuple[float, ...]:
+    """A calculated column is rounded once, and tends to be a total and to stand after its parts."""
+    return (
+        len(relation.terms),
+        sum(term.rounding > 0 for term in relation.terms),
+        relation.result.rounding >= 1,
+        sum(term.weight < 0 for term in relation.terms),
+        -relation.result.column,
+    )
 
 
 def independent(equations: list[Relation]) -> list[Relation]:
     """Those that never derive a column from itself, the most natural first."""
-
-    def awkwardness(relation: Relation) -> tuple[float, ...]:
-        is_exact = relation.result.rounding == 0
-        return (
-            len(relation.terms),
-            sum(term.rounding > 0 for term in relation.terms),
-            relation.result.rounding >= 1,
-            is_exact * sum(term.weight < 0 for term in relation.terms),
-            -relation.result.column,
-        )
-
     kept: list[Relation] = []
-    for relation in sorted(equations, key=awkwardness):
+    for relation in sorted(equations, key=_awkwardness):
         later = derived_from(kept, relation.result.column)
         is_new = all(set(relation.columns) != set(other.columns) for other in kept)
         if is_new and later.isdisjoint(relation.columns):
@@ -203,12 +205,11 @@ def _lenient(relation: Relation) -> Relation:
     return relation._replace(result=result, terms=tuple(terms))
 
 
-def _as_total(relation: Relation) -> Relation:
-    """An exact `a = total - b - c` as `total = a + b + c`, which is how a person would put it."""
-    added = [term for term in relation.terms if term.weight > 0]
-    is_exact = relation.kind == "sum" and not relation.result.rounding
-    if not (is_exact and len(relation.terms) > 2 and [term.weight for term in added] == [1]):
-        return relation
-    parts = (term._replace(weight=-term.weight) for term in relation.terms if term.weight < 0)
-    terms = tuple(sorted([relation.result, *parts]))
-    return relation._replace(result=added[0], terms=terms, constant=0.0 - relation.constant)
+def _solved_for_whole(guess: Relation) -> Relation | None:
+    """`a = whole - b - c` as `whole = a + b + c`, or the same for a product."""
+    added = [term for term in guess.terms if term.weight > 0]
+    if len(added) != 1 or len(guess.terms) < 2 or added[0].rate or abs(added[0].weight - 1) > 0.02:
+        return None
+    parts = (term._replace(weight=-term.weight) for term in guess.terms if term.weight < 0)
+    terms = sorted([guess.result, *parts], key=lambda term: (bool(term.rate), term.column))
+    return guess._replace(result=Term(added[0].column), terms=tuple(terms))

@@ -13,6 +13,10 @@ from oddrows.schema import Index, Range, require
 _EVEN_SHARES = {"sum": 0.025, "product": 0.025, "order": 0.003, "sequence": 0.02}
 
 
+# An exact relation among few rows is no chance, so they count as more.
+_PRIOR_ROWS = 100
+
+
 class Term(NamedTuple):
     """A column's part in a relation."""
 
@@ -66,7 +70,7 @@ class Relation(NamedTuple):
     @property
     def log_odds(self) -> float:
         """That a row which breaks it holds an error. The more rows do, the lower they are."""
-        share = (max(self.n_broken - 1, 0) + 0.3) / self.n_rows
+        share = (max(self.n_broken - 1, 0) + 0.3) / (self.n_rows + _PRIOR_ROWS)
         return 1.5 * float(np.log(_EVEN_SHARES[self.kind] / share))
 
     def evaluate(self, values: Floats) -> tuple[Floats, Floats]:
