@@ -88,7 +88,7 @@ class _Sentence:
     def _slip(self) -> str | None:
         """The cause, if a slip explains the cell well enough to correct it."""
         fault = self.fault
-        if not fault.is_explained:
+        if not (fault.is_explained or fault.slip == Slip.SWAPPED_CELLS):
             return None
         if fault.slip == Slip.POWER:
             times = f"{max(fault.detail, 1 / fault.detail):.0f}"

@@ -45,7 +45,11 @@ def describe_relations(relations: Sequence[Relation], columns: Sequence[Column])
         text = formula(relation, columns)
         if relation.kind == "sequence":
             least, most = map(duration, relation.gaps)
-            least = least.split()[0] if least.split()[1].rstrip("s") in most or not relation.gaps[0] else least
+            least = (
+                least.split()[0]
+                if least.split()[1].rstrip("s") in most or not relation.gaps[0]
+                else least
+            )
             text += f" (usually {least} to {most} later)"
         texts.append(text)
     return [f"Relations that nearly every row keeps: {listed_in_full(texts)}."] if texts else []

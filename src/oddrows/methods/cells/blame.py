@@ -113,7 +113,14 @@ def describe_cells(
         results = np.array([*(relation.result.column for relation in models.relations), -1])
         is_input = results[relations] != columns
         found = _diagnose(
-            models.errors, own, values[at], forecast, solved[at], slack[at], is_input[at], models.atoms[columns[at]]
+            models.errors,
+            own,
+            values[at],
+            forecast,
+            solved[at],
+            slack[at],
+            is_input[at],
+            models.atoms[columns[at]],
         )
         for whole, part in zip(diagnosis[1:], found[1:], strict=True):
             whole[at] = part
@@ -154,7 +161,9 @@ def _diagnose(
     solution, steps = errors.log_fit(columns, solved, forecast), errors.frequencies.steps[columns]
     gain = np.where(solved == atoms, _TYPICAL_FIT, solution)
     gain -= np.where(values == atoms, _TYPICAL_FIT, errors.log_fit(columns, values, forecast))
-    off_grid = np.abs(solved - steps * np.rint(solved / (steps + (steps == 0)))) > slack + 1e-6 * steps
+    off_grid = (
+        np.abs(solved - steps * np.rint(solved / (steps + (steps == 0)))) > slack + 1e-6 * steps
+    )
     gain += _OFF_GRID_GAIN * (off_grid & (steps > 0))
     return found._replace(log_lift=found.log_lift + np.where(is_solved & is_input, gain, 0))
 

@@ -136,8 +136,11 @@ class ErrorModel(NamedTuple):
     def log_fit(self, columns: Ints, values: Floats, forecast: Forecast) -> Floats:
         """The log of the density of honest values, for each of the forecast's spreads."""
         scaled, spreads = self.scales.forward(values, columns), self.frequencies.spreads[columns]
-        fits = tails.look_up(self.misses, columns, (scaled - forecast.centres) / forecast.spreads)
         low, high = (self.scales.forward(ends[columns], columns) for ends in self.limits[:2])
+        # A vague forecast past the limits counts for no more against a value than they do.
+        centres = forecast.centres.clip(np.minimum(low, scaled), np.maximum(high, scaled))
+        centres = np.where(forecast.spreads > 0.1 * spreads, centres, forecast.centres)
+        fits = tails.look_up(self.misses, columns, (scaled - centres) / forecast.spreads)
         inside = scaled.clip(np.minimum(low, forecast.centres), np.maximum(high, forecast.centres))
         fits -= self.limits.decays[columns] * np.log1p(np.abs(scaled - inside) / spreads)
         return fits + self.limits.log_rarity(values, columns)

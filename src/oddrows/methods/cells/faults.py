@@ -15,8 +15,10 @@ from oddrows.methods.cells.forecast.regression import Forecast
 from oddrows.methods.cells.relations.relation import Relation
 from oddrows.methods.cells.slips import Slip
 
-#: A correction is offered from this probability that it is the true value.
+# A correction is offered from this probability that it is the true value, and these log odds that
+# the cell is wrong at all.
 _CERTAIN_ENOUGH = 0.8
+_CLEARLY_WRONG = 0.7
 _MOST_CONTEXT = 2
 
 
@@ -51,7 +53,8 @@ class Fault(NamedTuple):
 
     @property
     def is_explained(self) -> bool:
-        return self.certainty >= _CERTAIN_ENOUGH and self.is_singled_out
+        is_clear = self.log_odds >= _CLEARLY_WRONG or self.relation is not None
+        return is_clear and self.certainty >= _CERTAIN_ENOUGH and self.is_singled_out
 
 
 def list_faults(
@@ -107,6 +110,7 @@ def _as_faults(
     low, high = np.full((2, len(values)), np.nan)
     contexts = {column: _context(models, column) for column in set(cells.columns.tolist())}
     is_marginal = np.array([not contexts[column] for column in cells.columns.tolist()])
+    is_unused = (evidence.values == 0) & models.features.positive[:, None]
     steps, is_novel = np.zeros(len(values)), np.zeros(len(values), bool)
     if (errors := models.errors) is not None:
         at = np.flatnonzero(models.number_of[cells.columns] >= 0)
@@ -123,7 +127,7 @@ def _as_faults(
     faults = _faults(rows[cells.rows], cells.columns, found, cells.expected, low, high, steps)
     for i, (fault, k) in enumerate(zip(faults, cells.relations.tolist(), strict=True)):
         yield fault._replace(
-            context=contexts[fault.column],
+            context=tuple(j for j in contexts[fault.column] if not is_unused[j, cells.rows[i]]),
             relation=models.relations[k] if k >= 0 else None,
             is_novel=bool(is_novel[i]),
             is_marginal=bool(is_marginal[i]),

@@ -188,7 +188,7 @@ def _is_telling(relation: Relation, values: Floats) -> bool:
     n_by_chance = (np.abs(total - np.roll(result, 1)) > slack).sum()
     if n_by_chance < _FEWEST_ROWS:
         return False
-    if relation.result.rounding == 0:
+    if not any(term.rounding for term in (relation.result, *relation.terms)):
         return bool(relation.n_broken <= _MOST_BROKEN_IF_EXACT * n_by_chance)
     known = np.isfinite(total + slack + result)
     is_strict = known.any() and quantile(slack[known], 0.5) < 0.02 * spread_of(

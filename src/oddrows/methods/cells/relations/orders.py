@@ -60,4 +60,7 @@ def _is_bounded(lows: Floats, highs: Floats, n_broken: int) -> bool:
         return False
     gaps = (pairs.imag - pairs.real) / (np.abs(pairs.imag) + np.abs(pairs.real))
     n_near = (gaps <= quantile(gaps, 0.1) / 3).sum()
-    return bool(n_near >= max(0.025 * len(gaps), 8 * n_broken, 12))
+    ranks = np.argsort(np.argsort(pairs.imag))
+    # The pairs are sorted by their lower value, so this is Spearman's correlation.
+    are_alike = np.corrcoef(ranks, np.arange(len(ranks)))[0, 1] > 0.6 or (gaps == 0).mean() > 0.1
+    return bool(are_alike and n_near >= max(0.025 * len(gaps), 8 * n_broken, 10))
