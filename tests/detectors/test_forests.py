@@ -5,12 +5,18 @@ import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 from sklearn.datasets import load_iris, load_wine
-from sklearn.ensemble import ExtraTreesClassifier, IsolationForest, RandomForestClassifier
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    IsolationForest,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from sklearn.pipeline import make_pipeline
 from xgboost import XGBClassifier
 
-from oddrows import InputError, ProximityDetector, forest_leaves, load, outlier_measure, save
+from oddrows import InputError, ProximityDetector, forest_leaves, load, outlier_measure, save, scan
 from oddrows.forests import growing
 from tests.detectors.samples import FORESTS, each
 from tests.reference import forest as reference
@@ -197,3 +203,45 @@ def test_saved_trees_that_would_mislead_the_walker_are_refused(child, message):
     trees.nodes[0, [0, 2]] = child % len(trees.nodes)
     with pytest.raises(InputError, match=message):
         trees.validate()
+
+
+@pytest.mark.parametrize("fitted", [False, True])
+def test_a_regression_forest_judges_all_rows_as_one_class(fitted, tmp_path):
+    rows, target = X[:, :3], X[:, 3] + np.arange(150) / 1e3
+    forest = RandomForestRegressor(12, min_samples_leaf=5, random_state=0)
+    leaves = clone(forest).fit(rows, target).apply(rows)
+    detector = ProximityDetector(forest.fit(rows, target) if fitted else forest).fit(rows, target)
+    assert not hasattr(detector, "classes_")
+    save(detector, tmp_path / "model")
+    assert_allclose(load(tmp_path / "model").outlier_score(rows), outlier_measure(leaves))
+
+
+def test_a_continuous_label_gets_a_regression_forest_by_default():
+    frame = pd.DataFrame(X[:, :3], columns=list("abc")).assign(y=X[:, 3] + np.arange(150) / 1e3)
+    frame.loc[5, "y"] = None
+    found = scan(frame, label="y", method="proximity", top=3)
+    assert found.detector.forest_.score(X[:, :3], X[:, 3]) > 0.9
+    assert len(found.findings) >= 3
+
+
+def test_the_automatic_threshold_finds_a_few_rows_cut_off_from_a_large_class(rng):
+    """They have each other for company, and no other class is near."""
+    rows, labels = rng.normal(size=(3000, 3)), np.arange(3000) % 2
+    rows[:, 0] += 20 * labels
+    rows[:24:2, 0] += 40
+    detector = ProximityDetector(small_forest(max_features=None)).fit(rows, labels)
+    assert np.flatnonzero(detector.is_outlier_).tolist() == list(range(0, 24, 2))
+
+
+@each(FORESTS)
+def test_a_detectors_prototypes_are_in_the_users_terms(detector_type):
+    frame = pd.DataFrame(X, columns=list("abcd")).assign(big=np.where(X[:, 2] > 2, "yes!", "no!"))
+    frame.loc[::3, "a"] = None
+    found = detector_type().fit(frame, NAMES).prototypes(2)
+    assert [each.label for each in found] == np.repeat(np.unique(NAMES), 2).tolist()
+    for one in found:
+        group = frame.iloc[list(one.rows)]
+        assert set(NAMES[group.index]) == {one.label}
+        assert one.median["a"] == pytest.approx(group["a"].median())
+        assert (one.median["big"], one.lower["big"]) == (group["big"].iloc[0], None)
+    assert detector_type().fit(frame).prototypes() == []

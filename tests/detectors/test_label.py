@@ -1,11 +1,14 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 from scipy.stats import multivariate_t
 from sklearn.datasets import load_iris, load_wine
 
-from oddrows import LabelDetector, load, save
+from oddrows import LabelDetector, load, save, scan
 from oddrows.methods.labels.class_densities import ClassDensities
 from oddrows.methods.labels.references import duplicated_rows
 from oddrows.methods.labels.residuals import local_medians
@@ -193,3 +196,63 @@ def test_a_copy_does_not_vouch_for_a_wrong_label(rng, tmp_path):
 def test_rows_that_are_equal_by_chance_each_count(rng):
     X = rng.integers(0, 2, (3000, 7)).astype(float)
     assert not duplicated_rows(X, X[:, :3].sum(axis=1).astype(np.int64) % 2).any()
+
+
+@pytest.mark.parametrize(("steepness", "offset"), [(0.5, 0), (1.5, 0), (2.5, 0), (1.5, 3)])
+def test_an_outcome_is_not_taken_for_noise(steepness, offset, rng):
+    X = rng.normal(size=(1500, 6))
+    detector = LabelDetector().fit(X, steepness * X[:, 0] + offset > rng.logistic(size=1500))
+    assert detector.is_mislabelled_.mean() < 0.01
+    assert "The classes overlap" in " ".join(detector.notes_)
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_a_block_of_one_wrong_label_is_one_cause(n_classes, rng):
+    truth = np.arange(800) % n_classes
+    X, wrong = (
+        rng.normal(size=(800, 5)) + 5 * np.eye(5)[truth],
+        (truth == 0) & (rng.random(800) < 0.35),
+    )
+    found = scan(X, label=np.array(list("abcd"))[np.where(wrong, 1, truth)])
+    flagged = found.detector.is_mislabelled_
+    assert (flagged[wrong].mean(), flagged[~wrong].mean()) == pytest.approx((1, 0), abs=0.04)
+    assert found.detector.label_noise_ == pytest.approx(wrong.mean(), rel=0.3)
+    assert "look like a are labelled b" in " ".join(found.detector.notes_)
+    causes = pl.DataFrame(found.causes).filter(kind="label").sort("n_rows", descending=True)
+    assert causes["cause"][0] == "labelled b, but like a"
+    assert causes["n_rows"][0] >= (flagged & wrong).sum()
+
+
+def test_a_suggestion_differs_only_for_a_flagged_or_absent_label():
+    rows, codes = load_iris(return_X_y=True)
+    labels = np.array(["a", "b", "c"], object)[codes]
+    labels[[3, 70]] = "c", None
+    found = scan(pl.DataFrame(rows).with_columns(y=pl.Series(labels.tolist())), label="y")
+    detector = found.detector
+    assert (detector.classes_[detector.assessment_.details["suggested_class"]] != labels).sum() > 2
+    assert found.table["suggested_label"].to_list() == detector.suggested_labels_.tolist()
+    assert np.flatnonzero(detector.suggested_labels_ != labels).tolist() == [3, 70]
+    assert np.flatnonzero(detector.move_cut(1e9).suggested_labels_ != labels).tolist() == [70]
+
+
+def test_memory_does_not_grow_with_rows_times_classes(rng):
+    truth = np.arange(6000) % 1500
+    X, labels = 9 * rng.normal(size=(1500, 6))[truth] + rng.normal(size=(6000, 6)) / 4, truth.copy()
+    labels[:30] += 700
+    LabelDetector().fit(X[:50], labels[:50] % 2)  # compiles
+    tracemalloc.start()
+    detector = LabelDetector(n_jobs=1).fit(X, labels)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * 6000 * 1500
+    assert np.mean(detector.suggested_labels_[:30] == truth[:30]) > 0.8
+    assert detector.is_outlier_[30:].mean() < 0.01
+
+
+def test_rows_beyond_the_references_are_judged_as_well(rng, monkeypatch):
+    monkeypatch.setattr("oddrows.detectors.label._MOST_REFERENCES", 500)
+    rows, labels = three_classes(rng, 2000)
+    labels[:60] = (labels[:60] + 1) % 3
+    detector = LabelDetector().fit(rows, labels)
+    assert detector.is_mislabelled_[:60].mean() > 0.9
+    assert_array_equal(detector.outlier_score(rows, labels), detector.outlier_scores_)

@@ -69,7 +69,7 @@ def test_files_of_format_version_1_still_open(method, tmp_path):
     detector = oddrows.load(folder / f"{method}.model")
     scores = detector.outlier_score(rows, rows["grade"])
     if method == "label":  # which is fitted again
-        np.testing.assert_array_equal(scores > 1, expected[method] > 1)
+        assert scores[expected[method] > 1].min() > max(1, *scores[expected[method] <= 1])
         assert "fitted again" in detector.notes_[-1]
     else:
         np.testing.assert_allclose(scores, expected[method], rtol=1e-9, atol=1e-12)

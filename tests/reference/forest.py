@@ -43,3 +43,38 @@ def leaf_size_weights(leaves):
         same = (column[:, None] == column) & ~np.eye(len(leaves), dtype=bool)
         weights += same / np.maximum(1, same.sum(axis=1, keepdims=True))
     return weights
+
+
+def gap_proximity(leaves, inbag, new=None):
+    queries = leaves if new is None else new
+    result = np.zeros((len(queries), len(leaves)))
+    for i in range(len(queries)):
+        trees = [t for t in range(leaves.shape[1]) if new is not None or not inbag[i, t]]
+        for t in trees:
+            draws = inbag[:, t] * (leaves[:, t] == queries[i, t])
+            result[i] += draws / max(draws.sum(), 1) / len(trees)
+    return result
+
+
+def prototype_groups(leaves, labels, count, k):
+    matrix, groups = proximity(leaves), []
+    np.fill_diagonal(matrix, 0)
+    closest = [[j for j in np.argsort(-row, kind="stable")[:k] if row[j]] for row in matrix]
+    for label in np.unique(labels):
+        free = np.flatnonzero(labels == label).tolist()
+        for _ in range(count):
+            if free:
+                options = [[i, *(j for j in closest[i] if j in free)] for i in free]
+                groups.append(max(options, key=lambda g: (len(g), matrix[g[0], g].sum().round(9))))
+                free = [i for i in free if i not in groups[-1]]
+    return groups
+
+
+def filled_once(values, categorical, leaves):
+    weights, filled = leaf_size_weights(leaves) ** 2, values.copy()
+    for i, j in np.argwhere(np.isnan(values)):
+        known = ~np.isnan(values[:, j])
+        cells, w = values[known, j], weights[i, known]
+        heaviest = max(cells, key=lambda code, cells=cells, w=w: w[cells == code].sum())
+        filled[i, j] = heaviest if categorical[j] else np.average(cells, weights=w)
+    return filled

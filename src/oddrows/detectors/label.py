@@ -40,7 +40,7 @@ from oddrows.preprocess.rows import Rows
 from oddrows.schema import Index, Range, Saved, Shape, require
 
 # More trees rank confusable labels a little better, and a small table can afford them.
-_FEWEST_TREES, _MOST_TREES, _ROWS_TIMES_TREES = 100, 400, 1_200_000
+_FEWEST_TREES, _MOST_TREES, _ROWS_TIMES_TREES = 64, 400, 1_200_000
 # The models are fitted on a sample of this many rows, topped up so that each class has its few.
 _MOST_ROWS_FITTED = 4_096
 _MOST_UNIFORM_ROWS = 20_000
@@ -85,7 +85,7 @@ class LabelDetector(ForestDetector, CellJudge):
     Parameters
     ----------
     forest
-        None for 100 to 400 extra trees with at least 3 rows in a leaf; or an unfitted or fitted
+        None for 64 to 400 extra trees with at least 3 rows in a leaf; or an unfitted or fitted
         forest.
 
     Attributes
@@ -240,9 +240,6 @@ class LabelDetector(ForestDetector, CellJudge):
         self._known = self._rows.values[references]
         # The cell model takes categories commonest first.
         self._class_ranks = np.argsort(np.argsort(-self._neighbourhoods.counts, kind="stable"))
-
-    def _corrects_bias(self) -> bool:
-        return False  # a training row is already judged without itself
 
     def _automatic_threshold(self, scores: Floats) -> float:
         return 1.0

@@ -3,11 +3,19 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-from oddrows import InputError, OddrowsWarning, TooLargeError, outlier_measure, proximity
+from oddrows import (
+    InputError,
+    OddrowsWarning,
+    TooLargeError,
+    outlier_measure,
+    prototypes,
+    proximity,
+)
 from oddrows.methods.forest import measure
 from oddrows.methods.forest.neighbourhoods import Neighbourhoods
 from tests.reference import forest as reference
@@ -182,3 +190,59 @@ def test_neighbourhoods_weigh_each_leaf_by_its_size(forest):
     assert_array_equal(np.sort(classes, axis=0), np.indices(classes.shape)[0])
     assert_allclose(sums.T, np.take_along_axis(weights**2 @ np.eye(4)[labels], classes.T, axis=1))
     assert_allclose(found.weights[:, 0], weights.max(axis=1))
+
+
+@given(forests(), st.booleans())
+def test_every_form_of_gap_proximity_agrees_with_the_loops(forest, fresh):
+    leaves, _, inbag = forest
+    new = leaves[::-2] + 1 if fresh else None
+    matrix, options = reference.gap_proximity(leaves, inbag, new), {"kind": "gap", "new": new}
+    assert_allclose(proximity(leaves, inbag, **options), matrix)
+    assert_allclose(proximity(leaves, inbag, sparse=True, **options).toarray(), matrix)
+    rows, values = proximity(leaves, inbag, top_k=3, **options)
+    assert_allclose(values, -np.sort(-matrix, axis=1)[:, :3])
+    assert_allclose(np.take_along_axis(matrix, rows, axis=1)[rows >= 0], values[rows >= 0])
+
+
+@pytest.mark.parametrize("least_leaf", [1, 7])
+def test_gap_proximities_give_the_forests_own_predictions(least_leaf, rng):
+    X, fresh = rng.normal(size=(200, 4)), rng.normal(size=(20, 4))
+    y, settings = X[:, 0] + rng.normal(size=200), {"oob_score": True, "random_state": 0}
+    classes = np.digitize(y, [-1, 1])
+    for forest, targets, out_of_bag, predict in [
+        (RandomForestRegressor(40).set_params(**settings), y, "oob_prediction_", "predict"),
+        (
+            RandomForestClassifier(40, **settings),
+            classes,
+            "oob_decision_function_",
+            "predict_proba",
+        ),
+    ]:
+        forest.set_params(min_samples_leaf=least_leaf).fit(X, targets)
+        inbag = np.column_stack([np.bincount(s, minlength=200) for s in forest.estimators_samples_])
+        targets = targets if targets is y else np.eye(3)[targets]
+        own = proximity(forest.apply(X), inbag, kind="gap", sparse=True)
+        assert_allclose(own @ targets, getattr(forest, out_of_bag), rtol=0, atol=1e-9)
+        new = proximity(forest.apply(X), inbag, kind="gap", new=forest.apply(fresh))
+        assert_allclose(new @ targets, getattr(forest, predict)(fresh), rtol=0, atol=1e-9)
+
+
+def test_gap_needs_in_bag_counts_and_other_kinds_are_refused():
+    with pytest.raises(InputError, match="needs inbag"):
+        proximity([[0, 1]], kind="gap")
+    with pytest.raises(InputError, match="kind must be"):
+        proximity([[0, 1]], kind="oob")
+
+
+@given(forests(), st.integers(1, 3), st.integers(1, 6))
+def test_prototypes_agree_with_the_loops(forest, count, k):
+    leaves, labels, _ = forest
+    X = np.sin(np.arange(len(leaves) + 1.0))[1:, None]
+    assume(len(X) > 1)
+    found = prototypes(X, labels, leaves, n_prototypes=count, n_neighbors=k)
+    groups = reference.prototype_groups(leaves, labels, count, k)
+    assert [list(each.rows) for each in found] == groups
+    for each, rows in zip(found, groups, strict=True):
+        assert each.label == labels[rows[0]]
+        quartiles = [each.lower["x0"], each.median["x0"], each.upper["x0"]]
+        assert_allclose(quartiles, np.quantile(X[rows], [0.25, 0.5, 0.75]), atol=1e-12)

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 import xgboost
 from numpy.testing import assert_array_equal
+from scipy.sparse import csr_array
 from sklearn import ensemble
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
@@ -16,6 +17,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from oddrows import InputError, ProximityDetector, forest_leaves, load, save
 from oddrows.forests.reading import double_thresholds
+from oddrows.methods.forest.extra_trees import grow_extra_trees
+from oddrows.methods.forest.trees import Votes
 
 XGBOOST = xgboost.XGBClassifier(n_estimators=4, n_jobs=1)
 LIGHTGBM = lightgbm.LGBMClassifier(n_estimators=4, n_jobs=1, verbose=-1, min_data_per_group=5)
@@ -119,3 +122,71 @@ def test_lightgbm_gets_its_columns_by_name(rng):
     frame = pd.DataFrame(X, columns=["a length", "b", "c", "d"])
     model = clone(LIGHTGBM).fit(frame, y)
     assert_array_equal(forest_leaves(model, frame.iloc[:, ::-1]), forest_leaves(model, frame))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["None", "NA", "Stone", "Wood"],
+        ["Red", "red", " red", "red "],
+        ["01", "1", "1.0", "2"],
+        ["Zürich", "Köln", "東京", "a"],
+        [3, 5, 1, 0],
+    ],
+    ids=["missing words", "case and padding", "numerals", "not ASCII", "numbers"],
+)
+@pytest.mark.parametrize("library", ["xgboost", "xgboost, stopped early", "lightgbm"])
+def test_categories_are_told_apart_just_as_the_booster_does(library, names, rng, tmp_path):
+    codes, a = rng.integers(4, size=200), rng.normal(size=200)
+    frame = pd.DataFrame({"kind": pd.Categorical.from_codes(codes, names), "a": a})
+    y, model, options = (codes % 2) ^ (a > 1), clone(LIGHTGBM), {}
+    if library != "lightgbm":
+        model = clone(XGBOOST).set_params(enable_categorical=True)
+    if "early" in library:
+        model.set_params(n_estimators=30, early_stopping_rounds=2)
+        options = {"eval_set": [(frame, y ^ (rng.random(200) < 0.2))], "verbose": False}
+    leaves = forest_leaves(model.fit(frame, y, **options), frame)
+    save(ProximityDetector(model).fit(frame, y), tmp_path / "model")
+    batch = frame[codes > 0].astype({"kind": object})
+    assert_array_equal(load(tmp_path / "model").leaves(batch), leaves[codes > 0])
+    if library != "lightgbm" and str(names).isascii():
+        batch = batch.astype({"kind": "category"})
+        assert_array_equal(forest_leaves(model, batch), model.apply(frame)[codes > 0])
+
+
+def test_names_that_xgboost_lost_are_never_guessed(rng):
+    frame = pd.DataFrame({"city": pd.Categorical(rng.choice(["Zürich", "Köln", "東京"], 99))})
+    model = clone(XGBOOST).set_params(enable_categorical=True).fit(frame, frame.city == "Köln")
+    with pytest.raises(InputError, match="lost its categories"):
+        ProximityDetector(model).fit(frame[frame.city != "Köln"].astype(str))
+
+
+@pytest.mark.parametrize("is_fitted", [True, False])
+def test_a_forest_that_we_would_walk_otherwise_is_refused(is_fitted, rng, monkeypatch):
+    X, y = table(rng)
+    monkeypatch.setattr("oddrows.forests.reading.double_thresholds", lambda splits: splits + 0.5)
+    with pytest.raises(InputError, match="other leaves"):
+        ProximityDetector(clone(XGBOOST).fit(X, y) if is_fitted else XGBOOST).fit(X, y)
+
+
+def test_xgboost_is_not_given_zeros_for_absent_cells(rng):
+    X, y = table(rng)
+    with pytest.raises(InputError, match="sparse"):
+        ProximityDetector(clone(XGBOOST).fit(csr_array(X), y)).fit(csr_array(X), y)
+
+
+def test_extra_trees_split_until_pure_or_small_and_predict_as_well_as_scikit_learns(rng):
+    (X, y), (fresh, fresh_y) = table(rng, 3), table(rng, 3)
+    X, fresh = X + rng.random(X.shape) / 99, fresh + rng.random(X.shape) / 99
+    y[:20] = -1
+    trees, in_bag = grow_extra_trees(X, y, 100, 0, None)
+    trees.validate()
+    assert not in_bag[:20].any()
+    assert in_bag[20:].mean() == pytest.approx(0.632, abs=0.01)
+    leaves = trees.walk(X.astype(np.float32))
+    for column, drawn in zip(leaves.T, in_bag.T, strict=True):
+        assert np.unique(column[drawn], return_counts=True)[1].min() >= 3
+    ours = Votes.of_rows(trees, leaves, y, 3).predict(trees, trees.walk(fresh), None)
+    theirs = ensemble.ExtraTreesClassifier(50, min_samples_leaf=3, bootstrap=True, random_state=0)
+    assert np.mean(ours == theirs.fit(X[20:], y[20:]).predict(fresh)) > 0.85
+    assert np.mean(ours == fresh_y) > theirs.score(fresh, fresh_y) - 0.03

@@ -31,10 +31,8 @@ TINY_CLASS = 10
 #: Log odds of 1 to 3: a label is worth a look well before it is more likely wrong than right.
 LEAST_THRESHOLD = math.log(1 / 3)
 
-# No base classifier may rule a class out: the least probability that each gives.
-_LEAST_PROBA = np.array([5e-3, 1e-3, 1e-3])[:, None, None]
 # However clean the training labels, a later one may be wrong.
-_LEAST_NOISE = 0.005
+_LEAST_NOISE = 0.008
 _LEAST_MARGIN = 0.5
 _BIAS_GRID = np.linspace(0, 4, 81)
 _LEAST_WEIGHT, _TINY_CLASS_WEIGHT = 0.01, 0.5
@@ -80,9 +78,9 @@ class LabelModel(NamedTuple):
                 logs, _ = densities.measure(
                     features[few], out_of_bag.classes, labels[few], weights[few]
                 )
-                unbiased = _log_proba(out_of_bag.sums, logs)
+                unbiased = _log_proba(out_of_bag.sums, logs, n_classes)
                 logs, squares = densities.measure(features, found.classes, labels, weights)
-                log_proba = _log_proba(found.sums, logs)
+                log_proba = _log_proba(found.sums, logs, n_classes)
                 predictions = Predictions.of(unbiased.sum(axis=0), out_of_bag.classes)
                 blocks = LabelBlocks.find(predictions, n_classes) if step == 1 else blocks
                 noise = Noise.estimate(unbiased, out_of_bag.classes, n_classes, blocks)
@@ -127,7 +125,7 @@ class LabelModel(NamedTuple):
         """
         logs, squares = self.densities.measure(features, found.classes, own, weights)
         log_odds, margins, rivals = self._log_odds(
-            _log_proba(found.sums, logs), squares, found.classes, labels >= 0
+            _log_proba(found.sums, logs, len(self.counts)), squares, found.classes, labels >= 0
         )
         log_odds += self.in_sample_bias * (own == labels)
         if not (self.noise or len(self.blocks.pairs)):
@@ -157,11 +155,11 @@ class LabelModel(NamedTuple):
         return log_odds, margins, candidates[best, rows]
 
 
-def _log_proba(class_sums: Floats, log_densities: Floats) -> Floats:
+def _log_proba(class_sums: Floats, log_densities: Floats, n_classes: int) -> Floats:
     """Base classifiers x candidates x n."""
     densities = np.exp(log_densities - log_densities.max(axis=1, keepdims=True))
     shares = np.concatenate([class_sums[None], densities])
     # A running sum keeps one order of addition, which a plain sum changes for a lone row.
     shares /= np.maximum(sum(shares.swapaxes(0, 1))[:, None], np.finfo(float).tiny)
-    shares += _LEAST_PROBA
+    shares += least_proba(n_classes)[:, None, None]
     return np.log(shares, out=shares)

@@ -18,6 +18,7 @@ from oddrows.schema import Allow, Range, Shape
 N_BASE_CLASSIFIERS = 3
 LOWEST_NOISE, HIGHEST_NOISE = 1e-3, 0.45
 
+_LEAST_PROBA, _MANY_CLASSES = np.array([5e-3, 1e-3, 1e-3]), 30
 # The prior: base classifiers weigh about the same, and little noise is likelier than much.
 _PRIOR_COEF = 0.8
 _COEF_PENALTY = 3.0
@@ -137,6 +138,11 @@ class Noise(NamedTuple):
         return noise._replace(rate=min(noise.rate, low), is_bound=True) if is_binary else noise
 
 
+def least_proba(n_classes: int) -> Floats:
+    """No base classifier may rule a class out. Many classes share this allowance more thinly."""
+    return _LEAST_PROBA * min(1, _MANY_CLASSES / n_classes)
+
+
 def fit_coef(
     log_proba: Floats, n_classes: int, bounds: tuple[float, float], block_rates: Floats
 ) -> tuple[Floats, float, float]:
@@ -146,13 +152,18 @@ def fit_coef(
     """
     from scipy.optimize import minimize
 
-    flat, n_rows = log_proba.reshape(N_BASE_CLASSIFIERS, -1), log_proba.shape[2]
+    # One more candidate stands for all the other classes, each at the least probability.
+    _, n_candidates, n_rows = log_proba.shape
+    floors = np.repeat(np.log(least_proba(n_classes))[:, None, None], n_rows, axis=2)
+    flat = np.hstack([log_proba, floors]).reshape(N_BASE_CLASSIFIERS, -1)
+    offsets = np.log(np.append(np.ones(n_candidates), n_classes - n_candidates + 1e-300))[:, None]
+    block_rates = np.pad(block_rates, [(0, 1), (0, 0)])
     prior, n_others = np.full(N_BASE_CLASSIFIERS, _PRIOR_COEF), n_classes - 1
 
     def loss(guess: Floats) -> tuple[float, Floats]:
         # On a log scale the noise is as well conditioned as the weights.
         coef, noise = guess[:-1], np.exp(guess[-1])
-        proba = softmax((coef @ flat).reshape(-1, n_rows), axis=0)
+        proba = softmax((coef @ flat).reshape(-1, n_rows) + offsets, axis=0)
         joint = proba * (noise / n_others + block_rates)
         joint[0] = proba[0] * (1 - noise)
         seen = joint.sum(axis=0)
