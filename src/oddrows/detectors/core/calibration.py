@@ -71,9 +71,9 @@ class InSampleBias(NamedTuple):
 
     @classmethod
     def estimate(
-        cls, refit: Refit, rows: Rows, scores: Floats, share: float, seed: int | None
+        cls, refit: Refit, rows: Rows, scores: Floats, share: float, seed: int | None, is_slow: bool
     ) -> InSampleBias | None:
-        """None if it is too small to matter."""
+        """None if it is too small to matter. A refit that `is_slow` is made only five times."""
         n_rows, width = rows.values.shape
         if (
             not _FEWEST_ROWS_FOR_BIAS
@@ -83,7 +83,7 @@ class InSampleBias(NamedTuple):
             return None
         threshold = threshold_for_share(scores, share)
         middle, upper = np.quantile(scores, [0.5, 0.9])
-        for n_folds, enough in _LOOKS:
+        for n_folds, enough in _LOOKS[: 1 if is_slow else None]:
             try:
                 held, fresh = cross_fit(refit, rows, scores, seed, n_folds, enough)
             except InputError:  # the parameters need every row, as a large n_neighbors does

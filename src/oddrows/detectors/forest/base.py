@@ -76,6 +76,7 @@ class ForestDetector(Detector):
 
     uses_labels: ClassVar[bool] = True
     _in_sample: ClassVar[bool] = True
+    _is_slow: ClassVar[bool] = True
     _accepted: ClassVar[Accepted] = {
         "forest": (
             None,

@@ -23,6 +23,7 @@ from oddrows.methods.labels.noise import (
     Noise,
     Predictions,
     fit_coef,
+    least_proba,
 )
 from oddrows.schema import Range, Shape
 
