@@ -68,6 +68,15 @@ def flip_to_next(table: Labelled, share: float, rng: np.random.Generator) -> Lab
     return _flip(table, (table.y + 1) % (table.y.max() + 1), share, rng)
 
 
+def flip_a_block(table: Labelled, share: float, rng: np.random.Generator) -> Labelled:
+    """Give a share of one of the larger classes one other label."""
+    counts = np.bincount(table.y)
+    source = rng.choice(np.flatnonzero(counts >= np.median(counts)))
+    chosen = (table.y == source) & (rng.random(len(table.y)) < share)
+    y = np.where(chosen, rng.choice(np.delete(np.arange(len(counts)), source)), table.y)
+    return table._replace(y=y, flipped=chosen, faulty=table.faulty | chosen)
+
+
 def damage(table: Labelled, share: float, rng: np.random.Generator) -> Labelled:
     """Multiply one or two cells of a row by 10, or swap two. It counts even if nothing changes."""
     X, chosen = table.X.copy(), _choose_sound_rows(table, share, rng)

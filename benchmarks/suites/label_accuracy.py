@@ -23,12 +23,17 @@ from oddrows import LabelDetector, ProximityDetector
 Figures = dict[str, float]
 Trial = Callable[[Labelled, np.random.Generator], Iterator[tuple[str, Figures]]]
 
-FLIPS = {"random": flip_at_random, "confusable": flip_to_confusable, "next-class": flip_to_next}
+FLIPS = {
+    "random": flip_at_random,
+    "confusable": flip_to_confusable,
+    "next-class": flip_to_next,
+    "block": labelled.flip_a_block,
+}
 NAMING = "Flagged damaged rows whose reason names a damaged column"
 AT_LEAST = {
     "Average precision, random flips": 0.89,
     "Average precision, confusable flips": 0.80,
-    "Average precision, damage": 0.77,
+    "Average precision, damage": 0.83,
     "Average precision, flips and damage together": 0.75,
     NAMING: 0.9,
 }
@@ -98,6 +103,7 @@ def no_faults(table: Labelled, _: np.random.Generator) -> Iterator[tuple[str, Fi
 TRIALS: list[Trial] = [
     *(partial(flips, share=share) for share in (0.05, 0.01, 0.2)),
     *(partial(flips, share=0.05, kind=kind) for kind in ("confusable", "next-class")),
+    partial(flips, share=0.3, kind="block"),
     damaged_cells,
     both_faults,
     no_faults,

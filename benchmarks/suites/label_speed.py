@@ -10,6 +10,8 @@ from sklearn.datasets import make_classification
 import oddrows
 from benchmarks.harness import Result, best_time, race
 from benchmarks.labelled import cleanlab_flags, forest_chances, labelled_table
+from benchmarks.memory import usage_of_call
+from benchmarks.tables import clustered
 
 
 def scan_flags(X: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -29,7 +31,7 @@ def run(data: Path) -> Iterator[Result]:
 
         peer = {"cleanlab": lambda X=X, y=y: cleanlab_flags(y, forest_chances(X, y))}
         job = f"Labelled scan, {name}, {len(X):,} rows"
-        yield race(job, partial(scan_flags, X, y), peer, both_find_them, at_least=4)
+        yield race(job, partial(scan_flags, X, y), peer, both_find_them, at_least=7)
 
     X, y = make_classification(200_000, 20, n_informative=10, n_classes=4, random_state=0)
     small, large = (
@@ -37,3 +39,16 @@ def run(data: Path) -> Iterator[Result]:
     )
     detail = f"{small:.3g} s, {large:.3g} s"
     yield Result("LabelDetector, 20,000 to 200,000 rows", large / small, "x", detail, at_most=13)
+
+    rng = np.random.default_rng(0)
+    y = rng.integers(1_000, size=20_000)
+    many = 3 * rng.normal(size=(1_000, 8))[y] + rng.normal(size=(20_000, 8)), y
+    for job, table, limit in [
+        ("20,000 x 8 in 1,000 classes", many, 1_000),
+        ("1,000,000 x 8", clustered(1_000_000), 1_400),
+    ]:
+        usage = usage_of_call(partial(scan_flags, *table))
+        detail = f"{usage.seconds:.3g} s"
+        yield Result(
+            f"Labelled scan, {job}, memory added", usage.megabytes, " MB", detail, at_most=limit
+        )

@@ -250,7 +250,7 @@ def test_memory_does_not_grow_with_rows_times_classes(rng):
 
 
 def test_rows_beyond_the_references_are_judged_as_well(rng, monkeypatch):
-    monkeypatch.setattr("oddrows.detectors.label._MOST_REFERENCES", 500)
+    monkeypatch.setattr("oddrows.detectors.forest.label_scoring._MOST_REFERENCES", 500)
     rows, labels = three_classes(rng, 2000)
     labels[:60] = (labels[:60] + 1) % 3
     detector = LabelDetector().fit(rows, labels)

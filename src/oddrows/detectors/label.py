@@ -2,85 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from oddrows.arrays import Bools, Floats, Ints, Ints32
-from oddrows.detectors.bases.scaled import FeatureMap
-from oddrows.detectors.cells import CellJudge
-from oddrows.detectors.core.assessment import Assessment, Scored
-from oddrows.detectors.forest.base import ForestDetector
-from oddrows.detectors.forest.growth import FittedForest
-from oddrows.detectors.forest.label_wording import describe_noise, error_findings
+from oddrows.arrays import Bools, Floats, Ints
+from oddrows.detectors.core.assessment import Assessment
+from oddrows.detectors.forest.label_scoring import (
+    CELL_THRESHOLD,
+    ODDS_POWER,
+    LabelScorer,
+    RowScores,
+    corrected_labels,
+)
+from oddrows.detectors.forest.label_wording import error_findings
 from oddrows.explain.cells import cell_findings
 from oddrows.explain.evidence import Evidence
 from oddrows.explain.findings import Finding
-from oddrows.kernels.pool import map_blocks
-from oddrows.methods.background import N_SIMILAR, typical_values
-from oddrows.methods.cells.model import CellModel
-from oddrows.methods.forest.neighbourhoods import Candidates, ForestNeighbours
-from oddrows.methods.labels.model import LEAST_THRESHOLD, LabelModel
-from oddrows.methods.labels.references import FEWEST_OF_A_CLASS, duplicated_rows, with_every_class
-from oddrows.methods.labels.residuals import (
-    N_NEIGHBOURS,
-    ResidualScales,
-    local_medians,
-)
-from oddrows.methods.scaling import Scaler
+from oddrows.methods.background import typical_values
 from oddrows.parsing.words import cell_text
-from oddrows.preprocess.columns import UNSEEN, Column, Kind
-from oddrows.preprocess.labels import NO_LABEL, UNSEEN_LABEL
+from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.rows import Rows
-from oddrows.schema import Index, Range, Saved, Shape, require
-
-# More trees rank confusable labels a little better, and a small table can afford them.
-_FEWEST_TREES, _MOST_TREES, _ROWS_TIMES_TREES = 64, 400, 1_200_000
-# The models are fitted on a sample of this many rows, topped up so that each class has its few.
-_MOST_ROWS_FITTED = 4_096
-_MOST_UNIFORM_ROWS = 20_000
-# So many rows, topped up likewise, grow the trees and serve as neighbours.
-_MOST_REFERENCES = 100_000
-_ROWS_AT_ONCE, _CELLS_AT_ONCE = 4_096, 60_000
-_ERROR_SHARE = 0.01
-_UNSEEN_LOG_ODDS = 12.0
-# Scores are this power of odds.
-_ODDS_POWER = 0.25
-_CELL_THRESHOLD = 5.0
-_REFITTED = (
-    "The model file is of format version 1, so the model was fitted again on the training rows "
-    "that it holds, and its scores differ a little. Save it again to spare that time."
-)
-
-
-class RowScores(NamedTuple):
-    #: The log odds that each label is wrong, and each row's likeliest class.
-    log_odds: Floats
-    likeliest: Ints
-    #: n x M: the log odds that each cell is wrong, and its expected value.
-    cell_log_odds: Floats
-    expected: Floats
-    neighbours: Ints
 
 
 @dataclass(eq=False, repr=False)
-class LabelDetector(ForestDetector, CellJudge):
+class LabelDetector(LabelScorer):
     """Wrong labels, each with a suggested one, and damaged cells.
 
-    A forest of extra trees gives each row its neighbours: `p(i, k)` is the mean over trees of
-    [same leaf] / (other rows in that leaf), after Breiman's proximity. The label score is the
-    probability that the label is wrong, given each class's sum of `p^2`, class densities and the
-    estimated share of wrong labels. A cell's score is its distance from what the neighbours and the
-    row's other cells expect. The row's score is the larger of `(odds / their cut)^(1/4)` and
-    `worst cell / its cut`, so the automatic cut is 1 for both faults.
+    A forest of extra trees gives each row its neighbours. The label score is the probability that
+    the label is wrong, given those, the classes' densities and the estimated share of wrong labels.
+    Cells are judged as by `CellDetector`, with the class and the neighbours as further evidence.
+    The row's score is the larger of `(label odds / their threshold)^(1/4)` and
+    `(worst cell's odds)^(1/4)`, so the automatic threshold is 1 for both faults.
 
-    Where classes overlap, a wrong label cannot be told from an unusual row; and many rows with the
-    same fault vouch for each other.
+    Where classes overlap, a wrong label cannot be told from an unlikely one, and few or none are
+    flagged. A whole cluster of rows with one wrong label passes for a part of that class.
 
     Parameters
     ----------
@@ -93,11 +53,11 @@ class LabelDetector(ForestDetector, CellJudge):
     label_scores_
         For each training row, the probability that its label is wrong.
     suggested_labels_
-        The class that each row seems to belong to, which for most is their own; None if unscored.
+        Each row's own class, or the likeliest if its label is flagged or absent.
     is_mislabelled_
         The flagged rows whose label alone would have them flagged.
     cell_scores_
-        N x M, over `columns_`: 0 for a missing cell, NaN for an unscored row.
+        N x M, over `columns_`: 5 times the odds^(1/4); 0 if missing, NaN for an unscored row.
     label_cut_, cell_cut_
         The label score and the cell score above which the automatic cut flags a row.
     label_noise_
@@ -114,14 +74,6 @@ class LabelDetector(ForestDetector, CellJudge):
     >>> int(detector.outlier_scores_.argmax()), int(detector.suggested_labels_[20])
     (20, 0)
     """
-
-    saved: ClassVar[Saved] = {
-        "_references": Annotated[Ints, Shape("references"), Index("rows")] | None,
-        "_scaler": Scaler | None,
-        "_label_model": LabelModel | None,
-        "_sample_weights": Annotated[Floats, Shape("references"), Range(0, 1)] | None,
-        "_residual_scales": ResidualScales | None,
-    }
 
     @property
     def label_scores_(self) -> Floats:
@@ -146,10 +98,6 @@ class LabelDetector(ForestDetector, CellJudge):
         return float(expit(self._log_odds_threshold))
 
     @property
-    def _log_odds_threshold(self) -> float:
-        return self._label_model.threshold if self._label_model else LEAST_THRESHOLD
-
-    @property
     def label_noise_(self) -> float:
         self._check_fitted()
         return self._label_model.wrong_share if self._label_model else 0.0
@@ -157,179 +105,18 @@ class LabelDetector(ForestDetector, CellJudge):
     @property
     def cell_cut_(self) -> float:
         self._check_fitted()
-        return _CELL_THRESHOLD
+        return CELL_THRESHOLD
 
     @cached_property
     def cell_scores_(self) -> Floats:
         self._check_fitted()
         scores = np.full((len(self.outlier_scores_), len(self.columns_)), np.nan)
         log_odds = self._row_scores(self._rows, new=False).cell_log_odds
-        scores[self._rows.positions] = _CELL_THRESHOLD * np.exp(_ODDS_POWER * log_odds)
+        scores[self._rows.positions] = CELL_THRESHOLD * np.exp(ODDS_POWER * log_odds)
         return scores
-
-    def _fit(self, rows: Rows) -> Scored:
-        self._store_rows(rows._replace(values=rows.values.copy()))
-        labels, (references, copies) = self._training.labels, self._choose_references()
-        if self.forest is None:
-            n_trees = min(max(_ROWS_TIMES_TREES // len(references), _FEWEST_TREES), _MOST_TREES)
-            grown_on = rows.values[references], labels[references]
-            fitted = FittedForest.of_extra_trees(*grown_on, n_trees, self.random_state, self.n_jobs)
-            self._inputs, places = None, np.arange(len(references))
-        else:
-            fitted, places = self._given_forest(np.setdiff1d(np.arange(len(labels)), copies))
-            places = places[references]
-        self._trees, self.forest_ = fitted.trees, fitted.model
-        leaves = self._fit_models(references, lambda sample: fitted.in_bag(places[sample]))
-        return self._scored(rows, self._row_scores(rows, False, leaves, in_full=False))
-
-    def _choose_references(self) -> tuple[Ints, Ints]:
-        """Also the copies among them that are left out, as they would vouch for a fault."""
-        labels, order = self._training.labels, self._shuffled()
-        order = order[with_every_class(labels[order], _MOST_REFERENCES)]
-        is_copy = duplicated_rows(self._rows.take(order).observed, labels[order])
-        return order[~is_copy], order[is_copy]
-
-    def _fit_models(
-        self, references: Ints, in_bag: Callable[[Ints], Bools | None]
-    ) -> Ints32 | None:
-        """Given the trees. `in_bag` says which of them drew some of the references.
-
-        Gives the stored rows' leaves, if it came to know them all.
-        """
-        known = self._rows.take(references)
-        numbers, leaves = known.values[:, ~self._background.categorical], self._leaves(known)
-        self._scaler = Scaler.fit(numbers, "robust" if numbers.size else None, self.n_jobs)
-        self._index_references(references, leaves)
-        self._note_tiny_classes(counts := self._neighbourhoods.counts)
-
-        n_uniform = min(max(_MOST_ROWS_FITTED, FEWEST_OF_A_CLASS * len(counts)), _MOST_UNIFORM_ROWS)
-        labelled = np.flatnonzero(self._labels_of(known) >= 0)
-        sample = labelled[with_every_class(self._labels_of(known)[labelled], n_uniform)]
-        rows, few = known.take(sample), sample[:n_uniform]
-        labels = self._labels_of(rows)
-        found = self._neighbours(leaves[sample], sample, labels)
-        self._label_model: LabelModel | None = None
-        self._sample_weights = np.zeros(len(references))
-        if np.count_nonzero(counts) > 1:
-            unbiased = Candidates._make(part[:, : len(few)] for part in found.candidates)
-            if (drawn := in_bag(few)) is not None:
-                out_of_bag = np.where(drawn, self._trees.sizes, leaves[few])
-                unbiased = self._neighbours(out_of_bag, few, labels[: len(few)], 1).candidates
-            features = self._features.apply(rows.values)
-            self._label_model, self._sample_weights[sample] = LabelModel.fit(
-                features, found.candidates, unbiased, counts
-            )
-            self.notes_ += describe_noise(self._label_model, self.classes_)
-        classes = _corrected_labels(labels, *self._judge_labels(rows, found, sample))
-        medians = local_medians(self._known, found.rows)
-        self._residual_scales = ResidualScales.fit(rows.values, medians, classes, len(counts))
-        is_date = np.array([column.kind == Kind.DATE for column in self._columns_and_class])
-        self._cells = CellModel.fit(
-            self._with_class(rows, classes)[:_MOST_ROWS_FITTED],
-            np.append(self._background.categorical, True),
-            is_date,
-            judged=np.arange(len(is_date)) < len(self.columns_),
-            seed=self.random_state,
-            n_jobs=self.n_jobs,
-        )
-        return leaves[np.argsort(references)] if len(references) == len(self._rows.values) else None
-
-    def _index_references(self, references: Ints, leaves: Ints32 | None = None) -> None:
-        super()._index_references(references, leaves)
-        self._features = FeatureMap(self._scaler, self.columns_)
-        self._known = self._rows.values[references]
-        # The cell model takes categories commonest first.
-        self._class_ranks = np.argsort(np.argsort(-self._neighbourhoods.counts, kind="stable"))
 
     def _automatic_threshold(self, scores: Floats) -> float:
         return 1.0
-
-    def _score(self, rows: Rows, new: bool) -> Scored:
-        return self._scored(rows, self._row_scores(rows, new, in_full=False))
-
-    def _scored(self, rows: Rows, judged: RowScores) -> Scored:
-        by_label = np.exp(_ODDS_POWER * (judged.log_odds - self._log_odds_threshold))
-        worst = judged.cell_log_odds[:, 0]
-        by_cell, has_classes = np.exp(_ODDS_POWER * worst), hasattr(self, "classes_")
-        details = {
-            "given_class": np.where(has_classes, self._labels_of(rows).clip(NO_LABEL), NO_LABEL),
-            "suggested_class": np.where(has_classes, judged.likeliest, NO_LABEL),
-            "label_score": expit(judged.log_odds),
-            "cell_score": _CELL_THRESHOLD * by_cell,
-        }
-        by_cell = np.exp(_ODDS_POWER * self._with_checks(worst, rows))
-        return Scored(np.maximum(by_label, by_cell), details)
-
-    def _row_scores(
-        self, rows: Rows, new: bool, leaves: Ints32 | None = None, in_full: bool = True
-    ) -> RowScores:
-        """Unless `in_full`, only each row's worst cell is kept of the wide arrays."""
-
-        def judge_block(start: int, stop: int) -> RowScores:
-            block = rows.take(order[start:stop])
-            labels = self._labels_of(block)
-            selves = self._selves(block, labels, new)
-            reached = self._leaves(block) if leaves is None else leaves[order[start:stop]]
-            found = self._neighbours(
-                reached, selves, labels, 2 * N_SIMILAR if in_full else N_NEIGHBOURS
-            )
-            by_label = self._judge_labels(block, found, selves)
-            classes = _corrected_labels(labels, *by_label)
-            log_odds, expected = self._judge_cells(block, found.rows, classes)
-            if in_full:
-                return RowScores(*by_label, log_odds, expected, found.rows)
-            worst = log_odds.max(axis=1, keepdims=True)
-            return RowScores(*by_label, worst, np.empty((len(worst), 0)), found.rows[:, :0].copy())
-
-        # Rows of one leaf take the same ways through the trees, which then stay in the cache.
-        size = min(_ROWS_AT_ONCE, 256 + _CELLS_AT_ONCE // len(self.columns_))
-        order = np.arange(len(rows.values))
-        if len(order) > size:
-            first_tree = self._trees._replace(roots=self._trees.roots[:1])
-            order = np.argsort(self._leaves(rows, first_tree)[:, 0], kind="stable")
-        blocks, places = map_blocks(judge_block, len(order), size, self.n_jobs), np.argsort(order)
-        return RowScores._make(np.concatenate(parts)[places] for parts in zip(*blocks, strict=True))
-
-    def _neighbours(
-        self, leaves: Ints32, selves: Ints, labels: Ints, count: int = N_NEIGHBOURS
-    ) -> ForestNeighbours:
-        return self._neighbourhoods.find(leaves, selves, labels, count, self.n_jobs)
-
-    def _judge_labels(
-        self, rows: Rows, found: ForestNeighbours, selves: Ints
-    ) -> tuple[Floats, Ints]:
-        labels = self._labels_of(rows)
-        if self._label_model is None:
-            log_odds = np.full(len(labels), -np.inf)
-            likeliest = np.full(len(labels), self._neighbourhoods.counts.argmax())
-        else:
-            own = np.where(selves >= 0, self._neighbourhoods.labels[selves], NO_LABEL)
-            features, weights = self._features.apply(rows.values), self._sample_weights[selves]
-            log_odds, likeliest = self._label_model.judge(
-                features, found.candidates, labels, own, weights
-            )
-        log_odds[labels == NO_LABEL] = -np.inf
-        log_odds[labels == UNSEEN_LABEL] = _UNSEEN_LOG_ODDS
-        return log_odds, likeliest
-
-    def _judge_cells(self, rows: Rows, neighbours: Ints, classes: Ints) -> tuple[Floats, Floats]:
-        """n x M: the log odds that each cell is wrong, and its expected value."""
-        assert self._cells
-        values, categorical = rows.observed, self._background.categorical
-        log_odds, expected = (
-            a[:, :-1] for a in self._cells.score(self._with_class(rows, classes), 1)[1:]
-        )
-        medians = local_medians(self._known, neighbours[:, :N_NEIGHBOURS])
-        numbers = np.where(categorical, np.nan, values)
-        log_odds = self._residual_scales.adjust(log_odds, numbers, medians, classes)
-        for j in np.flatnonzero(categorical & (values == UNSEEN).any(axis=0)):
-            counts = self.columns_[j].counts  # Good and Turing's estimate of an honest new category
-            honest = (counts.count(1) + 0.5) / (sum(counts) + 1)
-            log_odds[values[:, j] == UNSEEN, j] = np.log(_ERROR_SHARE / honest)
-        return np.where(np.isnan(values), -np.inf, log_odds), expected
-
-    def _with_class(self, rows: Rows, classes: Ints) -> Floats:
-        return np.column_stack([rows.observed, self._class_ranks[classes]])
 
     @property
     def _columns_and_class(self) -> tuple[Column, ...]:
@@ -345,9 +132,7 @@ class LabelDetector(ForestDetector, CellJudge):
         assert self._cells
         judged, labels = self._row_scores(rows, new), self._labels_of(rows)
         closest = self._closest_ordinary(judged.neighbours)
-        values = self._with_class(
-            rows, _corrected_labels(labels, judged.log_odds, judged.likeliest)
-        )
+        values = self._with_class(rows, corrected_labels(labels, judged.log_odds, judged.likeliest))
         worded = cell_findings(self._cells.faults(values), values, self._columns_and_class)
         evidence = self._evidence_from(judged, closest)
         errors = error_findings(worded, judged.cell_log_odds, self.columns_, values, evidence)
@@ -384,7 +169,7 @@ class LabelDetector(ForestDetector, CellJudge):
         return Evidence(shares, expected, np.where(closest >= 0, known.positions, -1), similar)
 
     def _is_mislabelled(self, assessment: Assessment) -> Bools:
-        shift = np.log(max(self.threshold_, 1e-30)) / _ODDS_POWER
+        shift = np.log(max(self.threshold_, 1e-30)) / ODDS_POWER
         is_high = assessment.details["label_score"] > expit(self._log_odds_threshold + shift)
         return assessment.is_outlier & is_high
 
@@ -401,45 +186,3 @@ class LabelDetector(ForestDetector, CellJudge):
         names = pl.Series([*self.classes_.tolist(), None])
         scores = {name: details[name] for name in ("label_score", "cell_score")}
         return {"suggested_label": names.gather(self._suggested_classes(assessment))} | scores
-
-    def _restored(self) -> None:
-        super()._restored()
-        if self._references is None:
-            self._fit_again()
-            return
-        self._index_references(self._references)
-        for name in ("given_class", "suggested_class"):
-            codes = self.assessment_.details[name]
-            require(-1 <= codes.min() <= codes.max() < self._n_classes, f"{name} is a class")
-        require(self._residual_scales and self._scaler, "it has all its models")
-        n_binned = len(self._cells.columns.features.edges) if self._cells else 0
-        require(n_binned == len(self.columns_) + 1, "each column and the class have bins")
-        require(len(self._residual_scales.limits) == self._n_classes, "every class has its scales")
-        require(len(self._scaler.centre) == sum(~self._background.categorical), "all is scaled")
-        if self._label_model:
-            require(len(self._label_model.densities.axes) == self._features.width, "axes fit")
-
-    def _fit_again(self) -> None:
-        """For a file that holds the trees and the training rows, but not the models."""
-        notes, rows, (*_, is_faulty, _) = self.notes_, self._rows, self.assessment_
-        self.notes_ = []
-        if self._inputs is None:
-            scored = self._fit(rows)
-        else:
-            self._fit_models(self._choose_references()[0], lambda sample: None)
-            scored = self._score(rows, new=False)
-        log_odds = np.where(is_faulty, np.inf, -np.inf)
-        self.assessment_ = Assessment.of(scored, rows.positions, len(is_faulty), log_odds, np.inf)
-        self._training_rows = rows if self._inputs is None else None
-        del self._calibration
-        self._flag_above(
-            self._choose_threshold(scored.scores)
-            if self.contamination != "auto"
-            else self.threshold_
-        )
-        self.notes_ = [*dict.fromkeys([*notes, *self.notes_]), _REFITTED]
-
-
-def _corrected_labels(labels: Ints, log_odds: Floats, likeliest: Ints) -> Ints:
-    """The class by which a row's cells are judged."""
-    return np.where((labels < 0) | (log_odds > 0), likeliest, labels)

@@ -50,7 +50,8 @@ class ProximityDetector(ForestDetector):
     `raw(i)` is N over the sum of `prox(i, k)^2` for the rows k of i's class, i included, where
     `prox` is the share of trees in which two rows reach the same leaf. The score is
     `(raw - class median) / class MAD` (Breiman and Cutler, Random Forests). Without labels all rows
-    form one class, and the forest learns to tell them from a copy with shuffled columns.
+    form one class, and the forest learns to tell them from a copy with shuffled columns. With a
+    numeric target they do too, and a regression forest is grown.
 
     It is a weak finder of wrong labels and damaged cells beside `LabelDetector`, and without labels
     it is little better than chance.
@@ -161,7 +162,7 @@ class ProximityDetector(ForestDetector):
             if self.forest is None
             else self._given_forest(np.arange(len(order)))
         )
-        self._trees, self.forest_ = fitted.trees, fitted.model
+        self._adopt_forest(fitted)
         leaves = self._leaves(rows)
         self._votes = self._read_votes(fitted, leaves)
         self._in_bag = fitted.in_bag(places) if self.out_of_bag else None

@@ -18,6 +18,7 @@ _FOLDS = 5
 _ENOUGH_SCORES = 5_000
 # A quick look for in-sample bias, then a close one, whose fits lack too few rows to add to it.
 _LOOKS = ((5, 300), (50, 1_000))
+_LOOKS_IF_SLOW = ((10, 300),)
 _FEWEST_ROWS_FOR_BIAS = 20
 # A table of more rows than both of these outweighs any one of them.
 _LONG_TABLE, _ROWS_PER_SQUARED_COLUMN = 5_000, 30
@@ -73,7 +74,7 @@ class InSampleBias(NamedTuple):
     def estimate(
         cls, refit: Refit, rows: Rows, scores: Floats, share: float, seed: int | None, is_slow: bool
     ) -> InSampleBias | None:
-        """None if it is too small to matter. A refit that `is_slow` is made only five times."""
+        """None if it is too small to matter. A refit that `is_slow` is made at most ten times."""
         n_rows, width = rows.values.shape
         if (
             not _FEWEST_ROWS_FOR_BIAS
@@ -83,7 +84,7 @@ class InSampleBias(NamedTuple):
             return None
         threshold = threshold_for_share(scores, share)
         middle, upper = np.quantile(scores, [0.5, 0.9])
-        for n_folds, enough in _LOOKS[: 1 if is_slow else None]:
+        for n_folds, enough in _LOOKS_IF_SLOW if is_slow else _LOOKS:
             try:
                 held, fresh = cross_fit(refit, rows, scores, seed, n_folds, enough)
             except InputError:  # the parameters need every row, as a large n_neighbors does

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -27,6 +27,8 @@ class CalibrationMixin(OutlierMixin):
     #: None unless the training rows' scores are in-sample.
     _training_rows: Rows | None
     _bias: calibration.InSampleBias | None
+    #: Whether even a small fit takes so long that it must not be repeated dozens of times.
+    _is_slow: ClassVar[bool] = False
 
     @abstractmethod
     def _refit(self, training: Rows, held_out: Rows) -> tuple[Floats, Floats]:
@@ -57,7 +59,9 @@ class CalibrationMixin(OutlierMixin):
         share, seed = self.contamination, self.random_state
         if isinstance(share, str) or not share:
             return None
-        return calibration.InSampleBias.estimate(self._refit, rows, scores, share, seed)
+        return calibration.InSampleBias.estimate(
+            self._refit, rows, scores, share, seed, self._is_slow
+        )
 
     def _unbiased(self, scored: Scored, rows: Rows) -> Scored:
         return (

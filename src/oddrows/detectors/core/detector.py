@@ -124,8 +124,6 @@ class Detector(CalibrationMixin, FittedColumnsMixin, Estimator):
     pictures: ClassVar[Pictures] = Pictures()
     #: Whether a training row's own presence lowers its score, so that p-values need cross-fitting.
     _in_sample: ClassVar[bool] = False
-    #: Whether even a small fit takes so long that it must not be repeated dozens of times.
-    _is_slow: ClassVar[bool] = False
     #: No row that scores above this is quoted as an ordinary one.
     _ordinary_limit: ClassVar[float] = math.inf
     #: Each class lists its own fitted attributes that a model file keeps.

@@ -220,6 +220,9 @@ class ForestDetector(Detector):
 
     # Rows and their leaves
 
+    def _adopt_forest(self, fitted: FittedForest) -> None:
+        self._trees, self.forest_ = fitted.trees, fitted.model
+
     def _store_rows(self, rows: Rows) -> None:
         self._rows = rows._replace(labels=self._labels_of(rows), check_log_odds=None)
         self._training = TrainingRows(rows.values, rows.missing, self._labels_of(rows))

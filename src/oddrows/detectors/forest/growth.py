@@ -95,7 +95,7 @@ class FittedForest(NamedTuple):
         model = fit(model, inputs, targets)
         forest = read_forest(model)
         if library_of(model) != "scikit-learn":
-            sample = inputs[:: 1 + len(inputs) // _ROWS_CHECKED]
+            sample = np.asarray(inputs[:: 1 + len(inputs) // _ROWS_CHECKED], np.float64)
             check_leaves(model, forest, sample, sample)
         for tree in forest.trees:
             nodes = np.flatnonzero(tree.left >= 0)

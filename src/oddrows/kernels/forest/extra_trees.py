@@ -23,7 +23,7 @@ def _uniform(state: NDArray[np.uint64]) -> float:
 @subroutine
 def _purity(n_below: Ints32, run_ends: Indices, last_run: np.uint64) -> float:
     """The rows less the Gini impurity of a split, from a running count of those that go left."""
-    left_squares, right_squares, left_before, before = 0, 0, 0, 0
+    left_squares = right_squares = left_before = before = np.int64(0)
     for run in range(last_run + _ONE):
         left = np.int64(n_below[run_ends[run]]) - left_before
         right = np.int64(run_ends[run]) - before - left

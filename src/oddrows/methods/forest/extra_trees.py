@@ -29,7 +29,7 @@ def grow_extra_trees(
     columns = np.ascontiguousarray(values[by_label].T, np.float32)
     classes, n_tried = labels[by_label].astype(np.int32), max(1, math.isqrt(len(columns)))
     in_bag = np.zeros((n_trees, len(values)), bool)
-    seeds = np.random.SeedSequence(seed).generate_state(n_trees, np.uint64)
+    seeds = np.random.SeedSequence(seed).generate_state(n_trees, np.uint64).astype(np.uint64)
 
     def grow_block(start: int, stop: int) -> list[tuple[np.ndarray, Floats]]:
         rng, grown = np.random.default_rng(seeds[start]), []

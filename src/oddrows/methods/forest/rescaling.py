@@ -10,6 +10,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from oddrows.arrays import Bools, Floats, Floats32, Ints
 from oddrows.kernels.pool import map_blocks
@@ -47,7 +48,7 @@ class Standardised(NamedTuple):
     def rescaled(self) -> Bools:
         return np.isfinite(self.limit)
 
-    def in_units(self, columns: Ints, thresholds: Floats) -> Floats:
+    def in_units(self, columns: NDArray[Any], thresholds: Floats) -> Floats:
         """The thresholds of splits on these columns, in the columns' own units."""
         centre, scale, limit = (part[columns] for part in (*self.scaler, self.limit))
         scaled = compress_tails(thresholds, limit, np.sinh)
@@ -89,7 +90,7 @@ class Ranks(NamedTuple):
     def rescaled(self) -> Bools:
         return np.ones(len(self.splits), bool)
 
-    def in_units(self, columns: Ints, thresholds: Floats) -> Floats:
+    def in_units(self, columns: NDArray[Any], thresholds: Floats) -> Floats:
         return self.splits[columns, thresholds.clip(0, self.splits.shape[1] - 1).astype(np.int64)]
 
 

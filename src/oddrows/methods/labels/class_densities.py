@@ -79,7 +79,7 @@ class ClassDensities(NamedTuple):
         part = weight / (size + _PRIOR_ROWS * width)
         rest = np.maximum(1 - part, _LEAST_SPREAD_LEFT)
         shrink = np.maximum(1 - part * stretch * squares[0][its], _LEAST_SPREAD_LEFT)
-        squares[:, *its] *= stretch**2
+        squares[:, its[0], its[1]] *= stretch**2
         squares[0][its] *= rest / shrink
 
         logs = np.log1p(squares / _TAIL_DEGREES)
@@ -87,7 +87,7 @@ class ClassDensities(NamedTuple):
         logs += np.log(sizes)
         logs[0] += np.log(np.einsum("cii->ci", self.whiteners)).sum(axis=1)[candidates]
         logs[0][its] += (width * np.log(rest) - np.log(shrink)) / 2
-        logs[:, *its] -= np.where(weight >= size, np.inf, 0)
+        logs[:, its[0], its[1]] -= np.where(weight >= size, np.inf, 0)
         return logs, squares[0]
 
 

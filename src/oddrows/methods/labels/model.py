@@ -8,12 +8,13 @@ the row's own label, beyond its part in growing the trees.
 from __future__ import annotations
 
 import math
+from functools import reduce
 from typing import Annotated, NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
-from oddrows.arrays import Floats, Ints
+from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.pool import one_blas_thread
 from oddrows.methods.forest.neighbourhoods import Candidates
 from oddrows.methods.labels.class_densities import ClassDensities, main_axes
@@ -137,7 +138,7 @@ class LabelModel(NamedTuple):
         return log_odds, np.where(is_outvoted, rivals, found.classes[0])
 
     def _log_odds(
-        self, log_proba: Floats, squares: Floats, candidates: Ints, is_labelled: object = True
+        self, log_proba: Floats, squares: Floats, candidates: Ints, is_labelled: Bools | bool = True
     ) -> tuple[Floats, Floats, Ints]:
         """Against each row's first candidate: the log odds, the best rival's margin, and that."""
         rows, labels = np.arange(candidates.shape[1]), candidates[0]
@@ -161,6 +162,6 @@ def _log_proba(class_sums: Floats, log_densities: Floats, n_classes: int) -> Flo
     densities = np.exp(log_densities - log_densities.max(axis=1, keepdims=True))
     shares = np.concatenate([class_sums[None], densities])
     # A running sum keeps one order of addition, which a plain sum changes for a lone row.
-    shares /= np.maximum(sum(shares.swapaxes(0, 1))[:, None], np.finfo(float).tiny)
+    shares /= np.maximum(reduce(np.add, shares.swapaxes(0, 1))[:, None], np.finfo(float).tiny)
     shares += least_proba(n_classes)[:, None, None]
     return np.log(shares, out=shares)

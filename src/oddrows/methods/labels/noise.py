@@ -116,7 +116,7 @@ class Noise(NamedTuple):
         admitted only as far as the columns explain the labels.
         """
         labels, block_rates = candidates[0], blocks.rate(candidates, candidates[0])
-        lowest = np.clip(_confident_noise(log_proba, block_rates), LOWEST_NOISE, HIGHEST_NOISE)
+        lowest = min(max(_confident_noise(log_proba, block_rates), LOWEST_NOISE), HIGHEST_NOISE)
         coef, rate, loss = fit_coef(log_proba, n_classes, (lowest, HIGHEST_NOISE), block_rates)
         counts = np.bincount(labels)
         guessing = -np.log(counts[labels] / len(labels)).sum()
@@ -192,7 +192,7 @@ def lower_bound(count: Ints | int, total: Ints | int) -> Floats:
     return np.maximum(count - np.sqrt(count) - 1, 0) / np.maximum(total, 1)
 
 
-def _confident_noise(log_proba: Floats, block_rates: Floats) -> Floats:
+def _confident_noise(log_proba: Floats, block_rates: Floats) -> float:
     """A low estimate of the noise rate, from the rows whose class is beyond doubt.
 
     Where mistakes go to a similar class, the likelihood would sooner take them for overlap.
@@ -201,7 +201,7 @@ def _confident_noise(log_proba: Floats, block_rates: Floats) -> Floats:
     forest, _, pooled = np.exp(log_proba[:, best, rows])
     is_sure = forest > np.where(pooled > _SURE_DENSITY, _BACKED_FOREST, _SURE_FOREST)
     is_sure &= block_rates[best, rows] == 0
-    return lower_bound(int(best[is_sure].astype(bool).sum()), int(is_sure.sum()))
+    return float(lower_bound(int(np.count_nonzero(best[is_sure])), int(is_sure.sum())))
 
 
 def _purest_rate(found: Predictions, is_error: Bools) -> tuple[float, float]:

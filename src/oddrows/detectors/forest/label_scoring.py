@@ -1,0 +1,282 @@
+"""Fitting the label check's models, and scoring rows with them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, ClassVar, NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from oddrows.arrays import Bools, Floats, Ints, Ints32
+from oddrows.detectors.bases.scaled import FeatureMap
+from oddrows.detectors.cells import CellJudge
+from oddrows.detectors.core.assessment import Assessment, Scored
+from oddrows.detectors.forest.base import ForestDetector
+from oddrows.detectors.forest.growth import FittedForest
+from oddrows.detectors.forest.label_wording import describe_noise
+from oddrows.kernels.pool import map_blocks
+from oddrows.methods.background import N_SIMILAR
+from oddrows.methods.cells.model import CellModel
+from oddrows.methods.forest.neighbourhoods import Candidates, ForestNeighbours
+from oddrows.methods.labels.model import LEAST_THRESHOLD, LabelModel
+from oddrows.methods.labels.references import FEWEST_OF_A_CLASS, duplicated_rows, with_every_class
+from oddrows.methods.labels.residuals import (
+    N_NEIGHBOURS,
+    ResidualScales,
+    local_medians,
+)
+from oddrows.methods.scaling import Scaler
+from oddrows.preprocess.columns import UNSEEN, Kind
+from oddrows.preprocess.labels import NO_LABEL, UNSEEN_LABEL
+from oddrows.preprocess.rows import Rows
+from oddrows.schema import Index, Range, Saved, Shape, require
+
+# More trees rank confusable labels a little better, and a small table can afford them.
+_FEWEST_TREES, _MOST_TREES, _ROWS_TIMES_TREES = 64, 400, 1_200_000
+# The models are fitted on a sample of this many rows, topped up so that each class has its few.
+_MOST_ROWS_FITTED = 4_096
+_MOST_UNIFORM_ROWS = 20_000
+# So many rows, topped up likewise, grow the trees and serve as neighbours.
+_MOST_REFERENCES = 100_000
+_ROWS_AT_ONCE, _CELLS_AT_ONCE = 4_096, 60_000
+_ERROR_SHARE = 0.01
+_UNSEEN_LOG_ODDS = 12.0
+# Scores are this power of odds.
+ODDS_POWER = 0.25
+CELL_THRESHOLD = 5.0
+_REFITTED = (
+    "The model file is of format version 1, so the model was fitted again on the training rows "
+    "that it holds, and its scores differ a little. Save it again to spare that time."
+)
+
+
+class RowScores(NamedTuple):
+    #: The log odds that each label is wrong, and each row's likeliest class.
+    log_odds: Floats
+    likeliest: Ints
+    #: n x M: the log odds that each cell is wrong, and its expected value.
+    cell_log_odds: Floats
+    expected: Floats
+    neighbours: Ints
+
+
+@dataclass(eq=False, repr=False)
+class LabelScorer(ForestDetector, CellJudge):
+    """One forest gives each row its neighbours, which judge both its label and its cells."""
+
+    saved: ClassVar[Saved] = {
+        "_references": Annotated[Ints, Shape("references"), Index("rows")] | None,
+        "_scaler": Scaler | None,
+        "_label_model": LabelModel | None,
+        "_sample_weights": Annotated[Floats, Shape("references"), Range(0, 1)] | None,
+        "_residual_scales": ResidualScales | None,
+    }
+
+    @property
+    def _log_odds_threshold(self) -> float:
+        return self._label_model.threshold if self._label_model else LEAST_THRESHOLD
+
+    def _fit(self, rows: Rows) -> Scored:
+        self._store_rows(rows._replace(values=rows.values.copy()))
+        labels, (references, copies) = self._training.labels, self._choose_references()
+        if self.forest is None:
+            n_trees = min(max(_ROWS_TIMES_TREES // len(references), _FEWEST_TREES), _MOST_TREES)
+            grown_on = rows.values[references], labels[references]
+            fitted = FittedForest.of_extra_trees(*grown_on, n_trees, self.random_state, self.n_jobs)
+            self._inputs, places = None, np.arange(len(references))
+        else:
+            fitted, places = self._given_forest(np.setdiff1d(np.arange(len(labels)), copies))
+            places = places[references]
+        self._adopt_forest(fitted)
+        leaves = self._fit_models(references, lambda sample: fitted.in_bag(places[sample]))
+        return self._scored(rows, self._row_scores(rows, False, leaves, in_full=False))
+
+    def _choose_references(self) -> tuple[Ints, Ints]:
+        """Also the copies among them that are left out, as they would vouch for a fault."""
+        labels, order = self._training.labels, self._shuffled()
+        order = order[with_every_class(labels[order], _MOST_REFERENCES)]
+        is_copy = duplicated_rows(self._rows.take(order).observed, labels[order])
+        return order[~is_copy], order[is_copy]
+
+    def _fit_models(
+        self, references: Ints, in_bag: Callable[[Ints], Bools | None]
+    ) -> Ints32 | None:
+        """Given the trees. `in_bag` says which of them drew some of the references.
+
+        Gives the stored rows' leaves, if it came to know them all.
+        """
+        known = self._rows.take(references)
+        numbers, leaves = known.values[:, ~self._background.categorical], self._leaves(known)
+        self._scaler = Scaler.fit(numbers, "robust" if numbers.size else None, self.n_jobs)
+        self._index_references(references, leaves)
+        self._note_tiny_classes(counts := self._neighbourhoods.counts)
+
+        n_uniform = min(max(_MOST_ROWS_FITTED, FEWEST_OF_A_CLASS * len(counts)), _MOST_UNIFORM_ROWS)
+        labelled = np.flatnonzero(self._labels_of(known) >= 0)
+        sample = labelled[with_every_class(self._labels_of(known)[labelled], n_uniform)]
+        rows, few = known.take(sample), sample[:n_uniform]
+        labels = self._labels_of(rows)
+        found = self._neighbours(leaves[sample], sample, labels)
+        self._label_model: LabelModel | None = None
+        self._sample_weights = np.zeros(len(references))
+        if np.count_nonzero(counts) > 1:
+            unbiased = Candidates._make(part[:, : len(few)] for part in found.candidates)
+            if (drawn := in_bag(few)) is not None:
+                out_of_bag = np.where(drawn, self._trees.sizes, leaves[few])
+                unbiased = self._neighbours(out_of_bag, few, labels[: len(few)], 1).candidates
+            features = self._features.apply(rows.values)
+            self._label_model, self._sample_weights[sample] = LabelModel.fit(
+                features, found.candidates, unbiased, counts
+            )
+            self.notes_ += describe_noise(self._label_model, self.classes_)
+        classes = corrected_labels(labels, *self._judge_labels(rows, found, sample))
+        medians = local_medians(self._known, found.rows)
+        self._residual_scales = ResidualScales.fit(rows.values, medians, classes, len(counts))
+        is_date = np.array([*(column.kind == Kind.DATE for column in self.columns_), False])
+        self._cells = CellModel.fit(
+            self._with_class(rows, classes)[:_MOST_ROWS_FITTED],
+            np.append(self._background.categorical, True),
+            is_date,
+            judged=np.arange(len(is_date)) < len(self.columns_),
+            seed=self.random_state,
+            n_jobs=self.n_jobs,
+        )
+        return leaves[np.argsort(references)] if len(references) == len(self._rows.values) else None
+
+    def _index_references(self, references: Ints, leaves: Ints32 | None = None) -> None:
+        super()._index_references(references, leaves)
+        self._features = FeatureMap(self._scaler, self.columns_)
+        self._known = self._rows.values[references]
+        # The cell model takes categories commonest first.
+        self._class_ranks = np.argsort(np.argsort(-self._neighbourhoods.counts, kind="stable"))
+
+    def _score(self, rows: Rows, new: bool) -> Scored:
+        return self._scored(rows, self._row_scores(rows, new, in_full=False))
+
+    def _scored(self, rows: Rows, judged: RowScores) -> Scored:
+        by_label = np.exp(ODDS_POWER * (judged.log_odds - self._log_odds_threshold))
+        worst = judged.cell_log_odds[:, 0]
+        by_cell, has_classes = np.exp(ODDS_POWER * worst), hasattr(self, "classes_")
+        details = {
+            "given_class": np.where(has_classes, self._labels_of(rows).clip(NO_LABEL), NO_LABEL),
+            "suggested_class": np.where(has_classes, judged.likeliest, NO_LABEL),
+            "label_score": expit(judged.log_odds),
+            "cell_score": CELL_THRESHOLD * by_cell,
+        }
+        by_cell = np.exp(ODDS_POWER * self._with_checks(worst, rows))
+        return Scored(np.maximum(by_label, by_cell), details)
+
+    def _row_scores(
+        self, rows: Rows, new: bool, leaves: Ints32 | None = None, in_full: bool = True
+    ) -> RowScores:
+        """Unless `in_full`, only each row's worst cell is kept of the wide arrays."""
+
+        def judge_block(start: int, stop: int) -> RowScores:
+            block = rows.take(order[start:stop])
+            labels = self._labels_of(block)
+            selves = self._selves(block, labels, new)
+            reached = self._leaves(block) if leaves is None else leaves[order[start:stop]]
+            found = self._neighbours(
+                reached, selves, labels, 2 * N_SIMILAR if in_full else N_NEIGHBOURS
+            )
+            by_label = self._judge_labels(block, found, selves)
+            classes = corrected_labels(labels, *by_label)
+            log_odds, expected = self._judge_cells(block, found.rows, classes)
+            if in_full:
+                return RowScores(*by_label, log_odds, expected, found.rows)
+            worst = log_odds.max(axis=1, keepdims=True)
+            return RowScores(*by_label, worst, np.empty((len(worst), 0)), found.rows[:, :0].copy())
+
+        # Rows of one leaf take the same ways through the trees, which then stay in the cache.
+        size = min(_ROWS_AT_ONCE, 256 + _CELLS_AT_ONCE // len(self.columns_))
+        order = np.arange(len(rows.values))
+        if len(order) > size:
+            first_tree = self._trees._replace(roots=self._trees.roots[:1])
+            order = np.argsort(self._leaves(rows, first_tree)[:, 0], kind="stable")
+        blocks, places = map_blocks(judge_block, len(order), size, self.n_jobs), np.argsort(order)
+        return RowScores._make(np.concatenate(parts)[places] for parts in zip(*blocks, strict=True))
+
+    def _neighbours(
+        self, leaves: Ints32, selves: Ints, labels: Ints, count: int = N_NEIGHBOURS
+    ) -> ForestNeighbours:
+        return self._neighbourhoods.find(leaves, selves, labels, count, self.n_jobs)
+
+    def _judge_labels(
+        self, rows: Rows, found: ForestNeighbours, selves: Ints
+    ) -> tuple[Floats, Ints]:
+        labels = self._labels_of(rows)
+        if self._label_model is None:
+            log_odds = np.full(len(labels), -np.inf)
+            likeliest = np.full(len(labels), self._neighbourhoods.counts.argmax())
+        else:
+            own = np.where(selves >= 0, self._neighbourhoods.labels[selves], NO_LABEL)
+            features, weights = self._features.apply(rows.values), self._sample_weights[selves]
+            log_odds, likeliest = self._label_model.judge(
+                features, found.candidates, labels, own, weights
+            )
+        log_odds[labels == NO_LABEL] = -np.inf
+        log_odds[labels == UNSEEN_LABEL] = _UNSEEN_LOG_ODDS
+        return log_odds, likeliest
+
+    def _judge_cells(self, rows: Rows, neighbours: Ints, classes: Ints) -> tuple[Floats, Floats]:
+        """n x M: the log odds that each cell is wrong, and its expected value."""
+        assert self._cells
+        values, categorical = rows.observed, self._background.categorical
+        log_odds, expected = (
+            a[:, :-1] for a in self._cells.score(self._with_class(rows, classes), 1)[1:]
+        )
+        medians = local_medians(self._known, neighbours[:, :N_NEIGHBOURS])
+        numbers = np.where(categorical, np.nan, values)
+        log_odds = self._residual_scales.adjust(log_odds, numbers, medians, classes)
+        for j in np.flatnonzero(categorical & (values == UNSEEN).any(axis=0)):
+            counts = self.columns_[j].counts  # Good and Turing's estimate of an honest new category
+            honest = (counts.count(1) + 0.5) / (sum(counts) + 1)
+            log_odds[values[:, j] == UNSEEN, j] = np.log(_ERROR_SHARE / honest)
+        return np.where(np.isnan(values), -np.inf, log_odds), expected
+
+    def _with_class(self, rows: Rows, classes: Ints) -> Floats:
+        return np.column_stack([rows.observed, self._class_ranks[classes]])
+
+    def _restored(self) -> None:
+        super()._restored()
+        if self._references is None:
+            self._fit_again()
+            return
+        self._index_references(self._references)
+        for name in ("given_class", "suggested_class"):
+            codes = self.assessment_.details[name]
+            require(-1 <= codes.min() <= codes.max() < self._n_classes, f"{name} is a class")
+        require(self._residual_scales and self._scaler, "it has all its models")
+        n_binned = len(self._cells.columns.features.edges) if self._cells else 0
+        require(n_binned == len(self.columns_) + 1, "each column and the class have bins")
+        require(len(self._residual_scales.limits) == self._n_classes, "every class has its scales")
+        require(len(self._scaler.centre) == sum(~self._background.categorical), "all is scaled")
+        if self._label_model:
+            require(len(self._label_model.densities.axes) == self._features.width, "axes fit")
+
+    def _fit_again(self) -> None:
+        """For a file that holds the trees and the training rows, but not the models."""
+        notes, rows, (*_, is_faulty, _) = self.notes_, self._rows, self.assessment_
+        self.notes_ = []
+        if self._inputs is None:
+            scored = self._fit(rows)
+        else:
+            self._fit_models(self._choose_references()[0], lambda sample: None)
+            scored = self._score(rows, new=False)
+        log_odds = np.where(is_faulty, np.inf, -np.inf)
+        self.assessment_ = Assessment.of(scored, rows.positions, len(is_faulty), log_odds, np.inf)
+        self._training_rows = rows if self._inputs is None else None
+        del self._calibration
+        self._flag_above(
+            self._choose_threshold(scored.scores)
+            if self.contamination != "auto"
+            else self.threshold_
+        )
+        self.notes_ = [*dict.fromkeys([*notes, *self.notes_]), _REFITTED]
+
+
+def corrected_labels(labels: Ints, log_odds: Floats, likeliest: Ints) -> Ints:
+    """The class by which a row's cells are judged."""
+    return np.where((labels < 0) | (log_odds > 0), likeliest, labels)
