@@ -76,7 +76,7 @@ def test_each_fault_is_one_problem_that_names_its_columns(fault, fitted, week):
 def test_a_new_unit_is_told_with_its_factor(fitted, week):
     (problem,) = oddrows.check(fitted, week.with_columns(col("weight_kg") * 2.20462)).problems
     assert problem.factor == 2.2
-    assert "2.2 times its usual size, as from kilograms to pounds" in problem.message
+    assert "2.2 times its usual size (a kilogram is 2.2 pounds)" in problem.message
 
 
 def test_so_is_one_in_some_of_the_rows(fitted, week):
@@ -205,6 +205,11 @@ def test_every_methods_model_can_check(method, history, week):
     assert oddrows.check(detector, week).problems == []
     in_metres = week.with_columns(col("distance") * 1_609)
     assert found(oddrows.check(detector, in_metres)) == [("rescaled", "distance")]
+
+
+def test_more_columns_than_rows_raise_no_false_alarm(rng):
+    rows = rng.normal(size=(400, 3)) @ rng.normal(size=(3, 150)) + rng.normal(size=(400, 150))
+    assert oddrows.check(oddrows.KNNDetector().fit(rows[:100]), rows[100:]).problems == []
 
 
 def test_an_array_is_checked_by_position(rng):

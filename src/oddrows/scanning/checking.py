@@ -44,7 +44,8 @@ _ALL_FINE = "Every row is marked fine, so none was checked."
 _NO_HISTORY = (
     "This model is from version 1, and keeps only a sample of its scored columns. Not checked: "
     "constant columns, blanks in identifiers and free text, repeated keys, rows repeated in part "
-    "of the file, and gaps between later dates. Fit it again to check those."
+    "of the file, and gaps between later dates. It may flag rows merely for a later month or "
+    "year. Fit it again to mend all this."
 )
 
 

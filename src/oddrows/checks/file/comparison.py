@@ -29,7 +29,7 @@ from oddrows.text import printable, quoted
 FALSE_ALARM_RATE = 0.01
 
 _TESTS_OF_A_COLUMN = 3
-_FEWEST_IN_A_FEATURE = 10
+_FEWEST_IN_A_FEATURE, _ROWS_FOR_A_FEATURE = 10, 4
 _MOST_CATEGORY_FEATURES = 100
 
 
@@ -223,6 +223,8 @@ class Comparison:
             elif pair.is_categorical:
                 codes, counts = np.unique(known, return_counts=True)
                 levels += [(count, j, code) for code, count in zip(codes, counts, strict=True)]
+        # A regression needs several rows for each predictor, so a wide table's last are left out.
+        del found[self.before.n_sampled // _ROWS_FOR_A_FEATURE :]
         room = min(_MOST_CATEGORY_FEATURES, self.before.n_sampled // _FEWEST_IN_A_FEATURE)
         for count, j, code in sorted(levels, reverse=True)[:room]:
             if count >= _FEWEST_IN_A_FEATURE:

@@ -127,7 +127,8 @@ def _key(text: str) -> str | None:
     if text.strip().lower() in MISSING:
         return None
     try:
-        return text.strip().lstrip("0") or "0" if text.isdigit() else cell_text(float(text))
+        # Long whole numbers would lose their last digits as floats.
+        return category_key(text) if text.isdigit() else cell_text(float(text.replace(",", ".")))
     except ValueError:
         return category_key(text)
 

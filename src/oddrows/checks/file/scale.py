@@ -24,11 +24,11 @@ _FEWEST_VALUES, _FEW_LEVELS = 5, 20
 _LEAST_SHARE_OUTSIDE, _MANY_TIMES = 0.02, 10
 _QUANTILES = np.linspace(0.05, 0.95, 19)
 _CONVERSIONS = {
-    1.609344: ("miles", "kilometres"),
-    1 / 0.45359237: ("kilograms", "pounds"),
-    2.54: ("inches", "centimetres"),
-    1 / 0.3048: ("metres", "feet"),
-    60.0: ("minutes", "seconds"),
+    1.609344: "a mile is 1.61 kilometres",
+    1 / 0.45359237: "a kilogram is 2.2 pounds",
+    2.54: "an inch is 2.54 centimetres",
+    1 / 0.3048: "a metre is 3.28 feet",
+    60.0: "an hour is 60 minutes",
 }
 _MOST_DECIMALS = 8
 
@@ -65,6 +65,8 @@ def _rescaled(pair: ColumnPair, comparison: Comparison) -> Problem | None:
     if sign < 0 and abs(shift.size) < math.log(_LEAST_FACTOR):
         message = f"{pair.label} has changed its sign: {_ranges(pair)}."
         return Problem("rescaled", (pair.name,), message, -1.0)
+    if abs(shift.size) + 2 * shift.error < math.log(_LEAST_CONVERSION):
+        return None
     if not (_keeps_shape(before, after, shift) and _keeps_signs(pair, sign, shift)):
         return None
     if (found := _new_unit(pair, comparison, before, after)) is None:
@@ -177,8 +179,7 @@ def _round_factor(shift: float, error: float) -> tuple[float, str]:
         return 10.0**power, ""
     for factor, units in _CONVERSIONS.items():
         if abs(abs(shift) - math.log(factor)) <= margin <= 0.08:
-            old, new = units if shift > 0 else units[::-1]
-            return float(f"{factor:.3g}") ** float(np.sign(shift)), f", as from {old} to {new}"
+            return float(f"{factor:.3g}") ** float(np.sign(shift)), f" ({units})"
     return float(f"{math.exp(abs(shift)):.2g}") ** float(np.sign(shift)), ""
 
 

@@ -157,9 +157,11 @@ def _typed(table: Table, name: str, kind: Kind, cell_format: CellFormat) -> pl.S
     import polars as pl
 
     from oddrows.parsing.booleans import TRUTH
-    from oddrows.preprocess.cells import as_text, as_words
+    from oddrows.preprocess.cells import as_text, as_words, is_flat
 
     position = table.names.index(table.find(name))
+    if not is_flat(table.series(position)):
+        raise InputError(f"Column {name!r} holds lists or objects, which no rule can read.")
     if kind in (Kind.NUMBER, Kind.DATE):
         read = read_cells(table, position, Column(name, kind, cell_format=cell_format))
         values = pl.Series(read.values, nan_to_null=True)
