@@ -8,6 +8,8 @@ import polars as pl
 import oddrows
 from examples.deliveries.make import deliveries
 from oddrows import cluster
+from oddrows.cli import main
+from oddrows.cluster import workers
 
 
 def test_the_verdict_equals_the_local_one(client, split):
@@ -28,3 +30,12 @@ def test_a_folder_with_no_rows_fails(client, split):
     table = deliveries(100, date(2025, 1, 1), 59)
     verdict = oddrows.check(oddrows.KNNDetector().fit(table), split(table.clear()), cluster=client)
     assert [problem.kind for problem in verdict.problems] == ["empty"]
+
+
+def test_a_worker_that_dies_as_it_starts_gives_no_status_1(orders_path, monkeypatch, capfd):
+    async def die(self):
+        raise RuntimeError("The worker was killed.")
+
+    monkeypatch.setattr(workers._ImpatientNanny, "instantiate", die)
+    assert main(["scan", str(orders_path), "--cluster", "local"]) == 3
+    assert "Traceback" not in capfd.readouterr().err

@@ -85,8 +85,7 @@ class Preprocessor:
 
         Guessed one by one, they would give month 1.5 or 31 February, which would stand out.
         """
-        columns = enumerate(self.encoder.columns)
-        periods = [j for j, column in columns if column.future and column.future.whole]
+        periods = np.flatnonzero([bool(c.future and c.future.whole) for c in self.encoder.columns])
         rows = np.flatnonzero(np.isnan(values[:, periods]).any(axis=1))
         if not len(rows):
             return values

@@ -166,7 +166,7 @@ def _misfit(comparison: Comparison, j: int, k: int) -> float:
     before, after = comparison.features().without(j, k, *changed).orientation(*both)
     if _are_later_dates(first, second):  # of which only the gaps can be compared
         gaps = [side[:, 0] - side[:, 1] for side in both]
-        if ks_distance(gaps[0], -gaps[1]) > max(_CHANGED, ks_noise(*gaps, 0.001)):
+        if ks_distance(gaps[0], -gaps[1]) > max(_CHANGED, ks_noise(gaps[0], gaps[1], 0.001)):
             return 0.0
         signs = [np.sign(gap) for gap in gaps]
         before, after = (sign * np.sign(np.nanmean(signs[0])) for sign in signs)
