@@ -16,7 +16,7 @@ DESIGNED_ON = [
     ("real/ISLR-OJ", "Purchase"),
     ("real/modeldata-lending_club", "Class"),
 ]
-SET_ASIDE = [
+ALSO_SEEN = [
     ("real/ISLR-Wage", "health_ins"),
     ("real/wooldridge-card", "nearc4"),
     ("real/wooldridge-k401k", "sole"),
@@ -25,6 +25,16 @@ SET_ASIDE = [
     ("real/causaldata-black_politicians", "responded"),
     ("real/mediation-jobs", "work1"),
     ("real/pscl-politicalInformation", "collegeDegree"),
+]
+SET_ASIDE = [
+    ("real/wooldridge-card", "enroll"),
+    ("real/wooldridge-cps78_85", "married"),
+    ("real/wooldridge-gpa2", "athlete"),
+    ("real/wooldridge-alcohol", "married"),
+    ("real/sampleSelection-nlswork", "union"),
+    ("real/stevedata-gss_wages", "gender"),
+    ("real/mediation-jobs", "sex"),
+    ("real/HistData-GaltonFamilies", "gender"),
 ]
 _SEEDS = range(3)
 
@@ -37,8 +47,14 @@ def share_called_wrong(data: Path, name: str, label: str, *ignored: str) -> floa
 
 
 def run(data: Path) -> Iterator[Result]:
-    for title, cases in [("tables designed on", DESIGNED_ON), ("tables set aside", SET_ASIDE)]:
-        shares = {case[1]: share_called_wrong(data, *case) for case in cases}
+    for title, cases in [
+        ("five main tables", DESIGNED_ON),
+        ("other tables seen", ALSO_SEEN),
+        ("set aside", SET_ASIDE),
+    ]:
+        shares = {
+            f"{Path(case[0]).name} {case[1]}": share_called_wrong(data, *case) for case in cases
+        }
         detail = ", ".join(f"{label} {share:.1f}%" for label, share in shares.items())
         figures = list(shares.values())
         yield Result(

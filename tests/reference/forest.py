@@ -71,7 +71,7 @@ def prototype_groups(leaves, labels, count, k):
 
 
 def filled_once(values, categorical, leaves):
-    weights, filled = leaf_size_weights(leaves) ** 2, values.copy()
+    weights, filled = leaf_size_weights(leaves) ** 1.5, values.copy()
     for i, j in np.argwhere(np.isnan(values)):
         known = ~np.isnan(values[:, j])
         cells, w = values[known, j], weights[i, known]

@@ -95,7 +95,7 @@ def _filled(
         column = Column("", Kind.CATEGORY, tuple(map(str, range(len(counts)))), tuple(counts))
         values, columns = np.column_stack([values, codes]), (*columns, column)
     categorical = np.array([column.is_categorical for column in columns])
-    scaler = Scaler.fit(values[:, ~categorical], None if categorical.all() else "robust", n_jobs)
+    scaler = Scaler.fit(values[:, ~categorical], None if categorical.all() else "standard", n_jobs)
     features, order = FeatureMap(scaler, columns), sample_in_any_units(values, len(values), seed)
 
     def to_points(rows: Floats) -> Floats:

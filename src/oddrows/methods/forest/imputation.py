@@ -15,6 +15,8 @@ from oddrows.methods.forest.trees import Trees
 from oddrows.progress import progress
 
 N_NEIGHBOURS = 32
+# Above 1, the closest rows count for more than in a plain mean over the trees.
+_POWER = 1.5
 _MOST_REFERENCES = 50_000
 _N_PARTITIONS, _TREES_FOR_EACH = 10, 10
 _ROWS_IN_A_PART, _FEWEST_PARTS, _MOST_PARTS = 20, 8, 512
@@ -43,7 +45,7 @@ def impute_cells(
         rows = incomplete[start:stop]
         leaves = _leaves(forests, points[rows], 1)
         found = index.find(leaves, selves[start:stop], no_labels[rows], N_NEIGHBOURS, 1)
-        guesses = weighted_guesses(known[found.rows], found.weights**2, categorical)
+        guesses = weighted_guesses(known[found.rows], found.weights**_POWER, categorical)
         filled[rows] = np.where(missing[rows] & ~np.isnan(guesses), guesses, filled[rows])
 
     with progress("Filling missing cells", n_iter) as advance:

@@ -31,6 +31,9 @@ _SURE_FOREST, _BACKED_FOREST, _SURE_DENSITY = 0.9, 0.6, 0.999
 # Classes overlap if, noise apart, predictions make this share of the errors that guessing would.
 _OVERLAP = 0.25
 _LEAST_EXPLAINED = 0.12
+# Amid overlap, errors among the surest rows may as well come from a cause that the columns lack.
+# So noise is put at half of this at most, and past it nothing can be told.
+_HIGHEST_FLOOR = 0.06
 _FEWEST_ANCHORS = 10
 # A block holds this share of its class, and so many times as many rows as go the other way.
 _LEAST_BLOCK_SHARE, _ONE_WAY = 0.15, 2.5
@@ -133,9 +136,13 @@ class Noise(NamedTuple):
         low, high = _purest_rate(found, is_error) if is_binary else (1, 1)
         if is_error.mean() - min(noise.rate, high) < _OVERLAP * (1 - counts.max() / len(labels)):
             return noise
-        if explained < _LEAST_EXPLAINED:
+        if explained < _LEAST_EXPLAINED or (is_binary and _HIGHEST_FLOOR < low < math.inf):
             return noise._replace(rate=0.0, is_bound=True)
-        return noise._replace(rate=min(noise.rate, low), is_bound=True) if is_binary else noise
+        return (
+            noise._replace(rate=min(noise.rate, low, _HIGHEST_FLOOR / 2), is_bound=True)
+            if is_binary
+            else noise
+        )
 
 
 def least_proba(n_classes: int) -> Floats:
