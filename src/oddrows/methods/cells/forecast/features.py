@@ -139,7 +139,7 @@ def _fit_column(ordered: Floats, categorical: bool) -> Features:
     lows, highs = np.array([quantiles(term, [0.005, 0.995]) for term in terms]).T
     centres = np.array([t.clip(*quantiles(t, [0.05, 0.95])).mean() for t in terms])
     standardised = [((ends - centres) / spreads)[None] for ends in (lows, highs)]
-    positive = np.array([not categorical and lows[0] > 0.5 * spreads[0]])
+    positive = np.array([not categorical and lows[0] > 0.05 * spreads[0]])
     return Features._make(
         [edges[None], curve, centres[None], spreads[None], *standardised, positive]
     )
