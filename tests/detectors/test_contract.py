@@ -88,6 +88,8 @@ def test_one_job_starts_no_thread(rng, monkeypatch):
 def test_units_do_not_change_the_ranking(detector_type, factor, offset, rng):
     if offset and detector_type.__name__ == "GammaDetector":
         offset, factor = 0, 1.7e9  # its origin is fixed at 0
+    if offset and detector_type.__name__ in ("CellDetector", "LabelDetector"):
+        offset, factor = 0, 1e9  # a slipped decimal point or sign depends on the origin
     X = ordinary_rows(rng, 300)
     y = labels_for(detector_type, X)
     other = X.copy()
@@ -139,7 +141,7 @@ def test_every_row_can_be_explained(detector_type, rng):
     assert [explanation.reason for explanation in explanations] == detector.reasons(X, y)
     assert all(explanation.reason for explanation in explanations)
     odd = explanations[3]
-    assert odd.reason.startswith(("x2 is 40; similar rows have", "x2 is 40, but about 10"))
+    assert odd.reason.startswith(("x2 is 40; similar rows have", "x2 is 40, but "))
     assert (odd.cells[0].column, odd.cells[0].value) == ("x2", 40)
     assert odd.expected["x2"] == pytest.approx(10, abs=2)
     assert sum(odd.shares.values()) == pytest.approx(1)

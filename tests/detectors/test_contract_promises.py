@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import oddrows
 from tests.detectors.samples import ALL, UNLABELLED, each, labels_for, mixed_frame, ordinary_rows
 
-NOT_YET = ["AutoDetector", "RarityDetector", "CellDetector"]
+NOT_YET = ["AutoDetector", "RarityDetector"]
 
 
 @each(ALL, but=NOT_YET)
@@ -89,7 +89,7 @@ def test_a_table_that_is_mostly_copies_is_left_alone(detector_type, n_copies, n_
     assert detector_type().fit(X, labels_for(detector_type, X)).is_outlier_.sum() <= 6
 
 
-@each(UNLABELLED, but=NOT_YET)
+@each(UNLABELLED, but=[*NOT_YET, "CellDetector"])  # such a row is rare, and no cell of it is wrong
 @pytest.mark.parametrize("n_copies", [30, 1000])
 def test_one_far_row_among_nothing_but_copies_is_flagged(detector_type, n_copies):
     X = np.vstack([np.full((n_copies, 3), 10.0), [[22, 22, 22]]])

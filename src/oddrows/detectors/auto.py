@@ -37,7 +37,7 @@ class AutoDetector(CellJudge, InContext, RarityDetector):
 
     Examples
     --------
-    >>> area = np.arange(50, 150)
+    >>> area = 50 + np.arange(100) * 37 % 100
     >>> price = 100 * area + area**2 % 97
     >>> price[7] *= 10
     >>> int(AutoDetector().fit({"area": area, "price": price}).outlier_scores_.argmax())

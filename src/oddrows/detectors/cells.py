@@ -8,13 +8,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from oddrows.arrays import Bools, Floats
-from oddrows.checks.check import Check, SuspectCells
+from oddrows.arrays import Bools, Floats, Ints
+from oddrows.checks.check import Check, highest_log_odds
 from oddrows.checks.invalid import InvalidCells
 from oddrows.checks.text.check import TextCheck
 from oddrows.detectors.bases.in_context import COLUMN_NAME, InContext
 from oddrows.detectors.core.assessment import Assessment, Scored
 from oddrows.detectors.core.detector import Detector
+from oddrows.detectors.core.examination import Examination
 from oddrows.detectors.core.parameters import Accepted, whole
 from oddrows.errors import InputError, did_you_mean
 from oddrows.explain.cells import cell_findings
@@ -22,6 +23,7 @@ from oddrows.explain.evidence import Evidence
 from oddrows.explain.findings import Finding
 from oddrows.explain.relations import describe_relations, formula
 from oddrows.methods.cells.model import CellModel
+from oddrows.methods.cells.relations.relation import Relation
 from oddrows.preprocess.columns import Kind
 from oddrows.preprocess.encoder import Encoded
 from oddrows.preprocess.rows import Rows
@@ -45,7 +47,7 @@ class CellJudge(Detector):
         return [formula(relation, self.columns_) for relation in self._relations]
 
     @property
-    def _relations(self) -> tuple[Any, ...]:
+    def _relations(self) -> tuple[Relation, ...]:
         return () if self._cells is None else self._cells.columns.relations
 
     def describe_columns(self) -> list[str]:
@@ -112,7 +114,7 @@ class CellDetector(CellJudge, InContext):
 
     Examples
     --------
-    >>> area = np.arange(50, 150)
+    >>> area = 50 + np.arange(100) * 37 % 100
     >>> price = 100 * area + area**2 % 97
     >>> price[7] *= 10
     >>> detector = CellDetector().fit({"area": area, "price": price})
@@ -122,6 +124,8 @@ class CellDetector(CellJudge, InContext):
 
     target: str | int | None = None
 
+    # The lines, and the choice of splits, have seen the training rows.
+    _in_sample: ClassVar[bool] = True
     _accepted: ClassVar[Accepted] = {"target": (None, COLUMN_NAME, whole(0))}
 
     @property
@@ -140,10 +144,13 @@ class CellDetector(CellJudge, InContext):
     def _score(self, rows: Rows, new: bool) -> Scored:
         assert self._cells is not None
         scores, log_odds, expected = self._cells.score(rows.observed, self.n_jobs, rows.cleared)
+        if rows.cell_log_odds is not None:
+            np.maximum(log_odds, rows.cell_log_odds, out=log_odds)
         details = {"cell_scores": log_odds, "expected": expected}
         return Scored(self._with_checks(scores, rows), details)
 
     def _automatic_threshold(self, scores: Floats) -> float:
+        """Even odds."""
         return 0.0
 
     def _evidence(self, rows: Rows, new: bool) -> Evidence:
@@ -156,11 +163,24 @@ class CellDetector(CellJudge, InContext):
         target = self._target_position()
         return {} if target is None else {"expected": assessment.details["expected"][:, target]}
 
-    def _suspects(self, table: Table, encoded: Encoded, new: bool) -> list[SuspectCells]:
-        suspects, target = super()._suspects(table, encoded, new), self._target_position()
-        if target is None:
-            return suspects
-        return [cells for cells in suspects if cells.column in (self.columns_[target].name, None)]
+    def _examine(
+        self, table: Table, encoded: Encoded, labels: Ints | None, new: bool
+    ) -> Examination:
+        """With a target, only its cells and the user's rules are checked."""
+        examined = super()._examine(table, encoded, labels, new)
+        suspects, rows = examined.suspects, examined.rows
+        if (target := self._target_position()) is not None:
+            suspects = [s for s in suspects if s.column in (self.columns_[target].name, None)]
+        if (highest := highest_log_odds(suspects, len(table))) is None:
+            return Examination(table, encoded, [], None, rows._replace(check_log_odds=None))
+        cells = np.full(encoded.values.shape, -np.inf)
+        for found in suspects:
+            if (j := self._encoder.places.get(found.column or "")) is not None:
+                np.maximum.at(cells[:, j], found.rows, np.minimum(found.log_odds, _CERTAIN))
+        rows = rows._replace(
+            check_log_odds=highest[rows.positions], cell_log_odds=cells[rows.positions]
+        )
+        return Examination(table, encoded, suspects, highest, rows)
 
     def _target_position(self) -> int | None:
         """Among the scored columns."""

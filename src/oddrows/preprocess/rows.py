@@ -32,6 +32,8 @@ class Rows(NamedTuple):
     check_log_odds: Floats | None = None
     #: n x M: the cells that a check has shown to be right; None if there are none.
     cleared: Bools | None = None
+    #: n x M: the checks' log odds for each cell, where a detector asks for them.
+    cell_log_odds: Floats | None = None
 
     @property
     def observed(self) -> Floats:

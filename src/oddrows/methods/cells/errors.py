@@ -220,12 +220,9 @@ class ErrorModel(NamedTuple):
         return likelihoods
 
     def _weights(self, values: Floats, columns: Ints) -> Floats:
-        # A few equal placeholders, beyond all other values, are no sign that they are meant.
-        is_stray = self.limits.are_passed(values, columns)
-        is_stray[is_stray] = slips.placeholder_share(
-            values[is_stray], self.is_date[columns[is_stray]]
-        )
-        return self.frequencies.weights(values, columns, self.scales, ~is_stray)
+        # A few equal values, beyond all others, are no sign that they are meant.
+        may_recur = ~self.limits.are_passed(values, columns)
+        return self.frequencies.weights(values, columns, self.scales, may_recur)
 
 
 def _widened(

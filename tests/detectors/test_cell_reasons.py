@@ -1,0 +1,136 @@
+"""Every kind of reason for a wrong cell is read back, and held against the table."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from oddrows import CellDetector
+
+N_ROWS = 600
+VALUE = r"[^ ,;()]+"
+STATED = rf"(?P<name>\w+) is (?P<value>{VALUE})"
+GIVEN = r"(?:, given (?P<given>[^;,]+))?"
+TAIL = rf"(?:, as if it were in \w+)?(?:; probably (?P<suggested>{VALUE}))?"
+SPAN = rf"(?P<low>{VALUE}) to (?P<high>{VALUE})"
+EXPECTED = rf"(?P<expected>{VALUE})"
+KINDS = {
+    "power": rf"{STATED}, (?:(?P<times>\d+) times|1/(?P<part>\d+) of) the expected {EXPECTED}",
+    "miss": rf"{STATED}, but about {EXPECTED}(?: \({SPAN}\))? is expected{GIVEN}",
+    "range": rf"{STATED}, but most values are from {SPAN}",
+    "novel": rf"{STATED}, which is none of the values that recur in its column",
+    "misplaced": rf"{STATED}, but {EXPECTED} is expected{GIVEN}",
+    "swap": rf"{STATED} and (?P<other>\w+) is (?P<beside>{VALUE}), as if they were swapped",
+    "order": rf"{STATED}, (?:(?P<days>\d+) days? )?(?P<word>before|after|below|above) "
+    rf"(?P<other>\w+) \((?P<beside>{VALUE})\)",
+    "equation": rf"{STATED}, which breaks (?P<result>\w+) = (?P<formula>[^:]+): that gives "
+    rf"(?P<gives>{VALUE})(?:, not (?P<has>{VALUE}))?"
+    r"(?:, and any of these cells may be the wrong one)?",
+}
+
+
+def damaged_table(seed):
+    rng = np.random.default_rng(seed)
+    height, count = rng.normal(170, 9, N_ROWS).round(), rng.integers(1, 20, N_ROWS)
+    start = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 300, N_ROWS), "D")
+    table = pd.DataFrame(
+        {
+            "height": height,
+            "weight": (0.4 * height + rng.normal(0, 1.5, N_ROWS)).round(1),
+            "count": count.astype(float),
+            "price": rng.uniform(20, 40, N_ROWS).round(2),
+            "age": rng.integers(20, 60, N_ROWS).astype(float),
+            "rate": rng.choice([3.15, 4.25, 7.75, 12.05, 15.45], N_ROWS),
+            "extra": np.where(count > 10, rng.integers(50, 90, N_ROWS), 0.0),
+            "start": start,
+            "end": start + pd.to_timedelta(rng.geometric(0.2, N_ROWS) - 1, "D"),
+        }
+    )
+    table["total"] = (table["count"] * table.price).round(2)
+    rows = iter(rng.permutation(np.flatnonzero(count > 12)))
+    for name in rng.choice(["height", "weight", "count", "price", "age", "total"], 6):
+        table.loc[next(rows), name] *= rng.choice([10, 0.01, -1, 0, 3.7, 2.20462])
+    row = next(rows)
+    table.loc[row, ["height", "weight"]] = table.loc[row, ["weight", "height"]].tolist()
+    table.loc[next(rows), "end"] -= pd.Timedelta(days=int(rng.choice([40, 366])))
+    table.loc[next(rows), "rate"], table.loc[next(rows), "extra"] = 7.57, 0
+    table.loc[next(rows), "age"] = 317
+    return table.round(dict.fromkeys(table.select_dtypes("number"), 4))
+
+
+def as_cell(text, like):
+    return pd.Timestamp(text) if isinstance(like, pd.Timestamp) else float(text)
+
+
+def check(finding, row, table, expected):
+    """Give the reason's kind, once each thing that it says is found to be so."""
+    matches = ((kind, re.fullmatch(text + TAIL, finding.reason)) for kind, text in KINDS.items())
+    kind, said = next((kind, match.groupdict()) for kind, match in matches if match)
+    name, cell = said["name"], row[said["name"]]
+    assert as_cell(said["value"], cell) == cell
+    for given_name, value in re.findall(rf"(\w+) ({VALUE})(?: and |$)", said.get("given") or ""):
+        assert as_cell(value, row[given_name]) == row[given_name] or float(value) == pytest.approx(
+            row[given_name], rel=1e-5
+        )
+    if said.get("other"):
+        assert as_cell(said["beside"], cell) == row[said["other"]]
+    if said.get("low"):
+        low, high = as_cell(said["low"], cell), as_cell(said["high"], cell)
+        assert not low <= cell <= high
+        assert kind == "miss" or table[name].between(low, high).mean() > 0.5
+    if said.get("expected") and not isinstance(cell, pd.Timestamp):
+        assert float(said["expected"]) == pytest.approx(expected[name], rel=0.1, abs=0.5)
+    if kind != "swap":
+        assert said["suggested"] == finding.suggested
+
+    if kind == "power":
+        factor = float(said["times"] or 1 / float(said["part"]))
+        assert cell / float(said["expected"]) == pytest.approx(factor, rel=0.25)
+        assert float(finding.suggested) * factor == pytest.approx(cell)
+    elif kind == "novel":
+        assert (table[name] == cell).sum() == 1
+        assert table[name].duplicated(keep=False).mean() > 0.95
+    elif kind == "swap":
+        assert {name, said["other"]} == {finding.column, *finding.related}
+        assert as_cell(finding.suggested, cell) == row[finding.related[0]]
+    elif kind == "order":
+        is_less = table[name] < table[said["other"]]
+        is_so = (
+            is_less if said["word"] in ("before", "below") else table[name] > table[said["other"]]
+        )
+        assert is_so[row.name]
+        assert is_so.mean() < 0.05
+        assert not said["days"] or abs((cell - row[said["other"]]).days) == int(said["days"])
+    elif kind == "equation":
+        totals, result = table.eval(said["formula"]), table[said["result"]]
+        assert float(said["gives"]) == pytest.approx(totals[row.name], abs=0.011)
+        assert not said["has"] or float(said["has"]) == row[said["result"]]
+        assert not np.isclose(totals, result, atol=0.01)[row.name]
+        assert np.isclose(totals, result, atol=0.01).mean() > 0.95
+    return kind
+
+
+def checked_kinds(seed):
+    table = damaged_table(seed)
+    detector = CellDetector().fit(table)
+    rows = np.flatnonzero(detector.outlier_scores_ > -2)
+    kinds = set()
+    for position, findings in zip(rows, detector.findings(table.iloc[rows]), strict=True):
+        expected = dict(zip(table, detector.expected_[position], strict=True))
+        # Similar rows and the checks word some findings, and have their own tests.
+        for finding in (f for f in findings if 0 < f.probability < 1 or f.suggested):
+            kinds.add(check(finding, table.iloc[position], table, expected))
+    return kinds
+
+
+@settings(max_examples=12)
+@given(st.integers(0, 2**32 - 1))
+def test_each_reason_is_true_of_its_table(seed):
+    assert checked_kinds(seed)
+
+
+def test_every_kind_of_reason_is_checked():
+    assert set().union(*map(checked_kinds, range(4))) == set(KINDS)

@@ -1,0 +1,222 @@
+"""Wrong cells: found, blamed, corrected, and put before rare rows."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import oddrows
+from oddrows import AutoDetector, CellDetector, InputError
+from oddrows.cli import main
+from tests.conftest import ROOT
+
+INVOICES = ROOT / "examples" / "invoices" / "invoices.csv"
+
+
+def parcels(rng, n_rows=800):
+    size = rng.uniform(20, 60, n_rows).round(1)
+    sent = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 300, n_rows), "D")
+    return pd.DataFrame(
+        {
+            "size": size,
+            "weight_kg": (1.5 * size * rng.lognormal(0, 0.015, n_rows)).round(2),
+            "fee": (300 + 2 * size + rng.normal(0, 3, n_rows)).round(),
+            "band": np.where(size < 33, "small", np.where(size < 47, "medium", "large")),
+            "sent": sent,
+            "paid": sent + pd.to_timedelta(rng.integers(-4, 5, n_rows), "D"),
+        }
+    )
+
+
+def only_finding(table, row=0):
+    detector = CellDetector().fit(table)
+    assert detector.outlier_scores_.argmax() == row
+    assert detector.is_outlier_[row]
+    (finding,) = detector.findings(table[row : row + 1])[0]
+    return finding
+
+
+@pytest.mark.parametrize(
+    ("column", "typed", "cause", "suggested"),
+    [
+        ("weight_kg", 41_840, "weight_kg is 1000 times too large", "41.84"),
+        ("weight_kg", 4.184, "weight_kg is 10 times too small", "41.84"),
+        ("weight_kg", -41.84, "weight_kg has the wrong sign", "41.84"),
+        ("weight_kg", 14.84, "weight_kg has two digits exchanged", "41.84"),
+        ("weight_kg", 92.24, "weight_kg is in pounds, not kilograms", "41.84"),
+        ("weight_kg", 0, "weight_kg is 0", None),
+        ("weight_kg", 260.13, "weight_kg is too high", None),
+        ("fee", 785, "fee is too high", None),  # as if in pounds, which a fee cannot be
+        ("paid", "2023-03-09", "paid is in the wrong year", "2024-03-09"),
+        ("paid", "2024-09-03", "paid has its day and month exchanged", "2024-03-09"),
+        ("band", "large", "band does not fit its row", None),
+    ],
+)
+def test_a_slip_is_named_and_corrected_only_if_it_explains_the_cell(
+    column, typed, cause, suggested, rng
+):
+    table = parcels(rng, 3000 if column == "band" else 800)
+    table.loc[0] = [27.9, 41.84, 356, "small", *pd.to_datetime(["2024-03-08", "2024-03-09"])]
+    table.loc[0, column] = typed
+    # Only the calendar tells which of two dates is wrong.
+    table["week"] = table.sent.dt.isocalendar().week.astype(int)
+    finding = only_finding(table)
+    assert (finding.column, finding.cause, finding.suggested) == (column, cause, suggested)
+
+
+def test_swapped_cells_are_both_corrected(davis_path):
+    findings = oddrows.scan(davis_path, method="cells").findings
+    assert findings.select("row", "column", "suggested").rows() == [
+        (11, "weight", "57"),
+        (11, "height", "166"),
+    ]
+
+
+def test_low_prices_lead_the_default_among_skewed_side_columns(rng):
+    area = rng.lognormal(7.3, 0.35, 3000)
+    table = pd.DataFrame({"area": area, "price": 100 * area * rng.lognormal(0, 0.1, 3000)}).round()
+    for k in range(12):
+        table[f"extra{k}"] = (rng.lognormal(4, 1, 3000) * (rng.random(3000) < 0.4)).round()
+    table.loc[:2, "price"] *= [0, 0.001, 0.1]
+    scan = oddrows.scan(table)
+    assert set(scan.ranking[:3]) == {0, 1, 2}
+    assert scan.findings.query("kind == 'error'").column.tolist() == ["price"] * 3
+
+
+def test_a_lost_digit_leads_the_default_and_a_big_store_is_no_error(rng):
+    sizes = np.append(rng.lognormal(5.3, 0.8, 39), 6000)
+    table = pd.DataFrame({"store": np.repeat([f"store{k}" for k in range(40)], 120)})
+    table["sales"] = (np.repeat(sizes, 120) * rng.lognormal(0, 0.12, 4800)).round()
+    table["revenue"] = (table.sales * 150 * rng.lognormal(0, 0.05, 4800)).round()
+    table["stock"] = (table.sales * 5 * rng.lognormal(0, 0.1, 4800)).round()
+    table.loc[60, "stock"] = round(table.stock[60] / 10)
+    scan = oddrows.scan(table)
+    errors = scan.findings.query("kind == 'error'")
+    assert scan.ranking[0] == 60
+    assert errors[["row", "cause"]].to_numpy().tolist() == [[60, "stock is 10 times too small"]]
+
+
+def test_the_default_puts_an_error_before_a_far_but_consistent_row(rng):
+    table = parcels(rng)[["size", "weight_kg"]]
+    table.loc[0], table.loc[1] = [30, 80], [90, 135]
+    scan = oddrows.scan(table)
+    assert scan.ranking[:2].tolist() == [0, 1]
+    assert scan.findings.kind[0] == "error"
+    assert "error" not in scan.findings.kind[1:].tolist()
+
+
+@pytest.mark.parametrize("n_rows", [30, 60])
+def test_a_small_table_is_checked(n_rows, rng):
+    table = parcels(rng, n_rows)
+    assert not CellDetector().fit(table).is_outlier_.any()
+    table.loc[0, "weight_kg"] *= 10
+    assert only_finding(table).cause == "weight_kg is 10 times too large"
+
+
+def test_one_column_is_held_against_its_own_values(rng):
+    table = pd.DataFrame({"age": np.append(212, rng.integers(18, 70, 300))})
+    assert only_finding(table).reason.startswith("age is 212, but most values are from")
+
+
+def test_a_wide_table_finds_each_columns_few_predictors(rng):
+    X = np.repeat(rng.normal(size=(300, 30)), 2, axis=1) + rng.normal(0, 0.03, (300, 60))
+    X[0, 40:42] = [1.5, -1.5]
+    assert only_finding(pd.DataFrame(X).rename(columns=str)).column in ("40", "41")
+
+
+def test_a_missing_cell_is_no_evidence_and_gets_an_expected_value(rng):
+    table = parcels(rng)
+    right = table.weight_kg[:40].copy()
+    table.loc[:39, "weight_kg"] = table.loc[40:79, "size"] = np.nan
+    detector = CellDetector().fit(table)
+    assert detector.cell_scores_.shape == detector.expected_.shape == table.shape
+    assert detector.cell_scores_[:40, 1].max() == -12
+    assert_allclose(detector.expected_[:40, 1], right, rtol=0.06)
+    assert not detector.is_outlier_.any()
+    assert (CellDetector().fit(parcels(rng)).predict(table) == 1).all()
+
+
+def test_cell_scores_hold_the_checks_findings(rng):
+    table = parcels(rng)
+    table.loc[7, "band"] = table.band[7] + table.band[7][-1]
+    assert np.argwhere(CellDetector().fit(table).cell_scores_ > 0).tolist() == [[7, 3]]
+
+
+def test_a_twin_is_not_blamed_for_the_other_twins_error(rng):
+    table = pd.DataFrame({"town": rng.normal(size=600), "people": rng.lognormal(8, 0.3, 600)})
+    table = pd.concat([table, table], ignore_index=True).assign(x=rng.normal(size=1200))
+    table.loc[0, "people"] *= 100
+    assert np.flatnonzero(CellDetector().fit(table).is_outlier_).tolist() == [0]
+
+
+def test_times_that_pass_midnight_are_no_errors(rng):
+    planned = rng.uniform(0, 24, 4000)
+    actual = (planned + rng.exponential(0.3, 4000)) % 24
+    table = pd.DataFrame({"planned": planned, "actual": actual}).round(2)
+    assert (actual < planned).sum() > 30
+    assert CellDetector().fit(table).is_outlier_.sum() <= 4
+
+
+def test_zeros_in_one_row_do_not_vouch_for_each_other(rng):
+    table = parcels(rng)[["size", "weight_kg"]]
+    table.loc[0] = 0
+    assert (CellDetector().fit(table).cell_scores_[0] > 0).all()
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng, shape: rng.normal(size=shape),
+        lambda rng, shape: rng.lognormal(size=shape).round(2),
+        lambda rng, shape: rng.standard_t(3, shape),
+        lambda rng, shape: rng.poisson(2, shape),
+        lambda rng, shape: rng.random(shape) < 0.03,
+        lambda rng, shape: rng.normal(size=shape)[rng.integers(0, 200, shape[0])],
+    ],
+    ids=["normal", "skewed", "long tails", "counts", "sparse", "copies"],
+)
+def test_a_clean_table_and_fresh_rows_like_it_are_left_alone(draw, rng):
+    X = draw(rng, (4000, 5)).astype(float)
+    detector = CellDetector().fit(X[:2000])
+    assert np.mean(detector.predict(X) == -1) <= 0.002
+
+
+def test_a_target_alone_is_judged_and_gets_an_expected_column(rng):
+    table = parcels(rng)
+    right = table.weight_kg.copy()
+    table.loc[0, "weight_kg"] *= 3
+    table.loc[1, "paid"], table.loc[2:9, "fee"] = pd.Timestamp("2004-01-01"), -999
+    scan = oddrows.scan(table, target="weight_kg")
+    assert scan.findings[["row", "column"]].to_numpy().tolist() == [[0, "weight_kg"]]
+    assert_allclose(scan.table.expected, right, rtol=0.08)
+
+
+def test_a_target_is_kept_from_fit_to_score(tmp_path):
+    model, output = str(tmp_path / "model"), tmp_path / "out.csv"
+    assert main(["fit", str(INVOICES), "--target", "weight_kg", "--model", model]) == 0
+    assert main(["score", model, str(INVOICES), "-o", str(output)]) == 0
+    scored = pd.read_csv(output)
+    assert set(scored.suspect_column.dropna()) == {"weight_kg"}
+    assert scored.expected[41] == pytest.approx(29.9, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"target": "weight"}, "Did you mean 'weight_kg'"),
+        ({"target": "band"}, "holds categories, not numbers"),
+        ({"target": "fee", "ignore": ["fee"]}, r"not scored \(ignored\)"),
+        ({"target": "fee", "method": "knn"}, "--target needs the method auto or cells"),
+        ({"target": "fee", "label": "band"}, "and no label"),
+        ({"label": "weight_kg"}, "give it as the target"),
+    ],
+)
+def test_a_target_that_cannot_be_judged_is_refused(options, message, rng):
+    with pytest.raises(InputError, match=message):
+        oddrows.scan(parcels(rng, 200), **options)
+
+
+@pytest.mark.parametrize("detector_type", [AutoDetector, CellDetector])
+def test_the_demo_finds_every_error_that_was_put_in(detector_type):
+    errors = oddrows.scan(INVOICES, method=detector_type()).findings.filter(kind="error")
+    assert set(errors["row"]) == {12, 41, 97, 150, 203, 225, 262, 317, 318, 377, 430, 488, 540}
