@@ -42,7 +42,9 @@ def on_planted(tables: list[planted.Table], name: str) -> Iterator[Result]:
 def _calibration(errors: pd.DataFrame) -> Iterator[Result]:
     for band, group in errors.groupby(pd.cut(errors.probability, [0.5, 0.7, 0.9, 0.99, 1])):
         detail = f"{len(group):,} findings, of mean probability {group.probability.mean():.2f}"
-        yield Result(f"Planted, among probabilities in {band}", group.truth.notna().mean(), "", detail)
+        yield Result(
+            f"Planted, among probabilities in {band}", group.truth.notna().mean(), "", detail
+        )
     offered = errors.dropna(subset=["suggested", "truth"])
     truth, suggested = (pd.to_numeric(offered[c], errors="coerce") for c in ("truth", "suggested"))
     is_right = np.isclose(suggested, truth, rtol=0.05) | (offered.suggested == offered.truth)

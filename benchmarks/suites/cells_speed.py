@@ -69,5 +69,7 @@ def run(data: Path) -> Iterator[Result]:
 
     rain = pd.read_csv(data / "real" / "crch-RainIbk.csv.gz").to_numpy()
     peer = {"LightGBM": lambda: _lightgbm(rain)}
-    yield race("CellDetector, 4,000 x 12", lambda: oddrows.CellDetector().fit(rain), peer, at_least=3)
+    yield race(
+        "CellDetector, 4,000 x 12", lambda: oddrows.CellDetector().fit(rain), peer, at_least=3
+    )
     yield from _wide()
