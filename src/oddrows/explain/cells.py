@@ -14,7 +14,7 @@ from oddrows.explain.findings import Finding
 from oddrows.explain.relations import duration, formula, right_side
 from oddrows.methods.cells.faults import Fault
 from oddrows.methods.cells.relations.relation import Relation
-from oddrows.methods.cells.slips import UNITS, Slip, placeholder_share
+from oddrows.methods.cells.slips import PLACEHOLDER_DATES, PLACEHOLDERS, UNITS, Slip
 from oddrows.preprocess.columns import UNSEEN, Column, Kind
 
 # Almost any ratio is near that of some pair of units, so a column's name must bear the unit out.
@@ -76,8 +76,8 @@ class _Sentence:
             cause, reason = self._missed(has_slip=slip is not None)
         if suggested is not None and fault.slip != Slip.SWAPPED_CELLS:
             reason += f"; probably {suggested}"
-        is_date = np.array([self.column.kind == Kind.DATE])
-        if not self.column.is_categorical and placeholder_share(np.array([self.value]), is_date)[0]:
+        placeholders = PLACEHOLDER_DATES if self.column.kind == Kind.DATE else (0, *PLACEHOLDERS)
+        if not self.column.is_categorical and self.value in placeholders:
             cause = self.stated if fault.is_singled_out or fault.relation is None else cause
         probability = float(np.exp(-np.logaddexp(0, -fault.log_odds)))
         names = tuple(self.columns[j].name for j in related)
@@ -212,4 +212,6 @@ def _rounded(value: float, step: float) -> float:
 
 def _exactly(column: Column, value: float) -> str:
     """With every digit that a person would have typed."""
-    return (column if column.kind != Kind.NUMBER else replace(column, digits=12)).format(value)
+    if column.kind == Kind.NUMBER and column.notation == "plain":
+        return f"{value + 0.0:.{15 if abs(value) >= 1e12 else 12}g}"
+    return (replace(column, digits=12) if column.kind == Kind.NUMBER else column).format(value)

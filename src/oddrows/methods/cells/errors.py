@@ -25,8 +25,8 @@ from oddrows.schema import Lengths, Range, Shape
 #: The log odds of a cell that is missing, or cannot be judged.
 NO_EVIDENCE = -20.0
 
-# Slips are gone through where a miss's density is below this, as a normal one's is from 2.4.
-_SURPRISING = 0.024
+# Slips are gone through where a miss's density is below this, as a normal one's is from 2.6.
+_SURPRISING = 0.015
 # No forecast is finer than this share of the column's spread.
 _FINEST = 0.003
 # For each error there is this share of a right but ordinary value that the forecast cannot foresee.
@@ -171,7 +171,7 @@ class ErrorModel(NamedTuple):
         placeholder = slips.placeholder_share(values, dates) / np.maximum(steps, _FINEST * spreads)
         expected = self.scales.inverse(forecast.centres, columns)
         found = (slips.date_slips if dates.any() else slips.number_slips)(values, expected)
-        traced = self._likelihoods(found, columns, scaled, fresh, forecast)
+        traced = self._likelihoods(found, columns, values, fresh, weights < 0.3, forecast)
         likelihoods = np.vstack([slips.PLAUSIBLE_SHARE * marginal, wild, placeholder, traced])
         truths = np.vstack([np.full((len(_UNTRACED), len(values)), np.nan), found.truths])
 
@@ -195,17 +195,23 @@ class ErrorModel(NamedTuple):
         self,
         found: slips.Candidates,
         columns: Ints,
-        scaled: Floats,
+        values: Floats,
         fresh: Floats,
+        is_novel: Bools,
         forecast: Forecast,
     ) -> Floats:
         """C x n: each slip's share, times the density that it gives to the value."""
         # A slip that leaves the true value far from its forecast explains nothing.
-        reach = np.abs(scaled - forecast.centres).clip(2.5 * forecast.spreads, 8 * forecast.spreads)
+        reach = np.abs(self.scales.forward(values, columns) - forecast.centres).clip(
+            2.5 * forecast.spreads, 8 * forecast.spreads
+        )
         low, high = (
             self.scales.inverse(forecast.centres + side * reach, columns) for side in (-1, 1)
         )
-        slip, cell = np.nonzero((found.truths > low) & (found.truths < high) & (found.shares > 0))
+        is_near = (found.truths > low) & (found.truths < high) & (found.shares > 0)
+        # Nor does one that hardly moves it, unless that is from a recurring value to a new one.
+        least = forecast.spreads * self.scales.stretch(values, columns) * ~is_novel
+        slip, cell = np.nonzero(is_near & (np.abs(found.truths - values) > least / 2))
         truths, columns, forecast = found.truths[slip, cell], columns[cell], forecast.take(cell)
         density = np.exp(self.log_fit(columns, truths, forecast))
         density /= forecast.spreads * self.scales.stretch(truths, columns)

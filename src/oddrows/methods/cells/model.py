@@ -24,7 +24,7 @@ from oddrows.methods.sampling import sample_rows
 _ERROR_SHARE = 0.012
 _SAMPLE_ROWS = 8_000
 _SAMPLE_CELLS = 6_000_000
-_CELLS_AT_ONCE = 60_000
+_CELLS_AT_ONCE = 120_000
 # Blame is looked into where a cell's log odds are above this.
 _WORTH_BLAMING = -3.5
 

@@ -29,9 +29,9 @@ class Slip(IntEnum):
 #: Prior shares of the slips that leave no trace of the true value.
 PLAUSIBLE_SHARE, WILD_SHARE = 0.15, 0.08
 _ZERO_SHARE, _PLACEHOLDER_SHARE = 0.08, 0.01
-_PLACEHOLDERS = np.array([-1, -9, -99, -999, -9999, 99, 999, 9999, 99999, 999999])
+PLACEHOLDERS = (-1, -9, -99, -999, -9999, 99, 999, 9999, 99999, 999999)
 # 1900-01-01, 1899-12-30, 1970-01-01, 0001-01-01 and 9999-12-31, in days since 1970.
-_PLACEHOLDER_DATES = np.array([-25567, -25569, 0, -719162, 2932896])
+PLACEHOLDER_DATES = (-25567, -25569, 0, -719162, 2932896)
 
 _POWERS = {10.0: 0.08, 100.0: 0.02, 1e3: 0.025, 1e6: 0.003}
 
@@ -77,11 +77,11 @@ class Candidates(NamedTuple):
 def placeholder_share(values: Floats, is_date: Bools) -> Floats:
     """The share of all slips that give just this value, whatever the truth."""
     numbers = _ZERO_SHARE * (values == 0) + _PLACEHOLDER_SHARE * (
-        values[:, None] == _PLACEHOLDERS
+        values[:, None] == PLACEHOLDERS
     ).any(axis=1)
     if not is_date.any():
         return numbers
-    return np.where(is_date, 0.04 * np.isin(values, _PLACEHOLDER_DATES), numbers)
+    return np.where(is_date, 0.04 * np.isin(values, PLACEHOLDER_DATES), numbers)
 
 
 def wild_density(z: Floats, spreads: Floats, stretch: Floats) -> Floats:
@@ -147,7 +147,8 @@ def date_slips(days: Floats, expected: Floats) -> Candidates:
 
 
 def _digit(sizes: Floats, place: Floats) -> Floats:
-    return np.floor(sizes / place + 1e-7) % 10
+    whole = np.floor(sizes / place + 1e-7)
+    return whole - 10 * np.floor(whole / 10)
 
 
 def _candidates(rows: list[tuple[Slip, float, float, Floats, float]], values: Floats) -> Candidates:
