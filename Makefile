@@ -12,7 +12,7 @@ INSTALL := $(PIP)
 INSTALLER := "pip>=25.1"
 endif
 
-.PHONY: docs hooks arm demo test lint gallery benchmark
+.PHONY: docs hooks arm demo test lint gallery benchmark train
 
 demo: $(VENV)/.installed
 	@mkdir -p output
@@ -43,6 +43,10 @@ gallery: $(VENV)/.installed-test
 # make benchmark DATA=folder [SUITES="kde svdd"]
 benchmark: $(VENV)/.installed-benchmark
 	$(BIN)/python -m benchmarks $(DATA) $(SUITES)
+
+# make train DATA=folder
+train: $(VENV)/.installed
+	$(BIN)/python -m training $(DATA)
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

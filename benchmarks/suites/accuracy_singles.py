@@ -9,12 +9,13 @@ from pyod.models.kde import KDE
 import oddrows
 from benchmarks import unlabelled
 from benchmarks.harness import Result
+from training.folds import fold_networks
 
 SINGLES = ("KNN", "LOF", "KDE", "Mixture", "SVDD", "NoisyNormal", "Gamma")
 
 
 def run(data: Path) -> Iterator[Result]:
-    default = unlabelled.accuracy(unlabelled.ours(oddrows.AutoDetector), data)
+    default = unlabelled.accuracy(unlabelled.ours(oddrows.AutoDetector), data, fold_networks(data))
     names = [f"{name}Detector" for name in SINGLES]
     methods = {name: unlabelled.ours(getattr(oddrows, name)) for name in names}
     for name, method in (methods | {"PyOD's KDE": unlabelled.pyod(KDE)}).items():

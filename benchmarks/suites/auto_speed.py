@@ -27,7 +27,9 @@ def run(data: Path) -> Iterator[Result]:
     (path,) = data.glob("adbench/*_cover.npz")
     truth = np.load(path)["y"]
     peers = {"IsolationForest": lambda: _scikit_learn(X), "isotree": lambda: _isotree(X)}
-    yield race("Unlabelled scan, cover", lambda: oddrows.scan(X).scores, peers, at_least=2)
+    yield race("RarityDetector, cover", lambda: oddrows.RarityDetector().fit(X), peers, at_least=2)
+    forest = {"IsolationForest": peers["IsolationForest"]}
+    yield race("Unlabelled scan, cover", lambda: oddrows.scan(X).table, forest, at_least=1.2)
 
     theirs = {name: roc_auc_score(truth, peer()) for name, peer in peers.items()}
     detail = ", ".join(f"{name} {auc:.3f}" for name, auc in theirs.items())

@@ -7,7 +7,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 import oddrows
 from tests.detectors.samples import ALL, UNLABELLED, each, labels_for, mixed_frame, ordinary_rows
 
-NOT_YET = ["AutoDetector", "RarityDetector"]
+NOT_YET = [
+    "AutoDetector",
+]
 
 
 @each(ALL, but=NOT_YET)

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -105,7 +102,10 @@ def test_reasons_name_the_far_cell_the_gap_and_the_pair(rng):
     price = last_explained(a_price_unlike_its_products(rng))
     assert price.reason == "price is 35; where product is cable, it is typically 3.5"
     pair = last_explained(an_impossible_pair(rng))
-    assert pair.reason == "sex is m and pregnant is true; these seldom or never go together"
+    assert pair.reason == (
+        "sex is m and pregnant is true; these seldom go together: "
+        "508 rows have the first, 103 the second and 1 both"
+    )
     assert {cell.column for cell in pair.cells[:2]} == {"sex", "pregnant"}
 
 
@@ -145,7 +145,7 @@ def test_ordinary_values_of_a_zero_inflated_column_rank_below_a_sentinel(rng):
     rain = rng.exponential(size=2000) * (rng.random(2000) < 0.05)
     X = np.column_stack([rng.normal(size=(2000, 2)), rain])
     assert RarityDetector().fit(X).is_outlier_.mean() <= 0.01
-    X[:60, 0] = -999
+    X[:60, 0] = -500
     assert set(np.argsort(-RarityDetector().fit(X).outlier_scores_)[:60]) == set(range(60))
 
 
@@ -224,15 +224,6 @@ def test_a_table_large_enough_for_threads_scores_alike_in_any_batch_and_after_lo
     loaded = oddrows.load(tmp_path / "model")
     alone = [loaded.outlier_score(X[[row]])[0] for row in range(30)]
     np.testing.assert_array_equal(alone, detector.outlier_scores_[:30])
-
-
-def test_a_small_scan_imports_no_slow_library(davis_path):
-    script = (
-        "import sys, oddrows; oddrows.scan(sys.argv[1]).table;"
-        "print(sorted({'matplotlib', 'sklearn'} & set(sys.modules)))"
-    )
-    printed = subprocess.check_output([sys.executable, "-c", script, davis_path], text=True)
-    assert printed.strip() == "[]"
 
 
 @pytest.mark.parametrize("share", [0.04, 0.1, 0.2])

@@ -4,9 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oddrows.methods.rarity.categories import Categories
-from oddrows.methods.rarity.core import core_whitening, remoteness
+from oddrows.methods.rarity.core import core_rows, core_whitening, remoteness
 from oddrows.methods.rarity.margins import Margins
-from oddrows.methods.rarity.network import ODD, automatic_threshold
 from oddrows.methods.rarity.references import LARGEST_COORDINATE, References
 from tests.reference import rarity as reference
 
@@ -19,7 +18,7 @@ def test_nearest_references_match_a_plain_search(seed, size, n_samples, width, n
     references = rng.normal(size=(size, n_samples, width)).round(rng.choice([0, 3]))
     flat = references.reshape(-1, width)
     points = np.vstack([flat[:20], rng.normal(size=(200, width))])
-    distances, chosen = References(references).nearest(points, new)
+    distances, chosen = References(references).nearest(points.T, new)
     wanted = reference.nearest_in_each_sample(references, points, new)
     np.testing.assert_allclose(distances, wanted, atol=2e-4)
     np.testing.assert_allclose(np.linalg.norm(flat[chosen] - points, axis=2), wanted, atol=4e-4)
@@ -29,11 +28,11 @@ def test_nearest_references_match_a_plain_search(seed, size, n_samples, width, n
 def test_keys_stay_exact_at_the_largest_coordinates(rng, width):
     points = LARGEST_COORDINATE * rng.uniform(0.99, 1, (256, width)) * rng.choice([-1, 1], (256, 1))
     references = References(points.reshape(128, 2, width))
-    distances, _ = references.nearest(points, new=True)
+    distances, _ = references.nearest(points.T, new=True)
     assert not distances.min(axis=0).any()
     for row in range(5):
-        alone = references.nearest(-points[[row]], new=True)[0]
-        assert (alone == references.nearest(-points, new=True)[0][:, [row]]).all()
+        alone = references.nearest(-points[[row]].T, new=True)[0]
+        assert (alone == references.nearest(-points.T, new=True)[0][:, [row]]).all()
 
 
 @given(seeds)
@@ -86,13 +85,5 @@ def test_a_value_across_a_gap_is_more_remote_than_one_at_the_end_of_an_unbroken_
 def test_whitening_makes_the_core_round_whatever_the_far_rows_do(rng):
     core = rng.normal(size=(800, 2)) @ [[1, 0.9], [0, 0.3]]
     rows = np.vstack([core, rng.normal(size=(199, 2)) + np.array([50, -50])])
-    white = core @ core_whitening(rows, remoteness(rows), np.zeros(rows.shape[1], bool))
+    white = core @ core_whitening(core_rows(rows, remoteness(rows)), np.zeros(2))
     np.testing.assert_allclose(np.cov(white.T), np.eye(2), atol=0.1)
-
-
-@pytest.mark.parametrize(("level", "flagged"), [(ODD - 2, 0), (ODD + 1, 17), (30, 50)])
-def test_the_cut_flags_all_plainly_odd_rows_but_few_merely_odd_ones(rng, level, flagged):
-    scores = np.append(rng.normal(size=950), level + rng.random(50))
-    cut = automatic_threshold(scores)
-    assert (scores > cut).sum() == flagged
-    assert np.abs(scores - cut).min() > 1e-6

@@ -5,43 +5,41 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
-
 from oddrows.arrays import Floats
 from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.core.detector import Detector
+from oddrows.detectors.core.thresholds import allowing_for_copies
 from oddrows.detectors.rarity_reasons import RarityExplainer
 from oddrows.explain.evidence import Evidence
-from oddrows.methods.rarity.measures import SplitRows
 from oddrows.methods.rarity.model import RarityModel
-from oddrows.methods.rarity.network import ODD, automatic_threshold
+from oddrows.methods.rarity.rows import SplitRows
+from oddrows.methods.rarity.threshold import automatic_threshold
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Saved, require
-
-_INNOCENT_SHARE = 0.01
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class RarityDetector(Detector):
-    """The default without a label: a blend of measures, with nothing to choose.
+    """Finds rare rows, by a small network that was trained on a thousand other tables.
 
-    The score is a weighted sum, near 0 for a typical row, of: the distance to the nearest
-    reference row in each of several samples, after whitening by the table's core, with a penalty on
-    remote references; the most extreme cell; that distance against the references' own spacing,
-    as in Breunig's local outlier factor; lying in a dip of a column's histogram; lying with
-    many others at a column's limit, or beyond it, as in Dixon's test; a rare category; a pair of
-    categories that do not go together; and a number far from those of its category.
+    The network blends measures of a row: its distance from the other rows, its most extreme cell,
+    how seldom its values and its pairs of values occur, and others. A typical row scores 0. The
+    automatic threshold flags a row only if its score stands clear of the tail of the scores.
 
-    Weakness: at most 2,048 references stand for the table, so it misses fine structure in a large
-    one, and a small but legitimate group far from the rest scores high.
+    It takes only the parameters, and has only the attributes, of `Detector`.
 
-    It takes only the parameters, and has only the attributes, that every detector has.
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(500, 3))
+    >>> X[7, 2] = 40
+    >>> RarityDetector().fit(X).is_outlier_.nonzero()[0]
+    array([7])
     """
 
     saved: ClassVar[Saved] = {"_rarity": RarityModel}
     # The whitening and the histograms have seen the training rows.
     _in_sample: ClassVar[bool] = True
-    _ordinary_limit: ClassVar[float] = ODD
 
     def _fit(self, rows: Rows) -> Scored:
         self._rarity, scores = RarityModel.fit(
@@ -53,25 +51,16 @@ class RarityDetector(Detector):
         return Scored(self._rarity.score(self._split(rows), new, self.n_jobs))
 
     def _automatic_threshold(self, scores: Floats) -> float:
-        return automatic_threshold(scores)
+        return allowing_for_copies(automatic_threshold, scores)
 
     def _evidence(self, rows: Rows, new: bool) -> Evidence:
-        cells = self._split(rows)
-        hinge_terms = self._rarity.network.hinge_terms(
-            self._rarity.statistics.measure(cells, new, n_jobs=1)
+        explainer = RarityExplainer(
+            self.columns_, self._rarity, rows.values, self._split(rows), new
         )
-        explainer = RarityExplainer(self.columns_, self._rarity.statistics, rows.values, cells)
         evidence = self._compare(rows, new)
-        if cells.codes.size:
-            # Any row may differ from similar ones in a category that added little to its score.
-            told = (
-                np.max([hinge_terms.rarity, hinge_terms.mismatch, hinge_terms.isolation], axis=0)
-                > 1
-            )
-            innocent = np.outer(~told, self._background.categorical)
-            shares = np.where(innocent, _INNOCENT_SHARE, 1) * evidence.shares
-            evidence = self._compare(rows, new, shares)
-        return explainer.add_reasons(evidence, hinge_terms)
+        if (weights := explainer.column_weights()) is not None:
+            evidence = self._compare(rows, new, weights * evidence.shares)
+        return explainer.add_findings(evidence)
 
     def _split(self, rows: Rows) -> SplitRows:
         return SplitRows.part(rows.values, rows.missing, self._background.categorical)

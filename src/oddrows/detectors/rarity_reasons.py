@@ -1,4 +1,4 @@
-"""Reasons that the default detector knows, and that similar rows' ranges would not show."""
+"""Reasons that the rarity model knows, and that similar rows' ranges would not show."""
 
 from __future__ import annotations
 
@@ -7,61 +7,82 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.explain.evidence import Evidence
 from oddrows.explain.findings import Finding
-from oddrows.methods.rarity.measures import FittedStatistics, Measures, SplitRows
-from oddrows.preprocess.columns import UNSEEN, Column
+from oddrows.methods.rarity.categories import N_LEVELS
+from oddrows.methods.rarity.model import RarityModel
+from oddrows.methods.rarity.rows import SplitRows
+from oddrows.preprocess.columns import Column
 
-# A finding becomes the reason if it adds this much to the score, and no other cell adds more.
-_WORTH_TELLING = 2.0
+# A measure is worth telling of if it adds this much to the score: the odds are 2.7 times as high.
+_WORTH_TELLING = 1.0
+_TOLD = ("dip", "misfit", "mismatch", "overshoot", "gap", "category_rarity", "isolation")
+_INNOCENT_SHARE = 0.01
+# Two categories seldom go together if at most this share of the rows of each has the other.
+_SELDOM = 0.1
 
-#: The columns to blame and what to say of them, or None if there is nothing to add.
+#: The columns to blame and what to say of them, or None if there is nothing true to add.
 Blame = tuple[list[int], str] | None
 
 
 class RarityExplainer:
-    """Words a number in a gap, a number unlike its category's, or a bad pair of categories."""
+    """Words a number in a gap, a number unlike its category's, or a rare pair of categories."""
 
     def __init__(
         self,
         columns: tuple[Column, ...],
-        statistics: FittedStatistics,
+        model: RarityModel,
         values: Floats,
         cells: SplitRows,
+        new: bool,
     ) -> None:
+        statistics = model.statistics
         self._columns, self._statistics, self._values = columns, statistics, values
-        self._numeric = [j for j, column in enumerate(columns) if not column.is_categorical]
-        self._categorical = [j for j, column in enumerate(columns) if column.is_categorical]
+        self._added = model.contributions(cells, new, _TOLD)
+        self._is_categorical = np.array([column.is_categorical for column in columns])
+        self._numeric = np.flatnonzero(~self._is_categorical).tolist()
+        self._categorical = np.flatnonzero(self._is_categorical).tolist()
         scaled = cells.blanked(statistics.margins.scaler.apply(cells.numbers))
         self._depths = statistics.margins.in_dips(np.arcsinh(scaled))
         self._misfits = statistics.groups.misfits(scaled, cells.codes, cells.missing_codes)
         self._pairs = statistics.categories.worst_pairs(cells.codes, cells.missing_codes)[1]
 
-    def add_reasons(self, evidence: Evidence, hinge_terms: Measures) -> Evidence:
-        told = [hinge_terms.dip, hinge_terms.misfit, hinge_terms.mismatch]
-        leading = np.max(
-            [*told, hinge_terms.overshoot, hinge_terms.rarity], axis=0, initial=_WORTH_TELLING
-        )
-        findings, shares = [], evidence.shares.copy()
-        for kind, row in np.argwhere(np.array(told) >= leading).tolist():
-            if kind == 0:
-                finding = self._gap(row, evidence.similar_values[row])
-            else:
-                finding = self._misfit(row) if kind == 1 else self._pair(row)
-            if finding:
-                blamed, remark = finding
-                column, *related = (self._columns[j].name for j in blamed)
-                reason = f"{' and '.join(self._stated(row, j) for j in blamed)}; {remark}"
-                found = Finding(row, "rare", column, cause=f"{column} is unusual", reason=reason)
-                findings.append(found._replace(related=tuple(related)))
-                shares[row, blamed] = 1 + shares[row].sum()
-        return evidence._replace(
-            shares=shares, findings=list({f.row: f for f in findings}.values())
-        )
+    def column_weights(self) -> Floats | None:
+        """Any row may differ from similar ones in a category that added little to its score."""
+        if not self._categorical:
+            return None
+        is_innocent = self._most_added("category_rarity", "mismatch", "isolation") < _WORTH_TELLING
+        return np.where(np.outer(is_innocent, self._is_categorical), _INNOCENT_SHARE, 1)
+
+    def add_findings(self, evidence: Evidence) -> Evidence:
+        """A finding for each row in which one of these three outweighs any one odd cell."""
+        tellers = {
+            "dip": lambda row: self._gap(row, evidence.similar_values[row]),
+            "misfit": self._misfit,
+            "mismatch": self._pair,
+        }
+        leading = self._most_added(*tellers, "overshoot", "gap", "category_rarity")
+        leading = leading.clip(min=_WORTH_TELLING)
+        findings, shares = {}, evidence.shares.copy()
+        for measure, tell in tellers.items():
+            for row in np.flatnonzero(self._added[measure] >= leading).tolist():
+                if blame := tell(row):
+                    findings[row] = self._finding(row, *blame)
+                    shares[row, blame[0]] = 1 + shares[row].sum()
+        return evidence._replace(shares=shares, findings=list(findings.values()))
+
+    def _most_added(self, *measures: str) -> Floats:
+        return np.max([self._added[measure] for measure in measures], axis=0)
+
+    def _finding(self, row: int, blamed: list[int], remark: str) -> Finding:
+        column, *related = names = [self._columns[j].name for j in blamed]
+        cause = f"an unusual pair of {' and '.join(names)}" if related else f"{column} is unusual"
+        reason = f"{' and '.join(self._stated(row, j) for j in blamed)}; {remark}"
+        return Finding(row, "rare", column, cause=cause, reason=reason, related=tuple(related))
 
     def _gap(self, row: int, similar_rows: Floats) -> Blame:
         j = self._numeric[self._depths[row].argmax()]
         similar, value = similar_rows[:, j], self._values[row, j]
         below, above = similar[similar < value], similar[similar > value]
-        if not len(below) or not len(above):
+        if not len(below) or not len(above) or value in similar:
             return None
         low, high = map(self._columns[j].format, (below.max(), above.min()))
         return [j], f"similar rows have up to {low}, or from {high}"
@@ -75,9 +96,17 @@ class RarityExplainer:
 
     def _pair(self, row: int) -> Blame:
         pair = [self._categorical[k] for k in self._pairs[row]]
-        if UNSEEN in self._values[row, pair]:
+        a, b = codes = self._values[row, pair].astype(np.int64)
+        if codes.min() < 0 or codes.max() >= N_LEVELS - 1:  # those are counted in one pool
             return None
-        return pair, "these seldom or never go together"
+        table = self._statistics.categories.pair_table(*self._pairs[row])
+        if (both := int(table[a, b])) > _SELDOM * min(table[a].sum(), table[:, b].sum()):
+            return None
+        n_first, n_second = (self._columns[j].counts[k] for j, k in zip(pair, codes, strict=True))
+        return pair, (
+            f"these {'seldom' if both else 'never'} go together: {n_first:,} rows have the first, "
+            f"{n_second:,} the second and {both:,} both"
+        )
 
     def _stated(self, row: int, j: int) -> str:
         column = self._columns[j]

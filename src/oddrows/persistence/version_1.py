@@ -8,6 +8,7 @@ import numpy as np
 
 from oddrows.persistence import version_1_forests
 from oddrows.persistence.version_1_forests import Plain, entries
+from oddrows.persistence.version_1_rarity import rarity
 
 
 def migrate(header: Plain, arrays: dict[str, np.ndarray]) -> Plain:
@@ -20,7 +21,7 @@ def migrate(header: Plain, arrays: dict[str, np.ndarray]) -> Plain:
     if method in ("proximity", "label"):
         own = getattr(version_1_forests, method)(old, len(header["classes"] or [None]))
     elif method == "auto":
-        own = _auto(old, header["encoder"]["columns"])
+        own = {"rarity": rarity(old, header["encoder"]["columns"])}
     else:
         own = _TEXTBOOK[method](old)
     return header | {"state": _shared(header, sections["shared"], sections["details"]) | own}
@@ -55,22 +56,6 @@ def _column(old: Plain) -> Plain:
     if days := column.get("future"):
         column["future"] = {"after": days[0], "until": days[-1], "seen": days[1:-1]}
     return column
-
-
-def _auto(old: Plain, columns: list[Plain]) -> Plain:
-    margins = _scaler(old) | entries(old, "", "limits", "runners_up", "tail_scales")
-    margins |= {"boundary_rarities": old["pile_rarities"], "dip_depths": old["valley_depths"]}
-    counts = [column["counts"] for column in columns if "counts" in column]
-    statistics = entries(old, "", "whitening", "spacings", "finest") | {
-        "margins": margins,
-        "categories": {"counts": counts, "pair_counts": old["pair_counts"]},
-        "groups": entries(old, "", "guides", "group_centres", "group_spreads"),
-        "references": {"points": old["references"]},
-        "penalties": old["tolls"],
-    }
-    hinges = {"knots": old["knees"], "hinge_slopes": old["boosts"]}
-    network = hinges | entries(old, "", "slopes", "typical_sum")
-    return {"rarity": {"statistics": statistics, "network": network}}
 
 
 def _noisy_normal(old: Plain) -> Plain:

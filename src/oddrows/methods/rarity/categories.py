@@ -17,7 +17,6 @@ from oddrows.schema import Allow, Range, Shape, require
 
 #: In pairs and in space, the rarest categories share the last of these levels.
 N_LEVELS = 24
-# Where there would be more pairs than this, a column is paired only with those that stand near it.
 _MOST_PAIRS = 1024
 # Where every category was seen more than once, an unseen one counts as this part of a row.
 _UNSEEN_COUNT = 0.25
@@ -30,19 +29,17 @@ class Categories:
     counts: Annotated[Sequence[Sequence[int]], Shape("categorical"), Allow.EMPTY]
     #: For each pair of `paired_columns`, the number of rows that have each two levels.
     pair_counts: Annotated[Floats, Shape(None, N_LEVELS, N_LEVELS), Range(0)]
+    #: Only these first levels can mismatch: what holds for a pool may be false of each member.
+    n_paired_levels: Annotated[int, Range(0, N_LEVELS)]
 
     def validate(self) -> None:
         require(len(self.pair_counts) == self._pairs.shape[1], "each pair of columns is counted")
 
     @classmethod
     def fit(cls, codes: Ints, missing: Bools, counts: Sequence[Sequence[int]]) -> Categories:
-        # A missing cell is counted at one more level, which is then dropped.
-        levels, size = np.where(missing, N_LEVELS, levels_of(codes)).T.copy(), N_LEVELS + 1
-        tables = [
-            np.bincount(levels[a] * size + levels[b], minlength=size**2)
-            for a, b in paired_columns(len(counts)).T
-        ]
-        return cls(counts, np.reshape(tables, (-1, size, size))[:, :-1, :-1].astype(np.float64))
+        pairs = paired_columns(len(counts), _MOST_PAIRS)
+        tables = count_pairs(levels_of(codes).T, missing.T, pairs, N_LEVELS)
+        return cls(counts, tables, n_paired_levels=N_LEVELS - 1)
 
     def rarities(self, codes: Ints, missing: Bools) -> Floats:
         """For each cell, minus the log of the share of rows whose category is as rare or rarer."""
@@ -62,6 +59,10 @@ class Categories:
         shortfalls[missing[:, first] | missing[:, second]] = 0
         return shortfalls.max(axis=1), pairs.T[shortfalls.argmax(axis=1)]
 
+    def pair_table(self, first: int, second: int) -> Floats:
+        """The `pair_counts` of two columns that are paired."""
+        return self.pair_counts[self._pairs.T.tolist().index([first, second])]
+
     def coordinates(self, codes: Ints) -> Floats:
         """Indicators, which put rows of different levels one unit apart for each column."""
         widths = self.widths
@@ -77,28 +78,46 @@ class Categories:
 
     @cached_property
     def _pairs(self) -> Ints:
-        return paired_columns(len(self.counts))
+        return paired_columns(len(self.counts), _MOST_PAIRS)
 
     @cached_property
     def _rarities(self) -> list[Floats]:
         """By column and code. The last of each column is for an unseen category."""
-        rarities = []
-        for counts in self.counts:
-            ordered = np.sort(counts)
-            totals = np.append(0, ordered.cumsum())
-            # As Good and Turing found, new categories are as likely as those seen once.
-            as_rare = totals[np.searchsorted(ordered, [*counts, 1], side="right")]
-            rarities.append(np.log(max(1, totals[-1]) / np.maximum(as_rare, _UNSEEN_COUNT)))
-        return rarities
+        return [tail_rarities(np.array(counts), np.array([*counts, 1])) for counts in self.counts]
 
     @cached_property
     def _shortfalls(self) -> Floats:
         found = self.pair_counts
-        totals = found.sum(axis=(1, 2), keepdims=True).clip(min=1)
-        expected = found.sum(axis=1, keepdims=True) * found.sum(axis=2, keepdims=True) / totals
         backwards = _against_rules(found.swapaxes(1, 2)).swapaxes(1, 2)
-        expected = np.max([expected, _against_rules(found), backwards], axis=0)
+        expected = np.max([independent_counts(found), _against_rules(found), backwards], axis=0)
+        expected[:, self.n_paired_levels :] = expected[:, :, self.n_paired_levels :] = 0
         return np.log(np.maximum(expected / found.clip(min=1), 1))
+
+
+def tail_rarities(counts: Ints, wanted: Ints) -> Floats:
+    """For each `wanted` count, minus the log of the share of rows whose value is no commoner.
+
+    Ask for an unseen value as 1: Good and Turing found new values as likely as those seen once.
+    """
+    ordered = np.sort(counts)
+    totals = np.append(0, ordered.cumsum())
+    as_rare = totals[np.searchsorted(ordered, wanted, side="right")]
+    return np.log(max(1, totals[-1]) / np.maximum(as_rare, _UNSEEN_COUNT))
+
+
+def count_pairs(levels: Ints, missing: Bools, pairs: Ints, n_levels: int) -> Floats:
+    """For each pair of columns, the rows that have each two levels. `levels` is columns x rows."""
+    # A missing cell is counted at one more level, which is then dropped.
+    levels, size = np.ascontiguousarray(np.where(missing, n_levels, levels)), n_levels + 1
+    firsts = levels * size
+    tables = [np.bincount(firsts[a] + levels[b], minlength=size**2) for a, b in pairs.T.tolist()]
+    return np.reshape(tables, (-1, size, size))[:, :-1, :-1].astype(np.float64)
+
+
+def independent_counts(tables: Floats) -> Floats:
+    """What each table of counts would hold if its two columns were unrelated."""
+    totals = tables.sum(axis=(1, 2), keepdims=True).clip(min=1)
+    return tables.sum(axis=1, keepdims=True) * tables.sum(axis=2, keepdims=True) / totals
 
 
 def _against_rules(found: Floats) -> Floats:
@@ -112,10 +131,15 @@ def _against_rules(found: Floats) -> Floats:
     return np.broadcast_to(np.where(is_rule, usual / 2, 0), found.shape)
 
 
-def paired_columns(width: int) -> Ints:
-    """The first and the second column of each pair, as 2 x pairs."""
-    pairs = np.array(np.triu_indices(width, 1))
-    return pairs[:, (pairs[1] - pairs[0] - 1) * width < _MOST_PAIRS]
+def paired_columns(width: int, most: int) -> Ints:
+    """The first and the second column of each pair, as 2 x pairs.
+
+    Where there would be more than about `most`, a column is paired only with those near it.
+    """
+    reach = min(width - 1, -(-most // max(width, 1)))
+    first, step = np.divmod(np.arange(width * reach), max(reach, 1))
+    pairs = np.array([first, first + step + 1])
+    return pairs[:, pairs[1] < width]
 
 
 def levels_of(codes: Ints) -> Ints:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from oddrows.arrays import Bools, Floats
+from oddrows.arrays import Floats
 from oddrows.methods.rarity.references import LARGEST_COORDINATE
 
 _CORE_SHARE = 0.8
@@ -32,25 +32,32 @@ def remoteness(scaled: Floats) -> Floats:
     return np.linalg.norm(columns, axis=0)
 
 
-def core_whitening(scaled: Floats, remote: Floats, inflated: Bools) -> Floats | None:
-    """The inverse square root of the least remote rows' covariance; None for a very wide table."""
-    width = scaled.shape[1]
-    if not 0 < width <= _MOST_WHITENED_COLUMNS:
-        return None
+def core_rows(scaled: Floats, remote: Floats) -> Floats:
     # The margin keeps equally remote rows together, however their units round.
     core = scaled[remote <= np.quantile(remote, _CORE_SHARE, method="higher") * (1 + 1e-6)]
-    core = core.clip(-_FARTHEST, _FARTHEST)
-    core -= core.mean(axis=0)
-    # Trimming leaves a zero-inflated column constant, which would put all its other values far out.
-    variances, axes = np.linalg.eigh(core.T @ core / len(core) + np.diag(inflated))
+    return core.clip(-_FARTHEST, _FARTHEST)
+
+
+def core_whitening(core: Floats, added_variances: Floats) -> Floats | None:
+    """The inverse square root of the rows' covariance; None for a very wide table.
+
+    Trimming can leave a column constant, which without `added_variances` would put all its other
+    values far out.
+    """
+    width = core.shape[1]
+    if not 0 < width <= _MOST_WHITENED_COLUMNS:
+        return None
+    core = core - core.mean(axis=0)
+    variances, axes = np.linalg.eigh(core.T @ core / len(core) + np.diag(added_variances))
     # The fewer rows there are for each column, the less a thin direction is to be believed.
     ridge = _LEAST_RIDGE + (2 * width / len(core)) ** 3
     return (axes * np.sqrt((1 + ridge) / (variances.clip(min=0) + ridge))) @ axes.T
 
 
-def whiten(scaled: Floats, whitening: Floats | None) -> Floats:
+def whiten(scaled: Floats, centre: Floats, whitening: Floats | None) -> Floats:
     """Points in which the core is round, and far values are drawn in by asinh."""
     points = scaled.clip(-_FARTHEST, _FARTHEST)
     if whitening is not None:
+        points -= centre
         points = np.vecmat(points, whitening)  # row by row: a matrix product rounds by the batch
     return np.arcsinh(points, out=points).clip(-LARGEST_COORDINATE, LARGEST_COORDINATE, out=points)

@@ -11,6 +11,7 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats
 from oddrows.kernels.pool import map_blocks
+from oddrows.methods.rarity.gaps import N_GAPS, Gaps, column_gaps
 from oddrows.methods.scaling import SPREAD_TO_SD, Scaler, sorted_median_and_spread
 from oddrows.schema import Range, Shape, require
 
@@ -20,18 +21,15 @@ _BIN_WIDTH = 0.05
 _BIN_EDGES = np.sinh(_BIN_WIDTH * (np.arange(1, N_BINS) - N_BINS / 2))
 # A dip counts in full with this share of the rows on its emptier side.
 _FULL_SIDE_SHARE = 0.2
-_FEWEST_TRAILING, _MOST_TRAILING_SHARE = 20, 0.25
-# A flag that is rarer than this is always evidence.
-_FEWEST_FLAGGED, _LEAST_FLAGGED_SHARE = 5, 0.004
-# With fewer flags in the average row they are evidence, and with more, the table's very shape.
-_FEWEST_FLAGS, _MOST_FLAGS = 0.025, 1
+# A column is sparse if at most this share of its cells are off its median, and at least so many.
+_MOST_OFF_MEDIAN, _FEWEST_OFF_MEDIAN = 0.25, 5
 _TAIL_VALUES = 10
 # Even where the last values tie, a step this small, relative to their size, is no overshoot.
 _FINEST_TAIL_SCALE = 0.002
 
 
 class Margins(NamedTuple):
-    """Each column's two ends (M x 2: low then high, measured outwards), and its dips."""
+    """Each column's two ends (M x 2: low then high, measured outwards), its dips and its gaps."""
 
     scaler: Scaler
     #: The most extreme value, and the next one, which is the same if they tie.
@@ -43,6 +41,7 @@ class Margins(NamedTuple):
     boundary_rarities: Annotated[Floats, Shape("width", 2)]
     #: M x N_BINS: the log of how much fuller the column is on both sides of a bin than in it.
     dip_depths: Annotated[Floats, Shape("width", N_BINS)]
+    gaps: Gaps | None
 
     def validate(self) -> None:
         require((self.runners_up <= self.limits).all(), "no runner-up is beyond its limit")
@@ -51,26 +50,24 @@ class Margins(NamedTuple):
     def fit(cls, numbers: Floats, n_jobs: int | None) -> tuple[Margins, Bools]:
         """Measure the columns of an n x M matrix in the user's units, skipping NaN.
 
-        Also gives the zero-inflated columns: those in which most cells are at the median, and the
-        others are no evidence for being elsewhere. They are scaled by those others alone.
+        Also gives the sparse columns, such as rainfall or a flag, in which most cells are at the
+        median. They are scaled by the other cells alone, which would else all be far out.
         """
         n_rows, width = numbers.shape
         centre, scale = np.zeros(width), np.ones(width)
         ends, below = np.ones((4, width, 2)), np.zeros((width, N_BINS + 1))
-        (inflated, is_sparse), flag_shares = np.zeros((2, width), bool), np.zeros(width)
+        gaps = np.zeros((2, width, 2, N_GAPS))
+        is_sparse = np.zeros(width, bool)
 
         def measure(j: int, ordered: Floats) -> None:
             centre[j], spread = sorted_median_and_spread(ordered)
-            others = _minority(ordered, centre[j])
-            is_sparse[j] = len(others) > 0
-            inflated[j] |= _trail_off(others)
-            if inflated[j]:
-                spread *= len(ordered) / len(others)
-            elif len(others) >= max(_FEWEST_FLAGGED, _LEAST_FLAGGED_SHARE * n_rows):
-                flag_shares[j] = len(others) / n_rows
+            n_off = len(ordered) - _count_of(centre[j], ordered)
+            if _FEWEST_OFF_MEDIAN <= n_off <= _MOST_OFF_MEDIAN * len(ordered):
+                is_sparse[j], spread = True, spread * len(ordered) / n_off
             scale[j] = SPREAD_TO_SD * spread or 1.0
             scaled = Scaler(centre[j], scale[j]).apply(ordered)
             ends[:, j, 0], ends[:, j, 1] = _end(-scaled[::-1]), _end(scaled)
+            gaps[:, j] = column_gaps(scaled)
             below[j, 1:-1], below[j, -1] = scaled.searchsorted(_BIN_EDGES), len(scaled)
 
         def measure_block(start: int, stop: int) -> None:
@@ -81,15 +78,11 @@ class Margins(NamedTuple):
                     measure(j, ordered)
 
         map_blocks(measure_block, width, 1 + 200_000 // n_rows, n_jobs, "Measuring columns")
-        # Beside ordinary columns, a flag such as `smoker` would put all its rows far out.
-        if _FEWEST_FLAGS <= flag_shares.sum() < _MOST_FLAGS and not is_sparse.all():
-            for j in np.flatnonzero(flag_shares).tolist():
-                inflated[j] = True
-                measure_block(j, j + 1)
-        limits, runners_up, tail_scales, boundary_rarities = ends
-        depths = _dip_depths(np.diff(below))
-        scaler = Scaler(centre, scale)
-        return cls(scaler, limits, runners_up, tail_scales, boundary_rarities, depths), inflated
+        limits, runners_up, tail_scales, rarities = ends
+        scaler, depths = Scaler(centre, scale), _dip_depths(np.diff(below))
+        return cls(
+            scaler, limits, runners_up, tail_scales, rarities, depths, Gaps(*gaps)
+        ), is_sparse
 
     def at_limits(self, scaled: Floats, new: bool) -> tuple[Floats, Floats]:
         """For each row: the summed rarity of the tied limits that it is at, and its top overshoot.
@@ -118,20 +111,8 @@ class Margins(NamedTuple):
         return self.dip_depths.take(bins, mode="clip")  # quicker than checking each index
 
 
-def _minority(ordered: Floats, median: float) -> Floats:
-    """If most cells are at the median, the others' distances from it; otherwise nothing."""
-    low, high = ordered.searchsorted(median), ordered.searchsorted(median, "right")
-    if len(ordered) - (high - low) > _MOST_TRAILING_SHARE * len(ordered):
-        return ordered[:0]
-    return np.append(median - ordered[:low], ordered[high:] - median)
-
-
-def _trail_off(distances: Floats) -> bool:
-    """As rainfall does, where a flag or a sentinel lies across a gap."""
-    if len(distances) < _FEWEST_TRAILING:
-        return False
-    low, middle = np.quantile(distances, [0.1, 0.5])
-    return bool(low < 0.4 * middle)
+def _count_of(value: float, ascending: Floats) -> int:
+    return int(ascending.searchsorted(value, "right") - ascending.searchsorted(value))
 
 
 def _end(ascending: Floats) -> tuple[float, float, float, float]:
@@ -140,7 +121,7 @@ def _end(ascending: Floats) -> tuple[float, float, float, float]:
     if not len(others):
         return limit, limit, 1.0, 0.0
     tail_scale = (others - others[0]).mean() + _FINEST_TAIL_SCALE * np.hypot(1, others[-1])
-    n_tied = len(ascending) - np.searchsorted(ascending, limit)
+    n_tied = _count_of(limit, ascending)
     return limit, others[-1], tail_scale, np.log(len(ascending) / n_tied) if n_tied > 1 else 0.0
 
 

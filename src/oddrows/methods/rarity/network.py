@@ -1,98 +1,83 @@
-"""From a row's measures to one score, and from the scores to a cut."""
+"""The small network that blends a row's measures into its score."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from functools import cache
+from importlib.resources import files
 from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.methods.rarity.measures import Measures
-from oddrows.methods.scaling import median_and_spread
-from oddrows.schema import Shape
+from oddrows.methods.rarity.measures import MEASURES
+from oddrows.methods.rarity.rows import product
+from oddrows.methods.scaling import SPREAD_TO_SD, Scaler, sorted_median_and_spread
+from oddrows.schema import Lengths, Shape, require
 
-_ENOUGH_ROWS = 32_768
+WEIGHTS_FILE = "weights.npz"
+#: The first measures mean much the same in any table.
+N_ABSOLUTE = MEASURES.index("curve_residual") + 1
+#: Those enter as they are, and again by how far they pass their 99th percentile. Then every
+#: measure enters by its distance from its median.
+INPUT_MEASURES = 2 * MEASURES[:N_ABSOLUTE] + MEASURES
 # Added to a measure's spread, so that one which hardly varies is not magnified without bound.
-_LEAST_SPREAD = 0.08
-
-# Normal rows seldom score above ODD. Skewed and discrete ones do, but seldom above _PLAINLY_ODD.
-ODD = 8.0
-_PLAINLY_ODD = 11.0
-_PLAINLY_ODD_QUARTILE_RANGES = 4.0
-_MOST_MERELY_ODD = 0.018
+_LEAST_SPREAD, _LEAST_TAIL_SPREAD = 0.03, 0.3
+# Beyond this, a row only seems farther because the others are all alike, as beside a rare flag.
+_LARGEST_RELATIVE = 2.5
 
 
-class Hinges(NamedTuple):
-    """The sum over the measures of `slope * v + hinge_slope * max(v - knot, 0)`, less its median.
+class Network(NamedTuple):
+    """`x @ linear + max(x @ hidden + biases, 0) @ output`."""
 
-    A local measure is noisy over its usual range and telling beyond it, so it is steeper above its
-    knot. Boundary mass is the reverse: it helps to rank rows, but any survey has rows at several
-    limits, and that alone must not flag them.
-    """
+    linear: Annotated[Floats, Shape(len(INPUT_MEASURES))]
+    hidden: Annotated[Floats, Shape(len(INPUT_MEASURES), "units")]
+    biases: Annotated[Floats, Shape("units")]
+    output: Annotated[Floats, Shape("units")]
 
-    slopes: Annotated[Floats, Shape(len(Measures._fields))]
-    knots: Annotated[Floats, Shape(len(Measures._fields))]
-    hinge_slopes: Annotated[Floats, Shape(len(Measures._fields))]
-    typical_sum: float
+    def apply(self, inputs: Floats) -> Floats:
+        """From inputs x rows."""
+        units = product(np.vstack([self.hidden.T, self.linear]), inputs)
+        units[:-1] += self.biases[:, None]
+        np.maximum(units[:-1], 0, out=units[:-1])
+        return product(np.append(self.output, 1)[None], units)[0]
+
+
+@cache
+def trained_network() -> Network:
+    """The weights that `make train` wrote."""
+    with (files(__package__) / WEIGHTS_FILE).open("rb") as file, np.load(file) as arrays:
+        return Network._make(arrays[name].astype(np.float64) for name in Network._fields)
+
+
+class InputScaler(NamedTuple):
+    """Sets each measure against its values among the training rows."""
+
+    #: The medians and spreads of all measures.
+    bulk: Annotated[Scaler, Lengths(width="measures")]
+    #: For the absolute ones: the 99th percentile, and its distance from the 90th.
+    tail: Annotated[Scaler, Lengths(width="absolute measures")]
+
+    def validate(self) -> None:
+        lengths = len(self.bulk.centre), len(self.tail.centre)
+        require(lengths == (len(MEASURES), N_ABSOLUTE), "each measure is scaled")
 
     @classmethod
-    def fit(cls, measures: Measures) -> Hinges:
-        stride = 1 + len(measures.distance) // _ENOUGH_ROWS
-        seen = Measures._make(values[::stride] for values in measures)
-        lines = {  # slope, knot, hinge_slope
-            "distance": (1 / _spread(seen.distance), 0, 0),
-            "extremity": (0.7 / _spread(seen.extremity), 0, 0),
-            "isolation": (0.4 / _spread(seen.isolation), _end_of_usual_range(seen.isolation), 8),
-            "dip": (0.25 / _spread(seen.dip), _end_of_usual_range(seen.dip), 10),
-            "boundary_mass": (1.8, np.median(seen.boundary_mass) + 2, -1.1),
-            "overshoot": (1.5, 1, 4),
-            "rarity": (0.5, 4.6, 3),
-            "mismatch": (1, 1.8, 8),
-            "misfit": (0, max(2.2, _end_of_usual_range(seen.misfit)), 10),
-        }
-        slopes, knots, hinge_slopes = np.array([lines[name] for name in Measures._fields]).T.copy()
-        typical_sum = np.median(cls(slopes, knots, hinge_slopes, 0.0).score(seen))
-        return cls(slopes, knots, hinge_slopes, float(typical_sum))
+    def fit(cls, measures: Floats) -> InputScaler:
+        """From `MEASURES` x rows."""
+        ordered = np.sort(measures)
+        medians, spreads = np.transpose([sorted_median_and_spread(v) for v in ordered]).copy()
+        upper, top = (ordered[:N_ABSOLUTE, int(q * (ordered.shape[1] - 1))] for q in (0.9, 0.99))
+        bulk = Scaler(medians, SPREAD_TO_SD * spreads + _LEAST_SPREAD)
+        return cls(bulk, Scaler(top.copy(), top - upper + _LEAST_TAIL_SPREAD))
 
-    def score(self, measures: Measures) -> Floats:
-        scores = np.full(len(measures.distance), -self.typical_sum)
-        for values, slope, hinge_terms in zip(
-            measures, self.slopes, self._excess(measures), strict=True
-        ):
-            scores += slope * values + hinge_terms
-        return scores
-
-    def hinge_terms(self, measures: Measures) -> Measures:
-        """What each measure adds by being above its knot."""
-        return Measures._make(self._excess(measures))
-
-    def _excess(self, measures: Measures) -> Iterator[Floats]:
-        for values, knot, hinge_slope in zip(measures, self.knots, self.hinge_slopes, strict=True):
-            yield hinge_slope * np.maximum(values - knot, 0)
-
-
-def automatic_threshold(scores: Floats) -> float:
-    """Flag every plainly odd row, and the highest of the merely odd up to a small share.
-
-    "Plainly" is judged among distinct scores. Otherwise, where most rows are copies of a few, all
-    the others would be plainly odd.
-    """
-    distinct = np.unique(scores.round(6))
-    low, middle, high = np.quantile(distinct, [0.25, 0.5, 0.75], method="lower")
-    margin = _PLAINLY_ODD * (1 + 5 / len(scores))  # a few rows give an uncertain scale
-    plainly_odd = middle + max(margin, _PLAINLY_ODD_QUARTILE_RANGES * (high - low))
-    last_unflagged = np.quantile(scores, 1 - _MOST_MERELY_ODD, method="higher")
-    first_flagged = scores.min(
-        where=scores > last_unflagged + 1e-6, initial=last_unflagged + margin
-    )
-    return float(max(ODD, min((last_unflagged + first_flagged) / 2, plainly_odd)))
-
-
-def _spread(values: Floats) -> float:
-    return median_and_spread(values)[1] + _LEAST_SPREAD
-
-
-def _end_of_usual_range(values: Floats) -> float:
-    upper, top = np.quantile(values, [0.9, 0.99])
-    return float(top + (top - upper) / 2)
+    def inputs(self, measures: Floats) -> Floats:
+        """`INPUT_MEASURES` x rows, from `MEASURES` x rows."""
+        absolute = measures[:N_ABSOLUTE]
+        inputs = np.vstack([absolute, absolute, measures])
+        relative = inputs[N_ABSOLUTE:]
+        relative -= np.append(self.tail.centre, self.bulk.centre)[:, None]
+        relative /= np.append(self.tail.scale, self.bulk.scale)[:, None]
+        np.maximum(relative[:N_ABSOLUTE], 0, out=relative[:N_ABSOLUTE])
+        np.arcsinh(relative, out=relative)
+        relative[N_ABSOLUTE:].clip(-_LARGEST_RELATIVE, _LARGEST_RELATIVE, out=relative[N_ABSOLUTE:])
+        return inputs

@@ -1,25 +1,24 @@
 """A point's nearest reference in each of a few small samples.
 
-One matrix product gives a key for every pair: the squared distance, with the reference's place in
-its sample as the last bits. So a sample's least key tells both which is nearest and how near.
-Coordinates are first rounded to whole numbers of a tiny step, which makes every sum exact: no
-result can depend on the batch or on the order in which BLAS works.
+Each pair has a key: the squared distance, with the reference's place in its sample as the last
+bits. So a sample's least key tells both which is nearest and how near. Coordinates are first
+rounded to whole numbers of a tiny step, which makes every sum exact.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.schema import Range, Shape
+from oddrows.methods.rarity.rows import ordered_mean
+from oddrows.schema import Range, Shape, require
 
 #: Keys are exact only if no coordinate is larger.
 LARGEST_COORDINATE = 16.0
-_POINTS_AT_ONCE = 192
 
 
 @dataclass(frozen=True)
@@ -29,31 +28,21 @@ class References:
         Floats, Shape(None, None, None), Range(-LARGEST_COORDINATE, LARGEST_COORDINATE)
     ]
 
-    def nearest(self, points: Floats, new: bool) -> tuple[Floats, Ints]:
-        """Distances, and the references' flat indices, each samples x n.
+    def nearest(self, columns: Floats, new: bool) -> tuple[Floats, Ints]:
+        """Distances, and the references' flat indices, each samples x n, from coordinates x n.
 
         Unless the points are `new`, one reference that equals a point is passed over.
         """
-        grid = np.rint(points / self._step)
-        terms = np.column_stack([grid, np.einsum("ij,ij->i", grid, grid), np.ones(len(grid))])
-        squares, chosen = self._search(terms)
-        if not new:
-            rows = np.flatnonzero(squares.min(axis=0) == 0)
-            equals = chosen[squares[:, rows].argmin(axis=0), rows]
-            squares[:, rows], chosen[:, rows] = self._search(terms[rows], passed_over=equals)
-        return np.sqrt(squares) * self._step, chosen
+        from oddrows.kernels.lanes import LANES, aligned_empty
+        from oddrows.kernels.rarity.nearest import find_nearest
 
-    def _search(self, terms: Floats, passed_over: Ints | None = None) -> tuple[Ints, Ints]:
-        size, n_samples, _ = self.points.shape
-        least = np.empty((n_samples, len(terms)), np.int64)
-        for start in range(0, len(terms), _POINTS_AT_ONCE):
-            batch = slice(start, start + _POINTS_AT_ONCE)
-            keys = self._key_matrix @ terms[batch].T
-            if passed_over is not None:
-                keys[passed_over[batch], np.arange(keys.shape[1])] = np.inf
-            least[:, batch] = keys.reshape(size, n_samples, -1).min(axis=0)
-        places = least & (2**self._place_bits - 1)
-        return least >> self._place_bits, places * n_samples + np.arange(n_samples)[:, None]
+        shape = self.points.shape[1], columns.shape[1]
+        found = np.empty(shape), np.empty(shape, np.int64)
+        packet = aligned_empty((len(columns) + 2 * shape[0], LANES), np.float64)
+        packet[:] = 0
+        columns = np.ascontiguousarray(columns)
+        find_nearest(self._terms, self._place_bits, self._step, columns, new, packet, *found)
+        return found
 
     @cached_property
     def _place_bits(self) -> int:
@@ -66,11 +55,48 @@ class References:
         return 2 * LARGEST_COORDINATE / 2 ** (spare_bits // 2)
 
     @cached_property
-    def _key_matrix(self) -> Floats:
-        """Takes (x, |x|^2, 1) to each reference's key."""
-        _, n_samples, width = self.points.shape
-        grid = np.rint(self.points.reshape(-1, width) / self._step)
-        matrix = np.column_stack([-2 * grid, np.ones(len(grid)), (grid**2).sum(axis=1)])
-        matrix *= 2**self._place_bits
-        matrix[:, -1] += np.arange(len(grid)) // n_samples
-        return matrix
+    def _terms(self) -> Floats:
+        grid = np.rint(self.points.swapaxes(0, 1) / self._step)
+        terms = np.dstack([-2 * grid, (grid**2).sum(axis=2)]) * 2**self._place_bits
+        terms[:, :, -1] += np.arange(len(self.points))
+        return np.ascontiguousarray(terms)
+
+
+class Neighbours(NamedTuple):
+    """What each of n points finds in its nearest reference of every sample."""
+
+    mean_distance: Floats
+    least_distance: Floats
+    #: Those references' mean spacing, and their flat indices, as samples x n.
+    spacing: Floats
+    chosen: Ints
+
+
+class Neighbourhoods(NamedTuple):
+    references: References
+    #: Each reference's own mean distance to its nearest references.
+    spacings: Annotated[Floats, Shape(None), Range(0)]
+    #: The least distance between references that differ. A copy counts as no nearer, or on a
+    #: lattice a row's score would turn on how many copies of it chance has supplied.
+    finest: Annotated[float, Range(0)]
+
+    def validate(self) -> None:
+        size, n_samples, _ = self.references.points.shape
+        require(
+            size >= 2 and size * n_samples == len(self.spacings) > 0, "references have spacings"
+        )
+
+    @classmethod
+    def fit(cls, points: Floats, size: int, n_samples: int) -> Neighbourhoods:
+        """Deal the first points into `n_samples` samples of this size."""
+        points = points[: size * n_samples].copy()
+        references = References(points.reshape(size, n_samples, -1))
+        distances = references.nearest(points.T, new=False)[0]
+        finest = float(distances.min(where=distances > 0, initial=distances.max()))
+        return cls(references, ordered_mean(np.maximum(distances, finest)), finest)
+
+    def search(self, columns: Floats, new: bool) -> Neighbours:
+        distances, chosen = self.references.nearest(columns, new)
+        np.maximum(distances, self.finest, out=distances)
+        spacing = ordered_mean(self.spacings.take(chosen))
+        return Neighbours(ordered_mean(distances), distances.min(axis=0), spacing, chosen)

@@ -1,0 +1,83 @@
+"""Looks each cell up by its rank, and totals what it finds by row. Cells are columns x rows."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from oddrows.arrays import Bools, Floats, Ints
+from oddrows.kernels.jit import kernel
+
+# A level's spread is drawn towards the column's, as if by so many rows.
+PRIOR_ROWS = 4
+_LEAST_SPREAD = 0.01
+
+
+@kernel
+def look_up_ranks(
+    ordered: Floats,
+    tables: Floats,
+    columns: Floats,
+    missing: Bools,
+    own: Bools,
+    scores: Floats,
+    levels: Ints,
+    totals: Floats,
+) -> None:
+    """Fill `scores` and `levels`; and `totals` with the rarities' sum and top, then the surprisals'
+    sum and least.
+
+    Each line of `ordered` ascends and ends in NaN. A cell's slot in its column's `tables` is twice
+    the number of values below it, plus 1 if the next equals it.
+    """
+    for j in range(len(ordered)):
+        values, cells, below = ordered[j], columns[j], levels[j]
+        # A column's searches take their steps together, with no branch.
+        length = len(values)
+        while length > 1:
+            half = length // 2
+            for i in range(len(cells)):
+                below[i] += half * (values[np.uint64(below[i] + half - 1)] < cells[i])
+            length -= half
+        for i in range(len(cells)):
+            slot = np.uint64(2 * below[i] + (values[np.uint64(below[i])] == cells[i]))
+            scores[j, i], levels[j, i] = tables[j, slot, 0], tables[j, slot, 1]
+            rarity = 0.0 if missing[j, i] else tables[j, slot, 2 + own[i]]
+            surprisal = 0.0 if missing[j, i] else tables[j, slot, 4 + own[i]]
+            totals[0, i] += rarity
+            totals[1, i] = max(totals[1, i], rarity)
+            totals[2, i] += surprisal
+            totals[3, i] = min(totals[3, i], surprisal) if j else surprisal
+
+
+@kernel
+def look_up_partners(
+    partners: Ints,
+    shortfalls: Floats,
+    by_level: Floats,
+    columns: Floats,
+    levels: Ints,
+    missing: Bools,
+    own: Bools,
+    totals: Floats,
+) -> None:
+    """Fill `totals` with the largest residual, and the shortfalls' sum and top.
+
+    `by_level` has a mean, a number of rows, their summed deviation and a weight.
+    """
+    for j in range(len(partners)):
+        k = partners[j]
+        for i in range(columns.shape[1]):
+            residual = shortfall = 0.0
+            if not (missing[j, i] or missing[k, i]):
+                level, is_own = np.uint64(levels[k, i]), np.uint64(own[i])
+                shortfall = shortfalls[is_own, j, level, np.uint64(levels[j, i])]
+                gap, size = abs(columns[j, i] - by_level[j, level, 0]), by_level[j, level, 1]
+                # A row pulls its own mean towards itself, and a level with no other has no mean.
+                others = size - is_own
+                if others > 0:
+                    summed = max(by_level[j, level, 2] - is_own * gap, 0.0)
+                    spread = summed / (others + PRIOR_ROWS) + _LEAST_SPREAD
+                    residual = by_level[j, level, 3] * gap * size / (others * spread)
+            totals[0, i] = max(totals[0, i], residual)
+            totals[1, i] += shortfall
+            totals[2, i] = max(totals[2, i], shortfall) if j else shortfall

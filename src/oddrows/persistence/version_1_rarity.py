@@ -1,0 +1,47 @@
+"""A version 1 `auto` model, as a rarity model whose network is that version's sum of hinges."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from oddrows.methods.rarity.categories import N_LEVELS
+from oddrows.methods.rarity.measures import MEASURES
+from oddrows.methods.rarity.network import INPUT_MEASURES, N_ABSOLUTE
+from oddrows.persistence.version_1_forests import Plain, entries
+
+_N_HINGES = 9  # one for each of the first measures
+
+
+def rarity(old: Plain, columns: list[Plain]) -> Plain:
+    margins = entries(old, "", "limits", "runners_up", "tail_scales") | {
+        "scaler": entries(old, "", "centre", "scale"),
+        "boundary_rarities": old["pile_rarities"],
+        "dip_depths": old["valley_depths"],
+    }
+    categories = {
+        "counts": [column["counts"] for column in columns if "counts" in column],
+        "pair_counts": old["pair_counts"],
+        "n_paired_levels": N_LEVELS,
+    }
+    references = {"references": {"points": old["references"]}}
+    statistics = entries(old, "", "whitening") | {
+        "margins": margins,
+        "core_centre": np.zeros(len(old["centre"])),
+        "categories": categories,
+        "groups": entries(old, "", "guides", "group_centres", "group_spreads"),
+        "neighbourhoods": references | entries(old, "", "spacings", "finest"),
+        "penalties": old["tolls"],
+    }
+    one_unit_each = np.eye(len(INPUT_MEASURES), _N_HINGES)
+    network = {
+        "linear": one_unit_each @ old["slopes"],
+        "hidden": one_unit_each,
+        "biases": -old["knees"],
+        "output": old["boosts"],
+    }
+    unused = {
+        part: {"centre": np.zeros(length), "scale": np.ones(length)}
+        for part, length in [("bulk", len(MEASURES)), ("tail", N_ABSOLUTE)]
+    }
+    offset = old["typical_sum"]
+    return {"statistics": statistics, "scaler": unused, "network": network, "offset": offset}

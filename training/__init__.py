@@ -1,0 +1,1 @@
+"""Fits the weights of `RarityDetector`: `make train DATA=folder`."""

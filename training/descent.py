@@ -1,0 +1,106 @@
+"""Fits the network, by Adam, to put each table's outliers above its ordinary rows."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from oddrows.methods.rarity.network import INPUT_MEASURES, N_ABSOLUTE, Network
+from oddrows.methods.rarity.threshold import CLEARANCE
+from training.examples import Examples
+
+N_UNITS = 24
+N_STEPS, BATCH, RIVALS = 1_500, 192, 23
+LEARNING_RATE, WEIGHT_DECAY = 0.02, 0.005
+# The loss is (1 - p^q) / q, which unlike -ln p gives up on outliers that nothing sets apart.
+Q = 0.5
+# The score can only rise with these, so that it keeps rising as a cell moves out.
+RISING = (
+    *("distance", "extremity", "isolation", "dip", "overshoot", "gap"),
+    *("category_rarity", "mismatch", "misfit", "curve_residual"),
+)
+LEAST_SLOPE = 0.02
+# These grow with a table's width, and so mean something only beside other rows'.
+ONLY_RELATIVE = ("distance", "boundary_mass")
+# A training row across a gap this wide is rare, whatever its mark.
+PLAIN_GAP = 0.6
+
+
+def fit_network(
+    tables: Sequence[Examples], without: Collection[str] = (), seed: int = 0
+) -> Network:
+    """Fit to these tables, with no weight on the measures `without`."""
+    rng, n_inputs = np.random.default_rng(seed), len(INPUT_MEASURES)
+    unused, rising = np.isin(INPUT_MEASURES, without), np.isin(INPUT_MEASURES, RISING)
+    unused[:N_ABSOLUTE] |= np.isin(INPUT_MEASURES[:N_ABSOLUTE], ONLY_RELATIVE)
+    # Half of the units are convex and half concave. With these signs taken out, weights that are
+    # not negative make a rising function.
+    signs = np.resize(np.float32([1, -1]), N_UNITS)
+    hidden = np.abs(rng.normal(0, n_inputs**-0.5, (n_inputs, N_UNITS)))
+    hidden *= rng.random(hidden.shape) < 0.3
+    start = np.zeros(n_inputs), hidden, rng.normal(0, 0.5, N_UNITS), np.full(N_UNITS, 0.1)
+    weights = Network._make(part.astype(np.float32) for part in start)
+    means, squares = ([np.zeros_like(part) for part in weights] for _ in range(2))
+
+    batches = _Batches(tables)
+    for step in range(1, N_STEPS + 1):
+        rate = LEARNING_RATE * min(step / 30, 1 - step / N_STEPS)
+        slopes = gradient(weights, signs, *batches.draw(rng))
+        for part, slope, mean, square in zip(weights, slopes, means, squares, strict=True):
+            mean += 0.1 * (slope - mean)
+            square += 0.01 * (slope**2 - square)
+            part -= rate * mean / (np.sqrt(square / (1 - 0.99**step)) + 1e-7)
+        weights.output.clip(min=0, out=weights.output)
+        weights.hidden[rising] = weights.hidden[rising].clip(min=0)
+        weights.linear[rising] = weights.linear[rising].clip(min=LEAST_SLOPE)
+        weights.hidden[unused] = weights.linear[unused] = 0
+    return weights._replace(hidden=weights.hidden * signs, output=weights.output * signs)
+
+
+def gradient(
+    weights: Network, signs: np.ndarray, inputs: np.ndarray, is_made_up: np.ndarray
+) -> Network:
+    """Of the mean loss, where p is the outlier's softmax among its rivals.
+
+    A made-up fault must beat its rivals by `CLEARANCE` more, and is never given up on.
+    """
+    units = np.maximum(inputs @ (weights.hidden * signs) + weights.biases, 0)
+    scores = (inputs @ weights.linear + units @ (weights.output * signs)).reshape(-1, 1 + RIVALS)
+    scores[:, 0] -= CLEARANCE * is_made_up
+    errors = np.exp(scores - scores.max(axis=1, keepdims=True))
+    errors /= errors.sum(axis=1, keepdims=True)
+    emphasis = np.where(is_made_up, 1, (errors[:, 0] * (1 + RIVALS)) ** Q)
+    errors[:, 0] -= 1
+    errors = (errors * emphasis[:, None] / len(scores)).ravel()
+    back = (units > 0) * errors[:, None]
+    return Network(
+        errors @ inputs + WEIGHT_DECAY * weights.linear,
+        inputs.T @ back * weights.output + WEIGHT_DECAY * weights.hidden,
+        back.sum(axis=0) * weights.output * signs,
+        errors @ units * signs + WEIGHT_DECAY * weights.output,
+    )
+
+
+class _Batches:
+    """Each example is one outlier, and then ordinary rivals from its own table."""
+
+    def __init__(self, tables: Sequence[Examples]) -> None:
+        parts = [t.inputs[rows] for t in tables for rows in (t.is_outlier, _rivals(t))]
+        self._inputs, sizes = np.concatenate(parts), np.array([len(part) for part in parts])
+        side = np.minimum(np.arange(1 + RIVALS), 1)
+        self._sizes = sizes.reshape(-1, 2)[:, side]
+        self._starts = (sizes.cumsum() - sizes).reshape(-1, 2)[:, side]
+        weights = np.array([table.weight for table in tables])
+        self._chances = weights / weights.sum()
+        self._is_made_up = np.array([table.protocol == "made up" for table in tables])
+
+    def draw(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        chosen = rng.choice(len(self._chances), BATCH, p=self._chances)
+        within = (rng.random((BATCH, 1 + RIVALS)) * self._sizes[chosen]).astype(np.int64)
+        rows = (self._starts[chosen] + within).ravel()
+        return self._inputs.take(rows, axis=0), self._is_made_up[chosen]
+
+
+def _rivals(table: Examples) -> np.ndarray:
+    is_plain = table.inputs[:, INPUT_MEASURES.index("gap")] > PLAIN_GAP
+    rivals = ~table.is_outlier & ~(is_plain & (table.protocol != "clean"))
+    return rivals if rivals.any() else ~table.is_outlier
