@@ -11,7 +11,7 @@ from sklearn.datasets import load_iris, load_wine
 from oddrows import LabelDetector, load, save, scan
 from oddrows.methods.labels.class_densities import ClassDensities
 from oddrows.methods.labels.references import duplicated_rows
-from oddrows.methods.labels.residuals import local_medians
+from oddrows.methods.labels.residuals import medians, nearby_cells
 
 
 def three_classes(rng, n_rows=600):
@@ -170,7 +170,7 @@ def test_local_medians_skip_absent_neighbours(rng):
         np.median(known[neighbours[1, :5]], 0),
         [np.nan] * 3,
     )
-    assert_array_equal(local_medians(known, neighbours), wanted)
+    assert_array_equal(medians(nearby_cells(known, neighbours)), wanted)
 
 
 def test_labels_that_all_go_to_one_other_class_are_flagged(rng):

@@ -25,7 +25,7 @@ from oddrows.methods.labels.references import FEWEST_OF_A_CLASS, duplicated_rows
 from oddrows.methods.labels.residuals import (
     N_NEIGHBOURS,
     ResidualScales,
-    local_medians,
+    nearby_cells,
 )
 from oddrows.methods.scaling import Scaler
 from oddrows.preprocess.columns import UNSEEN, Kind
@@ -132,8 +132,8 @@ class LabelScorer(ForestDetector, CellJudge):
             )
             self.notes_ += describe_noise(self._label_model, self.classes_)
         classes = corrected_labels(labels, *self._judge_labels(rows, found, sample))
-        medians = local_medians(self._known, found.rows)
-        self._residual_scales = ResidualScales.fit(rows.values, medians, classes, len(counts))
+        nearby = nearby_cells(self._known, found.rows)
+        self._residual_scales = ResidualScales.fit(rows.values, nearby, classes, len(counts))
         is_date = np.array([*(column.kind == Kind.DATE for column in self.columns_), False])
         self._cells = CellModel.fit(
             self._with_class(rows, classes)[:_MOST_ROWS_FITTED],
@@ -227,9 +227,9 @@ class LabelScorer(ForestDetector, CellJudge):
         log_odds, expected = (
             a[:, :-1] for a in self._cells.score(self._with_class(rows, classes), 1)[1:]
         )
-        medians = local_medians(self._known, neighbours[:, :N_NEIGHBOURS])
+        nearby = nearby_cells(self._known, neighbours)
         numbers = np.where(categorical, np.nan, values)
-        log_odds = self._residual_scales.adjust(log_odds, numbers, medians, classes)
+        log_odds = self._residual_scales.adjust(log_odds, numbers, nearby, classes)
         for j in np.flatnonzero(categorical & (values == UNSEEN).any(axis=0)):
             counts = self.columns_[j].counts  # Good and Turing's estimate of an honest new category
             honest = (counts.count(1) + 0.5) / (sum(counts) + 1)

@@ -6,6 +6,7 @@ whole neighbouring rows often know better, so a large residual here multiplies t
 
 from __future__ import annotations
 
+from functools import reduce
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ _ORDINARY, _ORDINARY_SHARE = 2.5, 0.98
 _CLASS_WEIGHT = 0.01
 # The cell model cannot learn where a smaller class lies, so a cell that suits one is no error.
 _SMALL_CLASS, _EXCUSED_LOG_ODDS = 30, -3.0
+_LEAST_WIDTH, _WIDTH_PER_SPREAD = 0.625, 2.5
 _LARGEST = 1e300
 
 
@@ -35,11 +37,11 @@ class ResidualScales(NamedTuple):
     is_apart: Annotated[Bools, Shape("classes", "columns")]
 
     @classmethod
-    def fit(cls, values: Floats, medians: Floats, classes: Ints, n_classes: int) -> ResidualScales:
-        """From n x M values with no NaN, and their neighbours' medians."""
+    def fit(cls, values: Floats, nearby: Floats, classes: Ints, n_classes: int) -> ResidualScales:
+        """From n x M values with no NaN, and their `nearby_cells`."""
         middle = _middle(values)
         steps = np.array([_step(gaps) for gaps in _distances(values, middle).T])
-        sizes = _distances(values, medians, steps)
+        sizes = _distances(values, medians(nearby), steps)
         overall = np.minimum(sizes, _FARTHEST).mean(axis=0)
         centres, by_class = np.tile(middle, (n_classes, 1)), np.tile(overall, (n_classes, 1))
         order = np.argsort(classes, kind="stable")
@@ -58,23 +60,33 @@ class ResidualScales(NamedTuple):
         is_small = np.bincount(classes, minlength=n_classes)[:, None] < _SMALL_CLASS
         return cls(centres, limits, is_small & (_distances(centres, middle, steps) > _FARTHEST))
 
-    def adjust(self, log_odds: Floats, values: Floats, medians: Floats, classes: Ints) -> Floats:
-        """The cell model's n x M log odds, raised by `2 ln(1 + (residual / limit)^2)`."""
-        from_class = _distances(values, self.centres[classes], self.limits[classes])
-        sizes = _distances(values, medians, self.limits[classes]) + _CLASS_WEIGHT * from_class
+    def adjust(self, log_odds: Floats, values: Floats, nearby: Floats, classes: Ints) -> Floats:
+        """The cell model's n x M log odds, raised by `2 ln(1 + (residual / limit)^2)`.
+
+        The limit narrows where the `nearby` cells agree, and widens where they do not.
+        """
+        limits, middle = self.limits[classes], medians(nearby)
+        gaps = np.minimum(_distances(nearby, middle, limits), 1)
+        spreads = reduce(np.add, gaps) / len(nearby)
+        from_class = _distances(values, self.centres[classes], limits)
+        sizes = _distances(values, middle, limits) / (_LEAST_WIDTH + _WIDTH_PER_SPREAD * spreads)
         is_excused = self.is_apart[classes] & (from_class < 1)
         log_odds = np.where(is_excused, np.minimum(log_odds, _EXCUSED_LOG_ODDS), log_odds)
-        return log_odds + 2 * np.log1p(sizes**2)
+        return log_odds + 2 * np.log1p((sizes + _CLASS_WEIGHT * from_class) ** 2)
 
 
-def local_medians(known: Floats, neighbours: Ints) -> Floats:
-    """n x M: the medians of these `known` rows. A neighbour of -1 is none, and none give NaN."""
-    cells = np.ascontiguousarray(known[neighbours].transpose(0, 2, 1))
-    counts = (neighbours >= 0).sum(axis=1)
-    if counts.min() < neighbours.shape[1]:
-        cells = np.where(neighbours[:, None] >= 0, cells, np.nan)
-    cells.sort(axis=2)
-    return cells[np.arange(len(cells)), :, counts // 2]
+def nearby_cells(known: Floats, neighbours: Ints) -> Floats:
+    """k x n x M: the cells of each row's closest `known` rows; NaN for a neighbour of -1."""
+    closest = neighbours[:, :N_NEIGHBOURS].T
+    cells = known[closest]
+    cells[closest < 0] = np.nan
+    return cells
+
+
+def medians(nearby: Floats) -> Floats:
+    """n x M, skipping absent neighbours."""
+    cells = np.sort(np.ascontiguousarray(nearby.transpose(1, 2, 0)), axis=2)
+    return cells[np.arange(len(cells)), :, np.sum(cells[:, 0] == cells[:, 0], axis=1) // 2]
 
 
 def _distances(values: Floats, others: Floats, unit: Floats | float = 1.0) -> Floats:
