@@ -19,7 +19,6 @@ from oddrows.detectors.forest.label_scoring import (
     RowScores,
     corrected_labels,
 )
-from oddrows.detectors.forest.label_wording import error_findings
 from oddrows.explain.cells import cell_findings
 from oddrows.explain.evidence import Evidence
 from oddrows.explain.findings import Finding
@@ -129,13 +128,16 @@ class LabelDetector(LabelScorer):
         )
 
     def _faults(self, rows: Rows, new: bool) -> list[Finding]:
+        """A cell that only its closest rows dispute is no fault, and is told as rare."""
         assert self._cells
         judged, labels = self._row_scores(rows, new), self._labels_of(rows)
-        closest = self._closest_ordinary(judged.neighbours)
+        closest, places = self._closest_ordinary(judged.neighbours), self._encoder.places
         values = self._with_class(rows, corrected_labels(labels, judged.log_odds, judged.likeliest))
-        worded = cell_findings(self._cells.faults(values), values, self._columns_and_class)
-        evidence = self._evidence_from(judged, closest)
-        errors = error_findings(worded, judged.cell_log_odds, self.columns_, values, evidence)
+        probabilities = expit(judged.cell_log_odds)
+        errors = [
+            found._replace(probability=float(probabilities[found.row, places[str(found.column)]]))
+            for found in cell_findings(self._cells.faults(values), values, self._columns_and_class)
+        ]
         return errors + [
             self._doubted_label(i, labels[i], judged, closest[i])
             for i in np.flatnonzero(judged.log_odds > self._log_odds_threshold).tolist()
@@ -144,29 +146,26 @@ class LabelDetector(LabelScorer):
     def _evidence(self, rows: Rows, new: bool) -> Evidence:
         """A label under the threshold is still the reason, if it is what raises the score."""
         judged, labels = self._row_scores(rows, new), self._labels_of(rows)
-        closest, excess = (
-            self._closest_ordinary(judged.neighbours),
-            judged.log_odds - self._log_odds_threshold,
-        )
+        closest = self._closest_ordinary(judged.neighbours)
+        excess = judged.log_odds - self._log_odds_threshold
         leads = (judged.likeliest != labels) & (excess > judged.cell_log_odds.max(axis=1))
         doubts = (
             self._doubted_label(i, labels[i], judged, closest[i])
             for i in np.flatnonzero(leads).tolist()
         )
         findings = [doubt._replace(kind="rare", suggested=None) for doubt in doubts]
-        return self._evidence_from(judged, closest)._replace(findings=findings)
-
-    def _doubted_label(self, i: int, label: int, judged: RowScores, closest: Ints) -> Finding:
-        finding = self._label_finding(i, label, judged.likeliest[i], closest)
-        return finding._replace(probability=float(expit(judged.log_odds[i])))
-
-    def _evidence_from(self, judged: RowScores, closest: Ints) -> Evidence:
         known, log_odds = self._rows.take(closest), judged.cell_log_odds
         similar = np.where(closest[:, :, None] >= 0, known.observed, np.nan)
         typical = typical_values(similar, self._background.categorical)
         expected = np.where(np.isnan(judged.expected), typical, judged.expected)
         shares = np.exp(log_odds - log_odds.max(axis=1, keepdims=True))
-        return Evidence(shares, expected, np.where(closest >= 0, known.positions, -1), similar)
+        return Evidence(
+            shares, expected, np.where(closest >= 0, known.positions, -1), similar, findings
+        )
+
+    def _doubted_label(self, i: int, label: int, judged: RowScores, closest: Ints) -> Finding:
+        finding = self._label_finding(i, label, judged.likeliest[i], closest)
+        return finding._replace(probability=float(expit(judged.log_odds[i])))
 
     def _is_mislabelled(self, assessment: Assessment) -> Bools:
         shift = np.log(max(self.threshold_, 1e-30)) / ODDS_POWER

@@ -65,10 +65,10 @@ class SimilarRowSentences:
             column=column,
             related=tuple(related),
             cause=finding.cause or f"{column} is unusual",
-            reason=". ".join(self.clause(i, j, with_context=j == first) for j in named),
+            reason=". ".join(self._clause(i, j, with_context=j == first) for j in named),
         )
 
-    def clause(self, i: int, j: int, with_context: bool = False) -> str:
+    def _clause(self, i: int, j: int, with_context: bool) -> str:
         """Quotes the similar rows' range only if the cell is outside it."""
         column, value, typical = self._columns[j], self._values[i, j], self._typical[i, j]
         stated = self._category(i, j) if column.is_categorical else column.format(value)

@@ -15,7 +15,6 @@ from oddrows.detectors.cells import CellJudge
 from oddrows.detectors.core.assessment import Assessment, Scored
 from oddrows.detectors.forest.base import ForestDetector
 from oddrows.detectors.forest.growth import FittedForest
-from oddrows.detectors.forest.label_wording import describe_noise
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.background import N_SIMILAR
 from oddrows.methods.cells.model import CellModel
@@ -130,7 +129,7 @@ class LabelScorer(ForestDetector, CellJudge):
             self._label_model, self._sample_weights[sample] = LabelModel.fit(
                 features, found.candidates, unbiased, counts
             )
-            self.notes_ += describe_noise(self._label_model, self.classes_)
+            self.notes_ += self._label_model.describe(self.classes_.tolist())
         classes = corrected_labels(labels, *self._judge_labels(rows, found, sample))
         nearby = nearby_cells(self._known, found.rows)
         self._residual_scales = ResidualScales.fit(rows.values, nearby, classes, len(counts))
