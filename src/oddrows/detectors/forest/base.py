@@ -138,6 +138,10 @@ class ForestDetector(Detector):
 
     # Getting a forest
 
+    def _corrects_bias(self) -> bool:
+        """No row can be held out from a forest that was fitted elsewhere."""
+        return not self._is_given_fitted
+
     def _training_set(self, X: Any, y: Any) -> TrainingSet:
         if (
             hasattr(X, "toarray")

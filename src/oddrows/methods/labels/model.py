@@ -127,13 +127,13 @@ class LabelModel(NamedTuple):
         ]
         if self.is_overlapping and self.noise:
             notes.append(
-                "The classes overlap, as they do for an outcome, so only the labels that are plainly "
-                "out of place are called wrong."
+                "The classes overlap, as they do for an outcome, so only the labels that are "
+                "plainly out of place are called wrong."
             )
         elif self.is_overlapping and not notes:
             notes.append(
-                "The classes overlap, as they do for an outcome. A wrong label cannot be told from an "
-                "unlikely one, so no label is called wrong; only cells are checked."
+                "The classes overlap, as they do for an outcome. A wrong label cannot be told "
+                "from an unlikely one, so no label is called wrong; only cells are checked."
             )
         elif not self.noise and not notes:
             notes.append(
