@@ -34,6 +34,12 @@ def off_a_parabola(rng):
     return np.vstack([np.column_stack([x, x**2 + rng.normal(0, 0.1, 1000)]), [0, 2]])
 
 
+def off_a_parabola_beside_unrelated_columns(rng):
+    return np.hstack(
+        [rng.normal(size=(1001, 3)), off_a_parabola(rng), rng.lognormal(size=(1001, 3))]
+    )
+
+
 def far_in_one_of_fifty_columns(rng):
     X = rng.normal(size=(1001, 50))
     X[-1, 7] = 8
@@ -67,6 +73,7 @@ def a_price_unlike_its_products(rng):
         between_two_clusters,
         between_two_clusters_in_five_columns,
         off_a_parabola,
+        off_a_parabola_beside_unrelated_columns,
         far_in_one_of_fifty_columns,
         an_impossible_pair,
         a_rare_category,
@@ -119,26 +126,32 @@ def test_reasons_name_a_damaged_column(rng):
 
 
 CLEAN = {
-    "normal": (lambda rng, shape: rng.normal(size=shape), 0.01),
-    "uniform": (lambda rng, shape: rng.random(shape), 0.01),
-    "clustered": (
-        lambda rng, shape: rng.normal(6 * rng.integers(3, size=(shape[0], 1)), 1, shape),
-        0.01,
-    ),
-    "lognormal": (lambda rng, shape: rng.lognormal(size=shape), 0.02),
-    "sparse": (lambda rng, shape: 1.0 * (rng.random((shape[0], 20)) < 0.05), 0.02),
-    "duplicated": (
-        lambda rng, shape: rng.normal(size=shape) * (rng.random((shape[0], 1)) < 0.1),
-        0.02,
-    ),
+    "normal": lambda rng, shape: rng.normal(size=shape),
+    "uniform": lambda rng, shape: rng.random(shape),
+    "clustered": lambda rng, shape: rng.normal(6 * rng.integers(3, size=(shape[0], 1)), 1, shape),
+    "lognormal": lambda rng, shape: rng.lognormal(size=shape),
+    "counts": lambda rng, shape: rng.poisson(2, shape),
+    "sparse": lambda rng, shape: 1.0 * (rng.random((shape[0], 20)) < 0.05),
+    "duplicated": lambda rng, shape: rng.normal(size=shape) * (rng.random((shape[0], 1)) < 0.1),
 }
 
 
 @pytest.mark.parametrize("shape", [(500, 5), (3000, 2), (1000, 30)])
 @pytest.mark.parametrize("kind", CLEAN)
-def test_the_automatic_cut_is_quiet_on_clean_rows(rng, kind, shape):
-    make, allowed = CLEAN[kind]
-    assert RarityDetector().fit(make(rng, shape)).is_outlier_.mean() <= allowed
+def test_the_automatic_threshold_is_quiet_on_clean_rows(rng, kind, shape):
+    assert RarityDetector().fit(CLEAN[kind](rng, shape)).is_outlier_.mean() <= 0.003
+
+
+@pytest.mark.parametrize("distance", [10, 1e3, 1e6])
+@pytest.mark.parametrize("n_far", [80, 150])
+def test_a_sizeable_cluster_is_no_outlier_however_far(rng, n_far, distance):
+    X = rng.normal(size=(1000, 3))
+    X[:n_far] += distance
+    assert RarityDetector().fit(X).is_outlier_.sum() <= 3
+
+
+def test_the_long_tail_of_a_long_table_has_no_gap_where_only_the_sample_has(rng):
+    assert RarityDetector().fit(rng.pareto(1.5, (40_000, 2))).is_outlier_.mean() <= 0.001
 
 
 def test_ordinary_values_of_a_zero_inflated_column_rank_below_a_sentinel(rng):
@@ -172,7 +185,7 @@ def test_one_very_far_cell_is_first_and_flagged(rng, shape, draw):
 
 def test_scores_keep_rising_even_short_of_a_farther_training_cell(rng):
     X = rng.normal(size=(300, 3))
-    queries = np.outer([12, 100, 1e4, 1e6, 1e8], [1, 0, 0])
+    queries = np.outer([2, 3, 4, 6, 12, 100, 1e4, 1e6, 1e8], [1, 0, 0])
     for X[0, 0] in (0, 1e9):
         assert (np.diff(RarityDetector().fit(X).outlier_score(queries)) > 0).all()
 
@@ -246,3 +259,36 @@ def test_an_impossible_pair_is_found_among_many_categories(rng):
     frame = pd.DataFrame(rng.normal(size=(1000, 3)), columns=list("abc"))
     frame = frame.assign(city=[f"c{i}" for i in cities], land=[f"l{i}" for i in countries])
     assert RarityDetector().fit(frame).outlier_scores_.argmax() == 0
+
+
+def test_a_pair_that_always_goes_together_is_not_called_rare(rng):
+    """The rarest products share a level, and most of those have another brand than `niche`."""
+    products = [(f"p{i}", f"b{i % 6}") for i in range(23)] * 60
+    products += [("tail a", "b0"), ("tail b", "b0")] * 50 + [("niche", "b1")] * 2
+    frame = pd.DataFrame(products, columns=["product", "brand"])
+    frame["quantity"] = rng.normal(50, 5, len(frame))
+    assert not any("together" in reason for reason in RarityDetector().fit(frame).reasons(frame))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_what_a_reason_says_of_a_pair_is_true_whatever_the_threshold(seed):
+    rng = np.random.default_rng(seed)
+    first = rng.zipf(1.5, 1500) % 40
+    second = np.where(rng.random(1500) < 0.01, rng.integers(9, size=1500), first % 9)
+    frame = pd.DataFrame({"a": [f"a{k}" for k in first], "b": [f"b{k}" for k in second]})
+    reasons = RarityDetector().fit(frame).reasons(frame)
+    assert RarityDetector(contamination=0.2).fit(frame).reasons(frame) == reasons
+    told = [row for row, reason in enumerate(reasons) if "together" in reason]
+    assert told
+    for row in told:
+        a, b = first == first[row], second == second[row]
+        counts = f"{a.sum():,} rows have the first, {b.sum():,} the second and {(a & b).sum()} both"
+        assert reasons[row].endswith(counts)
+        assert (a & b).sum() <= 0.1 * min(a.sum(), b.sum())
+
+
+def test_shuffled_rows_of_a_table_that_is_sampled_get_the_same_scores(rng):
+    X, order = rng.lognormal(size=(30_000, 3)).round(2), rng.permutation(30_000)
+    X[rng.random(len(X)) < 0.02, 1] = np.nan
+    scores = RarityDetector().fit(X).outlier_scores_
+    np.testing.assert_array_equal(RarityDetector().fit(X[order]).outlier_scores_, scores[order])

@@ -6,7 +6,12 @@ from hypothesis import strategies as st
 from oddrows.methods.rarity.categories import Categories
 from oddrows.methods.rarity.core import core_rows, core_whitening, remoteness
 from oddrows.methods.rarity.margins import Margins
+from oddrows.methods.rarity.measures import MEASURES
+from oddrows.methods.rarity.network import InputScaler, trained_network
+from oddrows.methods.rarity.partners import Partners
+from oddrows.methods.rarity.ranks import N_RANK_LEVELS, ColumnRanks
 from oddrows.methods.rarity.references import LARGEST_COORDINATE, References
+from oddrows.methods.rarity.threshold import automatic_threshold
 from tests.reference import rarity as reference
 
 seeds = st.integers(0, 10_000)
@@ -87,3 +92,82 @@ def test_whitening_makes_the_core_round_whatever_the_far_rows_do(rng):
     rows = np.vstack([core, rng.normal(size=(199, 2)) + np.array([50, -50])])
     white = core @ core_whitening(core_rows(rows, remoteness(rows)), np.zeros(2))
     np.testing.assert_allclose(np.cov(white.T), np.eye(2), atol=0.1)
+
+
+@given(seeds, st.integers(2, 70), st.booleans())
+def test_ranks_and_value_rarities_match_counting(seed, n_rows, own):
+    rng = np.random.default_rng(seed)
+    training = rng.normal(size=(2, n_rows)).round(rng.integers(0, 3))
+    cells = training[:, :2].copy() if own else 2 * rng.normal(size=(2, 2)).round(1)
+    training[0, 2::5] = np.nan
+    found = ColumnRanks.fit(training).look_up(cells, np.zeros((2, 2), bool), np.full(2, own))
+    lines = list(zip(training, cells, strict=True))
+    scores = [[reference.normal_score(column, cell) for cell in line] for column, line in lines]
+    rarities = [[reference.value_rarity(column, v, own) for v in line] for column, line in lines]
+    np.testing.assert_allclose(found.normal_scores, scores, atol=1e-3)
+    np.testing.assert_allclose(found.mean_rarity, np.mean(rarities, axis=0), atol=1e-12)
+    np.testing.assert_allclose(found.largest_rarity, np.max(rarities, axis=0), atol=1e-12)
+
+
+@given(seeds)
+def test_gaps_match_a_walk_outwards(seed):
+    rng = np.random.default_rng(seed)
+    column = rng.standard_t(2, (90, 1)).round(rng.integers(0, 3))
+    margins, _ = Margins.fit(column, n_jobs=1)
+    training = margins.scaler.apply(column)
+    cells = np.vstack([training, 10 * rng.standard_cauchy((20, 1))])
+    wanted = [reference.widest_gap(training[:, 0], cell) for cell in cells[:, 0]]
+    np.testing.assert_allclose(margins.gaps.widest_passed(np.arcsinh(cells)), wanted, atol=1e-12)
+
+
+@given(seeds)
+def test_partner_measures_match_leaving_the_row_out(seed):
+    rng = np.random.default_rng(seed)
+    levels = rng.integers(4, size=(2, 80))
+    values, none = levels[::-1] + rng.normal(size=(2, 80)), np.zeros((2, 80), bool)
+    partners = Partners.fit(values, levels, none)
+    residuals, *shortfalls = partners.look_up(values, levels, none, own=np.ones(80, bool))
+    for row in range(5):
+        wanted = max(reference.curve_residual(values[j], levels[1 - j], row) for j in (0, 1))
+        assert residuals[row] == pytest.approx(wanted, abs=1e-6)
+        wanted = reference.pair_shortfall(*levels, row)
+        assert [found[row] for found in shortfalls] == pytest.approx([wanted, wanted])
+
+
+def test_a_column_is_partnered_with_the_one_that_bends_it(rng):
+    levels = rng.integers(N_RANK_LEVELS, size=(6, 500))
+    levels[4] = np.abs(2 * levels[1] - 15)
+    partners = Partners.fit(1.0 * levels, levels, np.zeros(levels.shape, bool))
+    assert partners.partners[[1, 4]].tolist() == [4, 1]
+    assert partners.explained[4] > 0.99 > 0.1 > partners.explained[0]
+
+
+@given(seeds, st.integers(0, len(MEASURES) - 1))
+def test_the_packaged_network_is_its_formula_and_rises_where_it_must(seed, k):
+    network, rng = trained_network(), np.random.default_rng(seed)
+    scaler, measures = (
+        InputScaler.fit(rng.random((len(MEASURES), 99))),
+        rng.random((len(MEASURES), 2)),
+    )
+    measures[:, 1] = measures[:, 0]
+    measures[k, 1] += rng.lognormal()
+    inputs = scaler.inputs(measures).T
+    units = np.maximum(inputs @ network.hidden + network.biases, 0)
+    before, after = scores = network.apply(inputs.T)
+    np.testing.assert_allclose(scores, inputs @ network.linear + units @ network.output)
+    assert after > before or MEASURES[k] not in ("extremity", "overshoot", "gap", "mismatch")
+
+
+@pytest.mark.parametrize("n_rows", [200, 100_000])
+@pytest.mark.parametrize(("share", "is_rare"), [(0.005, True), (0.04, True), (0.08, False)])
+def test_rows_clear_of_the_tail_are_flagged_unless_they_are_many(rng, n_rows, share, is_rare):
+    scores = rng.exponential(0.5, n_rows)
+    assert scores.max() < automatic_threshold(scores)
+    far = np.arange(n_rows) < share * n_rows
+    scores[far] += 20
+    np.testing.assert_array_equal(scores > automatic_threshold(scores), far & is_rare)
+
+
+def test_an_unbroken_trail_of_far_scores_does_not_hide_itself(rng):
+    scores = np.append(rng.exponential(0.5, 10_000), np.linspace(3, 30, 100))
+    assert 6 < automatic_threshold(scores) < 9

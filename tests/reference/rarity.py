@@ -1,6 +1,9 @@
-"""Slow, obvious versions of the default detector's parts."""
+"""Slow, obvious versions of the rarity measures."""
+
+import math
 
 import numpy as np
+from scipy.stats import norm
 
 
 def nearest_in_each_sample(references, points, new):
@@ -34,3 +37,46 @@ def worst_pair(training, row):
         for j, a in enumerate(matches.T)
         for b in matches.T[:j]
     )
+
+
+def normal_score(column, value):
+    """The normal quantile of a value's mid-rank."""
+    column = column[~np.isnan(column)]
+    rank = (column < value).sum() + (column == value).sum() / 2
+    return norm.ppf((rank + 0.5) / (len(column) + 1))
+
+
+def value_rarity(column, value, own):
+    """-ln of the share of rows whose value has no more copies in other rows than this one has."""
+    column = column[~np.isnan(column)]
+    copies = np.array([(column == other).sum() - 1 for other in column])
+    as_rare = (copies <= max((column == value).sum() - own, 0)).sum()
+    return np.log(len(column) / max(as_rare, 0.25))
+
+
+def widest_gap(column, value):
+    """The widest empty stretch, less the usual step, that a value is past in the outer 5%."""
+    column, value = np.sort(np.arcsinh(column)), np.arcsinh(value)
+    steps = sorted(step for step in np.diff(column) if step > 0)
+    usual, widest = steps[(len(steps) - 1) // 2], 0.0
+    for values, cell in [(column, value), (-column[::-1], -value)]:
+        outer = values[-1 - math.ceil(0.05 * len(values)) :]
+        passed = [*outer[outer < cell], cell]
+        widest = max(widest, max(np.diff(passed), default=0) - usual)
+    return widest
+
+
+def pair_shortfall(levels, partner_levels, row):
+    """ln of expected over found other rows at a training row's two levels, each with 1 added."""
+    same, same_partner = levels == levels[row], partner_levels == partner_levels[row]
+    return np.log((same.sum() * same_partner.mean() + 1) / (same & same_partner).sum())
+
+
+def curve_residual(values, partner_levels, row):
+    """A training row's distance from the mean of the others at its level, weighted."""
+    means = np.array([values[partner_levels == level].mean() for level in partner_levels])
+    deviations = np.abs(values - means)
+    others = (partner_levels == partner_levels[row]) & (np.arange(len(values)) != row)
+    spread = (deviations[others].sum() + 4 * deviations.mean()) / (others.sum() + 4) + 0.01
+    explained = max(0, 1 - deviations.sum() / np.abs(values - values.mean()).sum())
+    return explained**2 * abs(values[row] - values[others].mean()) / spread

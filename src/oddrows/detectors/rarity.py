@@ -9,8 +9,8 @@ from oddrows.arrays import Floats
 from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.thresholds import allowing_for_copies
-from oddrows.detectors.rarity_reasons import RarityExplainer
 from oddrows.explain.evidence import Evidence
+from oddrows.explain.rarity import RarityExplainer
 from oddrows.methods.rarity.model import RarityModel
 from oddrows.methods.rarity.rows import SplitRows
 from oddrows.methods.rarity.threshold import automatic_threshold
