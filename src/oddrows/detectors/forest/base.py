@@ -139,8 +139,8 @@ class ForestDetector(Detector):
     # Getting a forest
 
     def _corrects_bias(self) -> bool:
-        """No row can be held out from a forest that was fitted elsewhere."""
-        return not self._is_given_fitted
+        """A user's own forest keeps the formula's scores, and may have seen every row anyway."""
+        return self.forest is None
 
     def _training_set(self, X: Any, y: Any) -> TrainingSet:
         if (
