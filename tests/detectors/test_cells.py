@@ -149,6 +149,14 @@ def test_a_twin_is_not_blamed_for_the_other_twins_error(rng):
     assert np.flatnonzero(CellDetector().fit(table).is_outlier_).tolist() == [0]
 
 
+def test_a_rare_product_is_not_given_the_brand_of_other_rare_ones(rng):
+    rows = [(f"prod{i}", f"brand{i % 6}") for i in range(23) for _ in range(200)]
+    rows += [("tail", "brand0")] * 300 + [("niche", "brand1")] * 4
+    table = pd.DataFrame(rows, columns=["product", "brand"])
+    table["quantity"] = rng.normal(50, 5, len(table)).round(1)
+    assert CellDetector().fit(table).cell_scores_[-4:, 1].max() < -2
+
+
 def test_times_that_pass_midnight_are_no_errors(rng):
     planned = rng.uniform(0, 24, 4000)
     actual = (planned + rng.exponential(0.3, 4000)) % 24

@@ -164,9 +164,10 @@ class _Sentence:
         )
         total = total if columns[result].kind == Kind.DATE else round(total, decimals)
         reason = f"{self.stated}, which breaks {formula(relation, columns)}"
-        reason += f": that gives {_exactly(columns[result], total)}"
-        if result != self.fault.column:
-            reason += f", not {_exactly(columns[result], self.row[result])}"
+        if total == total:
+            reason += f": that gives {_exactly(columns[result], total)}"
+            if result != self.fault.column:
+                reason += f", not {_exactly(columns[result], self.row[result])}"
         if not self.fault.is_singled_out:
             reason += ", and any of these cells may be the wrong one"
         return f"{columns[result].name} is not {right_side(relation, columns)}", reason

@@ -83,7 +83,7 @@ def is_serial(name: str, values: Floats) -> bool:
     if least in (0, 1) and most - least == len(steps) and len(known) >= _FEWEST_FROM_ONE:
         return True
     ascends = steps.min() > 0
-    runs = len(known) >= _FEWEST_RUNNING and steps.min() * steps.max() > 0
+    runs = len(known) >= _FEWEST_RUNNING and (steps.min() > 0 or steps.max() < 0)
     runs = runs and np.mean(np.abs(steps) == 1) > 0.5
     are_long_codes = least >= _LONG_CODE and len(f"{least:.0f}") == len(f"{most:.0f}")
     is_named = _SERIAL_WORD.fullmatch(name_words(name)[-1])

@@ -22,6 +22,7 @@ from oddrows.schema import Allow, Index, Shape, require
 #: Rarer categories than these share the last class, which is never judged.
 MOST_CLASSES = N_BINS - 1
 _N_TREES = 4
+_FEWEST_TOLD_APART = 20
 _LIFTS = np.linspace(-7.5, 0.5, 17)
 # The share of a column's errors that are another of its values.
 _MISPLACED_SHARE = 0.6
@@ -42,6 +43,10 @@ class Classifiers(NamedTuple):
     novel_log_odds: Annotated[Floats, Shape("models")]
     #: Categories from this code on are in one training row at most.
     n_recurring: Annotated[Ints, Shape("models")]
+    #: The column of the first split, and the codes in it that the trees can tell apart. What holds
+    #: for the rarer categories together may be false of each, so their rows are not judged.
+    guides: Annotated[Ints, Shape("models"), Index("cell columns")]
+    known_codes: Annotated[Floats, Shape("models", 2), Allow.INFINITY]
 
     def validate(self) -> None:
         require(len(self.log_shares) == self.trees.n_outputs.sum(), "every class has a share")
@@ -52,6 +57,8 @@ class Classifiers(NamedTuple):
         values, sizes = rows.values[self.columns], self.trees.n_outputs[:, None]
         classes = classes_of(values, rows.bins[self.columns], self.atoms[:, None])
         known = (classes >= 0) & (classes < np.minimum(sizes, MOST_CLASSES - 1))
+        guides, (least, most) = rows.values[self.guides], self.known_codes.T[..., None]
+        known &= ~((guides < least) | (guides > most))
         outputs = np.cumsum(sizes)[:, None] - sizes + classes * known
         places = (np.take_along_axis(lifts, outputs, axis=0) - _LIFTS[0]) / (_LIFTS[1] - _LIFTS[0])
         places = places.astype(float).clip(0, len(_LIFTS) - 1)
@@ -97,7 +104,16 @@ def fit_classifier(training: Training, column: int, atom: float, rate: float) ->
         _calibrate(lifts, classes, shares, rate * _MISPLACED_SHARE)[None],
         np.array([novel]),
         np.array([int(n_recurring)]),
+        *_guide(training, trees),
     )
+
+
+def _guide(training: Training, trees: Trees) -> tuple[Ints, Floats]:
+    column, codes = [*trees.leading_columns(0), 0][0], [-np.inf, np.inf]
+    if trees.n_trees[0] and training.categorical[column]:
+        values, counts = training.runs[column]
+        codes = [0, min(values[counts >= _FEWEST_TOLD_APART].max(initial=0), MOST_CLASSES - 2)]
+    return np.array([column]), np.array([codes], float)
 
 
 def _grow(

@@ -81,10 +81,7 @@ def spread_of(ordered: Floats) -> float:
     trimmed = max(0.03, 1 / len(ordered)) if len(ordered) > 4 else 0
     low, high = quantiles(ordered, [trimmed, 1 - trimmed])
     if high > low:
-        return float(high - low) / 3.76
-    distances = np.abs(ordered[ordered != low] - low)
-    return float(
-        min(distances.min(initial=np.inf), abs(low) or np.inf, LARGEST)
-        if len(distances)
-        else abs(low) or 1.0
-    )
+        return max(float(high - low) / 3.76, 1 / LARGEST)
+    # Nearly all are one value: take the way from it to the next, or to 0.
+    distances = np.abs(np.append(ordered, 0) - low)
+    return max(float(distances[distances > 0].min()), 1 / LARGEST) if distances.any() else 1.0

@@ -100,7 +100,7 @@ def number_slips(values: Floats, expected: Floats) -> Candidates:
         rows.append((Slip.UNIT, position, unit.factor, truths, unit.share))
     rows.append((Slip.SIGN, 0, 1, -values, 0.08))
     sizes, signs = np.abs(values), np.sign(values)
-    leading = 10 ** np.floor(np.log10(sizes + (sizes == 0)) + 1e-12)
+    leading = 10 ** np.floor(np.log10(np.maximum(sizes, 1e-100)) + 1e-12)
     for k, share in enumerate((0.05, 0.025, 0.015)):
         place = leading / 10**k
         first, second = _digit(sizes, place), _digit(sizes, place / 10)
