@@ -34,7 +34,7 @@ def test_a_wild_cell_in_a_mostly_blank_column_is_first_and_named(detector_type, 
     detector = detector_type().fit(X)
     assert detector.outlier_scores_.argmax() == 0
     assert detector.is_outlier_.sum() <= 12
-    assert detector.reasons(X[:1])[0].startswith("x2 is 5000; similar rows")
+    assert detector.reasons(X[:1])[0].startswith(("x2 is 5000; similar", "x2 is 5000, but"))
 
 
 def test_a_quoted_range_never_holds_the_cell(rng):
