@@ -16,7 +16,7 @@ endif
 
 demo: $(VENV)/.installed
 	@mkdir -p output
-	$(BIN)/oddrows scan examples/iris.csv --label species --plot output/iris.png --report output/iris.html
+	$(BIN)/oddrows scan examples/invoices/invoices.csv -o output/invoices.xlsx --report output/invoices.html
 
 test: lint
 	$(BIN)/pytest -n 2 --dist loadfile
