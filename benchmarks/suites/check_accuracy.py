@@ -12,8 +12,8 @@ from benchmarks import broken_files as files
 from benchmarks import evidently_peer
 from benchmarks.harness import Result
 
-# The tests were designed on seeds 0 to 2, and on histories of .5, .7 and .9 of a table.
-SEEDS = (0, 3)
+# The tests were designed on two tables in three, with seeds 0 to 3.
+SEEDS = (0, 4)
 SHARES_IN_TIME = (0.6, 0.8)
 
 
@@ -21,6 +21,7 @@ class Answer(NamedTuple):
     table: str
     kind: str
     is_right: bool
+    found: str = ""
 
 
 def run(data: Path) -> Iterator[Result]:
@@ -40,8 +41,9 @@ def run(data: Path) -> Iterator[Result]:
 
 
 def judge(name: str, detector: oddrows.Detector, case: files.Case) -> Answer:
-    named = [problem.columns for problem in oddrows.check(detector, case.table).problems]
-    return Answer(name, case.kind, files.is_right(case, named))
+    problems = oddrows.check(detector, case.table).problems
+    is_right = files.is_right(case, [problem.columns for problem in problems])
+    return Answer(name, case.kind, is_right, problems[0].kind if problems else "")
 
 
 def at_random(data: Path, name: str, seed: int) -> list[list[Answer]]:
@@ -71,6 +73,9 @@ def rates(
     if len(clean):
         failed, held = ~clean.is_right, ~clean.is_right[clean.held_out]
         detail = f"{failed.sum()} of {len(failed)}; held-out tables {held.sum()} of {len(held)}"
+        detail += "".join(
+            f"; {n} {kind}" for kind, n in clean.found[failed].value_counts().items() if kind
+        )
         yield Result(
             f"Clean files failed, {job}", 100 * failed.mean(), "%", detail, None, targets[0]
         )

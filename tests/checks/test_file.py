@@ -207,6 +207,19 @@ def test_every_methods_model_can_check(method, history, week):
     assert found(oddrows.check(detector, in_metres)) == [("rescaled", "distance")]
 
 
+def test_codes_that_are_rounded_or_filled_with_minus_999_are_problems(rng):
+    def orders(n):
+        codes = {"order_id": rng.integers(10**11, 10**12, n), "store_id": rng.integers(1, 40, n)}
+        return pl.DataFrame(codes | {"net": rng.lognormal(3, 1, n)})
+
+    detector, new = oddrows.KNNDetector().fit(orders(600)), orders(200)
+    new = new.with_columns(col("order_id") // 10**6 * 10**6, every(10, -999, "store_id"))
+    assert found(oddrows.check(detector, new)) == [
+        ("changed", "order_id"),
+        ("sentinel", "store_id"),
+    ]
+
+
 def test_more_columns_than_rows_raise_no_false_alarm(rng):
     rows = rng.normal(size=(400, 3)) @ rng.normal(size=(3, 150)) + rng.normal(size=(400, 150))
     assert oddrows.check(oddrows.KNNDetector().fit(rows[:100]), rows[100:]).problems == []

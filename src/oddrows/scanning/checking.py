@@ -142,12 +142,12 @@ def verdict_on(results: Results) -> Verdict:
         history, detector._encoder, sample, n_unreviewed, set(summary.absent)
     )
 
-    comparison.faulty.update(repeated.columns if repeated else ())
     problems = list(_missing(results, summary))
     problems += column_problems(comparison, _learnt_relations(detector, comparison, sample))
     if all(problem.kind in ("rescaled", "shifted", "swapped") for problem in problems):
         repeated = repeated or _duplicates(results, summary, history, is_intact=True)
-    problems[:0] = filter(None, [repeated])
+    if repeated and comparison.faulty.isdisjoint(repeated.columns):
+        problems.insert(0, repeated)
     notes = [*results.file_notes]
     for found in _broken_rules(results, summary, comparison):
         (notes if isinstance(found, str) else problems).append(found)  # type: ignore[arg-type]

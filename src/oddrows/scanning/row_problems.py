@@ -60,6 +60,8 @@ def row_problems(
 
     flagged = sampled[held.is_outlier[sampled]]
     if len(flagged) >= max(2, _LEAST_SHARE * len(sampled)):
+        if comparison.faulty:  # the loss of a column may well be what makes them stand out
+            return
         explained = flagged[:: 1 + len(flagged) // _MOST_EXPLAINED]
         # Where the history itself drifts, new rows are bound to be of kinds that it lacks.
         drifting = {pair.name for pair in comparison.pairs if comparison.drifts(pair)}

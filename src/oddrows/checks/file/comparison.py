@@ -52,6 +52,8 @@ class ColumnPair:
     novelty: float = 0.0
     #: The fingerprint of its one value in the history, if it had only one.
     constant: str | None = None
+    #: If it is not scored, the share of the history's cells that end in 000.
+    round_share: float = 1.0
 
     @property
     def is_number(self) -> bool:
@@ -166,14 +168,22 @@ class Comparison:
             for j, column in enumerate(encoder.columns)
             if column.name not in absent
         ]
-        for name, (codes, constant) in history.unscored.items():
+        for name, (codes, constant, round_share) in history.unscored.items():
             position = encoder.position_in(sample, name)
             if position is not None and name not in absent:
                 after = anonymous_codes(cell_keys(sample, position))
                 valid = np.zeros(len(codes), bool), np.zeros(len(after), bool)
                 pairs.append(
                     ColumnPair(
-                        name, None, codes, after, *valid, sample, position, constant=constant
+                        name,
+                        None,
+                        codes,
+                        after,
+                        *valid,
+                        sample,
+                        position,
+                        constant=constant,
+                        round_share=round_share,
                     )
                 )
         level = FALSE_ALARM_RATE / (_TESTS_OF_A_COLUMN * max(len(pairs), 1))

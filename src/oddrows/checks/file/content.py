@@ -9,7 +9,7 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats
 from oddrows.checks.file.comparison import ColumnPair, Comparison
-from oddrows.checks.file.history import cell_keys, fingerprint
+from oddrows.checks.file.history import cell_keys, ends_in_zeros, fingerprint
 from oddrows.checks.file.problem import Problem
 from oddrows.methods.drift.chance import present
 from oddrows.parsing.words import MISSING_VALUE, PLAIN_PLACEHOLDER
@@ -29,12 +29,13 @@ _FEWEST_STUCK, _FEWEST_TO_BOUND = 5, 100
 # With no more categories than this, a column is a closed list even if the history is sorted by it.
 _SHORT_LIST = 12
 _EXAMPLES = 3
+_NO_CODE = re.compile(r"-9+(\.0)?|-1(\.0)?")
 _DATE_LIKE = re.compile(r".*(\d{4}[-/.]?\d\d[-/.]?\d\d|\d\d?[-/.]\d\d?[-/.]\d{2,4}).*")
 
 
 def content_problem(pair: ColumnPair, comparison: Comparison) -> Problem | None:
     """The first that applies, since one fault would otherwise be told several times."""
-    tests = (_unreadable, _blank, _changed, _new_category, _sentinel, _stuck)
+    tests = (_unreadable, _blank, _changed, _rounded, _new_category, _sentinel, _stuck)
     return next(filter(None, (test(pair, comparison) for test in tests)), None)
 
 
@@ -104,6 +105,23 @@ def _changed(pair: ColumnPair, comparison: Comparison) -> Problem | None:
     return Problem("changed", (pair.name,), message)
 
 
+def _rounded(pair: ColumnPair, comparison: Comparison) -> Problem | None:
+    """Identifiers that have lost their last digits, as long ones do in a spreadsheet."""
+    if pair.column or pair.constant or pair.round_share > _SMALL_SHARE:
+        return None
+    after = ends_in_zeros(cell_keys(pair.table, pair.position))
+    counts = comparison.before.n_sampled, int(after.sum()), len(after)
+    if after.mean() < 0.5 or not comparison.baseline.exceeds(pair.round_share, *counts):
+        return None
+    if len(np.unique(pair.after[after])) < _FEWEST_STUCK:
+        return None
+    message = (
+        f"{pair.label} ends in 000 in {comparison.after.rows(int(after.sum()))}, which it seldom "
+        f"did in the history: {examples(pair, after)}."
+    )
+    return Problem("changed", (pair.name,), message)
+
+
 def unseen(pair: ColumnPair) -> Bools:
     """The new cells in a category that the history lacks, other than later periods."""
     after = pair.after == UNSEEN
@@ -151,7 +169,7 @@ def _change_rate(codes: Floats) -> float:
 
 
 def _is_placeholder(word: str) -> bool:
-    return word in MISSING_VALUE or bool(PLAIN_PLACEHOLDER.fullmatch(word))
+    return word in MISSING_VALUE or any(p.fullmatch(word) for p in (PLAIN_PLACEHOLDER, _NO_CODE))
 
 
 def _sentinel(pair: ColumnPair, comparison: Comparison) -> Problem | None:
@@ -189,7 +207,9 @@ def _weigh_sentinel(
     # Nor is it a stand-in where the whole column has moved out to it.
     if np.sum(abs(pair.after - value) < gap / 2) > 2 * after.sum():
         return False, False
-    if (gap > 0 and is_graded) or gap > 2 * (high - low) + 1:
+    # Counts that came near zero may well reach it.
+    is_apart = gap > 0 and (value != 0 or gap > abs(np.median(others)) / _MANY_TIMES)
+    if (is_apart and is_graded) or gap > 2 * (high - low) + 1:
         is_rare = after.mean() >= _MANY_TIMES * before.mean()
         matters = _is_faulty_share(before, after) and is_rare
     else:  # inside the usual range, 99 or 0 is a value like any other

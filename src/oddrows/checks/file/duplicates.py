@@ -9,7 +9,7 @@ from scipy import special
 from oddrows.checks.file.comparison import FALSE_ALARM_RATE
 from oddrows.checks.file.history import ROWS_BUT_KEYS, WHOLE_ROWS
 from oddrows.checks.file.problem import Extent, Problem
-from oddrows.checks.file.repeats import Repeats
+from oddrows.checks.file.repeats import MOST_HASHES, Repeats
 from oddrows.methods.drift.chance import excess_p_value
 from oddrows.text import printable
 
@@ -42,7 +42,8 @@ def duplicate_problem(
         is_comparable = is_intact or (is_keyed and name != ROWS_BUT_KEYS)
         if not (is_doubled or (then and is_comparable and _rose(then, now, growth))):
             continue
-        rows = Extent(max(n_rows, now.n_values), now.n_values).rows(now.n_repeats)
+        n_counted = now.n_values if now.n_distinct >= MOST_HASHES else n_rows
+        rows = Extent(n_rows, n_counted).rows(now.n_repeats)
         usually = ""
         if then:
             usually = f", against {Extent(then.n_values, then.n_values).in_history(then.n_repeats)}"

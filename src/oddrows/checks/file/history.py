@@ -35,6 +35,8 @@ class Unscored(NamedTuple):
     codes: Annotated[Floats, Shape("history rows"), Allow.NAN]
     #: The `fingerprint` of its one value, if it is constant.
     constant: str | None = None
+    #: The share of its cells that end in 000.
+    round_share: Annotated[float, Range(0, 1)] = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,6 +121,10 @@ def anonymous_codes(keys: list[str | None]) -> Floats:
     return np.array([codes.setdefault(key, len(codes)) if key else np.nan for key in keys], float)
 
 
+def ends_in_zeros(keys: list[str | None]) -> Bools:
+    return np.array([bool(key and key.isdigit() and key.endswith("000")) for key in keys])
+
+
 def fingerprint(key: str) -> str:
     return blake2b(key.encode(errors="replace"), digest_size=8).hexdigest()
 
@@ -135,7 +141,9 @@ def _key(text: str) -> str | None:
 
 def _unscored(keys: list[str | None], is_constant: bool) -> Unscored:
     value = next(filter(None, keys), None) if is_constant else None
-    return Unscored(anonymous_codes(keys), value and fingerprint(value))
+    n_filled = sum(map(bool, keys))
+    round_share = float(ends_in_zeros(keys).sum() / n_filled) if n_filled else 1.0
+    return Unscored(anonymous_codes(keys), value and fingerprint(value), round_share)
 
 
 def _runs(n_rows: int, width: int) -> Ints:

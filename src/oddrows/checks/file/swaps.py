@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 
@@ -74,14 +74,15 @@ def _evidence(first: ColumnPair, second: ColumnPair) -> str:
 
 
 def _exchanged_kinds(comparison: Comparison) -> Iterator[tuple[ColumnPair, ColumnPair]]:
-    """Where most cells are unreadable or unknown, and another column's cells would do."""
+    """Where most cells are unreadable, unknown or far off, and another column's cells would do."""
     scored = [pair for pair in comparison.pairs if pair.column]
     unfit = [p for p in scored if np.mean(p.invalid_after | _is_unseen(p, p.after)) > 0.5]
-    others = [pair for pair in comparison.pairs if not pair.column or pair.distance > 0.5]
-    for first in unfit[:_MOST_MOVED]:
-        for second in dict.fromkeys((*unfit[:_MOST_MOVED], *others[:_MOST_PAIRS])):
-            if first is not second and _fits(first, second) and _fits(second, first):
-                yield (first, second) if first.position < second.position else (second, first)
+    moved = [pair for pair in scored if pair.distance > 0.5 and not pair.moves_on][:_MOST_MOVED]
+    unscored = [pair for pair in comparison.pairs if not pair.column][:_MOST_PAIRS]
+    unfit = unfit[:_MOST_MOVED]
+    for first, second in (*product(unfit, unfit + moved), *product(unfit + moved, unscored)):
+        if first is not second and _fits(first, second) and _fits(second, first):
+            yield (first, second) if first.position < second.position else (second, first)
 
 
 def _is_unseen(pair: ColumnPair, values: Floats) -> np.ndarray:
@@ -96,7 +97,9 @@ def _fits(pair: ColumnPair, other: ColumnPair) -> bool:
     is_fit = ~np.isnan(values) & ~_is_unseen(pair, values)
     if is_fit.mean() < np.mean(~np.isnan(pair.before)) * (1 - _MOST_UNFIT) or not is_fit.any():
         return False
-    return pair.is_categorical or bool(pair.future) or ks_distance(pair.before, values) < 0.5
+    if pair.is_categorical or (pair.future and not pair.is_number):
+        return True
+    return ks_distance(pair.before, values) < min(_CHANGED, (pair.distance or 1) / 2)
 
 
 def _candidates(comparison: Comparison) -> list[tuple[int, int]]:
