@@ -15,7 +15,7 @@ def test_every_measure_is_in_one_group():
     assert sorted(name for group in GROUPS.values() for name in group) == sorted(MEASURES)
 
 
-@pytest.mark.parametrize("margin", [0, 3])
+@pytest.mark.parametrize("margin", [0, descent.CLEARANCE])
 def test_the_gradient_is_that_of_the_loss(rng, margin):
     n_inputs, signs, rivals = len(INPUT_MEASURES), np.array([1, -1, 1]), 1 + descent.RIVALS
     weights = Network._make(rng.normal(0, 0.2, shape) for shape in (n_inputs, (n_inputs, 3), 3, 3))
@@ -31,7 +31,7 @@ def test_the_gradient_is_that_of_the_loss(rng, margin):
         return losses.mean() + descent.WEIGHT_DECAY * decayed / 2
 
     steps = [1e-7 * rng.normal(size=part.shape) for part in weights]
-    slopes = descent.gradient(weights, signs, inputs, np.full(4, margin))
+    slopes = descent.gradient(weights, signs, inputs, np.full(4, margin > 0))
     above, below = (
         loss(Network._make(map(move, weights, steps))) for move in (np.add, np.subtract)
     )

@@ -142,6 +142,14 @@ def test_the_automatic_threshold_is_quiet_on_clean_rows(rng, kind, shape):
     assert RarityDetector().fit(CLEAN[kind](rng, shape)).is_outlier_.mean() <= 0.003
 
 
+@pytest.mark.parametrize("n_rows", [5, 12, 30])
+def test_a_handful_of_clean_rows_is_left_alone(rng, n_rows):
+    assert (
+        sum(RarityDetector().fit(X).is_outlier_.any() for X in rng.normal(size=(10, n_rows, 3)))
+        <= 1
+    )
+
+
 @pytest.mark.parametrize("distance", [10, 1e3, 1e6])
 @pytest.mark.parametrize("n_far", [80, 150])
 def test_a_sizeable_cluster_is_no_outlier_however_far(rng, n_far, distance):

@@ -10,6 +10,8 @@ from oddrows.arrays import Floats
 
 #: How far a lone rare row's score is above the tail: its odds are 20 times as high.
 CLEARANCE = 3.0
+# A few rows leave wide gaps by chance, so a table of this many needs twice the clearance.
+_FEW_ROWS = 30
 #: More rows than this are a part of the table, however far they lie from the rest.
 MOST_RARE_SHARE = 0.05
 
@@ -25,12 +27,13 @@ def automatic_threshold(scores: Floats) -> float:
     30
     """
     descending = np.sort(scores)[::-1]
+    clearance = CLEARANCE * (1 + _FEW_ROWS / len(scores))
     most = min(math.ceil(MOST_RARE_SHARE * len(scores)), len(scores) - 1)
     # An exponential tail rises by its scale each time that the rows above it shrink by a factor e.
     scale = (descending[most] - descending[min(4 * most, len(scores) - 1)]) / math.log(4)
     expected_end = descending[most] + scale * math.log(most + 1)
     # Scores lie closer together further down the tail, so a break below several rows needs less.
     n_above = np.arange(most + 1)
-    clear_of = descending[: most + 1] + CLEARANCE / np.sqrt(n_above.clip(1, 4))
+    clear_of = descending[: most + 1] + clearance / np.sqrt(n_above.clip(1, 4))
     n_rare = n_above[1:][descending[:most] > clear_of[1:]].max(initial=0)
-    return float(min(expected_end + CLEARANCE, clear_of[n_rare]))
+    return float(min(expected_end + clearance, clear_of[n_rare]))
