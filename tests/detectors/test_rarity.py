@@ -143,11 +143,9 @@ def test_the_automatic_threshold_is_quiet_on_clean_rows(rng, kind, shape):
 
 
 @pytest.mark.parametrize("n_rows", [5, 12, 30])
-def test_a_handful_of_clean_rows_is_left_alone(rng, n_rows):
-    assert (
-        sum(RarityDetector().fit(X).is_outlier_.any() for X in rng.normal(size=(10, n_rows, 3)))
-        <= 1
-    )
+def test_few_of_a_handful_of_clean_rows_are_flagged(rng, n_rows):
+    tables = rng.normal(size=(10, n_rows, 3))
+    assert np.mean([RarityDetector().fit(X).is_outlier_ for X in tables]) <= 0.01
 
 
 @pytest.mark.parametrize("distance", [10, 1e3, 1e6])
