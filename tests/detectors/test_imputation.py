@@ -75,6 +75,7 @@ def test_arrays_lists_empty_rows_and_empty_columns():
     filled = impute(X)
     assert (filled.dtype, filled[0, 1]) == (np.float32, pytest.approx(10))
     assert_array_equal(np.isnan(filled), np.tile([False, False, True], (40, 1)))
+    assert impute(pd.Series([1, None, 3])).equals(pd.Series([1.0, 2, 3]))
     assert impute([[1, 2], [1, None], [1.1, 2]])[1, 1] == pytest.approx(2)
 
 

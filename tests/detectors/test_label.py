@@ -256,3 +256,13 @@ def test_rows_beyond_the_references_are_judged_as_well(rng, monkeypatch):
     detector = LabelDetector().fit(rows, labels)
     assert detector.is_mislabelled_[:60].mean() > 0.9
     assert_array_equal(detector.outlier_score(rows, labels), detector.outlier_scores_)
+
+
+@pytest.mark.parametrize("n_labelled", [1, 12])
+def test_cells_are_learnt_from_unlabelled_rows_too(n_labelled, rng):
+    rows, labels = three_classes(rng, 300)
+    rows[200, 3] *= 10
+    detector = LabelDetector().fit(rows, [*labels[:n_labelled], *[None] * (300 - n_labelled)])
+    assert detector.outlier_scores_.argmax() == 200
+    assert detector.is_outlier_.sum() <= 3
+    assert detector.p_values(rows[[200]]) < 0.02

@@ -63,6 +63,9 @@ def impute(
     """
     check_parameter("n_iter", n_iter, whole(1))
     check_parameter("random_state", random_state, None, whole(0))
+    if type(X).__name__ == "Series":
+        frame = impute(X.to_frame(), y, n_iter=n_iter, random_state=random_state, n_jobs=n_jobs)
+        return frame.iloc[:, 0].rename(X.name) if is_pandas(frame) else frame.to_series()
     table = as_table(X)
     label_column, labels = find_labels(table, y)
     ignored = [label_column] if label_column else None

@@ -111,26 +111,28 @@ class LabelScorer(ForestDetector, CellJudge):
         self._scaler = Scaler.fit(numbers, "robust" if numbers.size else None, self.n_jobs)
         self._index_references(references, leaves)
         self._note_tiny_classes(counts := self._neighbourhoods.counts)
-
+        labels = self._labels_of(known)
         n_uniform = min(max(_MOST_ROWS_FITTED, FEWEST_OF_A_CLASS * len(counts)), _MOST_UNIFORM_ROWS)
-        labelled = np.flatnonzero(self._labels_of(known) >= 0)
-        sample = labelled[with_every_class(self._labels_of(known)[labelled], n_uniform)]
-        rows, few = known.take(sample), sample[:n_uniform]
-        labels = self._labels_of(rows)
-        found = self._neighbours(leaves[sample], sample, labels)
+        labelled = np.flatnonzero(labels >= 0)
+        labelled = labelled[with_every_class(labels[labelled], n_uniform)]
+        sample = np.union1d(labelled, np.arange(min(len(labels), _MOST_ROWS_FITTED)))
+        rows, found = known.take(sample), self._neighbours(leaves[sample], sample, labels[sample])
+
         self._label_model: LabelModel | None = None
         self._sample_weights = np.zeros(len(references))
         if np.count_nonzero(counts) > 1:
-            unbiased = Candidates._make(part[:, : len(few)] for part in found.candidates)
+            has_label, few = labels[sample] >= 0, labelled[:n_uniform]
+            candidates = Candidates._make(part[:, has_label] for part in found.candidates)
+            unbiased = Candidates._make(part[:, : len(few)] for part in candidates)
             if (drawn := in_bag(few)) is not None:
                 out_of_bag = np.where(drawn, self._trees.sizes, leaves[few])
-                unbiased = self._neighbours(out_of_bag, few, labels[: len(few)], 1).candidates
-            features = self._features.apply(rows.values)
-            self._label_model, self._sample_weights[sample] = LabelModel.fit(
-                features, found.candidates, unbiased, counts
+                unbiased = self._neighbours(out_of_bag, few, labels[few], 1).candidates
+            self._label_model, self._sample_weights[labelled] = LabelModel.fit(
+                self._features.apply(known.values[labelled]), candidates, unbiased, counts
             )
             self.notes_ += self._label_model.describe(self.classes_.tolist())
-        classes = corrected_labels(labels, *self._judge_labels(rows, found, sample))
+
+        classes = corrected_labels(labels[sample], *self._judge_labels(rows, found, sample))
         nearby = nearby_cells(self._known, found.rows)
         self._residual_scales = ResidualScales.fit(rows.values, nearby, classes, len(counts))
         is_date = np.array([*(column.kind == Kind.DATE for column in self.columns_), False])

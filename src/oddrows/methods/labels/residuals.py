@@ -72,7 +72,7 @@ class ResidualScales(NamedTuple):
         sizes = _distances(values, middle, limits) / (_LEAST_WIDTH + _WIDTH_PER_SPREAD * spreads)
         is_excused = self.is_apart[classes] & (from_class < 1)
         log_odds = np.where(is_excused, np.minimum(log_odds, _EXCUSED_LOG_ODDS), log_odds)
-        return log_odds + 2 * np.log1p((sizes + _CLASS_WEIGHT * from_class) ** 2)
+        return log_odds + 4 * np.log(np.hypot(1, sizes + _CLASS_WEIGHT * from_class))
 
 
 def nearby_cells(known: Floats, neighbours: Ints) -> Floats:
@@ -90,9 +90,9 @@ def medians(nearby: Floats) -> Floats:
 
 
 def _distances(values: Floats, others: Floats, unit: Floats | float = 1.0) -> Floats:
-    """0 where either is missing, and never so large that a square would overflow."""
+    """0 where either is missing, and never infinite."""
     with np.errstate(over="ignore"):
-        return np.fmax(np.abs(values - others) / unit, 0).clip(max=1e150)
+        return np.fmax(np.abs(values - others) / unit, 0).clip(max=_LARGEST)
 
 
 def _middle(values: Floats) -> Floats:
