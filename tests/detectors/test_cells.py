@@ -136,6 +136,16 @@ def test_a_missing_cell_is_no_evidence_and_gets_an_expected_value(rng):
     assert (CellDetector().fit(parcels(rng)).predict(table) == 1).all()
 
 
+def test_a_column_that_was_never_blank_says_nothing_when_it_is(rng):
+    def draw(n_rows):
+        calls = np.where(rng.random(n_rows) < 0.3, rng.integers(5, 50, n_rows), 0.0)
+        fee = 10 * np.sin(calls / 5) + rng.normal(50, 0.3, n_rows)
+        return pd.DataFrame({"calls": calls, "plan": np.where(calls > 0, "yes", "no"), "fee": fee})
+
+    detector = CellDetector().fit(draw(3000))
+    assert (detector.predict(draw(500).assign(calls=np.nan)) == -1).mean() <= 0.005
+
+
 def test_cell_scores_hold_the_checks_findings(rng):
     table = parcels(rng)
     table.loc[7, "band"] = table.band[7] + table.band[7][-1]

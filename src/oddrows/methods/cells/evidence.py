@@ -14,6 +14,7 @@ from oddrows.methods.cells.classes import Classifiers
 from oddrows.methods.cells.errors import NO_EVIDENCE, ErrorModel
 from oddrows.methods.cells.forecast.features import Features
 from oddrows.methods.cells.forecast.regression import Forecast, Regression
+from oddrows.methods.cells.forecast.trees import Reliance
 from oddrows.methods.cells.relations.relation import Relation
 from oddrows.schema import Lengths, Range, require
 
@@ -95,6 +96,13 @@ class ColumnModels:
         atoms = np.empty(0) if self.classifiers is None else self.classifiers.atoms
         return np.append(atoms, np.nan)[self.classifier_of]
 
+    @cached_property
+    def _reliance(self) -> list[Reliance]:
+        """Of the numbers' centres and then of the classes, as far as there are any."""
+        ensembles = [self.regression.centre_trees] if self.regression else []
+        ensembles += [self.classifiers.trees] if self.classifiers else []
+        return [trees.reliance() for trees in ensembles]
+
     def _positions(self, columns: Ints | None) -> Ints:
         positions = np.full(len(self.features.edges), -1)
         if columns is not None:
@@ -110,12 +118,17 @@ class ColumnModels:
         if self.regression is not None and self.errors is not None:
             columns = self.regression.lines.columns
             forecast = self.regression.predict(rows, self.features, self.errors.scales)
+            if rows.unknown is not None:
+                errors = self._reliance[0].on(rows.unknown)
+                forecast = forecast._replace(spreads=np.hypot(forecast.spreads, errors))
             forecast = self.errors.widen(forecast, np.arange(len(columns))[:, None])
             cells = values[columns]
             cells[cells == self.atoms[columns, None]] = np.nan
             log_odds[columns] = self.errors.log_odds(cells, forecast)
         if self.classifiers is not None:
             class_log_odds, lifts = self.classifiers.judge(rows)
+            if rows.unknown is not None:
+                class_log_odds[self._reliance[-1].on(rows.unknown) > 0] = NO_EVIDENCE
             columns = self.classifiers.columns
             log_odds[columns] = np.maximum(log_odds[columns], class_log_odds)
         broken = np.empty((len(self.relations), values.shape[1]), bool)

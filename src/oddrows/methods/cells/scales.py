@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.methods.cells.records import quantiles
+from oddrows.methods.cells.records import quantile, quantiles
 from oddrows.schema import Range, Shape
 
 #: Values are held within this, so that their squares and ratios stay finite.
@@ -39,7 +39,10 @@ class Scales(NamedTuple):
         """For one column's sorted values: logarithmic if they are positive and skewed."""
         low, median, high = quantiles(ordered, [0.02, 0.5, 0.98])
         if low >= 0 and high - median > _SKEWED * (median - low) and high > 2 * low:
-            return cls.logarithmic(ordered)
+            # Where values go down in visible steps, as counts do, 0 is just one step more.
+            gaps = np.diff(np.unique(ordered[ordered > 0][: 2 + len(ordered) // 50]))
+            gap = quantile(gaps, 0.5) if len(gaps) else 0
+            return cls.around(0.0, max(cls.logarithmic(ordered).knee[0], min(gap, median / 4)))
         if (signed := cls.signed(ordered)) is not None:
             return signed
         lower, upper = quantiles(ordered, [0.25, 0.75])
@@ -52,7 +55,9 @@ class Scales(NamedTuple):
         """Logarithmic for all but the least positive values, with a place for 0."""
         positive = ordered[ordered > 0]
         least = quantiles(positive, [0.02])[0] if len(positive) else 1.0
-        return cls.around(0.0, least / (1 if quantiles(ordered, [0.01])[0] <= 0 else 30))
+        trails_to_zero = len(positive) > 2 and positive[2] < least / 4 and (ordered == 0).sum() > 2
+        has_zeros = trails_to_zero or quantiles(ordered, [0.01])[0] <= 0
+        return cls.around(0.0, least if has_zeros else least / 30)
 
     @classmethod
     def signed(cls, ordered: Floats) -> Scales | None:

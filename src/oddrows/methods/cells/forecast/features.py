@@ -18,6 +18,7 @@ from oddrows.schema import Allow, Lengths, Range, Shape
 _EVEN = np.linspace(0, 1, N_BINS)[1:-1]
 _EDGE_SHARES = (_EVEN + (1 - np.cos(np.pi * _EVEN)) / 2) / 2
 _FARTHEST_TERM = 1e6
+_FEWEST_MISSING = 20
 # A line is trusted beyond the training range only to this share of the way that it goes.
 _EXTRAPOLATION_ERROR = 0.15
 
@@ -34,6 +35,8 @@ class Predictors(NamedTuple):
     #: 2M x n: the standard error of each term, for a missing or far value.
     doubt: Floats
     folds: Bytes
+    #: M x n: the missing cells of columns that have too few for the trees to learn from; or None.
+    unknown: Bools | None
 
 
 class Features(NamedTuple):
@@ -50,11 +53,12 @@ class Features(NamedTuple):
 
     #: Whether nearly all of the column's values are well above 0.
     positive: Annotated[Bools, Shape("cell columns")]
+    seldom_missing: Annotated[Bools, Shape("cell columns")]
 
     @classmethod
-    def fit(cls, ordered: list[Floats], categorical: Bools) -> Features:
+    def fit(cls, ordered: list[Floats], categorical: Bools, n_rows: int) -> Features:
         """From each column's sorted values."""
-        return stack([_fit_column(*column) for column in zip(ordered, categorical, strict=True)])
+        return stack([_fit_column(*column, n_rows) for column in zip(ordered, categorical, strict=True)])
 
     def predictors(self, values: Floats, seed: int, folds: Bytes | None = None) -> Predictors:
         """Of M x n values. A row's fold follows from its bins, unless `folds` are given."""
@@ -71,14 +75,16 @@ class Features(NamedTuple):
         doubt *= _EXTRAPOLATION_ERROR
         # A 0 among positive values is likely to stand for none, and would vouch for another such.
         missing = np.isnan(values) | ((values == 0) & self.positive[:, None])
+        unknown = None
         if missing.any():
+            unknown = missing & self.seldom_missing[:, None]
             bins[missing] = 0
             np.copyto(design, 0.0, where=missing)
             np.copyto(doubt, 1.0, where=missing)
         if folds is None:
             folds = (hash_bins(bins, seed) % np.uint64(N_FOLDS)).astype(np.uint8)
         shape = (2 * len(values), values.shape[1])
-        return Predictors(values, bins, design.reshape(shape), doubt.reshape(shape), folds)
+        return Predictors(values, bins, design.reshape(shape), doubt.reshape(shape), folds, unknown)
 
     def undo(self, terms: Floats, columns: Ints, curved: Bools) -> tuple[Floats, Floats]:
         """The values that have these terms (a row for each column), and one unit's worth there."""
@@ -121,7 +127,7 @@ def bin_edges(ordered: Floats) -> Floats:
     return np.concatenate([[-np.inf], inner, np.full(N_BINS - 1 - len(inner), np.inf)])
 
 
-def _fit_column(ordered: Floats, categorical: bool) -> Features:
+def _fit_column(ordered: Floats, categorical: bool, n_rows: int) -> Features:
     if categorical:
         # Codes are in order of frequency, and the rarest share the last bin.
         edges = np.append(np.arange(N_BINS - 1) - 0.5, np.inf)
@@ -139,7 +145,8 @@ def _fit_column(ordered: Floats, categorical: bool) -> Features:
     lows, highs = np.array([quantiles(term, [0.005, 0.995]) for term in terms]).T
     centres = np.array([t.clip(*quantiles(t, [0.05, 0.95])).mean() for t in terms])
     standardised = [((ends - centres) / spreads)[None] for ends in (lows, highs)]
+    seldom_missing = np.array([n_rows - len(ordered) < _FEWEST_MISSING])
     positive = np.array([not categorical and lows[0] > 0.05 * spreads[0]])
     return Features._make(
-        [edges[None], curve, centres[None], spreads[None], *standardised, positive]
+        [edges[None], curve, centres[None], spreads[None], *standardised, positive, seldom_missing]
     )

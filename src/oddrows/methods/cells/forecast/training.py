@@ -28,7 +28,7 @@ class Training:
             for column, count in zip(np.sort(values, axis=1), n_present, strict=True)
         ]
         self.runs = [runs_of(ordered) for ordered in self.ordered]
-        self.features = Features.fit(self.ordered, categorical)
+        self.features = Features.fit(self.ordered, categorical, values.shape[1])
         self.rows = self.features.predictors(values, seed)
         self.withheld = withheld_folds(self.rows, seed)
         self._n_distinct = np.array([len(distinct) for distinct, _ in self.runs])

@@ -33,6 +33,23 @@ class Boosting(NamedTuple):
     smoothing: float
 
 
+class Reliance(NamedTuple):
+    """For each tree and each column that it splits on: its model, and the size of its leaves."""
+
+    n_models: int
+    models: Ints
+    columns: Ints
+    sizes: Floats
+
+    def on(self, unknown: Bools) -> Floats:
+        """Models x rows: how far the trees may be off, for want of these M x n cells."""
+        errors = np.zeros((self.n_models, unknown.shape[1]))
+        uses = np.flatnonzero(unknown.any(axis=1)[self.columns])
+        use, rows = np.nonzero(unknown[self.columns[uses]])
+        np.add.at(errors, (self.models[uses[use]], rows), self.sizes[uses[use]])
+        return errors
+
+
 class Trees(NamedTuple):
     """The trees of several models, one after another."""
 
@@ -62,6 +79,15 @@ class Trees(NamedTuple):
             return []
         splits = self.splits[self.n_trees[:model].sum()]
         return splits[(splits[:, 0] >= 0) & (splits[:, 1] < N_BINS), 0].tolist()
+
+    def reliance(self) -> Reliance:
+        tables = np.repeat(np.arange(len(self.splits)), np.repeat(self.n_outputs, self.n_trees))
+        sizes = np.zeros(len(self.splits))
+        np.maximum.at(sizes, tables, np.abs(self.values).max(axis=1) / 2)
+        trees, levels = np.nonzero((self.splits[..., 0] >= 0) & (self.splits[..., 1] < N_BINS))
+        trees, columns = np.unique([trees, self.splits[trees, levels, 0]], axis=1)
+        models = np.repeat(np.arange(len(self.n_trees)), self.n_trees)[trees]
+        return Reliance(len(self.n_trees), models, columns, sizes[trees])
 
     def predict(self, bins: Bytes, own_bins: Bytes, folds: Bytes) -> Floats32:
         """Outputs x rows: the sum of each model's trees."""

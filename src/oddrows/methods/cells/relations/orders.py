@@ -14,6 +14,8 @@ _FEWEST_ROWS = 15
 _FEWEST_PAIRS = 60
 _MOST_DATES = 50
 _MOST_ORDERS = 100
+# Measurements that are equal may differ by this share, as counts cannot.
+_MEASURING_ERROR = 1e-3
 
 
 def find_orders(training: Training, is_date: Bools, equations: list[Relation]) -> list[Relation]:
@@ -41,8 +43,11 @@ def find_orders(training: Training, is_date: Bools, equations: list[Relation]) -
 
 
 def _order(values: Floats, low: int, high: int, is_date: bool) -> Relation | None:
-    order = Relation("sequence" if is_date else "order", Term(high), (Term(low),)).counted(values)
     lows, highs = values[low], values[high]
+    order = Relation("sequence" if is_date else "order", Term(high), (Term(low),))
+    if not is_date and (np.abs(lows - np.rint(lows)) > 0).mean() > 0.1:
+        order = order._replace(tolerance=_MEASURING_ERROR)
+    order = order.counted(values)
     kept = (lows <= highs) & ((lows != 0) | (highs != 0))
     gaps = np.sort((highs - lows)[kept])
     if len(gaps) < _FEWEST_ROWS or (gaps == 0).mean() > 0.97 or order.log_odds < -1:
