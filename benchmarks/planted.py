@@ -94,10 +94,12 @@ def outliertree(table: pd.DataFrame) -> Answer:
     return Answer(-found["outlier_score"].fillna(2).to_numpy(), flags, findings)
 
 
-def outforest(table: pd.DataFrame, columns: list[str] | None = None, n_trees: int = 50) -> Answer:
+def outforest(table: pd.DataFrame, n_trees: int = 50) -> Answer:
     """outForest's recipe: each number's out-of-bag miss by a random forest, flagged from 3 RMSE."""
     X = _as_numbers(table)
-    misses = pd.DataFrame(0.0, table.index, columns or list(table.select_dtypes("number")))
+    misses = pd.DataFrame(
+        0.0, table.index, [c for c in table.select_dtypes("number") if table[c].nunique() > 1]
+    )
     for name in misses:
         known = table[name].notna()
         forest = RandomForestRegressor(

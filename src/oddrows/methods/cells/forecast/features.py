@@ -58,7 +58,9 @@ class Features(NamedTuple):
     @classmethod
     def fit(cls, ordered: list[Floats], categorical: Bools, n_rows: int) -> Features:
         """From each column's sorted values."""
-        return stack([_fit_column(*column, n_rows) for column in zip(ordered, categorical, strict=True)])
+        return stack(
+            [_fit_column(*column, n_rows) for column in zip(ordered, categorical, strict=True)]
+        )
 
     def predictors(self, values: Floats, seed: int, folds: Bytes | None = None) -> Predictors:
         """Of M x n values. A row's fold follows from its bins, unless `folds` are given."""
