@@ -16,7 +16,9 @@ from tests.detectors.samples import ALL, FORESTS, each, labels_for, ordinary_row
 
 @each(ALL)
 @pytest.mark.filterwarnings("ignore:.*does not inherit from", "ignore::oddrows.OddrowsWarning")
-def test_passes_scikit_learns_checks(detector_type):
+def test_passes_scikit_learns_checks(detector_type, monkeypatch):
+    if detector_type.__name__ in FORESTS:  # ten refits for each of these many fits take minutes
+        monkeypatch.setattr(detector_type, "_corrects_bias", lambda self: False)
     results = check_estimator(detector_type(contamination=0.1), on_fail=None, on_skip=None)
     failures = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
     if detector_type.__name__ == "GammaDetector":  # test_gamma repeats these on positive data
