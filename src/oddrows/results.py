@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, Self
 
@@ -20,10 +22,12 @@ from oddrows.explain.causes import Tally
 from oddrows.explain.explanation import Explanation
 from oddrows.explain.findings import Finding, FindingKind, reason_of
 from oddrows.io.write.writing import with_index
+from oddrows.parsing.dates import zone_of
 from oddrows.parsing.words import cell_text
 from oddrows.table.table import Table
 from oddrows.text import counted
 
+_MOMENT = re.compile(r"[12]\d{3}-\d\d-\d\d( \d\d:\d\d:\d\d[.\d]*)?")
 _KIND_PHRASES: dict[FindingKind, tuple[str, str]] = {
     "error": ("has a probable error", "have a probable error"),
     "label": ("has a doubtful label", "have a doubtful label"),
@@ -230,8 +234,9 @@ class Results:
         if len(lacking):
             rows, labels = self._rows_and_labels(lacking)
             found = self.detector.findings(rows, labels, new=self.new, rare_too=rare_too)
-            for row, findings in zip(self.positions[lacking].tolist(), found, strict=True):
-                known[row] = self._placed(findings, row)
+            for index, findings in zip(lacking.tolist(), found, strict=True):
+                row = int(self.positions[index])
+                known[row] = self._placed(findings, index)
                 self.known_faults[row] = [f for f in known[row] if f.kind != "rare"]
         return [known[row] for row in positions]
 
@@ -249,15 +254,29 @@ class Results:
         rows, labels = self._rows_and_labels(indices)
         found = self.detector.explain(rows, labels, new=self.new, most_cells=most_cells)
         return [
-            replace(why, findings=tuple(self._placed(why.findings, row)))
-            for why, row in zip(found, self.positions[indices].tolist(), strict=True)
+            replace(why, findings=tuple(self._placed(why.findings, index)))
+            for why, index in zip(found, np.asarray(indices).tolist(), strict=True)
         ]
 
-    def _placed(self, findings: Iterable[Finding], row: int) -> list[Finding]:
+    def _placed(self, findings: Iterable[Finding], index: int) -> list[Finding]:
+        row = int(self.positions[index])
         return [
-            f._replace(row=row, column=self.label if f.kind == "label" else f.column)
+            self._in_own_zone(f, index)._replace(
+                row=row, column=self.label if f.kind == "label" else f.column
+            )
             for f in findings
         ]
+
+    def _in_own_zone(self, finding: Finding, index: int) -> Finding:
+        """Detectors work in UTC, but a suggestion is read beside its cell."""
+        if not (finding.column and finding.suggested and _MOMENT.fullmatch(finding.suggested)):
+            return finding
+        if not (zone := zone_of(self.rows.cell(index, finding.column))):
+            return finding
+        moment = datetime.fromisoformat(finding.suggested).replace(tzinfo=UTC)
+        local = str(moment.astimezone(zone))
+        reason = finding.reason.replace(f"probably {finding.suggested}", f"probably {local}")
+        return finding._replace(suggested=local, reason=reason)
 
     def _rows_and_labels(self, indices: Ints) -> tuple[Table, NDArray[Any] | None]:
         return self.rows.excerpt(indices), None if self.labels is None else self.labels[indices]

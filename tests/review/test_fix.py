@@ -6,6 +6,7 @@ import pyarrow as pa
 import pytest
 
 import oddrows
+from oddrows.explain.findings import Finding
 from oddrows.parsing.formats import CellFormat
 from oddrows.review.retyping import Retyper
 
@@ -83,7 +84,17 @@ def test_of_equal_rows_only_the_marked_ones_change(review_of):
     ("cells", "cell_format", "typed", "written"),
     [
         (["418,4", "3,5", "7,25"], CellFormat(","), "41.84", "41,84"),
-        (["$1,200.00", "$3.50", "$7.25"], CellFormat("."), "12.5", "$12.5"),
+        (["$1,200.00", "$3.50", "$7.25"], CellFormat("."), "12.5", "$12.50"),
+        (["$1,200.00", "$3.50", "$7.25"], CellFormat("."), "7120.555", "$7,120.555"),
+        (["1.200,5", "3,25", "7"], CellFormat(","), "-7120", "-7.120"),
+        (["2.0", "1.0", "0.0"], CellFormat("."), "0", "0.0"),
+        (["1", "20", "300"], CellFormat("."), "12345678901234567", "12345678901234567"),
+        (
+            ["2014-05-11T09:30:00+05:30", "2024-01-23T08:00:00+05:30"],
+            CellFormat(),
+            "2024-05-11 09:30",
+            "2024-05-11T09:30:00+05:30",
+        ),
         (["418 kg", "3 kg", "7 kg"], CellFormat("."), "41.8", "41.8 kg"),
         (["twelve", "3 kg", "7 kg", "8 kg"], CellFormat("."), "12", "12 kg"),
         (["70%", "3%", "5%"], CellFormat("."), "0.07", "7%"),
@@ -103,3 +114,54 @@ def test_of_equal_rows_only_the_marked_ones_change(review_of):
 def test_a_new_value_is_written_like_its_column(cells, cell_format, typed, written):
     retyper = Retyper(pl.Series("x", cells), cell_format)
     assert retyper.new_cell(0, typed, CellFormat(".")).text == written
+
+
+SWAP = "kg is 900.5, but 30 is expected. count is 12 and kg is 31.5, as if they were swapped"
+
+
+@pytest.mark.parametrize(
+    ("lines", "mended"),
+    [
+        ([(0, "fix", "count", "31.5")], [31.5, 12]),
+        ([(0, "fix", "kg", "12"), (0, "fix", "count", "31.5")], [31.5, 12]),
+        ([(0, "fix", "count", "40")], [40, 31.5]),
+        ([(0, "fix", "count", "31.5"), (0, "fine", "kg", "12")], [31.5, 31.5]),
+    ],
+)
+def test_accepting_a_swap_mends_both_cells(lines, mended, parcels, review_of, tmp_path):
+    parcels.loc[0, ["count", "kg"]] = [12, 31.5]
+    parcels.to_csv(tmp_path / "parcels.csv", index=False)
+    review = review_of(parcels, *lines).assign(reason=SWAP)
+    for table in (parcels, tmp_path / "parcels.csv"):
+        fixed = pl.DataFrame(oddrows.fix(table, review).table)
+        assert list(fixed["count", "kg"].row(0)) == mended
+
+
+@pytest.mark.parametrize("backend", ["numpy_nullable", "pyarrow"])
+@pytest.mark.parametrize("typed", ["2024-05-06 10:00", "2024-05-06 04:30:00+00:00"])
+def test_a_typed_time_is_on_the_columns_clock(backend, typed, parcels, review_of):
+    parcels["sent"] = parcels["sent"].dt.tz_localize("Asia/Kolkata")
+    parcels = parcels.convert_dtypes(dtype_backend=backend)
+    mended, _ = oddrows.fix(parcels, review_of(parcels, (5, "fix", "sent", typed)))
+    assert mended["sent"][5] == pd.Timestamp("2024-05-06 10:00", tz="Asia/Kolkata")
+    assert mended.dtypes.equals(parcels.dtypes)
+
+
+def test_a_suggested_time_is_on_the_columns_clock(parcels):
+    parcels["sent"] = parcels["sent"].dt.tz_localize("Asia/Kolkata")
+    scan = oddrows.scan(parcels, method="knn")
+    found = Finding(0, "error", "sent", 1.0, "", "probably 2024-05-06", "2024-05-06")
+    assert scan._placed([found], 5)[0].suggested == "2024-05-06 05:30:00+05:30"
+
+
+def test_pandas_columns_without_names_are_found_again(parcels):
+    table = pd.DataFrame(parcels[["count", "kg"]].to_numpy())
+    review = oddrows.scan(table, method="knn", top=1).outliers
+    mended, _ = oddrows.fix(table, review.assign(suggested_value="31.25", verdict="fix"))
+    assert mended.loc[3, 1] == 31.25
+
+
+def test_a_verdict_column_of_the_users_own_is_no_review(parcels):
+    parcels["verdict"] = ["fine", "prison"] * 100
+    with pytest.raises(oddrows.InputError, match="'verdict' is the table's column"):
+        oddrows.scan(parcels, method="knn", reviewed=oddrows.scan(parcels, method="knn").table)

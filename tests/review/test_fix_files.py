@@ -1,8 +1,12 @@
+import gzip
 import zipfile
 from datetime import datetime
+from pathlib import Path
 
 import openpyxl
+import pandas as pd
 import polars as pl
+import pyarrow.parquet as pq
 import pytest
 from openpyxl.chart import BarChart, Reference
 
@@ -85,3 +89,68 @@ def test_neither_input_is_written_over(output, saved, capsys):
     assert fix(source, output) == 2
     assert "is an input" in capsys.readouterr().err
     assert source.read_bytes() == LEDGER.encode()
+
+
+def mended(text):
+    return text.replace("Pallett", "Pallet").replace("2014-", "2024-").replace("41840", "41.84")
+
+
+RECORDS = [
+    '{"id": 1, "note": "a \\"kg\\": 5}", "sent": "2024-01-23", "kg": "heavy", "more": {"b": 1.10}}',
+    '{"id":2, "note": "=SUM(A1)", "sent": "2014-05-11", "more": {"kg": [1]}, "kg": 41840}',
+    '{"id": 3, "note": "Pallett", "sent": "2024-02-14", "kg": 7.250}',
+    *(
+        f'{{"id": {i}, "note": "\\u00e9", "sent": "2024-02-15", "kg": {i}.5}}'
+        for i in range(10, 40)
+    ),
+]
+ESCAPED = (
+    'id,note,sent,kg\n1,"5\\" pipe, \\\\",2024-01-23,3.5\n'
+    '2,"=SUM(A1)",2014-05-11,41840\n3,"Pallett",2024-02-14,7.25\n'
+)
+PADDED = ESCAPED.replace('5\\" pipe, \\\\', "pipe").replace(",", ", ")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("in.jsonl", "\n\n".join(RECORDS) + "\n"),
+        ("in.json", "[\n " + ",\n ".join(RECORDS) + "\n]"),
+        ("in.csv", ESCAPED),
+        ("in.csv", PADDED),
+        ("in.csv.gz", f"Parcels\n\n{ESCAPED}"),
+    ],
+    ids=["lines", "array", "escaped", "padded", "packed"],
+)
+def test_every_other_byte_stays(name, text, tmp_path):
+    pack, unpack = (gzip.compress, gzip.decompress) if name.endswith(".gz") else (bytes, bytes)
+    (tmp_path / name).write_bytes(pack(text.encode()))
+    assert fix(name, f"out-{name}") == 0
+    assert unpack((tmp_path / f"out-{name}").read_bytes()).decode() == mended(text)
+
+
+def test_standard_output_gets_the_same_bytes(saved, capsys):
+    assert fix(saved(ESCAPED.encode()), "-") == 0
+    assert capsys.readouterr().out == mended(ESCAPED)
+
+
+def test_parquet_keeps_its_types_and_its_index():
+    frame = pd.DataFrame(
+        {
+            "note": pd.Categorical(["a", "b", "c"]),
+            "kg": pd.array([3.3, 418.4, 7.1], "Float32"),
+            "count": pd.array([1, 2, None], "Int8"),
+            "tags": [[1], [2, 3], []],
+        },
+        index=pd.Index([7, 8, 10], name="id"),
+    )
+    frame.to_parquet("in.parquet")
+    Path("review.csv").write_text(
+        "id,note,kg,count,tags,suspect_column,suggested_value,verdict\n"
+        '8,b,418.4,2,"[2, 3]",kg,41.84,fix\n'
+    )
+    assert fix("in.parquet", "out.parquet") == 0
+    assert pq.read_schema("out.parquet").equals(pq.read_schema("in.parquet"), check_metadata=True)
+    frame = pd.read_parquet("in.parquet")
+    frame.loc[8, "kg"] = 41.84
+    pd.testing.assert_frame_equal(pd.read_parquet("out.parquet"), frame)

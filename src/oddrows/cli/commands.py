@@ -176,6 +176,7 @@ def _present(scan: Scan, arguments: Namespace, lost_columns: Sequence[str] = ())
         terminal.lines([f"Saved {arguments.plot}."])
     if arguments.report:
         scan.to_html(arguments.report)
-        terminal.lines([f"Saved {arguments.report}. It holds some rows, without ignored columns."])
+        held = "It holds some rows, with every column but those given to --ignore."
+        terminal.lines([f"Saved {arguments.report}. {held}"])
     is_amiss = scan.n_flagged or scan.n_unscored or lost_columns
     return _FAILED if arguments.fail_on_outliers and is_amiss else 0

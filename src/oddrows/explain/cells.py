@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.explain.findings import Finding
+from oddrows.explain.findings import SWAPPED, Finding
 from oddrows.explain.relations import duration, formula, right_side
 from oddrows.methods.cells.faults import Fault
 from oddrows.methods.cells.relations.relation import Relation
@@ -65,7 +65,7 @@ class _Sentence:
         if fault.slip == Slip.SWAPPED_CELLS:
             related = [fault.partner]
             both = map(self._state, sorted((fault.column, fault.partner)))
-            cause, reason = "", f"{' and '.join(both)}, as if they were swapped"
+            cause, reason = "", " and ".join(both) + SWAPPED
         elif fault.relation is not None:
             related = [j for j in fault.relation.columns if j != fault.column]
             cause, reason = self._broken(fault.relation)

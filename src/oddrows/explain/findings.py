@@ -11,6 +11,8 @@ FindingKind = Literal["error", "label", "rare"]
 #: From this probability, a cell is called wrong. A label is so at its own detector's threshold.
 PROBABLE = 0.5
 UNSCORED = "not scored: it has no value in any scored column"
+#: Ends the reason "a is 1 and b is 2". By it, `fix` knows that one verdict is for two cells.
+SWAPPED = ", as if they were swapped"
 MOST_CELLS_NAMED = 3
 # A less likely error explains a row only if nothing else does.
 _WORTH_TELLING = 0.1

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from datetime import date
+from datetime import date, datetime, timedelta, timezone, tzinfo
 
 import numpy as np
 import polars as pl
@@ -50,6 +50,7 @@ _DAY_AND_TIME = (
     r"(?::(?<s>[0-5][0-9])(?:[.,](?<fraction>[0-9]+))?)? ?(?:(?<half>[ap])\.?m\.?)?"
     r" ?(?:Z|UTC|GMT)?(?:(?<east>[-+])(?<zone_h>[0-9]{2}):?(?<zone_m>[0-9]{2})?)?)?$"
 )
+_OFFSET = re.compile(r":\d\d[.,\d]* ?(?:Z|UTC|GMT|([-+])([01]\d):?([0-5]\d)?)\s*$")
 #: The start of a date whose day and month could be either way round.
 EITHER_ORDER = r"^\s*([0-9]{1,2})[-/.] ?([0-9]{1,2})[-/.] ?[0-9]{2}"
 _DOTTED = r"^\s*[0-9]{1,2}\. ?[0-9]{1,2}\. ?[0-9]{2}"
@@ -71,6 +72,23 @@ def plain_dates(text: pl.Series) -> pl.Series:
     # The parser would take 01-02-24 for the year 1.
     iso = text.to_frame().select(pl.when(cell.str.slice(4, 1) == "-").then(moment)).to_series()
     return iso if iso.null_count() == text.null_count() else iso.fill_null(from_numbers(text))
+
+
+def zone_of(cell: object) -> tzinfo | None:
+    """The zone of a moment, or the offset with which its text ends.
+
+    Examples
+    --------
+    >>> str(zone_of("2024-05-06T10:00+05:30")), zone_of("2024-05-06")
+    ('UTC+05:30', None)
+    """
+    if isinstance(cell, datetime):
+        return cell.tzinfo
+    found = _OFFSET.search(cell) if isinstance(cell, str) else None
+    if not found:
+        return None
+    minutes = 60 * int(found[2] or 0) + int(found[3] or 0)
+    return timezone(timedelta(minutes=-minutes if found[1] == "-" else minutes))
 
 
 def from_numbers(cells: pl.Series) -> pl.Series:

@@ -78,11 +78,12 @@ def listed_rows(
 
     def listed(index: int, finding: Finding) -> ListedFinding:
         is_flagged = results.is_outlier[index]
+        is_held = finding.column in places or finding.kind == "label"
         return ListedFinding(
             kind=finding.kind if is_flagged else "unflagged",
             column=places.get(finding.column or ""),
             related=[places[name] for name in finding.related if name in places],
-            value=shortened(results.cell_text(index, finding) or "", longest),
+            value=shortened(results.cell_text(index, finding) or "", longest) if is_held else "",
             suggested=finding.suggested or "",
             probability=None if math.isnan(finding.probability) else round(finding.probability, 3),
             reason=shortened(finding.reason, _LONGEST_CELL),

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from dataclasses import replace
-from datetime import datetime
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from oddrows.errors import InputError
+from oddrows.explain.findings import SWAPPED
 from oddrows.parsing import numbers
 from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.words import cell_text
@@ -42,6 +43,7 @@ def accepted_changes(
     columns, values = review.text("suspect_column"), review.text("suggested_value")
     requests = list(zip(of_review.tolist(), columns, values, is_fix.tolist(), strict=True))
     n_alike, verdicts = Counter(requests), review.text("verdict")
+    reasons, judged = review.text("reason"), {request[:2] for request in requests}
 
     @cache
     def retyper(name: str) -> Retyper:
@@ -64,7 +66,18 @@ def accepted_changes(
             rows = [int(positions[i])]
         new = retyper(name).new_cell(rows[0], value, _format_of(value, review))
         copies_done.add(requests[i] if len(rows) > 1 else None)
-        return [Change(row, name, cell_text(table.cell(row, name)), new) for row in rows]
+        cells = {name: new}
+        other = _swapped_with(name, reasons[i], shared)
+        if other and (group, other) not in judged:
+            # Half a swap would lose a value. But a value of the reviewer's own is no swap.
+            here, there = (retyper(each).plain(rows[0]) for each in (name, other))
+            if retyper(name).new_cell(rows[0], there, CellFormat(".")).value == new.value:
+                cells[other] = retyper(other).new_cell(rows[0], here, CellFormat("."))
+        return [
+            Change(row, column, cell_text(table.cell(row, column)), cell)
+            for row in rows
+            for column, cell in cells.items()
+        ]
 
     by_cell: dict[tuple[int, str], dict[Change, int]] = defaultdict(dict)
     unplaced: dict[int, str] = {}
@@ -85,6 +98,16 @@ def accepted_changes(
         [change for change in changes if change.new.text != change.old],
         [f"Not applied, at {review.place(i)}: {why}." for i, why in sorted(unplaced.items())],
     )
+
+
+def _swapped_with(name: str, reason: str, names: list[str]) -> str | None:
+    """An output has one line a row, so only its reason names the second cell of a swap."""
+    for other in names if SWAPPED in reason else ():
+        for pair in ((name, other), (other, name)):
+            first, second = map(re.escape, pair)
+            if re.search(rf"(^|\. ){first} is [^,]*? and {second} is [^,]*?{SWAPPED}", reason):
+                return other
+    return None
 
 
 def _format_of(value: str, review: Review) -> CellFormat:
@@ -115,11 +138,9 @@ def _mended(series: pl.Series, changes: list[Change]) -> pl.Series:
         text = series.cast(pl.String).clone().scatter(rows, texts)
         same = text.cast(dtype, strict=False) if dtype != pl.Null else text
         return same if same.null_count() == text.null_count() else text
-    values = pl.Series([change.new.value for change in changes])
-    if zone := getattr(dtype, "time_zone", None):
-        values = values.cast(pl.Datetime).dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
+    values = pl.Series([change.new.value for change in changes], strict=False)
     narrowed = values.cast(dtype, strict=False)
     if dtype.is_float() or narrowed.cast(values.dtype, strict=False).equals(values):
         return series.clone().scatter(rows, narrowed)
-    wider = pl.Datetime if isinstance(values[0], datetime) else pl.Float64
+    wider = pl.Datetime if dtype.is_temporal() else values.dtype
     return series.cast(wider).scatter(rows, values)

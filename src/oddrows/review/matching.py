@@ -43,8 +43,13 @@ def match_rows(review: Table, table: Table, names: Sequence[str]) -> Matches:
     candidates = np.arange(len(table))
     ours, theirs = np.zeros(len(review), np.int64), np.zeros(len(table), np.int64)
     for name in names if len(review) else ():
+        own, other = (each.frame[each.find(name)] for each in (table, review))
+        if not (cells.is_flat(own) and cells.is_flat(other)):
+            continue  # each format spells a list or bytes in its own way
         found = _meanings(table, name, candidates, day_first=True)
-        readings = (_meanings(review, name, np.arange(len(review)), d) for d in (True, False))
+        readings = [_meanings(review, name, np.arange(len(review)), d) for d in (True, False)]
+        if pl.Float32 in (own.dtype, other.dtype):
+            found, *readings = map(_in_single_precision, (found, *readings))
         coded = [(_codes(wanted, wanted), _codes(found, wanted)) for wanted in readings]
         our_codes, their_codes = max(coded, key=lambda pair: np.count_nonzero(pair[1] >= 0))
         base = our_codes.max() + 1
@@ -67,8 +72,6 @@ def _meanings(table: Table, name: str, rows: Ints, day_first: bool) -> _Meanings
     series = table.series(table.names.index(name)).gather(rows)
     cell_format = table.formats.get(name, CellFormat()).otherwise(CellFormat(day_first=day_first))
     blank = pl.repeat("", len(rows), eager=True)
-    if not cells.is_flat(series):
-        return _Meanings(np.full(len(rows), np.nan), blank)
     if cells.is_date(series):
         return _Meanings(_minutes(series, cell_format), blank)
     text = unguarded(cells.as_text(series).fill_null(""))
@@ -78,6 +81,11 @@ def _meanings(table: Table, name: str, rows: Ints, day_first: bool) -> _Meanings
     numbers[unread] = _minutes(text.gather(unread), cell_format)
     words = cells.as_words(text).str.replace_all(r"\s+", " ")
     return _Meanings(numbers, words.set(words.is_in(list(MISSING)), ""))
+
+
+def _in_single_precision(meanings: _Meanings) -> _Meanings:
+    with np.errstate(over="ignore"):
+        return meanings._replace(numbers=meanings.numbers.astype(np.float32).astype(np.float64))
 
 
 def _minutes(series: pl.Series, cell_format: CellFormat) -> Floats:

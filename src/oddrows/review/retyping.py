@@ -5,27 +5,31 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from functools import cached_property
 from itertools import permutations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from oddrows.errors import InputError
 from oddrows.parsing.booleans import TRUTH_OR_BIT
+from oddrows.parsing.dates import zone_of
 from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.words import cell_text
 from oddrows.preprocess import cells
-from oddrows.preprocess.columns import Column, Kind
+from oddrows.preprocess.columns import Column, Kind, days_since_1970
 from oddrows.preprocess.inference import infer_column
+from oddrows.table.far_dates import python_cells
 from oddrows.text import quoted
 
 #: What a reviewer types to empty a cell.
 BLANK = "(blank)"
 
 _DIGITS = re.compile(r"[-+(]?\d(?:[\d.,' ]*\d)?\)?")
+_GLANCE = 200
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _DATE_PART = re.compile(rf"\d+|(?:{_MONTH})[a-z]*", re.IGNORECASE)
 
@@ -62,40 +66,86 @@ class Retyper:
         wanted = self._read(typed, typed_format.otherwise(column.cell_format))
         if math.isnan(wanted):
             raise InputError(f"{quoted(typed)} is not a {column.kind}")
-        value = column.decode(wanted)
         if isinstance(dtype, pl.Duration | pl.Time):
             span = timedelta(hours=wanted)
             return NewCell(typed, span if dtype == pl.Duration else (datetime.min + span).time())
+        value = column.decode(wanted)
+        example = self._example(row)
+        if isinstance(value, datetime) and (zone := zone_of(example)):
+            # A time with no offset is on the column's own clock.
+            on_clock = value.replace(tzinfo=UTC if zone_of(typed) else zone)
+            value = on_clock.astimezone(zone)
+            wanted = days_since_1970(value.astimezone(UTC).replace(tzinfo=None))
+        elif column.kind == Kind.NUMBER and re.fullmatch(r"-?\d{16,}", typed):
+            return NewCell(typed, int(typed))  # which a float would round
         if dtype != pl.String:
             return NewCell(cell_text(value), value)
-        example = self._series[row if self._is_readable(row) else self._first_readable()]
         texts = (
-            _dates_like(example, value)
+            _dates_like(example.strip(), value)
             if isinstance(value, datetime)
             else self._numbers_like(example, wanted)
         )
-        same = (t for t in texts if math.isclose(self._read(t, column.cell_format), wanted))
+        own = column.cell_format
+        same = (t for t in texts if math.isclose(self._read(t, own), wanted, rel_tol=1e-12))
         return NewCell(next(same, typed), value)
+
+    def plain(self, row: int) -> str:
+        """A cell as we would suggest it."""
+        is_text = self._series.dtype == pl.String and not self._column.is_categorical
+        cell = self._column.decode(self._values[row]) if is_text else self._series[row]
+        return cell_text(cell) or BLANK
 
     def _read(self, text: str, cell_format: CellFormat) -> float:
         return float(cells.read_column(pl.Series([text]), self._column, cell_format).values[0])
 
-    def _is_readable(self, row: int) -> bool:
-        return not math.isnan(self._values[row])
+    def _example(self, row: int) -> Any:
+        """The row's own cell if it can be read, or else the first that can."""
+        is_readable = len(self._values) and not math.isnan(self._values[row])
+        return python_cells(self._series.slice(row, 1) if is_readable else self._readable[:1])[0]
 
-    def _first_readable(self) -> int:
-        return int(np.isnan(self._values).argmin())
+    @cached_property
+    def _readable(self) -> pl.Series:
+        rows = np.flatnonzero(~np.isnan(self._values))[:_GLANCE]
+        return self._series.gather(rows) if len(rows) else self._series[:1]
+
+    @cached_property
+    def _custom(self) -> _Custom:
+        mark = self._column.cell_format.decimal or "."
+        written = (found[0] for cell in self._readable if (found := _DIGITS.search(cell or "")))
+        parts = [text.strip("-+()").partition(mark) for text in written]
+        decimals = {len(fraction) for _, _, fraction in parts}
+        padded = [len(whole) for whole, _, _ in parts if re.match(r"0\d", whole)]
+        groupings = (re.search(r"\D", whole) for whole, _, _ in parts)
+        return _Custom(
+            mark,
+            decimals.pop() if len(decimals) == 1 else 0,
+            min(padded, default=0),
+            next((found[0] for found in groupings if found), ""),
+        )
 
     def _numbers_like(self, example: str, number: float) -> Iterator[str]:
-        """With the example's unit or currency, and the column's decimal mark."""
-        mark = self._column.cell_format.decimal or "."
+        """With the example's unit or currency, and the column's way with digits."""
         exact = Decimal(f"{number:.15g}")
-        plain, percent = (
-            f"{size.normalize():f}".replace(".", mark) for size in (exact, 100 * exact)
-        )
         if ":" not in example:
-            yield _DIGITS.sub(percent if "%" in example else plain, example.strip(), count=1)
-            yield plain
+            digits = self._custom.written(100 * exact if "%" in example else exact)
+            yield _DIGITS.sub(digits, example.strip(), count=1)
+            yield self._custom.written(exact)
+
+
+class _Custom(NamedTuple):
+    """How a column writes its digits."""
+
+    mark: str
+    #: The fewest digits after the mark, and before it.
+    decimals: int
+    width: int
+    thousands: str
+
+    def written(self, number: Decimal) -> str:
+        whole, _, fraction = f"{abs(number).normalize():,f}".partition(".")
+        whole = whole.replace(",", self.thousands).zfill(self.width)
+        fraction = fraction.ljust(self.decimals, "0")
+        return ("-" if number < 0 else "") + whole + (fraction and self.mark + fraction)
 
 
 def _dates_like(example: str, moment: datetime) -> Iterator[str]:

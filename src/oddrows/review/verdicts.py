@@ -16,10 +16,10 @@ from oddrows.io.read.folders import is_path
 from oddrows.io.read.reading import read_table
 from oddrows.parsing.formats import CellFormat
 from oddrows.preprocess import cells
-from oddrows.preprocess.earlier_results import result_columns, stem
+from oddrows.preprocess.earlier_results import holds_only_verdicts, result_columns, stem
 from oddrows.review.matching import unguarded
 from oddrows.table.options import ReadOptions
-from oddrows.table.table import Table, snapshot
+from oddrows.table.table import Table, is_pandas, positional_names, snapshot
 from oddrows.text import listed, printable
 
 FINE, FIX = "fine", "fix"
@@ -40,12 +40,9 @@ class Review:
     def read(cls, source: Any, decimal: str | None = None) -> Review:
         """From a path, a frame or a `Table`."""
         options = ReadOptions(header=True, decimal=decimal)
-        table = read_table(source, options) if is_path(source) else snapshot(source)
+        table = read_table(source, options) if is_path(source) else _from_frame(source)
         if (verdicts := verdicts_in(table)) is None:
-            raise InputError(
-                f"The review {printable(table.source)} has no column named verdict. Add one to a "
-                "scan's output, with fine or fix beside each row that you have looked at."
-            )
+            raise _no_verdicts(table, "no column named verdict")
         is_kept = verdicts != ""
         if name := _last_named(table, "outlier_row"):
             # A row stands once for each finding, and is not fine while one awaits its verdict.
@@ -87,6 +84,9 @@ class Review:
         """The user's columns that both have."""
         ours = {*result_columns(self.table), *map(self.name, _OURS)}
         theirs = set(result_columns(table))
+        own = table.position(verdict := self.name("verdict") or "")
+        if own is not None and verdict not in theirs and not holds_only_verdicts(table, own):
+            raise _no_verdicts(self.table, f"no verdicts, since {verdict!r} is the table's column")
         places = ((name, self.table.position(name)) for name in table.names if name not in theirs)
         shared = [name for name, j in places if j is not None and self.table.names[j] not in ours]
         if not shared:
@@ -113,6 +113,22 @@ def verdicts_in(table: Table) -> pl.Series | None:
     if (name := _last_named(table, "verdict")) is None:
         return None
     return cells.as_words(cells.as_text(table.frame[name]).fill_null(""))
+
+
+def _no_verdicts(review: Table, lack: str) -> InputError:
+    return InputError(
+        f"The review {printable(review.source)} has {lack}. Add a last column named verdict to a "
+        "scan's output, with fine or fix beside each row that you have looked at."
+    )
+
+
+def _from_frame(frame: Any) -> Table:
+    """Pandas columns 0, 1, ... are x0, x1, ... to us, with results beside them too."""
+    if is_pandas(frame) and "outlier_score" in (names := frame.columns.tolist()):
+        width = names.index("outlier_score")
+        if names[:width] == list(range(width)):
+            frame = frame.set_axis([*positional_names(width), *names[width:]], axis=1)
+    return snapshot(frame)
 
 
 def _last_named(table: Table, meant: str) -> str | None:

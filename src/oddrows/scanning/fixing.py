@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
@@ -14,7 +13,9 @@ from typing import Any
 import polars as pl
 
 from oddrows.io.atomic import check_destination
-from oddrows.io.write.patching import Patch, UnpatchableError, patch_file
+from oddrows.io.signatures import named_format
+from oddrows.io.write.arrow import rewrite_parquet, with_arrow_column
+from oddrows.io.write.patching import Patch, UnpatchableError, keeps_format, patch_file
 from oddrows.io.write.writing import TableWriter, native_like, to_native, with_index
 from oddrows.parsing.words import cell_text
 from oddrows.review.changes import Change, accepted_changes, with_changes
@@ -75,7 +76,7 @@ class Fixed:
                 rows = [change.row for change in changes]
                 native.isetitem(j, _with_cells(native.iloc[:, j], rows, column.gather(rows)))
             else:
-                native = _with_arrow_column(native, j, column)
+                native = with_arrow_column(native, j, column)
         return native
 
     @property
@@ -108,22 +109,18 @@ class Fixed:
     def write(self, path: str | os.PathLike[str]) -> list[str]:
         """Write the mended table, and give any notes on how.
 
-        A file of text or a workbook that keeps its extension is copied with only the changed cells
-        replaced. Anything else is written afresh, in the format that the extension names.
+        A file of text or JSON, a workbook or a Parquet file that keeps its format is copied with
+        only the changed cells replaced. Anything else is written afresh, in the format that the
+        extension names.
         """
         check_destination(Path(path), self.inputs)
         table, notes = self.original, [*self.original.notes]
-        source = self.source if self.source and self.source.suffix == Path(path).suffix else None
-        if source and table.style and table.lines is not None:
-            patches = [
-                Patch(int(table.lines[row]), table.fields[column], old, *new)
-                for row, column, old, new in self.changes
-            ]
+        if self.source and keeps_format(self.source, Path(path), table.style):
             try:
-                patch_file(source, Path(path), patches, table.style)
+                self._copy(self.source, Path(path))
             except UnpatchableError:
                 notes.append(
-                    f"The cells could not be replaced where they stand in {source.name}, so "
+                    f"The cells could not be replaced where they stand in {self.source.name}, so "
                     f"{Path(path).name} holds only its table, written afresh."
                 )
             else:
@@ -134,6 +131,15 @@ class Fixed:
             )
         return [*notes, *writer.notes]
 
+    def _copy(self, source: Path, target: Path) -> None:
+        table = self.original
+        if named_format(source.name) == "parquet":
+            mended = with_changes(table, self.changes).frame
+            rewrite_parquet(source, target, [mended[n] for n in {c.column for c in self.changes}])
+        else:
+            patches = [Patch(row, column, old, *new) for row, column, old, new in self.changes]
+            patch_file(source, target, patches, table)
+
 
 def _with_cells(column: Any, rows: list[int], cells: pl.Series) -> Any:
     """A pandas column with some new cells, in its own dtype if that can hold them."""
@@ -142,6 +148,10 @@ def _with_cells(column: Any, rows: list[int], cells: pl.Series) -> Any:
         known = {cell_text(category): category for category in dtype.categories.tolist()}
         values = [known.get(value, value) for value in values]
         column = column.cat.add_categories(sorted({*values} - {*known.values(), None}))
+    if getattr(cells.dtype, "time_zone", None):
+        mended = column.copy()
+        mended.iloc[rows] = values  # by way of objects, an Arrow dtype would shift the hour
+        return mended
     mended = column.astype(object)
     mended.iloc[rows] = values
     try:
@@ -152,10 +162,3 @@ def _with_cells(column: Any, rows: list[int], cells: pl.Series) -> Any:
         dtype.kind in "iub" and same.iloc[rows].dropna().tolist() != cells.drop_nulls().to_list()
     )
     return mended.infer_objects() if was_cut else same
-
-
-def _with_arrow_column(table: Any, position: int, column: pl.Series) -> Any:
-    cells, field = column.to_arrow(), table.schema.field(position)
-    with suppress(ValueError, NotImplementedError):  # as Arrow refuses a cast that would lose data
-        cells = cells.cast(field.type)
-    return table.set_column(position, field.with_type(cells.type), cells)

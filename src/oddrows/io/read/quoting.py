@@ -25,7 +25,7 @@ def whole_records(blocks: Iterable[bytes], separator: str) -> Iterator[bytes]:
     """Blocks of whole lines, cut again so that no quoted cell spans two."""
     rest, has_escapes = b"", False
     for lines in blocks:
-        has_escapes = has_escapes or _escapes_quotes(rest, lines, separator)
+        has_escapes = has_escapes or escapes_quotes(rest, lines, separator)
         lines = _unescaped(lines) if has_escapes else lines
         block, rest = rest + lines, b""
         if b'"' in block:
@@ -75,7 +75,7 @@ def with_bare_na_blank(block: bytes, separator: str) -> bytes:
     return re.sub(rb'("[^"]*")|(?<![^%b\n])NA(?=[%b\r\n])' % (mark, mark), rb"\1", block)
 
 
-def _escapes_quotes(rest: bytes, lines: bytes, separator: str) -> bool:
+def escapes_quotes(rest: bytes, lines: bytes, separator: str) -> bool:
     """Whether quotes make sense only if a backslash escapes them, as Spark and MySQL write."""
     if b'\\"' not in lines:
         return False

@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
+import bz2
+import gzip
+import json
+import lzma
 import re
+import sys
 import zipfile
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
 from html import escape
 from pathlib import Path, PurePosixPath
@@ -12,18 +18,31 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from oddrows.io.atomic import atomic_path
+from oddrows.io.opening import opened, zstd
+from oddrows.io.read.quoting import escapes_quotes
+from oddrows.io.signatures import named_format, suffix_of
 from oddrows.parsing.words import cell_text
-from oddrows.table.table import TextStyle
+from oddrows.table.table import Table, TextStyle
 from oddrows.text import printable
 
+_PACKERS: dict[str, Callable[[bytes], bytes]] = {
+    ".gz": gzip.compress,
+    ".bz2": bz2.compress,
+    ".xz": lzma.compress,
+    ".zst": zstd.compress,
+}
+_BETWEEN_VALUES = re.compile(r"[\ufeff\s,:]*")
 _CELL = re.compile(rb'<(\w+:|)c((?=[^>]*\sr="([A-Z]+\d+)")\s[^>]*?)(?:/>|>(.*?)</\1c>)', re.S)
 _WORKBOOK, _RELATIONS = "xl/workbook.xml", "xl/_rels/workbook.xml.rels"
 
 
+#: Where a piece of text starts and ends, and what replaces it.
+_Edit = tuple[int, int, str]
+
+
 class Patch(NamedTuple):
-    #: The line on which the row starts, or the sheet's row, from 1; and the field, from 0.
-    line: int
-    field: int
+    row: int
+    column: str
     old: str
     text: str
     value: object
@@ -33,48 +52,142 @@ class UnpatchableError(Exception):
     """The file does not hold a cell where and as it was read."""
 
 
-def patch_file(source: Path, target: Path, patches: Sequence[Patch], style: TextStyle) -> None:
-    """`source` is a file of text or a workbook, which was read in this `style`."""
+def keeps_format(source: Path, target: Path, style: TextStyle | None) -> bool:
+    """Whether `target` names the format of `source`, packed or not. Standard output takes text."""
+    if str(target) == "-":
+        return bool(style and not style.from_workbook)
+    kind, packing = named_format(source.name), target.suffix.lower()
+    if suffix_of(source.name) != suffix_of(target.name) or packing == ".zip":
+        return False
+    if kind == "parquet" or (style and style.from_workbook):
+        return packing not in _PACKERS
+    return bool(style) or kind in ("json", "json lines")
+
+
+def patch_file(source: Path, target: Path, patches: Sequence[Patch], table: Table) -> None:
+    """`source` is a file of text or JSON, or a workbook, from which `table` was read."""
     try:
-        with atomic_path(target) as temporary:
-            if style.sheet is None:
-                _patch_text(source, temporary, patches, style.delimiter, style.encoding)
-            else:
-                _patch_workbook(source, temporary, patches, style.sheet)
-    except (UnicodeError, LookupError, zipfile.BadZipFile) as error:
+        if table.style and table.style.sheet is not None:
+            with atomic_path(target) as temporary:
+                _patch_workbook(source, temporary, _by_place(patches, table), table.style.sheet)
+            return
+        with opened(source) as file:
+            content = file.stream.read()
+        encoding = table.style.encoding if table.style else "utf-8"
+        text = content.decode(encoding)
+        edits = (
+            _text_edits(text, _by_place(patches, table), table.style.delimiter)
+            if table.style
+            else _json_edits(text, patches, len(table))
+        )
+        content = "".join(_edited(text, edits)).encode(encoding)
+    except (ValueError, LookupError, zipfile.BadZipFile) as error:
         raise UnpatchableError from error
+    if str(target) == "-":
+        sys.stdout.buffer.write(content)
+        return
+    with atomic_path(target) as temporary:
+        temporary.write_bytes(_PACKERS.get(target.suffix.lower(), bytes)(content))
 
 
-def _patch_text(
-    source: Path, target: Path, patches: Sequence[Patch], separator: str, encoding: str
-) -> None:
-    text = source.read_bytes().decode(encoding)
-    starts = [0, *(match.end() for match in re.finditer(r"\r\n|\r|\n", text))]
-    mark = re.escape(separator)
-    field = re.compile(rf'"(?:[^"]|"")*"(?={mark}|\r|\n|$)|[^{mark}\r\n]*')
-    pieces, done = [], 0
-    for patch in sorted(patches, key=lambda patch: patch[:2]):
-        start = end = starts[patch.line - 1] - 1
-        for _ in range(patch.field + 1):
-            if end >= starts[patch.line - 1] and text[end : end + 1] != separator:
-                raise UnpatchableError
-            start, end = next(field.finditer(text, end + 1)).span()
-        cell = text[start:end]
-        is_quoted = len(cell) > 1 and cell[0] == cell[-1] == '"'
-        if (cell[1:-1].replace('""', '"') if is_quoted else cell).strip() != patch.old.strip():
-            raise UnpatchableError
-        needs_quotes = is_quoted or re.search(rf'["\r\n{mark}]', patch.text)
-        new = '"' + patch.text.replace('"', '""') + '"' if needs_quotes else patch.text
-        pieces += [text[done:start], new]
+def _by_place(patches: Sequence[Patch], table: Table) -> dict[tuple[int, int], Patch]:
+    """By the line on which the row starts, or the sheet's row, and by field; both from 0."""
+    if table.lines is None:
+        raise UnpatchableError
+    return {(int(table.lines[p.row]) - 1, table.fields[p.column]): p for p in patches}
+
+
+def _edited(text: str, edits: Iterator[_Edit]) -> Iterator[str]:
+    done = 0
+    for start, end, new in sorted(edits):
+        yield from (text[done:start], new)
         done = end
-    target.write_bytes("".join([*pieces, text[done:]]).encode(encoding))
+    yield text[done:]
 
 
-def _patch_workbook(source: Path, target: Path, patches: Sequence[Patch], sheet: str) -> None:
+def _text_edits(
+    text: str, patches: dict[tuple[int, int], Patch], separator: str
+) -> Iterator[_Edit]:
+    starts = [0, *(match.end() for match in re.finditer(r"\r\n|\r|\n", text))]
+    mark, padding = re.escape(separator), "" if separator == " " else " *"
+    has_escapes = escapes_quotes(b"", f"{text}\n".encode(), separator)
+    inside = r'(?:[^"\\]|\\[\s\S]|"")*' if has_escapes else '(?:[^"]|"")*'
+    field = re.compile(
+        rf'{padding}(?:(?P<quoted>"{inside}")|(?P<bare>[^{mark}\r\n]*?)){padding}(?={mark}|\r|\n|$)'
+    )
+    for (line, place), patch in patches.items():
+        found = next(field.finditer(text, starts[line]))
+        for _ in range(place):
+            if text[found.end() : found.end() + 1] != separator:
+                raise UnpatchableError
+            found = next(field.finditer(text, found.end() + 1))
+        is_quoted = found["quoted"] is not None
+        old = found["quoted"][1:-1].replace('""', '"') if is_quoted else found["bare"]
+        old = re.sub(r'\\(["\\])', r"\1", old) if has_escapes else old
+        if old.strip() != patch.old.strip():
+            raise UnpatchableError
+        new = (
+            re.sub(r'["\\]', r"\\\g<0>", patch.text)
+            if has_escapes
+            else patch.text.replace('"', '""')
+        )
+        needs_quotes = is_quoted or re.search(rf'["\r\n{mark}]', new)
+        yield *found.span("quoted" if is_quoted else "bare"), f'"{new}"' if needs_quotes else new
+
+
+def _json_edits(text: str, patches: Sequence[Patch], n_rows: int) -> Iterator[_Edit]:
+    """For records that follow each other, in an array or not."""
+    first = _next_value(text, 0)
+    records = list(_json_values(text, first + text.startswith("[", first)))
+    if len(records) != n_rows or any(text[start] != "{" for start, _ in records):
+        raise UnpatchableError
+
+    def members(row: int) -> dict[str, tuple[int, int]]:
+        spans = list(_json_values(text, records[row][0] + 1))
+        return {
+            json.loads(text[slice(*k)]): v for k, v in zip(spans[::2], spans[1::2], strict=True)
+        }
+
+    # A word among numbers makes the column text to us, so the file says what its cells are.
+    votes: dict[str, int] = defaultdict(int)
+    for row in range(0, n_rows, 1 + n_rows // 100):
+        for name, (start, _) in members(row).items():
+            votes[name] += 0 if text[start] == "n" else 1 if text[start] == '"' else -1
+    for patch in patches:
+        value = patch.value
+        if value is None or isinstance(value, bool):
+            new = json.dumps(value)
+        elif votes[patch.column] < 0 and isinstance(value, int | float):
+            new = cell_text(value)
+        else:
+            new = json.dumps(patch.text, ensure_ascii=False)
+        if span := (own := members(patch.row)).get(patch.column):
+            yield *span, new
+        else:
+            start = records[patch.row][0] + 1
+            yield start, start, f"{json.dumps(patch.column)}: {new}" + (", " if own else "")
+
+
+def _json_values(text: str, start: int) -> Iterator[tuple[int, int]]:
+    """Where each value or key stands, up to the end of the array or object that holds them."""
+    decode = json.JSONDecoder().raw_decode
+    while (start := _next_value(text, start)) < len(text) and text[start] not in "]}":
+        _, end = decode(text, start)
+        yield start, end
+        start = end
+
+
+def _next_value(text: str, start: int) -> int:
+    return next(_BETWEEN_VALUES.finditer(text, start)).end()
+
+
+def _patch_workbook(
+    source: Path, target: Path, patches: dict[tuple[int, int], Patch], sheet: str
+) -> None:
     """Only the sheet's XML is edited. A library that saves the book again drops its charts."""
     from xlsxwriter.utility import xl_rowcol_to_cell
 
-    wanted = {xl_rowcol_to_cell(p.line - 1, p.field).encode(): p.value for p in patches}
+    wanted = {xl_rowcol_to_cell(*place).encode(): p.value for place, p in patches.items()}
     with (
         zipfile.ZipFile(source) as book,
         zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as copy,
@@ -117,7 +230,8 @@ def _cell(old: re.Match[bytes], value: object, epoch: datetime) -> bytes:
         raise UnpatchableError
     was_number = f"<{ns}v" in content and not re.search(r'\st="(?!n")', attributes)
     if isinstance(value, datetime):
-        value = (value - epoch) / timedelta(days=1) if was_number else cell_text(value)
+        is_serial = was_number and not value.tzinfo
+        value = (value - epoch) / timedelta(days=1) if is_serial else cell_text(value)
     if isinstance(value, timedelta):
         value = value / timedelta(days=1)
     if value is None:

@@ -1,0 +1,45 @@
+"""New columns in an Arrow table or a Parquet file, whose other columns and types all stay."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from oddrows.io.atomic import atomic_path
+from oddrows.io.write.patching import UnpatchableError
+
+
+def with_arrow_column(table: Any, position: int, column: pl.Series) -> Any:
+    """The column keeps its type if that can hold the new cells."""
+    cells, field = column.to_arrow(), table.schema.field(position)
+    with suppress(ValueError, NotImplementedError):  # as Arrow refuses a cast that would lose data
+        cells = cells.cast(field.type)
+    metadata = table.schema.metadata or {}
+    if cells.type != field.type and b"pandas" in metadata:
+        saved = json.loads(metadata[b"pandas"])
+        for entry in saved["columns"]:
+            if entry.get("field_name") == field.name:
+                entry["numpy_type"] = "object"  # or pandas would cast it back
+        table = table.replace_schema_metadata(metadata | {b"pandas": json.dumps(saved)})
+    return table.set_column(position, field.with_type(cells.type), cells)
+
+
+def rewrite_parquet(source: Path, target: Path, columns: Sequence[pl.Series]) -> None:
+    """With pyarrow, since Polars would change types and drop the metadata."""
+    try:
+        import pyarrow.parquet as pq
+
+        with pq.ParquetFile(source, coerce_int96_timestamp_unit="us") as file:
+            table = file.read()
+            has_int96 = any(column.physical_type == "INT96" for column in file.schema)
+        for column in columns:
+            table = with_arrow_column(table, table.column_names.index(column.name), column)
+    except (ImportError, ValueError, NotImplementedError) as error:
+        raise UnpatchableError from error
+    with atomic_path(target) as temporary:
+        pq.write_table(table, temporary, use_deprecated_int96_timestamps=has_int96)
