@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import secrets
 from dataclasses import replace
 from functools import partial
 
@@ -13,6 +12,7 @@ from oddrows.cluster.blocks import ClusterBlocks
 from oddrows.cluster.dataset import Dataset
 from oddrows.cluster.workers import Workers
 from oddrows.detectors.core.detector import Detector
+from oddrows.methods.sampling import fixed_seed
 from oddrows.preprocess.training_set import Population
 from oddrows.review.fine import apply_reviews
 from oddrows.scanning.job import Job
@@ -29,7 +29,7 @@ def fit_detector(
     header = Table(pl.DataFrame(), tuple(dataset.layout.schema), has_names=True)
     label = None if job.label is None else header.find(job.label)
     size = sample_rows or min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(header.names))
-    seed = secrets.randbits(32) if detector.random_state is None else int(detector.random_state)
+    seed = fixed_seed(detector.random_state)
     # Seed 0 draws the rows for plots, which should not all be training rows.
     sample = samples.draw(dataset, workers, label, size, seed + 1)
     is_part = len(sample.positions) < dataset.n_rows

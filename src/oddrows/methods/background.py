@@ -15,7 +15,7 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Floats32, Ints
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.sampling import sample_rows
-from oddrows.methods.scaling import Scaler, median_and_spread
+from oddrows.methods.scaling import SPREAD_TO_SD, Scaler, median_and_spread
 from oddrows.schema import Allow, Index, Shape
 
 MOST_BACKGROUND_ROWS = 1024
@@ -161,7 +161,7 @@ class BackgroundSample:
         for j in np.flatnonzero(~self.categorical):
             centre[j], spread = median_and_spread(np.append(self.values[:, j], self.fallback[j]))
             # Where the background rows all agree, any other value is far away.
-            scale[j] = 1.25 * spread or 1e-6 * abs(centre[j]) or 1e-30
+            scale[j] = SPREAD_TO_SD * spread or 1e-6 * abs(centre[j]) or 1e-30
         return Scaler(centre, scale)
 
     @cached_property

@@ -6,7 +6,6 @@ A block is stored column by column (M x n), with NaN for a missing cell.
 from __future__ import annotations
 
 import operator
-import secrets
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
@@ -16,7 +15,7 @@ import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.kernels.pool import map_blocks
-from oddrows.methods.sampling import Hashes, sample_in_any_units, sampling_keys
+from oddrows.methods.sampling import Hashes, fixed_seed, sample_in_any_units, sampling_keys
 from oddrows.methods.scaling import Scaler, Scaling
 
 R = TypeVar("R")
@@ -107,7 +106,7 @@ def combine_each(combine: Callable, results: list[list[Any]]) -> list[Any]:
 
 def draw_sample(data: Blocks, seed: int | None) -> Floats:
     """Up to `SAMPLE_ROWS` rows as one block, in a random order that their own does not alter."""
-    seed = secrets.randbits(32) if seed is None else seed
+    seed = fixed_seed(seed)
     if isinstance(data, MemoryBlocks):  # so that copies are numbered through the whole table
         data = replace(data, blocks=[np.hstack(data.blocks)])
     ((_, block),) = data.totals([partial(_keyed_rows, seed)], _lowest_keys)

@@ -8,6 +8,7 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.methods.background import N_SIMILAR, BackgroundSample, typical_values
+from oddrows.methods.scaling import SPREAD_TO_SD
 
 _MOST_SUSPECTS = 6
 # Another column is the suspect's context if leaving that one out gives a surprise too.
@@ -96,7 +97,7 @@ def _surprises(
     present = np.maximum(1, (~np.isnan(similar)).sum(axis=1))
     with np.errstate(over="ignore", invalid="ignore"):
         spread = np.nansum(np.abs(similar - expected[:, None]), axis=1) / present
-        gaps = np.abs(values - expected) / (1.25 * spread + grain)
+        gaps = np.abs(values - expected) / (SPREAD_TO_SD * spread + grain)
     # A category is surprising when the similar rows lack it, more so if they agree on another.
     differing = 1 - (similar == values[:, None]).sum(axis=1) / present
     agreeing = (similar == expected[:, None]).sum(axis=1) / present

@@ -17,6 +17,11 @@ _MOST_RANKED_ROWS = 25_000
 _RARE_SHARE, _FEWEST_RARE_ROWS = 0.02, 5
 
 
+def fixed_seed(seed: int | None) -> int:
+    """A seed that gives the same draws each time that it is used. None asks for a fresh one."""
+    return secrets.randbits(32) if seed is None else int(seed)
+
+
 def split_mix(numbers: NDArray[np.integer], seed: int | None = 0) -> Hashes:
     """A fixed, random-looking number for each integer (SplitMix64). No seed means a fresh one."""
     offset = secrets.randbits(64) if seed is None else (int(seed) + 1) * _GOLDEN_RATIO % 2**64

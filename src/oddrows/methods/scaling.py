@@ -14,6 +14,8 @@ Scaling = Literal["robust", "standard"] | None
 
 # Makes `spread` equal the standard deviation on normal data.
 SPREAD_TO_SD = 1.25
+#: The interquartile range of a normal distribution, in standard deviations.
+NORMAL_IQR = 1.349
 # Distances from the median are capped at this quantile of the non-zero ones.
 _CAPPED_QUANTILE = 0.99
 #: Scaled values are held within this, so that their squares and sums stay finite.

@@ -7,6 +7,7 @@ import re
 import numpy as np
 
 from oddrows.arrays import Bools, Floats
+from oddrows.methods.scaling import NORMAL_IQR
 from oddrows.preprocess.identifiers import name_words
 
 #: A lone value is an ordinary slip, which the detectors find without help.
@@ -33,7 +34,6 @@ _TAIL = 0.01
 _LEAST_RATIO = 3.0
 _NEARBY_SHARE = 0.1
 _ZERO_DEVIATIONS = 4.5
-_IQR_IN_DEVIATIONS = 1.349
 
 
 def is_customary(values: Floats, is_date: bool) -> Bools:
@@ -113,7 +113,7 @@ def _is_impossible_zero(name: str, count: int, rest: Floats, slack: float) -> bo
     """Whether the rest measure something, like a pulse, that never comes near zero."""
     low, middle, high = (_quantile(rest, share) for share in (0.25, 0.5, 0.75))
     return (
-        slack * middle > _ZERO_DEVIATIONS * (high - low) / _IQR_IN_DEVIATIONS > 0
+        slack * middle > _ZERO_DEVIATIONS * (high - low) / NORMAL_IQR > 0
         and _n_between(rest, -middle / 3, middle / 3) <= slack * _NEARBY_SHARE * count
         and _quantile(rest, _TAIL) * slack > middle / 2
         and count < slack * len(rest)

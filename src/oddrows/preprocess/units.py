@@ -10,6 +10,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats
+from oddrows.methods.scaling import NORMAL_IQR
 from oddrows.preprocess.identifiers import name_words
 from oddrows.preprocess.sentinels import LEAST_SHARE
 from oddrows.schema import Range
@@ -49,7 +50,6 @@ _MOST_BETWEEN = 0.1
 # A few values match almost anything to within their sampling error, so that has a limit.
 _LOOSEST_MATCH = 0.7
 _LEAST_SEPARATION_FOR_HUNDRED = 8.0
-_IQR_IN_DEVIATIONS = 1.349
 
 
 class UnitBlock(NamedTuple):
@@ -88,7 +88,7 @@ class _Mode(NamedTuple):
     def of(cls, ordered: Floats) -> _Mode:
         n = len(ordered)
         middle = (ordered[(n - 1) // 2] + ordered[n // 2]) / 2
-        return cls(middle, (ordered[(3 * n - 1) // 4] - ordered[n // 4]) / _IQR_IN_DEVIATIONS, n)
+        return cls(middle, (ordered[(3 * n - 1) // 4] - ordered[n // 4]) / NORMAL_IQR, n)
 
 
 def find_unit_blocks(name: str, ordered: Floats, slack: float = 1.0) -> list[UnitBlock]:

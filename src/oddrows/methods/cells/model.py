@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import secrets
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,7 +17,7 @@ from oddrows.methods.cells.fitting import fit_columns
 from oddrows.methods.cells.forecast.training import Training
 from oddrows.methods.cells.scales import LARGEST
 from oddrows.methods.cells.swaps import blame_swaps
-from oddrows.methods.sampling import sample_rows
+from oddrows.methods.sampling import fixed_seed, sample_rows
 
 # The prior share of rows with a wrong cell. A small table is given a third of an error more.
 _ERROR_SHARE = 0.012
@@ -68,7 +67,7 @@ class CellModel:
             The prior share of rows that hold a wrong cell; by default about 1%.
         """
         n_rows, width = values.shape
-        seed = secrets.randbits(32) if seed is None else int(seed)
+        seed = fixed_seed(seed)
         judged = np.ones(width, bool) if judged is None else judged
         size = max(min(_SAMPLE_ROWS, _SAMPLE_CELLS // width), 1_000)
         sample = _transposed(values[sample_rows(values, size, seed)])
