@@ -1,4 +1,4 @@
-"""`oddrows.scan`: one call from a table to the rows that do not belong."""
+"""`scan`, `check` and `fix`: one call for each job."""
 
 from __future__ import annotations
 
@@ -55,8 +55,9 @@ def scan(
         The name of a column of classes, or the classes themselves. Each row is then judged
         against its own class.
     method
-        "auto", "proximity", "gamma", "noisy-normal", "knn", "lof", "kde", "mixture" or "svdd"; or
-        a detector whose parameters to use.
+        "auto", "cells", "rarity", "label", "proximity", "isolation", "hotelling", "gamma",
+        "noisy-normal", "knn", "lof", "kde", "mixture" or "svdd"; a registered name; or a detector
+        whose parameters to use.
     contamination, threshold, top
         At most one of: the share of rows to flag, the score above which to flag, and the number
         of rows to flag. With none, the cut is automatic and may flag nothing.
@@ -92,8 +93,7 @@ def scan(
     [(4, 'height', '1.68')]
     """
     given = {"threshold": threshold, "top": top, "columns": columns, "ignore": ignore}
-    given["rules"] = rules
-    given |= {"target": target, "by": by, "time": time}
+    given |= {"rules": rules, "target": target, "by": by, "time": time}
     options |= {name: value for name, value in given.items() if value is not None}
     if contamination != "auto":
         options["contamination"] = contamination

@@ -32,3 +32,8 @@ def did_you_mean(name: object, choices: Iterable[object], most: int = 12) -> str
         return f"Did you mean {by_folded[close[0]]!r}?"
     rest = f" and {len(known) - most:,} more" if len(known) > most else ""
     return f"Choose from {', '.join(map(repr, known[:most]))}{rest}."
+
+
+def first_line(error: object) -> str:
+    """Libraries put the cause first, and advice for their own users after it."""
+    return str(error).strip().partition("\n")[0]

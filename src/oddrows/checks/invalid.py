@@ -1,4 +1,4 @@
-"""Cells that hold no usable value: a word among numbers, an infinity, or one of a block."""
+"""Cells that hold no usable value: a word among numbers, an infinity, a sentinel, another unit."""
 
 from __future__ import annotations
 
@@ -8,10 +8,11 @@ from functools import partial
 
 import numpy as np
 
-from oddrows.checks.blocks import block_faults
+from oddrows.arrays import Floats
 from oddrows.checks.check import Check, Diagnosis, SuspectCells
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.encoder import Encoded, Encoder
+from oddrows.preprocess.units import UnitBlock
 from oddrows.table.table import Table
 from oddrows.text import quoted
 
@@ -21,7 +22,7 @@ class InvalidCells(Check):
     def find(
         self, table: Table, encoder: Encoder, encoded: Encoded, new: bool
     ) -> Iterator[SuspectCells]:
-        yield from block_faults(encoder, encoded)
+        yield from _systematic_errors(encoder, encoded)
         if encoded.invalid is None:
             return
         for j in np.flatnonzero(encoded.invalid.any(axis=0)):
@@ -36,4 +37,32 @@ def _diagnose(table: Table, column: Column, row: int) -> Diagnosis:
     cell = quoted(table.cell(row, column.name))
     return Diagnosis(
         f"{column.name} is not {wanted}", f"{column.name} is {cell}, which is not {wanted}"
+    )
+
+
+def _systematic_errors(encoder: Encoder, encoded: Encoded) -> Iterator[SuspectCells]:
+    if encoded.with_blocks is None:
+        return
+    for column, cells in zip(encoder.columns, encoded.with_blocks.T, strict=True):
+        for value in column.sentinels:
+            diagnose = partial(_sentinel, column, value)
+            yield SuspectCells(column.name, np.flatnonzero(cells == value), np.inf, diagnose)
+        for block in column.unit_blocks:
+            rows = np.flatnonzero(block.holds(cells) & ~np.isin(cells, column.sentinels))
+            diagnose = partial(_other_unit, column, block, cells)
+            yield SuspectCells(column.name, rows, np.inf, diagnose)
+
+
+def _sentinel(column: Column, value: float, row: int) -> Diagnosis:
+    cause = f"{column.name} is {column.format(value)}"
+    return Diagnosis(cause, f"{cause}, which seems to stand for a missing value")
+
+
+def _other_unit(column: Column, block: UnitBlock, cells: Floats, row: int) -> Diagnosis:
+    right = column.format(block.converted(cells[row]))
+    return Diagnosis(
+        f"{column.name} is {block.describe()}",
+        f"{column.name} is {column.format(cells[row])}, one of a block of values that are "
+        f"{block.describe()}; probably {right}",
+        right,
     )

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from oddrows.errors import InputError
+from oddrows.errors import InputError, first_line
 from oddrows.text import redacted
 
 
@@ -67,5 +67,5 @@ def _worded(path: Path) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        cause = error.strerror or str(error).partition("\n")[0]
+        cause = error.strerror or first_line(error)
         raise InputError(f"Cannot write {path}: {cause}. Any earlier file is unchanged.") from error

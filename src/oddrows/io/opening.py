@@ -18,13 +18,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
 
-import polars as pl
-
-from oddrows.errors import InputError, TooLargeError
+from oddrows.errors import InputError, TooLargeError, first_line
 from oddrows.forking import check_polars_usable
 from oddrows.io import storage
 from oddrows.io.signatures import PACKED_SUFFIXES, named_format, unknown_format
 from oddrows.table import limits
+from oddrows.table.frames import POLARS_ERRORS
 from oddrows.text import listed, printable, redacted
 
 if sys.version_info >= (3, 14):
@@ -53,7 +52,6 @@ _DAMAGE = (
     zstd.ZstdError,
     zipfile.BadZipFile,
 )
-_POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
 class _Counted(io.RawIOBase):
@@ -104,6 +102,10 @@ class Opened:
             yield path
 
 
+def damaged(error: BaseException) -> InputError:
+    return InputError(f"it is damaged or cut short ({printable(first_line(error), 200)}).")
+
+
 @contextmanager
 def worded(source: Any) -> Iterator[None]:
     """Turn whatever goes wrong in reading into one line that names the source."""
@@ -113,9 +115,8 @@ def worded(source: Any) -> Iterator[None]:
         with storage.remote_errors(source):
             try:
                 yield
-            except (*_DAMAGE, *_POLARS_ERRORS) as error:
-                cause = printable(str(error).partition("\n")[0], 200)
-                raise InputError(f"it is damaged or cut short ({cause}).") from None
+            except (*_DAMAGE, *POLARS_ERRORS) as error:
+                raise damaged(error) from None
     except InputError as error:
         cause = redacted(error, source)
         raise type(error)(f"{opening}: {cause[0].lower()}{cause[1:]}") from None

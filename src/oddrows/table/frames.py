@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from oddrows.errors import CellTypeError, InputError
+from oddrows.errors import CellTypeError, InputError, first_line
 from oddrows.parsing.words import cell_text, distinct_names
 
 _SCALARS = (str, bytes, Number, np.generic, date, time, timedelta, type(None))
@@ -24,6 +24,7 @@ _SAVED_INDEX = re.compile(rb'"index_columns": (\[.*?\]), "')
 #: An offset that Polars has no time zone for.
 PART_HOUR_ZONE = r"[-+]\d\d:?(?!00)\d\d"
 _WIDEST_DECIMAL = 38
+POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
 def from_array(cells: NDArray[Any], names: Sequence[str]) -> pl.DataFrame:
@@ -52,8 +53,8 @@ def from_columns(data: Any) -> pl.DataFrame:
         if isinstance(data, Mapping):
             data = [_as_column(str(name), cells) for name, cells in data.items()]
         frame = pl.DataFrame(data)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise InputError(f"This is not a table: {str(error).splitlines()[0]}") from None
+    except POLARS_ERRORS as error:
+        raise InputError(f"This is not a table: {first_line(error)}") from None
     frame.columns = list(distinct_names(frame.columns))
     return frame
 

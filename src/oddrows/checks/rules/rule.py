@@ -13,7 +13,7 @@ import numpy as np
 from oddrows.arrays import Ints
 from oddrows.checks.check import Check, Diagnosis, SuspectCells
 from oddrows.checks.rules.grammar import Parsed, parse, refusal
-from oddrows.errors import InputError
+from oddrows.errors import InputError, first_line
 from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.words import MISSING, cell_text, name_key
 from oddrows.preprocess.columns import Column, Kind
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 RULE_CAUSE = "breaks the rule"
 
-_MICROSECONDS_IN_A_DAY = 86_400_000_000
+_MILLISECONDS_IN_A_DAY = 86_400_000
 _DECIMAL_PLACES = 10
 
 
@@ -131,7 +131,7 @@ class Rule(Check):
         return Diagnosis(self.cause, f"{self.cause}: {self.cells(table, row)}")
 
     def _in_own_terms(self, error: BaseException) -> str:
-        cause = str(error).strip().splitlines()[0]
+        cause = first_line(error)
         for k, name in enumerate(self.names):
             cause = cause.replace(f'"c{k}"', name)
         read = (
@@ -156,7 +156,7 @@ def _column(table: Table, name: str, scored: Column | None, codes_as_text: bool)
 def _typed(table: Table, name: str, kind: Kind, cell_format: CellFormat) -> pl.Series:
     import polars as pl
 
-    from oddrows.parsing.booleans import TRUTH
+    from oddrows.parsing.booleans import TRUTH_OR_BIT
     from oddrows.preprocess.cells import as_text, as_words, is_flat
 
     position = table.names.index(table.find(name))
@@ -167,11 +167,10 @@ def _typed(table: Table, name: str, kind: Kind, cell_format: CellFormat) -> pl.S
         values = pl.Series(read.values, nan_to_null=True)
         if kind == Kind.NUMBER:
             return values
-        moments = (values * (_MICROSECONDS_IN_A_DAY // 1000)).round().cast(pl.Int64, strict=False)
+        moments = (values * _MILLISECONDS_IN_A_DAY).round().cast(pl.Int64, strict=False)
         return (moments * 1000).cast(pl.Datetime("us"))
     text = as_text(table.series(position)).str.strip_chars()
     if kind == Kind.BOOLEAN:
-        truth = TRUTH | {"1": True, "0": False}
-        return as_words(text).replace_strict(truth, default=None, return_dtype=pl.Boolean)
+        return as_words(text).replace_strict(TRUTH_OR_BIT, default=None, return_dtype=pl.Boolean)
     # NA may be a region, and nothing but a blank is lost by comparing it as text.
     return text.set(as_words(text).is_in(list(MISSING - {"na"})).fill_null(False), None)

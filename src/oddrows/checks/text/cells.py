@@ -65,7 +65,7 @@ class NamedCells:
 
     def has(self, name: str) -> bool:
         """A table of new rows need not have the columns that are not scored."""
-        return name in self.encoder.places or self._position(name) is not None
+        return name in self.encoder.places or self.encoder.position_in(self.table, name) is not None
 
     def values(self, name: str) -> Floats:
         """Equal where the cells are, and NaN where missing: encoded values, or else hashes."""
@@ -94,13 +94,8 @@ class NamedCells:
             return shown(column, value)
         return quoted(self.text(name)[int(row)] or "")
 
-    def _position(self, name: str) -> int | None:
-        if self.table.has_names and self.encoder.has_names:
-            return self.table.position(name)
-        return self.encoder.names.index(name) if name in self.encoder.names else None
-
     def place(self, name: str) -> int:
-        position = self._position(name)
+        position = self.encoder.position_in(self.table, name)
         assert position is not None
         return position
 

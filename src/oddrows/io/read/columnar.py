@@ -13,12 +13,13 @@ from typing import IO, Any
 
 import polars as pl
 
-from oddrows.errors import InputError
+from oddrows.errors import InputError, first_line
 from oddrows.io import storage
 from oddrows.io.extras import optional_module
-from oddrows.io.opening import Opened
+from oddrows.io.opening import Opened, damaged
 from oddrows.io.read.records import typed_table
 from oddrows.table import frames
+from oddrows.table.frames import POLARS_ERRORS
 from oddrows.table.limits import check_memory, check_width
 from oddrows.table.table import Table
 from oddrows.text import printable
@@ -28,7 +29,6 @@ _CELL_BYTES = 8
 _SCHEMA_BYTES = 1_000_000
 # An Arrow schema ends each of its texts with a NUL. Polars panics at such a zone.
 _PART_HOUR_ZONE = re.compile(b"\0" + frames.PART_HOUR_ZONE.encode() + b"\0")
-_POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
 def read_parquet(file: Opened, rows: int | None, span: range | None) -> Iterator[Table]:
@@ -37,7 +37,7 @@ def read_parquet(file: Opened, rows: int | None, span: range | None) -> Iterator
     if isinstance(source, Path | bytes):
         metadata = pl.read_parquet_metadata(source)
         index_names = frames.saved_index(metadata.get("pandas", "").encode())
-        with suppress(*_POLARS_ERRORS):
+        with suppress(*POLARS_ERRORS):
             if not _has_part_hour_zone(metadata):
                 scan = _scan_parquet(source, has_arrow_types="ARROW:schema" in metadata)
                 scan = scan if span is None else scan.slice(span.start, len(span))
@@ -51,7 +51,7 @@ def read_parquet(file: Opened, rows: int | None, span: range | None) -> Iterator
 def parquet_rows(source: Path | IO[bytes]) -> int:
     """From the footer."""
     if isinstance(source, Path) and not _has_part_hour_zone(pl.read_parquet_metadata(source)):
-        with suppress(*_POLARS_ERRORS):
+        with suppress(*POLARS_ERRORS):
             return pl.scan_parquet(source, glob=False).select(pl.len()).collect().item()
     return _parquet_file(source).metadata.num_rows
 
@@ -64,7 +64,7 @@ def read_arrow(file: Opened, rows: int | None) -> Iterator[Table]:
         is_file, index_names = schema.startswith(b"ARROW1"), frames.saved_index(schema)
         scan = None
         if is_file and not _PART_HOUR_ZONE.search(schema):
-            with suppress(*_POLARS_ERRORS):
+            with suppress(*POLARS_ERRORS):
                 pl.scan_ipc(path, glob=False).head(1).collect()
                 scan = pl.scan_ipc(path, glob=False)
         for frame in _arrow_batches(path, is_file) if scan is None else _collected(scan, rows):
@@ -79,8 +79,8 @@ def read_delta(folder: str, rows: int | None) -> Iterator[Table]:
         check_width(width := len(scan.collect_schema()))
         size = min(rows or _BATCH_CELLS, _BATCH_CELLS // width)
         yield from map(typed_table, scan.collect_batches(chunk_size=size))
-    except (deltalake.exceptions.DeltaError, *_POLARS_ERRORS) as error:
-        cause = printable(str(error).partition("\n")[0], 200)
+    except (deltalake.exceptions.DeltaError, *POLARS_ERRORS) as error:
+        cause = printable(first_line(error), 200)
         raise InputError(f"it is a Delta table that cannot be read ({cause}).") from None
 
 
@@ -88,7 +88,7 @@ def _has_part_hour_zone(metadata: dict[str, str]) -> bool:
     try:
         return bool(_PART_HOUR_ZONE.search(base64.b64decode(metadata.get("ARROW:schema", ""))))
     except ValueError as error:
-        raise _damaged(error) from None
+        raise damaged(error) from None
 
 
 def _scan_parquet(source: Path | bytes, has_arrow_types: bool) -> pl.LazyFrame:
@@ -123,7 +123,7 @@ def _parquet_file(source: Any) -> Any:
     try:
         return parquet.ParquetFile(source, coerce_int96_timestamp_unit="us")
     except (ValueError, OSError, NotImplementedError) as error:
-        raise _damaged(error) from None
+        raise damaged(error) from None
 
 
 def _read_with_pyarrow(
@@ -149,7 +149,7 @@ def _read_with_pyarrow(
                 if len(part):
                     yield replace(typed_table(frames.from_arrow(part)), row_counters=index_names)
     except (ValueError, OSError, NotImplementedError) as error:
-        raise error if isinstance(error, InputError) else _damaged(error) from None
+        raise error if isinstance(error, InputError) else damaged(error) from None
 
 
 def _arrow_batches(path: Path, is_file: bool) -> Iterator[pl.DataFrame]:
@@ -163,9 +163,4 @@ def _arrow_batches(path: Path, is_file: bool) -> Iterator[pl.DataFrame]:
                 batch.validate(full=True)
                 yield frames.from_arrow(batch)
     except (ValueError, OSError, NotImplementedError) as error:
-        raise error if isinstance(error, InputError) else _damaged(error) from None
-
-
-def _damaged(error: Exception) -> InputError:
-    cause = printable(str(error).partition("\n")[0], 200)
-    return InputError(f"it is damaged or cut short ({cause}).")
+        raise error if isinstance(error, InputError) else damaged(error) from None

@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from oddrows.errors import InputError
+from oddrows.errors import InputError, first_line
 from oddrows.io.extras import missing_extra, optional_module
 from oddrows.io.read.records import typed_table
 from oddrows.table.frames import from_rows
@@ -60,7 +60,7 @@ def read_database(url: str, query: str | None) -> Iterator[Table]:
             raise missing_extra("reading PostgreSQL", extra) from None
         raise InputError(f"its driver is missing: pip install {error.name}") from None
     except (sqlalchemy.exc.SQLAlchemyError, ValueError) as error:
-        cause = redacted(getattr(error, "orig", None) or error, url).strip().partition("\n")[0]
+        cause = first_line(redacted(getattr(error, "orig", None) or error, url))
         raise InputError(f"{printable(cause, 300)}.") from None
 
 

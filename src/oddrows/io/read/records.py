@@ -13,7 +13,7 @@ import polars as pl
 
 from oddrows.errors import InputError, NoRowsError, TooLargeError
 from oddrows.parsing.words import distinct_names
-from oddrows.table.frames import from_columns, from_rows
+from oddrows.table.frames import POLARS_ERRORS, from_columns, from_rows
 from oddrows.table.limits import DEEPEST_NESTING, check_block
 from oddrows.table.table import Table
 from oddrows.text import printable
@@ -109,7 +109,7 @@ def _parsed(block: bytes, first_line: int) -> pl.DataFrame:
         file = pl.scan_ndjson(block, infer_schema_length=None)
         _check_nesting(list(file.collect_schema().values()))
         return file.collect()
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+    except POLARS_ERRORS:
         # Python also takes NaN, huge integers and keys of mixed type, and can name a bad line.
         lines = enumerate(block.split(b"\n"), first_line)
         records = [_record(line, number) for number, line in lines if line.strip()]

@@ -10,11 +10,11 @@ import polars as pl
 
 from oddrows.errors import InputError
 from oddrows.io.extras import optional_module
-from oddrows.io.opening import Opened
+from oddrows.io.opening import Opened, damaged
 from oddrows.io.read.records import typed_table
 from oddrows.table.limits import check_memory, check_width
 from oddrows.table.table import Table
-from oddrows.text import listed, printable
+from oddrows.text import listed
 
 FORMATS = ("dta", "sav", "por", "sas7bdat", "xport")
 _CELL_BYTES = 32  # the library makes a Python object of each
@@ -42,7 +42,7 @@ def read_statistical(file: Opened, kind: str, encoding: str | None) -> Iterator[
             OverflowError,
             TypeError,
         ) as error:
-            raise InputError(f"it is damaged or cut short ({printable(error, 200)}).") from None
+            raise damaged(error) from None
     labelled = [
         frame[name].replace_strict(labels, default=None, return_dtype=pl.String)
         for name, labels in about.variable_value_labels.items()
