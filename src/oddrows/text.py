@@ -35,7 +35,11 @@ def redacted(text: object, url: object = "") -> str:
 def printable(text: object, longest: int | None = None) -> str:
     """`text` on one line, with control characters spelt out, cut to `longest` characters."""
     shown = _INVISIBLE.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
-    return shown if longest is None or len(shown) <= longest else shown[: longest - 1] + "…"
+    return shown if longest is None else shortened(shown, longest)
+
+
+def shortened(text: str, longest: int) -> str:
+    return text if len(text) <= longest else f"{text[: longest - 1]}…"
 
 
 def counted(count: int, noun: str) -> str:
@@ -57,3 +61,15 @@ def quoted(cell: object) -> str:
 def listed(names: Sequence[str], most: int = 20) -> str:
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(printable(name, 60) for name in names[:most]) + rest
+
+
+def joined(parts: Sequence[str], conjunction: str) -> str:
+    """Such as "a, b and c"."""
+    *others, last = parts
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
+
+
+def times_too(factor: float) -> str:
+    """Such as "1000 times too large"."""
+    ratio = round(max(factor, 1 / factor), 2)
+    return f"{ratio:.10g} times too {'large' if factor > 1 else 'small'}"

@@ -14,6 +14,7 @@ from oddrows.methods.scaling import NORMAL_IQR
 from oddrows.preprocess.identifiers import name_words
 from oddrows.preprocess.sentinels import LEAST_SHARE
 from oddrows.schema import Range
+from oddrows.text import times_too
 
 #: Cents and percentages. Honest groups differ by this much too, so it takes more proof.
 HUNDRED = 100.0
@@ -75,8 +76,7 @@ class UnitBlock(NamedTuple):
         """Such as "1000 times too large"."""
         if self.offset:
             return f"in {_SCALES.get((self.factor, self.offset), 'another unit')}"
-        ratio = max(self.factor, 1 / self.factor)
-        return f"{round(ratio, 2):.10g} times too {'large' if self.factor > 1 else 'small'}"
+        return times_too(self.factor)
 
 
 class _Mode(NamedTuple):

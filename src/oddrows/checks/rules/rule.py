@@ -20,7 +20,7 @@ from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.encoder import Encoded, Encoder, read_cells
 from oddrows.schema import Range, require
 from oddrows.table.table import Table
-from oddrows.text import counted, printable
+from oddrows.text import counted, joined, printable
 
 if TYPE_CHECKING:
     import polars as pl
@@ -94,7 +94,7 @@ class Rule(Check):
         told = [
             f"{name} is {cell or 'blank'}" for name, cell in zip(self.names, cells, strict=True)
         ]
-        return " and ".join(filter(None, (", ".join(told[:-1]), told[-1])))
+        return joined(told, "and")
 
     def describe(self) -> list[str]:
         broken = f"broken in {counted(self.n_broken, 'row')}" if self.n_broken else "never broken"

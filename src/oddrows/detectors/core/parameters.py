@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oddrows.errors import InputError
+from oddrows.text import joined
 
 
 class Rule(NamedTuple):
@@ -53,8 +54,9 @@ def check_parameter(name: str, value: object, *rules: Rule | str | None) -> None
                 return
         elif isinstance(value, type(rule)) and value == rule:
             return
-    *others, last = [rule.description if isinstance(rule, Rule) else repr(rule) for rule in rules]
-    wanted = f"{', '.join(others)} or {last}" if others else last
+    wanted = joined(
+        [rule.description if isinstance(rule, Rule) else repr(rule) for rule in rules], "or"
+    )
     raise InputError(f"{name} must be {wanted}, not {value!r}.")
 
 
