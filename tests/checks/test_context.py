@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 import oddrows
 from oddrows.cli import main
 from oddrows.errors import InputError
-from oddrows.methods.series import group_quantiles, neighbourhood
+from oddrows.methods.ordered import group_quantiles
+from oddrows.methods.series import neighbourhood
 
 
 def stores(n_stores=40, n_periods=120):

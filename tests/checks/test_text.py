@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 import oddrows
 from oddrows.checks.text.cells import NamedCells, text_hashes
 from oddrows.checks.text.check import TextCheck
-from oddrows.methods.dependencies import factorise, fit_groups
+from oddrows.methods.dependencies import fit_groups
+from oddrows.methods.ordered import factorise
 from oddrows.persistence.serialiser import restore, to_plain
 from oddrows.preprocess.encoder import Encoder
 from oddrows.table.table import as_table

@@ -11,6 +11,7 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.explain.findings import Finding
+from oddrows.methods.arithmetic import expit
 from oddrows.preprocess.encoder import Encoded, Encoder
 from oddrows.table.table import Table
 
@@ -34,7 +35,7 @@ class SuspectCells(NamedTuple):
     diagnose: Callable[[int], Diagnosis]
 
     def findings(self) -> Iterable[Finding]:
-        probabilities = np.exp(-np.logaddexp(0, -np.broadcast_to(self.log_odds, self.rows.shape)))
+        probabilities = expit(np.broadcast_to(self.log_odds, self.rows.shape))
         for row, probability in zip(self.rows.tolist(), probabilities.tolist(), strict=True):
             yield Finding(row, "error", self.column, probability, *self.diagnose(row))
 

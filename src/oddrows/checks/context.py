@@ -13,14 +13,15 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.checks.check import Check, Diagnosis, SuspectCells
 from oddrows.checks.layout import Layout, tells_time
-from oddrows.checks.text.cells import NamedCells, look_up
+from oddrows.checks.text.cells import NamedCells
 from oddrows.explain.cells import cell_findings
 from oddrows.methods.cells.errors import ErrorModel
 from oddrows.methods.cells.faults import Fault, forecast_faults
 from oddrows.methods.cells.forecast.regression import Forecast
 from oddrows.methods.cells.scales import LARGEST, Scales, spread_of
+from oddrows.methods.ordered import find_sorted, group_quantiles
 from oddrows.methods.sampling import row_hashes, sample_rows
-from oddrows.methods.series import REACH, group_quantiles, group_spreads, neighbourhood
+from oddrows.methods.series import REACH, group_spreads, neighbourhood
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.encoder import Encoded, Encoder
 from oddrows.schema import Allow, Range, Shape, require
@@ -247,7 +248,7 @@ class ContextCheck(Check):
         ties = row_hashes(cells.encoded.values[rows])
         order = rows[np.lexsort((ties, times[rows], hashes[rows]))]
         series = np.cumsum(np.diff(hashes[order], prepend=-1) != 0)
-        return _Places(look_up(self.keys, hashes), order, series)
+        return _Places(find_sorted(self.keys, hashes), order, series)
 
     def _diagnose(
         self, cells: NamedCells, column: Column, doubts: dict[int, _Doubt], row: int

@@ -10,7 +10,7 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.checks.text.cells import NamedCells, key_hashes, text_hashes
 from oddrows.errors import InputError
-from oddrows.methods.dependencies import factorise
+from oddrows.methods.ordered import factorise
 from oddrows.methods.sampling import row_hashes
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.encoder import read_cells

@@ -11,6 +11,7 @@ import numpy as np
 from oddrows.arrays import Floats, Ints
 from oddrows.errors import InputError
 from oddrows.forests.reading import Forest, check_leaves, read_forest
+from oddrows.methods.ordered import find_sorted
 from oddrows.methods.sampling import sample_rows
 from oddrows.parsing.words import cell_text
 from oddrows.preprocess.columns import Column, Kind
@@ -50,8 +51,7 @@ class ForestInputs(NamedTuple):
         values = values.take(self.columns, axis=1)
         for j in np.unique(self.codes[:, 0]).astype(int):
             _, ours, theirs = self.codes[self.codes[:, 0] == j].T
-            places = np.minimum(np.searchsorted(ours, values[:, j]), len(ours) - 1)
-            values[:, j] = np.where(ours[places] == values[:, j], theirs[places], np.nan)
+            values[:, j] = np.append(theirs, np.nan)[find_sorted(ours, values[:, j])]
         return values
 
 

@@ -13,6 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddrows.arrays import Floats, Ints
+from oddrows.methods.arithmetic import expit
+from oddrows.methods.ordered import factorise
 
 #: So that the time is linear in the columns of a wide table.
 MOST_COLUMNS_APART = 150
@@ -73,20 +75,6 @@ def screen(sample: Floats) -> list[tuple[float, int, int]]:
     return sorted(found)
 
 
-def factorise(values: Floats) -> tuple[Floats, Ints]:
-    """The distinct values in order, and each cell's position among them; -1 for NaN."""
-    is_known = values == values
-    known = values[is_known]
-    codes = np.full(len(values), -1)
-    if len(known) and known.min() >= 0 and known.max() < len(values) and not (known % 1).any():
-        whole = known.astype(np.int64)
-        is_present = np.bincount(whole) > 0
-        codes[is_known] = (np.cumsum(is_present) - 1)[whole]
-        return np.flatnonzero(is_present).astype(np.float64), codes
-    distinct, codes[is_known] = np.unique(known, return_inverse=True)
-    return distinct, codes
-
-
 def fit_groups(keys: Ints, values: Ints) -> Groups | None:
     """Group two columns of codes, which have -1 where missing. None if no group could tell.
 
@@ -138,7 +126,7 @@ def _purity(n_usual: Ints, n_other: Ints, offsets: Floats) -> tuple[Floats, floa
         log_odds = (
             math.log(prior) + n_usual * math.log1p(-rate) + n_other * math.log(rate) + offsets
         )
-        is_pure = 0.5 + np.tanh(log_odds / 2) / 2
+        is_pure = expit(log_odds)
     return log_odds, float(rate)
 
 

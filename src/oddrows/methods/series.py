@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
+from oddrows.methods.ordered import group_quantiles
 
 #: Neighbours on each side. So a fault may last for this many rows, and more make a step.
 REACH = 3
@@ -54,20 +55,6 @@ def neighbourhood(values: Floats, groups: Ints) -> Neighbourhood:
         found.spreads[rows] = np.hypot((high - low) / 2, scatter / 2)
         found.caution[rows] = np.where(starts == rows - REACH, 1, _AT_AN_END)
     return found
-
-
-def group_quantiles(
-    values: Floats, groups: Ints, n_groups: int, share: float
-) -> tuple[Floats, Ints]:
-    """Each group's quantile of its known values, or NaN, and their number."""
-    is_known = (values == values) & (groups >= 0)
-    values, groups = values[is_known], groups[is_known]
-    counts = np.bincount(groups, minlength=n_groups)
-    by_value = np.argsort(values)
-    ordered = np.append(values[by_value[np.argsort(groups[by_value], kind="stable")]], np.nan)
-    middle = np.where(counts > 0, np.cumsum(counts) - counts + share * (counts - 1), -1)
-    low, high = ordered[np.floor(middle).astype(int)], ordered[np.ceil(middle).astype(int)]
-    return low + (high - low) * (middle % 1), counts
 
 
 def group_spreads(misses: Floats, groups: Ints, n_groups: int) -> Floats:

@@ -7,6 +7,7 @@ import re
 import numpy as np
 
 from oddrows.arrays import Bools, Floats
+from oddrows.methods.ordered import between
 from oddrows.methods.scaling import NORMAL_IQR
 from oddrows.preprocess.identifiers import name_words
 
@@ -98,13 +99,13 @@ def _lies_apart(value: float, count: int, rest: Floats, slack: float) -> bool:
     """Whether the gap to the rest is wider than the rest, and its nearer half is all but empty."""
     low, high = _quantile(rest, _TAIL), _quantile(rest, 1 - _TAIL)
     gap = max(low - value, value - high)
-    nearby = _n_between(rest, value - gap / 2, value + gap / 2)
+    nearby = len(between(rest, value - gap / 2, value + gap / 2))
     return slack * gap > high - low and nearby <= slack * _NEARBY_SHARE * count
 
 
 def _is_only_negative(value: float, count: int, rest: Floats, slack: float) -> bool:
     """-1 may also be a scale's lowest step, and is then not much commoner than 1 and 2."""
-    is_spike = value < -1 or slack * count > _n_between(rest, 0, 2)
+    is_spike = value < -1 or slack * count > len(between(rest, 0, 2))
     is_alone = rest.searchsorted(0) <= slack * _NEARBY_SHARE * count
     return bool(is_spike and is_alone and slack * _n_distinct(rest) >= _MEASURED)
 
@@ -114,7 +115,7 @@ def _is_impossible_zero(name: str, count: int, rest: Floats, slack: float) -> bo
     low, middle, high = (_quantile(rest, share) for share in (0.25, 0.5, 0.75))
     return (
         slack * middle > _ZERO_DEVIATIONS * (high - low) / NORMAL_IQR > 0
-        and _n_between(rest, -middle / 3, middle / 3) <= slack * _NEARBY_SHARE * count
+        and len(between(rest, -middle / 3, middle / 3)) <= slack * _NEARBY_SHARE * count
         and _quantile(rest, _TAIL) * slack > middle / 2
         and count < slack * len(rest)
         and slack * _n_distinct(rest) >= _MEASURED
@@ -136,10 +137,6 @@ def _end_in_nine(rest: Floats) -> bool:
 
 def _quantile(ordered: Floats, share: float) -> float:
     return float(ordered[round(share * (len(ordered) - 1))])
-
-
-def _n_between(ordered: Floats, low: float, high: float) -> int:
-    return int(ordered.searchsorted(high, "right") - ordered.searchsorted(low))
 
 
 def _n_distinct(ordered: Floats) -> int:

@@ -10,6 +10,14 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats
+from oddrows.methods.arithmetic import (
+    CM_PER_INCH,
+    FEET_PER_METRE,
+    KM_PER_MILE,
+    POUNDS_PER_KG,
+    significant,
+)
+from oddrows.methods.ordered import between
 from oddrows.methods.scaling import NORMAL_IQR
 from oddrows.preprocess.identifiers import name_words
 from oddrows.preprocess.sentinels import LEAST_SHARE
@@ -23,16 +31,16 @@ _ANY_QUANTITY = [HUNDRED, 1e3, 1e6]
 # Other factors lie so close together that a second mode would often match one by chance.
 _FACTORS_BY_NAME = {
     r"height|length|width|depth|diameter|stature|altitude|elevation|[cm]m|inch(es)?|ft|feet": [
-        2.54,
-        1 / 0.3048,
+        CM_PER_INCH,
+        FEET_PER_METRE,
         10.0,
         12.0,
         25.4,
         30.48,
         1 / 0.0254,
     ],
-    r"weight|mass|wt|kg|lbs?": [1 / 0.45359237, 16.0, 28.349523125, 453.59237],
-    r"distance|speed|km|miles?|mph|kph": [1.609344, 3.6],
+    r"weight|mass|wt|kg|lbs?": [POUNDS_PER_KG, 16.0, 28.349523125, 453.59237],
+    r"distance|speed|km|miles?|mph|kph": [KM_PER_MILE, 3.6],
     r"duration|elapsed|(second|minute|hour|sec|min)s?": [60.0, 3600.0],
     r"salary|income|wage|rent|age": [12.0],
 }
@@ -46,7 +54,7 @@ _SCALES = {
 }
 _FEWEST_ROWS, _FEWEST_USUAL, _FEWEST_DISTINCT = 10, 20, 4
 # In standard deviations of the usual values:
-_LEAST_SEPARATION, _REACH, _SHIFT = 6.0, 5.0, 0.15
+_LEAST_SEPARATION, _WIDEST_RADIUS, _SHIFT = 6.0, 5.0, 0.15
 _MOST_BETWEEN = 0.1
 # A few values match almost anything to within their sampling error, so that has a limit.
 _LOOSEST_MATCH = 0.7
@@ -68,9 +76,9 @@ class UnitBlock(NamedTuple):
         """A value in the column's usual unit, with no more digits than it can claim."""
         exact = (float(value) - self.offset) / self.factor
         if not self.offset and math.log10(self.factor).is_integer():
-            return float(f"{exact:.15g}")
+            return significant(exact, 15)
         digits = len(f"{value:.12g}".replace(".", "").strip("-0"))
-        return float(f"{exact:.{max(digits, 3)}g}")
+        return significant(exact, max(digits, 3))
 
     def describe(self) -> str:
         """Such as "1000 times too large"."""
@@ -129,27 +137,29 @@ def _blocks(
     for k, (factor, offset) in enumerate(conversions):
         image = _Mode(factor * usual.centre + offset, factor * usual.spread, usual.size)
         separation = 2 * abs(image.centre - usual.centre) / (image.spread + usual.spread)
-        near = _between(ordered, image.centre, 2 * image.spread)
+        near = _around(ordered, image.centre, 2 * image.spread)
         is_hundred = math.isclose(abs(offset), math.log(HUNDRED))
         least = _LEAST_SEPARATION_FOR_HUNDRED if is_hundred else _LEAST_SEPARATION
         if slack * separation < least or len(near) < fewest / 2:
             continue
         # Where a value is as likely to be of either group, if both are normal.
-        reach = separation / 2 - math.log(usual.size / len(near)) / separation
-        reach = min(max(reach, 2), _REACH) * image.spread
-        block = _between(ordered, image.centre, reach)
-        edge = image.centre + math.copysign(reach, usual.centre - image.centre)
-        n_between = len(_between(ordered, edge, image.spread / 2))
+        radius = separation / 2 - math.log(usual.size / len(near)) / separation
+        radius = min(max(radius, 2), _WIDEST_RADIUS) * image.spread
+        block = _around(ordered, image.centre, radius)
+        edge = image.centre + math.copysign(radius, usual.centre - image.centre)
+        n_between = len(_around(ordered, edge, image.spread / 2))
         is_block = fewest <= len(block) < slack * usual.size
         if is_block and n_between <= slack**2 * _MOST_BETWEEN * len(block):
             mismatch = 0.0 if slack > 1 else _mismatch(block, image)
-            matches.append((mismatch, k, image.centre - reach, image.centre + reach))
+            matches.append((mismatch, k, image.centre - radius, image.centre + radius))
     found: list[tuple[int, float, float]] = []
     for mismatch, k, low, high in sorted(matches):
         if mismatch <= 1 and all(high < start or stop < low for _, start, stop in found):
             found.append((k, float(low), float(high)))
     # A long tail has clumps too, but then many values are in no group at all.
-    spans = [(usual.centre - _REACH * usual.spread, usual.centre + _REACH * usual.spread)]
+    spans = [
+        (usual.centre - _WIDEST_RADIUS * usual.spread, usual.centre + _WIDEST_RADIUS * usual.spread)
+    ]
     in_block = _is_within(ordered, [span[1:] for span in found])
     n_elsewhere = np.count_nonzero(~in_block & ~_is_within(ordered, spans)) if found else 0
     return found if slack > 1 or 2 * n_elsewhere <= in_block.sum() else []
@@ -179,11 +189,9 @@ def _main_mode(ordered: Floats) -> _Mode:
     start = int(np.argmin(ordered[half:] - ordered[: len(ordered) - half]))
     mode = _Mode.of(ordered[start : start + half + 1])
     for _ in range(3):
-        mode = _Mode.of(_between(ordered, mode.centre, 4 * mode.spread)) if mode.spread else mode
+        mode = _Mode.of(_around(ordered, mode.centre, 4 * mode.spread)) if mode.spread else mode
     return mode
 
 
-def _between(ordered: Floats, centre: float, reach: float) -> Floats:
-    return ordered[
-        ordered.searchsorted(centre - reach) : ordered.searchsorted(centre + reach, "right")
-    ]
+def _around(ordered: Floats, centre: float, radius: float) -> Floats:
+    return between(ordered, centre - radius, centre + radius)

@@ -10,6 +10,7 @@ import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.detectors.core.thresholds import just_above
+from oddrows.methods.arithmetic import significant
 from oddrows.results import Results
 from oddrows.text import counted, score_text
 
@@ -80,7 +81,7 @@ def _stops(descending: Floats, depth: int) -> Iterator[tuple[int, float]]:
 def _roundest(low: float, high: float) -> float:
     """A number with few digits that is at least `low` and under `high`."""
     middle = low / 2 + high / 2
-    rounded = (float(f"{middle:.{digits}g}") for digits in range(2, sys.float_info.dig + 1))
+    rounded = (significant(middle, digits) for digits in range(2, sys.float_info.dig + 1))
     return next((number for number in rounded if low <= number < high), low)
 
 
@@ -89,4 +90,4 @@ def _count(weights: Floats, n_first: int) -> tuple[int, bool]:
     # Rows that a sample missed may lie just above the next row too.
     if (weights[: n_first + 1] == 1).all():
         return n_first, True
-    return round(float(f"{weights[:n_first].sum():.2g}")), False
+    return round(significant(weights[:n_first].sum(), 2)), False

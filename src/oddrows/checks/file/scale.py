@@ -10,6 +10,13 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.checks.file.comparison import ColumnPair, Comparison
 from oddrows.checks.file.problem import Problem
+from oddrows.methods.arithmetic import (
+    CM_PER_INCH,
+    FEET_PER_METRE,
+    KM_PER_MILE,
+    POUNDS_PER_KG,
+    significant,
+)
 from oddrows.methods.drift.chance import Baseline, ks_distance, ks_noise, present
 from oddrows.preprocess.units import find_unit_blocks
 
@@ -24,10 +31,10 @@ _FEWEST_VALUES, _FEW_LEVELS = 5, 20
 _LEAST_SHARE_OUTSIDE, _MANY_TIMES = 0.02, 10
 _QUANTILES = np.linspace(0.05, 0.95, 19)
 _CONVERSIONS = {
-    1.609344: "a mile is 1.61 kilometres",
-    1 / 0.45359237: "a kilogram is 2.2 pounds",
-    2.54: "an inch is 2.54 centimetres",
-    1 / 0.3048: "a metre is 3.28 feet",
+    KM_PER_MILE: "a mile is 1.61 kilometres",
+    POUNDS_PER_KG: "a kilogram is 2.2 pounds",
+    CM_PER_INCH: "an inch is 2.54 centimetres",
+    FEET_PER_METRE: "a metre is 3.28 feet",
     60.0: "an hour is 60 minutes",
 }
 _MOST_DECIMALS = 8
@@ -121,7 +128,7 @@ def _rescaled_in_part(pair: ColumnPair, comparison: Comparison) -> Problem | Non
 
 
 def _times(factor: float) -> str:
-    size = f"{float(f'{max(factor, 1 / factor):.3g}'):,.15g}"
+    size = f"{significant(max(factor, 1 / factor), 3):,.15g}"
     return f"{size} times" if factor > 1 else f"1/{size} of"
 
 
@@ -179,8 +186,8 @@ def _round_factor(shift: float, error: float) -> tuple[float, str]:
         return 10.0**power, ""
     for factor, units in _CONVERSIONS.items():
         if abs(abs(shift) - math.log(factor)) <= margin <= 0.08:
-            return float(f"{factor:.3g}") ** float(np.sign(shift)), f" ({units})"
-    return float(f"{math.exp(abs(shift)):.2g}") ** float(np.sign(shift)), ""
+            return significant(factor, 3) ** float(np.sign(shift)), f" ({units})"
+    return significant(math.exp(abs(shift)), 2) ** float(np.sign(shift)), ""
 
 
 def _shifted(pair: ColumnPair, comparison: Comparison) -> Problem | None:

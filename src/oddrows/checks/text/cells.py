@@ -135,14 +135,6 @@ def _as_floats(hashes: Hashes) -> Floats:
     return (hashes >> np.uint64(11)).astype(np.float64)
 
 
-def look_up(keys: Floats, wanted: Floats) -> Ints:
-    """Where each wanted number stands among sorted keys, or -1."""
-    if not len(keys):
-        return np.full(len(wanted), -1)
-    places = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
-    return np.where(keys[places] == wanted, places, -1)
-
-
 def _plain_text(series: pl.Series) -> pl.Series:
     from oddrows.preprocess.cells import as_text
 

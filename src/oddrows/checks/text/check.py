@@ -11,7 +11,7 @@ import numpy as np
 from oddrows.arrays import Floats, Ints
 from oddrows.checks.check import Check, SuspectCells
 from oddrows.checks.text import dependencies
-from oddrows.checks.text.cells import Fault, NamedCells, TextRule, look_up
+from oddrows.checks.text.cells import Fault, NamedCells, TextRule
 from oddrows.checks.text.constants import NearConstant
 from oddrows.checks.text.departures import departures
 from oddrows.checks.text.dependencies import Dependency
@@ -19,6 +19,7 @@ from oddrows.checks.text.junk import DisguisedBlanks, Marks
 from oddrows.checks.text.keys import Key
 from oddrows.checks.text.patterns import Pattern
 from oddrows.checks.text.typos import Typos
+from oddrows.methods.ordered import find_sorted
 from oddrows.preprocess.columns import UNSEEN, Kind
 from oddrows.preprocess.encoder import Encoded, Encoder
 from oddrows.schema import Allow, Shape
@@ -63,7 +64,7 @@ class TextColumn(NamedTuple):
             return
         codes = cells.values(self.name)
         if self.faults:
-            places = look_up(self.codes, codes)
+            places = find_sorted(self.codes, codes)
             yield self._suspects(
                 {row: self.faults[places[row]] for row in np.flatnonzero(places >= 0).tolist()}
             )

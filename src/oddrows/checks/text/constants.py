@@ -9,7 +9,8 @@ import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.checks.check import Diagnosis, SuspectCells
-from oddrows.checks.text.cells import NamedCells, look_up, shown
+from oddrows.checks.text.cells import NamedCells, shown
+from oddrows.methods.ordered import find_sorted
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.schema import Allow, Range, Shape
 
@@ -93,7 +94,7 @@ class NearConstant(NamedTuple):
                 column.format(self.value),
             )
 
-        rows = rows[look_up(self.accepted, values[rows]) < 0]
+        rows = rows[find_sorted(self.accepted, values[rows]) < 0]
         yield SuspectCells(self.name, rows, _LOG_ODDS, diagnose)
 
 

@@ -11,8 +11,9 @@ from typing import Annotated, NamedTuple, Self
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.checks.text.cells import NamedCells, look_up
-from oddrows.methods.dependencies import Groups, factorise, fit_groups, screen
+from oddrows.checks.text.cells import NamedCells
+from oddrows.methods.dependencies import Groups, fit_groups, screen
+from oddrows.methods.ordered import factorise, find_sorted
 from oddrows.methods.sampling import sample_rows
 from oddrows.preprocess.identifiers import MANY_CATEGORIES
 from oddrows.schema import Allow, Range, Shape
@@ -90,7 +91,7 @@ class Dependency(NamedTuple):
                 )
 
     def groups_of(self, cells: NamedCells) -> Ints:
-        return look_up(self.keys, cells.values(self.determinant))
+        return find_sorted(self.keys, cells.values(self.determinant))
 
     def tally(self, cells: NamedCells) -> tuple[int, int]:
         """The rows with a known key and a value, and those that depart from the rule, to compare
@@ -107,7 +108,7 @@ class Dependency(NamedTuple):
 
     def log_odds_in(self, groups: Ints) -> Floats:
         """That a departure from each of these groups is an error."""
-        places = look_up(self.broken, groups.astype(np.float64))
+        places = find_sorted(self.broken, groups.astype(np.float64))
         return np.where(
             places >= 0, np.append(self.broken_log_odds, 0)[places], self.log_odds[groups]
         )

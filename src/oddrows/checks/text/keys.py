@@ -10,7 +10,8 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.checks.check import Diagnosis, SuspectCells
-from oddrows.checks.text.cells import NamedCells, look_up
+from oddrows.checks.text.cells import NamedCells
+from oddrows.methods.ordered import find_sorted
 from oddrows.preprocess.columns import Kind
 from oddrows.preprocess.identifiers import IDENTIFIER, are_whole, is_serial
 from oddrows.schema import Allow, Range, Shape
@@ -53,7 +54,7 @@ class Key(NamedTuple):
     def find(self, cells: NamedCells) -> Iterator[SuspectCells]:
         if not (len(self.repeated) and cells.has(self.name)):
             return
-        places = look_up(self.repeated, cells.hashes(self.name))
+        places = find_sorted(self.repeated, cells.hashes(self.name))
 
         def diagnose(row: int) -> Diagnosis:
             return Diagnosis(

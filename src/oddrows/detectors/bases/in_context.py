@@ -12,10 +12,10 @@ from oddrows.arrays import Floats
 from oddrows.checks.check import Check
 from oddrows.checks.context import FEWEST_IN_GROUP, ContextCheck
 from oddrows.checks.layout import Layout, suggest_layout
-from oddrows.checks.text.cells import NamedCells, key_hashes, look_up
+from oddrows.checks.text.cells import NamedCells, key_hashes
 from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.parameters import Accepted, Rule, sequence, whole
-from oddrows.methods.series import group_quantiles
+from oddrows.methods.ordered import find_sorted, group_quantiles
 from oddrows.preprocess.encoder import Encoded, Encoder
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Allow, Saved, Shape
@@ -79,7 +79,7 @@ class InContext(Detector):
         if self._group_offsets is None or (hashes := self._group_hashes(rows)) is None:
             return scores
         keys, offsets = self._group_offsets
-        return scores - np.append(offsets, 0)[look_up(keys, hashes)]
+        return scores - np.append(offsets, 0)[find_sorted(keys, hashes)]
 
     def _group_hashes(self, rows: Rows) -> Floats | None:
         """From the columns of `by` that are scored."""

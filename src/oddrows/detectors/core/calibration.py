@@ -10,6 +10,7 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.detectors.core.thresholds import threshold_for_share, tie_margin
 from oddrows.errors import InputError
+from oddrows.methods.ordered import find_sorted
 from oddrows.methods.sampling import Hashes, row_hashes, shuffled
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Shape
@@ -108,9 +109,7 @@ class InSampleBias(NamedTuple):
 
     def corrected(self, scores: Floats, rows: Rows) -> Floats:
         """The scores, with `amount` added for each row that equals a training row."""
-        hashes = row_hashes(rows.observed)
-        found = self.hashes.take(self.hashes.searchsorted(hashes), mode="clip")
-        return scores + self.amount * (found == hashes)
+        return scores + self.amount * (find_sorted(self.hashes, row_hashes(rows.observed)) >= 0)
 
 
 def conformal_p_values(scores: Floats, sorted_calibration: Floats) -> Floats:

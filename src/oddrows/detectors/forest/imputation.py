@@ -12,6 +12,7 @@ from oddrows.detectors.core.parameters import check_parameter, whole
 from oddrows.forests.growing import numeric_target
 from oddrows.methods.forest.imputation import impute_cells
 from oddrows.methods.forest.rescaling import compress_tails
+from oddrows.methods.ordered import nearest_sorted
 from oddrows.methods.sampling import sample_in_any_units
 from oddrows.methods.scaling import Scaler
 from oddrows.preprocess.columns import Column, Kind
@@ -112,7 +113,7 @@ def _filled(
 
 def _nearest_rows(column: Floats, guesses: Floats) -> Ints:
     order = np.argsort(column, kind="stable")[: np.count_nonzero(column == column)]
-    return order[np.searchsorted(column[order][1:] / 2 + column[order][:-1] / 2, guesses)]
+    return order[nearest_sorted(column[order], guesses)]
 
 
 def _written(X: Any, table: Table, fillings: dict[int, Filling]) -> Any:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
+from oddrows.methods.arithmetic import CM_PER_INCH, FEET_PER_METRE, KM_PER_MILE, POUNDS_PER_KG
 
 
 class Slip(IntEnum):
@@ -51,10 +52,10 @@ class Unit(NamedTuple):
 
 
 _ONE_WAY = (
-    Unit("centimetres", "inches", 2.54, 0.02),
-    Unit("pounds", "kilograms", 2.20462, 0.02),
-    Unit("kilometres", "miles", 1.609344, 0.005),
-    Unit("feet", "metres", 3.28084, 0.005),
+    Unit("centimetres", "inches", CM_PER_INCH, 0.02),
+    Unit("pounds", "kilograms", POUNDS_PER_KG, 0.02),
+    Unit("kilometres", "miles", KM_PER_MILE, 0.005),
+    Unit("feet", "metres", FEET_PER_METRE, 0.005),
     Unit("months", "years", 12, 0.003),
     Unit("minutes", "hours", 60, 0.003),
     Unit("Fahrenheit", "Celsius", 1.8, 0.003, 32),

@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import softmax
 
 from oddrows.arrays import Bools, Floats, Ints
+from oddrows.methods.ordered import find_sorted, place_in_group
 from oddrows.schema import Allow, Range, Shape
 
 N_BASE_CLASSIFIERS = 3
@@ -98,9 +99,7 @@ class LabelBlocks(NamedTuple):
 
     def rate(self, true: Ints, given: Ints) -> Floats:
         """0 for a pair that is no block."""
-        wanted = _pair(true, given)
-        places = self.pairs.searchsorted(wanted)
-        return np.append(self.rates, 0)[places] * (np.append(self.pairs, -1)[places] == wanted)
+        return np.append(self.rates, 0)[find_sorted(self.pairs, _pair(true, given))]
 
 
 class Noise(NamedTuple):
@@ -184,14 +183,6 @@ def fit_coef(
     start = np.append(prior, np.log(np.clip(0.05, *bounds)))
     best = minimize(loss, start, jac=True, bounds=limits, tol=1e-7)
     return best.x[:-1], float(np.exp(best.x[-1])), best.fun * n_rows
-
-
-def place_in_group(groups: Ints, order: Ints) -> Ints:
-    """For each row, how many rows of its group come before it in `order`."""
-    order = order[np.argsort(groups[order], kind="stable")]
-    places = np.empty(len(order), np.int64)
-    places[order] = np.arange(len(order)) - groups[order].searchsorted(groups[order])
-    return places
 
 
 def lower_bound(count: Ints | int, total: Ints | int) -> Floats:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.methods.labels.noise import place_in_group
+from oddrows.methods.ordered import place_in_group
 from oddrows.methods.points import RowLookup
 
 FEWEST_OF_A_CLASS = 64

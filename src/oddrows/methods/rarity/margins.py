@@ -11,6 +11,7 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats
 from oddrows.kernels.pool import map_blocks
+from oddrows.methods.ordered import between
 from oddrows.methods.rarity.gaps import N_GAPS, Gaps, column_gaps
 from oddrows.methods.scaling import SPREAD_TO_SD, Scaler, sorted_median_and_spread
 from oddrows.schema import Range, Shape, require
@@ -61,7 +62,7 @@ class Margins(NamedTuple):
 
         def measure(j: int, ordered: Floats) -> None:
             centre[j], spread = sorted_median_and_spread(ordered)
-            n_off = len(ordered) - _count_of(centre[j], ordered)
+            n_off = len(ordered) - len(between(ordered, centre[j], centre[j]))
             if _FEWEST_OFF_MEDIAN <= n_off <= _MOST_OFF_MEDIAN * len(ordered):
                 is_sparse[j], spread = True, spread * len(ordered) / n_off
             scale[j] = SPREAD_TO_SD * spread or 1.0
@@ -111,17 +112,13 @@ class Margins(NamedTuple):
         return self.dip_depths.take(bins, mode="clip")  # quicker than checking each index
 
 
-def _count_of(value: float, ascending: Floats) -> int:
-    return int(ascending.searchsorted(value, "right") - ascending.searchsorted(value))
-
-
 def _end(ascending: Floats) -> tuple[float, float, float, float]:
     """The high end's limit, runner-up, tail scale and boundary rarity."""
     limit, others = ascending[-1], ascending[-2 - _TAIL_VALUES : -1]
     if not len(others):
         return limit, limit, 1.0, 0.0
     tail_scale = (others - others[0]).mean() + _FINEST_TAIL_SCALE * np.hypot(1, others[-1])
-    n_tied = _count_of(limit, ascending)
+    n_tied = len(between(ascending, limit, limit))
     return limit, others[-1], tail_scale, np.log(len(ascending) / n_tied) if n_tied > 1 else 0.0
 
 

@@ -8,6 +8,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
+from oddrows.methods.ordered import find_sorted
 from oddrows.methods.rarity.core import core_whitening
 from oddrows.methods.rarity.partners import Partners
 from oddrows.methods.rarity.ranks import ColumnRanks
@@ -97,8 +98,7 @@ class RankSpace:
     def _is_sampled(self, cells: SplitRows, new: bool) -> Bools:
         if new:
             return np.zeros(len(cells.numbers), bool)
-        hashes = _hashes(cells)
-        return self.hashes.take(self.hashes.searchsorted(hashes), mode="clip") == hashes
+        return find_sorted(self.hashes, _hashes(cells)) >= 0
 
     def _mahalanobis(self, scores: Floats, own: Bools) -> Floats:
         """From the core, for each column. A row of the core is left out, by Sherman-Morrison."""

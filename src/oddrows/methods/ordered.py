@@ -1,0 +1,62 @@
+"""Look-ups, counts, quantiles and groups that rest on sorting."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oddrows.arrays import Floats, Ints
+
+
+def find_sorted(keys: NDArray[Any], wanted: NDArray[Any]) -> Ints:
+    """Where each wanted number stands among sorted keys, or -1."""
+    if not len(keys):
+        return np.full(len(wanted), -1)
+    places = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
+    return np.where(keys[places] == wanted, places, -1)
+
+
+def nearest_sorted(ordered: Floats, values: Floats) -> Ints:
+    """Where the nearest to each value stands among sorted ones."""
+    return np.searchsorted(ordered[:-1] / 2 + ordered[1:] / 2, values)
+
+
+def between(ordered: Floats, low: float, high: float) -> Floats:
+    """The sorted values from `low` to `high`, both included."""
+    return ordered[ordered.searchsorted(low) : ordered.searchsorted(high, "right")]
+
+
+def factorise(values: Floats) -> tuple[Floats, Ints]:
+    """The distinct values in order, and each cell's position among them; -1 for NaN."""
+    is_known = values == values
+    known = values[is_known]
+    codes = np.full(len(values), -1)
+    if len(known) and known.min() >= 0 and known.max() < len(values) and not (known % 1).any():
+        whole = known.astype(np.int64)
+        is_present = np.bincount(whole) > 0
+        codes[is_known] = (np.cumsum(is_present) - 1)[whole]
+        return np.flatnonzero(is_present).astype(np.float64), codes
+    distinct, codes[is_known] = np.unique(known, return_inverse=True)
+    return distinct, codes
+
+
+def group_quantiles(
+    values: Floats, groups: Ints, n_groups: int, share: float
+) -> tuple[Floats, Ints]:
+    """Each group's quantile of its known values, or NaN, and their number."""
+    is_known = (values == values) & (groups >= 0)
+    values, groups = values[is_known], groups[is_known]
+    counts = np.bincount(groups, minlength=n_groups)
+    by_value = np.argsort(values)
+    ordered = np.append(values[by_value[np.argsort(groups[by_value], kind="stable")]], np.nan)
+    middle = np.where(counts > 0, np.cumsum(counts) - counts + share * (counts - 1), -1)
+    low, high = ordered[np.floor(middle).astype(int)], ordered[np.ceil(middle).astype(int)]
+    return low + (high - low) * (middle % 1), counts
+
+
+def place_in_group(groups: Ints, order: Ints) -> Ints:
+    """For each row, how many rows of its group come before it in `order`."""
+    order = order[np.argsort(groups[order], kind="stable")]
+    places = np.empty(len(order), np.int64)
+    places[order] = np.arange(len(order)) - groups[order].searchsorted(groups[order])
+    return places
