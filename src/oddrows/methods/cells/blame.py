@@ -99,6 +99,7 @@ def describe_cells(
     diagnosis = Diagnosis(
         log_odds=evidence.log_odds[columns, rows],
         log_lift=zeros + _MISPLACED_LIFT,
+        log_marginal=zeros.copy(),
         slips=zeros.astype(np.int64),
         details=zeros.copy(),
         truths=zeros + np.nan,
@@ -165,7 +166,9 @@ def _diagnose(
         np.abs(solved - steps * np.rint(solved / (steps + (steps == 0)))) > slack + 1e-6 * steps
     )
     gain += _OFF_GRID_GAIN * (off_grid & (steps > 0))
-    return found._replace(log_lift=found.log_lift + np.where(is_solved & is_input, gain, 0))
+    # Densities in different columns compare once each is multiplied by that column's miss.
+    common = found.log_marginal + np.log(np.abs(solved - values) + 1e-300)
+    return found._replace(log_lift=found.log_lift + np.where(is_solved, common + is_input * gain, 0))
 
 
 def _suspects(models: ColumnModels, evidence: CellEvidence) -> tuple[Ints, ...]:

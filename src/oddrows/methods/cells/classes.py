@@ -152,9 +152,9 @@ def _calibrate(lifts: Floats32, classes: Ints, shares: Floats, rate: float) -> F
     seen = np.bincount(places[classes, np.arange(len(classes))], minlength=len(_LIFTS))
     # How many there would be if classes were dealt out at random.
     chance = np.bincount(places.ravel(), np.repeat(shares, len(classes)), len(_LIFTS))
-    near, chance = (np.convolve(part, [0.5, 1, 0.5], "same")[:, None] for part in (seen, chance))
+    near, dealt = (np.convolve(part, [0.5, 1, 0.5], "same")[:, None] for part in (seen, chance))
     # The honest rate is averaged over its posterior. Its prior is around what the trees say.
-    means = chance * (_HONEST_RATES + rate) + 1e-300
+    means = dealt * (_HONEST_RATES + rate) + 1e-300
     prior = -(((np.log(_HONEST_RATES) - 1.3 * _LIFTS[:, None]) / 2) ** 2) / 2
     logs = np.maximum(near - 1, 0) * np.log(means) - means + prior
     posterior = np.exp(logs - logs.max(axis=1, keepdims=True))

@@ -42,8 +42,10 @@ class Diagnosis(NamedTuple):
     """For each of n cells, the likeliest slip."""
 
     log_odds: Floats
-    #: The log of P(value | a slip) over the value's probability in the column at large.
+    #: The log of the value's density after a slip, over its density in the column at large; and
+    #: the log of that.
     log_lift: Floats
+    log_marginal: Floats
     #: As in `Candidates.kinds`.
     slips: Ints
     details: Floats
@@ -180,11 +182,13 @@ class ErrorModel(NamedTuple):
         truth, kinds = truths[best, np.arange(len(values))], np.array(_UNTRACED + found.kinds)[best]
         agree = np.abs(truths - truth) <= np.maximum(steps / 2, 1e-9 * np.abs(truth))
         log_odds = np.log(rates * total) - log_honest
+        log_marginal = np.log(marginal + wild + 1e-300)
         sides = self._side(values, scaled, columns, forecast)
         capped = -np.logaddexp(-log_odds, -self.ceilings[columns, sides])
         return Diagnosis(
             np.where(sides < 0, log_odds, capped),
-            np.log(total) - np.log(marginal + wild + 1e-300),
+            np.log(total) - log_marginal,
+            log_marginal,
             kinds[:, 0].astype(np.int64),
             kinds[:, 1],
             truth,

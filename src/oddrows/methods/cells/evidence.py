@@ -49,6 +49,10 @@ class CellEvidence(NamedTuple):
     def forecast(self) -> Forecast:
         return Forecast(self.centres, self.spreads)
 
+    def put(self, rows: Ints, other: CellEvidence) -> None:
+        for name in self._fields:
+            getattr(self, name)[..., rows] = getattr(other, name)
+
     def take(self, rows: Ints) -> CellEvidence:
         return CellEvidence._make(part[..., rows] for part in self)
 

@@ -142,7 +142,7 @@ def _usual_range(errors: ErrorModel, columns: Ints, forecast: Forecast) -> Itera
 
 def _faults(rows: Ints, columns: Ints, found: Diagnosis, *expected: Floats) -> list[Fault]:
     """`expected` has the fields of `Fault` from that one to `step`."""
-    fields = (rows, columns, found.log_odds, *expected, *found[2:])
+    fields = (rows, columns, found.log_odds, *expected, found.slips, found.details, found.truths, found.certainty)
     faults = (Fault(*cell) for cell in zip(*(field.tolist() for field in fields), strict=True))
     return [fault._replace(slip=Slip(fault.slip)) for fault in faults]
 

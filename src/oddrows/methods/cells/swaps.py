@@ -42,8 +42,7 @@ def blame_swaps(models: ColumnModels, evidence: CellEvidence, found: Blame) -> N
     culprits.diagnosis.slips[rows], culprits.diagnosis.certainty[rows] = Slip.SWAPPED_CELLS, 1.0
     culprits.diagnosis.truths[rows] = swapped[at]
     culprits.expected[rows] = models.expected(after)[at]
-    for whole, part in zip(found.mended, after, strict=True):
-        whole[..., rows] = part[..., fits]
+    found.mended.put(rows, after.take(at[1]))
 
 
 def _partners(models: ColumnModels, evidence: CellEvidence, culprits: Ints) -> Ints:

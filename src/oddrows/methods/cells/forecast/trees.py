@@ -44,7 +44,7 @@ class Reliance(NamedTuple):
     def on(self, unknown: Bools) -> Floats:
         """Models x rows: how far the trees may be off, for want of these M x n cells."""
         errors = np.zeros((self.n_models, unknown.shape[1]))
-        uses = np.flatnonzero(unknown.any(axis=1)[self.columns])
+        uses = np.flatnonzero(np.count_nonzero(unknown, axis=1)[self.columns])
         use, rows = np.nonzero(unknown[self.columns[uses]])
         np.add.at(errors, (self.models[uses[use]], rows), self.sizes[uses[use]])
         return errors

@@ -44,6 +44,7 @@ def _awkwardness(relation: Relation) -> tuple[float, ...]:
         len(relation.terms),
         sum(term.rounding > 0 for term in relation.terms),
         relation.result.rounding >= 1,
+        sum(float(f"{term.weight:.3g}") != term.weight for term in relation.terms),
         sum(term.weight < 0 for term in relation.terms),
         -relation.result.column,
     )
