@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.methods.cells.errors import NO_EVIDENCE, Diagnosis, ErrorModel
+from oddrows.methods.cells.errors import NO_EVIDENCE, ErrorModel, LikeliestSlip
 from oddrows.methods.cells.evidence import CellEvidence, ColumnModels
 from oddrows.methods.cells.forecast.regression import Forecast
 from oddrows.methods.cells.scales import LARGEST
@@ -37,10 +37,10 @@ class Suspects(NamedTuple):
     expected: Floats
     #: The broken relation that it takes part in, an equation for preference; or -1.
     relations: Ints
-    diagnosis: Diagnosis
+    diagnosis: LikeliestSlip
 
     def take(self, chosen: Ints) -> Suspects:
-        diagnosis = Diagnosis._make(part[chosen] for part in self.diagnosis)
+        diagnosis = LikeliestSlip._make(part[chosen] for part in self.diagnosis)
         return Suspects._make([*(part[chosen] for part in self[:4]), diagnosis])
 
 
@@ -96,7 +96,7 @@ def describe_cells(
     is_solved = solved == solved
     expected[is_solved] = solved[is_solved]
     zeros = np.zeros(len(rows))
-    diagnosis = Diagnosis(
+    diagnosis = LikeliestSlip(
         log_odds=evidence.log_odds[columns, rows],
         log_lift=zeros + _MISPLACED_LIFT,
         log_marginal=zeros.copy(),
@@ -152,7 +152,7 @@ def _diagnose(
     slack: Floats,
     is_input: Bools,
     atoms: Floats,
-) -> Diagnosis:
+) -> LikeliestSlip:
     """Against an equation's solution where there is one, and otherwise against the forecast."""
     is_solved, scales = solved == solved, errors.scales
     exact = Forecast(scales.forward(solved, columns), slack / scales.stretch(solved, columns))
@@ -168,7 +168,9 @@ def _diagnose(
     gain += _OFF_GRID_GAIN * (off_grid & (steps > 0))
     # Densities in different columns compare once each is multiplied by that column's miss.
     common = found.log_marginal + np.log(np.abs(solved - values) + 1e-300)
-    return found._replace(log_lift=found.log_lift + np.where(is_solved, common + is_input * gain, 0))
+    return found._replace(
+        log_lift=found.log_lift + np.where(is_solved, common + is_input * gain, 0)
+    )
 
 
 def _suspects(models: ColumnModels, evidence: CellEvidence) -> tuple[Ints, ...]:

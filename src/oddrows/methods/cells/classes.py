@@ -15,7 +15,7 @@ from oddrows.kernels.cells.trees import N_BINS, N_FOLDS, N_LEAVES, Bytes
 from oddrows.methods.cells.errors import NO_EVIDENCE
 from oddrows.methods.cells.forecast.features import Predictors
 from oddrows.methods.cells.forecast.training import Training
-from oddrows.methods.cells.forecast.trees import Trees
+from oddrows.methods.cells.forecast.trees import ObliviousTrees
 from oddrows.methods.sampling import split_mix
 from oddrows.schema import Allow, Index, Shape, require
 
@@ -36,7 +36,7 @@ class Classifiers(NamedTuple):
     #: A numeric column's common value, which is class 0 of two; NaN for a categorical column.
     atoms: Annotated[Floats, Shape("models"), Allow.NAN]
     #: The sum of a model's trees is each class's log lift.
-    trees: Trees
+    trees: ObliviousTrees
     log_shares: Annotated[Floats, Shape(None), Allow.EMPTY]
     #: The log odds of an error at each of the log lifts; and for a category that no other row has.
     curves: Annotated[Floats, Shape("models", len(_LIFTS))]
@@ -108,7 +108,7 @@ def fit_classifier(training: Training, column: int, atom: float, rate: float) ->
     )
 
 
-def _guide(training: Training, trees: Trees) -> tuple[Ints, Floats]:
+def _guide(training: Training, trees: ObliviousTrees) -> tuple[Ints, Floats]:
     column, codes = [*trees.leading_columns(0), 0][0], [-np.inf, np.inf]
     if trees.n_trees[0] and training.categorical[column]:
         values, counts = training.runs[column]
@@ -118,12 +118,12 @@ def _guide(training: Training, trees: Trees) -> tuple[Ints, Floats]:
 
 def _grow(
     training: Training, column: int, rows: Ints, classes: Ints, shares: Floats
-) -> tuple[Trees, Floats32]:
+) -> tuple[ObliviousTrees, Floats32]:
     """Trees that each part the classes along a random direction, and the out-of-fold log lifts."""
     n_classes, splits, tables = len(shares), [], []
     lifts = np.zeros((n_classes, len(rows)), np.float32)
     if n_classes < 2 or not len(training.shortlist(column)):
-        return Trees.of([], [], n_classes), lifts
+        return ObliviousTrees.of([], [], n_classes), lifts
     grower = training.grower(column, rows, own_feature=False)
     cells = (classes * (N_FOLDS + 1) + grower.withheld) * N_LEAVES
     for tree in range(_N_TREES + n_classes // 4):
@@ -140,7 +140,7 @@ def _grow(
         tables.append(table.astype(np.float32))
         lifts += tables[-1].take(grower.folds * N_LEAVES + grower.leaves, axis=1)
     n_trees = np.float32(max(len(tables), 1))
-    return Trees.of(splits, [table / n_trees for table in tables], n_classes), (
+    return ObliviousTrees.of(splits, [table / n_trees for table in tables], n_classes), (
         lifts / n_trees
     ).astype(np.float32)
 

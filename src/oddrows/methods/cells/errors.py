@@ -38,7 +38,7 @@ _OFF_GRID = 0.02
 _UNTRACED = [(Slip.PLAUSIBLE, 0.0), (Slip.WILD, 0.0), (Slip.PLACEHOLDER, 0.0)]
 
 
-class Diagnosis(NamedTuple):
+class LikeliestSlip(NamedTuple):
     """For each of n cells, the likeliest slip."""
 
     log_odds: Floats
@@ -147,7 +147,7 @@ class ErrorModel(NamedTuple):
         fits -= self.limits.decays[columns] * np.log1p(np.abs(scaled - inside) / spreads)
         return fits + self.limits.log_rarity(values, columns)
 
-    def diagnose(self, columns: Ints, values: Floats, forecast: Forecast) -> Diagnosis:
+    def diagnose(self, columns: Ints, values: Floats, forecast: Forecast) -> LikeliestSlip:
         """Weigh every slip for some cells, each with its column."""
         dates = self.is_date[columns]
         if dates.any() and not dates.all():
@@ -155,7 +155,9 @@ class ErrorModel(NamedTuple):
                 self.diagnose(columns[p], values[p], forecast.take(p)) for p in (dates, ~dates)
             ]
             order = np.argsort(np.argsort(~dates, kind="stable"))
-            return Diagnosis(*(np.concatenate(pair)[order] for pair in zip(*parts, strict=True)))
+            return LikeliestSlip(
+                *(np.concatenate(pair)[order] for pair in zip(*parts, strict=True))
+            )
         scaled, steps = self.scales.forward(values, columns), self.frequencies.steps[columns]
         z = self.frequencies.standardise(scaled, columns)
         stretch, weights = self.scales.stretch(values, columns), self._weights(values, columns)
@@ -185,7 +187,7 @@ class ErrorModel(NamedTuple):
         log_marginal = np.log(marginal + wild + 1e-300)
         sides = self._side(values, scaled, columns, forecast)
         capped = -np.logaddexp(-log_odds, -self.ceilings[columns, sides])
-        return Diagnosis(
+        return LikeliestSlip(
             np.where(sides < 0, log_odds, capped),
             np.log(total) - log_marginal,
             log_marginal,

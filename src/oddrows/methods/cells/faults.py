@@ -9,7 +9,7 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.methods.cells.blame import Blame, Suspects, describe_cells
-from oddrows.methods.cells.errors import Diagnosis, ErrorModel
+from oddrows.methods.cells.errors import ErrorModel, LikeliestSlip
 from oddrows.methods.cells.evidence import CellEvidence, ColumnModels, calibrated
 from oddrows.methods.cells.forecast.regression import Forecast
 from oddrows.methods.cells.relations.relation import Relation
@@ -140,9 +140,18 @@ def _usual_range(errors: ErrorModel, columns: Ints, forecast: Forecast) -> Itera
         yield errors.within_sign(ends, columns)
 
 
-def _faults(rows: Ints, columns: Ints, found: Diagnosis, *expected: Floats) -> list[Fault]:
+def _faults(rows: Ints, columns: Ints, found: LikeliestSlip, *expected: Floats) -> list[Fault]:
     """`expected` has the fields of `Fault` from that one to `step`."""
-    fields = (rows, columns, found.log_odds, *expected, found.slips, found.details, found.truths, found.certainty)
+    fields = (
+        rows,
+        columns,
+        found.log_odds,
+        *expected,
+        found.slips,
+        found.details,
+        found.truths,
+        found.certainty,
+    )
     faults = (Fault(*cell) for cell in zip(*(field.tolist() for field in fields), strict=True))
     return [fault._replace(slip=Slip(fault.slip)) for fault in faults]
 

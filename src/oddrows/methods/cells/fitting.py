@@ -9,8 +9,9 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.pool import map_blocks
-from oddrows.methods.cells.classes import Classifiers, fit_classifier
+from oddrows.methods.cells.classes import fit_classifier
 from oddrows.methods.cells.errors import ErrorModel
+from oddrows.methods.cells.evidence import ColumnModels
 from oddrows.methods.cells.forecast.regression import Regression, RegressionFitter
 from oddrows.methods.cells.forecast.training import Training
 from oddrows.methods.cells.frequencies import step_of
@@ -22,73 +23,61 @@ from oddrows.methods.cells.relations.relation import Relation
 R = TypeVar("R")
 
 _FEWEST_VALUES = 5
-_CELLS_WORTH_A_THREAD = 20_000
+_FEWEST_IN_ATOM = 8
+# With fewer, most of the time is Python's, and threads only wait for each other.
+_ROWS_WORTH_THREADS = 5_000
 
 
 def fit_columns(
-    training: Training, judged: Bools, is_date: Bools, rate: float, n_jobs: int | None
-) -> tuple[Regression | None, ErrorModel | None, Classifiers | None, tuple[Relation, ...]]:
+    training: Training, judged: Bools, is_date: Bools, rate: float, seed: int, n_jobs: int | None
+) -> ColumnModels:
     """The models of the `judged` columns, each cell of which is wrong with probability `rate`."""
     values, categorical = training.rows.values, training.categorical
+    n_jobs = n_jobs if values.shape[1] >= _ROWS_WORTH_THREADS else 1
+    atoms, steps = np.full((2, len(values)), np.nan)
+    for j in np.flatnonzero(~categorical):
+        atoms[j], steps[j] = _atom(*training.runs[j]), step_of(training.ordered[j])
+    is_smooth = (values == values) & (values != atoms[:, None])
+    numbers = np.flatnonzero(judged & ~categorical & (is_smooth.sum(axis=1) >= _FEWEST_VALUES))
+    fitters: dict[int, RegressionFitter] = {}
 
-    def each(work: Callable[[int], R], columns: list[int]) -> list[R]:
-        block = 1 + _CELLS_WORTH_A_THREAD // values.shape[1] // 4
-        if values.size < 5 * _CELLS_WORTH_A_THREAD // 2:
-            block = len(columns)
-        blocks = map_blocks(
-            lambda a, b: [*map(work, columns[a:b])], len(columns), block, n_jobs, "Fitting"
-        )
-        return [result for results in blocks for result in results]
-
-    atoms = np.array(
-        [
-            np.nan if is_category else _atom(*run)
-            for run, is_category in zip(training.runs, categorical, strict=True)
-        ]
-    )
-    smooth = (values == values) & (values != atoms[:, None])
-    numbers = np.flatnonzero(
-        judged & ~categorical & (smooth.sum(axis=1) >= _FEWEST_VALUES)
-    ).tolist()
-    steps = np.full(len(values), np.nan)
-    steps[~categorical] = [step_of(training.ordered[j]) for j in np.flatnonzero(~categorical)]
-
-    def start(column: int) -> tuple[RegressionFitter, Relation | None]:
-        fitter = RegressionFitter(training, column, np.flatnonzero(smooth[column]))
-        others = fitter.close_predictors()
+    def find_line(column: int) -> Relation | None:
+        fitters[column] = RegressionFitter(training, column, np.flatnonzero(is_smooth[column]))
+        others = fitters[column].close_predictors()
         others = others[~categorical[others]]
-        return fitter, find_equation(values, column, others, steps) if len(others) else None
+        return find_equation(values, column, others, steps) if len(others) else None
 
-    started = dict(zip(numbers, each(start, numbers), strict=True))
-    equations = independent([r for _, r in started.values() if r and r.suits(is_date)])
-
-    def finish(column: int) -> tuple[Regression, ErrorModel]:
-        fitter = started.pop(column)[0]
+    def fit_number(column: int) -> tuple[Regression, ErrorModel]:
+        fitter = fitters.pop(column)
         # A total that was calculated from a wrong price would vouch for it.
         if derived := derived_from(equations, column):
             training.exclude(column, derived)
             fitter = RegressionFitter(training, column, fitter.rows)
         regression, forecast = fitter.fit()
-        return regression, ErrorModel.fit(
-            fitter.values, forecast, fitter.scale, rate, is_date[column]
-        )
+        errors = ErrorModel.fit(fitter.values, forecast, fitter.scale, rate, is_date[column])
+        return regression, errors
 
-    orders = find_orders(training, is_date, equations)
-    orders = [order for order in orders if judged[order.columns].any()]
-    regression, errors = stack(each(finish, numbers)) if numbers else (None, None)
-    classed = np.flatnonzero(judged & (categorical | (atoms == atoms))).tolist()
-    classifiers = each(lambda j: fit_classifier(training, j, atoms[j], rate), classed)
-    return regression, errors, stack(classifiers) if classed else None, (*equations, *orders)
+    found = _for_each(find_line, numbers, n_jobs)
+    equations = independent([one for one in found if one and one.suits(is_date)])
+    orders = [one for one in find_orders(training, is_date, equations) if judged[one.columns].any()]
+    regressions = _for_each(fit_number, numbers, n_jobs)
+    classed = np.flatnonzero(judged & (categorical | (atoms == atoms)))
+    classifiers = _for_each(lambda j: fit_classifier(training, j, atoms[j], rate), classed, n_jobs)
+    regression, errors = stack(regressions) if regressions else (None, None)
+    stacked = stack(classifiers) if classifiers else None
+    return ColumnModels(training.features, regression, errors, stacked, (*equations, *orders), seed)
+
+
+def _for_each(work: Callable[[int], R], columns: Ints, n_jobs: int | None) -> list[R]:
+    return map_blocks(lambda at, _: work(int(columns[at])), len(columns), 1, n_jobs, "Fitting")
 
 
 def _atom(distinct: Floats, counts: Ints) -> float:
     """A value so common that whether a cell holds it is a question of its own; NaN if none is."""
-    if len(counts) < 2:
+    if len(counts) < 2 or counts.max() < _FEWEST_IN_ATOM:
         return np.nan
     second, first = np.argsort(counts, kind="stable")[-2:]
-    share, is_end = (
-        counts[first] / counts.sum(),
-        distinct[first] == 0 or first in (0, len(counts) - 1),
-    )
-    stands_out = is_end and share >= 0.02 and counts[first] >= max(3 * counts[second], 8)
-    return float(distinct[first]) if stands_out or (share >= 0.5 and counts[first] >= 8) else np.nan
+    share = counts[first] / counts.sum()
+    is_end = distinct[first] == 0 or first in (0, len(counts) - 1)
+    stands_out = is_end and share >= 0.02 and counts[first] >= 3 * counts[second]
+    return float(distinct[first]) if stands_out or share >= 0.5 else np.nan

@@ -38,7 +38,15 @@ class CellScores(NamedTuple):
 
 @dataclass(frozen=True)
 class CellModel:
-    """Predicts each cell from the rest of its row, and gives the odds that it is wrong."""
+    """Predicts each cell from the rest of its row, and gives the odds that it is wrong.
+
+    >>> x = np.arange(100.0) % 37
+    >>> values = np.column_stack([x, 3 * x + np.sin(np.arange(100))])
+    >>> values[5, 1] *= -1
+    >>> model = CellModel.fit(values, categorical=np.zeros(2, bool))
+    >>> [(fault.row, fault.column, fault.slip.name) for fault in model.faults(values)]
+    [(5, 1, 'SIGN')]
+    """
 
     columns: ColumnModels
 
@@ -74,8 +82,8 @@ class CellModel:
         training = Training(sample, categorical, seed)
         share = _ERROR_SHARE + 0.3 / n_rows if error_share is None else error_share
         is_date = np.zeros(width, bool) if is_date is None else is_date
-        fitted = fit_columns(training, judged, is_date, min(share, 0.05) / judged.sum(), n_jobs)
-        return cls(ColumnModels(training.features, *fitted, seed))
+        rate = min(share, 0.05) / judged.sum()
+        return cls(fit_columns(training, judged, is_date, rate, seed, n_jobs))
 
     def score(
         self, values: Floats, n_jobs: int | None = None, cleared: Bools | None = None

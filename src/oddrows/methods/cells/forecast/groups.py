@@ -28,7 +28,7 @@ class Key(NamedTuple):
         return self._replace(levels=self.levels[rows])
 
 
-class Groups(NamedTuple):
+class GroupEffects(NamedTuple):
     """Random effects, each of one key on one model, learnt in every fold without its rows."""
 
     #: How many effects each model has.
@@ -46,7 +46,7 @@ class Groups(NamedTuple):
         require(len(self.means) == len(self.levels.values), "every level has an effect")
 
     @classmethod
-    def none(cls) -> Groups:
+    def none(cls) -> GroupEffects:
         """For one model."""
         ints, table = np.empty(0, np.int64), np.empty((0, N_FOLDS), np.float32)
         return cls(np.array([0]), ints, Distinct(ints, np.empty(0)), table, table, np.empty(0))
@@ -99,7 +99,7 @@ def level_medians(levels: Ints, values: Floats) -> Floats:
 
 def fit_effect(
     key: Key, residuals: Floats, folds: Bytes, withheld: Bytes
-) -> tuple[Groups, Floats, Floats]:
+) -> tuple[GroupEffects, Floats, Floats]:
     """One effect, and for each row its out-of-fold mean and variance.
 
     Rows are weighted by their distance from their level's median, so that a wrong cell does not
@@ -125,7 +125,7 @@ def fit_effect(
     doubt = (counts < 1.5) * (means**2 / (means**2 + 9 * between)) ** 2
     variances = (within / shrunk + doubt * means**2).astype(np.float32)
     means = (means * (1 - doubt)).astype(np.float32)
-    effect = Groups(
+    effect = GroupEffects(
         np.array([1]),
         np.array([key.column]),
         Distinct.of(key.values),

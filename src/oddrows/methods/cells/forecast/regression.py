@@ -12,10 +12,10 @@ import numpy as np
 from oddrows.arrays import Floats, Ints
 from oddrows.kernels.cells.trees import N_BINS, Bytes
 from oddrows.methods.cells.forecast.features import Features, Predictors
-from oddrows.methods.cells.forecast.groups import Groups, fit_effect, helpful_keys
+from oddrows.methods.cells.forecast.groups import GroupEffects, fit_effect, helpful_keys
 from oddrows.methods.cells.forecast.linear import MOST_TERMS, Lines, fit_robustly
 from oddrows.methods.cells.forecast.training import Training
-from oddrows.methods.cells.forecast.trees import Boosting, Trees
+from oddrows.methods.cells.forecast.trees import Boosting, ObliviousTrees
 from oddrows.methods.cells.records import quantile, quantiles, stack
 from oddrows.methods.cells.scales import Scales, spread_of
 from oddrows.schema import Range, Shape
@@ -40,9 +40,9 @@ class Regression(NamedTuple):
     """One model for each numeric column."""
 
     lines: Lines
-    groups: Groups
-    centre_trees: Trees
-    spread_trees: Trees
+    groups: GroupEffects
+    centre_trees: ObliviousTrees
+    spread_trees: ObliviousTrees
     #: The prediction so far is one more feature for the trees, in even bins from here, so wide.
     bin_starts: Annotated[Floats, Shape("models")]
     bin_widths: Annotated[Floats, Shape("models"), Range(above=0)]
@@ -64,7 +64,7 @@ class _Start(NamedTuple):
     """A line with its group effects, and what they predict for the training rows."""
 
     lines: Lines
-    effects: list[Groups]
+    effects: list[GroupEffects]
     centres: Floats
     variances: Floats
 
@@ -118,7 +118,7 @@ class RegressionFitter:
         log_spread += np.log(quantile(misses / np.exp(log_spread + steps), 0.8) / 1.28 + 1e-3)
         # The line has seen these rows, so it misses new ones by more.
         optimism = 1 + 2 * np.count_nonzero(lines.slopes) / len(self.rows)
-        groups = stack([Groups.none(), *effects])._replace(n_effects=np.array([len(effects)]))
+        groups = stack([GroupEffects.none(), *effects])._replace(n_effects=np.array([len(effects)]))
         numbers = (np.array([x]) for x in (low, width, log_spread + np.log(optimism)))
         model = Regression(lines, groups, centre_trees, spread_trees, *numbers)
         return model, Forecast(centres, _spreads(log_spread + steps, variances))

@@ -50,7 +50,7 @@ class Reliance(NamedTuple):
         return errors
 
 
-class Trees(NamedTuple):
+class ObliviousTrees(NamedTuple):
     """The trees of several models, one after another."""
 
     n_trees: Annotated[Ints, Shape("models"), Range(0, 1_000), Allow.EMPTY]
@@ -64,7 +64,7 @@ class Trees(NamedTuple):
         require(len(self.values) == self.n_trees @ self.n_outputs, "every tree has its leaves")
 
     @classmethod
-    def of(cls, splits: list[Ints], values: list[Floats32], n_outputs: int = 1) -> Trees:
+    def of(cls, splits: list[Ints], values: list[Floats32], n_outputs: int = 1) -> ObliviousTrees:
         """One model."""
         return cls(
             np.array([len(splits)]),
@@ -135,7 +135,7 @@ class Grower:
         turns = (self._n_grown * n_kept + np.arange(n_kept)) % (width - n_kept)
         return np.concatenate([order[:n_kept], order[n_kept:][turns]])
 
-    def boost(self, residuals: Floats, boosting: Boosting) -> tuple[Trees, Floats]:
+    def boost(self, residuals: Floats, boosting: Boosting) -> tuple[ObliviousTrees, Floats]:
         """Trees that fit `residuals` under Huber's loss, and each row's out-of-fold prediction."""
         most_trees, rate, smoothing = boosting
         cap = 2 * quantile(np.abs(residuals), 0.95)
@@ -156,4 +156,4 @@ class Grower:
             )  # fmt: skip
             cap = min(cap, max(_CLIP * size, 0.9 * cap))
         after = left[self.folds, np.arange(len(before))]
-        return Trees.of(splits, values), (before - after).astype(float)
+        return ObliviousTrees.of(splits, values), (before - after).astype(float)
