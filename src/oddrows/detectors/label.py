@@ -21,7 +21,8 @@ from oddrows.detectors.forest.label_scoring import (
 )
 from oddrows.explain.cells import cell_findings
 from oddrows.explain.evidence import Evidence
-from oddrows.explain.findings import Finding
+from oddrows.explain.findings import PROBABLE, Finding
+from oddrows.explain.sentences import SimilarRowSentences
 from oddrows.methods.background import typical_values
 from oddrows.parsing.words import cell_text
 from oddrows.preprocess.columns import Column, Kind
@@ -128,20 +129,40 @@ class LabelDetector(LabelScorer):
         )
 
     def _faults(self, rows: Rows, new: bool) -> list[Finding]:
-        """A cell that only its closest rows dispute is no fault, and is told as rare."""
-        assert self._cells
         judged, labels = self._row_scores(rows, new), self._labels_of(rows)
-        closest, places = self._closest_ordinary(judged.neighbours), self._encoder.places
-        values = self._with_class(rows, corrected_labels(labels, judged.log_odds, judged.likeliest))
-        probabilities = expit(judged.cell_log_odds)
-        errors = [
-            found._replace(probability=float(probabilities[found.row, places[str(found.column)]]))
-            for found in cell_findings(self._cells.faults(values), values, self._columns_and_class)
-        ]
-        return errors + [
-            self._doubted_label(i, labels[i], judged, closest[i])
-            for i in np.flatnonzero(judged.log_odds > self._log_odds_threshold).tolist()
-        ]
+        closest = self._closest_ordinary(judged.neighbours)
+        wrong = np.flatnonzero(judged.log_odds > self._log_odds_threshold).tolist()
+        doubts = [self._doubted_label(i, labels[i], judged, closest[i]) for i in wrong]
+        return self._errors(rows, judged, closest, wrong) + doubts
+
+    def _errors(
+        self, rows: Rows, judged: RowScores, closest: Ints, wrong: list[int]
+    ) -> list[Finding]:
+        """The cell model's findings, at our odds.
+
+        If the closest rows point to another cell, that is blamed. Where they alone doubt a row, it
+        has no fault and is told as rare.
+        """
+        assert self._cells
+        classes = corrected_labels(self._labels_of(rows), judged.log_odds, judged.likeliest)
+        values, places = self._with_class(rows, classes), self._encoder.places
+        worded = cell_findings(self._cells.faults(values), values, self._columns_and_class)
+        by_cell = {(found.row, places[str(found.column)]): found for found in worded}
+        probabilities, worst = expit(judged.cell_log_odds), judged.cell_log_odds.argmax(axis=1)
+        evidence = self._evidence_from(judged, closest)
+        sentences = SimilarRowSentences(self.columns_, rows.observed, evidence, lambda i, j: "")
+        for i in sorted({*wrong, *(found.row for found in worded)}):
+            j, column = worst[i], self.columns_[worst[i]]
+            if (
+                (i, j) not in by_cell
+                and probabilities[i, j] > PROBABLE
+                and not column.is_categorical
+            ):
+                cause = f"{column.name} is unlike that of similar rows"
+                by_cell[i, j] = sentences.complete(
+                    i, [Finding(i, "error", column.name, cause=cause)]
+                )[0]
+        return [f._replace(probability=float(probabilities[cell])) for cell, f in by_cell.items()]
 
     def _evidence(self, rows: Rows, new: bool) -> Evidence:
         """A label under the threshold is still the reason, if it is what raises the score."""
@@ -154,14 +175,15 @@ class LabelDetector(LabelScorer):
             for i in np.flatnonzero(leads).tolist()
         )
         findings = [doubt._replace(kind="rare", suggested=None) for doubt in doubts]
+        return self._evidence_from(judged, closest)._replace(findings=findings)
+
+    def _evidence_from(self, judged: RowScores, closest: Ints) -> Evidence:
         known, log_odds = self._rows.take(closest), judged.cell_log_odds
         similar = np.where(closest[:, :, None] >= 0, known.observed, np.nan)
         typical = typical_values(similar, self._background.categorical)
         expected = np.where(np.isnan(judged.expected), typical, judged.expected)
         shares = np.exp(log_odds - log_odds.max(axis=1, keepdims=True))
-        return Evidence(
-            shares, expected, np.where(closest >= 0, known.positions, -1), similar, findings
-        )
+        return Evidence(shares, expected, np.where(closest >= 0, known.positions, -1), similar)
 
     def _doubted_label(self, i: int, label: int, judged: RowScores, closest: Ints) -> Finding:
         finding = self._label_finding(i, label, judged.likeliest[i], closest)
