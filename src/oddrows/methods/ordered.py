@@ -11,7 +11,7 @@ from oddrows.arrays import Floats, Ints
 def find_sorted(keys: NDArray[Any], wanted: NDArray[Any]) -> Ints:
     """Where each wanted number stands among sorted keys, or -1."""
     if not len(keys):
-        return np.full(len(wanted), -1)
+        return np.full(wanted.shape, -1)
     places = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
     return np.where(keys[places] == wanted, places, -1)
 

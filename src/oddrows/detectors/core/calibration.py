@@ -105,7 +105,8 @@ class InSampleBias(NamedTuple):
             return None
         n_left = share * len(held) - np.count_nonzero(fresh[~is_novel] > threshold)
         share_left = np.clip(n_left / is_novel.sum(), 0, 1)
-        return cls(threshold_for_share(fresh[is_novel], share_left) - threshold, hashes)
+        amount = threshold_for_share(fresh[is_novel], share_left) - threshold
+        return cls(amount, hashes) if amount > 0 else None
 
     def corrected(self, scores: Floats, rows: Rows) -> Floats:
         """The scores, with `amount` added for each row that equals a training row."""
