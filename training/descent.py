@@ -9,7 +9,7 @@ from oddrows.methods.rarity.threshold import CLEARANCE
 from training.examples import Examples
 
 N_UNITS = 24
-N_STEPS, BATCH, RIVALS = 1_500, 192, 23
+N_STEPS, BATCH, RIVALS = 2_000, 192, 39
 LEARNING_RATE, WEIGHT_DECAY = 0.02, 0.005
 # The loss is (1 - p^q) / q, which unlike -ln p gives up on outliers that nothing sets apart.
 Q = 0.5

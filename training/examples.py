@@ -13,7 +13,7 @@ from oddrows.methods.rarity.rows import SplitRows
 from training.made_up import made_up_table
 
 # ADBench's few tables are the best checked. Dirty training rows are what users mostly bring.
-_ADBENCH_WEIGHT, _DIRTY_WEIGHT = 5, 2.5
+_ADBENCH_WEIGHT, _DIRTY_WEIGHT = 5, 2.75
 _MADE_UP_WEIGHT = 0.25
 _HARD_ROWS = 24
 

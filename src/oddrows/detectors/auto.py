@@ -19,8 +19,9 @@ from oddrows.schema import Saved
 RARE_BAND = 10.0
 # Errors are in order of their log odds, up to these (19 in 20), plus a term for their rarity.
 _SURE = 3.0
-# A cell with these log odds or more is doubted enough to move its row up to the threshold.
-_DOUBTED = -2.0
+# A cell short of a probable error lifts its row's score, by so much at each of these log odds.
+# More would find more wrong cells, but bury the outliers of the accuracy benchmark.
+_LIFT_AT = {-12.0: 1e-9, -2.0: 1.5, 0.0: 3.2}
 # A certain fault in more than this share of the rows, such as a sentinel, still flags them. But it
 # does not raise their scores, or it would bury every other finding.
 _COMMON = 0.25
@@ -76,15 +77,16 @@ class AutoDetector(CellJudge, InContext, RarityDetector):
 
 
 def one_ranking(log_odds: Floats, rarity: Floats, threshold: float) -> Floats:
-    """Scores that put probable errors first, then rare rows, then doubted cells, then the rest.
+    """Scores that put probable errors first, then rare rows, then the rest, by rarity and doubt.
 
-    >>> one_ranking(np.array([2.0, -9, -1, -9]), np.array([1.0, 18, 1, 1]), threshold=8).round(1)
-    array([20.2, 13. ,  6.2,  1. ])
+    >>> one_ranking(np.array([2.0, -12, -1, -12]), np.array([1.0, 18, 1, 1]), threshold=8).round(1)
+    array([20.2, 13. ,  3.2,  1. ])
     """
     excess = np.maximum(rarity - threshold, 0)
     scores = np.where(excess > 0, threshold + RARE_BAND * (excess / (RARE_BAND + excess)), rarity)
-    doubt = (1 - np.minimum(log_odds, 0) / _DOUBTED).clip(0, 1)
-    scores += np.maximum(threshold - scores, 0) * (1 - (1 - doubt) ** 2) * (1 - 1e-9)
+    lift = np.interp(log_odds, list(_LIFT_AT), list(_LIFT_AT.values()))
+    # It fades near the threshold, which it must not take a row across.
+    scores -= (1 - 1e-9) * lift * np.expm1(np.minimum(rarity - threshold, 0) / lift)
     oddness = np.logaddexp(0, (rarity - threshold) / 4)
     order = np.minimum(log_odds, _SURE) + log_odds.clip(0, 1) * oddness
     return np.where(log_odds > 0, threshold + RARE_BAND + order, scores)
