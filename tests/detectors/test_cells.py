@@ -209,6 +209,12 @@ def test_a_target_alone_is_judged_and_gets_an_expected_column(rng):
     assert_allclose(scan.table.expected, right, rtol=0.08)
 
 
+def test_a_rule_on_another_column_still_holds_beside_a_target(rng):
+    table = parcels(rng, 200)
+    table.loc[4, "fee"] = 5
+    assert oddrows.scan(table, target="weight_kg", rules="fee > 10").findings.row.tolist() == [4]
+
+
 def test_a_target_is_kept_from_fit_to_score(tmp_path):
     model, output = str(tmp_path / "model"), tmp_path / "out.csv"
     assert main(["fit", str(INVOICES), "--target", "weight_kg", "--model", model]) == 0

@@ -11,6 +11,7 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.checks.check import Check, highest_log_odds
 from oddrows.checks.invalid import InvalidCells
+from oddrows.checks.rules.rule import Rule
 from oddrows.checks.text.check import TextCheck
 from oddrows.detectors.bases.in_context import COLUMN_NAME, InContext
 from oddrows.detectors.core.assessment import Assessment, Scored
@@ -170,7 +171,11 @@ class CellDetector(CellJudge, InContext):
         examined = super()._examine(table, encoded, labels, new)
         suspects, rows = examined.suspects, examined.rows
         if (target := self._target_position()) is not None:
-            suspects = [s for s in suspects if s.column in (self.columns_[target].name, None)]
+            rules = (check for check in self._checks if isinstance(check, Rule))
+            broken = (s for rule in rules for s in rule.find(table, self._encoder, encoded, new))
+            name = self.columns_[target].name
+            suspects = [s for s in suspects if s.column == name]
+            suspects += [s for s in broken if s.column != name and len(s.rows)]
         if (highest := highest_log_odds(suspects, len(table))) is None:
             return Examination(table, encoded, [], None, rows._replace(check_log_odds=None))
         cells = np.full(encoded.values.shape, -np.inf)
