@@ -60,10 +60,6 @@ class ListedRow:
     comparison: Comparison | None = None
 
 
-def shortened(text: str, longest: int) -> str:
-    return text if len(text) <= longest else f"{text[: longest - 1]}…"
-
-
 def longest_cell(n_columns: int) -> int:
     return min(_LONGEST_CELL, _LONGEST_ROW // n_columns)
 

@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from oddrows.arrays import Floats, Ints
+from oddrows.methods.ordered import find_sorted, nearest_sorted
 from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.words import MISSING
 from oddrows.preprocess import cells
@@ -54,7 +55,7 @@ def match_rows(review: Table, table: Table, names: Sequence[str]) -> Matches:
         our_codes, their_codes = max(coded, key=lambda pair: np.count_nonzero(pair[1] >= 0))
         base = our_codes.max() + 1
         keys, ours = np.unique(ours * base + our_codes, return_inverse=True)
-        theirs = np.where(their_codes < 0, NO_MATCH, _places(keys, theirs * base + their_codes))
+        theirs = np.where(their_codes < 0, NO_MATCH, find_sorted(keys, theirs * base + their_codes))
         candidates, theirs = candidates[theirs >= 0], theirs[theirs >= 0]
     of_table = np.full(len(table), NO_MATCH)
     of_table[candidates] = theirs if len(review) else NO_MATCH
@@ -105,11 +106,6 @@ def _codes(found: _Meanings, wanted: _Meanings) -> Ints:
 def _nearest(ascending: Floats, values: Floats) -> Ints:
     if not len(ascending):
         return np.full(len(values), NO_MATCH)
-    nearest = np.searchsorted(ascending[:-1] / 2 + ascending[1:] / 2, values)
+    nearest = nearest_sorted(ascending, values)
     tolerance = _ROUNDING * np.abs(values) * (values != np.rint(values))
     return np.where(np.abs(ascending[nearest] - values) <= tolerance, nearest, NO_MATCH)
-
-
-def _places(ascending: Ints, keys: Ints) -> Ints:
-    places = np.searchsorted(ascending, keys).clip(max=len(ascending) - 1)
-    return np.where(ascending[places] == keys, places, NO_MATCH)

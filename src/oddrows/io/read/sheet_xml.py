@@ -59,7 +59,7 @@ def excel_looks(archive: ZipFile, sheet: str) -> Looks:
     looks = Looks()
     if masks:
         styled = re.compile(rb"<(?:\w+:)?c\b[^>]* s=[\"'](%b)[\"'][^>]*>" % b"|".join(masks))
-        for xml in _blocks(archive, _part_of(archive, sheet)):
+        for xml in _blocks(archive, sheet_part(archive, sheet)):
             for cell in styled.finditer(xml):
                 if at := _ADDRESS.search(cell[0]):
                     looks.masks[int(at[2]) - 1, _column_number(at[1]) - 1] = masks[cell[1]]
@@ -119,7 +119,8 @@ def _find(archive: ZipFile, ending: str, path: str) -> list[ElementTree.Element]
     ]
 
 
-def _part_of(archive: ZipFile, sheet: str) -> str:
+def sheet_part(archive: ZipFile, sheet: str) -> str:
+    """The name of the member that holds a sheet's cells."""
     entries = (e for e in _find(archive, "workbook.xml", "sheet") if e.get("name") == sheet)
     ids = [value for entry in entries for key, value in entry.items() if key.endswith("}id")]
     links = _find(archive, "workbook.xml.rels", "Relationship")

@@ -13,13 +13,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
 from html import escape
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
-from xml.etree import ElementTree
 
 from oddrows.io.atomic import atomic_path
 from oddrows.io.opening import opened, zstd
 from oddrows.io.read.quoting import escapes_quotes
+from oddrows.io.read.sheet_xml import sheet_part
 from oddrows.io.signatures import named_format, suffix_of
 from oddrows.parsing.words import cell_text
 from oddrows.table.table import Table, TextStyle
@@ -33,7 +33,7 @@ _PACKERS: dict[str, Callable[[bytes], bytes]] = {
 }
 _BETWEEN_VALUES = re.compile(r"[\ufeff\s,:]*")
 _CELL = re.compile(rb'<(\w+:|)c((?=[^>]*\sr="([A-Z]+\d+)")\s[^>]*?)(?:/>|>(.*?)</\1c>)', re.S)
-_WORKBOOK, _RELATIONS = "xl/workbook.xml", "xl/_rels/workbook.xml.rels"
+_WORKBOOK = "xl/workbook.xml"
 
 
 #: Where a piece of text starts and ends, and what replaces it.
@@ -199,7 +199,7 @@ def _patch_workbook(
         def patched(cell: re.Match[bytes]) -> bytes:
             return _cell(cell, wanted.pop(cell[3]), epoch) if cell[3] in wanted else cell[0]
 
-        part = _sheet_part(book, sheet)
+        part = sheet_part(book, sheet)
         edited = {
             part: _CELL.sub(patched, book.read(part)),
             # So that formulas which read a changed cell are worked out again.
@@ -211,16 +211,6 @@ def _patch_workbook(
             raise UnpatchableError
         for member in book.infolist():
             copy.writestr(member, edited.get(member.filename) or book.read(member))
-
-
-def _sheet_part(book: zipfile.ZipFile, name: str) -> str:
-    sheets = ElementTree.fromstring(book.read(_WORKBOOK)).iterfind(".//{*}sheet")
-    (sheet,) = (sheet for sheet in sheets if sheet.get("name") == name)
-    (key,) = (value for attribute, value in sheet.items() if attribute.endswith("}id"))
-    targets = {
-        r.get("Id"): r.get("Target", "") for r in ElementTree.fromstring(book.read(_RELATIONS))
-    }
-    return str(PurePosixPath("/xl", targets[key])).lstrip("/")
 
 
 def _cell(old: re.Match[bytes], value: object, epoch: datetime) -> bytes:
