@@ -5,7 +5,15 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """Bad data, file or parameter. The message names the cause, the place and the remedy."""
+    """Bad data, file or parameter. The message names the cause, the place and the remedy.
+
+    Examples
+    --------
+    >>> import oddrows
+    >>> oddrows.KNNDetector(n_neighbors=0).fit([[1], [2]])
+    Traceback (most recent call last):
+    oddrows.errors.InputError: n_neighbors must be 'auto' or a whole number of at least 1, not 0.
+    """
 
 
 class CellTypeError(InputError, TypeError):
@@ -17,11 +25,24 @@ class NoRowsError(InputError):
 
 
 class TooLargeError(InputError, MemoryError):
-    """Input past a stated limit, or a result that would not fit in memory."""
+    """Input past a stated limit, or a result that would not fit in memory.
+
+    Examples
+    --------
+    >>> issubclass(TooLargeError, InputError)
+    True
+    """
 
 
 class OddrowsWarning(UserWarning):
-    """The result stands, but needs care: a solver reached its cap, say."""
+    """The result stands, but needs care: a solver reached its cap, say.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="ignore", category=OddrowsWarning):
+    ...     warnings.warn("This is not shown.", OddrowsWarning)
+    """
 
 
 def did_you_mean(name: object, choices: Iterable[object], most: int = 12) -> str:

@@ -8,7 +8,7 @@ from scipy import stats
 from oddrows.checks.file import repeats
 from oddrows.checks.file.repeats import HashCounts
 from oddrows.methods.drift.chance import Baseline, excess_p_value, ks_distance
-from oddrows.methods.drift.relations import Features
+from oddrows.methods.drift.relations import PairedFeatures
 from oddrows.table.table import as_table
 
 
@@ -36,7 +36,7 @@ def test_false_alarms_come_at_the_stated_level_with_or_without_drift(drift, rng)
 @pytest.fixture
 def features(rng):
     values = rng.normal(size=(90, 4)) @ rng.normal(size=(4, 4))
-    return Features.of(values[:60], values[60:], np.arange(4))
+    return PairedFeatures.of(values[:60], values[60:], np.arange(4))
 
 
 def test_each_residual_is_that_of_a_regression_without_its_row(features):

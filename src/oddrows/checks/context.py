@@ -12,7 +12,7 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.checks.check import Check, Diagnosis, SuspectCells
-from oddrows.checks.layout import Layout, tells_time
+from oddrows.checks.layout import PanelLayout, tells_time
 from oddrows.checks.text.cells import NamedCells
 from oddrows.explain.cells import cell_findings
 from oddrows.methods.cells.errors import ErrorModel
@@ -21,7 +21,7 @@ from oddrows.methods.cells.forecast.regression import Forecast
 from oddrows.methods.cells.scales import LARGEST, Scales, spread_of
 from oddrows.methods.ordered import find_sorted, group_quantiles
 from oddrows.methods.sampling import row_hashes, sample_rows
-from oddrows.methods.series import REACH, group_spreads, neighbourhood
+from oddrows.methods.series import HALF_WINDOW, group_spreads, neighbourhood
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.encoder import Encoded, Encoder
 from oddrows.schema import Allow, Range, Shape, require
@@ -61,7 +61,7 @@ class _Doubt(NamedTuple):
     is_by_neighbours: bool
 
 
-class _Verdict(NamedTuple):
+class _Judged(NamedTuple):
     """On one column: its doubtful cells by row, and which cells agree with their neighbours."""
 
     doubts: dict[int, _Doubt]
@@ -77,12 +77,12 @@ class ColumnInContext(NamedTuple):
     spreads: Annotated[_ByGroup, Range(0)]
     by_level: ErrorModel | None
     #: The size of a usual miss from the neighbours' median.
-    jitters: Annotated[_ByGroup, Range(0)]
+    local_spreads: Annotated[_ByGroup, Range(0)]
     by_neighbours: ErrorModel | None
 
     @classmethod
     def fit(
-        cls, name: str, values: Floats, places: _Places, n_groups: int, layout: Layout
+        cls, name: str, values: Floats, places: _Places, n_groups: int, layout: PanelLayout
     ) -> Self | None:
         ordered = np.sort(values[values == values])
         counts = np.unique(ordered, return_counts=True)[1]
@@ -99,8 +99,8 @@ class ColumnInContext(NamedTuple):
         levels = np.append(np.where(sizes >= FEWEST_IN_GROUP, levels, np.nan), np.nan)
         spreads = group_spreads(scaled - levels[groups], groups, n_groups)
         spreads[:-1] *= np.sqrt(1 + _MEDIAN_VARIANCE / np.maximum(sizes, 1))
-        jitters = group_spreads(scaled - _around(scaled, places).centres, groups, n_groups)
-        fitted = cls(name, levels, spreads, None, jitters, None)
+        local_spreads = group_spreads(scaled - _around(scaled, places).centres, groups, n_groups)
+        fitted = cls(name, levels, spreads, None, local_spreads, None)
 
         def errors(forecast: Forecast) -> ErrorModel | None:
             rows = np.flatnonzero((values == values) & ~np.isnan(forecast.centres))
@@ -115,15 +115,15 @@ class ColumnInContext(NamedTuple):
 
         if layout.by:
             fitted = fitted._replace(by_level=errors(fitted._from_level(places)))
-        if layout.time and jitters[-1] < _BETTER * (
+        if layout.time and local_spreads[-1] < _BETTER * (
             spreads[-1] or spread_of(np.sort(scaled[scaled == scaled]))
         ):
             fitted = fitted._replace(by_neighbours=errors(fitted._from_neighbours(scaled, places)))
         return fitted if fitted.by_level or fitted.by_neighbours else None
 
-    def judge(self, values: Floats, places: _Places) -> _Verdict:
+    def judge(self, values: Floats, places: _Places) -> _Judged:
         """A cell is held against its neighbours if it has enough, or else its group."""
-        found, is_open = _Verdict({}, np.zeros(len(values), bool)), values == values
+        found, is_open = _Judged({}, np.zeros(len(values), bool)), values == values
         for errors in filter(None, (self.by_neighbours, self.by_level)):
             is_by_neighbours = errors is self.by_neighbours
             if is_by_neighbours:
@@ -148,30 +148,30 @@ class ColumnInContext(NamedTuple):
         return Forecast(self.levels[places.groups], self.spreads[places.groups])
 
     def _from_neighbours(self, scaled: Floats, places: _Places) -> Forecast:
-        return _around(scaled, places, self.jitters[places.groups])
+        return _around(scaled, places, self.local_spreads[places.groups])
 
 
-def _around(scaled: Floats, places: _Places, jitters: Floats | float = 0.0) -> Forecast:
+def _around(scaled: Floats, places: _Places, local_spreads: Floats | float = 0.0) -> Forecast:
     is_known = ~np.isnan(scaled[places.order])
     rows = places.order[is_known]
-    medians, spreads, caution = parts = np.full((3, len(scaled)), np.nan)
+    medians, spreads, inflation = parts = np.full((3, len(scaled)), np.nan)
     parts[:, rows] = neighbourhood(scaled[rows], places.series[is_known])
-    return Forecast(medians, caution * np.hypot(jitters, spreads))
+    return Forecast(medians, inflation * np.hypot(local_spreads, spreads))
 
 
 # Reasons are asked for a few rows at a time, and each time need all of their table.
-_VERDICTS: WeakKeyDictionary[Table, tuple[Check, list[_Verdict]]] = WeakKeyDictionary()
+_JUDGED: WeakKeyDictionary[Table, tuple[Check, list[_Judged]]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
 class ContextCheck(Check):
-    layout: Layout
+    layout: PanelLayout
     #: The hashes of the training groups, in order.
     keys: Annotated[Floats, Shape("context groups"), Allow.EMPTY]
     columns: tuple[ColumnInContext, ...]
 
     @classmethod
-    def fit_to(cls, layout: Layout, cells: NamedCells) -> Self:
+    def fit_to(cls, layout: PanelLayout, cells: NamedCells) -> Self:
         keys = np.unique(layout.group_hashes(cells))
         places = cls(layout, keys, ())._places(cells)
         numbers = [c for c in cells.encoder.columns if c.kind == Kind.NUMBER and not tells_time(c)]
@@ -190,8 +190,8 @@ class ContextCheck(Check):
         self, table: Table, encoder: Encoder, encoded: Encoded, new: bool
     ) -> Iterator[SuspectCells]:
         cells = NamedCells(table, encoder, encoded)
-        verdicts, places = self._verdicts(cells)
-        for fitted, (doubts, _) in zip(self.columns, verdicts, strict=True):
+        judged, places = self._judged(cells)
+        for fitted, (doubts, _) in zip(self.columns, judged, strict=True):
             rows = np.flatnonzero(np.isin(places, list(doubts)))
             own = {row: doubts[places[row]] for row in rows.tolist()}
             log_odds = np.array([doubt.fault.log_odds for doubt in own.values()])
@@ -203,10 +203,10 @@ class ContextCheck(Check):
     def clear(self, table: Table, encoder: Encoder, encoded: Encoded) -> Bools | None:
         if self.layout.time is None:
             return None
-        verdicts, places = self._verdicts(NamedCells(table, encoder, encoded))
+        judged, places = self._judged(NamedCells(table, encoder, encoded))
         cleared = np.zeros(encoded.values.shape, bool)
-        for fitted, verdict in zip(self.columns, verdicts, strict=True):
-            cleared[:, encoder.places[fitted.name]] = verdict.agrees[places]
+        for fitted, column in zip(self.columns, judged, strict=True):
+            cleared[:, encoder.places[fitted.name]] = column.agrees[places]
         return cleared
 
     def describe(self) -> list[str]:
@@ -225,21 +225,22 @@ class ContextCheck(Check):
             sentences.append(f"Judged against their own level{groups}: {listed(by_level)}.")
         return sentences or [
             f"No number could be judged by {listed(self.layout.names)}: that takes a measurement, "
-            f"with {FEWEST_IN_GROUP} rows in a group or {2 * REACH + 1} that follow each other."
+            f"with {FEWEST_IN_GROUP} rows in a group or {2 * HALF_WINDOW + 1} that follow each "
+            "other."
         ]
 
-    def _verdicts(self, cells: NamedCells) -> tuple[list[_Verdict], Ints]:
+    def _judged(self, cells: NamedCells) -> tuple[list[_Judged], Ints]:
         """On the table in which the rows have their neighbours, and where they stand in it."""
         table, encoder = cells.table, cells.encoder
         whole, rows = (self.layout.time and table.excerpt_of) or (table, np.arange(len(table)))
-        if whole not in _VERDICTS or _VERDICTS[whole][0] is not self:
+        if whole not in _JUDGED or _JUDGED[whole][0] is not self:
             cells = cells if whole is table else NamedCells(whole, encoder, encoder.encode(whole))
             places = self._places(cells)
-            _VERDICTS[whole] = (
+            _JUDGED[whole] = (
                 self,
                 [c.judge(_numbers(cells, c.name), places) for c in self.columns],
             )
-        return _VERDICTS[whole][1], rows
+        return _JUDGED[whole][1], rows
 
     def _places(self, cells: NamedCells) -> _Places:
         hashes, times = self.layout.group_hashes(cells), self.layout.times(cells)

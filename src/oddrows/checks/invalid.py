@@ -41,9 +41,9 @@ def _diagnose(table: Table, column: Column, row: int) -> Diagnosis:
 
 
 def _systematic_errors(encoder: Encoder, encoded: Encoded) -> Iterator[SuspectCells]:
-    if encoded.with_blocks is None:
+    if encoded.unblanked is None:
         return
-    for column, cells in zip(encoder.columns, encoded.with_blocks.T, strict=True):
+    for column, cells in zip(encoder.columns, encoded.unblanked.T, strict=True):
         for value in column.sentinels:
             diagnose = partial(_sentinel, column, value)
             yield SuspectCells(column.name, np.flatnonzero(cells == value), np.inf, diagnose)

@@ -23,10 +23,10 @@ _YEAR_AND_PERIOD = r"^(\d{4})\D{1,6}(\d{1,2})$"
 _PERIOD_WORDS = {"date", "time", "period", "year", "month", "week", "quarter", "day", "hour"}
 _FEWEST_MOMENTS, _MOST_TRIED = 8, 5
 _NEARLY_ALL = 0.99
-_GLANCE = 2_000
+_PREVIEW_ROWS = 2_000
 
 
-class Layout(NamedTuple):
+class PanelLayout(NamedTuple):
     by: tuple[str, ...]
     #: How to read the times. A categorical column holds a year and a period.
     time: Column | None
@@ -102,7 +102,7 @@ def suggest_layout(cells: NamedCells) -> list[str]:
         for group in sorted(groups, key=lambda column: len(column.counts))[: 2 * _MOST_TRIED]:
             codes = cells.values(group.name)
             pairs = np.column_stack([times, codes])
-            if _nearly_all_differ(pairs[:_GLANCE]) and _nearly_all_differ(pairs):
+            if _nearly_all_differ(pairs[:_PREVIEW_ROWS]) and _nearly_all_differ(pairs):
                 # Times that hardly repeat name the rows with any category, or none.
                 if len(factorise(times)[0]) > 0.6 * n_rows:
                     break

@@ -59,14 +59,14 @@ def _fit(arguments: Namespace) -> int:
 
 
 def _score(arguments: Namespace) -> int:
-    from oddrows.scanning.checking import survey_for, verdict_on
+    from oddrows.scanning.checking import summariser_for, verdict_on
 
     _check_outputs(arguments, [*input_paths(arguments.data), Path(arguments.model)])
     detector = model_file.load(arguments.model)
     if arguments.threshold is not None:
         detector.move_cut(arguments.threshold)
     choices = arguments.label, arguments.new, arguments.explain_all, arguments.reviews
-    scorer = Scorer(detector, *choices, survey_for(detector))
+    scorer = Scorer(detector, *choices, summariser_for(detector))
     scan = arguments.runner.score(
         arguments.data, scorer, _read_options(arguments), arguments.output
     )

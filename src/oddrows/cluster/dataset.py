@@ -57,14 +57,16 @@ class Dataset(NamedTuple):
     def open(cls, data: Any, options: ReadOptions, workers: Workers) -> Dataset:
         """Count the rows, which Parquet states and others must be read for, and settle types."""
         files, sources = _sources(data, options, workers)
-        surveys = workers.gather(_survey, [[source] for _, source in sources], "Reading")
-        filled = [(*source, s) for source, s in zip(sources, surveys, strict=True) if s is not None]
-        layout = Layout.settle(files.name, [(part, survey.layout) for part, _, survey in filled])
+        inspected = workers.gather(_inspect, [[source] for _, source in sources], "Reading")
+        filled = [
+            (*source, s) for source, s in zip(sources, inspected, strict=True) if s is not None
+        ]
+        layout = Layout.settle(files.name, [(part, found.layout) for part, _, found in filled])
         layout = replace(layout, notes=files.notes)
-        firsts = accumulate((survey.n_rows for *_, survey in filled), initial=0)
+        firsts = accumulate((found.n_rows for *_, found in filled), initial=0)
         partitions = [
-            Partition(part, source, layout, first, survey.n_rows)
-            for (part, source, survey), first in zip(filled, firsts, strict=False)
+            Partition(part, source, layout, first, found.n_rows)
+            for (part, source, found), first in zip(filled, firsts, strict=False)
         ]
         return cls(files.name, partitions, files.paths)
 
@@ -88,7 +90,7 @@ class Dataset(NamedTuple):
         return workers.fold(task, [[partition] for partition in self.partitions], merge, doing)
 
 
-class _Survey(NamedTuple):
+class _Inspected(NamedTuple):
     n_rows: int
     layout: Layout
 
@@ -146,14 +148,14 @@ def _as_batch(rows: Any) -> Table:
     return replace(batch, cells=frame)
 
 
-def _survey(source: Any) -> _Survey | None:
+def _inspect(source: Any) -> _Inspected | None:
     if isinstance(source, FilePart) and source.span:
         start = replace(source, span=source.span[:_ROWS_FOR_A_LAYOUT])
-        return _Survey(len(source.span), Layout.of(next(iter(start))))
+        return _Inspected(len(source.span), Layout.of(next(iter(start))))
     batches = _batches(source)
     if (head := next(batches, None)) is None:
         return None
-    return _Survey(len(head) + sum(map(len, batches)), Layout.of(head))
+    return _Inspected(len(head) + sum(map(len, batches)), Layout.of(head))
 
 
 def _fold_batches(

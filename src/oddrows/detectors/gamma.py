@@ -84,8 +84,8 @@ class GammaDetector(SummedDetector):
         self._gammas, largest = Gammas.fit(data, self.estimate)
         if (largest / _FAR_OVER_MEAN > self.shape_ * self.scale_).any():
             fences = far_fences(draw_sample(data, self.random_state), *_FENCES)
-            if (tamed := self._within(fences, data)) is not data:
-                self._gammas, _ = Gammas.fit(tamed, self.estimate)
+            if (trimmed := self._within(fences, data)) is not data:
+                self._gammas, _ = Gammas.fit(trimmed, self.estimate)
 
     def _score_block(self, block: Floats) -> Floats:
         return row_totals(self._gammas.cell_scores(block))

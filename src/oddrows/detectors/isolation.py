@@ -13,7 +13,7 @@ from oddrows.detectors.bases.scaled import FeatureMap
 from oddrows.detectors.core import thresholds
 from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.core.detector import Detector
-from oddrows.detectors.core.parameters import Accepted, Rule, whole
+from oddrows.detectors.core.parameters import Accepted, Constraint, whole
 from oddrows.detectors.core.pictures import Boundary, Pictures
 from oddrows.errors import TooLargeError
 from oddrows.methods.isolation import MOST_SAMPLED_ROWS, IsolationForest
@@ -25,7 +25,9 @@ from oddrows.schema import Saved, require
 
 _USUAL_SAMPLE_SIZE = 256
 _RARE_SHARE = 0.01
-_SHARE = Rule("a share above 0 and at most 1.0", lambda v: isinstance(v, float) and 0 < v <= 1)
+_SHARE = Constraint(
+    "a share above 0 and at most 1.0", lambda v: isinstance(v, float) and 0 < v <= 1
+)
 
 
 @dataclass(eq=False, repr=False)

@@ -13,7 +13,7 @@ from oddrows.arrays import Floats
 from oddrows.detectors.bases.pairwise import PairwiseDetector
 from oddrows.detectors.core import thresholds
 from oddrows.detectors.core.assessment import Scored
-from oddrows.detectors.core.parameters import Accepted, Rule, number, sequence
+from oddrows.detectors.core.parameters import Accepted, Constraint, number, sequence
 from oddrows.detectors.core.pictures import BandwidthSearch, Curve, Pictures
 from oddrows.errors import InputError
 from oddrows.methods.points import is_covariance
@@ -33,7 +33,7 @@ _LEAST_MARGIN = 3.0
 _LARGEST_FACTOR = 20
 
 _WIDTH = number("above 0", lambda value: NARROWEST <= value <= 1 / NARROWEST)
-_MATRIX = Rule("a matrix", lambda value: np.iterable(value) and not isinstance(value, str))
+_MATRIX = Constraint("a matrix", lambda value: np.iterable(value) and not isinstance(value, str))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -19,7 +19,7 @@ from oddrows.errors import InputError
 from oddrows.explain.evidence import Evidence
 from oddrows.explain.findings import Finding
 from oddrows.forests.growing import grow_best, numeric_target
-from oddrows.forests.leaves import thawed
+from oddrows.forests.leaves import unfrozen
 from oddrows.methods.background import N_SIMILAR
 from oddrows.methods.forest.measure import ClassMeasure, ClassScale, class_quantiles
 from oddrows.methods.forest.rescaling import Ranks
@@ -110,7 +110,7 @@ class ProximityDetector(ForestDetector):
     def _training_set(self, X: Any, y: Any) -> TrainingSet:
         """A numeric target only grows the forest, and leaves all rows in one class."""
         training = super()._training_set(X, y)
-        self._target = numeric_target(training.labels, thawed(self.forest))
+        self._target = numeric_target(training.labels, unfrozen(self.forest))
         if self._target is None:
             return training
         if len(self._target) != len(training.table):

@@ -12,19 +12,37 @@ from oddrows.methods.comparison import compare
 
 
 class Evidence(NamedTuple):
-    """Why each of n rows got its score, over M columns and k similar rows."""
+    """Why each of n rows got its score, over M columns and k similar rows.
 
-    #: n x M: each column's part in the row's oddness. Not negative; need not sum to 1.
+    Attributes
+    ----------
+    shares
+        n x M: each column's part in the row's oddness. Not negative; need not sum to 1.
+    expected
+        n x M: the encoded value that each cell was expected to hold.
+    similar_rows
+        n x k: positions in the training table, most similar first; -1 where there are too few.
+    similar_values
+        n x k x M: those rows' encoded values, NaN where missing.
+    findings
+        The detector's own words for why rows are rare, in which `row` counts these n rows.
+    context
+        The column beside which each row's leading cell is odd, or -1. None if no row has one.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> shares, expected = np.array([[0.0, 4.0]]), np.array([[1.0, 2.0]])
+    >>> evidence = Evidence(shares, expected, np.array([[7]]), np.array([[[1.0, 2.1]]]))
+    >>> evidence.similar_values.shape
+    (1, 1, 2)
+    """
+
     shares: Floats
-    #: n x M: the encoded value that each cell was expected to hold.
     expected: Floats
-    #: n x k: positions in the training table, most similar first; -1 where there are too few.
     similar_rows: Ints
-    #: n x k x M: those rows' encoded values, NaN where missing.
     similar_values: Floats
-    #: The detector's own words for why rows are rare, in which `row` counts these n rows.
     findings: Sequence[Finding] = ()
-    #: The column beside which each row's leading cell is odd, or -1. None if no row has one.
     context: Ints | None = None
 
     @classmethod

@@ -38,6 +38,13 @@ class Explanation:
         What the reason says, as data, with the leading finding first.
     shares, expected
         By column: its part in the row's oddness, and the value that was expected.
+
+    Examples
+    --------
+    >>> import oddrows
+    >>> heights = [170, 182, 165, 174, 1.68, 177, 169, 180, 172, 175, 168, 173]
+    >>> oddrows.scan({"height": heights}).explain(4).shares
+    {'height': 1.0}
     """
 
     reason: str

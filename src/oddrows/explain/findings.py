@@ -41,6 +41,15 @@ class Finding(NamedTuple):
         The right value as text, if one explains the fault.
     related
         Other columns that the reason blames.
+
+    Examples
+    --------
+    >>> import oddrows
+    >>> heights = [170, 182, 165, 174, 1.68, 177, 169, 180, 172, 175, 168, 173]
+    >>> table = {"height": heights}
+    >>> (finding,) = oddrows.AutoDetector().fit(table).findings(table)[4]
+    >>> finding.row, finding.kind, finding.column
+    (4, 'error', 'height')
     """
 
     row: int

@@ -89,10 +89,10 @@ class RarityExplainer:
 
     def _misfit(self, row: int) -> Blame:
         groups, k = self._statistics.groups, self._misfits[row].argmax()
-        j, guide = self._numeric[k], self._categorical[groups.guides[k]]
-        centres = groups.group_centres[:, int(self._values[row, guide])]
+        j, grouping = self._numeric[k], self._categorical[groups.grouping_columns[k]]
+        centres = groups.group_centres[:, int(self._values[row, grouping])]
         usual = self._columns[j].format(self._statistics.margins.scaler.undo(centres)[k])
-        return [j], f"where {self._stated(row, guide)}, it is typically {usual}"
+        return [j], f"where {self._stated(row, grouping)}, it is typically {usual}"
 
     def _pair(self, row: int) -> Blame:
         pair = [self._categorical[k] for k in self._pairs[row]]

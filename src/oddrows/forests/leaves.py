@@ -35,7 +35,7 @@ def forest_leaves(model: Any, X: Any) -> Ints:
     >>> forest_leaves(DecisionTreeClassifier().fit([[0], [1]], ["a", "b"]), [[0], [7]]).tolist()
     [[1], [2]]
     """
-    model = thawed(model)
+    model = unfrozen(model)
     if isinstance(model, Trees):
         return _own_leaves(model, X)
     if hasattr(model, "steps"):
@@ -56,7 +56,7 @@ def library_of(model: Any) -> Library:
     return "lightgbm" if "lightgbm" in packages else "scikit-learn"
 
 
-def thawed(model: Any) -> Any:
+def unfrozen(model: Any) -> Any:
     """The model inside a `FrozenEstimator`, or the model itself."""
     return model.estimator if type(model).__name__ == "FrozenEstimator" else model
 

@@ -111,7 +111,7 @@ class BackgroundSample:
         return filled
 
     @cached_property
-    def grain(self) -> Floats:
+    def resolution(self) -> Floats:
         """In each column, a gap too small to matter even among rows that agree exactly."""
         steps = np.diff(np.sort(self.values, axis=0), axis=0)
         finest = np.where(steps > 0, steps, np.inf).min(axis=0, initial=np.inf)

@@ -61,7 +61,9 @@ class MemoryBlocks:
 
     def scaler(self, scaling: Scaling) -> Scaler:
         def measure(j: int, _: int) -> Scaler:
-            return Scaler.fit(present(np.hstack([b[j] for b in self.blocks]))[:, None], scaling)
+            return Scaler.fit(
+                present_or_zero(np.hstack([b[j] for b in self.blocks]))[:, None], scaling
+            )
 
         columns = map_blocks(measure, len(self.blocks[0]), 1, self.n_jobs, "Scaling")
         return Scaler._make(np.hstack(columns))
@@ -138,7 +140,7 @@ def row_totals(block: Floats) -> Floats:
     return block.sum(axis=0) if block.shape[1] > 1 else block.cumsum(axis=0)[-1]
 
 
-def present(column: Floats) -> Floats:
+def present_or_zero(column: Floats) -> Floats:
     """The cells that are not missing, or one 0 if all are."""
     missing = np.isnan(column)
     if not missing.any():

@@ -78,26 +78,26 @@ class _Judge(NamedTuple):
     def surprises(self, values: Floats, found: Ints) -> tuple[Floats, Floats]:
         background = self.background
         return _surprises(
-            values, background.values[found], background.categorical, background.grain
+            values, background.values[found], background.categorical, background.resolution
         )
 
     def cell_surprises(self, cells: Floats, found: Ints, columns: Ints) -> Floats:
         """For cells of any `columns`, each beside its own similar rows."""
         background, flat = self.background, columns.ravel()
         similar = background.values[found.reshape(len(flat), -1).T, flat][None]
-        kinds, grain = background.categorical[flat], background.grain[flat]
-        return _surprises(cells.reshape(1, -1), similar, kinds, grain)[1].reshape(cells.shape)
+        kinds, resolution = background.categorical[flat], background.resolution[flat]
+        return _surprises(cells.reshape(1, -1), similar, kinds, resolution)[1].reshape(cells.shape)
 
 
 def _surprises(
-    values: Floats, similar: Floats, categorical: Bools, grain: Floats
+    values: Floats, similar: Floats, categorical: Bools, resolution: Floats
 ) -> tuple[Floats, Floats]:
     """The expected values, and each cell's squared gap from them in the similar rows' spread."""
     expected = typical_values(similar, categorical)
     present = np.maximum(1, (~np.isnan(similar)).sum(axis=1))
     with np.errstate(over="ignore", invalid="ignore"):
         spread = np.nansum(np.abs(similar - expected[:, None]), axis=1) / present
-        gaps = np.abs(values - expected) / (SPREAD_TO_SD * spread + grain)
+        gaps = np.abs(values - expected) / (SPREAD_TO_SD * spread + resolution)
     # A category is surprising when the similar rows lack it, more so if they agree on another.
     differing = 1 - (similar == values[:, None]).sum(axis=1) / present
     agreeing = (similar == expected[:, None]).sum(axis=1) / present

@@ -29,7 +29,7 @@ _SAME_SLIP = 0.1
 _ROUNDS = 15
 
 
-class Groups(NamedTuple):
+class KeyGroups(NamedTuple):
     """The rows that share a key, for each key that has several."""
 
     keys: Ints
@@ -75,7 +75,7 @@ def screen(sample: Floats) -> list[tuple[float, int, int]]:
     return sorted(found)
 
 
-def fit_groups(keys: Ints, values: Ints) -> Groups | None:
+def fit_groups(keys: Ints, values: Ints) -> KeyGroups | None:
     """Group two columns of codes, which have -1 where missing. None if no group could tell.
 
     >>> groups = fit_groups(np.repeat([0, 1, 2], 30), np.repeat([5, 7, 7, 6], [29, 1, 30, 30]))
@@ -111,7 +111,7 @@ def fit_groups(keys: Ints, values: Ints) -> Groups | None:
     departing = (sizes - n_usual).sum() / (sizes - 1).sum()
     looseness, variety = departing / (1 - shares.max()), 1 / (shares**2).sum()
     usual = pair_values[starts]
-    return Groups(
+    return KeyGroups(
         pair_keys[starts], usual, n_usual, sizes, log_odds, new_log_odds, looseness, variety
     )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.methods.blocks import present
+from oddrows.methods.blocks import present_or_zero
 
 _FEWEST_DISTINCT = 20
 
@@ -17,7 +17,7 @@ def far_fences(sample: Floats, tail: float, factor: float) -> Floats:
     """
     fences = np.full((2, len(sample), 1), np.inf) * [[[-1]], [[1]]]
     for j, column in enumerate(sample):
-        if len(values := np.unique(present(column))) >= _FEWEST_DISTINCT:
+        if len(values := np.unique(present_or_zero(column))) >= _FEWEST_DISTINCT:
             middle, n_beyond = values[len(values) // 2], max(1, int(tail * len(values)))
             with np.errstate(over="ignore"):
                 fences[:, j, 0] = middle + factor * (values[[n_beyond, -1 - n_beyond]] - middle)

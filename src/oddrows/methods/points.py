@@ -19,7 +19,7 @@ _THINNEST_AXIS = 1e-8
 _LABEL_RANGE = 2**31
 
 
-def row_hashes(rows: Floats) -> NDArray[np.uint64]:
+def _row_hashes(rows: Floats) -> NDArray[np.uint64]:
     hashes = np.empty(len(rows), np.uint64)
     hash_rows(np.require(rows, np.float64, ["C", "W"]), hashes)
     return hashes
@@ -27,7 +27,7 @@ def row_hashes(rows: Floats) -> NDArray[np.uint64]:
 
 def distinct_rows(rows: Floats) -> tuple[Floats, Ints]:
     """Each distinct row once, in an order that shuffling does not alter; and each row's place."""
-    hashes = row_hashes(rows)
+    hashes = _row_hashes(rows)
     order = hashes.argsort()
     firsts, places = np.empty_like(order), np.empty_like(order)
     count = group_copies(rows, hashes[order], order, firsts, places)
@@ -38,7 +38,7 @@ class RowLookup:
     """Recognises training rows when they are scored again."""
 
     def __init__(self, rows: Floats, labels: Ints | None = None) -> None:
-        hashes = row_hashes(rows)
+        hashes = _row_hashes(rows)
         labels = np.zeros(len(rows), np.int64) if labels is None else labels
         #: The rows by hash and then by label; and, in that order, a key for each of the two.
         self.rows, self.order = rows, np.lexsort((labels, hashes))
@@ -52,7 +52,7 @@ class RowLookup:
     def find(self, rows: Floats, labels: Ints | int = 0) -> Ints:
         """For each row, the first equal training row, with the same label if possible; or -1."""
         last = len(self.order) - 1
-        first = np.minimum(self.hashes.searchsorted(row_hashes(rows)), last)
+        first = np.minimum(self.hashes.searchsorted(_row_hashes(rows)), last)
         keys = first * _LABEL_RANGE + labels
         labelled = np.minimum(self.keys.searchsorted(keys), last)
         found = self.order[np.where(self.keys[labelled] == keys, labelled, first)]

@@ -10,7 +10,7 @@ from oddrows.arrays import Floats, Ints
 from oddrows.methods.ordered import group_quantiles
 
 #: Neighbours on each side. So a fault may last for this many rows, and more make a step.
-REACH = 3
+HALF_WINDOW = 3
 
 # A group's spread is drawn towards that of all groups, as if by this many rows.
 _PRIOR_ROWS = 8
@@ -28,7 +28,7 @@ class Neighbourhood(NamedTuple):
     #: How much the neighbours disagree. At a step, this is half of its height.
     spreads: Floats
     #: By how much to widen the spread: at an end, a spike cannot be told from the start of a step.
-    caution: Floats
+    inflation: Floats
 
 
 def neighbourhood(values: Floats, groups: Ints) -> Neighbourhood:
@@ -41,19 +41,19 @@ def neighbourhood(values: Floats, groups: Ints) -> Neighbourhood:
     places = np.arange(len(values))
     first, stop = groups.searchsorted(groups), groups.searchsorted(groups, "right")
     found = Neighbourhood(*np.full((3, len(values)), np.nan))
-    usable = np.flatnonzero(stop - first > 2 * REACH)
+    usable = np.flatnonzero(stop - first > 2 * HALF_WINDOW)
     for start in range(0, len(usable), _ROWS_AT_ONCE):
         rows = usable[start : start + _ROWS_AT_ONCE]
         # Near an end, the window takes more rows from the other side.
-        starts = np.clip(rows - REACH, first[rows], stop[rows] - 2 * REACH - 1)
-        window = starts[:, None] + places[: 2 * REACH]
+        starts = np.clip(rows - HALF_WINDOW, first[rows], stop[rows] - 2 * HALF_WINDOW - 1)
+        window = starts[:, None] + places[: 2 * HALF_WINDOW]
         near = np.sort(values[window + (window >= rows[:, None])], axis=1)
-        below, low, high, above = near[:, REACH - 2 : REACH + 2].T
+        below, low, high, above = near[:, HALF_WINDOW - 2 : HALF_WINDOW + 2].T
         # The tighter side, since another spike may be among the neighbours.
         scatter = np.minimum(above - low, high - below)
         found.medians[rows] = (low + high) / 2
         found.spreads[rows] = np.hypot((high - low) / 2, scatter / 2)
-        found.caution[rows] = np.where(starts == rows - REACH, 1, _AT_AN_END)
+        found.inflation[rows] = np.where(starts == rows - HALF_WINDOW, 1, _AT_AN_END)
     return found
 
 

@@ -147,7 +147,7 @@ def find_pivot_year(name: str, days: Floats) -> int | None:
     return int(later[widest + 1] - min(_SPARE_YEARS, np.diff(later)[widest] // 2)) or None
 
 
-def is_date(text: str) -> bool:
+def is_date_text(text: str) -> bool:
     """Whether one cell is a date in either order."""
     parts = re.match(_DAY_AND_TIME.replace("(?<", "(?P<"), text.strip())
     day = parts["day"] if parts else ""

@@ -121,7 +121,15 @@ def load(path: str | os.PathLike[str]) -> Detector:
     Returns
     -------
     Detector
-        Fitted, and giving the scores that it gave when it was saved. `save` has an example.
+        Fitted, and giving the scores that it gave when it was saved.
+
+    Examples
+    --------
+    >>> import oddrows, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(oddrows.KNNDetector(n_neighbors=1).fit([[0], [1], [3]]), f"{folder}/knn.model")
+    ...     load(f"{folder}/knn.model")
+    KNNDetector(n_neighbors=1)
     """
     if not Path(path).is_file():
         raise InputError(f"There is no model file at {path}. Make one with `oddrows fit`.")

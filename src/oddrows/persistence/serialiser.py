@@ -73,37 +73,39 @@ class _Place(NamedTuple):
         return self.lengths[self.aliases.get(name, name)]
 
 
-def _restore(annotation: Any, plain: Any, place: _Place, rules: tuple[Any, ...] = ()) -> Any:
+def _restore(annotation: Any, plain: Any, place: _Place, constraints: tuple[Any, ...] = ()) -> Any:
     kind, arguments = get_origin(annotation) or annotation, get_args(annotation)
     if kind is Annotated:
-        for rule in arguments[1:]:
-            if isinstance(rule, Lengths):
-                renamed = {old: place.aliases.get(new, new) for old, new in rule.names.items()}
+        for constraint in arguments[1:]:
+            if isinstance(constraint, Lengths):
+                renamed = {
+                    old: place.aliases.get(new, new) for old, new in constraint.names.items()
+                }
                 place = place._replace(aliases=place.aliases | renamed)
-        return _restore(arguments[0], plain, place, rules + arguments[1:])
+        return _restore(arguments[0], plain, place, constraints + arguments[1:])
     if kind in (Union, UnionType):
-        return _first_match(arguments, plain, place, rules)
+        return _first_match(arguments, plain, place, constraints)
     if kind in _SCALARS:
         is_right = type(plain) is kind or (kind is float and type(plain) is int)
         place.require(is_right, f"is {_SCALARS[kind]}")
         if kind in (int, float):
             place.require(isinstance(plain, float) or -(2**63) <= plain < 2**64, "fits 64 bits")
-            _check_numbers(np.array(plain), place, rules)
+            _check_numbers(np.array(plain), place, constraints)
         return kind(plain)
     if kind is np.ndarray or kind is NDArray:
-        return _array(arguments, plain, place, rules)
+        return _array(arguments, plain, place, constraints)
     if kind is Literal or isinstance(kind, EnumType):
         choices = arguments if kind is Literal else tuple(annotation)
         names = [to_plain(choice) for choice in choices]
         place.require(not isinstance(plain, np.ndarray) and plain in names, f"is one of {names}")
         return choices[names.index(plain)]
     if arguments and issubclass(kind, Collection):
-        return _collection(kind, arguments, plain, place, rules)
+        return _collection(kind, arguments, plain, place, constraints)
     return _record(kind, plain, place)
 
 
 def _first_match(
-    choices: tuple[Any, ...], plain: Any, place: _Place, rules: tuple[Any, ...]
+    choices: tuple[Any, ...], plain: Any, place: _Place, constraints: tuple[Any, ...]
 ) -> Any:
     if plain is None and NoneType in choices:
         return None
@@ -112,7 +114,7 @@ def _first_match(
     for choice in sorted((c for c in choices if c is not NoneType), key=lambda c: c is not int):
         trial = place._replace(lengths=dict(place.lengths))
         try:
-            value = _restore(choice, plain, trial, rules)
+            value = _restore(choice, plain, trial, constraints)
         except InputError as refusal:
             refusals.append(str(refusal))
         else:
@@ -122,18 +124,24 @@ def _first_match(
 
 
 def _collection(
-    kind: type, arguments: tuple[Any, ...], plain: Any, place: _Place, rules: tuple[Any, ...]
+    kind: type, arguments: tuple[Any, ...], plain: Any, place: _Place, constraints: tuple[Any, ...]
 ) -> Any:
     place.require(isinstance(plain, list), "is a list")
-    _check_shape((len(plain),), place, rules)
-    rules = tuple(rule for rule in rules if not isinstance(rule, Shape))
+    _check_shape((len(plain),), place, constraints)
+    constraints = tuple(
+        constraint for constraint in constraints if not isinstance(constraint, Shape)
+    )
     if kind is tuple and arguments[-1] is not ...:
         place.require(len(plain) == len(arguments), f"has {len(arguments)} items")
-        return tuple(_restore(a, v, place, rules) for a, v in zip(arguments, plain, strict=True))
+        return tuple(
+            _restore(a, v, place, constraints) for a, v in zip(arguments, plain, strict=True)
+        )
     is_mapping = issubclass(kind, Mapping)
     item = tuple[arguments] if is_mapping else arguments[0]  # type: ignore[valid-type]
     items = [
-        _restore(item, v, _Place(f"{place.path}[{i}]", dict(place.lengths), place.aliases), rules)
+        _restore(
+            item, v, _Place(f"{place.path}[{i}]", dict(place.lengths), place.aliases), constraints
+        )
         for i, v in enumerate(plain)
     ]
     return (dict if is_mapping else tuple if inspect.isabstract(kind) else kind)(items)
@@ -165,45 +173,53 @@ def _entries(saved: Saved, defaults: Collection[str], plain: Any, place: _Place)
     }
 
 
-def _array(arguments: tuple[Any, ...], plain: Any, place: _Place, rules: tuple[Any, ...]) -> Any:
+def _array(
+    arguments: tuple[Any, ...], plain: Any, place: _Place, constraints: tuple[Any, ...]
+) -> Any:
     place.require(isinstance(plain, np.ndarray) and plain.dtype.kind in _CASTS, "is an array")
     scalar = (get_args(arguments[-1]) or arguments)[-1] if arguments else Any
     dtype = plain.dtype.newbyteorder("=") if scalar is Any else np.dtype(scalar)
     place.require(plain.dtype.kind in _CASTS[dtype.kind], f"is an array of {dtype}")
-    _check_shape(plain.shape, place, rules)
+    _check_shape(plain.shape, place, constraints)
     if dtype.kind == "b":
         return np.asarray(plain.view(np.uint8) != 0, order="C")
     values = np.require(plain, dtype, requirements=["C", "A", "W"])
     place.require(dtype.kind == "f" or (values == plain).all(), f"is an array of {dtype}")
-    _check_numbers(values, place, rules)
+    _check_numbers(values, place, constraints)
     return values
 
 
-def _check_shape(found: tuple[int, ...], place: _Place, rules: tuple[Any, ...]) -> None:
-    for lengths in (rule.lengths for rule in rules if isinstance(rule, Shape)):
+def _check_shape(found: tuple[int, ...], place: _Place, constraints: tuple[Any, ...]) -> None:
+    for lengths in (
+        constraint.lengths for constraint in constraints if isinstance(constraint, Shape)
+    ):
         if lengths[-1:] == (...,):
             lengths = lengths[:-1] + (None,) * (len(found) - len(lengths) + 1)
         place.require(len(found) == len(lengths), f"is a {len(lengths)}-D array")
         for axis, (wanted, size) in enumerate(zip(lengths, found, strict=True)):
             if isinstance(wanted, str):
                 name = place.aliases.get(wanted, wanted)
-                place.require(size or name in place.lengths or Allow.EMPTY in rules, "is not empty")
+                place.require(
+                    size or name in place.lengths or Allow.EMPTY in constraints, "is not empty"
+                )
                 wanted = place.lengths.setdefault(name, size)
             place.require(wanted in (None, size), f"has length {wanted} along axis {axis}")
 
 
-def _check_numbers(values: NDArray[Any], place: _Place, rules: tuple[Any, ...]) -> None:
+def _check_numbers(values: NDArray[Any], place: _Place, constraints: tuple[Any, ...]) -> None:
     if values.dtype.kind == "f" and not np.isfinite(values).all():
-        place.require(Allow.NAN in rules or not np.isnan(values).any(), "has no NaN")
-        place.require(Allow.INFINITY in rules or not np.isinf(values).any(), "is finite")
-    for rule in rules:
-        if isinstance(rule, Index):
-            rule = Range(rule.low, place.length(rule.length) - 1)
-        if isinstance(rule, Range):
-            is_outside = (values < rule.low) | (values > rule.high)
-            place.require(not is_outside.any(), f"is from {rule.low} to {rule.high}")
-            if rule.above is not None:
-                place.require(not (values <= rule.above).any(), f"is above {rule.above}")
+        place.require(Allow.NAN in constraints or not np.isnan(values).any(), "has no NaN")
+        place.require(Allow.INFINITY in constraints or not np.isinf(values).any(), "is finite")
+    for constraint in constraints:
+        if isinstance(constraint, Index):
+            constraint = Range(constraint.low, place.length(constraint.length) - 1)
+        if isinstance(constraint, Range):
+            is_outside = (values < constraint.low) | (values > constraint.high)
+            place.require(not is_outside.any(), f"is from {constraint.low} to {constraint.high}")
+            if constraint.above is not None:
+                place.require(
+                    not (values <= constraint.above).any(), f"is above {constraint.above}"
+                )
 
 
 def _is_record(kind: type) -> bool:

@@ -28,7 +28,8 @@ def rarity(old: Plain, columns: list[Plain]) -> Plain:
         "margins": margins,
         "core_centre": np.zeros(len(old["centre"])),
         "categories": categories,
-        "groups": entries(old, "", "guides", "group_centres", "group_spreads"),
+        "groups": entries(old, "", "group_centres", "group_spreads")
+        | {"grouping_columns": old["guides"]},
         "neighbourhoods": references | entries(old, "", "spacings", "finest"),
         "penalties": old["tolls"],
     }

@@ -62,7 +62,7 @@ class Column:
     verbatim: bool = False
 
     @property
-    def has_blocks(self) -> bool:
+    def has_systematic_errors(self) -> bool:
         return bool(self.sentinels or self.unit_blocks)
 
     def validate(self) -> None:
@@ -72,7 +72,7 @@ class Column:
         is_right = self.kind != Kind.BOOLEAN or all(name.lower() in TRUTH for name in names)
         require(is_right, "booleans are true or false")
 
-    def describe_blocks(self) -> list[str]:
+    def describe_systematic_errors(self) -> list[str]:
         return [
             *(f"{self.format(value)} in {self.name}" for value in self.sentinels),
             *(f"{self.name} where it is {block.describe()}" for block in self.unit_blocks),

@@ -14,10 +14,10 @@ import numpy as np
 from oddrows.arrays import Bools, Floats
 from oddrows.errors import InputError, did_you_mean
 from oddrows.parsing.formats import CellFormat
-from oddrows.preprocess.blocks import blank_blocks, extremes, with_blocks
 from oddrows.preprocess.columns import Column, Kind, digits_to_tell_apart
 from oddrows.preprocess.future import YEARS_AHEAD, Future, futures_of, without_future
 from oddrows.preprocess.identifiers import FREE_TEXT, IDENTIFIER, is_index, may_name_things
+from oddrows.preprocess.systematic import blank_systematic_errors, extremes, with_systematic_errors
 from oddrows.schema import Shape, require
 from oddrows.table.table import Table
 from oddrows.text import counted, listed, quoted
@@ -33,7 +33,7 @@ _RESULT_NAME = re.compile(
     r"(outlier_score|is_outlier|reason|suggested_label|label_score|cell_score"
     r"|outlier_kind|suspect_column|suggested_value|expected|verdict)(_\d+)?"
 )
-_GLANCE = 64
+_PREVIEW_ROWS = 64
 _ROWS_IN_CACHE = 4_096
 
 
@@ -44,10 +44,10 @@ class Encoded(NamedTuple):
     #: Which cells held a word among values or an infinity; None if none did.
     invalid: Bools | None
     #: The values before sentinels and blocks in another unit were blanked; None if there were none.
-    with_blocks: Floats | None = None
+    unblanked: Floats | None = None
 
-    def without_blocks(self, columns: Iterable[tuple[int, Column]]) -> Encoded:
-        values = blank_blocks(self.values, columns)
+    def without_systematic_errors(self, columns: Iterable[tuple[int, Column]]) -> Encoded:
+        values = blank_systematic_errors(self.values, columns)
         return self if values is self.values else Encoded(values, self.invalid, self.values)
 
     def select(self, columns: list[int]) -> Encoded:
@@ -108,15 +108,15 @@ class Encoder:
         encoded = encoded.select(kept)
         scored = tuple(found[j] for j in kept)
         if not keep_constant:
-            scored = with_blocks(scored, encoded.values)
-            encoded = encoded.without_blocks(_having_blocks(scored))
+            scored = with_systematic_errors(scored, encoded.values)
+            encoded = encoded.without_systematic_errors(_affected_columns(scored))
         scored = _with_digits(scored, encoded.values)
         scored = _with_futures(scored, encoded.values, table.has_names and not keep_constant)
         return cls(scored, left_out, table.names, table.has_names), encoded
 
     def encode(self, table: Table) -> Encoded:
         """Encode new rows. Faulty blocks, and what the passing of time explains, are missing."""
-        encoded = self.read(table).without_blocks(self._with_blocks)
+        encoded = self.read(table).without_systematic_errors(self._affected)
         if not self._futures:
             return encoded
         positions = self.positions_in(table)
@@ -141,8 +141,8 @@ class Encoder:
         return {j: column.future for j, column in enumerate(self.columns) if column.future}
 
     @cached_property
-    def _with_blocks(self) -> list[tuple[int, Column]]:
-        return _having_blocks(self.columns)
+    def _affected(self) -> list[tuple[int, Column]]:
+        return _affected_columns(self.columns)
 
     @cached_property
     def _is_numeric(self) -> bool:
@@ -209,7 +209,9 @@ class Encoder:
             for column in self.columns
             for word in column.cell_format.placeholders
         ]
-        placeholders += [line for column in self.columns for line in column.describe_blocks()]
+        placeholders += [
+            line for column in self.columns for line in column.describe_systematic_errors()
+        ]
         return [
             *(
                 f"Scored as {kind.plural}: {listed(names)}.{remarks.get(kind, '')}"
@@ -306,13 +308,13 @@ def _side_by_side(read: list[ParsedColumn], n_rows: int) -> Encoded:
     return Encoded(values, invalid)
 
 
-def _having_blocks(columns: Sequence[Column]) -> list[tuple[int, Column]]:
-    return [(j, column) for j, column in enumerate(columns) if column.has_blocks]
+def _affected_columns(columns: Sequence[Column]) -> list[tuple[int, Column]]:
+    return [(j, column) for j, column in enumerate(columns) if column.has_systematic_errors]
 
 
 def _unvarying(columns: list[Column], encoded: Encoded) -> dict[str, str]:
     """The empty and constant columns. One with invalid cells is kept, to flag them."""
-    low, high = extremes(encoded.values[:_GLANCE])
+    low, high = extremes(encoded.values[:_PREVIEW_ROWS])
     doubtful = np.flatnonzero(~(low < high))
     reasons = {}
     for j, least, most in zip(doubtful, *extremes(encoded.values[:, doubtful]), strict=True):
@@ -324,7 +326,7 @@ def _unvarying(columns: list[Column], encoded: Encoded) -> dict[str, str]:
 
 
 def _with_digits(columns: Sequence[Column], values: Floats) -> tuple[Column, ...]:
-    sample = np.sort(values[:: 1 + len(values) // _GLANCE], axis=0)
+    sample = np.sort(values[:: 1 + len(values) // _PREVIEW_ROWS], axis=0)
     counts = np.count_nonzero(sample == sample, axis=0)
     quartiles = np.take_along_axis(sample, np.array([counts // 4, counts * 3 // 4]), axis=0)
     digits = [digits_to_tell_apart(abs(high), high - low) for low, high in quartiles.T.tolist()]

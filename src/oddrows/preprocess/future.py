@@ -47,7 +47,7 @@ _YEARS, _YEARS_AND_MONTHS, _SERIAL_DAYS = (1900, 2100), (190_001, 210_012), (20_
 _SPANS_AHEAD = 10
 _FEWEST_RISING, _FEWEST_STEPS, _REGULAR = 20, 50, 0.7
 _NEARLY_ALL = 0.98
-_GLANCE, _MOST_CLOCKS = 512, 3
+_PREVIEW_ROWS, _MOST_CLOCKS = 512, 3
 _COUNTER = re.compile(
     r"counter|cum(ulative|sum)?|running|reading|(odo)?meter|seq(uence)?|serial|step|tick|t|cycle|"
     r"elapsed|uptime|version|build|batch|run|no|nr|num(ber)?|invoice|ticket|year|yr"
@@ -84,27 +84,27 @@ class Future(NamedTuple):
         return cls(last[0], float(until), tuple(last[1:]), whole, float(recent))
 
     @classmethod
-    def of_numbers(cls, name: str, values: Floats, glance: Floats, rises: bool) -> Future | None:
-        """For a number that tells the time or counts up, or else None. `glance` is a sample."""
+    def of_numbers(cls, name: str, values: Floats, preview: Floats, rises: bool) -> Future | None:
+        """For a number that tells the time or counts up, or else None. `preview` is a sample."""
         period = _period_in(name)
-        if not (period or rises or is_time_name(name)) or np.isnan(glance).all():
+        if not (period or rises or is_time_name(name)) or np.isnan(preview).all():
             return None
-        whole = are_whole(glance)
+        whole = are_whole(preview)
         for last in map(float, period.cycles if period and whole else ()):
-            if period and _lie_in(glance, (0, last)):
+            if period and _lie_in(preview, (0, last)):
                 seen = np.unique(values[(values > 0) & (values <= last)])
                 # Only a place in a year that the training rows cover says what to expect.
                 tells_season = last == period.in_a_year and len(seen) >= 0.95 * last
                 return cls(0.0, last, tuple(seen.tolist()), whole, None if tells_season else 1.0)
-        if _lie_in(glance, _SERIAL_DAYS) and (is_time_name(name) or "serial" in name_words(name)):
+        if _lie_in(preview, _SERIAL_DAYS) and (is_time_name(name) or "serial" in name_words(name)):
             return cls.following(values, whole=whole)
-        if _lie_in(glance, _YEARS) and (period or is_time_name(name) or whole):
+        if _lie_in(preview, _YEARS) and (period or is_time_name(name) or whole):
             return cls.following(values, YEARS_AHEAD, whole)
-        if _lie_in(glance, _YEARS_AND_MONTHS) and _lie_in(glance % 100, (1, 53)) and whole:
+        if _lie_in(preview, _YEARS_AND_MONTHS) and _lie_in(preview % 100, (1, 53)) and whole:
             return cls.following(values, 100 * YEARS_AHEAD, whole)
         if period and whole:
             return cls.following(values, period.in_a_year * YEARS_AHEAD, whole)
-        span = np.nanmax(glance) - np.nanmin(glance)
+        span = np.nanmax(preview) - np.nanmin(preview)
         return cls.following(values, _SPANS_AHEAD * span, whole) if rises else None
 
     def holds(self, values: Floats) -> Bools:
@@ -138,11 +138,11 @@ LATER_LABELS = Future(0.0, 0.0, ())
 
 def futures_of(columns: Sequence[_Column], values: Floats, has_names: bool) -> list[Future | None]:
     """For each encoded column, the values that time will bring, if it tells the time."""
-    glance = values[:: 1 + len(values) // _GLANCE]
+    preview = values[:: 1 + len(values) // _PREVIEW_ROWS]
     dates = [j for j, column in enumerate(columns) if column.kind == "date"][:_MOST_CLOCKS]
-    orders = [np.argsort(glance[:, j], kind="stable") for j in dates]
+    orders = [np.argsort(preview[:, j], kind="stable") for j in dates]
     futures: list[Future | None] = []
-    for column, cells, some in zip(columns, values.T, glance.T, strict=True):
+    for column, cells, some in zip(columns, values.T, preview.T, strict=True):
         if column.kind == "date":
             futures.append(Future.following(cells))
         elif column.kind == "number" and has_names:
@@ -205,16 +205,16 @@ def _lie_in(values: Floats, bounds: tuple[float, float]) -> bool:
     return bool(np.mean((known >= bounds[0]) & (known <= bounds[1])) >= _NEARLY_ALL)
 
 
-def _counts_up(name: str, values: Floats, glance: Floats, by_dates: list[Ints]) -> bool:
+def _counts_up(name: str, values: Floats, preview: Floats, by_dates: list[Ints]) -> bool:
     """Whether numbers rise with a date, or rise down a table that is not merely sorted by them."""
-    if any(_rises(glance[order]) for order in by_dates):
+    if any(_rises(preview[order]) for order in by_dates):
         return True
-    if not _rises(glance):
+    if not _rises(preview):
         return False
     if is_time_name(name) or any(map(_COUNTER.fullmatch, name_words(name))):
         return True
     # The gaps in a sorted sample are about exponential, so their spread is as large as their mean.
-    steps = np.diff(values[~np.isnan(values)][:_GLANCE])
+    steps = np.diff(values[~np.isnan(values)][:_PREVIEW_ROWS])
     return bool(len(steps) >= _FEWEST_STEPS and steps.std() < _REGULAR * steps.mean())
 
 

@@ -49,7 +49,7 @@ _INDEX_NAMES = ("x0", "x0_2", "Unnamed: 0", "rownames")
 _SAVED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 _FEWEST_FROM_ONE, _FEWEST_RUNNING = 10, 50
 _LONG_CODE, _VERY_LONG_CODE = 10_000, 10_000_000
-_GLANCE = 64
+_PREVIEW_ROWS = 64
 
 
 def is_code_name(name: str) -> bool:
@@ -119,12 +119,12 @@ def may_be_dates(name: str, values: Floats) -> bool:
 
 def are_whole(values: Floats) -> bool:
     return not any(
-        (part != np.rint(part))[part == part].any() for part in (values[:_GLANCE], values)
+        (part != np.rint(part))[part == part].any() for part in (values[:_PREVIEW_ROWS], values)
     )
 
 
 def _all_differ(values: Floats) -> bool:
-    return all(len(np.unique(part)) == len(part) for part in (values[:_GLANCE], values))
+    return all(len(np.unique(part)) == len(part) for part in (values[:_PREVIEW_ROWS], values))
 
 
 def _are_evenly_spread(values: Floats) -> bool:

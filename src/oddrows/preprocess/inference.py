@@ -33,7 +33,7 @@ from oddrows.table.limits import MOST_CATEGORIES
 _MOST_INVALID = 0.05
 _FEW_VALUES = 12
 _LEAST_IN_UNIT = 0.75
-_GLANCE = 50
+_PREVIEW_ROWS = 50
 _NOTATION_SIGNS: dict[Notation, re.Pattern[str]] = {
     "h:mm:ss": re.compile(":..[:.,]"),
     "h:mm": re.compile(":"),
@@ -161,8 +161,8 @@ def _numbers(
 def _notation(text: pl.Series, cell_format: CellFormat) -> Notation:
     if cell_format.minutes_first:
         return "h:mm:ss"
-    glance = text.drop_nulls().gather_every(1 + text.count() // _GLANCE).to_list()
-    values = [cell for cell in glance if re.search(r"\d", cell)]
+    preview = text.drop_nulls().gather_every(1 + text.count() // _PREVIEW_ROWS).to_list()
+    values = [cell for cell in preview if re.search(r"\d", cell)]
     for notation, sign in _NOTATION_SIGNS.items():
         if 2 * sum(map(bool, map(sign.search, values))) > len(values):
             return notation

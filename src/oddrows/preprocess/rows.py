@@ -18,21 +18,38 @@ from oddrows.schema import Shape, require
 
 
 class Rows(NamedTuple):
-    """Encoded rows, each with at least one value."""
+    """Encoded rows, each with at least one value.
 
-    #: n x M, finite and C-ordered, in the user's units; categories as codes. Never write to it.
+    Attributes
+    ----------
+    values
+        n x M, finite and C-ordered, in the user's units; categories as codes. Never write to it.
+    missing
+        Which cells were missing, and now hold what the row's other cells suggest; None if none.
+    labels
+        Class codes, `NO_LABEL` or `UNSEEN_LABEL`; None if no labels were given.
+    positions
+        Where each row stands in the table that it came from.
+    check_log_odds
+        The checks' highest log odds that a cell of each row is wrong; None if they doubt no cell.
+    cleared
+        n x M: the cells that a check has shown to be right; None if there are none.
+    cell_log_odds
+        n x M: the checks' log odds for each cell, where a detector asks for them.
+
+    Examples
+    --------
+    >>> rows = Rows(np.array([[1.0, 2.0]]), np.array([[False, True]]), None, np.array([0]))
+    >>> rows.observed
+    array([[ 1., nan]])
+    """
+
     values: Floats
-    #: Which cells were missing, and now hold what the row's other cells suggest; None if none.
     missing: Bools | None
-    #: Class codes, `NO_LABEL` or `UNSEEN_LABEL`; None if no labels were given.
     labels: Ints | None
-    #: Where each row stands in the table that it came from.
     positions: Ints
-    #: The checks' highest log odds that a cell of each row is wrong; None if they doubt no cell.
     check_log_odds: Floats | None = None
-    #: n x M: the cells that a check has shown to be right; None if there are none.
     cleared: Bools | None = None
-    #: n x M: the checks' log odds for each cell, where a detector asks for them.
     cell_log_odds: Floats | None = None
 
     @property

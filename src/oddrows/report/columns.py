@@ -14,6 +14,7 @@ from oddrows.preprocess.inference import infer_column
 from oddrows.report.rows import ListedRow, longest_cell
 from oddrows.results import Results
 from oddrows.table.table import Table
+from oddrows.text import shortened
 
 _MOST_COLUMNS, _MOST_SHOWN_COLUMNS = 2_000, 200
 # Beyond this many, the table scrolls sideways, so the columns that matter should come first.

@@ -16,7 +16,7 @@ from oddrows.report.comparison import Comparison
 from oddrows.report.overview import Overview
 from oddrows.results import Results
 from oddrows.table.table import Table
-from oddrows.text import score_text
+from oddrows.text import score_text, shortened
 
 _LONGEST_CELL, _LONGEST_ROW = 2_000, 100_000
 _LONGEST_NAME = 60

@@ -29,7 +29,7 @@ from oddrows.text import quoted
 BLANK = "(blank)"
 
 _DIGITS = re.compile(r"[-+(]?\d(?:[\d.,' ]*\d)?\)?")
-_GLANCE = 200
+_PREVIEW_ROWS = 200
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _DATE_PART = re.compile(rf"\d+|(?:{_MONTH})[a-z]*", re.IGNORECASE)
 
@@ -105,7 +105,7 @@ class Retyper:
 
     @cached_property
     def _readable(self) -> pl.Series:
-        rows = np.flatnonzero(~np.isnan(self._values))[:_GLANCE]
+        rows = np.flatnonzero(~np.isnan(self._values))[:_PREVIEW_ROWS]
         return self._series.gather(rows) if len(rows) else self._series[:1]
 
     @cached_property

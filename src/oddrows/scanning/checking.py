@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from oddrows.checks.file.columns import column_problems, stray_dates
-from oddrows.checks.file.comparison import Comparison
+from oddrows.checks.file.columns import column_problems, far_future_dates
+from oddrows.checks.file.comparison import FileComparison
 from oddrows.checks.file.duplicates import duplicate_problem
 from oddrows.checks.file.equations import dependency_problems, equation_problems, gap_problems
 from oddrows.checks.file.history import History
@@ -20,7 +20,7 @@ from oddrows.checks.file.notes import column_notes
 from oddrows.checks.file.problem import Problem, percent
 from oddrows.checks.file.repeats import is_first_copy
 from oddrows.checks.file.results import FileResults
-from oddrows.checks.file.summary import FileSummary, Survey, WidthError
+from oddrows.checks.file.summary import FileSummariser, FileSummary, WidthError
 from oddrows.checks.later_dates import LaterDates
 from oddrows.checks.rules.rule import Rule
 from oddrows.checks.text.cells import NamedCells
@@ -63,6 +63,14 @@ class Verdict(FileResults):
         Sentences on ordinary drift, and on whatever could not be checked.
     n_rows, n_flagged
         The file's rows, and how many of them `score` would flag.
+
+    Examples
+    --------
+    >>> import oddrows
+    >>> detector = oddrows.KNNDetector().fit({"kg": range(100, 200, 3), "cm": range(0, 68, 2)})
+    >>> verdict = oddrows.check(detector, {"kg": [120, 150, 180]})
+    >>> bool(verdict), verdict.headline
+    (False, 'Failed: 1 problem in 3 rows.')
     """
 
     #: The files that were read, which are never written over.
@@ -93,10 +101,10 @@ class Verdict(FileResults):
         return page
 
 
-def survey_for(detector: Detector, rules: Sequence[str] = ()) -> Survey:
+def summariser_for(detector: Detector, rules: Sequence[str] = ()) -> FileSummariser:
     own = tuple(check for check in detector._checks if isinstance(check, Rule))
     more = (rule for rule in dict.fromkeys(rules) if rule not in {kept.text for kept in own})
-    return Survey(detector._encoder, own, tuple(more))
+    return FileSummariser(detector._encoder, own, tuple(more))
 
 
 def check_file(
@@ -108,7 +116,9 @@ def check_file(
     reviews: tuple[Review, ...] = (),
 ) -> Verdict:
     """`runner` scores the file, in this process or on a cluster."""
-    scorer = Scorer(detector, reviews=reviews, survey=survey_for(detector, rules), is_check=True)
+    scorer = Scorer(
+        detector, reviews=reviews, summariser=summariser_for(detector, rules), is_check=True
+    )
     try:
         verdict = verdict_on(runner.score(data, scorer, reading, None))
     except NoRowsError as error:
@@ -124,7 +134,7 @@ def _refused(problem: Problem) -> Verdict:
 
 
 def verdict_on(results: Results) -> Verdict:
-    """For results that were scored with a `Survey`."""
+    """For results that were scored with a `FileSummariser`."""
     detector, summary, n_rows = results.detector, results.file_summary, results.n_rows
     assert summary is not None
     history, sampled = _history_of(detector), uniform_sample(results.positions)
@@ -138,7 +148,7 @@ def verdict_on(results: Results) -> Verdict:
     if repeated and not repeated.columns:  # copies would make chance differences look surer
         sampled = sampled[is_first_copy(results.rows.take(sampled))]
     sample = results.rows.take(sampled)
-    comparison = Comparison.of(
+    comparison = FileComparison.of(
         history, detector._encoder, sample, n_unreviewed, set(summary.absent)
     )
 
@@ -151,7 +161,7 @@ def verdict_on(results: Results) -> Verdict:
     notes = [*results.file_notes]
     for found in _broken_rules(results, summary, comparison):
         (notes if isinstance(found, str) else problems).append(found)  # type: ignore[arg-type]
-    problems += stray_dates(comparison, summary)
+    problems += far_future_dates(comparison, summary)
     problems += row_problems(results, sampled, history, comparison, problems)
     usual = detector.is_outlier_.mean()
     if not problems and results.n_flagged >= max(_NOTABLE_SHARE, 2 * usual) * n_rows + 1:
@@ -175,7 +185,7 @@ def _history_of(detector: Detector) -> History:
 
 
 def _learnt_relations(
-    detector: Detector, comparison: Comparison, sample: Table
+    detector: Detector, comparison: FileComparison, sample: Table
 ) -> Iterator[Problem]:
     encoder = detector._encoder
     yield from equation_problems(comparison, getattr(detector, "_relations", ()), encoder.columns)
@@ -189,7 +199,7 @@ def _learnt_relations(
 
 def _missing(results: Results, summary: FileSummary) -> Iterator[Problem]:
     encoder = results.detector._encoder
-    needed = {name for rule in survey_for(results.detector).rules for name in rule.names}
+    needed = {name for rule in summariser_for(results.detector).rules for name in rule.names}
     names = [n for n in summary.absent if n in needed or encoder.left_out.get(n) not in UNWANTED]
     if names:
         message = f"The file lacks {'a column' if len(names) == 1 else 'columns'}: {listed(names)}."
@@ -216,11 +226,11 @@ def _added(results: Results) -> list[str]:
 
 
 def _broken_rules(
-    results: Results, summary: FileSummary, comparison: Comparison
+    results: Results, summary: FileSummary, comparison: FileComparison
 ) -> Iterator[Problem | str]:
     """A note, in place of a problem, for a rule that the history broke about as often."""
     n_before = comparison.before.n_rows
-    broken_before = {rule.text: rule.n_broken for rule in survey_for(results.detector).rules}
+    broken_before = {rule.text: rule.n_broken for rule in summariser_for(results.detector).rules}
     for text, (columns, count, row, cells) in summary.broken.items():
         share = broken_before.get(text, 0) / n_before
         usually = f", against {percent(share)} of the history" if share else ""
@@ -236,11 +246,11 @@ def _broken_rules(
         )
 
 
-def without_values(comparison: Comparison) -> list[str]:
+def without_values(comparison: FileComparison) -> list[str]:
     return [pair.name for pair in comparison.pairs if pair.column and np.isnan(pair.after).all()]
 
 
-def _unchecked(results: Results, history: History, comparison: Comparison) -> Iterator[str]:
+def _unchecked(results: Results, history: History, comparison: FileComparison) -> Iterator[str]:
     summary = results.file_summary
     if (added := _added(results)) and not (summary and summary.absent):
         yield f"Not checked, since the history lacks them: {listed(added)}."

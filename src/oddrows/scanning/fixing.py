@@ -40,6 +40,14 @@ class Fixed:
         For a file, `line` is the line or sheet row.
     unplaced
         A sentence for each verdict that was not applied, with the cause.
+
+    Examples
+    --------
+    >>> import oddrows
+    >>> review = {"kg": 418, "suspect_column": "kg", "suggested_value": 41.8, "verdict": "fix"}
+    >>> oddrows.fix({"kg": [40.1, 418.0]}, review)
+    Changed 1 cell in 1 row.
+      row 1: kg was "418", now "41.8"
     """
 
     original: Table

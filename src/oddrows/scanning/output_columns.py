@@ -13,7 +13,7 @@ from oddrows.results import Results
 from oddrows.table.table import Table
 
 
-def result_columns(results: Results, explain_all: bool) -> dict[str, Any]:
+def output_columns(results: Results, explain_all: bool) -> dict[str, Any]:
     """Score, flag and reason; the method's own columns; and each row's leading finding."""
     explained = np.flatnonzero(results.is_outlier | np.isnan(results.scores) | explain_all)
     reasons = pl.repeat("", len(results.scores), eager=True)

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from oddrows.arrays import Ints
-from oddrows.checks.file.comparison import ColumnPair, Comparison
+from oddrows.checks.file.comparison import ColumnPair, FileComparison
 from oddrows.checks.file.content import unseen
 from oddrows.checks.file.history import History
 from oddrows.checks.file.notes import has_drifted, has_moved_on
@@ -34,7 +34,7 @@ def row_problems(
     results: Results,
     sampled: Ints,
     history: History,
-    comparison: Comparison,
+    comparison: FileComparison,
     known: Sequence[Problem],
 ) -> Iterator[Problem]:
     """Rows are scored again without the columns whose change is already told, or is ordinary."""
@@ -80,7 +80,7 @@ def row_problems(
     )
 
 
-def _set_aside(results: Results, comparison: Comparison, known: Sequence[Problem]) -> set[str]:
+def _set_aside(results: Results, comparison: FileComparison, known: Sequence[Problem]) -> set[str]:
     aside = {name for problem in known if problem.kind != "rule" for name in problem.columns}
     if any(problem.kind == "duplicates" for problem in known):
         left_out = results.detector.left_out_
@@ -101,7 +101,7 @@ def _set_aside(results: Results, comparison: Comparison, known: Sequence[Problem
     return aside
 
 
-def _is_excess(results: Results, history: History, comparison: Comparison, count: int) -> bool:
+def _is_excess(results: Results, history: History, comparison: FileComparison, count: int) -> bool:
     detector, n = results.detector, comparison.after.n_sampled
     usual = detector.is_outlier_.mean()
     if count < max(_LEAST_SHARE, min(_MANY_TIMES * usual, usual + _LARGE_SHARE)) * n:
@@ -116,7 +116,7 @@ def _is_excess(results: Results, history: History, comparison: Comparison, count
 
 
 def _excess(
-    results: Results, comparison: Comparison, count: int, findings: list[Finding]
+    results: Results, comparison: FileComparison, count: int, findings: list[Finding]
 ) -> Problem:
     blamed = Counter(finding.column for finding in findings if finding.column)
     columns = [name for name, n in blamed.most_common(_MOST_COLUMNS) if n >= len(findings) / 5]
@@ -131,7 +131,7 @@ def _excess(
 
 
 def _wrong_cells(
-    results: Results, comparison: Comparison, findings: list[Finding]
+    results: Results, comparison: FileComparison, findings: list[Finding]
 ) -> Iterator[Problem]:
     pairs = {pair.name: pair for pair in comparison.pairs}
     by_column: dict[str, list[Finding]] = {}

@@ -21,7 +21,7 @@ from oddrows.io.write.writing import (
     with_results,
 )
 from oddrows.results import Results
-from oddrows.scanning.output_columns import causes_frame, findings_frame, result_columns
+from oddrows.scanning.output_columns import causes_frame, findings_frame, output_columns
 from oddrows.scanning.summary import summarise
 from oddrows.table.table import Table
 
@@ -48,6 +48,13 @@ class Scan(Results):
         One for each row, as NumPy arrays.
     detector
         The fitted detector, which can score new rows or be saved.
+
+    Examples
+    --------
+    >>> import oddrows
+    >>> heights = [170, 182, 165, 174, 1.68, 177, 169, 180, 172, 175, 168, 173]
+    >>> oddrows.scan({"height": heights}).outliers["height"].to_list()
+    [1.68]
     """
 
     explain_all: bool = False
@@ -112,4 +119,4 @@ class Scan(Results):
     @cached_property
     def with_results(self) -> Table:
         """`table`, before it is turned back into the user's kind of frame."""
-        return with_results(self.rows, result_columns(self, self.explain_all))
+        return with_results(self.rows, output_columns(self, self.explain_all))

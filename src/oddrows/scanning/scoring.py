@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 
-from oddrows.checks.file.summary import Survey
+from oddrows.checks.file.summary import FileSummariser
 from oddrows.detectors.bases.in_context import needs_neighbours
 from oddrows.detectors.core.assessment import Assessment
 from oddrows.detectors.core.detector import Detector
@@ -35,7 +35,7 @@ class Scorer:
     explain_all: bool = False
     reviews: tuple[Review, ...] = ()
     #: With this, the results carry what a check of the whole file needs.
-    survey: Survey | None = None
+    summariser: FileSummariser | None = None
     #: For that check alone: an absent column counts as blank, and no flagged row is explained.
     is_check: bool = False
 
@@ -47,8 +47,8 @@ class Scorer:
         """The results for one batch of a table. Scores that are `known` are only cut again."""
         batch, is_fine = apply_reviews(batch, self.reviews)
         given = batch
-        if self.survey and self.is_check:
-            batch = self.survey.completed(batch)
+        if self.summariser and self.is_check:
+            batch = self.summariser.completed(batch)
         fitted_with = self.detector.label_column_
         label = self.label or (fitted_with if fitted_with in batch.names else None)
         label, labels = find_labels(batch, label)
@@ -69,8 +69,8 @@ class Scorer:
             explain_all=self.explain_all,
         )
         scan.positions += first_position
-        if self.survey:
-            scan.file_summary = self.survey.summary(given, batch, scan.positions, is_fine)
+        if self.summariser:
+            scan.file_summary = self.summariser.summary(given, batch, scan.positions, is_fine)
         if self.is_check:
             scan.faults_of_all = Tally.total([])
         return scan

@@ -17,7 +17,7 @@ from oddrows import (
     proximity,
 )
 from oddrows.methods.forest import measure
-from oddrows.methods.forest.neighbourhoods import Neighbourhoods
+from oddrows.methods.forest.neighbourhoods import LeafNeighbourhoods
 from tests.reference import forest as reference
 
 WAYS = {
@@ -183,7 +183,7 @@ def test_new_rows_must_come_from_the_same_forest():
 def test_neighbourhoods_weigh_each_leaf_by_its_size(forest):
     leaves, labels, _ = forest
     weights = reference.leaf_size_weights(leaves)
-    neighbourhoods = Neighbourhoods(leaves, leaves.max(axis=0) + 1, labels, 4, None)
+    neighbourhoods = LeafNeighbourhoods(leaves, leaves.max(axis=0) + 1, labels, 4, None)
     found = neighbourhoods.find(leaves, np.arange(len(leaves)), labels, 1, None)
     classes, sums = found.candidates
     assert_array_equal(classes[0], labels)

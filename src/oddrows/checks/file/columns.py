@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from oddrows.checks.file.comparison import Comparison
+from oddrows.checks.file.comparison import FileComparison
 from oddrows.checks.file.content import blanks, content_problem
 from oddrows.checks.file.problem import Problem
 from oddrows.checks.file.relations import relation_problems
@@ -18,11 +18,11 @@ from oddrows.methods.drift.chance import present
 from oddrows.text import listed
 
 _FEWEST_DATES = 10
-# A date is astray past so many times the spread of the file's later half, and so many days.
+# A date is too far ahead past so many times the spread of the file's later half, and so many days.
 _SPREADS, _DAYS = 10, 60
 
 
-def column_problems(comparison: Comparison, learnt: Iterable[Problem] = ()) -> list[Problem]:
+def column_problems(comparison: FileComparison, learnt: Iterable[Problem] = ()) -> list[Problem]:
     """A column that one problem names is set aside, in `comparison.faulty`, for the next tests.
 
     `learnt` gives, when its turn comes, the problems with the relations that the model knows.
@@ -34,7 +34,7 @@ def column_problems(comparison: Comparison, learnt: Iterable[Problem] = ()) -> l
     return _with_blanks_joined(problems, comparison)
 
 
-def _in_turn(comparison: Comparison, learnt: Iterable[Problem]) -> Iterator[Problem]:
+def _in_turn(comparison: FileComparison, learnt: Iterable[Problem]) -> Iterator[Problem]:
     yield from copy_problems(comparison)
     yield from swap_problems(comparison)
     yield from filter(None, (content_problem(pair, comparison) for pair in comparison.sound))
@@ -45,7 +45,7 @@ def _in_turn(comparison: Comparison, learnt: Iterable[Problem]) -> Iterator[Prob
     yield from relation_problems(comparison)
 
 
-def _with_blanks_joined(problems: list[Problem], comparison: Comparison) -> list[Problem]:
+def _with_blanks_joined(problems: list[Problem], comparison: FileComparison) -> list[Problem]:
     """Columns that are blank in the same rows have one fault."""
     pairs = {pair.name: pair for pair in comparison.pairs}
     groups: dict[object, list[Problem]] = {}
@@ -64,7 +64,7 @@ def _with_blanks_joined(problems: list[Problem], comparison: Comparison) -> list
     return joined
 
 
-def stray_dates(comparison: Comparison, summary: FileSummary) -> Iterator[Problem]:
+def far_future_dates(comparison: FileComparison, summary: FileSummary) -> Iterator[Problem]:
     """A later date that time would explain, were it not so far from the file's others."""
     for pair in comparison.sound:
         days, latest = present(pair.after), summary.latest.get(pair.name)
@@ -75,10 +75,10 @@ def stray_dates(comparison: Comparison, summary: FileSummary) -> Iterator[Proble
         lead = max(pair.future.seen, default=pair.future.after) - pair.future.after
         margin = max(_SPREADS * (high - middle), _DAYS, 2 * lead)
         rest = days[days <= max(high, pair.future.after) + margin].max()
-        if strays := [
+        if ahead := [
             (day, row) for day, row in latest if day > max(rest, pair.future.after) + margin
         ]:
-            (day, row), *others = strays
+            (day, row), *others = ahead
             message = (
                 f"{pair.label} is {pair.column.format(day)} in row {row}, "
                 f"{duration(round(day - rest))} after the rest of the file."

@@ -17,7 +17,7 @@ from oddrows.checks.file.history import (
 )
 from oddrows.checks.file.problem import Extent
 from oddrows.methods.drift.chance import Baseline, ks_distance, present
-from oddrows.methods.drift.relations import Features, normal_scores
+from oddrows.methods.drift.relations import PairedFeatures, normal_scores
 from oddrows.parsing.words import cell_text
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.encoder import Encoder
@@ -134,7 +134,7 @@ class ColumnPair:
 
 
 @dataclass(eq=False)
-class Comparison:
+class FileComparison:
     pairs: list[ColumnPair]
     baseline: Baseline
     #: Of the history, and of the new file.
@@ -146,7 +146,7 @@ class Comparison:
     @classmethod
     def of(
         cls, history: History, encoder: Encoder, sample: Table, n_rows: int, absent: set[str]
-    ) -> Comparison:
+    ) -> FileComparison:
         """`sample` has all the model's scored columns, with blanks in those that are `absent`."""
         read, positions = encoder.read(sample), encoder.positions_in(sample)
         invalid = np.zeros(read.values.shape, bool) if read.invalid is None else read.invalid
@@ -214,13 +214,13 @@ class Comparison:
         now, then = self.after.rows(int(after.sum())), self.before.in_history(int(before.sum()))
         return f"{now}, against {then}"
 
-    def features(self) -> Features:
+    def features(self) -> PairedFeatures:
         """The sound columns as predictors. Their owners are positions in `pairs`."""
         faulty = [j for j, pair in enumerate(self.pairs) if pair.name in self.faulty]
         return self._features.without(*faulty)
 
     @cached_property
-    def _features(self) -> Features:
+    def _features(self) -> PairedFeatures:
         found: list[tuple[Floats, Floats, int]] = []
         levels: list[tuple[int, int, float]] = []
         for j, pair in enumerate(self.pairs):
@@ -243,4 +243,4 @@ class Comparison:
             np.array([feature[side] for feature in found], float).reshape(-1, extent.n_sampled).T
             for side, extent in enumerate((self.before, self.after))
         )
-        return Features.of(before, after, np.array([j for *_, j in found], np.int64))
+        return PairedFeatures.of(before, after, np.array([j for *_, j in found], np.int64))

@@ -8,7 +8,7 @@ from collections import Counter
 import numpy as np
 
 from oddrows.arrays import Bools, Floats
-from oddrows.checks.file.comparison import ColumnPair, Comparison
+from oddrows.checks.file.comparison import ColumnPair, FileComparison
 from oddrows.checks.file.history import cell_keys, ends_in_zeros, fingerprint
 from oddrows.checks.file.problem import Problem
 from oddrows.methods.drift.chance import present
@@ -33,7 +33,7 @@ _NO_CODE = re.compile(r"-9+(\.0)?|-1(\.0)?")
 _DATE_LIKE = re.compile(r".*(\d{4}[-/.]?\d\d[-/.]?\d\d|\d\d?[-/.]\d\d?[-/.]\d{2,4}).*")
 
 
-def content_problem(pair: ColumnPair, comparison: Comparison) -> Problem | None:
+def content_problem(pair: ColumnPair, comparison: FileComparison) -> Problem | None:
     """The first that applies, since one fault would otherwise be told several times."""
     tests = (_unreadable, _blank, _changed, _rounded, _new_category, _sentinel, _stuck)
     return next(filter(None, (test(pair, comparison) for test in tests)), None)
@@ -66,7 +66,7 @@ def _is_faulty_share(before: Bools, after: Bools) -> bool:
     return after.sum() > 1 and (is_more or _matters(before.mean(), after.mean()))
 
 
-def _unreadable(pair: ColumnPair, comparison: Comparison) -> Problem | None:
+def _unreadable(pair: ColumnPair, comparison: FileComparison) -> Problem | None:
     before, after = pair.invalid_before, pair.invalid_after
     if not (pair.column and _is_faulty_share(before, after) and comparison.rose(before, after)):
         return None
@@ -78,7 +78,7 @@ def _unreadable(pair: ColumnPair, comparison: Comparison) -> Problem | None:
     return Problem("unreadable", (pair.name,), message)
 
 
-def _blank(pair: ColumnPair, comparison: Comparison) -> Problem | None:
+def _blank(pair: ColumnPair, comparison: FileComparison) -> Problem | None:
     before, after = blanks(pair)
     if not (_matters(before.mean(), after.mean()) and comparison.rose(before, after)):
         return None
@@ -89,7 +89,7 @@ def _blank(pair: ColumnPair, comparison: Comparison) -> Problem | None:
     return Problem("blank", (pair.name,), f"{pair.label} {state} in {shares}.{held}")
 
 
-def _changed(pair: ColumnPair, comparison: Comparison) -> Problem | None:
+def _changed(pair: ColumnPair, comparison: FileComparison) -> Problem | None:
     if pair.constant is None:
         return None
     before, after = np.zeros(len(pair.before), bool), differing_from_constant(pair)
@@ -105,7 +105,7 @@ def _changed(pair: ColumnPair, comparison: Comparison) -> Problem | None:
     return Problem("changed", (pair.name,), message)
 
 
-def _rounded(pair: ColumnPair, comparison: Comparison) -> Problem | None:
+def _rounded(pair: ColumnPair, comparison: FileComparison) -> Problem | None:
     """Identifiers that have lost their last digits, as long ones do in a spreadsheet."""
     if pair.column or pair.constant or pair.round_share > _SMALL_SHARE:
         return None
@@ -130,7 +130,7 @@ def unseen(pair: ColumnPair) -> Bools:
     return after
 
 
-def _new_category(pair: ColumnPair, comparison: Comparison) -> Problem | None:
+def _new_category(pair: ColumnPair, comparison: FileComparison) -> Problem | None:
     if not (pair.column and pair.is_categorical and (after := unseen(pair)).sum() > 1):
         return None
     # Good and Turing's estimate, or what the history's own last rows brought.
@@ -172,7 +172,7 @@ def _is_placeholder(word: str) -> bool:
     return word in MISSING_VALUE or any(p.fullmatch(word) for p in (PLAIN_PLACEHOLDER, _NO_CODE))
 
 
-def _sentinel(pair: ColumnPair, comparison: Comparison) -> Problem | None:
+def _sentinel(pair: ColumnPair, comparison: FileComparison) -> Problem | None:
     if pair.column is None:
         return None
     values, counts = np.unique(present(pair.after), return_counts=True)
@@ -217,7 +217,7 @@ def _weigh_sentinel(
     return bool(matters), bool(is_plain and not before.any() and len(others) >= _FEWEST_TO_BOUND)
 
 
-def _stand_in(pair: ColumnPair, comparison: Comparison, before: Bools, after: Bools) -> Problem:
+def _stand_in(pair: ColumnPair, comparison: FileComparison, before: Bools, after: Bools) -> Problem:
     message = (
         f"{pair.label} is {pair.shown(int(after.argmax()))} in {comparison.shares(before, after)}. "
         "It probably stands for a missing value."
@@ -225,7 +225,7 @@ def _stand_in(pair: ColumnPair, comparison: Comparison, before: Bools, after: Bo
     return Problem("sentinel", (pair.name,), message)
 
 
-def _stuck(pair: ColumnPair, comparison: Comparison) -> Problem | None:
+def _stuck(pair: ColumnPair, comparison: FileComparison) -> Problem | None:
     values, counts = np.unique(present(pair.after), return_counts=True)
     if pair.constant or counts.sum() < _FEWEST_STUCK or not len(present(pair.before)):
         return None
@@ -259,7 +259,7 @@ def _is_time_of_file(pair: ColumnPair, value: float) -> bool:
     return not is_timestamp and pair.moves_on and value >= pair.future.after
 
 
-def _is_commonest_in_stretch(values: Floats, comparison: Comparison) -> Floats:
+def _is_commonest_in_stretch(values: Floats, comparison: FileComparison) -> Floats:
     """1 for each row of the history that has its stretch's commonest value, or else 0."""
     known = ~np.isnan(values)
     stretches = comparison.baseline.stretches[known]

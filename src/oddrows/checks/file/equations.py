@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.checks.file.comparison import Comparison
+from oddrows.checks.file.comparison import FileComparison
 from oddrows.checks.file.notes import has_drifted
 from oddrows.checks.file.problem import Problem, percent
 from oddrows.checks.later_dates import Gap
@@ -26,7 +26,7 @@ _FEWEST_ROWS = 3
 
 
 def equation_problems(
-    comparison: Comparison, relations: Sequence[Relation], columns: Sequence[Column]
+    comparison: FileComparison, relations: Sequence[Relation], columns: Sequence[Column]
 ) -> Iterator[Problem]:
     pairs = {pair.name: pair for pair in comparison.pairs}
     for relation in relations:
@@ -54,7 +54,7 @@ def equation_problems(
 
 
 def gap_problems(
-    comparison: Comparison, gaps: Sequence[Gap], columns: Sequence[Column]
+    comparison: FileComparison, gaps: Sequence[Gap], columns: Sequence[Column]
 ) -> Iterator[Problem]:
     for gap in gaps:
         pairs = {pair.name: pair for pair in comparison.sound}
@@ -76,24 +76,28 @@ def gap_problems(
 
 
 def dependency_problems(
-    comparison: Comparison, dependencies: Sequence[Dependency], cells: NamedCells
+    comparison: FileComparison, dependencies: Sequence[Dependency], cells: NamedCells
 ) -> Iterator[Problem]:
     """`cells` are the file's sampled rows."""
     clocks = {pair.name for pair in comparison.pairs if pair.future}
-    for rule in dependencies:
-        names = rule.dependent, rule.determinant
+    for dependency in dependencies:
+        names = dependency.dependent, dependency.determinant
         # A price, a stock level or a date goes with its key only for a time.
-        if cells.is_measured(rule.dependent) or not (comparison.faulty | clocks).isdisjoint(names):
+        if cells.is_measured(dependency.dependent) or not (comparison.faulty | clocks).isdisjoint(
+            names
+        ):
             continue
-        n, count = rule.tally(cells)
-        least = max(_LEAST_SHARE_IF_LOOSE, _MANY_TIMES * rule.rate)
-        is_beyond = comparison.baseline.exceeds(rule.rate, int(rule.n_usual.sum()), count, n)
+        n, count = dependency.tally(cells)
+        least = max(_LEAST_SHARE_IF_LOOSE, _MANY_TIMES * dependency.rate)
+        is_beyond = comparison.baseline.exceeds(
+            dependency.rate, int(dependency.n_usual.sum()), count, n
+        )
         if count >= max(_FEWEST_ROWS, least * n) and is_beyond:
             dependent, determinant = (printable(name, 60) for name in names)
             message = (
                 f"{determinant} no longer decides {dependent}: in {comparison.after.rows(count)}, "
-                f"{dependent} is not the one that goes with it in {percent(1 - rule.rate)} of the "
-                "history."
+                f"{dependent} is not the one that goes with it in "
+                f"{percent(1 - dependency.rate)} of the history."
             )
             yield Problem("relation", names, message)
 

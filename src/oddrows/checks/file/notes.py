@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from oddrows.checks.file.comparison import ColumnPair, Comparison
+from oddrows.checks.file.comparison import ColumnPair, FileComparison
 from oddrows.checks.file.content import blanks, differing_from_constant, examples, unseen
 from oddrows.checks.file.problem import percent
 from oddrows.methods.drift.chance import ks_noise, present
@@ -18,7 +18,7 @@ _NOTABLE_SHARE = 0.05
 _MOST_NOTES = 5
 
 
-def column_notes(comparison: Comparison) -> list[str]:
+def column_notes(comparison: FileComparison) -> list[str]:
     """The largest changes, a sentence each, and then the names of the other columns that moved."""
     later = [pair for pair in comparison.sound if has_moved_on(pair)]
     found = [
@@ -41,14 +41,14 @@ def has_moved_on(pair: ColumnPair) -> bool:
     return pair.moves_on and bool(pair.is_later.any())
 
 
-def has_drifted(pair: ColumnPair, comparison: Comparison) -> bool:
+def has_drifted(pair: ColumnPair, comparison: FileComparison) -> bool:
     """For categories, by the one whose share changed most."""
     gap = np.abs(pair.share_changes).max() if pair.is_categorical else pair.distance
     noise = ks_noise(pair.before, pair.after, comparison.baseline.level)
     return bool(gap >= max(_NOTABLE_DISTANCE, noise))
 
 
-def _changes(pair: ColumnPair, comparison: Comparison) -> Iterator[tuple[float, str]]:
+def _changes(pair: ColumnPair, comparison: FileComparison) -> Iterator[tuple[float, str]]:
     """Each with its size, from 0 to 1."""
     before, after = blanks(pair)
     rise = after.mean() - before.mean()

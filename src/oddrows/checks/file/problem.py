@@ -37,6 +37,14 @@ class Problem(NamedTuple):
         A sentence that says what the file holds, and what the history held.
     factor
         For "rescaled", how many times their usual size the values are.
+
+    Examples
+    --------
+    >>> import oddrows
+    >>> detector = oddrows.KNNDetector().fit({"kg": range(100, 200, 3), "cm": range(0, 68, 2)})
+    >>> verdict = oddrows.check(detector, {"kg": [120, 150, 180]})
+    >>> verdict.problems[0].kind, verdict.problems[0].columns
+    ('missing', ('cm',))
     """
 
     kind: ProblemKind

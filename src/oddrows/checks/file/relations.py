@@ -7,10 +7,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from oddrows.arrays import Bools
-from oddrows.checks.file.comparison import Comparison
+from oddrows.checks.file.comparison import FileComparison
 from oddrows.checks.file.problem import Problem
 from oddrows.methods.drift.chance import present
-from oddrows.methods.drift.relations import Features
+from oddrows.methods.drift.relations import PairedFeatures
 from oddrows.text import listed
 
 # In standard deviations of the column: the widest miss that the history may have in 19 rows of 20,
@@ -23,7 +23,7 @@ _MOST_PARTNERS, _MOST_PROBLEMS = 3, 3
 _MOVED = 0.3
 
 
-def relation_problems(comparison: Comparison) -> Iterator[Problem]:
+def relation_problems(comparison: FileComparison) -> Iterator[Problem]:
     """Each is yielded before the next is sought, so that the caller can set its columns aside."""
     for _ in range(_MOST_PROBLEMS):
         features = _without_seasonal(comparison, comparison.features())
@@ -46,7 +46,7 @@ def relation_problems(comparison: Comparison) -> Iterator[Problem]:
         yield Problem("relation", (pair.name, *partners), message)
 
 
-def _without_seasonal(comparison: Comparison, features: Features) -> Features:
+def _without_seasonal(comparison: FileComparison, features: PairedFeatures) -> PairedFeatures:
     """A relation is known only where the history has been, and a drifting column may leave that."""
     moved = (pair for pair in comparison.sound if pair.is_measured and pair.distance > _MOVED)
     if any(comparison.drifts(pair) for pair in moved if not pair.moves_on):
@@ -54,7 +54,7 @@ def _without_seasonal(comparison: Comparison, features: Features) -> Features:
     return features
 
 
-def _broken(comparison: Comparison, features: Features) -> dict[int, tuple[Bools, Bools]]:
+def _broken(comparison: FileComparison, features: PairedFeatures) -> dict[int, tuple[Bools, Bools]]:
     """For each column that used to be predictable and is not now, the rows that miss."""
     if len(features.owners) < 2:
         return {}
@@ -78,7 +78,7 @@ def _broken(comparison: Comparison, features: Features) -> dict[int, tuple[Bools
     return broken
 
 
-def _partners(comparison: Comparison, features: Features, j: int) -> list[str]:
+def _partners(comparison: FileComparison, features: PairedFeatures, j: int) -> list[str]:
     coefficients = features.all_residuals()[2][:, features.owners.tolist().index(j)]
     weights = np.bincount(features.owners, coefficients**2)
     leading = np.argsort(-weights)[:_MOST_PARTNERS]

@@ -9,7 +9,7 @@ from oddrows.checks.file.problem import Problem
 from oddrows.text import counted, printable
 
 if TYPE_CHECKING:
-    from oddrows.checks.file.comparison import Comparison
+    from oddrows.checks.file.comparison import FileComparison
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -21,7 +21,7 @@ class FileResults:
     n_rows: int = 0
     n_flagged: int = 0
     #: The samples behind the pictures; None if the file had no rows to compare.
-    comparison: Comparison | None = None
+    comparison: FileComparison | None = None
     #: The command or call that gives this result again.
     command: str = ""
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.checks.file.comparison import ColumnPair, Comparison
+from oddrows.checks.file.comparison import ColumnPair, FileComparison
 from oddrows.checks.file.problem import Problem
 from oddrows.methods.arithmetic import (
     CM_PER_INCH,
@@ -52,7 +52,7 @@ class _Shift(NamedTuple):
         return cls(size, baseline.standard_error(before, after))
 
 
-def scale_problem(pair: ColumnPair, comparison: Comparison) -> Problem | None:
+def scale_problem(pair: ColumnPair, comparison: FileComparison) -> Problem | None:
     enough = min(len(present(pair.before)), len(present(pair.after))) >= _FEWEST_VALUES
     if not (pair.is_measured and enough) or pair.moves_on:
         return None
@@ -60,7 +60,7 @@ def scale_problem(pair: ColumnPair, comparison: Comparison) -> Problem | None:
     return next(filter(None, (test(pair, comparison) for test in tests)), None)
 
 
-def _rescaled(pair: ColumnPair, comparison: Comparison) -> Problem | None:
+def _rescaled(pair: ColumnPair, comparison: FileComparison) -> Problem | None:
     before, after = _log_sizes(pair.before), _log_sizes(pair.after)
     if min(len(present(before)), len(present(after))) < _FEWEST_VALUES:
         return None
@@ -87,7 +87,7 @@ def _rescaled(pair: ColumnPair, comparison: Comparison) -> Problem | None:
 
 
 def _new_unit(
-    pair: ColumnPair, comparison: Comparison, before: Floats, after: Floats
+    pair: ColumnPair, comparison: FileComparison, before: Floats, after: Floats
 ) -> _Shift | None:
     """The change in the logarithms, if it is more than ordinary growth."""
     baseline, drift = comparison.baseline, comparison.baseline.drift(before).variance
@@ -113,7 +113,7 @@ def _new_unit(
     return shift._replace(error=math.sqrt(shift.error**2 + drift))
 
 
-def _rescaled_in_part(pair: ColumnPair, comparison: Comparison) -> Problem | None:
+def _rescaled_in_part(pair: ColumnPair, comparison: FileComparison) -> Problem | None:
     for block in find_unit_blocks(pair.name, np.sort(present(pair.after))):
         before, after = block.holds(pair.before), block.holds(pair.after)
         is_new = after.mean() >= max(_LEAST_SHARE_OUTSIDE, _MANY_TIMES * before.mean())
@@ -138,7 +138,7 @@ def _log_sizes(values: Floats) -> Floats:
     return np.clip(logs, *np.quantile(known, [0.05, 0.98])) if len(known := present(logs)) else logs
 
 
-def _relative_sign(pair: ColumnPair, comparison: Comparison) -> int:
+def _relative_sign(pair: ColumnPair, comparison: FileComparison) -> int:
     """-1 if nearly all values had one sign, and nearly all now have the other."""
     before, after = (np.sign(np.where(v == 0, np.nan, v)) for v in (pair.before, pair.after))
     is_flipped = np.nanmean(before) * np.nanmean(after) < -0.8
@@ -190,18 +190,18 @@ def _round_factor(shift: float, error: float) -> tuple[float, str]:
     return significant(math.exp(abs(shift)), 2) ** float(np.sign(shift)), ""
 
 
-def _shifted(pair: ColumnPair, comparison: Comparison) -> Problem | None:
+def _shifted(pair: ColumnPair, comparison: FileComparison) -> Problem | None:
     """Most values lie outside the history's range, or a block of them lies far outside."""
     known = present(pair.before)
     low, high = np.quantile(known, [0.002, 0.998], method="nearest")
-    reach = high - low
+    span = high - low
     if pair.future and not pair.future.whole:
         high = max(high, pair.future.until)
-    if not reach:
+    if not span:
         return None
     # In units of the range. The logarithm keeps one wild value from deciding a mean.
     before, after = (
-        np.log1p(np.maximum(np.maximum(low - values, values - high), 0) / reach)
+        np.log1p(np.maximum(np.maximum(low - values, values - high), 0) / span)
         for values in (pair.before, np.where(pair.is_later, np.nan, pair.after))
     )
     centred = (np.arcsinh((v - np.median(known)) / known.std()) for v in (pair.before, pair.after))

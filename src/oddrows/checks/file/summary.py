@@ -62,7 +62,7 @@ class FileSummary(NamedTuple):
         )
 
 
-class Survey(NamedTuple):
+class FileSummariser(NamedTuple):
     """How to summarise each batch of a file for one model."""
 
     encoder: Encoder

@@ -8,7 +8,7 @@ from itertools import combinations, product
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.checks.file.comparison import ColumnPair, Comparison
+from oddrows.checks.file.comparison import ColumnPair, FileComparison
 from oddrows.checks.file.problem import Problem
 from oddrows.methods.drift.chance import ks_distance, ks_noise, present
 from oddrows.preprocess.columns import UNSEEN
@@ -22,7 +22,7 @@ _MOST_UNFIT = 0.1
 _CHANGED = 0.3
 
 
-def swap_problems(comparison: Comparison) -> Iterator[Problem]:
+def swap_problems(comparison: FileComparison) -> Iterator[Problem]:
     """Each is yielded before the next is sought, so that the caller can set its columns aside."""
     for first, second in _exchanged_kinds(comparison):
         if not {first.name, second.name} & comparison.faulty:
@@ -34,7 +34,7 @@ def swap_problems(comparison: Comparison) -> Iterator[Problem]:
             yield _problem(first, second, _evidence(first, second))
 
 
-def copy_problems(comparison: Comparison) -> Iterator[Problem]:
+def copy_problems(comparison: FileComparison) -> Iterator[Problem]:
     """A column that has become a copy of another."""
     originals: dict[bytes, ColumnPair] = {}
     for pair in sorted(comparison.sound, key=lambda pair: pair.distance):
@@ -73,7 +73,7 @@ def _evidence(first: ColumnPair, second: ColumnPair) -> str:
     )
 
 
-def _exchanged_kinds(comparison: Comparison) -> Iterator[tuple[ColumnPair, ColumnPair]]:
+def _exchanged_kinds(comparison: FileComparison) -> Iterator[tuple[ColumnPair, ColumnPair]]:
     """Where most cells are unreadable, unknown or far off, and another column's cells would do."""
     scored = [pair for pair in comparison.pairs if pair.column]
     unfit = [p for p in scored if np.mean(p.invalid_after | _is_unseen(p, p.after)) > 0.5]
@@ -102,7 +102,7 @@ def _fits(pair: ColumnPair, other: ColumnPair) -> bool:
     return ks_distance(pair.before, values) < min(_CHANGED, (pair.distance or 1) / 2)
 
 
-def _candidates(comparison: Comparison) -> list[tuple[int, int]]:
+def _candidates(comparison: FileComparison) -> list[tuple[int, int]]:
     """Pairs that have both moved, have changed their order, or go better with the rest swapped."""
     pairs = comparison.pairs
     usable = [
@@ -156,7 +156,7 @@ def _has_changed(pair: ColumnPair) -> bool:
     return bool(max(pair.distance, lost) > _CHANGED)
 
 
-def _misfit(comparison: Comparison, j: int, k: int) -> float:
+def _misfit(comparison: FileComparison, j: int, k: int) -> float:
     """How surely the rows point the wrong way round, in standard errors; 0 if they do not."""
     first, second = comparison.pairs[j], comparison.pairs[k]
     both = np.c_[first.before, second.before], np.c_[first.after, second.after]

@@ -25,7 +25,7 @@ _BYTES_AT_ONCE = 1_000_000
 _LONGEST_MISSING = max(map(len, MISSING))
 
 
-class Fault(NamedTuple):
+class TextFault(NamedTuple):
     """What is wrong with a text, wherever it stands in its column."""
 
     log_odds: float
@@ -33,11 +33,11 @@ class Fault(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class TextRule(ABC):
+class TextValidator(ABC):
     """A fitted test that looks at one text at a time."""
 
     @abstractmethod
-    def judge(self, texts: pl.Series, counts: Ints) -> dict[int, Fault]:
+    def judge(self, texts: pl.Series, counts: Ints) -> dict[int, TextFault]:
         """The doubtful texts of the column `texts.name`, by position. `counts` are their rows."""
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from oddrows.arrays import Floats, Ints
 from oddrows.checks.check import Check, SuspectCells
 from oddrows.checks.text import dependencies
-from oddrows.checks.text.cells import Fault, NamedCells, TextRule
+from oddrows.checks.text.cells import NamedCells, TextFault, TextValidator
 from oddrows.checks.text.constants import NearConstant
 from oddrows.checks.text.departures import departures
 from oddrows.checks.text.dependencies import Dependency
@@ -33,12 +33,12 @@ _MOST_DESCRIBED = 6
 
 
 class TextColumn(NamedTuple):
-    """The rules for one column's texts, and their verdicts on its known categories."""
+    """The validators for one column's texts, and their verdicts on its known categories."""
 
     name: str
-    rules: tuple[TextRule, ...]
+    validators: tuple[TextValidator, ...]
     codes: Annotated[Floats, Shape("faults"), Allow.EMPTY]
-    faults: Annotated[tuple[Fault, ...], Shape("faults")]
+    faults: Annotated[tuple[TextFault, ...], Shape("faults")]
 
     @classmethod
     def fit(cls, name: str, cells: NamedCells, typos: Typos | None) -> Self:
@@ -49,18 +49,18 @@ class TextColumn(NamedTuple):
         else:
             texts, counts = cells.text(name), np.ones(len(cells.table), np.int64)
         blanks = DisguisedBlanks.fit(texts, counts, column is None, len(cells.table))
-        rules = tuple(
+        validators = tuple(
             filter(None, [blanks, Marks.fit(texts, counts), typos, Pattern.fit(texts, counts)])
         )
-        faults = _judge(rules, texts, counts) if column else {}
-        return cls(name, rules, np.array(list(faults), np.float64), tuple(faults.values()))
+        faults = _judge(validators, texts, counts) if column else {}
+        return cls(name, validators, np.array(list(faults), np.float64), tuple(faults.values()))
 
     def find(self, cells: NamedCells) -> Iterator[SuspectCells]:
         if not cells.has(self.name):
             return
         if cells.column(self.name) is None:
             texts = cells.text(self.name)
-            yield self._suspects(_judge(self.rules, texts, np.ones(len(texts), np.int64)))
+            yield self._suspects(_judge(self.validators, texts, np.ones(len(texts), np.int64)))
             return
         codes = cells.values(self.name)
         if self.faults:
@@ -71,12 +71,12 @@ class TextColumn(NamedTuple):
         if len(rows := np.flatnonzero(codes == UNSEEN)):
             texts = cells.text(self.name).gather(rows)
             distinct = texts.unique().drop_nulls()
-            found = _judge(self.rules, distinct, np.ones(len(distinct), np.int64))
+            found = _judge(self.validators, distinct, np.ones(len(distinct), np.int64))
             faults = {distinct[k]: fault for k, fault in found.items()}
             pairs = zip(rows.tolist(), texts, strict=True)
             yield self._suspects({row: faults[text] for row, text in pairs if text in faults})
 
-    def _suspects(self, faults: dict[int, Fault]) -> SuspectCells:
+    def _suspects(self, faults: dict[int, TextFault]) -> SuspectCells:
         log_odds = np.array([fault.log_odds for fault in faults.values()])
         rows = np.array(list(faults), np.int64)
         return SuspectCells(self.name, rows, log_odds, lambda row: faults[row].diagnosis)
@@ -125,11 +125,13 @@ class TextCheck(Check):
         return [f"Dependencies: {'; '.join(clauses[:_MOST_DESCRIBED])}{more}."] if clauses else []
 
 
-def _judge(rules: tuple[TextRule, ...], texts: pl.Series, counts: Ints) -> dict[int, Fault]:
-    """For each text, the first rule that finds it probably wrong, or else the most doubting."""
-    faults: dict[int, Fault] = {}
-    for rule in rules:
-        for k, fault in rule.judge(texts, counts).items():
+def _judge(
+    validators: tuple[TextValidator, ...], texts: pl.Series, counts: Ints
+) -> dict[int, TextFault]:
+    """For each text, the first finding that it is probably wrong, or else the likeliest."""
+    faults: dict[int, TextFault] = {}
+    for validator in validators:
+        for k, fault in validator.judge(texts, counts).items():
             known = faults[k].log_odds if k in faults else _LEAST_LOG_ODDS
             if known < min(0, fault.log_odds):
                 faults[k] = fault

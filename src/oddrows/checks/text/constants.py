@@ -16,13 +16,13 @@ from oddrows.schema import Allow, Range, Shape
 
 _FEWEST_ROWS = 100
 _ALL_BUT, _MOST, _RAREST = 0.99, 0.7, 0.0025
-# Many strays are believed only if they are scattered: none has more than this share of the rows.
+# Many other values are slips only if they are scattered: none has over this share of the rows.
 _SCATTERED, _FEWEST_SCATTERED = 0.05, 10
-_FEW_STRAYS = 5
+_FEW_VALUES = 5
 # From here, whole numbers name things, of which one may honestly have most rows.
 _ACCOUNT_NUMBER = 1e6
 _LOG_ODDS = 0.7
-_GLANCE = 256
+_PREVIEW_ROWS = 256
 
 
 class NearConstant(NamedTuple):
@@ -36,10 +36,12 @@ class NearConstant(NamedTuple):
     @classmethod
     def fit_all(cls, cells: NamedCells) -> Iterator[Self]:
         values = cells.encoded.values
-        glance = np.sort(values[np.random.default_rng(0).integers(len(values), size=_GLANCE)], 0)
-        counts = np.count_nonzero(glance == glance, axis=0)
-        middles = np.take_along_axis(glance, counts[None] // 2, axis=0)
-        for j in np.flatnonzero(2 * (glance == middles).sum(axis=0) >= counts):
+        preview = np.sort(
+            values[np.random.default_rng(0).integers(len(values), size=_PREVIEW_ROWS)], 0
+        )
+        counts = np.count_nonzero(preview == preview, axis=0)
+        middles = np.take_along_axis(preview, counts[None] // 2, axis=0)
+        for j in np.flatnonzero(2 * (preview == middles).sum(axis=0) >= counts):
             column = cells.encoder.columns[j]
             if (column.is_categorical or middles[0, j] not in (0, 1)) and (
                 found := cls._fit(column, values[:, j])
@@ -58,7 +60,7 @@ class NearConstant(NamedTuple):
         if not column.is_categorical and value in (0, 1):
             return None
         is_inside = 0 < top < len(distinct) - 1
-        if not (column.is_categorical or is_inside or len(distinct) <= _FEW_STRAYS):
+        if not (column.is_categorical or is_inside or len(distinct) <= _FEW_VALUES):
             return None
         # Several other categories, of which some recur, are a vocabulary: rare, but right.
         if column.is_categorical and len(counts) > 2 and n_rows - n_equal >= len(counts):

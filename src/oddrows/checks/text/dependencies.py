@@ -12,7 +12,7 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.checks.text.cells import NamedCells
-from oddrows.methods.dependencies import Groups, fit_groups, screen
+from oddrows.methods.dependencies import KeyGroups, fit_groups, screen
 from oddrows.methods.ordered import factorise, find_sorted
 from oddrows.methods.sampling import sample_rows
 from oddrows.preprocess.identifiers import MANY_CATEGORIES
@@ -61,7 +61,7 @@ class Dependency(NamedTuple):
             codes[wrong.get(name, [])] = -1
             return distinct, codes
 
-        found: dict[str, list[tuple[float, str, Groups, float]]] = {}
+        found: dict[str, list[tuple[float, str, KeyGroups, float]]] = {}
         for determinant, dependent in _candidates(cells, wrong):
             codes = coded(determinant)[1]
             groups, n_keyed = fit_groups(codes, coded(dependent)[1]), int((codes >= 0).sum())
@@ -71,8 +71,8 @@ class Dependency(NamedTuple):
             if groups and (belief := _belief(groups, n_keyed, names_things)) > 0:
                 support = belief * (groups.n_usual - 1).sum()
                 found.setdefault(dependent, []).append((-support, determinant, groups, belief))
-        for dependent, rules in found.items():
-            for _, determinant, groups, belief in sorted(rules)[:_KEPT_FOR_EACH]:
+        for dependent, candidates in found.items():
+            for _, determinant, groups, belief in sorted(candidates)[:_KEPT_FOR_EACH]:
                 keys, usual = coded(determinant)[0][groups.keys], coded(dependent)[0][groups.usual]
                 is_broken = groups.n_usual < groups.sizes
                 has_majority = 2 * groups.n_usual > groups.sizes
@@ -123,11 +123,11 @@ def _candidates(cells: NamedCells, wrong: dict[str, Ints]) -> list[tuple[str, st
     size = min(max(_SAMPLE, 10 * math.isqrt(n_rows)), _LARGEST_SAMPLE, n_rows)
     rows = np.random.default_rng(0).choice(n_rows, size, replace=False)
     names = [*cells.encoder.places, *cells.unscored]
-    glance = np.column_stack(
+    preview = np.column_stack(
         [cells.encoded.values[rows], *(cells.hashes(n)[rows] for n in cells.unscored)]
     )
-    repeats = np.flatnonzero((np.diff(np.sort(glance, axis=0), axis=0) == 0).sum(axis=0) > 6)
-    if len(repeats) < 2 or (n_rows > 10 * size and not screen(glance[:, repeats])):
+    repeats = np.flatnonzero((np.diff(np.sort(preview, axis=0), axis=0) == 0).sum(axis=0) > 6)
+    if len(repeats) < 2 or (n_rows > 10 * size and not screen(preview[:, repeats])):
         return []
     names = [names[j] for j in repeats]
     values = np.column_stack([cells.values(name) for name in names])
@@ -143,13 +143,13 @@ def _candidates(cells: NamedCells, wrong: dict[str, Ints]) -> list[tuple[str, st
     return [(determinant, dependent) for _, determinant, dependent in pairs[:most]]
 
 
-def _is_threshold(groups: Groups) -> bool:
+def _is_threshold(groups: KeyGroups) -> bool:
     """Whether ranges of a number decide, as quantity does packing, and not its single values."""
     n_ranges = 1 + np.count_nonzero(np.diff(groups.usual))
     return bool(n_ranges <= 2 * len(np.unique(groups.usual)) and 3 * n_ranges <= len(groups.keys))
 
 
-def _belief(groups: Groups, n_rows: int, names_things: bool) -> float:
+def _belief(groups: KeyGroups, n_rows: int, names_things: bool) -> float:
     """The log odds that the columns are tied by a rule, and not merely by a strong tendency.
 
     Agreement among many values is harder to come by than among two, so it may be less complete.
@@ -182,11 +182,11 @@ def _spellings(cells: NamedCells, name: str, hashes: Floats) -> dict[str, str]:
     return dict(sorted(zip((f"{h:.0f}" for h in cells.hashes(name)[rows]), texts, strict=True)))
 
 
-def describe(rules: Sequence[Dependency]) -> list[str]:
+def describe(dependencies: Sequence[Dependency]) -> list[str]:
     """Such as "code decides name and city", with the fewest determinants that cover them all."""
     decided: dict[str, list[str]] = {}
-    for rule in rules:
-        decided.setdefault(rule.determinant, []).append(rule.dependent)
+    for each in dependencies:
+        decided.setdefault(each.determinant, []).append(each.dependent)
     told: set[str] = set()
     clauses = []
     for determinant, dependents in sorted(

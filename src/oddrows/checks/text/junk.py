@@ -12,7 +12,7 @@ import numpy as np
 
 from oddrows.arrays import Ints
 from oddrows.checks.check import Diagnosis
-from oddrows.checks.text.cells import Fault, TextRule
+from oddrows.checks.text.cells import TextFault, TextValidator
 from oddrows.text import quoted
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ _MOST_MARKED = 0.25
 
 
 @dataclass(frozen=True, eq=False)
-class DisguisedBlanks(TextRule):
+class DisguisedBlanks(TextValidator):
     #: Whether most values of the column differ, so that "unknown" cannot be one of its answers.
     among_codes: bool
     n_rows: int
@@ -44,7 +44,7 @@ class DisguisedBlanks(TextRule):
             return None
         return cls(among_codes, n_rows)
 
-    def judge(self, texts: pl.Series, counts: Ints) -> dict[int, Fault]:
+    def judge(self, texts: pl.Series, counts: Ints) -> dict[int, TextFault]:
         words = [_FILLER, _NO_ANSWER, *[_REPEATED_DIGIT] * self.among_codes]
         places = texts.str.contains(f"(?i)^(?:{'|'.join(words)})$").arg_true()
         if places.is_empty():
@@ -60,7 +60,7 @@ class DisguisedBlanks(TextRule):
                 cause = f"{texts.name} is {quoted(text)}"
                 log_odds = _FILLER_LOG_ODDS if is_sure else _NO_ANSWER_LOG_ODDS
                 reason = f"{cause}, which seems to stand for a missing value"
-                faults[k] = Fault(log_odds, Diagnosis(cause, reason))
+                faults[k] = TextFault(log_odds, Diagnosis(cause, reason))
         return faults
 
 
@@ -83,7 +83,7 @@ _ANY_MARK = "|".join(pattern for pattern, _ in _MARKS.values())
 
 
 @dataclass(frozen=True, eq=False)
-class Marks(TextRule):
+class Marks(TextValidator):
     @classmethod
     def fit(cls, texts: pl.Series, counts: Ints) -> Self | None:
         """None for prose, in which a mark changes little, and where marks are the custom."""
@@ -93,7 +93,7 @@ class Marks(TextRule):
         is_marked = texts.str.contains(_ANY_MARK).fill_null(False).to_numpy()
         return cls() if counts[is_marked].sum() <= _MOST_MARKED * counts.sum() else None
 
-    def judge(self, texts: pl.Series, counts: Ints) -> dict[int, Fault]:
+    def judge(self, texts: pl.Series, counts: Ints) -> dict[int, TextFault]:
         places = texts.str.contains(_ANY_MARK).arg_true()
         faults = {}
         for mark, (pattern, mend) in _MARKS.items() if len(places) else ():
@@ -102,7 +102,7 @@ class Marks(TextRule):
                 right = None if mend(text) == text else mend(text)
                 reason = f"{texts.name} is {quoted(text)}, with {mark}"
                 reason += f"; probably {quoted(right)}" if right else ""
-                faults[k] = Fault(
+                faults[k] = TextFault(
                     _MARK_LOG_ODDS, Diagnosis(f"{texts.name} has {mark}", reason, right)
                 )
         return faults

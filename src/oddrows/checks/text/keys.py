@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 MOST_REPEATS = 0.02
 
 _FEWEST_ROWS = 20
-_GLANCE = 64
+_PREVIEW_ROWS = 64
 _SAMPLE, _LONGEST = 1_000, 12
 _LOG_ODDS = 2.0
 
@@ -76,9 +76,9 @@ def _holds_codes(cells: NamedCells, name: str) -> bool:
 
 def _serials(cells: NamedCells) -> Iterator[str]:
     """The columns that are scored as numbers only because a serial number is repeated."""
-    glance = cells.encoded.values[:_GLANCE]
-    mostly_differ = (np.diff(np.sort(glance, axis=0), axis=0) == 0).sum(axis=0) <= 2
-    for j in np.flatnonzero(mostly_differ & (glance == glance.round()).all(axis=0)):
+    preview = cells.encoded.values[:_PREVIEW_ROWS]
+    mostly_differ = (np.diff(np.sort(preview, axis=0), axis=0) == 0).sum(axis=0) <= 2
+    for j in np.flatnonzero(mostly_differ & (preview == preview.round()).all(axis=0)):
         column, values = cells.encoder.columns[j], cells.encoded.values[:, j]
         if cells.encoder.has_names and column.kind == Kind.NUMBER and are_whole(values):
             _, first = np.unique(values, return_index=True)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Self
 
 from oddrows.arrays import Ints
 from oddrows.checks.check import Diagnosis
-from oddrows.checks.text.cells import Fault, TextRule
+from oddrows.checks.text.cells import TextFault, TextValidator
 from oddrows.schema import Range, Shape
 from oddrows.text import printable, quoted
 
@@ -33,7 +33,7 @@ _NEAR_LOG_ODDS, _FAR_LOG_ODDS = 2.5, 1.0
 
 
 @dataclass(frozen=True, eq=False)
-class Pattern(TextRule):
+class Pattern(TextValidator):
     """In a shape, A is a letter and 9 a digit. A pattern may also have a and 0, for any number."""
 
     patterns: Annotated[tuple[str, ...], Shape("patterns")]
@@ -68,7 +68,7 @@ class Pattern(TextRule):
             tuple(found), tuple(found.values()), share, n_rows, dict(sorted(misfits.items()))
         )
 
-    def judge(self, texts: pl.Series, counts: Ints) -> dict[int, Fault]:
+    def judge(self, texts: pl.Series, counts: Ints) -> dict[int, TextFault]:
         places = (~_fits(texts, self.patterns)).arg_true()
         odd = texts.gather(places)
         wanted = " or ".join(map(printable, self.usual))
@@ -81,7 +81,7 @@ class Pattern(TextRule):
                     f"of its values, like {wanted}"
                 )
                 cause = f"{texts.name} is not like {wanted}"
-                faults[k] = Fault(log_odds, Diagnosis(cause, reason))
+                faults[k] = TextFault(log_odds, Diagnosis(cause, reason))
         return faults
 
     def _log_odds(self, text: str, shape: str, count: int) -> float | None:

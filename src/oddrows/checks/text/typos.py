@@ -14,7 +14,7 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.checks.check import Diagnosis
-from oddrows.checks.text.cells import Fault, TextRule
+from oddrows.checks.text.cells import TextFault, TextValidator
 from oddrows.preprocess.columns import Column
 from oddrows.schema import Range, Shape
 from oddrows.text import counted, quoted
@@ -48,7 +48,7 @@ class _Matches(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Typos(TextRule):
+class Typos(TextValidator):
     #: The commonest categories, in order, and their rows.
     spellings: Annotated[tuple[str, ...], Shape("spellings")]
     counts: Annotated[Ints, Shape("spellings"), Range(1)]
@@ -59,15 +59,15 @@ class Typos(TextRule):
 
     @classmethod
     def fit_all(cls, columns: Sequence[Column]) -> dict[str, Self]:
-        """A rule for each column. Typos in some columns make them likelier in the others."""
-        rules = {c.name: cls._of(c) for c in columns if c.counts and c.counts[0] >= _FEWEST_ROWS}
-        counts = [np.array(column.counts) for column in columns if column.name in rules]
-        texts = [column.categories for column in columns if column.name in rules]
-        matches = list(map(cls._matches, rules.values(), texts, counts))
+        """One for each column. Typos in some columns make them likelier in the others."""
+        fitted = {c.name: cls._of(c) for c in columns if c.counts and c.counts[0] >= _FEWEST_ROWS}
+        counts = [np.array(column.counts) for column in columns if column.name in fitted]
+        texts = [column.categories for column in columns if column.name in fitted]
+        matches = list(map(cls._matches, fitted.values(), texts, counts))
         priors = _priors(matches, counts)
         return {
-            name: replace(rule, prior=prior)
-            for (name, rule), prior in zip(rules.items(), priors, strict=True)
+            name: replace(typos, prior=prior)
+            for (name, typos), prior in zip(fitted.items(), priors, strict=True)
         }
 
     @classmethod
@@ -77,7 +77,7 @@ class Typos(TextRule):
         spellings = column.categories[: len(counts)]
         return cls(spellings, counts, _crowding(spellings[:_COMPARED], counts[:_COMPARED]))
 
-    def judge(self, texts: pl.Series, counts: Ints) -> dict[int, Fault]:
+    def judge(self, texts: pl.Series, counts: Ints) -> dict[int, TextFault]:
         words = texts.to_list()
         faults = {}
         for k, spelling, evidence, _ in zip(*self._matches(words, counts), strict=True):
@@ -87,7 +87,7 @@ class Typos(TextRule):
                 f"which is in {counted(int(self.counts[spelling]), 'row')}"
             )
             diagnosis = Diagnosis(f"{text} for {right}", reason, right)
-            faults[int(k)] = Fault(float(np.log(self.prior * evidence)), diagnosis)
+            faults[int(k)] = TextFault(float(np.log(self.prior * evidence)), diagnosis)
         return faults
 
     def _matches(self, texts: Sequence[str], counts: Ints) -> _Matches:

@@ -11,17 +11,17 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.checks.check import Check
 from oddrows.checks.context import FEWEST_IN_GROUP, ContextCheck
-from oddrows.checks.layout import Layout, suggest_layout
+from oddrows.checks.layout import PanelLayout, suggest_layout
 from oddrows.checks.text.cells import NamedCells, key_hashes
 from oddrows.detectors.core.detector import Detector
-from oddrows.detectors.core.parameters import Accepted, Rule, sequence, whole
+from oddrows.detectors.core.parameters import Accepted, Constraint, sequence, whole
 from oddrows.methods.ordered import find_sorted, group_quantiles
 from oddrows.preprocess.encoder import Encoded, Encoder
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Allow, Saved, Shape
 from oddrows.table.table import Table
 
-COLUMN_NAME = Rule("a column's name", lambda value: isinstance(value, str))
+COLUMN_NAME = Constraint("a column's name", lambda value: isinstance(value, str))
 _HIGH_SHARE = 0.9
 
 
@@ -66,7 +66,7 @@ class InContext(Detector):
         cells = NamedCells(table, encoder, encoded)
         by = [] if self.by is None else np.array(self.by, object).ravel().tolist()
         if by or self.time is not None:
-            return (*checks, ContextCheck.fit_to(Layout.of(table, by, self.time), cells))
+            return (*checks, ContextCheck.fit_to(PanelLayout.of(table, by, self.time), cells))
         self.notes_ += suggest_layout(cells)
         return checks
 

@@ -14,10 +14,23 @@ from oddrows.schema import Allow, Shape
 
 
 class Scored(NamedTuple):
-    """What `_fit` and `_score` give: finite scores, higher for more outlying rows."""
+    """What `_fit` and `_score` give: finite scores, higher for more outlying rows.
+
+    Attributes
+    ----------
+    scores
+        Of shape (n_rows,).
+    details
+        Further results by name, each with one entry or one row for each scored row.
+
+    Examples
+    --------
+    >>> sizes = np.array([[1.0, 2.0], [0.0, 9.0]])
+    >>> Scored(sizes.max(axis=1), {"worst_column": sizes.argmax(axis=1)}).scores
+    array([2., 9.])
+    """
 
     scores: Floats
-    #: Further results by name, each with one entry or one row for each scored row.
     details: Mapping[str, NDArray[Any]] = MappingProxyType({})
 
 

@@ -63,8 +63,8 @@ class Estimator:
 
     def _check_parameters(self) -> None:
         for ancestor in type(self).__mro__:
-            for name, rules in vars(ancestor).get("_accepted", {}).items():
-                check_parameter(name, getattr(self, name), *rules)
+            for name, constraints in vars(ancestor).get("_accepted", {}).items():
+                check_parameter(name, getattr(self, name), *constraints)
 
     def _forget_fit(self) -> None:
         """Drop every fitted attribute, and everything that was cached from one."""

@@ -64,12 +64,12 @@ def tail_threshold(scores: Floats, n_gaps: float = 4.5) -> float:
     return allowing_for_copies(beyond_tail, scores)
 
 
-def allowing_for_copies(rule: Callable[[Floats], float], scores: Floats) -> float:
-    """A rule's threshold, raised if it flags many rows only because most others are copies."""
-    threshold = rule(scores)
+def allowing_for_copies(threshold_of: Callable[[Floats], float], scores: Floats) -> float:
+    """The scores' threshold, raised if it flags many rows only because most others are copies."""
+    threshold = threshold_of(scores)
     if np.count_nonzero(scores > threshold) <= max(_FEW_ROWS, _FEW_SHARE * len(scores)):
         return threshold
-    return max(threshold, rule(thin_ties(scores)))
+    return max(threshold, threshold_of(thin_ties(scores)))
 
 
 def just_above(score: float) -> float:

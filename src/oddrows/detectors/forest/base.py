@@ -12,18 +12,18 @@ from numpy.typing import NDArray
 
 from oddrows.arrays import Bools, Floats, Ints, Ints32
 from oddrows.detectors.core.detector import Detector
-from oddrows.detectors.core.parameters import Accepted, Rule
+from oddrows.detectors.core.parameters import Accepted, Constraint
 from oddrows.detectors.core.pictures import Pictures
 from oddrows.detectors.forest.growth import FittedForest
-from oddrows.detectors.forest.prototypes import Prototype, describe
+from oddrows.detectors.forest.prototypes import Prototype, prototypes_of
 from oddrows.errors import InputError
 from oddrows.explain.findings import Finding
 from oddrows.forests.growing import grow
 from oddrows.forests.inputs import ForestInputs, GivenForest
-from oddrows.forests.leaves import is_fitted, library_of, thawed
+from oddrows.forests.leaves import is_fitted, library_of, unfrozen
 from oddrows.kernels.forest.tree_walk import COLUMN
 from oddrows.methods.background import N_SIMILAR
-from oddrows.methods.forest.neighbourhoods import Neighbourhoods
+from oddrows.methods.forest.neighbourhoods import LeafNeighbourhoods
 from oddrows.methods.forest.rescaling import (
     Standardised,
     fits_float32,
@@ -80,7 +80,7 @@ class ForestDetector(Detector):
     _accepted: ClassVar[Accepted] = {
         "forest": (
             None,
-            Rule(
+            Constraint(
                 "a scikit-learn, XGBoost or LightGBM estimator",
                 lambda forest: hasattr(forest, "get_params") and not isinstance(forest, type),
             ),
@@ -123,7 +123,9 @@ class ForestDetector(Detector):
         if not len(rows.values):
             return []
         leaves, names = self._leaves(rows)[:, :_TREES_FOR_PROTOTYPES], self.classes_.tolist()
-        found = describe(rows, leaves, self.columns_, names, n_prototypes, n_neighbors, self.n_jobs)
+        found = prototypes_of(
+            rows, leaves, self.columns_, names, n_prototypes, n_neighbors, self.n_jobs
+        )
         if (places := self.sample_positions_) is None:
             return found
         return [each._replace(rows=tuple(places[list(each.rows)].tolist())) for each in found]
@@ -134,7 +136,7 @@ class ForestDetector(Detector):
 
     @property
     def _is_given_fitted(self) -> bool:
-        return self.forest is not None and is_fitted(thawed(self.forest))
+        return self.forest is not None and is_fitted(unfrozen(self.forest))
 
     # Getting a forest
 
@@ -146,7 +148,7 @@ class ForestDetector(Detector):
         if (
             hasattr(X, "toarray")
             and self._is_given_fitted
-            and library_of(thawed(self.forest)) == "xgboost"
+            and library_of(unfrozen(self.forest)) == "xgboost"
         ):
             raise InputError(
                 "XGBoost takes the absent cells of a sparse matrix for missing, not for 0. Give a "
@@ -155,7 +157,7 @@ class ForestDetector(Detector):
         return super()._training_set(X, y)
 
     def _fit_encoder(self, table: Table) -> tuple[Encoder, Encoded]:
-        if hasattr(thawed(self.forest), "steps"):
+        if hasattr(unfrozen(self.forest), "steps"):
             raise InputError(
                 "forest must be the forest itself, not a pipeline. Pass pipeline[-1] with the rows "
                 "pipeline[:-1].transform(X), or use outlier_measure(forest_leaves(pipeline, X), y)."
@@ -163,7 +165,7 @@ class ForestDetector(Detector):
         if not self._is_given_fitted:
             return super()._fit_encoder(table)
         self._given, encoder, encoded = GivenForest.read(
-            thawed(self.forest), table, self.columns, self.ignore
+            unfrozen(self.forest), table, self.columns, self.ignore
         )
         return encoder, encoded
 
@@ -242,7 +244,7 @@ class ForestDetector(Detector):
         leaves, labels = self._leaves(known) if leaves is None else leaves, self._labels_of(known)
         self._references, self._lookup = references, RowLookup(known.observed, labels)
         sizes, n_classes = self._trees.sizes, self._n_classes
-        self._neighbourhoods = Neighbourhoods(leaves, sizes, labels, n_classes, self.n_jobs)
+        self._neighbourhoods = LeafNeighbourhoods(leaves, sizes, labels, n_classes, self.n_jobs)
 
     def _labels_of(self, rows: Rows) -> Ints:
         """Class codes. To a detector that knows no classes, all rows are of one."""

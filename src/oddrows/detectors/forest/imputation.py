@@ -75,7 +75,7 @@ def impute(
         encoder, encoded = Encoder.fit(table, columns=[*encoder.places, *constant])
     filled = _filled(encoded.values, encoder.columns, labels, n_iter, random_state, n_jobs)
 
-    is_blank = np.isnan(encoded.values if encoded.with_blocks is None else encoded.with_blocks)
+    is_blank = np.isnan(encoded.values if encoded.unblanked is None else encoded.unblanked)
     if encoded.invalid is not None:
         is_blank &= ~encoded.invalid
     fillings = {}

@@ -33,6 +33,12 @@ class Prototype(NamedTuple):
     lower, median, upper
         By column, the group's quartiles. A category has its commonest value as `median`, and None
         for the others.
+
+    Examples
+    --------
+    >>> first, _ = prototypes([[1], [2], [3], [8], [9]], list("aaabb"), [0, 0, 0, 1, 1])
+    >>> first.label, first.lower, first.upper
+    ('a', {'x0': 1.5}, {'x0': 2.5})
     """
 
     label: Any
@@ -87,12 +93,12 @@ def prototypes(
         )
     encoder, encoded = Encoder.fit(table)
     rows = Rows(encoded.values, None, codes, np.arange(len(codes)))
-    return describe(
+    return prototypes_of(
         rows, leaves, encoder.columns, classes.tolist(), n_prototypes, n_neighbors, n_jobs
     )
 
 
-def describe(
+def prototypes_of(
     rows: Rows,
     leaves: NDArray[Any],
     columns: tuple[Column, ...],

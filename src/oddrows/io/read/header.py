@@ -10,7 +10,7 @@ from typing import NamedTuple
 import polars as pl
 
 from oddrows.errors import NoRowsError
-from oddrows.parsing.dates import is_date
+from oddrows.parsing.dates import is_date_text
 from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.words import MISSING_VALUE, UNIT, distinct_names
 from oddrows.preprocess.cells import read_numbers
@@ -232,7 +232,7 @@ def _kinds_of(cells: set[str]) -> dict[str, str]:
 
 
 def _is_date(cell: str) -> bool:
-    return len(cell) <= 50 and not (cell.isdecimal() or cell.isalpha()) and is_date(cell)
+    return len(cell) <= 50 and not (cell.isdecimal() or cell.isalpha()) and is_date_text(cell)
 
 
 def _other_kind(cell: str) -> str:

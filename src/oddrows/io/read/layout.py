@@ -17,7 +17,7 @@ from oddrows.preprocess import cells
 from oddrows.table.table import Table
 from oddrows.text import listed, printable
 
-_GLANCE = 200
+_PREVIEW_ROWS = 200
 # Fewer different numbers than this could be some categories among others that are words.
 _MANY_VALUES = 12
 _FEWEST_WORDS = 3
@@ -96,7 +96,7 @@ def _content(series: pl.Series, cell_format: CellFormat | None) -> str | None:
     if series.null_count() == len(series):
         return None
     if cell_format is not None and dtype == pl.String:
-        return _written_content(series.drop_nulls().head(_GLANCE), cell_format)
+        return _written_content(series.drop_nulls().head(_PREVIEW_ROWS), cell_format)
     if dtype.is_numeric():
         return "numbers"
     if cells.is_date(series):

@@ -18,7 +18,7 @@ from oddrows.table.table import Table
 NumberTypes = dict[str, type[pl.DataType]]
 NARROW_TO_WIDE = (pl.Null, pl.Int64, pl.Float64, pl.String)
 
-_GLANCE, _FEWEST = 5_000, 5
+_PREVIEW_ROWS, _FEWEST = 5_000, 5
 _USUAL_SHARE = 0.8
 _FORMULA_START = r"^[\t\r]*[-+=@]"
 
@@ -114,7 +114,7 @@ def are_codes(cell: pl.Expr, name: str) -> pl.Expr:
         return cell.str.contains("[.,][0-9]*0$").any() & ~cell.str.contains("^[0-9]+[.,]0$").all()
     if is_amount_name(name):
         return _has_twins(cell)
-    start = cell.head(_GLANCE)
+    start = cell.head(_PREVIEW_ROWS)
     decimals = start.str.extract("[.,]([0-9]+)$")
     is_padded, width = decimals.str.contains(".0$"), decimals.str.len_bytes()
     is_usual = (width == width.filter(is_padded).max()).mean() >= _USUAL_SHARE
@@ -126,7 +126,7 @@ def are_codes(cell: pl.Expr, name: str) -> pl.Expr:
 
 def _has_twins(cell: pl.Expr) -> pl.Expr:
     """Whether two texts that are equal as numbers, like 1.1 and 1.10, are both common."""
-    start = cell.head(_GLANCE)
+    start = cell.head(_PREVIEW_ROWS)
     counted = start.filter(start.str.contains("[.,]")).alias("cell").value_counts()
     is_common = counted.struct.field("count") >= pl.max_horizontal(_FEWEST, start.len() // 100)
     common = counted.struct.field("cell").filter(is_common)

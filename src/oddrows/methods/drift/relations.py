@@ -24,7 +24,7 @@ def normal_scores(reference: Floats, values: Floats) -> Floats:
     return np.where(np.isnan(values), np.nan, np.interp(values, levels, scores))
 
 
-class Features(NamedTuple):
+class PairedFeatures(NamedTuple):
     """Rows of the history and of the new file, standardised by the first. NaN is missing."""
 
     before: Floats
@@ -33,14 +33,14 @@ class Features(NamedTuple):
     owners: Ints
 
     @classmethod
-    def of(cls, before: Floats, after: Floats, owners: Ints) -> Features:
+    def of(cls, before: Floats, after: Floats, owners: Ints) -> PairedFeatures:
         """Every feature must vary in `before`."""
         centre, spread = np.nanmean(before, axis=0), np.nanstd(before, axis=0)
         return cls((before - centre) / spread, (after - centre) / spread, owners)
 
-    def without(self, *columns: int) -> Features:
+    def without(self, *columns: int) -> PairedFeatures:
         kept = ~np.isin(self.owners, columns)
-        return Features(self.before[:, kept], self.after[:, kept], self.owners[kept])
+        return PairedFeatures(self.before[:, kept], self.after[:, kept], self.owners[kept])
 
     def residuals(self, before: Floats, after: Floats) -> tuple[Floats, Floats]:
         """What the features leave unexplained of a target. The history's are leave-one-out."""

@@ -10,7 +10,7 @@ from oddrows.arrays import Bools, Floats, Ints, Ints32
 from oddrows.kernels.pool import map_blocks, one_blas_thread
 from oddrows.methods.background import typical_values
 from oddrows.methods.forest.extra_trees import grow_extra_trees
-from oddrows.methods.forest.neighbourhoods import Neighbourhoods
+from oddrows.methods.forest.neighbourhoods import LeafNeighbourhoods
 from oddrows.methods.forest.trees import Trees
 from oddrows.progress import progress
 
@@ -55,7 +55,7 @@ def impute_cells(
             forests = [_grow(references, classes, rng, n_jobs) for _ in range(_N_PARTITIONS)]
             sizes = np.concatenate([trees.sizes for trees in forests])
             leaves = _leaves(forests, references, n_jobs)
-            index = Neighbourhoods(leaves, sizes, no_labels[: len(known)], 1, n_jobs)
+            index = LeafNeighbourhoods(leaves, sizes, no_labels[: len(known)], 1, n_jobs)
             map_blocks(fill_block, len(incomplete), 1 + _CELLS_AT_ONCE // values.shape[1], n_jobs)
             advance(1)
     return filled

@@ -34,7 +34,7 @@ class ForestNeighbours(NamedTuple):
     candidates: Candidates
 
 
-class Neighbourhoods:
+class LeafNeighbourhoods:
     """p(i, k) is the mean over trees of [same leaf] / (other rows in that leaf).
 
     The rows must come in random order, so that the first few of any leaf are a fair sample, and

@@ -34,7 +34,7 @@ class ClosestRows(NamedTuple):
     proximities: Floats
 
 
-class _Comparison(NamedTuple):
+class _LazyMatrix(NamedTuple):
     """A proximity matrix, of which `rows` works out any few rows."""
 
     rows: Callable[[Ints], SparseRows]
@@ -120,14 +120,14 @@ def proximity(
     if kind == "gap":
         gap = GapProximities(leaves, sizes, np.asarray(inbag, np.float64).reshape(n_rows, -1))
         first = len(leaves) - n_queries
-        matrix = _Comparison(
+        matrix = _LazyMatrix(
             lambda rows: gap.rows(first + rows), n_rows, selves, gap.typical_visits()
         )
     else:
         index = LeafIndex.build(leaves, sizes, np.arange(n_rows), in_bag, n_jobs)
         queries = index.own_queries() if new is None else index.new_queries(leaves[n_rows:])
         visits = index.typical_visits(queries)
-        matrix = _Comparison(
+        matrix = _LazyMatrix(
             lambda rows: index.proximities(queries.take(rows)), n_rows, selves, visits
         )
     if top_k is None:
@@ -151,13 +151,13 @@ def _checked_new(new: Any, leaves: Any) -> Any:
     return new
 
 
-def _dense(matrix: _Comparison, n_jobs: int | None) -> Floats:
+def _dense(matrix: _LazyMatrix, n_jobs: int | None) -> Floats:
     dense = np.zeros((len(matrix.selves), matrix.n_columns))
     matrix.map(lambda rows, found: _csr(found, matrix.n_columns).toarray(out=dense[rows]), n_jobs)
     return dense
 
 
-def _sparse(matrix: _Comparison, n_jobs: int | None) -> Any:
+def _sparse(matrix: _LazyMatrix, n_jobs: int | None) -> Any:
     from scipy.sparse import vstack
 
     sample = np.arange(0, len(matrix.selves), 1 + len(matrix.selves) // 32)
@@ -168,7 +168,7 @@ def _sparse(matrix: _Comparison, n_jobs: int | None) -> Any:
     return vstack(blocks, format="csr")
 
 
-def _closest(matrix: _Comparison, count: int, n_jobs: int | None) -> ClosestRows:
+def _closest(matrix: _LazyMatrix, count: int, n_jobs: int | None) -> ClosestRows:
     shape = len(matrix.selves), count
     closest = ClosestRows(np.full(shape, -1), np.zeros(shape))
 

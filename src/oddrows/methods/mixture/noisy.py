@@ -10,7 +10,7 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.methods.blocks import Blocks, Measure, Plan, follow, present
+from oddrows.methods.blocks import Blocks, Measure, Plan, follow, present_or_zero
 from oddrows.methods.mixture.em import EM, bic
 from oddrows.methods.mixture.model import Mixture, Sums
 from oddrows.methods.mixture.updates import ComponentMoments, Floor, likeliest, rounding_variance
@@ -99,7 +99,7 @@ class _ColumnEM(EM):
 def fit_columns(data: Blocks, sample: Floats, settings: ColumnSettings) -> list[ColumnFit]:
     """Fit each column of scaled rows on its own."""
     return follow(
-        [_fit_column(j, present(cells), settings) for j, cells in enumerate(sample)], data
+        [_fit_column(j, present_or_zero(cells), settings) for j, cells in enumerate(sample)], data
     )
 
 

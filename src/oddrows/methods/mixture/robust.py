@@ -28,7 +28,7 @@ _ROWS_FOR_EACH_COLUMN = 5
 _TRIMMED_TAIL = 1e-3
 _ROWS_FOR_THE_LEVEL = 2_000
 # Fitting the sample first pays only if the table is so many times larger.
-_REHEARSAL_GAIN = 3
+_WARM_START_GAIN = 3
 
 
 class Start(NamedTuple):
@@ -118,11 +118,11 @@ def fit_mixture(data: Blocks, sample: Floats, settings: MixtureSettings) -> Fit:
     most = min(_MOST_COMPONENTS, n_rows // rows_for_each) or 1
     by_bic = settings.inference == "em" and settings.n_components is None
     counts = range(1, most + 1) if by_bic else [settings.n_components or most]
-    rehearses = _REHEARSAL_GAIN * n_sampled < data.n_rows and settings.start.means is None
-    starts = [_start(em, sampled if rehearses else data, sample, k, settings) for k in counts]
-    if rehearses:
-        rehearsals = follow([em.run(start) for start in starts], sampled)
-        starts = [fit.mixture for fit in rehearsals]
+    is_warm = _WARM_START_GAIN * n_sampled < data.n_rows and settings.start.means is None
+    starts = [_start(em, sampled if is_warm else data, sample, k, settings) for k in counts]
+    if is_warm:
+        on_sample = follow([em.run(start) for start in starts], sampled)
+        starts = [fit.mixture for fit in on_sample]
     fits = follow([em.run(start) for start in starts], data)
     best = _best_by_bic(fits, em, data) if len(fits) > 1 else fits[0]
     return best._replace(mixture=replace(best.mixture, offsets=0.0))

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.methods.blocks import Blocks, present
+from oddrows.methods.blocks import Blocks, present_or_zero
 from oddrows.methods.mixture.model import weighted_moments
 from oddrows.methods.mixture.updates import ComponentMoments
 from oddrows.methods.sampling import thin_ties
@@ -63,7 +63,7 @@ def _moments_within(limit: float, centres: Floats, middle: Floats, block: Floats
 
 def _middle(sample: Floats) -> Floats:
     step = 1 + sample.shape[1] // _ROWS_FOR_A_MEDIAN
-    return np.array([np.median(present(column)[::step]) for column in sample])
+    return np.array([np.median(present_or_zero(column)[::step]) for column in sample])
 
 
 def _filled(block: Floats, middle: Floats) -> Floats:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.methods.blocks import present
+from oddrows.methods.blocks import present_or_zero
 from oddrows.methods.mixture.model import Mixture
 
 # Keeps a component that has lost all its rows from dividing by zero.
@@ -62,7 +62,7 @@ def rounding_variance(column: Floats) -> float:
 
     A component narrower than this would describe the grid that values lie on, and not the values.
     """
-    values = present(column)
+    values = present_or_zero(column)
     steps = np.diff(np.unique(values))
     return float(min(steps.min() ** 2 / 12, values.var())) if len(steps) else 0.0
 

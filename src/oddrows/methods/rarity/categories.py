@@ -136,8 +136,8 @@ def paired_columns(width: int, most: int) -> Ints:
 
     Where there would be more than about `most`, a column is paired only with those near it.
     """
-    reach = min(width - 1, -(-most // max(width, 1)))
-    first, step = np.divmod(np.arange(width * reach), max(reach, 1))
+    most_apart = min(width - 1, -(-most // max(width, 1)))
+    first, step = np.divmod(np.arange(width * most_apart), max(most_apart, 1))
     pairs = np.array([first, first + step + 1])
     return pairs[:, pairs[1] < width]
 

@@ -10,17 +10,17 @@ from oddrows.arrays import Bools, Floats, Ints
 from oddrows.methods.rarity.categories import N_LEVELS, levels_of
 from oddrows.schema import Index, Shape
 
-_MOST_GUIDES_TRIED = 32
+_MOST_COLUMNS_TRIED = 32
 _FEWEST_MEMBERS = 8
-# A categorical column guides a number only if its groups' spread is under this part of the whole.
+# A categorical column is used only if its groups' spread is under this part of the whole.
 _TIGHT = 0.5
 _LEAST_SPREAD = 0.002
 
 
 class CategoryStatistics(NamedTuple):
     #: For each numeric column, the categorical column that says most about it, or -1.
-    guides: Annotated[Ints, Shape("width"), Index("categorical", low=-1)]
-    #: Numeric columns x levels of the guide, in scaled units. A spread of 0 marks no group.
+    grouping_columns: Annotated[Ints, Shape("width"), Index("categorical", low=-1)]
+    #: Numeric columns x levels of that column, in scaled units. A spread of 0 marks no group.
     group_centres: Annotated[Floats, Shape("width", N_LEVELS)]
     group_spreads: Annotated[Floats, Shape("width", N_LEVELS)]
 
@@ -28,9 +28,9 @@ class CategoryStatistics(NamedTuple):
     def fit(cls, scaled: Floats, codes: Ints) -> CategoryStatistics:
         width = scaled.shape[1]
         overall = _centres_and_spreads(scaled)[1] if codes.size else np.ones(width)
-        guides, best = np.full(width, -1), np.zeros((2, width, N_LEVELS))
+        grouping_columns, best = np.full(width, -1), np.zeros((2, width, N_LEVELS))
         tightest = _TIGHT * overall
-        for j, levels in enumerate(levels_of(codes[:, :_MOST_GUIDES_TRIED]).T):
+        for j, levels in enumerate(levels_of(codes[:, :_MOST_COLUMNS_TRIED]).T):
             counts = np.bincount(levels, minlength=N_LEVELS)
             found = np.zeros((2, width, N_LEVELS))
             # The last level is a medley of rare categories, and so no group.
@@ -38,19 +38,19 @@ class CategoryStatistics(NamedTuple):
                 found[:, :, level] = _centres_and_spreads(scaled[levels == level])
             tightness = np.where(found[1] > 0, found[1], overall[:, None]) @ counts / len(levels)
             better = tightness < tightest
-            guides[better], tightest[better] = j, tightness[better]
+            grouping_columns[better], tightest[better] = j, tightness[better]
             best[:, better] = found[:, better]
-        return cls(guides, *best)
+        return cls(grouping_columns, *best)
 
     def misfits(self, scaled: Floats, codes: Ints, missing_codes: Bools) -> Floats:
         """For each number, the asinh of its z-score in its group; 0 if it is NaN or has none."""
         found = np.zeros(scaled.shape)
-        guided = np.flatnonzero(self.guides >= 0)
-        levels = levels_of(codes[:, self.guides[guided]])
-        gaps = np.abs(scaled[:, guided] - self.group_centres[guided, levels])
-        spreads = self.group_spreads[guided, levels]
-        known = (spreads > 0) & ~missing_codes[:, self.guides[guided]] & ~np.isnan(gaps)
-        found[:, guided] = np.arcsinh(np.divide(gaps, spreads, np.zeros(gaps.shape), where=known))
+        grouped = np.flatnonzero(self.grouping_columns >= 0)
+        levels = levels_of(codes[:, self.grouping_columns[grouped]])
+        gaps = np.abs(scaled[:, grouped] - self.group_centres[grouped, levels])
+        spreads = self.group_spreads[grouped, levels]
+        known = (spreads > 0) & ~missing_codes[:, self.grouping_columns[grouped]] & ~np.isnan(gaps)
+        found[:, grouped] = np.arcsinh(np.divide(gaps, spreads, np.zeros(gaps.shape), where=known))
         return found
 
 

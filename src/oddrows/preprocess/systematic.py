@@ -1,4 +1,4 @@
-"""Faults that many cells of a column share. They count as missing, so that they hide nothing."""
+"""Systematic errors: sentinels, and values in another unit. They count as missing cells."""
 
 from __future__ import annotations
 
@@ -19,18 +19,18 @@ _EXPLAINED_SHARE = 0.8
 _MOST_EXPLAINERS = 200
 
 
-def with_blocks(columns: Sequence[Column], values: Floats) -> tuple[Column, ...]:
+def with_systematic_errors(columns: Sequence[Column], values: Floats) -> tuple[Column, ...]:
     """The columns, each with the sentinels and the blocks in another unit that it holds."""
     found = list(columns)
     for j in _suspects(columns, values):
         found[j] = _with_candidates(columns[j], np.sort(values[:, j]))
     return tuple(
-        _without_honest_groups(j, found, values) if column.has_blocks else column
+        _without_honest_groups(j, found, values) if column.has_systematic_errors else column
         for j, column in enumerate(found)
     )
 
 
-def blank_blocks(values: Floats, columns: Iterable[tuple[int, Column]]) -> Floats:
+def blank_systematic_errors(values: Floats, columns: Iterable[tuple[int, Column]]) -> Floats:
     """The values with NaN in every block; the same array if no cell is in one."""
     blanked = values
     for j, column in columns:
@@ -53,7 +53,7 @@ def _suspects(columns: Sequence[Column], values: Floats) -> Iterator[int]:
     rows = np.random.default_rng(0).integers(len(values), size=_SCREENED_ROWS)
     sample = np.vstack([values[rows], *[extremes(values)] * FEWEST_REPEATS])
     for j in measured:
-        if _with_candidates(columns[j], np.sort(sample[:, j]), _SLACK).has_blocks:
+        if _with_candidates(columns[j], np.sort(sample[:, j]), _SLACK).has_systematic_errors:
             yield j
 
 
@@ -78,7 +78,7 @@ def _without_honest_groups(j: int, columns: list[Column], values: Floats) -> Col
     column, cells = columns[j], values[:, j]
     others = [k for k, other in enumerate(columns) if k != j and other.kind != Kind.DATE]
     others = others[:_MOST_EXPLAINERS]
-    sound = [k for k in others if not columns[k].has_blocks]
+    sound = [k for k in others if not columns[k].has_systematic_errors]
     known = ~np.isnan(cells)
 
     def is_explained(inside: Bools, explainers: list[int]) -> bool:
