@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.checks.file.summary import FileSummary
+from oddrows.detectors.cells import CellDetector
 from oddrows.detectors.core.assessment import Assessment
 from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.registry import method_name, method_title
@@ -129,6 +130,11 @@ class Results:
         if (name := self.detector.name_column_) in self.rows.names:
             return name
         return None if self.shown_rows is self.rows else self.shown_rows.names[0]
+
+    @property
+    def target_place(self) -> int | None:
+        """Among the scored columns, the only one that is judged, if there is a target."""
+        return self.detector._target_position() if isinstance(self.detector, CellDetector) else None
 
     @cached_property
     def shown_rows(self) -> Table:

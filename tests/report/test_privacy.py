@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+import oddrows
 from oddrows.report.privacy import Privacy
 
 
@@ -44,3 +45,11 @@ def test_notes_lose_the_folders_of_files_that_were_read():
     privacy = Privacy("oddrows scan hr", [Path("hr/2024/a.csv")])
     note = "Skipped hr/2024/b.csv, at 3 km/hr/2024/."
     assert privacy.text(note) == "Skipped b.csv, at 3 km/hr/2024/."
+
+
+@pytest.mark.usefixtures("no_pictures")
+def test_a_rule_does_not_show_an_ignored_column(rng):
+    table = {"x": rng.normal(size=50), "pay": [-881177, *range(49)]}
+    scan = oddrows.scan(table, method="knn", ignore="pay", rules="pay >= 0")
+    assert scan.is_outlier[0]
+    assert "881177" not in scan.to_html()

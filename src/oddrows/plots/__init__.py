@@ -26,6 +26,7 @@ from oddrows.plots.iterations import em_iterations
 from oddrows.plots.maps import row_map
 from oddrows.plots.one_column import column_fit
 from oddrows.plots.scores import score_by_row, score_distribution
+from oddrows.plots.target import target_fit
 from oddrows.plots.two_columns import score_contours
 
 __all__ = [
@@ -41,4 +42,5 @@ __all__ = [
     "score_by_row",
     "score_contours",
     "score_distribution",
+    "target_fit",
 ]

@@ -20,6 +20,7 @@ from oddrows.plots.one_column import column_fit
 from oddrows.plots.scores import score_by_row, score_distribution
 from oddrows.plots.source import Source, as_results
 from oddrows.plots.style import blank_axes, root_figure
+from oddrows.plots.target import target_fit
 from oddrows.plots.two_columns import score_contours
 from oddrows.results import Results
 
@@ -32,6 +33,10 @@ _CAPTIONS: dict[Callable[..., Axes], tuple[str, str]] = {
     score_distribution: ("Distribution of scores", "A histogram of the scores, with the cut."),
     column_fit: ("The scored column", "A histogram of the column, with flagged rows marked."),
     score_contours: ("The two columns", "The rows over contours of the score, with the cut."),
+    target_fit: (
+        "The target",
+        "Each row's target against the value expected from its other cells.",
+    ),
     row_map: ("Map of the rows", "The rows on a plane, on which similar rows lie together."),
     bandwidth_criterion: ("Choice of bandwidth", "The LSCV criterion of each bandwidth tried."),
 }
@@ -58,6 +63,8 @@ def plot_of_rows(results: Results) -> Callable[..., Axes]:
     No single boundary can show a method that judges each row against its class.
     """
     columns = results.detector.columns_
+    if results.target_place is not None:
+        return target_fit
     if len(columns) > 2 or results.detector.uses_labels:
         return row_map
     return column_fit if len(columns) == 1 else score_contours

@@ -81,6 +81,7 @@ def render(results: Results, most_rows: int = MOST_ROWS) -> str:
             (title, alt, f"data:{media_type};base64,{b64encode(image).decode()}")
             for title, alt, image, media_type in plots.report_figures(results)
         ],
+        learnt=[printable(line, _LONGEST_NOTE) for line in _learnt(results)[:_MOST_NOTES]],
         column_groups=_column_groups(results),
         command=printable(privacy.command, _LONGEST_COMMAND),
     )
@@ -99,13 +100,22 @@ def render_for_notebook(results: Results) -> str:
     return render_page("notebook.html", headline=results.headline, page=page)
 
 
+def _learnt(results: Results) -> list[str]:
+    """The relations, dependencies and rules by which rows were judged."""
+    detector = results.detector
+    return detector.describe_columns()[len(detector._encoder.describe()) :]
+
+
 def _column_groups(results: Results) -> list[tuple[str, list[str], int]]:
     """Each use of columns or reason to leave them out, their names, and how many more there are."""
     groups = defaultdict(list)
     if results.label is not None:
         groups["Label"].append(results.label)
-    for column in results.detector.columns_:
-        groups[f"Scored as {column.kind.plural}"].append(column.name)
+    use, columns = "Scored", list(results.detector.columns_)
+    if (target := results.target_place) is not None:
+        use, groups["Target"] = "Used to predict it,", [columns.pop(target).name]
+    for column in columns:
+        groups[f"{use} as {column.kind.plural}"].append(column.name)
     for name, reason in results.detector.left_out_.items():
         groups[f"Left out ({printable(reason, _LONGEST_NOTE)})"].append(name)
     most = _MOST_NAMES_IN_GROUP // len(groups)

@@ -17,7 +17,7 @@ from oddrows.errors import InputError, first_line
 from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.words import MISSING, cell_text, name_key
 from oddrows.preprocess.columns import Column, Kind
-from oddrows.preprocess.encoder import Encoded, Encoder, read_cells
+from oddrows.preprocess.encoder import IGNORED, Encoded, Encoder, read_cells
 from oddrows.schema import Range, require
 from oddrows.table.table import Table
 from oddrows.text import counted, joined, printable
@@ -42,12 +42,15 @@ class Rule(Check):
     formats: tuple[CellFormat, ...]
     #: How many of the rows that it was fitted on break it.
     n_broken: Annotated[int, Range(0)] = 0
+    #: Those of `names` that the user ignores. Their cells stay out of reasons, which reports show.
+    ignored: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, text: str, table: Table, encoder: Encoder) -> Rule:
         """Settle how the rule's columns are read, or raise `InputError`."""
         names = parse(text, table.find).columns
         scored = {column.name: column for column in encoder.columns}
+        ignored = tuple(name for name in names if encoder.left_out.get(name) == IGNORED)
         errors = []
         # A code such as 1042 may be meant as a number or as text, and yes as true or as 'yes'.
         for codes_as_text, truths_as_text in product((False, True), ("'" in text, "'" not in text)):
@@ -58,7 +61,7 @@ class Rule(Check):
                 ]
             kinds, formats = zip(*((c.kind, c.cell_format) for c in columns), strict=True)
             try:
-                rule = cls(text, names, kinds, formats)
+                rule = cls(text, names, kinds, formats, ignored=ignored)
                 return replace(rule, n_broken=len(rule.broken_rows(table)))
             except InputError as error:
                 errors.append(error)
@@ -92,7 +95,8 @@ class Rule(Check):
         """Such as "dropoff is 9:05 and pickup is 9:40"."""
         cells = (printable(cell_text(table.cell(row, name)), 40) for name in self.names)
         told = [
-            f"{name} is {cell or 'blank'}" for name, cell in zip(self.names, cells, strict=True)
+            f"{name} is {'not shown' if name in self.ignored else cell or 'blank'}"
+            for name, cell in zip(self.names, cells, strict=True)
         ]
         return joined(told, "and")
 

@@ -11,7 +11,7 @@ from decimal import Decimal
 from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 import xlsxwriter
@@ -37,6 +37,7 @@ _FORMATS = {
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d(\.\d{3})?)?")
 _ERRORS = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
 _CODE = r"^(?:[A-Za-z]+[-.]?[0-9]|0[0-9]+$)"
+_LAST_ZERO = re.compile(r"[.,]([0-9]{1,14}0)$")
 _FEW_CODES = 0.02
 _DURATION = re.compile(r"([0-9]{2,6}):([0-5][0-9]):([0-5][0-9])")
 
@@ -128,6 +129,8 @@ class _Sheet:
                 sheet.write_boolean(i, j, cell, look)
             elif isinstance(cell, _Error):
                 sheet.write_formula(i, j, f"={cell}", look, str(cell))
+            elif isinstance(cell, _Padded):
+                sheet.write_number(i, j, cell.number, self._format(looks.get(j), cell.pattern))
             elif _is_excel_number(cell):
                 sheet.write_number(i, j, cell, look)
             elif _is_excel_date(cell):
@@ -159,6 +162,13 @@ class _Error(str):
     """One of `_ERRORS`, which are the only formulas that we write."""
 
 
+class _Padded(NamedTuple):
+    """A number such as 250.00, which may be a code, and so is shown with its zeros."""
+
+    number: float
+    pattern: str
+
+
 def _number_patterns(table: Table) -> dict[int, re.Pattern[str] | None]:
     """For each column that was read as text, the cells that are numbers; None if it holds codes."""
     patterns = {}
@@ -177,7 +187,8 @@ def _value(text: str, number: re.Pattern[str] | None, has_errors: bool) -> objec
     if has_errors and text in _ERRORS:
         return _Error(text)
     if number and number.fullmatch(text):
-        return float(text.replace(",", "."))
+        value, zeros = float(text.replace(",", ".")), _LAST_ZERO.search(text)
+        return _Padded(value, "0." + "0" * len(zeros[1])) if zeros else value
     if found := _ISO_DATE.fullmatch(text):
         with suppress(ValueError):
             return (datetime if found[1] else date).fromisoformat(text)

@@ -1,0 +1,35 @@
+"""A target column against what the other columns predict for it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from oddrows.errors import InputError
+from oddrows.plots.axis import set_axis
+from oddrows.plots.points import Points
+from oddrows.plots.source import Source, as_results
+from oddrows.plots.style import GREY, finish, prepare
+from oddrows.text import counted
+
+_ALONG_THE_LINE = 200
+
+
+def target_fit(source: Source, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
+    """Each row's target against its expected value, for a detector that was given a `target`."""
+    results = as_results(source, X, y)
+    if (j := results.target_place) is None:
+        raise InputError("This plot needs a target. Fit with target=..., or use row_map.")
+    points, ax, column = Points(results), prepare(ax), results.detector.columns_[j]
+    expected, actual = results.method_columns["expected"][points.rows], points.values[:, j]
+    span = points.span(j, also=expected)
+    set_axis(ax, "x", span, f"Expected {column.name}")
+    set_axis(ax, "y", span, column)
+    keys = points.draw(ax, expected, actual)
+    line = span.evenly(_ALONG_THE_LINE, 0)
+    keys += ax.plot(line, line, color=GREY, linewidth=1, zorder=2, label="as expected")
+    lost = int(np.isnan(expected + actual).sum())
+    note = f"Not drawn, for a missing cell: {counted(lost, 'row')}." if lost else ""
+    return finish(ax, results.headline, keys, f"{points.note}\n{note}".strip())
