@@ -155,10 +155,6 @@ class Detector(CalibrationMixin, FittedColumnsMixin, Estimator):
         """Whether a stated share is checked on held-out rows, and the training scores corrected."""
         return self._in_sample
 
-    def _judges(self, column: str) -> bool:
-        """Whether the checks' findings in this column are wanted."""
-        return True
-
     def _faults(self, rows: Rows, new: bool) -> Sequence[Finding]:
         """The cells and labels that are probably wrong. Each finding's `row` counts these rows."""
         return ()
@@ -351,7 +347,7 @@ class Detector(CalibrationMixin, FittedColumnsMixin, Estimator):
     def _examine(
         self, table: Table, encoded: Encoded, labels: Ints | None, new: bool
     ) -> Examination:
-        parts = self._preprocessor, self._checks, self._judges
+        parts = self._preprocessor, self._checks
         return Examination.of(table, encoded, labels, *parts, new, self.n_jobs)
 
     def _assess(self, rows: Rows, n_rows: int, log_odds: Floats | None, new: bool) -> Assessment:

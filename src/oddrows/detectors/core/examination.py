@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from oddrows.arrays import Floats, Ints
@@ -30,16 +30,12 @@ class Examination(NamedTuple):
         labels: Ints | None,
         preprocessor: Preprocessor,
         checks: Sequence[Check],
-        judges: Callable[[str], bool],
         new: bool,
         n_jobs: int | None,
     ) -> Examination:
         cells = table, preprocessor.encoder, encoded
         suspects = [
-            found
-            for check in checks
-            for found in check.find(*cells, new)
-            if len(found.rows) and (found.column is None or judges(found.column))
+            found for check in checks for found in check.find(*cells, new) if len(found.rows)
         ]
         masks = (check.clear(*cells) for check in checks)
         cleared = next((mask for mask in masks if mask is not None), None)
