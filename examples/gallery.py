@@ -7,6 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import polars as pl
 from PIL import Image
 
 import oddrows
@@ -34,6 +35,13 @@ def draw_everything() -> None:
     orders = oddrows.scan(EXAMPLES / "orders.csv")
     for plot in (plots.score_distribution, plots.row_map, plots.explain_row):
         plot(orders).figure.savefig(f"output/orders_{plot.__name__}.png", dpi=150)
+    invoices = oddrows.scan(EXAMPLES / "invoices" / "invoices.csv")
+    plots.explain_row(invoices, row=41).figure.savefig("output/invoices_explain_row.png", dpi=150)
+    flowers = pl.read_csv(EXAMPLES / "iris.csv")
+    flowers[20, "species"], flowers[120, "species"] = "virginica", "versicolor"
+    flowers[10, "sepal_width"] = 37.0
+    flowers_map = plots.row_map(oddrows.scan(flowers, label="species"))
+    flowers_map.figure.savefig("output/flowers_row_map.png", dpi=150)
 
 
 def main(target: Path) -> None:

@@ -37,7 +37,8 @@ def photograph(html: str, target: Path, size: str) -> None:
 
 
 def main(folder: Path) -> None:
-    photograph(oddrows.scan(EXAMPLES / "orders.csv").to_html(), folder / "report.png", "1440,830")
+    invoices = oddrows.scan(EXAMPLES / "invoices" / "invoices.csv")
+    photograph(invoices.to_html(), folder / "report.png", "1440,830")
     detector = oddrows.scan(EXAMPLES / "deliveries" / "history.csv").detector
     verdict = oddrows.check(detector, EXAMPLES / "deliveries" / "week11.csv")
     photograph(verdict.to_html(), folder / "check.png", "1280,600")
