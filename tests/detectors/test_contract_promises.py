@@ -7,12 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import oddrows
 from tests.detectors.samples import ALL, UNLABELLED, each, labels_for, mixed_frame, ordinary_rows
 
-NOT_YET = [
-    "AutoDetector",
-]
 
-
-@each(ALL, but=NOT_YET)
+@each(ALL)
 def test_shuffled_rows_get_the_same_scores_and_p_values(detector_type, rng):
     frame = mixed_frame(1200).drop(columns="id")
     frame.iloc[100:130] = frame.iloc[[7] * 30].to_numpy()
@@ -56,7 +52,7 @@ def fresh_share(detector_type, draw, n_rows, n_tables):
     return np.mean(shares)
 
 
-@each(ALL, but=NOT_YET)
+@each(ALL)
 @pytest.mark.parametrize(("n_rows", "width", "n_tables"), [(100, 40, 3), (600, 6, 1)])
 def test_a_stated_share_holds_for_fresh_continuous_rows(
     detector_type, n_rows, width, n_tables, rng
@@ -65,7 +61,7 @@ def test_a_stated_share_holds_for_fresh_continuous_rows(
     assert 0.05 <= share <= 0.15
 
 
-@each(ALL, but=NOT_YET)
+@each(ALL)
 def test_a_stated_share_is_not_passed_by_fresh_binary_rows(detector_type, rng):
     assert fresh_share(detector_type, lambda n: 10.0 + (rng.random((n, 12)) < 0.3), 400, 1) <= 0.15
 
@@ -83,7 +79,7 @@ def test_in_sample_bias_changes_no_training_flag_and_is_saved(rng, tmp_path):
     assert_allclose(oddrows.load(tmp_path / "model").outlier_score(X), detector.outlier_scores_)
 
 
-@each(ALL, but=NOT_YET)
+@each(ALL)
 @pytest.mark.parametrize(("n_copies", "n_originals"), [(900, 1), (900, 10), (1000, 20)])
 def test_a_table_that_is_mostly_copies_is_left_alone(detector_type, n_copies, n_originals, rng):
     X = ordinary_rows(rng, 1000)
@@ -91,14 +87,14 @@ def test_a_table_that_is_mostly_copies_is_left_alone(detector_type, n_copies, n_
     assert detector_type().fit(X, labels_for(detector_type, X)).is_outlier_.sum() <= 6
 
 
-@each(UNLABELLED, but=[*NOT_YET, "CellDetector"])  # such a row is rare, and no cell of it is wrong
+@each(UNLABELLED, but=["CellDetector"])  # such a row is rare, and no cell of it is wrong
 @pytest.mark.parametrize("n_copies", [30, 1000])
 def test_one_far_row_among_nothing_but_copies_is_flagged(detector_type, n_copies):
     X = np.vstack([np.full((n_copies, 3), 10.0), [[22, 22, 22]]])
     assert np.flatnonzero(detector_type().fit(X).is_outlier_).tolist() == [n_copies]
 
 
-@each(UNLABELLED, but=NOT_YET)
+@each(UNLABELLED)
 def test_a_far_row_does_not_hide_by_being_entered_twice(detector_type, rng):
     X = np.vstack([ordinary_rows(rng, 500, 6), np.full((2, 6), 20.0)])
     assert detector_type().fit(X).is_outlier_[-2:].all()
