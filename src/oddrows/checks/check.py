@@ -12,7 +12,8 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.explain.findings import Finding
 from oddrows.methods.arithmetic import expit
-from oddrows.preprocess.encoder import Encoded, Encoder
+from oddrows.preprocess.encoded import Encoded
+from oddrows.preprocess.encoder import Encoder
 from oddrows.table.table import Table
 
 

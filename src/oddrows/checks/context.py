@@ -23,7 +23,8 @@ from oddrows.methods.ordered import find_sorted, group_quantiles
 from oddrows.methods.sampling import row_hashes, sample_rows
 from oddrows.methods.series import HALF_WINDOW, group_spreads, neighbourhood
 from oddrows.preprocess.columns import Column, Kind
-from oddrows.preprocess.encoder import Encoded, Encoder
+from oddrows.preprocess.encoded import Encoded
+from oddrows.preprocess.encoder import Encoder
 from oddrows.schema import Allow, Range, Shape, require
 from oddrows.table.table import Table
 from oddrows.text import listed, printable

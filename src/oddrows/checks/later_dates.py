@@ -16,7 +16,8 @@ from oddrows.arrays import Floats
 from oddrows.checks.check import Check, Diagnosis, SuspectCells
 from oddrows.explain.relations import duration
 from oddrows.preprocess.columns import Column, Kind, days_since_1970
-from oddrows.preprocess.encoder import Encoded, Encoder, read_cells
+from oddrows.preprocess.encoded import Encoded
+from oddrows.preprocess.encoder import Encoder, read_cells
 from oddrows.schema import Index
 from oddrows.table.table import Table
 

@@ -8,8 +8,8 @@ from typing import ClassVar
 import numpy as np
 
 from oddrows.arrays import Floats
+from oddrows.detectors.bases.cell_judge import CellJudge
 from oddrows.detectors.bases.in_context import InContext
-from oddrows.detectors.cells import CellJudge
 from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.rarity import RarityDetector
 from oddrows.preprocess.rows import Rows

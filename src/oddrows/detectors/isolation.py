@@ -9,7 +9,6 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.detectors.bases.scaled import FeatureMap
 from oddrows.detectors.core import thresholds
 from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.core.detector import Detector
@@ -20,6 +19,7 @@ from oddrows.methods.isolation import MOST_SAMPLED_ROWS, IsolationForest
 from oddrows.methods.sampling import sample_in_any_units
 from oddrows.methods.scaling import extremes
 from oddrows.preprocess.columns import UNSEEN
+from oddrows.preprocess.features import FeatureMap
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Saved, require
 

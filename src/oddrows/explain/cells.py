@@ -7,15 +7,15 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from oddrows.arrays import Floats
 from oddrows.explain.findings import SWAPPED, Finding
 from oddrows.explain.relations import duration, formula, right_side
+from oddrows.methods.arithmetic import expit, significant
 from oddrows.methods.cells.faults import Fault
 from oddrows.methods.cells.relations.relation import Relation
 from oddrows.methods.cells.slips import PLACEHOLDER_DATES, PLACEHOLDERS, UNITS, Slip
 from oddrows.preprocess.columns import UNSEEN, Column, Kind
+from oddrows.text import times_too
 
 # Almost any ratio is near that of some pair of units, so a column's name must bear the unit out.
 _UNIT_NAMES = {
@@ -59,9 +59,7 @@ class _Sentence:
         if slip is not None:
             rounding = fault.step if fault.slip == Slip.UNIT else 0
             digits = 6 if fault.slip == Slip.UNIT else 15
-            suggested = _exactly(
-                self.column, _rounded(float(f"{fault.truth:.{digits}g}"), rounding)
-            )
+            suggested = _exactly(self.column, _rounded(significant(fault.truth, digits), rounding))
         if fault.slip == Slip.SWAPPED_CELLS:
             related = [fault.partner]
             both = map(self._state, sorted((fault.column, fault.partner)))
@@ -79,7 +77,7 @@ class _Sentence:
         placeholders = PLACEHOLDER_DATES if self.column.kind == Kind.DATE else (0, *PLACEHOLDERS)
         if not self.column.is_categorical and self.value in placeholders:
             cause = self.stated if fault.is_singled_out or fault.relation is None else cause
-        probability = float(np.exp(-np.logaddexp(0, -fault.log_odds)))
+        probability = float(expit(fault.log_odds))
         names = tuple(self.columns[j].name for j in related)
         return Finding(
             fault.row, "error", self.name, probability, slip or cause, reason, suggested, names
@@ -91,8 +89,7 @@ class _Sentence:
         if not (fault.is_explained or fault.slip == Slip.SWAPPED_CELLS):
             return None
         if fault.slip == Slip.POWER:
-            times = f"{max(fault.detail, 1 / fault.detail):.0f}"
-            return f"{self.name} is {times} times too {'large' if fault.detail > 1 else 'small'}"
+            return f"{self.name} is {times_too(fault.detail)}"
         if fault.slip == Slip.UNIT:
             unit = UNITS[int(fault.detail)]
             words = re.sub(r"(?<=[a-z])(?=[A-Z])|[_\d]", " ", self.name).lower()
@@ -179,7 +176,7 @@ class _Sentence:
         mended = self.row.copy()
         solved, slack = (float(x[0]) for x in relation.solve(mended[:, None], self.fault.column))
         step = self.fault.step
-        mended[self.fault.column] = solved = _rounded(float(f"{solved:.12g}"), step)
+        mended[self.fault.column] = solved = _rounded(significant(solved, 12), step)
         is_sharp = slack <= max(2 * step, 1e-6 * abs(solved))
         return (
             _exactly(self.column, solved)
@@ -208,7 +205,7 @@ class _Sentence:
 def _rounded(value: float, step: float) -> float:
     if not (step and math.isfinite(value / step)):
         return value
-    return float(f"{round(value / step) * step:.15g}")
+    return significant(round(value / step) * step, 15)
 
 
 def _exactly(column: Column, value: float) -> str:

@@ -19,7 +19,7 @@ from oddrows.explain.findings import Finding, leading_findings, reason_of
 from oddrows.explain.sentences import SimilarRowSentences
 from oddrows.methods.background import N_SIMILAR
 from oddrows.preprocess.columns import UNSEEN, Column
-from oddrows.preprocess.encoder import Encoded
+from oddrows.preprocess.encoded import Encoded
 from oddrows.preprocess.rows import Rows
 from oddrows.progress import progress
 from oddrows.table.table import Table

@@ -15,7 +15,8 @@ from oddrows.methods.ordered import find_sorted
 from oddrows.methods.sampling import sample_rows
 from oddrows.parsing.words import cell_text
 from oddrows.preprocess.columns import Column, Kind
-from oddrows.preprocess.encoder import Encoded, Encoder
+from oddrows.preprocess.encoded import Encoded
+from oddrows.preprocess.encoder import Encoder
 from oddrows.schema import Index, Shape, require
 from oddrows.table.table import Table, is_pandas
 from oddrows.text import counted

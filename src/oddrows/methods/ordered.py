@@ -1,5 +1,6 @@
 """Look-ups, counts, quantiles and groups that rest on sorting."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -60,3 +61,20 @@ def place_in_group(groups: Ints, order: Ints) -> Ints:
     places = np.empty(len(order), np.int64)
     places[order] = np.arange(len(order)) - groups[order].searchsorted(groups[order])
     return places
+
+
+def runs_of(ordered: Floats) -> tuple[Floats, Ints]:
+    """The distinct values among sorted ones, and their counts."""
+    starts = np.flatnonzero(np.append(len(ordered) > 0, ordered[1:] != ordered[:-1]))
+    return ordered[starts], np.diff(starts, append=len(ordered))
+
+
+def quantiles(ordered: Floats, shares: Sequence[float] | Floats) -> Floats:
+    """Of sorted values, the one nearest to each share of the way along."""
+    return ordered[(np.asarray(shares) * (len(ordered) - 1) + 0.5).astype(np.intp)]
+
+
+def quantile(values: Floats, share: float) -> float:
+    """As `quantiles`, of values in any order. Many times quicker than NumPy's on a small array."""
+    place = int(share * (len(values) - 1) + 0.5)
+    return float(np.partition(values, place)[place])

@@ -19,7 +19,7 @@ def migrate(header: Plain, arrays: dict[str, np.ndarray]) -> Plain:
         sections[section][file.removesuffix(".npy")] = array
     method, old = header["method"], sections["method"]
     if method in ("proximity", "label"):
-        own = getattr(version_1_forests, method)(old, len(header["classes"] or [None]))
+        own = getattr(version_1_forests, method)(old)
     elif method == "auto":
         own = {"rarity": rarity(old, header["encoder"]["columns"])}
     else:

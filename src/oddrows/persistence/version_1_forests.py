@@ -9,7 +9,7 @@ import numpy as np
 Plain = dict[str, Any]
 
 
-def proximity(old: Plain, n_classes: int) -> Plain:
+def proximity(old: Plain) -> Plain:
     votes = entries(old, "vote_", "baseline", "classes", "weights")
     return _forest(old) | {
         "votes": votes | {"starts": np.append(0, old["vote_counts"].cumsum())},
@@ -19,7 +19,7 @@ def proximity(old: Plain, n_classes: int) -> Plain:
     }
 
 
-def label(old: Plain, n_classes: int) -> Plain:
+def label(old: Plain) -> Plain:
     """Without its models, the detector fits them again."""
     return _forest(old)
 

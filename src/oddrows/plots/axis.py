@@ -48,7 +48,11 @@ def set_axis(
         axis.set_major_locator(MaxNLocator(5 if is_crowded else "auto", steps=ROUND))
         axis.set_major_formatter(lambda value, _: _tick_text(column, value))
     else:
-        labels = (_category_ticks if column.is_categorical else _value_ticks)(column, span, which)
+        labels = (
+            _category_ticks(column, span, which)
+            if column.is_categorical
+            else _value_ticks(column, span)
+        )
         axis.set_major_locator(_SpacedTicks(labels))
         axis.set_major_formatter(
             lambda value, _: labels.get(value) or literal(column.format(value))
@@ -103,7 +107,7 @@ class _SpacedTicks(Locator):
         return sorted(kept)
 
 
-def _value_ticks(column: Column, span: Span, which: str) -> dict[float, str]:
+def _value_ticks(column: Column, span: Span) -> dict[float, str]:
     """A tick at the end of each squeezed tail, those of the linear part, then one in each tail."""
     tails = [(edge, end) for edge, end in (span[1::-1], span[2:]) if edge != end]
     middles = [(edge, span.inverse(span.forward([edge, end]).mean())) for edge, end in tails]

@@ -8,7 +8,6 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from oddrows.arrays import Floats
-from oddrows.detectors.bases.scaled import FeatureMap
 from oddrows.methods.projection import classical_scaling, principal_components
 from oddrows.plots.axis import set_axis
 from oddrows.plots.lettering import abridged
@@ -16,6 +15,7 @@ from oddrows.plots.points import Points
 from oddrows.plots.source import Source, as_results
 from oddrows.plots.span import Span
 from oddrows.plots.style import finish, prepare
+from oddrows.preprocess.features import FeatureMap
 
 # A second column is named if it has this much of the leading column's part in a component.
 _WORTH_NAMING = 0.4

@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import dropwhile, groupby
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 
-from oddrows.arrays import Bools, Floats
+from oddrows.arrays import Floats
 from oddrows.errors import InputError, did_you_mean
 from oddrows.parsing.formats import CellFormat
 from oddrows.preprocess.columns import Column, Kind, digits_to_tell_apart
+from oddrows.preprocess.earlier_results import result_columns
+from oddrows.preprocess.encoded import Encoded
 from oddrows.preprocess.future import YEARS_AHEAD, Future, futures_of, without_future
 from oddrows.preprocess.identifiers import FREE_TEXT, IDENTIFIER, is_index, may_name_things
-from oddrows.preprocess.systematic import blank_systematic_errors, extremes, with_systematic_errors
+from oddrows.preprocess.systematic import extremes, with_systematic_errors
 from oddrows.schema import Shape, require
 from oddrows.table.table import Table
 from oddrows.text import counted, listed, quoted
@@ -29,33 +29,7 @@ _NOT_CHOSEN, IGNORED, _EARLIER_RESULT = "not chosen", "ignored", "an earlier res
 _EMPTY, CONSTANT = "empty", "constant"
 #: The reasons for which a column that is left out is not looked at in any way.
 UNWANTED = (_NOT_CHOSEN, IGNORED, _EARLIER_RESULT)
-_RESULT_NAME = re.compile(
-    r"(outlier_score|is_outlier|reason|suggested_label|label_score|cell_score"
-    r"|outlier_kind|suspect_column|suggested_value|expected|verdict)(_\d+)?"
-)
 _PREVIEW_ROWS = 64
-_ROWS_IN_CACHE = 4_096
-
-
-class Encoded(NamedTuple):
-    #: C-ordered, one column for each scored column, NaN where a cell is missing or invalid.
-    #: May be the user's own array: never write to it.
-    values: Floats
-    #: Which cells held a word among values or an infinity; None if none did.
-    invalid: Bools | None
-    #: The values before sentinels and blocks in another unit were blanked; None if there were none.
-    unblanked: Floats | None = None
-
-    def without_systematic_errors(self, columns: Iterable[tuple[int, Column]]) -> Encoded:
-        values = blank_systematic_errors(self.values, columns)
-        return self if values is self.values else Encoded(values, self.invalid, self.values)
-
-    def select(self, columns: list[int]) -> Encoded:
-        if columns == list(range(self.values.shape[1])):
-            return self
-        invalid = None if self.invalid is None else self.invalid.take(columns, axis=1)
-        has_invalid = invalid is not None and invalid.any()
-        return Encoded(self.values.take(columns, axis=1), invalid if has_invalid else None)
 
 
 @dataclass(frozen=True)
@@ -84,7 +58,7 @@ class Encoder:
         """
         insist = keep_constant or columns is not None
         counters = dict.fromkeys(table.row_counters, IDENTIFIER)
-        reasons = {} if insist else _earlier_results(table) | counters
+        reasons = {} if insist else dict.fromkeys(result_columns(table), _EARLIER_RESULT) | counters
         reasons |= _unwanted(table, columns, ignore)
         wanted = [j for j, name in enumerate(table.names) if name not in reasons]
         found, encoded, unreadable = _read_training(table, wanted, insist)
@@ -127,9 +101,9 @@ class Encoder:
         """The scored cells as they are. Columns are matched by name where both have names."""
         positions = self.positions_in(table)
         if table.is_array and self._is_numeric:
-            return _from_array(table, positions)
+            return Encoded.of_array(table, positions)
         read = [read_cells(table, *pair) for pair in zip(positions, self.columns, strict=True)]
-        return _side_by_side(read, len(table))
+        return Encoded.of_columns(read, len(table))
 
     @cached_property
     def places(self) -> dict[str, int]:
@@ -247,16 +221,6 @@ def _unwanted(
     return dict.fromkeys(others, _NOT_CHOSEN) | dict.fromkeys(ignored, IGNORED)
 
 
-def _earlier_results(table: Table) -> dict[str, str]:
-    """The columns that a scan added. A `reason` of the user's own stands before them."""
-    reasons: dict[str, str] = {}
-    for is_result, run in groupby(table.names, lambda name: bool(_RESULT_NAME.fullmatch(name))):
-        names = list(dropwhile(lambda name: not name.startswith("outlier_score"), run))
-        if is_result and any(name.startswith("is_outlier") for name in names):
-            reasons |= dict.fromkeys(names, _EARLIER_RESULT)
-    return reasons
-
-
 def _starts_with_index(table: Table, found: list[Column], encoded: Encoded) -> bool:
     if not (table.has_names and found and found[0].name == table.names[0]):
         return False
@@ -270,7 +234,11 @@ def _read_training(
     if table.is_array and not (
         table.has_names and any(may_name_things(table.names[j], table.cells[:, j]) for j in wanted)
     ):
-        return [Column(table.names[j], Kind.NUMBER) for j in wanted], _from_array(table, wanted), {}
+        return (
+            [Column(table.names[j], Kind.NUMBER) for j in wanted],
+            Encoded.of_array(table, wanted),
+            {},
+        )
     from oddrows.preprocess.inference import infer_column
 
     columns, read, reasons = [], [], {}
@@ -282,30 +250,7 @@ def _read_training(
         else:
             columns.append(found[0])
             read.append(found[1])
-    return columns, _side_by_side(read, len(table)), reasons
-
-
-def _from_array(table: Table, positions: list[int]) -> Encoded:
-    is_whole_table = positions == list(range(len(table.names)))
-    cells = table.cells if is_whole_table else table.cells.take(positions, axis=1)
-    values = np.ascontiguousarray(cells, dtype=np.float64)
-    infinite = np.isinf(values)
-    if not infinite.any():
-        return Encoded(values, None)
-    return Encoded(np.where(infinite, np.nan, values), infinite)
-
-
-def _side_by_side(read: list[ParsedColumn], n_rows: int) -> Encoded:
-    values = np.empty((n_rows, len(read)))
-    for start in range(0, n_rows if read else 0, _ROWS_IN_CACHE):
-        block = slice(start, start + _ROWS_IN_CACHE)
-        values[block] = np.array([cells.values[block] for cells in read]).T
-    with_invalid = {j: cells.invalid for j, cells in enumerate(read) if cells.invalid is not None}
-    if not with_invalid:
-        return Encoded(values, None)
-    invalid = np.zeros(values.shape, dtype=bool)
-    invalid[:, list(with_invalid)] = np.column_stack(list(with_invalid.values()))
-    return Encoded(values, invalid)
+    return columns, Encoded.of_columns(read, len(table)), reasons
 
 
 def _affected_columns(columns: Sequence[Column]) -> list[tuple[int, Column]]:

@@ -149,7 +149,7 @@ class FileComparison:
     ) -> FileComparison:
         """`sample` has all the model's scored columns, with blanks in those that are `absent`."""
         read, positions = encoder.read(sample), encoder.positions_in(sample)
-        invalid = np.zeros(read.values.shape, bool) if read.invalid is None else read.invalid
+        invalid = read.invalid_mask
         in_order = history.values[np.argsort(history.positions)]
         futures = futures_of(encoder.columns, in_order, encoder.has_names)
         pairs = [

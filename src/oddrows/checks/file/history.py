@@ -14,7 +14,8 @@ from oddrows.checks.check import Check, SuspectCells
 from oddrows.checks.file.repeats import HashCounts, Repeats
 from oddrows.methods.sampling import split_mix
 from oddrows.parsing.words import MISSING, category_key, cell_text
-from oddrows.preprocess.encoder import CONSTANT, UNWANTED, Encoded, Encoder
+from oddrows.preprocess.encoded import Encoded
+from oddrows.preprocess.encoder import CONSTANT, UNWANTED, Encoder
 from oddrows.preprocess.identifiers import IDENTIFIER
 from oddrows.schema import Allow, Range, Shape, require
 from oddrows.table.table import Table
@@ -69,7 +70,7 @@ class History(Check):
             for column, codes in zip(encoder.columns, encoded.values.T, strict=True)
         ]
         repeats = {name: found.repeats for name, found in count_hashes(table, encoder).items()}
-        invalid = np.zeros(read.values.shape, bool) if read.invalid is None else read.invalid
+        invalid = read.invalid_mask
         return cls(
             len(table), positions, read.values, invalid, np.array(novelty), unscored, repeats
         )

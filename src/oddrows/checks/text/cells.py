@@ -13,7 +13,8 @@ from oddrows.checks.check import Diagnosis
 from oddrows.methods.sampling import Hashes, row_hashes, split_mix
 from oddrows.parsing.words import MISSING
 from oddrows.preprocess.columns import UNSEEN, Column
-from oddrows.preprocess.encoder import Encoded, Encoder
+from oddrows.preprocess.encoded import Encoded
+from oddrows.preprocess.encoder import Encoder
 from oddrows.preprocess.identifiers import FREE_TEXT, IDENTIFIER, MANY_CATEGORIES
 from oddrows.table.table import Table
 from oddrows.text import quoted

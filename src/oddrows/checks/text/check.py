@@ -21,7 +21,8 @@ from oddrows.checks.text.patterns import Pattern
 from oddrows.checks.text.typos import Typos
 from oddrows.methods.ordered import find_sorted
 from oddrows.preprocess.columns import UNSEEN, Kind
-from oddrows.preprocess.encoder import Encoded, Encoder
+from oddrows.preprocess.encoded import Encoded
+from oddrows.preprocess.encoder import Encoder
 from oddrows.schema import Allow, Shape
 from oddrows.table.table import Table
 

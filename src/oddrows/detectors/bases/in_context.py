@@ -16,7 +16,8 @@ from oddrows.checks.text.cells import NamedCells, key_hashes
 from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.parameters import Accepted, Constraint, sequence, whole
 from oddrows.methods.ordered import find_sorted, group_quantiles
-from oddrows.preprocess.encoder import Encoded, Encoder
+from oddrows.preprocess.encoded import Encoded
+from oddrows.preprocess.encoder import Encoder
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Allow, Saved, Shape
 from oddrows.table.table import Table

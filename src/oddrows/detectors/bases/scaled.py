@@ -1,61 +1,17 @@
-"""Encoded rows as points in space, for the detectors that measure distance."""
+"""The base of the detectors that put their columns on one scale."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import ClassVar
-
-import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.parameters import Accepted
 from oddrows.methods.scaling import Scaler, Scaling
-from oddrows.preprocess.columns import Column
+from oddrows.preprocess.features import FeatureMap
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Saved, require
-
-# Categories past these commonest ones are told apart only by their rarity.
-_MOST_INDICATORS = 12
-
-
-@dataclass(frozen=True)
-class FeatureMap:
-    """Scaled numbers and dates first, then each categorical column's coordinates."""
-
-    scaler: Scaler
-    columns: tuple[Column, ...]
-
-    @classmethod
-    def fit(
-        cls, values: Floats, columns: tuple[Column, ...], scaling: Scaling, n_jobs: int | None
-    ) -> FeatureMap:
-        numeric = _numeric(columns)
-        numbers = values if len(numeric) == len(columns) else values[:, numeric]
-        return cls(Scaler.fit(numbers, scaling if numeric else None, n_jobs), columns)
-
-    @cached_property
-    def _coordinates(self) -> dict[int, Floats]:
-        """By column: a row of coordinates for each category, and a last one for an unseen one."""
-        return {j: _coordinates(c) for j, c in enumerate(self.columns) if c.is_categorical}
-
-    @property
-    def sources(self) -> list[int]:
-        """The encoded column that each feature comes from."""
-        tables = self._coordinates.items()
-        return _numeric(self.columns) + [j for j, table in tables for _ in range(table.shape[1])]
-
-    @property
-    def width(self) -> int:
-        return len(self.sources)
-
-    def apply(self, values: Floats) -> Floats:
-        if not self._coordinates:
-            return self.scaler.apply(values)
-        numbers = self.scaler.apply(values[:, _numeric(self.columns)])
-        parts = [table[values[:, j].astype(np.int64)] for j, table in self._coordinates.items()]
-        return np.ascontiguousarray(np.hstack([numbers, *parts]))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -84,19 +40,9 @@ class ScaledDetector(Detector):
         return self.scaling is not None
 
     def _restored(self) -> None:
-        require(len(self._scaler.centre) == len(_numeric(self.columns_)), "each number is scaled")
+        n_numeric = sum(not column.is_categorical for column in self.columns_)
+        require(len(self._scaler.centre) == n_numeric, "each number is scaled")
         self._features = FeatureMap(self._scaler, self.columns_)
 
     def _require_features(self, points: Floats) -> None:
         require(points.shape[1] == self._features.width, "the points match the columns")
-
-
-def _numeric(columns: tuple[Column, ...]) -> list[int]:
-    return [j for j, column in enumerate(columns) if not column.is_categorical]
-
-
-def _coordinates(column: Column) -> Floats:
-    """Indicators part the categories; the log of rarity sets rare ones far out."""
-    counts = np.array([*column.counts, 0.5])
-    indicators = np.eye(len(counts), min(len(column.counts), _MOST_INDICATORS))
-    return np.column_stack([indicators, np.log(counts.max() / counts)])

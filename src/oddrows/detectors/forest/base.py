@@ -34,7 +34,8 @@ from oddrows.methods.labels.references import with_every_class
 from oddrows.methods.points import RowLookup
 from oddrows.methods.sampling import sample_in_any_units
 from oddrows.parsing.words import cell_text
-from oddrows.preprocess.encoder import Encoded, Encoder
+from oddrows.preprocess.encoded import Encoded
+from oddrows.preprocess.encoder import Encoder
 from oddrows.preprocess.labels import NO_LABEL, UNSEEN_LABEL
 from oddrows.preprocess.rows import Rows
 from oddrows.preprocess.training_set import TrainingSet

@@ -53,7 +53,7 @@ class FittedForest(NamedTuple):
             return np.column_stack(list(drawn))
 
         has_bags = getattr(model, "bootstrap", False)
-        return cls(trees, model, in_bag if has_bags else _no_bags, forest, splits)
+        return cls(trees, model, in_bag if has_bags else lambda _: None, forest, splits)
 
     @classmethod
     def of_extra_trees(
@@ -103,7 +103,3 @@ class FittedForest(NamedTuple):
         if library_of(model) == "scikit-learn":
             write_back(model, forest.trees, classes if is_classifier(model) else None)
         return cls.of(model, forest, view.rescaled, len(inputs))
-
-
-def _no_bags(places: Ints) -> None:
-    return None

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.detectors.bases.scaled import FeatureMap
 from oddrows.detectors.core.parameters import check_parameter, whole
 from oddrows.forests.growing import numeric_target
 from oddrows.methods.forest.imputation import impute_cells
@@ -17,6 +16,7 @@ from oddrows.methods.sampling import sample_in_any_units
 from oddrows.methods.scaling import Scaler
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.encoder import CONSTANT, Encoder
+from oddrows.preprocess.features import FeatureMap
 from oddrows.preprocess.labels import learn_classes
 from oddrows.preprocess.training_set import find_labels
 from oddrows.table.table import Table, as_table, is_pandas

@@ -10,8 +10,7 @@ import numpy as np
 from scipy.special import expit
 
 from oddrows.arrays import Bools, Floats, Ints, Ints32
-from oddrows.detectors.bases.scaled import FeatureMap
-from oddrows.detectors.cells import CellJudge
+from oddrows.detectors.bases.cell_judge import CellJudge
 from oddrows.detectors.core.assessment import Assessment, Scored
 from oddrows.detectors.forest.base import ForestDetector
 from oddrows.detectors.forest.growth import FittedForest
@@ -28,6 +27,7 @@ from oddrows.methods.labels.residuals import (
 )
 from oddrows.methods.scaling import Scaler
 from oddrows.preprocess.columns import UNSEEN, Kind
+from oddrows.preprocess.features import FeatureMap
 from oddrows.preprocess.labels import NO_LABEL, UNSEEN_LABEL
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Index, Range, Saved, Shape, require

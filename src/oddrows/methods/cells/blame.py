@@ -20,7 +20,7 @@ _N_SUSPECTS = 4
 _MOST_SUSPECTS = 14
 _LEAST_SUSPICION = -6.0
 #: Log odds above this count as something amiss.
-AMISS = -3.0
+NOTABLE = -3.0
 # The log odds of an ordinary cell, from which a broken relation raises those of its cells.
 _ORDINARY = -7.0
 # The log lift of a category in another's place: the share of slips that are plausible values.
@@ -65,7 +65,9 @@ def blame(models: ColumnModels, evidence: CellEvidence) -> Blame:
     suspects = describe_cells(models, evidence, *_suspects(models, evidence))
     mended = _mended(models, evidence, suspects)
     related = np.array([relation.log_odds for relation in models.relations])
-    left = amiss(mended.log_odds) + amiss(np.where(mended.broken, related[:, None], NO_EVIDENCE))
+    left = excess_log_odds(mended.log_odds) + excess_log_odds(
+        np.where(mended.broken, related[:, None], NO_EVIDENCE)
+    )
 
     # In an equation every cell misses by as much, so what tells is how well a slip explains each.
     own, lift = suspects.diagnosis[:2]
@@ -82,9 +84,9 @@ def blame(models: ColumnModels, evidence: CellEvidence) -> Blame:
     return Blame(scores, suspects.take(best), confidence, partners, mended.take(best), left[best])
 
 
-def amiss(log_odds: Floats) -> Floats:
+def excess_log_odds(log_odds: Floats) -> Floats:
     """For each row, how far its cells or relations exceed the usual, with diminishing weight."""
-    return (4 * np.log1p(np.maximum(log_odds - AMISS, 0) / 4)).sum(axis=0)
+    return (4 * np.log1p(np.maximum(log_odds - NOTABLE, 0) / 4)).sum(axis=0)
 
 
 def describe_cells(

@@ -32,9 +32,3 @@ class Distinct(NamedTuple):
         found = np.empty(values.size, np.int64)
         find_values(self.values, starts, runs, np.array(values, float).ravel(), found)
         return found.reshape(values.shape)
-
-
-def runs_of(ordered: Floats) -> tuple[Floats, Ints]:
-    """The distinct values among sorted ones, and their counts."""
-    starts = np.flatnonzero(np.append(len(ordered) > 0, ordered[1:] != ordered[:-1]))
-    return ordered[starts], np.diff(starts, append=len(ordered))

@@ -46,7 +46,7 @@ class LikeliestSlip(NamedTuple):
     #: the log of that.
     log_lift: Floats
     log_marginal: Floats
-    #: As in `Candidates.kinds`.
+    #: As in `SlipCandidates.kinds`.
     slips: Ints
     details: Floats
     #: The value that this slip would have come from; NaN for one that leaves no trace of it.
@@ -199,7 +199,7 @@ class ErrorModel(NamedTuple):
 
     def _likelihoods(
         self,
-        found: slips.Candidates,
+        found: slips.SlipCandidates,
         columns: Ints,
         values: Floats,
         fresh: Floats,
@@ -208,11 +208,11 @@ class ErrorModel(NamedTuple):
     ) -> Floats:
         """C x n: each slip's share, times the density that it gives to the value."""
         # A slip that leaves the true value far from its forecast explains nothing.
-        reach = np.abs(self.scales.forward(values, columns) - forecast.centres).clip(
+        radius = np.abs(self.scales.forward(values, columns) - forecast.centres).clip(
             2.5 * forecast.spreads, 8 * forecast.spreads
         )
         low, high = (
-            self.scales.inverse(forecast.centres + side * reach, columns) for side in (-1, 1)
+            self.scales.inverse(forecast.centres + side * radius, columns) for side in (-1, 1)
         )
         is_near = (found.truths > low) & (found.truths < high) & (found.shares > 0)
         # Nor does one that hardly moves it, unless that is from a recurring value to a new one.
@@ -240,7 +240,7 @@ class ErrorModel(NamedTuple):
 def _widened(
     forecast: Forecast, frequencies: Frequencies, scales: Scales, columns: Ints | int
 ) -> Forecast:
-    rounding = 0.4 * frequencies.resolutions[columns] / scales.knee[columns]
+    rounding = 0.4 * frequencies.resolutions[columns] / scales.linear_width[columns]
     rounding = rounding / np.cosh(forecast.centres.clip(-230, 230))
     variances = forecast.spreads**2 + rounding**2 + (_FINEST * frequencies.spreads[columns]) ** 2
     return Forecast(forecast.centres, np.sqrt(variances))

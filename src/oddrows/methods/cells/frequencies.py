@@ -8,9 +8,9 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.methods.cells import tails
-from oddrows.methods.cells.distinct import Distinct, runs_of
-from oddrows.methods.cells.records import quantile, quantiles
+from oddrows.methods.cells.distinct import Distinct
 from oddrows.methods.cells.scales import Scales, spread_of
+from oddrows.methods.ordered import quantile, quantiles, runs_of
 from oddrows.schema import Lengths, Range, Shape, require
 
 _POWERS = 10.0 ** np.arange(6, -9, -1)

@@ -9,8 +9,8 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.methods.cells import tails
 from oddrows.methods.cells.forecast.regression import Forecast
-from oddrows.methods.cells.records import quantile
 from oddrows.methods.cells.scales import Scales, spread_of
+from oddrows.methods.ordered import quantile
 from oddrows.schema import Shape
 
 # The limits stand off from the outermost values by this share of their range.

@@ -58,7 +58,6 @@ class CellModel:
         is_date: Bools | None = None,
         *,
         judged: Bools | None = None,
-        error_share: float | None = None,
         seed: int | None = 0,
         n_jobs: int | None = None,
     ) -> CellModel:
@@ -71,8 +70,6 @@ class CellModel:
         categorical, is_date : arrays of shape (M,)
         judged : array of shape (M,)
             The columns to judge; by default all. The others only predict.
-        error_share
-            The prior share of rows that hold a wrong cell; by default about 1%.
         """
         n_rows, width = values.shape
         seed = fixed_seed(seed)
@@ -80,7 +77,7 @@ class CellModel:
         size = max(min(_SAMPLE_ROWS, _SAMPLE_CELLS // width), 1_000)
         sample = _transposed(values[sample_rows(values, size, seed)])
         training = Training(sample, categorical, seed)
-        share = _ERROR_SHARE + 0.3 / n_rows if error_share is None else error_share
+        share = _ERROR_SHARE + 0.3 / n_rows
         is_date = np.zeros(width, bool) if is_date is None else is_date
         rate = min(share, 0.05) / judged.sum()
         return cls(fit_columns(training, judged, is_date, rate, seed, n_jobs))

@@ -7,8 +7,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from oddrows.arrays import Floats
-
 R = TypeVar("R")
 
 
@@ -21,14 +19,3 @@ def stack(records: Sequence[R]) -> R:
         return make(stack(parts) for parts in zip(*parts_of, strict=True))
     joined: Any = np.concatenate(parts_of)
     return joined
-
-
-def quantiles(ordered: Floats, shares: Sequence[float] | Floats) -> Floats:
-    """Of sorted values, the one nearest to each share of the way along."""
-    return ordered[(np.asarray(shares) * (len(ordered) - 1) + 0.5).astype(np.intp)]
-
-
-def quantile(values: Floats, share: float) -> float:
-    """As `quantiles`, of values in any order. Many times quicker than NumPy's on a small array."""
-    place = int(share * (len(values) - 1) + 0.5)
-    return float(np.partition(values, place)[place])

@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.methods.cells.records import quantile, quantiles
+from oddrows.methods.ordered import quantile, quantiles
 from oddrows.schema import Range, Shape
 
 #: Values are held within this, so that their squares and ratios stay finite.
@@ -22,7 +22,7 @@ _Positive = Annotated[Floats, Shape("scales"), Range(above=0)]
 
 
 class Scales(NamedTuple):
-    """For each column, t = asinh((value - origin) / knee): linear up to the knee, then logarithmic.
+    """For each column, t = asinh((value - origin) / linear_width): linear, then logarithmic.
 
     Every method takes `columns`, which broadcasts against the values.
 
@@ -32,7 +32,7 @@ class Scales(NamedTuple):
     """
 
     origin: Annotated[Floats, Shape("scales")]
-    knee: _Positive
+    linear_width: _Positive
 
     @classmethod
     def fit(cls, ordered: Floats) -> Scales:
@@ -42,7 +42,9 @@ class Scales(NamedTuple):
             # Where values go down in visible steps, as counts do, 0 is just one step more.
             gaps = np.diff(np.unique(ordered[ordered > 0][: 2 + len(ordered) // 50]))
             gap = quantile(gaps, 0.5) if len(gaps) else 0
-            return cls.around(0.0, max(cls.logarithmic(ordered).knee[0], min(gap, median / 4)))
+            return cls.around(
+                0.0, max(cls.logarithmic(ordered).linear_width[0], min(gap, median / 4))
+            )
         if (signed := cls.signed(ordered)) is not None:
             return signed
         lower, upper = quantiles(ordered, [0.25, 0.75])
@@ -67,18 +69,18 @@ class Scales(NamedTuple):
         return cls.around(0.0, small) if large > _WIDE_RANGING * middle else None
 
     @classmethod
-    def around(cls, origin: float, knee: float) -> Scales:
-        return cls(np.array([origin], float), np.array([max(knee, 1 / LARGEST)], float))
+    def around(cls, origin: float, linear_width: float) -> Scales:
+        return cls(np.array([origin], float), np.array([max(linear_width, 1 / LARGEST)], float))
 
     def forward(self, values: Floats, columns: Ints | int) -> Floats:
-        return np.arcsinh((values - self.origin[columns]) / self.knee[columns])
+        return np.arcsinh((values - self.origin[columns]) / self.linear_width[columns])
 
     def inverse(self, scaled: Floats, columns: Ints | int) -> Floats:
-        return self.origin[columns] + self.knee[columns] * np.sinh(scaled.clip(-230, 230))
+        return self.origin[columns] + self.linear_width[columns] * np.sinh(scaled.clip(-230, 230))
 
     def stretch(self, values: Floats, columns: Ints | int) -> Floats:
         """The change of value that makes one unit of the scale, at each value."""
-        return np.sqrt((values - self.origin[columns]) ** 2 + self.knee[columns] ** 2)
+        return np.sqrt((values - self.origin[columns]) ** 2 + self.linear_width[columns] ** 2)
 
 
 def spread_of(ordered: Floats) -> float:

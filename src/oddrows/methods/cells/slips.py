@@ -63,7 +63,7 @@ _ONE_WAY = (
 UNITS = (*_ONE_WAY, *(unit.reverse() for unit in _ONE_WAY))
 
 
-class Candidates(NamedTuple):
+class SlipCandidates(NamedTuple):
     """C ways in which each of n cells could have come about."""
 
     #: C: the kind of slip, and its detail: the factor, the position in UNITS, or the years.
@@ -91,7 +91,7 @@ def wild_density(z: Floats, spreads: Floats, stretch: Floats) -> Floats:
     return (near + 1 / (20 * stretch)) / 2
 
 
-def number_slips(values: Floats, expected: Floats) -> Candidates:
+def number_slips(values: Floats, expected: Floats) -> SlipCandidates:
     """What each number may have been meant to be."""
     rows: list[tuple[Slip, float, float, Floats, float]] = []
     for power, share in _POWERS.items():
@@ -125,7 +125,7 @@ def number_slips(values: Floats, expected: Floats) -> Candidates:
     return _candidates(rows, values)
 
 
-def date_slips(days: Floats, expected: Floats) -> Candidates:
+def date_slips(days: Floats, expected: Floats) -> SlipCandidates:
     """What each date may have been meant to be: in another year, or with day and month swapped."""
     whole = np.floor(days.clip(-719162, 2932896))
     dates = whole.astype(np.int64).astype("datetime64[D]")
@@ -152,10 +152,12 @@ def _digit(sizes: Floats, place: Floats) -> Floats:
     return whole - 10 * np.floor(whole / 10)
 
 
-def _candidates(rows: list[tuple[Slip, float, float, Floats, float]], values: Floats) -> Candidates:
+def _candidates(
+    rows: list[tuple[Slip, float, float, Floats, float]], values: Floats
+) -> SlipCandidates:
     slips, details, factors, truths, shares = zip(*rows, strict=True)
     changed = np.array(truths) != values
     kinds = list(zip(slips, details, strict=True))
-    return Candidates(
+    return SlipCandidates(
         kinds, np.array(truths), changed * np.array(shares)[:, None], np.array(factors, float)
     )

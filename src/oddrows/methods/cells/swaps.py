@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from oddrows.arrays import Ints
-from oddrows.methods.cells.blame import AMISS, Blame, amiss
+from oddrows.methods.cells.blame import NOTABLE, Blame, excess_log_odds
 from oddrows.methods.cells.evidence import CellEvidence, ColumnModels
 from oddrows.methods.cells.slips import Slip
 
@@ -35,7 +35,7 @@ def blame_swaps(models: ColumnModels, evidence: CellEvidence, found: Blame) -> N
         for columns in (pair, pair[::-1])
     )
     fits = ((now < _FITTING) & (before > _FITTING)).all(axis=0) & ~after.broken.any(axis=0)
-    fits &= amiss(after.log_odds) <= found.left[rows]
+    fits &= excess_log_odds(after.log_odds) <= found.left[rows]
 
     rows, at = rows[fits], (pair[0, fits], each[fits])
     found.partners[rows], found.confidence[rows] = partners[rows], 1.0
@@ -53,4 +53,4 @@ def _partners(models: ColumnModels, evidence: CellEvidence, culprits: Ints) -> I
             at = np.ix_(relation.columns, evidence.broken[k])
             log_odds[at] = np.maximum(log_odds[at], 0)
     log_odds[models.number_of < 0] = log_odds[culprits, np.arange(len(culprits))] = -np.inf
-    return np.where(log_odds.max(axis=0) > AMISS, log_odds.argmax(axis=0), -1)
+    return np.where(log_odds.max(axis=0) > NOTABLE, log_odds.argmax(axis=0), -1)

@@ -9,8 +9,9 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.cells.lookup import count_edges
 from oddrows.kernels.cells.trees import N_BINS, N_FOLDS, Bytes
-from oddrows.methods.cells.records import quantiles, stack
+from oddrows.methods.cells.records import stack
 from oddrows.methods.cells.scales import Scales, spread_of
+from oddrows.methods.ordered import quantiles
 from oddrows.methods.sampling import split_mix
 from oddrows.schema import Allow, Lengths, Range, Shape
 

@@ -9,14 +9,14 @@ import numpy as np
 from oddrows.arrays import Floats, Floats32, Ints
 from oddrows.kernels.cells.trees import N_FOLDS, Bytes
 from oddrows.methods.cells.distinct import Distinct
-from oddrows.methods.cells.records import quantile
+from oddrows.methods.ordered import quantile
 from oddrows.schema import Allow, Index, Lengths, Range, Shape, require
 
 # A key must remove this share of the squared error, out of sample.
 _LEAST_GAIN = 0.04
 
 
-class Key(NamedTuple):
+class GroupingColumn(NamedTuple):
     """A column whose values repeat."""
 
     column: int
@@ -24,7 +24,7 @@ class Key(NamedTuple):
     #: Each training row's position among the values; one past them if it has none.
     levels: Ints
 
-    def take(self, rows: Ints) -> Key:
+    def take(self, rows: Ints) -> GroupingColumn:
         return self._replace(levels=self.levels[rows])
 
 
@@ -64,7 +64,7 @@ class GroupEffects(NamedTuple):
             variances[model] += errors[effect]
 
 
-def helpful_keys(keys: list[Key], residuals: Floats) -> list[Key]:
+def helpful_keys(keys: list[GroupingColumn], residuals: Floats) -> list[GroupingColumn]:
     """The keys whose other rows predict the residuals at all, the best first.
 
     None are given unless the best does well enough.
@@ -98,7 +98,7 @@ def level_medians(levels: Ints, values: Floats) -> Floats:
 
 
 def fit_effect(
-    key: Key, residuals: Floats, folds: Bytes, withheld: Bytes
+    key: GroupingColumn, residuals: Floats, folds: Bytes, withheld: Bytes
 ) -> tuple[GroupEffects, Floats, Floats]:
     """One effect, and for each row its out-of-fold mean and variance.
 

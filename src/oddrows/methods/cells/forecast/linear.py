@@ -9,8 +9,8 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.cells.linear import add_terms, fit_stepwise
 from oddrows.methods.cells.forecast.features import Features, Predictors
-from oddrows.methods.cells.records import quantile
 from oddrows.methods.cells.scales import Scales
+from oddrows.methods.ordered import quantile
 from oddrows.schema import Allow, Index, Range, Shape
 
 MOST_TERMS = 12
@@ -55,7 +55,7 @@ def fit_robustly(terms: Floats, target: Floats, doubt: Floats, precision: Floats
     coefficients, fitted = np.zeros(len(design) - 1), np.empty(n_rows)
     most_terms = min(MOST_TERMS, 1 + n_rows // _ROWS_FOR_EACH_TERM)
     least_gain = min((4 + 2 * np.log(len(design))) / n_rows, 0.9)
-    squared_doubt, size = doubt**2, np.inf
+    squared_errors, size = doubt**2, np.inf
     for done in range(_MOST_ROUNDS):
         fit_stepwise(design, weights * precision**2, most_terms, least_gain, coefficients, fitted)
         misses = np.abs(design[-1] - fitted) * precision
@@ -63,6 +63,6 @@ def fit_robustly(terms: Floats, target: Floats, doubt: Floats, precision: Floats
         if done >= 2 and size > 0.85 * earlier:
             break
         used = np.flatnonzero(coefficients[1:])
-        unknown = (coefficients[1 + used, None] ** 2 * squared_doubt[used]).sum(axis=0)
+        unknown = (coefficients[1 + used, None] ** 2 * squared_errors[used]).sum(axis=0)
         weights = 1 / (1 + (misses**2 + unknown * precision**2 / 4) / (1.5 * size) ** 2) ** 2
     return coefficients

@@ -16,8 +16,9 @@ from oddrows.methods.cells.forecast.groups import GroupEffects, fit_effect, help
 from oddrows.methods.cells.forecast.linear import MOST_TERMS, Lines, fit_robustly
 from oddrows.methods.cells.forecast.training import Training
 from oddrows.methods.cells.forecast.trees import Boosting, ObliviousTrees
-from oddrows.methods.cells.records import quantile, quantiles, stack
+from oddrows.methods.cells.records import stack
 from oddrows.methods.cells.scales import Scales, spread_of
+from oddrows.methods.ordered import quantile, quantiles
 from oddrows.schema import Range, Shape
 
 _ROWS_FOR_LINES = 1_500

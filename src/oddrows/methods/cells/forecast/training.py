@@ -6,10 +6,10 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.cells.trees import Bytes
-from oddrows.methods.cells.distinct import runs_of
 from oddrows.methods.cells.forecast.features import Features, withheld_folds
-from oddrows.methods.cells.forecast.groups import Key
+from oddrows.methods.cells.forecast.groups import GroupingColumn
 from oddrows.methods.cells.forecast.trees import Grower
+from oddrows.methods.ordered import runs_of
 
 _MOST_PREDICTORS = 24
 _MOST_KEYS = 8
@@ -34,7 +34,7 @@ class Training:
         self._n_distinct = np.array([len(distinct) for distinct, _ in self.runs])
         self._shortlists = _shortlists(self.rows.bins[:, :_ROWS_FOR_SHORTLISTS])
         self._repeats = (self._n_distinct > 2) & (2 * self._n_distinct < n_present)
-        self._keys: dict[int, Key] = {}
+        self._keys: dict[int, GroupingColumn] = {}
         self._excluded: dict[int, list[int]] = {}
 
     def exclude(self, column: int, others: set[int]) -> None:
@@ -56,18 +56,18 @@ class Training:
         curved = len(self.categorical) + others[is_number & ~is_flag]
         return np.concatenate([others[is_number | is_flag], curved])
 
-    def keys_for(self, column: int) -> list[Key]:
+    def keys_for(self, column: int) -> list[GroupingColumn]:
         """The columns that may group this one: categories, then numbers with the most values."""
         candidates = np.union1d(self.shortlist(column), np.flatnonzero(self.categorical))
         candidates = candidates[self._repeats[candidates] & (candidates != column)]
         order = np.lexsort((-self._n_distinct[candidates], ~self.categorical[candidates]))
         return [self._key(key) for key in candidates[order[: 2 * _MOST_KEYS]].tolist()]
 
-    def _key(self, column: int) -> Key:
+    def _key(self, column: int) -> GroupingColumn:
         if column not in self._keys:
             distinct = self.runs[column][0]
             levels = np.searchsorted(distinct, self.rows.values[column])
-            self._keys[column] = Key(column, distinct, levels)
+            self._keys[column] = GroupingColumn(column, distinct, levels)
         return self._keys[column]
 
     def grower(self, column: int, rows: Ints, own_feature: bool) -> Grower:

@@ -17,7 +17,7 @@ from oddrows.kernels.cells.trees import (
     grow_tree,
     update_residuals,
 )
-from oddrows.methods.cells.records import quantile
+from oddrows.methods.ordered import quantile
 from oddrows.schema import Allow, Range, Shape, require
 
 _ROWS_FOR_SPLITS = 2_000

@@ -5,10 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
+from oddrows.methods.arithmetic import significant
 from oddrows.methods.cells.forecast.linear import fit_robustly
-from oddrows.methods.cells.records import quantile
 from oddrows.methods.cells.relations.relation import Relation, Term
 from oddrows.methods.cells.scales import spread_of
+from oddrows.methods.ordered import quantile
 
 _FEWEST_ROWS = 15
 _ROWS_SEARCHED = 1_000
@@ -44,7 +45,7 @@ def _awkwardness(relation: Relation) -> tuple[float, ...]:
         len(relation.terms),
         sum(term.rounding > 0 for term in relation.terms),
         relation.result.rounding >= 1,
-        sum(float(f"{term.weight:.3g}") != term.weight for term in relation.terms),
+        sum(significant(term.weight, 3) != term.weight for term in relation.terms),
         sum(term.weight < 0 for term in relation.terms),
         -relation.result.column,
     )
@@ -151,7 +152,7 @@ def _allowing(relation: Relation, steps: Floats, level: int) -> Relation:
 
 
 def _with_digits(relation: Relation, digits: int) -> Relation:
-    terms = (term._replace(weight=float(f"{term.weight:.{digits}g}")) for term in relation.terms)
+    terms = (term._replace(weight=significant(term.weight, digits)) for term in relation.terms)
     return relation._replace(terms=tuple(terms))
 
 
@@ -161,7 +162,7 @@ def _with_constant(relation: Relation, values: Floats, digits: int) -> Relation:
         constants = result - total if relation.kind == "sum" else result / total
     constants = constants[np.isfinite(constants)]
     constant = quantile(constants, 0.5) if len(constants) else 0
-    return relation._replace(constant=float(f"{constant:.{digits}g}") or relation.constant)
+    return relation._replace(constant=significant(constant, digits) or relation.constant)
 
 
 def _with_rare_terms(relation: Relation, values: Floats, numbers: Ints) -> Relation:

@@ -6,8 +6,8 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats
 from oddrows.methods.cells.forecast.training import Training
-from oddrows.methods.cells.records import quantile, quantiles
 from oddrows.methods.cells.relations.relation import Relation, Term
+from oddrows.methods.ordered import quantile, quantiles
 
 _ROWS_SEARCHED = 1_000
 _FEWEST_ROWS = 15

@@ -1,0 +1,79 @@
+"""The base of the detectors that hold a cell model."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from oddrows.arrays import Bools, Floats
+from oddrows.checks.check import Check
+from oddrows.checks.invalid import InvalidCells
+from oddrows.checks.text.check import TextCheck
+from oddrows.detectors.core.detector import Detector
+from oddrows.explain.cells import cell_findings
+from oddrows.explain.findings import Finding
+from oddrows.explain.relations import describe_relations, formula
+from oddrows.methods.cells.model import CellModel
+from oddrows.methods.cells.relations.relation import Relation
+from oddrows.preprocess.columns import Kind
+from oddrows.preprocess.rows import Rows
+from oddrows.schema import Saved, require
+
+# What a check's certainty counts for in a score, which must be finite.
+CERTAIN_LOG_ODDS = 30.0
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class CellJudge(Detector):
+    """What the detectors that hold a cell model share."""
+
+    checks: ClassVar[tuple[type[Check], ...]] = (InvalidCells, TextCheck)
+    saved: ClassVar[Saved] = {"_cells": CellModel | None}
+
+    @property
+    def relations_(self) -> list[str]:
+        """The sums, products and orders that nearly every training row keeps, in words."""
+        return [formula(relation, self.columns_) for relation in self._relations]
+
+    @property
+    def _relations(self) -> tuple[Relation, ...]:
+        return () if self._cells is None else self._cells.columns.relations
+
+    def describe_columns(self) -> list[str]:
+        return super().describe_columns() + describe_relations(self._relations, self.columns_)
+
+    def _fit_cells(self, rows: Rows, judged: Bools | None = None) -> CellModel:
+        is_date = np.array([column.kind == Kind.DATE for column in self.columns_])
+        model = CellModel.fit(
+            rows.observed,
+            self._background.categorical,
+            is_date,
+            judged=judged,
+            seed=self.random_state,
+            n_jobs=self.n_jobs,
+        )
+        self._cells: CellModel | None = model
+        return model
+
+    def _with_checks(self, log_odds: Floats, rows: Rows) -> Floats:
+        """Each row's log odds of an error, by the cell model or by a check."""
+        if rows.check_log_odds is None:
+            return log_odds
+        return np.maximum(log_odds, np.minimum(rows.check_log_odds, CERTAIN_LOG_ODDS))
+
+    def _faults(self, rows: Rows, new: bool) -> Sequence[Finding]:
+        if self._cells is None:
+            return ()
+        values = rows.observed
+        return cell_findings(self._cells.faults(values, rows.cleared), values, self.columns_)
+
+    def _restored(self) -> None:
+        super()._restored()
+        if self._cells is not None:
+            require(
+                len(self._cells.columns.features.edges) == len(self.columns_),
+                "each column has bins",
+            )
