@@ -68,6 +68,12 @@ def _past_a_short_tail(rng, odd):
     return [np.where(odd, rng.uniform(5.5, 10), rng.normal(size=len(odd)))], []
 
 
+def _beside_a_rare_flag(rng, odd):
+    (column,), _ = _past_a_short_tail(rng, odd)
+    flag = ~odd & (rng.random(len(odd)) < rng.uniform(0.01, 0.06))
+    return [column, flag, *rng.normal(size=(rng.integers(3), len(odd)))], []
+
+
 def _many_past_short_tails(rng, odd):
     """As a code for "unknown" would be, or a slipped decimal point."""
     width = rng.integers(1, 9)
@@ -136,7 +142,7 @@ def _unlike_its_category(rng, odd):
 FAULTS: list[tuple[Fault, int, int]] = [
     (_far_cell, 5, 300),
     (_past_a_short_tail, 200, 40),
-    (_past_a_short_tail, 1_000, 5),
+    (_beside_a_rare_flag, 1_000, 2),
     (_many_past_short_tails, 300, 6),
     (_far_clump, 200, 0),
     (_far_clump, 700, 0),

@@ -169,5 +169,5 @@ def test_rows_clear_of_the_tail_are_flagged_unless_they_are_many(rng, n_rows, sh
 
 
 def test_an_unbroken_trail_of_far_scores_does_not_hide_itself(rng):
-    scores = np.append(rng.exponential(0.5, 10_000), np.linspace(3, 30, 100))
-    assert 6 < automatic_threshold(scores) < 9
+    scores = np.append(rng.exponential(1, 10_000), np.linspace(3, 30, 100))
+    assert automatic_threshold(scores) == pytest.approx(np.log(10_000) + 3, rel=0.1)

@@ -12,6 +12,8 @@ from oddrows.arrays import Floats
 CLEARANCE = 3.0
 # A few rows leave wide gaps by chance, so a table of this many needs twice the clearance.
 _FEW_ROWS = 30
+# Rows that only share a seldom value, such as a 0/1 flag, can be clear of the rest up to here.
+_LEAST_THRESHOLD = 3 * CLEARANCE
 #: More rows than this are a part of the table, however far they lie from the rest.
 MOST_RARE_SHARE = 0.05
 
@@ -22,7 +24,7 @@ def automatic_threshold(scores: Floats) -> float:
     >>> scores = np.random.default_rng(0).exponential(0.5, 1000)
     >>> int((scores > automatic_threshold(scores)).sum())
     0
-    >>> scores[:30] += 8
+    >>> scores[:30] += 12
     >>> int((scores > automatic_threshold(scores)).sum())
     30
     """
@@ -36,4 +38,4 @@ def automatic_threshold(scores: Floats) -> float:
     n_above = np.arange(most + 1)
     clear_of = descending[: most + 1] + clearance / np.sqrt(n_above.clip(1, 4))
     n_rare = n_above[1:][descending[:most] > clear_of[1:]].max(initial=0)
-    return float(min(expected_end + clearance, clear_of[n_rare]))
+    return float(max(_LEAST_THRESHOLD, min(expected_end + clearance, clear_of[n_rare])))
