@@ -1,7 +1,5 @@
 """What a scan found: the one object that plots, reports and the terminal all draw from."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping

@@ -18,8 +18,6 @@ union, tuple, list, set or dict of those. A file may lack a field that has a def
 `validate`, if there is one, checks what involves several fields. docs/model-files.md says more.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The protocol for checks that read the cells as typed, where a detector reads only numbers."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Numbers that do not suit their own group, or their neighbours in time."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial

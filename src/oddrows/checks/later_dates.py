@@ -1,7 +1,5 @@
 """Dates later than the training rows, which no detector scores, checked against each other."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The columns that say which group a row is in, and when it was."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 

@@ -1,7 +1,5 @@
 """What each command does with its arguments."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import fields

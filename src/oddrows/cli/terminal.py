@@ -1,7 +1,5 @@
 """A summary, drawn in the terminal."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from rich.box import SIMPLE_HEAD

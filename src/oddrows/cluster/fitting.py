@@ -1,7 +1,5 @@
 """Fitting on a table in partitions: on all rows where sums allow it, and otherwise on a sample."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 

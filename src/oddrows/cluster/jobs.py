@@ -1,7 +1,5 @@
 """`scan`, `fit` and `score` for a folder, a glob or a Dask frame."""
 
-from __future__ import annotations
-
 import os
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """A folder of Parquet parts that share one schema, and that appears only once it is whole."""
 
-from __future__ import annotations
-
 import os
 import re
 import shutil

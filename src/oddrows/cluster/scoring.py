@@ -1,7 +1,5 @@
 """Scoring every partition with the local scorer, and what comes back from that."""
 
-from __future__ import annotations
-
 import copy
 import os
 from collections.abc import Iterator

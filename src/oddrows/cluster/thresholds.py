@@ -1,7 +1,5 @@
 """A threshold for `contamination` or `top`, from the scores of all rows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 from typing import Any

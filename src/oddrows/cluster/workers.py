@@ -1,7 +1,5 @@
 """A connection to Dask, and the few ways in which work is sent through it."""
 
-from __future__ import annotations
-
 import logging
 import os
 import pickle

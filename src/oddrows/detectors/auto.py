@@ -1,7 +1,5 @@
 """The default detector for a table without a label."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar
 

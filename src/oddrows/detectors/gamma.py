@@ -1,7 +1,5 @@
 """The gamma detector, for columns that are positive and skewed."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import ClassVar

@@ -1,7 +1,5 @@
 """Hotelling's T-squared."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 

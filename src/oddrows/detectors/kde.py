@@ -1,7 +1,5 @@
 """Kernel density: a row is odd where the other rows are sparse."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Nearest neighbours: too far from the k-th, or too few within a radius."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
 

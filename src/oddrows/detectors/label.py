@@ -1,7 +1,5 @@
 """The default with a label: wrong labels and damaged cells, from one forest."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any

@@ -1,7 +1,5 @@
 """The local outlier factor."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Annotated, ClassVar
 

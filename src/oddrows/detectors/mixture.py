@@ -1,7 +1,5 @@
 """The Gaussian mixture detector."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 

@@ -1,7 +1,5 @@
 """The noisy-normal detector, for training data that already holds noise."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar

@@ -1,7 +1,5 @@
 """Breiman's class-wise outlier measure, as a detector."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, ClassVar

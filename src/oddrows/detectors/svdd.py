@@ -1,7 +1,5 @@
 """Support vector data description: a row is odd outside the ball that holds most rows."""
 
-from __future__ import annotations
-
 import warnings
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal

@@ -1,7 +1,5 @@
 """Wrong cells, in words: a cause that groups like with like, a reason, and perhaps a correction."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterable, Sequence

@@ -4,8 +4,6 @@ Faults are cheap to list. Evidence needs each row's similar rows, so it is gathe
 and only for the rows that need it.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial

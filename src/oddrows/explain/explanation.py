@@ -1,7 +1,5 @@
 """Why a row got its score, cell by cell."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from oddrows.explain.findings import Finding

@@ -1,7 +1,5 @@
 """Reasons that the rarity model knows, and that similar rows' ranges would not show."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from oddrows.arrays import Floats

@@ -1,7 +1,5 @@
 """Relations among numbers and dates, in words."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from oddrows.methods.cells.relations.relation import Relation, Term

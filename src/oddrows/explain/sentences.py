@@ -1,7 +1,5 @@
 """A row's odd cells beside its similar rows', in the user's own column names and units."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Fitting other libraries' forests."""
 
-from __future__ import annotations
-
 import warnings
 from typing import Any
 

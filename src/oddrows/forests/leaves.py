@@ -1,7 +1,5 @@
 """The leaf that each row reaches in each tree, in one form whatever library grew the forest."""
 
-from __future__ import annotations
-
 from typing import Any, Literal
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The trees of a fitted scikit-learn, XGBoost or LightGBM model, as plain arrays."""
 
-from __future__ import annotations
-
 import json
 import warnings
 from collections.abc import Callable

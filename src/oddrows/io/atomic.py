@@ -1,7 +1,5 @@
 """Writing a file so that an earlier one is replaced whole, or not at all."""
 
-from __future__ import annotations
-
 import os
 import re
 import shutil

@@ -1,7 +1,5 @@
 """Telling a file's format by its first bytes, or by its name where they leave that open."""
 
-from __future__ import annotations
-
 import re
 from pathlib import PurePosixPath
 

@@ -1,7 +1,5 @@
 """Where a table is kept: a path, a URL of object storage or of a database, or an open file."""
 
-from __future__ import annotations
-
 import glob
 import os
 import re

@@ -1,7 +1,5 @@
 """Which cell of a row is the odd one, judged by the rows that resemble it in its other cells."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -4,8 +4,6 @@ Each group of rows is either pure, so that a departure from its commonest value 
 mixed, like the towns that share a name. EM gives the rate of errors and the share of mixed groups.
 """
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Limits past which a cell is so extreme that it would take over its column's fit."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from oddrows.arrays import Floats, Ints

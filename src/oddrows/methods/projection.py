@@ -1,7 +1,5 @@
 """Rows as points on a plane: by forest proximity, or by principal components."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

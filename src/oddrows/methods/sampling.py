@@ -1,7 +1,5 @@
 """Samples and folds drawn by a hash of each row's content, so that row order changes nothing."""
 
-from __future__ import annotations
-
 import secrets
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What a value should be, going by its group or by its neighbours in time."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

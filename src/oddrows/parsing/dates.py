@@ -1,7 +1,5 @@
 """Dates and times as people write them, as microseconds since 1970 in UTC."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from datetime import date, datetime, timedelta, timezone, tzinfo

@@ -1,7 +1,5 @@
 """Numbers as people write them: 1,5 and 1 234.5 and $12 and (3) and 7% and 50.6K and 1:30."""
 
-from __future__ import annotations
-
 import polars as pl
 
 from oddrows.parsing.durations import hours

@@ -1,7 +1,5 @@
 """The ways in which people spell one cell: missing values, categories and names."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections import Counter

@@ -3,8 +3,6 @@
 docs/model-files.md gives the format.
 """
 
-from __future__ import annotations
-
 import io
 import json
 import os

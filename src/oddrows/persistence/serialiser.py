@@ -3,8 +3,6 @@
 Kernels check no bounds, so nothing from a file reaches one except through `restore`.
 """
 
-from __future__ import annotations
-
 import dataclasses
 import inspect
 from collections.abc import Collection, Iterator, Mapping

@@ -1,7 +1,5 @@
 """The migration from format version 1. What it gives is checked like any other file."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The forest detectors' entries in a version 1 file, as today's declared state."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

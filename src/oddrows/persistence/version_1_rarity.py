@@ -1,7 +1,5 @@
 """A version 1 `auto` model, as a rarity model whose network is that version's sum of hinges."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from oddrows.methods.rarity.categories import N_LEVELS

@@ -1,7 +1,5 @@
 """Axes in the user's units: numbers, dates or categories, with ticks that never collide."""
 
-from __future__ import annotations
-
 from datetime import datetime
 from typing import Any, Literal
 

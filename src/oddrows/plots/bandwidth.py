@@ -1,7 +1,5 @@
 """How cross-validation chose a kernel density's bandwidth."""
 
-from __future__ import annotations
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullLocator

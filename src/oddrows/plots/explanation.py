@@ -1,7 +1,5 @@
 """One row beside the rows most like it, column by column."""
 
-from __future__ import annotations
-
 from datetime import datetime
 from typing import Any
 

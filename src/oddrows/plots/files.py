@@ -1,7 +1,5 @@
 """The picture that fits the data: on axes, as a file, or as bytes for the report."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from io import BytesIO

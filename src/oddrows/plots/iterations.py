@@ -1,7 +1,5 @@
 """EM closing in on a column's signal and noise: as small multiples, and as an animation."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any

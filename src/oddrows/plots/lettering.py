@@ -1,7 +1,5 @@
 """Users' text, drawn as it was typed: never as maths, and in a font that has its characters."""
 
-from __future__ import annotations
-
 import textwrap
 from functools import cache
 from unicodedata import east_asian_width

@@ -1,7 +1,5 @@
 """A map of the rows, on which similar rows lie together."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

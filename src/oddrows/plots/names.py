@@ -1,7 +1,5 @@
 """Names beside points, kept clear of each other at whatever size the axes are drawn."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """One column's histogram, under what the detector fitted to it."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Rows as points: which are drawn, how classes and flags are marked, and which are named."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any

@@ -1,7 +1,5 @@
 """The scores themselves: row by row, and as a distribution."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What a plot is drawn from: a scan, or a fitted detector with a table."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from oddrows.detectors.core.detector import Detector

@@ -1,7 +1,5 @@
 """The look that all plots share. It is set on each axes, never in matplotlib's own settings."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from math import ceil
 from typing import Any, cast

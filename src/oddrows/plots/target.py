@@ -1,7 +1,5 @@
 """A target column against what the other columns predict for it."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

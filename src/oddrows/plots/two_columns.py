@@ -1,7 +1,5 @@
 """Two columns: the score's contours under the points, with the marks that the detector declares."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

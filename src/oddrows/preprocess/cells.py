@@ -1,7 +1,5 @@
 """One column of a Polars frame, read as numbers, dates or categories."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Settling how text writes its numbers and dates, from the cells that can be read only one way."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Telling the columns that a scan or its reviewer added to a table from the user's own."""
 
-from __future__ import annotations
-
 import re
 
 from oddrows.table.table import Table

@@ -1,7 +1,5 @@
 """What a training column holds: numbers, dates, booleans, categories, or nothing to score."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Callable

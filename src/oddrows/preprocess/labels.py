@@ -1,7 +1,5 @@
 """Labels of any type, as class codes."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections import Counter

@@ -1,7 +1,5 @@
 """Numbers and dates that stand for "no value", such as -999 and 1900-01-01."""
 
-from __future__ import annotations
-
 import re
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Systematic errors: sentinels, and values in another unit. They count as missing cells."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 

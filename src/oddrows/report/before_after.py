@@ -1,7 +1,5 @@
 """One column in the history and in the new file, as a picture."""
 
-from __future__ import annotations
-
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes

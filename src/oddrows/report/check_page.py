@@ -1,7 +1,5 @@
 """The report on a checked file: the verdict, each problem with its pictures, and the notes."""
 
-from __future__ import annotations
-
 from base64 import b64encode
 from collections.abc import Callable, Iterator
 from functools import partial

@@ -1,7 +1,5 @@
 """Which of the user's columns the page holds, and how it shows and sorts each."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import dataclass
 

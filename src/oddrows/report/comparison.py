@@ -1,7 +1,5 @@
 """A row's leading cells beside those of similar rows, as text and as places on a strip."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

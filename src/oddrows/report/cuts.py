@@ -1,7 +1,5 @@
 """The stops of the slider. They are spaced by rank, so one extreme score does not crowd them."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass

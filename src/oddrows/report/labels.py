@@ -1,7 +1,5 @@
 """What a labelled table's report adds: which classes are mixed up, and each class's typical row."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

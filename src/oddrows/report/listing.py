@@ -1,7 +1,5 @@
 """The rows that the page lists, explains and downloads, within a budget of bytes."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from dataclasses import dataclass, replace

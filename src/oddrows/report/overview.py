@@ -1,7 +1,5 @@
 """The findings counted by kind, cause, column and pair of classes. Each count filters the table."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 from functools import cache

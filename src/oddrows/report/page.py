@@ -1,7 +1,5 @@
 """A scan's report: its parts, put together on one page."""
 
-from __future__ import annotations
-
 from base64 import b64encode
 from collections import defaultdict
 from functools import partial

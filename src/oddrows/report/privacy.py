@@ -1,7 +1,5 @@
 """Folders, addresses and secrets, taken out of the text on a page that will be sent on."""
 
-from __future__ import annotations
-
 import ast
 import os
 import re

@@ -1,7 +1,5 @@
 """What every page shares: one offline file that holds its own styles and script."""
 
-from __future__ import annotations
-
 from base64 import b64encode
 from collections.abc import Sequence
 from functools import cache

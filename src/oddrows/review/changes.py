@@ -1,7 +1,5 @@
 """From the verdicts that say fix to the cells that change."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter, defaultdict
 from dataclasses import replace

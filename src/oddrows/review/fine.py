@@ -1,7 +1,5 @@
 """The rows that a reviewer has passed, and that are not flagged again."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 

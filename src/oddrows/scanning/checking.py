@@ -1,7 +1,5 @@
 """From a scored file to one verdict on it."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """A bounded stand-in for a table that passes by in batches: its worst rows and a uniform sample."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar

@@ -1,7 +1,5 @@
 """Running each job in this process."""
 
-from __future__ import annotations
-
 import os
 from typing import Any
 

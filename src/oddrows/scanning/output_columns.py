@@ -1,7 +1,5 @@
 """Results as columns: those added to the user's table, and the lists of findings and causes."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What a file's flagged rows say of it, beyond what its columns have shown."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Sequence
 

@@ -1,7 +1,5 @@
 """Scoring a file with a fitted detector, batch by batch, in bounded memory."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """Reading what the user named into this one process: a frame, a file, or many files."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path

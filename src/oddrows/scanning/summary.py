@@ -1,7 +1,5 @@
 """The few lines that a person reads first."""
 
-from __future__ import annotations
-
 from collections import Counter
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Dates outside the years 1 to 9999, which Python cannot hold and Polars cannot always print."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Arrays and other libraries' frames as Polars frames, with no need of pyarrow."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence

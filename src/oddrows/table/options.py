@@ -1,7 +1,5 @@
 """What a user can say about a file, where reading it would otherwise take a guess."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from oddrows.errors import InputError

@@ -1,7 +1,5 @@
 """Every test of a file's columns, in the order that tells each fault once."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Columns that have lost their content: blank, unreadable, filled with a stand-in, or stuck."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 

@@ -1,7 +1,5 @@
 """Rows or keys that were loaded twice."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from scipy import special

@@ -1,7 +1,5 @@
 """Sums, products, orders and dependencies that a model has learnt, and that a file breaks."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 import numpy as np

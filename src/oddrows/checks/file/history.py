@@ -1,7 +1,5 @@
 """What a model keeps of its training table, so that a new file can be held against it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from hashlib import blake2b

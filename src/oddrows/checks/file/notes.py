@@ -1,7 +1,5 @@
 """Changes that are worth knowing of, and are no problem."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

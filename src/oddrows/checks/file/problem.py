@@ -1,7 +1,5 @@
 """What is wrong with a file, as data."""
 
-from __future__ import annotations
-
 from typing import Literal, NamedTuple
 
 ProblemKind = Literal[

@@ -1,7 +1,5 @@
 """Columns that each look as before, but no longer go together."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Columns that hold another column's values."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import combinations, product
 

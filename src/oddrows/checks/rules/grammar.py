@@ -6,8 +6,6 @@ of which must be on a short list, and Polars gets a new text made of those, with
 columns. No token on the list starts a query, calls out, or looks at another row.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from typing import NamedTuple

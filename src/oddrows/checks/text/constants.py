@@ -1,7 +1,5 @@
 """A different value in a column that is all but constant."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Annotated, NamedTuple, Self
 

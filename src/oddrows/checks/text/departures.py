@@ -1,7 +1,5 @@
 """The rows that break a dependency, and which of their cells is to blame."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """One column that decides another, as a code decides a name."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence

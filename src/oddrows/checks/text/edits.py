@@ -1,7 +1,5 @@
 """How two near texts differ, which says whether one is likely to be a typo of the other."""
 
-from __future__ import annotations
-
 import re
 from enum import IntEnum
 from itertools import pairwise

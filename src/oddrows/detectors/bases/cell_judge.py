@@ -1,7 +1,5 @@
 """The base of the detectors that hold a cell model."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar

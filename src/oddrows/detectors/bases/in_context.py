@@ -1,7 +1,5 @@
 """The base of the detectors that take `by` and `time`."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, NamedTuple, Self

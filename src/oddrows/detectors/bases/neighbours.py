@@ -1,7 +1,5 @@
 """What the detectors on the neighbour search share: the metric, k and the reference rows."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal, NamedTuple, get_args
 

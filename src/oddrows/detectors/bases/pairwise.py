@@ -1,7 +1,5 @@
 """A seeded sample to compare rows with, where comparing every pair would take too long."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 

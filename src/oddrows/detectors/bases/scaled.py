@@ -1,7 +1,5 @@
 """The base of the detectors that put their columns on one scale."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar
 

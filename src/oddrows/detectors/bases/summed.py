@@ -1,7 +1,5 @@
 """Detectors whose fit needs only sums over rows, and so can use every row on a cluster."""
 
-from __future__ import annotations
-
 import warnings
 from abc import abstractmethod
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """What a detector offers, and corrects, by fitting itself again without some of its rows."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from functools import cached_property
 from typing import Any, ClassVar, Literal

@@ -1,7 +1,5 @@
 """The base class, which takes rows through the steps that every detector shares."""
 
-from __future__ import annotations
-
 import copy
 import math
 from abc import abstractmethod

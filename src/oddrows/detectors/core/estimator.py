@@ -4,8 +4,6 @@ Inheriting from `BaseEstimator` would import scikit-learn, which takes longer th
 small table. So the few methods that `clone`, `Pipeline` and the searches call are written here.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, ClassVar, Self

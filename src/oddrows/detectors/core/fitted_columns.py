@@ -1,7 +1,5 @@
 """The fitted attributes that describe the table, as the preprocessor learnt it."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

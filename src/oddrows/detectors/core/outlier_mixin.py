@@ -3,8 +3,6 @@
 This is the only place where lower means more outlying.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from typing import Any, Self
 

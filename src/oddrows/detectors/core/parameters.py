@@ -1,7 +1,5 @@
 """What each parameter accepts, and one wording for a value that it does not."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from numbers import Integral, Real

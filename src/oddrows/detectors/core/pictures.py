@@ -1,7 +1,5 @@
 """What a detector declares for its pictures: data in the user's units, which `plots` draws."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple

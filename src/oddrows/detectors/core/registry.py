@@ -1,7 +1,5 @@
 """Every detector, by its `--method` name. Ours are imported only when they are asked for."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any, NamedTuple, TypeVar

@@ -1,7 +1,5 @@
 """From scores to flags. A row is flagged when its score is above the threshold."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

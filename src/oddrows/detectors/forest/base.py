@@ -1,7 +1,5 @@
 """The base class of the detectors that judge rows by the leaves that they share."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial

@@ -1,7 +1,5 @@
 """`impute`: a table with its missing cells filled, in the form in which it came."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

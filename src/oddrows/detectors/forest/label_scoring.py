@@ -1,7 +1,5 @@
 """Fitting the label check's models, and scoring rows with them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, NamedTuple

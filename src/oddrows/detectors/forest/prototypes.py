@@ -1,7 +1,5 @@
 """Typical rows of each class, in the user's own columns and units."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Parquet, Arrow and Delta tables."""
 
-from __future__ import annotations
-
 import base64
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """The rows of a query. SQLite is built in, and any other database is reached by SQLAlchemy."""
 
-from __future__ import annotations
-
 import re
 import sqlite3
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """A stream of bytes in any encoding, as blocks of whole lines in UTF-8."""
 
-from __future__ import annotations
-
 import codecs
 import re
 from collections.abc import Iterator

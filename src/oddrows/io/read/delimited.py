@@ -1,7 +1,5 @@
 """CSV and its kin, parsed block by block with every cell kept as text."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import replace

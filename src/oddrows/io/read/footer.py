@@ -1,7 +1,5 @@
 """Rows of a sheet that are not data: totals and remarks at its foot, and repeats of its header."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Finding the column names among a sheet's first rows, below any title and above any units."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise, zip_longest

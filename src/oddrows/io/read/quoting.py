@@ -4,8 +4,6 @@ Once every quote opens, closes or doubles, a line break ends a record exactly wh
 of quotes comes before it. That is what lets a stream be cut into blocks that parse on their own.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 from io import BytesIO

@@ -1,7 +1,5 @@
 """Reading a file or standard input, whole or in batches. Its first bytes say what format it has."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace

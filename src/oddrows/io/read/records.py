@@ -1,7 +1,5 @@
 """JSON, as one document or as a record on each line."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence

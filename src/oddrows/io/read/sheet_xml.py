@@ -1,7 +1,5 @@
 """What the workbook library does not tell: a sheet's size before it is loaded, and shown text."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field

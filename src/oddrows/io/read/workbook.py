@@ -1,7 +1,5 @@
 """One sheet of an Excel or OpenDocument workbook, with its cells as a person sees them."""
 
-from __future__ import annotations
-
 import io
 import zlib
 from dataclasses import replace

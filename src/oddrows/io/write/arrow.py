@@ -1,7 +1,5 @@
 """New columns in an Arrow table or a Parquet file, whose other columns and types all stay."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from contextlib import suppress

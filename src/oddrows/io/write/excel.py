@@ -1,7 +1,5 @@
 """Writing an Excel workbook, row by row in bounded memory."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence

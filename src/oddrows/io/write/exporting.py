@@ -1,7 +1,5 @@
 """Cells in the form that each kind of output needs: inert text for CSV, real numbers elsewhere."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Container
 

@@ -1,7 +1,5 @@
 """What makes a scan's workbook a place to review it: marked cells, a verdict, and the causes."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from typing import Any
 

@@ -1,7 +1,5 @@
 """One writer for each output format. Each is a context manager that yields `write(table)`."""
 
-from __future__ import annotations
-
 import io
 import sys
 import zlib

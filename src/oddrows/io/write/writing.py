@@ -1,7 +1,5 @@
 """The user's rows with our results beside them, as a frame or in a file."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack

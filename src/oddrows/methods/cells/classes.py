@@ -4,8 +4,6 @@ Trees give each class a lift: how much likelier the rest of the row makes it. Ou
 then say how often a class with so low a lift turns up, against how often errors would put it there.
 """
 
-from __future__ import annotations
-
 from typing import Annotated, NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Wrong cells as data, with all that a sentence about them needs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

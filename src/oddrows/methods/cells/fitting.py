@@ -1,7 +1,5 @@
 """Fitting every column's models on a sample of the rows."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import TypeVar
 

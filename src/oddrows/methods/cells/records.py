@@ -1,7 +1,5 @@
 """Records of arrays whose first axis runs over columns, so that one call scores every column."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, TypeVar
 

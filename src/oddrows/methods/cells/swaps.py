@@ -1,7 +1,5 @@
 """Two cells of a row that have changed places."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from oddrows.arrays import Ints

@@ -1,7 +1,5 @@
 """Densities of standardised values, tabulated along asinh(z) so that long tails take few points."""
 
-from __future__ import annotations
-
 import math
 from functools import cache, lru_cache
 

@@ -3,8 +3,6 @@
 scikit-learn's keep a number for every class in every node, which many classes cannot afford.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """RF-GAP proximities (Rhodes, Cutler and Moon, 2023): the weights in a forest's own predictions."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Breiman's filling of missing cells: grow a forest, average over the closest rows, and repeat."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The training rows that a forest finds closest to a row, in time that no leaf's size can raise."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

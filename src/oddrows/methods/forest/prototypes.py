@@ -1,7 +1,5 @@
 """Breiman's prototypes: the rows of a class around which that class is thickest."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

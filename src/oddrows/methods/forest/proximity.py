@@ -1,7 +1,5 @@
 """Forest proximities: dense, sparse, or each row's closest few."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from numbers import Integral
 from typing import Any, Literal, NamedTuple

@@ -1,7 +1,5 @@
 """Which training rows the label check learns from."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints

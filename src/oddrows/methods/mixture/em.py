@@ -1,7 +1,5 @@
 """The EM loop that both mixture detectors run, in one process or across many."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass

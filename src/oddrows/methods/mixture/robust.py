@@ -1,7 +1,5 @@
 """A mixture in many columns that outliers among its training rows do not distort."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 from functools import partial

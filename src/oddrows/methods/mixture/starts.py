@@ -1,7 +1,5 @@
 """Where a mixture's fit starts: k-means that far rows can neither seed nor pull."""
 
-from __future__ import annotations
-
 from functools import partial
 
 import numpy as np

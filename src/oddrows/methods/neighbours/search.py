@@ -9,8 +9,6 @@
 4. Candidates are measured in float64 from the original values. Only these distances are used.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Which rows form the table's core, and a space in which that core is round."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from oddrows.arrays import Floats

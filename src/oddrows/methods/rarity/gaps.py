@@ -1,7 +1,5 @@
 """The empty stretches that part a few cells from the rest of their column, in asinh units."""
 
-from __future__ import annotations
-
 import math
 from typing import Annotated, NamedTuple
 

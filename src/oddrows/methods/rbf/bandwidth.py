@@ -4,8 +4,6 @@ The criterion estimates the integrated squared error, but for a constant:
 `(1/N^2) sum_{n,m} N(x_n | x_m, 2H) - (2/N) sum_n p_without_n(x_n)`.
 """
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

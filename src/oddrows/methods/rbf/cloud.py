@@ -1,7 +1,5 @@
 """Weighted points, and the passes over their distances that kernel density and SVDD share."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 

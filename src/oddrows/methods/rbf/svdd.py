@@ -7,8 +7,6 @@ and brings every point's distance up to date in one tiled pass. So it needs no c
 and is never long out of Python.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from functools import cached_property

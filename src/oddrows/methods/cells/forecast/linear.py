@@ -1,7 +1,5 @@
 """Robust linear fits on plain or logarithmic terms, which see sums and products."""
 
-from __future__ import annotations
-
 from typing import Annotated, NamedTuple
 
 import numpy as np

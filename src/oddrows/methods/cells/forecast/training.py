@@ -1,7 +1,5 @@
 """The training sample, and which other columns each column is predicted from."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints

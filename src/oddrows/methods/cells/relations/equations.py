@@ -1,7 +1,5 @@
 """Finding the sums and products that a table keeps."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from oddrows.arrays import Floats, Ints

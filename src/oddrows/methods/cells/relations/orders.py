@@ -1,7 +1,5 @@
 """Finding pairs of columns of which one is never below the other."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from oddrows.arrays import Bools, Floats
