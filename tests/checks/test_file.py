@@ -252,7 +252,7 @@ def test_a_model_holds_no_identifier_text_or_constant_in_the_clear(history, tmp_
 
 
 def test_a_version_1_model_checks_what_it_can_and_says_what_it_cannot():
-    folder = ROOT / "tests/detectors/released_models/version-1"
+    folder = ROOT / "tests/persistence/released_models/version-1"
     detector = oddrows.load(folder / "knn.model")
     numbers = [column.name for column in detector.columns_ if column.kind == "number"]
     rows = pl.read_csv(folder / "rows.csv").with_columns(col(numbers[0]) * 1_000)

@@ -20,7 +20,7 @@ from oddrows.scanning.scoring import Scorer
 from oddrows.scanning.sources import input_paths
 from oddrows.scanning.summary import summarise
 from oddrows.table.table import as_table
-from oddrows.text import counted
+from oddrows.text import counted, joined
 
 _FAILED = 1
 
@@ -102,9 +102,7 @@ def _check(arguments: Namespace) -> int:
 
 
 def _fix(arguments: Namespace) -> int:
-    outputs = list(_given(arguments, ["output", "log"]).values())
-    if len({Path(path).resolve() for path in outputs}) < len(outputs):
-        raise InputError("-o and --log each need a file of their own.")
+    outputs = _distinct_outputs(arguments, ["output", "log"]).values()
     sources = [*input_paths(arguments.data), Path(arguments.reviewed)]
     check_destination(Path(arguments.output), sources)
     if arguments.log:
@@ -142,12 +140,18 @@ def _given(arguments: Namespace, names: list[str]) -> dict:
     return {name: value for name, value in given.items() if value is not None}
 
 
+def _distinct_outputs(arguments: Namespace, names: list[str]) -> dict:
+    outputs = _given(arguments, names)
+    if len({Path(path).resolve() for path in outputs.values()}) < len(outputs):
+        options = joined(["-o" if name == "output" else f"--{name}" for name in names], "and")
+        raise InputError(f"{options} each need a file of their own.")
+    return outputs
+
+
 def _check_outputs(arguments: Namespace, sources: Sequence[Path]) -> None:
     """Refuse a bad destination before the work, not after it."""
     sources = [*sources, *paths_of(arguments.reviews)]
-    outputs = _given(arguments, ["output", "plot", "report", "json"])
-    if len({Path(path).resolve() for path in outputs.values()}) < len(outputs):
-        raise InputError("-o, --plot, --report and --json each need a file of their own.")
+    outputs = _distinct_outputs(arguments, ["output", "plot", "report", "json"])
     if outputs.get("output") and not arguments.cluster:
         check_output(arguments.output, sources)
     if outputs.get("json", "-") != "-":

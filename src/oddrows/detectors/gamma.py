@@ -97,9 +97,8 @@ class GammaDetector(SummedDetector):
 
     def _evidence(self, rows: Rows, new: bool) -> Evidence:
         means = self.shape_ * self.scale_
-        excess = self._gammas.cell_scores(rows.observed.T) - self._gammas.cell_scores(
-            means[:, None]
-        )
+        at_means = self._gammas.cell_scores(means[:, None])
+        excess = self._gammas.cell_scores(rows.observed.T) - at_means
         expected = np.broadcast_to(means, rows.values.shape)
         return self._compare(rows, new, excess.T.clip(min=0))._replace(expected=expected)
 

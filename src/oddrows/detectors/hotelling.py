@@ -151,16 +151,13 @@ class HotellingDetector(SummedDetector):
             return limit
         n_on_shoulder = 1 + np.count_nonzero(scores > shoulder) - len(beyond)
         low, high = np.log(np.quantile(beyond, [0.25, 0.75]))
-        stand_apart = len(beyond) / 2 * np.log(limit / shoulder) > _DENSER * n_on_shoulder * (
-            high - low
-        )
+        least_count = _DENSER * n_on_shoulder * (high - low)
+        stand_apart = len(beyond) / 2 * np.log(limit / shoulder) > least_count
         # Otherwise they are the table's own long tail, or the rest of a table of copies.
         is_mostly_copies = thin_ties(scores) is not scores
-        return (
-            limit
-            if stand_apart and not is_mostly_copies
-            else max(limit, thresholds.tail_threshold(scores))
-        )
+        if stand_apart and not is_mostly_copies:
+            return limit
+        return max(limit, thresholds.tail_threshold(scores))
 
     def _contours(self, n_rows: int, tails: Floats) -> Floats:
         """The scores that these shares of fresh normal rows pass, by the F distribution."""

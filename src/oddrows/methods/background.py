@@ -53,9 +53,8 @@ class BackgroundSample:
         sample = values[positions]
         fallback = typical_values(sample[None], categorical)[0]
         for column in np.flatnonzero(np.isnan(fallback)):
-            fallback[column] = typical_values(values[None, :, [column]], categorical[[column]])[
-                0, 0
-            ]
+            whole = values[None, :, [column]]
+            fallback[column] = typical_values(whole, categorical[[column]]).item()
         return cls(sample, positions, categorical, np.nan_to_num(fallback))
 
     def subset(self, keep: Bools) -> BackgroundSample:

@@ -1,6 +1,6 @@
 """Look-ups, counts, quantiles and groups that rest on sorting."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -78,3 +78,10 @@ def quantile(values: Floats, share: float) -> float:
     """As `quantiles`, of values in any order. Many times quicker than NumPy's on a small array."""
     place = int(share * (len(values) - 1) + 0.5)
     return float(np.partition(values, place)[place])
+
+
+def rows_by_group(groups: Ints) -> Iterator[tuple[int, Ints]]:
+    """Each group that occurs, in order, with its rows."""
+    order = np.argsort(groups, kind="stable")
+    present, starts = np.unique(groups[order], return_index=True)
+    return zip(present.tolist(), np.split(order, starts[1:]), strict=True)

@@ -20,6 +20,7 @@ _LABEL_RANGE = 2**31
 
 
 def _row_hashes(rows: Floats) -> NDArray[np.uint64]:
+    """Mixed after every cell, unlike `sampling.row_hashes`, so whole numbers use all 64 bits."""
     hashes = np.empty(len(rows), np.uint64)
     hash_rows(np.require(rows, np.float64, ["C", "W"]), hashes)
     return hashes

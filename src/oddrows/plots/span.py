@@ -112,9 +112,8 @@ def _bulk(values: Floats) -> tuple[float, float] | None:
             # A heavy tail holds more than a few values, so the middle four fifths have a say too.
             low, high = ordered[tenth], ordered[-1 - tenth]
             fence = _PLAIN_PART_OF_TAIL * (high - low) or np.inf
-            return float(max(ordered[few], low - fence)), float(
-                min(ordered[-1 - few], high + fence)
-            )
+            first, last = max(ordered[few], low - fence), min(ordered[-1 - few], high + fence)
+            return float(first), float(last)
     return None
 
 

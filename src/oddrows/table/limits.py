@@ -32,9 +32,8 @@ def check_width(n_columns: int) -> None:
 
 def check_memory(n_bytes: int, held: int = 0) -> None:
     """Refuse a table that there is no room to scan. `held` of its bytes are in memory already."""
-    if n_bytes > _SURELY_FREE_BYTES and (needed := _COPIES * n_bytes) > (
-        free := free_bytes() + held
-    ):
+    needed = _COPIES * n_bytes
+    if n_bytes > _SURELY_FREE_BYTES and needed > (free := free_bytes() + held):
         raise TooLargeError(
             f"This table needs about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is "
             'free. Add --cluster local (in Python, cluster="local") to work through it in parts.'

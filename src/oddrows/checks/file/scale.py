@@ -180,9 +180,8 @@ def _has_gained_decimals(pair: ColumnPair) -> bool:
 def _round_factor(shift: float, error: float) -> tuple[float, str]:
     """The factor, to the digits that are known; and the change of unit, if only one fits."""
     margin = 3 * error + 0.02
-    if (power := round(shift / math.log(10))) and abs(shift - power * math.log(10)) <= min(
-        margin, 0.7
-    ):
+    power = round(shift / math.log(10))
+    if power and abs(shift - power * math.log(10)) <= min(margin, 0.7):
         return 10.0**power, ""
     for factor, units in _CONVERSIONS.items():
         if abs(abs(shift) - math.log(factor)) <= margin <= 0.08:

@@ -97,9 +97,8 @@ class Dependency(NamedTuple):
         if not (cells.has(self.determinant) and cells.has(self.dependent)):
             return 0, 0
         groups, values = self.groups_of(cells), cells.values(self.dependent)
-        return int(((groups >= 0) & (values == values)).sum()), int(
-            self.departs(groups, values).sum()
-        )
+        is_judged = (groups >= 0) & (values == values)
+        return int(is_judged.sum()), int(self.departs(groups, values).sum())
 
     def departs(self, groups: Ints, values: Floats) -> Bools:
         return (groups >= 0) & (values == values) & (values != self.usual[groups])

@@ -77,11 +77,8 @@ class InSampleBias(NamedTuple):
     ) -> InSampleBias | None:
         """None if it is too small to matter. A refit that `is_slow` is made at most ten times."""
         n_rows, width = rows.values.shape
-        if (
-            not _FEWEST_ROWS_FOR_BIAS
-            <= n_rows
-            <= max(_LONG_TABLE, _ROWS_PER_SQUARED_COLUMN * width**2)
-        ):
+        most_rows = max(_LONG_TABLE, _ROWS_PER_SQUARED_COLUMN * width**2)
+        if not _FEWEST_ROWS_FOR_BIAS <= n_rows <= most_rows:
             return None
         threshold = threshold_for_share(scores, share)
         middle, upper = np.quantile(scores, [0.5, 0.9])
@@ -92,9 +89,8 @@ class InSampleBias(NamedTuple):
                 return None
             excess = int((fresh > threshold).sum()) - int((scores[held] > threshold).sum())
             flags_agree = abs(excess) <= max(_TOLERANCE * share * len(held), _TOLERATED_ROWS)
-            if flags_agree and np.median(fresh - scores[held]) <= _TOLERATED_RISE * (
-                upper - middle
-            ):
+            rise = np.median(fresh - scores[held])
+            if flags_agree and rise <= _TOLERATED_RISE * (upper - middle):
                 return None
         # A fresh row that equals a training row is flagged with it, whatever the amount.
         hashes, places, counts = np.unique(

@@ -38,7 +38,8 @@ from oddrows.explain.explanation import Explanation
 from oddrows.explain.findings import Finding, reason_of
 from oddrows.methods.background import BackgroundSample
 from oddrows.preprocess.columns import Kind
-from oddrows.preprocess.encoder import Encoded, Encoder
+from oddrows.preprocess.encoded import Encoded
+from oddrows.preprocess.encoder import Encoder
 from oddrows.preprocess.labels import learn_classes
 from oddrows.preprocess.rows import Preprocessor, Rows
 from oddrows.preprocess.training_set import Population, TrainingSet

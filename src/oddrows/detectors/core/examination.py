@@ -8,7 +8,7 @@ from typing import NamedTuple
 from oddrows.arrays import Floats, Ints
 from oddrows.checks.check import Check, SuspectCells, highest_log_odds
 from oddrows.explain.findings import Finding
-from oddrows.preprocess.encoder import Encoded
+from oddrows.preprocess.encoded import Encoded
 from oddrows.preprocess.rows import Preprocessor, Rows
 from oddrows.table.table import Table
 

@@ -39,9 +39,8 @@ class Lines:
                 self.had_bom = block.startswith(codecs.BOM_UTF8)
                 block = block.removeprefix(codecs.BOM_UTF8)
                 start = block[:_SAMPLE_BYTES]
-                ends_with_cr = 2 * start.count(b"\r\n") + start.count(b"\n") < 2 * start.count(
-                    b"\r"
-                )
+                n_lone_cr = start.count(b"\r") - start.count(b"\r\n")
+                ends_with_cr = 2 * n_lone_cr > start.count(b"\n")
             block = rest + (block.replace(b"\r", b"\n") if ends_with_cr else block)
             end = block.rfind(b"\n") + 1
             rest = block[end:]

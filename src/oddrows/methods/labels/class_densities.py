@@ -10,6 +10,7 @@ import numpy as np
 from oddrows.arrays import Floats, Ints
 from oddrows.kernels.forest.class_distances import class_distances
 from oddrows.methods.forest.rescaling import compress_tails
+from oddrows.methods.ordered import rows_by_group
 from oddrows.schema import Range, Shape, require
 
 _MOST_AXES = 40
@@ -45,9 +46,7 @@ class ClassDensities(NamedTuple):
         points, width = compress_tails(features) @ axes, axes.shape[1]
         sizes = np.bincount(labels, sample_weights, n_classes).clip(min=1e-9)
         means, scatters = np.zeros((n_classes, width)), np.zeros((n_classes, width, width))
-        order = np.argsort(labels, kind="stable")
-        present, starts = np.unique(labels[order], return_index=True)
-        for c, rows in zip(present, np.split(order, starts[1:]), strict=True):
+        for c, rows in rows_by_group(labels):
             members, weights = points[rows], sample_weights[rows]
             means[c] = weights @ members / sizes[c]
             scatters[c] = (members - means[c]).T * weights @ (members - means[c])

@@ -12,6 +12,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
+from oddrows.methods.ordered import rows_by_group
 from oddrows.schema import Range, Shape
 
 N_NEIGHBOURS = 9
@@ -44,9 +45,7 @@ class ResidualScales(NamedTuple):
         sizes = _distances(values, medians(nearby), steps)
         overall = np.minimum(sizes, _FARTHEST).mean(axis=0)
         centres, by_class = np.tile(middle, (n_classes, 1)), np.tile(overall, (n_classes, 1))
-        order = np.argsort(classes, kind="stable")
-        present, starts = np.unique(classes[order], return_index=True)
-        for c, rows in zip(present, np.split(order, starts[1:]), strict=True):
+        for c, rows in rows_by_group(classes):
             # The median has no cap, so a small class far from its neighbours is allowed for.
             capped_mean = np.minimum(sizes[rows], _FARTHEST).mean(axis=0)
             by_class[c], centres[c] = (

@@ -81,9 +81,8 @@ class Margins(NamedTuple):
         map_blocks(measure_block, width, 1 + 200_000 // n_rows, n_jobs, "Measuring columns")
         limits, runners_up, tail_scales, rarities = ends
         scaler, depths = Scaler(centre, scale), _dip_depths(np.diff(below))
-        return cls(
-            scaler, limits, runners_up, tail_scales, rarities, depths, Gaps(*gaps)
-        ), is_sparse
+        margins = cls(scaler, limits, runners_up, tail_scales, rarities, depths, Gaps(*gaps))
+        return margins, is_sparse
 
     def at_limits(self, scaled: Floats, new: bool) -> tuple[Floats, Floats]:
         """For each row: the summed rarity of the tied limits that it is at, and its top overshoot.

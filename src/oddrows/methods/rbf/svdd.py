@@ -89,9 +89,8 @@ def solve(
     loads = _first_guess(points, counts, budget, gamma, n_jobs)
     distances = centre_of(loads).distances(points, n_jobs)
     # The second term keeps the tolerance above rounding when a far row inflates a linear ball.
-    size = _kernel_distances(np.square(bulk_radius(points, counts)), gamma) + 1e-4 * np.median(
-        np.abs(distances)
-    )
+    size = float(_kernel_distances(np.square(bulk_radius(points, counts)), gamma))
+    size += 1e-4 * np.median(np.abs(distances))
     tolerance = tol * size / budget
     n_steps, chosen = 0, np.empty(0, np.int64)
     gap = least_gap = _gap(distances, loads, counts)

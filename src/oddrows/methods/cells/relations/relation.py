@@ -82,9 +82,8 @@ class Relation(NamedTuple):
     def _sum(self, values: Floats) -> tuple[Floats, Floats]:
         parts = np.array([term.weight * values[term.column] for term in self.terms])
         rounding = sum(abs(term.weight) * term.rounding for term in self.terms)
-        return parts.sum(axis=0) + self.constant, rounding + self.tolerance * np.abs(parts).sum(
-            axis=0
-        )
+        slack = rounding + self.tolerance * np.abs(parts).sum(axis=0)
+        return parts.sum(axis=0) + self.constant, slack
 
     def _product(self, values: Floats) -> tuple[Floats, Floats]:
         total = largest = np.full(values.shape[1], self.constant)
