@@ -72,6 +72,14 @@ def test_a_review_may_be_retyped_by_a_spreadsheet(saved_as, parcels, review_of, 
         assert flagged(table, reviewed=tmp_path / "review.csv") == [41]
 
 
+def test_a_review_may_have_lost_its_date_format_and_last_digits(parcels, review_of):
+    parcels["barcode"] = 297159828056198597 + 10**6 * np.arange(200)
+    review = review_of(parcels, (3, "fine"), (20, "fine"))
+    review["sent"] = (review["sent"] - pd.Timestamp("1899-12-30")).dt.days
+    review["barcode"] = review["barcode"].map("{:.14E}".format)
+    assert flagged(parcels, reviewed=review) == [41]
+
+
 def test_a_row_that_is_partly_fine_is_passed_once_the_rest_is_fixed(parcels, review_of):
     review = review_of(parcels, (3, "fine", "kg"), (3, "fix", "size", "medium"))
     assert 3 in flagged(parcels, reviewed=review)

@@ -108,6 +108,13 @@ def test_of_equal_rows_only_the_marked_ones_change(review_of):
         ),
         (["11 May 2014", "23 Jan 2024"], CellFormat(), "2024-06-11", "11 Jun 2024"),
         (["2014-05-11", "2024-01-23"], CellFormat(), "2024-05-11", "2024-05-11"),
+        (
+            ["01/13/2024 12:00 AM"] * 2,
+            CellFormat(day_first=False),
+            "2024-11-03 15:00",
+            "11/03/2024 03:00 PM",
+        ),
+        (["Sat, 13 Jan 2024", "Sun, 14 Jan 2024"], CellFormat(), "2024-11-04", "Mon, 04 Nov 2024"),
         (["02143", "02134", "02134", "02134"], CellFormat("."), "02134", "02134"),
     ],
 )
@@ -165,3 +172,13 @@ def test_a_verdict_column_of_the_users_own_is_no_review(parcels):
     parcels["verdict"] = ["fine", "prison"] * 100
     with pytest.raises(oddrows.InputError, match="'verdict' is the table's column"):
         oddrows.scan(parcels, method="knn", reviewed=oddrows.scan(parcels, method="knn").table)
+
+
+@pytest.mark.parametrize("kind", [int, str])
+@pytest.mark.parametrize(
+    ("first", "mended"), [(20240101, 20240301), (45200, 45352), (1700000000, 1709251200)]
+)
+def test_dates_that_are_numbers_stay_numbers(kind, first, mended, review_of):
+    table = pd.DataFrame({"sale_date": [kind(first + i) for i in range(20)]})
+    fixed, _ = oddrows.fix(table, review_of(table, (3, "fix", "sale_date", "2024-03-01")))
+    assert fixed["sale_date"][3] == kind(mended)

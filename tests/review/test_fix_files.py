@@ -1,6 +1,6 @@
 import gzip
 import zipfile
-from datetime import datetime
+from datetime import datetime, time
 from pathlib import Path
 
 import openpyxl
@@ -154,3 +154,22 @@ def test_parquet_keeps_its_types_and_its_index():
     frame = pd.read_parquet("in.parquet")
     frame.loc[8, "kg"] = 41.84
     pd.testing.assert_frame_equal(pd.read_parquet("out.parquet"), frame)
+
+
+def test_a_workbooks_new_cell_has_the_type_of_its_column():
+    book = openpyxl.Workbook()
+    book.active.append(["id", "sent", "at", "paid", "load", "kg"])
+    for i in range(30):
+        book.active.append([i, datetime(2024, 1, 1 + i), time(9, i), i % 2 == 0, f"{i} kg", i / 4])
+    book.active["B2"], book.active["F2"] = "soon", None
+    book.create_sheet("notes")
+    book.save("in.xlsx")
+    new = {"sent": "2024-02-03", "at": "10:15", "paid": "false", "load": "7", "kg": "0.5"}
+    lines = (f"0,soon,09:00:00,TRUE,0 kg,,{name},{value},fix\n" for name, value in new.items())
+    header = "id,sent,at,paid,load,kg,Suspect Column,Suggested Value,Verdict\n"
+    Path("review.csv").write_text(header + "".join(lines))
+    assert fix("in.xlsx", "out.xlsx") == 0
+    book = openpyxl.load_workbook("out.xlsx")
+    assert book.sheetnames == ["Sheet", "notes"]
+    cells = [cell.value for cell in book.active[2]]
+    assert cells == [0, datetime(2024, 2, 3), time(10, 15), False, "7 kg", 0.5]

@@ -10,6 +10,7 @@ import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.checks.check import Check, Diagnosis, SuspectCells
+from oddrows.explain.findings import STANDS_FOR_MISSING
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.encoder import Encoded, Encoder
 from oddrows.preprocess.units import UnitBlock
@@ -55,7 +56,7 @@ def _systematic_errors(encoder: Encoder, encoded: Encoded) -> Iterator[SuspectCe
 
 def _sentinel(column: Column, value: float, row: int) -> Diagnosis:
     cause = f"{column.name} is {column.format(value)}"
-    return Diagnosis(cause, f"{cause}, which seems to stand for a missing value")
+    return Diagnosis(cause, cause + STANDS_FOR_MISSING)
 
 
 def _other_unit(column: Column, block: UnitBlock, cells: Floats, row: int) -> Diagnosis:

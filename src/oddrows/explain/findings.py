@@ -13,6 +13,10 @@ PROBABLE = 0.5
 UNSCORED = "not scored: it has no value in any scored column"
 #: Ends the reason "a is 1 and b is 2". By it, `fix` knows that one verdict is for two cells.
 SWAPPED = ", as if they were swapped"
+#: Ends the reason for a cell such as -999, which the report offers to empty.
+STANDS_FOR_MISSING = ", which seems to stand for a missing value"
+#: What a reviewer types to empty a cell.
+BLANK = "(blank)"
 MOST_CELLS_NAMED = 3
 # A less likely error explains a row only if nothing else does.
 _WORTH_TELLING = 0.1

@@ -39,8 +39,8 @@ _YEAR_FIRST = re.compile(r"(\d{4}) ?([-/.年]) ?(\d\d?)(?: ?(?:\2|月) ?(\d\d?)[
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)")
 # How a spreadsheet shows a date from 1954 to 2091 that has lost its format.
-_SERIALS = (20_000, 69_999)
-_SERIAL_OF_1970 = 25_569
+SERIALS = (20_000, 69_999)
+SERIAL_OF_1970 = 25_569
 # From 1989 to 2099. Earlier counts are too like other numbers.
 _UNIX_SPAN = (6e14, 4.1e15)
 _DAY_AND_TIME = (
@@ -95,7 +95,7 @@ def from_numbers(cells: pl.Series) -> pl.Series:
     readings = (count * 10**6, count * 1_000, count, count / 1_000)
     unix = (pl.when(moment.is_between(*_UNIX_SPAN)).then(moment) for moment in readings)
     whole = pl.when(count % 1 == 0).then(count.cast(pl.Int32, strict=False))
-    serial = pl.when(whole.is_between(*_SERIALS)).then(whole - _SERIAL_OF_1970)
+    serial = pl.when(whole.is_between(*SERIALS)).then(whole - SERIAL_OF_1970)
     digits = pl.when(whole.is_between(1900_00_00, 2099_99_99)).then(whole).cast(pl.String)
     day = pl.coalesce(serial, digits.str.to_date("%Y%m%d", strict=False).to_physical())
     moment = pl.coalesce(pl.coalesce(unix).round().cast(pl.Int64), day.cast(pl.Int64) * DAY)

@@ -47,6 +47,8 @@ _AMOUNTS_BY_PHONE = (["on", "phone"], ["by", "phone"])
 _INDEX_NAMES = ("x0", "x0_2", "Unnamed: 0", "rownames")
 # What pandas and Dask call an index with no name when they save it.
 _SAVED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
+# 1982. Stata and SAS count days from 1960, and so give smaller numbers.
+_LEAST_SERIAL_DAY = 30_000
 _FEWEST_FROM_ONE, _FEWEST_RUNNING = 10, 50
 _LONG_CODE, _VERY_LONG_CODE = 10_000, 10_000_000
 _PREVIEW_ROWS = 64
@@ -114,7 +116,13 @@ def is_time_name(name: str) -> bool:
 
 def may_be_dates(name: str, values: Floats) -> bool:
     """Whether a column is named so that its numbers, like 20241231 or 1700000000, are dates."""
-    return is_time_name(name) and bool(np.mean(values > 1e7) > np.mean(values <= 1e7))
+    if not is_time_name(name):
+        return False
+    # A spreadsheet's days are as small as many an amount, so they need a plainer name.
+    words = {*name_words(name)}
+    is_plain = words & {"date", "datum"} and not words & {"to", "until", "since"}
+    least = _LEAST_SERIAL_DAY if is_plain else 1e7
+    return bool(np.mean(values >= least) > np.mean(values < least))
 
 
 def are_whole(values: Floats) -> bool:

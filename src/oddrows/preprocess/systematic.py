@@ -59,7 +59,8 @@ def _with_candidates(column: Column, ordered: Floats, slack: float = 1.0) -> Col
     ordered = ordered[: ordered.searchsorted(np.nan)]
     sentinels = find_sentinels(column.name, ordered, column.kind == Kind.DATE, slack)
     blocks = []
-    if column.kind == Kind.NUMBER:
+    # Cells such as 50K and 50M each state their own unit.
+    if column.kind == Kind.NUMBER and not column.cell_format.abbreviated:
         rest = ordered[~np.isin(ordered, sentinels)] if sentinels else ordered
         blocks = find_unit_blocks(column.name, rest, slack)
     if not (sentinels or blocks):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from oddrows.arrays import Ints
-from oddrows.explain.findings import Finding
+from oddrows.explain.findings import BLANK, STANDS_FOR_MISSING, Finding
 from oddrows.io.write.exporting import guard_formulas
 from oddrows.parsing.words import cell_text
 from oddrows.report.comparison import Comparison
@@ -75,12 +75,14 @@ def listed_rows(
     def listed(index: int, finding: Finding) -> ListedFinding:
         is_flagged = results.is_outlier[index]
         is_held = finding.column in places or finding.kind == "label"
+        related = () if finding.suggested else finding.related  # one new value clears the others
+        is_placeholder = finding.reason.endswith(STANDS_FOR_MISSING)
         return ListedFinding(
             kind=finding.kind if is_flagged else "unflagged",
             column=places.get(finding.column or ""),
-            related=[places[name] for name in finding.related if name in places],
+            related=[places[name] for name in related if name in places],
             value=shortened(results.cell_text(index, finding) or "", longest) if is_held else "",
-            suggested=finding.suggested or "",
+            suggested=finding.suggested or (BLANK if is_placeholder else ""),
             probability=None if math.isnan(finding.probability) else round(finding.probability, 3),
             reason=shortened(finding.reason, _LONGEST_CELL),
             groups=overview.groups_of(index, finding) if is_flagged else [],

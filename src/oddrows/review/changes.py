@@ -10,12 +10,12 @@ import numpy as np
 import polars as pl
 
 from oddrows.errors import InputError
-from oddrows.explain.findings import SWAPPED
+from oddrows.explain.findings import BLANK, SWAPPED
 from oddrows.parsing import numbers
 from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.words import cell_text
 from oddrows.review.matching import match_rows
-from oddrows.review.retyping import BLANK, NewCell, Retyper
+from oddrows.review.retyping import NewCell, Retyper
 from oddrows.review.verdicts import FINE, FIX, Review
 from oddrows.table.table import Table
 from oddrows.text import quoted

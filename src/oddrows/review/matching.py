@@ -14,6 +14,7 @@ import polars as pl
 
 from oddrows.arrays import Floats, Ints
 from oddrows.methods.ordered import find_sorted, nearest_sorted
+from oddrows.parsing.dates import SERIAL_OF_1970, SERIALS
 from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.words import MISSING
 from oddrows.preprocess import cells
@@ -21,7 +22,7 @@ from oddrows.table.table import Table
 
 NO_MATCH = -1
 
-# Excel saves a fraction in a CSV file with as few as nine digits.
+# Excel saves a fraction in a CSV file with as few as nine digits, and any number with 15.
 _ROUNDING = 1e-8
 _MINUTES_IN_A_DAY = 1_440
 
@@ -49,6 +50,7 @@ def match_rows(review: Table, table: Table, names: Sequence[str]) -> Matches:
             continue  # each format spells a list or bytes in its own way
         found = _meanings(table, name, candidates, day_first=True)
         readings = [_meanings(review, name, np.arange(len(review)), d) for d in (True, False)]
+        readings.append(_from_serial_days(readings[0]))
         if pl.Float32 in (own.dtype, other.dtype):
             found, *readings = map(_in_single_precision, (found, *readings))
         coded = [(_codes(wanted, wanted), _codes(found, wanted)) for wanted in readings]
@@ -84,13 +86,25 @@ def _meanings(table: Table, name: str, rows: Ints, day_first: bool) -> _Meanings
     return _Meanings(numbers, words.set(words.is_in(list(MISSING)), ""))
 
 
+def _from_serial_days(meanings: _Meanings) -> _Meanings:
+    """As if they were dates that have lost their format."""
+    is_serial = (meanings.numbers >= SERIALS[0]) & (meanings.numbers <= SERIALS[1])
+    minutes = _whole_minutes(meanings.numbers - SERIAL_OF_1970)
+    return meanings._replace(numbers=np.where(is_serial, minutes, meanings.numbers))
+
+
 def _in_single_precision(meanings: _Meanings) -> _Meanings:
     with np.errstate(over="ignore"):
         return meanings._replace(numbers=meanings.numbers.astype(np.float32).astype(np.float64))
 
 
 def _minutes(series: pl.Series, cell_format: CellFormat) -> Floats:
-    return np.floor(cells.read_dates(series, cell_format).values * _MINUTES_IN_A_DAY + 1e-4)
+    return _whole_minutes(cells.read_dates(series, cell_format).values)
+
+
+def _whole_minutes(days: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        return np.floor(days * _MINUTES_IN_A_DAY + 1e-4)
 
 
 def _codes(found: _Meanings, wanted: _Meanings) -> Ints:
@@ -107,5 +121,6 @@ def _nearest(ascending: Floats, values: Floats) -> Ints:
     if not len(ascending):
         return np.full(len(values), NO_MATCH)
     nearest = nearest_sorted(ascending, values)
-    tolerance = _ROUNDING * np.abs(values) * (values != np.rint(values))
+    size = np.abs(values)
+    tolerance = size * np.select([values != np.rint(values), size >= 1e15], [_ROUNDING, 1e-14])
     return np.where(np.abs(ascending[nearest] - values) <= tolerance, nearest, NO_MATCH)

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from functools import cached_property
-from itertools import permutations
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from oddrows.errors import InputError
+from oddrows.explain.findings import BLANK
 from oddrows.parsing.booleans import TRUTH_OR_BIT
 from oddrows.parsing.dates import zone_of
 from oddrows.parsing.formats import CellFormat
@@ -22,16 +22,12 @@ from oddrows.parsing.words import cell_text
 from oddrows.preprocess import cells
 from oddrows.preprocess.columns import Column, Kind, days_since_1970
 from oddrows.preprocess.inference import infer_column
+from oddrows.review.date_spelling import dates_like
 from oddrows.table.far_dates import python_cells
 from oddrows.text import quoted
 
-#: What a reviewer types to empty a cell.
-BLANK = "(blank)"
-
 _DIGITS = re.compile(r"[-+(]?\d(?:[\d.,' ]*\d)?\)?")
 _PREVIEW_ROWS = 200
-_MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
-_DATE_PART = re.compile(rf"\d+|(?:{_MONTH})[a-z]*", re.IGNORECASE)
 
 
 class NewCell(NamedTuple):
@@ -49,7 +45,7 @@ class Retyper:
         found = infer_column(series, cell_format, insist=False)
         self._column = found[0] if isinstance(found, tuple) else Column(series.name, Kind.CATEGORY)
         self._values = found[1].values if isinstance(found, tuple) else np.empty(0)
-        if cells.is_quantity(series):
+        if cells.is_quantity(series) and self._column.kind != Kind.DATE:
             self._column = Column(series.name, Kind.NUMBER)
 
     def new_cell(self, row: int, typed: str, typed_format: CellFormat) -> NewCell:
@@ -62,7 +58,8 @@ class Retyper:
                 raise InputError(f"{quoted(typed)} is neither true nor false")
             return NewCell(typed, TRUTH_OR_BIT[typed.lower()])
         if column.is_categorical:
-            return NewCell(typed, typed)
+            is_truth = column.kind == Kind.BOOLEAN and typed.lower() in ("true", "false")
+            return NewCell(typed, typed.lower() == "true" if is_truth else typed)
         wanted = self._read(typed, typed_format.otherwise(column.cell_format))
         if math.isnan(wanted):
             raise InputError(f"{quoted(typed)} is not a {column.kind}")
@@ -78,16 +75,23 @@ class Retyper:
             wanted = days_since_1970(value.astimezone(UTC).replace(tzinfo=None))
         elif column.kind == Kind.NUMBER and re.fullmatch(r"-?\d{16,}", typed):
             return NewCell(typed, int(typed))  # which a float would round
-        if dtype != pl.String:
+        elif column.notation.startswith("h:"):
+            return NewCell(typed, timedelta(hours=wanted))
+        if dtype != pl.String and not (dtype.is_numeric() and column.kind == Kind.DATE):
             return NewCell(cell_text(value), value)
         texts = (
-            _dates_like(example.strip(), value)
+            dates_like(cell_text(example).strip(), value)
             if isinstance(value, datetime)
             else self._numbers_like(example, wanted)
         )
         own = column.cell_format
         same = (t for t in texts if math.isclose(self._read(t, own), wanted, rel_tol=1e-12))
-        return NewCell(next(same, typed), value)
+        text = next(same, typed)
+        if column.kind == Kind.DATE and text.isdecimal():
+            return NewCell(text, int(text))
+        if dtype != pl.String:
+            raise InputError(f"{quoted(typed)} cannot be written like {cell_text(example)}")
+        return NewCell(text, value)
 
     def plain(self, row: int) -> str:
         """A cell as we would suggest it."""
@@ -146,31 +150,3 @@ class _Custom(NamedTuple):
         whole = whole.replace(",", self.thousands).zfill(self.width)
         fraction = fraction.ljust(self.decimals, "0")
         return ("-" if number < 0 else "") + whole + (fraction and self.mark + fraction)
-
-
-def _dates_like(example: str, moment: datetime) -> Iterator[str]:
-    """The example with the moment's parts in its places, in each order that they could have."""
-    is_padded = not re.search(r"(?<!\d)\d(?!\d)", example)
-    for order in permutations("Ymd"):
-        codes = iter([*order, "H", "M", "S"])
-
-        def written(part: re.Match[str], codes: Iterator[str] = codes) -> str:
-            old, code = part[0], next(codes, None)
-            if code is None:
-                return old
-            if not old.isdigit():
-                return moment.strftime("%b" if len(old) == 3 else "%B")
-            text = moment.strftime("%y" if code == "Y" and len(old) == 2 else f"%{code}")
-            return text if is_padded or code in "YMS" else str(int(text))
-
-        if _has_shape_of(candidate := _DATE_PART.sub(written, example), example):
-            yield candidate
-    yield cell_text(moment)
-
-
-def _has_shape_of(candidate: str, example: str) -> bool:
-    """Whether the year stands where it stood."""
-    first, second = (
-        [len(part) == 4 for part in re.findall(r"\d+", t)] for t in (candidate, example)
-    )
-    return first == second

@@ -15,6 +15,7 @@ from oddrows.errors import InputError
 from oddrows.io.read.folders import is_path
 from oddrows.io.read.reading import read_table
 from oddrows.parsing.formats import CellFormat
+from oddrows.parsing.words import name_key
 from oddrows.preprocess import cells
 from oddrows.preprocess.earlier_results import holds_only_verdicts, result_columns, stem
 from oddrows.review.matching import unguarded
@@ -133,4 +134,6 @@ def _from_frame(frame: Any) -> Table:
 
 def _last_named(table: Table, meant: str) -> str | None:
     """Where the user has a column of the same name, ours is the later one."""
-    return next((name for name in reversed(table.names) if stem(name) == meant), None)
+    return next(
+        (name for name in reversed(table.names) if name_key(stem(name)) == name_key(meant)), None
+    )

@@ -13,6 +13,7 @@ import numpy as np
 from oddrows.arrays import Ints
 from oddrows.checks.check import Diagnosis
 from oddrows.checks.text.cells import TextFault, TextValidator
+from oddrows.explain.findings import STANDS_FOR_MISSING
 from oddrows.text import quoted
 
 if TYPE_CHECKING:
@@ -59,7 +60,7 @@ class DisguisedBlanks(TextValidator):
             if is_sure or text.lower() != "none":
                 cause = f"{texts.name} is {quoted(text)}"
                 log_odds = _FILLER_LOG_ODDS if is_sure else _NO_ANSWER_LOG_ODDS
-                reason = f"{cause}, which seems to stand for a missing value"
+                reason = cause + STANDS_FOR_MISSING
                 faults[k] = TextFault(log_odds, Diagnosis(cause, reason))
         return faults
 

@@ -11,8 +11,7 @@ import sys
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from datetime import datetime, timedelta
-from html import escape
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +22,6 @@ from oddrows.io.read.sheet_xml import sheet_part
 from oddrows.io.signatures import named_format, suffix_of
 from oddrows.parsing.words import cell_text
 from oddrows.table.table import Table, TextStyle
-from oddrows.text import printable
 
 _PACKERS: dict[str, Callable[[bytes], bytes]] = {
     ".gz": gzip.compress,
@@ -32,7 +30,6 @@ _PACKERS: dict[str, Callable[[bytes], bytes]] = {
     ".zst": zstd.compress,
 }
 _BETWEEN_VALUES = re.compile(r"[\ufeff\s,:]*")
-_CELL = re.compile(rb'<(\w+:|)c((?=[^>]*\sr="([A-Z]+\d+)")\s[^>]*?)(?:/>|>(.*?)</\1c>)', re.S)
 _WORKBOOK = "xl/workbook.xml"
 
 
@@ -69,7 +66,7 @@ def patch_file(source: Path, target: Path, patches: Sequence[Patch], table: Tabl
     try:
         if table.style and table.style.sheet is not None:
             with atomic_path(target) as temporary:
-                _patch_workbook(source, temporary, _by_place(patches, table), table.style.sheet)
+                _patch_workbook(source, temporary, patches, table)
             return
         with opened(source) as file:
             content = file.stream.read()
@@ -181,13 +178,13 @@ def _next_value(text: str, start: int) -> int:
     return next(_BETWEEN_VALUES.finditer(text, start)).end()
 
 
-def _patch_workbook(
-    source: Path, target: Path, patches: dict[tuple[int, int], Patch], sheet: str
-) -> None:
+def _patch_workbook(source: Path, target: Path, patches: Sequence[Patch], table: Table) -> None:
     """Only the sheet's XML is edited. A library that saves the book again drops its charts."""
-    from xlsxwriter.utility import xl_rowcol_to_cell
+    from oddrows.io.write.patching_sheets import patched_sheet
 
-    wanted = {xl_rowcol_to_cell(*place).encode(): p.value for place, p in patches.items()}
+    if table.lines is None or not table.style or table.style.sheet is None:
+        raise UnpatchableError
+    cells = {place: (p.text, p.value) for place, p in _by_place(patches, table).items()}
     with (
         zipfile.ZipFile(source) as book,
         zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as copy,
@@ -195,45 +192,14 @@ def _patch_workbook(
         settings = book.read(_WORKBOOK)
         from_1904 = re.search(rb'date1904="(1|true)"', settings)
         epoch = datetime(1904, 1, 1) if from_1904 else datetime(1899, 12, 30)
-
-        def patched(cell: re.Match[bytes]) -> bytes:
-            return _cell(cell, wanted.pop(cell[3]), epoch) if cell[3] in wanted else cell[0]
-
-        part = sheet_part(book, sheet)
+        part = sheet_part(book, table.style.sheet)
+        sheet = patched_sheet(book.read(part).decode(), cells, int(table.lines[0]) - 1, epoch)
         edited = {
-            part: _CELL.sub(patched, book.read(part)),
+            part: sheet.encode(),
             # So that formulas which read a changed cell are worked out again.
             _WORKBOOK: re.sub(
                 rb"<calcPr\b(?![^>]*fullCalc)", rb'\g<0> fullCalcOnLoad="1"', settings
             ),
         }
-        if wanted:
-            raise UnpatchableError
         for member in book.infolist():
             copy.writestr(member, edited.get(member.filename) or book.read(member))
-
-
-def _cell(old: re.Match[bytes], value: object, epoch: datetime) -> bytes:
-    """A cell with the old one's style. A date is a number only where that style shows a date."""
-    ns, attributes, content = old[1].decode(), old[2].decode(), (old[4] or b"").decode()
-    if f"<{ns}f" in content:
-        raise UnpatchableError
-    was_number = f"<{ns}v" in content and not re.search(r'\st="(?!n")', attributes)
-    if isinstance(value, datetime):
-        is_serial = was_number and not value.tzinfo
-        value = (value - epoch) / timedelta(days=1) if is_serial else cell_text(value)
-    if isinstance(value, timedelta):
-        value = value / timedelta(days=1)
-    if value is None:
-        kind, inner = "", ""
-    elif isinstance(value, int | float):
-        kind = ' t="b"' if isinstance(value, bool) else ""
-        inner = f"<{ns}v>{cell_text(float(value))}</{ns}v>"
-    else:
-        text = escape(printable(value))
-        kind, inner = (
-            ' t="inlineStr"',
-            f'<{ns}is><{ns}t xml:space="preserve">{text}</{ns}t></{ns}is>',
-        )
-    untyped = re.sub(r'\st="\w+"', "", attributes)
-    return f"<{ns}c{untyped}{kind}>{inner}</{ns}c>".encode()

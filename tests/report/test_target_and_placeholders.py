@@ -18,3 +18,10 @@ def test_a_target_is_named_and_drawn_against_its_expected_value(rng):
     drawn = next(line for line in ax.lines if line.get_label() == "ordinary").get_xydata()
     assert set(drawn[:, 1]) <= set(price)
     assert np.median(np.abs(drawn[:, 0] - drawn[:, 1])) < 6
+
+
+@pytest.mark.usefixtures("no_pictures")
+def test_the_page_offers_to_empty_a_placeholder(rng):
+    weight = np.where(np.arange(300) % 30, rng.normal(70, 5, 300).round(1), -999)
+    page = oddrows.scan({"weight": weight}, method="knn").to_html()
+    assert page.count('"suggested":"(blank)"') == 10
