@@ -60,7 +60,7 @@ def scan(
         whose parameters to use.
     contamination, threshold, top
         At most one of: the share of rows to flag, the score above which to flag, and the number
-        of rows to flag. With none, the cut is automatic and may flag nothing.
+        of rows to flag. With none, the threshold is automatic and may flag nothing.
     columns, ignore
         The columns to score, or to leave out, in place of the automatic choice.
     rules

@@ -12,7 +12,8 @@ from oddrows.arrays import Floats
 from oddrows.checks.check import Check, Diagnosis, SuspectCells
 from oddrows.explain.findings import STANDS_FOR_MISSING
 from oddrows.preprocess.columns import Column, Kind
-from oddrows.preprocess.encoder import Encoded, Encoder
+from oddrows.preprocess.encoded import Encoded
+from oddrows.preprocess.encoder import Encoder
 from oddrows.preprocess.units import UnitBlock
 from oddrows.table.table import Table
 from oddrows.text import quoted

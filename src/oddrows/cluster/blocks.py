@@ -1,4 +1,4 @@
-"""Blocks that lie on the workers, for the fits and cuts that need only totals over them."""
+"""Blocks that lie on the workers, for the fits and thresholds that need only totals over them."""
 
 from __future__ import annotations
 

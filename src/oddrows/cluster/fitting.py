@@ -23,7 +23,7 @@ _SAMPLE_CELLS = 10_000_000
 def fit_detector(
     detector: Detector, job: Job, dataset: Dataset, workers: Workers, sample_rows: int | None
 ) -> None:
-    """Fit as `job` asks, but for a cut that needs every row's score."""
+    """Fit as `job` asks, but for a threshold that needs every row's score."""
     header = Table(pl.DataFrame(), tuple(dataset.layout.schema), has_names=True)
     label = None if job.label is None else header.find(job.label)
     size = sample_rows or min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(header.names))

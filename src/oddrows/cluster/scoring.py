@@ -90,7 +90,7 @@ class Scoring:
         return self._assessed
 
     def run(self, folder: Path | None, where: Where) -> ClusterScan:
-        """Flag rows at the detector's present cut, write them to `folder`, and keep a digest."""
+        """Flag rows at the present threshold, write them to `folder`, and keep a digest."""
         dataset, detector = self._dataset, self._scorer.detector
         number_types = outputs.settle_number_types(dataset, self._workers) if folder else {}
         parts = [

@@ -7,8 +7,6 @@ from typing import Any, ClassVar
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.checks.check import highest_log_odds
-from oddrows.checks.rules.rule import Rule
 from oddrows.detectors.bases.cell_judge import CERTAIN_LOG_ODDS, CellJudge
 from oddrows.detectors.bases.in_context import COLUMN_NAME, InContext
 from oddrows.detectors.core.assessment import Assessment, Scored
@@ -100,27 +98,25 @@ class CellDetector(CellJudge, InContext):
         return {} if target is None else {"expected": assessment.details["expected"][:, target]}
 
     def _examine(
-        self, table: Table, encoded: Encoded, labels: Ints | None, new: bool
+        self,
+        table: Table,
+        encoded: Encoded,
+        labels: Ints | None,
+        new: bool,
+        only: str | None = None,
     ) -> Examination:
-        """With a target, only its cells and the user's rules are checked."""
-        examined = super()._examine(table, encoded, labels, new)
-        suspects, rows = examined.suspects, examined.rows
+        """With each cell's log odds, and for the target alone if there is one."""
         if (target := self._target_position()) is not None:
-            rules = (check for check in self._checks if isinstance(check, Rule))
-            broken = (s for rule in rules for s in rule.find(table, self._encoder, encoded, new))
-            name = self.columns_[target].name
-            suspects = [s for s in suspects if s.column == name]
-            suspects += [s for s in broken if s.column != name and len(s.rows)]
-        if (highest := highest_log_odds(suspects, len(table))) is None:
-            return Examination(table, encoded, [], None, rows._replace(check_log_odds=None))
+            only = self.columns_[target].name
+        examined = super()._examine(table, encoded, labels, new, only)
+        if not examined.suspects:
+            return examined
         cells = np.full(encoded.values.shape, -np.inf)
-        for found in suspects:
+        for found in examined.suspects:
             if (j := self._encoder.places.get(found.column or "")) is not None:
                 np.maximum.at(cells[:, j], found.rows, np.minimum(found.log_odds, CERTAIN_LOG_ODDS))
-        rows = rows._replace(
-            check_log_odds=highest[rows.positions], cell_log_odds=cells[rows.positions]
-        )
-        return Examination(table, encoded, suspects, highest, rows)
+        rows = examined.rows
+        return examined._replace(rows=rows._replace(cell_log_odds=cells[rows.positions]))
 
     def _target_position(self) -> int | None:
         """Among the scored columns."""

@@ -26,7 +26,7 @@ _MOST_REFERENCE_ROWS = 50_000
 # The search makes a dozen passes over all pairs, so it takes fewer rows, and fewer still if wide.
 _MOST_SEARCH_ROWS = 10_000
 _WIDE = 30
-# However alike or spread out the scores are, the cut lies between these, from their 90% point.
+# However the scores are spread, the threshold lies between these, from their 90% point.
 _LEAST_MARGIN = 3.0
 _LARGEST_FACTOR = 20
 

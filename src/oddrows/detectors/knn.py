@@ -43,8 +43,8 @@ class KNNDetector(NeighbourDetector):
     criterion
         "distance" or "count".
     radius
-        For the count criterion, in scaled units. "auto" is the distance criterion's automatic cut,
-        within which ordinary rows have at least k others.
+        For the count criterion, in scaled units. "auto" is the distance criterion's automatic
+        threshold, within which ordinary rows have at least k others.
 
     Attributes
     ----------

@@ -57,7 +57,7 @@ class LabelDetector(LabelScorer):
     cell_scores_
         N x M, over `columns_`: 5 times the odds^(1/4); 0 if missing, NaN for an unscored row.
     label_cut_, cell_cut_
-        The label score and the cell score above which the automatic cut flags a row.
+        The label score and the cell score above which the automatic threshold flags a row.
     label_noise_
         The estimated share of wrong labels.
     classes_, forest_, leaves_

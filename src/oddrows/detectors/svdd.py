@@ -30,7 +30,7 @@ _PRECISION = 1e-5
 # On a lattice, every row is almost on the sphere, and digits past this share of the ball's size
 # only record which cells the training rows happened to fill.
 _AUTOMATIC_PRECISION = 2e-4
-# The automatic cut is this share of the score of a training row that is unlike all the others.
+# The automatic threshold is this share of the score of a training row that is unlike all others.
 _FAR = 0.85
 
 
@@ -168,7 +168,7 @@ class SVDDDetector(PairwiseDetector):
             return max(0.0, thresholds.tail_threshold(scores, n_gaps=6))
         ceiling = -self._boundary  # the score of a fresh row infinitely far away
         lone_row = ceiling - 2 * self._heaviest_row
-        # Where a training row can hold itself in the ball, the cut is for fresh rows.
+        # Where a training row can hold itself in the ball, the threshold is for fresh rows.
         return max(_FAR * lone_row, ceiling / 4)
 
     def _restored(self) -> None:

@@ -19,7 +19,7 @@ from oddrows.results import Results
 
 _CURVE_POINTS = 500
 _MOST_BARS = 100
-# Past this many, the lines where the score crosses the cut would hide the data.
+# Past this many, the lines where the score crosses the threshold would hide the data.
 _MOST_CROSSINGS = 8
 
 

@@ -19,7 +19,7 @@ _BARS = 50
 
 
 def score_by_row(source: Source, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
-    """Each row's score against its position, with the cut, the classes and the worst rows named."""
+    """Each row's score against its position, with the threshold, classes and worst rows."""
     results = as_results(source, X, y)
     points, ax = Points(results), prepare(ax)
     last = max(1, results.n_rows - 1)
@@ -35,11 +35,11 @@ def score_by_row(source: Source, X: Any = None, y: Any = None, *, ax: Axes | Non
 def score_distribution(
     source: Source, X: Any = None, y: Any = None, *, ax: Axes | None = None
 ) -> Axes:
-    """A histogram of the scores, with the cut. Counts are on a log scale, so one row shows."""
+    """A histogram of the scores, with the threshold. On its log scale, one row shows."""
     results = as_results(source, X, y)
     span, ax = _score_span(Points(results)), prepare(ax)
     set_axis(ax, "x", span, SCORE)
-    # The cut is an edge, so that no bar straddles it.
+    # The threshold is an edge, so that no bar straddles it.
     bars = {"edge": float(np.clip(results.threshold, span.low, span.high))}
     bars["width"] = span.length / _BARS
     flagged = results.is_outlier

@@ -70,8 +70,8 @@ class Job:
             raise InputError("--by and --time need the method auto or cells, and no label.")
         detector.set_params(**self.parameters)._check_parameters()
         check_parameter("top", self.top, None, whole(1))
-        cuts = [detector.contamination != "auto", detector.threshold is not None, bool(self.top)]
-        if sum(cuts) > 1:
+        choices = [detector.contamination != "auto", detector.threshold is not None, bool(self.top)]
+        if sum(choices) > 1:
             raise InputError("Give only one of contamination, threshold and top.")
         return detector
 

@@ -69,7 +69,7 @@ class NeighbourDetector(PairwiseDetector):
         """At most a third of the table: with all rows for neighbours, none would stand out.
 
         Where most rows have a copy, fresh rows often equal training rows by chance. Only a larger k
-        then scores them like the training rows, so that the cut flags the stated share of them.
+        then scores them like the training rows, so that the stated share of them is flagged.
         """
         if self.n_neighbors != "auto":
             return int(self.n_neighbors)

@@ -21,7 +21,7 @@ from oddrows.preprocess.training_set import Population
 from oddrows.table.table import Table
 from oddrows.text import counted, listed
 
-#: The share of a fitted distribution's own rows that the automatic cut may flag.
+#: The share of a fitted distribution's own rows that the automatic threshold may flag.
 AUTOMATIC_TAIL = 1e-4
 TRIM = number("from 0 to 0.5", lambda value: 0 <= value <= 0.5)
 

@@ -344,10 +344,15 @@ class Detector(CalibrationMixin, FittedColumnsMixin, Estimator):
         return self._encoder.encode(table)
 
     def _examine(
-        self, table: Table, encoded: Encoded, labels: Ints | None, new: bool
+        self,
+        table: Table,
+        encoded: Encoded,
+        labels: Ints | None,
+        new: bool,
+        only: str | None = None,
     ) -> Examination:
         parts = self._preprocessor, self._checks
-        return Examination.of(table, encoded, labels, *parts, new, self.n_jobs)
+        return Examination.of(table, encoded, labels, *parts, only, new, self.n_jobs)
 
     def _assess(self, rows: Rows, n_rows: int, log_odds: Floats | None, new: bool) -> Assessment:
         scored = self._score(rows, new) if len(rows.values) else Scored(np.empty(0))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from oddrows.arrays import Floats, Ints
 from oddrows.checks.check import Check, SuspectCells, highest_log_odds
+from oddrows.checks.rules.rule import Rule
 from oddrows.explain.findings import Finding
 from oddrows.preprocess.encoded import Encoded
 from oddrows.preprocess.rows import Preprocessor, Rows
@@ -30,12 +31,17 @@ class Examination(NamedTuple):
         labels: Ints | None,
         preprocessor: Preprocessor,
         checks: Sequence[Check],
+        only: str | None,
         new: bool,
         n_jobs: int | None,
     ) -> Examination:
+        """With `only`, no other column is doubted, except by the user's rules."""
         cells = table, preprocessor.encoder, encoded
         suspects = [
-            found for check in checks for found in check.find(*cells, new) if len(found.rows)
+            found
+            for check in checks
+            for found in check.find(*cells, new)
+            if len(found.rows) and (only in (None, found.column) or isinstance(check, Rule))
         ]
         masks = (check.clear(*cells) for check in checks)
         cleared = next((mask for mask in masks if mask is not None), None)
