@@ -8,19 +8,20 @@ from oddrows.arrays import Bools, Floats32, Ints
 from oddrows.kernels.jit import kernel, subroutine
 
 _CAP, _BEYOND, _ZERO = np.float32(2), np.float32(0.05), np.float32(0)
+_GROUPS = 32
 
 
 @subroutine
 def _cell_distance(theirs: np.float32, value: np.float32, is_category: bool) -> np.float32:
     """One wild cell cannot steer a sum of these.
 
-    A gap counts in full up to 2 scale units and by a twentieth beyond. A missing `value` adds
-    nothing; if `theirs` is missing, that counts as a gap of 2, like a different category.
+    A gap counts in full up to 2 scale units and by a twentieth beyond. If `theirs` is missing,
+    that counts as a gap of 2, like a different category.
     """
     if is_category:
-        return _CAP * ((theirs != value) & (value == value))
+        return _CAP if theirs != value else _ZERO
     gap = np.abs(theirs - value)
-    return (np.fmin(gap, _CAP) + _BEYOND * np.fmax(gap - _CAP, _ZERO)) * (value == value)
+    return _CAP + _BEYOND * (gap - _CAP) if gap > _CAP else gap if gap == gap else _CAP
 
 
 @kernel
@@ -38,25 +39,42 @@ def find_similar(
     """
     last = found.shape[1] - 1
     distances = np.empty(background.shape[1], np.float32)
+    minima = np.empty(_GROUPS, np.float32)
     for i in range(rows.shape[0]):
         penalty = penalties[left_out[i]]
         for e in range(len(distances)):
             distances[e] = penalty[e]
         for j in range(rows.shape[1]):
             value, theirs = rows[i, j], background[j]
+            if value != value:
+                continue
             if categorical[j]:  # outside the loop, so that it vectorises
                 for e in range(len(distances)):
                     distances[e] += _cell_distance(theirs[e], value, True)
             else:
                 for e in range(len(distances)):
                     distances[e] += _cell_distance(theirs[e], value, False)
-        farthest = np.float32(np.inf)
+        # If enough groups have a row within some distance, no farther row is wanted.
+        for g in range(_GROUPS):
+            minima[g] = np.inf
+        for first in range(0, len(distances), _GROUPS):
+            part = distances[first : first + _GROUPS]
+            for g in range(len(part)):
+                minima[g] = part[g] if part[g] < minima[g] else minima[g]
+        bound = np.float32(np.inf)
+        for g in range(_GROUPS):
+            n_within = np.int32(0)
+            for h in range(_GROUPS):
+                n_within += minima[h] <= minima[g]
+            bound = minima[g] if (n_within > last) & (minima[g] < bound) else bound
+        n_found = 0
         for e in range(len(distances)):
-            if e <= last or distances[e] < farthest:
-                slot = e if e < last else last
+            if distances[e] > bound:
+                continue
+            if n_found <= last or distances[e] < distances[found[i, last]]:
+                slot = min(n_found, last)
                 while slot > 0 and distances[found[i, slot - 1]] > distances[e]:
                     found[i, slot] = found[i, slot - 1]
                     slot -= 1
                 found[i, slot] = e
-                if e >= last:
-                    farthest = distances[found[i, last]]
+                n_found += 1

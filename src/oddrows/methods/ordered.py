@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from oddrows.arrays import Floats, Ints
+from oddrows.arrays import Bools, Floats, Ints
 
 
 def find_sorted(keys: NDArray[Any], wanted: NDArray[Any]) -> Ints:
@@ -61,6 +61,13 @@ def place_in_group(groups: Ints, order: Ints) -> Ints:
     places = np.empty(len(order), np.int64)
     places[order] = np.arange(len(order)) - groups[order].searchsorted(groups[order])
     return places
+
+
+def true_cells(mask: Bools) -> tuple[Ints, Ints]:
+    """`np.nonzero` of a matrix, several times as quickly where few cells are true."""
+    places = np.flatnonzero(mask)
+    rows = places // max(mask.shape[1], 1)
+    return rows, places - rows * mask.shape[1]
 
 
 def runs_of(ordered: Floats) -> tuple[Floats, Ints]:

@@ -1,6 +1,7 @@
 """Samples and folds drawn by a hash of each row's content, so that row order changes nothing."""
 
 import secrets
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,22 +26,28 @@ def split_mix(numbers: NDArray[np.integer], seed: int | None = 0) -> Hashes:
     offset = secrets.randbits(64) if seed is None else (int(seed) + 1) * _GOLDEN_RATIO % 2**64
     mixed = numbers.astype(np.uint64) + np.uint64(offset)
     for shift, multiplier in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(multiplier)
+        mixed ^= mixed >> np.uint64(shift)
+        mixed *= np.uint64(multiplier)
     return mixed ^ (mixed >> np.uint64(31))
 
 
 def row_hashes(values: Floats, seed: int | None = 0) -> Hashes:
     """A hash of each row. Equal rows get the same one, whatever the sign of a zero or a NaN."""
-    multipliers = split_mix(np.arange(values.shape[1])) | np.uint64(1)
-    sums, block = np.empty(len(values), np.uint64), 1 + _CELLS_AT_ONCE // (1 + values.shape[1])
+    multipliers, seed = _multipliers(values.shape[1]), fixed_seed(seed)
+    hashes, block = np.empty(len(values), np.uint64), 1 + _CELLS_AT_ONCE // (1 + values.shape[1])
     for start in range(0, len(values), block):
         cells = np.add(values[start : start + block], 0.0, dtype=np.float64)
         cells[cells != cells] = np.nan
         bits = cells.view(np.uint64)
         # Round numbers differ only in their high bits, which a product would push out.
         bits ^= bits >> np.uint64(32)
-        sums[start : start + block] = bits @ multipliers
-    return split_mix(sums, seed)
+        hashes[start : start + block] = split_mix(np.einsum("ij,j->i", bits, multipliers), seed)
+    return hashes
+
+
+@lru_cache(maxsize=8)
+def _multipliers(width: int) -> Hashes:
+    return split_mix(np.arange(width)) | np.uint64(1)
 
 
 def shuffled(values: Floats, seed: int | None = 0) -> Ints:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -94,9 +95,9 @@ class _Mode(NamedTuple):
 
     @classmethod
     def of(cls, ordered: Floats) -> _Mode:
-        n = len(ordered)
-        middle = (ordered[(n - 1) // 2] + ordered[n // 2]) / 2
-        return cls(middle, (ordered[(3 * n - 1) // 4] - ordered[n // 4]) / NORMAL_IQR, n)
+        n, at = len(ordered), ordered.item
+        middle = (at((n - 1) // 2) + at(n // 2)) / 2
+        return cls(middle, (at((3 * n - 1) // 4) - at(n // 4)) / NORMAL_IQR, n)
 
 
 def find_unit_blocks(name: str, ordered: Floats, slack: float = 1.0) -> list[UnitBlock]:
@@ -108,22 +109,28 @@ def find_unit_blocks(name: str, ordered: Floats, slack: float = 1.0) -> list[Uni
     >>> [block.factor for block in find_unit_blocks("w", np.r_[kilos, 1000 * kilos[::10]])]
     [1000.0]
     """
-    words = name_words(name)
-    if any(map(_TEMPERATURE.fullmatch, words)):
+    if (factors := _factors(name)) is None:
         scales = list(_SCALES)
         return [
             UnitBlock(low, high, *scales[k]) for k, low, high in _blocks(ordered, scales, slack)
         ]
-    factors = list(_ANY_QUANTITY)
-    for pattern, named in _FACTORS_BY_NAME.items():
-        if any(re.fullmatch(pattern, word) for word in words):
-            factors += named
-    factors += [1 / factor for factor in factors]
     positive = ordered[ordered.searchsorted(0, "right") :]
     if ordered.searchsorted(0) > _MOST_BETWEEN * len(positive):
         return []
     found = _blocks(np.log(positive), [(1.0, math.log(factor)) for factor in factors], slack)
     return [UnitBlock(math.exp(low), math.exp(high), factors[k]) for k, low, high in found]
+
+
+@lru_cache(maxsize=4_096)
+def _factors(name: str) -> tuple[float, ...] | None:
+    """Those between the units that a column of this name may be in; None for a temperature."""
+    words, factors = name_words(name), list(_ANY_QUANTITY)
+    if any(map(_TEMPERATURE.fullmatch, words)):
+        return None
+    for pattern, named in _FACTORS_BY_NAME.items():
+        if any(re.fullmatch(pattern, word) for word in words):
+            factors += named
+    return (*factors, *(1 / factor for factor in factors))
 
 
 def _blocks(
@@ -137,10 +144,11 @@ def _blocks(
     for k, (factor, offset) in enumerate(conversions):
         image = _Mode(factor * usual.centre + offset, factor * usual.spread, usual.size)
         separation = 2 * abs(image.centre - usual.centre) / (image.spread + usual.spread)
-        near = _around(ordered, image.centre, 2 * image.spread)
         is_hundred = math.isclose(abs(offset), math.log(HUNDRED))
         least = _LEAST_SEPARATION_FOR_HUNDRED if is_hundred else _LEAST_SEPARATION
-        if slack * separation < least or len(near) < fewest / 2:
+        if slack * separation < least:
+            continue
+        if len(near := _around(ordered, image.centre, 2 * image.spread)) < fewest / 2:
             continue
         # Where a value is as likely to be of either group, if both are normal.
         radius = separation / 2 - math.log(usual.size / len(near)) / separation
@@ -152,6 +160,8 @@ def _blocks(
         if is_block and n_between <= slack**2 * _MOST_BETWEEN * len(block):
             mismatch = 0.0 if slack > 1 else _mismatch(block, image)
             matches.append((mismatch, k, image.centre - radius, image.centre + radius))
+    if not matches:
+        return []
     found: list[tuple[int, float, float]] = []
     for mismatch, k, low, high in sorted(matches):
         if mismatch <= 1 and all(high < start or stop < low for _, start, stop in found):

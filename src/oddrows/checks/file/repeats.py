@@ -48,7 +48,11 @@ class HashCounts(NamedTuple):
             hashes = row_hashes(cells[cells[:, 0] == cells[:, 0]] if len(positions) == 1 else cells)
         else:
             hashes = _frame_hashes(table, positions)
-        distinct, counts = np.unique(hashes, return_counts=True)
+        # Hashes are spread evenly, so the lowest are among these unless most rows are copies.
+        low = hashes[hashes <= np.uint64((2**64 - 1) // (1 + len(hashes) // (2 * MOST_HASHES)))]
+        distinct, counts = np.unique(low, return_counts=True)
+        if len(distinct) < MOST_HASHES and len(low) < len(hashes):
+            distinct, counts = np.unique(hashes, return_counts=True)
         return cls(distinct[:MOST_HASHES].copy(), counts[:MOST_HASHES].copy())
 
     @classmethod

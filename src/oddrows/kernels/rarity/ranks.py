@@ -10,6 +10,7 @@ from oddrows.kernels.jit import kernel
 # A level's spread is drawn towards the column's, as if by so many rows.
 PRIOR_ROWS = 4
 _LEAST_SPREAD = 0.01
+_PARTS = 32
 
 
 @kernel
@@ -29,10 +30,19 @@ def look_up_ranks(
     Each line of `ordered` ascends and ends in NaN. A cell's slot in its column's `tables` is twice
     the number of values below it, plus 1 if the next equals it.
     """
+    ends = np.empty(_PARTS)
     for j in range(len(ordered)):
         values, cells, below = ordered[j], columns[j], levels[j]
-        # A column's searches take their steps together, with no branch.
-        length = len(values)
+        # A column's searches take their steps together, with no branch. The first step cuts it
+        # into many parts, since vectors compare a cell with all their ends at once.
+        length = -(-len(values) // _PARTS)
+        for part in range(_PARTS):
+            ends[part] = values[min((part + 1) * length, len(values)) - 1]
+        for i in range(len(cells)):
+            count = 0
+            for part in range(_PARTS):
+                count += ends[part] < cells[i]
+            below[i] = min(count * length, len(values) - length)
         while length > 1:
             half = length // 2
             for i in range(len(cells)):

@@ -9,6 +9,7 @@ value from that same distribution, put through one of the `slips`.
 
 from __future__ import annotations
 
+from functools import reduce
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from oddrows.methods.cells.frequencies import Frequencies, is_multiple
 from oddrows.methods.cells.limits import Limits
 from oddrows.methods.cells.scales import Scales
 from oddrows.methods.cells.slips import Slip
+from oddrows.methods.ordered import true_cells
 from oddrows.schema import Lengths, Range, Shape
 
 #: The log odds of a cell that is missing, or cannot be judged.
@@ -126,7 +128,7 @@ class ErrorModel(NamedTuple):
         # Elsewhere the slips' density is about the same everywhere: a quarter of 0.3 of a spread.
         usual = (0.075 * self.rates / self.frequencies.spreads)[:, None]
         log_odds = np.fmax(np.log(usual * forecast.spreads) - fits, NO_EVIDENCE)
-        if len((at := np.nonzero(suspect))[0]):
+        if len((at := true_cells(suspect))[0]):
             found = self.diagnose(at[0], values[at], forecast.take(at))
             log_odds[at] = np.maximum(found.log_odds, NO_EVIDENCE)
         return log_odds
@@ -180,7 +182,7 @@ class ErrorModel(NamedTuple):
         truths = np.vstack([np.full((len(_UNTRACED), len(values)), np.nan), found.truths])
 
         # A running sum adds in one order, whatever the number of cells.
-        total, best = np.cumsum(likelihoods, axis=0)[-1], likelihoods.argmax(axis=0)
+        total, best = reduce(np.add, likelihoods), likelihoods.argmax(axis=0)
         truth, kinds = truths[best, np.arange(len(values))], np.array(_UNTRACED + found.kinds)[best]
         agree = np.abs(truths - truth) <= np.maximum(steps / 2, 1e-9 * np.abs(truth))
         log_odds = np.log(rates * total) - log_honest
@@ -217,7 +219,7 @@ class ErrorModel(NamedTuple):
         is_near = (found.truths > low) & (found.truths < high) & (found.shares > 0)
         # Nor does one that hardly moves it, unless that is from a recurring value to a new one.
         least = forecast.spreads * self.scales.stretch(values, columns) * ~is_novel
-        slip, cell = np.nonzero(is_near & (np.abs(found.truths - values) > least / 2))
+        slip, cell = true_cells(is_near & (np.abs(found.truths - values) > least / 2))
         truths, columns, forecast = found.truths[slip, cell], columns[cell], forecast.take(cell)
         density = np.exp(self.log_fit(columns, truths, forecast))
         density /= forecast.spreads * self.scales.stretch(truths, columns)

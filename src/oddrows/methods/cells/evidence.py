@@ -16,6 +16,7 @@ from oddrows.methods.cells.forecast.features import Features
 from oddrows.methods.cells.forecast.regression import Forecast, Regression
 from oddrows.methods.cells.forecast.trees import Reliance
 from oddrows.methods.cells.relations.relation import Relation
+from oddrows.methods.ordered import true_cells
 from oddrows.schema import Lengths, Range, require
 
 # The share of errors that come before the columns that are calculated from them.
@@ -119,20 +120,23 @@ class ColumnModels:
         log_odds, nothing = np.full(values.shape, NO_EVIDENCE), np.empty((0, values.shape[1]))
         forecast, class_log_odds = Forecast(nothing, nothing), nothing
         lifts = nothing.astype(np.float32)
+        vague = np.flatnonzero(rows.unknown.any(axis=0))
+        unknown = rows.unknown[:, vague]
         if self.regression is not None and self.errors is not None:
             columns = self.regression.lines.columns
             forecast = self.regression.predict(rows, self.features, self.errors.scales)
-            if rows.unknown is not None:
-                errors = self._reliance[0].on(rows.unknown)
-                forecast = forecast._replace(spreads=np.hypot(forecast.spreads, errors))
+            if len(vague):
+                errors = self._reliance[0].on(unknown)
+                forecast.spreads[:, vague] = np.hypot(forecast.spreads[:, vague], errors)
             forecast = self.errors.widen(forecast, np.arange(len(columns))[:, None])
             cells = values[columns]
             cells[cells == self.atoms[columns, None]] = np.nan
             log_odds[columns] = self.errors.log_odds(cells, forecast)
         if self.classifiers is not None:
             class_log_odds, lifts = self.classifiers.judge(rows)
-            if rows.unknown is not None:
-                class_log_odds[self._reliance[-1].on(rows.unknown) > 0] = NO_EVIDENCE
+            if len(vague):
+                models, at = true_cells(self._reliance[-1].on(unknown) > 0)
+                class_log_odds[models, vague[at]] = NO_EVIDENCE
             columns = self.classifiers.columns
             log_odds[columns] = np.maximum(log_odds[columns], class_log_odds)
         broken = np.empty((len(self.relations), values.shape[1]), bool)

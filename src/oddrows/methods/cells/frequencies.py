@@ -62,9 +62,13 @@ class Frequencies(NamedTuple):
             heaping = _heaping(values, counts, step)
             chances *= heaping[roundness(values, step)]
         others = np.maximum(counts - 1 - _DISCOUNT, 0) / n_rows
-        fits = (np.log((1 - _NOVELTIES) * others + _NOVELTIES * chances) * counts).sum(axis=1)
+        # A value that does not recur adds the novelty's logarithm, and a term that it leaves alone.
+        recurs = others > 0
+        mixed = (1 - _NOVELTIES) * others[recurs] + _NOVELTIES * chances[recurs]
+        fits = (np.log(mixed) * counts[recurs]).sum(axis=1)
+        fits += np.log(_NOVELTIES[:, 0]) * counts[~recurs].sum()
         novelty = max(float(_NOVELTIES[fits.argmax(), 0]), 2 / (n_rows + 2))
-        resolution, recurs = _resolution(values, counts, step), others > 0
+        resolution = _resolution(values, counts, step)
         fields = (n_rows, centre, spread, density, step, resolution, heaping, novelty)
         repeats = Distinct.of(values[recurs]), (1 - novelty) * others[recurs]
         return cls._make([*(np.array([field]) for field in fields), *repeats])

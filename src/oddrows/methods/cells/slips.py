@@ -77,9 +77,8 @@ class SlipCandidates(NamedTuple):
 
 def placeholder_share(values: Floats, is_date: Bools) -> Floats:
     """The share of all slips that give just this value, whatever the truth."""
-    numbers = _ZERO_SHARE * (values == 0) + _PLACEHOLDER_SHARE * (
-        values[:, None] == PLACEHOLDERS
-    ).any(axis=1)
+    is_placeholder = np.equal.outer(PLACEHOLDERS, values).any(axis=0)
+    numbers = _ZERO_SHARE * (values == 0) + _PLACEHOLDER_SHARE * is_placeholder
     if not is_date.any():
         return numbers
     return np.where(is_date, 0.04 * np.isin(values, PLACEHOLDER_DATES), numbers)

@@ -27,9 +27,11 @@ class Gaps(NamedTuple):
         for side, (sign, is_past) in enumerate([(-1, np.less), (1, np.greater)]):
             past = np.flatnonzero(is_past(drawn_in, sign * self.starts[:, side, 0]))
             rows, columns = np.divmod(past, drawn_in.shape[1])
-            passed = sign * drawn_in.take(past)[:, None] - self.starts[columns, side]
-            np.minimum(passed[:, :-1], self.widths[columns, side, :-1], out=passed[:, :-1])
-            np.maximum.at(widest, rows, passed.max(axis=1))
+            # Gaps run down the first axis, since NumPy is slow along a short last one.
+            starts, widths = (part[:, side].T.take(columns, axis=1) for part in self)
+            passed = sign * drawn_in.take(past) - starts
+            np.minimum(passed[:-1], widths[:-1], out=passed[:-1])
+            np.maximum.at(widest, rows, passed.max(axis=0))
         return widest
 
 

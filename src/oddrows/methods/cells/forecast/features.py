@@ -36,8 +36,8 @@ class Predictors(NamedTuple):
     #: 2M x n: the standard error of each term, for a missing or far value.
     doubt: Floats
     folds: Bytes
-    #: M x n: the missing cells of columns that have too few for the trees to learn from; or None.
-    unknown: Bools | None
+    #: M x n: the missing cells of columns that have too few for the trees to learn from.
+    unknown: Bools
 
 
 class Features(NamedTuple):
@@ -78,9 +78,8 @@ class Features(NamedTuple):
         doubt *= _EXTRAPOLATION_ERROR
         # A 0 among positive values is likely to stand for none, and would vouch for another such.
         missing = np.isnan(values) | ((values == 0) & self.positive[:, None])
-        unknown = None
+        unknown = missing & self.seldom_missing[:, None]
         if missing.any():
-            unknown = missing & self.seldom_missing[:, None]
             bins[missing] = 0
             np.copyto(design, 0.0, where=missing)
             np.copyto(doubt, 1.0, where=missing)

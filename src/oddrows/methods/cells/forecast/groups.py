@@ -55,13 +55,18 @@ class GroupEffects(NamedTuple):
         """Add the effects for M x n `values` to each model's `centres` and `variances`."""
         if not len(self.keys):
             return
-        found = self.levels.find(values[self.keys], np.arange(len(self.keys))[:, None])
-        places, seen = found * N_FOLDS + folds, found >= 0
-        means = self.means.take(places) * seen
-        errors = np.where(seen, self.variances.take(places), self.between[:, None])
-        for effect, model in enumerate(np.repeat(np.arange(len(centres)), self.n_effects)):
-            centres[model] += means[effect]
-            variances[model] += errors[effect]
+        starts = np.cumsum(self.levels.lengths) - self.levels.lengths
+        models = np.repeat(np.arange(len(centres)), self.n_effects)
+        # All effects of one key have the same levels, so each key is looked up once.
+        for key in np.unique(self.keys):
+            effects = np.flatnonzero(self.keys == key)
+            found = self.levels.find(values[key], effects[0])
+            seen, places = found >= 0, (found - starts[effects[0]]) * N_FOLDS + folds
+            for effect in effects:
+                own = places + starts[effect] * N_FOLDS
+                centres[models[effect]] += self.means.take(own, mode="clip") * seen
+                errors = self.variances.take(own, mode="clip")
+                variances[models[effect]] += np.where(seen, errors, self.between[effect])
 
 
 def helpful_keys(keys: list[GroupingColumn], residuals: Floats) -> list[GroupingColumn]:

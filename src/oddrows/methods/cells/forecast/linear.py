@@ -49,11 +49,12 @@ def fit_robustly(terms: Floats, target: Floats, doubt: Floats, precision: Floats
     n_rows = len(target)
     design = np.vstack([np.ones(n_rows), terms, target])
     # A far predictor would pull the line to itself before any residual could show it to be wrong.
-    weights = 1 / (1 + (np.abs(design).max(axis=0) / 4) ** 2) ** 2
+    farthest = np.maximum(design.max(axis=0), -design.min(axis=0))
+    weights = 1 / (1 + (farthest / 4) ** 2) ** 2
     coefficients, fitted = np.zeros(len(design) - 1), np.empty(n_rows)
     most_terms = min(MOST_TERMS, 1 + n_rows // _ROWS_FOR_EACH_TERM)
     least_gain = min((4 + 2 * np.log(len(design))) / n_rows, 0.9)
-    squared_errors, size = doubt**2, np.inf
+    size = np.inf
     for done in range(_MOST_ROUNDS):
         fit_stepwise(design, weights * precision**2, most_terms, least_gain, coefficients, fitted)
         misses = np.abs(design[-1] - fitted) * precision
@@ -61,6 +62,6 @@ def fit_robustly(terms: Floats, target: Floats, doubt: Floats, precision: Floats
         if done >= 2 and size > 0.85 * earlier:
             break
         used = np.flatnonzero(coefficients[1:])
-        unknown = (coefficients[1 + used, None] ** 2 * squared_errors[used]).sum(axis=0)
+        unknown = np.einsum("j,ji,ji->i", coefficients[1 + used] ** 2, doubt[used], doubt[used])
         weights = 1 / (1 + (misses**2 + unknown * precision**2 / 4) / (1.5 * size) ** 2) ** 2
     return coefficients

@@ -85,7 +85,9 @@ class RegressionFitter:
         #: A miss below this is not worth fitting.
         self.noise = 1e-3 * self._spread
         self.folds, self.withheld = training.rows.folds[rows], training.withheld[rows]
-        self._tried = [self._line(curved) for curved in (False, True)]
+        offered, few = training.terms_for(column), rows[:_ROWS_FOR_LINES]
+        terms = [part[offered, : few[-1] + 1].take(few, axis=1) for part in training.rows[2:4]]
+        self._tried = [self._line(curved, offered, *terms) for curved in (False, True)]
 
     def close_predictors(self) -> Ints:
         """The columns in any line that leaves so little unexplained that it may be an equation."""
@@ -140,7 +142,8 @@ class RegressionFitter:
         misses = np.abs(self.scaled - start.centres)
         return float(np.log(misses + 0.5 * quantile(misses, 0.8) + self.noise).mean())
 
-    def _line(self, curved: bool) -> _Start:
+    def _line(self, curved: bool, offered: Ints, design: Floats, doubt: Floats) -> _Start:
+        """`design` and `doubt` hold the `offered` terms, for the first rows."""
         features, few = self.training.features, self.rows[:_ROWS_FOR_LINES]
         target = self.training.rows.design[self.column + curved * len(features.edges), few]
         values = self.values[: len(few)]
@@ -149,8 +152,6 @@ class RegressionFitter:
         if curved:
             precision *= features.curves.stretch(values, self.column)
         precision = np.minimum(precision / quantile(precision, 0.5), 3)
-        offered = self.training.terms_for(self.column)
-        design, doubt = (part[offered[:, None], few] for part in self.training.rows[2:4])
         coefficients = fit_robustly(design, target, doubt, precision)
         used = np.flatnonzero(coefficients[1:])
         terms, slopes = np.zeros((1, MOST_TERMS), np.int64), np.zeros((1, MOST_TERMS))

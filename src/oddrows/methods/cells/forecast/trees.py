@@ -17,7 +17,7 @@ from oddrows.kernels.cells.trees import (
     grow_tree,
     update_residuals,
 )
-from oddrows.methods.ordered import quantile
+from oddrows.methods.ordered import quantile, true_cells
 from oddrows.schema import Allow, Range, Shape, require
 
 _ROWS_FOR_SPLITS = 2_000
@@ -45,7 +45,7 @@ class Reliance(NamedTuple):
         """Models x rows: how far the trees may be off, for want of these M x n cells."""
         errors = np.zeros((self.n_models, unknown.shape[1]))
         uses = np.flatnonzero(np.count_nonzero(unknown, axis=1)[self.columns])
-        use, rows = np.nonzero(unknown[self.columns[uses]])
+        use, rows = true_cells(unknown[self.columns[uses]])
         np.add.at(errors, (self.models[uses[use]], rows), self.sizes[uses[use]])
         return errors
 
