@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -22,6 +24,8 @@ _PIPE_CLOSED = 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and give its exit status."""
+    if argv is None:
+        _collect_garbage_seldom()
     argv = sys.argv[1:] if argv is None else list(argv)
     for stream in (sys.stdout, sys.stderr):
         # Redirected on Windows, it has a code page that lacks most of the world's letters.
@@ -58,6 +62,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _crash(error)
     finally:
         logger.removeHandler(messages)
+
+
+def _collect_garbage_seldom() -> None:
+    """Imports and findings make many lasting objects, which each collection would search again.
+
+    At exit there is no need to search at all. Only the process's own command may decide this.
+    """
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 def _fail(message: str) -> int:

@@ -1,6 +1,7 @@
 """The default detector for a table without a label."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -10,6 +11,8 @@ from oddrows.detectors.bases.cell_judge import CellJudge
 from oddrows.detectors.bases.in_context import InContext
 from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.rarity import RarityDetector
+from oddrows.kernels.pool import side_by_side
+from oddrows.methods.cells.model import CellModel
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Saved
 
@@ -23,6 +26,8 @@ _LIFT_AT = {-12.0: 1e-9, -2.0: 1.5, 0.0: 3.2}
 # A certain fault in more than this share of the rows, such as a sentinel, still flags them. But it
 # does not raise their scores, or it would bury every other finding.
 _COMMON = 0.25
+# With fewer, most of the time is Python's, and threads only wait for each other.
+_CELLS_WORTH_THREADS = 50_000
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -46,32 +51,34 @@ class AutoDetector(CellJudge, InContext, RarityDetector):
     saved: ClassVar[Saved] = {"_rare_threshold": float | None, "_has_common_fault": bool | None}
 
     def _fit(self, rows: Rows) -> Scored:
-        rarity = super()._fit(rows).scores
-        self._fit_group_offsets(rarity, rows)
-        rarity = self._within_groups(rarity, rows)
-        self._rare_threshold: float | None = super()._automatic_threshold(rarity)
         n_certain = 0 if rows.check_log_odds is None else np.isposinf(rows.check_log_odds).sum()
-        self._has_common_fault: bool | None = bool(n_certain > _COMMON * len(rarity))
-        self._fit_cells(rows)
-        return self._merged(rarity, rows)
+        self._has_common_fault: bool | None = bool(n_certain > _COMMON * len(rows.values))
+        rare, log_odds = side_by_side(
+            partial(super()._fit, rows),
+            lambda: self._log_odds(self._fit_cells(rows), rows),
+            self.n_jobs if rows.values.size >= _CELLS_WORTH_THREADS else 1,
+        )
+        self._fit_group_offsets(rare.scores, rows)
+        rarity = self._within_groups(rare.scores, rows)
+        threshold = super()._automatic_threshold(rarity)
+        self._rare_threshold: float | None = threshold
+        return Scored(one_ranking(log_odds, rarity, threshold))
 
     def _score(self, rows: Rows, new: bool) -> Scored:
-        return self._merged(self._within_groups(super()._score(rows, new).scores, rows), rows)
+        rarity = self._within_groups(super()._score(rows, new).scores, rows)
+        if self._cells is None or self._rare_threshold is None:
+            return Scored(rarity)
+        return Scored(one_ranking(self._log_odds(self._cells, rows), rarity, self._rare_threshold))
 
     def _automatic_threshold(self, scores: Floats) -> float:
         if self._rare_threshold is None:
             return super()._automatic_threshold(scores)
         return self._rare_threshold
 
-    def _merged(self, rarity: Floats, rows: Rows) -> Scored:
-        if self._cells is None or self._rare_threshold is None:
-            return Scored(rarity)
+    def _log_odds(self, cells: CellModel, rows: Rows) -> Floats:
         if self._has_common_fault and (checked := rows.check_log_odds) is not None:
             rows = rows._replace(check_log_odds=np.where(checked == np.inf, -np.inf, checked))
-        log_odds = self._with_checks(
-            self._cells.row_scores(rows.observed, self.n_jobs, rows.cleared), rows
-        )
-        return Scored(one_ranking(log_odds, rarity, self._rare_threshold))
+        return self._with_checks(cells.row_scores(rows.observed, self.n_jobs, rows.cleared), rows)
 
 
 def one_ranking(log_odds: Floats, rarity: Floats, threshold: float) -> Floats:

@@ -10,15 +10,30 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from oddrows.errors import InputError
 from oddrows.progress import progress
 
 R = TypeVar("R")
+S = TypeVar("S")
+
+_POLL_SECONDS = 0.002
+
+
+class _SharedThreads(NamedTuple):
+    """What two jobs that run side by side have in common."""
+
+    #: A pool's extra thread takes one of these before it works.
+    spare: threading.Semaphore
+    abandoned: threading.Event
+
+
+_shared: ContextVar[_SharedThreads | None] = ContextVar("shared threads", default=None)
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -48,11 +63,13 @@ def map_blocks(
     results: list[Any] = [None] * len(starts)
     waiting = iter(starts)
     taking = threading.Lock()
-    finished = threading.Event()
+    finished, shared = threading.Event(), _shared.get()
 
     def drain() -> None:
         try:
             while not finished.is_set():
+                if shared and shared.abandoned.is_set():
+                    raise CancelledError
                 with taking:
                     start = next(waiting, None)
                 if start is None:
@@ -63,13 +80,50 @@ def map_blocks(
         finally:
             finished.set()
 
+    def help_out() -> None:
+        if shared is None:
+            return drain()
+        while not finished.is_set():
+            if shared.spare.acquire(timeout=_POLL_SECONDS):
+                try:
+                    return drain()
+                finally:
+                    shared.spare.release()
+
     n_helpers = min(thread_count(n_jobs), len(starts)) - 1
     with progress(description, total) as advance, ThreadPoolExecutor(n_helpers or 1) as pool:
-        helpers = [pool.submit(drain) for _ in range(n_helpers)]
+        helpers = [pool.submit(help_out) for _ in range(n_helpers)]
         drain()
         for helper in helpers:
             helper.result()
     return results
+
+
+def side_by_side(
+    first: Callable[[], R], second: Callable[[], S], n_jobs: int | None = None
+) -> tuple[R, S]:
+    """Two jobs at once, so that the serial stretches of each overlap with the other's work.
+
+    Their calls of `map_blocks` share the threads of `n_jobs`; the job that ends first leaves its
+    own to the other.
+    """
+    if (n_threads := thread_count(n_jobs)) == 1:
+        return first(), second()
+    shared = _SharedThreads(threading.Semaphore(n_threads - 2), threading.Event())
+
+    def run(job: Callable[[], Any]) -> Any:
+        _shared.set(shared)
+        try:
+            return job()
+        finally:
+            shared.spare.release()
+
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            later = pool.submit(copy_context().run, run, second)
+            return copy_context().run(run, first), later.result()
+        finally:  # after an error or Ctrl-C, the second job stops at its next block
+            shared.abandoned.set()
 
 
 class _BlasLimit:

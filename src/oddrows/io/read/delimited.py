@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
 
-import clevercsv
 import numpy as np
 import polars as pl
 
@@ -85,6 +84,8 @@ def _find_separator(start: bytes, skip_rows: int) -> str:
     head = b"\n".join(start.split(b"\n", skip_rows + _SNIFFED_LINES)[skip_rows:-1])
     if _ONE_NAMED_COLUMN.fullmatch(head):
         return _NO_SEPARATOR  # under a lone name, 1,5 is one number
+    import clevercsv
+
     # The library refuses NUL, and its patterns take minutes over a very long cell.
     sample = _LONG_CELL.sub(rb"\1", head.replace(b"\0", b""))
     sample = sample[: sample.find(b"\n", _SNIFFED_BYTES) + 1 or None][:_MOST_SNIFFED_BYTES]

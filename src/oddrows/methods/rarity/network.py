@@ -38,7 +38,7 @@ class Network(NamedTuple):
         """From inputs x rows."""
         units = product(np.vstack([self.hidden.T, self.linear]), inputs)
         units[:-1] += self.biases[:, None]
-        np.maximum(units[:-1], 0, out=units[:-1])
+        units[:-1].clip(0, np.inf, out=units[:-1])  # quicker than np.maximum
         return product(np.append(self.output, 1)[None], units)[0]
 
 
@@ -77,7 +77,7 @@ class InputScaler(NamedTuple):
         relative = inputs[N_ABSOLUTE:]
         relative -= np.append(self.tail.centre, self.bulk.centre)[:, None]
         relative /= np.append(self.tail.scale, self.bulk.scale)[:, None]
-        np.maximum(relative[:N_ABSOLUTE], 0, out=relative[:N_ABSOLUTE])
+        relative[:N_ABSOLUTE].clip(0, np.inf, out=relative[:N_ABSOLUTE])
         np.arcsinh(relative, out=relative)
         relative[N_ABSOLUTE:].clip(-_LARGEST_RELATIVE, _LARGEST_RELATIVE, out=relative[N_ABSOLUTE:])
         return inputs
