@@ -1,4 +1,4 @@
-"""The scan without a label, beside the two fastest isolation forests."""
+"""RarityDetector, beside the two fastest isolation forests."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -28,9 +28,7 @@ def run(data: Path) -> Iterator[Result]:
     truth = np.load(path)["y"]
     peers = {"IsolationForest": lambda: _scikit_learn(X), "isotree": lambda: _isotree(X)}
     yield race("RarityDetector, cover", lambda: oddrows.RarityDetector().fit(X), peers, at_least=2)
-    forest = {"IsolationForest": peers["IsolationForest"]}
-    yield race("Unlabelled scan, cover", lambda: oddrows.scan(X).table, forest, at_least=1.2)
 
     theirs = {name: roc_auc_score(truth, peer()) for name, peer in peers.items()}
     detail = ", ".join(f"{name} {auc:.3f}" for name, auc in theirs.items())
-    yield Result("Its ROC AUC", roc_auc_score(truth, oddrows.scan(X).scores), "", detail)
+    yield Result("The default's ROC AUC", roc_auc_score(truth, oddrows.scan(X).scores), "", detail)

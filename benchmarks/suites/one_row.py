@@ -44,7 +44,7 @@ def run(data: Path) -> Iterator[Result]:
                     one_by_one, theirs.fit(X).decision_function, fresh
                 )
             },
-            at_least=2,
+            at_least=5 if isinstance(ours, oddrows.AutoDetector) else 2,
         )
 
 

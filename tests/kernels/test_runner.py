@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import oddrows
-from oddrows.kernels.pool import map_blocks, thread_count
+from oddrows.kernels.pool import map_blocks, side_by_side, thread_count
 
 KERNEL = """
 import logging, numpy
@@ -109,3 +109,38 @@ def test_thread_counts():
     assert thread_count(None) == thread_count(-1) >= thread_count(-2) >= 1
     with pytest.raises(oddrows.InputError, match="n_jobs"):
         thread_count(0)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2, 3])
+def test_jobs_side_by_side_share_their_threads(n_jobs):
+    running, counts = [], {"short": [], "long": []}
+
+    def job(name, n_blocks):
+        def work(start, _):
+            running.append(start)
+            counts[name].append(len(running))
+            time.sleep(0.005)
+            running.pop()
+            return start
+
+        return lambda: map_blocks(work, n_blocks, 1, n_jobs)
+
+    assert side_by_side(job("short", 4), job("long", 60), n_jobs) == ([0, 1, 2, 3], [*range(60)])
+    assert max(counts["short"]) <= n_jobs
+    assert max(counts["long"]) == max(counts["long"][-20:]) == n_jobs
+
+
+def test_an_interrupted_job_stops_the_one_beside_it():
+    done = []
+
+    def interrupted():
+        raise KeyboardInterrupt
+
+    def slow():
+        map_blocks(lambda *_: done.append(time.sleep(0.01)), 1_000, 1, 2)
+
+    with pytest.raises(KeyboardInterrupt):
+        side_by_side(interrupted, slow, 2)
+    assert len(done) < 100
+    with pytest.raises(ZeroDivisionError):
+        side_by_side(list, lambda: 1 / 0, 2)

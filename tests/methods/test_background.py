@@ -22,9 +22,10 @@ def slow_distance(row, other, categorical):
 
 @given(seeds)
 def test_the_most_similar_background_rows_are_found(rng):
-    rows, background = (with_gaps(rng, rng.integers(0, 9, (n, 4))).astype("f4") for n in (5, 30))
+    size = rng.choice([6, 30, 200])
+    rows, background = (with_gaps(rng, rng.integers(0, 9, (n, 4))).astype("f4") for n in (5, size))
     categorical = np.array([True, False, False, False])
-    handicaps, left_out = rng.choice([0, 3], (2, 30)).astype("f4"), rng.integers(-1, 1, 5)
+    handicaps, left_out = rng.choice([0, 3], (2, size)).astype("f4"), rng.integers(-1, 1, 5)
     compiled = np.zeros((5, 6), np.int64)
     find_similar(rows, background.T.copy(), categorical, handicaps, left_out, compiled)
     for row, handicap, found in zip(rows, handicaps[left_out], compiled, strict=True):

@@ -47,7 +47,7 @@ def _systematic_errors(encoder: Encoder, encoded: Encoded) -> Iterator[SuspectCe
         return
     for column, cells in zip(encoder.columns, encoded.unblanked.T, strict=True):
         for value in column.sentinels:
-            diagnose = partial(_sentinel, column, value)
+            diagnose = partial(_sentinel, f"{column.name} is {column.format(value)}")
             yield SuspectCells(column.name, np.flatnonzero(cells == value), np.inf, diagnose)
         for block in column.unit_blocks:
             rows = np.flatnonzero(block.holds(cells) & ~np.isin(cells, column.sentinels))
@@ -55,8 +55,7 @@ def _systematic_errors(encoder: Encoder, encoded: Encoded) -> Iterator[SuspectCe
             yield SuspectCells(column.name, rows, np.inf, diagnose)
 
 
-def _sentinel(column: Column, value: float, row: int) -> Diagnosis:
-    cause = f"{column.name} is {column.format(value)}"
+def _sentinel(cause: str, row: int) -> Diagnosis:
     return Diagnosis(cause, cause + STANDS_FOR_MISSING)
 
 

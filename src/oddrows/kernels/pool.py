@@ -22,7 +22,7 @@ from oddrows.progress import progress
 R = TypeVar("R")
 S = TypeVar("S")
 
-_POLL_SECONDS = 0.002
+_POLL_SECONDS = 0.005
 
 
 class _SharedThreads(NamedTuple):
@@ -81,14 +81,14 @@ def map_blocks(
             finished.set()
 
     def help_out() -> None:
-        if shared is None:
-            return drain()
-        while not finished.is_set():
-            if shared.spare.acquire(timeout=_POLL_SECONDS):
-                try:
-                    return drain()
-                finally:
-                    shared.spare.release()
+        while shared and not shared.spare.acquire(blocking=False):
+            if finished.wait(_POLL_SECONDS):
+                return
+        try:
+            drain()
+        finally:
+            if shared:
+                shared.spare.release()
 
     n_helpers = min(thread_count(n_jobs), len(starts)) - 1
     with progress(description, total) as advance, ThreadPoolExecutor(n_helpers or 1) as pool:

@@ -65,17 +65,20 @@ class Gammas(NamedTuple):
 
 
 def _lifted(zero: Floats, block: Floats) -> Floats:
-    return np.where(block == 0, zero[:, None], block)
+    is_zero = block == 0
+    return np.where(is_zero, zero[:, None], block) if is_zero.any() else block
 
 
 def _extremes(block: Floats) -> Floats:
-    smallest = np.where(block > 0, block, np.inf).min(axis=1)
+    smallest = block.min(axis=1)
+    if not (smallest > 0).all():
+        smallest = np.where(block > 0, block, np.inf).min(axis=1)
     return np.array([smallest, -np.fmax.reduce(block, axis=1, initial=0)])
 
 
 def _counts_and_sums(zero: Floats, unit: Floats, block: Floats) -> Floats:
     ratios = _lifted(zero, block) / unit[:, None]
-    return np.array([(block >= 0).sum(axis=1), _sum_present(ratios)])
+    return np.array([(block >= 0).sum(axis=1, dtype=np.int32), _sum_present(ratios)])
 
 
 def _gap_sums(zero: Floats, mean: Floats, estimate: Estimate, block: Floats) -> Floats:
@@ -83,7 +86,7 @@ def _gap_sums(zero: Floats, mean: Floats, estimate: Estimate, block: Floats) -> 
     ratios = _lifted(zero, block) / mean[:, None]
     if estimate == "moments":
         return _sum_present(np.square(ratios - 1))
-    return _sum_present(ratios - 1 - np.log(np.maximum(ratios, _SMALLEST)))
+    return _sum_present(ratios - 1 - np.log(ratios.clip(_SMALLEST, np.inf)))
 
 
 def _sum_present(terms: Floats) -> Floats:

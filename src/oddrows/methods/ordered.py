@@ -81,6 +81,14 @@ def quantiles(ordered: Floats, shares: Sequence[float] | Floats) -> Floats:
     return ordered[(np.asarray(shares) * (len(ordered) - 1) + 0.5).astype(np.intp)]
 
 
+def interpolated_quantile(values: Floats, share: float) -> float:
+    """As `np.quantile`, whose selection of two places at once is several times as slow."""
+    place, fraction = divmod(share * (len(values) - 1), 1)
+    parted = np.partition(values, int(place))
+    low = parted[int(place)]
+    return float(low + fraction * (parted[int(place) + 1 :].min() - low) if fraction else low)
+
+
 def quantile(values: Floats, share: float) -> float:
     """As `quantiles`, of values in any order. Many times quicker than NumPy's on a small array."""
     place = int(share * (len(values) - 1) + 0.5)

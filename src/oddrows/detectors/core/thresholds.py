@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from oddrows.arrays import Floats
+from oddrows.methods.ordered import interpolated_quantile
 from oddrows.methods.sampling import thin_ties
 
 # Scores this close, relatively, are one tied group: rounding must not split equal rows.
@@ -56,7 +57,7 @@ def tail_threshold(scores: Floats, n_gaps: float = 4.5) -> float:
     """
 
     def beyond_tail(some: Floats) -> float:
-        middle, upper = np.quantile(some, [0.5, 0.9])
+        middle, upper = (interpolated_quantile(some, share) for share in (0.5, 0.9))
         return just_above(upper + n_gaps * (upper - middle))
 
     return allowing_for_copies(beyond_tail, scores)
