@@ -149,7 +149,7 @@ class Results:
         percent = f"{share:.1%}" if share >= 0.0005 else "under 0.1%"
         verb = "stands" if self.n_flagged == 1 else "stand"
         answer = f"{self.n_flagged:,} of {self.n_rows:,} rows ({percent}) {verb} out, by {method}"
-        if not self.fault_tally.n_rows:
+        if not (self.fault_tally.n_rows or self.detector.finds_faults):
             return f"{answer}."
         counts = self.counts_by_kind
         parts = [

@@ -8,6 +8,7 @@ import oddrows
 from oddrows.scanning import digest
 from oddrows.scanning.scoring import Scorer
 from oddrows.table.table import as_table
+from tests.conftest import ROOT
 
 
 @pytest.fixture
@@ -65,3 +66,11 @@ def test_a_reason_does_not_change_with_the_threshold(method, readings):
         for cut in ({}, {"top": 200}, {"threshold": 1e9})
     ]
     assert reasons[0] == reasons[1] == reasons[2]
+
+
+def test_a_wrong_cell_has_the_expected_value_that_its_reason_quotes():
+    scan = oddrows.scan(ROOT / "examples" / "invoices" / "invoices.csv")
+    found = scan.findings.row(by_predicate=pl.col("row") == 41, named=True)
+    assert found["suggested"] == "29.9"
+    assert f"the expected {found['expected']};" in found["reason"]
+    assert scan.explain(41).expected["weight_kg"] == pytest.approx(float(found["expected"]), 0.05)

@@ -77,9 +77,14 @@ class _Sentence:
             cause = self.stated if fault.is_singled_out or fault.relation is None else cause
         probability = float(expit(fault.log_odds))
         names = tuple(self.columns[j].name for j in related)
-        return Finding(
-            fault.row, "error", self.name, probability, slip or cause, reason, suggested, names
-        )
+        words = slip or cause, reason, suggested
+        return Finding(fault.row, "error", self.name, probability, *words, names, self._expected())
+
+    def _expected(self) -> str | None:
+        value = self.fault.expected
+        if math.isnan(value):
+            return None
+        return self.column.format(value if self.column.is_categorical else self._roughly(value))
 
     def _slip(self) -> str | None:
         """The cause, if a slip explains the cell well enough to correct it."""

@@ -45,6 +45,8 @@ class Finding(NamedTuple):
         The right value as text, if one explains the fault.
     related
         Other columns that the reason blames.
+    expected
+        What the rest of the row predicts for the cell, as text. It is no correction.
 
     Examples
     --------
@@ -64,6 +66,7 @@ class Finding(NamedTuple):
     reason: str = ""
     suggested: str | None = None
     related: tuple[str, ...] = ()
+    expected: str | None = None
 
 
 def leading_findings(row: int, candidates: Sequence[Finding]) -> list[Finding]:

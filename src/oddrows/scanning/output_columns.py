@@ -58,12 +58,13 @@ def findings_frame(results: Results) -> pl.DataFrame:
             f.probability,
             f.cause,
             f.reason,
+            f.expected or f.suggested,
         )
         for i, findings in zip(flagged.tolist(), results.findings_for(flagged), strict=True)
         for f in findings
     ]
     names = ["row", "kind", "column", "value", "suggested", "probability", "cause", "reason"]
-    found = _frame(lines, names)
+    found = _frame(lines, [*names, "expected"])
     return with_lines(found, results.rows, np.searchsorted(results.positions, found["row"]))
 
 

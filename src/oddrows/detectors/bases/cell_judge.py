@@ -12,6 +12,7 @@ from oddrows.checks.invalid import InvalidCells
 from oddrows.checks.text.check import TextCheck
 from oddrows.detectors.core.detector import Detector
 from oddrows.explain.cells import cell_findings
+from oddrows.explain.evidence import Evidence
 from oddrows.explain.findings import Finding
 from oddrows.explain.relations import describe_relations, formula
 from oddrows.methods.cells.model import CellModel
@@ -67,6 +68,15 @@ class CellJudge(Detector):
             return ()
         values = rows.observed
         return cell_findings(self._cells.faults(values, rows.cleared), values, self.columns_)
+
+    def _evidence(self, rows: Rows, new: bool) -> Evidence:
+        """A wrong cell's expected value is the one that its reason quotes."""
+        evidence = super()._evidence(rows, new)
+        if self._cells is None:
+            return evidence
+        _, log_odds, expected = self._cells.score(rows.observed, self.n_jobs, rows.cleared)
+        is_wrong = (log_odds > 0) & ~np.isnan(expected)
+        return evidence._replace(expected=np.where(is_wrong, expected, evidence.expected))
 
     def _restored(self) -> None:
         super()._restored()

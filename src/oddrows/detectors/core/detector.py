@@ -284,6 +284,11 @@ class Detector(CalibrationMixin, FittedColumnsMixin, Estimator):
         """
         return self._explainer(X, y, new).explanations(most_cells)
 
+    @property
+    def finds_faults(self) -> bool:
+        """Whether the method looks for wrong cells or labels, and not only for rare rows."""
+        return type(self)._faults is not Detector._faults
+
     def describe_columns(self) -> list[str]:
         """Sentences on which columns are scored and how, and which are left out and why."""
         self._check_fitted()
