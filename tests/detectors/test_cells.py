@@ -244,3 +244,8 @@ def test_a_target_that_cannot_be_judged_is_refused(options, message, rng):
 def test_the_demo_finds_every_error_that_was_put_in(detector_type):
     errors = oddrows.scan(INVOICES, method=detector_type()).findings.filter(kind="error")
     assert set(errors["row"]) == {12, 41, 97, 150, 203, 225, 262, 317, 318, 377, 430, 488, 540}
+
+
+def test_a_wild_predictor_gives_no_wild_expected_value():
+    scan = oddrows.scan(ROOT / "examples" / "invoices" / "invoices.csv", target="weight_kg")
+    assert scan.table["expected"].max() < 5_000

@@ -166,7 +166,7 @@ class ColumnModels:
             numbers = self.errors.within_sign(
                 self.errors.scales.inverse(evidence.centres, models), models
             )
-            expected[self.regression.lines.columns] = numbers
+            expected[self.regression.lines.columns] = self.errors.limits.held_near(numbers, models)
         if self.classifiers is not None:
             columns, atoms = self.classifiers.columns, self.classifiers.atoms[:, None]
             classes = self.classifiers.likeliest(evidence.lifts)

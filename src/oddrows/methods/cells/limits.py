@@ -16,6 +16,7 @@ from oddrows.schema import Shape
 # The limits stand off from the outermost values by this share of their range.
 _MARGIN = 0.02
 _ROWS_FORECAST = 500
+_RANGES_OUT = 2
 # Honest values past each limit that are yet to be seen. Most positive columns must be positive.
 _PRIOR_COUNTS = np.array([0.02, 0.5, 0.5])
 
@@ -54,6 +55,11 @@ class Limits(NamedTuple):
         sharpness = 1 - 2 * quantile(spreads, 0.5) / spread_of(scale.forward(ordered, 0))
         fields = (low, high, log_rarities, 3 * max(sharpness, 0.0), ordered[n_trimmed] >= 0)
         return cls._make(np.array([field]) for field in fields)
+
+    def held_near(self, values: Floats, columns: Ints | int) -> Floats:
+        """A wild predictor can carry a forecast anywhere, so it stops a few ranges out."""
+        low, high = self.lows[columns], self.highs[columns]
+        return values.clip(low - _RANGES_OUT * (high - low), high + _RANGES_OUT * (high - low))
 
     def are_passed(self, values: Floats, columns: Ints | int) -> Bools:
         return (values < self.lows[columns]) | (values > self.highs[columns])
