@@ -34,7 +34,7 @@ class Predictors(NamedTuple):
     #: 2M x n: each column standardised, then each on its curved scale; 0 where missing.
     design: Floats
     #: 2M x n: the standard error of each term, for a missing or far value.
-    doubt: Floats
+    term_errors: Floats
     folds: Bytes
     #: M x n: the missing cells of columns that have too few for the trees to learn from.
     unknown: Bools
@@ -73,20 +73,22 @@ class Features(NamedTuple):
         design -= self.centres.T[..., None]
         design /= self.spreads.T[..., None]
         design.clip(-_FARTHEST_TERM, _FARTHEST_TERM, out=design)
-        doubt = design.clip(self.lows.T[..., None], self.highs.T[..., None])
-        doubt -= design
-        doubt *= _EXTRAPOLATION_ERROR
+        term_errors = design.clip(self.lows.T[..., None], self.highs.T[..., None])
+        term_errors -= design
+        term_errors *= _EXTRAPOLATION_ERROR
         # A 0 among positive values is likely to stand for none, and would vouch for another such.
         missing = np.isnan(values) | ((values == 0) & self.positive[:, None])
         unknown = missing & self.seldom_missing[:, None]
         if missing.any():
             bins[missing] = 0
             np.copyto(design, 0.0, where=missing)
-            np.copyto(doubt, 1.0, where=missing)
+            np.copyto(term_errors, 1.0, where=missing)
         if folds is None:
             folds = (hash_bins(bins, seed) % np.uint64(N_FOLDS)).astype(np.uint8)
         shape = (2 * len(values), values.shape[1])
-        return Predictors(values, bins, design.reshape(shape), doubt.reshape(shape), folds, unknown)
+        return Predictors(
+            values, bins, design.reshape(shape), term_errors.reshape(shape), folds, unknown
+        )
 
     def undo(self, terms: Floats, columns: Ints, curved: Bools) -> tuple[Floats, Floats]:
         """The values that have these terms (a row for each column), and one unit's worth there."""

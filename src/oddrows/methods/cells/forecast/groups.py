@@ -127,9 +127,9 @@ def fit_effect(
     shrunk = np.maximum(counts, 0) + within / between
     means = sums / shrunk
     # A far effect that rests on one other row is as likely to be that row's error.
-    doubt = (counts < 1.5) * (means**2 / (means**2 + 9 * between)) ** 2
-    variances = (within / shrunk + doubt * means**2).astype(np.float32)
-    means = (means * (1 - doubt)).astype(np.float32)
+    unreliability = (counts < 1.5) * (means**2 / (means**2 + 9 * between)) ** 2
+    variances = (within / shrunk + unreliability * means**2).astype(np.float32)
+    means = (means * (1 - unreliability)).astype(np.float32)
     effect = GroupEffects(
         np.array([1]),
         np.array([key.column]),

@@ -33,7 +33,7 @@ class Lines(NamedTuple):
         """Models x rows: the prediction on each model's scale, and its variance."""
         sums = np.repeat(self.intercepts[:, None], len(rows.folds), axis=1)
         variances = np.zeros(sums.shape)
-        add_terms(rows.design, rows.doubt, self.terms, self.slopes, sums, variances)
+        add_terms(rows.design, rows.term_errors, self.terms, self.slopes, sums, variances)
         values, units = features.undo(sums, self.columns, self.curved)
         values.clip(self.floors[:, None], 1e100, out=values)
         models = np.arange(len(values))[:, None]
@@ -41,10 +41,10 @@ class Lines(NamedTuple):
         return scales.forward(values, models), variances
 
 
-def fit_robustly(terms: Floats, target: Floats, doubt: Floats, precision: Floats) -> Floats:
+def fit_robustly(terms: Floats, target: Floats, term_errors: Floats, precision: Floats) -> Floats:
     """The intercept and the slopes, most of them 0, by iteratively reweighted least squares.
 
-    `precision` scales each row's residual, and `doubt` each term's error.
+    `precision` scales each row's residual, and `term_errors` each term's error.
     """
     n_rows = len(target)
     design = np.vstack([np.ones(n_rows), terms, target])
@@ -62,6 +62,8 @@ def fit_robustly(terms: Floats, target: Floats, doubt: Floats, precision: Floats
         if done >= 2 and size > 0.85 * earlier:
             break
         used = np.flatnonzero(coefficients[1:])
-        unknown = np.einsum("j,ji,ji->i", coefficients[1 + used] ** 2, doubt[used], doubt[used])
+        unknown = np.einsum(
+            "j,ji,ji->i", coefficients[1 + used] ** 2, term_errors[used], term_errors[used]
+        )
         weights = 1 / (1 + (misses**2 + unknown * precision**2 / 4) / (1.5 * size) ** 2) ** 2
     return coefficients

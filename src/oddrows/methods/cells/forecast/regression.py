@@ -142,8 +142,8 @@ class RegressionFitter:
         misses = np.abs(self.scaled - start.centres)
         return float(np.log(misses + 0.5 * quantile(misses, 0.8) + self.noise).mean())
 
-    def _line(self, curved: bool, offered: Ints, design: Floats, doubt: Floats) -> _Start:
-        """`design` and `doubt` hold the `offered` terms, for the first rows."""
+    def _line(self, curved: bool, offered: Ints, design: Floats, term_errors: Floats) -> _Start:
+        """`design` and `term_errors` hold the `offered` terms, for the first rows."""
         features, few = self.training.features, self.rows[:_ROWS_FOR_LINES]
         target = self.training.rows.design[self.column + curved * len(features.edges), few]
         values = self.values[: len(few)]
@@ -152,7 +152,7 @@ class RegressionFitter:
         if curved:
             precision *= features.curves.stretch(values, self.column)
         precision = np.minimum(precision / quantile(precision, 0.5), 3)
-        coefficients = fit_robustly(design, target, doubt, precision)
+        coefficients = fit_robustly(design, target, term_errors, precision)
         used = np.flatnonzero(coefficients[1:])
         terms, slopes = np.zeros((1, MOST_TERMS), np.int64), np.zeros((1, MOST_TERMS))
         terms[0, : len(used)], slopes[0, : len(used)] = offered[used], coefficients[1 + used]
