@@ -11,8 +11,8 @@ from benchmarks.harness import Result, adbench_table, best_time
 from oddrows.checks.invalid import InvalidCells
 from oddrows.checks.text.check import TextCheck
 from oddrows.explain.findings import PROBABLE
+from oddrows.preprocess.blanking import with_systematic_errors
 from oddrows.preprocess.encoder import Encoder
-from oddrows.preprocess.systematic import with_systematic_errors
 from oddrows.table.table import Table, as_table
 
 # These tables, and every third real one, played no part in designing the checks.

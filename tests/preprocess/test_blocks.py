@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import oddrows
+from oddrows.preprocess.blanking import extremes
 from oddrows.preprocess.encoder import Encoder
-from oddrows.preprocess.systematic import extremes
 from oddrows.table.table import as_table
 
 

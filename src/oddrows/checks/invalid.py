@@ -1,7 +1,5 @@
 """Cells that hold no usable value: a word among numbers, an infinity, a sentinel, another unit."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +12,7 @@ from oddrows.explain.findings import STANDS_FOR_MISSING
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.encoded import Encoded
 from oddrows.preprocess.encoder import Encoder
-from oddrows.preprocess.units import UnitBlock
+from oddrows.preprocess.systematic.units import UnitBlock
 from oddrows.table.table import Table
 from oddrows.text import quoted
 

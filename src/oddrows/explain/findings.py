@@ -1,7 +1,5 @@
 """What is wrong or unusual in a row, as data."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple

@@ -1,7 +1,5 @@
 """What a scored column is, and how its encoded values read to a person."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -13,7 +11,7 @@ from oddrows.parsing.booleans import TRUTH, TRUTH_OR_BIT
 from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.words import MISSING, category_key, cell_text, tidy
 from oddrows.preprocess.future import Future
-from oddrows.preprocess.units import UnitBlock
+from oddrows.preprocess.systematic.units import UnitBlock
 from oddrows.schema import Range, require
 
 #: The code of a category that no training row had.

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats
+from oddrows.preprocess.blanking import blank_systematic_errors
 from oddrows.preprocess.columns import Column
-from oddrows.preprocess.systematic import blank_systematic_errors
 from oddrows.table.table import Table
 
 if TYPE_CHECKING:

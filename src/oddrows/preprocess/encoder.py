@@ -12,12 +12,12 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.errors import InputError, did_you_mean
 from oddrows.parsing.formats import CellFormat
+from oddrows.preprocess.blanking import extremes, with_systematic_errors
 from oddrows.preprocess.columns import Column, Kind, digits_to_tell_apart
 from oddrows.preprocess.earlier_results import result_columns
 from oddrows.preprocess.encoded import Encoded
 from oddrows.preprocess.future import YEARS_AHEAD, Future, futures_of, without_future
 from oddrows.preprocess.identifiers import FREE_TEXT, IDENTIFIER, is_index, may_name_things
-from oddrows.preprocess.systematic import extremes, with_systematic_errors
 from oddrows.schema import Shape, require
 from oddrows.table.table import Table
 from oddrows.text import counted, listed, quoted

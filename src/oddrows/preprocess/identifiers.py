@@ -1,7 +1,5 @@
 """Telling whole numbers that name a row or a thing from those that measure it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """A listed row as text: its cells as typed, and its findings."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass

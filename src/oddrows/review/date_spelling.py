@@ -1,7 +1,5 @@
 """A moment, spelt like another cell of its column."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from datetime import datetime

@@ -4,8 +4,6 @@ A spreadsheet that saves a file again respells dates, drops seconds and leading 
 fractions and writes TRUE for true. So cells are compared by what they mean.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -13,7 +13,7 @@ from oddrows.methods.drift.chance import present
 from oddrows.parsing.words import MISSING_VALUE, PLAIN_PLACEHOLDER
 from oddrows.preprocess.columns import UNSEEN, Kind
 from oddrows.preprocess.future import PERIOD_LABEL, may_differ_by_file
-from oddrows.preprocess.sentinels import is_customary
+from oddrows.preprocess.systematic.sentinels import is_customary
 from oddrows.text import listed, quoted
 
 # A trait matters once it takes this share of the rows that used to be free of it,

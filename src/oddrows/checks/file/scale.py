@@ -18,7 +18,7 @@ from oddrows.methods.arithmetic import (
     significant,
 )
 from oddrows.methods.drift.chance import Baseline, ks_distance, ks_noise, present
-from oddrows.preprocess.units import find_unit_blocks
+from oddrows.preprocess.systematic.units import find_unit_blocks
 
 # Prices and counts grow by less than this in the ordinary way; further if they also did so within
 # the history, or if they take other columns along.

@@ -1,7 +1,5 @@
 """A copy of a file with a few cells replaced, and every other byte of its table as it was."""
 
-from __future__ import annotations
-
 import bz2
 import gzip
 import json

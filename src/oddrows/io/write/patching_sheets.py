@@ -1,7 +1,5 @@
 """A workbook's sheet with a few cells replaced, by editing only its XML."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """The automatic threshold: a row is rare only if it stands clear of the tail of the scores."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -21,7 +21,7 @@ from oddrows.methods.arithmetic import (
 from oddrows.methods.ordered import between
 from oddrows.methods.scaling import NORMAL_IQR
 from oddrows.preprocess.identifiers import name_words
-from oddrows.preprocess.sentinels import LEAST_SHARE
+from oddrows.preprocess.systematic.sentinels import LEAST_SHARE
 from oddrows.schema import Range
 from oddrows.text import times_too
 

@@ -1,4 +1,4 @@
-"""Systematic errors: sentinels, and values in another unit. They count as missing cells."""
+"""Finding each column's systematic errors. They count as missing, so that they hide nothing."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -8,8 +8,8 @@ import numpy as np
 from oddrows.arrays import Bools, Floats
 from oddrows.methods.scaling import extremes
 from oddrows.preprocess.columns import Column, Kind
-from oddrows.preprocess.sentinels import FEWEST_REPEATS, find_sentinels
-from oddrows.preprocess.units import HUNDRED, UnitBlock, find_unit_blocks
+from oddrows.preprocess.systematic.sentinels import FEWEST_REPEATS, find_sentinels
+from oddrows.preprocess.systematic.units import HUNDRED, UnitBlock, find_unit_blocks
 
 _SCREENED_ROWS = 4_096
 _SLACK = 2.0

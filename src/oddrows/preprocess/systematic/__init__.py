@@ -1,0 +1,1 @@
+"""Systematic errors: sentinels, and values in another unit."""
