@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from oddrows.plots.span import Span
+from oddrows.plots.drawing.span import Span
 
 values = st.lists(st.floats(allow_infinity=False), max_size=30).map(np.array)
 

@@ -5,10 +5,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullLocator
 
 from oddrows.errors import InputError
-from oddrows.plots.axis import number_text, set_axis
+from oddrows.plots.drawing.axis import number_text, set_axis
+from oddrows.plots.drawing.span import Span
+from oddrows.plots.drawing.style import BLUE, RED, finish, prepare
 from oddrows.plots.source import Source
-from oddrows.plots.span import Span
-from oddrows.plots.style import BLUE, RED, finish, prepare
 from oddrows.results import Results
 
 

@@ -10,10 +10,21 @@ from matplotlib.lines import Line2D
 from oddrows.arrays import Floats
 from oddrows.errors import InputError
 from oddrows.explain.explanation import CellExplanation
-from oddrows.plots.lettering import literal
+from oddrows.plots.drawing.lettering import literal
+from oddrows.plots.drawing.style import (
+    BLUE,
+    GREY,
+    INCHES,
+    INK,
+    PALE,
+    RED,
+    SMALL,
+    Look,
+    finish,
+    prepare,
+)
 from oddrows.plots.points import Points, row_names
 from oddrows.plots.source import Source, as_results
-from oddrows.plots.style import BLUE, GREY, INCHES, INK, PALE, RED, SMALL, Look, finish, prepare
 from oddrows.preprocess.columns import Column, days_since_1970
 from oddrows.text import counted, printable, score_text
 

@@ -12,12 +12,12 @@ from oddrows.detectors.core.registry import detector_class
 from oddrows.errors import InputError
 from oddrows.io.atomic import atomic_path
 from oddrows.plots.bandwidth import bandwidth_criterion
+from oddrows.plots.drawing.style import blank_axes, root_figure
 from oddrows.plots.iterations import check_has_iterations, save_animation
 from oddrows.plots.maps import row_map
 from oddrows.plots.one_column import column_fit
 from oddrows.plots.scores import score_by_row, score_distribution
 from oddrows.plots.source import Source, as_results
-from oddrows.plots.style import blank_axes, root_figure
 from oddrows.plots.target import target_fit
 from oddrows.plots.two_columns import score_contours
 from oddrows.results import Results

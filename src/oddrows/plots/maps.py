@@ -7,12 +7,12 @@ from matplotlib.axes import Axes
 
 from oddrows.arrays import Floats
 from oddrows.methods.projection import classical_scaling, principal_components
-from oddrows.plots.axis import set_axis
-from oddrows.plots.lettering import abridged
+from oddrows.plots.drawing.axis import set_axis
+from oddrows.plots.drawing.lettering import abridged
+from oddrows.plots.drawing.span import Span
+from oddrows.plots.drawing.style import finish, prepare
 from oddrows.plots.points import Points
 from oddrows.plots.source import Source, as_results
-from oddrows.plots.span import Span
-from oddrows.plots.style import finish, prepare
 from oddrows.preprocess.features import FeatureMap
 
 # A second column is named if it has this much of the leading column's part in a component.

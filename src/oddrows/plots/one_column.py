@@ -8,12 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from oddrows.detectors.core.pictures import Curve
-from oddrows.plots.axis import ROUND, number_text, set_axis
-from oddrows.plots.lettering import literal
+from oddrows.plots.drawing.axis import ROUND, number_text, set_axis
+from oddrows.plots.drawing.lettering import literal
+from oddrows.plots.drawing.style import PALE, RED, Look, colour_of, finish, prepare
 from oddrows.plots.points import Points, flagged_label
 from oddrows.plots.scores import threshold_style
 from oddrows.plots.source import Source, as_results, find_column
-from oddrows.plots.style import PALE, RED, Look, colour_of, finish, prepare
 from oddrows.preprocess.columns import Kind
 from oddrows.results import Results
 

@@ -11,10 +11,10 @@ from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.plots.lettering import literal
-from oddrows.plots.names import name_points
-from oddrows.plots.span import Span
-from oddrows.plots.style import BLUE, COLOURS, INK, PALE, RED, Look
+from oddrows.plots.drawing.lettering import literal
+from oddrows.plots.drawing.names import name_points
+from oddrows.plots.drawing.span import Span
+from oddrows.plots.drawing.style import BLUE, COLOURS, INK, PALE, RED, Look
 from oddrows.results import Results
 
 # All flagged rows are drawn, within these bounds; and so many of the others.

@@ -7,11 +7,11 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from oddrows.plots.axis import ROUND, number_text, set_axis
+from oddrows.plots.drawing.axis import ROUND, number_text, set_axis
+from oddrows.plots.drawing.span import Span
+from oddrows.plots.drawing.style import BLUE, INK, RED, Look, finish, prepare
 from oddrows.plots.points import Points, flagged_label
 from oddrows.plots.source import Source, as_results
-from oddrows.plots.span import Span
-from oddrows.plots.style import BLUE, INK, RED, Look, finish, prepare
 from oddrows.text import score_text
 
 SCORE = "Outlier score"

@@ -6,10 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from oddrows.errors import InputError
-from oddrows.plots.axis import set_axis
+from oddrows.plots.drawing.axis import set_axis
+from oddrows.plots.drawing.style import GREY, finish, prepare
 from oddrows.plots.points import Points
 from oddrows.plots.source import Source, as_results
-from oddrows.plots.style import GREY, finish, prepare
 from oddrows.text import counted
 
 _ALONG_THE_LINE = 200

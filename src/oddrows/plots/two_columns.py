@@ -11,12 +11,12 @@ from matplotlib.lines import Line2D
 from oddrows.arrays import Floats
 from oddrows.detectors.core.pictures import Boundary, Ellipse, MarkedPoints, ScoreCircles
 from oddrows.errors import InputError
-from oddrows.plots.axis import number_text, rounded, set_axis
+from oddrows.plots.drawing.axis import number_text, rounded, set_axis
+from oddrows.plots.drawing.span import Span
+from oddrows.plots.drawing.style import GREEN, GREY, INK, Look, colour_of, finish, prepare
 from oddrows.plots.points import Points
 from oddrows.plots.scores import SCORE, threshold_style
 from oddrows.plots.source import Source, as_results
-from oddrows.plots.span import Span
-from oddrows.plots.style import GREEN, GREY, INK, Look, colour_of, finish, prepare
 from oddrows.results import Results
 from oddrows.text import counted, score_text
 

@@ -9,10 +9,10 @@ from oddrows.arrays import Bools
 from oddrows.checks.file.comparison import ColumnPair
 from oddrows.checks.file.content import blanks, differing_from_constant
 from oddrows.methods.drift.chance import present
-from oddrows.plots.axis import set_axis
-from oddrows.plots.lettering import literal
-from oddrows.plots.span import Span
-from oddrows.plots.style import BLUE, PALE, RED, finish, prepare
+from oddrows.plots.drawing.axis import set_axis
+from oddrows.plots.drawing.lettering import literal
+from oddrows.plots.drawing.span import Span
+from oddrows.plots.drawing.style import BLUE, PALE, RED, finish, prepare
 
 _MOST_BINS, _MOST_BARS = 40, 7
 # A histogram says little once this many more of the cells have no value.

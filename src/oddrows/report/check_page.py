@@ -12,8 +12,8 @@ from oddrows.checks.file.comparison import ColumnPair
 from oddrows.checks.file.notes import has_drifted, has_moved_on
 from oddrows.checks.file.problem import Problem
 from oddrows.checks.file.results import FileResults
+from oddrows.plots.drawing.style import blank_axes
 from oddrows.plots.files import png_of
-from oddrows.plots.style import blank_axes
 from oddrows.report.before_after import against_partner, before_and_after
 from oddrows.report.privacy import Privacy
 from oddrows.report.shell import render_page

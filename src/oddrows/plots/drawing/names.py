@@ -10,7 +10,7 @@ from matplotlib.text import Annotation
 from matplotlib.transforms import Bbox
 
 from oddrows.arrays import Floats
-from oddrows.plots.style import INK, SMALL
+from oddrows.plots.drawing.style import INK, SMALL
 
 # Right, left, above, below, then the corners.
 _SIDES = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)])
