@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import oddrows
-from oddrows import plots
+from oddrows.plots.drawing.style import blank_axes
 
 
 @pytest.mark.usefixtures("no_pictures")
@@ -13,7 +13,7 @@ def test_a_target_is_named_and_drawn_against_its_expected_value(rng):
     page = scan.to_html()
     assert page.index("<dt>Target</dt>") < page.index("<dt>Used to predict it, as numbers</dt>")
     assert "Rule: area &gt; 0 (never broken when fitted)." in page
-    ax = scan.plot(ax=plots.style.blank_axes())
+    ax = scan.plot(ax=blank_axes())
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("Expected price", "price")
     drawn = next(line for line in ax.lines if line.get_label() == "ordinary").get_xydata()
     assert set(drawn[:, 1]) <= set(price)
