@@ -67,7 +67,7 @@ def sample_in_any_units(values: Floats, size: int, seed: int | None = 0) -> Ints
     n_ranked = max(size, _MOST_RANKED_ROWS)
     pool = sample_rows(values, n_ranked, seed) if len(values) > n_ranked else np.arange(len(values))
     drawn = np.random.default_rng(seed).choice(len(pool), min(size, len(pool)), replace=False)
-    return pool if size == n_ranked < len(values) else pool[_dictionary_order(values[pool])[drawn]]
+    return pool if size == n_ranked < len(values) else pool[_dictionary_order(values, pool)[drawn]]
 
 
 def thin_ties(scores: Floats) -> Floats:
@@ -92,13 +92,13 @@ def _rare_count(n_rows: float) -> float:
     return min(max(_FEWEST_RARE_ROWS, _RARE_SHARE * n_rows), n_rows)
 
 
-def _dictionary_order(values: Floats) -> Ints:
+def _dictionary_order(values: Floats, rows: Ints) -> Ints:
     """Unlike `np.lexsort`, this stops at the first columns that tell all rows apart."""
-    ranks = np.zeros(len(values), np.int64)
+    ranks = np.zeros(len(rows), np.int64)
     for column in values.T:
-        levels, codes = np.unique(column, return_inverse=True)
+        levels, codes = np.unique(column[rows], return_inverse=True)
         distinct, ranks = np.unique(ranks * len(levels) + codes, return_inverse=True)
-        if len(distinct) == len(values):
+        if len(distinct) == len(rows):
             break
     return np.argsort(ranks)
 

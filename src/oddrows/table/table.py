@@ -73,6 +73,8 @@ class Table:
     fields: Mapping[str, int] = field(default_factory=dict)
     #: For rows that are to be explained: the table in which they were scored, and their places.
     excerpt_of: tuple[Table, Ints] | None = None
+    #: Whether the cells are our own copy, which the user cannot change.
+    is_snapshot: bool = False
 
     @classmethod
     def concat(cls, tables: Sequence[Table]) -> Table:
@@ -252,7 +254,8 @@ def snapshot(data: Any) -> Table:
     if is_pandas(data):
         return as_table(data.copy())
     table = as_table(data)
-    return replace(table, cells=table.cells.copy() if table.is_array else table.cells.clone())
+    cells = table.cells.copy() if table.is_array else table.cells.clone()
+    return replace(table, cells=cells, is_snapshot=True)
 
 
 def is_pandas(data: Any) -> bool:

@@ -398,7 +398,8 @@ class Detector(CalibrationMixin, FittedColumnsMixin, Estimator):
 
 def _detached(rows: Rows, table: Table) -> Rows:
     """Rows that stay as they are if the user later changes their array."""
-    is_shared = table.is_array and np.may_share_memory(rows.values, table.cells)
+    is_users = table.is_array and not table.is_snapshot
+    is_shared = is_users and np.may_share_memory(rows.values, table.cells)
     return rows._replace(values=rows.values.copy()) if is_shared else rows
 
 
