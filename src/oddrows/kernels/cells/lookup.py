@@ -25,22 +25,24 @@ def find_values(distinct: Floats, starts: Ints, columns: Ints, values: Floats, f
 
     Equality allows for the rounding of one multiplication.
     """
-    sizes = np.empty(64, np.int64)
-    for first in range(0, len(values), 64):
-        own, places = values[first : first + 64], found[first : first + 64]
-        longest = 0
+    first = 0
+    while first < len(values):
+        column, last = columns[first], first + 1
+        while last < min(first + 256, len(values)) and columns[last] == column:
+            last += 1
+        own, places = values[first:last], found[first:last]
+        start, size = starts[column], starts[column + 1] - starts[column]
         for i in range(len(own)):
-            places[i] = starts[columns[first + i]]
-            sizes[i] = starts[columns[first + i] + 1] - places[i]
-            longest = max(longest, sizes[i])
-        # Many searches go in step, so that none waits for its last comparison.
-        while longest > 1:
-            longest -= longest >> 1
+            places[i] = start if size else -1
+        # A column's searches go in step, so that none waits for its last comparison.
+        length = size
+        while length > 1:
+            half = length >> 1
             for i in range(len(own)):
-                half = sizes[i] >> 1
-                middle = distinct[np.uint64(min(places[i] + half, len(distinct) - 1))]
+                middle = distinct[np.uint64(places[i] + half)]
                 places[i] += half * (middle <= own[i] + 1e-15 * np.abs(own[i]))
-                sizes[i] -= half
-        for i in range(len(own)):
-            if not (sizes[i] and np.abs(distinct[places[i]] - own[i]) <= 1e-15 * np.abs(own[i])):
-                places[i] = -1
+            length -= half
+        for i in range(len(own) if size else 0):
+            gap = np.abs(distinct[np.uint64(places[i])] - own[i])
+            places[i] = places[i] if gap <= 1e-15 * np.abs(own[i]) else -1
+        first = last
