@@ -85,8 +85,12 @@ def _gap_sums(zero: Floats, mean: Floats, estimate: Estimate, block: Floats) -> 
     """The mean gap is `var / mean^2` for moments, and `ln mean - mean ln x` for the likelihood."""
     ratios = _lifted(zero, block) / mean[:, None]
     if estimate == "moments":
-        return _sum_present(np.square(ratios - 1))
-    return _sum_present(ratios - 1 - np.log(ratios.clip(_SMALLEST, np.inf)))
+        ratios -= 1
+        return _sum_present(np.square(ratios, out=ratios))
+    logs = ratios.clip(_SMALLEST, np.inf)
+    ratios -= 1
+    ratios -= np.log(logs, out=logs)
+    return _sum_present(ratios)
 
 
 def _sum_present(terms: Floats) -> Floats:

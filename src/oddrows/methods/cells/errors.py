@@ -105,12 +105,16 @@ class ErrorModel(NamedTuple):
     ) -> Ints:
         """0 for a value at the low end of its column, far below its forecast; 1 above; else -1."""
         spreads = self.frequencies.spreads[columns]
-        low, high = (self.scales.forward(ends[columns], columns) for ends in self.limits[:2])
+        low, high = self._scaled_limits(columns)
         misses, is_near = (
             (scaled - forecast.centres) / spreads,
             np.abs(scaled - scaled.clip(low, high)) < spreads / 4,
         )
         return np.where(is_near & (np.abs(misses) > _ACROSS), misses > 0, -1)
+
+    def _scaled_limits(self, columns: Ints | int) -> Floats:
+        every = np.arange(len(self.rates))
+        return self.scales.forward(np.array(self.limits[:2]), every).take(columns, axis=1)
 
     def widen(self, forecast: Forecast, columns: Ints | int) -> Forecast:
         """Allow for rounding. `log_odds` and `diagnose` take forecasts so widened."""
@@ -140,7 +144,7 @@ class ErrorModel(NamedTuple):
     def log_fit(self, columns: Ints, values: Floats, forecast: Forecast) -> Floats:
         """The log of the density of honest values, for each of the forecast's spreads."""
         scaled, spreads = self.scales.forward(values, columns), self.frequencies.spreads[columns]
-        low, high = (self.scales.forward(ends[columns], columns) for ends in self.limits[:2])
+        low, high = self._scaled_limits(columns)
         # A vague forecast past the limits counts for no more against a value than they do.
         centres = forecast.centres.clip(np.minimum(low, scaled), np.maximum(high, scaled))
         centres = np.where(forecast.spreads > 0.1 * spreads, centres, forecast.centres)

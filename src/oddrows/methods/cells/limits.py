@@ -66,4 +66,4 @@ class Limits(NamedTuple):
 
     def log_rarity(self, values: Floats, columns: Ints) -> Floats:
         passed = np.array([values < 0, values < self.lows[columns], values > self.highs[columns]])
-        return (passed * self.log_rarities[columns].T).min(axis=0)
+        return (passed * self.log_rarities.T.take(columns, axis=1)).min(axis=0)

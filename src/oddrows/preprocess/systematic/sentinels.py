@@ -52,6 +52,8 @@ def find_sentinels(name: str, ordered: Floats, is_date: bool, slack: float = 1.0
     customary = _DATES if is_date else _NUMBERS
     starts, stops = ordered.searchsorted(customary), ordered.searchsorted(customary, "right")
     counts = stops - starts
+    if counts.max() < FEWEST_REPEATS:
+        return []
     is_extreme = (starts == 0) | (stops == len(ordered))
     is_common = is_extreme | (slack * counts >= LEAST_SHARE * len(ordered))
     repeated = np.flatnonzero((counts >= FEWEST_REPEATS) & is_common)

@@ -117,6 +117,10 @@ def find_unit_blocks(name: str, ordered: Floats, slack: float = 1.0) -> list[Uni
     positive = ordered[ordered.searchsorted(0, "right") :]
     if ordered.searchsorted(0) > _MOST_BETWEEN * len(positive):
         return []
+    # A block lies most of a factor away from the usual values, so most columns are too narrow.
+    least_ratio = min(f for f in factors if f > 1) ** (1 - 2 * slack / _LEAST_SEPARATION)
+    if not len(positive) or positive.item(-1) < least_ratio * positive.item(0):
+        return []
     found = _blocks(np.log(positive), [(1.0, math.log(factor)) for factor in factors], slack)
     return [UnitBlock(math.exp(low), math.exp(high), factors[k]) for k, low, high in found]
 
