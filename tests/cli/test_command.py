@@ -37,7 +37,7 @@ def in_new_process(*arguments, **options):
 def test_every_method_shows_the_worst_row_first(run, method):
     status, out, _ = run(f"scan davis.csv --method {method} --columns weight height")
     assert status == 0
-    first_row = out.splitlines()[3]
+    first_row = out.partition("\nrow ")[2].splitlines()[1]
     assert first_row.split()[0] == "11"
     assert "height is 57" in first_row or "weight is 166" in first_row
 

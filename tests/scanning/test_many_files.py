@@ -80,13 +80,14 @@ def test_the_file_that_differs_is_named_even_if_it_is_first(text, message, folde
 def test_a_pattern_or_folder_with_no_table_is_refused(tmp_path):
     with pytest.raises(InputError, match="no file matches"):
         oddrows.scan(f"{tmp_path}/*.csv")
-    with pytest.raises(InputError, match="holds no Parquet"):
+    with pytest.raises(InputError, match="holds no table"):
         oddrows.scan(tmp_path)
 
 
 def test_a_table_too_large_for_memory_is_pointed_to_the_cluster(rng, tmp_path, monkeypatch, capsys):
     pl.DataFrame(rng.random((100_000, 2))).write_parquet(tmp_path / "big.parquet")
     (tmp_path / "limit").write_text("3000000\n")
+    monkeypatch.setattr("oddrows.table.limits._SURELY_FREE_BYTES", 0)
     monkeypatch.setattr(memory, "_CONTAINER_LIMIT", tmp_path / "limit")
     for data in (tmp_path, tmp_path / "big.parquet"):
         assert main(["scan", str(data)]) == 2

@@ -25,7 +25,7 @@ def test_with_no_options_it_finds_the_swapped_row_and_says_why(davis_path):
     scan = oddrows.scan(davis_path)
     assert scan.ranking[0] == 11
     assert scan.is_outlier[11]
-    assert scan.table["reason"][11].startswith(("height is 57;", "weight is 166;"))
+    assert scan.table["reason"][11] == "weight is 166 and height is 57, as if they were swapped"
     assert scan.explain(11).reason == scan.outliers["reason"][0] == scan.table["reason"][11]
     assert scan.headline in repr(scan)
 
