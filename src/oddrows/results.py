@@ -227,7 +227,8 @@ class Results:
 
     def findings_for(self, indices: Ints) -> list[list[Finding]]:
         """Each of these rows' faults, or else why it is rare."""
-        self.known_findings.update((row, f) for row, f in self.known_faults.items() if f)
+        rows = self.positions[indices].tolist()
+        self.known_findings.update((row, f) for row in rows if (f := self.known_faults.get(row)))
         return self._remembered(self.known_findings, indices, rare_too=True)
 
     def _remembered(
