@@ -70,8 +70,9 @@ def pass_rates(files: list[Path], out: Path) -> dict[str, float]:
     with local_cluster(1, 2 * WORKER_BYTES) as local, connect(local) as workers:
         dataset = Dataset.open(files, ReadOptions(), workers)
         sample, _ = best_time(lambda: draw(dataset, workers, None, 10_000, seed=0))
-        encode, blocks = best_time(lambda: ClusterBlocks.encode(dataset, workers, detector))
-        iterate, _ = best_time(lambda: blocks.totals([detector._mixture.sums]))
+        how = len(detector.columns_), detector._training_values
+        encode, blocks = best_time(lambda: ClusterBlocks.encode(dataset, workers, *how))
+        iterate, _ = best_time(lambda: blocks.totals([detector._solution.mixture.sums]))
         score, _ = best_time(lambda: Scoring(dataset, workers, Scorer(detector)).run(out, local))
     seconds = {
         "read and sample": sample,
