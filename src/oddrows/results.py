@@ -143,6 +143,8 @@ class Results:
     def headline(self) -> str:
         """The answer, in one sentence."""
         method = method_title(self.detector)
+        if not self.n_flagged and self.n_unscored == self.n_rows:
+            return f"None of {self.n_rows:,} rows could be scored, by {method}."
         if not self.n_flagged:
             return f"None of {self.n_rows:,} rows stands out, by {method}."
         share = self.n_flagged / self.n_rows

@@ -74,3 +74,9 @@ def test_a_wrong_cell_has_the_expected_value_that_its_reason_quotes():
     assert found["suggested"] == "29.9"
     assert f"the expected {found['expected']};" in found["reason"]
     assert scan.explain(41).expected["weight_kg"] == pytest.approx(float(found["expected"]), 0.05)
+
+
+def test_a_blank_file_is_not_called_ordinary(davis):
+    blank = as_table(np.full((5, 2), np.nan))
+    scan = Scorer(oddrows.KNNDetector().fit(davis)).score(blank)
+    assert scan.headline.startswith("None of 5 rows could be scored")
