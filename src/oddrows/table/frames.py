@@ -115,10 +115,11 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
     dtype = column.dtype
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return _series(name, column.to_numpy())
-    if getattr(dtype, "tz", None):
-        moments = _series(name, column.dt.tz_convert(None).to_numpy()).dt.replace_time_zone("UTC")
+    if zone := getattr(getattr(dtype, "pyarrow_dtype", dtype), "tz", None):
+        in_utc = column.array.to_numpy(dtype="M8[us]", na_value=np.datetime64("NaT"))
+        moments = _series(name, in_utc).dt.replace_time_zone("UTC")
         with suppress(pl.exceptions.PolarsError):  # a zone that has no name stays UTC
-            return moments.dt.convert_time_zone(str(dtype.tz))
+            return moments.dt.convert_time_zone(str(zone))
         return moments
     if dtype.name == "category":
         texts = [cell_text(category) for category in dtype.categories.tolist()]
