@@ -12,7 +12,7 @@ import re
 import sys
 import tempfile
 
-TESTS = ["tests/detectors", "tests/methods", "tests/kernels", "-q", "-k", "not scikit_learns"]
+TESTS = ["tests/detectors", "tests/methods", "tests/kernels", "-q", "-k", "not test_contract"]
 TRIPLES = ["aarch64-unknown-linux-gnu", "arm64-apple-darwin"]
 
 

@@ -108,4 +108,4 @@ def test_awkward_tables_draw_cleanly_at_the_reports_size(name):
 def test_a_table_with_nothing_to_score_draws_empty_axes(scan, n_rows):
     for plot in (plots.score_by_row, plots.score_distribution, plots.row_map, plots.column_fit):
         ax = plot(scan.detector, np.full((n_rows, 2), np.nan))
-        assert f"None of {n_rows} rows stands out, by kernel density." in words(ax)
+        assert f"None of {n_rows} rows could be scored, by kernel density." in words(ax)
