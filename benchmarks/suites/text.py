@@ -9,6 +9,7 @@ import polars as pl
 import oddrows
 from benchmarks.harness import Result, adbench_table, best_time
 from oddrows.checks.invalid import InvalidCells
+from oddrows.checks.named_cells import NamedCells
 from oddrows.checks.text.check import TextCheck
 from oddrows.explain.findings import PROBABLE
 from oddrows.preprocess.blanking import with_systematic_errors
@@ -48,11 +49,11 @@ def dirty_tables(data: Path) -> Iterator[Result]:
 
 def flagged_by_checks(table: Table) -> float:
     """The share of rows with a probable error, by the checks alone."""
-    encoder, encoded = Encoder.fit(table)
+    cells = NamedCells(table, *Encoder.fit(table))
     is_flagged = np.zeros(len(table), bool)
-    for check in filter(None, (InvalidCells(), TextCheck.fit(table, encoder, encoded))):
-        for cells in check.find(table, encoder, encoded, new=False):
-            is_flagged[[f.row for f in cells.findings() if f.probability >= PROBABLE]] = True
+    for check in filter(None, (InvalidCells(), TextCheck.fit(cells))):
+        for found in check.find(cells):
+            is_flagged[[f.row for f in found.findings() if f.probability >= PROBABLE]] = True
     return is_flagged.mean()
 
 
@@ -90,8 +91,9 @@ def cost(name: str, table: Table) -> Result:
 
     def work() -> None:
         with_systematic_errors(encoder.columns, encoded.values)
-        if check := TextCheck.fit(table, encoder, encoded):
-            list(check.find(table, encoder, encoded, new=False))
+        cells = NamedCells(table, encoder, encoded)
+        if check := TextCheck.fit(cells):
+            list(check.find(cells))
 
     return Result(f"blocks and text checks, {name}", 1000 * best_time(work)[0], " ms")
 

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from oddrows import cluster as cluster
     from oddrows import plots
     from oddrows.api import check, fix, scan
-    from oddrows.checks.file.problem import Problem
     from oddrows.detectors.auto import AutoDetector
     from oddrows.detectors.cells import CellDetector
     from oddrows.detectors.core.assessment import Scored
@@ -39,6 +38,7 @@ if TYPE_CHECKING:
     from oddrows.forests.leaves import forest_leaves
     from oddrows.methods.forest.measure import outlier_measure
     from oddrows.methods.forest.proximity import proximity
+    from oddrows.monitoring.problem import Problem
     from oddrows.persistence.model_file import load, save
     from oddrows.preprocess.rows import Rows
     from oddrows.scanning.checking import Verdict

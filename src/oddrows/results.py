@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.checks.file.summary import FileSummary
 from oddrows.detectors.cells import CellDetector
 from oddrows.detectors.core.assessment import Assessment
 from oddrows.detectors.core.detector import Detector
@@ -21,6 +20,7 @@ from oddrows.explain.causes import Tally
 from oddrows.explain.explanation import Explanation
 from oddrows.explain.findings import Finding, FindingKind, reason_of
 from oddrows.io.write.writing import with_index
+from oddrows.monitoring.summary import FileSummary
 from oddrows.parsing.dates import zone_of
 from oddrows.parsing.words import cell_text
 from oddrows.table.table import Table

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import oddrows
+from oddrows.checks.named_cells import NamedCells
 from oddrows.checks.rules.grammar import FUNCTIONS, parse
 from oddrows.checks.rules.rule import Rule
 from oddrows.io.read.reading import read_table
@@ -27,7 +28,8 @@ trip_id;start;end;Unit Price;qty;total;city;paid;store_id
 def broken(saved):
     table = read_table(saved(TRIPS))
     encoder, _ = Encoder.fit(table)
-    return lambda text: Rule.of(text, table, encoder).broken_rows(table).tolist()
+    cells = NamedCells(table, encoder)
+    return lambda text: Rule.of(text, cells).broken_rows(NamedCells(table, encoder)).tolist()
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import oddrows
-from oddrows.checks.text.cells import NamedCells, text_hashes
+from oddrows.checks.hashes import text_hashes
+from oddrows.checks.named_cells import NamedCells
 from oddrows.checks.text.check import TextCheck
 from oddrows.methods.dependencies import fit_groups
 from oddrows.methods.ordered import factorise
@@ -25,16 +26,12 @@ class Fitted:
     def __init__(self, table, **options):
         table = as_table(table)
         self.encoder, encoded = Encoder.fit(table, **options)
-        self.check = TextCheck.fit(table, self.encoder, encoded)
+        self.check = TextCheck.fit(NamedCells(table, self.encoder, encoded))
 
     def find(self, table):
         """The likeliest probable finding for each row and column."""
         table, found = as_table(table), {}
-        suspects = (
-            self.check.find(table, self.encoder, self.encoder.encode(table), False)
-            if self.check
-            else ()
-        )
+        suspects = self.check.find(NamedCells(table, self.encoder)) if self.check else ()
         everything = [finding for cells in suspects for finding in cells.findings()]
         for finding in sorted(everything, key=lambda finding: -finding.probability):
             if finding.probability >= 0.5:
@@ -178,7 +175,7 @@ def test_new_rows_are_judged_by_the_fitted_rules():
     assert {row for row, _ in fitted.find(new)} == {0, 1, 2, 5, 7, 8, 9, 10}
     assert {row for row, _ in fitted.find(new.drop(columns="order"))} == {0, 1, 5, 7, 8, 9, 10}
     table = as_table(new)
-    cells = NamedCells(table, fitted.encoder, fitted.encoder.encode(table))
+    cells = NamedCells(table, fitted.encoder)
     assert [rule.tally(cells) for rule in fitted.check.dependencies] == [(1199, 2)]
 
 

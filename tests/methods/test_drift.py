@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from oddrows.checks.file import repeats
-from oddrows.checks.file.repeats import HashCounts
 from oddrows.methods.drift.chance import Baseline, excess_p_value, ks_distance
 from oddrows.methods.drift.relations import PairedFeatures
+from oddrows.monitoring import repeats
+from oddrows.monitoring.repeats import HashCounts
 from oddrows.table.table import as_table
 
 

@@ -1,1 +1,1 @@
-"""What needs the cells themselves, or the whole file."""
+"""Checks on single cells as they were typed, where a detector reads only numbers."""

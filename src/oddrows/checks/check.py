@@ -8,11 +8,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
+from oddrows.checks.named_cells import NamedCells
 from oddrows.explain.findings import Finding
 from oddrows.methods.arithmetic import expit
-from oddrows.preprocess.encoded import Encoded
-from oddrows.preprocess.encoder import Encoder
-from oddrows.table.table import Table
 
 
 class Diagnosis(NamedTuple):
@@ -44,17 +42,15 @@ class Check(ABC):
     """A fitted check. A subclass is a frozen dataclass, whose fields a model file keeps."""
 
     @classmethod
-    def fit(cls, table: Table, encoder: Encoder, encoded: Encoded) -> Self | None:
+    def fit(cls, cells: NamedCells) -> Self | None:
         """Learn from the training table. None means that it has nothing to check."""
         return cls()
 
     @abstractmethod
-    def find(
-        self, table: Table, encoder: Encoder, encoded: Encoded, new: bool
-    ) -> Iterable[SuspectCells]:
+    def find(self, cells: NamedCells) -> Iterable[SuspectCells]:
         """The doubtful cells of any rows. A row's result must not depend on its batch."""
 
-    def clear(self, table: Table, encoder: Encoder, encoded: Encoded) -> Bools | None:
+    def clear(self, cells: NamedCells) -> Bools | None:
         """Which scored cells it shows to be right, however odd they look in their rows."""
         return None
 

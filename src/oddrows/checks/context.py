@@ -11,7 +11,7 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.checks.check import Check, Diagnosis, SuspectCells
 from oddrows.checks.layout import PanelLayout, tells_time
-from oddrows.checks.text.cells import NamedCells
+from oddrows.checks.named_cells import NamedCells
 from oddrows.explain.cells import cell_findings
 from oddrows.methods.cells.errors import ErrorModel
 from oddrows.methods.cells.faults import Fault, forecast_faults
@@ -21,8 +21,6 @@ from oddrows.methods.ordered import find_sorted, group_quantiles
 from oddrows.methods.sampling import row_hashes, sample_rows
 from oddrows.methods.series import HALF_WINDOW, group_spreads, neighbourhood
 from oddrows.preprocess.columns import Column, Kind
-from oddrows.preprocess.encoded import Encoded
-from oddrows.preprocess.encoder import Encoder
 from oddrows.schema import Allow, Range, Shape, require
 from oddrows.table.table import Table
 from oddrows.text import listed, printable
@@ -185,27 +183,22 @@ class ContextCheck(Check):
         n_levels = {len(column.levels) for column in self.columns}
         require(n_levels <= {len(self.keys) + 1}, "each group has a level")
 
-    def find(
-        self, table: Table, encoder: Encoder, encoded: Encoded, new: bool
-    ) -> Iterator[SuspectCells]:
-        cells = NamedCells(table, encoder, encoded)
+    def find(self, cells: NamedCells) -> Iterator[SuspectCells]:
         judged, places = self._judged(cells)
         for fitted, (doubts, _) in zip(self.columns, judged, strict=True):
             rows = np.flatnonzero(np.isin(places, list(doubts)))
             own = {row: doubts[places[row]] for row in rows.tolist()}
             log_odds = np.array([doubt.fault.log_odds for doubt in own.values()])
-            diagnose = partial(
-                self._diagnose, cells, encoder.columns[encoder.places[fitted.name]], own
-            )
+            diagnose = partial(self._diagnose, cells, cells.column(fitted.name), own)
             yield SuspectCells(fitted.name, rows, log_odds, diagnose)
 
-    def clear(self, table: Table, encoder: Encoder, encoded: Encoded) -> Bools | None:
+    def clear(self, cells: NamedCells) -> Bools | None:
         if self.layout.time is None:
             return None
-        judged, places = self._judged(NamedCells(table, encoder, encoded))
-        cleared = np.zeros(encoded.values.shape, bool)
+        judged, places = self._judged(cells)
+        cleared = np.zeros(cells.encoded.values.shape, bool)
         for fitted, column in zip(self.columns, judged, strict=True):
-            cleared[:, encoder.places[fitted.name]] = column.agrees[places]
+            cleared[:, cells.encoder.places[fitted.name]] = column.agrees[places]
         return cleared
 
     def describe(self) -> list[str]:
@@ -233,7 +226,7 @@ class ContextCheck(Check):
         table, encoder = cells.table, cells.encoder
         whole, rows = (self.layout.time and table.excerpt_of) or (table, np.arange(len(table)))
         if whole not in _JUDGED or _JUDGED[whole][0] is not self:
-            cells = cells if whole is table else NamedCells(whole, encoder, encoder.encode(whole))
+            cells = cells if whole is table else NamedCells(whole, encoder)
             places = self._places(cells)
             _JUDGED[whole] = (
                 self,

@@ -8,20 +8,20 @@ import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.checks.check import Check, Diagnosis, SuspectCells
+from oddrows.checks.named_cells import NamedCells
 from oddrows.explain.findings import STANDS_FOR_MISSING
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.encoded import Encoded
 from oddrows.preprocess.encoder import Encoder
-from oddrows.preprocess.systematic.units import UnitBlock
+from oddrows.preprocess.systematic.units import OtherUnit
 from oddrows.table.table import Table
 from oddrows.text import quoted
 
 
 @dataclass(frozen=True, eq=False)
 class InvalidCells(Check):
-    def find(
-        self, table: Table, encoder: Encoder, encoded: Encoded, new: bool
-    ) -> Iterator[SuspectCells]:
+    def find(self, cells: NamedCells) -> Iterator[SuspectCells]:
+        table, encoder, encoded = cells.table, cells.encoder, cells.encoded
         yield from _systematic_errors(encoder, encoded)
         if encoded.invalid is None:
             return
@@ -47,7 +47,7 @@ def _systematic_errors(encoder: Encoder, encoded: Encoded) -> Iterator[SuspectCe
         for value in column.sentinels:
             diagnose = partial(_sentinel, f"{column.name} is {column.format(value)}")
             yield SuspectCells(column.name, np.flatnonzero(cells == value), np.inf, diagnose)
-        for block in column.unit_blocks:
+        for block in column.other_units:
             rows = np.flatnonzero(block.holds(cells) & ~np.isin(cells, column.sentinels))
             diagnose = partial(_other_unit, column, block, cells)
             yield SuspectCells(column.name, rows, np.inf, diagnose)
@@ -57,7 +57,7 @@ def _sentinel(cause: str, row: int) -> Diagnosis:
     return Diagnosis(cause, cause + STANDS_FOR_MISSING)
 
 
-def _other_unit(column: Column, block: UnitBlock, cells: Floats, row: int) -> Diagnosis:
+def _other_unit(column: Column, block: OtherUnit, cells: Floats, row: int) -> Diagnosis:
     right = column.format(block.converted(cells[row]))
     return Diagnosis(
         f"{column.name} is {block.describe()}",

@@ -12,12 +12,11 @@ import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.checks.check import Check, Diagnosis, SuspectCells
+from oddrows.checks.named_cells import NamedCells
 from oddrows.explain.relations import duration
 from oddrows.preprocess.columns import Column, Kind, days_since_1970
-from oddrows.preprocess.encoded import Encoded
-from oddrows.preprocess.encoder import Encoder, read_cells
+from oddrows.preprocess.encoder import read_cells
 from oddrows.schema import Index
-from oddrows.table.table import Table
 
 _MOST_COLUMNS, _FEWEST_ROWS, _MOST_ROWS = 8, 30, 20_000
 _TAIL = 0.002
@@ -54,19 +53,18 @@ class LaterDates(Check):
     gaps: tuple[Gap, ...]
 
     @classmethod
-    def fit(cls, table: Table, encoder: Encoder, encoded: Encoded) -> Self | None:
-        dates = [j for j, column in enumerate(encoder.columns) if column.kind == Kind.DATE]
-        values = encoded.values[:: 1 + len(table) // _MOST_ROWS]
+    def fit(cls, cells: NamedCells) -> Self | None:
+        dates = [j for j, column in enumerate(cells.encoder.columns) if column.kind == Kind.DATE]
+        values = cells.encoded.values[:: 1 + len(cells.table) // _MOST_ROWS]
         found = (_gap(values, j, k) for j, k in combinations(dates[:_MOST_COLUMNS], 2))
         return cls(gaps) if (gaps := tuple(filter(None, found))) else None
 
-    def find(
-        self, table: Table, encoder: Encoder, encoded: Encoded, new: bool
-    ) -> Iterator[SuspectCells]:
+    def find(self, cells: NamedCells) -> Iterator[SuspectCells]:
+        encoder, encoded = cells.encoder, cells.encoded
         used = sorted({j for gap in self.gaps for j in gap[:2]})
         if not np.isnan(encoded.values[:, used]).any():
             return
-        days = {j: _with_later_dates(table, encoder, encoded, j) for j in used}
+        days = {j: _with_later_dates(cells, j) for j in used}
         for gap in self.gaps:
             pair = gap.first, gap.second
             log_odds = gap.log_odds(days[gap.second] - days[gap.first])
@@ -97,10 +95,10 @@ def _gap(values: Floats, j: int, k: int) -> Gap | None:
     return Gap(j, k, low, high, is_steady) if is_steady or low >= 0 else None
 
 
-def _with_later_dates(table: Table, encoder: Encoder, encoded: Encoded, j: int) -> Floats:
-    column, days = encoder.columns[j], encoded.values[:, j].copy()
+def _with_later_dates(cells: NamedCells, j: int) -> Floats:
+    column, days = cells.encoder.columns[j], cells.encoded.values[:, j].copy()
     if column.future and len(rows := np.flatnonzero(np.isnan(days))):
-        read = read_cells(table.take(rows), encoder.positions_in(table)[j], column).values
+        read = read_cells(cells.table.take(rows), cells.place(column.name), column).values
         days[rows] = np.where(column.future.is_recent(read), read, np.nan)
     return days
 

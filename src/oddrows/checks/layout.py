@@ -6,7 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.checks.text.cells import NamedCells, key_hashes, text_hashes
+from oddrows.checks.hashes import key_hashes, text_hashes
+from oddrows.checks.named_cells import NamedCells
 from oddrows.errors import InputError
 from oddrows.methods.ordered import factorise
 from oddrows.methods.sampling import row_hashes

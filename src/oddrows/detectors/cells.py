@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
+from oddrows.checks.named_cells import NamedCells
 from oddrows.detectors.bases.cell_judge import CERTAIN_LOG_ODDS, CellJudge
 from oddrows.detectors.bases.in_context import COLUMN_NAME, InContext
 from oddrows.detectors.core.assessment import Assessment, Scored
@@ -15,10 +16,8 @@ from oddrows.detectors.core.parameters import Accepted, whole
 from oddrows.errors import InputError, did_you_mean
 from oddrows.explain.evidence import Evidence
 from oddrows.preprocess.columns import Kind
-from oddrows.preprocess.encoded import Encoded
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import require
-from oddrows.table.table import Table
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -98,25 +97,22 @@ class CellDetector(CellJudge, InContext):
         return {} if target is None else {"expected": assessment.details["expected"][:, target]}
 
     def _examine(
-        self,
-        table: Table,
-        encoded: Encoded,
-        labels: Ints | None,
-        new: bool,
-        only: str | None = None,
+        self, cells: NamedCells, labels: Ints | None, only: str | None = None
     ) -> Examination:
         """With each cell's log odds, and for the target alone if there is one."""
         if (target := self._target_position()) is not None:
             only = self.columns_[target].name
-        examined = super()._examine(table, encoded, labels, new, only)
+        examined = super()._examine(cells, labels, only)
         if not examined.suspects:
             return examined
-        cells = np.full(encoded.values.shape, -np.inf)
+        log_odds = np.full(cells.encoded.values.shape, -np.inf)
         for found in examined.suspects:
             if (j := self._encoder.places.get(found.column or "")) is not None:
-                np.maximum.at(cells[:, j], found.rows, np.minimum(found.log_odds, CERTAIN_LOG_ODDS))
+                np.maximum.at(
+                    log_odds[:, j], found.rows, np.minimum(found.log_odds, CERTAIN_LOG_ODDS)
+                )
         rows = examined.rows
-        return examined._replace(rows=rows._replace(cell_log_odds=cells[rows.positions]))
+        return examined._replace(rows=rows._replace(cell_log_odds=log_odds[rows.positions]))
 
     def _target_position(self) -> int | None:
         """Among the scored columns."""

@@ -9,7 +9,7 @@ from oddrows.arrays import Bools, Floats
 from oddrows.methods.scaling import extremes
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.systematic.sentinels import FEWEST_REPEATS, find_sentinels
-from oddrows.preprocess.systematic.units import HUNDRED, UnitBlock, find_unit_blocks
+from oddrows.preprocess.systematic.units import HUNDRED, OtherUnit, find_other_units
 
 _SCREENED_ROWS = 4_096
 _SLACK = 2.0
@@ -34,7 +34,7 @@ def blank_systematic_errors(values: Floats, columns: Iterable[tuple[int, Column]
     for j, column in columns:
         cells = values[:, j]
         inside = np.isin(cells, column.sentinels)
-        for block in column.unit_blocks:
+        for block in column.other_units:
             inside |= block.holds(cells)
         if inside.any():
             blanked = values.copy() if blanked is values else blanked
@@ -62,10 +62,10 @@ def _with_candidates(column: Column, ordered: Floats, slack: float = 1.0) -> Col
     # Cells such as 50K and 50M each state their own unit.
     if column.kind == Kind.NUMBER and not column.cell_format.abbreviated:
         rest = ordered[~np.isin(ordered, sentinels)] if sentinels else ordered
-        blocks = find_unit_blocks(column.name, rest, slack)
+        blocks = find_other_units(column.name, rest, slack)
     if not (sentinels or blocks):
         return column
-    return replace(column, sentinels=tuple(sentinels), unit_blocks=tuple(blocks))
+    return replace(column, sentinels=tuple(sentinels), other_units=tuple(blocks))
 
 
 def _without_honest_groups(j: int, columns: list[Column], values: Floats) -> Column:
@@ -86,7 +86,7 @@ def _without_honest_groups(j: int, columns: list[Column], values: Floats) -> Col
             for k in explainers
         )
 
-    def is_honest(block: UnitBlock) -> bool:
+    def is_honest(block: OtherUnit) -> bool:
         is_doubtful = np.isclose(max(block.factor, 1 / block.factor), (10, HUNDRED)).any()
         measures = [k for k in sound if not columns[k].is_categorical]
         return is_explained(block.holds(cells), others if is_doubtful else measures)
@@ -99,7 +99,7 @@ def _without_honest_groups(j: int, columns: list[Column], values: Floats) -> Col
             for value in column.sentinels
             if not (value in may_be_honest and is_explained(cells == value, sound))
         ),
-        unit_blocks=tuple(block for block in column.unit_blocks if not is_honest(block)),
+        other_units=tuple(block for block in column.other_units if not is_honest(block)),
     )
 
 

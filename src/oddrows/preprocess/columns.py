@@ -11,7 +11,7 @@ from oddrows.parsing.booleans import TRUTH, TRUTH_OR_BIT
 from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.words import MISSING, category_key, cell_text, tidy
 from oddrows.preprocess.future import Future
-from oddrows.preprocess.systematic.units import UnitBlock
+from oddrows.preprocess.systematic.units import OtherUnit
 from oddrows.schema import Range, require
 
 #: The code of a category that no training row had.
@@ -55,13 +55,13 @@ class Column:
     notation: Notation = "plain"
     #: Values that stand for a missing one, and ranges that are in another unit.
     sentinels: tuple[float, ...] = ()
-    unit_blocks: tuple[UnitBlock, ...] = ()
+    other_units: tuple[OtherUnit, ...] = ()
     #: Whether categories match only as they are spelt, as for a forest that was fitted elsewhere.
     verbatim: bool = False
 
     @property
     def has_systematic_errors(self) -> bool:
-        return bool(self.sentinels or self.unit_blocks)
+        return bool(self.sentinels or self.other_units)
 
     def validate(self) -> None:
         names = self.categories
@@ -73,7 +73,7 @@ class Column:
     def describe_systematic_errors(self) -> list[str]:
         return [
             *(f"{self.format(value)} in {self.name}" for value in self.sentinels),
-            *(f"{self.name} where it is {block.describe()}" for block in self.unit_blocks),
+            *(f"{self.name} where it is {block.describe()}" for block in self.other_units),
         ]
 
     @cached_property

@@ -6,9 +6,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from oddrows.arrays import Bools
-from oddrows.checks.file.comparison import ColumnPair
-from oddrows.checks.file.content import blanks, differing_from_constant
 from oddrows.methods.drift.chance import present
+from oddrows.monitoring.comparison import ColumnPair
+from oddrows.monitoring.content import blanks, differing_from_constant
 from oddrows.plots.drawing.axis import set_axis
 from oddrows.plots.drawing.lettering import literal
 from oddrows.plots.drawing.span import Span

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from matplotlib.axes import Axes
 
-from oddrows.checks.file.comparison import ColumnPair
-from oddrows.checks.file.notes import has_drifted, has_moved_on
-from oddrows.checks.file.problem import Problem
-from oddrows.checks.file.results import FileResults
+from oddrows.monitoring.comparison import ColumnPair
+from oddrows.monitoring.notes import has_drifted, has_moved_on
+from oddrows.monitoring.problem import Problem
+from oddrows.monitoring.results import FileResults
 from oddrows.plots.drawing.style import blank_axes
 from oddrows.plots.files import png_of
 from oddrows.report.before_after import against_partner, before_and_after

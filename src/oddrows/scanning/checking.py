@@ -9,23 +9,23 @@ from typing import Any
 
 import numpy as np
 
-from oddrows.checks.file.columns import column_problems, far_future_dates
-from oddrows.checks.file.comparison import FileComparison
-from oddrows.checks.file.duplicates import duplicate_problem
-from oddrows.checks.file.equations import dependency_problems, equation_problems, gap_problems
-from oddrows.checks.file.history import History
-from oddrows.checks.file.notes import column_notes
-from oddrows.checks.file.problem import Problem, percent
-from oddrows.checks.file.repeats import is_first_copy
-from oddrows.checks.file.results import FileResults
-from oddrows.checks.file.summary import FileSummariser, FileSummary, WidthError
 from oddrows.checks.later_dates import LaterDates
+from oddrows.checks.named_cells import NamedCells
 from oddrows.checks.rules.rule import Rule
-from oddrows.checks.text.cells import NamedCells
 from oddrows.checks.text.check import TextCheck
 from oddrows.detectors.core.detector import Detector
 from oddrows.errors import NoRowsError
 from oddrows.io.atomic import atomic_path, check_destination
+from oddrows.monitoring.columns import column_problems, far_future_dates
+from oddrows.monitoring.comparison import FileComparison
+from oddrows.monitoring.duplicates import duplicate_problem
+from oddrows.monitoring.equations import dependency_problems, equation_problems, gap_problems
+from oddrows.monitoring.history import History
+from oddrows.monitoring.notes import column_notes
+from oddrows.monitoring.problem import Problem, percent
+from oddrows.monitoring.repeats import is_first_copy
+from oddrows.monitoring.results import FileResults
+from oddrows.monitoring.summary import FileSummariser, FileSummary, WidthError
 from oddrows.preprocess.encoder import UNWANTED
 from oddrows.results import Results
 from oddrows.review.verdicts import Review, paths_of
@@ -165,7 +165,7 @@ def verdict_on(results: Results) -> Verdict:
     if not problems and results.n_flagged >= max(_NOTABLE_SHARE, 2 * usual) * n_rows + 1:
         flagged = f"{results.n_flagged:,} of {n_rows:,} rows"
         notes.append(f"{flagged} stand out, against {percent(usual)} of the history.")
-    notes += [*column_notes(comparison), *_unchecked(results, history, comparison)]
+    notes += [*column_notes(comparison), *_unchecked(results, comparison)]
     return Verdict(
         problems=problems,
         notes=notes,
@@ -177,9 +177,10 @@ def verdict_on(results: Results) -> Verdict:
 
 
 def _history_of(detector: Detector) -> History:
-    kept = (check for check in detector._checks if isinstance(check, History))
     n_rows, background = len(detector.outlier_scores_), detector._background
-    return next(kept, None) or History.of_sample(n_rows, background.positions, background.values)
+    return detector._table_history or History.of_sample(
+        n_rows, background.positions, background.values
+    )
 
 
 def _learnt_relations(
@@ -191,7 +192,7 @@ def _learnt_relations(
         if isinstance(check, LaterDates):
             yield from gap_problems(comparison, check.gaps, encoder.columns)
         if isinstance(check, TextCheck) and check.dependencies:
-            cells = NamedCells(sample, encoder, encoder.encode(sample))
+            cells = NamedCells(sample, encoder)
             yield from dependency_problems(comparison, check.dependencies, cells)
 
 
@@ -248,7 +249,7 @@ def without_values(comparison: FileComparison) -> list[str]:
     return [pair.name for pair in comparison.pairs if pair.column and np.isnan(pair.after).all()]
 
 
-def _unchecked(results: Results, history: History, comparison: FileComparison) -> Iterator[str]:
+def _unchecked(results: Results, comparison: FileComparison) -> Iterator[str]:
     summary = results.file_summary
     if (added := _added(results)) and not (summary and summary.absent):
         yield f"Not checked, since the history lacks them: {listed(added)}."
@@ -265,5 +266,5 @@ def _unchecked(results: Results, history: History, comparison: FileComparison) -
         yield f"Without a label: {counted(results.n_unlabelled, 'row')}."
     if results.n_passed:
         yield f"Marked fine, and so not checked: {counted(results.n_passed, 'flagged row')}."
-    if not history.repeats:
+    if results.detector._table_history is None:
         yield _NO_HISTORY

@@ -7,10 +7,10 @@ from typing import TypeVar
 import numpy as np
 
 from oddrows.arrays import Ints
-from oddrows.checks.file.summary import FileSummary
 from oddrows.detectors.core.assessment import Assessment
 from oddrows.explain.causes import Tally
 from oddrows.methods.sampling import split_mix
+from oddrows.monitoring.summary import FileSummary
 from oddrows.results import Results
 from oddrows.table.table import Table
 

@@ -6,15 +6,15 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from oddrows.arrays import Ints
-from oddrows.checks.file.comparison import ColumnPair, FileComparison
-from oddrows.checks.file.content import unseen
-from oddrows.checks.file.history import History
-from oddrows.checks.file.notes import has_drifted, has_moved_on
-from oddrows.checks.file.problem import Problem, percent
-from oddrows.checks.file.summary import with_blank_columns
 from oddrows.checks.rules.rule import RULE_CAUSE
 from oddrows.explain.findings import Finding
 from oddrows.methods.drift.chance import present
+from oddrows.monitoring.comparison import ColumnPair, FileComparison
+from oddrows.monitoring.content import unseen
+from oddrows.monitoring.history import History
+from oddrows.monitoring.notes import has_drifted, has_moved_on
+from oddrows.monitoring.problem import Problem, percent
+from oddrows.monitoring.summary import with_blank_columns
 from oddrows.preprocess.encoder import read_cells
 from oddrows.preprocess.identifiers import IDENTIFIER
 from oddrows.results import Results

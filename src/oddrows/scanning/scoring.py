@@ -5,7 +5,6 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 
-from oddrows.checks.file.summary import FileSummariser
 from oddrows.detectors.bases.in_context import needs_neighbours
 from oddrows.detectors.core.assessment import Assessment
 from oddrows.detectors.core.detector import Detector
@@ -13,6 +12,7 @@ from oddrows.errors import NoRowsError
 from oddrows.explain.causes import Tally
 from oddrows.io.read.reading import held_whole
 from oddrows.io.write.writing import TableWriter
+from oddrows.monitoring.summary import FileSummariser
 from oddrows.preprocess.training_set import find_labels
 from oddrows.review.fine import apply_reviews, check_reviews
 from oddrows.review.verdicts import Review

@@ -12,13 +12,13 @@ import numpy as np
 
 from oddrows.arrays import Ints
 from oddrows.checks.check import Check, Diagnosis, SuspectCells
+from oddrows.checks.named_cells import NamedCells
 from oddrows.checks.rules.grammar import Parsed, parse, refusal
 from oddrows.errors import InputError, first_line
 from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.words import MISSING, cell_text, name_key
 from oddrows.preprocess.columns import Column, Kind
-from oddrows.preprocess.encoded import Encoded
-from oddrows.preprocess.encoder import IGNORED, Encoder, read_cells
+from oddrows.preprocess.encoder import IGNORED, read_cells
 from oddrows.schema import Range, require
 from oddrows.table.table import Table
 from oddrows.text import counted, joined, printable
@@ -47,15 +47,15 @@ class Rule(Check):
     ignored: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, text: str, table: Table, encoder: Encoder) -> Rule:
+    def of(cls, text: str, cells: NamedCells) -> Rule:
         """Settle how the rule's columns are read, or raise `InputError`."""
+        table, encoder = cells.table, cells.encoder
         names = parse(text, table.find).columns
-        scored = {column.name: column for column in encoder.columns}
         ignored = tuple(name for name in names if encoder.left_out.get(name) == IGNORED)
         errors = []
         # A code such as 1042 may be meant as a number or as text, and yes as true or as 'yes'.
         for codes_as_text, truths_as_text in product((False, True), ("'" in text, "'" not in text)):
-            columns = [_column(table, name, scored.get(name), codes_as_text) for name in names]
+            columns = [_column(table, name, cells.column(name), codes_as_text) for name in names]
             if truths_as_text:
                 columns = [
                     Column(c.name, Kind.CATEGORY) if c.is_categorical else c for c in columns
@@ -63,7 +63,7 @@ class Rule(Check):
             kinds, formats = zip(*((c.kind, c.cell_format) for c in columns), strict=True)
             try:
                 rule = cls(text, names, kinds, formats, ignored=ignored)
-                return replace(rule, n_broken=len(rule.broken_rows(table)))
+                return replace(rule, n_broken=len(rule.broken_rows(cells)))
             except InputError as error:
                 errors.append(error)
         raise errors[0]
@@ -72,13 +72,14 @@ class Rule(Check):
     def cause(self) -> str:
         return f"{RULE_CAUSE} {printable(self.text)}"
 
-    def find(
-        self, table: Table, encoder: Encoder, encoded: Encoded, new: bool
-    ) -> Iterator[SuspectCells]:
-        rows = self.broken_rows(table)
+    def find(self, cells: NamedCells) -> Iterator[SuspectCells]:
+        table, rows = cells.table, self.broken_rows(cells)
         yield SuspectCells(table.find(self.names[0]), rows, np.inf, partial(self._diagnose, table))
 
-    def broken_rows(self, table: Table) -> Ints:
+    def broken_rows(self, cells: NamedCells) -> Ints:
+        return cells.cached(("rule", self.text), lambda: self._evaluate(cells.table))
+
+    def _evaluate(self, table: Table) -> Ints:
         import polars as pl
 
         read = zip(self.names, self.kinds, self.formats, strict=True)

@@ -10,8 +10,8 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.checks.check import Check, SuspectCells
+from oddrows.checks.named_cells import NamedCells
 from oddrows.checks.text import dependencies
-from oddrows.checks.text.cells import NamedCells, TextFault, TextValidator
 from oddrows.checks.text.constants import NearConstant
 from oddrows.checks.text.departures import departures
 from oddrows.checks.text.dependencies import Dependency
@@ -19,12 +19,10 @@ from oddrows.checks.text.junk import DisguisedBlanks, Marks
 from oddrows.checks.text.keys import Key
 from oddrows.checks.text.patterns import Pattern
 from oddrows.checks.text.typos import Typos
+from oddrows.checks.text.validator import TextFault, TextValidator
 from oddrows.methods.ordered import find_sorted
 from oddrows.preprocess.columns import UNSEEN, Kind
-from oddrows.preprocess.encoded import Encoded
-from oddrows.preprocess.encoder import Encoder
 from oddrows.schema import Allow, Shape
-from oddrows.table.table import Table
 
 if TYPE_CHECKING:
     import polars as pl
@@ -93,13 +91,12 @@ class TextCheck(Check):
     dependencies: tuple[Dependency, ...]
 
     @classmethod
-    def fit(cls, table: Table, encoder: Encoder, encoded: Encoded) -> Self | None:
-        cells = NamedCells(table, encoder, encoded)
-        categories = [column for column in encoder.columns if column.kind == Kind.CATEGORY]
+    def fit(cls, cells: NamedCells) -> Self | None:
+        categories = [column for column in cells.encoder.columns if column.kind == Kind.CATEGORY]
         typos = Typos.fit_all(categories)
         names = [*(column.name for column in categories), *cells.unscored]
         columns = tuple(TextColumn.fit(name, cells, typos.get(name)) for name in names)
-        wrong = _probably_wrong(found for column in columns for found in column.find(cells))
+        wrong = _probably_wrong(_faulty_texts(columns, cells))
         parts = (
             columns,
             tuple(NearConstant.fit_all(cells)),
@@ -108,11 +105,8 @@ class TextCheck(Check):
         )
         return cls(*parts) if any(parts) else None
 
-    def find(
-        self, table: Table, encoder: Encoder, encoded: Encoded, new: bool
-    ) -> Iterator[SuspectCells]:
-        cells = NamedCells(table, encoder, encoded)
-        misspelt = [found for column in self.columns for found in column.find(cells)]
+    def find(self, cells: NamedCells) -> Iterator[SuspectCells]:
+        misspelt = _faulty_texts(self.columns, cells)
         yield from misspelt
         for constant in self.constants:
             yield from constant.find(cells)
@@ -124,6 +118,10 @@ class TextCheck(Check):
         clauses = dependencies.describe(self.dependencies)
         more = "; and more" if len(clauses) > _MOST_DESCRIBED else ""
         return [f"Dependencies: {'; '.join(clauses[:_MOST_DESCRIBED])}{more}."] if clauses else []
+
+
+def _faulty_texts(columns: tuple[TextColumn, ...], cells: NamedCells) -> list[SuspectCells]:
+    return cells.cached("faulty texts", lambda: [f for c in columns for f in c.find(cells)])
 
 
 def _judge(

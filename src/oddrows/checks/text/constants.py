@@ -7,7 +7,7 @@ import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.checks.check import Diagnosis, SuspectCells
-from oddrows.checks.text.cells import NamedCells, shown
+from oddrows.checks.named_cells import NamedCells, shown
 from oddrows.methods.ordered import find_sorted
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.schema import Allow, Range, Shape

@@ -8,7 +8,7 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.checks.check import Diagnosis, SuspectCells
-from oddrows.checks.text.cells import NamedCells
+from oddrows.checks.named_cells import NamedCells
 from oddrows.checks.text.dependencies import Dependency
 from oddrows.text import counted, quoted
 

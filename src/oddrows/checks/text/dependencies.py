@@ -9,7 +9,7 @@ from typing import Annotated, NamedTuple, Self
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.checks.text.cells import NamedCells
+from oddrows.checks.named_cells import NamedCells
 from oddrows.methods.dependencies import KeyGroups, fit_groups, screen
 from oddrows.methods.ordered import factorise, find_sorted
 from oddrows.methods.sampling import sample_rows

@@ -12,7 +12,7 @@ import numpy as np
 
 from oddrows.arrays import Ints
 from oddrows.checks.check import Diagnosis
-from oddrows.checks.text.cells import TextFault, TextValidator
+from oddrows.checks.text.validator import TextFault, TextValidator
 from oddrows.explain.findings import STANDS_FOR_MISSING
 from oddrows.text import quoted
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.checks.check import Diagnosis, SuspectCells
-from oddrows.checks.text.cells import NamedCells
+from oddrows.checks.named_cells import NamedCells
 from oddrows.methods.ordered import find_sorted
 from oddrows.preprocess.columns import Kind
 from oddrows.preprocess.identifiers import IDENTIFIER, are_whole, is_serial

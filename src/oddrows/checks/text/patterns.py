@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Self
 
 from oddrows.arrays import Ints
 from oddrows.checks.check import Diagnosis
-from oddrows.checks.text.cells import TextFault, TextValidator
+from oddrows.checks.text.validator import TextFault, TextValidator
 from oddrows.schema import Range, Shape
 from oddrows.text import printable, quoted
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.checks.check import Diagnosis
-from oddrows.checks.text.cells import TextFault, TextValidator
+from oddrows.checks.text.validator import TextFault, TextValidator
 from oddrows.preprocess.columns import Column
 from oddrows.schema import Range, Shape
 from oddrows.text import counted, quoted

@@ -9,16 +9,14 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.checks.check import Check
 from oddrows.checks.context import FEWEST_IN_GROUP, ContextCheck
+from oddrows.checks.hashes import key_hashes
 from oddrows.checks.layout import PanelLayout, suggest_layout
-from oddrows.checks.text.cells import NamedCells, key_hashes
+from oddrows.checks.named_cells import NamedCells
 from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.parameters import Accepted, Constraint, sequence, whole
 from oddrows.methods.ordered import find_sorted, group_quantiles
-from oddrows.preprocess.encoded import Encoded
-from oddrows.preprocess.encoder import Encoder
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Allow, Saved, Shape
-from oddrows.table.table import Table
 
 COLUMN_NAME = Constraint("a column's name", lambda value: isinstance(value, str))
 _HIGH_SHARE = 0.9
@@ -59,13 +57,12 @@ class InContext(Detector):
     }
     saved: ClassVar[Saved] = {"_group_offsets": GroupOffsets | None}
 
-    def _fit_checks(self, table: Table, encoder: Encoder, encoded: Encoded) -> tuple[Check, ...]:
+    def _fit_checks(self, cells: NamedCells) -> tuple[Check, ...]:
         self._group_offsets: GroupOffsets | None = None
-        checks = super()._fit_checks(table, encoder, encoded)
-        cells = NamedCells(table, encoder, encoded)
+        checks = super()._fit_checks(cells)
         by = [] if self.by is None else np.array(self.by, object).ravel().tolist()
         if by or self.time is not None:
-            return (*checks, ContextCheck.fit_to(PanelLayout.of(table, by, self.time), cells))
+            return (*checks, ContextCheck.fit_to(PanelLayout.of(cells.table, by, self.time), cells))
         self.notes_ += suggest_layout(cells)
         return checks
 

@@ -12,9 +12,9 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.checks.check import Check
-from oddrows.checks.file.history import History
 from oddrows.checks.invalid import InvalidCells
 from oddrows.checks.later_dates import LaterDates
+from oddrows.checks.named_cells import NamedCells
 from oddrows.checks.rules.rule import Rule
 from oddrows.detectors.core import calibration, thresholds
 from oddrows.detectors.core.assessment import Assessment, Scored
@@ -37,6 +37,7 @@ from oddrows.explain.explainer import Explainer
 from oddrows.explain.explanation import Explanation
 from oddrows.explain.findings import Finding, reason_of
 from oddrows.methods.background import BackgroundSample
+from oddrows.monitoring.history import History
 from oddrows.preprocess.columns import Kind
 from oddrows.preprocess.encoded import Encoded
 from oddrows.preprocess.encoder import Encoder
@@ -130,6 +131,7 @@ class Detector(CalibrationMixin, FittedColumnsMixin, Estimator):
         "assessment_": Assessment,
         "_preprocessor": Preprocessor,
         "_checks": tuple[Check, ...],
+        "_table_history": History | None,
         "threshold_": float,
         "_calibration": Annotated[Floats, Shape("calibration rows")],
         "_bias": calibration.InSampleBias | None,
@@ -172,8 +174,9 @@ class Detector(CalibrationMixin, FittedColumnsMixin, Estimator):
     def _fit_encoder(self, table: Table) -> tuple[Encoder, Encoded]:
         return Encoder.fit(table, self.kinds, self.columns, self.ignore)
 
-    def _fit_checks(self, table: Table, encoder: Encoder, encoded: Encoded) -> tuple[Check, ...]:
-        return tuple(filter(None, (check.fit(table, encoder, encoded) for check in self.checks)))
+    def _fit_checks(self, cells: NamedCells) -> tuple[Check, ...]:
+        rules = (Rule.of(rule, cells) for rule in dict.fromkeys(self.rules or ()))
+        return (*rules, *filter(None, (check.fit(cells) for check in (*self.checks, LaterDates))))
 
     def _fit_sample(self, rows: Rows, population: Population) -> Scored:
         """`_fit`, for rows that were drawn from a table in partitions."""
@@ -213,13 +216,11 @@ class Detector(CalibrationMixin, FittedColumnsMixin, Estimator):
         background = BackgroundSample.draw(encoded.values, categorical, self.random_state)
         _check_enough_rows(len(background.values))
         self._preprocessor = Preprocessor(encoder, background, tuple(classes.tolist()) or None)
-        self._checks = (
-            *(Rule.of(rule, table, encoder) for rule in dict.fromkeys(self.rules or ())),
-            *self._fit_checks(table, encoder, encoded),
-            *filter(None, (check.fit(table, encoder, encoded) for check in (LaterDates, History))),
-        )
+        cells = NamedCells(table, encoder, encoded)
+        self._checks = self._fit_checks(cells)
+        self._table_history: History | None = History.fit(table, encoder, encoded)
 
-        *_, log_odds, rows = self._examine(table, encoded, codes, new=False)
+        _, log_odds, rows = self._examine(cells, codes)
         scored = self._fit_sample(rows, population) if population else self._fit(rows)
         self._training_rows = _detached(rows, table) if self._in_sample else None
         is_corrected = self.sample_positions_ is None and self._corrects_bias()
@@ -244,14 +245,13 @@ class Detector(CalibrationMixin, FittedColumnsMixin, Estimator):
         Assessment
             `scores`, `is_outlier` and `has_stray_cell`, each of shape (n_rows,), and `details`.
         """
-        table = as_table(X)
-        encoded = self._encoded(table)
-        *_, log_odds, rows = self._examine(table, encoded, self._preprocessor.class_codes(y), new)
-        return self._assess(rows, len(table), log_odds, new)
+        cells = self._named_cells(X)
+        _, log_odds, rows = self._examine(cells, self._preprocessor.class_codes(y))
+        return self._assess(rows, len(cells.table), log_odds, new)
 
     def encode(self, X: Any) -> Floats:
         """The scored columns as a matrix: categories as codes, dates as days, NaN where missing."""
-        return self._encoded(as_table(X)).values
+        return self._named_cells(X).encoded.values
 
     def score_encoded(self, values: Floats) -> Floats:
         """Scores of fresh rows that are given as `encode` gives them, such as a plot's grid."""
@@ -338,26 +338,22 @@ class Detector(CalibrationMixin, FittedColumnsMixin, Estimator):
         self.assessment_ = self.assessment_.at(threshold)
         return self
 
-    def _encoded(self, table: Table) -> Encoded:
+    def _named_cells(self, X: Any) -> NamedCells:
         self._check_fitted()
+        table = as_table(X)
         by_position = not (table.has_names and self._encoder.has_names)
         if by_position and len(table.names) != self.n_features_in_:
             raise InputError(
                 f"X has {len(table.names)} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input."
             )
-        return self._encoder.encode(table)
+        return NamedCells(table, self._encoder, self._encoder.encode(table))
 
     def _examine(
-        self,
-        table: Table,
-        encoded: Encoded,
-        labels: Ints | None,
-        new: bool,
-        only: str | None = None,
+        self, cells: NamedCells, labels: Ints | None, only: str | None = None
     ) -> Examination:
         parts = self._preprocessor, self._checks
-        return Examination.of(table, encoded, labels, *parts, only, new, self.n_jobs)
+        return Examination.of(cells, labels, *parts, only, self.n_jobs)
 
     def _assess(self, rows: Rows, n_rows: int, log_odds: Floats | None, new: bool) -> Assessment:
         scored = self._score(rows, new) if len(rows.values) else Scored(np.empty(0))
@@ -379,13 +375,12 @@ class Detector(CalibrationMixin, FittedColumnsMixin, Estimator):
         return Evidence.from_similar_rows(ordinary, rows.observed, new, shares, self.n_jobs)
 
     def _explainer(self, X: Any, y: Any, new: bool) -> Explainer:
-        table = as_table(X)
-        encoded = self._encoded(table)
-        examined = self._examine(table, encoded, self._preprocessor.class_codes(y), new)
+        cells = self._named_cells(X)
+        examined = self._examine(cells, self._preprocessor.class_codes(y))
         rows = examined.rows
         found = examined.findings(self._faults(rows, new) if len(rows.values) else ())
         evidence_for = partial(self._located_evidence, new=new)
-        return Explainer(self.columns_, table, encoded, rows, found, evidence_for)
+        return Explainer(self.columns_, cells.table, cells.encoded, rows, found, evidence_for)
 
     def _located_evidence(self, rows: Rows, new: bool) -> Evidence:
         """With similar rows counted in the whole table, if the training rows were a sample."""

@@ -7,16 +7,13 @@ from typing import NamedTuple
 
 from oddrows.arrays import Floats, Ints
 from oddrows.checks.check import Check, SuspectCells, highest_log_odds
+from oddrows.checks.named_cells import NamedCells
 from oddrows.checks.rules.rule import Rule
 from oddrows.explain.findings import Finding
-from oddrows.preprocess.encoded import Encoded
 from oddrows.preprocess.rows import Preprocessor, Rows
-from oddrows.table.table import Table
 
 
 class Examination(NamedTuple):
-    table: Table
-    encoded: Encoded
     suspects: list[SuspectCells]
     #: The checks' highest for each of the table's rows; None if they doubt no cell.
     log_odds: Floats | None
@@ -26,28 +23,25 @@ class Examination(NamedTuple):
     @classmethod
     def of(
         cls,
-        table: Table,
-        encoded: Encoded,
+        cells: NamedCells,
         labels: Ints | None,
         preprocessor: Preprocessor,
         checks: Sequence[Check],
         only: str | None,
-        new: bool,
         n_jobs: int | None,
     ) -> Examination:
         """With `only`, no other column is doubted, except by the user's rules."""
-        cells = table, preprocessor.encoder, encoded
         suspects = [
             found
             for check in checks
-            for found in check.find(*cells, new)
+            for found in check.find(cells)
             if len(found.rows) and (only in (None, found.column) or isinstance(check, Rule))
         ]
-        masks = (check.clear(*cells) for check in checks)
+        masks = (check.clear(cells) for check in checks)
         cleared = next((mask for mask in masks if mask is not None), None)
-        log_odds = highest_log_odds(suspects, len(table))
-        rows = preprocessor.rows(encoded.values, labels, log_odds, n_jobs, cleared)
-        return cls(table, encoded, suspects, log_odds, rows)
+        log_odds = highest_log_odds(suspects, len(cells.table))
+        rows = preprocessor.rows(cells.encoded.values, labels, log_odds, n_jobs, cleared)
+        return cls(suspects, log_odds, rows)
 
     def findings(self, faults: Sequence[Finding]) -> list[Finding]:
         """The checks' findings, and a detector's `faults` in `rows`, by position in the table."""

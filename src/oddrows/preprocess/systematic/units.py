@@ -62,7 +62,7 @@ _LOOSEST_MATCH = 0.7
 _LEAST_SEPARATION_FOR_HUNDRED = 8.0
 
 
-class UnitBlock(NamedTuple):
+class OtherUnit(NamedTuple):
     """Values from `low` to `high` are `factor` times what they should be, plus `offset`."""
 
     low: float
@@ -100,19 +100,19 @@ class _Mode(NamedTuple):
         return cls(middle, (at((3 * n - 1) // 4) - at(n // 4)) / NORMAL_IQR, n)
 
 
-def find_unit_blocks(name: str, ordered: Floats, slack: float = 1.0) -> list[UnitBlock]:
+def find_other_units(name: str, ordered: Floats, slack: float = 1.0) -> list[OtherUnit]:
     """Groups that lie apart from the usual values, and match them after a known conversion.
 
     `ordered` and `slack` are as for `find_sentinels`.
 
     >>> kilos = np.linspace(40, 90, 200)
-    >>> [block.factor for block in find_unit_blocks("w", np.r_[kilos, 1000 * kilos[::10]])]
+    >>> [block.factor for block in find_other_units("w", np.r_[kilos, 1000 * kilos[::10]])]
     [1000.0]
     """
     if (factors := _factors(name)) is None:
         scales = list(_SCALES)
         return [
-            UnitBlock(low, high, *scales[k]) for k, low, high in _blocks(ordered, scales, slack)
+            OtherUnit(low, high, *scales[k]) for k, low, high in _blocks(ordered, scales, slack)
         ]
     positive = ordered[ordered.searchsorted(0, "right") :]
     if ordered.searchsorted(0) > _MOST_BETWEEN * len(positive):
@@ -122,7 +122,7 @@ def find_unit_blocks(name: str, ordered: Floats, slack: float = 1.0) -> list[Uni
     if not len(positive) or positive.item(-1) < least_ratio * positive.item(0):
         return []
     found = _blocks(np.log(positive), [(1.0, math.log(factor)) for factor in factors], slack)
-    return [UnitBlock(math.exp(low), math.exp(high), factors[k]) for k, low, high in found]
+    return [OtherUnit(math.exp(low), math.exp(high), factors[k]) for k, low, high in found]
 
 
 @lru_cache(maxsize=4_096)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from oddrows.arrays import Bools
-from oddrows.checks.file.comparison import FileComparison
-from oddrows.checks.file.problem import Problem
 from oddrows.methods.drift.chance import present
 from oddrows.methods.drift.relations import PairedFeatures
+from oddrows.monitoring.comparison import FileComparison
+from oddrows.monitoring.problem import Problem
 from oddrows.text import listed
 
 # In standard deviations of the column: the widest miss that the history may have in 19 rows of 20,

@@ -4,15 +4,15 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from oddrows.checks.file.comparison import FileComparison
-from oddrows.checks.file.content import blanks, content_problem
-from oddrows.checks.file.problem import Problem
-from oddrows.checks.file.relations import relation_problems
-from oddrows.checks.file.scale import scale_problem
-from oddrows.checks.file.summary import FileSummary
-from oddrows.checks.file.swaps import copy_problems, swap_problems
 from oddrows.explain.relations import duration
 from oddrows.methods.drift.chance import present
+from oddrows.monitoring.comparison import FileComparison
+from oddrows.monitoring.content import blanks, content_problem
+from oddrows.monitoring.problem import Problem
+from oddrows.monitoring.relations import relation_problems
+from oddrows.monitoring.scale import scale_problem
+from oddrows.monitoring.summary import FileSummary
+from oddrows.monitoring.swaps import copy_problems, swap_problems
 from oddrows.text import listed
 
 _FEWEST_DATES = 10

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from oddrows.checks.file.problem import Problem
+from oddrows.monitoring.problem import Problem
 from oddrows.text import counted, printable
 
 if TYPE_CHECKING:
-    from oddrows.checks.file.comparison import FileComparison
+    from oddrows.monitoring.comparison import FileComparison
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

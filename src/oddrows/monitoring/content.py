@@ -6,10 +6,10 @@ from collections import Counter
 import numpy as np
 
 from oddrows.arrays import Bools, Floats
-from oddrows.checks.file.comparison import ColumnPair, FileComparison
-from oddrows.checks.file.history import cell_keys, ends_in_zeros, fingerprint
-from oddrows.checks.file.problem import Problem
 from oddrows.methods.drift.chance import present
+from oddrows.monitoring.comparison import ColumnPair, FileComparison
+from oddrows.monitoring.history import cell_keys, ends_in_zeros, fingerprint
+from oddrows.monitoring.problem import Problem
 from oddrows.parsing.words import MISSING_VALUE, PLAIN_PLACEHOLDER
 from oddrows.preprocess.columns import UNSEEN, Kind
 from oddrows.preprocess.future import PERIOD_LABEL, may_differ_by_file

@@ -9,15 +9,15 @@ from functools import cached_property
 import numpy as np
 
 from oddrows.arrays import Bools, Floats
-from oddrows.checks.file.history import (
+from oddrows.methods.drift.chance import Baseline, ks_distance, present
+from oddrows.methods.drift.relations import PairedFeatures, normal_scores
+from oddrows.monitoring.history import (
     RUN_LENGTH,
     History,
     anonymous_codes,
     cell_keys,
 )
-from oddrows.checks.file.problem import Extent
-from oddrows.methods.drift.chance import Baseline, ks_distance, present
-from oddrows.methods.drift.relations import PairedFeatures, normal_scores
+from oddrows.monitoring.problem import Extent
 from oddrows.parsing.words import cell_text
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.encoder import Encoder

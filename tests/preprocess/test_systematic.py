@@ -11,7 +11,7 @@ from oddrows.table.table import as_table
 def blocks(**columns):
     """The first column's sentinels, and the factors of its blocks."""
     column = Encoder.fit(as_table(pd.DataFrame(columns)))[0].columns[0]
-    return [*map(column.format, column.sentinels), *(b.describe() for b in column.unit_blocks)]
+    return [*map(column.format, column.sentinels), *(b.describe() for b in column.other_units)]
 
 
 def replaced(values, share, change):

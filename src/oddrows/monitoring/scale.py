@@ -8,8 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.checks.file.comparison import ColumnPair, FileComparison
-from oddrows.checks.file.problem import Problem
 from oddrows.methods.arithmetic import (
     CM_PER_INCH,
     FEET_PER_METRE,
@@ -18,7 +16,9 @@ from oddrows.methods.arithmetic import (
     significant,
 )
 from oddrows.methods.drift.chance import Baseline, ks_distance, ks_noise, present
-from oddrows.preprocess.systematic.units import find_unit_blocks
+from oddrows.monitoring.comparison import ColumnPair, FileComparison
+from oddrows.monitoring.problem import Problem
+from oddrows.preprocess.systematic.units import find_other_units
 
 # Prices and counts grow by less than this in the ordinary way; further if they also did so within
 # the history, or if they take other columns along.
@@ -114,7 +114,7 @@ def _new_unit(
 
 
 def _rescaled_in_part(pair: ColumnPair, comparison: FileComparison) -> Problem | None:
-    for block in find_unit_blocks(pair.name, np.sort(present(pair.after))):
+    for block in find_other_units(pair.name, np.sort(present(pair.after))):
         before, after = block.holds(pair.before), block.holds(pair.after)
         is_new = after.mean() >= max(_LEAST_SHARE_OUTSIDE, _MANY_TIMES * before.mean())
         if is_new and not block.offset and comparison.rose(before, after):

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.checks.file.comparison import FileComparison
-from oddrows.checks.file.notes import has_drifted
-from oddrows.checks.file.problem import Problem, percent
 from oddrows.checks.later_dates import Gap
-from oddrows.checks.text.cells import NamedCells
+from oddrows.checks.named_cells import NamedCells
 from oddrows.checks.text.dependencies import Dependency
 from oddrows.explain.relations import duration, formula
 from oddrows.methods.cells.relations.relation import Relation
+from oddrows.monitoring.comparison import FileComparison
+from oddrows.monitoring.notes import has_drifted
+from oddrows.monitoring.problem import Problem, percent
 from oddrows.preprocess.columns import Column
 from oddrows.text import printable
 

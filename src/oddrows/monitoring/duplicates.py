@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 from scipy import special
 
-from oddrows.checks.file.comparison import FALSE_ALARM_RATE
-from oddrows.checks.file.history import ROWS_BUT_KEYS, WHOLE_ROWS
-from oddrows.checks.file.problem import Extent, Problem
-from oddrows.checks.file.repeats import MOST_HASHES, Repeats
 from oddrows.methods.drift.chance import excess_p_value
+from oddrows.monitoring.comparison import FALSE_ALARM_RATE
+from oddrows.monitoring.history import ROWS_BUT_KEYS, WHOLE_ROWS
+from oddrows.monitoring.problem import Extent, Problem
+from oddrows.monitoring.repeats import MOST_HASHES, Repeats
 from oddrows.text import printable
 
 _LEVEL = FALSE_ALARM_RATE / 10

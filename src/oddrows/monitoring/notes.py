@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from oddrows.checks.file.comparison import ColumnPair, FileComparison
-from oddrows.checks.file.content import blanks, differing_from_constant, examples, unseen
-from oddrows.checks.file.problem import percent
 from oddrows.methods.drift.chance import ks_noise, present
+from oddrows.monitoring.comparison import ColumnPair, FileComparison
+from oddrows.monitoring.content import blanks, differing_from_constant, examples, unseen
+from oddrows.monitoring.problem import percent
 from oddrows.preprocess.columns import UNSEEN
 from oddrows.text import listed, quoted
 

@@ -6,9 +6,9 @@ from itertools import combinations, product
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.checks.file.comparison import ColumnPair, FileComparison
-from oddrows.checks.file.problem import Problem
 from oddrows.methods.drift.chance import ks_distance, ks_noise, present
+from oddrows.monitoring.comparison import ColumnPair, FileComparison
+from oddrows.monitoring.problem import Problem
 from oddrows.preprocess.columns import UNSEEN
 from oddrows.preprocess.encoder import read_cells
 

@@ -1,16 +1,13 @@
 """What a model keeps of its training table, so that a new file can be held against it."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.checks.check import Check, SuspectCells
-from oddrows.checks.file.repeats import HashCounts, Repeats
 from oddrows.methods.sampling import split_mix
+from oddrows.monitoring.repeats import HashCounts, Repeats
 from oddrows.parsing.words import MISSING, category_key, cell_text
 from oddrows.preprocess.encoded import Encoded
 from oddrows.preprocess.encoder import CONSTANT, UNWANTED, Encoder
@@ -38,9 +35,8 @@ class Unscored(NamedTuple):
     round_share: Annotated[float, Range(0, 1)] = 1.0
 
 
-@dataclass(frozen=True, eq=False)
-class History(Check):
-    """A sample of the training rows, and counts over all of them. It doubts no single cell."""
+class History(NamedTuple):
+    """A sample of the training rows, and counts over all of them."""
 
     n_rows: Annotated[int, Range(1)]
     positions: Annotated[Ints, Shape("history rows"), Range(0)]
@@ -78,11 +74,6 @@ class History(Check):
         """As much as can be known from some encoded rows, for a model that kept no history."""
         novelty = np.array([_novelty(codes) for codes in values[np.argsort(positions)].T])
         return cls(n_rows, positions, values, np.zeros(values.shape, bool), novelty, {}, {})
-
-    def find(
-        self, table: Table, encoder: Encoder, encoded: Encoded, new: bool
-    ) -> Iterable[SuspectCells]:
-        return ()
 
     def validate(self) -> None:
         require(self.positions.max() < self.n_rows, "the history's rows lie within its table")

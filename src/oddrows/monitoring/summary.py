@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Ints
-from oddrows.checks.file.history import count_hashes
-from oddrows.checks.file.repeats import HashCounts
+from oddrows.checks.named_cells import NamedCells
 from oddrows.checks.rules.rule import Rule
 from oddrows.errors import InputError
+from oddrows.monitoring.history import count_hashes
+from oddrows.monitoring.repeats import HashCounts
 from oddrows.preprocess.columns import Kind
 from oddrows.preprocess.encoder import Encoder, read_cells
 from oddrows.table.table import Table
@@ -87,12 +88,13 @@ class FileSummariser(NamedTuple):
         if fine is not None:
             kept = np.flatnonzero(~fine)
             batch, completed, places = batch.take(kept), completed.take(kept), places[kept]
-        more = (Rule.of(text, completed, self.encoder) for text in self.more_rules)
+        cells = NamedCells(completed, self.encoder)
+        more = (Rule.of(text, cells) for text in self.more_rules)
         broken = {}
         for rule in (*self.rules, *more):
-            if len(rows := rule.broken_rows(completed)):
-                cells = rule.cells(completed, rows[0])
-                broken[rule.text] = BrokenRule(rule.names, len(rows), int(places[rows[0]]), cells)
+            if len(rows := rule.broken_rows(cells)):
+                told = rule.cells(completed, rows[0])
+                broken[rule.text] = BrokenRule(rule.names, len(rows), int(places[rows[0]]), told)
         latest = {}
         positions = self.encoder.positions_in(completed)
         for column, position in zip(self.encoder.columns, positions, strict=True):
