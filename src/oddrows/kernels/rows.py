@@ -1,4 +1,4 @@
-"""Row by row: finding the copies, and changing coordinates."""
+"""Row by row: hashing, finding the copies, and changing coordinates."""
 
 from __future__ import annotations
 
@@ -8,19 +8,31 @@ from numpy.typing import NDArray
 from oddrows.arrays import Floats, Floats32, Ints
 from oddrows.kernels.jit import kernel
 
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_NAN_BITS = np.float64(np.nan).view(np.uint64)
 _LARGEST_NARROWED = 1e30
 
 
 @kernel
-def hash_rows(rows: Floats, hashes: NDArray[np.uint64]) -> None:
+def mix_bits(numbers: NDArray[np.uint64], offset: np.uint64) -> None:
+    """SplitMix64's output function of `numbers + offset`, in place."""
+    for i in range(len(numbers)):
+        bits = numbers[i] + offset
+        bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        numbers[i] = bits ^ (bits >> np.uint64(31))
+
+
+@kernel
+def sum_bits(rows: Floats, multipliers: NDArray[np.uint64], sums: NDArray[np.uint64]) -> None:
+    """Each row's weighted sum of its cells' bits, with one pattern for 0 and one for NaN."""
     for i in range(len(rows)):
-        mixed = np.uint64(0)
+        total = np.uint64(0)
         for j in range(rows.shape[1]):
-            mixed ^= np.float64(rows[i, j] + 0.0).view(np.uint64)  # -0.0 becomes 0.0
-            mixed = (mixed ^ (mixed >> np.uint64(32))) * _MIXER
-            mixed = (mixed ^ (mixed >> np.uint64(29))) * _MIXER
-        hashes[i] = mixed
+            cell = np.float64(rows[i, j] + 0.0)
+            bits = cell.view(np.uint64) if cell == cell else _NAN_BITS
+            # Round numbers differ only in their high bits, which a product would push out.
+            total += (bits ^ (bits >> np.uint64(32))) * multipliers[j]
+        sums[i] = total
 
 
 @kernel
@@ -37,7 +49,8 @@ def group_copies(
         while group < n_groups:
             differences = 0
             for j in range(rows.shape[1]):
-                differences += rows[row, j] != rows[firsts[group], j]
+                own, other = rows[row, j], rows[firsts[group], j]
+                differences += (own != other) & ((own == own) | (other == other))
             if not differences:
                 break
             group += 1

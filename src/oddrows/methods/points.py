@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import Annotated, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from oddrows.arrays import Floats, Ints
 from oddrows.kernels.pool import map_blocks, one_blas_thread
-from oddrows.kernels.rows import add_product, group_copies, hash_rows
+from oddrows.kernels.rows import add_product, group_copies
+from oddrows.methods.ordered import find_sorted
+from oddrows.methods.sampling import row_hashes
 from oddrows.methods.scaling import LARGEST_SCALED
 from oddrows.schema import Range, Shape
 
@@ -19,16 +20,10 @@ _THINNEST_AXIS = 1e-8
 _LABEL_RANGE = 2**31
 
 
-def _row_hashes(rows: Floats) -> NDArray[np.uint64]:
-    """Mixed after every cell, unlike `sampling.row_hashes`, so whole numbers use all 64 bits."""
-    hashes = np.empty(len(rows), np.uint64)
-    hash_rows(np.require(rows, np.float64, ["C", "W"]), hashes)
-    return hashes
-
-
 def distinct_rows(rows: Floats) -> tuple[Floats, Ints]:
-    """Each distinct row once, in an order that shuffling does not alter; and each row's place."""
-    hashes = _row_hashes(rows)
+    """Each distinct row once, in the order of their hashes; and each row's place among them."""
+    rows = np.require(rows, np.float64, ["C", "W"])
+    hashes = row_hashes(rows)
     order = hashes.argsort()
     firsts, places = np.empty_like(order), np.empty_like(order)
     count = group_copies(rows, hashes[order], order, firsts, places)
@@ -39,27 +34,33 @@ class RowLookup:
     """Recognises training rows when they are scored again."""
 
     def __init__(self, rows: Floats, labels: Ints | None = None) -> None:
-        hashes = _row_hashes(rows)
-        labels = np.zeros(len(rows), np.int64) if labels is None else labels
-        #: The rows by hash and then by label; and, in that order, a key for each of the two.
-        self.rows, self.order = rows, np.lexsort((labels, hashes))
-        self.hashes = hashes[self.order]
-        self.keys = self.hashes.searchsorted(self.hashes) * _LABEL_RANGE + labels[self.order]
+        self._distinct, places = distinct_rows(rows)
+        self._hashes = row_hashes(self._distinct)
+        self._first_copies = np.unique(places, return_index=True)[1]
+        keys = places * _LABEL_RANGE + (0 if labels is None else labels)
+        self._keys, self._first_with_key = np.unique(keys, return_index=True)
 
     def distinct(self) -> Ints:
         """The first of each group of equal rows with one label."""
-        return np.sort(self.order[np.append(True, np.diff(self.keys) != 0)])
+        return np.sort(self._first_with_key)
 
     def find(self, rows: Floats, labels: Ints | int = 0) -> Ints:
         """For each row, the first equal training row, with the same label if possible; or -1."""
-        last = len(self.order) - 1
-        first = np.minimum(self.hashes.searchsorted(_row_hashes(rows)), last)
-        keys = first * _LABEL_RANGE + labels
-        labelled = np.minimum(self.keys.searchsorted(keys), last)
-        found = self.order[np.where(self.keys[labelled] == keys, labelled, first)]
-        known = self.rows[found]
-        is_equal = ((known == rows) | (np.isnan(known) & np.isnan(rows))).all(axis=1)
-        return np.where(is_equal, found, -1)
+        places = self._places(rows)
+        keyed = find_sorted(self._keys, places * _LABEL_RANGE + labels)
+        found = np.where(keyed >= 0, self._first_with_key[keyed], self._first_copies[places])
+        return np.where(places >= 0, found, -1)
+
+    def _places(self, rows: Floats) -> Ints:
+        """Among the distinct rows, or -1. Very rarely, several of them share a hash."""
+        hashes, places = row_hashes(rows), np.full(len(rows), -1)
+        starts, stops = (self._hashes.searchsorted(hashes, side) for side in ("left", "right"))
+        for offset in range((stops - starts).max(initial=0)):
+            candidates = np.minimum(starts + offset, stops - 1)
+            known = self._distinct[candidates]
+            is_equal = ((known == rows) | (np.isnan(known) & np.isnan(rows))).all(axis=1)
+            places[is_equal] = candidates[is_equal]
+        return places
 
 
 class Whitening(NamedTuple):

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddrows.arrays import Floats, Ints
+from oddrows.kernels.rows import mix_bits, sum_bits
 
 Hashes = NDArray[np.uint64]
 
 _GOLDEN_RATIO = 0x9E3779B97F4A7C15
-_CELLS_AT_ONCE = 65_536
 _MOST_RANKED_ROWS = 25_000
 _RARE_SHARE, _FEWEST_RARE_ROWS = 0.02, 5
 
@@ -23,26 +23,17 @@ def fixed_seed(seed: int | None) -> int:
 
 def split_mix(numbers: NDArray[np.integer], seed: int | None = 0) -> Hashes:
     """A fixed, random-looking number for each integer (SplitMix64). No seed means a fresh one."""
-    offset = secrets.randbits(64) if seed is None else (int(seed) + 1) * _GOLDEN_RATIO % 2**64
-    mixed = numbers.astype(np.uint64) + np.uint64(offset)
-    for shift, multiplier in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        mixed ^= mixed >> np.uint64(shift)
-        mixed *= np.uint64(multiplier)
-    return mixed ^ (mixed >> np.uint64(31))
+    offset = (fixed_seed(seed) + 1) * _GOLDEN_RATIO % 2**64
+    mixed = numbers.astype(np.uint64, order="C")
+    mix_bits(mixed.reshape(-1), np.uint64(offset))
+    return mixed
 
 
 def row_hashes(values: Floats, seed: int | None = 0) -> Hashes:
     """A hash of each row. Equal rows get the same one, whatever the sign of a zero or a NaN."""
-    multipliers, seed = _multipliers(values.shape[1]), fixed_seed(seed)
-    hashes, block = np.empty(len(values), np.uint64), 1 + _CELLS_AT_ONCE // (1 + values.shape[1])
-    for start in range(0, len(values), block):
-        cells = np.add(values[start : start + block], 0.0, dtype=np.float64)
-        cells[cells != cells] = np.nan
-        bits = cells.view(np.uint64)
-        # Round numbers differ only in their high bits, which a product would push out.
-        bits ^= bits >> np.uint64(32)
-        hashes[start : start + block] = split_mix(np.einsum("ij,j->i", bits, multipliers), seed)
-    return hashes
+    sums = np.empty(len(values), np.uint64)
+    sum_bits(np.require(values, np.float64, ["C", "W"]), _multipliers(values.shape[1]), sums)
+    return split_mix(sums, seed)
 
 
 @lru_cache(maxsize=8)

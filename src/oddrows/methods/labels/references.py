@@ -4,7 +4,7 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.methods.ordered import place_in_group
-from oddrows.methods.points import RowLookup
+from oddrows.methods.points import distinct_rows
 
 FEWEST_OF_A_CLASS = 64
 
@@ -23,14 +23,14 @@ def duplicated_rows(values: Floats, labels: Ints) -> Bools:
 
     Where rows could be equal by chance, or equal rows differ in label, each is evidence.
     """
-    lookup, repeats = RowLookup(values, labels), np.zeros(len(labels), bool)
-    is_first = np.append(True, lookup.hashes[1:] != lookup.hashes[:-1])
-    firsts = np.flatnonzero(is_first)
-    if not _FEWEST_DISTINCT <= len(firsts) < len(repeats):
+    distinct, places = distinct_rows(values)
+    repeats = np.zeros(len(labels), bool)
+    if not _FEWEST_DISTINCT <= len(distinct) < len(labels):
         return repeats
-    distinct = lookup.rows[lookup.order[firsts[:_ENOUGH_DISTINCT]]]
-    shares = (np.unique(column, return_counts=True)[1] / len(column) for column in distinct.T)
-    if np.prod([each @ each for each in shares]) * len(firsts) < _MOST_EXPECTED_TIES:
-        is_unanimous = lookup.keys[firsts] == lookup.keys[np.append(firsts[1:], 0) - 1]
-        repeats[lookup.order] = ~is_first & is_unanimous[is_first.cumsum() - 1]
-    return repeats
+    columns = distinct[:_ENOUGH_DISTINCT].T
+    shares = (np.unique(column, return_counts=True)[1] / len(column) for column in columns)
+    if np.prod([each @ each for each in shares]) * len(distinct) >= _MOST_EXPECTED_TIES:
+        return repeats
+    firsts = np.unique(places, return_index=True)[1][places]
+    is_unanimous = np.bincount(places, labels != labels[firsts]) == 0
+    return is_unanimous[places] & (firsts != np.arange(len(labels)))
