@@ -1,10 +1,8 @@
 """What a scan found: the one object that plots, reports and the terminal all draw from."""
 
-import re
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, Self
 
@@ -18,20 +16,15 @@ from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.registry import method_name, method_title
 from oddrows.explain.causes import Tally
 from oddrows.explain.explanation import Explanation
-from oddrows.explain.findings import Finding, FindingKind, reason_of
+from oddrows.explain.findings import Finding, FindingKind, in_zone, reason_of, suggests_moment
+from oddrows.explain.headline import headline
 from oddrows.io.write.writing import with_index
+from oddrows.methods.ordered import stable_argsort
 from oddrows.monitoring.summary import FileSummary
 from oddrows.parsing.dates import zone_of
 from oddrows.parsing.words import cell_text
 from oddrows.table.table import Table
 from oddrows.text import counted
-
-_MOMENT = re.compile(r"[12]\d{3}-\d\d-\d\d( \d\d:\d\d:\d\d[.\d]*)?")
-_KIND_PHRASES: dict[FindingKind, tuple[str, str]] = {
-    "error": ("has a probable error", "have a probable error"),
-    "label": ("has a doubtful label", "have a doubtful label"),
-    "rare": ("is only rare", "are only rare"),
-}
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -142,24 +135,10 @@ class Results:
     @property
     def headline(self) -> str:
         """The answer, in one sentence."""
+        tells_kinds = self.n_flagged and (self.detector.finds_faults or self.fault_tally.n_rows)
+        kinds = self.counts_by_kind if tells_kinds else None
         method = method_title(self.detector)
-        if not self.n_flagged and self.n_unscored == self.n_rows:
-            return f"None of {self.n_rows:,} rows could be scored, by {method}."
-        if not self.n_flagged:
-            return f"None of {self.n_rows:,} rows stands out, by {method}."
-        share = self.n_flagged / self.n_rows
-        percent = f"{share:.1%}" if share >= 0.0005 else "under 0.1%"
-        verb = "stands" if self.n_flagged == 1 else "stand"
-        answer = f"{self.n_flagged:,} of {self.n_rows:,} rows ({percent}) {verb} out, by {method}"
-        if not (self.fault_tally.n_rows or self.detector.finds_faults):
-            return f"{answer}."
-        counts = self.counts_by_kind
-        parts = [
-            f"{counts[kind]:,} {one if counts[kind] == 1 else many}"
-            for kind, (one, many) in _KIND_PHRASES.items()
-            if counts[kind]
-        ]
-        return f"{answer}: {', '.join(parts)}."
+        return headline(method, self.n_rows, self.n_flagged, self.n_unscored, kinds)
 
     @property
     def counts_by_kind(self) -> Counter[FindingKind]:
@@ -187,7 +166,7 @@ class Results:
     def ranking(self) -> Ints:
         """Indices of the rows, worst first: flagged ones, the rest, and unscored or passed ones."""
         is_last = np.isnan(self.scores) | (False if self.is_fine is None else self.is_fine)
-        order = _stable_order(np.where(is_last, np.inf, -self.scores))
+        order = stable_argsort(np.where(is_last, np.inf, -self.scores))
         flagged = self.is_outlier[order]
         return np.concatenate([order[flagged], order[~flagged]])
 
@@ -247,11 +226,18 @@ class Results:
                 self.known_faults[row] = [f for f in known[row] if f.kind != "rare"]
         return [known[row] for row in positions]
 
-    def cell_text(self, index: int, finding: Finding) -> str | None:
-        """The cell or label that a finding in this row is about, as typed."""
-        if finding.kind == "label" and self.labels is not None:
-            return cell_text(self.labels[index])
-        return finding.column and cell_text(self.rows.cell(index, finding.column))
+    def cell_texts(self, found: Sequence[tuple[int, Finding]]) -> list[str | None]:
+        """For each row's index and finding, the cell or label that it is about, as typed."""
+        by_column, texts = defaultdict(list), np.full(len(found), None)
+        for place, (index, finding) in enumerate(found):
+            if finding.kind == "label" and self.labels is not None:
+                texts[place] = cell_text(self.labels[index])
+            elif finding.column:
+                by_column[finding.column].append((place, index))
+        for column, pairs in by_column.items():
+            places, indices = np.transpose(pairs)
+            texts[places] = [cell_text(cell) for cell in self.rows.cells_at(indices, column)]
+        return texts.tolist()
 
     def reasons_for(self, indices: Ints) -> list[str]:
         return [reason_of(findings) for findings in self.findings_for(indices)]
@@ -266,32 +252,15 @@ class Results:
         ]
 
     def _placed(self, findings: Iterable[Finding], index: int) -> list[Finding]:
-        row = int(self.positions[index])
-        return [
-            self._in_own_zone(f, index)._replace(
-                row=row, column=self.label if f.kind == "label" else f.column
-            )
-            for f in findings
-        ]
-
-    def _in_own_zone(self, finding: Finding, index: int) -> Finding:
-        """Detectors work in UTC, but a suggestion is read beside its cell."""
-        if not (finding.column and finding.suggested and _MOMENT.fullmatch(finding.suggested)):
-            return finding
-        if not (zone := zone_of(self.rows.cell(index, finding.column))):
-            return finding
-        moment = datetime.fromisoformat(finding.suggested).replace(tzinfo=UTC)
-        local = str(moment.astimezone(zone))
-        reason = finding.reason.replace(f"probably {finding.suggested}", f"probably {local}")
-        return finding._replace(suggested=local, reason=reason)
+        """A detector's findings for a row, as they read in the whole table."""
+        placed = []
+        for finding in findings:
+            if finding.kind == "label":
+                finding = finding._replace(column=self.label)
+            elif finding.column and suggests_moment(finding):
+                finding = in_zone(finding, zone_of(self.rows.cell(index, finding.column)))
+            placed.append(finding.at_row(int(self.positions[index])))
+        return placed
 
     def _rows_and_labels(self, indices: Ints) -> tuple[Table, NDArray[Any] | None]:
         return self.rows.excerpt(indices), None if self.labels is None else self.labels[indices]
-
-
-def _stable_order(keys: Floats) -> Ints:
-    """A stable argsort, from two of NumPy's vectorised sorts, which are much quicker than one."""
-    order = np.argsort(keys)
-    ordered = keys[order]
-    group_starts = len(keys) * np.cumsum(np.append(False, ordered[1:] != ordered[:-1]))
-    return np.sort(group_starts[: len(keys)] + order) - group_starts[: len(keys)]

@@ -27,7 +27,7 @@ class Tally(NamedTuple):
     def of(cls, rows: Sequence[Sequence[Finding]], scores: Iterable[float]) -> Tally:
         """From each flagged row's findings and score."""
         causes = (
-            Cause(1, finding, -math.inf if math.isnan(score) else score)
+            (1, finding, -math.inf if math.isnan(score) else score)
             for findings, score in zip(rows, scores, strict=True)
             for finding in {found.cause: found for found in reversed(findings)}.values()
         )
@@ -39,12 +39,15 @@ class Tally(NamedTuple):
         return cls(causes, sum((part.n_rows for part in parts), Counter()))
 
 
-def _merged(causes: Iterable[Cause]) -> list[Cause]:
-    kinds = get_args(FindingKind)
-    worst: dict[tuple[str, str], Cause] = {}
+def _merged(causes: Iterable[tuple[int, Finding, float]]) -> list[Cause]:
+    worst: dict[tuple[str, str], tuple[Finding, float]] = {}
     counts: Counter[tuple[str, str]] = Counter()
-    for cause in sorted(causes, key=lambda c: (kinds.index(c.worst.kind), -c.score, c.worst.row)):
-        key = cause.worst.kind, cause.worst.cause
-        worst.setdefault(key, cause)
-        counts[key] += cause.n_rows
-    return [cause._replace(n_rows=counts[key]) for key, cause in worst.items()]
+    for n_rows, finding, score in causes:
+        key = finding.kind, finding.cause
+        counts[key] += n_rows
+        known, known_score = worst.setdefault(key, (finding, score))
+        if (score, known.row) > (known_score, finding.row):
+            worst[key] = finding, score
+    kinds = get_args(FindingKind)
+    merged = (Cause(counts[key], *worst[key]) for key in worst)
+    return sorted(merged, key=lambda c: (kinds.index(c.worst.kind), -c.score, c.worst.row))

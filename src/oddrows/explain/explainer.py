@@ -97,7 +97,7 @@ class Explainer:
                 sentences = SimilarRowSentences(self._columns, block.observed, evidence, as_typed)
                 own = _by_row(evidence.findings)
                 for i, row in enumerate(positions):
-                    candidates = [f._replace(row=row) for f in own.get(i, ())]
+                    candidates = [f.at_row(row) for f in own.get(i, ())]
                     found = leading_findings(row, [*self._suspected.get(row, ()), *candidates])
                     yield row, sentences.complete(i, found), sentences, i
                 advance(len(positions))

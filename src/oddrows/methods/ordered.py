@@ -100,3 +100,11 @@ def rows_by_group(groups: Ints) -> Iterator[tuple[int, Ints]]:
     order = np.argsort(groups, kind="stable")
     present, starts = np.unique(groups[order], return_index=True)
     return zip(present.tolist(), np.split(order, starts[1:]), strict=True)
+
+
+def stable_argsort(keys: Floats) -> Ints:
+    """From two of NumPy's vectorised sorts, which are much quicker than its stable one."""
+    order = np.argsort(keys)
+    ordered = keys[order]
+    group_starts = len(keys) * np.cumsum(np.append(False, ordered[1:] != ordered[:-1]))
+    return np.sort(group_starts[: len(keys)] + order) - group_starts[: len(keys)]

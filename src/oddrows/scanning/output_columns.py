@@ -48,20 +48,21 @@ def _as_in_file(results: Results, value: str | None) -> str | None:
 
 def findings_frame(results: Results) -> pl.DataFrame:
     flagged = results.flagged
+    by_row = zip(flagged.tolist(), results.findings_for(flagged), strict=True)
+    pairs = [(index, finding) for index, findings in by_row for finding in findings]
     lines = [
         (
             f.row,
             f.kind,
             f.column,
-            results.cell_text(i, f),
+            value,
             f.suggested,
             f.probability,
             f.cause,
             f.reason,
             f.expected or f.suggested,
         )
-        for i, findings in zip(flagged.tolist(), results.findings_for(flagged), strict=True)
-        for f in findings
+        for (_, f), value in zip(pairs, results.cell_texts(pairs), strict=True)
     ]
     names = ["row", "kind", "column", "value", "suggested", "probability", "cause", "reason"]
     found = _frame(lines, [*names, "expected"])

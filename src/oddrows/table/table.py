@@ -154,12 +154,17 @@ class Table:
 
     def cell(self, row: int, name: str) -> object:
         """One cell, as typed."""
+        return self.cells_at(np.array([row]), name)[0]
+
+    def cells_at(self, rows: Ints, name: str) -> list[Any]:
         position = self._positions[self.find(name)]
         if self.is_array:
-            return self.cells[row, position].item()
+            return self.cells[rows, position].tolist()
         from oddrows.table.far_dates import python_cells
 
-        return python_cells(self.cells.to_series(position).slice(int(row), 1))[0]
+        series = self.cells.to_series(position)
+        # For one row, a slice is a hundred times quicker.
+        return python_cells(series.slice(rows[0], 1) if len(rows) == 1 else series.gather(rows))
 
     def series(self, position: int) -> pl.Series:
         """One column, in which the file's own word for a missing cell is null."""

@@ -5,7 +5,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -21,7 +21,7 @@ from oddrows.detectors.core.assessment import Assessment, Scored
 from oddrows.detectors.core.calibration_mixin import CalibrationMixin
 from oddrows.detectors.core.estimator import Estimator
 from oddrows.detectors.core.examination import Examination
-from oddrows.detectors.core.fitted_columns import FittedColumnsMixin
+from oddrows.detectors.core.explanation_mixin import ExplanationMixin
 from oddrows.detectors.core.parameters import (
     SHARE,
     Accepted,
@@ -32,10 +32,6 @@ from oddrows.detectors.core.parameters import (
 )
 from oddrows.detectors.core.pictures import Pictures
 from oddrows.errors import InputError
-from oddrows.explain.evidence import Evidence
-from oddrows.explain.explainer import Explainer
-from oddrows.explain.explanation import Explanation
-from oddrows.explain.findings import Finding, reason_of
 from oddrows.methods.background import BackgroundSample
 from oddrows.monitoring.history import History
 from oddrows.preprocess.columns import Kind
@@ -51,7 +47,7 @@ _FEWEST_ROWS = 2
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Detector(CalibrationMixin, FittedColumnsMixin, Estimator):
+class Detector(CalibrationMixin, ExplanationMixin, Estimator):
     """The base class of every detector. A subclass supplies `_fit` and `_score`.
 
     Parameters
@@ -114,7 +110,7 @@ class Detector(CalibrationMixin, FittedColumnsMixin, Estimator):
         "random_state": (None, whole(0)),
     }
 
-    # The hooks, which docs/custom-detectors.md describes
+    # The hooks, which docs/custom-detectors.md describes. Two more are in `ExplanationMixin`.
 
     #: The kinds of column that the method can use.
     kinds: ClassVar[tuple[Kind, ...]] = tuple(Kind)
@@ -155,14 +151,6 @@ class Detector(CalibrationMixin, FittedColumnsMixin, Estimator):
     def _corrects_bias(self) -> bool:
         """Whether a stated share is checked on held-out rows, and the training scores corrected."""
         return self._in_sample
-
-    def _faults(self, rows: Rows, new: bool) -> Sequence[Finding]:
-        """The cells and labels that are probably wrong. Each finding's `row` counts these rows."""
-        return ()
-
-    def _evidence(self, rows: Rows, new: bool) -> Evidence:
-        """Why each row got its score."""
-        return self._compare(rows, new)
 
     def _output_columns(self, assessment: Assessment) -> Mapping[str, Any]:
         """Columns of the method's own for the output, as arrays or Polars series."""
@@ -265,30 +253,6 @@ class Detector(CalibrationMixin, FittedColumnsMixin, Estimator):
         check_parameter("threshold", threshold, number())
         return self._flag_above(threshold)
 
-    def findings(
-        self, X: Any, y: Any = None, *, new: bool = False, rare_too: bool = True
-    ) -> list[list[Finding]]:
-        """For each row, flagged or not: its faults, the likeliest first; or else why it is rare."""
-        return self._explainer(X, y, new).findings(rare_too)
-
-    def reasons(self, X: Any, y: Any = None, *, new: bool = False) -> list[str]:
-        """For each row, its findings as a sentence."""
-        return [reason_of(found) for found in self.findings(X, y, new=new)]
-
-    def explain(
-        self, X: Any, y: Any = None, *, new: bool = False, most_cells: int | None = None
-    ) -> list[Explanation]:
-        """For each row: a reason, each column's share and expected value, and the similar rows.
-
-        `most_cells` keeps only so many of each row's leading cells, to save time on wide tables.
-        """
-        return self._explainer(X, y, new).explanations(most_cells)
-
-    @property
-    def finds_faults(self) -> bool:
-        """Whether the method looks for wrong cells or labels, and not only for rare rows."""
-        return type(self)._faults is not Detector._faults
-
     def describe_columns(self) -> list[str]:
         """Sentences on which columns are scored and how, and which are left out and why."""
         self._check_fitted()
@@ -300,11 +264,6 @@ class Detector(CalibrationMixin, FittedColumnsMixin, Estimator):
         scores, _, is_faulty, _ = self.assessment_
         limit = self._twin()._automatic_threshold(scores[~np.isnan(scores)])
         return (scores <= min(limit, self._ordinary_limit)) & ~is_faulty
-
-    @cached_property
-    def _ordinary_background(self) -> BackgroundSample:
-        is_ordinary = self._is_ordinary[self._background.positions]
-        return self._background.subset(is_ordinary | (not is_ordinary.any()))
 
     @classmethod
     def saved_attributes(cls) -> Saved:
@@ -369,26 +328,6 @@ class Detector(CalibrationMixin, FittedColumnsMixin, Estimator):
     def _refit(self, training: Rows, held_out: Rows) -> tuple[Floats, Floats]:
         twin = self._twin()
         return twin._fit(training).scores, twin._score(held_out, new=True).scores
-
-    def _compare(self, rows: Rows, new: bool, shares: Floats | None = None) -> Evidence:
-        ordinary = self._ordinary_background
-        return Evidence.from_similar_rows(ordinary, rows.observed, new, shares, self.n_jobs)
-
-    def _explainer(self, X: Any, y: Any, new: bool) -> Explainer:
-        cells = self._named_cells(X)
-        examined = self._examine(cells, self._preprocessor.class_codes(y))
-        rows = examined.rows
-        found = examined.findings(self._faults(rows, new) if len(rows.values) else ())
-        evidence_for = partial(self._located_evidence, new=new)
-        return Explainer(self.columns_, cells.table, cells.encoded, rows, found, evidence_for)
-
-    def _located_evidence(self, rows: Rows, new: bool) -> Evidence:
-        """With similar rows counted in the whole table, if the training rows were a sample."""
-        evidence = self._evidence(rows, new)
-        if self.sample_positions_ is None:
-            return evidence
-        places = np.append(self.sample_positions_, -1)[evidence.similar_rows]
-        return evidence._replace(similar_rows=places)
 
 
 def _detached(rows: Rows, table: Table) -> Rows:

@@ -46,4 +46,4 @@ class Examination(NamedTuple):
     def findings(self, faults: Sequence[Finding]) -> list[Finding]:
         """The checks' findings, and a detector's `faults` in `rows`, by position in the table."""
         checked = [finding for cells in self.suspects for finding in cells.findings()]
-        return checked + [f._replace(row=int(self.rows.positions[f.row])) for f in faults]
+        return checked + [f.at_row(int(self.rows.positions[f.row])) for f in faults]
