@@ -73,7 +73,7 @@ def pass_rates(files: list[Path], out: Path) -> dict[str, float]:
         how = len(detector.columns_), detector._training_values
         encode, blocks = best_time(lambda: ClusterBlocks.encode(dataset, workers, *how))
         iterate, _ = best_time(lambda: blocks.totals([detector._solution.mixture.sums]))
-        score, _ = best_time(lambda: Scoring(dataset, workers, Scorer(detector)).run(out, local))
+        score, _ = best_time(lambda: Scoring(dataset, workers, Scorer(detector)).run(out))
     seconds = {
         "read and sample": sample,
         "read and encode": encode,

@@ -11,8 +11,11 @@ import oddrows
 from oddrows import cluster
 from oddrows.cli import main
 from oddrows.cluster import blocks, dataset
+from oddrows.cluster.sample import draw
+from oddrows.cluster.workers import connect
 from oddrows.detectors.core.registry import METHODS
 from oddrows.scanning.scoring import Scorer
+from oddrows.table.options import ReadOptions
 from oddrows.table.table import as_table
 
 
@@ -80,9 +83,7 @@ def test_the_cut_comes_from_all_rows_scores(cut, decimals, client, rng, split):
     assert found.threshold == pytest.approx(local.threshold, rel=1e-12)
 
 
-def test_the_sample_ignores_partitions_and_order_and_keeps_rare_classes(
-    client, rng, split, monkeypatch
-):
+def test_the_sample_ignores_partitions_and_keeps_rare_classes(client, rng, split, monkeypatch):
     table = pl.DataFrame({"x": np.sort(rng.random(20_000)), "y": rng.random(20_000)})
     table = table.with_columns(kind=pl.Series(["a", "b"] * 9_995 + ["rare"] * 10))
     options = {"label": "kind", "cluster": client, "sample_rows": 1000}
@@ -96,6 +97,39 @@ def test_the_sample_ignores_partitions_and_order_and_keeps_rare_classes(
     assert np.histogram(positions, 4)[0] == pytest.approx([250] * 4, abs=55)
     assert set(range(19_990, 20_000)) <= set(positions)
     assert f"sample of {len(positions):,} of the 20,000 rows" in first.notes_[-1]
+
+
+def test_the_order_of_the_rows_changes_no_score(client, make_table, split):
+    table = make_table(6_000).with_columns(pl.col("kind").cast(pl.Categorical), errors=pl.lit(0))
+    table[[7, 900, 2_000, 5_000], "errors"] = [5, 6, 7, 8]
+    table = pl.concat([table, table[:100]])
+    first, second = (
+        cluster.fit(split(rows, at), cluster=client, sample_rows=500).outlier_score(table)
+        for rows, at in [(table, 1_000), (table.sort("b"), 4_000)]
+    )
+    np.testing.assert_allclose(first, second, rtol=1e-6)
+
+
+@pytest.mark.parametrize("copies", [[3_000] + [1] * 17_000, [400] * 50, [4] * 5_000])
+def test_each_copy_of_a_row_has_its_own_chance(copies, client, rng, split):
+    values = rng.permutation(np.repeat(np.arange(len(copies)), copies))
+    folder, rate = split(pl.DataFrame({"x": values}), 7_000), 0.1
+    with connect(client) as workers:
+        opened = dataset.Dataset.open(folder, ReadOptions(), workers)
+        drawn = values[draw(opened, workers, None, int(rate * len(values)), seed=1).positions]
+    expected = np.sum(1 - (1 - rate) ** np.array(copies))
+    assert len(set(drawn)) == pytest.approx(expected, rel=0.1)
+    assert np.sum(drawn == 0) == pytest.approx(rate * copies[0], abs=4 * (rate * copies[0]) ** 0.5)
+
+
+def test_top_passes_over_the_rows_marked_fine(client, make_table, split):
+    table = make_table(600)
+    options = {"method": "gamma", "top": 5}
+    review = oddrows.scan(table, **options).outliers[:3].with_columns(verdict=pl.lit("fine"))
+    local = oddrows.scan(table, reviewed=review, **options)
+    found = cluster.scan(split(table, 200), cluster=client, reviewed=review, **options)
+    assert found.n_flagged >= 5
+    assert found.positions[found.flagged].tolist() == local.flagged.tolist()
 
 
 def test_a_sampled_fit_speaks_of_the_whole_table(client, rng, split, tmp_path):

@@ -7,7 +7,8 @@ from oddrows.errors import InputError
 if not find_spec("distributed"):
     raise InputError("A cluster needs Dask: pip install 'dask[dataframe,distributed]'.")
 
-from oddrows.cluster.jobs import Cluster, fit, scan, score
-from oddrows.cluster.scoring import ClusterScan
+from oddrows.cluster.api import fit, scan, score
+from oddrows.cluster.result import ClusterScan
+from oddrows.cluster.runner import Cluster
 
 __all__ = ["Cluster", "ClusterScan", "fit", "scan", "score"]

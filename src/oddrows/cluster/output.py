@@ -13,8 +13,9 @@ from oddrows.cluster.workers import Workers
 from oddrows.errors import InputError
 from oddrows.io.write import exporting
 from oddrows.io.write.exporting import NumberTypes
-from oddrows.scanning.scan import Scan
 from oddrows.table.table import Table
+
+Output = str | os.PathLike[str] | None
 
 _PART_NAME = re.compile(r"oddrows-\d+\.parquet")
 _OTHER_FORMATS = {".csv", ".tsv", ".gz", ".xlsx", ".jsonl", ".ndjson"}
@@ -24,7 +25,7 @@ def part_name(index: int) -> str:
     return f"oddrows-{index:06}.parquet"
 
 
-def check_folder(output: str | os.PathLike[str], inputs: Sequence[Path] = ()) -> None:
+def _check_folder(output: str | os.PathLike[str], inputs: Sequence[Path]) -> None:
     """Refuse, before any work is done, a folder that cannot or must not be written."""
     folder = Path(output)
     if output == "-" or folder.suffix.lower() in _OTHER_FORMATS or folder.is_file():
@@ -39,15 +40,19 @@ def check_folder(output: str | os.PathLike[str], inputs: Sequence[Path] = ()) ->
 
 
 @contextmanager
-def staged(output: str | os.PathLike[str]) -> Iterator[Path]:
+def staged(output: Output, inputs: Sequence[Path]) -> Iterator[Path | None]:
     """Yield a hidden folder for the parts, which replaces `output` if all goes well."""
+    if output is None:
+        yield None
+        return
+    _check_folder(output, inputs)
     folder = Path(output).resolve()
     scratch = folder.with_name(f".oddrows-unfinished-{os.urandom(6).hex()}")
     parts = scratch / "parts"
     parts.mkdir(parents=True)
     try:
         yield parts
-        check_folder(output)
+        _check_folder(output, inputs)
         # A worker that died leaves its temporary files behind.
         for path in [path for path in parts.iterdir() if not _PART_NAME.fullmatch(path.name)]:
             path.rename(scratch / path.name)
@@ -65,9 +70,8 @@ def settle_number_types(dataset: Dataset, workers: Workers) -> NumberTypes:
     return dataset.fold(workers, _number_types, _widest, "Reading")
 
 
-def typed_results(scan: Scan, number_types: NumberTypes) -> Table:
-    """A batch with its results, in types that do not depend on what this batch happens to hold."""
-    table = scan.with_results
+def with_number_types(number_types: NumberTypes, table: Table) -> Table:
+    """A batch, in types that do not depend on what this batch happens to hold."""
     frame = exporting.as_numbers(table.frame.lazy(), number_types).collect()
     return replace(table, cells=frame, style=None)
 

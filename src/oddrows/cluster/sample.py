@@ -1,40 +1,52 @@
-"""The rows that a detector is fitted on. They depend on the seed, and not on the partitions."""
+"""The rows that a detector is fitted on: a uniform sample, drawn by a hash of each row's cells.
+
+So neither the order of the rows nor their split into files changes it. Copies of a row would all be
+drawn or none, so a table that has many copies is sampled by a hash of each row's position instead.
+"""
 
 from __future__ import annotations
 
 from collections import Counter
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from oddrows.arrays import Bools, Ints
+from oddrows.arrays import Bools, Floats, Ints
 from oddrows.cluster.dataset import Dataset
 from oddrows.cluster.workers import Workers
 from oddrows.errors import InputError
-from oddrows.methods.sampling import split_mix
+from oddrows.methods.sampling import Hashes, split_mix
+from oddrows.monitoring.repeats import table_hashes
 from oddrows.preprocess import cells
 from oddrows.table.limits import MOST_CATEGORIES
 from oddrows.table.table import Table
 
 # A class is sampled more densely than the table, if that is what it takes to get so many rows.
 _ROWS_OF_A_RARE_CLASS = 200
-_ROWS_TO_SHOW_VARIETY = 2
+_DIFFERING_ROWS = 2
+# Drawing copies together may raise the variance of the sample's estimates by this factor.
+_LARGEST_DESIGN_EFFECT = 1.5
 
 
 class Sample(NamedTuple):
     rows: Table
     #: Where each row stands in the whole table, ascending.
     positions: Ints
+    hashes: Hashes
+
+    @classmethod
+    def of_batch(cls, batch: Table, first: int) -> Sample:
+        return cls(batch, first + np.arange(len(batch)), table_hashes(batch))
 
     @classmethod
     def join(cls, parts: list[Sample]) -> Sample:
-        tables, positions = zip(*parts, strict=True)
-        return cls(Table.concat(tables), np.concatenate(positions))
+        tables, positions, hashes = zip(*parts, strict=True)
+        return cls(Table.concat(tables), np.concatenate(positions), np.concatenate(hashes))
 
     def take(self, indices: Ints) -> Sample:
-        return Sample(self.rows.take(indices), self.positions[indices])
+        return Sample(self.rows.take(indices), self.positions[indices], self.hashes[indices])
 
     def row_counters(self) -> list[str]:
         """The columns that number the rows, which a sample's gaps would hide from the encoder."""
@@ -48,36 +60,66 @@ class Sample(NamedTuple):
         ]
 
 
+class _Design(NamedTuple):
+    """The probability with which each row is drawn."""
+
+    rate: float
+    label: str | None
+    #: For the classes that are sampled more densely.
+    class_rates: dict[str, float]
+    seed: int
+
+    def rates(self, rows: Table) -> Floats:
+        if not self.class_rates:
+            return np.full(len(rows), self.rate)
+        classes = _classes(rows, self.label)
+        return classes.replace_strict(self.class_rates, default=self.rate).to_numpy()
+
+    def drawn(self, keys: Ints | Hashes, rates: Floats) -> Ints:
+        return np.flatnonzero(split_mix(keys, self.seed) / 2.0**64 <= rates)
+
+
 def draw(dataset: Dataset, workers: Workers, label: str | None, size: int, seed: int) -> Sample:
-    """About `size` rows, each drawn on its own, with more of any rare class."""
+    """About `size` rows, with more of any rare class."""
     rate = size / dataset.n_rows
+    if rate >= 1:
+        return dataset.fold(workers, Sample.of_batch, Sample.join, "Reading")
     class_rates = {}
-    if label is not None and rate < 1:
+    if label is not None:
         counts = dataset.fold(
             workers, partial(_count_classes, label), _add_counts, "Counting classes"
         )
         least = min(_ROWS_OF_A_RARE_CLASS, size / max(len(counts), 1))
         class_rates = {name: least / n for name, n in counts.items() if least / n > rate}
-    each_batch = partial(_draw_from, rate, label, class_rates, seed)
-    sample = dataset.fold(workers, each_batch, Sample.join, "Sampling")
-    return sample if rate >= 1 else _with_variety(sample, dataset, workers)
+    design = _Design(rate, label, class_rates, seed)
+    both = dataset.fold(workers, partial(_draw_both_ways, design), Sample.join, "Sampling")
+    return _with_differing_rows(both.take(_choose_draw(design, both)), dataset, workers)
 
 
-def _draw_from(
-    rate: Any, label: str | None, class_rates: dict[str, float], seed: int, batch: Table, first: int
-) -> Sample:
-    if class_rates:
-        rate = _classes(batch, label).replace_strict(class_rates, default=rate).to_numpy()
-    whole = _whole(batch, first)
-    return whole.take(np.flatnonzero(split_mix(whole.positions, seed) / 2.0**64 <= rate))
+def _draw_both_ways(design: _Design, batch: Table, first: int) -> Sample:
+    whole, rates = Sample.of_batch(batch, first), design.rates(batch)
+    # Only a much-copied row can pass this bound, and then the draw by position will be used.
+    by_cells = design.drawn(whole.hashes, rates)[: int(2 * rates.sum()) + 1_000]
+    return whole.take(np.union1d(by_cells, design.drawn(whole.positions, rates)))
 
 
-def _whole(batch: Table, first: int) -> Sample:
-    return Sample(batch, first + np.arange(len(batch)))
+def _choose_draw(design: _Design, both: Sample) -> Ints:
+    """The rows that were drawn by their cells or, if the table has many copies, by position."""
+    rates = design.rates(both.rows)
+    by_cells, by_position = (design.drawn(keys, rates) for keys in (both.hashes, both.positions))
+    # The design effect is how often the average row occurs in the table. The draw by cells shows
+    # it if many rows have a few copies, and the draw by position if a few have many.
+    n_distinct = max(1, len(np.unique(both.hashes[by_cells])))
+    _, groups, counts = np.unique(both.hashes[by_position], return_inverse=True, return_counts=True)
+    effect = max(
+        max(len(by_cells), len(by_position)) / n_distinct,
+        1 + np.mean((counts[groups] - 1) / rates[by_position].clip(max=1)),
+    )
+    return by_cells if effect <= _LARGEST_DESIGN_EFFECT else by_position
 
 
-def _classes(batch: Table, label: Any) -> pl.Series:
-    return cells.as_text(batch.frame[label]).rename("class")
+def _classes(batch: Table, label: str | None) -> pl.Series:
+    return cells.as_text(batch.frame[str(label)]).rename("class")
 
 
 def _count_classes(label: str, batch: Table, _: int) -> Counter[str]:
@@ -94,8 +136,8 @@ def _add_counts(parts: list[Counter[str]]) -> Counter[str]:
     return counts
 
 
-def _with_variety(sample: Sample, dataset: Dataset, workers: Workers) -> Sample:
-    """Add the first rows that differ in each column that is constant or empty in the sample.
+def _with_differing_rows(sample: Sample, dataset: Dataset, workers: Workers) -> Sample:
+    """Add a few rows that differ in each column that is constant or empty in the sample.
 
     Otherwise the column would be left out, and its few odd cells would go unseen.
     """
@@ -105,21 +147,22 @@ def _with_variety(sample: Sample, dataset: Dataset, workers: Workers) -> Sample:
     usual = {column.name: column.head(1) for column in present if column.n_unique() <= 1}
     if not usual:
         return sample
-    each_batch, merge = partial(_differing_in, usual), partial(_first_differing, usual)
+    each_batch, merge = partial(_differing_in, usual), partial(_few_differing, usual)
     joined = Sample.join([sample, dataset.fold(workers, each_batch, merge, "Sampling")])
     return joined.take(np.unique(joined.positions, return_index=True)[1])
 
 
 def _differing_in(usual: dict[str, pl.Series], batch: Table, first: int) -> Sample:
-    return _first_differing(usual, [_whole(batch, first)])
+    return _few_differing(usual, [Sample.of_batch(batch, first)])
 
 
-def _first_differing(usual: dict[str, pl.Series], parts: list[Sample]) -> Sample:
-    joined = Sample.join(parts)
-    found = (
-        np.flatnonzero(_differs(joined.rows.frame[name], cell)) for name, cell in usual.items()
-    )
-    return joined.take(np.unique(np.concatenate([rows[:_ROWS_TO_SHOW_VARIETY] for rows in found])))
+def _few_differing(usual: dict[str, pl.Series], parts: list[Sample]) -> Sample:
+    """In each column, the differing rows with the lowest hashes."""
+    joined, kept = Sample.join(parts), []
+    for name, cell in usual.items():
+        rows = np.flatnonzero(_differs(joined.rows.frame[name], cell))
+        kept.append(rows[np.argsort(joined.hashes[rows], kind="stable")[:_DIFFERING_ROWS]])
+    return joined.take(np.unique(np.concatenate(kept)))
 
 
 def _differs(column: pl.Series, usual: pl.Series) -> Bools:

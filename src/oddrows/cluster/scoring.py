@@ -1,149 +1,89 @@
-"""Scoring every partition with the local scorer, and what comes back from that."""
+"""Scoring every partition on the workers, with the scorer that one process uses."""
 
 import copy
-import os
 from collections.abc import Iterator
-from contextlib import nullcontext
-from dataclasses import dataclass, fields, replace
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import partial
 from itertools import repeat
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import dask
-import polars as pl
+import numpy as np
 
-from oddrows.cluster import output as outputs
+from oddrows.arrays import Bools, Floats
+from oddrows.cluster.blocks import ClusterBlocks
 from oddrows.cluster.dataset import Dataset, Partition
-from oddrows.cluster.workers import Where, Workers, connect
+from oddrows.cluster.output import part_name, settle_number_types, with_number_types
+from oddrows.cluster.workers import Workers
 from oddrows.detectors.core.assessment import Assessment
 from oddrows.io.write.exporting import NumberTypes
-from oddrows.io.write.writing import TableWriter, to_native
-from oddrows.review.verdicts import Review
-from oddrows.scanning.digest import MOST_WORST_ROWS, digest
+from oddrows.scanning.digest import digest
 from oddrows.scanning.scan import Scan
-from oddrows.scanning.scoring import Scorer
-
-Output = str | os.PathLike[str] | None
+from oddrows.scanning.scoring import Scorer, write_and_digest
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
-class ClusterScan(Scan):
-    """The result of a scan on a cluster. The counts, the plot and the report speak for all rows.
-
-    Attributes
-    ----------
-    table
-        Every input row with its results, as a lazy Dask frame.
-    outliers
-        The flagged rows, worst first, up to 2,000.
-    scores, is_outlier, positions
-        For the rows that are held here: the 2,000 worst, and a uniform sample of 5,000.
-    """
-
-    dataset: Dataset
-    where: Where
-    reviews: tuple[Review, ...]
-
-    @cached_property
-    def table(self) -> Any:
-        from dask.dataframe import from_delayed
-
-        number_types: NumberTypes = {}
-        if self.dataset.layout.is_text:
-            with connect(self.where) as workers:
-                number_types = outputs.settle_number_types(self.dataset, workers)
-        scorer = dask.delayed(_for_workers(self._scorer), traverse=False)
-        as_frame = dask.delayed(partial(_as_pandas, number_types))
-        frames = [as_frame(partition, scorer) for partition in self.dataset.partitions]
-        meta = outputs.typed_results(self, number_types).frame.clear().to_pandas()
-        return from_delayed(frames, meta, verify_meta=False)
-
-    @property
-    def outliers(self) -> Any:
-        worst = self.ranking[: min(self.n_flagged, MOST_WORST_ROWS)]
-        return to_native(self.with_results.take(worst))
-
-    def write(self, path: str | os.PathLike[str]) -> None:
-        """Score every row again, and write them all to a folder of Parquet files."""
-        outputs.check_folder(path, self.inputs)
-        with outputs.staged(path) as folder, connect(self.where) as workers:
-            Scoring(self.dataset, workers, self._scorer).run(folder, self.where)
-
-    @property
-    def _scorer(self) -> Scorer:
-        return Scorer(self.detector, self.label, self.new, self.explain_all, self.reviews)
+class _ScoredBatch(NamedTuple):
+    assessment: Assessment
+    is_fine: Bools | None
 
 
 class Scoring:
     """One detector's passes over a table. It travels to each worker once, for all of them."""
 
     def __init__(self, dataset: Dataset, workers: Workers, scorer: Scorer) -> None:
-        self._dataset, self._workers, self._scorer = dataset, workers, scorer
-        self._shared = workers.share(_for_workers(scorer))
-        self._assessed: list[Any] = [None] * len(dataset.partitions)
+        self.dataset, self.scorer, self._workers = dataset, scorer, workers
+        self._shared = workers.share(for_workers(scorer))
+        self._scored: list[Any] = [None] * len(dataset.partitions)
 
-    def assess(self) -> list[Any]:
-        """Score all rows and leave the results on the workers, where `run` will find them."""
-        parts = [[partition, self._shared] for partition in self._dataset.partitions]
-        self._assessed = self._workers.keep(_assess, parts, "Scoring")
-        return self._assessed
+    def scores(self, with_fine: bool) -> ClusterBlocks:
+        """All rows' scores, as one column. They stay on the workers, where `run` will find them.
 
-    def run(self, folder: Path | None, where: Where) -> ClusterScan:
-        """Flag rows at the present threshold, write them to `folder`, and keep a digest."""
-        dataset, detector = self._dataset, self._scorer.detector
-        number_types = outputs.settle_number_types(dataset, self._workers) if folder else {}
+        `with_fine` keeps the rows that a review has marked fine.
+        """
+        parts: list[Any] = [[partition, self._shared] for partition in self.dataset.partitions]
+        self._scored = self._workers.keep(_score, parts, "Scoring")
+        parts, read = [[future] for future in self._scored], partial(_score_blocks, with_fine)
+        return ClusterBlocks.counted(self._workers, parts, read, width=1)
+
+    def run(self, folder: Path | None) -> Scan:
+        """Flag rows at the present threshold, write them to `folder`, and give a digest."""
+        detector = self.scorer.detector
+        number_types = settle_number_types(self.dataset, self._workers) if folder else {}
         parts = [
-            [partition, self._shared, assessed, folder and folder / outputs.part_name(i)]
-            for i, (partition, assessed) in enumerate(
-                zip(dataset.partitions, self._assessed, strict=True)
-            )
+            [partition, self._shared, self._scored[i], folder and folder / part_name(i)]
+            for i, partition in enumerate(self.dataset.partitions)
         ]
-        task = partial(_write_and_digest, detector.threshold_, number_types)
-        found = self._workers.fold(task, parts, digest, "Scoring")
-        held = {field.name: getattr(found, field.name) for field in fields(found)}
-        held |= {"detector": detector, "inputs": dataset.paths}
-        return ClusterScan(**held, dataset=dataset, where=where, reviews=self._scorer.reviews)
+        task = partial(_flag_and_write, detector.threshold_, number_types)
+        return replace(self._workers.fold(task, parts, digest, "Scoring"), detector=detector)
 
 
-def _for_workers(scorer: Scorer) -> Scorer:
+def for_workers(scorer: Scorer) -> Scorer:
     """Dask runs a task on each of a worker's threads, so a task starts none of its own."""
     return replace(scorer, detector=copy.copy(scorer.detector).set_params(n_jobs=1))
 
 
-def _assess(partition: Partition, scorer: Scorer) -> list[Assessment]:
-    return [scorer.score(batch).assessment for batch, _ in partition]
+def _score(partition: Partition, scorer: Scorer) -> list[_ScoredBatch]:
+    scans = (scorer.score(batch) for batch, _ in partition)
+    return [_ScoredBatch(scan.assessment, scan.is_fine) for scan in scans]
 
 
-def _scans(
-    partition: Partition, scorer: Scorer, assessed: list[Assessment] | None
-) -> Iterator[Scan]:
-    for (batch, first), known in zip(partition, assessed or repeat(None), strict=False):
-        yield scorer.score(batch, first, known)
+def _score_blocks(with_fine: bool, batches: list[_ScoredBatch]) -> Iterator[Floats]:
+    for assessment, is_fine in batches:
+        scores = assessment.scores if with_fine or is_fine is None else assessment.scores[~is_fine]
+        yield scores[None, ~np.isnan(scores)]
 
 
-def _write_and_digest(
+def _flag_and_write(
     threshold: float,
     number_types: NumberTypes,
     partition: Partition,
     scorer: Scorer,
-    assessed: list[Assessment] | None,
+    scored: list[_ScoredBatch] | None,
     path: Path | None,
 ) -> Scan:
     if threshold != scorer.detector.threshold_:
         scorer = replace(scorer, detector=copy.copy(scorer.detector).move_cut(threshold))
-    so_far: list[Scan] = []
-    with TableWriter(path) if path else nullcontext() as writer:
-        for scan in _scans(partition, scorer, assessed):
-            if writer:
-                writer.write(outputs.typed_results(scan, number_types))
-                scan.file_notes = scan.with_results.notes
-            so_far = [digest([*so_far, digest([scan])])]
-    return replace(so_far[0], detector=None)  # type: ignore[arg-type]  # it need not travel back
-
-
-def _as_pandas(number_types: NumberTypes, partition: Partition, scorer: Scorer) -> Any:
-    scans = _scans(partition, scorer, None)
-    frame = pl.concat(outputs.typed_results(scan, number_types).frame for scan in scans).to_pandas()
-    positions = range(partition.first, partition.first + partition.n_rows)
-    return frame.set_axis(getattr(partition.source, "index", positions))
+    known = (batch.assessment for batch in scored) if scored else repeat(None)
+    scans = (scorer.score(batch, first, next(known)) for batch, first in partition)
+    found = write_and_digest(scans, path, partial(with_number_types, number_types))
+    return replace(found, detector=None)  # type: ignore[arg-type]  # it need not travel back

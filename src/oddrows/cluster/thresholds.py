@@ -1,6 +1,5 @@
 """A threshold for `contamination` or `top`, from the scores of all rows."""
 
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -8,23 +7,19 @@ import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.cluster.blocks import ClusterBlocks
-from oddrows.cluster.workers import Workers
-from oddrows.detectors.core.assessment import Assessment
 from oddrows.detectors.core.thresholds import just_above, threshold_for_count, threshold_for_share
 from oddrows.methods.blocks import follow
 from oddrows.methods.ranks import MOST_GATHERED, ranked_value
 
 
-def threshold_from_all(workers: Workers, assessed: list[Any], share: Any, top: int | None) -> float:
-    """The threshold that one process would choose, from each partition's assessments."""
-    parts: list[Any] = [[future] for future in assessed]
-    scores = ClusterBlocks.counted(workers, parts, _score_blocks, width=1)
+def threshold_from_all(scores: ClusterBlocks, share: Any, top: int | None) -> float:
+    """The threshold that one process would choose."""
 
     def rank_of(n: int) -> int:
         return max(n - top, 0) if top else min(int((1 - share) * n), n - 1)
 
     (pivot,) = follow([ranked_value(np.ravel, rank_of, scores.n_rows, MOST_GATHERED // 10)], scores)
-    ((values, counts),) = scores.totals([partial(_tally, pivot)], partial(_add_tallies, pivot))
+    ((values, counts),) = scores.totals([partial(_counts_near, pivot)], partial(_add_counts, pivot))
     return (
         threshold_for_count(values, top, counts)
         if top
@@ -32,11 +27,7 @@ def threshold_from_all(workers: Workers, assessed: list[Any], share: Any, top: i
     )
 
 
-def _score_blocks(assessments: list[Assessment]) -> Iterator[Floats]:
-    return (scores[None, ~np.isnan(scores)] for scores, *_ in assessments)
-
-
-def _tally(pivot: float, block: Floats, counts: Floats | None = None) -> Floats:
+def _counts_near(pivot: float, block: Floats, counts: Floats | None = None) -> Floats:
     """Ascending scores, and the rows that each stands for.
 
     Scores that tie with the pivot are kept. All others count as the nearest on their side of it.
@@ -51,5 +42,5 @@ def _tally(pivot: float, block: Floats, counts: Floats | None = None) -> Floats:
     return np.array([values, np.bincount(places, counts)])
 
 
-def _add_tallies(pivot: float, first: Floats, second: Floats) -> Floats:
-    return _tally(pivot, *np.hstack([first, second]))
+def _add_counts(pivot: float, first: Floats, second: Floats) -> Floats:
+    return _counts_near(pivot, *np.hstack([first, second]))

@@ -69,12 +69,14 @@ class HashCounts(NamedTuple):
 
 def is_first_copy(table: Table) -> Bools:
     """The rows that equal no earlier one."""
-    hashes = (
-        row_hashes(table.cells)
-        if table.is_array
-        else _frame_hashes(table, range(len(table.names)), True)
-    )
-    return np.isin(np.arange(len(table)), np.unique(hashes, return_index=True)[1])
+    return np.isin(np.arange(len(table)), np.unique(table_hashes(table), return_index=True)[1])
+
+
+def table_hashes(table: Table) -> Hashes:
+    """A hash of each row's cells as they were typed. Another version of Polars may give others."""
+    if table.is_array:
+        return row_hashes(table.cells)
+    return _frame_hashes(table, range(len(table.names)), keeps_blanks=True)
 
 
 def _frame_hashes(table: Table, positions: Sequence[int], keeps_blanks: bool = False) -> Hashes:
@@ -86,4 +88,6 @@ def _frame_hashes(table: Table, positions: Sequence[int], keeps_blanks: bool = F
     if frame.width == 1 and not keeps_blanks:
         text = as_text(frame.to_series()).drop_nulls()
         frame = text.filter(~text.str.to_lowercase().is_in(list(MISSING))).to_frame()
-    return frame.hash_rows().to_numpy() if frame.width else np.empty(0, np.uint64)
+    if not frame.width:
+        return np.zeros(len(table) if keeps_blanks else 0, np.uint64)
+    return frame.hash_rows().to_numpy()

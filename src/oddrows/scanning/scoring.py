@@ -1,9 +1,10 @@
 """Scoring a file with a fitted detector, batch by batch, in bounded memory."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 from oddrows.detectors.bases.in_context import needs_neighbours
 from oddrows.detectors.core.assessment import Assessment
@@ -42,7 +43,7 @@ class Scorer:
         check_reviews(self.reviews, scored, self.detector.name_column_)
 
     def score(self, batch: Table, first_position: int = 0, known: Assessment | None = None) -> Scan:
-        """The results for one batch of a table. Scores that are `known` are only cut again."""
+        """The results for one batch of a table. `known` scores are only flagged again."""
         batch, is_fine = apply_reviews(batch, self.reviews)
         given = batch
         if self.summariser and self.is_check:
@@ -78,18 +79,34 @@ class Scorer:
 
         Rows that are judged by their neighbours in time are read and kept whole.
         """
-        so_far: list[Scan] = []
-        if is_whole := needs_neighbours(self.detector):
-            batches = [held_whole(batches)]
-        with TableWriter(output) if output else nullcontext() as writer:
-            for batch in batches:
-                scan = self.score(batch, first_position=sum(part.n_rows for part in so_far))
-                if writer:
-                    writer.write(scan.with_results, partial(findings_frame, scan))
-                    scan.file_notes = scan.with_results.notes
-                so_far = [scan if is_whole else digest([*so_far, digest([scan])])]
-            if not so_far:
-                raise NoRowsError("There are no rows to score.")
-        (whole,) = so_far
-        notes = (*whole.file_notes, *(writer.notes if writer else ()))
-        return replace(whole, file_notes=notes)
+        if not needs_neighbours(self.detector):
+            return write_and_digest(self._scans(batches), output)
+        scan = self.score(held_whole(batches))
+        if output:
+            scan.write(output)
+        return scan
+
+    def _scans(self, batches: Iterable[Table]) -> Iterator[Scan]:
+        position = 0
+        for batch in batches:
+            yield self.score(batch, position)
+            position += len(batch)
+
+
+def write_and_digest(
+    scans: Iterable[Scan],
+    output: str | Path | None,
+    convert: Callable[[Table], Table] = lambda table: table,
+) -> Scan:
+    """Write each batch with its results, as `convert` gives it, and keep a digest of them all."""
+    so_far: list[Scan] = []
+    with TableWriter(output) if output else nullcontext() as writer:
+        for scan in scans:
+            if writer:
+                writer.write(convert(scan.with_results), partial(findings_frame, scan))
+                scan.file_notes = scan.with_results.notes
+            so_far = [digest([*so_far, digest([scan])])]
+        if not so_far:
+            raise NoRowsError("There are no rows to score.")
+    (whole,) = so_far
+    return replace(whole, file_notes=(*whole.file_notes, *(writer.notes if writer else ())))
