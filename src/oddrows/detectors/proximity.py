@@ -19,9 +19,10 @@ from oddrows.explain.findings import Finding
 from oddrows.forests.growing import grow_best, numeric_target
 from oddrows.forests.leaves import unfrozen
 from oddrows.methods.background import N_SIMILAR
-from oddrows.methods.forest.measure import ClassMeasure, ClassScale, class_quantiles
+from oddrows.methods.forest.measure import ClassMeasure, ClassScale
 from oddrows.methods.forest.rescaling import Ranks
 from oddrows.methods.forest.trees import Votes
+from oddrows.methods.ordered import group_quantiles
 from oddrows.preprocess.labels import NO_LABEL, UNSEEN_LABEL, match_classes
 from oddrows.preprocess.rows import Rows
 from oddrows.preprocess.training_set import TrainingSet
@@ -192,7 +193,8 @@ class ProximityDetector(ForestDetector):
         """
         rows = self._references[self._lookup.distinct()]
         scores, raw, classes = scores[rows], self._raw[rows], self._training.labels[rows]
-        is_isolated = raw > _ISOLATION * class_quantiles(raw, classes, _USUAL_SHARE)[classes]
+        usual = group_quantiles(raw, classes, classes.max() + 1, _USUAL_SHARE)[0]
+        is_isolated = raw > _ISOLATION * usual[classes]
         is_dense = (raw < len(self._raw) / _DENSE_SUM) & ~is_isolated
         tail = np.sinh(thresholds.tail_threshold(np.arcsinh(scores), _TAIL_MULTIPLE))
         highest = thresholds.just_above(

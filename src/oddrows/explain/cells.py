@@ -1,30 +1,22 @@
 """Wrong cells, in words: a cause that groups like with like, a reason, and perhaps a correction."""
 
 import math
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from oddrows.arrays import Floats
+from oddrows.conventions.placeholders import is_placeholder
+from oddrows.conventions.units import CONVERSIONS, conversions_named
 from oddrows.explain.findings import SWAPPED, Finding
 from oddrows.explain.relations import duration, formula, right_side
 from oddrows.methods.arithmetic import expit, significant
 from oddrows.methods.cells.faults import Fault
 from oddrows.methods.cells.relations.relation import Relation
-from oddrows.methods.cells.slips import PLACEHOLDER_DATES, PLACEHOLDERS, UNITS, Slip
+from oddrows.methods.cells.slips import Slip
 from oddrows.preprocess.columns import UNSEEN, Column, Kind
+from oddrows.preprocess.identifiers import name_words
 from oddrows.text import times_too
 
-# Almost any ratio is near that of some pair of units, so a column's name must bear the unit out.
-_UNIT_NAMES = {
-    ("centimetres", "inches"): r"height|length|width|depth|diam|girth|waist|stature|\bcm\b|inch",
-    ("pounds", "kilograms"): r"weight|mass|\bwt\b|\bkgs?\b|\blbs?\b|pound",
-    ("kilometres", "miles"): r"dist|mile|\bkm\b|speed|\b[mk]ph\b|odometer",
-    ("feet", "metres"): r"height|length|depth|altitude|elevation|\bft\b|feet|met(re|er)",
-    ("months", "years"): r"\bage\b|tenure|salary|income|\bterm\b",
-    ("minutes", "hours"): r"duration|hours|minutes|\bmins?\b|\bhrs?\b",
-    ("Fahrenheit", "Celsius"): r"temp|celsius|fahrenheit|\bdeg",
-}
 _SLIP_CAUSES = {
     Slip.SIGN: "has the wrong sign",
     Slip.EXCHANGED_DIGITS: "has two digits exchanged",
@@ -72,8 +64,8 @@ class _Sentence:
             cause, reason = self._missed(has_slip=slip is not None)
         if suggested is not None and fault.slip != Slip.SWAPPED_CELLS:
             reason += f"; probably {suggested}"
-        placeholders = PLACEHOLDER_DATES if self.column.kind == Kind.DATE else (0, *PLACEHOLDERS)
-        if not self.column.is_categorical and self.value in placeholders:
+        is_date = self.column.kind == Kind.DATE
+        if not self.column.is_categorical and is_placeholder(self.value, is_date):
             cause = self.stated if fault.is_singled_out or fault.relation is None else cause
         probability = float(expit(fault.log_odds))
         names = tuple(self.columns[j].name for j in related)
@@ -94,14 +86,9 @@ class _Sentence:
         if fault.slip == Slip.POWER:
             return f"{self.name} is {times_too(fault.detail)}"
         if fault.slip == Slip.UNIT:
-            unit = UNITS[int(fault.detail)]
-            words = re.sub(r"(?<=[a-z])(?=[A-Z])|[_\d]", " ", self.name).lower()
-            pattern = _UNIT_NAMES.get(unit[:2]) or _UNIT_NAMES[unit.right, unit.wrong]
-            return (
-                f"{self.name} is in {unit.wrong}, not {unit.right}"
-                if re.search(pattern, words)
-                else None
-            )
+            unit = CONVERSIONS[int(fault.detail)]
+            is_named = unit in conversions_named(name_words(self.name))
+            return f"{self.name} is in {unit.wrong}, not {unit.right}" if is_named else None
         if fault.slip == Slip.SWAPPED_CELLS:
             first, second = (self.columns[j].name for j in sorted((fault.column, fault.partner)))
             return f"{first} and {second} are swapped"
@@ -127,7 +114,7 @@ class _Sentence:
             shown = f"{show(expected)} ({span})" if is_outside and low < high else show(expected)
             reason = f"{self.stated}, but about {shown} is expected{self._given()}"
         if has_slip and fault.slip == Slip.UNIT:
-            reason += f", as if it were in {UNITS[int(fault.detail)].wrong}"
+            reason += f", as if it were in {CONVERSIONS[int(fault.detail)].wrong}"
         sides = ("early", "late") if self.column.kind == Kind.DATE else ("low", "high")
         return f"{self.name} is too {sides[value > fault.expected]}", reason
 

@@ -1,13 +1,8 @@
-"""Small functions of numbers, and the factors between common units."""
+"""Small functions of numbers."""
 
 from typing import Any
 
 import numpy as np
-
-CM_PER_INCH = 2.54
-POUNDS_PER_KG = 1 / 0.45359237
-KM_PER_MILE = 1.609344
-FEET_PER_METRE = 1 / 0.3048
 
 
 def expit(log_odds: Any) -> Any:

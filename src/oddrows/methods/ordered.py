@@ -49,7 +49,9 @@ def group_quantiles(
     values, groups = values[is_known], groups[is_known]
     counts = np.bincount(groups, minlength=n_groups)
     by_value = np.argsort(values)
-    ordered = np.append(values[by_value[np.argsort(groups[by_value], kind="stable")]], np.nan)
+    # Small integers are sorted by radix, which is several times as quick.
+    by_group = np.argsort(groups[by_value].astype(np.min_scalar_type(n_groups)), kind="stable")
+    ordered = np.append(values[by_value[by_group]], np.nan)
     middle = np.where(counts > 0, np.cumsum(counts) - counts + share * (counts - 1), -1)
     low, high = ordered[np.floor(middle).astype(int)], ordered[np.ceil(middle).astype(int)]
     return low + (high - low) * (middle % 1), counts

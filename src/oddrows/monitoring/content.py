@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 
 from oddrows.arrays import Bools, Floats
+from oddrows.conventions.placeholders import is_placeholder
 from oddrows.methods.drift.chance import present
 from oddrows.monitoring.comparison import ColumnPair, FileComparison
 from oddrows.monitoring.history import cell_keys, ends_in_zeros, fingerprint
@@ -13,7 +14,6 @@ from oddrows.monitoring.problem import Problem
 from oddrows.parsing.words import MISSING_VALUE, PLAIN_PLACEHOLDER
 from oddrows.preprocess.columns import UNSEEN, Kind
 from oddrows.preprocess.future import PERIOD_LABEL, may_differ_by_file
-from oddrows.preprocess.systematic.sentinels import is_customary
 from oddrows.text import listed, quoted
 
 # A trait matters once it takes this share of the rows that used to be free of it,
@@ -177,7 +177,7 @@ def _sentinel(pair: ColumnPair, comparison: FileComparison) -> Problem | None:
     if pair.is_categorical:
         is_stand_in = [_is_placeholder(pair.column.format(value).lower()) for value in values]
     else:
-        is_stand_in = is_customary(values, pair.column.kind == Kind.DATE).tolist()
+        is_stand_in = is_placeholder(values, pair.column.kind == Kind.DATE).tolist()
     for value in values[is_stand_in][np.argsort(-counts[is_stand_in])]:
         before, after = pair.before == value, pair.after == value
         if pair.is_categorical or value in pair.column.sentinels:

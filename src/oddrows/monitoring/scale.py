@@ -8,13 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.methods.arithmetic import (
-    CM_PER_INCH,
-    FEET_PER_METRE,
-    KM_PER_MILE,
-    POUNDS_PER_KG,
-    significant,
-)
+from oddrows.conventions.units import CM_PER_INCH, FEET_PER_METRE, KM_PER_MILE, POUNDS_PER_KG
+from oddrows.methods.arithmetic import significant
 from oddrows.methods.drift.chance import Baseline, ks_distance, ks_noise, present
 from oddrows.monitoring.comparison import ColumnPair, FileComparison
 from oddrows.monitoring.problem import Problem

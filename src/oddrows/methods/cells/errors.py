@@ -178,7 +178,9 @@ class ErrorModel(NamedTuple):
         fresh = np.where((steps == 0) | is_multiple(values, steps + (steps == 0)), 1, _OFF_GRID)
         wild = slips.WILD_SHARE * fresh * slips.wild_density(z, spreads, stretch)
         # A placeholder is one exact value, but that alone is no reason to doubt a fitting one.
-        placeholder = slips.placeholder_share(values, dates) / np.maximum(steps, _FINEST * spreads)
+        placeholder = slips.placeholder_share(values, bool(dates.any())) / np.maximum(
+            steps, _FINEST * spreads
+        )
         expected = self.scales.inverse(forecast.centres, columns)
         found = (slips.date_slips if dates.any() else slips.number_slips)(values, expected)
         traced = self._likelihoods(found, columns, values, fresh, weights < 0.3, forecast)

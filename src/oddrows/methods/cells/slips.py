@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddrows.arrays import Bools, Floats, Ints
-from oddrows.methods.arithmetic import CM_PER_INCH, FEET_PER_METRE, KM_PER_MILE, POUNDS_PER_KG
+from oddrows.arrays import Floats, Ints
+from oddrows.conventions.placeholders import is_placeholder
+from oddrows.conventions.units import CONVERSIONS
 
 
 class Slip(IntEnum):
@@ -29,44 +30,25 @@ class Slip(IntEnum):
 
 #: Prior shares of the slips that leave no trace of the true value.
 PLAUSIBLE_SHARE, WILD_SHARE = 0.15, 0.08
-_ZERO_SHARE, _PLACEHOLDER_SHARE = 0.08, 0.01
-PLACEHOLDERS = (-1, -9, -99, -999, -9999, 99, 999, 9999, 99999, 999999)
-# 1900-01-01, 1899-12-30, 1970-01-01, 0001-01-01 and 9999-12-31, in days since 1970.
-PLACEHOLDER_DATES = (-25567, -25569, 0, -719162, 2932896)
-
-_POWERS = {10.0: 0.08, 100.0: 0.02, 1e3: 0.025, 1e6: 0.003}
-
-
-class Unit(NamedTuple):
-    """A value in unit `wrong` is `factor` times that in unit `right`, plus `offset`."""
-
-    wrong: str
-    right: str
-    factor: float
-    share: float
-    offset: float = 0.0
-
-    def reverse(self) -> Unit:
-        factor, offset = 1 / self.factor, -self.offset / self.factor
-        return Unit(self.right, self.wrong, factor, self.share, offset)
-
-
-_ONE_WAY = (
-    Unit("centimetres", "inches", CM_PER_INCH, 0.02),
-    Unit("pounds", "kilograms", POUNDS_PER_KG, 0.02),
-    Unit("kilometres", "miles", KM_PER_MILE, 0.005),
-    Unit("feet", "metres", FEET_PER_METRE, 0.005),
-    Unit("months", "years", 12, 0.003),
-    Unit("minutes", "hours", 60, 0.003),
-    Unit("Fahrenheit", "Celsius", 1.8, 0.003, 32),
-)
-UNITS = (*_ONE_WAY, *(unit.reverse() for unit in _ONE_WAY))
+_ZERO_SHARE, _PLACEHOLDER_SHARE, _DATE_PLACEHOLDER_SHARE = 0.08, 0.01, 0.04
+# Of the slips that multiply or divide by each of these.
+_POWER_SHARES = {10.0: 0.08, 100.0: 0.02, 1e3: 0.025, 1e6: 0.003}
+# Of those that take either unit for the other.
+_UNIT_SHARES = {
+    ("centimetres", "inches"): 0.02,
+    ("pounds", "kilograms"): 0.02,
+    ("kilometres", "miles"): 0.005,
+    ("feet", "metres"): 0.005,
+    ("months", "years"): 0.003,
+    ("minutes", "hours"): 0.003,
+    ("Fahrenheit", "Celsius"): 0.003,
+}
 
 
 class SlipCandidates(NamedTuple):
     """C ways in which each of n cells could have come about."""
 
-    #: C: the kind of slip, and its detail: the factor, the position in UNITS, or the years.
+    #: C: the kind of slip, and its detail: the factor, the position in CONVERSIONS, or the years.
     kinds: list[tuple[Slip, float]]
     #: C x n: the true value, and the slip's prior share, which is 0 where it cannot apply.
     truths: Floats
@@ -75,13 +57,11 @@ class SlipCandidates(NamedTuple):
     factors: Floats
 
 
-def placeholder_share(values: Floats, is_date: Bools) -> Floats:
+def placeholder_share(values: Floats, is_date: bool) -> Floats:
     """The share of all slips that give just this value, whatever the truth."""
-    is_placeholder = np.equal.outer(PLACEHOLDERS, values).any(axis=0)
-    numbers = _ZERO_SHARE * (values == 0) + _PLACEHOLDER_SHARE * is_placeholder
-    if not is_date.any():
-        return numbers
-    return np.where(is_date, 0.04 * np.isin(values, PLACEHOLDER_DATES), numbers)
+    if is_date:
+        return _DATE_PLACEHOLDER_SHARE * is_placeholder(values, is_date)
+    return np.where(values == 0, _ZERO_SHARE, _PLACEHOLDER_SHARE) * is_placeholder(values, is_date)
 
 
 def wild_density(z: Floats, spreads: Floats, stretch: Floats) -> Floats:
@@ -93,11 +73,11 @@ def wild_density(z: Floats, spreads: Floats, stretch: Floats) -> Floats:
 def number_slips(values: Floats, expected: Floats) -> SlipCandidates:
     """What each number may have been meant to be."""
     rows: list[tuple[Slip, float, float, Floats, float]] = []
-    for power, share in _POWERS.items():
+    for power, share in _POWER_SHARES.items():
         rows += [(Slip.POWER, k, k, values / k, share) for k in (power, 1 / power)]
-    for position, unit in enumerate(UNITS):
-        truths = (values - unit.offset) / unit.factor
-        rows.append((Slip.UNIT, position, unit.factor, truths, unit.share))
+    for position, (wrong, right, factor, offset) in enumerate(CONVERSIONS):
+        if share := _UNIT_SHARES.get((wrong, right), _UNIT_SHARES.get((right, wrong), 0)):
+            rows.append((Slip.UNIT, position, factor, (values - offset) / factor, share))
     rows.append((Slip.SIGN, 0, 1, -values, 0.08))
     sizes, signs = np.abs(values), np.sign(values)
     leading = 10 ** np.floor(np.log10(np.maximum(sizes, 1e-100)) + 1e-12)

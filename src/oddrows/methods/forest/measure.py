@@ -29,6 +29,7 @@ from oddrows.methods.forest.index import (
     group_by_leaf,
     small_numbers,
 )
+from oddrows.methods.ordered import group_quantiles
 
 # One step of counting by pairs of trees takes about this many visits to a leaf's member.
 _PAIR_STEP_COST = 0.8
@@ -152,20 +153,13 @@ class ClassScale(NamedTuple):
 
     @classmethod
     def fit(cls, raw: Floats, classes: Ints, mad_scale: float = 1.0) -> ClassScale:
-        medians = class_quantiles(raw, classes)
-        mads = class_quantiles(np.abs(raw - medians[classes]), classes)
+        n_classes = classes.max() + 1
+        medians = np.nan_to_num(group_quantiles(raw, classes, n_classes, 0.5)[0])
+        mads = group_quantiles(np.abs(raw - medians[classes]), classes, n_classes, 0.5)[0]
         return cls(medians, np.where(mads > _ROUNDING * medians, mad_scale * mads, 1.0))
 
     def apply(self, raw: Floats, classes: Ints) -> Floats:
         return (raw - self.medians[classes]) / self.mads[classes]
-
-
-def class_quantiles(values: Floats, classes: Ints, share: float = 0.5) -> Floats:
-    """Of each class's values, midway between the two nearest; 0 for a class that has none."""
-    ordered, counts = values[np.lexsort((values, classes))], np.bincount(classes)
-    places = np.cumsum(counts) - counts + share * (counts - 1)
-    low, high = (ordered.take(f(places).astype(int), mode="clip") for f in (np.floor, np.ceil))
-    return np.where(counts > 0, low / 2 + high / 2, 0.0)
 
 
 def _sums(index: LeafIndex, queries: Queries, n_jobs: int | None) -> Floats:

@@ -4,7 +4,8 @@ import re
 
 import numpy as np
 
-from oddrows.arrays import Bools, Floats
+from oddrows.arrays import Floats
+from oddrows.conventions.placeholders import placeholders
 from oddrows.methods.ordered import between
 from oddrows.methods.scaling import NORMAL_IQR
 from oddrows.preprocess.identifiers import name_words
@@ -14,15 +15,6 @@ FEWEST_REPEATS = 2
 #: Rarer blocks could slip through the sample that screens a long table.
 LEAST_SHARE = 0.005
 
-_NINES = [10.0**k - 1 for k in range(2, 16)] + [99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99]
-_INTEGER_LIMITS = [-(2.0**31), -32768.0, 32767.0, 65535.0, 2.0**31 - 1, 2.0**32 - 1]
-_NUMBERS = np.unique([0, -1, -9, *_NINES, *np.negative(_NINES), *_INTEGER_LIMITS])
-# The first and last days of Excel, Unix and SQL, and the usual ways to write "never".
-_DAYS = (
-    "0001-01-01 1753-01-01 1800-01-01 1899-12-30 1899-12-31 1900-01-01 1901-01-01 1904-01-01 "
-    "1970-01-01 2099-01-01 2099-12-31 2999-01-01 2999-12-31 9999-01-01 9999-12-31"
-)
-_DATES = np.array(_DAYS.split(), "datetime64[D]").astype(np.float64)
 _MAY_BE_NIL = re.compile(
     r"(hour|hr|minute|day|week|fee|charge|tip|toll|bonu|discount|tax|sale|amount|count|refund|"
     r"dose|exemption|payment|spend|income|earning|wage|salary|power|speed|score|qty|quantity)s?"
@@ -35,11 +27,6 @@ _NEARBY_SHARE = 0.1
 _ZERO_DEVIATIONS = 4.5
 
 
-def is_customary(values: Floats, is_date: bool) -> Bools:
-    """Whether each value is one that people write in place of a missing one."""
-    return np.isin(values, _DATES if is_date else _NUMBERS)
-
-
 def find_sentinels(name: str, ordered: Floats, is_date: bool, slack: float = 1.0) -> list[float]:
     """The customary stand-ins for a missing value that repeat, and lie apart from a column's rest.
 
@@ -49,7 +36,7 @@ def find_sentinels(name: str, ordered: Floats, is_date: bool, slack: float = 1.0
     >>> find_sentinels("age", np.sort(np.r_[-999, -999, 99, 99, 20:99]), is_date=False)
     [-999.0]
     """
-    customary = _DATES if is_date else _NUMBERS
+    customary = placeholders(is_date)
     starts, stops = ordered.searchsorted(customary), ordered.searchsorted(customary, "right")
     counts = stops - starts
     if counts.max() < FEWEST_REPEATS:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Annotated, NamedTuple
@@ -11,13 +10,8 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats
-from oddrows.methods.arithmetic import (
-    CM_PER_INCH,
-    FEET_PER_METRE,
-    KM_PER_MILE,
-    POUNDS_PER_KG,
-    significant,
-)
+from oddrows.conventions.units import CONVERSIONS, conversions_named
+from oddrows.methods.arithmetic import significant
 from oddrows.methods.ordered import between
 from oddrows.methods.scaling import NORMAL_IQR
 from oddrows.preprocess.identifiers import name_words
@@ -29,30 +23,6 @@ from oddrows.text import times_too
 HUNDRED = 100.0
 
 _ANY_QUANTITY = [HUNDRED, 1e3, 1e6]
-# Other factors lie so close together that a second mode would often match one by chance.
-_FACTORS_BY_NAME = {
-    r"height|length|width|depth|diameter|stature|altitude|elevation|[cm]m|inch(es)?|ft|feet": [
-        CM_PER_INCH,
-        FEET_PER_METRE,
-        10.0,
-        12.0,
-        25.4,
-        30.48,
-        1 / 0.0254,
-    ],
-    r"weight|mass|wt|kg|lbs?": [POUNDS_PER_KG, 16.0, 28.349523125, 453.59237],
-    r"distance|speed|km|miles?|mph|kph": [KM_PER_MILE, 3.6],
-    r"duration|elapsed|(second|minute|hour|sec|min)s?": [60.0, 3600.0],
-    r"salary|income|wage|rent|age": [12.0],
-}
-_TEMPERATURE = re.compile(r"temp|temperature|celsius|fahrenheit")
-# A block's scale, by its factor and offset from the usual one.
-_SCALES = {
-    (1.8, 32.0): "Fahrenheit",
-    (1 / 1.8, -32 / 1.8): "Celsius",
-    (1.0, 273.15): "kelvins",
-    (1.0, -273.15): "Celsius",
-}
 _FEWEST_ROWS, _FEWEST_USUAL, _FEWEST_DISTINCT = 10, 20, 4
 # In standard deviations of the usual values:
 _LEAST_SEPARATION, _WIDEST_RADIUS, _SHIFT = 6.0, 5.0, 0.15
@@ -84,7 +54,8 @@ class OtherUnit(NamedTuple):
     def describe(self) -> str:
         """Such as "1000 times too large"."""
         if self.offset:
-            return f"in {_SCALES.get((self.factor, self.offset), 'another unit')}"
+            units = {(each.factor, each.offset): each.wrong for each in CONVERSIONS}
+            return f"in {units.get((self.factor, self.offset), 'another unit')}"
         return times_too(self.factor)
 
 
@@ -109,8 +80,8 @@ def find_other_units(name: str, ordered: Floats, slack: float = 1.0) -> list[Oth
     >>> [block.factor for block in find_other_units("w", np.r_[kilos, 1000 * kilos[::10]])]
     [1000.0]
     """
-    if (factors := _factors(name)) is None:
-        scales = list(_SCALES)
+    factors, scales = _conversions(name)
+    if scales:
         return [
             OtherUnit(low, high, *scales[k]) for k, low, high in _blocks(ordered, scales, slack)
         ]
@@ -126,15 +97,12 @@ def find_other_units(name: str, ordered: Floats, slack: float = 1.0) -> list[Oth
 
 
 @lru_cache(maxsize=4_096)
-def _factors(name: str) -> tuple[float, ...] | None:
-    """Those between the units that a column of this name may be in; None for a temperature."""
-    words, factors = name_words(name), list(_ANY_QUANTITY)
-    if any(map(_TEMPERATURE.fullmatch, words)):
-        return None
-    for pattern, named in _FACTORS_BY_NAME.items():
-        if any(re.fullmatch(pattern, word) for word in words):
-            factors += named
-    return (*factors, *(1 / factor for factor in factors))
+def _conversions(name: str) -> tuple[list[float], list[tuple[float, float]]]:
+    """For a column of this name: the factors between its units, and any scales of temperature."""
+    named = conversions_named(name_words(name))
+    factors = [*_ANY_QUANTITY, *(1 / factor for factor in _ANY_QUANTITY)]
+    factors += [each.factor for each in named]
+    return factors, [(each.factor, each.offset) for each in named if each.offset]
 
 
 def _blocks(

@@ -9,7 +9,7 @@ import numpy as np
 from oddrows.arrays import Floats, Floats32, Ints
 from oddrows.kernels.cells.trees import N_FOLDS, Bytes
 from oddrows.methods.cells.distinct import Distinct
-from oddrows.methods.ordered import quantile
+from oddrows.methods.ordered import group_quantiles, quantile
 from oddrows.schema import Allow, Index, Lengths, Range, Shape, require
 
 # A key must remove this share of the squared error, out of sample.
@@ -93,15 +93,6 @@ def _left_out_error(levels: Ints, values: Floats, squares: Floats) -> float:
     return float(errors.sum(axis=1).min())
 
 
-def level_medians(levels: Ints, values: Floats) -> Floats:
-    """For each row, the median of its level's values."""
-    counts = np.bincount(levels)
-    order = np.argsort(values)
-    ordered = values[order[np.argsort(levels[order].astype(np.uint16), kind="stable")]]
-    starts = (np.cumsum(counts) - counts)[levels]
-    return (ordered[starts + (counts[levels] - 1) // 2] + ordered[starts + counts[levels] // 2]) / 2
-
-
 def fit_effect(
     key: GroupingColumn, residuals: Floats, folds: Bytes, withheld: Bytes
 ) -> tuple[GroupEffects, Floats, Floats]:
@@ -111,8 +102,8 @@ def fit_effect(
     move what is expected of the rest of its group.
     """
     n_levels = len(key.values) + 1
-    sizes = np.bincount(key.levels, minlength=n_levels)
-    medians = level_medians(key.levels, residuals)
+    medians, sizes = group_quantiles(residuals, key.levels, n_levels, 0.5)
+    medians = medians[key.levels]
     deviations, has_company = residuals - medians, sizes[key.levels] > 1
     between = float(np.minimum(medians**2, 4 * quantile(medians**2, 0.97)).mean()) + 1e-30
     within = (0.75 * quantile(np.abs(deviations[has_company]), 0.9)) ** 2 + 1e-6 * between

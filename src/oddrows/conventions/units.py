@@ -1,0 +1,79 @@
+"""Units that get mixed up, and the words in a column's name that speak for them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+CM_PER_INCH = 2.54
+POUNDS_PER_KG = 1 / 0.45359237
+KM_PER_MILE = 1.609344
+FEET_PER_METRE = 1 / 0.3048
+
+
+class Conversion(NamedTuple):
+    """A value in the unit `wrong` is `factor` times that in the unit `right`, plus `offset`."""
+
+    wrong: str
+    right: str
+    factor: float
+    offset: float = 0.0
+
+    def reverse(self) -> Conversion:
+        return Conversion(self.right, self.wrong, 1 / self.factor, -self.offset / self.factor)
+
+
+_LENGTH = (
+    r"\w*height|length|width|depth|diam(eter)?|girth|waist|stature|altitude|elevation"
+    r"|[cm]m|inch(es)?|ft|feet|met(re|er)s?"
+)
+_BY_WORD = {
+    _LENGTH: [
+        Conversion("centimetres", "inches", CM_PER_INCH),
+        Conversion("feet", "metres", FEET_PER_METRE),
+        Conversion("millimetres", "centimetres", 10.0),
+        Conversion("inches", "feet", 12.0),
+        Conversion("millimetres", "inches", 25.4),
+        Conversion("centimetres", "feet", 30.48),
+        Conversion("inches", "metres", 1 / 0.0254),
+    ],
+    r"\w*weight|mass|wt|kgs?|lbs?|pounds?": [
+        Conversion("pounds", "kilograms", POUNDS_PER_KG),
+        Conversion("ounces", "pounds", 16.0),
+        Conversion("grams", "ounces", 28.349523125),
+        Conversion("grams", "pounds", 453.59237),
+    ],
+    r"dist(ance)?|speed|km|miles?|mileage|odometer|mph|kph": [
+        Conversion("kilometres", "miles", KM_PER_MILE),
+        Conversion("kilometres an hour", "metres a second", 3.6),
+    ],
+    r"duration|elapsed|(second|minute|hour|sec|min|hr)s?": [
+        Conversion("minutes", "hours", 60.0),
+        Conversion("seconds", "hours", 3600.0),
+    ],
+    r"salary|income|wage|rent|age|tenure|term": [Conversion("months", "years", 12.0)],
+    r"temp|temperature|celsius|fahrenheit|deg[cf]": [
+        Conversion("Fahrenheit", "Celsius", 1.8, 32.0),
+        Conversion("kelvins", "Celsius", 1.0, 273.15),
+    ],
+}
+#: Every conversion, both ways.
+CONVERSIONS = [way for named in _BY_WORD.values() for one in named for way in (one, one.reverse())]
+
+
+def conversions_named(words: Sequence[str]) -> list[Conversion]:
+    """Those, both ways, that the lower-case words of a column's name speak for.
+
+    Almost any ratio is near that of some pair of units, so the values alone cannot tell.
+
+    >>> [conversion.wrong for conversion in conversions_named(["net", "salary"])]
+    ['months', 'years']
+    """
+    named = [
+        conversion
+        for pattern, conversions in _BY_WORD.items()
+        if any(re.fullmatch(pattern, word) for word in words)
+        for conversion in conversions
+    ]
+    return named + [conversion.reverse() for conversion in named]
