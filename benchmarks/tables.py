@@ -42,6 +42,17 @@ def orders(n_rows: int, n_columns: int = 8, n_shops: int = 20) -> pl.DataFrame:
     return first.hstack(pl.DataFrame(clustered(n_rows, n_columns - 4)[0].round(2)))
 
 
+def daily_sales(n_rows: int, n_numbers: int = 8, n_shops: int = 20) -> pl.DataFrame:
+    """A raw table: a row for each shop and day, with a class, and numbers to two places."""
+    numbers, classes = clustered(n_rows, n_numbers)
+    shops, days = np.arange(n_rows) % n_shops, np.arange(n_rows) // n_shops
+    return pl.DataFrame(numbers.round(2), [f"x{j}" for j in range(n_numbers)]).with_columns(
+        shop=pl.Series(np.char.add("shop ", shops.astype(str))),
+        day=pl.Series(np.datetime64("2020-01-01") - days[::-1]),
+        grade=pl.Series(np.array(list("ABCDE"))[classes]),
+    )
+
+
 AWKWARD: dict[str, Callable[[int], tuple[np.ndarray, np.ndarray]]] = {
     "1 column": lambda n_rows: clustered(n_rows, 1),
     "1,500 columns": lambda n_rows: clustered(n_rows, 1500),
