@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from oddrows.forests.leaves import forest_leaves
     from oddrows.methods.forest.measure import outlier_measure
     from oddrows.methods.forest.proximity import proximity
-    from oddrows.monitoring.problem import Problem
+    from oddrows.monitoring.problems.problem import Problem
     from oddrows.persistence.model_file import load, save
     from oddrows.preprocess.rows import Rows
     from oddrows.scanning.checking import Verdict

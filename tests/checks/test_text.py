@@ -275,3 +275,17 @@ def test_the_default_finds_the_same_in_a_file_from_a_model_and_on_a_cluster(tmp_
 
     parts = oddrows.scan(frames.from_pandas(table, npartitions=3), by="pack")
     assert (parts.n_flagged, parts.headline) == (scan.n_flagged, scan.headline)
+
+
+def test_a_column_that_was_constant_may_change_only_if_it_names_the_file_or_is_a_flag():
+    same = {"currency": "euro", "rate": 0.2, "year": 2024, "stamp": "2024-03-01", "refunds": 0}
+    fitted, new = Fitted(orders().assign(**same)), orders(seed=1).assign(**same)[:4]
+    new.loc[0, ["currency", "rate"]] = "dollar", 0.25
+    new.loc[1, ["year", "stamp", "refunds"]] = 2025, "2024-04-01", 2
+    new.loc[2, ["currency", "rate"]] = " Euro", None
+    found = fitted.find(new)
+    assert set(found) == {(0, "currency"), (0, "rate")}
+    assert found[0, "currency"].reason == (
+        'currency is "dollar", but it had one other value in all 1,200 training rows'
+    )
+    assert not fitted.find(new.drop(columns=["currency", "rate"]))

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from oddrows.methods.drift.chance import Baseline, excess_p_value, ks_distance
-from oddrows.methods.drift.relations import PairedFeatures
+from oddrows.methods.drift.regressions import PairedFeatures
+from oddrows.methods.drift.two_sample import TwoSampleTests, excess_p_value, ks_distance
 from oddrows.monitoring import repeats
 from oddrows.monitoring.repeats import HashCounts
 from oddrows.table.table import as_table
@@ -27,9 +27,9 @@ def test_the_distance_is_kolmogorovs(rng):
 
 @pytest.mark.parametrize("drift", [0, 0.5])
 def test_false_alarms_come_at_the_stated_level_with_or_without_drift(drift, rng):
-    baseline = Baseline.of(np.arange(1_000), 100, level=0.05)
-    stretches = rng.normal(size=(400, 11, 100)) + drift * rng.normal(size=(400, 11, 1))
-    alarms = [baseline.mean_differs(each[:10].ravel(), each[10]) for each in stretches]
+    tests = TwoSampleTests.of(np.arange(1_000), 100, level=0.05)
+    segments = rng.normal(size=(400, 11, 100)) + drift * rng.normal(size=(400, 11, 1))
+    alarms = [tests.mean_differs(each[:10].ravel(), each[10]) for each in segments]
     assert 0.02 < np.mean(alarms) < 0.08
 
 

@@ -76,7 +76,7 @@ def test_each_fault_is_one_problem_that_names_its_columns(fault, fitted, week):
 def test_a_new_unit_is_told_with_its_factor(fitted, week):
     (problem,) = oddrows.check(fitted, week.with_columns(col("weight_kg") * 2.20462)).problems
     assert problem.factor == 2.2
-    assert "2.2 times its usual size (a kilogram is 2.2 pounds)" in problem.message
+    assert "2.2 times its usual size (pounds in place of kilograms)" in problem.message
 
 
 def test_so_is_one_in_some_of_the_rows(fitted, week):
@@ -259,3 +259,32 @@ def test_a_version_1_model_checks_what_it_can_and_says_what_it_cannot():
     verdict = oddrows.check(folder / "knn.model", rows)
     assert ("rescaled", numbers[0]) in found(verdict)
     assert "version 1" in verdict.notes[-1]
+
+
+@pytest.mark.parametrize("factor", [1.609344, 1 / 2.54])
+def test_a_conversion_shows_in_the_step_between_values_whatever_the_season(factor, rng):
+    days = np.arange(3_300)
+    wind = (rng.gamma(3, 2, 3_300) * (1.5 + np.sin(days / 300))).round() * 1.15078
+    table = pl.DataFrame({"wind": wind, "noise": rng.normal(size=3_300)})
+    detector, new = oddrows.KNNDetector().fit(table[:3_000]), table[3_000:]
+    assert oddrows.check(detector, new).problems == []
+    (problem,) = oddrows.check(detector, new.with_columns(col("wind") * factor)).problems
+    assert problem.factor == pytest.approx(factor, rel=0.01)
+
+
+def test_steady_growth_is_no_new_unit(rng):
+    sales = rng.lognormal(4 + np.arange(3_600) / 5_500, 1.5).round()
+    table = pl.DataFrame({"sales": sales, "noise": rng.normal(size=3_600)})
+    assert oddrows.check(oddrows.KNNDetector().fit(table[:3_000]), table[3_000:]).problems == []
+
+
+def test_zeros_are_no_sentinel_where_a_count_has_only_begun_to_be_recorded(rng):
+    def steals(n, filled):
+        counts = np.where(rng.random(n) < filled, rng.geometric(0.08, n) - 1, np.nan)
+        return pl.DataFrame({"steals": counts, "noise": rng.normal(size=n)}, nan_to_null=True)
+
+    detector = oddrows.KNNDetector().fit(steals(2_000, 0.08))
+    assert oddrows.check(detector, steals(400, 1)).problems == []
+    assert found(oddrows.check(detector, steals(400, 0.08).fill_null(0))) == [
+        ("sentinel", "steals")
+    ]

@@ -189,7 +189,7 @@ class ContextCheck(Check):
             rows = np.flatnonzero(np.isin(places, list(doubts)))
             own = {row: doubts[places[row]] for row in rows.tolist()}
             log_odds = np.array([doubt.fault.log_odds for doubt in own.values()])
-            diagnose = partial(self._diagnose, cells, cells.column(fitted.name), own)
+            diagnose = partial(self._diagnose, cells, fitted.name, own)
             yield SuspectCells(fitted.name, rows, log_odds, diagnose)
 
     def clear(self, cells: NamedCells) -> Bools | None:
@@ -244,9 +244,10 @@ class ContextCheck(Check):
         return _Places(find_sorted(self.keys, hashes), order, series)
 
     def _diagnose(
-        self, cells: NamedCells, column: Column, doubts: dict[int, _Doubt], row: int
+        self, cells: NamedCells, name: str, doubts: dict[int, _Doubt], row: int
     ) -> Diagnosis:
         fault, value, is_by_neighbours = doubts[row]
+        column = cells.encoder.columns[cells.encoder.places[name]]
         (told,) = cell_findings([fault._replace(row=0)], np.array([[value]]), [column])
         group = " and ".join(_group_cell(cells, name, row) for name in self.layout.by)
         where = f"the rows with {group}" if group else "the rows"

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from hashlib import blake2b
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.methods.sampling import Hashes, row_hashes, split_mix
+from oddrows.parsing.words import category_key, cell_text
 
 if TYPE_CHECKING:
     import polars as pl
@@ -35,6 +38,14 @@ def text_hashes(texts: pl.Series) -> Floats:
         start = stop
     hashes = _as_floats(split_mix(sums))
     return np.where(texts.is_null().to_numpy(), np.nan, hashes) if texts.has_nulls() else hashes
+
+
+def fingerprint(text: str) -> str:
+    """A hash that all spellings of one number or category share."""
+    with suppress(ValueError):
+        # Long whole numbers would lose their last digits as floats.
+        text = text if text.isdigit() else cell_text(float(text.replace(",", ".")))
+    return blake2b(category_key(text).encode(errors="replace"), digest_size=8).hexdigest()
 
 
 def key_hashes(values: Floats) -> Floats:

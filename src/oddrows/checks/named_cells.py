@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.checks.hashes import text_hashes
-from oddrows.parsing.words import MISSING
+from oddrows.methods.ordered import factorise
+from oddrows.parsing.words import MISSING, cell_text
 from oddrows.preprocess.columns import UNSEEN, Column
 from oddrows.preprocess.encoded import Encoded
 from oddrows.preprocess.encoder import Encoder
@@ -24,8 +27,19 @@ T = TypeVar("T")
 _LONGEST_MISSING = max(map(len, MISSING))
 
 
+class DistinctTexts(NamedTuple):
+    """A column as its different texts, and each row's position among them; -1 for a blank."""
+
+    texts: list[str]
+    codes: Ints
+
+    def where(self, test: Callable[[str], bool]) -> Bools:
+        """The rows whose text passes a test."""
+        return np.array([*map(test, self.texts), False])[self.codes]
+
+
 class NamedCells:
-    """The scored columns, and the text columns that were left out for their many values."""
+    """A table beside its encoding, so that a check can read scored and unscored columns alike."""
 
     def __init__(self, table: Table, encoder: Encoder, encoded: Encoded | None = None) -> None:
         self.table, self.encoder, self._encoded = table, encoder, encoded
@@ -43,6 +57,7 @@ class NamedCells:
 
     @property
     def unscored(self) -> list[str]:
+        """The columns that were left out for their many values."""
         reasons = (IDENTIFIER, FREE_TEXT, MANY_CATEGORIES)
         return [name for name, reason in self.encoder.left_out.items() if reason in reasons]
 
@@ -74,6 +89,17 @@ class NamedCells:
             ("text", name), lambda: _plain_text(series(self.place(name))).alias(name)
         )
 
+    def distinct(self, name: str) -> DistinctTexts:
+        def compute() -> DistinctTexts:
+            if self.table.is_array:  # which must not need Polars
+                values, codes = factorise(self.table.cells[:, self.place(name)].astype(float))
+                return DistinctTexts([*map(cell_text, values.tolist())], codes)
+            text = self.text(name)
+            ranks = text.rank("dense").fill_null(0).to_numpy().astype(np.int64)
+            return DistinctTexts(text.unique().drop_nulls().sort().to_list(), ranks - 1)
+
+        return self.cached(("distinct", name), compute)
+
     def is_blank(self, name: str, rows: Ints) -> Bools:
         """Whether cells with no value are really empty, rather than invalid or set aside."""
         return _plain_text(self.table.series(self.place(name)).gather(rows)).is_null().to_numpy()
@@ -96,8 +122,13 @@ def shown(column: Column, value: float) -> str:
 
 
 def _plain_text(series: pl.Series) -> pl.Series:
-    from oddrows.preprocess.cells import as_text
+    import polars as pl
 
+    from oddrows.preprocess.cells import as_text, is_flat
+    from oddrows.table.far_dates import python_cells
+
+    if not is_flat(series):
+        series = pl.Series([*map(cell_text, python_cells(series))], dtype=pl.String)
     if series.dtype.is_numeric():
         return as_text(series.fill_nan(None) if series.dtype.is_float() else series)
     text = as_text(series).str.strip_chars()

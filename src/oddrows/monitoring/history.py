@@ -1,14 +1,14 @@
 """What a model keeps of its training table, so that a new file can be held against it."""
 
-from hashlib import blake2b
 from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
+from oddrows.checks.hashes import fingerprint
+from oddrows.checks.named_cells import DistinctTexts, NamedCells
 from oddrows.methods.sampling import split_mix
 from oddrows.monitoring.repeats import HashCounts, Repeats
-from oddrows.parsing.words import MISSING, category_key, cell_text
 from oddrows.preprocess.encoded import Encoded
 from oddrows.preprocess.encoder import CONSTANT, UNWANTED, Encoder
 from oddrows.preprocess.identifiers import IDENTIFIER
@@ -34,6 +34,15 @@ class Unscored(NamedTuple):
     #: The share of its cells that end in 000.
     round_share: Annotated[float, Range(0, 1)] = 1.0
 
+    @classmethod
+    def of(cls, cells: DistinctTexts, is_constant: bool) -> Self:
+        is_filled = cells.codes >= 0
+        codes = np.where(is_filled, cells.codes, np.nan)
+        if not cells.texts:
+            return cls(codes)
+        constant = fingerprint(cells.texts[0]) if is_constant else None
+        return cls(codes, constant, float(cells.where(ends_in_zeros)[is_filled].mean()))
+
 
 class History(NamedTuple):
     """A sample of the training rows, and counts over all of them."""
@@ -52,10 +61,10 @@ class History(NamedTuple):
     @classmethod
     def fit(cls, table: Table, encoder: Encoder, encoded: Encoded) -> Self:
         positions = _runs(len(table), len(encoder.columns))
-        sample = table.take(positions)
-        read = encoder.read(sample)
+        sample = NamedCells(table.take(positions), encoder)
+        read = encoder.read(sample.table)
         unscored = {
-            name: _unscored(cell_keys(sample, table.names.index(name)), reason == CONSTANT)
+            name: Unscored.of(sample.distinct(name), reason == CONSTANT)
             for name, reason in encoder.left_out.items()
             if reason not in UNWANTED
         }
@@ -93,47 +102,8 @@ def count_hashes(table: Table, encoder: Encoder) -> dict[str, HashCounts]:
     return counts | {name: HashCounts.of(table, [keys[name]]) for name in list(keys)[:_MOST_KEYS]}
 
 
-def cell_keys(table: Table, position: int) -> list[str | None]:
-    """What all spellings of each cell in a column share; None for a blank."""
-    if table.is_array:
-        cells = table.cells[:, position].tolist()
-    else:
-        from oddrows.table.far_dates import python_cells
-
-        cells = python_cells(table.series(position))
-    texts = [cell_text(cell) for cell in cells]
-    keys = {text: _key(text) for text in set(texts)}
-    return [keys[text] for text in texts]
-
-
-def anonymous_codes(keys: list[str | None]) -> Floats:
-    codes: dict[str, int] = {}
-    return np.array([codes.setdefault(key, len(codes)) if key else np.nan for key in keys], float)
-
-
-def ends_in_zeros(keys: list[str | None]) -> Bools:
-    return np.array([bool(key and key.isdigit() and key.endswith("000")) for key in keys])
-
-
-def fingerprint(key: str) -> str:
-    return blake2b(key.encode(errors="replace"), digest_size=8).hexdigest()
-
-
-def _key(text: str) -> str | None:
-    if text.strip().lower() in MISSING:
-        return None
-    try:
-        # Long whole numbers would lose their last digits as floats.
-        return category_key(text) if text.isdigit() else cell_text(float(text.replace(",", ".")))
-    except ValueError:
-        return category_key(text)
-
-
-def _unscored(keys: list[str | None], is_constant: bool) -> Unscored:
-    value = next(filter(None, keys), None) if is_constant else None
-    n_filled = sum(map(bool, keys))
-    round_share = float(ends_in_zeros(keys).sum() / n_filled) if n_filled else 1.0
-    return Unscored(anonymous_codes(keys), value and fingerprint(value), round_share)
+def ends_in_zeros(text: str) -> bool:
+    return text.isdigit() and text.endswith("000")
 
 
 def _runs(n_rows: int, width: int) -> Ints:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from oddrows.monitoring.problem import Problem
+from oddrows.monitoring.problems.problem import Problem
 from oddrows.text import counted, printable
 
 if TYPE_CHECKING:

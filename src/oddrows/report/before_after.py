@@ -6,9 +6,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from oddrows.arrays import Bools
-from oddrows.methods.drift.chance import present
-from oddrows.monitoring.comparison import ColumnPair
-from oddrows.monitoring.content import blanks, differing_from_constant
+from oddrows.methods.drift.two_sample import present
+from oddrows.monitoring.column import ComparedColumn
 from oddrows.plots.drawing.axis import set_axis
 from oddrows.plots.drawing.lettering import literal
 from oddrows.plots.drawing.span import Span
@@ -19,34 +18,34 @@ _MOST_BINS, _MOST_BARS = 40, 7
 _LOST_SHARE = 0.05
 
 
-def before_and_after(pair: ColumnPair, is_faulty: bool, ax: Axes) -> Axes:
+def before_and_after(column: ComparedColumn, is_faulty: bool, ax: Axes) -> Axes:
     """A histogram of numbers or dates; otherwise bars for the kinds of cell that changed most."""
     ax, colour = prepare(ax), RED if is_faulty else BLUE
-    lost = np.isnan(pair.after).mean() - np.isnan(pair.before).mean()
-    has_values = len(present(pair.before)) and len(present(pair.after))
-    draw = _histograms if pair.is_measured and has_values and lost < _LOST_SHARE else _bars
-    return finish(ax, "", draw(pair, colour, ax))
+    lost = np.isnan(column.after).mean() - np.isnan(column.before).mean()
+    has_values = len(present(column.before)) and len(present(column.after))
+    draw = _histograms if column.is_measured and has_values and lost < _LOST_SHARE else _bars
+    return finish(ax, "", draw(column, colour, ax))
 
 
-def against_partner(pair: ColumnPair, partner: ColumnPair, ax: Axes) -> Axes:
+def against_partner(column: ComparedColumn, partner: ComparedColumn, ax: Axes) -> Axes:
     """Two columns that no longer go together as they did."""
     ax = prepare(ax)
-    for which, each in (("x", partner), ("y", pair)):
-        assert each.column is not None
-        span = Span.of_column(each.column, np.r_[each.before, each.after], each.before)
-        set_axis(ax, which, span, each.column)  # type: ignore[arg-type]
+    for which, each in (("x", partner), ("y", column)):
+        assert each.fitted is not None
+        span = Span.of_column(each.fitted, np.r_[each.before, each.after], each.before)
+        set_axis(ax, which, span, each.fitted)  # type: ignore[arg-type]
     keys = [
-        ax.scatter(partner.before, pair.before, 9, PALE, linewidths=0, label="History"),
-        ax.scatter(partner.after, pair.after, 7, RED, alpha=0.6, linewidths=0, label="This file"),
+        ax.scatter(partner.before, column.before, 9, PALE, linewidths=0, label="History"),
+        ax.scatter(partner.after, column.after, 7, RED, alpha=0.6, linewidths=0, label="This file"),
     ]
     return finish(ax, "", keys)
 
 
-def _histograms(pair: ColumnPair, colour: str, ax: Axes) -> list[Artist]:
-    assert pair.column is not None
-    before, after = present(pair.before), present(pair.after)
+def _histograms(column: ComparedColumn, colour: str, ax: Axes) -> list[Artist]:
+    assert column.fitted is not None
+    before, after = present(column.before), present(column.after)
     span = Span.of(np.r_[before, after], before)
-    set_axis(ax, "x", span, pair.column)
+    set_axis(ax, "x", span, column.fitted)
     n_bins = int(np.clip(2 * np.sqrt(len(after)), 12, _MOST_BINS))
     edge, width = span.start, span.length / n_bins
     if not (before % 1).any():  # or bars would hold different numbers of whole values
@@ -64,8 +63,8 @@ def _histograms(pair: ColumnPair, colour: str, ax: Axes) -> list[Artist]:
     ]
 
 
-def _bars(pair: ColumnPair, colour: str, ax: Axes) -> list[Artist]:
-    shares = {name: sides for name, sides in _shares(pair).items() if any(sides)}
+def _bars(column: ComparedColumn, colour: str, ax: Axes) -> list[Artist]:
+    shares = {name: sides for name, sides in _shares(column).items() if any(sides)}
     changed = sorted(shares, key=lambda name: -abs(shares[name][1] - shares[name][0]))[:_MOST_BARS]
     names = [name for name in shares if name in changed]
     places, (then, now) = -np.arange(len(names)), np.array([shares[name] for name in names]).T
@@ -79,23 +78,23 @@ def _bars(pair: ColumnPair, colour: str, ax: Axes) -> list[Artist]:
     return keys
 
 
-def _shares(pair: ColumnPair) -> dict[str, tuple[float, float]]:
+def _shares(column: ComparedColumn) -> dict[str, tuple[float, float]]:
     """The share of each kind of cell, before and after."""
 
     def of(before: Bools, after: Bools) -> tuple[float, float]:
         return float(before.mean()), float(after.mean())
 
-    filled = of(~np.isnan(pair.before), ~np.isnan(pair.after))
+    filled = of(~np.isnan(column.before), ~np.isnan(column.after))
     shares = {"(a value)": filled}
-    if pair.constant:
-        others = float(differing_from_constant(pair).mean())
+    if column.constant:
+        others = float(column.differs_from_constant.mean())
         shares = {"(usual value)": (filled[0], filled[1] - others), "(another value)": (0, others)}
-    elif pair.column and pair.is_categorical:
-        names = ["(a new category)", *pair.column.categories]
+    elif column.fitted and column.is_categorical:
+        names = ["(a new category)", *column.fitted.categories]
         before, after = (
             np.bincount(present(codes).astype(int) + 1, minlength=len(names)) / len(codes)
-            for codes in (pair.before, pair.after)
+            for codes in (column.before, column.after)
         )
         shares = dict(zip(names, zip(before, after, strict=True), strict=True))
-    unread = of(pair.invalid_before, pair.invalid_after)
-    return shares | {"(blank)": of(*blanks(pair)), "(unreadable)": unread}
+    unread = of(column.invalid_before, column.invalid_after)
+    return shares | {"(blank)": of(*column.blanks), "(unreadable)": unread}

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from matplotlib.axes import Axes
 
-from oddrows.monitoring.comparison import ColumnPair
-from oddrows.monitoring.notes import has_drifted, has_moved_on
-from oddrows.monitoring.problem import Problem
+from oddrows.monitoring.column import ComparedColumn
+from oddrows.monitoring.problems.problem import Problem
 from oddrows.monitoring.results import FileResults
 from oddrows.plots.drawing.style import blank_axes
 from oddrows.plots.files import png_of
@@ -31,44 +30,46 @@ def render_check(results: FileResults) -> str:
     """One page that works offline. It holds no whole row."""
     privacy = Privacy(results.command, getattr(results, "inputs", ()))
     comparison = results.comparison
-    pairs = {pair.name: pair for pair in comparison.pairs} if comparison else {}
+    columns = {column.name: column for column in comparison.columns} if comparison else {}
     problems = [
         (
             problem.kind.replace("_", " "),
             privacy.text(problem.message),
-            list(_figures(problem, pairs)) if k < _MOST_PICTURED_PROBLEMS else [],
+            list(_figures(problem, columns)) if k < _MOST_PICTURED_PROBLEMS else [],
         )
         for k, problem in enumerate(results.problems)
     ]
     named = {name for problem in results.problems for name in problem.columns}
-    sound = [pair for pair in pairs.values() if pair.name not in named]
-    moved = [pair for pair in sound if pair.column and not has_moved_on(pair)]
-    moved.sort(key=lambda pair: -pair.distance)
-    drifted = {pair.name for pair in moved if comparison and has_drifted(pair, comparison)}
+    sound = [column for column in columns.values() if column.name not in named]
+    moved = [column for column in sound if column.fitted and not column.has_moved_on]
+    moved.sort(key=lambda column: -column.distance)
+    drifted = {column.name for column in moved if comparison and comparison.has_drifted(column)}
     return render_page(
         "check.html",
         styles=["check.css"],
         results=results,
         problems=problems,
         notes=[privacy.text(note) for note in results.notes],
-        others=[(_figure(pair, False), pair.name in drifted) for pair in moved[:_MOST_OTHERS]],
-        sound=[pair.name for pair in sound[:_MOST_NAMES]],
+        others=[
+            (_figure(column, False), column.name in drifted) for column in moved[:_MOST_OTHERS]
+        ],
+        sound=[column.name for column in sound[:_MOST_NAMES]],
         n_more=max(len(sound) - _MOST_NAMES, 0),
         command=privacy.command,
     )
 
 
-def _figures(problem: Problem, pairs: dict[str, ColumnPair]) -> Iterator[Figure]:
-    own = [pairs[name] for name in problem.columns if name in pairs]
-    if problem.kind in ("relation", "rule") and len(own) > 1 and all(p.column for p in own[:2]):
+def _figures(problem: Problem, columns: dict[str, ComparedColumn]) -> Iterator[Figure]:
+    own = [columns[name] for name in problem.columns if name in columns]
+    if problem.kind in ("relation", "rule") and len(own) > 1 and all(p.fitted for p in own[:2]):
         title = f"{own[0].name} against {own[1].name}"
         yield Figure(title, _address(partial(against_partner, own[0], own[1])))
     elif problem.kind != "duplicates":
-        yield from (_figure(pair, True) for pair in islice(own, _MOST_FOR_A_PROBLEM))
+        yield from (_figure(column, True) for column in islice(own, _MOST_FOR_A_PROBLEM))
 
 
-def _figure(pair: ColumnPair, is_faulty: bool) -> Figure:
-    return Figure(pair.name, _address(partial(before_and_after, pair, is_faulty)))
+def _figure(column: ComparedColumn, is_faulty: bool) -> Figure:
+    return Figure(column.name, _address(partial(before_and_after, column, is_faulty)))
 
 
 def _address(draw: Callable[[Axes], Axes]) -> str:

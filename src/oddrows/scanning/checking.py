@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from oddrows.checks.later_dates import LaterDates
 from oddrows.checks.named_cells import NamedCells
 from oddrows.checks.rules.rule import Rule
@@ -16,15 +14,22 @@ from oddrows.checks.text.check import TextCheck
 from oddrows.detectors.core.detector import Detector
 from oddrows.errors import NoRowsError
 from oddrows.io.atomic import atomic_path, check_destination
-from oddrows.monitoring.columns import column_problems, far_future_dates
 from oddrows.monitoring.comparison import FileComparison
-from oddrows.monitoring.duplicates import duplicate_problem
-from oddrows.monitoring.equations import dependency_problems, equation_problems, gap_problems
 from oddrows.monitoring.history import History
 from oddrows.monitoring.notes import column_notes
-from oddrows.monitoring.problem import Problem, percent
+from oddrows.monitoring.problems.columns import column_problems
+from oddrows.monitoring.problems.duplicates import duplicate_problem
+from oddrows.monitoring.problems.problem import Problem
+from oddrows.monitoring.problems.ranges import far_future_dates
+from oddrows.monitoring.problems.relations import (
+    dependency_problems,
+    equation_problems,
+    gap_problems,
+)
+from oddrows.monitoring.problems.rules import broken_rules
 from oddrows.monitoring.repeats import is_first_copy
 from oddrows.monitoring.results import FileResults
+from oddrows.monitoring.shares import percent
 from oddrows.monitoring.summary import FileSummariser, FileSummary, WidthError
 from oddrows.preprocess.encoder import UNWANTED
 from oddrows.results import Results
@@ -34,8 +39,7 @@ from oddrows.scanning.row_problems import row_problems
 from oddrows.scanning.scoring import Scorer
 from oddrows.scanning.sources import input_paths
 from oddrows.table.options import ReadOptions
-from oddrows.table.table import Table
-from oddrows.text import counted, listed, printable
+from oddrows.text import counted, listed
 
 _NOTABLE_SHARE = 0.05
 _ALL_FINE = "Every row is marked fine, so none was checked."
@@ -77,7 +81,7 @@ class Verdict(FileResults):
     @property
     def lost_columns(self) -> list[str]:
         """The scored columns that used to have values, and now have none."""
-        empty = without_values(self.comparison) if self.comparison else []
+        empty = self.comparison.without_values() if self.comparison else []
         return [name for name in empty if any(name in p.columns for p in self.problems)]
 
     def to_json(self, path: str | os.PathLike[str] | None = None) -> str:
@@ -100,7 +104,7 @@ class Verdict(FileResults):
 
 
 def summariser_for(detector: Detector, rules: Sequence[str] = ()) -> FileSummariser:
-    own = tuple(check for check in detector._checks if isinstance(check, Rule))
+    own = _rules_of(detector)
     more = (rule for rule in dict.fromkeys(rules) if rule not in {kept.text for kept in own})
     return FileSummariser(detector._encoder, own, tuple(more))
 
@@ -145,10 +149,8 @@ def verdict_on(results: Results) -> Verdict:
     repeated = _duplicates(results, summary, history, is_intact=False)
     if repeated and not repeated.columns:  # copies would make chance differences look surer
         sampled = sampled[is_first_copy(results.rows.take(sampled))]
-    sample = results.rows.take(sampled)
-    comparison = FileComparison.of(
-        history, detector._encoder, sample, n_unreviewed, set(summary.absent)
-    )
+    sample = NamedCells(results.rows.take(sampled), detector._encoder)
+    comparison = FileComparison.of(history, sample, n_unreviewed, set(summary.absent))
 
     problems = list(_missing(results, summary))
     problems += column_problems(comparison, _learnt_relations(detector, comparison, sample))
@@ -156,9 +158,9 @@ def verdict_on(results: Results) -> Verdict:
         repeated = repeated or _duplicates(results, summary, history, is_intact=True)
     if repeated and comparison.faulty.isdisjoint(repeated.columns):
         problems.insert(0, repeated)
-    notes = [*results.file_notes]
-    for found in _broken_rules(results, summary, comparison):
-        (notes if isinstance(found, str) else problems).append(found)  # type: ignore[arg-type]
+    broken, on_rules = broken_rules(comparison, summary, _rules_of(detector), n_rows)
+    problems += broken
+    notes = [*results.file_notes, *on_rules]
     problems += far_future_dates(comparison, summary)
     problems += row_problems(results, sampled, history, comparison, problems)
     usual = detector.is_outlier_.mean()
@@ -176,6 +178,10 @@ def verdict_on(results: Results) -> Verdict:
     )
 
 
+def _rules_of(detector: Detector) -> tuple[Rule, ...]:
+    return tuple(check for check in detector._checks if isinstance(check, Rule))
+
+
 def _history_of(detector: Detector) -> History:
     n_rows, background = len(detector.outlier_scores_), detector._background
     return detector._table_history or History.of_sample(
@@ -184,7 +190,7 @@ def _history_of(detector: Detector) -> History:
 
 
 def _learnt_relations(
-    detector: Detector, comparison: FileComparison, sample: Table
+    detector: Detector, comparison: FileComparison, sample: NamedCells
 ) -> Iterator[Problem]:
     encoder = detector._encoder
     yield from equation_problems(comparison, getattr(detector, "_relations", ()), encoder.columns)
@@ -192,13 +198,12 @@ def _learnt_relations(
         if isinstance(check, LaterDates):
             yield from gap_problems(comparison, check.gaps, encoder.columns)
         if isinstance(check, TextCheck) and check.dependencies:
-            cells = NamedCells(sample, encoder)
-            yield from dependency_problems(comparison, check.dependencies, cells)
+            yield from dependency_problems(comparison, check.dependencies, sample)
 
 
 def _missing(results: Results, summary: FileSummary) -> Iterator[Problem]:
     encoder = results.detector._encoder
-    needed = {name for rule in summariser_for(results.detector).rules for name in rule.names}
+    needed = {name for rule in _rules_of(results.detector) for name in rule.names}
     names = [n for n in summary.absent if n in needed or encoder.left_out.get(n) not in UNWANTED]
     if names:
         message = f"The file lacks {'a column' if len(names) == 1 else 'columns'}: {listed(names)}."
@@ -224,31 +229,6 @@ def _added(results: Results) -> list[str]:
     return [name for name in names if name != results.label]
 
 
-def _broken_rules(
-    results: Results, summary: FileSummary, comparison: FileComparison
-) -> Iterator[Problem | str]:
-    """A note, in place of a problem, for a rule that the history broke about as often."""
-    n_before = comparison.before.n_rows
-    broken_before = {rule.text: rule.n_broken for rule in summariser_for(results.detector).rules}
-    for text, (columns, count, row, cells) in summary.broken.items():
-        share = broken_before.get(text, 0) / n_before
-        usually = f", against {percent(share)} of the history" if share else ""
-        message = (
-            f"The rule {printable(text)} is broken in {count:,} of "
-            f"{counted(results.n_rows, 'row')}{usually}. In row {row}, {cells}."
-        )
-        is_more = count > 2 * share * results.n_rows
-        is_more = is_more and comparison.baseline.exceeds(share, n_before, count, results.n_rows)
-        is_told = not comparison.faulty.isdisjoint(columns) or set(columns) & set(summary.absent)
-        yield (
-            Problem("rule", columns, message) if (is_more or not share) and not is_told else message
-        )
-
-
-def without_values(comparison: FileComparison) -> list[str]:
-    return [pair.name for pair in comparison.pairs if pair.column and np.isnan(pair.after).all()]
-
-
 def _unchecked(results: Results, comparison: FileComparison) -> Iterator[str]:
     summary = results.file_summary
     if (added := _added(results)) and not (summary and summary.absent):
@@ -256,9 +236,9 @@ def _unchecked(results: Results, comparison: FileComparison) -> Iterator[str]:
     left_out = results.detector.left_out_.items()
     if unused := [name for name, reason in left_out if reason.startswith("this method")]:
         yield f"Checked only for blanks, since this method cannot use them: {listed(unused)}."
-    if empty := [name for name in without_values(comparison) if name not in comparison.faulty]:
+    if empty := [name for name in comparison.without_values() if name not in comparison.faulty]:
         yield f"No value to check was found in: {listed(empty)}."
-    if results.n_unscored and comparison.pairs and not comparison.faulty:
+    if results.n_unscored and comparison.columns and not comparison.faulty:
         yield f"Not scored, for want of any usable value: {counted(results.n_unscored, 'row')}."
     if (label := results.detector.label_column_) and results.labels is None:
         yield f"No label was checked, since the file lacks {listed([label])}."

@@ -8,12 +8,12 @@ import numpy as np
 from oddrows.arrays import Ints
 from oddrows.checks.rules.rule import RULE_CAUSE
 from oddrows.explain.findings import Finding
-from oddrows.methods.drift.chance import present
-from oddrows.monitoring.comparison import ColumnPair, FileComparison
-from oddrows.monitoring.content import unseen
+from oddrows.methods.drift.two_sample import present
+from oddrows.monitoring.column import ComparedColumn
+from oddrows.monitoring.comparison import FileComparison
 from oddrows.monitoring.history import History
-from oddrows.monitoring.notes import has_drifted, has_moved_on
-from oddrows.monitoring.problem import Problem, percent
+from oddrows.monitoring.problems.problem import Problem
+from oddrows.monitoring.shares import percent
 from oddrows.monitoring.summary import with_blank_columns
 from oddrows.preprocess.encoder import read_cells
 from oddrows.preprocess.identifiers import IDENTIFIER
@@ -40,9 +40,7 @@ def row_problems(
         return
     aside = _set_aside(results, comparison, known)
     held = results
-    if blanked := [
-        pair.table.names[pair.position] for pair in comparison.pairs if pair.name in aside
-    ]:
+    if blanked := [column.header for column in comparison.columns if column.name in aside]:
         rows = with_blank_columns(results.rows, blanked)
         assessment = results.detector.assess(rows, results.labels, new=results.new)
         assessment = assessment._replace(is_outlier=assessment.is_outlier & results.is_outlier)
@@ -62,7 +60,7 @@ def row_problems(
             return
         explained = flagged[:: 1 + len(flagged) // _MOST_EXPLAINED]
         # Where the history itself drifts, new rows are bound to be of kinds that it lacks.
-        drifting = {pair.name for pair in comparison.pairs if comparison.drifts(pair)}
+        drifting = {column.name for column in comparison.columns if comparison.drifts(column)}
         findings = [
             f
             for f in findings_in(explained)
@@ -84,18 +82,18 @@ def _set_aside(results: Results, comparison: FileComparison, known: Sequence[Pro
         left_out = results.detector.left_out_
         aside |= {name for name, reason in left_out.items() if reason == IDENTIFIER}
     is_mild = results.n_flagged < _LARGE_SHARE * results.n_rows
-    for pair in comparison.sound:
-        if has_moved_on(pair):
+    for column in comparison.sound:
+        if column.has_moved_on:
             # A model from version 1 scores a later month as it stands.
-            is_ordinary = not (pair.column and pair.column.future)
+            is_ordinary = not (column.fitted and column.fitted.future)
         else:
-            has_new = pair.is_categorical and unseen(pair).mean() >= _LEAST_SHARE
-            has_moved = pair.column is not None and has_drifted(pair, comparison)
+            has_new = column.is_new_category.mean() >= _LEAST_SHARE
+            has_moved = column.fitted is not None and comparison.has_drifted(column)
             # A column that never moved before may not make this many rows stand out.
-            is_excused = is_mild or pair.is_categorical or comparison.drifts(pair)
+            is_excused = is_mild or column.is_categorical or comparison.drifts(column)
             is_ordinary = bool(has_new or (has_moved and is_excused))
         if is_ordinary:
-            aside.add(pair.name)
+            aside.add(column.name)
     return aside
 
 
@@ -107,8 +105,8 @@ def _is_excess(results: Results, history: History, comparison: FileComparison, c
     # Some methods fit their training rows better than fresh ones.
     fresh = float(np.mean(detector._calibration > detector.threshold_))
     return (
-        comparison.baseline.share_rose(detector.is_outlier_[history.positions], count, n)
-        and comparison.baseline.exceeds(max(fresh, usual), history.n_rows, count, n)
+        comparison.tests.share_rose(detector.is_outlier_[history.positions], count, n)
+        and comparison.tests.exceeds(max(fresh, usual), history.n_rows, count, n)
         and count >= min(_MANY_TIMES * fresh, fresh + _LARGE_SHARE) * n
     )
 
@@ -117,43 +115,45 @@ def _excess(
     results: Results, comparison: FileComparison, count: int, findings: list[Finding]
 ) -> Problem:
     blamed = Counter(finding.column for finding in findings if finding.column)
-    columns = [name for name, n in blamed.most_common(_MOST_COLUMNS) if n >= len(findings) / 5]
+    names = [name for name, n in blamed.most_common(_MOST_COLUMNS) if n >= len(findings) / 5]
     usual = results.detector.is_outlier_.mean()
-    example = next((f for f in findings if f.column in columns[:1]), findings[0])
+    example = next((f for f in findings if f.column in names[:1]), findings[0])
     message = (
         f"Far more rows stand out than before: {comparison.after.rows(count)}, against "
-        f"{percent(usual)} of the history{f', mostly for {listed(columns)}' if columns else ''}. "
+        f"{percent(usual)} of the history{f', mostly for {listed(names)}' if names else ''}. "
         f"Row {example.row}: {example.reason}."
     )
-    return Problem("outliers", tuple(columns), message)
+    return Problem("outliers", tuple(names), message)
 
 
 def _wrong_cells(
     results: Results, comparison: FileComparison, findings: list[Finding]
 ) -> Iterator[Problem]:
-    pairs = {pair.name: pair for pair in comparison.pairs}
+    columns = {column.name: column for column in comparison.columns}
     by_column: dict[str, list[Finding]] = {}
     for finding in sorted(findings, key=lambda finding: finding.row):
-        if (pair := pairs.get(finding.column or "")) and _is_surely_wrong(results, pair, finding):
-            by_column.setdefault(pair.name, []).append(finding)
-    for column, (first, *others) in list(by_column.items())[:_MOST_CELL_PROBLEMS]:
+        if (column := columns.get(finding.column or "")) and _is_surely_wrong(
+            results, column, finding
+        ):
+            by_column.setdefault(column.name, []).append(finding)
+    for name, (first, *others) in list(by_column.items())[:_MOST_CELL_PROBLEMS]:
         more = f" Also wrong there: {counted(len(others), 'more row')}." if others else ""
-        yield Problem("cell", (column,), f"Row {first.row}: {first.reason}.{more}")
+        yield Problem("cell", (name,), f"Row {first.row}: {first.reason}.{more}")
 
 
-def _is_surely_wrong(results: Results, pair: ColumnPair, finding: Finding) -> bool:
+def _is_surely_wrong(results: Results, column: ComparedColumn, finding: Finding) -> bool:
     """Most tables have a few probable errors, so it takes one like none in the history."""
-    if pair.column is None or not pair.is_measured:
+    if column.fitted is None or not column.is_measured:
         return False
     index = np.flatnonzero(results.positions == finding.row)
-    cell = read_cells(results.rows.take(index), pair.position, pair.column)
+    cell = read_cells(results.rows.take(index), column.position, column.fitted)
     if cell.invalid is not None:
-        return not pair.invalid_before.any()
-    known = present(pair.before)
-    if len(known) < _FEWEST_KNOWN or not np.ptp(known) or cell.values[0] in pair.column.sentinels:
+        return not column.invalid_before.any()
+    known = present(column.before)
+    if len(known) < _FEWEST_KNOWN or not np.ptp(known) or cell.values[0] in column.fitted.sentinels:
         return False
     is_sure = finding.kind == "error" and finding.probability >= _SURE
-    if pair.future and pair.future.holds(cell.values)[0]:
+    if column.future and column.future.holds(cell.values)[0]:
         return bool(is_sure and results.assessment.has_stray_cell[index][0])
     outside = max(known.min() - cell.values[0], cell.values[0] - known.max()) / np.ptp(known)
     if outside > (_FAR if is_sure else _WILD):

@@ -12,11 +12,12 @@ from oddrows.arrays import Floats, Ints
 from oddrows.checks.check import Check, SuspectCells
 from oddrows.checks.named_cells import NamedCells
 from oddrows.checks.text import dependencies
-from oddrows.checks.text.constants import NearConstant
+from oddrows.checks.text.constants import Constant
 from oddrows.checks.text.departures import departures
 from oddrows.checks.text.dependencies import Dependency
 from oddrows.checks.text.junk import DisguisedBlanks, Marks
 from oddrows.checks.text.keys import Key
+from oddrows.checks.text.near_constants import NearConstant
 from oddrows.checks.text.patterns import Pattern
 from oddrows.checks.text.typos import Typos
 from oddrows.checks.text.validator import TextFault, TextValidator
@@ -86,7 +87,8 @@ class TextCheck(Check):
     """Typos, disguised blanks, broken patterns, repeated keys and broken dependencies."""
 
     columns: tuple[TextColumn, ...]
-    constants: tuple[NearConstant, ...]
+    constants: tuple[Constant, ...]
+    near_constants: tuple[NearConstant, ...]
     keys: tuple[Key, ...]
     dependencies: tuple[Dependency, ...]
 
@@ -99,6 +101,7 @@ class TextCheck(Check):
         wrong = _probably_wrong(_faulty_texts(columns, cells))
         parts = (
             columns,
+            tuple(Constant.fit_all(cells)),
             tuple(NearConstant.fit_all(cells)),
             tuple(Key.fit_all(cells, wrong)),
             tuple(Dependency.fit_all(cells, wrong)),
@@ -108,10 +111,9 @@ class TextCheck(Check):
     def find(self, cells: NamedCells) -> Iterator[SuspectCells]:
         misspelt = _faulty_texts(self.columns, cells)
         yield from misspelt
-        for constant in self.constants:
-            yield from constant.find(cells)
-        for key in self.keys:
-            yield from key.find(cells)
+        for part in (self.constants, self.near_constants, self.keys):
+            for each in part:
+                yield from each.find(cells)
         yield from departures(self.dependencies, cells, _probably_wrong(misspelt))
 
     def describe(self) -> list[str]:

@@ -1,7 +1,7 @@
-"""Tests of new rows against a history whose own stretches may differ from one another.
+"""Tests of new rows against a history whose own segments may differ from one another.
 
 A statistic's mean over n new rows is taken to vary by s²/n + t², where s² is its variance among
-rows, and t² is the variance between stretches of the history that are as long as the new file.
+rows, and t² is the variance between segments of the history that are as long as the new file.
 In a shuffled history t² is 0, and these are the usual two-sample tests.
 """
 
@@ -15,52 +15,56 @@ from scipy import special
 
 from oddrows.arrays import Bools, Floats, Ints
 
-_FEWEST_STRETCHES = 8
-# Stretches count as differing only if an F test says so at this level.
+_FEWEST_SEGMENTS = 8
+# Segments count as differing only if an F test says so at this level.
 _DRIFT_LEVEL = 0.01
 
 
 class Drift(NamedTuple):
-    #: The variance of a new stretch's true mean about the history's, and its degrees of freedom.
+    #: The variance of a new segment's true mean about the history's, and its degrees of freedom.
     variance: float = 0.0
     df: int = 1
 
 
-class Baseline(NamedTuple):
+class TwoSampleTests(NamedTuple):
     """Each test takes a value for every sampled row of the history, NaN where there is none."""
 
-    #: The stretch in which each sampled row of the history lies.
-    stretches: Ints
+    #: The segment in which each sampled row of the history lies.
+    segments: Ints
     #: The p-value below which a difference is beyond chance.
     level: float
 
     @classmethod
-    def of(cls, positions: Ints, length: int, level: float) -> Baseline:
+    def of(cls, positions: Ints, length: int, level: float) -> TwoSampleTests:
         """For a new file of `length` rows, given where the sampled rows stood in the history."""
-        longest = math.ceil((positions.max() + 1) / _FEWEST_STRETCHES)
+        longest = math.ceil((positions.max() + 1) / _FEWEST_SEGMENTS)
         return cls(np.unique(positions // min(length, longest), return_inverse=True)[1], level)
 
-    def among(self, n_choices: float) -> Baseline:
+    def bonferroni(self, n_choices: float) -> TwoSampleTests:
         """For a test of the most striking of so many candidates."""
         return self._replace(level=self.level / n_choices)
 
-    def without_drift(self) -> Baseline:
-        return self._replace(stretches=np.zeros_like(self.stretches))
+    def without_drift(self) -> TwoSampleTests:
+        return self._replace(segments=np.zeros_like(self.segments))
 
     def drift(self, before: Floats | Bools) -> Drift:
-        """The variance between stretches, by one-way analysis of variance."""
+        """The variance between segments, by one-way analysis of variance."""
         known = ~np.isnan(before)
         values = before[known].astype(np.float64)
-        _, stretches, sizes = np.unique(
-            self.stretches[known], return_inverse=True, return_counts=True
+        _, segments, sizes = np.unique(
+            self.segments[known], return_inverse=True, return_counts=True
         )
         n, k = len(values), len(sizes)
         if not 1 < k < n:
             return Drift()
-        means = np.bincount(stretches, values) / sizes
+        means = np.bincount(segments, values) / sizes
         between = sizes @ (means - values.mean()) ** 2 / (k - 1)
-        within = np.sum((values - means[stretches]) ** 2) / (n - k)
-        if between <= within * special.fdtri(k - 1, n - k, 1 - _DRIFT_LEVEL):
+        within = np.sum((values - means[segments]) ** 2) / (n - k)
+        # A steady trend is one contrast among the means, which the general test may well miss.
+        times = np.arange(k) - np.average(np.arange(k), weights=sizes)
+        trend = ((sizes * times) @ means) ** 2 / (sizes @ times**2)
+        limits = within * special.fdtri([k - 1, 1], n - k, 1 - _DRIFT_LEVEL)
+        if between <= within or (between <= limits[0] and trend <= limits[1]):
             return Drift()
         size = (n - sizes @ sizes / n) / (k - 1)
         return Drift((between - within) / size * (1 + 1 / k), k - 1)

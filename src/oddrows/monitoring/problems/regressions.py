@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from oddrows.arrays import Bools
-from oddrows.methods.drift.chance import present
-from oddrows.methods.drift.relations import PairedFeatures
+from oddrows.methods.drift.regressions import PairedFeatures
+from oddrows.methods.drift.two_sample import present
 from oddrows.monitoring.comparison import FileComparison
-from oddrows.monitoring.problem import Problem
+from oddrows.monitoring.problems.problem import Problem
 from oddrows.text import listed
 
 # In standard deviations of the column: the widest miss that the history may have in 19 rows of 20,
@@ -19,9 +19,10 @@ _LEAST_SHARE, _LEAST_SHARE_IF_DRIFTING = 0.3, 0.6
 _FEWEST_ROWS, _FEWEST_LEVELS = 10, 10
 _MOST_PARTNERS, _MOST_PROBLEMS = 3, 3
 _MOVED = 0.3
+_DRIFT_DEVIATIONS = 3
 
 
-def relation_problems(comparison: FileComparison) -> Iterator[Problem]:
+def regression_problems(comparison: FileComparison) -> Iterator[Problem]:
     """Each is yielded before the next is sought, so that the caller can set its columns aside."""
     for _ in range(_MOST_PROBLEMS):
         features = _without_seasonal(comparison, comparison.features())
@@ -33,51 +34,57 @@ def relation_problems(comparison: FileComparison) -> Iterator[Problem]:
             worst,
             key=lambda j: (
                 len(_broken(comparison, features.without(j))),
-                -comparison.pairs[j].distance,
+                -comparison.columns[j].distance,
             ),
         )
-        pair, partners = comparison.pairs[culprit], _partners(comparison, features, culprit)
+        column, partners = comparison.columns[culprit], _partners(comparison, features, culprit)
         message = (
-            f"{pair.label} no longer goes with {listed(partners)} as it did. It is far from what "
+            f"{column.label} no longer goes with {listed(partners)} as it did. It is far from what "
             f"the rest of the row predicts in {comparison.shares(*broken[culprit])}."
         )
-        yield Problem("relation", (pair.name, *partners), message)
+        yield Problem("relation", (column.name, *partners), message)
 
 
 def _without_seasonal(comparison: FileComparison, features: PairedFeatures) -> PairedFeatures:
     """A relation is known only where the history has been, and a drifting column may leave that."""
-    moved = (pair for pair in comparison.sound if pair.is_measured and pair.distance > _MOVED)
-    if any(comparison.drifts(pair) for pair in moved if not pair.moves_on):
-        return features.without(*features.owners)
+    moved = (
+        column for column in comparison.sound if column.is_measured and column.distance > _MOVED
+    )
+    if any(comparison.drifts(column) for column in moved if not column.follows_in_time):
+        return features.without(*features.column_indices)
     return features
 
 
 def _broken(comparison: FileComparison, features: PairedFeatures) -> dict[int, tuple[Bools, Bools]]:
     """For each column that used to be predictable and is not now, the rows that miss."""
-    if len(features.owners) < 2:
+    if len(features.column_indices) < 2:
         return {}
     broken = {}
     residuals_before, residuals_after, _ = features.all_residuals()
     for j, before, after in zip(
-        features.owners, residuals_before.T, residuals_after.T, strict=True
+        features.column_indices, residuals_before.T, residuals_after.T, strict=True
     ):
-        pair, n = comparison.pairs[j], len(present(after))
-        if not pair.is_measured or n < _FEWEST_ROWS:
+        column, n = comparison.columns[j], len(present(after))
+        if not column.is_measured or n < _FEWEST_ROWS:
             continue
         limit = max(np.quantile(np.abs(present(before)), 0.95), _SMALLEST_MISS)
         missed, misses = np.abs(before) > limit, np.abs(after) > limit
         if limit > _LOOSEST or misses.sum() < _LEAST_SHARE * n:
             continue
-        if comparison.drifts(pair) and misses.sum() < _LEAST_SHARE_IF_DRIFTING * n:
+        # Where the relation wandered within the history, it may have wandered on.
+        wander = _DRIFT_DEVIATIONS * np.sqrt(comparison.tests.drift(before).variance)
+        misses = np.abs(after - np.clip(np.nanmedian(after), -wander, wander)) > limit
+        least = _LEAST_SHARE_IF_DRIFTING if comparison.drifts(column) else _LEAST_SHARE
+        if misses.sum() < least * n:
             continue
-        is_graded = len(np.unique(present(pair.before))) >= _FEWEST_LEVELS
-        if is_graded and comparison.baseline.share_rose(missed + 0 * before, misses.sum(), n):
+        is_graded = len(np.unique(present(column.before))) >= _FEWEST_LEVELS
+        if is_graded and comparison.tests.share_rose(missed + 0 * before, misses.sum(), n):
             broken[int(j)] = missed, misses
     return broken
 
 
 def _partners(comparison: FileComparison, features: PairedFeatures, j: int) -> list[str]:
-    coefficients = features.all_residuals()[2][:, features.owners.tolist().index(j)]
-    weights = np.bincount(features.owners, coefficients**2)
+    coefficients = features.all_residuals()[2][:, features.column_indices.tolist().index(j)]
+    weights = np.bincount(features.column_indices, coefficients**2)
     leading = np.argsort(-weights)[:_MOST_PARTNERS]
-    return [comparison.pairs[k].name for k in leading if weights[k] >= 0.1 * weights.max()]
+    return [comparison.columns[k].name for k in leading if weights[k] >= 0.1 * weights.max()]

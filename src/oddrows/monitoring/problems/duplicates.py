@@ -4,11 +4,12 @@ from collections.abc import Mapping
 
 from scipy import special
 
-from oddrows.methods.drift.chance import excess_p_value
+from oddrows.methods.drift.two_sample import excess_p_value
 from oddrows.monitoring.comparison import FALSE_ALARM_RATE
 from oddrows.monitoring.history import ROWS_BUT_KEYS, WHOLE_ROWS
-from oddrows.monitoring.problem import Extent, Problem
+from oddrows.monitoring.problems.problem import Problem
 from oddrows.monitoring.repeats import MOST_HASHES, Repeats
+from oddrows.monitoring.shares import RowCounts
 from oddrows.text import printable
 
 _LEVEL = FALSE_ALARM_RATE / 10
@@ -41,10 +42,12 @@ def duplicate_problem(
         if not (is_doubled or (then and is_comparable and _rose(then, now, growth))):
             continue
         n_counted = now.n_values if now.n_distinct >= MOST_HASHES else n_rows
-        rows = Extent(n_rows, n_counted).rows(now.n_repeats)
+        rows = RowCounts(n_rows, n_counted).rows(now.n_repeats)
         usually = ""
         if then:
-            usually = f", against {Extent(then.n_values, then.n_values).in_history(then.n_repeats)}"
+            usually = (
+                f", against {RowCounts(then.n_values, then.n_values).in_history(then.n_repeats)}"
+            )
         if name not in (WHOLE_ROWS, ROWS_BUT_KEYS):
             message = f"{rows} have the same {printable(name, 60)} as an earlier row{usually}."
             return Problem("duplicates", (name,), f"Keys are repeated: {message}")

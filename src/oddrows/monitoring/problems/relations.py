@@ -11,8 +11,8 @@ from oddrows.checks.text.dependencies import Dependency
 from oddrows.explain.relations import duration, formula
 from oddrows.methods.cells.relations.relation import Relation
 from oddrows.monitoring.comparison import FileComparison
-from oddrows.monitoring.notes import has_drifted
-from oddrows.monitoring.problem import Problem, percent
+from oddrows.monitoring.problems.problem import Problem
+from oddrows.monitoring.shares import percent
 from oddrows.preprocess.columns import Column
 from oddrows.text import printable
 
@@ -24,39 +24,39 @@ _FEWEST_ROWS = 3
 
 
 def equation_problems(
-    comparison: FileComparison, relations: Sequence[Relation], columns: Sequence[Column]
+    comparison: FileComparison, relations: Sequence[Relation], fitted: Sequence[Column]
 ) -> Iterator[Problem]:
-    pairs = {pair.name: pair for pair in comparison.pairs}
+    columns = {column.name: column for column in comparison.columns}
     for relation in relations:
-        names = tuple(dict.fromkeys(columns[j].name for j in relation.columns))
-        if any(name in comparison.faulty or name not in pairs for name in names):
+        names = tuple(dict.fromkeys(fitted[j].name for j in relation.columns))
+        if any(name in comparison.faulty or name not in columns for name in names):
             continue
-        own = {j: pairs[columns[j].name] for j in relation.columns}
-        before = _breaks(relation, {j: pair.before for j, pair in own.items()})
-        after = _breaks(relation, {j: pair.after for j, pair in own.items()})
+        own = {j: columns[fitted[j].name] for j in relation.columns}
+        before = _breaks(relation, {j: column.before for j, column in own.items()})
+        after = _breaks(relation, {j: column.after for j, column in own.items()})
         count, n = int(np.nansum(after)), int(np.sum(~np.isnan(after)))
         least = _LEAST_SHARE
         if relation.kind == "order":
-            has_moved = any(has_drifted(pair, comparison) for pair in own.values())
+            has_moved = any(comparison.has_drifted(column) for column in own.values())
             least = np.inf if has_moved else _LEAST_SHARE_IF_LOOSE
         usual = relation.n_broken / relation.n_rows
         matters = count >= max(_FEWEST_ROWS, n * max(least, _MANY_TIMES * usual))
-        if matters and comparison.baseline.share_rose(before, count, n):
+        if matters and comparison.tests.share_rose(before, count, n):
             row = int(np.nanargmax(after))
-            cells = ", ".join(f"{pair.label} {pair.shown(row)}" for pair in own.values())
+            cells = ", ".join(f"{column.label} {column.shown(row)}" for column in own.values())
             message = (
-                f'The relation "{printable(formula(relation, columns))}" is broken in '
+                f'The relation "{printable(formula(relation, fitted))}" is broken in '
                 f"{comparison.shares(before == 1, after == 1)}. One such row has {cells}."
             )
             yield Problem("relation", names, message)
 
 
 def gap_problems(
-    comparison: FileComparison, gaps: Sequence[Gap], columns: Sequence[Column]
+    comparison: FileComparison, gaps: Sequence[Gap], fitted: Sequence[Column]
 ) -> Iterator[Problem]:
     for gap in gaps:
-        pairs = {pair.name: pair for pair in comparison.sound}
-        first, second = (pairs.get(columns[j].name) for j in gap[:2])
+        columns = {column.name: column for column in comparison.sound}
+        first, second = (columns.get(fitted[j].name) for j in gap[:2])
         if not (first and second):
             continue
         days = second.before - first.before, second.after - first.after
@@ -77,17 +77,17 @@ def dependency_problems(
     comparison: FileComparison, dependencies: Sequence[Dependency], cells: NamedCells
 ) -> Iterator[Problem]:
     """`cells` are the file's sampled rows."""
-    clocks = {pair.name for pair in comparison.pairs if pair.future}
+    times = {column.name for column in comparison.columns if column.future}
     for dependency in dependencies:
         names = dependency.dependent, dependency.determinant
         # A price, a stock level or a date goes with its key only for a time.
-        if cells.is_measured(dependency.dependent) or not (comparison.faulty | clocks).isdisjoint(
+        if cells.is_measured(dependency.dependent) or not (comparison.faulty | times).isdisjoint(
             names
         ):
             continue
         n, count = dependency.tally(cells)
         least = max(_LEAST_SHARE_IF_LOOSE, _MANY_TIMES * dependency.rate)
-        is_beyond = comparison.baseline.exceeds(
+        is_beyond = comparison.tests.exceeds(
             dependency.rate, int(dependency.n_usual.sum()), count, n
         )
         if count >= max(_FEWEST_ROWS, least * n) and is_beyond:

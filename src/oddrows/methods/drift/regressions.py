@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from oddrows.arrays import Floats, Ints
-from oddrows.methods.drift.chance import present
+from oddrows.methods.drift.two_sample import present
 
 # In rows' worth of unit variance.
 _RIDGE = 1.0
@@ -30,17 +30,17 @@ class PairedFeatures(NamedTuple):
     before: Floats
     after: Floats
     #: The table's column that each feature comes from.
-    owners: Ints
+    column_indices: Ints
 
     @classmethod
-    def of(cls, before: Floats, after: Floats, owners: Ints) -> PairedFeatures:
+    def of(cls, before: Floats, after: Floats, column_indices: Ints) -> PairedFeatures:
         """Every feature must vary in `before`."""
         centre, spread = np.nanmean(before, axis=0), np.nanstd(before, axis=0)
-        return cls((before - centre) / spread, (after - centre) / spread, owners)
+        return cls((before - centre) / spread, (after - centre) / spread, column_indices)
 
     def without(self, *columns: int) -> PairedFeatures:
-        kept = ~np.isin(self.owners, columns)
-        return PairedFeatures(self.before[:, kept], self.after[:, kept], self.owners[kept])
+        kept = ~np.isin(self.column_indices, columns)
+        return PairedFeatures(self.before[:, kept], self.after[:, kept], self.column_indices[kept])
 
     def residuals(self, before: Floats, after: Floats) -> tuple[Floats, Floats]:
         """What the features leave unexplained of a target. The history's are leave-one-out."""

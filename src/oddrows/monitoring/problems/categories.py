@@ -1,0 +1,49 @@
+"""Categories that the history lacks, in more rows than it would lead one to expect."""
+
+import numpy as np
+
+from oddrows.arrays import Floats
+from oddrows.methods.drift.two_sample import present
+from oddrows.monitoring.column import FEW_LEVELS, ComparedColumn
+from oddrows.monitoring.comparison import FileComparison
+from oddrows.monitoring.problems.effect_sizes import (
+    IN_BULK,
+    LARGE_SHARE,
+    rise_matters,
+)
+from oddrows.monitoring.problems.problem import Problem
+from oddrows.preprocess.future import may_differ_by_file
+
+
+def new_category_problem(column: ComparedColumn, comparison: FileComparison) -> Problem | None:
+    if not (column.fitted and (after := column.is_new_category).sum() > 1):
+        return None
+    # Good and Turing's estimate, or what the history's own last rows brought.
+    counts = np.array(column.fitted.counts)
+    expected = np.sum(counts == 1) / counts.sum()
+    if len(counts) > FEW_LEVELS:
+        expected = max(expected, column.novelty)
+    # Rows come in runs of one category where the history is sorted, and a run counts once.
+    run_length = 1 / max(_change_rate(column.before), 1 / comparison.before.n_sampled)
+    n = max(1, round(len(after) / run_length)) if len(counts) > FEW_LEVELS else len(after)
+    is_beyond = comparison.tests.exceeds(expected, counts.sum(), round(n * after.mean()), n)
+    is_open = (expected >= LARGE_SHARE and run_length > 2) or may_differ_by_file(column.name)
+    if is_open or not (
+        is_beyond and rise_matters(expected, after.mean()) and after.mean() >= IN_BULK
+    ):
+        return None
+    words = {column.cell(row).strip().lower() for row in np.flatnonzero(after).tolist()}
+    what = "a category" if len(words) == 1 else "categories"
+    message = (
+        f"{column.label} has {what} that the history lacks in "
+        f"{comparison.after.rows(int(after.sum()))}: {column.examples(after)}."
+    )
+    return Problem("new_category", (column.name,), message)
+
+
+def _change_rate(codes: Floats) -> float:
+    """How often a row's category differs from the one above, as a share of how often by chance."""
+    known = present(codes)
+    shares = np.unique(known, return_counts=True)[1] / max(len(known), 1)
+    by_chance = 1 - shares @ shares
+    return min(float(np.mean(np.diff(known) != 0) / by_chance), 1.0) if 0 < by_chance < 1 else 1.0

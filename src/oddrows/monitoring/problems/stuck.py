@@ -1,0 +1,71 @@
+"""A column that used to vary, and now holds one value."""
+
+import numpy as np
+
+from oddrows.arrays import Floats
+from oddrows.methods.drift.two_sample import present
+from oddrows.monitoring.column import FEW_LEVELS, ComparedColumn
+from oddrows.monitoring.comparison import FileComparison
+from oddrows.monitoring.problems.effect_sizes import (
+    LARGE_SHARE,
+    MANY_TIMES,
+)
+from oddrows.monitoring.problems.problem import Problem
+from oddrows.preprocess.columns import UNSEEN, Kind
+from oddrows.preprocess.future import may_differ_by_file
+
+_FEWEST_STUCK = 5
+_NEARLY_ALL = 0.95
+
+
+def stuck_problem(column: ComparedColumn, comparison: FileComparison) -> Problem | None:
+    values, counts = np.unique(present(column.after), return_counts=True)
+    if column.constant or counts.sum() < _FEWEST_STUCK or not len(present(column.before)):
+        return None
+    value, share = values[counts.argmax()], counts.max() / counts.sum()
+    if _is_time_of_file(column, value) or (column.is_categorical and value == UNSEEN):
+        return None
+    is_usual = _is_commonest_in_segment(column.before, comparison)
+    usual = np.nanmean(is_usual)
+    is_whole = share >= _NEARLY_ALL and (share == 1 or usual < 0.5)
+    # A measurement that seldom repeats may also be stuck for part of a file.
+    is_part = column.is_measured and share >= LARGE_SHARE and share >= MANY_TIMES * usual
+    after = column.after == value
+    known = ~np.isnan(column.after)
+    if not ((is_whole or is_part) and comparison.rose(is_usual, after[known])):
+        return None
+    then = f"is mostly {column.usual(column.before)}" if column.is_measured else "varies"
+    message = (
+        f"{column.label} is stuck at {column.shown(int(after.argmax()))} in "
+        f"{comparison.after.rows(counts.max())}. In the history it {then}."
+    )
+    return Problem("stuck", (column.name,), message)
+
+
+def _is_time_of_file(column: ComparedColumn, value: float) -> bool:
+    """A file of one day has one date, one month and one batch number."""
+    if column.future is None or column.is_categorical:
+        is_short_list = (
+            len(np.unique(present(column.before))) <= FEW_LEVELS or not column.is_measured
+        )
+        return bool(column.future) or (is_short_list and may_differ_by_file(column.name))
+    is_whole_days = column.future.whole or bool(np.all(present(column.before) % 1 == 0))
+    is_timestamp = (
+        column.fitted is not None and column.fitted.kind == Kind.DATE and not is_whole_days
+    )
+    return not is_timestamp and column.follows_in_time and value >= column.future.after
+
+
+def _is_commonest_in_segment(values: Floats, comparison: FileComparison) -> Floats:
+    """1 for each row of the history that has its segment's commonest value, or else 0."""
+    known = ~np.isnan(values)
+    segments = comparison.tests.segments[known]
+    codes = np.unique(values[known], return_inverse=True)[1]
+    groups, places, counts = np.unique(
+        segments * len(values) + codes, return_inverse=True, return_counts=True
+    )
+    order = np.lexsort((-counts, groups // len(values)))
+    leaders = order[np.unique(groups[order] // len(values), return_index=True)[1]]
+    result = np.full(len(values), np.nan)
+    result[known] = np.isin(places, leaders) & (counts[places] > 1)
+    return result
