@@ -69,7 +69,7 @@ def _collect_garbage_seldom() -> None:
 
     At exit there is no need to search at all. Only the process's own command may decide this.
     """
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
 
 

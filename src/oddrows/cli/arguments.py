@@ -112,13 +112,13 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def _add_rules(add: Callable[..., Any]) -> None:
-    remark = 'a condition in SQL for every row, such as "dropoff > pickup"; may be repeated'
-    add("--rule", dest="rules", action="append", metavar="EXPR", help=remark)
+    purpose = 'a condition in SQL for every row, such as "dropoff > pickup"; may be repeated'
+    add("--rule", dest="rules", action="append", metavar="EXPR", help=purpose)
 
 
 def _add_reviews(parser: argparse.ArgumentParser) -> None:
-    remark = f"{_REVIEW_HELP}; a row marked fine is not flagged again; may be repeated"
-    parser.add_argument("--reviewed", action="append", metavar="FILE", help=remark)
+    purpose = f"{_REVIEW_HELP}; a row marked fine is not flagged again; may be repeated"
+    parser.add_argument("--reviewed", action="append", metavar="FILE", help=purpose)
 
 
 def _add_fitting(parser: argparse.ArgumentParser) -> None:
@@ -141,8 +141,8 @@ def _add_fitting(parser: argparse.ArgumentParser) -> None:
     add("--time", metavar="COL", help="judge numbers against their neighbours in this column")
     _add_rules(add)
 
-    cut = parser.add_argument_group("how many to flag (by default, only rows that stand out)")
-    add = cut.add_mutually_exclusive_group().add_argument
+    flagging = parser.add_argument_group("how many to flag (by default, only rows that stand out)")
+    add = flagging.add_mutually_exclusive_group().add_argument
     add("--contamination", type=_share, metavar="Q", help="flag this share, such as 0.01 or 1%%")
     add("--threshold", type=float, metavar="T", help="flag the scores above T")
     add("--top", type=int, metavar="N", help="flag the N worst rows")
@@ -152,7 +152,7 @@ def _add_scoring(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("scoring").add_argument
     add("--label", metavar="COL", help="the label column, if its name is not the model's")
     add("--new", action="store_true", help="the rows are fresh, even if equal to training rows")
-    add("--threshold", type=float, metavar="T", help="flag the scores above T, not the model's cut")
+    add("--threshold", type=float, metavar="T", help="flag the scores above T, not the model's")
 
 
 def _add_output(parser: argparse.ArgumentParser) -> None:

@@ -29,10 +29,13 @@ _ROWS_FOR_A_LAYOUT = 1_000
 
 @dataclass(frozen=True)
 class Partition:
+    """Dask takes a dataclass apart, field by field and slowly, but leaves a function whole."""
+
     name: str
-    #: A `FilePart`; or, once it reaches a worker, a `Table` or a pandas frame.
+    #: A function that gives a file's batches; or, once on a worker, a `Table` or a pandas frame.
     source: Any
-    layout: Layout
+    #: Gives a batch of the named file the whole table's columns and types.
+    conform: Callable[[Table, str], Table]
     #: The position of its first row in the whole table.
     first: int
     n_rows: int
@@ -41,15 +44,15 @@ class Partition:
         """Each batch, with the position of its first row."""
         position = self.first
         for batch in _batches(self.source):
-            yield self.layout.conform(batch, self.name), position
+            yield self.conform(batch, self.name), position
             position += len(batch)
         if position - self.first != self.n_rows:
             raise InputError(f"{printable(self.name)} changed while it was being read. Run again.")
 
 
 class Dataset(NamedTuple):
-    name: str
     partitions: list[Partition]
+    layout: Layout
     #: The files, if it is kept in any.
     paths: tuple[Path, ...]
 
@@ -65,18 +68,14 @@ class Dataset(NamedTuple):
         layout = replace(layout, notes=files.notes)
         firsts = accumulate((found.n_rows for *_, found in filled), initial=0)
         partitions = [
-            Partition(part, source, layout, first, found.n_rows)
+            Partition(part, _reader(source), layout.conform, first, found.n_rows)
             for (part, source, found), first in zip(filled, firsts, strict=False)
         ]
-        return cls(files.name, partitions, files.paths)
+        return cls(partitions, layout, files.paths)
 
     @property
     def n_rows(self) -> int:
         return sum(partition.n_rows for partition in self.partitions)
-
-    @property
-    def layout(self) -> Layout:
-        return self.partitions[0].layout
 
     def fold(
         self,
@@ -122,9 +121,13 @@ def _spans(path: str) -> list[range | None]:
     return [range(n_rows)[i : i + PARTITION_ROWS] for i in range(0, n_rows, PARTITION_ROWS)]
 
 
+def _reader(source: Any) -> Any:
+    return partial(iter, source) if isinstance(source, FilePart) else source
+
+
 def _batches(source: Any) -> Iterator[Table]:
-    if isinstance(source, FilePart):
-        return iter(source)
+    if callable(source):
+        return source()
     if isinstance(source, Table):
         return iter([source])
     starts = range(0, len(source), BATCH_ROWS)
@@ -152,7 +155,7 @@ def _inspect(source: Any) -> _Inspected | None:
     if isinstance(source, FilePart) and source.span:
         start = replace(source, span=source.span[:_ROWS_FOR_A_LAYOUT])
         return _Inspected(len(source.span), Layout.of(next(iter(start))))
-    batches = _batches(source)
+    batches = _batches(_reader(source))
     if (head := next(batches, None)) is None:
         return None
     return _Inspected(len(head) + sum(map(len, batches)), Layout.of(head))

@@ -105,7 +105,7 @@ def write_and_digest(
             if writer:
                 writer.write(convert(scan.with_results), partial(findings_frame, scan))
                 scan.file_notes = scan.with_results.notes
-            so_far = [digest([*so_far, digest([scan])])]
+            so_far = [digest([*so_far, scan])]
         if not so_far:
             raise NoRowsError("There are no rows to score.")
     (whole,) = so_far

@@ -15,6 +15,7 @@ MOST_SHOWN = 10
 _FEWEST_SHOWN = 5
 _MOST_CAUSES = 8
 _EXAMPLES_OF_A_CAUSE = 3
+_MOST_EXPLAINED = 200
 _LONGEST_NAME = 24
 
 
@@ -70,17 +71,19 @@ def summarise(results: Results, most_rows: int | None = None) -> Summary:
 
 
 def _varied_rows(results: Results) -> Ints:
-    """The worst rows, but only a few for each fault, so that a common one hides no other."""
+    """The worst rows, but only a few for each cause, so that a common one hides no other."""
     flagged, shown = results.flagged, []
     examples: Counter[tuple[str, ...]] = Counter()
-    for index, faults in zip(flagged.tolist(), results.faults_for(flagged), strict=True):
-        examples[causes := tuple(fault.cause for fault in faults)] += 1
-        if not causes or examples[causes] <= _EXAMPLES_OF_A_CAUSE:
+    # Finding why a row is rare takes time, so that is done only for the first few.
+    found = [*results.findings_for(flagged[:_MOST_EXPLAINED])]
+    found += results.faults_for(flagged[_MOST_EXPLAINED:])
+    for index, findings in zip(flagged.tolist(), found, strict=True):
+        examples[causes := tuple(finding.cause for finding in findings)] += 1
+        if causes and examples[causes] <= _EXAMPLES_OF_A_CAUSE:
             shown.append(index)
         if len(shown) == MOST_SHOWN:
             break
-    if len(flagged) < _FEWEST_SHOWN:
-        shown += results.ranking[len(flagged) : _FEWEST_SHOWN].tolist()
+    shown += results.ranking[len(flagged) : _FEWEST_SHOWN].tolist()
     return np.array(shown, np.int64)
 
 
@@ -100,7 +103,7 @@ def _cause_lines(results: Results) -> list[str]:
 def _caption(results: Results, unlisted: int) -> str:
     caption = f"Rows are counted from 0. Scores above {score_text(results.threshold)} are flagged."
     if not results.n_flagged:
-        return f"These are the most unusual rows, but none passes the cut. {caption}"
+        return f"These are the most unusual rows, but none is flagged. {caption}"
     return (
         f"Not listed: {counted(unlisted, 'more flagged row')}. {caption}" if unlisted else caption
     )
