@@ -81,7 +81,7 @@ def test_any_detector_has_contours(people, ax, method, key):
     assert any(key in text for text in shown)
 
 
-def test_the_boundary_runs_where_the_score_meets_the_cut(people, ax):
+def test_the_boundary_runs_where_the_score_meets_the_threshold(people, ax):
     scan = oddrows.scan(people, method="mixture")
     plots.score_contours(scan, ax=ax)
     _, boundary = ax.collections
@@ -136,11 +136,20 @@ def test_a_row_is_explained_column_by_column(ax):
     assert any(text.startswith("41840 (expected") for text in shown)
 
 
+def test_a_faulty_cell_is_drawn_with_the_expected_value_that_its_reason_states(ax):
+    scan = oddrows.scan(ROOT / "examples" / "invoices" / "invoices.csv")
+    (finding,) = scan.explain(41).findings
+    shown = words(plots.explain_row(scan, row=41, ax=ax))
+    assert f"expected {finding.expected};" in finding.reason
+    assert f"29900 (expected {finding.expected})" in shown
+    assert not any("share" in text for text in shown)
+
+
 def test_a_wide_row_shows_its_leading_columns(rng):
     values = rng.normal(size=(100, 30))
     values[4, 21] = 50
     shown = words(plots.explain_row(oddrows.scan(values, method="knn")))
-    assert {"x21", "Not drawn: 22 columns with a smaller share."} <= set(shown)
+    assert {"x21", "Not drawn: 22 other columns."} <= set(shown)
 
 
 def test_stray_and_unscored_rows_are_explained(rng):

@@ -8,12 +8,12 @@ from oddrows.scanning.digest import digest
 from tests.plots.reading import along, line, words
 
 
-def test_every_row_is_drawn_at_its_score_with_the_cut_and_the_worst_named(davis, ax):
+def test_every_row_is_drawn_at_its_score_with_the_threshold_and_the_worst_named(davis, ax):
     scan = oddrows.scan(davis, method="mixture", top=2)
     assert plots.score_by_row(scan, ax=ax) is ax
     drawn = np.vstack([line(ax, "ordinary").get_xydata(), line(ax, "flagged").get_xydata()])
     np.testing.assert_array_equal(drawn[drawn[:, 0].argsort(), 1], scan.scores)
-    assert line(ax, "cut").get_ydata()[0] == scan.threshold
+    assert line(ax, "threshold").get_ydata()[0] == scan.threshold
     assert {"row 11", scan.headline, "Outlier score"} <= set(words(ax))
 
 
@@ -69,7 +69,7 @@ def test_a_large_table_is_thinned_but_keeps_its_worst_rows(large, ax, held):
 
 
 @pytest.mark.parametrize("held", [lambda scan: scan, lambda scan: digest([scan])])
-def test_the_distribution_counts_every_row_on_its_side_of_the_cut(large, ax, held):
+def test_the_distribution_counts_every_row_on_its_side_of_the_threshold(large, ax, held):
     plots.score_distribution(held(large), ax=ax)
     bars = {patch.get_label(): patch for patch in ax.patches}
     counts, edges, _ = bars["ordinary"].get_data()

@@ -39,6 +39,11 @@ def is_open(page):
     return page.value("document.querySelector('#panel').open")
 
 
+def wait_until_closed(page):
+    """The panel closes first, and then its step of the history is undone."""
+    until(lambda: not is_open(page) and page.value("history.state") is None)
+
+
 def focused(page):
     return page.value("document.activeElement.ariaLabel ?? document.activeElement.id")
 
@@ -130,7 +135,7 @@ def test_an_opened_row_blames_its_faulty_cell_and_lets_another_be_chosen(page):
     page.choose("#panel select", "weight")
     page.fill("#panel .new-value", "=5")
     page.click_at(5, 5)
-    until(lambda: not is_open(page))
+    wait_until_closed(page)
     (line,) = read_csv(page.download("#download-review"))
     assert (line["suspect_column"], line["suggested_value"]) == ("weight", "'=5")
 
@@ -141,12 +146,20 @@ def test_back_closes_a_row_and_a_double_click_leaves_it_open(page):
         page.click(target, times=2)
         assert is_open(page)
         page.back()
-        until(lambda: not is_open(page))
+        wait_until_closed(page)
         assert sorted(listed(page)) == [3, 9]
     assert page.text("#progress") == "0 of 33 marked"
     page.click("#listing .reason")
     page.click("#close")
-    until(lambda: page.value("history.state") is None)
+    wait_until_closed(page)
+
+
+def test_closing_the_panel_leaves_the_last_row_that_it_showed_in_sight(page):
+    page.click("#listing .reason")
+    page.press("Shift+Tab", *["Enter"] * 15, "Escape")
+    wait_until_closed(page)
+    until(lambda: focused(page) == f"Open row {listed(page)[15]}")
+    assert 0 < page.value("document.activeElement.getBoundingClientRect().top / innerHeight") < 1
 
 
 def test_search_says_how_few_rows_it_has(page, parcels):
@@ -161,10 +174,10 @@ def test_search_says_how_few_rows_it_has(page, parcels):
     assert listed(page) == [parcels.ranking[33]]
 
 
-def test_the_slider_moves_the_cut_and_can_be_reset(page, parcels):
+def test_the_slider_moves_the_threshold_and_can_be_reset(page, parcels):
     page.click("#sensitivity summary")
     page.press("Tab", "ArrowRight", "ArrowRight")
-    assert ": 35 of 600 rows" in page.text("#cut-text")
+    assert ": 35 of 600 rows" in page.text("#threshold-text")
     lines = read_csv(page.download("#download-rows"))
     assert {int(line["outlier_row"]) for line in lines} == set(parcels.ranking[:35])
     page.click("#reset")
@@ -278,6 +291,7 @@ def test_a_download_guards_formulas_and_keeps_other_cells_as_typed(show, rng):
     formulas = ["=1+1", "+cmd", "-x", "@SUM(A1)"]
     others = [
         "-5",
+        "-$1,200.50",
         "+1.5e3",
         "007",
         'a "b", c',
@@ -311,7 +325,7 @@ def test_a_clean_table_is_plainly_clean(show, rng):
 def test_says_when_it_holds_only_some_of_a_cause(show, parcels):
     page = show(report.render(parcels, most_rows=10))
     assert {3, 7, 9} < set(listed(page))
-    assert "leaves out 23 flagged rows" in page.text("#holds")
+    assert "leaves out 23 flagged rows" in page.text("#contents")
     page.click("#causes [data-group]")
     assert page.text("#notice").startswith("Only 7 of these 30 findings are here")
 

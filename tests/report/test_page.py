@@ -64,13 +64,13 @@ def test_a_wide_table_stays_small_and_leads_with_its_suspect_column(rng):
 
 
 @pytest.mark.parametrize("letter", ["<", "語", "\x1b"])
-def test_long_cells_and_names_are_cut_and_the_page_says_so(rng, letter):
+def test_long_cells_and_names_are_shortened_and_the_page_says_so(rng, letter):
     texts = [f"{i}{letter * 5_000}" for i in range(250)]
     frame = pl.DataFrame({"x": rng.normal(size=250), texts[0]: texts, "again": texts})
     page = oddrows.scan(frame, method="knn", columns=["x"], threshold=-1).to_html()
     assert len(page.encode()) < MOST_BYTES
     assert len(data_of(page)["rows"]) > 50
-    assert "cut at 2,000 characters, so downloads leave out 2 columns" in page
+    assert "shortened to 2,000 characters, so downloads leave out 2 columns" in page
 
 
 def test_very_long_names_leave_less_room_for_rows(rng):
@@ -94,7 +94,7 @@ def test_new_rows_are_compared_with_training_rows(davis):
     comparison = data_of(page)["rows"][0]["comparison"]
     weight = next(cell for cell in comparison["cells"] if cell["column"] == 0)
     assert list(map(float, weight["similar"])) == davis[comparison["positions"], 0].tolist()
-    assert weight["places"][0] == 100
+    assert weight["strip"][0] == 100
     assert "rows of the table that the model was fitted on" in page
 
 

@@ -1,6 +1,5 @@
 """One row beside the rows most like it, column by column."""
 
-from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from matplotlib.lines import Line2D
 from oddrows.arrays import Floats
 from oddrows.errors import InputError
 from oddrows.explain.explanation import CellExplanation
+from oddrows.explain.value_text import encoded_value, expected_text
 from oddrows.plots.drawing.lettering import literal
 from oddrows.plots.drawing.style import (
     BLUE,
@@ -25,7 +25,6 @@ from oddrows.plots.drawing.style import (
 )
 from oddrows.plots.points import Points, row_names
 from oddrows.plots.source import Source, as_results
-from oddrows.preprocess.columns import Column, days_since_1970
 from oddrows.text import counted, printable, score_text
 
 _MOST_COLUMNS = 8
@@ -62,30 +61,35 @@ def explain_row(
     points, ax = Points(results), prepare(ax, (INCHES[0], 1.7 + 0.6 * len(cells)))
     for line, cell in enumerate(cells):
         j = places[cell.column]
-        _draw_strip(ax, line, cell, values[j], points, j)
-    ax.set_yticks(range(len(cells)), [f"{literal(c.column)}\nshare {c.share:.0%}" for c in cells])
+        expected = expected_text(columns[j], cell, explanation.findings) if cell.suspect else ""
+        _draw_strip(ax, line, cell, values[j], expected, points, j)
+    # Where a cell or the label is at fault, shares among the other cells would blame sound ones.
+    has_shares = all(finding.kind == "rare" for finding in explanation.findings)
+    names = [literal(c.column) + (f"\nshare {c.share:.0%}" if has_shares else "") for c in cells]
+    ax.set_yticks(range(len(cells)), names)
     ax.set(xlim=(-0.02, 1.02), ylim=(max(1, len(cells)) - 0.5, -0.6), xticks=[])
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)
 
     (position,), (score,) = results.positions[index], results.scores[index]
     alias = f" ({row_names(results, index)[0]})" if results.name_column else ""
+    threshold = score_text(results.threshold)
     verdict = "is flagged" if results.is_outlier[index].all() else "is not flagged"
-    scored = f": it scores {score_text(score)}, and the cut is {score_text(results.threshold)}"
+    scored = f": it scores {score_text(score)}, and the threshold is {threshold}"
     title = f"Row {position}{alias} {verdict}{'' if np.isnan(score) else scored}."
     note = [f"Why: {printable(explanation.reason, 300)}."]
     if cells and (hidden := len(columns) - len(cells)):
-        note.append(f"Not drawn: {counted(hidden, 'column')} with a smaller share.")
+        note.append(f"Not drawn: {counted(hidden, 'other column')}.")
     keys = [Line2D([], [], **look) for look in (_SUSPECT, _USUAL, _SIMILAR, _ALL)]
     return finish(ax, title, keys if cells else [], "\n".join(note))
 
 
 def _draw_strip(
-    ax: Axes, line: int, cell: CellExplanation, value: float, points: Points, j: int
+    ax: Axes, line: int, cell: CellExplanation, value: float, expected: str, points: Points, j: int
 ) -> None:
     """A line on the column's own scale, from its lowest value to its highest."""
     column = points.results.detector.columns_[j]
-    similar = np.array([_encoded(column, known) for known in cell.similar])
+    similar = np.array([encoded_value(column, known) for known in cell.similar])
     span = points.span(j, also=np.append(similar, value))
     first, last = span.forward(np.array([span.low, span.high]))
 
@@ -105,8 +109,7 @@ def _draw_strip(
     (along,) = mark(np.array([value]), _SUSPECT if cell.suspect else _USUAL)
     is_known = not np.isnan(value) and (value >= 0 or not column.is_categorical)
     held = column.format(value) if is_known or cell.value is None else cell.value
-    expected = column.format(_encoded(column, cell.expected))
-    text = literal(held) + (f" (expected {literal(expected)})" if cell.suspect else "")
+    text = literal(held) + (f" (expected {literal(expected)})" if expected else "")
     write(text, float(np.nan_to_num(along)), 11, RED if cell.suspect else INK)
     codes = range(len(column.categories))
     ends = codes if len(codes) <= _MOST_CATEGORIES_NAMED else (codes[0], codes[-1])
@@ -115,12 +118,3 @@ def _draw_strip(
         write(label, float((span.forward(end) - first) / (last - first)), -11, GREY)
     if span.is_squeezed:
         write("far values on a log scale", 0.5, -11, GREY)
-
-
-def _encoded(column: Column, value: Any) -> float:
-    """The reverse of `Column.decode`."""
-    if value is None:
-        return np.nan
-    if isinstance(value, datetime):
-        return days_since_1970(value)
-    return column.code(str(value)) if column.is_categorical else value

@@ -16,6 +16,7 @@ from oddrows.plots.drawing.names import name_points
 from oddrows.plots.drawing.span import Span
 from oddrows.plots.drawing.style import BLUE, COLOURS, INK, PALE, RED, Look
 from oddrows.results import Results
+from oddrows.text import counted
 
 # All flagged rows are drawn, within these bounds; and so many of the others.
 _FEWEST_WORST_ROWS, _MOST_WORST_ROWS = 2_000, 10_000
@@ -65,6 +66,12 @@ class Points:
             return ""
         drawn, total = len(self.rows), self.results.n_rows
         return f"Drawn: {drawn:,} of {total:,} rows (the worst, and a sample)."
+
+    def note_on_missing(self, *coordinates: Floats) -> str:
+        """`note`, and how many rows lack one of the coordinates at which they would be drawn."""
+        lost = int(np.isnan(coordinates).any(axis=0).sum())
+        line = f"Not drawn, for a missing cell: {counted(lost, 'row')}." if lost else ""
+        return f"{self.note}\n{line}".strip()
 
     @cached_property
     def values(self) -> Floats:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 from matplotlib.axes import Axes
 
 from oddrows.errors import InputError
@@ -10,7 +9,6 @@ from oddrows.plots.drawing.axis import set_axis
 from oddrows.plots.drawing.style import GREY, finish, prepare
 from oddrows.plots.points import Points
 from oddrows.plots.source import Source, as_results
-from oddrows.text import counted
 
 _ALONG_THE_LINE = 200
 
@@ -28,6 +26,4 @@ def target_fit(source: Source, X: Any = None, y: Any = None, *, ax: Axes | None 
     keys = points.draw(ax, expected, actual)
     line = span.evenly(_ALONG_THE_LINE, 0)
     keys += ax.plot(line, line, color=GREY, linewidth=1, zorder=2, label="as expected")
-    lost = int(np.isnan(expected + actual).sum())
-    note = f"Not drawn, for a missing cell: {counted(lost, 'row')}." if lost else ""
-    return finish(ax, results.headline, keys, f"{points.note}\n{note}".strip())
+    return finish(ax, results.headline, keys, points.note_on_missing(expected, actual))

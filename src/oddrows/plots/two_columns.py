@@ -18,7 +18,7 @@ from oddrows.plots.points import Points
 from oddrows.plots.scores import SCORE, threshold_style
 from oddrows.plots.source import Source, as_results
 from oddrows.results import Results
-from oddrows.text import counted, score_text
+from oddrows.text import score_text
 
 _GRID = 130
 # Wide, since the boundary lies outside the rows.
@@ -46,9 +46,9 @@ def score_contours(source: Source, X: Any = None, y: Any = None, *, ax: Axes | N
     scores = _grid_scores(results, mesh)
     _fill_bands(ax, mesh, scores, results.threshold)
 
-    # Rows of one category are shaken apart, or they would hide each other.
-    shake = np.random.default_rng(0).uniform(-0.25, 0.25, points.values.shape)
-    places = points.values + shake * [column.is_categorical for column in columns]
+    # Rows of one category are jittered, or they would hide each other.
+    jitter = np.random.default_rng(0).uniform(-0.25, 0.25, points.values.shape)
+    places = points.values + jitter * [column.is_categorical for column in columns]
     keys = points.draw(ax, *places.T)
     keys += _outline(ax, mesh, scores, results.threshold, threshold_style(results.threshold))
     for mark in results.detector.pictures.marks(results.detector):
@@ -66,9 +66,7 @@ def score_contours(source: Source, X: Any = None, y: Any = None, *, ax: Axes | N
 
 
 def _note(points: Points) -> str:
-    lines, results = [points.note], points.results
-    if lost := int(np.isnan(points.values).any(axis=1).sum()):
-        lines.append(f"Not drawn, for a missing cell: {counted(lost, 'row')}.")
+    lines, results = [points.note_on_missing(*points.values.T)], points.results
     flagged = points.values[points.scores > results.threshold]
     if len(flagged) and (results.detector.score_encoded(flagged) <= results.threshold).any():
         lines.append("Contours are for new rows. A drawn row is scored as if it were not there.")

@@ -27,8 +27,8 @@ class ListedColumn:
     #: Its place in the page's table; None if only an opened row shows it.
     order: int | None
     #: Whether it is the column by which people know a row.
-    names_rows: bool
-    #: Whether its name and every cell are held uncut.
+    is_identifier: bool
+    #: Whether its name and every cell are held at full length.
     is_whole: bool
     #: Significant digits enough to tell its values apart, if it is scored.
     digits: int | None
@@ -58,15 +58,15 @@ def list_columns(
         every = Counter(finding.column for finding in found)
         places.sort(key=lambda j: (table.names[j] != results.name_column, -faults[j], -every[j]))
     order = {place: i for i, place in enumerate(places[:_MOST_SHOWN_COLUMNS])}
-    cut = {place for row in rows for place in row.shortened}
+    too_long = {place for row in rows for place in row.shortened}
     digits = {column.name: column.digits for column in results.detector.columns_}
     values = _values(results, table, indices, list(order))
     return [
         ListedColumn(
             name=shortened(name, longest),
             order=order.get(j),
-            names_rows=name == results.name_column,
-            is_whole=j not in cut and len(name) <= longest,
+            is_identifier=name == results.name_column,
+            is_whole=j not in too_long and len(name) <= longest,
             digits=digits.get(name),
             ranks=_ranks(values[j]) if j in values else None,
         )

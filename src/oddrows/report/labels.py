@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from oddrows.explain.value_text import value_text
 from oddrows.parsing.words import cell_text
 from oddrows.preprocess.columns import Column, Kind
-from oddrows.report.comparison import value_text
 from oddrows.report.overview import Group, Overview
 from oddrows.results import Results
 from oddrows.text import printable
@@ -57,7 +57,7 @@ def prototype_table(results: Results) -> PrototypeTable | None:
 
 def _typical(column: Column, prototype: Any) -> tuple[str, str]:
     parts = prototype.lower, prototype.median, prototype.upper
-    lower, median, upper = (value_text(column, part[column.name]) for part in parts)
+    lower, median, upper = (_name(value_text(column, part[column.name])) for part in parts)
     return median, f"{lower} to {upper}" if lower != upper else ""
 
 

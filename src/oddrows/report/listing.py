@@ -12,10 +12,10 @@ from oddrows.arrays import Ints
 from oddrows.io.write.writing import result_names
 from oddrows.report.columns import ListedColumn, held_cells, list_columns
 from oddrows.report.comparison import Comparer
-from oddrows.report.cuts import Cut, slider_cuts
 from oddrows.report.overview import KINDS, Overview
 from oddrows.report.rows import ListedRow, listed_rows, longest_cell
 from oddrows.report.shell import as_json
+from oddrows.report.slider import Stop, slider_stops
 from oddrows.results import Results
 from oddrows.text import counted
 
@@ -37,7 +37,7 @@ class Listing:
     #: What the user's editor calls the place of a row.
     line_word: str
     kinds: dict[str, str]
-    cuts: list[Cut]
+    stops: list[Stop]
     #: Whether the similar rows are rows of this table.
     is_training_table: bool
     #: The names of the columns that a download has beside the user's.
@@ -47,7 +47,7 @@ class Listing:
     #: The browser keeps the marks under this.
     fingerprint: str
     #: Sentences on what the file holds, and what it leaves out.
-    holds: list[str]
+    notes: list[str]
 
 
 def list_rows(results: Results, overview: Overview, most_rows: int, room: int) -> Listing:
@@ -79,12 +79,12 @@ def list_rows(results: Results, overview: Overview, most_rows: int, room: int) -
         n_rows=results.n_rows,
         line_word=results.rows.line_word,
         kinds={kind: words.name for kind, words in KINDS.items()},
-        cuts=slider_cuts(results, len(rows)),
+        stops=slider_stops(results, len(rows)),
         is_training_table=comparer.is_training_table,
         result_names=result_names(results.shown_rows, [*added, *_REVIEW_COLUMNS]),
         stem=re.sub(r"(\.[a-z]+)?(\.gz)?$", "", PurePath(results.source).name, count=1, flags=re.I),
         fingerprint=sha256(as_json(identity).encode()).hexdigest(),
-        holds=[*_rows_held(results, rows), *_cells_held(results, columns)],
+        notes=[*_rows_held(results, rows), *_cells_held(results, columns)],
     )
 
 
@@ -129,7 +129,7 @@ def _cells_held(results: Results, columns: list[ListedColumn]) -> list[str]:
         sentences.append(f"The table shows {n_shown} columns, and an opened row has them all.")
     if n_cut := sum(not column.is_whole for column in columns):
         sentences.append(
-            f"Text is cut at {longest_cell(len(columns)):,} characters, "
+            f"Text is shortened to {longest_cell(len(columns)):,} characters, "
             f"so downloads leave out {counted(n_cut, 'column')}."
         )
     return sentences

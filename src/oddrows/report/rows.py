@@ -4,11 +4,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import polars as pl
-
 from oddrows.arrays import Ints
 from oddrows.explain.findings import BLANK, STANDS_FOR_MISSING, Finding
-from oddrows.io.write.exporting import guard_formulas
 from oddrows.parsing.words import cell_text
 from oddrows.report.comparison import Comparison
 from oddrows.report.overview import Overview
@@ -45,9 +42,8 @@ class ListedRow:
     #: Its cell in the column by which people know a row.
     name: str
     cells: list[str]
-    #: The places of the cells that were too long to hold, and of those that would run as formulas.
+    #: The places of the cells that were too long to hold.
     shortened: list[int]
-    formulas: list[int]
     score: float | None
     score_text: str
     method_cells: list[str]
@@ -89,9 +85,8 @@ def listed_rows(
 
     for start in range(0, len(indices), _ROWS_AT_ONCE):
         part = indices[start : start + _ROWS_AT_ONCE]
-        texts = table.text_rows(part)
-        each = zip(part.tolist(), texts, _formulas(texts), results.findings_for(part), strict=True)
-        for index, cells, formulas, findings in each:
+        each = zip(part.tolist(), table.text_rows(part), results.findings_for(part), strict=True)
+        for index, cells, findings in each:
             score = float(results.scores[index])
             yield ListedRow(
                 position=int(results.positions[index]),
@@ -99,7 +94,6 @@ def listed_rows(
                 name="" if name_place is None else shortened(cells[name_place], _LONGEST_NAME),
                 cells=[shortened(cell, longest) for cell in cells],
                 shortened=[place for place, cell in enumerate(cells) if len(cell) > longest],
-                formulas=[place for place, is_formula in enumerate(formulas) if is_formula],
                 score=None if math.isnan(score) else score,
                 score_text=score_text(score),
                 method_cells=[cell_text(c[index]) for c in results.method_columns.values()],
@@ -107,10 +101,3 @@ def listed_rows(
                 is_certain=bool(results.assessment.has_stray_cell[index]),
                 findings=[listed(index, finding) for finding in findings],
             )
-
-
-def _formulas(rows: list[list[str]]) -> list[list[bool]]:
-    """Which cells a written CSV file would guard. One long column is guarded fastest."""
-    cells = pl.DataFrame({"cell": [text for row in rows for text in row]})
-    is_guarded = guard_formulas(cells)[0].to_series() != cells.to_series()
-    return is_guarded.reshape((len(rows), -1)).to_list()

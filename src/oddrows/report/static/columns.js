@@ -11,28 +11,28 @@ function rowCell(finding) {
 function changeCell(finding) {
   if (finding.column === null && finding.kind !== "label") return element("td", "change");
   const name = element("small");
-  following(name, () => (name.textContent = printable(data.columns[markOf(finding).column]?.name ?? "label")));
+  followMarks(name, () => (name.textContent = printable(data.columns[markOf(finding).column]?.name ?? "label")));
   const arrow = element("span", "arrow", "→");
   return element("td", "change", name, element("div", "", currentValue(finding), arrow, valueField([finding], `row ${finding.row.position}`)));
 }
 
 /** One of the user's columns. */
 function cellColumn(place) {
-  const { name, ranks, names_rows } = data.columns[place];
+  const { name, ranks, is_identifier } = data.columns[place];
   const isPlainNumber = data.rows.every((row) => !Number.isNaN(Number(row.cells[place])));
   const column = {
     name,
-    isNumber: !names_rows && (Boolean(ranks) || isPlainNumber),
+    isNumber: !is_identifier && (Boolean(ranks) || isPlainNumber),
     key({ row }) {
       if (ranks) return ranks[row.index];
       const text = row.cells[place];
       return text === "" ? null : isPlainNumber ? Number(text) : text;
     },
     draw(finding) {
-      const classes = classesIf({ cell: true, number: column.isNumber, "names-row": names_rows });
+      const classes = classesIf({ cell: true, number: column.isNumber, "identifier": is_identifier });
       const text = element("span", "", shownCell(finding.row, place));
       text.title = printable(finding.row.cells[place]);
-      const cell = element("td", `${classes} ${blame([finding], place)}`, text);
+      const cell = element("td", `${classes} ${suspectClasses([finding], place)}`, text);
       cell.dataset.column = printable(name);
       return cell;
     },
@@ -49,7 +49,7 @@ function scoreCell({ row }) {
 const shownPlaces = [...data.columns.keys()]
   .filter((place) => data.columns[place].order !== null)
   .sort((a, b) => data.columns[a].order - data.columns[b].order);
-const namingPlaces = shownPlaces.filter((place) => data.columns[place].names_rows);
+const identifierPlaces = shownPlaces.filter((place) => data.columns[place].is_identifier);
 const priority = new Map(findings.map((finding, rank) => [finding, rank]));
 
 const findingColumn = {
@@ -61,13 +61,13 @@ const findingColumn = {
 
 const columns = [
   { name: "Row", key: ({ row }) => row.position, draw: rowCell },
-  ...namingPlaces.map(cellColumn),
+  ...identifierPlaces.map(cellColumn),
   findingColumn,
   { name: "Cell and new value", draw: changeCell },
   {
     name: "Verdict",
     draw: (finding) => element("td", "decide", verdictButtons([finding], `row ${finding.row.position}`)),
   },
-  ...shownPlaces.filter((place) => !namingPlaces.includes(place)).map(cellColumn),
+  ...shownPlaces.filter((place) => !identifierPlaces.includes(place)).map(cellColumn),
   { name: "Score", isNumber: true, key: ({ row }) => row.score, draw: scoreCell },
 ];

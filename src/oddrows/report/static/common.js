@@ -19,13 +19,13 @@ const findAll = (selector) => [...document.querySelectorAll(selector)];
 // Control characters, and the marks that reverse the text around them.
 const INVISIBLE = /[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g;
 
-function spelt(character) {
+function escapeCode(character) {
   const code = character.charCodeAt(0).toString(16).padStart(2, "0");
   const usual = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
   return usual[character] ?? (code.length > 2 ? `\\u${code}` : `\\x${code}`);
 }
 
-const printable = (text) => text.replace(INVISIBLE, spelt);
+const printable = (text) => text.replace(INVISIBLE, escapeCode);
 
 /** A new element. Strings among the children become text, so they are never read as markup. */
 function element(tag, classes, ...children) {
@@ -63,7 +63,7 @@ function shownCell(row, place) {
 }
 
 /** The classes of a cell that one of these findings blames. An unflagged row has no suspects. */
-function blame(among, place) {
+function suspectClasses(among, place) {
   const finding = among.find(({ column, related }) => column === place || related.includes(place));
   return finding && finding.kind !== "unflagged" ? `suspect ${finding.kind}` : "";
 }

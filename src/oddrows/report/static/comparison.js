@@ -1,7 +1,7 @@
 // An opened row beside the rows most like it.
 
-/** Where a cell lies against the range of similar rows. Places run from 0 to 100. */
-function strip([value, expected, low, high]) {
+/** Where a cell lies against the range of similar rows. Marks run from 0 to 100. */
+function drawStrip([value, expected, low, high]) {
   const at = (kind, place) => {
     const made = element("i", kind);
     made.style.left = `${place}%`;
@@ -14,7 +14,7 @@ function strip([value, expected, low, high]) {
 
 const valueCell = (tag, text, classes = "") => element(tag, `number ${classes}`, element("span", "whole", text));
 
-const ownCell = (row, place) => valueCell("td", shownCell(row, place) || "(blank)", blame(row.findings, place));
+const ownCell = (row, place) => valueCell("td", shownCell(row, place) || "(blank)", suspectClasses(row.findings, place));
 
 const labelCell = (finding) => valueCell("td", finding.value || "(blank)", "suspect label");
 
@@ -25,11 +25,9 @@ function comparedLine(name, own, expected, range = "", share = "") {
 
 function showComparedCells(row, cells) {
   const label = row.findings.find(({ kind }) => kind === "label");
-  const lines = cells.map(({ column, expected, places, percent }) => {
-    const suggested = row.findings.find((finding) => finding.column === column)?.suggested;
-    const range = places ? strip(places) : "";
-    return comparedLine(data.columns[column].name, ownCell(row, column), expected || suggested || "", range, `${percent}%`);
-  });
+  const lines = cells.map(({ column, expected, strip, percent }) =>
+    comparedLine(data.columns[column].name, ownCell(row, column), expected, strip ? drawStrip(strip) : "", `${percent}%`),
+  );
   if (label) lines.unshift(comparedLine(data.columns[label.column]?.name ?? "label", labelCell(label), label.suggested));
   find("#comparison tbody").replaceChildren(...lines);
   // Where a cell or the label is at fault, shares among the other cells would blame sound ones.

@@ -2,16 +2,18 @@
 
 const csvField = (text) => (/[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text);
 
-/** An apostrophe keeps a spreadsheet from running the text as a formula. */
-const guarded = (text) => (/^[\t\r]*[-+=@]/.test(text) && !/^[-+][\d.,]+(e[-+]?\d+)?%?$/i.test(text) ? `'${text}` : text);
+const FORMULA_START = /^[\t\r]*[-+=@]/;
+const SIGNED_NUMBER = /^[-+][\d., \p{Sc}]+(e[-+]?\d+)?%?$/iu;
 
-// A cell that was cut short would match no row of the user's table.
+/** An apostrophe keeps a spreadsheet from running the text as a formula. */
+const guarded = (text) => (FORMULA_START.test(text) && !SIGNED_NUMBER.test(text) ? `'${text}` : text);
+
+// A cell that was shortened would match no row of the user's table.
 const wholeOnly = (cells) => cells.filter((_, place) => data.columns[place].is_whole);
 
 function csvLine(finding) {
   const { row } = finding;
   const { verdict, value, column } = markOf(finding);
-  const cells = row.cells.map((text, place) => (row.formulas.includes(place) ? `'${text}` : text));
   const kind = finding.kind === "unflagged" ? "" : finding.kind;
   const results = [
     String(row.score ?? ""),
@@ -23,7 +25,7 @@ function csvLine(finding) {
     value,
     verdict,
   ];
-  return [String(row.position), ...wholeOnly(cells), ...results.map(guarded)];
+  return [String(row.position), ...wholeOnly(row.cells), ...results].map(guarded);
 }
 
 function download(chosen, name) {

@@ -12,8 +12,8 @@ let opened = 0;
 
 function drawTable() {
   find("#notice").textContent = select();
-  find("#cut-text").textContent = slider.ariaValueText = currentCut().text;
-  find("#reset").style.visibility = currentCut().is_own ? "hidden" : "";
+  find("#threshold-text").textContent = slider.ariaValueText = currentStop().text;
+  find("#reset").style.visibility = currentStop().is_original ? "hidden" : "";
   find("#sort").value = sortable.indexOf(view.sortedBy);
   const direction = view.isDescending ? "descending" : "ascending";
   find("#reverse").textContent = view.isDescending ? "↓" : "↑";
@@ -28,7 +28,7 @@ function drawLine(finding) {
   const cells = columns.map((column) => column.draw(finding));
   cells[columns.indexOf(view.sortedBy)].classList.add("sorted");
   const line = element("tr", "", ...cells);
-  return following(line, () => (line.dataset.verdict = markOf(finding).verdict));
+  return followMarks(line, () => (line.dataset.verdict = markOf(finding).verdict));
 }
 
 function drawPage(wanted) {
@@ -91,11 +91,11 @@ for (const column of columns) {
   find("#listing thead tr").append(column.heading);
 }
 
-for (const control of ["#cut", "#search", "#show"]) find(control).addEventListener("input", drawTable);
+for (const control of ["#threshold", "#search", "#show"]) find(control).addEventListener("input", drawTable);
 find("#sort").addEventListener("input", (event) => sortBy(sortable[event.target.value], false));
 find("#reverse").addEventListener("click", () => sortBy(view.sortedBy, !view.isDescending));
 find("#reset").addEventListener("click", () => {
-  resetCut();
+  resetSlider();
   drawTable();
   slider.focus();
 });

@@ -27,7 +27,7 @@ function chooseGroup(group) {
   // The table must then hold what the count promised.
   find("#search").value = "";
   find("#show").value = "flagged";
-  resetCut();
+  resetSlider();
   filterBy(group);
   find("#clear-filter").focus({ preventScroll: true });
   find("#findings").scrollIntoView();

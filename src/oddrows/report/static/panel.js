@@ -23,11 +23,17 @@ function findingCard(finding) {
   );
 }
 
+/** Going back would also scroll to where the panel was opened, away from the last row that it showed. */
+function addHistoryStep() {
+  history.scrollRestoration = "manual";
+  history.pushState("row", "");
+}
+
 function showRow(row) {
-  const naming = data.columns.find(({ names_rows }) => names_rows);
+  const identifier = data.columns.find(({ is_identifier }) => is_identifier);
   const about = [
     row.line === null ? "" : `${data.line_word} ${row.line}`,
-    naming ? `${naming.name} ${row.name}` : "",
+    identifier ? `${identifier.name} ${row.name}` : "",
     row.score === null ? "not scored" : `score ${row.score_text}`,
   ];
   find("#panel-title").textContent = `Row ${row.position}`;
@@ -37,14 +43,14 @@ function showRow(row) {
   find("#cells dl").replaceChildren(
     ...data.columns.flatMap(({ name }, place) => [
       element("dt", "", name),
-      element("dd", "", element("span", blame(row.findings, place), row.cells[place])),
+      element("dd", "", element("span", suspectClasses(row.findings, place), row.cells[place])),
     ]),
   );
   if (!panel.open) {
     hasBeenPressed = false;
     panel.showModal();
     find("#close").focus();
-    if (ownsHistory) history.pushState("row", "");
+    if (ownsHistory) addHistoryStep();
   }
   panel.scrollTop = 0;
 }
@@ -71,3 +77,4 @@ panel.addEventListener("close", () => {
 addEventListener("popstate", () => {
   if (history.state !== "row") panel.close();
 });
+addEventListener("pagehide", () => (history.scrollRestoration = "auto"));

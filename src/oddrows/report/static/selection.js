@@ -1,17 +1,17 @@
-// Which findings the table shows, and in what order: the filter, the search, the cut and the sort.
+// Which findings the table shows, and in what order: the filter, the search, the threshold and the sort.
 
-const slider = find("#cut");
+const slider = find("#threshold");
 const collator = new Intl.Collator(undefined, { numeric: true });
-const folded = (text) => text.normalize("NFKC").toLowerCase();
+const normalised = (text) => text.normalize("NFKC").toLowerCase();
 
 /** `group` is the overview's button that filters the table, if one does. */
 const view = { group: null, sortedBy: findingColumn, isDescending: false, selection: [] };
 
-const currentCut = () => data.cuts[slider.valueAsNumber];
+const currentStop = () => data.stops[slider.valueAsNumber];
 
 function isFlagged(row) {
-  if (currentCut().is_own) return row.is_flagged;
-  return row.is_certain || (row.score !== null && row.score > currentCut().score);
+  if (currentStop().is_original) return row.is_flagged;
+  return row.is_certain || (row.score !== null && row.score > currentStop().threshold);
 }
 
 const findingsOf = (group) => findings.filter(({ groups }) => groups.includes(Number(group.dataset.group)));
@@ -26,7 +26,7 @@ function isShown(finding) {
 
 function matches(finding, words) {
   const { row } = finding;
-  finding.searched ??= folded([row.position, row.line, ...row.cells, finding.reason].join("\n"));
+  finding.searched ??= normalised([row.position, row.line, ...row.cells, finding.reason].join("\n"));
   return words.every((word) => finding.searched.includes(word));
 }
 
@@ -39,14 +39,14 @@ function inOrder(first, second) {
 
 /** Settle `view.selection`, and give what the reader must know so as not to misread it. */
 function select() {
-  const words = folded(find("#search").value).split(/\s+/).filter(Boolean);
+  const words = normalised(find("#search").value).split(/\s+/).filter(Boolean);
   const inGroup = view.group ? findingsOf(view.group) : findings;
   const matching = inGroup.filter((finding) => matches(finding, words));
   view.selection = matching.filter(isShown).sort(inOrder);
 
   const [wanted, held] = view.group
     ? [Number(view.group.dataset.count), inGroup.length]
-    : [currentCut().count, data.rows.filter(isFlagged).length];
+    : [currentStop().count, data.rows.filter(isFlagged).length];
   const sentences = [];
   if (held < wanted) {
     const what = view.group ? "findings" : "flagged rows";
@@ -63,9 +63,9 @@ function select() {
   return sentences.join(" ");
 }
 
-function resetCut() {
-  slider.value = data.cuts.findIndex((cut) => cut.is_own);
+function resetSlider() {
+  slider.value = data.stops.findIndex((stop) => stop.is_original);
 }
 
-slider.max = data.cuts.length - 1;
-resetCut();
+slider.max = data.stops.length - 1;
+resetSlider();

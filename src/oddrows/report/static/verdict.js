@@ -1,6 +1,6 @@
 // The controls that mark findings. Each has a `refresh`, which is called whenever the marks change.
 
-function following(control, refresh) {
+function followMarks(control, refresh) {
   control.classList.add("follows-marks");
   control.refresh = refresh;
   refresh();
@@ -11,7 +11,7 @@ function following(control, refresh) {
 function verdictButtons(chosen, about) {
   const buttons = Object.entries({ fine: "Fine", fix: "Fix" }).map(([verdict, text]) => {
     const made = button(verdict, text, () => toggleVerdict(chosen, verdict));
-    return following(made, () => (made.ariaPressed = allHave(chosen, verdict)));
+    return followMarks(made, () => (made.ariaPressed = allHave(chosen, verdict)));
   });
   const group = element("span", "verdict", ...buttons);
   group.role = "group";
@@ -26,7 +26,7 @@ function valueField(chosen, about) {
   field.title = "To empty the cell, type (blank)";
   field.ariaLabel = `New value for ${about}`;
   field.addEventListener("input", () => mark(chosen, { value: field.value, verdict: "fix" }));
-  return following(field, () => {
+  return followMarks(field, () => {
     const [first, ...others] = chosen.map(markOf);
     const shared = (name) => (others.every((other) => other[name] === first[name]) ? first[name] : "");
     if (field.value !== shared("value")) field.value = shared("value");
@@ -38,7 +38,7 @@ function valueField(chosen, about) {
 /** The cell that a fix would change, as it is now. */
 function currentValue(finding) {
   const shown = element("mark", finding.kind);
-  return following(shown, () => {
+  return followMarks(shown, () => {
     const { column } = markOf(finding);
     const text = column === null ? finding.value : shownCell(finding.row, column);
     shown.textContent = printable(text) || "(blank)";
@@ -55,7 +55,7 @@ function columnChoice(finding) {
     const column = choice.value === "" ? null : Number(choice.value);
     mark([finding], { column, value: column === finding.column ? finding.suggested : "" });
   });
-  return following(choice, () => (choice.value = markOf(finding).column ?? ""));
+  return followMarks(choice, () => (choice.value = markOf(finding).column ?? ""));
 }
 
 /** F marks a finding fine and X marks it to fix, unless the key is meant for a field. */

@@ -13,22 +13,22 @@ from oddrows.results import Results
 from oddrows.text import counted, score_text
 
 # Before rounding merges the first ones, which leaves a stop at each of the first few dozen rows.
-_STOPS = 250
+_MOST_STOPS = 250
 
 
 @dataclass(frozen=True)
-class Cut:
-    score: float
+class Stop:
+    threshold: float
     #: How many rows of the whole table it flags.
     count: int
     text: str
-    #: Whether it is the cut that the scan used.
-    is_own: bool = False
+    #: Whether it is the threshold that the scan used.
+    is_original: bool = False
 
 
-def slider_cuts(results: Results, n_listed: int) -> list[Cut]:
-    """From the cut that no score passes, down past both the listed rows and the scan's own cut."""
-    # A row with a certain fault, such as a word among numbers, is flagged at any cut.
+def slider_stops(results: Results, n_listed: int) -> list[Stop]:
+    """From a threshold that no score passes, down past the listed rows and the scan's own."""
+    # A row with a certain fault, such as a word among numbers, is flagged at any threshold.
     is_open = np.True_ if results.is_fine is None else ~results.is_fine
     certain = results.assessment.has_stray_cell & is_open
     certain_weights = results.weights[certain]
@@ -43,8 +43,10 @@ def slider_cuts(results: Results, n_listed: int) -> list[Cut]:
         return f"Score above {score}{also}: {count} of {counted(results.n_rows, 'row')}"
 
     threshold, n_flagged = results.threshold, results.n_flagged
-    cuts = [Cut(threshold, n_flagged, text(score_text(threshold), f"{n_flagged:,}"), is_own=True)]
-    for rank, score in _stops(results.scores[order], depth):
+    stops = [
+        Stop(threshold, n_flagged, text(score_text(threshold), f"{n_flagged:,}"), is_original=True)
+    ]
+    for rank, score in _thresholds(results.scores[order], depth):
         if rank == n_above:
             continue
         count, is_exact = _count(weights, len(certain_weights) + rank)
@@ -52,19 +54,19 @@ def slider_cuts(results: Results, n_listed: int) -> list[Cut]:
         low, high = (0, n_flagged) if rank < n_above else (n_flagged, results.n_rows)
         count = min(max(count, low), high)
         stated = f"{count:,}" if is_exact else f"about {count:,}"
-        cuts.append(Cut(score, count, text(f"{score:,}".removesuffix(".0"), stated)))
-    return sorted(cuts, key=lambda cut: -cut.score)
+        stops.append(Stop(score, count, text(f"{score:,}".removesuffix(".0"), stated)))
+    return sorted(stops, key=lambda stop: -stop.threshold)
 
 
-def _stops(descending: Floats, depth: int) -> Iterator[tuple[int, float]]:
-    """Up to `depth`, how many scores pass and a cut that they pass. No cut splits a tie."""
+def _thresholds(descending: Floats, depth: int) -> Iterator[tuple[int, float]]:
+    """Up to `depth`, how many scores pass a threshold, and that threshold. None splits a tie."""
     if not len(descending):
         return
     scores = descending.tolist()
     top, bottom = (max(abs(score), 1) / 10 for score in (scores[0], scores[-1]))
     edges = [min(scores[0] + top, sys.float_info.max), *scores, scores[-1] - bottom]
     rank = 0
-    for wanted in np.geomspace(1, min(depth, len(scores)) + 1, _STOPS).round() - 1:
+    for wanted in np.geomspace(1, min(depth, len(scores)) + 1, _MOST_STOPS).round() - 1:
         if wanted < rank:
             continue
         rank = int(wanted)

@@ -1,0 +1,62 @@
+"""An explanation's values as text, which plots and the report share."""
+
+import math
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+
+from oddrows.explain.explanation import CellExplanation
+from oddrows.explain.findings import Finding
+from oddrows.parsing.words import cell_text
+from oddrows.preprocess.columns import Column, Kind, days_since_1970
+
+# A number with more digits than these was computed, not typed.
+_MOST_TYPED_DIGITS = 14
+
+
+def encoded_value(column: Column, value: Any) -> float:
+    """The reverse of `Column.decode`. It is NaN for a missing or invalid cell."""
+    if isinstance(value, datetime):
+        return days_since_1970(value)
+    if column.is_categorical and value is not None:
+        return column.code(str(value))
+    return value if isinstance(value, float) and math.isfinite(value) else math.nan
+
+
+def value_text(column: Column, value: object) -> str:
+    """A value in the user's units. One that was typed keeps every digit."""
+    encoded = encoded_value(column, value)
+    is_plain = column.kind == Kind.NUMBER and column.notation == "plain"
+    if math.isnan(encoded) or isinstance(value, str):
+        return cell_text(value)
+    is_typed = is_plain and _decimals(encoded) is not None
+    return cell_text(value) if is_typed else column.format(encoded)
+
+
+def expected_text(column: Column, cell: CellExplanation, findings: Iterable[Finding]) -> str:
+    """What the row's reason expects of the cell, or else the explanation's value, rounded."""
+    for finding in findings:
+        if finding.column == cell.column and (stated := finding.expected or finding.suggested):
+            return stated
+    return value_text(column, _rounded_like(column, cell.expected, cell.similar or [cell.value]))
+
+
+def _rounded_like(column: Column, expected: object, values: Sequence[object]) -> object:
+    """An expected value with no more decimals than the real ones, so 7 where all are whole."""
+    numbers = [x for value in values if not math.isnan(x := encoded_value(column, value))]
+    if isinstance(expected, datetime) and all(number.is_integer() for number in numbers):
+        return expected.replace(hour=0, minute=0, second=0, microsecond=0)
+    decimals: list[Any] = list(map(_decimals, numbers))
+    if isinstance(expected, float) and decimals and None not in decimals:
+        return round(expected, max(decimals)) + 0.0
+    return expected
+
+
+# The same few rows are similar to many others.
+@lru_cache(maxsize=4096)
+def _decimals(number: float) -> int | None:
+    """How many decimals a number was typed with; None if it was computed."""
+    _, digits, exponent = Decimal(repr(number)).normalize().as_tuple()
+    return max(0, -int(exponent)) if len(digits) <= _MOST_TYPED_DIGITS else None
