@@ -1,10 +1,14 @@
 """The manual as a site: `make docs`."""
 
+from docutils import nodes
+from latex2mathml.converter import convert
+
 project = "oddrows"
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 html_theme = "furo"
 html_title = "oddrows"
 html_show_copyright = False
+html_math_renderer = "mathml"
 
 myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 4
@@ -14,3 +18,14 @@ autodoc_member_order = "bysource"
 autodoc_typehints = "none"
 napoleon_use_ivar = True
 napoleon_use_rtype = False
+
+
+def write_mathml(writer, node):
+    """Browsers draw MathML themselves, where MathJax would be fetched from the network."""
+    display = "block" if isinstance(node, nodes.math_block) else "inline"
+    writer.body.append(convert(node.astext(), display=display))
+    raise nodes.SkipNode
+
+
+def setup(app):
+    app.add_html_math_renderer("mathml", (write_mathml, None), (write_mathml, None))

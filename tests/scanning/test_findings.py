@@ -7,6 +7,7 @@ import pytest
 import oddrows
 from oddrows.scanning import digest
 from oddrows.scanning.scoring import Scorer
+from oddrows.scanning.summary import summarise
 from oddrows.table.table import as_table
 from tests.conftest import ROOT
 
@@ -41,6 +42,13 @@ def test_the_summary_leads_with_causes_and_a_common_one_hides_no_other_row(readi
     assert lines[2].split() == ["12", "rows", "level", "is", "not", "a", "finite", "number"]
     assert sum("which is not a finite number" in line for line in lines) == 3
     assert any("flow is 400" in line for line in lines)
+
+
+def test_many_rare_rows_of_one_cause_hide_no_other_but_fill_the_list(rng):
+    values = rng.normal(size=(600, 2))
+    values[:20, 0], values[20, 1] = 100 * 2.0 ** np.arange(20), 30
+    summary = summarise(oddrows.scan(values, method="knn", top=21))
+    assert [int(row[0]) for row in summary.rows] == [*range(19, 10, -1), 20]
 
 
 def test_a_stream_counts_the_faults_of_rows_that_it_does_not_keep(readings, monkeypatch):

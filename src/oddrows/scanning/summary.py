@@ -10,7 +10,7 @@ from oddrows.explain.findings import reason_of
 from oddrows.results import Results
 from oddrows.text import counted, printable, score_text
 
-MOST_SHOWN = 10
+_MOST_SHOWN = 10
 # So many of the most unusual rows are shown even when they pass no threshold.
 _FEWEST_SHOWN = 5
 _MOST_CAUSES = 8
@@ -71,20 +71,26 @@ def summarise(results: Results, most_rows: int | None = None) -> Summary:
 
 
 def _varied_rows(results: Results) -> Ints:
-    """The worst rows, but only a few for each cause, so that a common one hides no other."""
-    flagged, shown = results.flagged, []
-    examples: Counter[tuple[str, ...]] = Counter()
-    # Finding why a row is rare takes time, so that is done only for the first few.
-    found = [*results.findings_for(flagged[:_MOST_EXPLAINED])]
+    """The worst rows, but only a few for each cause, so that a common one hides no other.
+
+    Further rare rows fill any lines that are left, since no line above the table counts them.
+    """
+    flagged = results.flagged
+    # Finding why a row is rare takes time, so that is done only for the first ones.
+    found = results.findings_for(flagged[:_MOST_EXPLAINED])
     found += results.faults_for(flagged[_MOST_EXPLAINED:])
-    for index, findings in zip(flagged.tolist(), found, strict=True):
-        examples[causes := tuple(finding.cause for finding in findings)] += 1
-        if causes and examples[causes] <= _EXAMPLES_OF_A_CAUSE:
-            shown.append(index)
-        if len(shown) == MOST_SHOWN:
+    seen: Counter[tuple[str, ...]] = Counter()
+    varied, spare = [], []
+    for rank, findings in enumerate(found):
+        seen[causes := tuple(finding.cause for finding in findings)] += 1
+        if findings and seen[causes] <= _EXAMPLES_OF_A_CAUSE:
+            varied.append(rank)
+        elif not findings or findings[0].kind == "rare":
+            spare.append(rank)
+        if len(varied) == _MOST_SHOWN:
             break
-    shown += results.ranking[len(flagged) : _FEWEST_SHOWN].tolist()
-    return np.array(shown, np.int64)
+    shown = flagged[sorted([*varied, *spare][:_MOST_SHOWN])]
+    return np.append(shown, results.ranking[len(flagged) : _FEWEST_SHOWN])
 
 
 def _cause_lines(results: Results) -> list[str]:
