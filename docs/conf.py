@@ -14,10 +14,13 @@ myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 4
 
 default_role = "code"
+autodoc_default_options = {"members": True, "exclude-members": "saved, checks, kinds, pictures"}
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
 napoleon_use_ivar = True
 napoleon_use_rtype = False
+# Or an attribute such as `threshold_` would lose its underscore.
+strip_signature_backslash = True
 
 
 def write_mathml(writer, node):
