@@ -8,7 +8,7 @@ from oddrows.detectors.core.registry import METHODS
 
 ALL = [method.class_name for method in METHODS.values()]
 FORESTS = ["ProximityDetector", "LabelDetector"]
-UNLABELLED = [name for name in ALL if name not in FORESTS]
+UNLABELLED = [name for name in ALL if name != "LabelDetector"]
 
 
 def each(names, but=()):

@@ -3,7 +3,15 @@
 import numpy as np
 import pytest
 
-from tests.detectors.samples import ALL, UNLABELLED, each, labels_for, mixed_frame, ordinary_rows
+from tests.detectors.samples import (
+    ALL,
+    FORESTS,
+    UNLABELLED,
+    each,
+    labels_for,
+    mixed_frame,
+    ordinary_rows,
+)
 
 
 @each(UNLABELLED)
@@ -97,7 +105,8 @@ def test_the_smallest_tables_work(detector_type, shape, rng):
 
 
 @each(
-    UNLABELLED, but=["GammaDetector", "NoisyNormalDetector", "MixtureDetector", "HotellingDetector"]
+    UNLABELLED,
+    but=[*FORESTS, "GammaDetector", "NoisyNormalDetector", "MixtureDetector", "HotellingDetector"],
 )
 def test_rare_and_unseen_categories_are_evidence(detector_type):
     frame = mixed_frame(500)

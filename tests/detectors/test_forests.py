@@ -107,8 +107,38 @@ def test_separate_classes_and_a_class_of_one_get_finite_scores_and_a_note(detect
     labels[0] = "b"
     detector = detector_type().fit(rows, labels)
     assert (np.abs(detector.outlier_scores_) < 1e6).all()
-    assert detector.outlier_scores_.argmax() == 0
+    assert detector.outlier_scores_[:-1].argmax() == 0
     assert "lone (1 row)" in " ".join(detector.notes_)
+
+
+def test_the_only_row_of_a_class_is_flagged_unless_many_rows_are_alone():
+    labels = NAMES.copy()
+    labels[20] = "setsoa"
+    detector = ProximityDetector().fit(X, labels)
+    assert np.flatnonzero(detector.is_outlier_).tolist() == [20]
+    assert detector.findings(X[[20]], ["setsoa"])[0][0].suggested == "setosa"
+    labels[:20] = list("abcdefghijklmnopqrst")
+    assert not ProximityDetector().fit(X, labels).is_outlier_[:21].any()
+
+
+def test_a_far_row_leads_its_labelled_table_but_a_far_class_does_not(rng, tmp_path):
+    rows, labels = rng.normal(size=(600, 2)), np.arange(600) % 2
+    rows[:, 0] += 9 * labels
+    rows[:4, 0], labels[:4] = 500 + rows[:4, 1], 2
+    rows[7, 1] = 40
+    detector = ProximityDetector().fit(rows, labels)
+    assert detector.outlier_scores_.argmax() == 7
+    assert detector.is_outlier_[:8].tolist() == [False] * 7 + [True]
+    assert detector.reasons(rows[[7]], [1])[0].startswith("x1 is 40")
+    save(detector, tmp_path / "model")
+    scores = load(tmp_path / "model").outlier_score([[0, 30], [0, 1e3], [0, 1e308]], [0, 0, 0])
+    assert (np.diff(scores, prepend=detector.threshold_) > 0).all()
+
+
+def test_without_labels_a_cluster_of_outliers_scores_highest(rng):
+    rows = np.vstack([rng.normal(6, 0.1, (30, 4)), rng.normal(size=(470, 4))])
+    scores = ProximityDetector().fit(rows).outlier_scores_
+    assert scores[:30].min() > np.quantile(scores[30:], 0.95)
 
 
 def test_trees_of_one_leaf_are_left_out(rng):

@@ -1,6 +1,7 @@
 """Fitting other libraries' forests."""
 
 import warnings
+from collections.abc import Sized
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,26 @@ from oddrows.progress import progress
 _ROWS_WORTH_A_BAR = 100_000
 _TREES_AT_ONCE = 10
 _MOST_REGRESSED_CLASSES = 20
+# A default tree draws at most this many rows, and fewer with many classes, for each of which
+# scikit-learn keeps a number in every node.
+_MOST_ROWS_DRAWN = 100_000
+_MOST_ROWS_TIMES_CLASSES = 2_000_000
+
+
+def default_forest(n_rows: int, has_targets: bool, classes: Sized | None) -> Any:
+    """An unfitted forest for Breiman's measure: a classifier, or a regressor for other targets."""
+    from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier, RandomForestRegressor
+
+    n_classes = 2 if classes is None else len(classes)
+    most = min(_MOST_ROWS_DRAWN, _MOST_ROWS_TIMES_CLASSES // n_classes)
+    drawn = most if n_rows > most else None
+    if not has_targets:
+        # Chosen splits give a cluster of outliers a pure leaf as large as any other, so that it
+        # scores lowest. After a few random splits, a leaf's size follows the density.
+        return ExtraTreesClassifier(max_features=1, max_depth=6, bootstrap=True, max_samples=drawn)
+    if classes is None:  # Breiman's settings for regression
+        return RandomForestRegressor(min_samples_leaf=5, max_features=1 / 3, max_samples=drawn)
+    return RandomForestClassifier(max_samples=drawn)
 
 
 def numeric_target(labels: Any, forest: Any) -> Floats | None:

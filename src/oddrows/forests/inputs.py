@@ -10,7 +10,7 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.errors import InputError
-from oddrows.forests.reading import Forest, check_leaves, read_forest
+from oddrows.forests.reading import ROWS_CHECKED, Forest, check_leaves, read_forest
 from oddrows.methods.ordered import find_sorted
 from oddrows.methods.sampling import sample_rows
 from oddrows.parsing.words import cell_text
@@ -20,8 +20,6 @@ from oddrows.preprocess.encoder import Encoder
 from oddrows.schema import Index, Shape, require
 from oddrows.table.table import Table, is_pandas
 from oddrows.text import counted
-
-_ROWS_CHECKED = 500
 
 
 class ForestInputs(NamedTuple):
@@ -90,7 +88,7 @@ class GivenForest(NamedTuple):
             encoded = encoder.encode(table)
         inputs = ForestInputs.match(order, encoder.columns, forest.categories)
         given = cls(model, forest, inputs, len(table))
-        rows = sample_rows(encoded.values, _ROWS_CHECKED)
+        rows = sample_rows(encoded.values, ROWS_CHECKED)
         given._check(table.take(rows), order, inputs.apply(encoded.values[rows]))
         return given, encoder, encoded
 

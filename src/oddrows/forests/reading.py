@@ -13,6 +13,9 @@ from oddrows.errors import InputError
 from oddrows.forests.leaves import forest_leaves, library_of, scikit_learn_trees, xgboost_booster
 from oddrows.methods.forest.trees import DecisionTree, Trees
 
+#: So many rows are given to `check_leaves`.
+ROWS_CHECKED = 500
+
 
 class Forest(NamedTuple):
     trees: list[DecisionTree]
@@ -39,10 +42,10 @@ def check_leaves(model: Any, forest: Forest, values: Floats, theirs: Any) -> Non
     if library_of(model) == "scikit-learn":  # which refuses what float32 or some trees cannot hold
         values = theirs = np.nan_to_num(values).clip(-1e38, 1e38)
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # of column names
-        n_astray = (trees.walk(values, 1) != forest_leaves(model, theirs)).any(axis=1).sum()
-    if n_astray:
-        raise unreadable(
-            f"sends {n_astray} of {len(values)} sample rows to other leaves than its splits say"
+        n_different = (trees.walk(values, 1) != forest_leaves(model, theirs)).any(axis=1).sum()
+    if n_different:
+        raise _unreadable(
+            f"sends {n_different} of {len(values)} sample rows to other leaves than its splits say"
         )
 
 
@@ -87,9 +90,9 @@ def _xgboost(model: Any, names_in: Callable[[int], list[str]]) -> Forest:
     outer = learner["gradient_booster"]
     saved = outer.get("gbtree", outer)["model"]
     if "trees" not in saved or any("leaf_weights" in tree for tree in saved["trees"]):
-        raise unreadable("has no trees with one value in each leaf")
+        raise _unreadable("has no trees with one value in each leaf")
     if not np.isnan(model.missing):
-        raise unreadable(f"takes {model.missing} for a missing value")
+        raise _unreadable(f"takes {model.missing} for a missing value")
     row = np.full((1, booster.num_features()), np.nan)
     margins = booster.predict(
         DMatrix(row), output_margin=True, iteration_range=(0, n_rounds), validate_features=False
@@ -141,7 +144,7 @@ def _xgboost_categories(saved: dict[str, Any], expected: list[str]) -> list[Any]
         return expected
     names = [text[start:stop].decode(errors="replace") for start, stop in pairwise(offsets)]
     if not (text.isascii() or set(expected) <= set(names)):
-        raise unreadable("has lost its categories' names, and the table has other categories")
+        raise _unreadable("has lost its categories' names, and the table has other categories")
     return names
 
 
@@ -158,7 +161,7 @@ def _lightgbm(model: Any) -> Forest:
     ]
     columns, names = [j for j, found in enumerate(listing) if found], saved["pandas_categorical"]
     if names and len(names) != len(columns):
-        raise unreadable("has categorical columns that are ordered or were never used")
+        raise _unreadable("has categorical columns that are ordered or were never used")
     categories = dict(zip(columns, names, strict=True)) if names else {}
     return Forest(trees, False, np.zeros(max(2, width)), categories)
 
@@ -187,7 +190,7 @@ def _lightgbm_tree(saved: dict[str, Any], voted_class: int) -> DecisionTree:
             thresholds[i] = np.nan
             left_categories += [(i, int(code)) for code in str(node["threshold"]).split("||")]
         elif node["missing_type"] == "Zero":
-            raise unreadable("takes 0 for a missing value")
+            raise _unreadable("takes 0 for a missing value")
         else:
             thresholds[i] = node["threshold"]
             met_missing = node["missing_type"] == "NaN"
@@ -209,7 +212,7 @@ def _baseline(trees: list[DecisionTree], row: Floats, margins: Floats) -> Floats
     return baseline.round(5)  # or float32's error would break ties between classes
 
 
-def unreadable(trouble: str) -> InputError:
+def _unreadable(trouble: str) -> InputError:
     return InputError(
         f"The forest {trouble}, which a detector cannot follow. Pass another forest, or use "
         "outlier_measure(forest_leaves(forest, X), y)."

@@ -16,12 +16,12 @@ from oddrows import (
     prototypes,
     proximity,
 )
-from oddrows.methods.forest import measure
+from oddrows.methods.forest import squared_sums
 from oddrows.methods.forest.neighbourhoods import LeafNeighbourhoods
 from tests.reference import forest as reference
 
 WAYS = {
-    "comparing": {"MOST_COMPARED": measure.MOST_COMPARED},
+    "comparing": {"MOST_COMPARED": squared_sums.MOST_COMPARED},
     "by row": {"MOST_COMPARED": 0, "_PAIR_STEP_COST": np.inf},
     "by tree": {"MOST_COMPARED": 0, "_PAIR_STEP_COST": -1},
 }
@@ -45,7 +45,7 @@ def iris(expected):
 @each_way
 def test_matches_the_reference_values(iris, way):
     leaves, labels = iris["leaves"], iris["labels"]
-    with patch.multiple(measure, **way):
+    with patch.multiple(squared_sums, **way):
         assert_allclose(outlier_measure(leaves, labels, raw=True), iris["raw"], 0, 1e-9)
         assert_allclose(outlier_measure(leaves, labels), iris["score"], 0, 1e-9)
 
@@ -68,7 +68,7 @@ def test_out_of_bag_proximity_matches_r(iris):
 def test_measure_agrees_with_the_triple_loop(way, forest):
     leaves, labels, _ = forest
     raw = reference.raw_scores(leaves, labels)
-    with patch.multiple(measure, **way):
+    with patch.multiple(squared_sums, **way):
         assert_allclose(outlier_measure(leaves, labels, raw=True), raw)
         scores = outlier_measure(leaves, labels)
     assert_allclose(scores, reference.normalised(raw, labels, raw, labels), atol=1e-7)
@@ -85,9 +85,9 @@ def test_new_rows_count_themselves_once(way, out_of_bag, rng):
     leaves, new = rng.integers(5, size=(2, 40, 9))
     labels, new_labels = 2 * rng.integers(2, size=40), rng.integers(-2, 4, size=40)
     in_bag = rng.random(leaves.shape) < 0.6 if out_of_bag else None
-    with patch.multiple(measure, **way):
-        training = measure.ClassMeasure(leaves, np.full(9, 5), labels, in_bag, None)
-        raw = training.new_raw_scores(new, new_labels, None)
+    with patch.multiple(squared_sums, **way):
+        training = squared_sums.SquaredProximities(leaves, np.full(9, 5), labels, in_bag, None)
+        raw = 40 / training.new_sums(new, new_labels, None)
     assert_allclose(raw, reference.new_raw_scores(leaves, labels, new, new_labels, in_bag))
 
 
@@ -95,7 +95,7 @@ def test_every_way_gives_the_same_bits_on_any_number_of_threads(rng):
     leaves, labels = rng.integers(40, size=(6_000, 60)), rng.integers(4, size=6_000)
     alone = outlier_measure(leaves, labels, n_jobs=1)
     for way in WAYS.values():
-        with patch.multiple(measure, **way):
+        with patch.multiple(squared_sums, **way):
             assert_array_equal(outlier_measure(leaves, labels, n_jobs=3), alone)
 
 
@@ -106,7 +106,7 @@ def test_huge_leaves_need_no_pass_over_pairs():
 
 
 def test_the_out_of_bag_form_warns_of_huge_leaves(monkeypatch):
-    monkeypatch.setattr(measure, "_MANY_VISITS", 1_000)
+    monkeypatch.setattr(squared_sums, "_MANY_VISITS", 1_000)
     with pytest.warns(OddrowsWarning, match="leaves are huge"):
         outlier_measure(np.zeros((100, 2)), inbag=np.zeros((100, 2)))
 

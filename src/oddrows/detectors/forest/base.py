@@ -1,44 +1,30 @@
 """The base class of the detectors that judge rows by the leaves that they share."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from oddrows.arrays import Bools, Floats, Ints, Ints32
 from oddrows.detectors.core.detector import Detector
-from oddrows.detectors.core.parameters import Accepted, Constraint
 from oddrows.detectors.core.pictures import Pictures
-from oddrows.detectors.forest.growth import FittedForest
 from oddrows.detectors.forest.prototypes import Prototype, prototypes_of
-from oddrows.errors import InputError
 from oddrows.explain.findings import Finding
-from oddrows.forests.growing import grow
-from oddrows.forests.inputs import ForestInputs, GivenForest
-from oddrows.forests.leaves import is_fitted, library_of, unfrozen
+from oddrows.explain.labels import label_finding
+from oddrows.forests.inputs import ForestInputs
 from oddrows.kernels.forest.tree_walk import COLUMN
 from oddrows.methods.background import N_SIMILAR
 from oddrows.methods.forest.neighbourhoods import LeafNeighbourhoods
-from oddrows.methods.forest.rescaling import (
-    Standardised,
-    fits_float32,
-)
 from oddrows.methods.forest.trees import Trees
 from oddrows.methods.labels.model import TINY_CLASS
 from oddrows.methods.labels.references import with_every_class
 from oddrows.methods.points import RowLookup
 from oddrows.methods.sampling import sample_in_any_units
-from oddrows.parsing.words import cell_text
-from oddrows.preprocess.encoded import Encoded
-from oddrows.preprocess.encoder import Encoder
-from oddrows.preprocess.labels import NO_LABEL, UNSEEN_LABEL
+from oddrows.preprocess.labels import NO_LABEL
 from oddrows.preprocess.rows import Rows
-from oddrows.preprocess.training_set import TrainingSet
 from oddrows.schema import Range, Saved, Shape, require
-from oddrows.table.table import Table, as_table
+from oddrows.table.table import as_table
 from oddrows.text import counted, listed
 
 _ROWS_FOR_PROTOTYPES, _TREES_FOR_PROTOTYPES = 2_000, 100
@@ -52,13 +38,7 @@ class TrainingRows(NamedTuple):
 
 @dataclass(eq=False, repr=False)
 class ForestDetector(Detector):
-    """A detector built on a forest.
-
-    Parameters
-    ----------
-    forest
-        None for the method's own forest. An unfitted scikit-learn, XGBoost or LightGBM estimator
-        is cloned and fitted. A fitted one is used as it is, and needs its own columns.
+    """A detector that keeps its training rows, and trees that give each row its neighbours.
 
     Attributes
     ----------
@@ -71,20 +51,9 @@ class ForestDetector(Detector):
         The leaf that each training row reaches in each tree that splits; -1 for an unscored row.
     """
 
-    forest: Any = None
-
     uses_labels: ClassVar[bool] = True
     _in_sample: ClassVar[bool] = True
     _is_slow: ClassVar[bool] = True
-    _accepted: ClassVar[Accepted] = {
-        "forest": (
-            None,
-            Constraint(
-                "a scikit-learn, XGBoost or LightGBM estimator",
-                lambda forest: hasattr(forest, "get_params") and not isinstance(forest, type),
-            ),
-        )
-    }
 
     saved: ClassVar[Saved] = {
         "_trees": Trees,
@@ -133,89 +102,6 @@ class ForestDetector(Detector):
     def _n_classes(self) -> int:
         return len(getattr(self, "classes_", [None]))
 
-    @property
-    def _is_given_fitted(self) -> bool:
-        return self.forest is not None and is_fitted(unfrozen(self.forest))
-
-    # Getting a forest
-
-    def _corrects_bias(self) -> bool:
-        """A user's own forest keeps the formula's scores, and may have seen every row anyway."""
-        return self.forest is None
-
-    def _training_set(self, X: Any, y: Any) -> TrainingSet:
-        if (
-            hasattr(X, "toarray")
-            and self._is_given_fitted
-            and library_of(unfrozen(self.forest)) == "xgboost"
-        ):
-            raise InputError(
-                "XGBoost takes the absent cells of a sparse matrix for missing, not for 0. Give a "
-                "dense array with NaN in them."
-            )
-        return super()._training_set(X, y)
-
-    def _fit_encoder(self, table: Table) -> tuple[Encoder, Encoded]:
-        if hasattr(unfrozen(self.forest), "steps"):
-            raise InputError(
-                "forest must be the forest itself, not a pipeline. Pass pipeline[-1] with the rows "
-                "pipeline[:-1].transform(X), or use outlier_measure(forest_leaves(pipeline, X), y)."
-            )
-        if not self._is_given_fitted:
-            return super()._fit_encoder(table)
-        self._given, encoder, encoded = GivenForest.read(
-            unfrozen(self.forest), table, self.columns, self.ignore
-        )
-        return encoder, encoded
-
-    def _given_forest(self, order: Ints) -> tuple[FittedForest, Ints]:
-        """The user's forest, and each row's place among those that it saw, or -1.
-
-        An unfitted one is grown on these of the stored rows.
-        """
-        from sklearn.base import clone
-
-        rows, self._inputs = self._rows, None
-        if self._is_given_fitted:
-            model, forest, self._inputs, n_rows = self._given
-            unchanged = np.zeros(len(self.columns_), bool)
-            found = FittedForest.of(model, forest, unchanged, n_rows), rows.positions
-        else:
-            # The columns stay as they are, unless float32 would spoil them.
-            rescaled = ~fits_float32(rows.values)
-            view = partial(Standardised.of, changed=rescaled)
-            found = self._grow(clone(self.forest), view, order)
-            if rescaled.any() and library_of(self.forest) != "scikit-learn":
-                names = listed([self.columns_[j].name for j in np.flatnonzero(rescaled)])
-                self.notes_.append(f"The forest got {names} standardised: float32 is too coarse.")
-        if (splits := found[0].splits) is not None and not splits.all():
-            self.notes_.append(
-                f"Left out {(~splits).sum():,} of the {len(splits):,} trees for having a single "
-                "leaf, which would make all rows neighbours."
-            )
-        return found
-
-    def _grow(
-        self, model: Any, rescale: Callable[..., Any], order: Ints
-    ) -> tuple[FittedForest, Ints]:
-        """As `_given_forest`. Rows without a target are left out, if others have one."""
-        has_target, targets, classes = self._targets()
-        order = order if targets is None else order[has_target[order]]
-        view, places = rescale(self._rows.values[order], self.n_jobs), np.full(len(has_target), -1)
-        places[order], targets = np.arange(len(order)), None if targets is None else targets[order]
-        seed, fit = self.random_state, self._fit_estimator
-        return FittedForest.grow(model, view, targets, classes, fit, seed, self.n_jobs), places
-
-    def _targets(self) -> tuple[Bools, NDArray[Any] | None, NDArray[Any] | None]:
-        """Which rows have a target for the forest, the targets, and the classes that they code."""
-        labels = self._training.labels
-        if len(present := np.unique(labels[labels >= 0])) < 2:
-            return labels >= 0, None, None
-        return labels >= 0, np.searchsorted(present, labels), self.classes_[present]
-
-    def _fit_estimator(self, model: Any, inputs: Any, targets: Any) -> Any:
-        return grow(model, inputs, targets)
-
     def _note_tiny_classes(self, counts: Ints) -> None:
         tiny = np.flatnonzero(counts < TINY_CLASS)
         if self._n_classes > 1 and len(tiny):
@@ -223,16 +109,11 @@ class ForestDetector(Detector):
             sizes = listed([f"{classes[c]} ({counted(counts[c], 'row')})" for c in tiny])
             self.notes_.append(f"A tiny class gives little to judge its rows by: {sizes}.")
 
-    # Rows and their leaves
-
-    def _adopt_forest(self, fitted: FittedForest) -> None:
-        self._trees, self.forest_ = fitted.trees, fitted.model
-
     def _store_rows(self, rows: Rows) -> None:
         self._rows = rows._replace(labels=self._labels_of(rows), check_log_odds=None)
         self._training = TrainingRows(rows.values, rows.missing, self._labels_of(rows))
 
-    def _shuffled(self) -> Ints:
+    def _random_order(self) -> Ints:
         """The stored rows in a random order that neither their own order nor their units change."""
         labelled = np.column_stack([self._rows.observed, self._training.labels])
         return sample_in_any_units(labelled, len(labelled), self.random_state)
@@ -259,8 +140,6 @@ class ForestDetector(Detector):
         """The place among the references of the one that each row equals, or -1."""
         return np.full(len(labels), -1) if new else self._lookup.find(rows.observed, labels)
 
-    # Explaining
-
     def _closest_ordinary(self, neighbours: Ints) -> Ints:
         """Of each row's neighbours, the closest ordinary ones as stored rows; -1 for too few."""
         rows = self._references[neighbours]
@@ -270,20 +149,9 @@ class ForestDetector(Detector):
         return np.take_along_axis(np.where(ordinary, rows, -1), first, axis=1)
 
     def _label_finding(self, row: int, label: int, rival: int, closest: Ints) -> Finding:
-        """Such as "labelled versicolor, but 9 of its 10 closest rows are virginica"."""
-        around, classes = self._training.labels[closest[closest >= 0]], self._preprocessor.classes
-        assert classes
-        agreeing, name = int((around == rival).sum()), cell_text(classes[rival])
-        seems = f"it is more like the {name} rows"
-        if agreeing > max(1, len(around) / 3):
-            share = "all" if agreeing == len(around) else agreeing
-            seems = f"{share} of its {len(around)} closest rows are {name}"
-        if label == UNSEEN_LABEL:
-            cause, reason = f"a new label for {name}", f"no training row has its label; {seems}"
-        else:
-            given = cell_text(classes[label])
-            cause, reason = f"labelled {given}, but like {name}", f"labelled {given}, but {seems}"
-        return Finding(row, "label", cause=cause, reason=reason, suggested=name)
+        assert self._preprocessor.classes
+        closest_labels = self._training.labels[closest[closest >= 0]]
+        return label_finding(row, label, rival, closest_labels, self._preprocessor.classes)
 
     def _restored(self) -> None:
         values, missing, labels = self._training

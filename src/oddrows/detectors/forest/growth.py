@@ -11,15 +11,20 @@ from numpy.typing import NDArray
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.forests.growing import write_back
 from oddrows.forests.leaves import library_of
-from oddrows.forests.reading import Forest, check_leaves, double_thresholds, read_forest
+from oddrows.forests.reading import (
+    ROWS_CHECKED,
+    Forest,
+    check_leaves,
+    double_thresholds,
+    read_forest,
+)
 from oddrows.kernels.forest.tree_walk import COLUMN
 from oddrows.kernels.pool import thread_count
 from oddrows.methods.forest.extra_trees import grow_extra_trees
-from oddrows.methods.forest.rescaling import Ranks, Standardised, with_shuffled_copy
+from oddrows.methods.forest.rescaling import Ranks, Standardised, fits_float32
 from oddrows.methods.forest.trees import Trees
 
 _CELLS_WORTH_THREADS = 20_000
-_ROWS_CHECKED = 500
 
 
 class FittedForest(NamedTuple):
@@ -31,17 +36,20 @@ class FittedForest(NamedTuple):
     #: or None if the forest cannot say.
     in_bag: Callable[[Ints], Bools | None]
     #: A library's own trees, and which of them split.
-    read: Forest | None = None
+    source: Forest | None = None
     splits: Bools | None = None
 
     @classmethod
-    def of(cls, model: Any, forest: Forest, rescaled: Bools, n_rows: int) -> FittedForest:
-        """From a library's model, which saw `n_rows` rows with some columns `rescaled`."""
+    def of(cls, model: Any, forest: Forest, in_float32: Bools, n_rows: int) -> FittedForest:
+        """From a library's model, which saw `n_rows` rows.
+
+        The columns marked `in_float32` are rounded as the library rounds them.
+        """
         splits = np.array([tree.splits for tree in forest.trees])
         splits |= not splits.any()
         trees = Trees.join([forest.trees[t] for t in np.flatnonzero(splits)])
-        if forest.rounds and not rescaled.all():
-            rounded = ~rescaled[trees.nodes[:, COLUMN]]
+        if forest.rounds:
+            rounded = in_float32[trees.nodes[:, COLUMN]]
             trees.thresholds[rounded] = double_thresholds(trees.thresholds[rounded])
 
         def in_bag(places: Ints) -> Bools | None:
@@ -60,19 +68,20 @@ class FittedForest(NamedTuple):
         cls, values: Floats, labels: Ints, n_trees: int, seed: int | None, n_jobs: int | None
     ) -> FittedForest:
         """With fewer than two classes, the trees tell the rows from a shuffled copy."""
-        view = Standardised.of(values, n_jobs)
-        inputs = view.values
+        rescaled = Standardised.of(values, n_jobs)
+        inputs = rescaled.values
         if len(np.unique(labels[labels >= 0])) < 2:
-            inputs, labels = with_shuffled_copy(inputs, np.random.default_rng(seed))
+            inputs, labels = _with_shuffled_copy(inputs, seed)
         trees, in_bag = grow_extra_trees(inputs, labels, n_trees, seed, n_jobs)
-        trees = trees._replace(thresholds=view.in_units(trees.nodes[:, COLUMN], trees.thresholds))
+        trees.thresholds[:] = rescaled.in_units(trees.nodes[:, COLUMN], trees.thresholds)
         return cls(trees, trees, in_bag.__getitem__)
 
     @classmethod
     def grow(
         cls,
         model: Any,
-        view: Ranks | Standardised,
+        values: Floats,
+        rescale: Callable[[Floats, int | None], Ranks | Standardised],
         targets: NDArray[Any] | None,
         classes: NDArray[Any] | None,
         fit: Callable[[Any, Any, Any], Any],
@@ -82,7 +91,8 @@ class FittedForest(NamedTuple):
         """Fit an unfitted model to `targets`: numbers, or positions in `classes`, or None."""
         from sklearn.base import is_classifier, is_regressor
 
-        inputs, given = view.values, model.get_params(deep=False)
+        rescaled = rescale(values, n_jobs)
+        inputs, given = rescaled.values, model.get_params(deep=False)
         threads = thread_count(n_jobs) if inputs.size > _CELLS_WORTH_THREADS else 1
         for name, value in [("random_state", seed), ("n_jobs", threads)]:
             if given.get(name, ...) is None:
@@ -91,15 +101,21 @@ class FittedForest(NamedTuple):
             by_code = {c: weights.get(name, 1) for c, name in enumerate(classes.tolist())}
             model.set_params(class_weight=by_code)
         if targets is None and (is_classifier(model) or is_regressor(model)):
-            inputs, targets = with_shuffled_copy(inputs, np.random.default_rng(seed))
+            inputs, targets = _with_shuffled_copy(inputs, seed)
         model = fit(model, inputs, targets)
         forest = read_forest(model)
         if library_of(model) != "scikit-learn":
-            sample = np.asarray(inputs[:: 1 + len(inputs) // _ROWS_CHECKED], np.float64)
+            sample = np.asarray(inputs[:: 1 + len(inputs) // ROWS_CHECKED], np.float64)
             check_leaves(model, forest, sample, sample)
         for tree in forest.trees:
             nodes = np.flatnonzero(tree.left >= 0)
-            tree.thresholds[nodes] = view.in_units(tree.columns[nodes], tree.thresholds[nodes])
+            tree.thresholds[nodes] = rescaled.in_units(tree.columns[nodes], tree.thresholds[nodes])
         if library_of(model) == "scikit-learn":
             write_back(model, forest.trees, classes if is_classifier(model) else None)
-        return cls.of(model, forest, view.rescaled, len(inputs))
+        return cls.of(model, forest, fits_float32(values), len(inputs))
+
+
+def _with_shuffled_copy(values: NDArray[Any], seed: int | None) -> tuple[NDArray[Any], Ints]:
+    """The rows as class 0 and, as class 1, a copy whose columns are shuffled independently."""
+    shuffled = np.random.default_rng(seed).permuted(values, axis=0)
+    return np.vstack([values, shuffled]), np.repeat([0, 1], len(values))

@@ -10,7 +10,7 @@ from scipy.special import expit
 from oddrows.arrays import Bools, Floats, Ints, Ints32
 from oddrows.detectors.bases.cell_judge import CellJudge
 from oddrows.detectors.core.assessment import Assessment, Scored
-from oddrows.detectors.forest.base import ForestDetector
+from oddrows.detectors.forest.given import GivenForestDetector
 from oddrows.detectors.forest.growth import FittedForest
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.background import N_SIMILAR
@@ -60,7 +60,7 @@ class RowScores(NamedTuple):
 
 
 @dataclass(eq=False, repr=False)
-class LabelScorer(ForestDetector, CellJudge):
+class LabelScorer(GivenForestDetector, CellJudge):
     """One forest gives each row its neighbours, which judge both its label and its cells."""
 
     saved: ClassVar[Saved] = {
@@ -86,13 +86,13 @@ class LabelScorer(ForestDetector, CellJudge):
         else:
             fitted, places = self._given_forest(np.setdiff1d(np.arange(len(labels)), copies))
             places = places[references]
-        self._adopt_forest(fitted)
+        self._trees, self.forest_ = fitted.trees, fitted.model
         leaves = self._fit_models(references, lambda sample: fitted.in_bag(places[sample]))
         return self._scored(rows, self._row_scores(rows, False, leaves, in_full=False))
 
     def _choose_references(self) -> tuple[Ints, Ints]:
         """Also the copies among them that are left out, as they would vouch for a fault."""
-        labels, order = self._training.labels, self._shuffled()
+        labels, order = self._training.labels, self._random_order()
         order = order[with_every_class(labels[order], _MOST_REFERENCES)]
         is_copy = duplicated_rows(self._rows.take(order).observed, labels[order])
         return order[~is_copy], order[is_copy]

@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from oddrows.arrays import Floats
 from oddrows.detectors.core.parameters import check_parameter, whole
 from oddrows.errors import InputError
 from oddrows.methods.background import typical_values
-from oddrows.methods.forest.index import checked_leaves
 from oddrows.methods.forest.prototypes import prototype_groups
 from oddrows.methods.forest.proximity import proximity
+from oddrows.methods.forest.validation import checked_leaves
+from oddrows.methods.ordered import group_quantiles
 from oddrows.preprocess.columns import Column
 from oddrows.preprocess.encoder import Encoder
 from oddrows.preprocess.labels import learn_classes
@@ -121,9 +123,7 @@ def prototypes_of(
     return found
 
 
-def _quartiles(values: NDArray[Any]) -> NDArray[Any]:
+def _quartiles(values: Floats) -> Floats:
     """3 x M, skipping NaN. `nanquantile` would loop over the columns, and warn of empty ones."""
-    ordered, last = np.sort(values, axis=0), np.maximum(np.sum(values == values, axis=0) - 1, 0)
-    places = np.outer([0.25, 0.5, 0.75], last)
-    low, high = (np.take_along_axis(ordered, f(places).astype(int), 0) for f in (np.floor, np.ceil))
-    return low + (high - low) * (places % 1)
+    cells, columns, width = values.ravel(), np.indices(values.shape)[1].ravel(), values.shape[1]
+    return np.array([group_quantiles(cells, columns, width, q)[0] for q in (0.25, 0.5, 0.75)])

@@ -19,7 +19,7 @@ from oddrows.kernels.lanes import prefetch
 
 Indices = NDArray[np.uint32]
 #: For each row, one bit for each tree in which it is out of bag.
-TreeSets = NDArray[np.uint64]
+TreeMasks = NDArray[np.uint64]
 Shorts = NDArray[np.uint16]
 
 #: The largest span that `squares_by_comparing` takes, a multiple of its vector length.
@@ -142,6 +142,8 @@ def squares_by_tree(
     rows of one leaf and class are tallied by their leaves in the later trees, and each query reads
     its tallies back. `counters` is never cleared: a run counts upwards from its own place in
     `members`, which no earlier run can pass. Trees must therefore come in ascending order.
+
+    `indexed` and `queried` each hold the counter of every row's leaves, `starts` and `members`.
     """
     leaves, starts, members = indexed
     queries, query_starts, query_members = queried
@@ -185,14 +187,14 @@ def proximity_rows(
     selves: Ints,
     starts: Indices,
     members: Indices,
-    out_of_bag: tuple[TreeSets, TreeSets],
+    out_of_bag: tuple[TreeMasks, TreeMasks],
     shared: Indices,
     found: tuple[Ints, Ints32, Floats],
 ) -> None:
     """Fill `found`, the three arrays of a CSR matrix, with each query's non-zero proximities.
 
     `selves` holds each query's own row, or -1. `out_of_bag` holds the queries' and the rows' tree
-    sets, with no columns if all trees count; otherwise `members` must list out-of-bag rows only.
+    masks, with no columns if all trees count; otherwise `members` must list out-of-bag rows only.
     """
     ends, rows, values = found
     query_trees, row_trees = out_of_bag

@@ -1,4 +1,4 @@
-"""Breiman's prototypes: the rows of a class around which that class is thickest."""
+"""Breiman's prototypes: the rows of a class around which that class is densest."""
 
 from collections.abc import Iterator
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from oddrows.arrays import Ints
 from oddrows.methods.forest.proximity import ClosestRows
+from oddrows.methods.ordered import rows_by_group
 
 
 def prototype_groups(closest: ClosestRows, labels: Ints, count: int) -> Iterator[Ints]:
@@ -13,9 +14,8 @@ def prototype_groups(closest: ClosestRows, labels: Ints, count: int) -> Iterator
 
     The centre has the most such neighbours or, of equals, the closest ones. A row serves once.
     """
-    order = np.argsort(labels, kind="stable")[np.count_nonzero(labels < 0) :]
     is_free = labels >= 0
-    for members in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1):
+    for _, members in rows_by_group(labels):
         neighbours, proximities = closest.rows[members], closest.proximities[members]
         agrees = (neighbours >= 0) & (labels[neighbours] == labels[members, None])
         for _ in range(count):

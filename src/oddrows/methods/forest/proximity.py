@@ -9,17 +9,10 @@ import numpy as np
 from oddrows.arrays import Floats, Ints
 from oddrows.errors import InputError, TooLargeError
 from oddrows.kernels.forest.shared_leaves import keep_largest
-from oddrows.kernels.pool import map_blocks
 from oddrows.memory import free_bytes
 from oddrows.methods.forest.gap import GapProximities
-from oddrows.methods.forest.index import (
-    VISITS_AT_ONCE,
-    LeafIndex,
-    SparseRows,
-    checked_in_bag,
-    checked_leaves,
-    small_numbers,
-)
+from oddrows.methods.forest.index import LeafIndex, SparseRows, compact_leaves, map_queries
+from oddrows.methods.forest.validation import checked_in_bag, checked_leaves, checked_new_leaves
 
 # An entry takes 12 bytes, and is held twice while the blocks are joined.
 _SPARSE_ENTRY_BYTES = 24
@@ -42,11 +35,10 @@ class _LazyMatrix(NamedTuple):
     visits: float
 
     def map(self, work: Callable[[slice, SparseRows], Any], n_jobs: int | None) -> list[Any]:
-        def work_on(start: int, stop: int) -> Any:
-            return work(slice(start, stop), self.rows(np.arange(start, stop)))
+        def work_on(block: slice) -> Any:
+            return work(block, self.rows(np.arange(block.start, block.stop)))
 
-        block = 1 + int(VISITS_AT_ONCE / (1 + self.visits))
-        return map_blocks(work_on, len(self.selves), block, n_jobs, "Comparing rows")
+        return map_queries(work_on, len(self.selves), self.visits, n_jobs)
 
 
 def proximity(
@@ -102,18 +94,17 @@ def proximity(
             "that draw samples and average their trees, and not for boosting."
         )
     if new is not None:
-        leaves = np.concatenate(
-            [leaves, _checked_new(new, leaves)], dtype=np.int64, casting="unsafe"
-        )
+        new = checked_new_leaves(new, leaves)
+        leaves = np.concatenate([leaves, new], dtype=np.int64, casting="unsafe")
     n_queries = n_rows if new is None else len(leaves) - n_rows
     if top_k is not None:
         top_k = min(top_k, n_rows)
-        _check_room(16 * n_queries * top_k, f"The top {top_k:,} proximities", "a smaller top_k")
+        _check_memory(16 * n_queries * top_k, f"The top {top_k:,} proximities", "a smaller top_k")
     elif not sparse:
         what = f"A dense {n_queries:,} x {n_rows:,} proximity matrix"
-        _check_room(8 * n_queries * n_rows, what, "sparse=True or top_k=10")
+        _check_memory(8 * n_queries * n_rows, what, "sparse=True or top_k=10")
 
-    leaves, sizes = small_numbers(leaves)
+    leaves, sizes = compact_leaves(leaves)
     selves = np.arange(n_rows) if new is None else np.full(n_queries, -1)
     if kind == "gap":
         gap = GapProximities(leaves, sizes, np.asarray(inbag, np.float64).reshape(n_rows, -1))
@@ -138,17 +129,6 @@ def proximity(
     return _csr((ends, closest.rows[real], closest.proximities[real]), n_rows).sorted_indices()
 
 
-def _checked_new(new: Any, leaves: Any) -> Any:
-    is_one_row = np.ndim(new) == 1 and leaves.shape[1] > 1
-    new = checked_leaves([new] if is_one_row else new, "new")
-    if new.shape[1] != leaves.shape[1]:
-        raise InputError(
-            f"new has {new.shape[1]:,} trees, but leaves has {leaves.shape[1]:,}. "
-            "Both must come from the same forest."
-        )
-    return new
-
-
 def _dense(matrix: _LazyMatrix, n_jobs: int | None) -> Floats:
     dense = np.zeros((len(matrix.selves), matrix.n_columns))
     matrix.map(lambda rows, found: _csr(found, matrix.n_columns).toarray(out=dense[rows]), n_jobs)
@@ -161,7 +141,7 @@ def _sparse(matrix: _LazyMatrix, n_jobs: int | None) -> Any:
     sample = np.arange(0, len(matrix.selves), 1 + len(matrix.selves) // 32)
     entries = len(matrix.rows(sample)[1]) / len(sample) * len(matrix.selves)
     what = f"The leaves are so large that a sparse matrix, with about {entries:.1e} entries,"
-    _check_room(_SPARSE_ENTRY_BYTES * entries, what, "top_k=10")
+    _check_memory(_SPARSE_ENTRY_BYTES * entries, what, "top_k=10")
     blocks = matrix.map(lambda _, found: _csr(found, matrix.n_columns).sorted_indices(), n_jobs)
     return vstack(blocks, format="csr")
 
@@ -185,7 +165,7 @@ def _csr(found: SparseRows, n_columns: int) -> Any:
     return csr_array((values, columns, ends), shape=(len(ends) - 1, n_columns))
 
 
-def _check_room(n_bytes: float, what: str, remedy: str) -> None:
+def _check_memory(n_bytes: float, what: str, remedy: str) -> None:
     if n_bytes > (free := free_bytes()):
         raise TooLargeError(
             f"{what} would need {n_bytes / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB are free. "

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from oddrows.arrays import Bools, Floats, Floats32, Ints
+from oddrows.arrays import Bools, Floats, Floats32
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.scaling import Scaler
 
@@ -43,10 +43,6 @@ class Standardised(NamedTuple):
             centre[changed], scale[changed] = Scaler.fit(values[:, changed], n_jobs=n_jobs)
         scaler, limit = Scaler(centre, scale), np.where(changed, _LINEAR_RANGE, np.inf)
         return cls(compress_tails(scaler.apply(values), limit), scaler, limit)
-
-    @property
-    def rescaled(self) -> Bools:
-        return np.isfinite(self.limit)
 
     def in_units(self, columns: NDArray[Any], thresholds: Floats) -> Floats:
         """The thresholds of splits on these columns, in the columns' own units."""
@@ -86,10 +82,6 @@ class Ranks(NamedTuple):
         map_blocks(rank_block, len(splits), 1 + 50_000 // len(values), n_jobs, "Ranking")
         return cls(ranked, splits)
 
-    @property
-    def rescaled(self) -> Bools:
-        return np.ones(len(self.splits), bool)
-
     def in_units(self, columns: NDArray[Any], thresholds: Floats) -> Floats:
         return self.splits[columns, thresholds.clip(0, self.splits.shape[1] - 1).astype(np.int64)]
 
@@ -102,11 +94,6 @@ def fits_float32(values: Floats) -> Bools:
     low, high = np.where(low < high, [low, high], [least, most])
     is_coarse = high / 2 - low / 2 > 1e-4 * np.maximum(1, np.abs(high))
     return (is_coarse | (low == high)) & (np.maximum(-least, most) < _LARGEST)
-
-
-def with_shuffled_copy(values: Any, rng: np.random.Generator) -> tuple[Any, Ints]:
-    """The rows as class 0 and, as class 1, a copy whose columns are shuffled independently."""
-    return np.vstack([values, rng.permuted(values, axis=0)]), np.repeat([0, 1], len(values))
 
 
 def compress_tails(

@@ -1,0 +1,29 @@
+"""The finding for a label that is probably wrong."""
+
+from collections.abc import Sequence
+
+from oddrows.arrays import Ints
+from oddrows.explain.findings import Finding
+from oddrows.parsing.words import cell_text
+from oddrows.preprocess.labels import UNSEEN_LABEL
+
+
+def label_finding(
+    row: int, label: int, rival: int, closest_labels: Ints, classes: Sequence[object]
+) -> Finding:
+    """Such as "labelled versicolor, but 9 of its 10 closest rows are virginica".
+
+    `rival` is the class that the row seems to belong to.
+    """
+    name, n_closest = cell_text(classes[rival]), len(closest_labels)
+    n_rivals = int((closest_labels == rival).sum())
+    seems = f"it is more like the {name} rows"
+    if n_rivals > max(1, n_closest / 3):
+        share = "all" if n_rivals == n_closest else n_rivals
+        seems = f"{share} of its {n_closest} closest rows are {name}"
+    if label == UNSEEN_LABEL:
+        cause, reason = f"a new label for {name}", f"no training row has its label; {seems}"
+    else:
+        given = cell_text(classes[label])
+        cause, reason = f"labelled {given}, but like {name}", f"labelled {given}, but {seems}"
+    return Finding(row, "label", cause=cause, reason=reason, suggested=name)
