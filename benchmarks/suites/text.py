@@ -14,7 +14,8 @@ from oddrows.checks.text.check import TextCheck
 from oddrows.explain.findings import PROBABLE
 from oddrows.preprocess.blanking import with_systematic_errors
 from oddrows.preprocess.encoder import Encoder
-from oddrows.table.table import Table, as_table
+from oddrows.table.adapters import as_table
+from oddrows.table.table import Table
 
 # These tables, and every third real one, played no part in designing the checks.
 HELD_OUT = ("fd_privater", "no_stateofo", "ntr_trashp", "typo_louisvil")

@@ -15,8 +15,8 @@ from oddrows.scanning.fixing import Fixed
 from oddrows.scanning.job import Job
 from oddrows.scanning.local import ThisProcess
 from oddrows.scanning.scan import Scan
+from oddrows.table.inputs import is_dask_frame
 from oddrows.table.options import ReadOptions
-from oddrows.table.table import is_dask_frame
 from oddrows.text import redacted
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from oddrows.checks.rules.grammar import FUNCTIONS, parse
 from oddrows.checks.rules.rule import Rule
 from oddrows.io.read.reading import read_table
 from oddrows.preprocess.encoder import Encoder
-from oddrows.table.table import as_table
+from oddrows.table.adapters import as_table
 
 TRIPS = """\
 trip_id;start;end;Unit Price;qty;total;city;paid;store_id

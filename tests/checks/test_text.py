@@ -16,7 +16,7 @@ from oddrows.methods.dependencies import fit_groups
 from oddrows.methods.ordered import factorise
 from oddrows.persistence.serialiser import restore, to_plain
 from oddrows.preprocess.encoder import Encoder
-from oddrows.table.table import as_table
+from oddrows.table.adapters import as_table
 
 PACKS = ["Pallet", "Carton", "Envelope", "Barrel"]
 TOWNS = ["Oslo", "Lima", "Quito", "Hanoi", "Accra", "Perth", "Porto", "Turin", "Kyoto", "Leeds"]

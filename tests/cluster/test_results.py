@@ -15,8 +15,8 @@ from oddrows.cluster.sample import draw
 from oddrows.cluster.workers import connect
 from oddrows.detectors.core.registry import METHODS
 from oddrows.scanning.scoring import Scorer
+from oddrows.table.adapters import as_table
 from oddrows.table.options import ReadOptions
-from oddrows.table.table import as_table
 
 
 def read_output(folder):

@@ -26,11 +26,12 @@ import oddrows
 from oddrows.errors import InputError, TooLargeError
 from oddrows.io.opening import zstd
 from oddrows.io.read.reading import read_batches, read_table
+from oddrows.io.read.sources import read_whole
 from oddrows.preprocess.encoder import Encoder
-from oddrows.scanning.sources import read_whole
 from oddrows.table import limits
+from oddrows.table.adapters import as_table
 from oddrows.table.options import ReadOptions
-from oddrows.table.table import Table, as_table
+from oddrows.table.table import Table
 
 FRAME = pd.DataFrame(
     {"kind": list("abc") * 10, "size": np.arange(30) + 0.25, "n": np.arange(30) % 4}

@@ -18,7 +18,8 @@ from oddrows.io.read import sheet_xml
 from oddrows.io.read.reading import ReadOptions, estimated_bytes, read_batches, read_table
 from oddrows.preprocess.encoder import Encoder
 from oddrows.preprocess.labels import NO_LABEL, learn_classes
-from oddrows.table.table import Table, as_table
+from oddrows.table.adapters import as_table
+from oddrows.table.table import Table
 
 DATE, WEIGHT, TOTAL = 2, 5, 6
 

@@ -5,7 +5,7 @@ import pytest
 
 import oddrows
 from oddrows.scanning.scoring import Scorer
-from oddrows.table.table import as_table
+from oddrows.table.adapters import as_table
 
 
 @pytest.fixture

@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 import oddrows
 from oddrows.io.read.reading import read_table
 from oddrows.io.write.writing import TableWriter, to_native
+from oddrows.table.adapters import as_table
 from oddrows.table.options import ReadOptions
-from oddrows.table.table import as_table
 
 TEXT_FORMATS = ["csv", "csv.gz", "tsv", "tsv.gz"]
 FORMATS = [*TEXT_FORMATS, "xlsx", "parquet", "jsonl"]

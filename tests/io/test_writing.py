@@ -16,7 +16,7 @@ from oddrows.io.atomic import atomic_path
 from oddrows.io.read.reading import ReadOptions, read_batches, read_table
 from oddrows.io.write.writing import TableWriter, check_output, to_native, with_results
 from oddrows.preprocess.encoder import Encoder
-from oddrows.table.table import as_table
+from oddrows.table.adapters import as_table
 
 FORMATS = ["csv", "tsv.gz", "xlsx", "parquet", "jsonl"]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals, links and file limits")
@@ -171,7 +171,7 @@ def test_an_error_while_writing_is_one_line_and_leaves_the_earlier_file(saved, t
 PREAMBLE = """
 import sys, numpy
 from oddrows.errors import InputError
-from oddrows.table.table import as_table
+from oddrows.table.adapters import as_table
 from oddrows.io.write.writing import TableWriter
 table = as_table(numpy.random.default_rng(0).normal(size=(5_000, 3)))
 """

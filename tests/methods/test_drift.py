@@ -9,7 +9,7 @@ from oddrows.methods.drift.regressions import PairedFeatures
 from oddrows.methods.drift.two_sample import TwoSampleTests, excess_p_value, ks_distance
 from oddrows.monitoring import repeats
 from oddrows.monitoring.repeats import HashCounts
-from oddrows.table.table import as_table
+from oddrows.table.adapters import as_table
 
 
 @given(st.integers(0, 40), st.integers(40, 500), st.integers(0, 30), st.integers(30, 300))

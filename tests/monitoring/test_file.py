@@ -9,7 +9,7 @@ from polars import col, lit, when
 import oddrows
 from examples.deliveries.make import deliveries
 from oddrows.detectors.core.registry import METHODS
-from oddrows.scanning import sources
+from oddrows.io.read import sources
 from tests.conftest import ROOT
 
 ROW = pl.int_range(pl.len())

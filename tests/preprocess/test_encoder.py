@@ -13,7 +13,7 @@ from oddrows.errors import InputError, TooLargeError
 from oddrows.persistence.serialiser import restore, to_plain
 from oddrows.preprocess.columns import UNSEEN, Kind
 from oddrows.preprocess.encoder import Encoder
-from oddrows.table.table import as_table
+from oddrows.table.adapters import as_table
 
 N = 40
 

@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 from oddrows import AutoDetector, KNNDetector
 from oddrows.persistence.serialiser import restore, to_plain
 from oddrows.preprocess.encoder import Encoder
-from oddrows.table.table import as_table
+from oddrows.table.adapters import as_table
 
 START = np.datetime64("2024-01-01")
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from oddrows.preprocess.encoder import Encoder
-from oddrows.table.table import as_table
+from oddrows.table.adapters import as_table
 
 
 def column_of(name, cells):

@@ -5,7 +5,7 @@ import pytest
 import oddrows
 from oddrows.preprocess.blanking import extremes
 from oddrows.preprocess.encoder import Encoder
-from oddrows.table.table import as_table
+from oddrows.table.adapters import as_table
 
 
 def blocks(**columns):

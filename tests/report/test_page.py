@@ -9,7 +9,7 @@ import oddrows
 from oddrows.detectors.core.registry import METHODS
 from oddrows.errors import InputError
 from oddrows.scanning.scoring import Scorer
-from oddrows.table.table import as_table
+from oddrows.table.adapters import as_table
 
 # Of the 5 MB, this much is for pictures.
 MOST_BYTES = 5_000_000 - 800_000

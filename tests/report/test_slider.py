@@ -8,7 +8,7 @@ from oddrows.detectors.core.assessment import Assessment
 from oddrows.report.slider import slider_stops
 from oddrows.results import Results
 from oddrows.scanning.digest import digest
-from oddrows.table.table import as_table
+from oddrows.table.adapters import as_table
 
 
 def results_with(scores, threshold, certain=None):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import oddrows
 from oddrows.cli import main
 from oddrows.review.matching import match_rows
-from oddrows.table.table import as_table
+from oddrows.table.adapters import as_table
 
 
 def flagged(table, **options):

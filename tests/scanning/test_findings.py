@@ -8,7 +8,7 @@ import oddrows
 from oddrows.scanning import digest
 from oddrows.scanning.scoring import Scorer
 from oddrows.scanning.summary import summarise
-from oddrows.table.table import as_table
+from oddrows.table.adapters import as_table
 from tests.conftest import ROOT
 
 

@@ -8,7 +8,7 @@ import oddrows
 from oddrows.io.read.reading import read_table
 from oddrows.scanning import digest
 from oddrows.scanning.scoring import Scorer
-from oddrows.table.table import as_table
+from oddrows.table.adapters import as_table
 from tests.detectors.samples import mixed_frame
 
 RESULTS = [

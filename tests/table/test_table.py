@@ -13,7 +13,7 @@ from scipy import sparse
 
 from oddrows.errors import CellTypeError, InputError, TooLargeError
 from oddrows.preprocess.encoder import Encoder
-from oddrows.table.table import as_table
+from oddrows.table.adapters import as_table
 
 
 def encoded(data):

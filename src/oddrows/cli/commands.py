@@ -10,6 +10,7 @@ from oddrows.cli.terminal import Terminal
 from oddrows.errors import InputError
 from oddrows.io.atomic import check_destination
 from oddrows.io.read.reading import ReadOptions
+from oddrows.io.read.sources import input_paths
 from oddrows.io.write.writing import TableWriter, check_output
 from oddrows.persistence import model_file
 from oddrows.review.verdicts import paths_of, read_reviews
@@ -17,9 +18,8 @@ from oddrows.scanning.fixing import Fixed
 from oddrows.scanning.job import Job
 from oddrows.scanning.scan import Scan
 from oddrows.scanning.scoring import Scorer
-from oddrows.scanning.sources import input_paths
 from oddrows.scanning.summary import summarise
-from oddrows.table.table import as_table
+from oddrows.table.adapters import as_table
 from oddrows.text import counted, joined
 
 _FAILED = 1

@@ -17,7 +17,9 @@ from oddrows.io import storage
 from oddrows.io.read.folders import FilePart, Files, names_files
 from oddrows.io.read.layout import Layout
 from oddrows.io.read.reading import BATCH_ROWS, ReadOptions, has_no_order, parquet_length
-from oddrows.table.table import Table, as_table, is_dask_frame
+from oddrows.table.adapters import as_table
+from oddrows.table.inputs import is_dask_frame
+from oddrows.table.table import Table
 from oddrows.text import printable
 
 T = TypeVar("T")

@@ -11,8 +11,7 @@ from pathlib import Path
 from oddrows.cluster.dataset import Dataset
 from oddrows.cluster.workers import Workers
 from oddrows.errors import InputError
-from oddrows.io.write import exporting
-from oddrows.io.write.exporting import NumberTypes
+from oddrows.io.write.number_types import NumberTypes, find_number_types, widest_types, with_numbers
 from oddrows.table.table import Table
 
 Output = str | os.PathLike[str] | None
@@ -67,22 +66,13 @@ def settle_number_types(dataset: Dataset, workers: Workers) -> NumberTypes:
     """Which columns of text files hold only numbers, in every file."""
     if not dataset.layout.is_text:
         return {}
-    return dataset.fold(workers, _number_types, _widest, "Reading")
+    return dataset.fold(workers, _number_types, widest_types, "Reading")
 
 
 def with_number_types(number_types: NumberTypes, table: Table) -> Table:
     """A batch, in types that do not depend on what this batch happens to hold."""
-    frame = exporting.as_numbers(table.frame.lazy(), number_types).collect()
-    return replace(table, cells=frame, style=None)
+    return replace(table, cells=with_numbers(table.frame, number_types), style=None)
 
 
 def _number_types(batch: Table, _: int) -> NumberTypes:
-    return exporting.number_types(batch.frame.lazy(), exporting.decimal_marks(batch))
-
-
-def _widest(parts: list[NumberTypes]) -> NumberTypes:
-    shared = set.intersection(*map(set, parts))
-    return {
-        name: max((part[name] for part in parts), key=exporting.NARROW_TO_WIDE.index)
-        for name in shared
-    }
+    return find_number_types(batch)

@@ -13,7 +13,7 @@ from oddrows.cluster.dataset import Dataset, Partition
 from oddrows.cluster.output import settle_number_types, staged, with_number_types
 from oddrows.cluster.scoring import Scoring, for_workers
 from oddrows.cluster.workers import Where, connect
-from oddrows.io.write.exporting import NumberTypes
+from oddrows.io.write.number_types import NumberTypes
 from oddrows.io.write.writing import to_native
 from oddrows.scanning.digest import MOST_WORST_ROWS
 from oddrows.scanning.scan import Scan

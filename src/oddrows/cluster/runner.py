@@ -17,9 +17,9 @@ from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.parameters import check_parameter, whole
 from oddrows.errors import InputError
 from oddrows.io.read.folders import is_path
+from oddrows.io.read.sources import input_paths
 from oddrows.scanning.job import Job
 from oddrows.scanning.scoring import Scorer
-from oddrows.scanning.sources import input_paths
 from oddrows.table.options import ReadOptions
 
 _FEWEST_SAMPLED = 100

@@ -16,7 +16,7 @@ from oddrows.cluster.dataset import Dataset, Partition
 from oddrows.cluster.output import part_name, settle_number_types, with_number_types
 from oddrows.cluster.workers import Workers
 from oddrows.detectors.core.assessment import Assessment
-from oddrows.io.write.exporting import NumberTypes
+from oddrows.io.write.number_types import NumberTypes
 from oddrows.scanning.digest import digest
 from oddrows.scanning.scan import Scan
 from oddrows.scanning.scoring import Scorer, write_and_digest

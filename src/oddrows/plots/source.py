@@ -6,7 +6,7 @@ from oddrows.detectors.core.detector import Detector
 from oddrows.errors import InputError, did_you_mean
 from oddrows.preprocess.training_set import find_labels
 from oddrows.results import Results
-from oddrows.table.table import as_table
+from oddrows.table.adapters import as_table
 
 Source = Results | Detector
 

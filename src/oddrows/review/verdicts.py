@@ -19,8 +19,10 @@ from oddrows.parsing.words import name_key
 from oddrows.preprocess import cells
 from oddrows.preprocess.earlier_results import holds_only_verdicts, result_columns, stem
 from oddrows.review.matching import unguarded
+from oddrows.table.adapters import positional_names, snapshot
+from oddrows.table.inputs import is_pandas
 from oddrows.table.options import ReadOptions
-from oddrows.table.table import Table, is_pandas, positional_names, snapshot
+from oddrows.table.table import Table
 from oddrows.text import listed, printable
 
 FINE, FIX = "fine", "fix"

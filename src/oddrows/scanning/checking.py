@@ -14,6 +14,7 @@ from oddrows.checks.text.check import TextCheck
 from oddrows.detectors.core.detector import Detector
 from oddrows.errors import NoRowsError
 from oddrows.io.atomic import atomic_path, check_destination
+from oddrows.io.read.sources import input_paths
 from oddrows.monitoring.comparison import FileComparison
 from oddrows.monitoring.history import History
 from oddrows.monitoring.notes import column_notes
@@ -37,7 +38,6 @@ from oddrows.review.verdicts import Review, paths_of
 from oddrows.scanning.digest import uniform_sample
 from oddrows.scanning.row_problems import row_problems
 from oddrows.scanning.scoring import Scorer
-from oddrows.scanning.sources import input_paths
 from oddrows.table.options import ReadOptions
 from oddrows.text import counted, listed
 

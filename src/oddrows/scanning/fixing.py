@@ -13,6 +13,7 @@ from typing import Any
 import polars as pl
 
 from oddrows.io.atomic import check_destination
+from oddrows.io.read.sources import input_paths, read_whole
 from oddrows.io.signatures import named_format
 from oddrows.io.write.arrow import rewrite_parquet, with_arrow_column
 from oddrows.io.write.patching import Patch, UnpatchableError, keeps_format, patch_file
@@ -21,9 +22,9 @@ from oddrows.parsing.words import cell_text
 from oddrows.review.changes import Change, accepted_changes, with_changes
 from oddrows.review.verdicts import Review, paths_of
 from oddrows.scanning.output_columns import with_lines
-from oddrows.scanning.sources import input_paths, read_whole
+from oddrows.table.inputs import is_pandas
 from oddrows.table.options import ReadOptions
-from oddrows.table.table import Table, is_pandas
+from oddrows.table.table import Table
 from oddrows.text import counted, printable, quoted
 
 

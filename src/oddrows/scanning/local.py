@@ -4,13 +4,13 @@ import os
 from typing import Any
 
 from oddrows.detectors.core.detector import Detector
+from oddrows.io.read.sources import input_paths, read_in_batches, read_whole
 from oddrows.io.write.writing import check_output
 from oddrows.review.fine import apply_reviews, check_reviews
 from oddrows.review.verdicts import paths_of
 from oddrows.scanning.job import Job
 from oddrows.scanning.scan import Scan
 from oddrows.scanning.scoring import Scorer
-from oddrows.scanning.sources import input_paths, read_in_batches, read_whole
 from oddrows.table.options import ReadOptions
 
 

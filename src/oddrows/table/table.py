@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -16,15 +16,7 @@ from oddrows.errors import InputError, did_you_mean
 from oddrows.forking import check_polars_usable
 from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.words import cell_text, name_key
-from oddrows.table.inputs import (
-    NUMERIC_KINDS,
-    as_array,
-    check_shape,
-    column_names,
-    has_named_fields,
-    is_a,
-)
-from oddrows.table.limits import check_sparse
+from oddrows.table.inputs import is_pandas
 
 if TYPE_CHECKING:
     import polars as pl
@@ -230,100 +222,10 @@ class Table:
         return self.native.iloc[:, own] if is_pandas(self.native) else self.native.select(own)
 
 
-def as_table(data: Any) -> Table:
-    """Wrap an array or a frame, without copying where that is possible."""
-    if isinstance(data, Table):
-        return data
-    if type(data) is np.ndarray:
-        return _from_array(data)
-    if is_pandas(data):
-        return _from_pandas(data)
-    if is_a(data, "pandas", "Series") or is_a(data, "polars", "Series"):
-        return as_table(data.to_frame())
-    if is_a(data, "polars", "LazyFrame"):
-        check_polars_usable()
-        return as_table(data.collect())
-    if hasattr(data, "toarray"):
-        check_shape(data.shape)
-        check_sparse(*data.shape)
-        return _from_array(data.toarray())
-    if hasattr(data, "__arrow_c_stream__") or has_named_fields(data):
-        return _from_columns(data)
-    if isinstance(data, str) or hasattr(data, "__fspath__"):
-        raise InputError("A detector takes an array or a frame. For a file, use oddrows.scan.")
-    return _from_array(as_array(data))
+def __getattr__(name: str) -> Any:
+    """Until every import of these has moved."""
+    from importlib import import_module
 
-
-def snapshot(data: Any) -> Table:
-    """As `as_table`, but untouched by whatever the user later does to their array or frame."""
-    if is_pandas(data):
-        return as_table(data.copy())
-    table = as_table(data)
-    cells = table.cells.copy() if table.is_array else table.cells.clone()
-    return replace(table, cells=cells, is_snapshot=True)
-
-
-def is_pandas(data: Any) -> bool:
-    return is_a(data, "pandas", "DataFrame")
-
-
-def is_dask_frame(data: Any) -> bool:
-    return is_a(data, "dask.dataframe", "DataFrame")
-
-
-@lru_cache(maxsize=16)
-def positional_names(width: int) -> tuple[str, ...]:
-    return tuple(f"x{j}" for j in range(width))
-
-
-def _from_array(cells: NDArray[Any]) -> Table:
-    if cells.dtype.names:
-        return _from_columns({name: cells[name] for name in cells.dtype.names})
-    check_shape(cells.shape)
-    names = positional_names(cells.shape[1])
-    if cells.dtype.kind in NUMERIC_KINDS:
-        return Table(cells, names, has_names=False)
-    from oddrows.table import frames
-
-    check_polars_usable()
-    frame = frames.from_array(cells, names)
-    if all(dtype.is_numeric() for dtype in frame.dtypes):
-        return Table(frame.to_numpy(), names, has_names=False)
-    return Table(frame, names, has_names=False)
-
-
-def _from_pandas(data: Any) -> Table:
-    check_shape(data.shape)
-    given = data.columns.tolist()
-    has_names = given != list(range(len(given)))
-    names = column_names(tuple(given)) if has_names else positional_names(len(given))
-    if all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in set(data.dtypes.array)):
-        cells = data.to_numpy()
-    else:
-        from oddrows.table import frames
-
-        check_polars_usable()
-        cells = frames.from_pandas(data, names)
-    return Table(cells, names, has_names, source="pandas frame", native=data)
-
-
-def _from_columns(data: Any) -> Table:
-    from oddrows.table import frames
-
-    check_polars_usable()
-    index_names: tuple[str, ...] = ()
-    native, source = None, "Polars frame" if is_a(data, "polars", "DataFrame") else "table"
-    if is_a(data, "pyarrow", "Table") or is_a(data, "pyarrow", "RecordBatch"):
-        native, source = data, "Arrow table"
-        index_names = frames.saved_index((data.schema.metadata or {}).get(b"pandas", b""))
-        data = frames.from_arrow(data)
-    frame = frames.from_columns(data)
-    check_shape(frame.shape)
-    return Table(
-        frame,
-        tuple(frame.columns),
-        has_names=True,
-        source=source,
-        native=native,
-        row_counters=index_names,
-    )
+    if name not in ("as_table", "snapshot", "positional_names"):
+        raise AttributeError(name)
+    return getattr(import_module("oddrows.table.adapters"), name)

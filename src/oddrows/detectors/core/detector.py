@@ -41,7 +41,8 @@ from oddrows.preprocess.labels import learn_classes
 from oddrows.preprocess.rows import Preprocessor, Rows
 from oddrows.preprocess.training_set import Population, TrainingSet
 from oddrows.schema import Range, Saved, Shape
-from oddrows.table.table import Table, as_table
+from oddrows.table.adapters import as_table
+from oddrows.table.table import Table
 
 _FEWEST_ROWS = 2
 

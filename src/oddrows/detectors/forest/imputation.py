@@ -17,7 +17,9 @@ from oddrows.preprocess.encoder import CONSTANT, Encoder
 from oddrows.preprocess.features import FeatureMap
 from oddrows.preprocess.labels import learn_classes
 from oddrows.preprocess.training_set import find_labels
-from oddrows.table.table import Table, as_table, is_pandas
+from oddrows.table.adapters import as_table
+from oddrows.table.inputs import is_pandas
+from oddrows.table.table import Table
 
 #: For some rows of a column: the guesses, and for each the row whose own value is nearest to it.
 Filling = tuple[Ints, Floats, Ints]

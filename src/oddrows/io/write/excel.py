@@ -16,7 +16,8 @@ import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
 from oddrows.errors import TooLargeError
-from oddrows.io.write import exporting
+from oddrows.io.write import flattening
+from oddrows.io.write.number_types import are_dotted_codes, text_columns
 from oddrows.io.write.review_sheets import LOOKS, ReviewMarks, column_width
 from oddrows.parsing.numbers import exact_pattern
 from oddrows.parsing.words import cell_text
@@ -82,7 +83,7 @@ class _Rows:
             sheet.write_header({name: column_width(name) for name in names})
         patterns = _number_patterns(table)
         has_errors = bool(table.style and table.style.from_workbook)
-        for row in python_rows(exporting.flattened(table.frame, keep_times=True)):
+        for row in python_rows(flattening.flattened(table.frame, keep_times=True)):
             cells = list(row)
             for j, pattern in patterns.items():
                 cells[j] = cells[j] and _value(cells[j], pattern, has_errors)
@@ -170,13 +171,14 @@ class _Padded(NamedTuple):
 def _number_patterns(table: Table) -> dict[int, re.Pattern[str] | None]:
     """For each column that was read as text, the cells that are numbers; None if it holds codes."""
     patterns = {}
-    for name, mark in exporting.decimal_marks(table).items():
-        cell, number = pl.nth(j := table.names.index(name)), exact_pattern(mark)
-        with_digits = cell.filter(cell.str.contains("[0-9]") & ~cell.is_in(_ERRORS))
+    for text in text_columns(table):
+        with_digits = text.filter(text.str.contains("[0-9]") & ~text.is_in(_ERRORS))
         # Such as V45.1 beside 250.00, or 02134 beside 90210.
-        are_mixed = with_digits.str.contains(_CODE).mean() > _FEW_CODES
-        are_codes = table.frame.select(exporting.are_codes(cell, name) | are_mixed).item()
-        patterns[j] = None if are_codes else re.compile(number)
+        are_mixed = with_digits.str.contains(_CODE).sum() > _FEW_CODES * len(with_digits)
+        number = re.compile(exact_pattern(table.formats[text.name].decimal))
+        patterns[table.names.index(text.name)] = (
+            None if are_mixed or are_dotted_codes(text) else number
+        )
     return patterns
 
 

@@ -11,7 +11,9 @@ from typing import Any
 
 import polars as pl
 
-from oddrows.io.write import exporting
+from oddrows.io.write import flattening
+from oddrows.io.write.formulas import guard_formulas
+from oddrows.io.write.number_types import NumberTypes, find_number_types, widest_types, with_numbers
 from oddrows.preprocess.cells import as_text
 from oddrows.table.table import Table, TextStyle
 
@@ -35,8 +37,8 @@ def delimited(path: Path | None, separator: str | None = None) -> Iterator[Write
         style = table.style or TextStyle()
         keeps_style = path is None or style.separator == ";"
         shown = (as_text(c) for c in table.frame if style.from_workbook and c.name in table.formats)
-        frame = exporting.flattened(table.frame.with_columns(shown))
-        frame, n_guarded = exporting.guard_formulas(frame, is_first)
+        frame = flattening.flattened(table.frame.with_columns(shown))
+        frame, n_guarded = guard_formulas(frame, is_first)
         # Polars would write an empty string as a pair of quotes.
         own = [c for c in frame if c.dtype == pl.String and c.name not in table.formats]
         frame = frame.with_columns(column.set(column == "", None) for column in own)
@@ -64,29 +66,30 @@ def delimited(path: Path | None, separator: str | None = None) -> Iterator[Write
 def typed(
     path: Path,
     sink: Callable[[pl.LazyFrame, Any], object],
-    prepare: Callable[[pl.DataFrame], pl.DataFrame] = exporting.without_objects,
+    prepare: Callable[[pl.DataFrame], pl.DataFrame] = flattening.without_objects,
 ) -> Iterator[Write]:
     """A column's type is known only after the last batch, so earlier ones wait: many, on disk."""
-    waiting: list[pl.LazyFrame] = []
+    spooled: list[pl.LazyFrame] = []
     held: list[pl.DataFrame] = []
-    marks: dict[str, str | None] = {}
+    types: list[NumberTypes] = []
 
     def write(table: Table) -> int:
         if sum(frame.estimated_size() for frame in held) > _MOST_HELD_BYTES:
             while held:
-                spooled = Path(folder, str(len(waiting)))
-                held.pop(0).write_ipc(spooled, compression="lz4")
-                waiting.append(pl.scan_ipc(spooled, glob=False))
+                held.pop(0).write_ipc(part := Path(folder, str(len(spooled))), compression="lz4")
+                spooled.append(pl.scan_ipc(part, glob=False))
         held.append(prepare(table.frame))
-        marks.update(exporting.decimal_marks(table))
+        types.append(find_number_types(table))
         return 0
 
     try:
         with TemporaryDirectory(prefix=".oddrows-", dir=path.parent) as folder:
             yield write
-            waiting += [frame.lazy() for frame in held]
-            rows = pl.concat(waiting, how="diagonal_relaxed") if waiting else pl.LazyFrame()
+            parts = [*spooled, *(frame.lazy() for frame in held)] or [pl.LazyFrame()]
+            rows = with_numbers(
+                pl.concat(parts, how="diagonal_relaxed"), widest_types(types or [{}])
+            )
             with path.open("wb") as stream:
-                sink(exporting.with_numbers(rows, marks), stream)
+                sink(rows, stream)
     except pl.exceptions.ComputeError as error:  # which is how Polars reports a full disk
         raise OSError(str(error)) from error

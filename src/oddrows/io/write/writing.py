@@ -12,10 +12,12 @@ import polars as pl
 
 from oddrows.errors import InputError
 from oddrows.io.atomic import atomic_path, check_destination
-from oddrows.io.write import exporting, sinks
+from oddrows.io.write import flattening, sinks
+from oddrows.io.write.number_types import find_number_types, with_numbers
 from oddrows.parsing.words import distinct_names
 from oddrows.table import frames
-from oddrows.table.table import Table, is_pandas
+from oddrows.table.inputs import is_pandas
+from oddrows.table.table import Table
 from oddrows.text import counted, listed
 
 
@@ -25,7 +27,7 @@ def _workbook(path: Path) -> AbstractContextManager[sinks.Write]:
     return workbook(path)
 
 
-_json_lines = partial(sinks.typed, sink=pl.LazyFrame.sink_ndjson, prepare=exporting.for_json)
+_json_lines = partial(sinks.typed, sink=pl.LazyFrame.sink_ndjson, prepare=flattening.for_json)
 _SINKS: dict[str, Callable[[Path], AbstractContextManager[sinks.Write]]] = {
     ".csv": sinks.delimited,
     ".csv.gz": sinks.delimited,
@@ -75,8 +77,7 @@ def with_index(table: Table) -> Table:
 def to_native(table: Table) -> Any:
     """The same kind of frame as the user gave; a Polars frame for a file or an array."""
     if table.native is None:
-        marks = exporting.decimal_marks(table)
-        return exporting.with_numbers(table.frame.lazy(), marks).collect() if marks else table.frame
+        return with_numbers(table.frame, find_number_types(table))
     native = table.native.copy(deep=False) if is_pandas(table.native) else table.native
     for ours in table.frame.get_columns()[native.shape[1] :]:
         if is_pandas(native):

@@ -17,8 +17,9 @@ from oddrows.io.read.reading import (
     read_table,
 )
 from oddrows.io.storage import is_open_file, local_path
+from oddrows.table.adapters import as_table, snapshot
 from oddrows.table.limits import check_memory
-from oddrows.table.table import Table, as_table, snapshot
+from oddrows.table.table import Table
 
 _SURELY_SMALL_BYTES = 1_000_000
 

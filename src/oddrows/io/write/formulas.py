@@ -1,0 +1,31 @@
+"""Keeping a spreadsheet from running the text in a CSV file."""
+
+import polars as pl
+
+from oddrows.parsing.formats import CellFormat
+from oddrows.parsing.numbers import exact_pattern, written_numbers
+from oddrows.parsing.words import distinct_names
+
+# What starts a formula, but for a minus sign before nothing but a plain number.
+_LIKE_FORMULA = r"^[\t\r]*(?:[+=@]|-(?:[^0-9]|$|[0-9]+(?:[^0-9.,]|[.,][0-9]*[^0-9])))"
+
+
+def guard_formulas(frame: pl.DataFrame, names_too: bool = True) -> tuple[pl.DataFrame, int]:
+    """Put an apostrophe before each cell or name that a spreadsheet would run, and count them."""
+    guarded = [_guarded(column) for column in frame if column.dtype == pl.String]
+    frame = frame.with_columns(column for column, count in guarded if count)
+    names, n_names = _guarded(pl.Series(frame.columns if names_too else [], dtype=pl.String))
+    if n_names:
+        frame.columns = list(distinct_names(names.to_list()))
+    return frame, n_names + sum(count for _, count in guarded)
+
+
+def _guarded(text: pl.Series) -> tuple[pl.Series, int]:
+    rows = text.str.contains(_LIKE_FORMULA).arg_true()
+    if len(rows):
+        rows = rows.filter(~text.gather(rows).str.contains(exact_pattern(".,")))
+    if len(rows):
+        rows = rows.filter(written_numbers(text.gather(rows), CellFormat()).is_null())
+    if not len(rows):
+        return text, 0
+    return text.clone().scatter(rows, "'" + text.gather(rows)), len(rows)
