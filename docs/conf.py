@@ -25,8 +25,11 @@ strip_signature_backslash = True
 
 def write_mathml(writer, node):
     """Browsers draw MathML themselves, where MathJax would be fetched from the network."""
-    display = "block" if isinstance(node, nodes.math_block) else "inline"
-    writer.body.append(convert(node.astext(), display=display))
+    if isinstance(node, nodes.math_block):
+        equation = convert(node.astext(), display="block")
+        writer.body.append(f'<div style="padding: 0.5em 0; font-size: 115%">{equation}</div>')
+    else:
+        writer.body.append(convert(node.astext()))
     raise nodes.SkipNode
 
 

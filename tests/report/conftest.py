@@ -62,7 +62,7 @@ def parcels_html(parcels):
 @pytest.fixture
 def no_pictures(monkeypatch):
     """Drawing takes most of a small report's time."""
-    monkeypatch.setattr("oddrows.plots.report_figures", lambda results: [])
+    monkeypatch.setattr("oddrows.report.scan_page.scan_figures", lambda results: [])
 
 
 def require(programs):

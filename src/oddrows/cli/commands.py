@@ -161,10 +161,10 @@ def _check_outputs(arguments: Namespace, sources: Sequence[Path]) -> None:
 
         report.check_page_path(Path(arguments.report), sources)
     if outputs.get("plot"):
-        from oddrows import plots
+        from oddrows.plots.saving import check_plot_path
 
         check_destination(Path(arguments.plot), sources)
-        plots.check_plot_path(Path(arguments.plot), getattr(arguments, "method", None))
+        check_plot_path(Path(arguments.plot), getattr(arguments, "method", None))
 
 
 def _present(scan: Scan, arguments: Namespace, lost_columns: Sequence[str] = ()) -> int:

@@ -31,7 +31,7 @@ def bandwidth_criterion(source: Source, *, ax: Axes | None = None) -> Axes:
     ax.xaxis.set_major_locator(LogLocator(subs=tuple(multiples)))
     ax.xaxis.set_minor_locator(NullLocator())
     ax.xaxis.set_major_formatter(lambda width, _: number_text(width))
-    keys = ax.plot(widths, criterion, "o-", color=BLUE, ms=4, label="tried")
+    handles = ax.plot(widths, criterion, "o-", color=BLUE, ms=4, label="tried")
     least = criterion[np.abs(widths - chosen).argmin()]
-    keys += ax.plot(chosen, least, "D", color=RED, ms=8, label=f"chosen ({chosen:.3g})")
-    return finish(ax, "Least-squares cross-validation of the bandwidth", keys)
+    handles += ax.plot(chosen, least, "D", color=RED, ms=8, label=f"chosen ({chosen:.3g})")
+    return finish(ax, "Least-squares cross-validation of the bandwidth", handles)

@@ -10,7 +10,6 @@ from oddrows.arrays import Floats
 from oddrows.errors import InputError
 from oddrows.explain.explanation import CellExplanation
 from oddrows.explain.value_text import encoded_value, expected_text
-from oddrows.plots.drawing.lettering import literal
 from oddrows.plots.drawing.style import (
     BLUE,
     GREY,
@@ -19,10 +18,11 @@ from oddrows.plots.drawing.style import (
     PALE,
     RED,
     SMALL,
-    Look,
+    Style,
     finish,
     prepare,
 )
+from oddrows.plots.drawing.text import literal
 from oddrows.plots.points import Points, row_names
 from oddrows.plots.source import Source, as_results
 from oddrows.text import counted, printable, score_text
@@ -31,10 +31,17 @@ _MOST_COLUMNS = 8
 _MOST_CATEGORIES_NAMED = 5
 _MOST_BACKGROUND_ROWS = 400
 
-_ALL: Look = {"marker": "|", "ms": 7, "color": PALE, "ls": "", "label": "all rows"}
-_SIMILAR: Look = _ALL | {"marker": "o", "ms": 6, "mew": 0, "color": BLUE, "label": "similar rows"}
-_USUAL: Look = _ALL | {"marker": "D", "mew": 1.3, "mfc": "none", "color": INK, "label": "this row"}
-_SUSPECT: Look = {"marker": "D", "ms": 8, "mew": 0, "color": RED, "ls": "", "label": "suspect cell"}
+_ALL: Style = {"marker": "|", "ms": 7, "color": PALE, "ls": "", "label": "all rows"}
+_SIMILAR: Style = _ALL | {"marker": "o", "ms": 6, "mew": 0, "color": BLUE, "label": "similar rows"}
+_USUAL: Style = _ALL | {"marker": "D", "mew": 1.3, "mfc": "none", "color": INK, "label": "this row"}
+_SUSPECT: Style = {
+    "marker": "D",
+    "ms": 8,
+    "mew": 0,
+    "color": RED,
+    "ls": "",
+    "label": "suspect cell",
+}
 
 
 def explain_row(
@@ -80,8 +87,8 @@ def explain_row(
     note = [f"Why: {printable(explanation.reason, 300)}."]
     if cells and (hidden := len(columns) - len(cells)):
         note.append(f"Not drawn: {counted(hidden, 'other column')}.")
-    keys = [Line2D([], [], **look) for look in (_SUSPECT, _USUAL, _SIMILAR, _ALL)]
-    return finish(ax, title, keys if cells else [], "\n".join(note))
+    handles = [Line2D([], [], **style) for style in (_SUSPECT, _USUAL, _SIMILAR, _ALL)]
+    return finish(ax, title, handles if cells else [], "\n".join(note))
 
 
 def _draw_strip(
@@ -93,14 +100,14 @@ def _draw_strip(
     span = points.span(j, also=np.append(similar, value))
     first, last = span.forward(np.array([span.low, span.high]))
 
-    def mark(values: Floats, look: Look) -> Floats:
+    def mark(values: Floats, style: Style) -> Floats:
         along = (span.forward(values) - first) / (last - first)
-        ax.plot(along, np.full(len(along), line), **look)
+        ax.plot(along, np.full(len(along), line), **style)
         return along
 
     def write(text: str, along: float, rise: float, colour: str) -> None:
         side = "left" if along < 0.15 else "right" if along > 0.85 else "center"
-        place: Look = {"textcoords": "offset points", "ha": side, "va": "center"}
+        place: Style = {"textcoords": "offset points", "ha": side, "va": "center"}
         ax.annotate(text, (along, line), (0, rise), fontsize=SMALL, color=colour, **place)
 
     ax.plot([0, 1], [line, line], color=PALE, linewidth=0.8)

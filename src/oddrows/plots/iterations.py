@@ -51,13 +51,13 @@ def em_iterations(
         row, place = divmod(i, n_columns)
         box = (place / n_columns, 1 - (row + 1) / n_rows, 0.92 / n_columns, 0.84 / n_rows)
         panel = prepare(ax.inset_axes(box))
-        keys = steps.draw(panel, iteration)
+        handles = steps.draw(panel, iteration)
         panel.set_title(steps.name(iteration), loc="left", fontsize=9, pad=3)
         is_lowest = i + n_columns >= len(shown)
         panel.tick_params(labelleft=place == 0, labelbottom=is_lowest, labelsize=8)
         panel.set(ylabel="Density" if place == 0 else "")
         panel.xaxis.label.set_visible(i == (n_rows - 1) * n_columns + (n_columns - 1) // 2)
-    return finish(ax, "EM closes in on the signal and the noise.", keys)
+    return finish(ax, "EM closes in on the signal and the noise.", handles)
 
 
 def save_animation(results: Results, ax: Axes, path: Path) -> None:
@@ -67,8 +67,8 @@ def save_animation(results: Results, ax: Axes, path: Path) -> None:
     with writer.saving(figure, path, dpi=75):
         for iteration in shown:
             ax.clear()
-            keys = steps.draw(prepare(ax), iteration)
-            finish(ax, steps.name(iteration), keys)
+            handles = steps.draw(prepare(ax), iteration)
+            finish(ax, steps.name(iteration), handles)
             writer.grab_frame()
             figure.set_layout_engine("none")  # or the axes would shift as the legend changes
         for _ in range(_FRAMES_HELD_AT_END):
@@ -94,6 +94,6 @@ class _Steps:
 
     def draw(self, ax: Axes, iteration: int) -> list[Artist]:
         histogram = self._histogram
-        keys = histogram.draw(ax, self._curves[iteration])
+        handles = histogram.draw(ax, self._curves[iteration])
         ax.set(ylim=(0, histogram.top(self._curves[-1])), ylabel=histogram.height_label)
-        return keys
+        return handles

@@ -9,8 +9,8 @@ from matplotlib.ticker import MaxNLocator
 
 from oddrows.detectors.core.pictures import Curve
 from oddrows.plots.drawing.axis import ROUND, number_text, set_axis
-from oddrows.plots.drawing.lettering import literal
-from oddrows.plots.drawing.style import PALE, RED, Look, colour_of, finish, prepare
+from oddrows.plots.drawing.style import PALE, RED, Style, colour_of, finish, prepare
+from oddrows.plots.drawing.text import literal
 from oddrows.plots.points import Points, flagged_label
 from oddrows.plots.scores import threshold_style
 from oddrows.plots.source import Source, as_results, find_column
@@ -48,16 +48,16 @@ class Histogram:
         return edge // 1 - 0.5, max(width, 1.0)
 
     def draw(self, ax: Axes, curves: list[Curve]) -> list[Artist]:
-        """Draw the bars and these curves, and give the curves' keys for a legend."""
+        """Draw the bars and these curves, and give the curves' handles for a legend."""
         set_axis(ax, "x", self.span, self.column)
         ax.stairs(self.heights, self.edges, fill=True, color=PALE, zorder=2)
         if self.column.is_categorical and len(self.edges) < _MOST_BARS:
             ax.vlines(self.edges, 0, self.heights.max(), color="white", linewidth=2, zorder=2)
         ax.yaxis.set_major_locator(MaxNLocator(4, steps=ROUND))
         ax.yaxis.set_major_formatter(lambda density, _: number_text(density))
-        look: Look = {"linewidth": 2, "zorder": 3}
+        style: Style = {"linewidth": 2, "zorder": 3}
         return [
-            ax.plot(self.grid, density(self.grid), label=label, color=colour_of(role), **look)[0]
+            ax.plot(self.grid, density(self.grid), label=label, color=colour_of(role), **style)[0]
             for label, density, role in curves
         ]
 
@@ -93,19 +93,19 @@ def column_fit(
     histogram, ax = Histogram(results, column), prepare(ax)
     points, detector = histogram.points, results.detector
     curves = detector.pictures.curves(detector, histogram.j)
-    keys, top = histogram.draw(ax, curves), histogram.top(curves)
+    handles, top = histogram.draw(ax, curves), histogram.top(curves)
     ax.set(ylim=(0, top), ylabel=histogram.height_label)
 
     if points.flagged.any():
         flagged, rug = histogram.values[points.flagged], np.full(len(points.rows), 0.035 * top)
-        look: Look = {"marker": "D", "ms": 6 if len(flagged) < 50 else 3, "mew": 0, "zorder": 4}
+        style: Style = {"marker": "D", "ms": 6 if len(flagged) < 50 else 3, "mew": 0, "zorder": 4}
         label = flagged_label(results)
-        keys += ax.plot(flagged, rug[points.flagged], ls="", color=RED, label=label, **look)
+        handles += ax.plot(flagged, rug[points.flagged], ls="", color=RED, label=label, **style)
         points.name_worst(ax, histogram.values, rug)
     if len(detector.columns_) == 1 and not histogram.column.is_categorical:
         is_outside = detector.score_encoded(histogram.grid[:, None]) > results.threshold
         steps = np.flatnonzero(np.diff(is_outside))
         if 0 < len(steps) <= _MOST_CROSSINGS:
             crossings = (histogram.grid[steps] + histogram.grid[steps + 1]) / 2
-            keys.append(ax.vlines(crossings, 0, top, **threshold_style(results.threshold)))
-    return finish(ax, results.headline, keys, points.note)
+            handles.append(ax.vlines(crossings, 0, top, **threshold_style(results.threshold)))
+    return finish(ax, results.headline, handles, points.note)

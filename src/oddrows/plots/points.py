@@ -11,10 +11,10 @@ from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.plots.drawing.lettering import literal
-from oddrows.plots.drawing.names import name_points
+from oddrows.plots.drawing.point_labels import name_points
 from oddrows.plots.drawing.span import Span
-from oddrows.plots.drawing.style import BLUE, COLOURS, INK, PALE, RED, Look
+from oddrows.plots.drawing.style import BLUE, COLOURS, INK, PALE, RED, Style
+from oddrows.plots.drawing.text import literal
 from oddrows.results import Results
 from oddrows.text import counted
 
@@ -84,32 +84,32 @@ class Points:
         return Span.of_column(column, np.append(values, also), values[self.ordinary])
 
     def draw(self, ax: Axes, x: Floats, y: Floats, threshold: float = np.nan) -> list[Artist]:
-        """Mark and name the rows at these places, and give the keys for a legend."""
+        """Mark and name the rows at these places, and give the handles for a legend."""
         size = float(np.interp(np.log10(len(x) + 1), [2, 4], [5.5, 2.2]))
         flagged_size = float(np.interp(np.log10(self.flagged.sum() + 1), [1.5, 3.7], [6, 2.2]))
-        keys: list[Artist] = []
+        handles: list[Artist] = []
 
-        def mark(rows: Bools, name: str | None, **look: Any) -> None:
+        def mark(rows: Bools, name: str | None, **style: Any) -> None:
             if rows.any():
-                look = {"label": name, "linestyle": "", "mew": 0} | look
-                ax.plot(x[rows], y[rows], rasterized=len(x) > _MOST_VECTOR_POINTS, **look)
+                style = {"label": name, "linestyle": "", "mew": 0} | style
+                ax.plot(x[rows], y[rows], rasterized=len(x) > _MOST_VECTOR_POINTS, **style)
                 if name is not None:
-                    look.update(ms=6, alpha=1)
-                    keys.append(Line2D([], [], **look))
+                    style.update(ms=6, alpha=1)
+                    handles.append(Line2D([], [], **style))
 
         flagged = flagged_label(self.results)
         if self.results.labels is None:
             mark(~self.flagged, "ordinary", color=BLUE, marker="o", ms=size, alpha=0.6, zorder=3)
             mark(self.flagged, flagged, color=RED, marker="D", ms=flagged_size, zorder=4)
         else:
-            for rows, name, look in _classes(self.results.labels[self.rows]):
+            for rows, name, style in _classes(self.results.labels[self.rows]):
                 layer = 3.5 - rows.sum() / (len(rows) + 1)  # a small class lies over a large one
-                mark(rows, name, ms=size, alpha=0.85, zorder=layer, **look)
-                mark(rows & self.flagged, None, ms=flagged_size, zorder=4, **look)
+                mark(rows, name, ms=size, alpha=0.85, zorder=layer, **style)
+                mark(rows & self.flagged, None, ms=flagged_size, zorder=4, **style)
             ring = {"marker": "o", "fillstyle": "none", "mew": flagged_size / 7}
             mark(self.flagged, flagged, color=INK, ms=1.8 * flagged_size, zorder=4, **ring)
         self.name_worst(ax, x, y, threshold)
-        return keys
+        return handles
 
     def name_worst(self, ax: Axes, x: Floats, y: Floats, threshold: float = np.nan) -> None:
         """Name the worst flagged rows that have a place; or the very worst, if none is flagged.
@@ -142,8 +142,8 @@ def row_names(results: Results, rows: Ints) -> list[str]:
     return names
 
 
-def _classes(labels: Any) -> Iterator[tuple[Bools, str, Look]]:
-    """Each class's rows, name and look. The labels come worst row first."""
+def _classes(labels: Any) -> Iterator[tuple[Bools, str, Style]]:
+    """Each class's rows, name and style. The labels come worst row first."""
     classes = [label for label in dict.fromkeys(labels.tolist()) if label is not None]
     told_apart = classes if len(classes) <= _MOST_CLASSES else classes[:_CLASSES_SINGLED_OUT]
     rest = np.ones(len(labels), bool)
@@ -151,8 +151,8 @@ def _classes(labels: Any) -> Iterator[tuple[Bools, str, Look]]:
     for i, label in enumerate(told_apart):
         rows = labels == label
         rest &= ~rows
-        look = {"color": COLOURS[i % len(COLOURS)], "marker": _MARKERS[i % len(_MARKERS)]}
-        yield rows, literal(label, 24 if len(told_apart) < 15 else 14), look
+        style = {"color": COLOURS[i % len(COLOURS)], "marker": _MARKERS[i % len(_MARKERS)]}
+        yield rows, literal(label, 24 if len(told_apart) < 15 else 14), style
     hidden = len(classes) - len(told_apart)
     name = f"{hidden:,} other classes" if hidden else "no label"
     yield rest, name, {"color": PALE, "marker": "o"}

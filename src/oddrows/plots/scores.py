@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 
 from oddrows.plots.drawing.axis import ROUND, number_text, set_axis
 from oddrows.plots.drawing.span import Span
-from oddrows.plots.drawing.style import BLUE, INK, RED, Look, finish, prepare
+from oddrows.plots.drawing.style import BLUE, INK, RED, Style, finish, prepare
 from oddrows.plots.points import Points, flagged_label
 from oddrows.plots.source import Source, as_results
 from oddrows.text import score_text
@@ -27,9 +27,9 @@ def score_by_row(source: Source, X: Any = None, y: Any = None, *, ax: Axes | Non
     ax.xaxis.set_major_locator(MaxNLocator(8 if last < 100_000 else 5, steps=ROUND, integer=True))
     set_axis(ax, "y", _score_span(points), SCORE)
     positions = results.positions[points.rows].astype(float)
-    keys = points.draw(ax, positions, points.scores, results.threshold)
-    keys.append(ax.axhline(results.threshold, **threshold_style(results.threshold)))
-    return finish(ax, results.headline, keys, points.note)
+    handles = points.draw(ax, positions, points.scores, results.threshold)
+    handles.append(ax.axhline(results.threshold, **threshold_style(results.threshold)))
+    return finish(ax, results.headline, handles, points.note)
 
 
 def score_distribution(
@@ -45,22 +45,24 @@ def score_distribution(
     flagged = results.is_outlier
     edges, total = span.histogram(results.scores, results.weights, **bars)
     _, above = span.histogram(results.scores[flagged], results.weights[flagged], **bars)
-    keys: list[Artist] = [ax.stairs(total - above, edges, fill=True, color=BLUE, label="ordinary")]
+    handles: list[Artist] = [
+        ax.stairs(total - above, edges, fill=True, color=BLUE, label="ordinary")
+    ]
     if flagged.any():
-        look: Look = {"fill": True, "color": RED, "label": flagged_label(results)}
-        keys.append(ax.stairs(total, edges, baseline=total - above, linewidth=0, **look))
-    keys.append(ax.axvline(results.threshold, **threshold_style(results.threshold)))
+        style: Style = {"fill": True, "color": RED, "label": flagged_label(results)}
+        handles.append(ax.stairs(total, edges, baseline=total - above, linewidth=0, **style))
+    handles.append(ax.axvline(results.threshold, **threshold_style(results.threshold)))
     ax.set_ylim(0.6, max(10, 1.5 * total.max()))
     ax.set(yscale="log", ylabel="Rows (log scale)")
     ax.yaxis.set_major_formatter(lambda count, _: number_text(count))
     ax.yaxis.set_minor_locator(NullLocator())
-    return finish(ax, results.headline, keys)
+    return finish(ax, results.headline, handles)
 
 
 def _score_span(points: Points) -> Span:
     return Span.of(points.scores, points.scores[points.ordinary], points.results.threshold)
 
 
-def threshold_style(threshold: float) -> Look:
+def threshold_style(threshold: float) -> Style:
     label = f"threshold ({score_text(threshold)})"
     return {"color": INK, "linestyle": "--", "linewidth": 1.1, "zorder": 5, "label": label}

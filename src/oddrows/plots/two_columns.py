@@ -13,7 +13,7 @@ from oddrows.detectors.core.pictures import Boundary, Ellipse, MarkedPoints, Sco
 from oddrows.errors import InputError
 from oddrows.plots.drawing.axis import number_text, rounded, set_axis
 from oddrows.plots.drawing.span import Span
-from oddrows.plots.drawing.style import GREEN, GREY, INK, Look, colour_of, finish, prepare
+from oddrows.plots.drawing.style import GREEN, GREY, INK, Style, colour_of, finish, prepare
 from oddrows.plots.points import Points
 from oddrows.plots.scores import SCORE, threshold_style
 from oddrows.plots.source import Source, as_results
@@ -49,20 +49,20 @@ def score_contours(source: Source, X: Any = None, y: Any = None, *, ax: Axes | N
     # Rows of one category are jittered, or they would hide each other.
     jitter = np.random.default_rng(0).uniform(-0.25, 0.25, points.values.shape)
     places = points.values + jitter * [column.is_categorical for column in columns]
-    keys = points.draw(ax, *places.T)
-    keys += _outline(ax, mesh, scores, results.threshold, threshold_style(results.threshold))
+    handles = points.draw(ax, *places.T)
+    handles += _outline(ax, mesh, scores, results.threshold, threshold_style(results.threshold))
     for mark in results.detector.pictures.marks(results.detector):
         match mark:
             case Boundary(label, level) if level != results.threshold:
-                look: Look = {"color": GREEN, "linewidth": 1.5, "label": label}
-                keys += _outline(ax, mesh, scores, level, look)
+                style: Style = {"color": GREEN, "linewidth": 1.5, "label": label}
+                handles += _outline(ax, mesh, scores, level, style)
             case ScoreCircles(label):
-                keys += _circles(ax, label, points.scores[:_MOST_CIRCLES], places)
+                handles += _circles(ax, label, points.scores[:_MOST_CIRCLES], places)
             case Ellipse():
-                keys += _ellipse(ax, mark)
+                handles += _ellipse(ax, mark)
             case MarkedPoints(label, values):
-                keys += _boxes(ax, label, values[:: 1 + len(values) // _MOST_MARKED_POINTS])
-    return finish(ax, results.headline, keys, _note(points))
+                handles += _boxes(ax, label, values[:: 1 + len(values) // _MOST_MARKED_POINTS])
+    return finish(ax, results.headline, handles, _note(points))
 
 
 def _note(points: Points) -> str:
@@ -107,24 +107,31 @@ def _fill_bands(ax: Axes, mesh: tuple[Floats, ...], scores: Floats, threshold: f
 
 
 def _outline(
-    ax: Axes, mesh: tuple[Floats, ...], scores: Floats, level: float, look: Look
+    ax: Axes, mesh: tuple[Floats, ...], scores: Floats, level: float, style: Style
 ) -> list[Artist]:
     if not scores.min() <= level < scores.max():
         return []
-    key = Line2D([], [], **look)
-    lines: Look = {"linestyles": key.get_linestyle(), "linewidths": key.get_linewidth()}
-    ax.contour(*mesh, scores, [level], colors=look["color"], zorder=2, **lines)
-    return [key]
+    handle = Line2D([], [], **style)
+    lines: Style = {"linestyles": handle.get_linestyle(), "linewidths": handle.get_linewidth()}
+    ax.contour(*mesh, scores, [level], colors=style["color"], zorder=2, **lines)
+    return [handle]
 
 
 def _circles(ax: Axes, label: str, scores: Floats, places: Floats) -> list[Artist]:
     # The diameter runs from 7 to 34 points, with the logarithm of the score.
     growth = np.log(np.maximum(scores, 1))
     diameters = 7 + 27 * growth / growth.max(initial=np.log(2))
-    look: Look = {"facecolors": "none", "edgecolors": GREY, "linewidths": 0.7, "zorder": 2}
-    ax.scatter(places[: len(scores), 0], places[: len(scores), 1], s=diameters**2, **look)
-    key: Look = {"marker": "o", "ms": 10, "mew": 0.7, "fillstyle": "none", "color": GREY, "ls": ""}
-    return [Line2D([], [], label=label, **key)]
+    style: Style = {"facecolors": "none", "edgecolors": GREY, "linewidths": 0.7, "zorder": 2}
+    ax.scatter(places[: len(scores), 0], places[: len(scores), 1], s=diameters**2, **style)
+    handle: Style = {
+        "marker": "o",
+        "ms": 10,
+        "mew": 0.7,
+        "fillstyle": "none",
+        "color": GREY,
+        "ls": "",
+    }
+    return [Line2D([], [], label=label, **handle)]
 
 
 def _ellipse(ax: Axes, mark: Ellipse) -> list[Artist]:
@@ -134,11 +141,23 @@ def _ellipse(ax: Axes, mark: Ellipse) -> list[Artist]:
         lag = np.arccos(np.clip(mark.covariance[0, 1] / sd_x / sd_y, -1, 1))
         outline = x + 2 * sd_x * np.cos(angles), y + 2 * sd_y * np.cos(angles - lag)
     ax.plot(*outline, color=colour, linewidth=1.6, zorder=4)
-    look: Look = {"marker": "XP"[mark.component % 2], "ms": 10, "mec": INK, "mew": 0.6, "zorder": 5}
-    return [*ax.plot(x, y, color=colour, label=mark.label, **look)]
+    style: Style = {
+        "marker": "XP"[mark.component % 2],
+        "ms": 10,
+        "mec": INK,
+        "mew": 0.6,
+        "zorder": 5,
+    }
+    return [*ax.plot(x, y, color=colour, label=mark.label, **style)]
 
 
 def _boxes(ax: Axes, label: str, values: Floats) -> list[Artist]:
     size = 10 if len(values) < 60 else 5
-    look: Look = {"marker": "s", "ms": size, "mew": size / 10, "fillstyle": "none", "color": GREEN}
-    return [*ax.plot(*values.T, ls="", label=label, zorder=4, **look)]
+    style: Style = {
+        "marker": "s",
+        "ms": size,
+        "mew": size / 10,
+        "fillstyle": "none",
+        "color": GREEN,
+    }
+    return [*ax.plot(*values.T, ls="", label=label, zorder=4, **style)]

@@ -1,29 +1,21 @@
 """The report on a checked file: the verdict, each problem with its pictures, and the notes."""
 
-from base64 import b64encode
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple
 
 from matplotlib.axes import Axes
 
 from oddrows.monitoring.column import ComparedColumn
 from oddrows.monitoring.problems.problem import Problem
 from oddrows.monitoring.results import FileResults
+from oddrows.plots.before_after import against_partner, before_and_after
 from oddrows.plots.drawing.style import blank_axes
-from oddrows.plots.files import png_of
-from oddrows.report.before_after import against_partner, before_and_after
+from oddrows.report.figures import Figure, data_url
 from oddrows.report.privacy import Privacy
-from oddrows.report.shell import render_page
+from oddrows.report.templating import render_page
 
 _INCHES = (5.2, 2.9)
 _MOST_PICTURED_PROBLEMS, _MOST_FOR_A_PROBLEM, _MOST_OTHERS, _MOST_NAMES = 12, 2, 6, 200
-
-
-class Figure(NamedTuple):
-    title: str
-    address: str
 
 
 def render_check(results: FileResults) -> str:
@@ -63,14 +55,14 @@ def _figures(problem: Problem, columns: dict[str, ComparedColumn]) -> Iterator[F
     own = [columns[name] for name in problem.columns if name in columns]
     if problem.kind in ("relation", "rule") and len(own) > 1 and all(p.fitted for p in own[:2]):
         title = f"{own[0].name} against {own[1].name}"
-        yield Figure(title, _address(partial(against_partner, own[0], own[1])))
+        yield _captioned(title, against_partner(own[0], own[1], blank_axes(_INCHES)))
     elif problem.kind != "duplicates":
         yield from (_figure(column, True) for column in islice(own, _MOST_FOR_A_PROBLEM))
 
 
 def _figure(column: ComparedColumn, is_faulty: bool) -> Figure:
-    return Figure(column.name, _address(partial(before_and_after, column, is_faulty)))
+    return _captioned(column.name, before_and_after(column, is_faulty, blank_axes(_INCHES)))
 
 
-def _address(draw: Callable[[Axes], Axes]) -> str:
-    return f"data:image/png;base64,{b64encode(png_of(draw(blank_axes(_INCHES)))).decode()}"
+def _captioned(title: str, ax: Axes) -> Figure:
+    return Figure(title, f"{title}, in the history and in this file", data_url(ax))

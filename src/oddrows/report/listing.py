@@ -14,8 +14,8 @@ from oddrows.report.columns import ListedColumn, held_cells, list_columns
 from oddrows.report.comparison import Comparer
 from oddrows.report.overview import KINDS, Overview
 from oddrows.report.rows import ListedRow, listed_rows, longest_cell
-from oddrows.report.shell import as_json
 from oddrows.report.slider import Stop, slider_stops
+from oddrows.report.templating import as_json
 from oddrows.results import Results
 from oddrows.text import counted
 

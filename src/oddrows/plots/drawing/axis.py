@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, date2num
 from matplotlib.ticker import Locator, MaxNLocator, NullLocator
 
-from oddrows.plots.drawing.lettering import literal, width
 from oddrows.plots.drawing.span import MARGIN, Span
+from oddrows.plots.drawing.text import literal, width
 from oddrows.preprocess.columns import Column, Kind
 
 #: The leading digits that ticks step by.

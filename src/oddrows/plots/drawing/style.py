@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from oddrows.plots.drawing.lettering import set_fonts, width, wrapped
+from oddrows.plots.drawing.text import set_fonts, width, wrapped
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN = "#0072B2", "#E69F00", "#009E73"
@@ -21,14 +21,14 @@ COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, RED, INK)
 _COMPONENT_COLOURS = (GREEN, PINK, ORANGE, SKY, INK)
 
 #: Keyword arguments that say how matplotlib is to draw something.
-Look = dict[str, Any]
+Style = dict[str, Any]
 
 INCHES = (8.0, 4.8)
 SMALL = 8.5
 
 _LETTERS_AN_INCH = 14.5
 # In letters.
-_LEGEND_KEY_WIDTH = 6
+_LEGEND_HANDLE_WIDTH = 6
 _TALLEST_LEGEND = 15
 
 
@@ -57,9 +57,9 @@ def prepare(ax: Axes | None, inches: tuple[float, float] = INCHES) -> Axes:
     return ax
 
 
-def finish(ax: Axes, title: str, keys: Sequence[Artist] = (), note: str = "") -> Axes:
+def finish(ax: Axes, title: str, handles: Sequence[Artist] = (), note: str = "") -> Axes:
     """Add the title, a legend that covers no data, and a footnote."""
-    legend_lines = _add_legend(ax, keys) if keys else 0
+    legend_lines = _add_legend(ax, handles) if handles else 0
     ax.set_title(title, loc="left", fontsize=11, pad=10 + 14 * legend_lines, wrap=True)
     if note:
         ax.annotate(
@@ -76,21 +76,21 @@ def finish(ax: Axes, title: str, keys: Sequence[Artist] = (), note: str = "") ->
     return ax
 
 
-def _add_legend(ax: Axes, keys: Sequence[Artist]) -> int:
+def _add_legend(ax: Axes, handles: Sequence[Artist]) -> int:
     """Put it above the axes and give its number of lines; or, if it needs over two, beside them."""
-    labels = [str(key.get_label()) for key in keys]
-    widths = np.array([width(label) + _LEGEND_KEY_WIDTH for label in labels])
+    labels = [str(handle.get_label()) for handle in handles]
+    widths = np.array([width(label) + _LEGEND_HANDLE_WIDTH for label in labels])
 
     def fits(lines: int) -> bool:
-        return sum(map(max, np.array_split(widths, ceil(len(keys) / lines)))) <= _room(ax)
+        return sum(map(max, np.array_split(widths, ceil(len(handles) / lines)))) <= _room(ax)
 
     lines = next(filter(fits, (1, 2)), 0)
     ax.legend(
-        keys,
+        handles,
         labels,
         loc="lower left" if lines else "upper left",
         bbox_to_anchor=(0, 1) if lines else (1, 1),
-        ncols=ceil(len(keys) / (lines or _TALLEST_LEGEND)),
+        ncols=ceil(len(handles) / (lines or _TALLEST_LEGEND)),
         frameon=False,
         fontsize=9,
         borderaxespad=0.4,

@@ -1,4 +1,4 @@
-// What the other scripts share. They are joined into one module, in the order that page.py lists.
+// What the other scripts share. They are joined into one module, in the order that scan_page.py lists.
 
 const data = JSON.parse(document.getElementById("data").textContent);
 

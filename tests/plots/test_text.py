@@ -7,7 +7,7 @@ import pytest
 
 import oddrows
 from oddrows import plots
-from oddrows.plots.drawing import lettering
+from oddrows.plots.drawing import text as lettering
 from tests.plots.reading import words
 
 AWKWARD = ["$x^$", "</script><b>", "\x1b[31mred", "東京", "_hidden", r"a\$b"]

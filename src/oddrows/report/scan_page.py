@@ -1,17 +1,16 @@
 """A scan's report: its parts, put together on one page."""
 
-from base64 import b64encode
 from collections import defaultdict
 from functools import partial
 
 from markupsafe import escape
 
-from oddrows import plots
+from oddrows.report.figures import scan_figures
 from oddrows.report.labels import mix_up_grid, prototype_table
 from oddrows.report.listing import MOST_ROWS, list_rows
 from oddrows.report.overview import KINDS, Overview
 from oddrows.report.privacy import Privacy
-from oddrows.report.shell import as_json, render_page
+from oddrows.report.templating import as_json, render_page
 from oddrows.results import Results
 from oddrows.text import printable
 
@@ -63,7 +62,7 @@ def render(results: Results, most_rows: int = MOST_ROWS) -> str:
     overview = Overview(results)
     page_with = partial(
         render_page,
-        "page.html",
+        "scan.html",
         _STYLES,
         _SCRIPTS,
         source=printable(privacy.text(results.source), _LONGEST_NOTE),
@@ -75,10 +74,7 @@ def render(results: Results, most_rows: int = MOST_ROWS) -> str:
         overview=overview,
         grid=mix_up_grid(overview),
         prototypes=prototype_table(results),
-        figures=[
-            (title, alt, f"data:{media_type};base64,{b64encode(image).decode()}")
-            for title, alt, image, media_type in plots.report_figures(results)
-        ],
+        figures=scan_figures(results),
         learnt=[printable(line, _LONGEST_NOTE) for line in _learnt(results)[:_MOST_NOTES]],
         column_groups=_column_groups(results),
         command=printable(privacy.command, _LONGEST_COMMAND),

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from base64 import b64decode
 from io import BytesIO
 
 import matplotlib
@@ -10,7 +11,9 @@ from PIL import Image
 
 import oddrows
 from oddrows import InputError, plots
-from oddrows.plots import files
+from oddrows.plots.best import plot_of_rows
+from oddrows.plots.drawing.style import blank_axes
+from oddrows.report import figures
 from tests.plots.reading import words
 
 
@@ -81,10 +84,11 @@ def test_the_picture_fits_the_method_and_the_data(rng, ax, method, n_columns, x_
 
 
 def test_the_reports_pictures_are_small_images(scan):
-    pictures = plots.report_figures(scan)
+    pictures = figures.scan_figures(scan)
     assert [picture.title for picture in pictures][2:] == ["The two columns", "Choice of bandwidth"]
-    assert all(Image.open(BytesIO(picture.image)).width > 1_000 for picture in pictures)
-    assert sum(len(picture.image) for picture in pictures) < 400_000
+    images = [b64decode(picture.url.partition(",")[2]) for picture in pictures]
+    assert all(Image.open(BytesIO(image)).width > 1_000 for image in images)
+    assert sum(map(len, images)) < 400_000
 
 
 AWKWARD_TABLES = {
@@ -99,8 +103,8 @@ AWKWARD_TABLES = {
 @pytest.mark.parametrize("name", AWKWARD_TABLES)
 def test_awkward_tables_draw_cleanly_at_the_reports_size(name):
     scan = oddrows.scan(np.array(AWKWARD_TABLES[name]), method="knn")
-    for plot in (plots.score_by_row, plots.score_distribution, files.plot_of_rows(scan)):
-        assert scan.headline in words(plot(scan, ax=files.blank_axes(files._REPORT_INCHES)))
+    for plot in (plots.score_by_row, plots.score_distribution, plot_of_rows(scan)):
+        assert scan.headline in words(plot(scan, ax=blank_axes(figures._INCHES)))
 
 
 @pytest.mark.filterwarnings("error")

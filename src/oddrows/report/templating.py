@@ -5,15 +5,12 @@ from collections.abc import Sequence
 from functools import cache
 from hashlib import sha256
 from importlib.resources import files
-from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
-from oddrows.errors import InputError
-from oddrows.io.atomic import atomic_path, check_destination
 from oddrows.text import counted, printable
 
 
@@ -25,9 +22,9 @@ def render_page(
     Parameters
     ----------
     template
-        A file of `templates/`. A whole page extends `shell.html`.
+        A file of `templates/`. A whole page extends `base.html`.
     styles, scripts
-        Files of `static/`. The styles follow `page.css`; the scripts are joined into one module.
+        Files of `static/`. The styles follow `base.css`; the scripts are joined into one module.
     **context
         The template's variables.
 
@@ -37,13 +34,13 @@ def render_page(
 
     Examples
     --------
-    >>> render_page("shell.html").splitlines()[0]
+    >>> render_page("base.html").splitlines()[0]
     '<!doctype html>'
     """
     script = _joined(scripts)
     # The page's security policy lets no other script run.
     script_hash = b64encode(sha256(script.encode()).digest()).decode()
-    style = _joined(["page.css", *styles])
+    style = _joined(["base.css", *styles])
     page = _templates().get_template(template)
     return page.render(context, style=style, script=script, script_hash=script_hash)
 
@@ -51,20 +48,6 @@ def render_page(
 def as_json(data: object) -> Markup:
     """Dataclasses as JSON that is safe inside a script element."""
     return htmlsafe_json_dumps(data, default=vars, ensure_ascii=False, separators=(",", ":"))
-
-
-def check_page_path(path: Path, inputs: Sequence[Path] = ()) -> None:
-    """Refuse a path that is one of `inputs`, cannot be written, or does not name a web page."""
-    check_destination(path, inputs)
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"A report is a web page, so name it like {path.stem}.html, not {path}.")
-
-
-def save_page(page: str, path: Path, inputs: Sequence[Path] = ()) -> None:
-    """Write a page whole or not at all, and never over one of `inputs`."""
-    check_page_path(path, inputs)
-    with atomic_path(path) as temporary:
-        temporary.write_bytes(page.encode())
 
 
 @cache

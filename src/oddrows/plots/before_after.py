@@ -9,9 +9,9 @@ from oddrows.arrays import Bools
 from oddrows.methods.drift.two_sample import present
 from oddrows.monitoring.column import ComparedColumn
 from oddrows.plots.drawing.axis import set_axis
-from oddrows.plots.drawing.lettering import literal
 from oddrows.plots.drawing.span import Span
 from oddrows.plots.drawing.style import BLUE, PALE, RED, finish, prepare
+from oddrows.plots.drawing.text import literal
 
 _MOST_BINS, _MOST_BARS = 40, 7
 # A histogram says little once this many more of the cells have no value.
@@ -34,11 +34,11 @@ def against_partner(column: ComparedColumn, partner: ComparedColumn, ax: Axes) -
         assert each.fitted is not None
         span = Span.of_column(each.fitted, np.r_[each.before, each.after], each.before)
         set_axis(ax, which, span, each.fitted)  # type: ignore[arg-type]
-    keys = [
+    handles = [
         ax.scatter(partner.before, column.before, 9, PALE, linewidths=0, label="History"),
         ax.scatter(partner.after, column.after, 7, RED, alpha=0.6, linewidths=0, label="This file"),
     ]
-    return finish(ax, "", keys)
+    return finish(ax, "", handles)
 
 
 def _histograms(column: ComparedColumn, colour: str, ax: Axes) -> list[Artist]:
@@ -68,14 +68,14 @@ def _bars(column: ComparedColumn, colour: str, ax: Axes) -> list[Artist]:
     changed = sorted(shares, key=lambda name: -abs(shares[name][1] - shares[name][0]))[:_MOST_BARS]
     names = [name for name in shares if name in changed]
     places, (then, now) = -np.arange(len(names)), np.array([shares[name] for name in names]).T
-    keys: list = [
+    handles: list = [
         ax.barh(places + 0.2, then, 0.38, color=PALE, label="History"),
         ax.barh(places - 0.2, now, 0.38, color=colour, label="This file"),
     ]
     ax.set_yticks(places, [literal(name, 20) for name in names])
     ax.set(xlabel="Share of rows", ylim=(min(-len(names), -3) + 0.4, 0.6))
     ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    return keys
+    return handles
 
 
 def _shares(column: ComparedColumn) -> dict[str, tuple[float, float]]:
