@@ -2,8 +2,12 @@
 
 import numpy as np
 
-from oddrows.arrays import Floats, Ints
+from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.jit import REORDER, kernel
+
+_FARTHEST_TERM = 1e6
+# A line is trusted beyond the training range only to this share of the way that it goes.
+_EXTRAPOLATION_ERROR = 0.15
 
 
 @kernel(fastmath=REORDER)
@@ -21,50 +25,92 @@ def fit_stepwise(
     """
     size, n_rows = design.shape
     target = size - 1
-    gram, squares = np.empty((size, size)), np.empty(size)
+    # For each row of the design, what the terms so far leave of its weighted square and of its
+    # product with the target. Only the rows of the Gram matrix that enter are ever calculated.
+    squares, left, products = np.empty(size), np.empty(size), np.empty(size)
     for a in range(size):
+        square = product = 0.0
         for i in range(n_rows):
-            fitted[i] = weights[i] * design[a, i]
-        for b in range(a + 1):
-            total, other = 0.0, design[b]
-            for i in range(n_rows):
-                total += fitted[i] * other[i]
-            gram[a, b] = gram[b, a] = total
-        squares[a] = gram[a, a]
-    pivot = 0
-    for step in range(most_terms + 1):
-        # Gauss-Jordan elimination: row `pivot` ends as that term's coefficient for every column.
-        divisor = gram[pivot, pivot]
-        for b in range(size):
-            gram[pivot, b] /= divisor
+            square += weights[i] * design[a, i] * design[a, i]
+            product += weights[i] * design[a, i] * design[target, i]
+        squares[a], left[a], products[a] = square, square, product
+    gram, entered = np.empty((most_terms + 1, size)), np.empty(most_terms + 1, np.int64)
+    pivot = n_entered = 0
+    while pivot >= 0 and n_entered <= most_terms:
+        row = gram[n_entered]
+        for i in range(n_rows):
+            fitted[i] = weights[i] * design[pivot, i]
         for a in range(size):
-            factor = gram[a, pivot] if a != pivot else 0.0
-            for b in range(size):
-                gram[a, b] -= factor * gram[pivot, b]
-        squares[pivot] = np.inf
-        best, pivot = least_gain * gram[target, target] + 1e-14 * squares[target], -1
+            total = 0.0
+            for i in range(n_rows):
+                total += fitted[i] * design[a, i]
+            row[a] = total
+        # Gauss-Jordan elimination: each row of `gram` ends as its term's coefficients.
+        for k in range(n_entered):
+            factor = row[entered[k]]
+            for a in range(size):
+                row[a] -= factor * gram[k, a]
+        divisor, with_target = row[pivot], row[target]
+        for a in range(size):
+            left[a] -= row[a] * row[a] / divisor
+            products[a] -= row[a] * with_target / divisor
+            row[a] /= divisor
+        for k in range(n_entered):
+            factor = gram[k, pivot]
+            for a in range(size):
+                gram[k, a] -= factor * row[a]
+        entered[n_entered], squares[pivot] = pivot, np.inf
+        n_entered += 1
+        best, pivot = least_gain * left[target] + 1e-14 * squares[target], -1
         for a in range(target):
-            if gram[a, a] > 1e-9 * squares[a] and gram[a, target] ** 2 / gram[a, a] > best:
-                best, pivot = gram[a, target] ** 2 / gram[a, a], a
-        if pivot < 0 or step == most_terms:
-            break
+            if left[a] > 1e-9 * squares[a] and products[a] * products[a] / left[a] > best:
+                best, pivot = products[a] * products[a] / left[a], a
     for i in range(n_rows):
         fitted[i] = 0.0
     for a in range(target):
-        coefficients[a] = gram[a, target] if squares[a] == np.inf else 0.0
-        for i in range(n_rows if coefficients[a] else 0):
-            fitted[i] += coefficients[a] * design[a, i]
+        coefficients[a] = 0.0
+    for k in range(n_entered):
+        slope, term = gram[k, target], design[entered[k]]
+        coefficients[entered[k]] = slope
+        for i in range(n_rows):
+            fitted[i] += slope * term[i]
+
+
+@kernel
+def standardise(
+    terms: Floats,
+    missing: Bools,
+    centres: Floats,
+    spreads: Floats,
+    lows: Floats,
+    highs: Floats,
+    errors: Floats,
+) -> None:
+    """Standardise 2 x M x n `terms` in place, with 0 for a missing one, and give their `errors`.
+
+    The error is 1 for a missing term, and otherwise grows from 0 beyond `lows` and `highs`.
+    """
+    for side in range(2):
+        for j in range(len(missing)):
+            own, error, is_missing = terms[side, j], errors[side, j], missing[j]
+            centre, spread = centres[j, side], spreads[j, side]
+            low, high = lows[j, side], highs[j, side]
+            for i in range(len(own)):
+                term = min(max((own[i] - centre) / spread, -_FARTHEST_TERM), _FARTHEST_TERM)
+                beyond = term - min(max(term, low), high)
+                own[i] = 0.0 if is_missing[i] else term
+                error[i] = 1.0 if is_missing[i] else _EXTRAPOLATION_ERROR * beyond
 
 
 @kernel
 def add_terms(
-    design: Floats, doubt: Floats, terms: Ints, slopes: Floats, sums: Floats, variances: Floats
+    design: Floats, errors: Floats, terms: Ints, slopes: Floats, sums: Floats, variances: Floats
 ) -> None:
-    """Add each model's `slopes` times its `terms` of `design`, and the variance from `doubt`."""
+    """Add each model's `slopes` times its `terms` of `design`, and the variance from `errors`."""
     for model in range(len(terms)):
         total, variance = sums[model], variances[model]
         for k in range(terms.shape[1]):
-            slope, term, error = slopes[model, k], design[terms[model, k]], doubt[terms[model, k]]
+            slope, term, error = slopes[model, k], design[terms[model, k]], errors[terms[model, k]]
             for i in range(len(total) if slope else 0):
                 total[i] += slope * term[i]
                 variance[i] += (slope * error[i]) ** 2

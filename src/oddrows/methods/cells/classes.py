@@ -9,6 +9,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats, Floats32, Ints
+from oddrows.kernels.cells.lookup import interpolate
 from oddrows.kernels.cells.trees import N_BINS, N_FOLDS, N_LEAVES, Bytes
 from oddrows.methods.cells.errors import NO_EVIDENCE
 from oddrows.methods.cells.forecast.features import Predictors
@@ -59,10 +60,9 @@ class Classifiers(NamedTuple):
         known &= ~((guides < least) | (guides > most))
         outputs = np.cumsum(sizes)[:, None] - sizes + classes * known
         places = (np.take_along_axis(lifts, outputs, axis=0) - _LIFTS[0]) / (_LIFTS[1] - _LIFTS[0])
-        places = places.astype(float).clip(0, len(_LIFTS) - 1)
-        lower = np.minimum(places.astype(np.intp), len(_LIFTS) - 2)
-        below, above = (np.take_along_axis(self.curves, lower + k, axis=1) for k in (0, 1))
-        log_odds = np.where(known, below + (places - lower) * (above - below), NO_EVIDENCE)
+        curves = places.astype(float, order="C").clip(0, len(_LIFTS) - 1)
+        interpolate(self.curves, np.arange(len(curves)), curves)
+        log_odds = np.where(known, curves, NO_EVIDENCE)
         novel = ((values < 0) | (values >= self.n_recurring[:, None])) & np.isnan(self.atoms)[
             :, None
         ]

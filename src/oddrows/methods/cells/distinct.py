@@ -8,6 +8,7 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.kernels.cells.lookup import find_values
+from oddrows.methods.cells.records import by_model
 from oddrows.schema import Allow, Range, Shape, require
 
 
@@ -26,9 +27,9 @@ class Distinct(NamedTuple):
         return cls(np.array([len(values)]), values)
 
     def find(self, values: Floats, runs: Ints | int) -> Ints:
-        """Each value's position in `self.values`, or -1. `runs` broadcasts against the values."""
+        """Each value's position in `self.values`, or -1. `runs` is as for `by_model`."""
         starts = np.concatenate([[0], np.cumsum(self.lengths)])
-        runs = np.array(np.broadcast_to(runs, values.shape), np.int64).ravel()
-        found = np.empty(values.size, np.int64)
-        find_values(self.values, starts, runs, np.array(values, float).ravel(), found)
+        runs, sought = by_model(runs, np.require(values, float, "CW"))
+        found = np.empty(sought.shape, np.int64)
+        find_values(self.values, starts, runs, sought, found)
         return found.reshape(values.shape)

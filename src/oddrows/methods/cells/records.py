@@ -5,6 +5,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from oddrows.arrays import Floats, Ints
+
 R = TypeVar("R")
 
 
@@ -17,3 +19,12 @@ def stack(records: Sequence[R]) -> R:
         return make(stack(parts) for parts in zip(*parts_of, strict=True))
     joined: Any = np.concatenate(parts_of)
     return joined
+
+
+def by_model(models: Ints | int, values: Floats) -> tuple[Ints, Floats]:
+    """k models, and the values as k rows, for a kernel.
+
+    `models` is one for all the values, one for each of their rows, or one for each value.
+    """
+    flat = np.array(models, np.int64).ravel()
+    return flat, values.reshape(len(flat), values.size // max(len(flat), 1))

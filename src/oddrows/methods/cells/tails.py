@@ -6,6 +6,8 @@ from functools import cache, lru_cache
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
+from oddrows.kernels.cells.lookup import interpolate
+from oddrows.methods.cells.records import by_model
 
 _STEP = 0.1
 _HALF = 100
@@ -24,12 +26,9 @@ _UNITS = 2.0 ** np.arange(-5, 1.1, 0.25)
 
 def look_up(tables: Floats, columns: Ints | int, z: Floats) -> Floats:
     """The log density at `z`. Beyond the table it goes on as the same power of z."""
-    places = np.arcsinh(z) / _STEP + _HALF
-    lower = np.fmax(np.fmin(places, N_POINTS - 2), 0).astype(np.intp)
-    places -= lower
-    lower += columns * N_POINTS
-    below = tables.take(lower)
-    return below + places * (tables.take(lower + 1) - below)
+    places = np.arcsinh(z, order="C") * (1 / _STEP) + _HALF
+    interpolate(tables.reshape(-1, N_POINTS), *by_model(columns, places))
+    return places
 
 
 def histogram(z: Floats) -> Ints:
@@ -49,8 +48,7 @@ def fit_misses(z: Floats, error_rate: float) -> Floats:
     sides = []
     for tail in (counts[_HALF - _BODY :: -1], counts[_HALF + _BODY :]):
         observed = np.append(len(z) - tail.sum(), tail)
-        used = np.flatnonzero(observed)
-        likelihoods = (_log_shares(error_rate)[..., used] * observed[used]).sum(axis=-1)
+        likelihoods = np.einsum("rcb,b->rc", _log_shares(error_rate), observed.astype(float))
         logs = likelihoods + log_prior - np.log(_RATE_MULTIPLES)[:, None]
         posterior = np.exp(logs - logs.max()).sum(axis=0)
         sides.append(np.einsum("i,ij->j", posterior / posterior.sum(), densities))

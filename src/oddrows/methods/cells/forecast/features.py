@@ -7,6 +7,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
+from oddrows.kernels.cells.linear import standardise
 from oddrows.kernels.cells.lookup import count_edges
 from oddrows.kernels.cells.trees import N_BINS, N_FOLDS, Bytes
 from oddrows.methods.cells.records import stack
@@ -18,10 +19,7 @@ from oddrows.schema import Allow, Lengths, Range, Shape
 # Bins are narrower in the tails, where neighbouring ranks are farther apart.
 _EVEN = np.linspace(0, 1, N_BINS)[1:-1]
 _EDGE_SHARES = (_EVEN + (1 - np.cos(np.pi * _EVEN)) / 2) / 2
-_FARTHEST_TERM = 1e6
 _FEWEST_MISSING = 20
-# A line is trusted beyond the training range only to this share of the way that it goes.
-_EXTRAPOLATION_ERROR = 0.15
 
 
 class Predictors(NamedTuple):
@@ -67,22 +65,13 @@ class Features(NamedTuple):
         """Of M x n values. A row's fold follows from its bins, unless `folds` are given."""
         bins = np.empty(values.shape, np.uint8)
         count_edges(values, self.edges, bins)
-        design = np.empty((2, *values.shape))
-        design[0] = values
-        design[1] = self.curves.forward(values, np.arange(len(values))[:, None])
-        design -= self.centres.T[..., None]
-        design /= self.spreads.T[..., None]
-        design.clip(-_FARTHEST_TERM, _FARTHEST_TERM, out=design)
-        term_errors = design.clip(self.lows.T[..., None], self.highs.T[..., None])
-        term_errors -= design
-        term_errors *= _EXTRAPOLATION_ERROR
         # A 0 among positive values is likely to stand for none, and would vouch for another such.
         missing = np.isnan(values) | ((values == 0) & self.positive[:, None])
         unknown = missing & self.seldom_missing[:, None]
-        if missing.any():
-            bins[missing] = 0
-            np.copyto(design, 0.0, where=missing)
-            np.copyto(term_errors, 1.0, where=missing)
+        bins *= ~missing
+        design, term_errors = np.empty((2, *values.shape)), np.empty((2, *values.shape))
+        design[0], design[1] = values, self.curves.forward(values, np.arange(len(values))[:, None])
+        standardise(design, missing, self.centres, self.spreads, self.lows, self.highs, term_errors)
         if folds is None:
             folds = (hash_bins(bins, seed) % np.uint64(N_FOLDS)).astype(np.uint8)
         shape = (2 * len(values), values.shape[1])

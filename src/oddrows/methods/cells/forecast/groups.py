@@ -7,6 +7,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats, Floats32, Ints
+from oddrows.kernels.cells.lookup import add_effect
 from oddrows.kernels.cells.trees import N_FOLDS, Bytes
 from oddrows.methods.cells.distinct import Distinct
 from oddrows.methods.ordered import group_quantiles, quantile
@@ -44,6 +45,8 @@ class GroupEffects(NamedTuple):
     def validate(self) -> None:
         require(self.n_effects.sum() == len(self.keys), "every effect has a model")
         require(len(self.means) == len(self.levels.values), "every level has an effect")
+        pairs = set(zip(self.keys.tolist(), self.levels.lengths.tolist(), strict=True))
+        require(len(pairs) == len(dict(pairs)), "the effects of one key have the same levels")
 
     @classmethod
     def none(cls) -> GroupEffects:
@@ -53,20 +56,16 @@ class GroupEffects(NamedTuple):
 
     def add(self, values: Floats, folds: Bytes, centres: Floats, variances: Floats) -> None:
         """Add the effects for M x n `values` to each model's `centres` and `variances`."""
-        if not len(self.keys):
-            return
         starts = np.cumsum(self.levels.lengths) - self.levels.lengths
         models = np.repeat(np.arange(len(centres)), self.n_effects)
-        # All effects of one key have the same levels, so each key is looked up once.
-        for key in np.unique(self.keys):
-            effects = np.flatnonzero(self.keys == key)
-            found = self.levels.find(values[key], effects[0])
-            seen, places = found >= 0, (found - starts[effects[0]]) * N_FOLDS + folds
-            for effect in effects:
-                own = places + starts[effect] * N_FOLDS
-                centres[models[effect]] += self.means.take(own, mode="clip") * seen
-                errors = self.variances.take(own, mode="clip")
-                variances[models[effect]] += np.where(seen, errors, self.between[effect])
+        found: dict[int, Ints] = {}
+        for k, (model, key) in enumerate(zip(models.tolist(), self.keys.tolist(), strict=True)):
+            if key not in found:  # all effects of one key have the same levels
+                found[key] = self.levels.find(values[key], k) - starts[k]
+            tables = self.means[starts[k] :], self.variances[starts[k] :]
+            add_effect(
+                found[key], folds, *tables, self.between[k], centres[model], variances[model]
+            )
 
 
 def helpful_keys(keys: list[GroupingColumn], residuals: Floats) -> list[GroupingColumn]:
@@ -129,6 +128,7 @@ def fit_effect(
         variances,
         np.array([between]),
     )
-    seen, places = key.levels < n_levels - 1, key.levels * N_FOLDS + folds
-    own_variances = np.where(seen, variances.take(places, mode="clip"), between)
-    return effect, means.take(places, mode="clip") * seen, own_variances
+    centres, errors = np.zeros((2, len(folds)))
+    levels = np.where(key.levels < len(key.values), key.levels, -1)
+    add_effect(levels, folds, means, variances, between, centres, errors)
+    return effect, centres, errors

@@ -81,12 +81,12 @@ def _guess_sum(values: Floats, column: int, others: Ints) -> Relation | None:
 
 def _guess_product(values: Floats, column: int, others: Ints) -> Relation | None:
     """By a fit of logarithms, in which a column of shares may stand as 1 plus or minus itself."""
-    values = values[:, values[column] > 0]
-    if values.shape[1] < _FEWEST_ROWS:
+    rows = np.flatnonzero(values[column] > 0)
+    if len(rows) < _FEWEST_ROWS:
         return None
     factors = []
     for j in others.tolist():
-        present = np.append(values[j, values[j] == values[j]], 0)
+        present = np.append(values[j, rows[~np.isnan(values[j, rows])]], 0)
         high = quantile(present, 0.98)
         rate = 1.0 if high < 1 else 0.01
         factors += [Term(j)] if (present > 0).mean() > 0.9 else []
@@ -94,7 +94,8 @@ def _guess_product(values: Floats, column: int, others: Ints) -> Relation | None
     plain = [term for term in factors if not term.rate]
     for offered in (plain, factors)[: 1 + (plain != factors)]:
         cells = np.array([term.factor(values) for term in (*offered, Term(column))])
-        weights = np.array(_close_fit(np.log(cells[:, (cells > 0).all(axis=0)])))
+        usable = np.flatnonzero((cells > 0).all(axis=0))[:_ROWS_SEARCHED]
+        weights = np.array(_close_fit(np.log(cells[:, usable])))
         powers = np.rint(weights)
         terms = [t._replace(weight=p) for t, p in zip(offered, powers.tolist(), strict=True) if p]
         is_whole = terms and (np.abs(weights - powers) < 0.1).all() and np.abs(powers).max() <= 3
