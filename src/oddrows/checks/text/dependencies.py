@@ -63,7 +63,8 @@ class Dependency(NamedTuple):
         for determinant, dependent in _candidates(cells, wrong):
             codes = coded(determinant)[1]
             groups, n_keyed = fit_groups(codes, coded(dependent)[1]), int((codes >= 0).sum())
-            if groups and cells.is_measured(determinant) and _is_threshold(groups):
+            is_number = cells.is_measured(determinant)
+            if groups and is_number and not _is_code(coded(determinant)[0], groups):
                 continue
             names_things = not all(map(cells.is_measured, (determinant, dependent)))
             if groups and (belief := _belief(groups, n_keyed, names_things)) > 0:
@@ -140,10 +141,15 @@ def _candidates(cells: NamedCells, wrong: dict[str, Ints]) -> list[tuple[str, st
     return [(determinant, dependent) for _, determinant, dependent in pairs[:most]]
 
 
-def _is_threshold(groups: KeyGroups) -> bool:
-    """Whether ranges of a number decide, as quantity does packing, and not its single values."""
+def _is_code(distinct: Floats, groups: KeyGroups) -> bool:
+    """Whether a number's single values name things.
+
+    Those with decimals are measurements, which agree by chance or by rounding. And where ranges of
+    a number decide, as quantity does packing, the cell model sees that.
+    """
     n_ranges = 1 + np.count_nonzero(np.diff(groups.usual))
-    return bool(n_ranges <= 2 * len(np.unique(groups.usual)) and 3 * n_ranges <= len(groups.keys))
+    by_range = n_ranges <= 2 * len(np.unique(groups.usual)) and 3 * n_ranges <= len(groups.keys)
+    return not by_range and 2 * np.count_nonzero(distinct % 1) < len(distinct)
 
 
 def _belief(groups: KeyGroups, n_rows: int, names_things: bool) -> float:

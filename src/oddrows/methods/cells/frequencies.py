@@ -20,7 +20,7 @@ _NOVELTIES = 1 / (1 + 2.0 ** np.arange(-3, 15))[:, None]
 # Each count of other rows is lowered by this, as in Kneser and Ney's smoothing.
 _DISCOUNT = 0.75
 # In a column with a lower novelty, nearly every value recurs.
-_CLOSED = 0.05
+_CLOSED = 0.01
 
 _Positive = Annotated[Floats, Shape("models"), Range(above=0)]
 
@@ -28,7 +28,6 @@ _Positive = Annotated[Floats, Shape("models"), Range(above=0)]
 class Frequencies(NamedTuple):
     """For each column: a value is another row's, or is drawn afresh from a smooth density."""
 
-    n_rows: Annotated[Ints, Shape("models"), Range(1)]
     #: The centre and spread on the column's scale, and the log density of values so standardised.
     centres: Annotated[Floats, Shape("models")]
     spreads: _Positive
@@ -38,8 +37,8 @@ class Frequencies(NamedTuple):
     resolutions: _Positive
     #: How much more often than by chance a value has each `roundness`.
     heaping: Annotated[Floats, Shape("models", 5), Range(above=0)]
-    #: The share of values that are drawn afresh.
-    novelty: Annotated[Floats, Shape("models"), Range(above=0, high=1)]
+    #: The log of the share of values that are drawn afresh, along the standardised values.
+    log_novelties: Annotated[Floats, Shape("models", tails.N_POINTS)]
     #: The values that recur, and the probability that each is drawn again.
     repeated: Annotated[Distinct, Lengths(runs="models")]
     shares: Annotated[Floats, Shape(None), Range(0, 1)]
@@ -68,8 +67,11 @@ class Frequencies(NamedTuple):
         fits = (np.log(mixed) * counts[recurs]).sum(axis=1)
         fits += np.log(_NOVELTIES[:, 0]) * counts[~recurs].sum()
         novelty = max(float(_NOVELTIES[fits.argmax(), 0]), 2 / (n_rows + 2))
+        # Values that recur only a few times each, in a tail or a panel, are no closed list.
+        log_distinct_share = tails.fit_values(z) - density + np.log(len(values) / n_rows)
+        log_novelties = (2 * log_distinct_share).clip(np.log(novelty), 0)
         resolution = _resolution(values, counts, step)
-        fields = (n_rows, centre, spread, density, step, resolution, heaping, novelty)
+        fields = (centre, spread, density, step, resolution, heaping, log_novelties)
         repeats = Distinct.of(values[recurs]), (1 - novelty) * others[recurs]
         return cls._make([*(np.array([field]) for field in fields), *repeats])
 
@@ -80,9 +82,7 @@ class Frequencies(NamedTuple):
         """How many times likelier each exact value is than a smooth density makes it."""
         z, steps = self.standardise(scales.forward(values, columns), columns), self.steps[columns]
         widths = steps / scales.stretch(values, columns) / self.spreads[columns]
-        # Where values are sparse, a new one is no surprise.
-        n_nearby = self.n_rows[columns] * _chances(self.densities, columns, z, 0.1)
-        novelty = np.maximum(self.novelty[columns], 1 / (1 + n_nearby))
+        novelty = np.exp(tails.look_up(self.log_novelties, columns, z).clip(max=0))
         heaping = self.heaping[columns, roundness(values, steps + (steps == 0))]
         found = self.repeated.find(values, columns)
         shares = self.shares[found] * ((found >= 0) & may_recur) if len(self.shares) else 0
@@ -90,7 +90,8 @@ class Frequencies(NamedTuple):
 
     @property
     def is_closed(self) -> Bools:
-        return self.novelty < _CLOSED
+        """Whether nearly every value recurs, somewhere in each column's range."""
+        return self.log_novelties.min(axis=1) < np.log(_CLOSED)
 
     def is_novel(self, values: Floats, columns: Ints) -> Bools:
         """Whether each is a value of its own, in a column whose values nearly all recur."""

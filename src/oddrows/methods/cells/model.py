@@ -22,7 +22,7 @@ from oddrows.methods.sampling import fixed_seed, sample_rows
 # The prior share of rows with a wrong cell. A small table is given a third of an error more.
 _ERROR_SHARE = 0.012
 _SAMPLE_ROWS = 8_000
-_SAMPLE_CELLS = 6_000_000
+_SAMPLE_CELLS = 3_000_000
 _CELLS_AT_ONCE = 120_000
 # Blame is looked into where a cell's log odds are above this.
 _WORTH_BLAMING = -3.5

@@ -21,7 +21,7 @@ from oddrows.methods.cells.scales import Scales, spread_of
 from oddrows.methods.ordered import quantile, quantiles
 from oddrows.schema import Range, Shape
 
-_ROWS_FOR_LINES = 1_500
+_ROWS_FOR_LINES = 1_000
 _MOST_EFFECTS = 3
 _CENTRE_BOOSTING = Boosting(most_trees=12, rate=0.5, smoothing=4.0)
 _SPREAD_BOOSTING = Boosting(most_trees=8, rate=0.4, smoothing=20.0)
