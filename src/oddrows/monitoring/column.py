@@ -8,10 +8,11 @@ from functools import cached_property
 
 import numpy as np
 
-from oddrows.arrays import Bools, Floats
+from oddrows.arrays import Bools, Floats, Ints
 from oddrows.checks.hashes import fingerprint
 from oddrows.checks.named_cells import NamedCells
 from oddrows.methods.drift.two_sample import ks_distance, present
+from oddrows.methods.ordered import runs_of
 from oddrows.parsing.words import cell_text
 from oddrows.preprocess.columns import UNSEEN, Column, Kind
 from oddrows.preprocess.future import PERIOD_LABEL, Future
@@ -70,6 +71,11 @@ class ComparedColumn:
     def header(self) -> str:
         """Its name as the new file spells it."""
         return self.cells.table.names[self.position]
+
+    @cached_property
+    def value_counts(self) -> tuple[Floats, Ints]:
+        """The new file's different values, and how often each occurs."""
+        return runs_of(np.sort(present(self.after)))
 
     @property
     def blanks(self) -> tuple[Bools, Bools]:

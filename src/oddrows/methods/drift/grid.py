@@ -5,7 +5,9 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.methods.drift.two_sample import present
 
-_FEWEST_GAPS, _GAPS_TRIED, _MOST_STEPS_IN_A_GAP = 12, 24, 400
+_FEWEST_GAPS, _GAPS_TRIED = 12, 24
+# The short search ends most cases.
+_STEPS_IN_A_GAP = (4, 400)
 # In steps. A gap between values on no grid passes one time in fifty.
 _TOLERANCE = 0.01
 _LARGEST_SIMPLE_TERM = 4
@@ -26,9 +28,12 @@ def grid_step(values: Floats) -> float | None:
     # The smallest few may come from a stray value, and the largest magnify any rounding error.
     gaps = gaps[len(gaps) // 10 : -len(gaps) // 10]
     gaps = gaps[:: 1 + len(gaps) // _GAPS_TRIED]
-    multiples = np.arange(1, _MOST_STEPS_IN_A_GAP + 1)[:, None] * (gaps / gaps[0])
-    fits = (np.abs(multiples - multiples.round()) < _TOLERANCE).mean(axis=1) >= 0.9
-    return float(gaps[0] / (1 + fits.argmax())) if fits.any() else None
+    for most in _STEPS_IN_A_GAP:
+        multiples = np.arange(1, most + 1)[:, None] * (gaps / gaps[0])
+        fits = (np.abs(multiples - multiples.round()) < _TOLERANCE).mean(axis=1) >= 0.9
+        if fits.any():
+            return float(gaps[0] / (1 + fits.argmax()))
+    return None
 
 
 def conversion_factor(before: Floats, after: Floats) -> float | None:

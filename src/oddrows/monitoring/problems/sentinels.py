@@ -42,8 +42,10 @@ def placeholder_problem(column: ComparedColumn, comparison: FileComparison) -> P
 def sentinel_problem(column: ComparedColumn, comparison: FileComparison) -> Problem | None:
     if column.fitted is None:
         return None
-    values, counts = np.unique(present(column.after), return_counts=True)
+    values, counts = column.value_counts
     if column.is_categorical:
+        is_common = counts >= SMALL_SHARE * len(column.after)
+        values, counts = values[is_common], counts[is_common]
         is_sentinel = [
             _is_placeholder_word(column.fitted.format(value).lower()) for value in values
         ]

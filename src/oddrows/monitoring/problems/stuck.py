@@ -19,17 +19,21 @@ _NEARLY_ALL = 0.95
 
 
 def stuck_problem(column: ComparedColumn, comparison: FileComparison) -> Problem | None:
-    values, counts = np.unique(present(column.after), return_counts=True)
+    values, counts = column.value_counts
     if column.constant or counts.sum() < _FEWEST_STUCK or not len(present(column.before)):
         return None
     value, share = values[counts.argmax()], counts.max() / counts.sum()
-    if _is_time_of_file(column, value) or (column.is_categorical and value == UNSEEN):
+    if (
+        share < LARGE_SHARE
+        or _is_time_of_file(column, value)
+        or (column.is_categorical and value == UNSEEN)
+    ):
         return None
     is_usual = _is_commonest_in_segment(column.before, comparison)
     usual = np.nanmean(is_usual)
     is_whole = share >= _NEARLY_ALL and (share == 1 or usual < 0.5)
     # A measurement that seldom repeats may also be stuck for part of a file.
-    is_part = column.is_measured and share >= LARGE_SHARE and share >= MANY_TIMES * usual
+    is_part = column.is_measured and share >= MANY_TIMES * usual
     after = column.after == value
     known = ~np.isnan(column.after)
     if not ((is_whole or is_part) and comparison.rose(is_usual, after[known])):

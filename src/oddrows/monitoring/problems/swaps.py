@@ -13,7 +13,8 @@ from oddrows.monitoring.problems.problem import Problem
 from oddrows.preprocess.columns import UNSEEN
 from oddrows.preprocess.encoder import read_cells
 
-_MOST_MOVED, _MOST_PAIRS, _MOST_ORDERED_ROWS = 6, 12, 256
+_MOST_MOVED, _MOST_PAIRS = 6, 12
+_ORDERED_ROWS, _MOST_COMPARISONS = (32, 256), 5_000_000
 _FEWEST_ROWS = 5
 # Columns that can be told apart less well than this might as well be each other.
 _LEAST_SEPARATION = 0.1
@@ -37,7 +38,7 @@ def copy_problems(comparison: FileComparison) -> Iterator[Problem]:
     """A column that has become a copy of another."""
     originals: dict[bytes, ComparedColumn] = {}
     for column in sorted(comparison.sound, key=lambda column: column.distance):
-        if not column.is_number or len(np.unique(present(column.after))) < 2 * _FEWEST_ROWS:
+        if not column.is_number or len(column.value_counts[0]) < 2 * _FEWEST_ROWS:
             continue
         original = originals.setdefault(column.after.tobytes(), column)
         before, after = column.before == original.before, column.after == original.after
@@ -148,7 +149,8 @@ def _candidates(comparison: FileComparison) -> list[tuple[int, int]]:
 
 def _orders(values: Floats) -> Floats:
     """For every two columns, the mean sign of their difference."""
-    values = values[:, :: 1 + values.shape[1] // _MOST_ORDERED_ROWS]
+    n_rows = np.clip(_MOST_COMPARISONS // len(values) ** 2, *_ORDERED_ROWS)
+    values = values[:, :: 1 + values.shape[1] // n_rows].copy()
     above = np.array([np.mean(each > values, axis=1) for each in values])
     return above - above.T
 

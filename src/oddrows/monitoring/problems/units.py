@@ -12,6 +12,7 @@ from oddrows.conventions.units import conversions_named
 from oddrows.methods.arithmetic import significant
 from oddrows.methods.drift.grid import conversion_factor
 from oddrows.methods.drift.two_sample import TwoSampleTests, ks_distance, ks_noise, present
+from oddrows.methods.ordered import quantiles
 from oddrows.monitoring.column import ComparedColumn
 from oddrows.monitoring.comparison import FileComparison
 from oddrows.monitoring.problems.effect_sizes import MANY_TIMES
@@ -137,7 +138,8 @@ def _times(factor: float) -> str:
 def _log_sizes(values: Floats) -> Floats:
     """Winsorised, so that a few tiny or wild values move no mean. A zero has no size."""
     logs = np.log(np.abs(np.where(values == 0, np.nan, values)))
-    return np.clip(logs, *np.quantile(known, [0.05, 0.98])) if len(known := present(logs)) else logs
+    ordered = np.sort(present(logs))
+    return logs.clip(*quantiles(ordered, [0.05, 0.98])) if len(ordered) else logs
 
 
 def _relative_sign(column: ComparedColumn, comparison: FileComparison) -> int:
