@@ -142,3 +142,12 @@ def test_medians_match_plain_loops(pairs):
         wanted = np.median(values[others[:6]]) if len(others) >= 6 else np.nan
         assert medians[row] == pytest.approx(wanted, nan_ok=True)
         assert levels[group] == np.median(values[groups == group])
+
+
+@pytest.mark.parametrize("gap", [0, 3])
+def test_the_tails_of_a_long_clean_table_are_not_errors_for_their_group(gap, rng):
+    shops = rng.integers(100, size=30_000)
+    table = {"shop": shops.astype(str), "sales": rng.normal(50 + gap * (shops % 10), 4).round(2)}
+    detector = oddrows.CellDetector(by="shop").fit(table)
+    assert not detector.is_outlier_.any()
+    assert any("own level" in line for line in detector.describe_columns()) == bool(gap)

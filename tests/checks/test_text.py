@@ -172,8 +172,8 @@ def test_a_dependency_among_more_categories_than_are_scored():
 def test_new_rows_are_judged_by_the_fitted_rules():
     fitted, new = Fitted(orders()), damaged(seed=1)
     new.loc[10, "town"] = "Nowhere"
-    assert {row for row, _ in fitted.find(new)} == {0, 1, 2, 5, 7, 8, 9, 10}
-    assert {row for row, _ in fitted.find(new.drop(columns="order"))} == {0, 1, 5, 7, 8, 9, 10}
+    assert {row for row, _ in fitted.find(new)} == {0, 1, 2, 5, 6, 7, 8, 9, 10}
+    assert {row for row, _ in fitted.find(new.drop(columns="order"))} == {0, 1, 5, 6, 7, 8, 9, 10}
     table = as_table(new)
     cells = NamedCells(table, fitted.encoder)
     assert [rule.tally(cells) for rule in fitted.check.dependencies] == [(1199, 2)]
@@ -289,3 +289,18 @@ def test_a_column_that_was_constant_may_change_only_if_it_names_the_file_or_is_a
         'currency is "dollar", but it had one other value in all 1,200 training rows'
     )
     assert not fitted.find(new.drop(columns=["currency", "rate"]))
+
+
+@pytest.mark.parametrize("n_towns", [4, 10])
+def test_a_number_that_follows_the_key_tells_which_of_two_cells_is_wrong(n_towns, rng):
+    stores = rng.integers(10, size=600)
+    stores[:2] = 3
+    sales = (20 * 1.5**stores * rng.lognormal(0, 0.05, 600)).round(2)
+    towns = np.array(TOWNS)[stores % n_towns]
+    stores[0], towns[1] = 8, TOWNS[0]
+    table = {"store": [f"S{k}" for k in stores], "town": towns.tolist(), "sales": sales}
+    errors = oddrows.scan(table).findings.filter(kind="error")
+    assert sorted(errors.select("row", "column", "suggested").rows()) == [
+        (0, "store", "S3"),
+        (1, "town", TOWNS[3]),
+    ]

@@ -10,6 +10,7 @@ import oddrows
 from examples.deliveries.make import deliveries
 from oddrows.detectors.core.registry import METHODS
 from oddrows.io.read import sources
+from oddrows.monitoring import repeats
 from tests.conftest import ROOT
 
 ROW = pl.int_range(pl.len())
@@ -288,3 +289,11 @@ def test_zeros_are_no_sentinel_where_a_count_has_only_begun_to_be_recorded(rng):
     assert found(oddrows.check(detector, steals(400, 0.08).fill_null(0))) == [
         ("sentinel", "steals")
     ]
+
+
+def test_a_filler_row_that_the_history_repeats_too_is_no_problem(monkeypatch, rng):
+    def rows(n):
+        return np.where(rng.random((n, 1)) < 0.1, 0.5, rng.random((n, 2)))
+
+    monkeypatch.setattr(repeats, "MOST_HASHES", 1_000)
+    assert oddrows.check(oddrows.GammaDetector().fit(rows(30_000)), rows(800)).problems == []

@@ -47,9 +47,9 @@ def _systematic_errors(encoder: Encoder, encoded: Encoded) -> Iterator[SuspectCe
         for value in column.sentinels:
             diagnose = partial(_sentinel, f"{column.name} is {column.format(value)}")
             yield SuspectCells(column.name, np.flatnonzero(cells == value), np.inf, diagnose)
-        for block in column.other_units:
-            rows = np.flatnonzero(block.holds(cells) & ~np.isin(cells, column.sentinels))
-            diagnose = partial(_other_unit, column, block, cells)
+        for unit in column.other_units:
+            rows = np.flatnonzero(unit.holds(cells) & ~np.isin(cells, column.sentinels))
+            diagnose = partial(_other_unit, column, unit, cells)
             yield SuspectCells(column.name, rows, np.inf, diagnose)
 
 
@@ -57,11 +57,11 @@ def _sentinel(cause: str, row: int) -> Diagnosis:
     return Diagnosis(cause, cause + STANDS_FOR_MISSING)
 
 
-def _other_unit(column: Column, block: OtherUnit, cells: Floats, row: int) -> Diagnosis:
-    right = column.format(block.converted(cells[row]))
+def _other_unit(column: Column, unit: OtherUnit, cells: Floats, row: int) -> Diagnosis:
+    right = column.format(unit.converted(cells[row]))
     return Diagnosis(
-        f"{column.name} is {block.describe()}",
-        f"{column.name} is {column.format(cells[row])}, one of a block of values that are "
-        f"{block.describe()}; probably {right}",
+        f"{column.name} is {unit.describe()}",
+        f"{column.name} is {column.format(cells[row])}, one of many values that are "
+        f"{unit.describe()}; probably {right}",
         right,
     )

@@ -39,13 +39,13 @@ class KeyGroups(NamedTuple):
     log_odds: Floats
     new_log_odds: Floats
     #: The share of rows that depart from their group, over the share that would by chance.
-    looseness: float
+    relative_error: float
     #: The number of equally common values that would agree by chance as often.
-    variety: float
+    effective_values: float
 
 
 def screen(sample: Floats) -> list[tuple[float, int, int]]:
-    """The pairs of columns in which the first may decide the second, as (looseness, i, j).
+    """The pairs of columns in which the first may decide the second, as (relative_error, i, j).
 
     `sample` is rows in a random order, with NaN for missing cells. Rows with the same key are
     paired off, and a second column passes if they disagree in it far less than any two rows do.
@@ -107,10 +107,17 @@ def fit_groups(keys: Ints, values: Ints) -> KeyGroups | None:
 
     # One row of each group agrees with it whatever the data.
     departing = (sizes - n_usual).sum() / (sizes - 1).sum()
-    looseness, variety = departing / (1 - shares.max()), 1 / (shares**2).sum()
+    relative_error, effective_values = departing / (1 - shares.max()), 1 / (shares**2).sum()
     usual = pair_values[starts]
     return KeyGroups(
-        pair_keys[starts], usual, n_usual, sizes, log_odds, new_log_odds, looseness, variety
+        pair_keys[starts],
+        usual,
+        n_usual,
+        sizes,
+        log_odds,
+        new_log_odds,
+        relative_error,
+        effective_values,
     )
 
 

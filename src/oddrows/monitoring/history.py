@@ -72,7 +72,7 @@ class History(NamedTuple):
             _novelty(codes) if column.is_categorical else 0.0
             for column, codes in zip(encoder.columns, encoded.values.T, strict=True)
         ]
-        repeats = {name: found.repeats for name, found in count_hashes(table, encoder).items()}
+        repeats = _repeats(table, sample.table, encoder)
         invalid = read.invalid_mask
         return cls(
             len(table), positions, read.values, invalid, np.array(novelty), unscored, repeats
@@ -100,6 +100,16 @@ def count_hashes(table: Table, encoder: Encoder) -> dict[str, HashCounts]:
         others = [j for j in everything if j not in keys.values()]
         counts[ROWS_BUT_KEYS] = HashCounts.of(table, others)
     return counts | {name: HashCounts.of(table, [keys[name]]) for name in list(keys)[:_MOST_KEYS]}
+
+
+def _repeats(table: Table, sample: Table, encoder: Encoder) -> dict[str, Repeats]:
+    counts = count_hashes(table, encoder)
+    repeats = {name: found.repeats for name, found in counts.items()}
+    if not all(found.is_whole for found in counts.values()):
+        # A sample of the values may miss one very common row, which a sample of the rows shows.
+        for name, found in count_hashes(sample, encoder).items():
+            repeats[name] = max(repeats[name], found.repeats, key=lambda each: each.share)
+    return repeats
 
 
 def ends_in_zeros(text: str) -> bool:

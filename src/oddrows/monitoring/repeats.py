@@ -8,12 +8,16 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Ints
+from oddrows.methods.ordered import runs_of
 from oddrows.methods.sampling import Hashes, row_hashes
 from oddrows.parsing.words import MISSING
 from oddrows.schema import Range
 from oddrows.table.table import Table
 
 MOST_HASHES = 2**16
+
+# One very common value would swamp a sample of the values that happens to hold it.
+_MOST_COPIES = 100
 
 
 class Repeats(NamedTuple):
@@ -27,6 +31,10 @@ class Repeats(NamedTuple):
     @property
     def n_repeats(self) -> int:
         return self.n_values - self.n_distinct
+
+    @property
+    def share(self) -> float:
+        return self.n_repeats / max(self.n_values, 1)
 
 
 class HashCounts(NamedTuple):
@@ -49,11 +57,12 @@ class HashCounts(NamedTuple):
         else:
             hashes = _frame_hashes(table, positions)
         # Hashes are spread evenly, so the lowest are among these unless most rows are copies.
-        low = hashes[hashes <= np.uint64((2**64 - 1) // (1 + len(hashes) // (2 * MOST_HASHES)))]
-        distinct, counts = np.unique(low, return_counts=True)
+        parts = 1 + len(hashes) // (2 * MOST_HASHES)
+        low = hashes[hashes <= np.uint64(2**64 // parts)] if parts > 1 else hashes
+        distinct, counts = runs_of(np.sort(low))
         if len(distinct) < MOST_HASHES and len(low) < len(hashes):
-            distinct, counts = np.unique(hashes, return_counts=True)
-        return cls(distinct[:MOST_HASHES].copy(), counts[:MOST_HASHES].copy())
+            distinct, counts = runs_of(np.sort(hashes))
+        return cls(distinct[:MOST_HASHES], counts[:MOST_HASHES])
 
     @classmethod
     def merge(cls, parts: Sequence[HashCounts]) -> HashCounts:
@@ -63,8 +72,13 @@ class HashCounts(NamedTuple):
         return cls(distinct[:MOST_HASHES], totals[:MOST_HASHES])
 
     @property
+    def is_whole(self) -> bool:
+        return len(self.hashes) < MOST_HASHES
+
+    @property
     def repeats(self) -> Repeats:
-        return Repeats(int(self.counts.sum()), len(self.counts), int(np.sum(self.counts % 2 == 0)))
+        counts = self.counts if self.is_whole else self.counts.clip(max=_MOST_COPIES)
+        return Repeats(int(counts.sum()), len(counts), int(np.count_nonzero(counts & 1 == 0)))
 
 
 def is_first_copy(table: Table) -> Bools:

@@ -8,8 +8,17 @@ import numpy as np
 from oddrows.arrays import Bools, Floats
 from oddrows.methods.scaling import extremes
 from oddrows.preprocess.columns import Column, Kind
-from oddrows.preprocess.systematic.sentinels import FEWEST_REPEATS, find_sentinels
-from oddrows.preprocess.systematic.units import HUNDRED, OtherUnit, find_other_units
+from oddrows.preprocess.systematic.sentinels import (
+    FEWEST_REPEATS,
+    find_sentinels,
+    may_hold_sentinels,
+)
+from oddrows.preprocess.systematic.units import (
+    HUNDRED,
+    OtherUnit,
+    find_other_units,
+    may_hold_other_units,
+)
 
 _SCREENED_ROWS = 4_096
 _SLACK = 2.0
@@ -18,7 +27,7 @@ _MOST_EXPLAINERS = 200
 
 
 def with_systematic_errors(columns: Sequence[Column], values: Floats) -> tuple[Column, ...]:
-    """The columns, each with the sentinels and the blocks in another unit that it holds."""
+    """The columns, each with the sentinels and the values in another unit that it holds."""
     found = list(columns)
     for j in _suspects(columns, values):
         found[j] = _with_candidates(columns[j], np.sort(values[:, j]))
@@ -29,13 +38,13 @@ def with_systematic_errors(columns: Sequence[Column], values: Floats) -> tuple[C
 
 
 def blank_systematic_errors(values: Floats, columns: Iterable[tuple[int, Column]]) -> Floats:
-    """The values with NaN in every block; the same array if no cell is in one."""
+    """The values with NaN for each systematic error; the same array if there is none."""
     blanked = values
     for j, column in columns:
         cells = values[:, j]
         inside = np.isin(cells, column.sentinels)
-        for block in column.other_units:
-            inside |= block.holds(cells)
+        for unit in column.other_units:
+            inside |= unit.holds(cells)
         if inside.any():
             blanked = values.copy() if blanked is values else blanked
             blanked[inside, j] = np.nan
@@ -44,13 +53,25 @@ def blank_systematic_errors(values: Floats, columns: Iterable[tuple[int, Column]
 
 def _suspects(columns: Sequence[Column], values: Floats) -> Iterator[int]:
     """The columns worth sorting whole: in a long table, those whose sample passes loose tests."""
-    measured = [j for j, column in enumerate(columns) if not column.is_categorical]
-    if len(values) <= 2 * _SCREENED_ROWS:
-        yield from measured
+    ends = extremes(values)
+    has_sentinel = {
+        is_date: may_hold_sentinels(*ends, is_date).tolist() for is_date in (False, True)
+    }
+    possible = [
+        j
+        for j, (column, low, high) in enumerate(zip(columns, *ends.tolist(), strict=True))
+        if not column.is_categorical
+        and (
+            has_sentinel[column.kind == Kind.DATE][j]
+            or may_hold_other_units(column.name, low, high, 1.0)
+        )
+    ]
+    if not possible or len(values) <= 2 * _SCREENED_ROWS:
+        yield from possible
         return
     rows = np.random.default_rng(0).integers(len(values), size=_SCREENED_ROWS)
-    sample = np.vstack([values[rows], *[extremes(values)] * FEWEST_REPEATS])
-    for j in measured:
+    sample = np.vstack([values.take(rows, axis=0), *[ends] * FEWEST_REPEATS])
+    for j in possible:
         if _with_candidates(columns[j], np.sort(sample[:, j]), _SLACK).has_systematic_errors:
             yield j
 
@@ -58,14 +79,14 @@ def _suspects(columns: Sequence[Column], values: Floats) -> Iterator[int]:
 def _with_candidates(column: Column, ordered: Floats, slack: float = 1.0) -> Column:
     ordered = ordered[: ordered.searchsorted(np.nan)]
     sentinels = find_sentinels(column.name, ordered, column.kind == Kind.DATE, slack)
-    blocks = []
+    units = []
     # Cells such as 50K and 50M each state their own unit.
     if column.kind == Kind.NUMBER and not column.cell_format.abbreviated:
         rest = ordered[~np.isin(ordered, sentinels)] if sentinels else ordered
-        blocks = find_other_units(column.name, rest, slack)
-    if not (sentinels or blocks):
+        units = find_other_units(column.name, rest, slack)
+    if not (sentinels or units):
         return column
-    return replace(column, sentinels=tuple(sentinels), other_units=tuple(blocks))
+    return replace(column, sentinels=tuple(sentinels), other_units=tuple(units))
 
 
 def _without_honest_groups(j: int, columns: list[Column], values: Floats) -> Column:
@@ -86,10 +107,10 @@ def _without_honest_groups(j: int, columns: list[Column], values: Floats) -> Col
             for k in explainers
         )
 
-    def is_honest(block: OtherUnit) -> bool:
-        is_doubtful = np.isclose(max(block.factor, 1 / block.factor), (10, HUNDRED)).any()
+    def is_honest(unit: OtherUnit) -> bool:
+        is_doubtful = np.isclose(max(unit.factor, 1 / unit.factor), (10, HUNDRED)).any()
         measures = [k for k in sound if not columns[k].is_categorical]
-        return is_explained(block.holds(cells), others if is_doubtful else measures)
+        return is_explained(unit.holds(cells), others if is_doubtful else measures)
 
     may_be_honest = (0,) if column.kind == Kind.NUMBER else ()
     return replace(
@@ -99,7 +120,7 @@ def _without_honest_groups(j: int, columns: list[Column], values: Floats) -> Col
             for value in column.sentinels
             if not (value in may_be_honest and is_explained(cells == value, sound))
         ),
-        other_units=tuple(block for block in column.other_units if not is_honest(block)),
+        other_units=tuple(unit for unit in column.other_units if not is_honest(unit)),
     )
 
 

@@ -4,82 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
-from oddrows.arrays import Floats, Ints
+from oddrows.arrays import Bools, Ints
 from oddrows.checks.check import Check, SuspectCells
 from oddrows.checks.named_cells import NamedCells
 from oddrows.checks.text import dependencies
+from oddrows.checks.text.column import TextColumn
 from oddrows.checks.text.constants import Constant
 from oddrows.checks.text.departures import departures
 from oddrows.checks.text.dependencies import Dependency
-from oddrows.checks.text.junk import DisguisedBlanks, Marks
 from oddrows.checks.text.keys import Key
 from oddrows.checks.text.near_constants import NearConstant
-from oddrows.checks.text.patterns import Pattern
 from oddrows.checks.text.typos import Typos
-from oddrows.checks.text.validator import TextFault, TextValidator
-from oddrows.methods.ordered import find_sorted
-from oddrows.preprocess.columns import UNSEEN, Kind
-from oddrows.schema import Allow, Shape
+from oddrows.preprocess.columns import Kind
 
-if TYPE_CHECKING:
-    import polars as pl
-
-_LEAST_LOG_ODDS = -2.5
 _MOST_DESCRIBED = 6
-
-
-class TextColumn(NamedTuple):
-    """The validators for one column's texts, and their verdicts on its known categories."""
-
-    name: str
-    validators: tuple[TextValidator, ...]
-    codes: Annotated[Floats, Shape("faults"), Allow.EMPTY]
-    faults: Annotated[tuple[TextFault, ...], Shape("faults")]
-
-    @classmethod
-    def fit(cls, name: str, cells: NamedCells, typos: Typos | None) -> Self:
-        import polars as pl
-
-        if column := cells.column(name):
-            texts, counts = pl.Series(name, column.categories), np.array(column.counts)
-        else:
-            texts, counts = cells.text(name), np.ones(len(cells.table), np.int64)
-        blanks = DisguisedBlanks.fit(texts, counts, column is None, len(cells.table))
-        validators = tuple(
-            filter(None, [blanks, Marks.fit(texts, counts), typos, Pattern.fit(texts, counts)])
-        )
-        faults = _judge(validators, texts, counts) if column else {}
-        return cls(name, validators, np.array(list(faults), np.float64), tuple(faults.values()))
-
-    def find(self, cells: NamedCells) -> Iterator[SuspectCells]:
-        if not cells.has(self.name):
-            return
-        if cells.column(self.name) is None:
-            texts = cells.text(self.name)
-            yield self._suspects(_judge(self.validators, texts, np.ones(len(texts), np.int64)))
-            return
-        codes = cells.values(self.name)
-        if self.faults:
-            places = find_sorted(self.codes, codes)
-            yield self._suspects(
-                {row: self.faults[places[row]] for row in np.flatnonzero(places >= 0).tolist()}
-            )
-        if len(rows := np.flatnonzero(codes == UNSEEN)):
-            texts = cells.text(self.name).gather(rows)
-            distinct = texts.unique().drop_nulls()
-            found = _judge(self.validators, distinct, np.ones(len(distinct), np.int64))
-            faults = {distinct[k]: fault for k, fault in found.items()}
-            pairs = zip(rows.tolist(), texts, strict=True)
-            yield self._suspects({row: faults[text] for row, text in pairs if text in faults})
-
-    def _suspects(self, faults: dict[int, TextFault]) -> SuspectCells:
-        log_odds = np.array([fault.log_odds for fault in faults.values()])
-        rows = np.array(list(faults), np.int64)
-        return SuspectCells(self.name, rows, log_odds, lambda row: faults[row].diagnosis)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,39 +51,51 @@ class TextCheck(Check):
         return cls(*parts) if any(parts) else None
 
     def find(self, cells: NamedCells) -> Iterator[SuspectCells]:
-        misspelt = _faulty_texts(self.columns, cells)
-        yield from misspelt
+        yield from _faulty_texts(self.columns, cells)
         for part in (self.constants, self.near_constants, self.keys):
             for each in part:
                 yield from each.find(cells)
-        yield from departures(self.dependencies, cells, _probably_wrong(misspelt))
+        yield from self._departures(cells)
+
+    def clear(self, cells: NamedCells) -> Bools | None:
+        """Where a key is wrong, the numbers that follow it are not at fault for missing it."""
+        covariates = {each.determinant: each.covariates for each in self.dependencies}
+        places = [
+            (rows, cells.encoder.places[covariate.name])
+            for name, rows in _probably_wrong(self._departures(cells)).items()
+            for covariate in covariates.get(name, ())
+            if len(rows)
+        ]
+        if not places:
+            return None
+        cleared = np.zeros(cells.encoded.values.shape, bool)
+        for place in places:
+            cleared[place] = True
+        return cleared
 
     def describe(self) -> list[str]:
         clauses = dependencies.describe(self.dependencies)
         more = "; and more" if len(clauses) > _MOST_DESCRIBED else ""
         return [f"Dependencies: {'; '.join(clauses[:_MOST_DESCRIBED])}{more}."] if clauses else []
 
+    def _departures(self, cells: NamedCells) -> list[SuspectCells]:
+        def compute() -> list[SuspectCells]:
+            wrong = _probably_wrong(_faulty_texts(self.columns, cells))
+            return list(departures(self.dependencies, cells, wrong))
+
+        return cells.cached("departures", compute) if self.dependencies else []
+
 
 def _faulty_texts(columns: tuple[TextColumn, ...], cells: NamedCells) -> list[SuspectCells]:
     return cells.cached("faulty texts", lambda: [f for c in columns for f in c.find(cells)])
 
 
-def _judge(
-    validators: tuple[TextValidator, ...], texts: pl.Series, counts: Ints
-) -> dict[int, TextFault]:
-    """For each text, the first finding that it is probably wrong, or else the likeliest."""
-    faults: dict[int, TextFault] = {}
-    for validator in validators:
-        for k, fault in validator.judge(texts, counts).items():
-            known = faults[k].log_odds if k in faults else _LEAST_LOG_ODDS
-            if known < min(0, fault.log_odds):
-                faults[k] = fault
-    return dict(sorted(faults.items()))
-
-
 def _probably_wrong(suspects: Iterable[SuspectCells]) -> dict[str, Ints]:
     wrong: dict[str, Ints] = {}
     for cells in suspects:
-        name, rows = str(cells.column), cells.rows[np.asarray(cells.log_odds) > 0]
+        name, rows = (
+            str(cells.column),
+            cells.rows[np.broadcast_to(cells.log_odds, cells.rows.shape) > 0],
+        )
         wrong[name] = np.append(wrong.get(name, rows[:0]), rows)
     return wrong

@@ -8,7 +8,7 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.checks.check import Diagnosis, SuspectCells
-from oddrows.checks.named_cells import NamedCells
+from oddrows.checks.named_cells import NamedCells, shown
 from oddrows.checks.text.dependencies import Dependency
 from oddrows.text import counted, quoted
 
@@ -16,9 +16,13 @@ _FEWEST_TO_FILL = 3
 _LEAST_LOG_ODDS, _BLANK_LOG_ODDS = -2.5, 0.5
 # A dependency that a cell keeps speaks for it half as loudly as a broken one speaks against it.
 _KEPT = 0.5
+# The log odds from which the covariates settle which cell is wrong.
+_TELLING = 1.0
 
 
-class _Test(NamedTuple):
+class _Outcome(NamedTuple):
+    """A dependency, applied to a table."""
+
     dependency: Dependency
     groups: Ints
     #: The rows that depart from the dependency, and the log odds that each holds an error.
@@ -34,48 +38,48 @@ def departures(
 
     `wrong` has each column's rows that are known to be wrong, and so are not held against others.
     """
-    usable = [
-        dependency
-        for dependency in dependencies
-        if cells.has(dependency.determinant) and cells.has(dependency.dependent)
-    ]
-    tests = [_test(dependency, cells, wrong) for dependency in usable]
-    for test in tests:
-        if not cells.is_measured(test.dependency.determinant):
-            yield from _blanks(test, cells)
-        if len(test.rows):
-            yield from _blamed(test, tests, cells, wrong)
+    usable = [each for each in dependencies if all(map(cells.has, each.names))]
+    outcomes = [_apply(dependency, cells, wrong) for dependency in usable]
+    for outcome in outcomes:
+        if not cells.is_measured(outcome.dependency.determinant):
+            yield from _blanks(outcome, cells)
+        if len(outcome.rows):
+            yield from _blamed(outcome, outcomes, cells, wrong)
 
 
 def _blamed(
-    test: _Test, tests: list[_Test], cells: NamedCells, wrong: dict[str, Ints]
+    outcome: _Outcome, outcomes: list[_Outcome], cells: NamedCells, wrong: dict[str, Ints]
 ) -> Iterator[SuspectCells]:
-    first, second = test.dependency.determinant, test.dependency.dependent
-    deciding = [other for other in tests if other.dependency.dependent == first]
-    is_mutual = _broken(
-        [other for other in deciding if other.dependency.determinant == second], test.rows
-    )
-    lead = _blame(second, test.rows, tests) - _blame(first, test.rows, tests)
+    (first, second), rows = outcome.dependency.names, outcome.rows
+    deciding = [other for other in outcomes if other.dependency.dependent == first]
+    reverse = [other for other in deciding if other.dependency.determinant == second]
+    is_mutual = _broken(reverse, rows)
+    against_key, right_groups = outcome.dependency.likeliest_keys(cells, rows)
+    for other in reverse:  # so that both directions come to one answer
+        against_dependent = other.dependency.likeliest_keys(cells, rows[is_mutual])[0]
+        against_key[is_mutual] = (against_key[is_mutual] - against_dependent) / 2
+    lead = _blame(second, rows, outcomes) - _blame(first, rows, outcomes)
+    lead = np.where((lead == 0) & (np.abs(against_key) > _TELLING), -against_key, lead)
     # Where each decides the other, the later column is the name, and the earlier the code.
     is_later = cells.encoder.names.index(second) > cells.encoder.names.index(first)
     is_dependent = np.where(lead == 0, ~is_mutual | is_later, lead > 0)
-    is_dependent |= np.isin(test.rows, wrong.get(second, []))
+    is_dependent |= np.isin(outcome.rows, wrong.get(second, []))
     # A dependency that decides the determinant tells the same fault, and with a suggestion.
-    is_determinant = ~is_dependent & ~_broken(deciding, test.rows)
+    is_determinant = ~is_dependent & ~_broken(deciding, outcome.rows)
     for name, chosen, diagnose in (
         (second, is_dependent, _wrong_dependent),
-        (first, is_determinant, _wrong_determinant),
+        (first, is_determinant, partial(_wrong_determinant, right_groups)),
     ):
         yield SuspectCells(
-            name, test.rows[chosen], test.log_odds[chosen], partial(diagnose, test, cells)
+            name, outcome.rows[chosen], outcome.log_odds[chosen], partial(diagnose, outcome, cells)
         )
 
 
-def _broken(tests: list[_Test], rows: Ints) -> Bools:
-    return np.isin(rows, np.concatenate([rows[:0], *(test.rows for test in tests)]))
+def _broken(outcomes: list[_Outcome], rows: Ints) -> Bools:
+    return np.isin(rows, np.concatenate([rows[:0], *(outcome.rows for outcome in outcomes)]))
 
 
-def _test(dependency: Dependency, cells: NamedCells, wrong: dict[str, Ints]) -> _Test:
+def _apply(dependency: Dependency, cells: NamedCells, wrong: dict[str, Ints]) -> _Outcome:
     groups, values = dependency.groups_of(cells), cells.values(dependency.dependent)
     groups[wrong.get(dependency.determinant, [])] = -1
     rows = np.flatnonzero(dependency.departs(groups, values))
@@ -84,61 +88,71 @@ def _test(dependency: Dependency, cells: NamedCells, wrong: dict[str, Ints]) -> 
     is_kept = (
         (groups >= 0) & (values == dependency.usual[groups]) & (dependency.n_usual[groups] > 1)
     )
-    return _Test(dependency, groups, rows[is_told], log_odds[is_told], is_kept)
+    return _Outcome(dependency, groups, rows[is_told], log_odds[is_told], is_kept)
 
 
-def _blame(name: str, rows: Ints, tests: list[_Test]) -> Floats:
+def _blame(name: str, rows: Ints, outcomes: list[_Outcome]) -> Floats:
     """The other columns that each row's cell disagrees with, less those that it agrees with."""
     votes: dict[str, Floats] = {}
-    for test in tests:
-        pair = (test.dependency.determinant, test.dependency.dependent)
+    for outcome in outcomes:
+        pair = outcome.dependency.names
         if name in pair:
-            vote = np.where(np.isin(rows, test.rows), 1.0, np.where(test.is_kept[rows], -_KEPT, 0))
+            vote = np.where(
+                np.isin(rows, outcome.rows), 1.0, np.where(outcome.is_kept[rows], -_KEPT, 0)
+            )
             other = pair[pair[0] == name]
             votes[other] = np.maximum(votes.get(other, vote), vote)
     return sum(votes.values(), np.zeros(len(rows)))
 
 
-def _blanks(test: _Test, cells: NamedCells) -> Iterator[SuspectCells]:
-    dependency, groups = test.dependency, test.groups
+def _blanks(outcome: _Outcome, cells: NamedCells) -> Iterator[SuspectCells]:
+    dependency, groups = outcome.dependency, outcome.groups
     rows = np.flatnonzero((groups >= 0) & np.isnan(cells.values(dependency.dependent)))
     rows = rows[dependency.n_usual[groups[rows]] >= _FEWEST_TO_FILL]
     if len(rows):
         rows = rows[cells.is_blank(dependency.dependent, rows)]
-        log_odds = min(dependency.belief, _BLANK_LOG_ODDS)
-        yield SuspectCells(dependency.dependent, rows, log_odds, partial(_blank, test, cells))
+        log_odds = min(dependency.rule_log_odds, _BLANK_LOG_ODDS)
+        yield SuspectCells(dependency.dependent, rows, log_odds, partial(_blank, outcome, cells))
 
 
-def _usual(test: _Test, cells: NamedCells, row: int) -> tuple[str | None, str]:
+def _usual(outcome: _Outcome, cells: NamedCells, row: int) -> tuple[str | None, str]:
     """The expected value, if the model may hold it, and a clause that quotes the dependency."""
-    dependency, group = test.dependency, test.groups[row]
+    dependency, group = outcome.dependency, outcome.groups[row]
     column, value = cells.column(dependency.dependent), dependency.usual[group]
-    right = column.format(value) if column else dependency.spellings.get(f"{value:.0f}")
-    shown = right if column and not column.is_categorical else right and quoted(right)
+    right = column.format(value) if column else dependency.texts.get(f"{value:.0f}")
+    told = right if column and not column.is_categorical else right and quoted(right)
     determinant, n_usual = dependency.determinant, int(dependency.n_usual[group])
     return right, (
-        f"{determinant} decides {dependency.dependent}, which is {shown or 'one other value'} in "
+        f"{determinant} decides {dependency.dependent}, which is {told or 'one other value'} in "
         f"{counted(n_usual, 'row')} with {determinant} {cells.shown(determinant, row)}"
     )
 
 
-def _wrong_dependent(test: _Test, cells: NamedCells, row: int) -> Diagnosis:
-    name, (right, usual) = test.dependency.dependent, _usual(test, cells, row)
-    cause = f"{name} disagrees with {test.dependency.determinant}"
+def _wrong_dependent(outcome: _Outcome, cells: NamedCells, row: int) -> Diagnosis:
+    name, (right, usual) = outcome.dependency.dependent, _usual(outcome, cells, row)
+    cause = f"{name} disagrees with {outcome.dependency.determinant}"
     return Diagnosis(cause, f"{name} is {cells.shown(name, row)}, but {usual}", right)
 
 
-def _wrong_determinant(test: _Test, cells: NamedCells, row: int) -> Diagnosis:
-    name, other = test.dependency.determinant, test.dependency.dependent
-    return Diagnosis(
-        f"{name} disagrees with {other}",
+def _wrong_determinant(
+    right_groups: Ints, outcome: _Outcome, cells: NamedCells, row: int
+) -> Diagnosis:
+    """`right_groups` has the true group, or -1, for each row that departs."""
+    name, other = outcome.dependency.names
+    column, group = cells.column(name), right_groups[outcome.rows.searchsorted(row)]
+    reason = (
         f"{name} is {cells.shown(name, row)} and {other} is {cells.shown(other, row)}, "
-        f"but {_usual(test, cells, row)[1]}",
+        f"but {_usual(outcome, cells, row)[1]}"
     )
+    if column is None or group < 0:
+        return Diagnosis(f"{name} disagrees with {other}", reason)
+    key = outcome.dependency.keys[group]
+    reason += f"; the row's numbers suit {name} {shown(column, key)}"
+    return Diagnosis(f"{name} disagrees with {other}", reason, column.format(key))
 
 
-def _blank(test: _Test, cells: NamedCells, row: int) -> Diagnosis:
-    name, (right, usual) = test.dependency.dependent, _usual(test, cells, row)
-    is_sure = test.dependency.log_odds_in(test.groups[[row]])[0] > 0
+def _blank(outcome: _Outcome, cells: NamedCells, row: int) -> Diagnosis:
+    name, (right, usual) = outcome.dependency.dependent, _usual(outcome, cells, row)
+    is_sure = outcome.dependency.log_odds_in(outcome.groups[[row]])[0] > 0
     reason = f"{name} is missing, but {usual}"
     return Diagnosis(f"{name} is missing", reason, right if is_sure else None)

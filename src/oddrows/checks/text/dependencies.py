@@ -10,22 +10,22 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.checks.named_cells import NamedCells
-from oddrows.methods.dependencies import KeyGroups, fit_groups, screen
-from oddrows.methods.ordered import factorise, find_sorted
-from oddrows.methods.sampling import sample_rows
+from oddrows.checks.text.candidates import candidate_pairs
+from oddrows.checks.text.covariates import Covariate, fit_covariates
+from oddrows.methods.dependencies import KeyGroups, fit_groups
+from oddrows.methods.ordered import factorise, find_sorted, rows_by_group
 from oddrows.preprocess.identifiers import MANY_CATEGORIES
 from oddrows.schema import Allow, Range, Shape
 from oddrows.text import listed, printable
 
-_FEWEST_ROWS = 20
-_SAMPLE, _LARGEST_SAMPLE = 2_000, 30_000
-_TRIED_FOR_EACH, _KEPT_FOR_EACH = 6, 3
-_ROWS_GROUPED, _FEWEST_TRIED = 5_000_000, 24
+_FEWEST_CONFIRMING = 10
+_KEPT_FOR_EACH = 3
 _LEAST_COVERED = 0.3
 # The loosest rule that is believed, among two values and among many.
 _LOOSEST = (0.04, 0.2)
 _MANY = 30
 _SUREST = 4.0
+_MOST_OTHER_KEYS, _SURE_KEY = 200, 0.95
 
 
 class Dependency(NamedTuple):
@@ -45,14 +45,29 @@ class Dependency(NamedTuple):
     #: The share of the training rows, among those that it could judge, that depart from it.
     rate: Annotated[float, Range(0, 1)]
     #: The log odds that it is a rule at all.
-    belief: float
+    rule_log_odds: float
     #: The text of some hashes, to suggest. Only of categories that are too many to be scored.
-    spellings: dict[str, str]
+    texts: dict[str, str]
+    #: Kept only if no other dependency has the determinant, and so could say if it is wrong.
+    covariates: tuple[Covariate, ...] = ()
 
     @classmethod
     def fit_all(cls, cells: NamedCells, wrong: dict[str, Ints]) -> Iterator[Self]:
         """`wrong` has each column's rows that are known to be wrong, and so have no say."""
+        fitted = list(cls._fit_pairs(cells, wrong))
+        pairs = {frozenset(each.names) for each in fitted}
+        n_partners = Counter(name for pair in pairs for name in pair)
+        for each in fitted:
+            if n_partners[each.determinant] > 1:
+                yield each
+                continue
+            groups = each.groups_of(cells)
+            groups[each.departs(groups, cells.values(each.dependent))] = -1
+            covariates = fit_covariates(cells, groups, len(each.keys), each.names)
+            yield each._replace(covariates=covariates)
 
+    @classmethod
+    def _fit_pairs(cls, cells: NamedCells, wrong: dict[str, Ints]) -> Iterator[Self]:
         @cache
         def coded(name: str) -> tuple[Floats, Ints]:
             distinct, codes = factorise(cells.values(name))
@@ -60,18 +75,20 @@ class Dependency(NamedTuple):
             return distinct, codes
 
         found: dict[str, list[tuple[float, str, KeyGroups, float]]] = {}
-        for determinant, dependent in _candidates(cells, wrong):
+        for determinant, dependent in candidate_pairs(cells, wrong):
             codes = coded(determinant)[1]
             groups, n_keyed = fit_groups(codes, coded(dependent)[1]), int((codes >= 0).sum())
             is_number = cells.is_measured(determinant)
             if groups and is_number and not _is_code(coded(determinant)[0], groups):
                 continue
             names_things = not all(map(cells.is_measured, (determinant, dependent)))
-            if groups and (belief := _belief(groups, n_keyed, names_things)) > 0:
-                support = belief * (groups.n_usual - 1).sum()
-                found.setdefault(dependent, []).append((-support, determinant, groups, belief))
+            if groups and (rule_log_odds := _rule_log_odds(groups, n_keyed, names_things)) > 0:
+                support = rule_log_odds * (groups.n_usual - 1).sum()
+                found.setdefault(dependent, []).append(
+                    (-support, determinant, groups, rule_log_odds)
+                )
         for dependent, candidates in found.items():
-            for _, determinant, groups, belief in sorted(candidates)[:_KEPT_FOR_EACH]:
+            for _, determinant, groups, rule_log_odds in sorted(candidates)[:_KEPT_FOR_EACH]:
                 keys, usual = coded(determinant)[0][groups.keys], coded(dependent)[0][groups.usual]
                 is_broken = groups.n_usual < groups.sizes
                 has_majority = 2 * groups.n_usual > groups.sizes
@@ -81,21 +98,24 @@ class Dependency(NamedTuple):
                     keys,
                     usual,
                     groups.n_usual,
-                    _both(groups.new_log_odds, belief, has_majority),
+                    _both(groups.new_log_odds, rule_log_odds, has_majority),
                     np.flatnonzero(is_broken).astype(np.float64),
-                    _both(groups.log_odds, belief, has_majority)[is_broken],
+                    _both(groups.log_odds, rule_log_odds, has_majority)[is_broken],
                     float(1 - groups.n_usual.sum() / groups.sizes.sum()),
-                    belief,
-                    _spellings(cells, dependent, usual[is_broken]),
+                    rule_log_odds,
+                    _texts_of(cells, dependent, usual[is_broken]),
                 )
+
+    @property
+    def names(self) -> tuple[str, str]:
+        return self.determinant, self.dependent
 
     def groups_of(self, cells: NamedCells) -> Ints:
         return find_sorted(self.keys, cells.values(self.determinant))
 
     def tally(self, cells: NamedCells) -> tuple[int, int]:
-        """The rows with a known key and a value, and those that depart from the rule, to compare
-        with `rate`. The counts of batches add up."""
-        if not (cells.has(self.determinant) and cells.has(self.dependent)):
+        """How many rows have a known key and a value, and how many of those depart."""
+        if not all(map(cells.has, self.names)):
             return 0, 0
         groups, values = self.groups_of(cells), cells.values(self.dependent)
         is_judged = (groups >= 0) & (values == values)
@@ -111,34 +131,29 @@ class Dependency(NamedTuple):
             places >= 0, np.append(self.broken_log_odds, 0)[places], self.log_odds[groups]
         )
 
-
-def _candidates(cells: NamedCells, wrong: dict[str, Ints]) -> list[tuple[str, str]]:
-    """The likeliest pairs of columns, few enough that each can be tried on every row."""
-    n_rows = len(cells.table)
-    if n_rows < _FEWEST_ROWS:
-        return []
-    # Among this many rows, some dozens of pairs share a key, even if each key has only two rows.
-    size = min(max(_SAMPLE, 10 * math.isqrt(n_rows)), _LARGEST_SAMPLE, n_rows)
-    rows = np.random.default_rng(0).choice(n_rows, size, replace=False)
-    names = [*cells.encoder.places, *cells.unscored]
-    preview = np.column_stack(
-        [cells.encoded.values[rows], *(cells.hashes(n)[rows] for n in cells.unscored)]
-    )
-    repeats = np.flatnonzero((np.diff(np.sort(preview, axis=0), axis=0) == 0).sum(axis=0) > 6)
-    if len(repeats) < 2 or (n_rows > 10 * size and not screen(preview[:, repeats])):
-        return []
-    names = [names[j] for j in repeats]
-    values = np.column_stack([cells.values(name) for name in names])
-    for j, name in enumerate(names):
-        values[wrong.get(name, []), j] = np.nan
-    tried: Counter[int] = Counter()
-    pairs = []
-    for _, i, j in screen(values[sample_rows(values, size)]):
-        tried[j] += 1
-        pairs.append((tried[j], names[i], names[j]))
-    pairs = sorted((pair for pair in pairs if pair[0] <= _TRIED_FOR_EACH), key=lambda pair: pair[0])
-    most = max(_FEWEST_TRIED, _ROWS_GROUPED // max(n_rows, _SAMPLE))
-    return [(determinant, dependent) for _, determinant, dependent in pairs[:most]]
+    def likeliest_keys(self, cells: NamedCells, rows: Ints) -> tuple[Floats, Ints]:
+        """For departing rows, going by the covariates: the log odds that the key is the wrong
+        cell and not the dependent; and the group that is surely the right one, or -1."""
+        log_odds, right = np.zeros(len(rows)), np.full(len(rows), -1)
+        if not self.covariates:
+            return log_odds, right
+        own = find_sorted(self.keys, cells.values(self.determinant)[rows])
+        distinct, codes = factorise(cells.values(self.dependent)[rows])
+        for code, at in rows_by_group(codes):
+            others = np.flatnonzero(self.usual == distinct[code])
+            others = others[np.argsort(-self.n_usual[others], kind="stable")[:_MOST_OTHER_KEYS]]
+            if not len(others):
+                continue
+            log_weights = np.log(self.n_usual[others] / self.n_usual[others].sum())
+            for covariate in self.covariates:
+                values = cells.values(covariate.name)[rows[at], None]
+                gains = covariate.log_density(values, others)
+                gains -= covariate.log_density(values, own[at, None])
+                log_weights = log_weights + np.nan_to_num(gains)
+            log_odds[at] = np.logaddexp.reduce(log_weights, axis=1)
+            is_sure = log_weights.max(axis=1) - log_odds[at] > math.log(_SURE_KEY)
+            right[at] = np.where(is_sure, others[log_weights.argmax(axis=1)], -1)
+        return log_odds, right
 
 
 def _is_code(distinct: Floats, groups: KeyGroups) -> bool:
@@ -152,7 +167,7 @@ def _is_code(distinct: Floats, groups: KeyGroups) -> bool:
     return not by_range and 2 * np.count_nonzero(distinct % 1) < len(distinct)
 
 
-def _belief(groups: KeyGroups, n_rows: int, names_things: bool) -> float:
+def _rule_log_odds(groups: KeyGroups, n_rows: int, names_things: bool) -> float:
     """The log odds that the columns are tied by a rule, and not merely by a strong tendency.
 
     Agreement among many values is harder to come by than among two, so it may be less complete.
@@ -162,22 +177,22 @@ def _belief(groups: KeyGroups, n_rows: int, names_things: bool) -> float:
     n_values = len(np.unique(groups.usual))
     if (
         groups.sizes.sum() < _LEAST_COVERED * n_rows
-        or n_confirming < _FEWEST_ROWS / 2
+        or n_confirming < _FEWEST_CONFIRMING
         or n_values < 2
     ):
         return -math.inf
-    many = min(math.log(max(groups.variety / 2, 1)) / math.log(_MANY / 2), 1)
+    many = min(math.log(max(groups.effective_values / 2, 1)) / math.log(_MANY / 2), 1)
     loosest = _LOOSEST[0] * (_LOOSEST[1] / _LOOSEST[0]) ** (many * names_things)
-    return min(2 * math.log(loosest / max(groups.looseness, 1e-9)), _SUREST)
+    return min(2 * math.log(loosest / max(groups.relative_error, 1e-9)), _SUREST)
 
 
-def _both(log_odds: Floats, belief: float, is_possible: Bools) -> Floats:
+def _both(log_odds: Floats, rule_log_odds: float, is_possible: Bools) -> Floats:
     """The log odds that the group is pure and that the rule is one."""
-    doubt = np.logaddexp(np.logaddexp(-log_odds, -belief), -log_odds - belief)
+    doubt = np.logaddexp(np.logaddexp(-log_odds, -rule_log_odds), -log_odds - rule_log_odds)
     return np.where(is_possible, -doubt, np.minimum(-doubt, -_SUREST))
 
 
-def _spellings(cells: NamedCells, name: str, hashes: Floats) -> dict[str, str]:
+def _texts_of(cells: NamedCells, name: str, hashes: Floats) -> dict[str, str]:
     if cells.encoder.left_out.get(name) != MANY_CATEGORIES:
         return {}
     rows = np.flatnonzero(np.isin(cells.hashes(name), hashes))

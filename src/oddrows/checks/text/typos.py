@@ -53,7 +53,7 @@ class Typos(TextValidator):
     spellings: Annotated[tuple[str, ...], Shape("spellings")]
     counts: Annotated[Ints, Shape("spellings"), Range(1)]
     #: By kind of edit, the share of pairs of common categories that differ so.
-    crowding: Annotated[Floats, Shape(5), Range(0, 1)]
+    near_shares: Annotated[Floats, Shape(5), Range(0, 1)]
     #: Typos for each row, over the number of honest rare values.
     prior: Annotated[float, Range(above=0)] = 1.0
 
@@ -75,7 +75,7 @@ class Typos(TextValidator):
         counts = np.array(column.counts[:_MOST_SPELLINGS])
         counts = counts[counts >= _FEWEST_ROWS]
         spellings = column.categories[: len(counts)]
-        return cls(spellings, counts, _crowding(spellings[:_COMPARED], counts[:_COMPARED]))
+        return cls(spellings, counts, _near_shares(spellings[:_COMPARED], counts[:_COMPARED]))
 
     def judge(self, texts: pl.Series, counts: Ints) -> dict[int, TextFault]:
         words = texts.to_list()
@@ -96,18 +96,18 @@ class Typos(TextValidator):
         rare = np.flatnonzero(_LEAST_RATIO * counts <= self.counts[0])
         found = []
         for start in range(0, len(rare), _TEXTS_AT_ONCE):
-            block = rare[start : start + _TEXTS_AT_ONCE]
-            distances = _distances([texts[k] for k in block], self.spellings)
-            distances[_LEAST_RATIO * counts[block, None] > self.counts] = _LONGEST
+            batch = rare[start : start + _TEXTS_AT_ONCE]
+            distances = _distances([texts[k] for k in batch], self.spellings)
+            distances[_LEAST_RATIO * counts[batch, None] > self.counts] = _LONGEST
             nearest, least = distances.argmin(axis=1), distances.min(axis=1)
             near = least < _LONGEST
-            for k, spelling, distance in zip(block[near], nearest[near], least[near], strict=True):
+            for k, spelling, distance in zip(batch[near], nearest[near], least[near], strict=True):
                 right, n_right = self.spellings[spelling], self.counts[spelling]
                 edit = classify(texts[k].casefold(), right.casefold(), distance)
                 repeats = np.exp(-(counts[k] - 1) / n_right / _REPEATS)
                 # An honest neighbour is as often common as rare, and a typo seldom is.
                 repeats /= counts[k] if edit < Edit.LETTER else np.sqrt(counts[k])
-                chance = max(chance_of(edit, right), self.crowding[edit])
+                chance = max(chance_of(edit, right), self.near_shares[edit])
                 evidence = n_right * SHARE_OF_TYPOS[edit] * repeats / chance
                 found.append((k, spelling, evidence, chance))
         places, spellings, odds, chances = np.reshape(found, (-1, 4)).T
@@ -128,7 +128,7 @@ def _distances(texts: Sequence[str], spellings: Sequence[str]) -> Ints:
     return np.where((distances > 0) & (distances <= allowed), distances, np.int16(_LONGEST))
 
 
-def _crowding(spellings: Sequence[str], counts: Ints) -> Floats:
+def _near_shares(spellings: Sequence[str], counts: Ints) -> Floats:
     """Codes and names that lie close to each other show that closeness means little."""
     from oddrows.checks.text.edits import Edit, classify
 

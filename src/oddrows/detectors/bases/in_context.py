@@ -8,10 +8,12 @@ import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.checks.check import Check
-from oddrows.checks.context import FEWEST_IN_GROUP, ContextCheck
 from oddrows.checks.hashes import key_hashes
-from oddrows.checks.layout import PanelLayout, suggest_layout
 from oddrows.checks.named_cells import NamedCells
+from oddrows.checks.panel.check import ContextCheck
+from oddrows.checks.panel.column import FEWEST_IN_GROUP
+from oddrows.checks.panel.layout import PanelLayout
+from oddrows.checks.panel.suggestion import suggest_layout
 from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.parameters import Accepted, Constraint, sequence, whole
 from oddrows.methods.ordered import find_sorted, group_quantiles

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
+
+import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.checks.check import Check, SuspectCells, highest_log_odds
@@ -37,8 +40,8 @@ class Examination(NamedTuple):
             for found in check.find(cells)
             if len(found.rows) and (only in (None, found.column) or isinstance(check, Rule))
         ]
-        masks = (check.clear(cells) for check in checks)
-        cleared = next((mask for mask in masks if mask is not None), None)
+        masks = [mask for check in checks if (mask := check.clear(cells)) is not None]
+        cleared = reduce(np.logical_or, masks) if masks else None
         log_odds = highest_log_odds(suspects, len(cells.table))
         rows = preprocessor.rows(cells.encoded.values, labels, log_odds, n_jobs, cleared)
         return cls(suspects, log_odds, rows)

@@ -14,16 +14,9 @@ import numpy as np
 from scipy import special
 
 from oddrows.arrays import Bools, Floats, Ints
+from oddrows.methods.drift.anova import BetweenVariance, between_variance
 
 _FEWEST_SEGMENTS = 8
-# Segments count as differing only if an F test says so at this level.
-_DRIFT_LEVEL = 0.01
-
-
-class Drift(NamedTuple):
-    #: The variance of a new segment's true mean about the history's, and its degrees of freedom.
-    variance: float = 0.0
-    df: int = 1
 
 
 class TwoSampleTests(NamedTuple):
@@ -47,27 +40,8 @@ class TwoSampleTests(NamedTuple):
     def without_drift(self) -> TwoSampleTests:
         return self._replace(segments=np.zeros_like(self.segments))
 
-    def drift(self, before: Floats | Bools) -> Drift:
-        """The variance between segments, by one-way analysis of variance."""
-        known = ~np.isnan(before)
-        values = before[known].astype(np.float64)
-        _, segments, sizes = np.unique(
-            self.segments[known], return_inverse=True, return_counts=True
-        )
-        n, k = len(values), len(sizes)
-        if not 1 < k < n:
-            return Drift()
-        means = np.bincount(segments, values) / sizes
-        between = sizes @ (means - values.mean()) ** 2 / (k - 1)
-        within = np.sum((values - means[segments]) ** 2) / (n - k)
-        # A steady trend is one contrast among the means, which the general test may well miss.
-        times = np.arange(k) - np.average(np.arange(k), weights=sizes)
-        trend = ((sizes * times) @ means) ** 2 / (sizes @ times**2)
-        limits = within * special.fdtri([k - 1, 1], n - k, 1 - _DRIFT_LEVEL)
-        if between <= within or (between <= limits[0] and trend <= limits[1]):
-            return Drift()
-        size = (n - sizes @ sizes / n) / (k - 1)
-        return Drift((between - within) / size * (1 + 1 / k), k - 1)
+    def drift(self, before: Floats | Bools) -> BetweenVariance:
+        return between_variance(before, self.segments)
 
     def standard_error(self, before: Floats, after: Floats) -> float:
         """Of the difference between the means, by sampling alone."""
@@ -100,7 +74,7 @@ class TwoSampleTests(NamedTuple):
 
 
 def excess_p_value(
-    count_before: float, n_before: int, count: int, n: int, drift: Drift | None = None
+    count_before: float, n_before: int, count: int, n: int, drift: BetweenVariance | None = None
 ) -> float:
     """The chance of `count` or more in n: beta-binomial, from Jeffreys' prior and any drift."""
     share = (count_before + 0.5) / (n_before + 1)

@@ -69,7 +69,7 @@ def _rose(before: Repeats, after: Repeats, growth: float) -> bool:
         return False
     growth = max(growth, 1)
     expected = (before.n_repeats + 0.5) / before.n_values * growth
-    share = after.n_repeats / after.n_values
+    share = after.share
     if share < max(_LEAST_SHARE, min(_MARGIN * expected, expected + 0.2)):
         return False
     n_before = round(before.n_values / growth)

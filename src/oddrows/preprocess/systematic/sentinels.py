@@ -4,15 +4,15 @@ import re
 
 import numpy as np
 
-from oddrows.arrays import Floats
+from oddrows.arrays import Bools, Floats
 from oddrows.conventions.placeholders import placeholders
-from oddrows.methods.ordered import between
+from oddrows.methods.ordered import between, quantiles
 from oddrows.methods.scaling import NORMAL_IQR
 from oddrows.preprocess.identifiers import name_words
 
 #: A lone value is an ordinary slip, which the detectors find without help.
 FEWEST_REPEATS = 2
-#: Rarer blocks could slip through the sample that screens a long table.
+#: Rarer faults could slip through the sample that screens a long table.
 LEAST_SHARE = 0.005
 
 _MAY_BE_NIL = re.compile(
@@ -27,8 +27,14 @@ _NEARBY_SHARE = 0.1
 _ZERO_DEVIATIONS = 4.5
 
 
+def may_hold_sentinels(low: Floats, high: Floats, is_date: bool) -> Bools:
+    """For columns with these least and greatest values."""
+    customary = placeholders(is_date)
+    return customary.searchsorted(low) < customary.searchsorted(high, "right")
+
+
 def find_sentinels(name: str, ordered: Floats, is_date: bool, slack: float = 1.0) -> list[float]:
-    """The customary stand-ins for a missing value that repeat, and lie apart from a column's rest.
+    """The placeholders for a missing value that repeat, and lie apart from a column's rest.
 
     `ordered` is the column, sorted and without NaN. A `slack` above 1 loosens every test, so that
     a sample passes whenever the whole column would.
@@ -84,7 +90,7 @@ def _is_sentinel(
 
 def _lies_apart(value: float, count: int, rest: Floats, slack: float) -> bool:
     """Whether the gap to the rest is wider than the rest, and its nearer half is all but empty."""
-    low, high = _quantile(rest, _TAIL), _quantile(rest, 1 - _TAIL)
+    low, high = quantiles(rest, [_TAIL, 1 - _TAIL]).tolist()
     gap = max(low - value, value - high)
     nearby = len(between(rest, value - gap / 2, value + gap / 2))
     return slack * gap > high - low and nearby <= slack * _NEARBY_SHARE * count
@@ -99,11 +105,11 @@ def _is_only_negative(value: float, count: int, rest: Floats, slack: float) -> b
 
 def _is_impossible_zero(name: str, count: int, rest: Floats, slack: float) -> bool:
     """Whether the rest measure something, like a pulse, that never comes near zero."""
-    low, middle, high = (_quantile(rest, share) for share in (0.25, 0.5, 0.75))
+    least, low, middle, high = quantiles(rest, [_TAIL, 0.25, 0.5, 0.75]).tolist()
     return (
         slack * middle > _ZERO_DEVIATIONS * (high - low) / NORMAL_IQR > 0
         and len(between(rest, -middle / 3, middle / 3)) <= slack * _NEARBY_SHARE * count
-        and _quantile(rest, _TAIL) * slack > middle / 2
+        and least * slack > middle / 2
         and count < slack * len(rest)
         and slack * _n_distinct(rest) >= _MEASURED
         and not any(map(_MAY_BE_NIL.fullmatch, name_words(name)))
@@ -113,17 +119,13 @@ def _is_impossible_zero(name: str, count: int, rest: Floats, slack: float) -> bo
 def _high_value(rest: Floats) -> float:
     """Of the positive values alone, since zeros may be nearly all of a column."""
     positive = rest[rest.searchsorted(0, "right") :]
-    return _quantile(positive, 1 - _TAIL) if len(positive) else 0.0
+    return quantiles(positive, [1 - _TAIL]).item() if len(positive) else 0.0
 
 
 def _end_in_nine(rest: Floats) -> bool:
     distinct = np.unique(rest)
     some = distinct[:: 1 + len(distinct) // _MEASURED].tolist()
     return 2 * sum(f"{value:.15g}".endswith("9") for value in some) > len(some)
-
-
-def _quantile(ordered: Floats, share: float) -> float:
-    return float(ordered[round(share * (len(ordered) - 1))])
 
 
 def _n_distinct(ordered: Floats) -> int:

@@ -77,38 +77,45 @@ def find_other_units(name: str, ordered: Floats, slack: float = 1.0) -> list[Oth
     `ordered` and `slack` are as for `find_sentinels`.
 
     >>> kilos = np.linspace(40, 90, 200)
-    >>> [block.factor for block in find_other_units("w", np.r_[kilos, 1000 * kilos[::10]])]
+    >>> [unit.factor for unit in find_other_units("w", np.r_[kilos, 1000 * kilos[::10]])]
     [1000.0]
     """
     factors, scales = _conversions(name)
     if scales:
         return [
-            OtherUnit(low, high, *scales[k]) for k, low, high in _blocks(ordered, scales, slack)
+            OtherUnit(low, high, *scales[k])
+            for k, low, high in _matching_groups(ordered, scales, slack)
         ]
     positive = ordered[ordered.searchsorted(0, "right") :]
     if ordered.searchsorted(0) > _MOST_BETWEEN * len(positive):
         return []
-    # A block lies most of a factor away from the usual values, so most columns are too narrow.
-    least_ratio = min(f for f in factors if f > 1) ** (1 - 2 * slack / _LEAST_SEPARATION)
-    if not len(positive) or positive.item(-1) < least_ratio * positive.item(0):
+    if not (len(positive) and may_hold_other_units(name, positive[0], positive[-1], slack)):
         return []
-    found = _blocks(np.log(positive), [(1.0, math.log(factor)) for factor in factors], slack)
+    found = _matching_groups(
+        np.log(positive), [(1.0, math.log(factor)) for factor in factors], slack
+    )
     return [OtherUnit(math.exp(low), math.exp(high), factors[k]) for k, low, high in found]
+
+
+def may_hold_other_units(name: str, low: float, high: float, slack: float) -> bool:
+    """Another unit lies most of a factor from the usual one, so many columns are too narrow."""
+    factors, scales = _conversions(name)
+    return bool(scales or high >= low * factors[0] ** (1 - 2 * slack / _LEAST_SEPARATION))
 
 
 @lru_cache(maxsize=4_096)
 def _conversions(name: str) -> tuple[list[float], list[tuple[float, float]]]:
-    """For a column of this name: the factors between its units, and any scales of temperature."""
+    """The factors between a column's units, from the least above 1; and any temperature scales."""
     named = conversions_named(name_words(name))
-    factors = [*_ANY_QUANTITY, *(1 / factor for factor in _ANY_QUANTITY)]
-    factors += [each.factor for each in named]
+    rising = sorted([*_ANY_QUANTITY, *(each.factor for each in named if each.factor > 1)])
+    factors = [*rising, *(1 / factor for factor in rising)]
     return factors, [(each.factor, each.offset) for each in named if each.offset]
 
 
-def _blocks(
+def _matching_groups(
     ordered: Floats, conversions: list[tuple[float, float]], slack: float
 ) -> list[tuple[int, float, float]]:
-    """Each block's conversion and range. Of those that overlap, the best match stands."""
+    """Each group's conversion and range. Of those that overlap, the best match stands."""
     if len(ordered) < _FEWEST_USUAL + _FEWEST_ROWS or not (usual := _main_mode(ordered)).spread:
         return []
     fewest = max(_FEWEST_ROWS, LEAST_SHARE * len(ordered)) / slack**2
@@ -125,12 +132,12 @@ def _blocks(
         # Where a value is as likely to be of either group, if both are normal.
         radius = separation / 2 - math.log(usual.size / len(near)) / separation
         radius = min(max(radius, 2), _WIDEST_RADIUS) * image.spread
-        block = _around(ordered, image.centre, radius)
+        group = _around(ordered, image.centre, radius)
         edge = image.centre + math.copysign(radius, usual.centre - image.centre)
         n_between = len(_around(ordered, edge, image.spread / 2))
-        is_block = fewest <= len(block) < slack * usual.size
-        if is_block and n_between <= slack**2 * _MOST_BETWEEN * len(block):
-            mismatch = 0.0 if slack > 1 else _mismatch(block, image)
+        is_group = fewest <= len(group) < slack * usual.size
+        if is_group and n_between <= slack**2 * _MOST_BETWEEN * len(group):
+            mismatch = 0.0 if slack > 1 else _mismatch(group, image)
             matches.append((mismatch, k, image.centre - radius, image.centre + radius))
     if not matches:
         return []
@@ -142,9 +149,9 @@ def _blocks(
     spans = [
         (usual.centre - _WIDEST_RADIUS * usual.spread, usual.centre + _WIDEST_RADIUS * usual.spread)
     ]
-    in_block = _is_within(ordered, [span[1:] for span in found])
-    n_elsewhere = np.count_nonzero(~in_block & ~_is_within(ordered, spans)) if found else 0
-    return found if slack > 1 or 2 * n_elsewhere <= in_block.sum() else []
+    in_group = _is_within(ordered, [span[1:] for span in found])
+    n_elsewhere = np.count_nonzero(~in_group & ~_is_within(ordered, spans)) if found else 0
+    return found if slack > 1 or 2 * n_elsewhere <= in_group.sum() else []
 
 
 def _is_within(values: Floats, spans: Sequence[tuple[float, float]]) -> Bools:
@@ -154,10 +161,10 @@ def _is_within(values: Floats, spans: Sequence[tuple[float, float]]) -> Bools:
     return inside
 
 
-def _mismatch(block: Floats, image: _Mode) -> float:
-    """How far a block's centre and spread are from those wanted: 1 is three standard errors."""
-    found = _Mode.of(block)
-    if len(np.unique(block)) < _FEWEST_DISTINCT or not found.spread:
+def _mismatch(group: Floats, image: _Mode) -> float:
+    """How far a group's centre and spread are from those wanted: 1 is three standard errors."""
+    found = _Mode.of(group)
+    if len(np.unique(group)) < _FEWEST_DISTINCT or not found.spread:
         return math.inf
     error = 1.25 * math.sqrt(1 / found.size + 1 / image.size)
     shift = abs(found.centre - image.centre) / image.spread
@@ -166,7 +173,7 @@ def _mismatch(block: Floats, image: _Mode) -> float:
 
 
 def _main_mode(ordered: Floats) -> _Mode:
-    """Grown from the shortest half, which a block of up to half of the values does not reach."""
+    """Grown from the shortest half, which a smaller group of values does not reach."""
     half = len(ordered) // 2
     start = int(np.argmin(ordered[half:] - ordered[: len(ordered) - half]))
     mode = _Mode.of(ordered[start : start + half + 1])

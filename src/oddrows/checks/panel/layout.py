@@ -9,20 +9,14 @@ from oddrows.arrays import Floats
 from oddrows.checks.hashes import key_hashes, text_hashes
 from oddrows.checks.named_cells import NamedCells
 from oddrows.errors import InputError
-from oddrows.methods.ordered import factorise
-from oddrows.methods.sampling import row_hashes
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.encoder import read_cells
 from oddrows.preprocess.identifiers import name_words
 from oddrows.table.table import Table
-from oddrows.text import printable
 
 # Such as 2024 Q1 and 2024-W09.
 _YEAR_AND_PERIOD = r"^(\d{4})\D{1,6}(\d{1,2})$"
 _PERIOD_WORDS = {"date", "time", "period", "year", "month", "week", "quarter", "day", "hour"}
-_FEWEST_MOMENTS, _MOST_TRIED = 8, 5
-_NEARLY_ALL = 0.99
-_PREVIEW_ROWS = 2_000
 
 
 class PanelLayout(NamedTuple):
@@ -56,6 +50,9 @@ class PanelLayout(NamedTuple):
             )
         if not self.by:
             return np.zeros(len(cells.table))
+        return cells.cached("groups", lambda: self._hash_groups(cells))
+
+    def _hash_groups(self, cells: NamedCells) -> Floats:
         # As among categories, 7 is 007 and 7.0, and case does not count.
         texts = (cells.text(name).str.replace(r"^0*(\d+?)(?:\.0)?$", "$1") for name in self.by)
         hashes = np.column_stack([text_hashes(text.str.to_lowercase()) for text in texts])
@@ -87,40 +84,6 @@ def _time_column(table: Table, name: str) -> Column:
     )
 
 
-def suggest_layout(cells: NamedCells) -> list[str]:
-    """A note, if a category and a date name each row once."""
-    columns, n_rows = cells.encoder.columns, len(cells.table)
-    clocks = sorted(filter(tells_time, columns), key=lambda column: column.kind != Kind.DATE)
-    groups = [
-        c for c in columns if c.kind == Kind.CATEGORY and _FEWEST_MOMENTS * len(c.counts) <= n_rows
-    ]
-    if not any(column.kind == Kind.NUMBER and column not in clocks for column in columns):
-        return []
-    for clock in clocks[:_MOST_TRIED]:
-        times = cells.values(clock.name)
-        for group in sorted(groups, key=lambda column: len(column.counts))[: 2 * _MOST_TRIED]:
-            codes = cells.values(group.name)
-            pairs = np.column_stack([times, codes])
-            if _nearly_all_differ(pairs[:_PREVIEW_ROWS]) and _nearly_all_differ(pairs):
-                # Times that hardly repeat name the rows with any category, or none.
-                if len(factorise(times)[0]) > 0.6 * n_rows:
-                    break
-                by, time = printable(group.name), printable(clock.name)
-                return [
-                    f"Each {by} has one row for each {time}. To judge a value against its own "
-                    f"{by} and its neighbours in time, add --by {_shell(by)} --time {_shell(time)}."
-                ]
-    return []
-
-
 def tells_time(column: Column) -> bool:
     is_named = set(name_words(column.name)) <= _PERIOD_WORDS
     return column.kind == Kind.DATE or (column.kind == Kind.NUMBER and is_named)
-
-
-def _nearly_all_differ(pairs: Floats) -> bool:
-    return len(np.unique(row_hashes(pairs))) >= _NEARLY_ALL * len(pairs)
-
-
-def _shell(name: str) -> str:
-    return f'"{name}"' if " " in name else name

@@ -1,14 +1,9 @@
-"""Text that is no value at all, and marks that a program left in a value."""
+"""Text that stands for a missing value, such as a row of dashes."""
 
 from __future__ import annotations
 
-import html
-import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
-
-import numpy as np
 
 from oddrows.arrays import Ints
 from oddrows.checks.check import Diagnosis
@@ -24,9 +19,7 @@ _FILLER = r"[\p{Pd}_.?*#/\\ ]+|(?-i:x{3,}|X{3,})|\(?(?:blank|empty|null)\)?|unde
 _NO_ANSWER = r"unknown|missing|tb[acd]|not available|no data|none"
 _REPEATED_DIGIT = r"[0 -]{7,}|[9 -]{7,}"
 _MOST_FILLED, _MOST_UNANSWERED = 0.25, 0.005
-_FILLER_LOG_ODDS, _NO_ANSWER_LOG_ODDS, _MARK_LOG_ODDS = 2.0, 0.5, 2.0
-_LONGEST_NAME = 60
-_MOST_MARKED = 0.25
+_FILLER_LOG_ODDS, _NO_ANSWER_LOG_ODDS = 2.0, 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,48 +55,4 @@ class DisguisedBlanks(TextValidator):
                 log_odds = _FILLER_LOG_ODDS if is_sure else _NO_ANSWER_LOG_ODDS
                 reason = cause + STANDS_FOR_MISSING
                 faults[k] = TextFault(log_odds, Diagnosis(cause, reason))
-        return faults
-
-
-def _as_utf_8(text: str) -> str | None:
-    try:
-        return text.encode("cp1252").decode()
-    except UnicodeError:
-        return None
-
-
-_TRAILING = r"[-\s]*[*#~|^]+$"
-# What each mark is called, how it is found, and the text without it.
-_MARKS: dict[str, tuple[str, Callable[[str], str | None]]] = {
-    "a doubled apostrophe": (r"\p{L}''\p{L}", lambda text: text.replace("''", "'")),
-    "garbled letters": (r"[ÃÂ][\x{a0}-\x{bf}]|â€|\x{fffd}", _as_utf_8),
-    "an HTML entity": (r"&(?:amp|quot|lt|gt|nbsp|#[0-9]+);", html.unescape),
-    "a mark at its end": (r"\w\w[-\s]+[*#~|^]+$", lambda text: re.sub(_TRAILING, "", text)),
-}
-_ANY_MARK = "|".join(pattern for pattern, _ in _MARKS.values())
-
-
-@dataclass(frozen=True, eq=False)
-class Marks(TextValidator):
-    @classmethod
-    def fit(cls, texts: pl.Series, counts: Ints) -> Self | None:
-        """None for prose, in which a mark changes little, and where marks are the custom."""
-        lengths = texts.str.len_bytes().fill_null(0).to_numpy()
-        if np.average(lengths, weights=counts) > _LONGEST_NAME:
-            return None
-        is_marked = texts.str.contains(_ANY_MARK).fill_null(False).to_numpy()
-        return cls() if counts[is_marked].sum() <= _MOST_MARKED * counts.sum() else None
-
-    def judge(self, texts: pl.Series, counts: Ints) -> dict[int, TextFault]:
-        places = texts.str.contains(_ANY_MARK).arg_true()
-        faults = {}
-        for mark, (pattern, mend) in _MARKS.items() if len(places) else ():
-            for k in places.filter(texts.gather(places).str.contains(pattern)):
-                text = texts[k]
-                right = None if mend(text) == text else mend(text)
-                reason = f"{texts.name} is {quoted(text)}, with {mark}"
-                reason += f"; probably {quoted(right)}" if right else ""
-                faults[k] = TextFault(
-                    _MARK_LOG_ODDS, Diagnosis(f"{texts.name} has {mark}", reason, right)
-                )
         return faults

@@ -1,0 +1,179 @@
+"""One column's forecasts from its groups and from its neighbours, and its errors from them."""
+
+from typing import Annotated, NamedTuple, Self
+
+import numpy as np
+
+from oddrows.arrays import Bools, Floats, Ints
+from oddrows.checks.panel.layout import PanelLayout
+from oddrows.methods.cells.errors import ErrorModel
+from oddrows.methods.cells.faults import Fault, forecast_faults
+from oddrows.methods.cells.forecast.regression import Forecast
+from oddrows.methods.cells.scales import Scales, spread_of
+from oddrows.methods.ordered import group_quantiles
+from oddrows.methods.sampling import sample_rows
+from oddrows.methods.series import group_spreads, neighbourhood
+from oddrows.schema import Allow, Range, Shape
+
+FEWEST_IN_GROUP, _FEWEST_ROWS, _FEWEST_VALUES = 5, 15, 8
+_SAMPLE = 20_000
+# The prior share of a column's cells that are wrong. Someone who asks for this check expects some.
+_ERROR_RATE = 0.003
+# The share of wrong values that stand out. The others happen to suit their forecast.
+_VISIBLE = 0.5
+# Neighbours are used where they miss by less than this share of what the group's level does.
+_BETTER = 0.9
+# Groups count only if they account for this share of the variance.
+_LEAST_BETWEEN = 0.03
+_LEAST_LOG_ODDS = -3.0
+# A value within this many usual misses of its forecast is borne out by it.
+_AGREEMENT = 3.0
+# The farthest misses beyond this many are left out of the fit, or they would pass for a long tail.
+_FAR = 8.0
+# The variance of a median, over that of a mean.
+_MEDIAN_VARIANCE = np.pi / 2
+
+_ByGroup = Annotated[Floats, Shape("groups and one")]
+
+
+class RowPlaces(NamedTuple):
+    """Where each row of a table belongs."""
+
+    #: Among the training groups, or -1.
+    groups: Ints
+    #: The rows that have a time, in order of group and time, and a rising number for each group.
+    order: Ints
+    series: Ints
+
+
+class SuspectValue(NamedTuple):
+    fault: Fault
+    value: float
+    is_by_neighbours: bool
+
+
+class ColumnResult(NamedTuple):
+    """On one column: its suspect cells by row, and which cells agree with their neighbours."""
+
+    suspects: dict[int, SuspectValue]
+    agrees: Bools
+
+
+class ColumnInContext(NamedTuple):
+    """On the error model's scale. The last group stands for any that was not seen."""
+
+    name: str
+    #: Each group's median, or NaN if it is too small, and the size of a usual miss from it.
+    levels: Annotated[_ByGroup, Allow.NAN]
+    spreads: Annotated[_ByGroup, Range(0)]
+    by_level: ErrorModel | None
+    #: The size of a usual miss from the neighbours' median.
+    local_spreads: Annotated[_ByGroup, Range(0)]
+    by_neighbours: ErrorModel | None
+
+    @classmethod
+    def fit(
+        cls, name: str, values: Floats, places: RowPlaces, n_groups: int, layout: PanelLayout
+    ) -> Self | None:
+        ordered = np.sort(values[values == values])
+        counts = np.unique(ordered, return_counts=True)[1]
+        # A flag, or rain that is mostly 0, comes in spikes by its nature.
+        if (
+            len(ordered) < _FEWEST_ROWS
+            or len(counts) < _FEWEST_VALUES
+            or 2 * counts.max() > len(ordered)
+        ):
+            return None
+        scale, groups = Scales.fit(ordered), places.groups
+        scaled = scale.forward(values, 0)
+        levels, sizes = group_quantiles(scaled, groups, n_groups, 0.5)
+        levels = np.append(np.where(sizes >= FEWEST_IN_GROUP, levels, np.nan), np.nan)
+        spreads = group_spreads(scaled - levels[groups], groups, n_groups)
+        spreads[:-1] *= np.sqrt(1 + _MEDIAN_VARIANCE / np.maximum(sizes, 1))
+        local_spreads = group_spreads(scaled - _around(scaled, places).centres, groups, n_groups)
+        fitted = cls(name, levels, spreads, None, local_spreads, None)
+
+        if layout.by and _differs_by_group(scaled, levels, groups):
+            fitted = fitted._replace(
+                by_level=_fit_errors(values, fitted._from_level(places), scale)
+            )
+        if layout.time and local_spreads[-1] < _BETTER * (
+            spreads[-1] or spread_of(np.sort(scaled[scaled == scaled]))
+        ):
+            forecast = fitted._from_neighbours(scaled, places)
+            fitted = fitted._replace(by_neighbours=_fit_errors(values, forecast, scale))
+        return fitted if fitted.by_level or fitted.by_neighbours else None
+
+    def judge(self, values: Floats, places: RowPlaces) -> ColumnResult:
+        """A cell is held against its neighbours if it has enough, or else its group."""
+        found, is_open = ColumnResult({}, np.zeros(len(values), bool)), values == values
+        for errors in filter(None, (self.by_neighbours, self.by_level)):
+            is_by_neighbours = errors is self.by_neighbours
+            if is_by_neighbours:
+                forecast = self._from_neighbours(errors.scales.forward(values, 0), places)
+            else:
+                forecast = self._from_level(places)
+            rows = np.flatnonzero(is_open & ~np.isnan(forecast.centres))
+            is_open[rows] = False
+            centres, spreads = errors.widen(forecast.take(rows), 0)
+            misses = np.abs(errors.scales.forward(values[rows], 0) - centres)
+            agrees = misses <= _AGREEMENT * spreads
+            found.agrees[rows] = agrees & is_by_neighbours
+            log_odds = errors.log_odds(values[rows][None], Forecast(centres[None], spreads[None]))
+            at = np.flatnonzero((log_odds[0] > _LEAST_LOG_ODDS) & ~agrees)
+            if len(at):
+                rows, own = rows[at], Forecast(centres[at], spreads[at])
+                for fault in forecast_faults(errors, rows, 0, values[rows], own):
+                    found.suspects[fault.row] = SuspectValue(
+                        fault, values[fault.row], is_by_neighbours
+                    )
+        return found
+
+    def _from_level(self, places: RowPlaces) -> Forecast:
+        return Forecast(self.levels[places.groups], self.spreads[places.groups])
+
+    def _from_neighbours(self, scaled: Floats, places: RowPlaces) -> Forecast:
+        return _around(scaled, places, self.local_spreads[places.groups])
+
+
+def _differs_by_group(scaled: Floats, levels: Floats, groups: Ints) -> bool:
+    """In level or in spread. If not, the rest of the row says more of a value than its group."""
+    from oddrows.methods.drift.anova import between_variance
+
+    usual = scaled.clip(*np.nanquantile(scaled, [0.01, 0.99]))
+    return any(
+        between_variance(each, groups).variance > _LEAST_BETWEEN * np.nanvar(usual)
+        for each in (usual, np.abs(usual - levels[groups]))
+    )
+
+
+def _fit_errors(values: Floats, forecast: Forecast, scale: Scales) -> ErrorModel | None:
+    """The rate of errors falls from `_ERROR_RATE` for as long as the column shows far fewer."""
+    rows = np.flatnonzero((values == values) & ~np.isnan(forecast.centres))
+    if len(rows) < _FEWEST_ROWS:
+        return None
+    misses = (np.abs(scale.forward(values, 0) - forecast.centres) / (forecast.spreads + 1e-100))[
+        rows
+    ]
+    is_near = misses <= max(_FAR, np.quantile(misses, 1 - _ERROR_RATE, method="lower"))
+    rows = rows[is_near]
+    rows = rows[sample_rows(np.column_stack([values, *forecast])[rows], _SAMPLE)]
+    values, forecast, rate = values[rows], forecast.take(rows), _ERROR_RATE
+    while True:
+        errors = ErrorModel.fit(values, forecast, scale, rate)
+        centres, spreads = errors.widen(forecast, 0)
+        log_odds = errors.log_odds(values[None], Forecast(centres[None], spreads[None]))
+        n_seen = np.count_nonzero(log_odds > 0) + len(rows) * np.mean(~is_near)
+        # The prior counts as one error.
+        found = (n_seen / _VISIBLE + 1) / (len(rows) + 1 / _ERROR_RATE)
+        if not found < rate / 2:
+            return errors
+        rate = found
+
+
+def _around(scaled: Floats, places: RowPlaces, local_spreads: Floats | float = 0.0) -> Forecast:
+    is_known = ~np.isnan(scaled[places.order])
+    rows = places.order[is_known]
+    medians, spreads, inflation = parts = np.full((3, len(scaled)), np.nan)
+    parts[:, rows] = neighbourhood(scaled[rows], places.series[is_known])
+    return Forecast(medians, inflation * np.hypot(local_spreads, spreads))
