@@ -73,3 +73,13 @@ def times_too(factor: float) -> str:
     """Such as "1000 times too large"."""
     ratio = round(max(factor, 1 / factor), 2)
     return f"{ratio:.10g} times too {'large' if factor > 1 else 'small'}"
+
+
+def duration(days: float) -> str:
+    """In the largest unit that fits, such as "36 minutes"."""
+    in_a_day = {"day": 1, "hour": 24, "minute": 1_440, "second": 86_400}
+    fitting = (unit for unit, size in in_a_day.items() if days * size >= 1 - 1e-6 or days == 0)
+    unit = next(fitting, "second")
+    number = days * in_a_day[unit]
+    count = f"{number:.0f}" if number >= 100 else f"{number:.3g}"
+    return f"{count} {unit}{'' if count == '1' else 's'}"

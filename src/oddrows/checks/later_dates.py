@@ -13,10 +13,10 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.checks.check import Check, Diagnosis, SuspectCells
 from oddrows.checks.named_cells import NamedCells
-from oddrows.explain.relations import duration
 from oddrows.preprocess.columns import Column, Kind, days_since_1970
 from oddrows.preprocess.encoder import read_cells
 from oddrows.schema import Index
+from oddrows.text import duration
 
 _MOST_COLUMNS, _FEWEST_ROWS, _MOST_ROWS = 8, 30, 20_000
 _TAIL = 0.002

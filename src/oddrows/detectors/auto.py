@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.detectors.bases.cell_judge import CellJudge
+from oddrows.detectors.bases.cell_model import CellModelDetector
 from oddrows.detectors.bases.in_context import InContext
 from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.rarity import RarityDetector
@@ -31,7 +31,7 @@ _CELLS_WORTH_THREADS = 50_000
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class AutoDetector(CellJudge, InContext, RarityDetector):
+class AutoDetector(CellModelDetector, InContext, RarityDetector):
     """The default without a label: probable errors first, and then rare rows.
 
     It holds the models of `CellDetector` and `RarityDetector`, and flags what either would.

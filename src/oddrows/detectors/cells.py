@@ -8,7 +8,7 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.checks.named_cells import NamedCells
-from oddrows.detectors.bases.cell_judge import CERTAIN_LOG_ODDS, CellJudge
+from oddrows.detectors.bases.cell_model import CERTAIN_LOG_ODDS, CellModelDetector
 from oddrows.detectors.bases.in_context import COLUMN_NAME, InContext
 from oddrows.detectors.core.assessment import Assessment, Scored
 from oddrows.detectors.core.examination import Examination
@@ -21,7 +21,7 @@ from oddrows.schema import require
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class CellDetector(CellJudge, InContext):
+class CellDetector(CellModelDetector, InContext):
     """Predicts each cell from the rest of its row, and gives the odds that it is wrong.
 
     A row's score is the log odds that it holds a wrong cell, so the automatic threshold is 0.

@@ -8,14 +8,14 @@ from oddrows.arrays import Floats
 from oddrows.conventions.placeholders import is_placeholder
 from oddrows.conventions.units import CONVERSIONS, conversions_named
 from oddrows.explain.findings import SWAPPED, Finding
-from oddrows.explain.relations import duration, formula, right_side
+from oddrows.explain.relations import formula, right_side
 from oddrows.methods.arithmetic import expit, significant
 from oddrows.methods.cells.faults import Fault
 from oddrows.methods.cells.relations.relation import Relation
 from oddrows.methods.cells.slips import Slip
 from oddrows.preprocess.columns import UNSEEN, Column, Kind
 from oddrows.preprocess.identifiers import name_words
-from oddrows.text import times_too
+from oddrows.text import duration, times_too
 
 _SLIP_CAUSES = {
     Slip.SIGN: "has the wrong sign",

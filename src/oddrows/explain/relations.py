@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from oddrows.methods.cells.relations.relation import Relation, Term
 from oddrows.preprocess.columns import Column, Kind
+from oddrows.text import duration
 
-_SECONDS_IN_A_DAY = 86_400
+_MOST_LISTED = 20
 
 
 def formula(relation: Relation, columns: Sequence[Column]) -> str:
@@ -38,34 +39,19 @@ def right_side(relation: Relation, columns: Sequence[Column]) -> str:
 
 def describe_relations(relations: Sequence[Relation], columns: Sequence[Column]) -> list[str]:
     """A sentence for the summary, if there are any."""
-    texts = []
-    for relation in relations:
-        text = formula(relation, columns)
-        if relation.kind == "sequence":
-            least, most = map(duration, relation.gaps)
-            least = (
-                least.split()[0]
-                if least.split()[1].rstrip("s") in most or not relation.gaps[0]
-                else least
-            )
-            text += f" (usually {least} to {most} later)"
-        texts.append(text)
-    return [f"Relations that nearly every row keeps: {listed_in_full(texts)}."] if texts else []
+    texts = [formula(each, columns) + _usual_gap(each) for each in relations[:_MOST_LISTED]]
+    if len(relations) > _MOST_LISTED:
+        texts.append(f"and {len(relations) - _MOST_LISTED:,} more")
+    return [f"Relations that nearly every row keeps: {'; '.join(texts)}."] if texts else []
 
 
-def listed_in_full(texts: list[str], most: int = 20) -> str:
-    return "; ".join(texts[:most]) + (
-        f"; and {len(texts) - most:,} more" if len(texts) > most else ""
-    )
-
-
-def duration(days: float) -> str:
-    """In the largest unit that fits."""
-    for unit, size in (("day", 1), ("hour", 24), ("minute", 1_440), ("second", _SECONDS_IN_A_DAY)):
-        if days * size >= 1 - 1e-6 or days == 0 or unit == "second":
-            count = f"{days * size:.0f}" if days * size >= 100 else f"{days * size:.3g}"
-            break
-    return f"{count} {unit}{'' if count == '1' else 's'}"
+def _usual_gap(relation: Relation) -> str:
+    if relation.kind != "sequence":
+        return ""
+    least, most = map(duration, relation.gaps)
+    count, unit = least.split()
+    has_same_unit = unit.rstrip("s") in most or not relation.gaps[0]
+    return f" (usually {count if has_same_unit else least} to {most} later)"
 
 
 def _multiple(term: Term, name: str) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from oddrows.arrays import Bools, Floats, Ints, Ints32
-from oddrows.detectors.bases.cell_judge import CellJudge
+from oddrows.detectors.bases.cell_model import CellModelDetector
 from oddrows.detectors.core.assessment import Assessment, Scored
 from oddrows.detectors.forest.given import GivenForestDetector
 from oddrows.detectors.forest.growth import FittedForest
@@ -60,7 +60,7 @@ class RowScores(NamedTuple):
 
 
 @dataclass(eq=False, repr=False)
-class LabelScorer(GivenForestDetector, CellJudge):
+class LabelScorer(GivenForestDetector, CellModelDetector):
     """One forest gives each row its neighbours, which judge both its label and its cells."""
 
     saved: ClassVar[Saved] = {

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from oddrows.explain.relations import duration
 from oddrows.methods.drift.two_sample import present
 from oddrows.monitoring.column import ComparedColumn
 from oddrows.monitoring.comparison import FileComparison
 from oddrows.monitoring.problems.problem import Problem
 from oddrows.monitoring.summary import FileSummary
-from oddrows.text import listed
+from oddrows.text import duration, listed
 
 LEAST_SHARE_OUTSIDE = 0.02
 

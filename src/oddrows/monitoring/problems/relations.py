@@ -8,13 +8,13 @@ from oddrows.arrays import Floats
 from oddrows.checks.later_dates import Gap
 from oddrows.checks.named_cells import NamedCells
 from oddrows.checks.text.dependencies import Dependency
-from oddrows.explain.relations import duration, formula
+from oddrows.explain.relations import formula
 from oddrows.methods.cells.relations.relation import Relation
 from oddrows.monitoring.comparison import FileComparison
 from oddrows.monitoring.problems.problem import Problem
 from oddrows.monitoring.shares import percent
 from oddrows.preprocess.columns import Column
-from oddrows.text import printable
+from oddrows.text import duration, printable
 
 _MANY_TIMES = 5
 _LEAST_SHARE = 0.02

@@ -26,7 +26,7 @@ CERTAIN_LOG_ODDS = 30.0
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class CellJudge(Detector):
+class CellModelDetector(Detector):
     """What the detectors that hold a cell model share."""
 
     checks: ClassVar[tuple[type[Check], ...]] = (InvalidCells, TextCheck)
