@@ -18,8 +18,8 @@ GROUPS = {
     "far cells": ("extremity", "overshoot", "gap"),
     "dips": ("dip",),
     "boundary mass": ("boundary_mass",),
-    "categories": ("category_rarity", "mismatch", "misfit"),
-    "partners": ("curve_residual", "mean_pair_shortfall", "largest_pair_shortfall"),
+    "categories": ("category_rarity", "category_mismatch", "category_residual"),
+    "predictors": ("curve_residual", "mean_pair_mismatch", "largest_pair_mismatch"),
     "value frequencies": (
         *("mean_value_rarity", "largest_value_rarity", "mean_surprisal", "least_surprisal"),
     ),

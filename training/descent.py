@@ -16,7 +16,7 @@ Q = 0.5
 # The score can only rise with these, so that it keeps rising as a cell moves out.
 RISING = (
     *("distance", "extremity", "isolation", "dip", "overshoot", "gap"),
-    *("category_rarity", "mismatch", "misfit", "curve_residual"),
+    *("category_rarity", "category_mismatch", "category_residual", "curve_residual"),
 )
 LEAST_SLOPE = 0.02
 # These grow with a table's width, and so mean something only beside other rows'.

@@ -68,7 +68,7 @@ def _inputs(train: np.ndarray, test: np.ndarray | None, categorical: np.ndarray)
     varies[0] |= not varies.any()
 
     def split(rows: np.ndarray) -> SplitRows:
-        return SplitRows.part(rows.compress(varies, axis=1), None, categorical[varies])
+        return SplitRows.of(rows.compress(varies, axis=1), None, categorical[varies])
 
     n_inputs = len(INPUT_MEASURES)  # the packaged weights may be for other measures
     with unlabelled.using(Network._make(map(np.zeros, [n_inputs, (n_inputs, 1), 1, 1]))):

@@ -4,14 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oddrows.methods.rarity.categories import Categories
-from oddrows.methods.rarity.core import core_rows, core_whitening, remoteness
-from oddrows.methods.rarity.margins import Margins
+from oddrows.methods.rarity.marginals import Marginals
 from oddrows.methods.rarity.measures import MEASURES
 from oddrows.methods.rarity.network import InputScaler, trained_network
-from oddrows.methods.rarity.partners import Partners
+from oddrows.methods.rarity.predictors import BestPredictors
 from oddrows.methods.rarity.ranks import N_RANK_LEVELS, ColumnRanks
 from oddrows.methods.rarity.references import LARGEST_COORDINATE, References
 from oddrows.methods.rarity.threshold import automatic_threshold
+from oddrows.methods.rarity.whitening import central_rows, remoteness, whitening_matrix
 from tests.reference import rarity as reference
 
 seeds = st.integers(0, 10_000)
@@ -41,31 +41,31 @@ def test_keys_stay_exact_at_the_largest_coordinates(rng, width):
 
 
 @given(seeds)
-def test_piles_match_counting(seed):
+def test_boundary_masses_match_counting(seed):
     rng = np.random.default_rng(seed)
     training, fresh = rng.normal(size=(2, 40, 3)).round(rng.integers(0, 2))
     training[rng.random(training.shape) < 0.1] = fresh[0, 0] = np.nan
-    margins, _ = Margins.fit(training, n_jobs=1)
-    masses, _ = margins.at_limits(margins.scaler.apply(fresh), new=True)
-    np.testing.assert_allclose(masses, [reference.pile_rarity(training, row) for row in fresh])
+    marginals, _ = Marginals.fit(training, n_jobs=1)
+    masses = marginals.measure(marginals.scaler.apply(fresh), new=True).boundary_mass
+    np.testing.assert_allclose(masses, [reference.boundary_mass(training, row) for row in fresh])
 
 
 def test_the_row_that_set_a_limit_overshoots_the_others_unless_it_is_new():
     column = np.append(np.arange(20.0), 40)[:, None]
-    margins, _ = Margins.fit(column, n_jobs=1)
-    scaled = margins.scaler.apply(np.array([[10.0], [40], [50]]))
-    inside, at_limit, beyond = margins.at_limits(scaled, new=False)[1]
+    marginals, _ = Marginals.fit(column, n_jobs=1)
+    scaled = marginals.scaler.apply(np.array([[10.0], [40], [50]]))
+    inside, at_limit, beyond = marginals.measure(scaled, new=False).overshoot
     assert inside == 0
     assert at_limit == pytest.approx(np.log1p(21 / 5), abs=0.01)
     assert beyond == pytest.approx(np.log1p(10 / 5), abs=0.01)
-    assert margins.at_limits(scaled, new=True)[1][1] == 0
+    assert marginals.measure(scaled, new=True).overshoot[1] == 0
 
 
-def test_a_valley_lies_between_groups_and_not_in_a_tail(rng):
+def test_a_dip_lies_between_groups_and_not_in_a_tail(rng):
     column = rng.normal(size=(1000, 1)) + rng.choice([-6, 6], (1000, 1))
-    margins, _ = Margins.fit(column, n_jobs=1)
-    cells = margins.scaler.apply(np.array([[0], [6], [12], [np.nan]]))
-    between, within, tail, missing = margins.in_dips(np.arcsinh(cells))[:, 0]
+    marginals, _ = Marginals.fit(column, n_jobs=1)
+    cells = marginals.scaler.apply(np.array([[0], [6], [12], [np.nan]]))
+    between, within, tail, missing = marginals.measure(cells, new=True).dip_depths[:, 0]
     assert between > 3
     assert within < 0.5
     assert tail == missing == 0
@@ -90,7 +90,7 @@ def test_a_value_across_a_gap_is_more_remote_than_one_at_the_end_of_an_unbroken_
 def test_whitening_makes_the_core_round_whatever_the_far_rows_do(rng):
     core = rng.normal(size=(800, 2)) @ [[1, 0.9], [0, 0.3]]
     rows = np.vstack([core, rng.normal(size=(199, 2)) + np.array([50, -50])])
-    white = core @ core_whitening(core_rows(rows, remoteness(rows)), np.zeros(2))
+    white = core @ whitening_matrix(central_rows(rows, remoteness(rows)), np.zeros(2))
     np.testing.assert_allclose(np.cov(white.T), np.eye(2), atol=0.1)
 
 
@@ -113,33 +113,33 @@ def test_ranks_and_value_rarities_match_counting(seed, n_rows, own):
 def test_gaps_match_a_walk_outwards(seed):
     rng = np.random.default_rng(seed)
     column = rng.standard_t(2, (90, 1)).round(rng.integers(0, 3))
-    margins, _ = Margins.fit(column, n_jobs=1)
-    training = margins.scaler.apply(column)
+    marginals, _ = Marginals.fit(column, n_jobs=1)
+    training = marginals.scaler.apply(column)
     cells = np.vstack([training, 10 * rng.standard_cauchy((20, 1))])
     wanted = [reference.widest_gap(training[:, 0], cell) for cell in cells[:, 0]]
-    np.testing.assert_allclose(margins.gaps.widest_passed(np.arcsinh(cells)), wanted, atol=1e-12)
+    np.testing.assert_allclose(marginals.measure(cells, new=True).gap, wanted, atol=1e-12)
 
 
 @given(seeds)
-def test_partner_measures_match_leaving_the_row_out(seed):
+def test_predictor_measures_match_leaving_the_row_out(seed):
     rng = np.random.default_rng(seed)
     levels = rng.integers(4, size=(2, 80))
     values, none = levels[::-1] + rng.normal(size=(2, 80)), np.zeros((2, 80), bool)
-    partners = Partners.fit(values, levels, none)
-    residuals, *shortfalls = partners.look_up(values, levels, none, own=np.ones(80, bool))
+    predictors = BestPredictors.fit(values, levels, none)
+    residuals, *mismatches = predictors.look_up(values, levels, none, sampled=np.ones(80, bool))
     for row in range(5):
         wanted = max(reference.curve_residual(values[j], levels[1 - j], row) for j in (0, 1))
         assert residuals[row] == pytest.approx(wanted, abs=1e-6)
-        wanted = reference.pair_shortfall(*levels, row)
-        assert [found[row] for found in shortfalls] == pytest.approx([wanted, wanted])
+        wanted = reference.pair_mismatch(*levels, row)
+        assert [found[row] for found in mismatches] == pytest.approx([wanted, wanted])
 
 
-def test_a_column_is_partnered_with_the_one_that_bends_it(rng):
+def test_a_column_is_paired_with_the_one_that_bends_it(rng):
     levels = rng.integers(N_RANK_LEVELS, size=(6, 500))
     levels[4] = np.abs(2 * levels[1] - 15)
-    partners = Partners.fit(1.0 * levels, levels, np.zeros(levels.shape, bool))
-    assert partners.partners[[1, 4]].tolist() == [4, 1]
-    assert partners.explained[4] > 0.99 > 0.1 > partners.explained[0]
+    predictors = BestPredictors.fit(1.0 * levels, levels, np.zeros(levels.shape, bool))
+    assert predictors.predictors[[1, 4]].tolist() == [4, 1]
+    assert predictors.explained[4] > 0.99 > 0.1 > predictors.explained[0]
 
 
 @given(seeds, st.integers(0, len(MEASURES) - 1))
@@ -155,7 +155,12 @@ def test_the_packaged_network_is_its_formula_and_rises_where_it_must(seed, k):
     units = np.maximum(inputs @ network.hidden + network.biases, 0)
     before, after = scores = network.apply(inputs.T)
     np.testing.assert_allclose(scores, inputs @ network.linear + units @ network.output)
-    assert after > before or MEASURES[k] not in ("extremity", "overshoot", "gap", "mismatch")
+    assert after > before or MEASURES[k] not in (
+        "extremity",
+        "overshoot",
+        "gap",
+        "category_mismatch",
+    )
 
 
 @pytest.mark.parametrize("n_rows", [200, 100_000])

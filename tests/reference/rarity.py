@@ -17,7 +17,7 @@ def nearest_in_each_sample(references, points, new):
     return np.transpose(found)
 
 
-def pile_rarity(training, row):
+def boundary_mass(training, row):
     """The sum, over the tied limits that a row is_at, of -ln(share of rows at that limit)."""
     total = 0.0
     for column, value in zip(training.T, row, strict=True):
@@ -66,17 +66,17 @@ def widest_gap(column, value):
     return widest
 
 
-def pair_shortfall(levels, partner_levels, row):
+def pair_mismatch(levels, predictor_levels, row):
     """ln of expected over found other rows at a training row's two levels, each with 1 added."""
-    same, same_partner = levels == levels[row], partner_levels == partner_levels[row]
-    return np.log((same.sum() * same_partner.mean() + 1) / (same & same_partner).sum())
+    same, same_predictor = levels == levels[row], predictor_levels == predictor_levels[row]
+    return np.log((same.sum() * same_predictor.mean() + 1) / (same & same_predictor).sum())
 
 
-def curve_residual(values, partner_levels, row):
+def curve_residual(values, predictor_levels, row):
     """A training row's distance from the mean of the others at its level, weighted."""
-    means = np.array([values[partner_levels == level].mean() for level in partner_levels])
+    means = np.array([values[predictor_levels == level].mean() for level in predictor_levels])
     deviations = np.abs(values - means)
-    others = (partner_levels == partner_levels[row]) & (np.arange(len(values)) != row)
+    others = (predictor_levels == predictor_levels[row]) & (np.arange(len(values)) != row)
     spread = (deviations[others].sum() + 4 * deviations.mean()) / (others.sum() + 4) + 0.01
     explained = max(0, 1 - deviations.sum() / np.abs(values - values.mean()).sum())
     return explained**2 * abs(values[row] - values[others].mean()) / spread

@@ -61,12 +61,12 @@ class RarityDetector(Detector):
         return explainer.add_findings(evidence)
 
     def _split(self, rows: Rows) -> SplitRows:
-        return SplitRows.part(rows.values, rows.missing, self._background.categorical)
+        return SplitRows.of(rows.values, rows.missing, self._background.categorical)
 
     def _counts(self) -> list[tuple[int, ...]]:
         return [column.counts for column in self.columns_ if column.is_categorical]
 
     def _restored(self) -> None:
-        counts, width = self._counts(), len(self._rarity.statistics.margins.limits)
+        counts, width = self._counts(), len(self._rarity.statistics.marginals.limits)
         is_match = list(self._rarity.statistics.categories.counts) == counts
         require(is_match and width + len(counts) == len(self.columns_), "statistics match columns")

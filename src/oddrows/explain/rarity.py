@@ -12,7 +12,15 @@ from oddrows.preprocess.columns import Column
 
 # A measure is worth telling of if it adds this much to the score: the odds are 2.7 times as high.
 _WORTH_TELLING = 1.0
-_TOLD = ("dip", "misfit", "mismatch", "overshoot", "gap", "category_rarity", "isolation")
+_TOLD = (
+    "dip",
+    "category_residual",
+    "category_mismatch",
+    "overshoot",
+    "gap",
+    "category_rarity",
+    "isolation",
+)
 _INNOCENT_SHARE = 0.01
 # Two categories seldom go together if at most this share of the rows of each has the other.
 _SELDOM = 0.1
@@ -22,7 +30,7 @@ Blame = tuple[list[int], str] | None
 
 
 class RarityExplainer:
-    """Words a number in a gap, a number unlike its category's, or a rare pair of categories."""
+    """Words a number in a dip, a number unlike its category's, or a rare pair of categories."""
 
     def __init__(
         self,
@@ -38,24 +46,26 @@ class RarityExplainer:
         self._is_categorical = np.array([column.is_categorical for column in columns])
         self._numeric = np.flatnonzero(~self._is_categorical).tolist()
         self._categorical = np.flatnonzero(self._is_categorical).tolist()
-        scaled = cells.blanked(statistics.margins.scaler.apply(cells.numbers))
-        self._depths = statistics.margins.in_dips(np.arcsinh(scaled))
-        self._misfits = statistics.groups.misfits(scaled, cells.codes, cells.missing_codes)
+        scaled = cells.blanked(statistics.marginals.scaler.apply(cells.numbers))
+        self._depths = statistics.marginals.measure(scaled, new).dip_depths
+        self._residuals = statistics.by_category.residuals(scaled, cells.codes, cells.missing_codes)
         self._pairs = statistics.categories.worst_pairs(cells.codes, cells.missing_codes)[1]
 
     def column_weights(self) -> Floats | None:
         """Any row may differ from similar ones in a category that added little to its score."""
         if not self._categorical:
             return None
-        is_innocent = self._most_added("category_rarity", "mismatch", "isolation") < _WORTH_TELLING
+        is_innocent = (
+            self._most_added("category_rarity", "category_mismatch", "isolation") < _WORTH_TELLING
+        )
         return np.where(np.outer(is_innocent, self._is_categorical), _INNOCENT_SHARE, 1)
 
     def add_findings(self, evidence: Evidence) -> Evidence:
         """A finding for each row in which one of these three outweighs any one odd cell."""
         tellers = {
-            "dip": lambda row: self._gap(row, evidence.similar_values[row]),
-            "misfit": self._misfit,
-            "mismatch": self._pair,
+            "dip": lambda row: self._dip(row, evidence.similar_values[row]),
+            "category_residual": self._residual,
+            "category_mismatch": self._pair,
         }
         leading = self._most_added(*tellers, "overshoot", "gap", "category_rarity")
         leading = leading.clip(min=_WORTH_TELLING)
@@ -76,7 +86,7 @@ class RarityExplainer:
         reason = f"{' and '.join(self._stated(row, j) for j in blamed)}; {remark}"
         return Finding(row, "rare", column, cause=cause, reason=reason, related=tuple(related))
 
-    def _gap(self, row: int, similar_rows: Floats) -> Blame:
+    def _dip(self, row: int, similar_rows: Floats) -> Blame:
         j = self._numeric[self._depths[row].argmax()]
         similar, value = similar_rows[:, j], self._values[row, j]
         below, above = similar[similar < value], similar[similar > value]
@@ -85,11 +95,11 @@ class RarityExplainer:
         low, high = map(self._columns[j].format, (below.max(), above.min()))
         return [j], f"similar rows have up to {low}, or from {high}"
 
-    def _misfit(self, row: int) -> Blame:
-        groups, k = self._statistics.groups, self._misfits[row].argmax()
+    def _residual(self, row: int) -> Blame:
+        groups, k = self._statistics.by_category, self._residuals[row].argmax()
         j, grouping = self._numeric[k], self._categorical[groups.grouping_columns[k]]
         centres = groups.group_centres[:, int(self._values[row, grouping])]
-        usual = self._columns[j].format(self._statistics.margins.scaler.undo(centres)[k])
+        usual = self._columns[j].format(self._statistics.marginals.scaler.undo(centres)[k])
         return [j], f"where {self._stated(row, grouping)}, it is typically {usual}"
 
     def _pair(self, row: int) -> Blame:

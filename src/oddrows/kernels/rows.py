@@ -10,6 +10,8 @@ from oddrows.kernels.jit import kernel
 
 _NAN_BITS = np.float64(np.nan).view(np.uint64)
 _LARGEST_NARROWED = 1e30
+# So many columns of a matrix stay in the cache while every row passes over them.
+_TILE = 128
 
 
 @kernel
@@ -73,8 +75,17 @@ def narrow(rows: Floats, centre: Floats, factor: float, narrowed: Floats32) -> N
 @kernel(fastmath={"contract"})
 def add_product(rows: Floats, matrix: Floats, product: Floats) -> None:
     """`product += rows @ matrix`. Unlike BLAS, it rounds a row alike in any batch."""
-    for i in range(len(rows)):
-        for j in range(rows.shape[1]):
-            value = rows[i, j]
-            for axis in range(matrix.shape[1]):
-                product[i, axis] += value * matrix[j, axis]
+    width, n_left = rows.shape[1], rows.shape[1] % 4
+    for start in range(0, matrix.shape[1], _TILE):
+        for i in range(len(rows)):
+            row, sums = rows[i], product[i, start : start + _TILE]
+            for j in range(0, width - n_left, 4):  # four terms for each load and store of a sum
+                a, b, c, d = row[j], row[j + 1], row[j + 2], row[j + 3]
+                for k in range(len(sums)):
+                    at = np.uint64(start + k)
+                    first_two = sums[k] + a * matrix[j, at] + b * matrix[j + 1, at]
+                    sums[k] = first_two + c * matrix[j + 2, at] + d * matrix[j + 3, at]
+            for j in range(width - n_left, width):
+                a = row[j]
+                for k in range(len(sums)):
+                    sums[k] += a * matrix[j, np.uint64(start + k)]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from oddrows.methods.rarity.categories import N_LEVELS
+from oddrows.methods.rarity.marginals import N_GAPS
 from oddrows.methods.rarity.measures import MEASURES
 from oddrows.methods.rarity.network import INPUT_MEASURES, N_ABSOLUTE
 from oddrows.persistence.version_1_forests import Plain, entries
@@ -11,10 +12,12 @@ _N_HINGES = 9  # one for each of the first measures
 
 
 def rarity(old: Plain, columns: list[Plain]) -> Plain:
-    margins = entries(old, "", "limits", "runners_up", "tail_scales") | {
+    gaps_shape = len(old["centre"]), 2, N_GAPS
+    marginals = entries(old, "", "limits", "runners_up", "tail_scales") | {
         "scaler": entries(old, "", "centre", "scale"),
         "boundary_rarities": old["pile_rarities"],
         "dip_depths": old["valley_depths"],
+        "gaps": {"starts": np.full(gaps_shape, 1e300), "widths": np.zeros(gaps_shape)},
     }
     categories = {
         "counts": [column["counts"] for column in columns if "counts" in column],
@@ -23,10 +26,10 @@ def rarity(old: Plain, columns: list[Plain]) -> Plain:
     }
     references = {"references": {"points": old["references"]}}
     statistics = entries(old, "", "whitening") | {
-        "margins": margins,
-        "core_centre": np.zeros(len(old["centre"])),
+        "marginals": marginals,
+        "central_mean": np.zeros(len(old["centre"])),
         "categories": categories,
-        "groups": entries(old, "", "group_centres", "group_spreads")
+        "by_category": entries(old, "", "group_centres", "group_spreads")
         | {"grouping_columns": old["guides"]},
         "neighbourhoods": references | entries(old, "", "spacings", "finest"),
         "penalties": old["tolls"],

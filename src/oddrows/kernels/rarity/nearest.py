@@ -6,7 +6,7 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.kernels.jit import kernel
-from oddrows.kernels.lanes import LANES, filled, load, maximum, minimum, store
+from oddrows.kernels.lanes import LANES, at_most, filled, load, maximum, minimum, store
 
 
 @kernel
@@ -26,14 +26,19 @@ def find_nearest(
     |x / step|^2 in the key's units. `packet` is room for width + 2 x samples lines of `LANES`.
     """
     n_samples, size, width = terms.shape[0], terms.shape[1], len(columns)
+    used = np.empty(width, np.uint32)
     for start in range(0, columns.shape[1], LANES):
         n_lanes = min(LANES, columns.shape[1] - start)
         for j in range(width):
             for lane in range(n_lanes):
                 packet[j, lane] = np.rint(columns[j, start + lane] / step)
         zero = own = filled(load(packet, 0), 0.0)
+        n_used = 0  # most indicators of categories are 0 in every lane, and so are skipped
         for j in range(width):
-            own = own + load(packet, j) * load(packet, j) * float(1 << place_bits)
+            squares = load(packet, j) * load(packet, j)
+            own = own + squares * float(1 << place_bits)
+            used[n_used] = j
+            n_used += at_most(squares, 0.0) != (1 << LANES) - 1
 
         for sample in range(n_samples):
             least = second = filled(zero, np.inf)
@@ -44,7 +49,8 @@ def find_nearest(
                 key_b = filled(zero, terms[sample, b, width] if b > a else np.inf)
                 key_c = filled(zero, terms[sample, c, width] if c > b else np.inf)
                 key_d = filled(zero, terms[sample, d, width] if d > c else np.inf)
-                for j in range(width):
+                for place in range(n_used):
+                    j = used[place]
                     cells = load(packet, j)
                     key_a = key_a + cells * terms[sample, a, j]
                     key_b = key_b + cells * terms[sample, b, j]

@@ -19,7 +19,7 @@ def look_up_ranks(
     tables: Floats,
     columns: Floats,
     missing: Bools,
-    own: Bools,
+    sampled: Bools,
     scores: Floats,
     levels: Ints,
     totals: Floats,
@@ -51,8 +51,8 @@ def look_up_ranks(
         for i in range(len(cells)):
             slot = np.uint64(2 * below[i] + (values[np.uint64(below[i])] == cells[i]))
             scores[j, i], levels[j, i] = tables[j, slot, 0], tables[j, slot, 1]
-            rarity = 0.0 if missing[j, i] else tables[j, slot, 2 + own[i]]
-            surprisal = 0.0 if missing[j, i] else tables[j, slot, 4 + own[i]]
+            rarity = 0.0 if missing[j, i] else tables[j, slot, 2 + sampled[i]]
+            surprisal = 0.0 if missing[j, i] else tables[j, slot, 4 + sampled[i]]
             totals[0, i] += rarity
             totals[1, i] = max(totals[1, i], rarity)
             totals[2, i] += surprisal
@@ -60,34 +60,34 @@ def look_up_ranks(
 
 
 @kernel
-def look_up_partners(
-    partners: Ints,
-    shortfalls: Floats,
+def look_up_predictors(
+    predictors: Ints,
+    mismatches: Floats,
     by_level: Floats,
     columns: Floats,
     levels: Ints,
     missing: Bools,
-    own: Bools,
+    sampled: Bools,
     totals: Floats,
 ) -> None:
-    """Fill `totals` with the largest residual, and the shortfalls' sum and top.
+    """Fill `totals` with the largest residual, and the mismatches' sum and top.
 
     `by_level` has a mean, a number of rows, their summed deviation and a weight.
     """
-    for j in range(len(partners)):
-        k = partners[j]
+    for j in range(len(predictors)):
+        k = predictors[j]
         for i in range(columns.shape[1]):
-            residual = shortfall = 0.0
+            residual = mismatch = 0.0
             if not (missing[j, i] or missing[k, i]):
-                level, is_own = np.uint64(levels[k, i]), np.uint64(own[i])
-                shortfall = shortfalls[is_own, j, level, np.uint64(levels[j, i])]
+                level, n_own = np.uint64(levels[k, i]), np.uint64(sampled[i])
+                mismatch = mismatches[n_own, j, level, np.uint64(levels[j, i])]
                 gap, size = abs(columns[j, i] - by_level[j, level, 0]), by_level[j, level, 1]
                 # A row pulls its own mean towards itself, and a level with no other has no mean.
-                others = size - is_own
+                others = size - n_own
                 if others > 0:
-                    summed = max(by_level[j, level, 2] - is_own * gap, 0.0)
+                    summed = max(by_level[j, level, 2] - n_own * gap, 0.0)
                     spread = summed / (others + PRIOR_ROWS) + _LEAST_SPREAD
                     residual = by_level[j, level, 3] * gap * size / (others * spread)
             totals[0, i] = max(totals[0, i], residual)
-            totals[1, i] += shortfall
-            totals[2, i] = max(totals[2, i], shortfall) if j else shortfall
+            totals[1, i] += mismatch
+            totals[2, i] = max(totals[2, i], mismatch) if j else mismatch

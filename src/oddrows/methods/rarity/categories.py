@@ -13,6 +13,7 @@ from typing import Annotated
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
+from oddrows.methods.rarity.pair_tables import count_pairs, independent_counts, paired_columns
 from oddrows.schema import Allow, Range, Shape, require
 
 #: In pairs and in space, the rarest categories share the last of these levels.
@@ -20,7 +21,7 @@ N_LEVELS = 24
 _MOST_PAIRS = 1024
 # Where every category was seen more than once, an unseen one counts as this part of a row.
 _UNSEEN_COUNT = 0.25
-_RULE_SHARE = 0.9
+_DETERMINED_SHARE = 0.9
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,11 @@ class Categories:
 
     def rarities(self, codes: Ints, missing: Bools) -> Floats:
         """For each cell, minus the log of the share of rows whose category is as rare or rarer."""
-        found = np.zeros(codes.shape)
+        found = np.zeros(codes.shape, order="F")
         for j, rarities in enumerate(self._rarities):
             found[:, j] = rarities[codes[:, j]]
-        return np.where(missing, 0, found)
+        found[missing] = 0
+        return found
 
     def worst_pairs(self, codes: Ints, missing: Bools) -> tuple[Floats, Ints]:
         """Each row's largest log of expected over found rows, and the two columns that have it."""
@@ -55,9 +57,9 @@ class Categories:
             return np.zeros(len(codes)), np.empty((len(codes), 0), np.int64)
         levels = levels_of(codes)
         places = (np.arange(len(first)) * N_LEVELS + levels[:, first]) * N_LEVELS
-        shortfalls = self._shortfalls.take(places + levels[:, second])
-        shortfalls[missing[:, first] | missing[:, second]] = 0
-        return shortfalls.max(axis=1), pairs.T[shortfalls.argmax(axis=1)]
+        mismatches = self._mismatches.take(places + levels[:, second])
+        mismatches[missing[:, first] | missing[:, second]] = 0
+        return mismatches.max(axis=1), pairs.T[mismatches.argmax(axis=1)]
 
     def pair_table(self, first: int, second: int) -> Floats:
         """The `pair_counts` of two columns that are paired."""
@@ -86,10 +88,12 @@ class Categories:
         return [tail_rarities(np.array(counts), np.array([*counts, 1])) for counts in self.counts]
 
     @cached_property
-    def _shortfalls(self) -> Floats:
+    def _mismatches(self) -> Floats:
         found = self.pair_counts
-        backwards = _against_rules(found.swapaxes(1, 2)).swapaxes(1, 2)
-        expected = np.max([independent_counts(found), _against_rules(found), backwards], axis=0)
+        backwards = _expected_if_determined(found.swapaxes(1, 2)).swapaxes(1, 2)
+        expected = np.max(
+            [independent_counts(found), _expected_if_determined(found), backwards], axis=0
+        )
         expected[:, self.n_paired_levels :] = expected[:, :, self.n_paired_levels :] = 0
         return np.log(np.maximum(expected / found.clip(min=1), 1))
 
@@ -105,41 +109,18 @@ def tail_rarities(counts: Ints, wanted: Ints) -> Floats:
     return np.log(max(1, totals[-1]) / np.maximum(as_rare, _UNSEEN_COUNT))
 
 
-def count_pairs(levels: Ints, missing: Bools, pairs: Ints, n_levels: int) -> Floats:
-    """For each pair of columns, the rows that have each two levels. `levels` is columns x rows."""
-    # A missing cell is counted at one more level, which is then dropped.
-    levels, size = np.ascontiguousarray(np.where(missing, n_levels, levels)), n_levels + 1
-    firsts = levels * size
-    tables = [np.bincount(firsts[a] + levels[b], minlength=size**2) for a, b in pairs.T.tolist()]
-    return np.reshape(tables, (-1, size, size))[:, :-1, :-1].astype(np.float64)
+def _expected_if_determined(found: Floats) -> Floats:
+    """Expected counts where a level all but decides the other column, as a city does its country.
 
-
-def independent_counts(tables: Floats) -> Floats:
-    """What each table of counts would hold if its two columns were unrelated."""
-    totals = tables.sum(axis=(1, 2), keepdims=True).clip(min=1)
-    return tables.sum(axis=1, keepdims=True) * tables.sum(axis=2, keepdims=True) / totals
-
-
-def _against_rules(found: Floats) -> Floats:
-    """For a level that all but decides the other column, as a city does its country: a count.
-
-    Among many levels, independence would expect too few rows of any pair for one to stand out.
+    Each such level is expected to have half as many rows as its usual pair has. Among many levels,
+    independence would expect too few rows of any pair for one to stand out.
     """
     usual, totals = found.max(axis=2, keepdims=True), found.sum(axis=2, keepdims=True)
     overall = np.take_along_axis(found.sum(axis=1), found.argmax(axis=2), axis=1)[:, :, None]
-    is_rule = (usual >= _RULE_SHARE * totals) & (2 * overall < totals.sum(axis=1, keepdims=True))
-    return np.broadcast_to(np.where(is_rule, usual / 2, 0), found.shape)
-
-
-def paired_columns(width: int, most: int) -> Ints:
-    """The first and the second column of each pair, as 2 x pairs.
-
-    Where there would be more than about `most`, a column is paired only with those near it.
-    """
-    most_apart = min(width - 1, -(-most // max(width, 1)))
-    first, step = np.divmod(np.arange(width * most_apart), max(most_apart, 1))
-    pairs = np.array([first, first + step + 1])
-    return pairs[:, pairs[1] < width]
+    is_determined = (usual >= _DETERMINED_SHARE * totals) & (
+        2 * overall < totals.sum(axis=1, keepdims=True)
+    )
+    return np.broadcast_to(np.where(is_determined, usual / 2, 0), found.shape)
 
 
 def levels_of(codes: Ints) -> Ints:

@@ -9,13 +9,14 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
+from oddrows.methods.batch_invariant import mean_down
+from oddrows.methods.rarity.by_category import CategoryStatistics
 from oddrows.methods.rarity.categories import Categories
-from oddrows.methods.rarity.core import core_rows, core_whitening, remoteness, whiten
-from oddrows.methods.rarity.groups import CategoryStatistics
-from oddrows.methods.rarity.margins import Margins
+from oddrows.methods.rarity.marginals import Marginals
 from oddrows.methods.rarity.rank_space import RankMeasures, RankSpace
 from oddrows.methods.rarity.references import Neighbourhoods
-from oddrows.methods.rarity.rows import SplitRows, ordered_mean, row_maxima
+from oddrows.methods.rarity.rows import SplitRows
+from oddrows.methods.rarity.whitening import central_rows, remoteness, whiten, whitening_matrix
 from oddrows.schema import Shape, require
 
 _SAMPLE_SIZE = 128
@@ -40,8 +41,8 @@ class ValueMeasures(NamedTuple):
     boundary_mass: Floats
     overshoot: Floats
     category_rarity: Floats
-    mismatch: Floats
-    misfit: Floats
+    category_mismatch: Floats
+    category_residual: Floats
     gap: Floats
 
 
@@ -52,11 +53,11 @@ MEASURES = ValueMeasures._fields + RankMeasures._fields
 class FittedStatistics:
     """All that a row is measured against."""
 
-    margins: Margins
+    marginals: Marginals
     categories: Categories
-    groups: CategoryStatistics
-    #: The core's mean, which unlike the medians keeps any linear relation among the columns.
-    core_centre: Annotated[Floats, Shape("width")]
+    by_category: CategoryStatistics
+    #: The central rows' mean, which unlike the medians keeps any linear relation among the columns.
+    central_mean: Annotated[Floats, Shape("width")]
     whitening: Annotated[Floats | None, Shape("width", "width")]
     neighbourhoods: Neighbourhoods
     #: Added to the distance to a remote reference, so that outliers cannot vouch for each other.
@@ -67,7 +68,7 @@ class FittedStatistics:
     def validate(self) -> None:
         size, n_samples, width = self.neighbourhoods.references.points.shape
         require(size * n_samples == len(self.penalties), "each reference has a penalty")
-        n_coordinates = len(self.margins.limits) + self.categories.widths.sum()
+        n_coordinates = len(self.marginals.limits) + self.categories.widths.sum()
         require(width == n_coordinates, "the references match the columns")
 
     @classmethod
@@ -78,18 +79,18 @@ class FittedStatistics:
 
         `drawn` is the positions of a sample of the rows, in a random order.
         """
-        margins, is_sparse = Margins.fit(cells.blanked(cells.numbers), n_jobs)
+        marginals, is_sparse = Marginals.fit(cells.blanked(cells.numbers), n_jobs)
         categories = Categories.fit(cells.codes, cells.missing_codes, counts)
         n_rows, n_numeric = cells.numbers.shape
         width = n_numeric + int(categories.widths.sum())
         size, n_samples = _reference_plan(n_rows, width)
         sample = cells.take(drawn[: max(size * n_samples, _MOST_SAMPLED_CELLS // width)])
 
-        scaled = margins.scaler.apply(sample.numbers)
-        groups = CategoryStatistics.fit(scaled, sample.codes)
+        scaled = marginals.scaler.apply(sample.numbers)
+        by_category = CategoryStatistics.fit(scaled, sample.codes)
         remote = remoteness(scaled)
-        core = core_rows(scaled, remote)
-        whitening = core.mean(axis=0), core_whitening(core, is_sparse.astype(np.float64))
+        central = central_rows(scaled, remote)
+        whitening = central.mean(axis=0), whitening_matrix(central, is_sparse.astype(np.float64))
         white = whiten(scaled, *whitening)
         points = np.hstack([white, categories.coordinates(sample.codes)])
         neighbourhoods = Neighbourhoods.fit(points, size, n_samples)
@@ -98,37 +99,57 @@ class FittedStatistics:
         if n_numeric:
             n_samples = min(n_samples, _FEWEST_SAMPLES)
             rank_space = RankSpace.fit(sample, scaled, size, n_samples)
-        return cls(margins, categories, groups, *whitening, neighbourhoods, penalties, rank_space)
+        return cls(
+            marginals, categories, by_category, *whitening, neighbourhoods, penalties, rank_space
+        )
+
+    def points(self, cells: SplitRows) -> Floats:
+        """The rows' whitened numbers, and then their categories' indicators."""
+        return self._points(self.marginals.scaler.apply(cells.numbers), cells.codes)
 
     def measure(self, cells: SplitRows, new: bool) -> Floats:
         """`MEASURES` x rows."""
-        scaled = self.margins.scaler.apply(cells.numbers)
-        points = white = whiten(scaled, self.core_centre, self.whitening)
-        if cells.codes.size:
-            points = np.hstack([white, self.categories.coordinates(cells.codes)])
-        near = self.neighbourhoods.search(points.T, new)
+        scaled = self.marginals.scaler.apply(cells.numbers)
+        columns = self._points(scaled, cells.codes).T.copy()
+        near = self.neighbourhoods.search(columns, new)
         floor = _SPACING_FLOOR * self.neighbourhoods.spacings.mean() + 1e-6
         own_spacing = (near.mean_distance + near.least_distance) / 2
 
-        present = cells.blanked(scaled)
-        drawn_in = np.arcsinh(present)
-        depths, gaps = self.margins.in_dips(drawn_in), self.margins.gaps
-        masses, overshoots = self.margins.at_limits(present, new)
+        present, width = cells.blanked(scaled), scaled.shape[1]
+        alone = self.marginals.measure(present, new)
+        rarity, mismatch, residual = self._measure_categories(present, cells)
         found = ValueMeasures(
-            distance=near.mean_distance + ordered_mean(self.penalties.take(near.chosen)),
-            extremity=row_maxima(np.fmax(np.abs(white), np.abs(drawn_in))),
+            distance=near.mean_distance + mean_down(self.penalties.take(near.chosen)),
+            extremity=np.maximum(np.abs(columns[:width]).max(axis=0, initial=0), alone.extremity),
             isolation=np.log((own_spacing + floor) / (near.spacing + floor)),
-            dip=np.sqrt(np.einsum("ij,ij->i", depths, depths)),
-            boundary_mass=masses / np.sqrt(max(1, scaled.shape[1])),
-            overshoot=overshoots,
-            category_rarity=row_maxima(self.categories.rarities(cells.codes, cells.missing_codes)),
-            mismatch=self.categories.worst_pairs(cells.codes, cells.missing_codes)[0],
-            misfit=row_maxima(self.groups.misfits(present, cells.codes, cells.missing_codes)),
-            gap=gaps.widest_passed(drawn_in) if gaps else np.zeros(len(scaled)),
+            dip=np.sqrt(np.einsum("ij,ij->i", alone.dip_depths, alone.dip_depths)),
+            boundary_mass=alone.boundary_mass / np.sqrt(max(1, width)),
+            overshoot=alone.overshoot,
+            category_rarity=rarity,
+            category_mismatch=mismatch,
+            category_residual=residual,
+            gap=alone.gap,
         )
         if self.rank_space is None:
             return np.pad(found, [(0, len(RankMeasures._fields)), (0, 0)])
         return np.array(found + self.rank_space.measure(cells, scaled, new))
+
+    def _points(self, scaled: Floats, codes: Ints) -> Floats:
+        white = whiten(scaled, self.central_mean, self.whitening)
+        return np.hstack([white, self.categories.coordinates(codes)]) if codes.size else white
+
+    def _measure_categories(
+        self, scaled: Floats, cells: SplitRows
+    ) -> tuple[Floats, Floats, Floats]:
+        """Each row's largest category rarity, mismatch and residual."""
+        codes = cells.codes, cells.missing_codes
+        if not cells.codes.size:
+            return (np.zeros(len(scaled)),) * 3
+        return (
+            self.categories.rarities(*codes).max(axis=1),
+            self.categories.worst_pairs(*codes)[0],
+            self.by_category.residuals(scaled, *codes).max(axis=1, initial=0),
+        )
 
 
 def _reference_plan(n_rows: int, width: int) -> tuple[int, int]:

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from oddrows.arrays import Floats
+from oddrows.arrays import Floats, Ints
 from oddrows.kernels.pool import map_blocks, one_blas_thread
+from oddrows.methods.points import distinct_rows
 from oddrows.methods.rarity.measures import MEASURES, FittedStatistics
 from oddrows.methods.rarity.network import InputScaler, Network, trained_network
 from oddrows.methods.rarity.rows import SplitRows
-from oddrows.methods.sampling import sample_in_any_units
+from oddrows.methods.sampling import row_hashes, sample_in_any_units
 
 _MOST_SAMPLED_ROWS = 4096
 _CELLS_WORTH_THREADS = 100_000
+_COPIES_WORTH_MERGING = 0.1
 # A block should fit the cache, yet make good use of each column's tables once they are fetched.
 _CELLS_AT_ONCE, _FEWEST_AT_ONCE = 100_000, 400
 
@@ -36,20 +39,24 @@ class RarityModel(NamedTuple):
         drawn = sample_in_any_units(cells.observed(), _MOST_SAMPLED_ROWS, seed)
         with _threads(cells, n_jobs) as threads:
             statistics = FittedStatistics.fit(cells, counts, drawn, threads)
-        sample = cells.take(drawn)
-        measures = _by_blocks(lambda part: statistics.measure(part, False), sample, n_jobs)
+        measures = _by_blocks(partial(statistics.measure, new=False), cells, drawn, n_jobs)
         model = cls(statistics, InputScaler.fit(measures), trained_network(), 0.0)
-        if len(drawn) == len(cells.numbers):
-            scores = model.blend(measures)[drawn.argsort()]
-        else:
-            scores = model.score(cells, new=False, n_jobs=n_jobs)
+        scores = np.empty(len(cells.numbers))
+        scores[drawn] = model.blend(measures)
+        if len(others := np.delete(np.arange(len(scores)), drawn)):
+            scores[others] = model.score(cells, new=False, n_jobs=n_jobs, rows=others)
         offset = float(np.median(scores))
         return model._replace(offset=offset), scores - offset
 
-    def score(self, cells: SplitRows, new: bool, n_jobs: int | None) -> Floats:
+    def score(
+        self, cells: SplitRows, new: bool, n_jobs: int | None, rows: Ints | None = None
+    ) -> Floats:
         """Unless the rows are `new`, one that equals a sampled row is not held against that row."""
-        measure = self.statistics.measure
-        return _by_blocks(lambda part: self.blend(measure(part, new)), cells, n_jobs)
+        measure, rows = (
+            self.statistics.measure,
+            np.arange(len(cells.codes)) if rows is None else rows,
+        )
+        return _by_blocks(lambda part: self.blend(measure(part, new)), cells, rows, n_jobs)
 
     def blend(self, measures: Floats) -> Floats:
         """Scores, from `MEASURES` x rows."""
@@ -66,17 +73,27 @@ class RarityModel(NamedTuple):
         return found
 
 
-def _by_blocks(work: Callable[[SplitRows], Floats], cells: SplitRows, n_jobs: int | None) -> Floats:
+def _by_blocks(
+    work: Callable[[SplitRows], Floats], cells: SplitRows, rows: Ints, n_jobs: int | None
+) -> Floats:
+    """`work`'s results for these rows, along the last axis."""
     width = cells.numbers.shape[1] + cells.codes.shape[1] ** 2 + 2 * len(MEASURES)
     block = _FEWEST_AT_ONCE + _CELLS_AT_ONCE // width
+    places = None
+    if len(rows) > block and _has_many_copies(cells.take(rows[:block])):
+        distinct, places = distinct_rows(cells.take(rows).observed())
+        one_of_each = np.empty(len(distinct), np.int64)
+        one_of_each[places] = rows
+        rows = one_of_each
     with _threads(cells, n_jobs) as threads:
-        found = map_blocks(
-            lambda start, stop: work(cells.take(slice(start, stop))),
-            len(cells.codes),
-            block,
-            threads,
-        )
-    return np.concatenate(found, axis=-1)
+        parts = map_blocks(lambda a, b: work(cells.take(rows[a:b])), len(rows), block, threads)
+    found = np.concatenate(parts, axis=-1)
+    return found if places is None else found.take(places, axis=-1)
+
+
+def _has_many_copies(cells: SplitRows) -> bool:
+    hashes = np.sort(row_hashes(cells.observed()))
+    return bool(np.mean(hashes[1:] == hashes[:-1]) > _COPIES_WORTH_MERGING)
 
 
 @contextmanager

@@ -9,16 +9,16 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats
+from oddrows.methods.batch_invariant import product
 from oddrows.methods.rarity.measures import MEASURES
-from oddrows.methods.rarity.rows import product
 from oddrows.methods.scaling import SPREAD_TO_SD, Scaler, sorted_median_and_spread
 from oddrows.schema import Lengths, Shape, require
 
 WEIGHTS_FILE = "weights.npz"
 #: The first measures mean much the same in any table.
 N_ABSOLUTE = MEASURES.index("curve_residual") + 1
-#: Those enter as they are, and again by how far they pass their 99th percentile. Then every
-#: measure enters by its distance from its median.
+#: Those are inputs as they are, and again by how far they pass their 99th percentile. Then every
+#: measure is an input by its distance from its median.
 INPUT_MEASURES = 2 * MEASURES[:N_ABSOLUTE] + MEASURES
 # Added to a measure's spread, so that one which hardly varies is not magnified without bound.
 _LEAST_SPREAD, _LEAST_TAIL_SPREAD = 0.03, 0.3

@@ -1,7 +1,7 @@
 """Each number's rank in its column, and how many other rows hold that very value.
 
-Arrays here are columns x rows. `own` marks the rows that are in the sample, which are taken out of
-every count, so that they look no commoner than fresh rows do.
+Arrays here are columns x rows. `sampled` marks the rows that are in the sample, which are taken out
+of every count, so that they look no commoner than fresh rows do.
 """
 
 from __future__ import annotations
@@ -49,11 +49,11 @@ class ColumnRanks:
         ordered = np.pad(columns, [(0, 0), (0, 1)], constant_values=np.nan)
         return cls(np.ascontiguousarray(np.sort(ordered)))
 
-    def look_up(self, columns: Floats, missing: Bools, own: Bools) -> Ranked:
+    def look_up(self, columns: Floats, missing: Bools, sampled: Bools) -> Ranked:
         """All three are C-ordered. A missing cell has the rank of its filling, and no count."""
         scores, levels = np.empty(columns.shape), np.zeros(columns.shape, np.int64)
-        totals = np.zeros((4, len(own)))
-        look_up_ranks(self.ordered, self._tables, columns, missing, own, scores, levels, totals)
+        totals = np.zeros((4, len(sampled)))
+        look_up_ranks(self.ordered, self._tables, columns, missing, sampled, scores, levels, totals)
         totals[::2] /= len(columns)
         return Ranked(scores, levels, *totals)
 
@@ -61,7 +61,7 @@ class ColumnRanks:
     def _tables(self) -> Floats:
         """By column and slot: the normal score and level; two rarities; two surprisals.
 
-        A slot is at one of the column's values or between two. The second of two is for `own`.
+        A slot is at one of the column's values or between two. The second of two is for `sampled`.
         """
         width, length = self.ordered.shape
         ties, rarities = np.zeros((width, 2 * length)), np.zeros((2, width, 2 * length))

@@ -14,7 +14,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.methods.rarity.rows import ordered_mean
+from oddrows.methods.batch_invariant import mean_down
 from oddrows.schema import Range, Shape, require
 
 #: Keys are exact only if no coordinate is larger.
@@ -62,7 +62,7 @@ class References:
         return np.ascontiguousarray(terms)
 
 
-class Neighbours(NamedTuple):
+class NearestReferences(NamedTuple):
     """What each of n points finds in its nearest reference of every sample."""
 
     mean_distance: Floats
@@ -93,10 +93,10 @@ class Neighbourhoods(NamedTuple):
         references = References(points.reshape(size, n_samples, -1))
         distances = references.nearest(points.T, new=False)[0]
         finest = float(distances.min(where=distances > 0, initial=distances.max()))
-        return cls(references, ordered_mean(np.maximum(distances, finest)), finest)
+        return cls(references, mean_down(np.maximum(distances, finest)), finest)
 
-    def search(self, columns: Floats, new: bool) -> Neighbours:
+    def search(self, columns: Floats, new: bool) -> NearestReferences:
         distances, chosen = self.references.nearest(columns, new)
         np.maximum(distances, self.finest, out=distances)
-        spacing = ordered_mean(self.spacings.take(chosen))
-        return Neighbours(ordered_mean(distances), distances.min(axis=0), spacing, chosen)
+        spacing = mean_down(self.spacings.take(chosen))
+        return NearestReferences(mean_down(distances), distances.min(axis=0), spacing, chosen)

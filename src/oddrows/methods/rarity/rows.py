@@ -1,14 +1,12 @@
-"""Rows parted into numbers and categories, and sums that do not depend on the batch."""
+"""Rows parted into numbers and categories."""
 
 from __future__ import annotations
 
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.kernels.rows import add_product
 
 
 class SplitRows(NamedTuple):
@@ -20,7 +18,7 @@ class SplitRows(NamedTuple):
     missing_codes: Bools
 
     @classmethod
-    def part(cls, values: Floats, missing: Bools | None, categorical: Bools) -> SplitRows:
+    def of(cls, values: Floats, missing: Bools | None, categorical: Bools) -> SplitRows:
         missing = np.zeros(values.shape, bool) if missing is None else missing
         codes = values.compress(categorical, axis=1).astype(np.int64)
         missing_codes = missing.compress(categorical, axis=1)
@@ -28,8 +26,8 @@ class SplitRows(NamedTuple):
             values, missing = (part.compress(~categorical, axis=1) for part in (values, missing))
         return cls(values, missing, codes, missing_codes)
 
-    def take(self, rows: Ints | slice) -> SplitRows:
-        return SplitRows._make(part[rows] for part in self)
+    def take(self, rows: Ints) -> SplitRows:
+        return SplitRows._make(part.take(rows, axis=0) for part in self)
 
     def blanked(self, numbers: Floats) -> Floats:
         """`numbers`, with NaN for each cell that was missing."""
@@ -42,20 +40,3 @@ class SplitRows(NamedTuple):
         if not self.codes.size:
             return numbers
         return np.hstack([numbers, np.where(self.missing_codes, np.nan, self.codes)])
-
-
-def ordered_mean(lines: Floats) -> Floats:
-    """The mean of k x n down its first axis. `mean` would round differently where n is 1."""
-    return reduce(np.add, lines) / len(lines)
-
-
-def product(matrix: Floats, columns: Floats) -> Floats:
-    """`matrix @ columns`. Unlike BLAS, it rounds each of the n points alike in any batch."""
-    found = np.zeros((len(matrix), columns.shape[1]))
-    add_product(np.ascontiguousarray(matrix), np.ascontiguousarray(columns), found)
-    return found
-
-
-def row_maxima(values: Floats) -> Floats:
-    # NumPy is slow along a short last axis.
-    return (values if values.shape[1] > 64 else np.asfortranarray(values)).max(axis=1, initial=0)

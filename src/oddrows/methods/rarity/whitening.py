@@ -1,11 +1,11 @@
-"""Which rows form the table's core, and a space in which that core is round."""
+"""A robust whitening: coordinates in which the table's central rows are uncorrelated."""
 
 import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.methods.rarity.references import LARGEST_COORDINATE
 
-_CORE_SHARE = 0.8
+_CENTRAL_SHARE = 0.8
 # A step this long between neighbouring values counts in full, and a tiny one by _DENSE_STEP.
 _FULL_STEP = 0.07
 _DENSE_STEP = 0.3
@@ -30,30 +30,30 @@ def remoteness(scaled: Floats) -> Floats:
     return np.linalg.norm(columns, axis=0)
 
 
-def core_rows(scaled: Floats, remote: Floats) -> Floats:
+def central_rows(scaled: Floats, remote: Floats) -> Floats:
     # The margin keeps equally remote rows together, however their units round.
-    core = scaled[remote <= np.quantile(remote, _CORE_SHARE, method="higher") * (1 + 1e-6)]
-    return core.clip(-_FARTHEST, _FARTHEST)
+    central = scaled[remote <= np.quantile(remote, _CENTRAL_SHARE, method="higher") * (1 + 1e-6)]
+    return central.clip(-_FARTHEST, _FARTHEST)
 
 
-def core_whitening(core: Floats, added_variances: Floats) -> Floats | None:
+def whitening_matrix(central: Floats, added_variances: Floats) -> Floats | None:
     """The inverse square root of the rows' covariance; None for a very wide table.
 
     Trimming can leave a column constant, which without `added_variances` would put all its other
     values far out.
     """
-    width = core.shape[1]
+    width = central.shape[1]
     if not 0 < width <= _MOST_WHITENED_COLUMNS:
         return None
-    core = core - core.mean(axis=0)
-    variances, axes = np.linalg.eigh(core.T @ core / len(core) + np.diag(added_variances))
+    central = central - central.mean(axis=0)
+    variances, axes = np.linalg.eigh(central.T @ central / len(central) + np.diag(added_variances))
     # The fewer rows there are for each column, the less a thin direction is to be believed.
-    ridge = _LEAST_RIDGE + (2 * width / len(core)) ** 3
+    ridge = _LEAST_RIDGE + (2 * width / len(central)) ** 3
     return (axes * np.sqrt((1 + ridge) / (variances.clip(min=0) + ridge))) @ axes.T
 
 
 def whiten(scaled: Floats, centre: Floats, whitening: Floats | None) -> Floats:
-    """Points in which the core is round, and far values are drawn in by asinh."""
+    """Whitened points, with far values compressed by asinh."""
     points = scaled.clip(-_FARTHEST, _FARTHEST)
     if whitening is not None:
         points -= centre

@@ -42,9 +42,9 @@ class CategoryStatistics(NamedTuple):
             best[:, better] = found[:, better]
         return cls(grouping_columns, *best)
 
-    def misfits(self, scaled: Floats, codes: Ints, missing_codes: Bools) -> Floats:
+    def residuals(self, scaled: Floats, codes: Ints, missing_codes: Bools) -> Floats:
         """For each number, the asinh of its z-score in its group; 0 if it is NaN or has none."""
-        found = np.zeros(scaled.shape)
+        found = np.zeros(scaled.shape, order="F")
         grouped = np.flatnonzero(self.grouping_columns >= 0)
         levels = levels_of(codes[:, self.grouping_columns[grouped]])
         gaps = np.abs(scaled[:, grouped] - self.group_centres[grouped, levels])

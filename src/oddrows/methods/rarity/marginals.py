@@ -5,14 +5,16 @@ A missing cell is NaN, and says nothing.
 
 from __future__ import annotations
 
+import math
 from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from oddrows.arrays import Bools, Floats
 from oddrows.kernels.pool import map_blocks
+from oddrows.kernels.rarity.marginals import look_up_bins, measure_ends
 from oddrows.methods.ordered import between
-from oddrows.methods.rarity.gaps import N_GAPS, Gaps, column_gaps
+from oddrows.methods.rarity.threshold import MOST_RARE_SHARE
 from oddrows.methods.scaling import SPREAD_TO_SD, Scaler, sorted_median_and_spread
 from oddrows.schema import Range, Shape, require
 
@@ -27,9 +29,38 @@ _MOST_OFF_MEDIAN, _FEWEST_OFF_MEDIAN = 0.25, 5
 _TAIL_VALUES = 10
 # Even where the last values tie, a step this small, relative to their size, is no overshoot.
 _FINEST_TAIL_SCALE = 0.002
+N_GAPS = 6
+_VALUES_FOR_USUAL_STEP = 4096
 
 
-class Margins(NamedTuple):
+class MarginalMeasures(NamedTuple):
+    """What n rows' numbers say, column by column."""
+
+    #: The largest size of the asinh of a scaled cell.
+    extremity: Floats
+    #: The summed `boundary_rarities` of the limits that the row is at.
+    boundary_mass: Floats
+    #: The log of 1 + the most tail scales by which a cell is beyond all others.
+    overshoot: Floats
+    #: The widest gap that a cell is across, or its way into one.
+    gap: Floats
+    #: n x M: the depth of the dip that each cell lies in.
+    dip_depths: Floats
+
+
+class Gaps(NamedTuple):
+    """The empty stretches that part a few cells from the rest of their column, in asinh units.
+
+    For each column's low and high end, measured outwards, these are the gaps wider than all before.
+    """
+
+    #: Where each starts to count, ascending. The last is past the column's last value.
+    starts: Annotated[Floats, Shape("width", 2, N_GAPS)]
+    #: The last is not read, since that gap has no end.
+    widths: Annotated[Floats, Shape("width", 2, N_GAPS), Range(0)]
+
+
+class Marginals(NamedTuple):
     """Each column's two ends (M x 2: low then high, measured outwards), its dips and its gaps."""
 
     scaler: Scaler
@@ -42,13 +73,13 @@ class Margins(NamedTuple):
     boundary_rarities: Annotated[Floats, Shape("width", 2)]
     #: M x N_BINS: the log of how much fuller the column is on both sides of a bin than in it.
     dip_depths: Annotated[Floats, Shape("width", N_BINS)]
-    gaps: Gaps | None
+    gaps: Gaps
 
     def validate(self) -> None:
         require((self.runners_up <= self.limits).all(), "no runner-up is beyond its limit")
 
     @classmethod
-    def fit(cls, numbers: Floats, n_jobs: int | None) -> tuple[Margins, Bools]:
+    def fit(cls, numbers: Floats, n_jobs: int | None) -> tuple[Marginals, Bools]:
         """Measure the columns of an n x M matrix in the user's units, skipping NaN.
 
         Also gives the sparse columns, such as rainfall or a flag, in which most cells are at the
@@ -68,7 +99,7 @@ class Margins(NamedTuple):
             scale[j] = SPREAD_TO_SD * spread or 1.0
             scaled = Scaler(centre[j], scale[j]).apply(ordered)
             ends[:, j, 0], ends[:, j, 1] = _end(-scaled[::-1]), _end(scaled)
-            gaps[:, j] = column_gaps(scaled)
+            gaps[:, j] = _column_gaps(scaled)
             below[j, 1:-1], below[j, -1] = scaled.searchsorted(_BIN_EDGES), len(scaled)
 
         def measure_block(start: int, stop: int) -> None:
@@ -81,34 +112,17 @@ class Margins(NamedTuple):
         map_blocks(measure_block, width, 1 + 200_000 // n_rows, n_jobs, "Measuring columns")
         limits, runners_up, tail_scales, rarities = ends
         scaler, depths = Scaler(centre, scale), _dip_depths(np.diff(below))
-        margins = cls(scaler, limits, runners_up, tail_scales, rarities, depths, Gaps(*gaps))
-        return margins, is_sparse
+        marginals = cls(scaler, limits, runners_up, tail_scales, rarities, depths, Gaps(*gaps))
+        return marginals, is_sparse
 
-    def at_limits(self, scaled: Floats, new: bool) -> tuple[Floats, Floats]:
-        """For each row: the summed rarity of the tied limits that it is at, and its top overshoot.
-
-        An overshoot is the log of 1 + how far a cell is beyond all others, in tail scales.
-        Unless it is `new`, a cell at the limit is the one that set it, and is held to the next.
-        """
-        masses, overshoots = np.zeros((2, len(scaled)))
-        for side, (sign, is_at) in enumerate([(-1, np.less_equal), (1, np.greater_equal)]):
-            reached = np.flatnonzero(is_at(scaled, sign * self.limits[:, side]))
-            rows, columns = np.divmod(reached, scaled.shape[1])
-            values, limits = sign * scaled.take(reached), self.limits[:, side][columns]
-            if not new:
-                limits = np.where(values == limits, self.runners_up[:, side][columns], limits)
-            masses += np.bincount(rows, self.boundary_rarities[:, side][columns], len(scaled))
-            np.maximum.at(overshoots, rows, (values - limits) / self.tail_scales[:, side][columns])
-        return masses, np.log1p(overshoots)
-
-    def in_dips(self, drawn_in: Floats) -> Floats:
-        """The depth of the dip that each cell lies in, from the asinh of its scaled value."""
-        # fmax sends a missing cell to the first bin, which has no dip.
-        places = drawn_in / _BIN_WIDTH
-        places += N_BINS / 2
-        bins = np.fmax(places, 0, out=places).astype(np.int64).clip(0, N_BINS - 1)
-        bins += N_BINS * np.arange(drawn_in.shape[1])
-        return self.dip_depths.take(bins, mode="clip")  # quicker than checking each index
+    def measure(self, scaled: Floats, new: bool) -> MarginalMeasures:
+        """Unless it is `new`, a cell at a limit is the one that set it, and is held to the next."""
+        compressed, totals = np.arcsinh(scaled), np.empty((4, len(scaled)))
+        ends = self.limits, self.limits if new else self.runners_up, self.tail_scales
+        measure_ends(scaled, compressed, *ends, self.boundary_rarities, *self.gaps, totals)
+        look_up_bins(self.dip_depths, _BIN_WIDTH, compressed)
+        largest, masses, overshoots, gaps = totals
+        return MarginalMeasures(largest, masses, np.log1p(overshoots), gaps, compressed)
 
 
 def _end(ascending: Floats) -> tuple[float, float, float, float]:
@@ -132,3 +146,23 @@ def _dip_depths(counts: Floats) -> Floats:
     below = (counts.cumsum(axis=1) - counts / 2) / totals
     balance = np.minimum(np.minimum(below, 1 - below) / _FULL_SIDE_SHARE, 1)
     return balance * np.log(np.minimum(peak_below, peak_above) / heights)
+
+
+def _column_gaps(ascending: Floats) -> Floats:
+    """A scaled column's `Gaps.starts` and `Gaps.widths`, stacked.
+
+    The column's usual step is taken off each gap, so a count or a flag has none.
+    """
+    steps = np.diff(np.arcsinh(ascending[:: 1 + len(ascending) // _VALUES_FOR_USUAL_STEP]))
+    steps = np.sort(steps[steps > 0])
+    usual = steps[(len(steps) - 1) // 2] if len(steps) else 0.0
+    n_outer = 1 + math.ceil(MOST_RARE_SHARE * len(ascending))
+    found = np.zeros((2, 2, N_GAPS))
+    for side, outer in enumerate([-ascending[:n_outer][::-1], ascending[-n_outer:]]):
+        outer = np.arcsinh(outer)
+        widths = np.diff(outer) - usual
+        before = np.maximum.accumulate(np.append(0, widths))[:-1]
+        kept = np.flatnonzero(widths > before)[1 - N_GAPS :]
+        found[0, side] = outer[-1] + usual
+        found[:, side, : len(kept)] = outer[kept] + usual, widths[kept]
+    return found

@@ -1,6 +1,6 @@
-"""Each number held against the one other column that says most about it, whatever the curve.
+"""Each number held against the one other column that best predicts it, whatever the curve.
 
-Arrays here are columns x rows, and `own` is as in `ranks`.
+Arrays here are columns x rows, and `sampled` is as in `ranks`.
 """
 
 from __future__ import annotations
@@ -12,8 +12,8 @@ from typing import Annotated
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.kernels.rarity.ranks import PRIOR_ROWS, look_up_partners
-from oddrows.methods.rarity.categories import count_pairs, independent_counts, paired_columns
+from oddrows.kernels.rarity.ranks import PRIOR_ROWS, look_up_predictors
+from oddrows.methods.rarity.pair_tables import count_pairs, independent_counts, paired_columns
 from oddrows.methods.rarity.ranks import N_RANK_LEVELS
 from oddrows.schema import Index, Range, Shape
 
@@ -23,49 +23,52 @@ ByLevel = Annotated[Floats, Shape("width", N_RANK_LEVELS)]
 
 
 @dataclass(frozen=True)
-class Partners:
+class BestPredictors:
     #: For each column, the one with which it has the most mutual information.
-    partners: Annotated[Ints, Shape("width"), Index("width")]
-    #: The number of rows at each of the partner's levels and each of the column's own.
+    predictors: Annotated[Ints, Shape("width"), Index("width")]
+    #: The number of rows at each of the predictor's levels and each of the column's own.
     counts: Annotated[Floats, Shape("width", N_RANK_LEVELS, N_RANK_LEVELS), Range(0)]
-    #: At each of the partner's levels: the column's mean, and its summed distance from that mean.
+    #: At each of the predictor's levels: the column's mean, and its summed distance from that mean.
     means: ByLevel
     deviations: Annotated[ByLevel, Range(0)]
-    #: The share of that distance from the overall mean which knowing the partner takes away.
+    #: The share of that distance from the overall mean which knowing the predictor takes away.
     explained: Annotated[Floats, Shape("width"), Range(0, 1)]
 
     @classmethod
-    def fit(cls, values: Floats, levels: Ints, missing: Bools) -> Partners:
+    def fit(cls, values: Floats, levels: Ints, missing: Bools) -> BestPredictors:
         """From two or more columns."""
         width, pairs = len(values), paired_columns(len(values), _MOST_PAIRS)
         tables = count_pairs(levels, missing, pairs, N_RANK_LEVELS)
         information = np.tile(_mutual_information(tables), 2)
         order = np.lexsort((-information, pairs.ravel()))
         best = order[pairs.ravel()[order].searchsorted(np.arange(width))]
-        partners, counts = pairs[::-1].ravel()[best], tables[best % len(tables)]
+        predictors, counts = pairs[::-1].ravel()[best], tables[best % len(tables)]
         is_first = best < len(tables)
         counts[is_first] = counts[is_first].swapaxes(1, 2)
 
-        known = ~(missing | missing[partners])
-        means, deviations = _means_and_deviations(values, levels[partners], known)
+        known = ~(missing | missing[predictors])
+        means, deviations = _means_and_deviations(values, levels[predictors], known)
         overall = _means_and_deviations(values, np.zeros_like(levels), known)[1][:, 0]
         explained = (1 - (deviations.sum(axis=1) + 1e-9) / (overall + 1e-9)).clip(min=0)
-        return cls(partners, counts, means, deviations, explained)
+        return cls(predictors, counts, means, deviations, explained)
 
-    def look_up(self, values: Floats, levels: Ints, missing: Bools, own: Bools) -> Floats:
-        """Each row's largest residual, and its mean and largest shortfall, from C-ordered arrays.
+    def look_up(self, values: Floats, levels: Ints, missing: Bools, sampled: Bools) -> Floats:
+        """Each row's largest residual, and its mean and largest mismatch, from C-ordered arrays.
 
-        A residual is a cell's distance from its mean at its partner's level, in mean such
-        distances. It counts as far as the partner explains the column, or any long tail would hide
-        it. A shortfall is the log of expected over found rows at the two levels.
+        A residual is a cell's distance from its mean at its predictor's level, in mean such
+        distances. It counts as far as the predictor explains the column, or any long tail would
+        hide it. A mismatch is the log of expected over found rows at the two levels.
         """
-        totals, tables = np.zeros((3, len(own))), (self.partners, self._shortfalls, self._by_level)
-        look_up_partners(*tables, values, levels, missing, own, totals)
+        totals, tables = (
+            np.zeros((3, len(sampled))),
+            (self.predictors, self._mismatches, self._by_level),
+        )
+        look_up_predictors(*tables, values, levels, missing, sampled, totals)
         totals[1] /= len(values)
         return totals
 
     @cached_property
-    def _shortfalls(self) -> Floats:
+    def _mismatches(self) -> Floats:
         found = np.array([self.counts + 1, self.counts.clip(min=1)])
         return np.log((independent_counts(self.counts) + 1) / found)
 
