@@ -298,3 +298,44 @@ def test_shuffled_rows_of_a_table_that_is_sampled_get_the_same_scores(rng):
     X[rng.random(len(X)) < 0.02, 1] = np.nan
     scores = RarityDetector().fit(X).outlier_scores_
     np.testing.assert_array_equal(RarityDetector().fit(X[order]).outlier_scores_, scores[order])
+
+
+@pytest.mark.parametrize("detector_type", [RarityDetector, oddrows.AutoDetector])
+@pytest.mark.parametrize(("width", "n_far"), [(2, 100), (5, 30), (5, 100), (20, 150)])
+def test_many_scattered_outliers_do_not_mask_each_other(rng, detector_type, width, n_far):
+    X = rng.normal(size=(1000, width))
+    X[:n_far] = rng.uniform(-50, 50, (n_far, width))
+    flags = detector_type().fit(X).is_outlier_
+    assert flags[:n_far].mean() > 0.9
+    assert flags[n_far:].sum() <= 2
+
+
+@pytest.mark.parametrize("n_loose", [70, 120, 200, 210])
+def test_a_loose_cluster_beside_a_tight_one_is_not_scattered_outliers(rng, n_loose):
+    X = np.vstack([rng.normal(0, 0.1, (1000 - n_loose, 5)), rng.normal(10, 2, (n_loose, 5))])
+    assert RarityDetector().fit(X).is_outlier_.sum() <= 3
+
+
+def with_wholesale(rng):
+    orders = pd.DataFrame(rng.normal(20, 3, (2000, 4)), columns=["qty", "total", "km", "hour"])
+    orders.iloc[:60, :2] = rng.normal([300, 700], [30, 70], (60, 2))
+    return orders.round()
+
+
+def test_a_small_far_group_is_one_cause_also_after_loading(rng, tmp_path):
+    orders = with_wholesale(rng)
+    scan = oddrows.scan(orders, method="rarity")
+    qty, total = (f"{c.min():g} to {c.max():g}" for c in (orders.qty[:60], orders.total[:60]))
+    cause = f"a separate group of 60 like rows, with qty {qty} and total {total}"
+    assert scan.causes[["cause", "n_rows"]].to_numpy().tolist() == [[cause, 60]]
+    oddrows.save(RarityDetector().fit(orders), tmp_path / "model")
+    reasons = oddrows.load(tmp_path / "model").reasons(orders[:1])
+    assert reasons == [f"qty is {orders.qty[0]:g}, as in {cause}"]
+
+
+def test_a_large_far_group_is_told_of_and_not_flagged(rng):
+    X = rng.normal(size=(1000, 5))
+    X[:100] += 10
+    detector = RarityDetector().fit(X)
+    assert not detector.is_outlier_.any()
+    assert "a separate group of 100 like rows, with x0" in detector.describe_columns()[-1]

@@ -15,12 +15,12 @@ from oddrows.cluster.dataset import Dataset, Partition
 from oddrows.cluster.workers import Workers
 from oddrows.errors import InputError
 from oddrows.kernels.pool import one_blas_thread
-from oddrows.methods.blocks import (
-    Measure,
+from oddrows.methods.blockwise.blocks import (
     MemoryBlocks,
+    Statistic,
     combine_each,
 )
-from oddrows.methods.ranks import scaler_from_totals
+from oddrows.methods.blockwise.selection import scaler_from_totals
 from oddrows.methods.scaling import Scaler, Scaling
 from oddrows.table.table import Table
 from oddrows.text import printable
@@ -73,9 +73,11 @@ class ClusterBlocks:
     def mapped(self, change: Callable[[Floats], Floats]) -> ClusterBlocks:
         return replace(self, read=partial(_mapped_blocks, self.read, change))
 
-    def totals(self, measures: Sequence[Measure], combine: Callable = operator.add) -> list[Any]:
+    def totals(
+        self, statistics: Sequence[Statistic], combine: Callable = operator.add
+    ) -> list[Any]:
         parts = [part for part, count in zip(self.parts, self.counts, strict=True) if count]
-        task = partial(_total, self.read, measures, combine)
+        task = partial(_total, self.read, statistics, combine)
         return self.workers.fold(task, parts, partial(combine_each, combine), "Fitting")
 
 
@@ -102,9 +104,11 @@ def _mapped_blocks(read: Read, change: Callable, *part: Any) -> Iterator[Floats]
     return map(change, read(*part))
 
 
-def _total(read: Read, measures: Sequence[Measure], combine: Callable, *part: Any) -> list[Any]:
+def _total(read: Read, statistics: Sequence[Statistic], combine: Callable, *part: Any) -> list[Any]:
     so_far: list[list[Any]] = []
     with one_blas_thread():
         for block in read(*part):
-            so_far = [combine_each(combine, [*so_far, [measure(block) for measure in measures]])]
+            so_far = [
+                combine_each(combine, [*so_far, [statistic(block) for statistic in statistics]])
+            ]
     return so_far[0]

@@ -8,8 +8,8 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.cluster.blocks import ClusterBlocks
 from oddrows.detectors.core.thresholds import just_above, threshold_for_count, threshold_for_share
-from oddrows.methods.blocks import follow
-from oddrows.methods.ranks import MOST_GATHERED, ranked_value
+from oddrows.methods.blockwise.blocks import run_together
+from oddrows.methods.blockwise.selection import MOST_GATHERED, ranked_value
 
 
 def threshold_from_all(scores: ClusterBlocks, share: Any, top: int | None) -> float:
@@ -18,7 +18,9 @@ def threshold_from_all(scores: ClusterBlocks, share: Any, top: int | None) -> fl
     def rank_of(n: int) -> int:
         return max(n - top, 0) if top else min(int((1 - share) * n), n - 1)
 
-    (pivot,) = follow([ranked_value(np.ravel, rank_of, scores.n_rows, MOST_GATHERED // 10)], scores)
+    (pivot,) = run_together(
+        [ranked_value(np.ravel, rank_of, scores.n_rows, MOST_GATHERED // 10)], scores
+    )
     ((values, counts),) = scores.totals([partial(_counts_near, pivot)], partial(_add_counts, pivot))
     return (
         threshold_for_count(values, top, counts)

@@ -13,8 +13,9 @@ from oddrows.detectors.core.pictures import Curve, Pictures
 from oddrows.detectors.core.thresholds import tail_threshold
 from oddrows.errors import InputError
 from oddrows.explain.evidence import Evidence
-from oddrows.methods.blocks import Blocks, draw_sample, row_totals
-from oddrows.methods.fences import far_fences
+from oddrows.methods.batch_invariant import sum_down
+from oddrows.methods.blockwise.blocks import Blocks, draw_sample
+from oddrows.methods.blockwise.fences import far_fences
 from oddrows.methods.gamma import Estimate, Gammas
 from oddrows.preprocess.columns import Kind
 from oddrows.preprocess.rows import Rows
@@ -86,7 +87,7 @@ class GammaDetector(SummedDetector):
                 self._gammas, _ = Gammas.fit(trimmed, self.estimate)
 
     def _score_block(self, block: Floats) -> Floats:
-        return row_totals(self._gammas.cell_scores(block))
+        return sum_down(self._gammas.cell_scores(block))
 
     def _automatic_threshold(self, scores: Floats) -> float:
         from scipy.special import chdtri

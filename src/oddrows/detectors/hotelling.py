@@ -13,7 +13,7 @@ from oddrows.detectors.core.pictures import Curve, Ellipse, Mark, Pictures, norm
 from oddrows.errors import InputError
 from oddrows.explain.evidence import Evidence
 from oddrows.kernels.pool import one_blas_thread
-from oddrows.methods.blocks import Blocks, scale_block, scaled_with_sample
+from oddrows.methods.blockwise.blocks import Blocks, scale_block, scaled_with_sample
 from oddrows.methods.mixture.hotelling import PrincipalComponents, concentrated_start
 from oddrows.methods.mixture.model import Mixture
 from oddrows.methods.mixture.robust import MixtureSettings, check_size, fit_mixture

@@ -14,10 +14,10 @@ from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.core.parameters import Accepted, Constraint, number, sequence
 from oddrows.detectors.core.pictures import BandwidthSearch, Curve, Pictures
 from oddrows.errors import InputError
-from oddrows.methods.points import is_covariance
+from oddrows.methods.points import merge_copies
 from oddrows.methods.rbf.bandwidth import Selection, choose_bandwidth, draw_rows, search_bandwidth
-from oddrows.methods.rbf.cloud import merge_copies
 from oddrows.methods.rbf.density import NARROWEST, Bandwidth, Density
+from oddrows.methods.whitening import is_covariance
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Allow, Saved, Shape
 from oddrows.text import counted

@@ -19,7 +19,7 @@ from oddrows.detectors.core.pictures import Curve, Ellipse, Mark, Pictures, norm
 from oddrows.detectors.core.thresholds import tail_threshold
 from oddrows.errors import InputError
 from oddrows.kernels.pool import one_blas_thread
-from oddrows.methods.blocks import (
+from oddrows.methods.blockwise.blocks import (
     Blocks,
     map_as_blocks,
     scale_block,
@@ -35,7 +35,7 @@ from oddrows.methods.mixture.robust import (
     fit_mixture,
     ordinary_limit,
 )
-from oddrows.methods.points import is_covariance
+from oddrows.methods.whitening import is_covariance
 from oddrows.schema import Saved
 
 _WEIGHT_FLOOR = 0.05

@@ -17,13 +17,13 @@ from oddrows.detectors.core.parameters import NOT_NEGATIVE, Accepted, sequence, 
 from oddrows.detectors.core.pictures import Curve, Pictures, normal_density
 from oddrows.detectors.core.thresholds import just_above, tail_threshold
 from oddrows.explain.evidence import Evidence
-from oddrows.methods.blocks import (
+from oddrows.methods.batch_invariant import sum_down
+from oddrows.methods.blockwise.blocks import (
     Blocks,
-    row_totals,
     scale_block,
     scaled_with_sample,
 )
-from oddrows.methods.fences import blank_outside, far_fences
+from oddrows.methods.blockwise.fences import blank_outside, far_fences
 from oddrows.methods.mixture.noisy import ColumnSettings, Normals, Stop, fit_columns, ordinary_limit
 from oddrows.methods.scaling import LARGEST_SCALED, Scaler
 from oddrows.preprocess.columns import Column, Kind
@@ -163,7 +163,7 @@ class NoisyNormalDetector(SummedDetector):
     def _score_block(self, block: Floats) -> Floats:
         scores = self._cell_scores(block)
         scores[np.isnan(scores)] = 1  # what a cell from the signal is expected to score
-        return row_totals(scores)
+        return sum_down(scores)
 
     def _automatic_threshold(self, scores: Floats) -> float:
         limit = ordinary_limit(self._normals, self._is_background, len(scores), AUTOMATIC_TAIL)

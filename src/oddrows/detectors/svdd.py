@@ -13,8 +13,9 @@ from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.core.parameters import POSITIVE, Accepted, number, whole
 from oddrows.detectors.core.pictures import Boundary, Mark, MarkedPoints, Pictures
 from oddrows.errors import OddrowsWarning
+from oddrows.methods.points import merge_copies
 from oddrows.methods.rbf import svdd
-from oddrows.methods.rbf.cloud import bulk_radius, merge_copies
+from oddrows.methods.rbf.cloud import bulk_radius
 from oddrows.methods.rbf.density import NARROWEST
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Index, Range, Saved, Shape

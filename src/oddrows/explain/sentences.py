@@ -78,7 +78,7 @@ class SimilarRowSentences:
         elif column.is_categorical:
             usual = f"have {_commonest(column, self.evidence.similar_values[i, :, j], value)}"
         else:
-            usual = f"have {_span(column, self._low[i, j], self._high[i, j])}"
+            usual = f"have {span(column, self._low[i, j], self._high[i, j])}"
         context = self._context(i) if with_context else ""
         return f"{column.name} is {stated}; similar rows{context} {usual}"
 
@@ -101,7 +101,7 @@ class SimilarRowSentences:
         return f"{name}, found in only {count:,} of {total:,} rows" if is_rare else name
 
 
-def _span(column: Column, low: float, high: float) -> str:
+def span(column: Column, low: float, high: float) -> str:
     if np.isnan(low):
         return "no value"
     return " to ".join(dict.fromkeys([column.format(low), column.format(high)]))

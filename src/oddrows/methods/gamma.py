@@ -8,7 +8,7 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.methods.blocks import Blocks
+from oddrows.methods.blockwise.blocks import Blocks
 from oddrows.schema import Range, Shape
 
 Estimate = Literal["moments", "mle"]

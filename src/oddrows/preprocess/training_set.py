@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from oddrows.arrays import Floats, Ints
 from oddrows.errors import InputError
-from oddrows.methods.blocks import Blocks
+from oddrows.methods.blockwise.blocks import Blocks
 from oddrows.preprocess.labels import read_labels
 from oddrows.table.table import Table
 

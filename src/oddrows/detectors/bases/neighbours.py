@@ -8,8 +8,9 @@ from oddrows.detectors.bases.pairwise import PairwiseDetector
 from oddrows.detectors.core.parameters import Accepted, whole
 from oddrows.errors import InputError
 from oddrows.methods.neighbours.search import NeighbourSearch
-from oddrows.methods.points import Whitening, distinct_rows
+from oddrows.methods.points import distinct_rows
 from oddrows.methods.scaling import LARGEST_SCALED
+from oddrows.methods.whitening import Whitening
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Range, Saved, Shape, require
 

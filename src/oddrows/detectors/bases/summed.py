@@ -13,8 +13,8 @@ from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.parameters import number
 from oddrows.errors import InputError, OddrowsWarning
-from oddrows.methods.blocks import Blocks, MemoryBlocks, map_as_blocks
-from oddrows.methods.fences import blank_outside, count_outside
+from oddrows.methods.blockwise.blocks import Blocks, MemoryBlocks, map_as_blocks
+from oddrows.methods.blockwise.fences import blank_outside, count_outside
 from oddrows.preprocess.columns import Kind
 from oddrows.preprocess.rows import Rows
 from oddrows.preprocess.training_set import Population

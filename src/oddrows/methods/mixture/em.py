@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from oddrows.methods.blocks import Measure, Plan
+from oddrows.methods.blockwise.blocks import Passes, Statistic
 from oddrows.methods.mixture.model import Mixture, Sums
 from oddrows.methods.mixture.updates import ComponentMoments, Floor, likeliest
 from oddrows.schema import Range
@@ -34,7 +34,7 @@ class EM:
     min_weight: float = 0.0
     update: Callable[[ComponentMoments, Floor], Mixture] = likeliest
 
-    def run(self, mixture: Mixture) -> Plan[Fit]:
+    def run(self, mixture: Mixture) -> Passes[Fit]:
         last_cost = math.inf
         for iteration in range(1, self.max_iter + 1):
             sums = yield self.measure(mixture)
@@ -52,7 +52,7 @@ class EM:
             mixture = self._without_lightest(mixture)
         return Fit(mixture, self.max_iter, converged=False)
 
-    def measure(self, mixture: Mixture) -> Measure:
+    def measure(self, mixture: Mixture) -> Statistic:
         return mixture.sums
 
     def has_settled(self, sums: Sums, gain: float) -> bool:

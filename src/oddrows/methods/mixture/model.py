@@ -11,7 +11,7 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats
 from oddrows.kernels import gaussians
-from oddrows.methods.points import is_covariance
+from oddrows.methods.whitening import is_covariance
 from oddrows.schema import Range, Shape, require
 
 _LOG_2_PI = math.log(2 * math.pi)

@@ -10,7 +10,13 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.methods.blocks import Blocks, Measure, Plan, follow, present_or_zero
+from oddrows.methods.blockwise.blocks import (
+    Blocks,
+    Passes,
+    Statistic,
+    present_or_zero,
+    run_together,
+)
 from oddrows.methods.mixture.em import EM, bic
 from oddrows.methods.mixture.model import Mixture, Sums
 from oddrows.methods.mixture.updates import ComponentMoments, Floor, likeliest, rounding_variance
@@ -80,7 +86,7 @@ class _ColumnEM(EM):
     cost_to_beat: float
     steps: list[Mixture] = field(default_factory=list)
 
-    def measure(self, mixture: Mixture) -> Measure:
+    def measure(self, mixture: Mixture) -> Statistic:
         previous = self.steps[-1] if self.steps and self.stop == "assignments" else None
         self.steps.append(mixture)
         return partial(_column_sums, self.column, mixture, previous)
@@ -98,7 +104,7 @@ class _ColumnEM(EM):
 
 def fit_columns(data: Blocks, sample: Floats, settings: ColumnSettings) -> list[ColumnFit]:
     """Fit each column of scaled rows on its own."""
-    return follow(
+    return run_together(
         [_fit_column(j, present_or_zero(cells), settings) for j, cells in enumerate(sample)], data
     )
 
@@ -135,7 +141,7 @@ def _backgrounds(normals: Normals, sample: Floats) -> Bools:
     return is_wide & surrounds & is_in_range & is_amid_noise & (signal.weights > 0.4)
 
 
-def _fit_column(column: int, sample: Floats, settings: ColumnSettings) -> Plan[ColumnFit]:
+def _fit_column(column: int, sample: Floats, settings: ColumnSettings) -> Passes[ColumnFit]:
     count, floor = settings.n_components, Floor(_RIDGE, rounding_variance(sample))
     origin = Mixture(np.ones(1), np.zeros((1, 1)), np.ones((1, 1, 1)))
     sums = yield partial(_column_sums, column, origin, None)

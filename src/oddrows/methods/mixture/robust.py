@@ -9,7 +9,7 @@ import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.errors import TooLargeError
-from oddrows.methods.blocks import Blocks, Measure, MemoryBlocks, follow
+from oddrows.methods.blockwise.blocks import Blocks, MemoryBlocks, Statistic, run_together
 from oddrows.methods.mixture.em import EM, Fit, bic
 from oddrows.methods.mixture.model import Mixture
 from oddrows.methods.mixture.starts import cluster_centres, components_around
@@ -83,7 +83,7 @@ class TrimmedEM(EM):
         last = np.quantile(scores, 1 - self.trim, method="higher")
         return float(last + 1e-6 * (1 + abs(last)))
 
-    def measure(self, mixture: Mixture) -> Measure:
+    def measure(self, mixture: Mixture) -> Statistic:
         return partial(mixture.sums, level=self.level(mixture))
 
 
@@ -119,9 +119,9 @@ def fit_mixture(data: Blocks, sample: Floats, settings: MixtureSettings) -> Fit:
     is_warm = _WARM_START_GAIN * n_sampled < data.n_rows and settings.start.means is None
     starts = [_start(em, sampled if is_warm else data, sample, k, settings) for k in counts]
     if is_warm:
-        on_sample = follow([em.run(start) for start in starts], sampled)
+        on_sample = run_together([em.run(start) for start in starts], sampled)
         starts = [fit.mixture for fit in on_sample]
-    fits = follow([em.run(start) for start in starts], data)
+    fits = run_together([em.run(start) for start in starts], data)
     best = _best_by_bic(fits, em, data) if len(fits) > 1 else fits[0]
     return best._replace(mixture=replace(best.mixture, offsets=0.0))
 

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.methods.blocks import Blocks, present_or_zero
+from oddrows.methods.blockwise.blocks import Blocks, present_or_zero
 from oddrows.methods.mixture.model import weighted_moments
 from oddrows.methods.mixture.updates import ComponentMoments
 from oddrows.methods.sampling import thin_ties

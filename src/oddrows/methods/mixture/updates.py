@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.methods.blocks import present_or_zero
+from oddrows.methods.blockwise.blocks import present_or_zero
 from oddrows.methods.mixture.model import Mixture
 
 # Keeps a component that has lost all its rows from dividing by zero.

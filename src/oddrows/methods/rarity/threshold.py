@@ -10,10 +10,11 @@ from oddrows.arrays import Floats
 CLEARANCE = 3.0
 # A few rows leave wide gaps by chance, so a table of this many needs twice the clearance.
 _FEW_ROWS = 30
-# Rows that only share a seldom value, such as a 0/1 flag, can be clear of the rest up to here.
-_LEAST_THRESHOLD = 3 * CLEARANCE
-#: More rows than this are a part of the table, however far they lie from the rest.
+#: Rows that only share a rare value, such as a 0/1 flag, can be clear of the rest up to here.
+LEAST_THRESHOLD = 3 * CLEARANCE
+#: A group of more rows than this is a part of the table, however far it lies from the rest.
 MOST_RARE_SHARE = 0.05
+_FALSE_DISCOVERY_RATE = 0.25
 
 
 def automatic_threshold(scores: Floats) -> float:
@@ -36,4 +37,25 @@ def automatic_threshold(scores: Floats) -> float:
     n_above = np.arange(most + 1)
     clear_of = descending[: most + 1] + clearance / np.sqrt(n_above.clip(1, 4))
     n_rare = n_above[1:][descending[:most] > clear_of[1:]].max(initial=0)
-    return float(max(_LEAST_THRESHOLD, min(expected_end + clearance, clear_of[n_rare])))
+    return float(max(LEAST_THRESHOLD, min(expected_end + clearance, clear_of[n_rare])))
+
+
+def count_beyond_tail(scores: Floats) -> int:
+    """The most top scores, up to 3 in 10, of which the tail would explain only a small share.
+
+    The tail is exponential. It is fitted from the 40% to the 70% point, below any outliers.
+
+    >>> scores = np.random.default_rng(0).exponential(0.5, 1000)
+    >>> count_beyond_tail(scores)
+    0
+    >>> scores[:100] += 4
+    >>> 100 <= count_beyond_tail(scores) < 150
+    True
+    """
+    descending, n_top = np.sort(scores)[::-1], 3 * len(scores) // 10
+    scale = (descending[n_top] - descending[2 * n_top]) / math.log(2)
+    if not scale:
+        return 0
+    n_above = np.arange(1, n_top + 1)
+    expected = n_top * np.exp((descending[n_top] - descending[:n_top]) / scale)
+    return int(n_above[expected <= _FALSE_DISCOVERY_RATE * n_above].max(initial=0))

@@ -10,7 +10,6 @@ from oddrows.kernels import gaussian_sums
 from oddrows.kernels.gaussian_sums import PANEL
 from oddrows.kernels.lanes import aligned_empty
 from oddrows.kernels.pool import map_blocks
-from oddrows.methods.points import distinct_rows
 from oddrows.progress import progress
 
 _MOST_PANELS = 6
@@ -125,12 +124,6 @@ class Cloud:
         row_work = self._tiled_weights.size * (self.points.shape[1] + _EXP_WORK * n_rates)
         # With fewer rows than this, the time would go on fetching each tile from memory.
         return max(8, _BLOCK_WORK // row_work)
-
-
-def merge_copies(rows: Floats) -> tuple[Floats, Floats, Ints]:
-    """The distinct rows, how many rows each stands for, and each row's place among them."""
-    points, places = distinct_rows(rows)
-    return points, np.bincount(places).astype(np.float64), places
 
 
 def bulk_radius(points: Floats, counts: Floats) -> float:

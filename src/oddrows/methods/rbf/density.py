@@ -10,8 +10,9 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.methods.points import RowLookup, Whitening, is_covariance
+from oddrows.methods.points import RowLookup
 from oddrows.methods.rbf.cloud import Cloud
+from oddrows.methods.whitening import Whitening, is_covariance
 from oddrows.schema import Range, Shape, require
 
 #: A number h, for the covariance h^2 I, or a covariance matrix.

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oddrows.methods.blocks import MemoryBlocks, follow
-from oddrows.methods.ranks import ranked_value, scaler_from_totals
+from oddrows.methods.blockwise.blocks import MemoryBlocks, run_together
+from oddrows.methods.blockwise.selection import ranked_value, scaler_from_totals
 
 
 @given(st.integers(1, 3000), st.floats(0, 1), st.integers(-1, 6), st.booleans())
@@ -12,7 +12,7 @@ def test_any_rank_is_exact_however_few_values_are_gathered(n, place, decimals, i
     values = np.random.default_rng(n).normal(0, 9, n).round(decimals)
     values, rank = np.sort(values) if is_sorted else values, int(place * (n - 1))
     data = MemoryBlocks([part[None] for part in np.array_split(values, 3)], n_jobs=1)
-    assert follow([ranked_value(np.ravel, lambda _: rank, n, most=30)], data) == [
+    assert run_together([ranked_value(np.ravel, lambda _: rank, n, most=30)], data) == [
         np.sort(values)[rank]
     ]
 

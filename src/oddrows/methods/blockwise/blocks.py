@@ -20,9 +20,9 @@ from oddrows.methods.scaling import Scaler, Scaling
 
 R = TypeVar("R")
 #: What to add up over the blocks. It must pickle, as it may travel to another machine.
-Measure = Callable[[Floats], Any]
-#: A fit that yields each measure that it needs, is sent its total, and returns its result.
-Plan = Generator[Measure, Any, R]
+Statistic = Callable[[Floats], Any]
+#: A fit that yields each statistic that it needs, is sent its total, and returns its result.
+Passes = Generator[Statistic, Any, R]
 
 _Keyed = tuple[Hashes, Floats]
 
@@ -40,8 +40,10 @@ class Blocks(Protocol):
     def mapped(self, change: Callable[[Floats], Floats]) -> Blocks:
         """The same rows, with a change to each block. It must pickle."""
 
-    def totals(self, measures: Sequence[Measure], combine: Callable = operator.add) -> list[Any]:
-        """Each measure's results, combined over the blocks, in one pass."""
+    def totals(
+        self, statistics: Sequence[Statistic], combine: Callable = operator.add
+    ) -> list[Any]:
+        """Each statistic's results, combined over the blocks, in one pass."""
 
 
 @dataclass(frozen=True)
@@ -71,8 +73,10 @@ class MemoryBlocks:
     def mapped(self, change: Callable[[Floats], Floats]) -> MemoryBlocks:
         return replace(self, blocks=self._map(change))
 
-    def totals(self, measures: Sequence[Measure], combine: Callable = operator.add) -> list[Any]:
-        results = self._map(lambda block: [measure(block) for measure in measures])
+    def totals(
+        self, statistics: Sequence[Statistic], combine: Callable = operator.add
+    ) -> list[Any]:
+        results = self._map(lambda block: [statistic(block) for statistic in statistics])
         return combine_each(combine, results)
 
     def _map(self, work: Callable[[Floats], R]) -> list[R]:
@@ -80,19 +84,19 @@ class MemoryBlocks:
         return map_blocks(lambda i, _: work(blocks[i]), len(blocks), 1, self.n_jobs, "Fitting")
 
 
-def follow(plans: Sequence[Plan[R]], data: Blocks) -> list[R]:
-    """Run plans side by side, so that they share each pass over the rows."""
+def run_together(fits: Sequence[Passes[R]], data: Blocks) -> list[R]:
+    """Run fits in step, so that they share each pass over the rows."""
     results: dict[int, R] = {}
-    answers: dict[int, Any] = dict.fromkeys(range(len(plans)))
+    answers: dict[int, Any] = dict.fromkeys(range(len(fits)))
     while answers:
         asked = {}
         for i, answer in answers.items():
             try:
-                asked[i] = plans[i].send(answer)
+                asked[i] = fits[i].send(answer)
             except StopIteration as finished:
                 results[i] = finished.value
         answers = dict(zip(asked, data.totals([*asked.values()]), strict=True)) if asked else {}
-    return [results[i] for i in range(len(plans))]
+    return [results[i] for i in range(len(fits))]
 
 
 def map_as_blocks(work: Callable[[Floats], R], values: Floats, n_jobs: int | None) -> list[R]:
@@ -133,11 +137,6 @@ def scaled_with_sample(data: Blocks, scaler: Scaler, seed: int | None) -> tuple[
 
 def scale_block(scaler: Scaler, block: Floats) -> Floats:
     return np.ascontiguousarray(scaler.apply(block.T).T)
-
-
-def row_totals(block: Floats) -> Floats:
-    """Each row's sum, in column order. For a lone row, `sum` would add in another order."""
-    return block.sum(axis=0) if block.shape[1] > 1 else block.cumsum(axis=0)[-1]
 
 
 def present_or_zero(column: Floats) -> Floats:

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.methods.blocks import Blocks, Plan, follow
+from oddrows.methods.blockwise.blocks import Blocks, Passes, run_together
 from oddrows.methods.scaling import SPREAD_TO_SD, Scaler, Scaling, capped_rank
 
 #: The values of a block that are to be ranked. NaN among them is skipped.
@@ -32,7 +32,9 @@ class _Bracket:
         return _Bracket(self.counts + other.counts, np.append(self.inside, other.inside))
 
 
-def ranked_value(pick: Pick, rank_of: Callable[[int], int], n_rows: int, most: int) -> Plan[float]:
+def ranked_value(
+    pick: Pick, rank_of: Callable[[int], int], n_rows: int, most: int
+) -> Passes[float]:
     """The finite value at `rank_of(count)`, counted from 0; 0 if there are no values.
 
     This is Floyd and Rivest's selection: each pass narrows a bracket around the rank, by a sample
@@ -74,12 +76,12 @@ def scaler_from_totals(data: Blocks, width: int, scaling: Scaling) -> Scaler:
         search = partial(ranked_value, n_rows=data.n_rows, most=most)
         ranks = (lambda n: (n - 1) // 2, lambda n: n // 2)
         middles = [search(partial(_column, j), rank) for j in range(width) for rank in ranks]
-        centre = (np.reshape(follow(middles, data), (width, 2)) / 2).sum(axis=1)
+        centre = (np.reshape(run_together(middles, data), (width, 2)) / 2).sum(axis=1)
         caps = [
             search(partial(_nonzero_gaps, j, median), capped_rank)
             for j, median in enumerate(centre)
         ]
-        scale = SPREAD_TO_SD * _means(data, partial(_capped_gaps, centre, follow(caps, data)))
+        scale = SPREAD_TO_SD * _means(data, partial(_capped_gaps, centre, run_together(caps, data)))
     return Scaler(centre, np.where(scale > 0, scale, 1.0))
 
 

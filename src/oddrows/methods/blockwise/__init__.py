@@ -1,0 +1,1 @@
+"""Statistics of rows that a fit sees only through totals over blocks."""
