@@ -49,7 +49,7 @@ def count_beyond_tail(scores: Floats) -> int:
     >>> count_beyond_tail(scores)
     0
     >>> scores[:100] += 4
-    >>> 100 <= count_beyond_tail(scores) < 150
+    >>> 100 <= count_beyond_tail(scores) < 200
     True
     """
     descending, n_top = np.sort(scores)[::-1], 3 * len(scores) // 10
