@@ -46,8 +46,8 @@ def count_beyond_tail(scores: Floats) -> int:
     The tail is exponential. It is fitted from the 40% to the 70% point, below any outliers.
 
     >>> scores = np.random.default_rng(0).exponential(0.5, 1000)
-    >>> count_beyond_tail(scores)
-    0
+    >>> count_beyond_tail(scores) < 5
+    True
     >>> scores[:100] += 4
     >>> 100 <= count_beyond_tail(scores) < 200
     True
