@@ -11,7 +11,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.methods.fences import far_fences
+from oddrows.methods.blockwise.fences import far_fences
 from oddrows.methods.ordered import rows_by_group
 from oddrows.methods.scaling import Scaler
 from oddrows.schema import Allow, Index, Lengths, Shape
