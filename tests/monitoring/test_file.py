@@ -295,5 +295,5 @@ def test_a_filler_row_that_the_history_repeats_too_is_no_problem(monkeypatch, rn
     def rows(n):
         return np.where(rng.random((n, 1)) < 0.1, 0.5, rng.random((n, 2)))
 
-    monkeypatch.setattr(repeats, "MOST_HASHES", 1_000)
-    assert oddrows.check(oddrows.GammaDetector().fit(rows(30_000)), rows(800)).problems == []
+    monkeypatch.setattr(repeats, "MOST_HASHES", 3_000)
+    assert oddrows.check(oddrows.GammaDetector().fit(rows(60_000)), rows(800)).problems == []

@@ -135,7 +135,7 @@ class Dependency(NamedTuple):
         """For departing rows, going by the covariates: the log odds that the key is the wrong
         cell and not the dependent; and the group that is surely the right one, or -1."""
         log_odds, right = np.zeros(len(rows)), np.full(len(rows), -1)
-        if not self.covariates:
+        if not (self.covariates and len(rows)):
             return log_odds, right
         own = find_sorted(self.keys, cells.values(self.determinant)[rows])
         distinct, codes = factorise(cells.values(self.dependent)[rows])
