@@ -11,8 +11,8 @@ from oddrows.explain.findings import SWAPPED, Finding
 from oddrows.explain.relations import formula, right_side
 from oddrows.methods.arithmetic import expit, significant
 from oddrows.methods.cells.faults import Fault
+from oddrows.methods.cells.odds.slips import Slip
 from oddrows.methods.cells.relations.relation import Relation
-from oddrows.methods.cells.slips import Slip
 from oddrows.preprocess.columns import UNSEEN, Column, Kind
 from oddrows.preprocess.identifiers import name_words
 from oddrows.text import duration, times_too
@@ -163,14 +163,14 @@ class _Sentence:
         """The one value, as the column is rounded, that keeps an equation."""
         if not (relation.is_equation and self.fault.is_singled_out):
             return None
-        mended = self.row.copy()
-        solved, slack = (float(x[0]) for x in relation.solve(mended[:, None], self.fault.column))
+        corrected = self.row.copy()
+        solved, slack = (float(x[0]) for x in relation.solve(corrected[:, None], self.fault.column))
         step = self.fault.step
-        mended[self.fault.column] = solved = _rounded(significant(solved, 12), step)
+        corrected[self.fault.column] = solved = _rounded(significant(solved, 12), step)
         is_sharp = slack <= max(2 * step, 1e-6 * abs(solved))
         return (
             _exactly(self.column, solved)
-            if is_sharp and relation.status(mended[:, None])[0][0]
+            if is_sharp and relation.status(corrected[:, None])[0][0]
             else None
         )
 
@@ -183,7 +183,7 @@ class _Sentence:
         return f", given {' and '.join(cells)}" if cells else ""
 
     def _roughly(self, value: float) -> float:
-        """To no more digits than the column has, or than the forecast deserves."""
+        """To no more digits than the column has, or than the prediction deserves."""
         width = self.fault.high - self.fault.low
         if self.column.kind == Kind.DATE:
             return _rounded(value, self.fault.step or 1 / 1_440)

@@ -9,17 +9,17 @@ from scipy import stats
 
 from oddrows.kernels.cells.linear import fit_stepwise
 from oddrows.kernels.cells.lookup import count_edges
-from oddrows.methods.cells import tails
-from oddrows.methods.cells.distinct import Distinct
-from oddrows.methods.cells.errors import ErrorModel
-from oddrows.methods.cells.forecast.features import bin_edges
-from oddrows.methods.cells.forecast.groups import _left_out_error
-from oddrows.methods.cells.forecast.regression import Forecast
-from oddrows.methods.cells.forecast.trees import Boosting, Grower
-from oddrows.methods.cells.frequencies import step_of
-from oddrows.methods.cells.records import stack
+from oddrows.methods.cells.distinct import DistinctValues
+from oddrows.methods.cells.odds import densities
+from oddrows.methods.cells.odds.error_model import ErrorModel
+from oddrows.methods.cells.odds.marginals import step_of
+from oddrows.methods.cells.odds.slips import Slip, number_slips
+from oddrows.methods.cells.prediction.features import bin_edges
+from oddrows.methods.cells.prediction.groups import _left_out_error
+from oddrows.methods.cells.prediction.regression import Prediction
+from oddrows.methods.cells.prediction.trees import Boosting, TreeGrower
 from oddrows.methods.cells.scales import Scales
-from oddrows.methods.cells.slips import Slip, number_slips
+from oddrows.methods.cells.stacking import stack
 from tests.reference import cells as reference
 
 values = st.lists(st.integers(-50, 50).map(float), max_size=90)
@@ -28,7 +28,7 @@ values = st.lists(st.integers(-50, 50).map(float), max_size=90)
 def grower_for(rng, n_rows=600):
     bins = rng.integers(1, 32, (4, n_rows), dtype=np.uint8)
     folds = rng.integers(0, 5, n_rows, dtype=np.uint8)
-    return Grower(bins, np.arange(4), np.zeros(4, bool), folds, folds)
+    return TreeGrower(bins, np.arange(4), np.zeros(4, bool), folds, folds)
 
 
 def test_a_tree_takes_the_best_split_first(rng):
@@ -74,7 +74,7 @@ def test_a_keys_error_leaves_each_row_out(rng):
 
 @given(values, values, values)
 def test_values_are_found_in_their_own_run(first, second, sought):
-    distinct = stack([Distinct.of(np.unique(run)) for run in (first, second)])
+    distinct = stack([DistinctValues.of(np.unique(run)) for run in (first, second)])
     found = distinct.find(np.array([[*sought, np.nan]] * 2), np.array([[0], [1]]))
     for run, places in zip((first, second), found, strict=True):
         assert distinct.values[places[places >= 0]].tolist() == [x for x in sought if x in run]
@@ -93,13 +93,15 @@ def test_bins_keep_order_and_set_missing_cells_apart(cells):
 def test_a_tail_is_recovered_though_it_holds_errors(degrees, rng):
     z = rng.standard_t(degrees, 20_000)
     z[:20] = np.geomspace(10, 300, 20)
-    table, at = tails.fit_misses(z, 0.001), np.array([-6.0, -3, 3, 6])
-    assert_allclose(tails.look_up(table, 0, at), stats.t.logpdf(at, degrees), atol=0.5)
+    table, at = densities.fit_residuals(z, 0.001), np.array([-6.0, -3, 3, 6])
+    assert_allclose(densities.look_up(table, 0, at), stats.t.logpdf(at, degrees), atol=0.5)
 
 
 def test_few_rows_give_a_heavier_tail(rng):
-    few, many = (tails.fit_misses(rng.normal(size=n), 0.001) for n in (30, 30_000))
-    assert tails.look_up(few, 0, np.array([6.0])) > tails.look_up(many, 0, np.array([6.0])) + 3
+    few, many = (densities.fit_residuals(rng.normal(size=n), 0.001) for n in (30, 30_000))
+    assert (
+        densities.look_up(few, 0, np.array([6.0])) > densities.look_up(many, 0, np.array([6.0])) + 3
+    )
 
 
 @pytest.mark.parametrize(
@@ -128,10 +130,10 @@ def test_odds_match_the_share_of_errors_when_slips_are_as_assumed(rng):
     kinds = rng.choice(4, len(truth), p=[0.22, 0.22, 0.45, 0.11])
     cells = np.where(is_wrong, np.choose(kinds, slipped), cells)
     scale = Scales.fit(np.sort(cells))
-    forecast = Forecast(scale.forward(truth, 0), np.full(len(truth), 0.3))
+    prediction = Prediction(scale.forward(truth, 0), np.full(len(truth), 0.3))
     # These slips are a third of all that it allows for.
-    errors = ErrorModel.fit(cells, forecast, scale, rate=0.06)
-    log_odds = errors.log_odds(cells[None], errors.widen(forecast, 0).take(None))[0]
+    errors = ErrorModel.fit(cells, prediction, scale, rate=0.06)
+    log_odds = errors.log_odds(cells[None], errors.widen(prediction, 0).take(None))[0]
     probabilities = 1 / (1 + np.exp(-log_odds))
     for low, high in ((0.1, 0.5), (0.5, 0.9), (0.9, 1)):
         band = (probabilities > low) & (probabilities <= high)

@@ -20,12 +20,11 @@ from oddrows.checks.panel.column import (
 )
 from oddrows.checks.panel.layout import PanelLayout, tells_time
 from oddrows.explain.cells import cell_findings
-from oddrows.methods.cells.faults import Fault
 from oddrows.methods.cells.scales import LARGEST
 from oddrows.methods.ordered import find_sorted
 from oddrows.methods.sampling import row_hashes
 from oddrows.methods.series import HALF_WINDOW
-from oddrows.preprocess.columns import Column, Kind
+from oddrows.preprocess.columns import Kind
 from oddrows.schema import Allow, Shape, require
 from oddrows.table.table import Table
 from oddrows.text import listed, printable
@@ -130,9 +129,7 @@ class ContextCheck(Check):
         where = f"the rows with {group}" if group else "the rows"
         if is_by_neighbours and self.layout.time:
             where += f"{' that are' if group else ''} nearest in {self.layout.time.name}"
-        reason = (
-            f"{column.name} is {column.format(value)}, but about {_about(column, fault)} in {where}"
-        )
+        reason = f"{column.name} is {column.format(value)}, but about {told.expected} in {where}"
         reason += f"; probably {told.suggested}" if told.suggested else ""
         return Diagnosis(told.cause, reason, told.suggested)
 
@@ -146,9 +143,3 @@ def _group_cell(cells: NamedCells, name: str, row: int) -> str:
 
 def _numbers(cells: NamedCells, name: str) -> Floats:
     return cells.values(name).clip(-LARGEST, LARGEST)
-
-
-def _about(column: Column, fault: Fault) -> str:
-    """The expected value, with no more digits than its range deserves."""
-    step = max(10 ** np.floor(np.log10((fault.high - fault.low) / 8 + 1e-300)), fault.step)
-    return column.format(round(fault.expected / step) * step)

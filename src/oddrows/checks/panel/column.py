@@ -1,4 +1,4 @@
-"""One column's forecasts from its groups and from its neighbours, and its errors from them."""
+"""One column's predictions from its groups and from its neighbours, and its errors from them."""
 
 from typing import Annotated, NamedTuple, Self
 
@@ -6,9 +6,9 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.checks.panel.layout import PanelLayout
-from oddrows.methods.cells.errors import ErrorModel
-from oddrows.methods.cells.faults import Fault, forecast_faults
-from oddrows.methods.cells.forecast.regression import Forecast
+from oddrows.methods.cells.faults import Fault, faults_from_prediction
+from oddrows.methods.cells.odds.error_model import ErrorModel
+from oddrows.methods.cells.prediction.regression import Prediction
 from oddrows.methods.cells.scales import Scales, spread_of
 from oddrows.methods.ordered import group_quantiles
 from oddrows.methods.sampling import sample_rows
@@ -19,14 +19,14 @@ FEWEST_IN_GROUP, _FEWEST_ROWS, _FEWEST_VALUES = 5, 15, 8
 _SAMPLE = 20_000
 # The prior share of a column's cells that are wrong. Someone who asks for this check expects some.
 _ERROR_RATE = 0.003
-# The share of wrong values that stand out. The others happen to suit their forecast.
+# The share of wrong values that stand out. The others happen to suit their prediction.
 _VISIBLE = 0.5
 # Neighbours are used where they miss by less than this share of what the group's level does.
 _BETTER = 0.9
 # Groups count only if they account for this share of the variance.
 _LEAST_BETWEEN = 0.03
 _LEAST_LOG_ODDS = -3.0
-# A value within this many usual misses of its forecast is borne out by it.
+# A value within this many usual misses of its prediction is borne out by it.
 _AGREEMENT = 3.0
 # The farthest misses beyond this many are left out of the fit, or they would pass for a long tail.
 _FAR = 8.0
@@ -100,8 +100,8 @@ class ColumnInContext(NamedTuple):
         if layout.time and local_spreads[-1] < _BETTER * (
             spreads[-1] or spread_of(np.sort(scaled[scaled == scaled]))
         ):
-            forecast = fitted._from_neighbours(scaled, places)
-            fitted = fitted._replace(by_neighbours=_fit_errors(values, forecast, scale))
+            prediction = fitted._from_neighbours(scaled, places)
+            fitted = fitted._replace(by_neighbours=_fit_errors(values, prediction, scale))
         return fitted if fitted.by_level or fitted.by_neighbours else None
 
     def judge(self, values: Floats, places: RowPlaces) -> ColumnResult:
@@ -110,29 +110,29 @@ class ColumnInContext(NamedTuple):
         for errors in filter(None, (self.by_neighbours, self.by_level)):
             is_by_neighbours = errors is self.by_neighbours
             if is_by_neighbours:
-                forecast = self._from_neighbours(errors.scales.forward(values, 0), places)
+                prediction = self._from_neighbours(errors.scales.forward(values, 0), places)
             else:
-                forecast = self._from_level(places)
-            rows = np.flatnonzero(is_open & ~np.isnan(forecast.centres))
+                prediction = self._from_level(places)
+            rows = np.flatnonzero(is_open & ~np.isnan(prediction.centres))
             is_open[rows] = False
-            centres, spreads = errors.widen(forecast.take(rows), 0)
+            centres, spreads = errors.widen(prediction.take(rows), 0)
             misses = np.abs(errors.scales.forward(values[rows], 0) - centres)
             agrees = misses <= _AGREEMENT * spreads
             found.agrees[rows] = agrees & is_by_neighbours
-            log_odds = errors.log_odds(values[rows][None], Forecast(centres[None], spreads[None]))
+            log_odds = errors.log_odds(values[rows][None], Prediction(centres[None], spreads[None]))
             at = np.flatnonzero((log_odds[0] > _LEAST_LOG_ODDS) & ~agrees)
             if len(at):
-                rows, own = rows[at], Forecast(centres[at], spreads[at])
-                for fault in forecast_faults(errors, rows, 0, values[rows], own):
+                rows, own = rows[at], Prediction(centres[at], spreads[at])
+                for fault in faults_from_prediction(errors, rows, values[rows], own):
                     found.suspects[fault.row] = SuspectValue(
                         fault, values[fault.row], is_by_neighbours
                     )
         return found
 
-    def _from_level(self, places: RowPlaces) -> Forecast:
-        return Forecast(self.levels[places.groups], self.spreads[places.groups])
+    def _from_level(self, places: RowPlaces) -> Prediction:
+        return Prediction(self.levels[places.groups], self.spreads[places.groups])
 
-    def _from_neighbours(self, scaled: Floats, places: RowPlaces) -> Forecast:
+    def _from_neighbours(self, scaled: Floats, places: RowPlaces) -> Prediction:
         return _around(scaled, places, self.local_spreads[places.groups])
 
 
@@ -147,22 +147,22 @@ def _differs_by_group(scaled: Floats, levels: Floats, groups: Ints) -> bool:
     )
 
 
-def _fit_errors(values: Floats, forecast: Forecast, scale: Scales) -> ErrorModel | None:
+def _fit_errors(values: Floats, prediction: Prediction, scale: Scales) -> ErrorModel | None:
     """The rate of errors falls from `_ERROR_RATE` for as long as the column shows far fewer."""
-    rows = np.flatnonzero((values == values) & ~np.isnan(forecast.centres))
+    rows = np.flatnonzero((values == values) & ~np.isnan(prediction.centres))
     if len(rows) < _FEWEST_ROWS:
         return None
-    misses = (np.abs(scale.forward(values, 0) - forecast.centres) / (forecast.spreads + 1e-100))[
-        rows
-    ]
+    misses = (
+        np.abs(scale.forward(values, 0) - prediction.centres) / (prediction.spreads + 1e-100)
+    )[rows]
     is_near = misses <= max(_FAR, np.quantile(misses, 1 - _ERROR_RATE, method="lower"))
     rows = rows[is_near]
-    rows = rows[sample_rows(np.column_stack([values, *forecast])[rows], _SAMPLE)]
-    values, forecast, rate = values[rows], forecast.take(rows), _ERROR_RATE
+    rows = rows[sample_rows(np.column_stack([values, *prediction])[rows], _SAMPLE)]
+    values, prediction, rate = values[rows], prediction.take(rows), _ERROR_RATE
     while True:
-        errors = ErrorModel.fit(values, forecast, scale, rate)
-        centres, spreads = errors.widen(forecast, 0)
-        log_odds = errors.log_odds(values[None], Forecast(centres[None], spreads[None]))
+        errors = ErrorModel.fit(values, prediction, scale, rate)
+        centres, spreads = errors.widen(prediction, 0)
+        log_odds = errors.log_odds(values[None], Prediction(centres[None], spreads[None]))
         n_seen = np.count_nonzero(log_odds > 0) + len(rows) * np.mean(~is_near)
         # The prior counts as one error.
         found = (n_seen / _VISIBLE + 1) / (len(rows) + 1 / _ERROR_RATE)
@@ -171,9 +171,9 @@ def _fit_errors(values: Floats, forecast: Forecast, scale: Scales) -> ErrorModel
         rate = found
 
 
-def _around(scaled: Floats, places: RowPlaces, local_spreads: Floats | float = 0.0) -> Forecast:
+def _around(scaled: Floats, places: RowPlaces, local_spreads: Floats | float = 0.0) -> Prediction:
     is_known = ~np.isnan(scaled[places.order])
     rows = places.order[is_known]
     medians, spreads, inflation = parts = np.full((3, len(scaled)), np.nan)
     parts[:, rows] = neighbourhood(scaled[rows], places.series[is_known])
-    return Forecast(medians, inflation * np.hypot(local_spreads, spreads))
+    return Prediction(medians, inflation * np.hypot(local_spreads, spreads))

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.methods.cells.errors import NO_EVIDENCE, ErrorModel, LikeliestSlip
-from oddrows.methods.cells.evidence import CellEvidence, ColumnModels
-from oddrows.methods.cells.forecast.regression import Forecast
+from oddrows.methods.cells.columns import CellOdds, ColumnModels
+from oddrows.methods.cells.odds.error_model import NO_EVIDENCE, ErrorModel, LikeliestSlip
+from oddrows.methods.cells.prediction.regression import Prediction
 from oddrows.methods.cells.scales import LARGEST
 
 _N_SUSPECTS = 4
@@ -54,19 +54,19 @@ class Blame(NamedTuple):
     confidence: Floats
     #: The column whose value the culprit's has changed places with, or -1.
     partners: Ints
-    #: The rows once mended, and how much is still amiss in them.
-    mended: CellEvidence
+    #: The rows once corrected, and how much is still amiss in them.
+    corrected: CellOdds
     left: Floats
 
 
-def blame(models: ColumnModels, evidence: CellEvidence) -> Blame:
+def blame(models: ColumnModels, odds: CellOdds) -> Blame:
     """Find the likeliest culprit in every row."""
-    n_rows = len(evidence.folds)
-    suspects = describe_cells(models, evidence, *_suspects(models, evidence))
-    mended = _mended(models, evidence, suspects)
+    n_rows = len(odds.folds)
+    suspects = describe_cells(models, odds, *_suspects(models, odds))
+    corrected = _corrected(models, odds, suspects)
     related = np.array([relation.log_odds for relation in models.relations])
-    left = excess_log_odds(mended.log_odds) + excess_log_odds(
-        np.where(mended.broken, related[:, None], NO_EVIDENCE)
+    left = excess_log_odds(corrected.log_odds) + excess_log_odds(
+        np.where(corrected.broken, related[:, None], NO_EVIDENCE)
     )
 
     # In an equation every cell misses by as much, so what tells is how well a slip explains each.
@@ -80,8 +80,10 @@ def blame(models: ColumnModels, evidence: CellEvidence) -> Blame:
     rows = suspects.rows
     best = np.lexsort((-weights, rows))[np.searchsorted(rows, np.arange(n_rows))]
     confidence = 1 / np.bincount(rows, np.exp(weights - weights[best][rows]), n_rows)
-    scores, partners = models.row_log_odds(evidence), np.full(n_rows, -1)
-    return Blame(scores, suspects.take(best), confidence, partners, mended.take(best), left[best])
+    scores, partners = models.row_log_odds(odds), np.full(n_rows, -1)
+    return Blame(
+        scores, suspects.take(best), confidence, partners, corrected.take(best), left[best]
+    )
 
 
 def excess_log_odds(log_odds: Floats) -> Floats:
@@ -89,17 +91,15 @@ def excess_log_odds(log_odds: Floats) -> Floats:
     return (4 * np.log1p(np.maximum(log_odds - NOTABLE, 0) / 4)).sum(axis=0)
 
 
-def describe_cells(
-    models: ColumnModels, evidence: CellEvidence, rows: Ints, columns: Ints
-) -> Suspects:
+def describe_cells(models: ColumnModels, odds: CellOdds, rows: Ints, columns: Ints) -> Suspects:
     """What is expected of each cell, and the slip that would explain it."""
-    values, expected = evidence.values[columns, rows], models.expected(evidence)[columns, rows]
-    relations, solved, slack = _solutions(models, evidence, rows, columns)
+    values, expected = odds.values[columns, rows], models.expected(odds)[columns, rows]
+    relations, solved, slack = _solutions(models, odds, rows, columns)
     is_solved = solved == solved
     expected[is_solved] = solved[is_solved]
     zeros = np.zeros(len(rows))
     diagnosis = LikeliestSlip(
-        log_odds=evidence.log_odds[columns, rows],
+        log_odds=odds.log_odds[columns, rows],
         log_lift=zeros + _MISPLACED_LIFT,
         log_marginal=zeros.copy(),
         slips=zeros.astype(np.int64),
@@ -112,14 +112,14 @@ def describe_cells(
     at = np.flatnonzero((models.number_of[columns] >= 0) & has_slip)
     if models.errors is not None and len(at):
         own = models.number_of[columns[at]]
-        forecast = evidence.forecast.take((own, rows[at]))
+        prediction = odds.prediction.take((own, rows[at]))
         results = np.array([*(relation.result.column for relation in models.relations), -1])
         is_input = results[relations] != columns
         found = _diagnose(
             models.errors,
             own,
             values[at],
-            forecast,
+            prediction,
             solved[at],
             slack[at],
             is_input[at],
@@ -131,17 +131,17 @@ def describe_cells(
 
 
 def _solutions(
-    models: ColumnModels, evidence: CellEvidence, rows: Ints, columns: Ints
+    models: ColumnModels, odds: CellOdds, rows: Ints, columns: Ints
 ) -> tuple[Ints, Floats, Floats]:
     """Each cell's first broken relation, and what an equation would have it be, with the slack."""
     relations, (solved, slack) = np.full(len(rows), -1), np.full((2, len(rows)), np.nan)
-    for k in np.flatnonzero(evidence.broken.any(axis=1))[::-1]:
+    for k in np.flatnonzero(odds.broken.any(axis=1))[::-1]:
         relation = models.relations[k]
         for column in relation.columns:
-            at = np.flatnonzero((columns == column) & evidence.broken[k, rows])
+            at = np.flatnonzero((columns == column) & odds.broken[k, rows])
             relations[at] = k
             if relation.is_equation and len(at):
-                solved[at], slack[at] = relation.solve(evidence.values[:, rows[at]], column)
+                solved[at], slack[at] = relation.solve(odds.values[:, rows[at]], column)
     return relations, solved.clip(-LARGEST, LARGEST), slack.clip(0, LARGEST)
 
 
@@ -149,21 +149,21 @@ def _diagnose(
     errors: ErrorModel,
     columns: Ints,
     values: Floats,
-    forecast: Forecast,
+    prediction: Prediction,
     solved: Floats,
     slack: Floats,
     is_input: Bools,
     atoms: Floats,
 ) -> LikeliestSlip:
-    """Against an equation's solution where there is one, and otherwise against the forecast."""
+    """Against an equation's solution where there is one, and otherwise against the prediction."""
     is_solved, scales = solved == solved, errors.scales
-    exact = Forecast(scales.forward(solved, columns), slack / scales.stretch(solved, columns))
-    pairs = zip(errors.widen(exact, columns), forecast, strict=True)
-    found = errors.diagnose(columns, values, Forecast(*(np.where(is_solved, *p) for p in pairs)))
+    exact = Prediction(scales.forward(solved, columns), slack / scales.jacobian(solved, columns))
+    pairs = zip(errors.widen(exact, columns), prediction, strict=True)
+    found = errors.diagnose(columns, values, Prediction(*(np.where(is_solved, *p) for p in pairs)))
     # The solution must suit the rest of the row, as the value may not; and be a possible value.
-    solution, steps = errors.log_fit(columns, solved, forecast), errors.frequencies.steps[columns]
+    solution, steps = errors.log_fit(columns, solved, prediction), errors.marginals.steps[columns]
     gain = np.where(solved == atoms, _TYPICAL_FIT, solution)
-    gain -= np.where(values == atoms, _TYPICAL_FIT, errors.log_fit(columns, values, forecast))
+    gain -= np.where(values == atoms, _TYPICAL_FIT, errors.log_fit(columns, values, prediction))
     off_grid = (
         np.abs(solved - steps * np.rint(solved / (steps + (steps == 0)))) > slack + 1e-6 * steps
     )
@@ -175,27 +175,27 @@ def _diagnose(
     )
 
 
-def _suspects(models: ColumnModels, evidence: CellEvidence) -> tuple[Ints, ...]:
+def _suspects(models: ColumnModels, odds: CellOdds) -> tuple[Ints, ...]:
     """Rows, in order, and columns: the most suspect cells, and those in broken relations."""
-    log_odds = np.where(models.is_judged[:, None], evidence.log_odds, -np.inf)
+    log_odds = np.where(models.is_judged[:, None], odds.log_odds, -np.inf)
     ranks = np.argsort(np.argsort(-log_odds, axis=0, kind="stable"), axis=0)
     chosen = (ranks < _N_SUSPECTS) & (log_odds > _LEAST_SUSPICION)
-    for k in np.flatnonzero(evidence.broken.any(axis=1)):
+    for k in np.flatnonzero(odds.broken.any(axis=1)):
         columns = [j for j in models.relations[k].columns if models.is_judged[j]]
-        chosen[columns] |= evidence.broken[k] & (chosen.sum(axis=0) < _MOST_SUSPECTS)
+        chosen[columns] |= odds.broken[k] & (chosen.sum(axis=0) < _MOST_SUSPECTS)
     return np.nonzero((chosen | ((ranks == 0) & ~chosen.any(axis=0))).T)
 
 
-def _mended(models: ColumnModels, evidence: CellEvidence, suspects: Suspects) -> CellEvidence:
-    """For each suspect, the evidence on the other cells of its row once it is put right."""
+def _corrected(models: ColumnModels, odds: CellOdds, suspects: Suspects) -> CellOdds:
+    """For each suspect, the odds on the other cells of its row once it is put right."""
     at, found = (suspects.columns, np.arange(len(suspects.rows))), suspects.diagnosis
-    values = evidence.values.take(suspects.rows, axis=1)
+    values = odds.values.take(suspects.rows, axis=1)
     is_traced = (found.certainty > 0.5) & (suspects.relations < 0)
     values[at] = np.where(is_traced, found.truths.clip(-LARGEST, LARGEST), suspects.expected)
-    mended = models.evidence(values, evidence.folds[suspects.rows])
-    mended.log_odds[at] = NO_EVIDENCE
+    corrected = models.odds(values, odds.folds[suspects.rows])
+    corrected.log_odds[at] = NO_EVIDENCE
     # Some value of the cell would keep an order, even if the expected one does not.
     for k, relation in enumerate(models.relations):
         if not relation.is_equation:
-            mended.broken[k] &= ~np.isin(suspects.columns, relation.columns)
-    return mended
+            corrected.broken[k] &= ~np.isin(suspects.columns, relation.columns)
+    return corrected

@@ -8,11 +8,11 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.kernels.cells.lookup import find_values
-from oddrows.methods.cells.records import by_model
+from oddrows.methods.cells.stacking import by_model
 from oddrows.schema import Allow, Range, Shape, require
 
 
-class Distinct(NamedTuple):
+class DistinctValues(NamedTuple):
     """Sorted runs of values, one column after another."""
 
     lengths: Annotated[Ints, Shape("runs"), Range(0, 2**31), Allow.EMPTY]
@@ -22,7 +22,7 @@ class Distinct(NamedTuple):
         require(self.lengths.sum() == len(self.values), "the runs of values have their lengths")
 
     @classmethod
-    def of(cls, values: Floats) -> Distinct:
+    def of(cls, values: Floats) -> DistinctValues:
         """One run."""
         return cls(np.array([len(values)]), values)
 

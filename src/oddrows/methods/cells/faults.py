@@ -7,11 +7,11 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.methods.cells.blame import Blame, Suspects, describe_cells
-from oddrows.methods.cells.errors import ErrorModel, LikeliestSlip
-from oddrows.methods.cells.evidence import CellEvidence, ColumnModels, calibrated
-from oddrows.methods.cells.forecast.regression import Forecast
+from oddrows.methods.cells.columns import CellOdds, ColumnModels, calibrated
+from oddrows.methods.cells.odds.error_model import ErrorModel, LikeliestSlip
+from oddrows.methods.cells.odds.slips import Slip
+from oddrows.methods.cells.prediction.regression import Prediction
 from oddrows.methods.cells.relations.relation import Relation
-from oddrows.methods.cells.slips import Slip
 
 # A correction is offered from this probability that it is the true value, and these log odds that
 # the cell is wrong at all.
@@ -27,7 +27,7 @@ class Fault(NamedTuple):
     column: int
     log_odds: float
     expected: float
-    #: The range that holds most honest values; NaN for a category or a column's common value.
+    #: The range that holds most clean values; NaN for a category or a column's common value.
     low: float
     high: float
     #: The power of ten to which the column is rounded, or 0.
@@ -55,12 +55,10 @@ class Fault(NamedTuple):
         return is_clear and self.certainty >= _CERTAIN_ENOUGH and self.is_singled_out
 
 
-def list_faults(
-    models: ColumnModels, evidence: CellEvidence, found: Blame, rows: Ints
-) -> list[Fault]:
+def list_faults(models: ColumnModels, odds: CellOdds, found: Blame, rows: Ints) -> list[Fault]:
     """Each row's culprit, the cell that it was swapped with, and any that are still amiss."""
     faults = []
-    culprits = _as_faults(models, evidence, found.culprits, found.scores, rows)
+    culprits = _as_faults(models, odds, found.culprits, found.scores, rows)
     for i, fault in enumerate(culprits):
         partner = int(found.partners[i])
         fault = fault._replace(
@@ -68,54 +66,54 @@ def list_faults(
         )
         both = [fault]
         if partner >= 0:
-            truth = float(evidence.values[fault.column, i])
+            truth = float(odds.values[fault.column, i])
             both.append(fault._replace(column=partner, partner=fault.column, truth=truth))
         faults += sorted(both, key=lambda each: each.column)
-    log_odds = other_log_odds(evidence, found)
+    log_odds = other_log_odds(odds, found)
     columns, at = np.nonzero(log_odds > 0)
     if len(at):
-        others = describe_cells(models, found.mended, at, columns)._replace(
+        others = describe_cells(models, found.corrected, at, columns)._replace(
             relations=np.full(len(at), -1)
         )
-        faults += _as_faults(models, found.mended, others, log_odds[columns, at], rows)
+        faults += _as_faults(models, found.corrected, others, log_odds[columns, at], rows)
     return faults
 
 
-def other_log_odds(evidence: CellEvidence, found: Blame) -> Floats:
-    """M x n: for unblamed cells, the lower of their log odds before and after mending."""
-    log_odds = np.minimum(np.minimum(evidence.log_odds, found.mended.log_odds), found.scores - 1e-6)
+def other_log_odds(odds: CellOdds, found: Blame) -> Floats:
+    """M x n: for unblamed cells, the lower of their log odds before and after the correction."""
+    log_odds = np.minimum(np.minimum(odds.log_odds, found.corrected.log_odds), found.scores - 1e-6)
     log_odds[found.culprits.columns, found.culprits.rows] = -np.inf
     swapped = np.flatnonzero(found.partners >= 0)
     log_odds[found.partners[swapped], swapped] = -np.inf
     return log_odds
 
 
-def forecast_faults(
-    errors: ErrorModel, rows: Ints, column: int, values: Floats, forecast: Forecast
+def faults_from_prediction(
+    errors: ErrorModel, rows: Ints, values: Floats, prediction: Prediction
 ) -> list[Fault]:
-    """Faults for cells of one column, whose `errors` and widened `forecast` come from elsewhere."""
+    """For cells of one column, given its `errors` and a widened `prediction` from elsewhere."""
     own = np.zeros(len(rows), np.int64)
-    found = errors.diagnose(own, values, forecast)
-    expected = errors.within_sign(errors.scales.inverse(forecast.centres, 0), 0)
-    usual = (*_usual_range(errors, own, forecast), errors.frequencies.steps[own])
-    return _faults(rows, own + column, found, expected, *usual)
+    found = errors.diagnose(own, values, prediction)
+    expected = errors.within_sign(errors.scales.inverse(prediction.centres, 0), 0)
+    usual = (*_usual_range(errors, own, prediction), errors.marginals.steps[own])
+    return _faults(rows, own, found, expected, *usual)
 
 
 def _as_faults(
-    models: ColumnModels, evidence: CellEvidence, cells: Suspects, log_odds: Floats, rows: Ints
+    models: ColumnModels, odds: CellOdds, cells: Suspects, log_odds: Floats, rows: Ints
 ) -> Iterator[Fault]:
-    values, atoms = evidence.values[cells.columns, cells.rows], models.atoms[cells.columns]
+    values, atoms = odds.values[cells.columns, cells.rows], models.atoms[cells.columns]
     low, high = np.full((2, len(values)), np.nan)
     contexts = {column: _context(models, column) for column in set(cells.columns.tolist())}
     is_marginal = np.array([not contexts[column] for column in cells.columns.tolist()])
-    is_unused = (evidence.values == 0) & models.features.positive[:, None]
+    is_unused = (odds.values == 0) & models.features.positive[:, None]
     steps, is_novel = np.zeros(len(values)), np.zeros(len(values), bool)
     if (errors := models.errors) is not None:
         at = np.flatnonzero(models.number_of[cells.columns] >= 0)
         own = models.number_of[cells.columns[at]]
-        low[at], high[at] = _usual_range(errors, own, evidence.forecast.take((own, cells.rows[at])))
-        steps[at] = errors.frequencies.steps[own]
-        is_novel[at] = errors.frequencies.is_novel(values[at], own) & (values != atoms)[at]
+        low[at], high[at] = _usual_range(errors, own, odds.prediction.take((own, cells.rows[at])))
+        steps[at] = errors.marginals.steps[own]
+        is_novel[at] = errors.marginals.is_novel(values[at], own) & (values != atoms)[at]
         is_marginal[at] &= np.isnan(atoms[at])
         for ends in (low, high):
             narrowed = ends[at].clip(errors.limits.lows[own], errors.limits.highs[own])
@@ -132,9 +130,9 @@ def _as_faults(
         )
 
 
-def _usual_range(errors: ErrorModel, columns: Ints, forecast: Forecast) -> Iterator[Floats]:
+def _usual_range(errors: ErrorModel, columns: Ints, prediction: Prediction) -> Iterator[Floats]:
     for side in (-2, 2):
-        ends = errors.scales.inverse(forecast.centres + side * forecast.spreads, columns)
+        ends = errors.scales.inverse(prediction.centres + side * prediction.spreads, columns)
         yield errors.within_sign(ends, columns)
 
 

@@ -7,16 +7,16 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.pool import map_blocks
-from oddrows.methods.cells.classes import fit_classifier
-from oddrows.methods.cells.errors import ErrorModel
-from oddrows.methods.cells.evidence import ColumnModels
-from oddrows.methods.cells.forecast.regression import Regression, RegressionFitter
-from oddrows.methods.cells.forecast.training import Training
-from oddrows.methods.cells.frequencies import step_of
-from oddrows.methods.cells.records import stack
+from oddrows.methods.cells.classifiers import fit_classifier
+from oddrows.methods.cells.columns import ColumnModels
+from oddrows.methods.cells.odds.error_model import ErrorModel
+from oddrows.methods.cells.odds.marginals import step_of
+from oddrows.methods.cells.prediction.regression import Regression, RegressionFitter
+from oddrows.methods.cells.prediction.training import TrainingSample
 from oddrows.methods.cells.relations.equations import derived_from, find_equation, independent
 from oddrows.methods.cells.relations.orders import find_orders
 from oddrows.methods.cells.relations.relation import Relation
+from oddrows.methods.cells.stacking import stack
 
 R = TypeVar("R")
 
@@ -27,7 +27,12 @@ _ROWS_WORTH_THREADS = 5_000
 
 
 def fit_columns(
-    training: Training, judged: Bools, is_date: Bools, rate: float, seed: int, n_jobs: int | None
+    training: TrainingSample,
+    judged: Bools,
+    is_date: Bools,
+    rate: float,
+    seed: int,
+    n_jobs: int | None,
 ) -> ColumnModels:
     """The models of the `judged` columns, each cell of which is wrong with probability `rate`."""
     values, categorical = training.rows.values, training.categorical
@@ -51,8 +56,8 @@ def fit_columns(
         if derived := derived_from(equations, column):
             training.exclude(column, derived)
             fitter = RegressionFitter(training, column, fitter.rows)
-        regression, forecast = fitter.fit()
-        errors = ErrorModel.fit(fitter.values, forecast, fitter.scale, rate, is_date[column])
+        regression, prediction = fitter.fit()
+        errors = ErrorModel.fit(fitter.values, prediction, fitter.scale, rate, is_date[column])
         return regression, errors
 
     found = _for_each(find_line, numbers, n_jobs)

@@ -10,11 +10,11 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.cells.blame import Blame, blame
-from oddrows.methods.cells.errors import NO_EVIDENCE
-from oddrows.methods.cells.evidence import CellEvidence, ColumnModels, calibrated
+from oddrows.methods.cells.columns import CellOdds, ColumnModels, calibrated
 from oddrows.methods.cells.faults import Fault, list_faults, other_log_odds
 from oddrows.methods.cells.fitting import fit_columns
-from oddrows.methods.cells.forecast.training import Training
+from oddrows.methods.cells.odds.error_model import NO_EVIDENCE
+from oddrows.methods.cells.prediction.training import TrainingSample
 from oddrows.methods.cells.scales import LARGEST
 from oddrows.methods.cells.swaps import blame_swaps
 from oddrows.methods.sampling import fixed_seed, sample_rows
@@ -76,7 +76,7 @@ class CellModel:
         judged = np.ones(width, bool) if judged is None else judged
         size = max(min(_SAMPLE_ROWS, _SAMPLE_CELLS // width), 1_000)
         sample = _transposed(values[sample_rows(values, size, seed)])
-        training = Training(sample, categorical, seed)
+        training = TrainingSample(sample, categorical, seed)
         share = _ERROR_SHARE + 0.3 / n_rows
         is_date = np.zeros(width, bool) if is_date is None else is_date
         rate = min(share, 0.05) / judged.sum()
@@ -92,12 +92,12 @@ class CellModel:
         result = CellScores(np.empty(len(values)), np.empty(values.shape), np.empty(values.shape))
 
         def score_block(start: int, stop: int) -> None:
-            evidence, scores, rows, found = self._judge(values, cleared, slice(start, stop))
-            log_odds, expected = evidence.log_odds.copy(), self.columns.expected(evidence)
+            odds, scores, rows, found = self._judge(values, cleared, slice(start, stop))
+            log_odds, expected = odds.log_odds.copy(), self.columns.expected(odds)
             if found is not None:
-                others = other_log_odds(evidence.take(rows), found)
+                others = other_log_odds(odds.take(rows), found)
                 log_odds[:, rows] = np.where(others == -np.inf, found.scores, others)
-                expected[:, rows] = self.columns.expected(found.mended)
+                expected[:, rows] = self.columns.expected(found.corrected)
                 expected[found.culprits.columns, rows] = found.culprits.expected
             for whole, part in zip(
                 result, (calibrated(scores), calibrated(log_odds.T), expected.T), strict=True
@@ -113,8 +113,8 @@ class CellModel:
         """`score(values).scores`, in less time and memory."""
 
         def score_block(start: int, stop: int) -> Floats:
-            evidence = self._evidence(values, cleared, slice(start, stop))
-            return calibrated(self.columns.row_log_odds(evidence))
+            odds = self._odds(values, cleared, slice(start, stop))
+            return calibrated(self.columns.row_log_odds(odds))
 
         return np.concatenate(map_blocks(score_block, len(values), _block_size(values), n_jobs))
 
@@ -122,33 +122,33 @@ class CellModel:
         """The leading cell of each row in doubt, and any other cell that is probably wrong."""
 
         def list_block(start: int, stop: int) -> list[Fault]:
-            evidence, _, rows, found = self._judge(values, cleared, slice(start, stop))
+            odds, _, rows, found = self._judge(values, cleared, slice(start, stop))
             if found is None:
                 return []
-            return list_faults(self.columns, evidence.take(rows), found, start + rows)
+            return list_faults(self.columns, odds.take(rows), found, start + rows)
 
         blocks = map_blocks(list_block, len(values), _block_size(values), 1, "Explaining")
         return [fault for block in blocks for fault in block]
 
-    def _evidence(self, values: Floats, cleared: Bools | None, block: slice) -> CellEvidence:
-        evidence = self.columns.evidence(_transposed(values[block]))
+    def _odds(self, values: Floats, cleared: Bools | None, block: slice) -> CellOdds:
+        odds = self.columns.odds(_transposed(values[block]))
         if cleared is not None:
-            evidence.log_odds[cleared[block].T] = NO_EVIDENCE
-        return evidence
+            odds.log_odds[cleared[block].T] = NO_EVIDENCE
+        return odds
 
     def _judge(
         self, values: Floats, cleared: Bools | None, block: slice
-    ) -> tuple[CellEvidence, Floats, Ints, Blame | None]:
-        """The evidence, the rows' scores, the rows in doubt, and who is to blame in those."""
-        evidence = self._evidence(values, cleared, block)
-        scores = self.columns.row_log_odds(evidence)
-        rows = np.flatnonzero((scores > _WORTH_BLAMING) | evidence.broken.any(axis=0))
+    ) -> tuple[CellOdds, Floats, Ints, Blame | None]:
+        """The odds, the rows' scores, the rows in doubt, and who is to blame in those."""
+        odds = self._odds(values, cleared, block)
+        scores = self.columns.row_log_odds(odds)
+        rows = np.flatnonzero((scores > _WORTH_BLAMING) | odds.broken.any(axis=0))
         if not len(rows):
-            return evidence, scores, rows, None
-        doubted = evidence.take(rows)
+            return odds, scores, rows, None
+        doubted = odds.take(rows)
         found = blame(self.columns, doubted)
         blame_swaps(self.columns, doubted, found)
-        return evidence, scores, rows, found
+        return odds, scores, rows, found
 
 
 def _block_size(values: Floats) -> int:

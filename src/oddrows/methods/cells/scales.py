@@ -78,7 +78,7 @@ class Scales(NamedTuple):
     def inverse(self, scaled: Floats, columns: Ints | int) -> Floats:
         return self.origin[columns] + self.linear_width[columns] * np.sinh(scaled.clip(-230, 230))
 
-    def stretch(self, values: Floats, columns: Ints | int) -> Floats:
+    def jacobian(self, values: Floats, columns: Ints | int) -> Floats:
         """The change of value that makes one unit of the scale, at each value."""
         return np.sqrt((values - self.origin[columns]) ** 2 + self.linear_width[columns] ** 2)
 

@@ -4,19 +4,19 @@ import numpy as np
 
 from oddrows.arrays import Ints
 from oddrows.methods.cells.blame import NOTABLE, Blame, excess_log_odds
-from oddrows.methods.cells.evidence import CellEvidence, ColumnModels
-from oddrows.methods.cells.slips import Slip
+from oddrows.methods.cells.columns import CellOdds, ColumnModels
+from oddrows.methods.cells.odds.slips import Slip
 
-# Each value must be within so many spreads of the other's forecast, and beyond that of its own.
+# Each value must be within so many spreads of the other's prediction, and beyond that of its own.
 _FITTING = 3.0
 
 
-def blame_swaps(models: ColumnModels, evidence: CellEvidence, found: Blame) -> None:
+def blame_swaps(models: ColumnModels, odds: CellOdds, found: Blame) -> None:
     """Amend `found` wherever two cells both fit once they are changed back."""
     errors, culprits, numbers = models.errors, found.culprits, models.number_of
     if errors is None:
         return
-    partners = _partners(models, evidence, culprits.columns)
+    partners = _partners(models, odds, culprits.columns)
     first, second = numbers[culprits.columns], numbers[partners]
     is_alike = (first >= 0) & (errors.is_date[first] == errors.is_date[second])
     # Where one correction mends the whole row, that is the likelier story.
@@ -24,10 +24,10 @@ def blame_swaps(models: ColumnModels, evidence: CellEvidence, found: Blame) -> N
     if not len(rows := np.flatnonzero((partners >= 0) & is_alike & is_open)):
         return
     pair, each = np.array([culprits.columns[rows], partners[rows]]), np.arange(len(rows))
-    swapped = evidence.values.take(rows, axis=1)
+    swapped = odds.values.take(rows, axis=1)
     swapped[pair, each] = swapped[pair[::-1], each]
-    after = models.evidence(swapped, evidence.folds[rows])
-    centres, spreads = after.forecast.take((numbers[pair], each))
+    after = models.odds(swapped, odds.folds[rows])
+    centres, spreads = after.prediction.take((numbers[pair], each))
     now, before = (
         np.abs(errors.scales.forward(swapped[columns, each], numbers[pair]) - centres) / spreads
         for columns in (pair, pair[::-1])
@@ -40,15 +40,15 @@ def blame_swaps(models: ColumnModels, evidence: CellEvidence, found: Blame) -> N
     culprits.diagnosis.slips[rows], culprits.diagnosis.certainty[rows] = Slip.SWAPPED_CELLS, 1.0
     culprits.diagnosis.truths[rows] = swapped[at]
     culprits.expected[rows] = models.expected(after)[at]
-    found.mended.put(rows, after.take(at[1]))
+    found.corrected.put(rows, after.take(at[1]))
 
 
-def _partners(models: ColumnModels, evidence: CellEvidence, culprits: Ints) -> Ints:
+def _partners(models: ColumnModels, odds: CellOdds, culprits: Ints) -> Ints:
     """Each row's most suspect number after its culprit, or -1 if no other is amiss."""
-    log_odds = evidence.log_odds.copy()
-    for k in np.flatnonzero(evidence.broken.any(axis=1)):
+    log_odds = odds.log_odds.copy()
+    for k in np.flatnonzero(odds.broken.any(axis=1)):
         if not (relation := models.relations[k]).is_equation:
-            at = np.ix_(relation.columns, evidence.broken[k])
+            at = np.ix_(relation.columns, odds.broken[k])
             log_odds[at] = np.maximum(log_odds[at], 0)
     log_odds[models.number_of < 0] = log_odds[culprits, np.arange(len(culprits))] = -np.inf
     return np.where(log_odds.max(axis=0) > NOTABLE, log_odds.argmax(axis=0), -1)

@@ -4,7 +4,7 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.methods.arithmetic import significant
-from oddrows.methods.cells.forecast.linear import fit_robustly
+from oddrows.methods.cells.prediction.linear import fit_robustly
 from oddrows.methods.cells.relations.relation import Relation, Term
 from oddrows.methods.cells.scales import spread_of
 from oddrows.methods.ordered import quantile
@@ -31,13 +31,13 @@ def find_equation(values: Floats, column: int, others: Ints, steps: Floats) -> R
             continue
         if relation.kind == "sum":
             relation = _with_rare_terms(relation, values, np.flatnonzero(steps == steps))
-        if _is_telling(relation, values):
+        if _is_informative(relation, values):
             found.append(_lenient(relation).counted(values))
     fewest = min((relation.n_broken for relation in found), default=0)
-    return min((r for r in found if r.n_broken <= 2 * fewest + 2), key=_awkwardness, default=None)
+    return min((r for r in found if r.n_broken <= 2 * fewest + 2), key=_complexity, default=None)
 
 
-def _awkwardness(relation: Relation) -> tuple[float, ...]:
+def _complexity(relation: Relation) -> tuple[float, ...]:
     """A calculated column is rounded once, and tends to be a total and to stand after its parts."""
     return (
         len(relation.terms),
@@ -52,7 +52,7 @@ def _awkwardness(relation: Relation) -> tuple[float, ...]:
 def independent(equations: list[Relation]) -> list[Relation]:
     """Those that never derive a column from itself, the most natural first."""
     kept: list[Relation] = []
-    for relation in sorted(equations, key=_awkwardness):
+    for relation in sorted(equations, key=_complexity):
         later = derived_from(kept, relation.result.column)
         is_new = all(set(relation.columns) != set(other.columns) for other in kept)
         if is_new and later.isdisjoint(relation.columns):
@@ -170,8 +170,8 @@ def _with_rare_terms(relation: Relation, values: Floats, numbers: Ints) -> Relat
         rows = values[:, np.flatnonzero(relation.broken(values))[:100]]
         total, slack = relation.evaluate(rows)
         lacking = rows[relation.result.column] - total
-        mended = np.array([np.abs(lacking - sign * rows[numbers]) <= slack for sign in (1, -1)])
-        counts = mended.sum(axis=2) * ~np.isin(numbers, relation.columns)
+        corrected = np.array([np.abs(lacking - sign * rows[numbers]) <= slack for sign in (1, -1)])
+        counts = corrected.sum(axis=2) * ~np.isin(numbers, relation.columns)
         side, best = np.unravel_index(counts.argmax(), counts.shape)
         term = Term(int(numbers[best]), 1.0 - 2 * int(side))
         longer = relation._replace(terms=(*relation.terms, term)).counted(values)
@@ -182,7 +182,7 @@ def _with_rare_terms(relation: Relation, values: Floats, numbers: Ints) -> Relat
     return relation
 
 
-def _is_telling(relation: Relation, values: Floats) -> bool:
+def _is_informative(relation: Relation, values: Floats) -> bool:
     """Whether nearly all rows keep it, though it is strict, and fails with another's result."""
     total, slack = relation.evaluate(values)
     result = values[relation.result.column]

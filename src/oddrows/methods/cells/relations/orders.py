@@ -3,7 +3,7 @@
 import numpy as np
 
 from oddrows.arrays import Bools, Floats
-from oddrows.methods.cells.forecast.training import Training
+from oddrows.methods.cells.prediction.training import TrainingSample
 from oddrows.methods.cells.relations.relation import Relation, Term
 from oddrows.methods.ordered import quantile, quantiles
 
@@ -16,7 +16,9 @@ _MOST_ORDERS = 100
 _MEASURING_ERROR = 1e-3
 
 
-def find_orders(training: Training, is_date: Bools, equations: list[Relation]) -> list[Relation]:
+def find_orders(
+    training: TrainingSample, is_date: Bools, equations: list[Relation]
+) -> list[Relation]:
     """The orders that the columns' ranges would often break, and that no other relation implies."""
     values, found = training.rows.values, {}
     few = values[:, :_ROWS_SEARCHED]

@@ -64,10 +64,10 @@ def placeholder_share(values: Floats, is_date: bool) -> Floats:
     return np.where(values == 0, _ZERO_SHARE, _PLACEHOLDER_SHARE) * is_placeholder(values, is_date)
 
 
-def wild_density(z: Floats, spreads: Floats, stretch: Floats) -> Floats:
+def wild_density(z: Floats, spreads: Floats, jacobian: Floats) -> Floats:
     """Of any value at all: half within a few `spreads`, and half evenly along the scale."""
     near = 1 / (2 * np.pi * spreads * (1 + np.minimum(np.abs(z), 1e9) ** 2 / 4))
-    return (near + 1 / (20 * stretch)) / 2
+    return (near + 1 / (20 * jacobian)) / 2
 
 
 def number_slips(values: Floats, expected: Floats) -> SlipCandidates:

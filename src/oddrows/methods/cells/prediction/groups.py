@@ -9,7 +9,7 @@ import numpy as np
 from oddrows.arrays import Floats, Floats32, Ints
 from oddrows.kernels.cells.lookup import add_effect
 from oddrows.kernels.cells.trees import N_FOLDS, Bytes
-from oddrows.methods.cells.distinct import Distinct
+from oddrows.methods.cells.distinct import DistinctValues
 from oddrows.methods.ordered import group_quantiles, quantile
 from oddrows.schema import Allow, Index, Lengths, Range, Shape, require
 
@@ -35,7 +35,7 @@ class GroupEffects(NamedTuple):
     #: How many effects each model has.
     n_effects: Annotated[Ints, Shape("models"), Range(0, 8), Allow.EMPTY]
     keys: Annotated[Ints, Shape("effects"), Index("cell columns"), Allow.EMPTY]
-    levels: Annotated[Distinct, Lengths(runs="effects")]
+    levels: Annotated[DistinctValues, Lengths(runs="effects")]
     #: For each level and fold, the effect and its variance.
     means: Annotated[Floats32, Shape("levels", N_FOLDS), Allow.EMPTY]
     variances: Annotated[Floats32, Shape("levels", N_FOLDS), Range(0)]
@@ -52,7 +52,9 @@ class GroupEffects(NamedTuple):
     def none(cls) -> GroupEffects:
         """For one model."""
         ints, table = np.empty(0, np.int64), np.empty((0, N_FOLDS), np.float32)
-        return cls(np.array([0]), ints, Distinct(ints, np.empty(0)), table, table, np.empty(0))
+        return cls(
+            np.array([0]), ints, DistinctValues(ints, np.empty(0)), table, table, np.empty(0)
+        )
 
     def add(self, values: Floats, folds: Bytes, centres: Floats, variances: Floats) -> None:
         """Add the effects for M x n `values` to each model's `centres` and `variances`."""
@@ -123,7 +125,7 @@ def fit_effect(
     effect = GroupEffects(
         np.array([1]),
         np.array([key.column]),
-        Distinct.of(key.values),
+        DistinctValues.of(key.values),
         means,
         variances,
         np.array([between]),

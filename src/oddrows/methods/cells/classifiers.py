@@ -11,10 +11,10 @@ import numpy as np
 from oddrows.arrays import Floats, Floats32, Ints
 from oddrows.kernels.cells.lookup import interpolate
 from oddrows.kernels.cells.trees import N_BINS, N_FOLDS, N_LEAVES, Bytes
-from oddrows.methods.cells.errors import NO_EVIDENCE
-from oddrows.methods.cells.forecast.features import Predictors
-from oddrows.methods.cells.forecast.training import Training
-from oddrows.methods.cells.forecast.trees import ObliviousTrees
+from oddrows.methods.cells.odds.error_model import NO_EVIDENCE
+from oddrows.methods.cells.prediction.features import Predictors
+from oddrows.methods.cells.prediction.training import TrainingSample
+from oddrows.methods.cells.prediction.trees import ObliviousTrees
 from oddrows.methods.sampling import split_mix
 from oddrows.schema import Allow, Index, Shape, require
 
@@ -25,7 +25,7 @@ _FEWEST_TOLD_APART = 20
 _LIFTS = np.linspace(-7.5, 0.5, 17)
 # The share of a column's errors that are another of its values.
 _MISPLACED_SHARE = 0.6
-_HONEST_RATES = 10.0 ** np.arange(-6, 0.6, 0.125)
+_CLEAN_RATES = 10.0 ** np.arange(-6, 0.6, 0.125)
 
 
 class Classifiers(NamedTuple):
@@ -80,7 +80,7 @@ def classes_of(values: Floats, bins: Bytes, atoms: Floats | float) -> Ints:
     return np.where(np.isnan(atoms) | (bins == 0), bins.astype(np.intp) - 1, values != atoms)
 
 
-def fit_classifier(training: Training, column: int, atom: float, rate: float) -> Classifiers:
+def fit_classifier(training: TrainingSample, column: int, atom: float, rate: float) -> Classifiers:
     """One column's model."""
     classes = classes_of(training.rows.values[column], training.rows.bins[column], atom)
     rows = np.flatnonzero(classes >= 0)
@@ -106,7 +106,7 @@ def fit_classifier(training: Training, column: int, atom: float, rate: float) ->
     )
 
 
-def _guide(training: Training, trees: ObliviousTrees) -> tuple[Ints, Floats]:
+def _guide(training: TrainingSample, trees: ObliviousTrees) -> tuple[Ints, Floats]:
     column, codes = [*trees.leading_columns(0), 0][0], [-np.inf, np.inf]
     if trees.n_trees[0] and training.categorical[column]:
         values, counts = training.runs[column]
@@ -115,7 +115,7 @@ def _guide(training: Training, trees: ObliviousTrees) -> tuple[Ints, Floats]:
 
 
 def _grow(
-    training: Training, column: int, rows: Ints, classes: Ints, shares: Floats
+    training: TrainingSample, column: int, rows: Ints, classes: Ints, shares: Floats
 ) -> tuple[ObliviousTrees, Floats32]:
     """Trees that each part the classes along a random direction, and the out-of-fold log lifts."""
     n_classes, splits, tables = len(shares), [], []
@@ -151,10 +151,10 @@ def _calibrate(lifts: Floats32, classes: Ints, shares: Floats, rate: float) -> F
     # How many there would be if classes were dealt out at random.
     chance = np.bincount(places.ravel(), np.repeat(shares, len(classes)), len(_LIFTS))
     near, dealt = (np.convolve(part, [0.5, 1, 0.5], "same")[:, None] for part in (seen, chance))
-    # The honest rate is averaged over its posterior. Its prior is around what the trees say.
-    means = dealt * (_HONEST_RATES + rate) + 1e-300
-    prior = -(((np.log(_HONEST_RATES) - 1.3 * _LIFTS[:, None]) / 2) ** 2) / 2
+    # The clean rate is averaged over its posterior. Its prior is around what the trees say.
+    means = dealt * (_CLEAN_RATES + rate) + 1e-300
+    prior = -(((np.log(_CLEAN_RATES) - 1.3 * _LIFTS[:, None]) / 2) ** 2) / 2
     logs = np.maximum(near - 1, 0) * np.log(means) - means + prior
     posterior = np.exp(logs - logs.max(axis=1, keepdims=True))
-    honest = (posterior * _HONEST_RATES).sum(axis=1) / posterior.sum(axis=1)
-    return np.log(rate) - np.maximum.accumulate(np.log(honest)) - 0.01 * _LIFTS
+    clean = (posterior * _CLEAN_RATES).sum(axis=1) / posterior.sum(axis=1)
+    return np.log(rate) - np.maximum.accumulate(np.log(clean)) - 0.01 * _LIFTS

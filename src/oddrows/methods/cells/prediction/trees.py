@@ -33,7 +33,7 @@ class Boosting(NamedTuple):
     smoothing: float
 
 
-class Reliance(NamedTuple):
+class SplitImportance(NamedTuple):
     """For each tree and each column that it splits on: its model, and the size of its leaves."""
 
     n_models: int
@@ -80,14 +80,14 @@ class ObliviousTrees(NamedTuple):
         splits = self.splits[self.n_trees[:model].sum()]
         return splits[(splits[:, 0] >= 0) & (splits[:, 1] < N_BINS), 0].tolist()
 
-    def reliance(self) -> Reliance:
+    def importance(self) -> SplitImportance:
         tables = np.repeat(np.arange(len(self.splits)), np.repeat(self.n_outputs, self.n_trees))
         sizes = np.zeros(len(self.splits))
         np.maximum.at(sizes, tables, np.abs(self.values).max(axis=1) / 2)
         trees, levels = np.nonzero((self.splits[..., 0] >= 0) & (self.splits[..., 1] < N_BINS))
         trees, columns = np.unique([trees, self.splits[trees, levels, 0]], axis=1)
         models = np.repeat(np.arange(len(self.n_trees)), self.n_trees)[trees]
-        return Reliance(len(self.n_trees), models, columns, sizes[trees])
+        return SplitImportance(len(self.n_trees), models, columns, sizes[trees])
 
     def predict(self, bins: Bytes, own_bins: Bytes, folds: Bytes) -> Floats32:
         """Outputs x rows: the sum of each model's trees."""
@@ -96,7 +96,7 @@ class ObliviousTrees(NamedTuple):
         return sums
 
 
-class Grower:
+class TreeGrower:
     """Grows one model's trees on some training rows, which stand in a random order."""
 
     def __init__(

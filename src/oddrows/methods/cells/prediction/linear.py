@@ -6,7 +6,7 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.cells.linear import add_terms, fit_stepwise
-from oddrows.methods.cells.forecast.features import Features, Predictors
+from oddrows.methods.cells.prediction.features import Features, Predictors
 from oddrows.methods.cells.scales import Scales
 from oddrows.methods.ordered import quantile
 from oddrows.schema import Allow, Index, Range, Shape
@@ -16,11 +16,11 @@ _ROWS_FOR_EACH_TERM = 10
 _MOST_ROUNDS = 8
 
 
-class Lines(NamedTuple):
-    """For each model, its column's plain or curved term as a sum of other columns' terms."""
+class LinearModels(NamedTuple):
+    """For each model, its column's plain or logged term as a sum of other columns' terms."""
 
     columns: Annotated[Ints, Shape("models"), Index("cell columns"), Allow.EMPTY]
-    curved: Annotated[Bools, Shape("models")]
+    logged: Annotated[Bools, Shape("models")]
     intercepts: Annotated[Floats, Shape("models")]
     terms: Annotated[Ints, Shape("models", MOST_TERMS), Range(0)]
     slopes: Annotated[Floats, Shape("models", MOST_TERMS)]
@@ -34,10 +34,10 @@ class Lines(NamedTuple):
         sums = np.repeat(self.intercepts[:, None], len(rows.folds), axis=1)
         variances = np.zeros(sums.shape)
         add_terms(rows.design, rows.term_errors, self.terms, self.slopes, sums, variances)
-        values, units = features.undo(sums, self.columns, self.curved)
+        values, units = features.undo(sums, self.columns, self.logged)
         values.clip(self.floors[:, None], 1e100, out=values)
         models = np.arange(len(values))[:, None]
-        variances *= np.minimum(units / scales.stretch(values, models), 1e20) ** 2
+        variances *= np.minimum(units / scales.jacobian(values, models), 1e20) ** 2
         return scales.forward(values, models), variances
 
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.cells.trees import Bytes
-from oddrows.methods.cells.forecast.features import Features, withheld_folds
-from oddrows.methods.cells.forecast.groups import GroupingColumn
-from oddrows.methods.cells.forecast.trees import Grower
+from oddrows.methods.cells.prediction.features import Features, withheld_folds
+from oddrows.methods.cells.prediction.groups import GroupingColumn
+from oddrows.methods.cells.prediction.trees import TreeGrower
 from oddrows.methods.ordered import runs_of
 
 _MOST_PREDICTORS = 24
@@ -15,7 +15,7 @@ _ROWS_FOR_SHORTLISTS = 2_000
 _COLUMNS_AT_ONCE = 512
 
 
-class Training:
+class TrainingSample:
     """Rows in a random order, as M x n values, with all that the columns' models share."""
 
     def __init__(self, values: Floats, categorical: Bools, seed: int) -> None:
@@ -51,8 +51,8 @@ class Training:
         """Rows of the design: a term for each two-valued column, and two for each other number."""
         others = self.shortlist(column)
         is_flag, is_number = self._n_distinct[others] <= 2, ~self.categorical[others]
-        curved = len(self.categorical) + others[is_number & ~is_flag]
-        return np.concatenate([others[is_number | is_flag], curved])
+        logged = len(self.categorical) + others[is_number & ~is_flag]
+        return np.concatenate([others[is_number | is_flag], logged])
 
     def keys_for(self, column: int) -> list[GroupingColumn]:
         """The columns that may group this one: categories, then numbers with the most values."""
@@ -68,14 +68,14 @@ class Training:
             self._keys[column] = GroupingColumn(column, distinct, levels)
         return self._keys[column]
 
-    def grower(self, column: int, rows: Ints, own_feature: bool) -> Grower:
+    def grower(self, column: int, rows: Ints, own_feature: bool) -> TreeGrower:
         """For trees that predict `column` in `rows`. An own feature's bins are left to be set."""
         columns = self.shortlist(column)
         if own_feature:
             columns = np.append(columns, -1)
         bins = self.rows.bins[columns].take(rows, axis=1)
         unordered = self.categorical[columns] & (columns >= 0)
-        return Grower(bins, columns, unordered, self.rows.folds[rows], self.withheld[rows])
+        return TreeGrower(bins, columns, unordered, self.rows.folds[rows], self.withheld[rows])
 
 
 def _shortlists(bins: Bytes) -> Ints:

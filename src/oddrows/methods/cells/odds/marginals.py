@@ -7,8 +7,8 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.methods.cells import tails
-from oddrows.methods.cells.distinct import Distinct
+from oddrows.methods.cells.distinct import DistinctValues
+from oddrows.methods.cells.odds import densities
 from oddrows.methods.cells.scales import Scales, spread_of
 from oddrows.methods.ordered import quantile, quantiles, runs_of
 from oddrows.schema import Lengths, Range, Shape, require
@@ -25,37 +25,37 @@ _CLOSED = 0.01
 _Positive = Annotated[Floats, Shape("models"), Range(above=0)]
 
 
-class Frequencies(NamedTuple):
+class Marginals(NamedTuple):
     """For each column: a value is another row's, or is drawn afresh from a smooth density."""
 
     #: The centre and spread on the column's scale, and the log density of values so standardised.
     centres: Annotated[Floats, Shape("models")]
     spreads: _Positive
-    densities: Annotated[Floats, Shape("models", tails.N_POINTS)]
+    log_densities: Annotated[Floats, Shape("models", densities.N_POINTS)]
     #: The power of ten to which values are rounded, or 0; and the usual gap between values.
     steps: Annotated[Floats, Shape("models"), Range(0)]
     resolutions: _Positive
     #: How much more often than by chance a value has each `roundness`.
     heaping: Annotated[Floats, Shape("models", 5), Range(above=0)]
     #: The log of the share of values that are drawn afresh, along the standardised values.
-    log_novelties: Annotated[Floats, Shape("models", tails.N_POINTS)]
+    log_novelties: Annotated[Floats, Shape("models", densities.N_POINTS)]
     #: The values that recur, and the probability that each is drawn again.
-    repeated: Annotated[Distinct, Lengths(runs="models")]
+    repeated: Annotated[DistinctValues, Lengths(runs="models")]
     shares: Annotated[Floats, Shape(None), Range(0, 1)]
 
     def validate(self) -> None:
         require(len(self.shares) == len(self.repeated.values), "every repeated value has a share")
 
     @classmethod
-    def fit(cls, ordered: Floats, scale: Scales, is_date: bool) -> Frequencies:
+    def fit(cls, ordered: Floats, scale: Scales, is_date: bool) -> Marginals:
         """For one column's sorted values."""
         n_rows, (values, counts) = len(ordered), runs_of(ordered)
         step = float(is_multiple(ordered, 1.0).mean() > 0.97) if is_date else step_of(ordered)
         scaled = scale.forward(ordered, 0)
         centre, spread = quantiles(scaled, [0.5])[0], spread_of(scaled)
-        density = tails.fit_values((scaled - centre) / spread)
+        density = densities.fit_values((scaled - centre) / spread)
         z = (scale.forward(values, 0) - centre) / spread
-        chances = _chances(density, 0, z, step / scale.stretch(values, 0) / spread)
+        chances = _chances(density, 0, z, step / scale.jacobian(values, 0) / spread)
         heaping = np.ones(5)
         if step and not is_date:
             heaping = _heaping(values, counts, step)
@@ -68,11 +68,11 @@ class Frequencies(NamedTuple):
         fits += np.log(_NOVELTIES[:, 0]) * counts[~recurs].sum()
         novelty = max(float(_NOVELTIES[fits.argmax(), 0]), 2 / (n_rows + 2))
         # Values that recur only a few times each, in a tail or a panel, are no closed list.
-        log_distinct_share = tails.fit_values(z) - density + np.log(len(values) / n_rows)
+        log_distinct_share = densities.fit_values(z) - density + np.log(len(values) / n_rows)
         log_novelties = (2 * log_distinct_share).clip(np.log(novelty), 0)
         resolution = _resolution(values, counts, step)
         fields = (centre, spread, density, step, resolution, heaping, log_novelties)
-        repeats = Distinct.of(values[recurs]), (1 - novelty) * others[recurs]
+        repeats = DistinctValues.of(values[recurs]), (1 - novelty) * others[recurs]
         return cls._make([*(np.array([field]) for field in fields), *repeats])
 
     def standardise(self, scaled: Floats, columns: Ints) -> Floats:
@@ -81,12 +81,12 @@ class Frequencies(NamedTuple):
     def weights(self, values: Floats, columns: Ints, scales: Scales, may_recur: Bools) -> Floats:
         """How many times likelier each exact value is than a smooth density makes it."""
         z, steps = self.standardise(scales.forward(values, columns), columns), self.steps[columns]
-        widths = steps / scales.stretch(values, columns) / self.spreads[columns]
-        novelty = np.exp(tails.look_up(self.log_novelties, columns, z).clip(max=0))
+        widths = steps / scales.jacobian(values, columns) / self.spreads[columns]
+        novelty = np.exp(densities.look_up(self.log_novelties, columns, z).clip(max=0))
         heaping = self.heaping[columns, roundness(values, steps + (steps == 0))]
         found = self.repeated.find(values, columns)
         shares = self.shares[found] * ((found >= 0) & may_recur) if len(self.shares) else 0
-        return novelty * heaping + shares / _chances(self.densities, columns, z, widths)
+        return novelty * heaping + shares / _chances(self.log_densities, columns, z, widths)
 
     @property
     def is_closed(self) -> Bools:
@@ -135,9 +135,9 @@ def _heaping(values: Floats, counts: Ints, step: float) -> Floats:
     return np.append(max(seen[0] - _DISCOUNT, 0.3) / seen.sum(), on_grid)
 
 
-def _chances(densities: Floats, columns: Ints | int, z: Floats, widths: Floats | float) -> Floats:
+def _chances(tables: Floats, columns: Ints | int, z: Floats, widths: Floats | float) -> Floats:
     """The probability of standardised values, rounded to `widths`, under the smooth density."""
-    return (np.exp(tails.look_up(densities, columns, z)) * np.maximum(widths, 1e-5)).clip(1e-12, 1)
+    return (np.exp(densities.look_up(tables, columns, z)) * np.maximum(widths, 1e-5)).clip(1e-12, 1)
 
 
 def _resolution(values: Floats, counts: Ints, step: float) -> float:

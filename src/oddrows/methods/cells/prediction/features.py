@@ -10,8 +10,8 @@ from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.cells.linear import standardise
 from oddrows.kernels.cells.lookup import count_edges
 from oddrows.kernels.cells.trees import N_BINS, N_FOLDS, Bytes
-from oddrows.methods.cells.records import stack
 from oddrows.methods.cells.scales import Scales, spread_of
+from oddrows.methods.cells.stacking import stack
 from oddrows.methods.ordered import quantiles
 from oddrows.methods.sampling import split_mix
 from oddrows.schema import Allow, Lengths, Range, Shape
@@ -29,7 +29,7 @@ class Predictors(NamedTuple):
     values: Floats
     #: M x n. Bin 0 holds missing cells and unseen categories.
     bins: Bytes
-    #: 2M x n: each column standardised, then each on its curved scale; 0 where missing.
+    #: 2M x n: each column standardised, then each on its logged scale; 0 where missing.
     design: Floats
     #: 2M x n: the standard error of each term, for a missing or far value.
     term_errors: Floats
@@ -43,8 +43,8 @@ class Features(NamedTuple):
 
     edges: Annotated[Floats, Shape("cell columns", N_BINS), Allow.INFINITY]
     #: Logarithmic for a positive column, so that a product is a sum of terms.
-    curves: Annotated[Scales, Lengths(scales="cell columns")]
-    #: The plain and the curved term's centre and spread, and its range once standardised.
+    log_scales: Annotated[Scales, Lengths(scales="cell columns")]
+    #: The plain and the logged term's centre and spread, and its range once standardised.
     centres: Annotated[Floats, Shape("cell columns", 2)]
     spreads: Annotated[Floats, Shape("cell columns", 2), Range(above=0)]
     lows: Annotated[Floats, Shape("cell columns", 2)]
@@ -70,7 +70,10 @@ class Features(NamedTuple):
         unknown = missing & self.seldom_missing[:, None]
         bins *= ~missing
         design, term_errors = np.empty((2, *values.shape)), np.empty((2, *values.shape))
-        design[0], design[1] = values, self.curves.forward(values, np.arange(len(values))[:, None])
+        design[0], design[1] = (
+            values,
+            self.log_scales.forward(values, np.arange(len(values))[:, None]),
+        )
         standardise(design, missing, self.centres, self.spreads, self.lows, self.highs, term_errors)
         if folds is None:
             folds = (hash_bins(bins, seed) % np.uint64(N_FOLDS)).astype(np.uint8)
@@ -79,14 +82,14 @@ class Features(NamedTuple):
             values, bins, design.reshape(shape), term_errors.reshape(shape), folds, unknown
         )
 
-    def undo(self, terms: Floats, columns: Ints, curved: Bools) -> tuple[Floats, Floats]:
+    def undo(self, terms: Floats, columns: Ints, logged: Bools) -> tuple[Floats, Floats]:
         """The values that have these terms (a row for each column), and one unit's worth there."""
-        side, at = curved.astype(np.intp), columns[:, None]
+        side, at = logged.astype(np.intp), columns[:, None]
         spreads = self.spreads[columns, side, None]
         values = terms * spreads + self.centres[columns, side, None]
         units = np.repeat(spreads, terms.shape[1], axis=1)
-        values[curved] = self.curves.inverse(values[curved], at[curved])
-        units[curved] *= self.curves.stretch(values[curved], at[curved])
+        values[logged] = self.log_scales.inverse(values[logged], at[logged])
+        units[logged] *= self.log_scales.jacobian(values[logged], at[logged])
         return values, units
 
 
@@ -124,16 +127,16 @@ def _fit_column(ordered: Floats, categorical: bool, n_rows: int) -> Features:
     if categorical:
         # Codes are in order of frequency, and the rarest share the last bin.
         edges = np.append(np.arange(N_BINS - 1) - 0.5, np.inf)
-        curve = Scales.around(0, 1)
+        log_scale = Scales.around(0, 1)
     else:
         edges = bin_edges(ordered)
         low, median = quantiles(ordered, [0.01, 0.5])
-        curve = (
+        log_scale = (
             Scales.logarithmic(ordered)
             if low >= 0
             else Scales.signed(ordered) or Scales.around(median, spread_of(ordered))
         )
-    terms = (ordered, curve.forward(ordered, 0))
+    terms = (ordered, log_scale.forward(ordered, 0))
     spreads = np.array([spread_of(term) for term in terms])
     lows, highs = np.array([quantiles(term, [0.005, 0.995]) for term in terms]).T
     centres = np.array([t.clip(*quantiles(t, [0.05, 0.95])).mean() for t in terms])
@@ -141,5 +144,13 @@ def _fit_column(ordered: Floats, categorical: bool, n_rows: int) -> Features:
     seldom_missing = np.array([n_rows - len(ordered) < _FEWEST_MISSING])
     positive = np.array([not categorical and lows[0] > 0.05 * spreads[0]])
     return Features._make(
-        [edges[None], curve, centres[None], spreads[None], *standardised, positive, seldom_missing]
+        [
+            edges[None],
+            log_scale,
+            centres[None],
+            spreads[None],
+            *standardised,
+            positive,
+            seldom_missing,
+        ]
     )

@@ -11,13 +11,13 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.kernels.cells.trees import N_BINS, Bytes
-from oddrows.methods.cells.forecast.features import Features, Predictors
-from oddrows.methods.cells.forecast.groups import GroupEffects, fit_effect, helpful_keys
-from oddrows.methods.cells.forecast.linear import MOST_TERMS, Lines, fit_robustly
-from oddrows.methods.cells.forecast.training import Training
-from oddrows.methods.cells.forecast.trees import Boosting, ObliviousTrees
-from oddrows.methods.cells.records import stack
+from oddrows.methods.cells.prediction.features import Features, Predictors
+from oddrows.methods.cells.prediction.groups import GroupEffects, fit_effect, helpful_keys
+from oddrows.methods.cells.prediction.linear import MOST_TERMS, LinearModels, fit_robustly
+from oddrows.methods.cells.prediction.training import TrainingSample
+from oddrows.methods.cells.prediction.trees import Boosting, ObliviousTrees
 from oddrows.methods.cells.scales import Scales, spread_of
+from oddrows.methods.cells.stacking import stack
 from oddrows.methods.ordered import quantile, quantiles
 from oddrows.schema import Range, Shape
 
@@ -27,20 +27,20 @@ _CENTRE_BOOSTING = Boosting(most_trees=12, rate=0.5, smoothing=4.0)
 _SPREAD_BOOSTING = Boosting(most_trees=8, rate=0.4, smoothing=20.0)
 
 
-class Forecast(NamedTuple):
+class Prediction(NamedTuple):
     """On the columns' scales: where each cell should be, and the size of a usual miss."""
 
     centres: Floats
     spreads: Floats
 
-    def take(self, index: Any) -> Forecast:
-        return Forecast(self.centres[index], self.spreads[index])
+    def take(self, index: Any) -> Prediction:
+        return Prediction(self.centres[index], self.spreads[index])
 
 
 class Regression(NamedTuple):
     """One model for each numeric column."""
 
-    lines: Lines
+    lines: LinearModels
     groups: GroupEffects
     centre_trees: ObliviousTrees
     spread_trees: ObliviousTrees
@@ -50,7 +50,7 @@ class Regression(NamedTuple):
     #: The logarithm of the spread, before the trees.
     log_spreads: Annotated[Floats, Shape("models")]
 
-    def predict(self, rows: Predictors, features: Features, scales: Scales) -> Forecast:
+    def predict(self, rows: Predictors, features: Features, scales: Scales) -> Prediction:
         """Models x rows."""
         centres, variances = self.lines.predict(rows, features, scales)
         self.groups.add(rows.values, rows.folds, centres, variances)
@@ -58,13 +58,13 @@ class Regression(NamedTuple):
         variances += _overshoot(centres, starts, widths)
         centres += self.centre_trees.predict(rows.bins, _bins(centres, starts, widths), rows.folds)
         logs = self.spread_trees.predict(rows.bins, _bins(centres, starts, widths), rows.folds)
-        return Forecast(centres, _spreads(logs + self.log_spreads[:, None], variances))
+        return Prediction(centres, _spreads(logs + self.log_spreads[:, None], variances))
 
 
 class _Start(NamedTuple):
     """A line with its group effects, and what they predict for the training rows."""
 
-    lines: Lines
+    lines: LinearModels
     effects: list[GroupEffects]
     centres: Floats
     variances: Floats
@@ -73,7 +73,7 @@ class _Start(NamedTuple):
 class RegressionFitter:
     """Fits one column's model on some training rows. The line is chosen at once."""
 
-    def __init__(self, training: Training, column: int, rows: Ints) -> None:
+    def __init__(self, training: TrainingSample, column: int, rows: Ints) -> None:
         self.training, self.column, self.rows = training, column, rows
         self.values = training.rows.values[column, rows]
         ordered = np.sort(self.values)
@@ -87,7 +87,7 @@ class RegressionFitter:
         self.folds, self.withheld = training.rows.folds[rows], training.withheld[rows]
         offered, few = training.terms_for(column), rows[:_ROWS_FOR_LINES]
         terms = [part[offered, : few[-1] + 1].take(few, axis=1) for part in training.rows[2:4]]
-        self._tried = [self._line(curved, offered, *terms) for curved in (False, True)]
+        self._tried = [self._line(logged, offered, *terms) for logged in (False, True)]
 
     def close_predictors(self) -> Ints:
         """The columns in any line that leaves so little unexplained that it may be an equation."""
@@ -98,14 +98,14 @@ class RegressionFitter:
                 used.append(lines.terms[lines.slopes != 0] % width)
         return np.unique(np.concatenate(used))
 
-    def fit(self) -> tuple[Regression, Forecast]:
-        """The model, and its out-of-fold forecast of the rows."""
+    def fit(self) -> tuple[Regression, Prediction]:
+        """The model, and its out-of-fold prediction of the rows."""
         lines, effects, centres, variances = self._start()
         low, width = self._range[0], np.ptp(self._range) / N_BINS + 1e-12
         variances = variances + _overshoot(centres, low, width)
         grower = self.training.grower(self.column, self.rows, own_feature=True)
         grower.bins[-1] = _bins(centres, low, width)
-        # A row whose forecast is known to be vague must not disturb the others'.
+        # A row whose prediction is known to be vague must not disturb the others'.
         residuals = self.scaled - centres
         residuals /= 1 + variances / (3 * quantile(np.abs(residuals), 0.75) + self.noise) ** 2
         centre_trees, steps = grower.boost(residuals, _CENTRE_BOOSTING)
@@ -124,7 +124,7 @@ class RegressionFitter:
         groups = stack([GroupEffects.none(), *effects])._replace(n_effects=np.array([len(effects)]))
         numbers = (np.array([x]) for x in (low, width, log_spread + np.log(optimism)))
         model = Regression(lines, groups, centre_trees, spread_trees, *numbers)
-        return model, Forecast(centres, _spreads(log_spread + steps, variances))
+        return model, Prediction(centres, _spreads(log_spread + steps, variances))
 
     def _start(self) -> _Start:
         """The better line, with the effect of each key in turn that explains what is left."""
@@ -142,24 +142,24 @@ class RegressionFitter:
         misses = np.abs(self.scaled - start.centres)
         return float(np.log(misses + 0.5 * quantile(misses, 0.8) + self.noise).mean())
 
-    def _line(self, curved: bool, offered: Ints, design: Floats, term_errors: Floats) -> _Start:
+    def _line(self, logged: bool, offered: Ints, design: Floats, term_errors: Floats) -> _Start:
         """`design` and `term_errors` hold the `offered` terms, for the first rows."""
         features, few = self.training.features, self.rows[:_ROWS_FOR_LINES]
-        target = self.training.rows.design[self.column + curved * len(features.edges), few]
+        target = self.training.rows.design[self.column + logged * len(features.edges), few]
         values = self.values[: len(few)]
         # Misses count as they do on the column's scale, but a tiny value must not rule the fit.
-        precision = 1 / self.scale.stretch(values, 0)
-        if curved:
-            precision *= features.curves.stretch(values, self.column)
+        precision = 1 / self.scale.jacobian(values, 0)
+        if logged:
+            precision *= features.log_scales.jacobian(values, self.column)
         precision = np.minimum(precision / quantile(precision, 0.5), 3)
         coefficients = fit_robustly(design, target, term_errors, precision)
         used = np.flatnonzero(coefficients[1:])
         terms, slopes = np.zeros((1, MOST_TERMS), np.int64), np.zeros((1, MOST_TERMS))
         terms[0, : len(used)], slopes[0, : len(used)] = offered[used], coefficients[1 + used]
         least = self._least
-        floor = least / 2 if least >= 0 and self.scale.origin[0] == 0 and not curved else -1e100
-        fields = (np.array([x]) for x in (self.column, curved, coefficients[0]))
-        lines = Lines._make([*fields, terms, slopes, np.array([floor])])
+        floor = least / 2 if least >= 0 and self.scale.origin[0] == 0 and not logged else -1e100
+        fields = (np.array([x]) for x in (self.column, logged, coefficients[0]))
+        lines = LinearModels._make([*fields, terms, slopes, np.array([floor])])
         centres, variances = lines.predict(self.training.rows, features, self.scale)
         return _Start(lines, [], centres[0, self.rows], variances[0, self.rows])
 
@@ -169,7 +169,7 @@ def _bins(centres: Floats, start: Floats | float, width: Floats | float) -> Byte
 
 
 def _overshoot(centres: Floats, start: Floats | float, width: Floats | float) -> Floats:
-    """A variance for forecasts beyond the column's own range, which no row has borne out."""
+    """A variance for predictions beyond the column's own range, which no row has borne out."""
     return (0.3 * (centres - centres.clip(start, start + N_BINS * width))) ** 2
 
 

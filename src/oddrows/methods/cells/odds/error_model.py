@@ -1,9 +1,9 @@
-"""The odds that a number is wrong, given a forecast of it from anywhere.
+"""The odds that a number is wrong, given a prediction of it from anywhere.
 
     odds = error rate x P(value | a slip) / P(value | no slip)
 
-Without a slip the value is its forecast plus an honest miss (`tails`), within the column's
-`limits`, and rounded and repeated as its other values are (`frequencies`). With one, it is a true
+Without a slip the value is its prediction plus an clean miss (`tails`), within the column's
+`limits`, and rounded and repeated as its other values are (`marginals`). With one, it is a true
 value from that same distribution, put through one of the `slips`.
 """
 
@@ -15,12 +15,12 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.methods.cells import slips, tails
-from oddrows.methods.cells.forecast.regression import Forecast
-from oddrows.methods.cells.frequencies import Frequencies, is_multiple
-from oddrows.methods.cells.limits import Limits
+from oddrows.methods.cells.odds import densities, slips
+from oddrows.methods.cells.odds.limits import Limits
+from oddrows.methods.cells.odds.marginals import Marginals, is_multiple
+from oddrows.methods.cells.odds.slips import Slip
+from oddrows.methods.cells.prediction.regression import Prediction
 from oddrows.methods.cells.scales import Scales
-from oddrows.methods.cells.slips import Slip
 from oddrows.methods.ordered import true_cells
 from oddrows.schema import Lengths, Range, Shape
 
@@ -29,9 +29,9 @@ NO_EVIDENCE = -20.0
 
 # Slips are gone through where a miss's density is below this, as a normal one's is from 2.6.
 _SURPRISING = 0.015
-# No forecast is finer than this share of the column's spread.
+# No prediction is finer than this share of the column's spread.
 _FINEST = 0.003
-# For each error there is this share of a right but ordinary value that the forecast cannot foresee.
+# For each error there is this share of an ordinary, right value that cannot be predicted.
 _EXCEPTIONS = 0.01
 # A miss of so many of the column's spreads puts a value at its other end.
 _ACROSS = 2.5
@@ -61,53 +61,58 @@ class ErrorModel(NamedTuple):
     """For each numeric column, how its values are spread, written and missed."""
 
     scales: Annotated[Scales, Lengths(scales="models")]
-    frequencies: Frequencies
+    marginals: Marginals
     limits: Limits
     is_date: Annotated[Bools, Shape("models")]
     #: The prior probability that a cell is wrong.
     rates: Annotated[Floats, Shape("models"), Range(above=0)]
     #: The log density of standardised misses.
-    misses: Annotated[Floats, Shape("models", tails.N_POINTS)]
+    misses: Annotated[Floats, Shape("models", densities.N_POINTS)]
     #: The most log odds for a value at the column's low or high end, where the other was expected.
     ceilings: Annotated[Floats, Shape("models", 2)]
 
     @classmethod
     def fit(
-        cls, values: Floats, forecast: Forecast, scale: Scales, rate: float, is_date: bool = False
+        cls,
+        values: Floats,
+        prediction: Prediction,
+        scale: Scales,
+        rate: float,
+        is_date: bool = False,
     ) -> ErrorModel:
-        """For one column with no missing values, from forecasts that did not see them."""
+        """For one column with no missing values, from predictions that did not see them."""
         ordered = np.sort(values)
-        frequencies = Frequencies.fit(ordered, scale, is_date)
-        forecast = _widened(forecast, frequencies, scale, 0)
-        z = (scale.forward(values, 0) - forecast.centres) / forecast.spreads
-        misses = tails.fit_misses(z, rate)
-        limits = Limits.fit(ordered, forecast, scale, misses, rate)
+        marginals = Marginals.fit(ordered, scale, is_date)
+        prediction = _widened(prediction, marginals, scale, 0)
+        z = (scale.forward(values, 0) - prediction.centres) / prediction.spreads
+        misses = densities.fit_residuals(z, rate)
+        limits = Limits.fit(ordered, prediction, scale, misses, rate)
         if is_date:  # time goes on
             limits = limits._replace(log_rarities=np.zeros((1, 3)), decays=np.zeros(1))
         fields = (np.array([field]) for field in (is_date, rate, misses, [1e3, 1e3]))
-        return cls._make([scale, frequencies, limits, *fields])._with_ceilings(values, forecast, z)
+        return cls._make([scale, marginals, limits, *fields])._with_ceilings(values, prediction, z)
 
-    def _with_ceilings(self, values: Floats, forecast: Forecast, z: Floats) -> ErrorModel:
+    def _with_ceilings(self, values: Floats, prediction: Prediction, z: Floats) -> ErrorModel:
         """Where many rows miss by the whole range, as clocks and compasses do, few are errors."""
         n_errors = 2 + 0.3 * self.rates[0] * len(values)
-        sides = self._side(values, self.scales.forward(values, 0), 0, forecast)
+        sides = self._side(values, self.scales.forward(values, 0), 0, prediction)
         rows = np.flatnonzero((sides >= 0) & (np.abs(z) > 4))
         if len(rows) <= n_errors:
             return self
-        found = self.diagnose(np.zeros(len(rows), np.int64), values[rows], forecast.take(rows))
+        found = self.diagnose(np.zeros(len(rows), np.int64), values[rows], prediction.take(rows))
         unexplained = rows[(found.certainty < 0.5) & (found.slips != Slip.PLACEHOLDER)]
-        n_honest = np.bincount(sides[unexplained], minlength=2) - n_errors
-        ceilings = np.where(n_honest > 0, np.log(n_errors / 2 / n_honest.clip(1e-9)), 1e3)
+        n_clean = np.bincount(sides[unexplained], minlength=2) - n_errors
+        ceilings = np.where(n_clean > 0, np.log(n_errors / 2 / n_clean.clip(1e-9)), 1e3)
         return self._replace(ceilings=ceilings[None])
 
     def _side(
-        self, values: Floats, scaled: Floats, columns: Ints | int, forecast: Forecast
+        self, values: Floats, scaled: Floats, columns: Ints | int, prediction: Prediction
     ) -> Ints:
-        """0 for a value at the low end of its column, far below its forecast; 1 above; else -1."""
-        spreads = self.frequencies.spreads[columns]
+        """0 for a value at the low end of its column, far below its prediction; 1 above; or -1."""
+        spreads = self.marginals.spreads[columns]
         low, high = self._scaled_limits(columns)
         misses, is_near = (
-            (scaled - forecast.centres) / spreads,
+            (scaled - prediction.centres) / spreads,
             np.abs(scaled - scaled.clip(low, high)) < spreads / 4,
         )
         return np.where(is_near & (np.abs(misses) > _ACROSS), misses > 0, -1)
@@ -116,24 +121,26 @@ class ErrorModel(NamedTuple):
         every = np.arange(len(self.rates))
         return self.scales.forward(np.array(self.limits[:2]), every).take(columns, axis=1)
 
-    def widen(self, forecast: Forecast, columns: Ints | int) -> Forecast:
-        """Allow for rounding. `log_odds` and `diagnose` take forecasts so widened."""
-        return _widened(forecast, self.frequencies, self.scales, columns)
+    def widen(self, prediction: Prediction, columns: Ints | int) -> Prediction:
+        """Allow for rounding. `log_odds` and `diagnose` take predictions so widened."""
+        return _widened(prediction, self.marginals, self.scales, columns)
 
-    def log_odds(self, values: Floats, forecast: Forecast) -> Floats:
+    def log_odds(self, values: Floats, prediction: Prediction) -> Floats:
         """For models x rows of values. Slips are gone through only where they could matter."""
         columns = np.arange(len(values))[:, None]
         scaled = self.scales.forward(values, columns)
-        fits = tails.look_up(self.misses, columns, (scaled - forecast.centres) / forecast.spreads)
+        fits = densities.look_up(
+            self.misses, columns, (scaled - prediction.centres) / prediction.spreads
+        )
         suspect = (fits < np.log(_SURPRISING)) | (values == 0)
         suspect |= self.limits.are_passed(values, columns)
-        if len(closed := np.flatnonzero(self.frequencies.is_closed)):
-            suspect[closed] |= self.frequencies.is_novel(values[closed], closed[:, None])
+        if len(closed := np.flatnonzero(self.marginals.is_closed)):
+            suspect[closed] |= self.marginals.is_novel(values[closed], closed[:, None])
         # Elsewhere the slips' density is about the same everywhere: a quarter of 0.3 of a spread.
-        usual = (0.075 * self.rates / self.frequencies.spreads)[:, None]
-        log_odds = np.fmax(np.log(usual * forecast.spreads) - fits, NO_EVIDENCE)
+        usual = (0.075 * self.rates / self.marginals.spreads)[:, None]
+        log_odds = np.fmax(np.log(usual * prediction.spreads) - fits, NO_EVIDENCE)
         if len((at := true_cells(suspect))[0]):
-            found = self.diagnose(at[0], values[at], forecast.take(at))
+            found = self.diagnose(at[0], values[at], prediction.take(at))
             log_odds[at] = np.maximum(found.log_odds, NO_EVIDENCE)
         return log_odds
 
@@ -141,49 +148,53 @@ class ErrorModel(NamedTuple):
         """Expected values, of which none is negative in a column that has next to none that are."""
         return np.where(self.limits.is_positive[columns], np.maximum(values, 0), values)
 
-    def log_fit(self, columns: Ints, values: Floats, forecast: Forecast) -> Floats:
-        """The log of the density of honest values, for each of the forecast's spreads."""
-        scaled, spreads = self.scales.forward(values, columns), self.frequencies.spreads[columns]
+    def log_fit(self, columns: Ints, values: Floats, prediction: Prediction) -> Floats:
+        """The log of the density of clean values, for each of the prediction's spreads."""
+        scaled, spreads = self.scales.forward(values, columns), self.marginals.spreads[columns]
         low, high = self._scaled_limits(columns)
-        # A vague forecast past the limits counts for no more against a value than they do.
-        centres = forecast.centres.clip(np.minimum(low, scaled), np.maximum(high, scaled))
-        centres = np.where(forecast.spreads > 0.1 * spreads, centres, forecast.centres)
-        fits = tails.look_up(self.misses, columns, (scaled - centres) / forecast.spreads)
-        inside = scaled.clip(np.minimum(low, forecast.centres), np.maximum(high, forecast.centres))
+        # A vague prediction past the limits counts for no more against a value than they do.
+        centres = prediction.centres.clip(np.minimum(low, scaled), np.maximum(high, scaled))
+        centres = np.where(prediction.spreads > 0.1 * spreads, centres, prediction.centres)
+        fits = densities.look_up(self.misses, columns, (scaled - centres) / prediction.spreads)
+        inside = scaled.clip(
+            np.minimum(low, prediction.centres), np.maximum(high, prediction.centres)
+        )
         fits -= self.limits.decays[columns] * np.log1p(np.abs(scaled - inside) / spreads)
         return fits + self.limits.log_rarity(values, columns)
 
-    def diagnose(self, columns: Ints, values: Floats, forecast: Forecast) -> LikeliestSlip:
+    def diagnose(self, columns: Ints, values: Floats, prediction: Prediction) -> LikeliestSlip:
         """Weigh every slip for some cells, each with its column."""
         dates = self.is_date[columns]
         if dates.any() and not dates.all():
             parts = [
-                self.diagnose(columns[p], values[p], forecast.take(p)) for p in (dates, ~dates)
+                self.diagnose(columns[p], values[p], prediction.take(p)) for p in (dates, ~dates)
             ]
             order = np.argsort(np.argsort(~dates, kind="stable"))
             return LikeliestSlip(
                 *(np.concatenate(pair)[order] for pair in zip(*parts, strict=True))
             )
-        scaled, steps = self.scales.forward(values, columns), self.frequencies.steps[columns]
-        z = self.frequencies.standardise(scaled, columns)
-        stretch, weights = self.scales.stretch(values, columns), self._weights(values, columns)
-        spreads, rates = self.frequencies.spreads[columns] * stretch, self.rates[columns]
-        marginal = np.exp(tails.look_up(self.frequencies.densities, columns, z)) / spreads * weights
-        log_honest = np.logaddexp(
-            self.log_fit(columns, values, forecast)
-            + np.log(weights / (forecast.spreads * stretch)),
+        scaled, steps = self.scales.forward(values, columns), self.marginals.steps[columns]
+        z = self.marginals.standardise(scaled, columns)
+        jacobian, weights = self.scales.jacobian(values, columns), self._weights(values, columns)
+        spreads, rates = self.marginals.spreads[columns] * jacobian, self.rates[columns]
+        marginal = (
+            np.exp(densities.look_up(self.marginals.log_densities, columns, z)) / spreads * weights
+        )
+        log_clean = np.logaddexp(
+            self.log_fit(columns, values, prediction)
+            + np.log(weights / (prediction.spreads * jacobian)),
             np.log(_EXCEPTIONS * rates * marginal + 1e-300) - 3 * np.maximum(np.abs(z) - 2, 0),
         )
 
         fresh = np.where((steps == 0) | is_multiple(values, steps + (steps == 0)), 1, _OFF_GRID)
-        wild = slips.WILD_SHARE * fresh * slips.wild_density(z, spreads, stretch)
+        wild = slips.WILD_SHARE * fresh * slips.wild_density(z, spreads, jacobian)
         # A placeholder is one exact value, but that alone is no reason to doubt a fitting one.
         placeholder = slips.placeholder_share(values, bool(dates.any())) / np.maximum(
             steps, _FINEST * spreads
         )
-        expected = self.scales.inverse(forecast.centres, columns)
+        expected = self.scales.inverse(prediction.centres, columns)
         found = (slips.date_slips if dates.any() else slips.number_slips)(values, expected)
-        traced = self._likelihoods(found, columns, values, fresh, weights < 0.3, forecast)
+        traced = self._likelihoods(found, columns, values, fresh, weights < 0.3, prediction)
         likelihoods = np.vstack([slips.PLAUSIBLE_SHARE * marginal, wild, placeholder, traced])
         truths = np.vstack([np.full((len(_UNTRACED), len(values)), np.nan), found.truths])
 
@@ -191,9 +202,9 @@ class ErrorModel(NamedTuple):
         total, best = reduce(np.add, likelihoods), likelihoods.argmax(axis=0)
         truth, kinds = truths[best, np.arange(len(values))], np.array(_UNTRACED + found.kinds)[best]
         agree = np.abs(truths - truth) <= np.maximum(steps / 2, 1e-9 * np.abs(truth))
-        log_odds = np.log(rates * total) - log_honest
+        log_odds = np.log(rates * total) - log_clean
         log_marginal = np.log(marginal + wild + 1e-300)
-        sides = self._side(values, scaled, columns, forecast)
+        sides = self._side(values, scaled, columns, prediction)
         capped = -np.logaddexp(-log_odds, -self.ceilings[columns, sides])
         return LikeliestSlip(
             np.where(sides < 0, log_odds, capped),
@@ -212,25 +223,25 @@ class ErrorModel(NamedTuple):
         values: Floats,
         fresh: Floats,
         is_novel: Bools,
-        forecast: Forecast,
+        prediction: Prediction,
     ) -> Floats:
         """C x n: each slip's share, times the density that it gives to the value."""
-        # A slip that leaves the true value far from its forecast explains nothing.
-        radius = np.abs(self.scales.forward(values, columns) - forecast.centres).clip(
-            2.5 * forecast.spreads, 8 * forecast.spreads
+        # A slip that leaves the true value far from its prediction explains nothing.
+        radius = np.abs(self.scales.forward(values, columns) - prediction.centres).clip(
+            2.5 * prediction.spreads, 8 * prediction.spreads
         )
         low, high = (
-            self.scales.inverse(forecast.centres + side * radius, columns) for side in (-1, 1)
+            self.scales.inverse(prediction.centres + side * radius, columns) for side in (-1, 1)
         )
         is_near = (found.truths > low) & (found.truths < high) & (found.shares > 0)
         # Nor does one that hardly moves it, unless that is from a recurring value to a new one.
-        least = forecast.spreads * self.scales.stretch(values, columns) * ~is_novel
+        least = prediction.spreads * self.scales.jacobian(values, columns) * ~is_novel
         slip, cell = true_cells(is_near & (np.abs(found.truths - values) > least / 2))
-        truths, columns, forecast = found.truths[slip, cell], columns[cell], forecast.take(cell)
-        density = np.exp(self.log_fit(columns, truths, forecast))
-        density /= forecast.spreads * self.scales.stretch(truths, columns)
+        truths, columns, prediction = found.truths[slip, cell], columns[cell], prediction.take(cell)
+        density = np.exp(self.log_fit(columns, truths, prediction))
+        density /= prediction.spreads * self.scales.jacobian(truths, columns)
         # The slip either kept every digit, so that the truth is known exactly, or was rounded.
-        factors, has_step = found.factors[slip], self.frequencies.steps[columns] > 0
+        factors, has_step = found.factors[slip], self.marginals.steps[columns] > 0
         exact = self._weights(truths, columns) / np.where(has_step, 1, factors)
         is_unit = np.array([kind == Slip.UNIT for kind, _ in found.kinds])[slip]
         rounded_share = np.where(is_unit, 1, 0.5 * (factors < 1))
@@ -242,13 +253,13 @@ class ErrorModel(NamedTuple):
     def _weights(self, values: Floats, columns: Ints) -> Floats:
         # A few equal values, beyond all others, are no sign that they are meant.
         may_recur = ~self.limits.are_passed(values, columns)
-        return self.frequencies.weights(values, columns, self.scales, may_recur)
+        return self.marginals.weights(values, columns, self.scales, may_recur)
 
 
 def _widened(
-    forecast: Forecast, frequencies: Frequencies, scales: Scales, columns: Ints | int
-) -> Forecast:
-    rounding = 0.4 * frequencies.resolutions[columns] / scales.linear_width[columns]
-    rounding = rounding / np.cosh(forecast.centres.clip(-230, 230))
-    variances = forecast.spreads**2 + rounding**2 + (_FINEST * frequencies.spreads[columns]) ** 2
-    return Forecast(forecast.centres, np.sqrt(variances))
+    prediction: Prediction, marginals: Marginals, scales: Scales, columns: Ints | int
+) -> Prediction:
+    rounding = 0.4 * marginals.resolutions[columns] / scales.linear_width[columns]
+    rounding = rounding / np.cosh(prediction.centres.clip(-230, 230))
+    variances = prediction.spreads**2 + rounding**2 + (_FINEST * marginals.spreads[columns]) ** 2
+    return Prediction(prediction.centres, np.sqrt(variances))

@@ -7,7 +7,7 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.kernels.cells.lookup import interpolate
-from oddrows.methods.cells.records import by_model
+from oddrows.methods.cells.stacking import by_model
 
 _STEP = 0.1
 _HALF = 100
@@ -37,8 +37,8 @@ def histogram(z: Floats) -> Ints:
     return np.bincount(places.astype(np.intp), minlength=N_POINTS)
 
 
-def fit_misses(z: Floats, error_rate: float) -> Floats:
-    """The log density of honest misses: a normal body, and on each side Student's t tail.
+def fit_residuals(z: Floats, error_rate: float) -> Floats:
+    """The log density of clean misses: a normal body, and on each side Student's t tail.
 
     The tail's unit and degrees of freedom are averaged over their posterior, so a few rows give a
     cautious, heavy tail. Errors are allowed for, so that they do not pass for a heavy tail.
@@ -86,9 +86,9 @@ def _candidates() -> tuple[Floats, Floats]:
 @lru_cache(maxsize=4)
 def _log_shares(error_rate: float) -> Floats:
     """Error rates x candidates x bins: the chance of the body, then of each point of one tail."""
-    honest = (_candidates()[0] * _WIDTHS[_HALF:])[:, _BODY:]
+    clean = (_candidates()[0] * _WIDTHS[_HALF:])[:, _BODY:]
     rates = np.minimum(error_rate * _RATE_MULTIPLES, 0.05)[:, None, None]
     # Errors are spread evenly along asinh(z), with 0.6 of them on the first four units of a side.
     wrong = 0.15 * rates * _STEP
-    body = 1 - honest.sum(axis=-1, keepdims=True) - 0.6 * rates
-    return np.log(np.concatenate([body, honest + wrong], axis=-1))
+    body = 1 - clean.sum(axis=-1, keepdims=True) - 0.6 * rates
+    return np.log(np.concatenate([body, clean + wrong], axis=-1))

@@ -1,4 +1,4 @@
-"""Where a column's values end, which a forecast with long tails does not know."""
+"""Where a column's values end, which a prediction with long tails does not know."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.methods.cells import tails
-from oddrows.methods.cells.forecast.regression import Forecast
+from oddrows.methods.cells.odds import densities
+from oddrows.methods.cells.prediction.regression import Prediction
 from oddrows.methods.cells.scales import Scales, spread_of
 from oddrows.methods.ordered import quantile
 from oddrows.schema import Shape
@@ -17,27 +17,27 @@ from oddrows.schema import Shape
 _MARGIN = 0.02
 _ROWS_FORECAST = 500
 _RANGES_OUT = 2
-# Honest values past each limit that are yet to be seen. Most positive columns must be positive.
+# Clean values past each limit that are yet to be seen. Most positive columns must be positive.
 _PRIOR_COUNTS = np.array([0.02, 0.5, 0.5])
 
 
 class Limits(NamedTuple):
-    """For each column, about its least and greatest honest value."""
+    """For each column, about its least and greatest clean value."""
 
     lows: Annotated[Floats, Shape("models")]
     highs: Annotated[Floats, Shape("models")]
     #: The log of the factor by which values below 0, below the least and above the greatest are
-    #: rarer than the forecasts expect.
+    #: rarer than the predictions expect.
     log_rarities: Annotated[Floats, Shape("models", 3)]
 
-    #: Beyond the limits and the forecast, the density falls by this further power of the distance.
-    #: A sharp forecast's long tail is made of values like the others, so it ends where they do.
+    #: Past the limits and the prediction, the density falls by this further power of the distance.
+    #: A sharp prediction's long tail is made of values like the others, so it ends where they do.
     decays: Annotated[Floats, Shape("models")]
     is_positive: Annotated[Bools, Shape("models")]
 
     @classmethod
     def fit(
-        cls, ordered: Floats, forecast: Forecast, scale: Scales, misses: Floats, rate: float
+        cls, ordered: Floats, prediction: Prediction, scale: Scales, misses: Floats, rate: float
     ) -> Limits:
         """For one column's sorted values, of which a share `rate` is wrong."""
         n_rows, n_errors = len(ordered), rate * len(ordered)
@@ -45,19 +45,19 @@ class Limits(NamedTuple):
         ends = scale.forward(ordered[[n_trimmed, -1 - n_trimmed]], 0)
         ends += _MARGIN * np.ptp(ends) * np.array([-1, 1])
         low, high = scale.inverse(ends, 0)
-        centres, spreads = (part[:_ROWS_FORECAST] for part in forecast)
+        centres, spreads = (part[:_ROWS_FORECAST] for part in prediction)
         z = (np.append(scale.forward(np.zeros(1), 0), ends)[:, None] - centres) / spreads
-        below = tails.share_below(misses, z).mean(axis=1)
+        below = densities.share_below(misses, z).mean(axis=1)
         expected = n_rows * np.array([below[0], below[1], 1 - below[2]])
         seen = np.array([(ordered < 0).sum(), (ordered < low).sum(), (ordered > high).sum()])
-        honest = np.maximum(seen - 1 - np.array([3, 0.5, 0.5]) * n_errors, 0) + _PRIOR_COUNTS
-        log_rarities = np.log(np.minimum(honest / (expected + 0.2), 1))
+        clean = np.maximum(seen - 1 - np.array([3, 0.5, 0.5]) * n_errors, 0) + _PRIOR_COUNTS
+        log_rarities = np.log(np.minimum(clean / (expected + 0.2), 1))
         sharpness = 1 - 2 * quantile(spreads, 0.5) / spread_of(scale.forward(ordered, 0))
         fields = (low, high, log_rarities, 3 * max(sharpness, 0.0), ordered[n_trimmed] >= 0)
         return cls._make(np.array([field]) for field in fields)
 
     def held_near(self, values: Floats, columns: Ints | int) -> Floats:
-        """A wild predictor can carry a forecast anywhere, so it stops a few ranges out."""
+        """A wild predictor can carry a prediction anywhere, so it stops a few ranges out."""
         low, high = self.lows[columns], self.highs[columns]
         return values.clip(low - _RANGES_OUT * (high - low), high + _RANGES_OUT * (high - low))
 

@@ -10,11 +10,11 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Floats32, Ints
 from oddrows.kernels.cells.trees import Bytes
-from oddrows.methods.cells.classes import Classifiers
-from oddrows.methods.cells.errors import NO_EVIDENCE, ErrorModel
-from oddrows.methods.cells.forecast.features import Features
-from oddrows.methods.cells.forecast.regression import Forecast, Regression
-from oddrows.methods.cells.forecast.trees import Reliance
+from oddrows.methods.cells.classifiers import Classifiers
+from oddrows.methods.cells.odds.error_model import NO_EVIDENCE, ErrorModel
+from oddrows.methods.cells.prediction.features import Features
+from oddrows.methods.cells.prediction.regression import Prediction, Regression
+from oddrows.methods.cells.prediction.trees import SplitImportance
 from oddrows.methods.cells.relations.relation import Relation
 from oddrows.methods.ordered import true_cells
 from oddrows.schema import Lengths, Range, require
@@ -30,7 +30,7 @@ def calibrated(log_odds: Floats) -> Floats:
     return _CALIBRATION_SLOPE * log_odds
 
 
-class CellEvidence(NamedTuple):
+class CellOdds(NamedTuple):
     """Of n rows, which run along the last axis."""
 
     values: Floats
@@ -47,15 +47,15 @@ class CellEvidence(NamedTuple):
     broken: Bools
 
     @property
-    def forecast(self) -> Forecast:
-        return Forecast(self.centres, self.spreads)
+    def prediction(self) -> Prediction:
+        return Prediction(self.centres, self.spreads)
 
-    def put(self, rows: Ints, other: CellEvidence) -> None:
+    def put(self, rows: Ints, other: CellOdds) -> None:
         for name in self._fields:
             getattr(self, name)[..., rows] = getattr(other, name)
 
-    def take(self, rows: Ints) -> CellEvidence:
-        return CellEvidence._make(part[..., rows] for part in self)
+    def take(self, rows: Ints) -> CellOdds:
+        return CellOdds._make(part[..., rows] for part in self)
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class ColumnModels:
 
     def validate(self) -> None:
         width, ensembles = len(self.features.edges), []
-        require((self.regression is None) == (self.errors is None), "forecasts have error models")
+        require((self.regression is None) == (self.errors is None), "predictions have error models")
         if self.regression is not None:
             ensembles += [self.regression.centre_trees, self.regression.spread_trees]
             require(all((t.n_outputs == 1).all() for t in ensembles), "a number has one output")
@@ -102,11 +102,11 @@ class ColumnModels:
         return np.append(atoms, np.nan)[self.classifier_of]
 
     @cached_property
-    def _reliance(self) -> list[Reliance]:
+    def _importances(self) -> list[SplitImportance]:
         """Of the numbers' centres and then of the classes, as far as there are any."""
         ensembles = [self.regression.centre_trees] if self.regression else []
         ensembles += [self.classifiers.trees] if self.classifiers else []
-        return [trees.reliance() for trees in ensembles]
+        return [trees.importance() for trees in ensembles]
 
     def _positions(self, columns: Ints | None) -> Ints:
         positions = np.full(len(self.features.edges), -1)
@@ -114,28 +114,28 @@ class ColumnModels:
             positions[columns] = np.arange(len(columns))
         return positions
 
-    def evidence(self, values: Floats, folds: Bytes | None = None) -> CellEvidence:
+    def odds(self, values: Floats, folds: Bytes | None = None) -> CellOdds:
         """Of M x n values, C-ordered and within `LARGEST`."""
         rows = self.features.predictors(values, self.seed, folds)
         log_odds, nothing = np.full(values.shape, NO_EVIDENCE), np.empty((0, values.shape[1]))
-        forecast, class_log_odds = Forecast(nothing, nothing), nothing
+        prediction, class_log_odds = Prediction(nothing, nothing), nothing
         lifts = nothing.astype(np.float32)
         vague = np.flatnonzero(rows.unknown.any(axis=0))
         unknown = rows.unknown[:, vague]
         if self.regression is not None and self.errors is not None:
             columns = self.regression.lines.columns
-            forecast = self.regression.predict(rows, self.features, self.errors.scales)
+            prediction = self.regression.predict(rows, self.features, self.errors.scales)
             if len(vague):
-                errors = self._reliance[0].on(unknown)
-                forecast.spreads[:, vague] = np.hypot(forecast.spreads[:, vague], errors)
-            forecast = self.errors.widen(forecast, np.arange(len(columns))[:, None])
+                errors = self._importances[0].on(unknown)
+                prediction.spreads[:, vague] = np.hypot(prediction.spreads[:, vague], errors)
+            prediction = self.errors.widen(prediction, np.arange(len(columns))[:, None])
             cells = values[columns]
             cells[cells == self.atoms[columns, None]] = np.nan
-            log_odds[columns] = self.errors.log_odds(cells, forecast)
+            log_odds[columns] = self.errors.log_odds(cells, prediction)
         if self.classifiers is not None:
             class_log_odds, lifts = self.classifiers.judge(rows)
             if len(vague):
-                models, at = true_cells(self._reliance[-1].on(unknown) > 0)
+                models, at = true_cells(self._importances[-1].on(unknown) > 0)
                 class_log_odds[models, vague[at]] = NO_EVIDENCE
             columns = self.classifiers.columns
             log_odds[columns] = np.maximum(log_odds[columns], class_log_odds)
@@ -148,34 +148,34 @@ class ColumnModels:
                 vouched[relation.columns] |= kept
         if vouched is not None:
             log_odds = np.maximum(log_odds + np.log(_EARLY_SHARE) * vouched, NO_EVIDENCE)
-        return CellEvidence(values, rows.folds, log_odds, *forecast, lifts, class_log_odds, broken)
+        return CellOdds(values, rows.folds, log_odds, *prediction, lifts, class_log_odds, broken)
 
-    def row_log_odds(self, evidence: CellEvidence) -> Floats:
+    def row_log_odds(self, odds: CellOdds) -> Floats:
         """That each row holds a wrong cell, whichever it is."""
-        log_odds = evidence.log_odds.max(axis=0)
-        for k in np.flatnonzero(evidence.broken.any(axis=1)):
-            rows = evidence.broken[k]
+        log_odds = odds.log_odds.max(axis=0)
+        for k in np.flatnonzero(odds.broken.any(axis=1)):
+            rows = odds.broken[k]
             log_odds[rows] = np.logaddexp(log_odds[rows], self.relations[k].log_odds)
         return log_odds
 
-    def expected(self, evidence: CellEvidence) -> Floats:
+    def expected(self, odds: CellOdds) -> Floats:
         """M x n: the value that the rest of its row suggests for each cell; NaN if not judged."""
-        expected = np.full(evidence.values.shape, np.nan)
+        expected = np.full(odds.values.shape, np.nan)
         if self.regression is not None and self.errors is not None:
-            models = np.arange(len(evidence.centres))[:, None]
+            models = np.arange(len(odds.centres))[:, None]
             numbers = self.errors.within_sign(
-                self.errors.scales.inverse(evidence.centres, models), models
+                self.errors.scales.inverse(odds.centres, models), models
             )
             expected[self.regression.lines.columns] = self.errors.limits.held_near(numbers, models)
         if self.classifiers is not None:
             columns, atoms = self.classifiers.columns, self.classifiers.atoms[:, None]
-            classes = self.classifiers.likeliest(evidence.lifts)
+            classes = self.classifiers.likeliest(odds.lifts)
             numbers = np.where(
                 (classes == 0) | np.isnan(expected[columns]), atoms, expected[columns]
             )
             expected[columns] = np.where(np.isnan(atoms), classes, numbers)
         for relation in self.relations:
             if relation.is_equation:
-                total = relation.evaluate(evidence.values)[0]
+                total = relation.evaluate(odds.values)[0]
                 np.copyto(expected[relation.result.column], total, where=total == total)
         return expected

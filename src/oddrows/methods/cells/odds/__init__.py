@@ -1,0 +1,1 @@
+"""The odds that a number is wrong, given a prediction of it."""
