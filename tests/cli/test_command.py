@@ -118,15 +118,24 @@ def test_a_mistake_gets_one_line_and_status_2(run, line, message, tmp_path):
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
-@pytest.mark.parametrize("terminal", ["0", "1"])
+@pytest.mark.parametrize("terminal", [False, True])
 def test_users_text_stays_text_in_the_terminal(run, monkeypatch, terminal):
-    monkeypatch.setenv("TTY_COMPATIBLE", terminal)
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: terminal)
     monkeypatch.setenv("COLUMNS", "400")
     frame = pd.read_csv("davis.csv").rename(columns={"height": "[bold]身長\x1b[2J"})
     frame.to_csv("odd.csv", index=False)
     out = run("scan odd.csv").out
     assert "[bold]身長\\x1b[2J is 57" in out
     assert "\x1b[2J" not in out
+    assert ("─" in out) == terminal
+
+
+def test_a_file_that_is_read_while_numba_loads_gives_the_same_answers(run, monkeypatch, tmp_path):
+    (tmp_path / "empty.csv").write_text("a,b\n")
+    lines = ["scan davis.csv", "scan empty.csv"]
+    wanted = list(map(run, lines))
+    monkeypatch.setattr("oddrows.scanning.local._LARGE_FILE_BYTES", 0)
+    assert [run(line)[:2] for line in lines] == [outcome[:2] for outcome in wanted]
 
 
 def test_in_a_pipe_the_table_goes_to_stdout_and_messages_to_stderr(davis_path):
@@ -140,4 +149,4 @@ def test_help_and_small_scans_import_nothing_slow(arguments):
     done = in_new_process("-X", "importtime", "-m", "oddrows", *arguments, cwd=ROOT)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "oddrows.cli" in imported
-    assert not imported & {"sklearn", "matplotlib"}
+    assert not imported & {"sklearn", "matplotlib", "rich"}

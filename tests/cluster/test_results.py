@@ -75,7 +75,7 @@ def test_rows_too_many_to_keep_are_read_again_for_each_pass(client, make_table, 
 
 @pytest.mark.parametrize("cut", [{"contamination": 0.013}, {"contamination": 0}, {"top": 7}])
 @pytest.mark.parametrize("decimals", [-1, 5])
-def test_the_cut_comes_from_all_rows_scores(cut, decimals, client, rng, split):
+def test_the_threshold_comes_from_all_rows_scores(cut, decimals, client, rng, split):
     table = pl.DataFrame(rng.gamma(9, 5, (3000, 2)).round(decimals), schema=["a", "b"])
     local = oddrows.scan(table, method="gamma", **cut)
     found = cluster.scan(split(table, 1000), method="gamma", cluster=client, sample_rows=100, **cut)
@@ -180,10 +180,11 @@ def test_lists_and_time_zones_are_carried_along(client, make_table, tmp_path):
 def test_csv_parts_get_one_schema(client, rng, split, tmp_path):
     whole, rest = map(str, rng.integers(1, 99, 50)), map(str, rng.random(50).round(3))
     table = pl.DataFrame({"x": [*whole, *rest], "y": [*map(str, rng.random(99)), "oops"]})
+    table = table.with_columns(part=pl.Series(["1.1"] * 50 + ["1.10"] * 50))
     folder = split(table, 50, 50, suffix="csv")
     cluster.scan(folder, cluster=client, output=tmp_path / "out")
     assert_frame_equal(read_output(tmp_path / "out"), oddrows.scan(folder).table)
-    assert read_output(tmp_path / "out").dtypes[:2] == [pl.Float64, pl.String]
+    assert read_output(tmp_path / "out").dtypes[:3] == [pl.Float64, pl.String, pl.String]
 
 
 def test_the_commands_run_on_a_named_scheduler(client, make_table, split, monkeypatch, capsys):

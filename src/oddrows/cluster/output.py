@@ -1,18 +1,13 @@
-"""A folder of Parquet parts that share one schema, and that appears only once it is whole."""
+"""A folder of Parquet parts, which appears only once it is whole."""
 
 import os
 import re
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
-from oddrows.cluster.dataset import Dataset
-from oddrows.cluster.workers import Workers
 from oddrows.errors import InputError
-from oddrows.io.write.number_types import NumberTypes, find_number_types, widest_types, with_numbers
-from oddrows.table.table import Table
 
 Output = str | os.PathLike[str] | None
 
@@ -60,19 +55,3 @@ def staged(output: Output, inputs: Sequence[Path]) -> Iterator[Path | None]:
         parts.rename(folder)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
-
-
-def settle_number_types(dataset: Dataset, workers: Workers) -> NumberTypes:
-    """Which columns of text files hold only numbers, in every file."""
-    if not dataset.layout.is_text:
-        return {}
-    return dataset.fold(workers, _number_types, widest_types, "Reading")
-
-
-def with_number_types(number_types: NumberTypes, table: Table) -> Table:
-    """A batch, in types that do not depend on what this batch happens to hold."""
-    return replace(table, cells=with_numbers(table.frame, number_types), style=None)
-
-
-def _number_types(batch: Table, _: int) -> NumberTypes:
-    return find_number_types(batch)

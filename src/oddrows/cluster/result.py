@@ -10,7 +10,8 @@ import dask
 import polars as pl
 
 from oddrows.cluster.dataset import Dataset, Partition
-from oddrows.cluster.output import settle_number_types, staged, with_number_types
+from oddrows.cluster.number_types import settle_number_types, with_number_types
+from oddrows.cluster.output import staged
 from oddrows.cluster.scoring import Scoring, for_workers
 from oddrows.cluster.workers import Where, connect
 from oddrows.io.write.number_types import NumberTypes

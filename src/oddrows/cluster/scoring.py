@@ -13,7 +13,8 @@ import numpy as np
 from oddrows.arrays import Bools, Floats
 from oddrows.cluster.blocks import ClusterBlocks
 from oddrows.cluster.dataset import Dataset, Partition
-from oddrows.cluster.output import part_name, settle_number_types, with_number_types
+from oddrows.cluster.number_types import settle_number_types, with_number_types
+from oddrows.cluster.output import part_name
 from oddrows.cluster.workers import Workers
 from oddrows.detectors.core.assessment import Assessment
 from oddrows.io.write.number_types import NumberTypes

@@ -15,7 +15,9 @@ _NARROW_TO_WIDE = (pl.Null, pl.Int64, pl.Float64, pl.String)
 
 _Frame = TypeVar("_Frame", pl.DataFrame, pl.LazyFrame)
 
-_PREVIEW_ROWS, _FEWEST_COMMON = 5_000, 5
+#: So many first rows show whether a column holds codes.
+PREVIEW_ROWS = 5_000
+_FEWEST_COMMON = 5
 _USUAL_SHARE = 0.8
 
 
@@ -51,7 +53,7 @@ def are_dotted_codes(text: pl.Series) -> bool:
     if is_dotted_code_name(text.name):
         are_whole = text.str.contains("^(?:[0-9]+[.,]0|NA)?$").all()
         return text.str.contains("[.,][0-9]*0$").any() and not are_whole
-    preview = text.head(_PREVIEW_ROWS)
+    preview = text.head(PREVIEW_ROWS)
     widths = preview.str.extract("[.,]([0-9]+)$").str.len_bytes()
     is_padded = preview.str.contains("[.,][0-9]+0$")
     # If 1.1 and 1.10 are both common, they differ. A few of 1.50 among many of 1.5 are slips.
