@@ -109,7 +109,7 @@ _HOMES = {
     "scan": "api",
     "fix": "api",
     "check": "api",
-    "Problem": "checks.file.problem",
+    "Problem": "monitoring.problems.problem",
     "Verdict": "scanning.checking",
     "Fixed": "scanning.fixing",
 }

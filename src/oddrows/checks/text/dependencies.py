@@ -111,7 +111,9 @@ class Dependency(NamedTuple):
         return self.determinant, self.dependent
 
     def groups_of(self, cells: NamedCells) -> Ints:
-        return find_sorted(self.keys, cells.values(self.determinant))
+        """Each row's position among `keys`, or -1, in an array that the caller may change."""
+        keys = cells.values(self.determinant)
+        return cells.cached(("groups", *self.names), lambda: find_sorted(self.keys, keys)).copy()
 
     def tally(self, cells: NamedCells) -> tuple[int, int]:
         """How many rows have a known key and a value, and how many of those depart."""
@@ -137,7 +139,7 @@ class Dependency(NamedTuple):
         log_odds, right = np.zeros(len(rows)), np.full(len(rows), -1)
         if not (self.covariates and len(rows)):
             return log_odds, right
-        own = find_sorted(self.keys, cells.values(self.determinant)[rows])
+        own = self.groups_of(cells)[rows]
         distinct, codes = factorise(cells.values(self.dependent)[rows])
         for code, at in rows_by_group(codes):
             others = np.flatnonzero(self.usual == distinct[code])
