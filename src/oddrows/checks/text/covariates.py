@@ -19,6 +19,7 @@ _MOST_COVARIATES = 3
 _SCREENED_ROWS, _SCREENED_GROUPS, _FEWEST_PAIRS = 2_000, 100, 20
 # Two rows of a group differ at most this much, as a share of how much any two rows do.
 _SCREENED = 0.6
+_MOST_TIES = 0.1
 _DEGREES_OF_FREEDOM = 4
 
 
@@ -65,6 +66,8 @@ def _best_predicted(values: Floats, numbers: list[int], groups: Ints, n_groups: 
         np.median(np.nan_to_num(np.abs(gaps), nan=1e300), axis=0)
         for gaps in (within, np.diff(sample, axis=0))
     )
-    passing = np.flatnonzero((near < _SCREENED * far) & (far < 1e299))
+    # A few amounts that recur, such as tax bands, have no density to speak of.
+    is_smooth = (within == 0).mean(axis=0) <= _MOST_TIES
+    passing = np.flatnonzero((near < _SCREENED * far) & (far < 1e299) & is_smooth)
     best = passing[np.argsort(near[passing] / far[passing], kind="stable")]
     return [numbers[k] for k in best[:_MOST_COVARIATES]]
