@@ -41,9 +41,9 @@ if TYPE_CHECKING:
     from oddrows.monitoring.problems.problem import Problem
     from oddrows.persistence.model_file import load, save
     from oddrows.preprocess.rows import Rows
-    from oddrows.scanning.checking import Verdict
     from oddrows.scanning.fixing import Fixed
     from oddrows.scanning.scan import Scan
+    from oddrows.scanning.verdict import Verdict
 
 __all__ = [
     "AutoDetector",
@@ -110,7 +110,7 @@ _HOMES = {
     "fix": "api",
     "check": "api",
     "Problem": "monitoring.problems.problem",
-    "Verdict": "scanning.checking",
+    "Verdict": "scanning.verdict",
     "Fixed": "scanning.fixing",
 }
 

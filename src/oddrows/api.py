@@ -21,7 +21,7 @@ from oddrows.text import redacted
 
 if TYPE_CHECKING:
     from oddrows.cluster import Cluster
-    from oddrows.scanning.checking import Verdict
+    from oddrows.scanning.verdict import Verdict
 
 
 def scan(

@@ -11,10 +11,7 @@ from oddrows.checks.named_cells import NamedCells
 from oddrows.methods.drift.regressions import PairedFeatures, normal_scores
 from oddrows.methods.drift.two_sample import TwoSampleTests, ks_noise, present
 from oddrows.monitoring.column import ComparedColumn
-from oddrows.monitoring.history import (
-    RUN_LENGTH,
-    History,
-)
+from oddrows.monitoring.history import RUN_LENGTH, History
 from oddrows.monitoring.shares import RowCounts
 from oddrows.preprocess.future import futures_of
 
@@ -77,7 +74,7 @@ class FileComparison:
     def sound(self) -> list[ComparedColumn]:
         return [column for column in self.columns if column.name not in self.faulty]
 
-    def drifts(self, column: ComparedColumn) -> bool:
+    def drifts_in_history(self, column: ComparedColumn) -> bool:
         """Whether a column's numbers differ between segments of the history itself."""
         if column.is_measured and column.name not in self._drifts:
             drift = self.tests.drift(normal_scores(column.before, column.before))
@@ -96,9 +93,9 @@ class FileComparison:
             column.name for column in self.columns if column.fitted and np.isnan(column.after).all()
         ]
 
-    def rose(self, before: Floats | Bools, after: Bools, n_choices: float = 1) -> bool:
+    def rose(self, before: Floats | Bools, after: Bools) -> bool:
         """Whether more new rows have some trait than chance and drift would give."""
-        return self.tests.bonferroni(n_choices).share_rose(before, int(after.sum()), len(after))
+        return self.tests.share_rose(before, int(after.sum()), len(after))
 
     def shares(self, before: Bools, after: Bools) -> str:
         """Such as "40 of 200 rows, against 2% of the history"."""
@@ -106,7 +103,7 @@ class FileComparison:
         return f"{now}, against {then}"
 
     def features(self) -> PairedFeatures:
-        """The sound columns as predictors. Their column_indices are positions in `columns`."""
+        """The sound columns as predictors. `column_indices` are positions in `columns`."""
         faulty = [j for j, column in enumerate(self.columns) if column.name in self.faulty]
         return self._features.without(*faulty)
 
@@ -131,7 +128,7 @@ class FileComparison:
             if count >= _FEWEST_IN_A_FEATURE:
                 found.append((self.columns[j].before == code, self.columns[j].after == code, j))
         before, after = (
-            np.array([feature[side] for feature in found], float).reshape(-1, extent.n_sampled).T
-            for side, extent in enumerate((self.before, self.after))
+            np.array([feature[side] for feature in found], float).reshape(-1, rows.n_sampled).T
+            for side, rows in enumerate((self.before, self.after))
         )
         return PairedFeatures.of(before, after, np.array([j for *_, j in found], np.int64))

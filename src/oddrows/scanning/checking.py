@@ -1,10 +1,6 @@
 """From a scored file to one verdict on it."""
 
-import json
-import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from oddrows.checks.later_dates import LaterDates
@@ -13,7 +9,6 @@ from oddrows.checks.rules.rule import Rule
 from oddrows.checks.text.check import TextCheck
 from oddrows.detectors.core.detector import Detector
 from oddrows.errors import NoRowsError
-from oddrows.io.atomic import atomic_path, check_destination
 from oddrows.io.read.sources import input_paths
 from oddrows.monitoring.comparison import FileComparison
 from oddrows.monitoring.history import History
@@ -29,7 +24,6 @@ from oddrows.monitoring.problems.relations import (
 )
 from oddrows.monitoring.problems.rules import broken_rules
 from oddrows.monitoring.repeats import is_first_copy
-from oddrows.monitoring.results import FileResults
 from oddrows.monitoring.shares import percent
 from oddrows.monitoring.summary import FileSummariser, FileSummary, WidthError
 from oddrows.preprocess.encoder import UNWANTED
@@ -38,6 +32,7 @@ from oddrows.review.verdicts import Review, paths_of
 from oddrows.scanning.digest import uniform_sample
 from oddrows.scanning.row_problems import row_problems
 from oddrows.scanning.scoring import Scorer
+from oddrows.scanning.verdict import Verdict
 from oddrows.table.options import ReadOptions
 from oddrows.text import counted, listed
 
@@ -49,58 +44,6 @@ _NO_HISTORY = (
     "of the file, and gaps between later dates. It may flag rows merely for a later month or "
     "year. Fit it again to mend all this."
 )
-
-
-@dataclass(eq=False, repr=False, kw_only=True)
-class Verdict(FileResults):
-    """The result of `check`. It is true if the file passed, and prints as the command does.
-
-    Attributes
-    ----------
-    passed
-        Whether there is no problem.
-    problems
-        Each has `kind`, `columns` and `message`, and `factor` if a column is rescaled.
-    notes
-        Sentences on ordinary drift, and on whatever could not be checked.
-    n_rows, n_flagged
-        The file's rows, and how many of them `score` would flag.
-
-    Examples
-    --------
-    >>> import oddrows
-    >>> detector = oddrows.KNNDetector().fit({"kg": range(100, 200, 3), "cm": range(0, 68, 2)})
-    >>> verdict = oddrows.check(detector, {"kg": [120, 150, 180]})
-    >>> bool(verdict), verdict.headline
-    (False, 'Failed: 1 problem in 3 rows.')
-    """
-
-    #: The files that were read, which are never written over.
-    inputs: tuple[Path, ...] = ()
-
-    @property
-    def lost_columns(self) -> list[str]:
-        """The scored columns that used to have values, and now have none."""
-        empty = self.comparison.without_values() if self.comparison else []
-        return [name for name in empty if any(name in p.columns for p in self.problems)]
-
-    def to_json(self, path: str | os.PathLike[str] | None = None) -> str:
-        """`to_dict` as JSON. It is saved too if a path is given."""
-        text = json.dumps(self.to_dict(), indent=2) + "\n"
-        if path is not None:
-            check_destination(Path(path), self.inputs)
-            with atomic_path(Path(path)) as temporary:
-                temporary.write_text(text, encoding="utf-8")
-        return text
-
-    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
-        """The report as one page that works offline. It is saved too if a path is given."""
-        from oddrows.report import check_page, save_page
-
-        page = check_page.render_check(self)
-        if path is not None:
-            save_page(page, Path(path), self.inputs)
-        return page
 
 
 def summariser_for(detector: Detector, rules: Sequence[str] = ()) -> FileSummariser:

@@ -60,7 +60,9 @@ def row_problems(
             return
         explained = flagged[:: 1 + len(flagged) // _MOST_EXPLAINED]
         # Where the history itself drifts, new rows are bound to be of kinds that it lacks.
-        drifting = {column.name for column in comparison.columns if comparison.drifts(column)}
+        drifting = {
+            column.name for column in comparison.columns if comparison.drifts_in_history(column)
+        }
         findings = [
             f
             for f in findings_in(explained)
@@ -90,7 +92,7 @@ def _set_aside(results: Results, comparison: FileComparison, known: Sequence[Pro
             has_new = column.is_new_category.mean() >= _LEAST_SHARE
             has_moved = column.fitted is not None and comparison.has_drifted(column)
             # A column that never moved before may not make this many rows stand out.
-            is_excused = is_mild or column.is_categorical or comparison.drifts(column)
+            is_excused = is_mild or column.is_categorical or comparison.drifts_in_history(column)
             is_ordinary = bool(has_new or (has_moved and is_excused))
         if is_ordinary:
             aside.add(column.name)

@@ -50,7 +50,7 @@ def _without_seasonal(comparison: FileComparison, features: PairedFeatures) -> P
     moved = (
         column for column in comparison.sound if column.is_measured and column.distance > _MOVED
     )
-    if any(comparison.drifts(column) for column in moved if not column.follows_in_time):
+    if any(comparison.drifts_in_history(column) for column in moved if not column.follows_in_time):
         return features.without(*features.column_indices)
     return features
 
@@ -74,7 +74,7 @@ def _broken(comparison: FileComparison, features: PairedFeatures) -> dict[int, t
         # Where the relation wandered within the history, it may have wandered on.
         wander = _DRIFT_DEVIATIONS * np.sqrt(comparison.tests.drift(before).variance)
         misses = np.abs(after - np.clip(np.nanmedian(after), -wander, wander)) > limit
-        least = _LEAST_SHARE_IF_DRIFTING if comparison.drifts(column) else _LEAST_SHARE
+        least = _LEAST_SHARE_IF_DRIFTING if comparison.drifts_in_history(column) else _LEAST_SHARE
         if misses.sum() < least * n:
             continue
         is_graded = len(np.unique(present(column.before))) >= _FEWEST_LEVELS

@@ -135,7 +135,9 @@ def _candidates(comparison: FileComparison) -> list[tuple[int, int]]:
             return True
         noise = ks_noise(first.before, second.after, 0.001)
         # The other column's values may have drifted as far as this one's own.
-        allowed = distance + noise if comparison.drifts(first) else max(noise, 0.75 * distance)
+        allowed = (
+            distance + noise if comparison.drifts_in_history(first) else max(noise, 0.75 * distance)
+        )
         return ks_distance(first.before, second.after) <= allowed
 
     return [

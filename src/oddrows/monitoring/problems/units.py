@@ -80,7 +80,7 @@ def _shift_of_grid(
 ) -> _Shift | None:
     """The change in the step between values, if the column's size could have changed as much."""
     factor = conversion_factor(column.before, column.after)
-    if factor is None or abs(size := math.log(factor)) < math.log(_LEAST_CONVERSION):
+    if factor is None or abs(size := math.log(factor)) < math.log(_LEAST_FACTOR):
         return None
     mean_shift = np.nanmean(after) - np.nanmean(before)
     is_nearer = abs(mean_shift - size) < abs(mean_shift)
