@@ -132,7 +132,7 @@ def test_a_row_is_explained_column_by_column(ax):
     scan = oddrows.scan(ROOT / "examples" / "orders.csv", method="knn")
     shown = words(plots.explain_row(scan, row=17, ax=ax))
     assert {"weight_kg", "ordered", "2024-02-18", "pallet"} <= set(shown)
-    assert any(text.startswith("Row 17 (018) is flagged") for text in shown)
+    assert any(text.startswith("Row 17 (order_id 018) is flagged") for text in shown)
     assert any(text.startswith("41840 (expected") for text in shown)
 
 

@@ -122,6 +122,7 @@ def _draw_strip(
     ends = codes if len(codes) <= _MOST_CATEGORIES_NAMED else (codes[0], codes[-1])
     for end in ends or (span.low, span.high):
         label = literal(column.format(end), 24 if len(ends) < 3 else 12)
-        write(label, float((span.forward(end) - first) / (last - first)), -11, GREY)
+        if end != value:
+            write(label, float((span.forward(end) - first) / (last - first)), -11, GREY)
     if span.is_squeezed:
         write("far values on a log scale", 0.5, -11, GREY)

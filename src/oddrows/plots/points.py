@@ -131,15 +131,17 @@ def flagged_label(results: Results) -> str:
 
 
 def row_names(results: Results, rows: Ints) -> list[str]:
-    """Each row's cell in the table's naming column, or else its position."""
-    names = [f"row {position}" for position in results.positions[rows]]
-    if column := results.name_column:
-        cells = (results.shown_rows.cell(row, column) for row in rows.tolist())
-        return [
-            name if cell in (None, "") else literal(cell, 18)
-            for name, cell in zip(names, cells, strict=True)
-        ]
-    return names
+    """Each row's identifier, or else its position."""
+    column = results.name_column
+
+    def name(row: int) -> str:
+        cell = results.shown_rows.cell(row, column) if column else None
+        if cell in (None, ""):
+            return f"row {results.positions[row]}"
+        # A bare number would be taken for the position.
+        return f"{literal(column, 10)} {literal(cell, 18)}" if str(cell).isdigit() else literal(cell, 18)
+
+    return list(map(name, rows.tolist()))
 
 
 def _classes(labels: Any) -> Iterator[tuple[Bools, str, Style]]:

@@ -64,5 +64,5 @@ def _score_span(points: Points) -> Span:
 
 
 def threshold_style(threshold: float) -> Style:
-    label = f"threshold ({score_text(threshold)})"
+    label = f"threshold (score {score_text(threshold)})"
     return {"color": INK, "linestyle": "--", "linewidth": 1.1, "zorder": 5, "label": label}
