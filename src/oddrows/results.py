@@ -14,6 +14,7 @@ from oddrows.detectors.cells import CellDetector
 from oddrows.detectors.core.assessment import Assessment
 from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.registry import method_name, method_title
+from oddrows.errors import InputError
 from oddrows.explain.causes import Tally
 from oddrows.explain.explanation import Explanation
 from oddrows.explain.findings import Finding, FindingKind, in_zone, reason_of, suggests_moment
@@ -201,6 +202,12 @@ class Results:
         rare = flagged[[not faults for faults in self.faults_for(flagged)]]
         of_rare = Tally.of(self.findings_for(rare), self.scores[rare].tolist())
         return Tally([*self.fault_tally.causes, *of_rare.causes], self.counts_by_kind)
+
+    def locate(self, row: int) -> Ints:
+        """The index of the row at this position in the whole table, as an array of one."""
+        if not len(index := np.flatnonzero(self.positions == row)):
+            raise InputError(f"This scan holds no row {row!r}. Give a position, counted from 0.")
+        return index
 
     def faults_for(self, indices: Ints) -> list[list[Finding]]:
         """Each of these rows' errors and wrong label, the likeliest first."""

@@ -111,6 +111,12 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def given_options(arguments: argparse.Namespace, names: list[str]) -> dict[str, Any]:
+    """The values of those of these options that the command has, and that were given."""
+    values = {name: getattr(arguments, name, None) for name in names}
+    return {name: value for name, value in values.items() if value is not None}
+
+
 def _add_rules(add: Callable[..., Any]) -> None:
     purpose = 'a condition in SQL for every row, such as "dropoff > pickup"; may be repeated'
     add("--rule", dest="rules", action="append", metavar="EXPR", help=purpose)

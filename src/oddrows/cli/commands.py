@@ -6,12 +6,12 @@ from dataclasses import fields
 from pathlib import Path
 
 from oddrows.api import runner_for
+from oddrows.cli.arguments import given_options
+from oddrows.cli.destinations import check_destinations
 from oddrows.cli.terminal import Terminal
-from oddrows.errors import InputError
-from oddrows.io.atomic import check_destination
 from oddrows.io.read.reading import ReadOptions
 from oddrows.io.read.sources import input_paths
-from oddrows.io.write.writing import TableWriter, check_output
+from oddrows.io.write.writing import TableWriter
 from oddrows.persistence import model_file
 from oddrows.review.verdicts import paths_of, read_reviews
 from oddrows.scanning.fixing import Fixed
@@ -20,7 +20,7 @@ from oddrows.scanning.scan import Scan
 from oddrows.scanning.scoring import Scorer
 from oddrows.scanning.summary import summarise
 from oddrows.table.adapters import as_table
-from oddrows.text import counted, joined
+from oddrows.text import counted
 
 _FAILED = 1
 
@@ -32,12 +32,15 @@ def run(arguments: Namespace) -> int:
     arguments.reviews = read_reviews(getattr(arguments, "reviewed", None), _read_options(arguments))
     sample_rows = getattr(arguments, "sample_rows", None)
     arguments.runner = runner_for(arguments.data, arguments.cluster or None, sample_rows)
+    model = [Path(arguments.model)] if arguments.command in ("score", "check") else []
+    check_destinations(
+        arguments, [*input_paths(arguments.data), *paths_of(arguments.reviews), *model]
+    )
     commands = {"scan": _scan, "fit": _fit, "score": _score, "check": _check}
     return commands[arguments.command](arguments)
 
 
 def _scan(arguments: Namespace) -> int:
-    _check_outputs(arguments, input_paths(arguments.data))
     data, output = arguments.data, arguments.output
     scan = arguments.runner.scan(data, _job(arguments), output, arguments.explain_all)
     return _present(scan, arguments)
@@ -59,7 +62,6 @@ def _fit(arguments: Namespace) -> int:
 def _score(arguments: Namespace) -> int:
     from oddrows.scanning.checking import summariser_for, verdict_on
 
-    _check_outputs(arguments, [*input_paths(arguments.data), Path(arguments.model)])
     detector = model_file.load(arguments.model)
     if arguments.threshold is not None:
         detector.move_cut(arguments.threshold)
@@ -76,8 +78,6 @@ def _score(arguments: Namespace) -> int:
 def _check(arguments: Namespace) -> int:
     from oddrows.scanning.checking import check_file
 
-    sources = [*input_paths(arguments.data), Path(arguments.model)]
-    _check_outputs(arguments, sources)
     detector, reading = model_file.load(arguments.model), _read_options(arguments)
     verdict = check_file(
         arguments.runner,
@@ -102,11 +102,8 @@ def _check(arguments: Namespace) -> int:
 
 
 def _fix(arguments: Namespace) -> int:
-    outputs = _distinct_outputs(arguments, ["output", "log"]).values()
-    sources = [*input_paths(arguments.data), Path(arguments.reviewed)]
-    check_destination(Path(arguments.output), sources)
-    if arguments.log:
-        check_output(arguments.log, sources)
+    check_destinations(arguments, [*input_paths(arguments.data), Path(arguments.reviewed)])
+    outputs = given_options(arguments, ["output", "log"]).values()
     fixed = Fixed.of(arguments.data, arguments.reviewed, _read_options(arguments))
     notes = fixed.write(arguments.output)
     if arguments.log:
@@ -119,8 +116,10 @@ def _fix(arguments: Namespace) -> int:
 
 def _job(arguments: Namespace) -> Job:
     parameters = dict(arguments.settings)
-    parameters |= _given(arguments, ["contamination", "threshold", "columns", "ignore", "rules"])
-    parameters |= _given(arguments, ["target", "by", "time"])
+    parameters |= given_options(
+        arguments, ["contamination", "threshold", "columns", "ignore", "rules"]
+    )
+    parameters |= given_options(arguments, ["target", "by", "time"])
     return Job(
         arguments.label,
         arguments.method,
@@ -132,39 +131,7 @@ def _job(arguments: Namespace) -> Job:
 
 
 def _read_options(arguments: Namespace) -> ReadOptions:
-    return ReadOptions(**_given(arguments, [field.name for field in fields(ReadOptions)]))
-
-
-def _given(arguments: Namespace, names: list[str]) -> dict:
-    given = {name: getattr(arguments, name, None) for name in names}
-    return {name: value for name, value in given.items() if value is not None}
-
-
-def _distinct_outputs(arguments: Namespace, names: list[str]) -> dict:
-    outputs = _given(arguments, names)
-    if len({Path(path).resolve() for path in outputs.values()}) < len(outputs):
-        options = joined(["-o" if name == "output" else f"--{name}" for name in names], "and")
-        raise InputError(f"{options} each need a file of their own.")
-    return outputs
-
-
-def _check_outputs(arguments: Namespace, sources: Sequence[Path]) -> None:
-    """Refuse a bad destination before the work, not after it."""
-    sources = [*sources, *paths_of(arguments.reviews)]
-    outputs = _distinct_outputs(arguments, ["output", "plot", "report", "json"])
-    if outputs.get("output") and not arguments.cluster:
-        check_output(arguments.output, sources)
-    if outputs.get("json", "-") != "-":
-        check_destination(Path(arguments.json), sources)
-    if arguments.report:
-        from oddrows import report
-
-        report.check_page_path(Path(arguments.report), sources)
-    if outputs.get("plot"):
-        from oddrows.plots.saving import check_plot_path
-
-        check_destination(Path(arguments.plot), sources)
-        check_plot_path(Path(arguments.plot), getattr(arguments, "method", None))
+    return ReadOptions(**given_options(arguments, [field.name for field in fields(ReadOptions)]))
 
 
 def _present(scan: Scan, arguments: Namespace, lost_columns: Sequence[str] = ()) -> int:

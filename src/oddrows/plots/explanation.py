@@ -57,9 +57,9 @@ def explain_row(
     `row` is a position in the table, counted from 0. The default is the worst row.
     """
     results = as_results(source, X, y)
-    index = results.ranking[:1] if row is None else np.flatnonzero(results.positions == row)
-    if not len(index):
-        raise InputError(f"There is no row {row!r} to draw. Give a position, counted from 0.")
+    if not len(results.rows):
+        raise InputError("There is no row to draw.")
+    index = results.ranking[:1] if row is None else results.locate(row)
     (explanation,) = results.explanations(index, _MOST_COLUMNS)
     (values,) = results.detector.encode(results.rows.take(index))
     cells, columns = explanation.cells, results.detector.columns_

@@ -139,7 +139,11 @@ def row_names(results: Results, rows: Ints) -> list[str]:
         if cell in (None, ""):
             return f"row {results.positions[row]}"
         # A bare number would be taken for the position.
-        return f"{literal(column, 10)} {literal(cell, 18)}" if str(cell).isdigit() else literal(cell, 18)
+        return (
+            f"{literal(column, 10)} {literal(cell, 18)}"
+            if str(cell).isdigit()
+            else literal(cell, 18)
+        )
 
     return list(map(name, rows.tolist()))
 

@@ -1,4 +1,4 @@
-"""Results as columns: those added to the user's table, and the lists of findings and causes."""
+"""The columns of results that are added to the user's table."""
 
 import re
 from typing import Any
@@ -46,40 +46,6 @@ def _as_in_file(results: Results, value: str | None) -> str | None:
     return value.replace(".", ",") if value and has_comma else value
 
 
-def findings_frame(results: Results) -> pl.DataFrame:
-    flagged = results.flagged
-    by_row = zip(flagged.tolist(), results.findings_for(flagged), strict=True)
-    pairs = [(index, finding) for index, findings in by_row for finding in findings]
-    lines = [
-        (
-            f.row,
-            f.kind,
-            f.column,
-            value,
-            f.suggested,
-            f.probability,
-            f.cause,
-            f.reason,
-            f.expected or f.suggested,
-        )
-        for (_, f), value in zip(pairs, results.cell_texts(pairs), strict=True)
-    ]
-    names = ["row", "kind", "column", "value", "suggested", "probability", "cause", "reason"]
-    found = _frame(lines, [*names, "expected"])
-    return with_lines(found, results.rows, np.searchsorted(results.positions, found["row"]))
-
-
-def causes_frame(results: Results) -> pl.DataFrame:
-    lines = [(f.cause, f.kind, n, f.row, f.column, f.reason) for n, f, _ in results.tally.causes]
-    return _frame(lines, ["cause", "kind", "n_rows", "row", "column", "reason"])
-
-
 def with_lines(frame: pl.DataFrame, table: Table, indices: Ints) -> pl.DataFrame:
     """For a file, a last column with the line or sheet row that an editor shows."""
     return frame if table.lines is None else frame.with_columns(line=table.lines[indices])
-
-
-def _frame(lines: list[Any], names: list[str]) -> pl.DataFrame:
-    numbers = {"row": pl.Int64, "n_rows": pl.Int64, "probability": pl.Float64}
-    schema = {name: numbers.get(name, pl.String) for name in names}
-    return pl.DataFrame(lines, schema, orient="row").fill_nan(None)

@@ -8,9 +8,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from oddrows.errors import InputError
 from oddrows.explain.explanation import Explanation
 from oddrows.io.write.writing import (
     TableWriter,
@@ -21,7 +18,8 @@ from oddrows.io.write.writing import (
     with_results,
 )
 from oddrows.results import Results
-from oddrows.scanning.output_columns import causes_frame, findings_frame, output_columns
+from oddrows.scanning.finding_frames import causes_frame, findings_frame
+from oddrows.scanning.output_columns import output_columns
 from oddrows.scanning.summary import summarise
 from oddrows.table.table import Table
 
@@ -79,10 +77,7 @@ class Scan(Results):
 
     def explain(self, row: int) -> Explanation:
         """Why the row at this position, counted from 0, got its score."""
-        index = np.flatnonzero(self.positions == row)
-        if not len(index):
-            raise InputError(f"This scan holds no row {row!r}. Give a position, counted from 0.")
-        return self.explanations(index)[0]
+        return self.explanations(self.locate(row))[0]
 
     def write(self, path: str | os.PathLike[str]) -> None:
         """Write `table` as CSV, TSV, Excel, Parquet or JSON Lines, by the path's extension."""

@@ -18,7 +18,7 @@ from oddrows.preprocess.training_set import find_labels
 from oddrows.review.fine import apply_reviews, check_reviews
 from oddrows.review.verdicts import Review
 from oddrows.scanning.digest import digest
-from oddrows.scanning.output_columns import findings_frame
+from oddrows.scanning.finding_frames import findings_frame
 from oddrows.scanning.scan import Scan
 from oddrows.table.table import Table
 
