@@ -11,7 +11,7 @@ from sklearn.datasets import load_iris, load_wine
 from oddrows import LabelDetector, load, save, scan
 from oddrows.methods.labels.class_densities import ClassDensities
 from oddrows.methods.labels.references import duplicated_rows
-from oddrows.methods.labels.residuals import medians, nearby_cells
+from oddrows.methods.labels.residuals import medians_and_spreads
 
 
 def three_classes(rng, n_rows=600):
@@ -150,7 +150,7 @@ def test_a_table_larger_than_the_fitted_sample_keeps_its_rare_class(rng):
 def test_class_densities_are_student_t_up_to_a_constant(rng):
     points, labels = rng.normal(size=(60, 3)), np.arange(60) % 2
     shapes = ClassDensities.fit(points, np.eye(3), labels, np.ones(60), 2)
-    logs, _ = shapes.measure(points, np.indices((2, 60))[0], labels, np.zeros(60))
+    logs, _ = shapes.log_densities(points, np.indices((2, 60))[0], labels, np.zeros(60))
     scatters = [30 * np.cov(points[labels == c].T, bias=True) for c in (0, 1)]
     shared, ridge = sum(scatters) / 60, 0.003 * np.eye(3)
     own = [(scatter + 1.5 * shared) / 31.5 for scatter in scatters]
@@ -170,7 +170,10 @@ def test_local_medians_skip_absent_neighbours(rng):
         np.median(known[neighbours[1, :5]], 0),
         [np.nan] * 3,
     )
-    assert_array_equal(medians(nearby_cells(known, neighbours)), wanted)
+    medians, spreads = medians_and_spreads(known, neighbours, np.full((3, 3), 2.0))
+    assert_array_equal(medians, wanted)
+    distances = np.abs(known[neighbours[0]] - wanted[0]) / 2
+    np.testing.assert_allclose(spreads[0], distances.clip(max=1).mean(axis=0))
 
 
 def test_labels_that_all_go_to_one_other_class_are_flagged(rng):
@@ -206,8 +209,21 @@ def test_an_outcome_is_not_taken_for_noise(steepness, offset, rng):
     assert "The classes overlap" in " ".join(detector.notes_)
 
 
+@pytest.mark.parametrize("n_classes", [3, 5])
+def test_an_outcome_of_several_classes_is_not_taken_for_noise(n_classes, rng):
+    """Most rows follow a column, and the rest a cause that the table lacks."""
+    X = rng.normal(size=(1500, 5))
+    by_column = np.digitize(
+        2 * X[:, 0] + rng.logistic(size=1500), np.linspace(-2, 2, n_classes - 1)
+    )
+    labels = np.where(rng.random(1500) < 0.25, rng.integers(2, size=1500), by_column)
+    detector = LabelDetector().fit(X, labels)
+    assert not detector.is_mislabelled_.any()
+    assert "The classes overlap" in " ".join(detector.notes_)
+
+
 @pytest.mark.parametrize("n_classes", [2, 4])
-def test_a_block_of_one_wrong_label_is_one_cause(n_classes, rng):
+def test_a_pair_flip_is_one_cause(n_classes, rng):
     truth = np.arange(800) % n_classes
     X, wrong = (
         rng.normal(size=(800, 5)) + 5 * np.eye(5)[truth],

@@ -18,11 +18,7 @@ from oddrows.methods.cells.model import CellModel
 from oddrows.methods.forest.neighbourhoods import Candidates, ForestNeighbours
 from oddrows.methods.labels.model import LEAST_THRESHOLD, LabelModel
 from oddrows.methods.labels.references import FEWEST_OF_A_CLASS, duplicated_rows, with_every_class
-from oddrows.methods.labels.residuals import (
-    N_NEIGHBOURS,
-    ResidualScales,
-    nearby_cells,
-)
+from oddrows.methods.labels.residuals import N_NEIGHBOURS, ResidualScales
 from oddrows.methods.scaling import Scaler
 from oddrows.preprocess.columns import UNSEEN, Kind
 from oddrows.preprocess.features import FeatureMap
@@ -119,20 +115,25 @@ class LabelScorer(GivenForestDetector, CellModelDetector):
         self._label_model: LabelModel | None = None
         self._sample_weights = np.zeros(len(references))
         if np.count_nonzero(counts) > 1:
-            has_label, few = labels[sample] >= 0, labelled[:n_uniform]
+            has_label, uniform = labels[sample] >= 0, labelled[:n_uniform]
             candidates = Candidates._make(part[:, has_label] for part in found.candidates)
-            unbiased = Candidates._make(part[:, : len(few)] for part in candidates)
-            if (drawn := in_bag(few)) is not None:
-                out_of_bag = np.where(drawn, self._trees.sizes, leaves[few])
-                unbiased = self._neighbours(out_of_bag, few, labels[few], 1).candidates
+            out_of_bag = Candidates._make(part[:, : len(uniform)] for part in candidates)
+            if (drawn := in_bag(uniform)) is not None:
+                undrawn = np.where(drawn, self._trees.sizes, leaves[uniform])
+                out_of_bag = self._neighbours(undrawn, uniform, labels[uniform], 1).candidates
             self._label_model, self._sample_weights[labelled] = LabelModel.fit(
-                self._features.apply(known.values[labelled]), candidates, unbiased, counts
+                self._features.apply(known.values[labelled]), candidates, out_of_bag, counts
             )
             self.notes_ += self._label_model.describe(self.classes_.tolist())
 
         classes = corrected_labels(labels[sample], *self._judge_labels(rows, found, sample))
-        nearby = nearby_cells(self._known, found.rows)
-        self._residual_scales = ResidualScales.fit(rows.values, nearby, classes, len(counts))
+        self._fit_cell_models(rows, found.rows, classes)
+        return leaves[np.argsort(references)] if len(references) == len(self._rows.values) else None
+
+    def _fit_cell_models(self, rows: Rows, neighbours: Ints, classes: Ints) -> None:
+        self._residual_scales = ResidualScales.fit(
+            rows.values, self._known, neighbours, classes, self._n_classes
+        )
         is_date = np.array([*(column.kind == Kind.DATE for column in self.columns_), False])
         self._cells = CellModel.fit(
             self._with_class(rows, classes)[:_MOST_ROWS_FITTED],
@@ -142,7 +143,6 @@ class LabelScorer(GivenForestDetector, CellModelDetector):
             seed=self.random_state,
             n_jobs=self.n_jobs,
         )
-        return leaves[np.argsort(references)] if len(references) == len(self._rows.values) else None
 
     def _index_references(self, references: Ints, leaves: Ints32 | None = None) -> None:
         super()._index_references(references, leaves)
@@ -226,9 +226,8 @@ class LabelScorer(GivenForestDetector, CellModelDetector):
         log_odds, expected = (
             a[:, :-1] for a in self._cells.score(self._with_class(rows, classes), 1)[1:]
         )
-        nearby = nearby_cells(self._known, neighbours)
         numbers = np.where(categorical, np.nan, values)
-        log_odds = self._residual_scales.adjust(log_odds, numbers, nearby, classes)
+        log_odds = self._residual_scales.adjust(log_odds, numbers, self._known, neighbours, classes)
         for j in np.flatnonzero(categorical & (values == UNSEEN).any(axis=0)):
             counts = self.columns_[j].counts  # Good and Turing's estimate of an honest new category
             honest = (counts.count(1) + 0.5) / (sum(counts) + 1)

@@ -53,11 +53,12 @@ class ClassDensities(NamedTuple):
         pooled, ridge = scatters.sum(axis=0) / sizes.sum(), _RIDGE * np.eye(width)
         prior_rows = _PRIOR_ROWS * width
         own = (scatters + prior_rows * pooled) / (sizes + prior_rows)[:, None, None] + ridge
-        turn = np.linalg.inv(np.linalg.cholesky(pooled + ridge)).T
-        whiteners = np.linalg.inv(np.linalg.cholesky(turn.T @ own @ turn))
-        return cls(axes @ turn, means @ turn, np.ascontiguousarray(np.tril(whiteners)), sizes)
+        pooled_whitener = np.linalg.inv(np.linalg.cholesky(pooled + ridge)).T
+        whiteners = np.linalg.inv(np.linalg.cholesky(pooled_whitener.T @ own @ pooled_whitener))
+        whiteners = np.ascontiguousarray(np.tril(whiteners))
+        return cls(axes @ pooled_whitener, means @ pooled_whitener, whiteners, sizes)
 
-    def measure(
+    def log_densities(
         self, features: Floats, candidates: Ints, own: Ints, weights: Floats
     ) -> tuple[Floats, Floats]:
         """Log densities, 2 x K x n, by own and by pooled covariance; and the former's distances.
@@ -72,21 +73,21 @@ class ClassDensities(NamedTuple):
         class_distances(points, candidates, self.means, self.whiteners, squares)
 
         # Without the row the mean moves away, and the covariance loses one outer product.
-        its = np.nonzero((candidates == own) & (weights > 0))
-        size, weight = sizes[its], weights[its[1]]
+        slots, rows = np.nonzero((candidates == own) & (weights > 0))
+        size, weight = sizes[slots, rows], weights[rows]
         stretch = size / np.maximum(size - weight, np.minimum(size, _LEAST_SIZE_LEFT))
         part = weight / (size + _PRIOR_ROWS * width)
         rest = np.maximum(1 - part, _LEAST_SPREAD_LEFT)
-        shrink = np.maximum(1 - part * stretch * squares[0][its], _LEAST_SPREAD_LEFT)
-        squares[:, its[0], its[1]] *= stretch**2
-        squares[0][its] *= rest / shrink
+        shrink = np.maximum(1 - part * stretch * squares[0, slots, rows], _LEAST_SPREAD_LEFT)
+        squares[:, slots, rows] *= stretch**2
+        squares[0, slots, rows] *= rest / shrink
 
         logs = np.log1p(squares / _TAIL_DEGREES)
         logs *= -(_TAIL_DEGREES + width) / 2
         logs += np.log(sizes)
         logs[0] += np.log(np.einsum("cii->ci", self.whiteners)).sum(axis=1)[candidates]
-        logs[0][its] += (width * np.log(rest) - np.log(shrink)) / 2
-        logs[:, its[0], its[1]] -= np.where(weight >= size, np.inf, 0)
+        logs[0, slots, rows] += (width * np.log(rest) - np.log(shrink)) / 2
+        logs[:, slots, rows] -= np.where(weight >= size, np.inf, 0)
         return logs, squares[0]
 
 

@@ -6,12 +6,12 @@ whole neighbouring rows often know better, so a large residual here multiplies t
 
 from __future__ import annotations
 
-from functools import reduce
 from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
+from oddrows.kernels.forest.neighbour_medians import neighbour_medians
 from oddrows.methods.ordered import rows_by_group
 from oddrows.schema import Range, Shape
 
@@ -38,60 +38,62 @@ class ResidualScales(NamedTuple):
     is_apart: Annotated[Bools, Shape("classes", "columns")]
 
     @classmethod
-    def fit(cls, values: Floats, nearby: Floats, classes: Ints, n_classes: int) -> ResidualScales:
-        """From n x M values with no NaN, and their `nearby_cells`."""
+    def fit(
+        cls, values: Floats, known: Floats, neighbours: Ints, classes: Ints, n_classes: int
+    ) -> ResidualScales:
+        """From n x M values with no NaN, and their closest rows among `known`."""
         middle = _middle(values)
         steps = np.array([_step(gaps) for gaps in _distances(values, middle).T])
-        sizes = _distances(values, medians(nearby), steps)
-        overall = np.minimum(sizes, _FARTHEST).mean(axis=0)
+        medians, _ = medians_and_spreads(known, neighbours, np.ones(values.shape))
+        residuals = _distances(values, medians, steps)
+        overall = np.minimum(residuals, _FARTHEST).mean(axis=0)
         centres, by_class = np.tile(middle, (n_classes, 1)), np.tile(overall, (n_classes, 1))
         for c, rows in rows_by_group(classes):
             # The median has no cap, so a small class far from its neighbours is allowed for.
-            capped_mean = np.minimum(sizes[rows], _FARTHEST).mean(axis=0)
-            by_class[c], centres[c] = (
-                np.maximum(capped_mean, _middle(sizes[rows])),
-                _middle(values[rows]),
-            )
+            capped_mean = np.minimum(residuals[rows], _FARTHEST).mean(axis=0)
+            by_class[c] = np.maximum(capped_mean, _middle(residuals[rows]))
+            centres[c] = _middle(values[rows])
         scales = by_class + overall / 2 + _LEAST_SCALE
-        tails = np.quantile(sizes / scales[classes], _ORDINARY_SHARE, axis=0, method="lower")
+        tails = np.quantile(residuals / scales[classes], _ORDINARY_SHARE, axis=0, method="lower")
         with np.errstate(over="ignore"):
             limits = (steps * scales * np.maximum(tails, _ORDINARY)).clip(1 / _LARGEST, _LARGEST)
         is_small = np.bincount(classes, minlength=n_classes)[:, None] < _SMALL_CLASS
         return cls(centres, limits, is_small & (_distances(centres, middle, steps) > _FARTHEST))
 
-    def adjust(self, log_odds: Floats, values: Floats, nearby: Floats, classes: Ints) -> Floats:
+    def adjust(
+        self, log_odds: Floats, values: Floats, known: Floats, neighbours: Ints, classes: Ints
+    ) -> Floats:
         """The cell model's n x M log odds, raised by `2 ln(1 + (residual / limit)^2)`.
 
-        The limit narrows where the `nearby` cells agree, and widens where they do not.
+        The limit narrows where the neighbours agree, and widens where they do not.
         """
-        limits, middle = self.limits[classes], medians(nearby)
-        gaps = np.minimum(_distances(nearby, middle, limits), 1)
-        spreads = reduce(np.add, gaps) / len(nearby)
+        limits = self.limits[classes]
+        medians, spreads = medians_and_spreads(known, neighbours, limits)
+        widths = _LEAST_WIDTH + _WIDTH_PER_SPREAD * spreads
+        residuals = _distances(values, medians, limits) / widths
         from_class = _distances(values, self.centres[classes], limits)
-        sizes = _distances(values, middle, limits) / (_LEAST_WIDTH + _WIDTH_PER_SPREAD * spreads)
         is_excused = self.is_apart[classes] & (from_class < 1)
         log_odds = np.where(is_excused, np.minimum(log_odds, _EXCUSED_LOG_ODDS), log_odds)
-        return log_odds + 4 * np.log(np.hypot(1, sizes + _CLASS_WEIGHT * from_class))
+        residuals = np.minimum(residuals + _CLASS_WEIGHT * from_class, _LARGEST**0.5)
+        return log_odds + 2 * np.log(1 + residuals**2)
 
 
-def nearby_cells(known: Floats, neighbours: Ints) -> Floats:
-    """k x n x M: the cells of each row's closest `known` rows; NaN for a neighbour of -1."""
-    closest = neighbours[:, :N_NEIGHBOURS].T
-    cells = known[closest]
-    cells[closest < 0] = np.nan
-    return cells
-
-
-def medians(nearby: Floats) -> Floats:
-    """n x M, skipping absent neighbours."""
-    cells = np.sort(np.ascontiguousarray(nearby.transpose(1, 2, 0)), axis=2)
-    return cells[np.arange(len(cells)), :, np.sum(cells[:, 0] == cells[:, 0], axis=1) // 2]
+def medians_and_spreads(known: Floats, neighbours: Ints, limits: Floats) -> tuple[Floats, Floats]:
+    """n x M: the median of each row's closest `known` rows, or NaN if it has none; and their mean
+    distance from it, in units of `limits` and each at most 1.
+    """
+    medians, spreads = np.full(limits.shape, np.nan), np.zeros(limits.shape)
+    closest = np.ascontiguousarray(neighbours[:, :N_NEIGHBOURS])
+    neighbour_medians(known, closest, limits, medians, spreads)
+    return medians, spreads / N_NEIGHBOURS
 
 
 def _distances(values: Floats, others: Floats, unit: Floats | float = 1.0) -> Floats:
     """0 where either is missing, and never infinite."""
     with np.errstate(over="ignore"):
-        return np.fmax(np.abs(values - others) / unit, 0).clip(max=_LARGEST)
+        distances = np.abs(values - others)
+        distances /= unit
+    return np.fmin(np.fmax(distances, 0, out=distances), _LARGEST, out=distances)
 
 
 def _middle(values: Floats) -> Floats:
