@@ -36,6 +36,25 @@ SET_ASIDE = [
     ("real/mediation-jobs", "sex"),
     ("real/HistData-GaltonFamilies", "gender"),
 ]
+#: Outcomes of three or more classes.
+SEVERAL_DESIGNED_ON = [
+    ("known/titanic", "embarked", "embark_town"),
+    ("real/ISLR-Wage", "maritl"),
+    ("real/MatchIt-lalonde", "race"),
+    ("real/mediation-jobs", "marital"),
+    ("real/modeldata-hpc_cv", "obs"),
+    ("real/modeldata-wa_churn", "payment_method"),
+    ("real/stevedata-gss_wages", "educcat"),
+]
+SEVERAL_SET_ASIDE = [
+    ("known/ames", "Lot.Shape"),
+    ("real/MASS-Aids2", "state"),
+    ("real/modeldata-Sacramento", "type"),
+    ("real/modeldata-wa_churn", "contract"),
+    ("real/stevedata-fakeAPI", "schooltype"),
+    ("real/dslabs-polls_us_election_2016", "population"),
+    ("known/diamonds", "clarity"),
+]
 _SEEDS = range(3)
 
 
@@ -51,6 +70,8 @@ def run(data: Path) -> Iterator[Result]:
         ("five main tables", DESIGNED_ON),
         ("other tables seen", ALSO_SEEN),
         ("set aside", SET_ASIDE),
+        ("three or more classes", SEVERAL_DESIGNED_ON),
+        ("three or more classes, set aside", SEVERAL_SET_ASIDE),
     ]:
         shares = {
             f"{Path(case[0]).name} {case[1]}": share_called_wrong(data, *case) for case in cases

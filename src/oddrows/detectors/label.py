@@ -130,26 +130,27 @@ class LabelDetector(LabelScorer):
         judged, labels = self._row_scores(rows, new), self._labels_of(rows)
         closest = self._closest_ordinary(judged.neighbours)
         wrong = np.flatnonzero(judged.log_odds > self._log_odds_threshold).tolist()
-        doubts = [self._doubted_label(i, labels[i], judged, closest[i]) for i in wrong]
-        return self._errors(rows, judged, closest, wrong) + doubts
+        findings = [self._wrong_label(i, labels[i], judged, closest[i]) for i in wrong]
+        return self._errors(rows, judged, closest, wrong) + findings
 
     def _errors(
         self, rows: Rows, judged: RowScores, closest: Ints, wrong: list[int]
     ) -> list[Finding]:
         """The cell model's findings, at our odds.
 
-        If the closest rows point to another cell, that is blamed. Where they alone doubt a row, it
-        has no fault and is told as rare.
+        If the closest rows point to another cell, that is blamed. A row that they alone dispute has
+        no fault, and is reported as rare.
         """
         assert self._cells
         classes = corrected_labels(self._labels_of(rows), judged.log_odds, judged.likeliest)
         values, places = self._with_class(rows, classes), self._encoder.places
-        worded = cell_findings(self._cells.faults(values), values, self._columns_and_class)
-        by_cell = {(found.row, places[str(found.column)]): found for found in worded}
+        faults = self._cells.faults(values, self._cleared(rows))
+        by_model = cell_findings(faults, values, self._columns_and_class)
+        by_cell = {(found.row, places[str(found.column)]): found for found in by_model}
         probabilities, worst = expit(judged.cell_log_odds), judged.cell_log_odds.argmax(axis=1)
         evidence = self._evidence_from(judged, closest)
         sentences = SimilarRowSentences(self.columns_, rows.observed, evidence, lambda i, j: "")
-        for i in sorted({*wrong, *(found.row for found in worded)}):
+        for i in sorted({*wrong, *(found.row for found in by_model)}):
             j, column = worst[i], self.columns_[worst[i]]
             if (
                 (i, j) not in by_cell
@@ -168,11 +169,10 @@ class LabelDetector(LabelScorer):
         closest = self._closest_ordinary(judged.neighbours)
         excess = judged.log_odds - self._log_odds_threshold
         leads = (judged.likeliest != labels) & (excess > judged.cell_log_odds.max(axis=1))
-        doubts = (
-            self._doubted_label(i, labels[i], judged, closest[i])
-            for i in np.flatnonzero(leads).tolist()
-        )
-        findings = [doubt._replace(kind="rare", suggested=None) for doubt in doubts]
+        findings = []
+        for i in np.flatnonzero(leads).tolist():
+            finding = self._wrong_label(i, labels[i], judged, closest[i])
+            findings.append(finding._replace(kind="rare", suggested=None))
         return self._evidence_from(judged, closest)._replace(findings=findings)
 
     def _evidence_from(self, judged: RowScores, closest: Ints) -> Evidence:
@@ -183,7 +183,7 @@ class LabelDetector(LabelScorer):
         shares = np.exp(log_odds - log_odds.max(axis=1, keepdims=True))
         return Evidence(shares, expected, np.where(closest >= 0, known.positions, -1), similar)
 
-    def _doubted_label(self, i: int, label: int, judged: RowScores, closest: Ints) -> Finding:
+    def _wrong_label(self, i: int, label: int, judged: RowScores, closest: Ints) -> Finding:
         finding = self._label_finding(i, label, judged.likeliest[i], closest)
         return finding._replace(probability=float(expit(judged.log_odds[i])))
 

@@ -39,16 +39,16 @@ def learn_classes(labels: Any) -> tuple[NDArray[Any], Ints]:
     texts = list(map(usual_spellings(totals, category_key).__getitem__, spellings))
     names = set(texts) - {""}
     given = dict(zip(spellings, distinct, strict=True))
-    sizes = _sizes({name: given[name] for name in names if name.lower() not in MISSING_VALUE})
-    are_numbers = bool(sizes) and not any(map(math.isnan, sizes.values()))
+    numbers = _as_numbers({n: given[n] for n in names if n.lower() not in MISSING_VALUE})
+    are_numbers = bool(numbers) and not any(map(math.isnan, numbers.values()))
     # Among numbers NA is a missing label; among names it is a name.
-    ordered = sorted(sizes, key=lambda name: (sizes[name], name)) if are_numbers else sorted(names)
+    ordered = sorted(numbers, key=lambda n: (numbers[n], n)) if are_numbers else sorted(names)
     if not ordered:
         raise InputError("No row has a label. Choose another label column, or none.")
     positions = {name: code for code, name in enumerate(ordered)}
     codes = np.array([positions.get(text, NO_LABEL) for text in texts], dtype=np.int64)[rows]
     counts = np.bincount(codes[codes >= 0])
-    _check_are_classes(counts, np.array([sizes[name] for name in ordered]) if are_numbers else None)
+    _check_are_classes(counts, np.array([numbers[n] for n in ordered]) if are_numbers else None)
     return _plain_array([given[name] for name in ordered], ordered), codes
 
 
@@ -59,11 +59,11 @@ def match_classes(labels: Any, classes: NDArray[Any]) -> Ints:
     texts = [_text(label) for label in distinct]
     codes = dict(exact)
     if others := set(texts) - set(exact):
-        sizes = _sizes({_text(label): label for label in [*classes.tolist(), *distinct]})
-        loose = {_loose_key(name, sizes[name]): code for name, code in exact.items()}
+        numbers = _as_numbers({_text(label): label for label in [*classes.tolist(), *distinct]})
+        loose = {_loose_key(name, numbers[name]): code for name, code in exact.items()}
         for text in others:
             unknown = NO_LABEL if text.lower() in MISSING_VALUE else UNSEEN_LABEL
-            codes[text] = loose.get(_loose_key(text, sizes[text]), unknown)
+            codes[text] = loose.get(_loose_key(text, numbers[text]), unknown)
     return np.array([codes[text] for text in texts], dtype=np.int64)[rows]
 
 
@@ -118,21 +118,21 @@ def _text(label: Any) -> str:
     return "" if is_blank else _POINT_ZERO.sub("", text)
 
 
-def _sizes(labels: dict[str, Any]) -> dict[str, float]:
+def _as_numbers(labels: dict[str, Any]) -> dict[str, float]:
     """The number that each label is, or NaN, by its text."""
-    sizes = {t: float(v) if type(v) in (int, float) else math.nan for t, v in labels.items()}
+    numbers = {t: float(v) if type(v) in (int, float) else math.nan for t, v in labels.items()}
     if texts := [
-        t for t, size in sizes.items() if math.isnan(size) and t.lstrip("+-")[:1].isdigit()
+        t for t, number in numbers.items() if math.isnan(number) and t.lstrip("+-")[:1].isdigit()
     ]:
         from oddrows.parsing.numbers import plain_sizes
 
-        sizes |= zip(texts, plain_sizes(texts), strict=True)
-    return sizes
+        numbers |= zip(texts, plain_sizes(texts), strict=True)
+    return numbers
 
 
-def _loose_key(text: str, size: float) -> float | str:
+def _loose_key(text: str, number: float) -> float | str:
     key = category_key(text)
-    return {"true": 1.0, "false": 0.0}.get(key, key) if math.isnan(size) else size
+    return {"true": 1.0, "false": 0.0}.get(key, key) if math.isnan(number) else number
 
 
 def _plain_array(labels: list[Any], texts: list[str]) -> NDArray[Any]:
@@ -143,10 +143,10 @@ def _plain_array(labels: list[Any], texts: list[str]) -> NDArray[Any]:
     return np.array(texts, dtype=object)
 
 
-def _check_are_classes(counts: Ints, sizes: NDArray[np.float64] | None) -> None:
+def _check_are_classes(counts: Ints, numbers: NDArray[np.float64] | None) -> None:
     n_classes, n_rows = len(counts), int(counts.sum())
     seen = f"{n_classes:,} different values in {n_rows:,} rows"
-    if sizes is not None and _looks_continuous(counts, sizes):
+    if numbers is not None and _looks_continuous(counts, numbers):
         raise InputError(
             f"The labels look continuous ({seen}), and a label must be a class. "
             "To judge a numeric column, give it as the target: --target COL."
@@ -158,10 +158,10 @@ def _check_are_classes(counts: Ints, sizes: NDArray[np.float64] | None) -> None:
         )
 
 
-def _looks_continuous(counts: Ints, sizes: NDArray[np.float64]) -> bool:
+def _looks_continuous(counts: Ints, numbers: NDArray[np.float64]) -> bool:
     n_classes, n_rows = len(counts), counts.sum()
-    if (sizes != np.rint(sizes)).any():
+    if (numbers != np.rint(numbers)).any():
         return n_classes > min(_MANY_FRACTIONS, max(_FEW_FRACTIONS, n_rows / 10))
-    are_class_numbers = sizes[0] in (0, 1) and sizes[-1] < 1.5 * n_classes
+    are_class_numbers = numbers[0] in (0, 1) and numbers[-1] < 1.5 * n_classes
     is_thin = n_classes > max(_FEW_CLASSES, n_rows / 10) and np.mean(counts == 1) > 0.2
     return bool(is_thin and not are_class_numbers)

@@ -34,6 +34,7 @@ class TrainingRows(NamedTuple):
     values: Annotated[Floats, Shape("rows", "columns")]
     missing: Annotated[Bools | None, Shape("rows", "columns")]
     labels: Annotated[Ints, Shape("rows"), Range(NO_LABEL)]
+    cleared: Annotated[Bools | None, Shape("rows", "columns")] = None
 
 
 @dataclass(eq=False, repr=False)
@@ -110,8 +111,9 @@ class ForestDetector(Detector):
             self.notes_.append(f"A tiny class gives little to judge its rows by: {sizes}.")
 
     def _store_rows(self, rows: Rows) -> None:
-        self._rows = rows._replace(labels=self._labels_of(rows), check_log_odds=None)
-        self._training = TrainingRows(rows.values, rows.missing, self._labels_of(rows))
+        labels = self._labels_of(rows)
+        self._rows = rows._replace(labels=labels, check_log_odds=None)
+        self._training = TrainingRows(rows.values, rows.missing, labels, rows.cleared)
 
     def _random_order(self) -> Ints:
         """The stored rows in a random order that neither their own order nor their units change."""
@@ -154,12 +156,12 @@ class ForestDetector(Detector):
         return label_finding(row, label, rival, closest_labels, self._preprocessor.classes)
 
     def _restored(self) -> None:
-        values, missing, labels = self._training
+        values, missing, labels, cleared = self._training
         positions = np.flatnonzero(~np.isnan(self.outlier_scores_))
         require(len(values) == len(positions), "each scored row is saved")
         require(labels.max() < self._n_classes, "labels are known classes")
         require(self._trees.nodes[:, COLUMN].max() < len(self.columns_), "trees test known columns")
         self.forest_ = self._trees
-        self._store_rows(Rows(values, missing, labels, positions))
+        self._store_rows(Rows(values, missing, labels, positions, cleared=cleared))
 
     pictures = Pictures(leaves=lambda detector, table: detector.leaves(table))

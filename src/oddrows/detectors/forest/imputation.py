@@ -18,11 +18,8 @@ from oddrows.preprocess.features import FeatureMap
 from oddrows.preprocess.labels import learn_classes
 from oddrows.preprocess.training_set import find_labels
 from oddrows.table.adapters import as_table
+from oddrows.table.filling import Filling, filled_copy
 from oddrows.table.inputs import is_pandas
-from oddrows.table.table import Table
-
-#: For some rows of a column: the guesses, and for each the row whose own value is nearest to it.
-Filling = tuple[Ints, Floats, Ints]
 
 
 def impute(
@@ -82,8 +79,9 @@ def impute(
     for j in np.flatnonzero(is_blank.any(axis=0)):
         rows = np.flatnonzero(is_blank[:, j])
         donors = _nearest_rows(encoded.values[:, j], filled[rows, j])
-        fillings[table.names.index(encoder.columns[j].name)] = rows, filled[rows, j], donors
-    return _written(X, table, fillings)
+        position = table.names.index(encoder.columns[j].name)
+        fillings[position] = Filling(rows, filled[rows, j], donors)
+    return filled_copy(X, table, fillings)
 
 
 def _filled(
@@ -114,43 +112,3 @@ def _filled(
 def _nearest_rows(column: Floats, guesses: Floats) -> Ints:
     order = np.argsort(column, kind="stable")[: np.count_nonzero(column == column)]
     return order[nearest_sorted(column[order], guesses)]
-
-
-def _written(X: Any, table: Table, fillings: dict[int, Filling]) -> Any:
-    """Cells other than floats are copied from another row, which keeps any type and format."""
-    if is_pandas(X):
-        X = X.copy()
-    elif not table.has_names:
-        X = np.array(X, None if table.is_array and hasattr(X, "dtype") else object)
-    elif table.native is None:
-        X = table.frame.clone()
-    for j, (rows, guesses, donors) in fillings.items():
-        sources = np.arange(len(table))
-        sources[rows] = donors
-        is_float = table.is_array or table.frame.dtypes[j].is_float()
-        if isinstance(X, np.ndarray):
-            X[rows, j] = guesses if is_float else X[donors, j]
-        elif is_pandas(X):
-            cells = X.iloc[:, j].array.take(sources)
-            if cells.dtype.kind == "f":
-                cells[rows] = guesses
-            X.isetitem(j, type(X.iloc[:, j])(cells, X.index, X.dtypes.iloc[j]))
-        elif table.native is None:
-            cells = X.to_series(j).gather(sources)
-            X.replace_column(j, cells.scatter(rows, guesses) if is_float else cells)
-        else:
-            cells = X.column(j).take(sources)
-            if is_float:
-                cells = (
-                    table.frame.to_series(j)
-                    .clone()
-                    .scatter(rows, guesses)
-                    .to_arrow()
-                    .cast(cells.type)
-                )
-            X = X.set_column(j, X.field(j), cells)
-    return (
-        X.astype(float)
-        if table.is_array and isinstance(X, np.ndarray) and X.dtype.kind == "O"
-        else X
-    )

@@ -84,7 +84,7 @@ class LabelScorer(GivenForestDetector, CellModelDetector):
             places = places[references]
         self._trees, self.forest_ = fitted.trees, fitted.model
         leaves = self._fit_models(references, lambda sample: fitted.in_bag(places[sample]))
-        return self._scored(rows, self._row_scores(rows, False, leaves, in_full=False))
+        return self._scored(rows, self._row_scores(rows, False, leaves, every_cell=False))
 
     def _choose_references(self) -> tuple[Ints, Ints]:
         """Also the copies among them that are left out, as they would vouch for a fault."""
@@ -152,7 +152,7 @@ class LabelScorer(GivenForestDetector, CellModelDetector):
         self._class_ranks = np.argsort(np.argsort(-self._neighbourhoods.counts, kind="stable"))
 
     def _score(self, rows: Rows, new: bool) -> Scored:
-        return self._scored(rows, self._row_scores(rows, new, in_full=False))
+        return self._scored(rows, self._row_scores(rows, new, every_cell=False))
 
     def _scored(self, rows: Rows, judged: RowScores) -> Scored:
         by_label = np.exp(ODDS_POWER * (judged.log_odds - self._log_odds_threshold))
@@ -168,9 +168,9 @@ class LabelScorer(GivenForestDetector, CellModelDetector):
         return Scored(np.maximum(by_label, by_cell), details)
 
     def _row_scores(
-        self, rows: Rows, new: bool, leaves: Ints32 | None = None, in_full: bool = True
+        self, rows: Rows, new: bool, leaves: Ints32 | None = None, every_cell: bool = True
     ) -> RowScores:
-        """Unless `in_full`, only each row's worst cell is kept of the wide arrays."""
+        """Without `every_cell`, only each row's worst cell is kept, and no neighbour."""
 
         def judge_block(start: int, stop: int) -> RowScores:
             block = rows.take(order[start:stop])
@@ -178,12 +178,12 @@ class LabelScorer(GivenForestDetector, CellModelDetector):
             selves = self._selves(block, labels, new)
             reached = self._leaves(block) if leaves is None else leaves[order[start:stop]]
             found = self._neighbours(
-                reached, selves, labels, 2 * N_SIMILAR if in_full else N_NEIGHBOURS
+                reached, selves, labels, 2 * N_SIMILAR if every_cell else N_NEIGHBOURS
             )
             by_label = self._judge_labels(block, found, selves)
             classes = corrected_labels(labels, *by_label)
             log_odds, expected = self._judge_cells(block, found.rows, classes)
-            if in_full:
+            if every_cell:
                 return RowScores(*by_label, log_odds, expected, found.rows)
             worst = log_odds.max(axis=1, keepdims=True)
             return RowScores(*by_label, worst, np.empty((len(worst), 0)), found.rows[:, :0].copy())
@@ -223,9 +223,8 @@ class LabelScorer(GivenForestDetector, CellModelDetector):
         """n x M: the log odds that each cell is wrong, and its expected value."""
         assert self._cells
         values, categorical = rows.observed, self._background.categorical
-        log_odds, expected = (
-            a[:, :-1] for a in self._cells.score(self._with_class(rows, classes), 1)[1:]
-        )
+        scores = self._cells.score(self._with_class(rows, classes), 1, self._cleared(rows))
+        log_odds, expected = scores.log_odds[:, :-1], scores.expected[:, :-1]
         numbers = np.where(categorical, np.nan, values)
         log_odds = self._residual_scales.adjust(log_odds, numbers, self._known, neighbours, classes)
         for j in np.flatnonzero(categorical & (values == UNSEEN).any(axis=0)):
@@ -236,6 +235,10 @@ class LabelScorer(GivenForestDetector, CellModelDetector):
 
     def _with_class(self, rows: Rows, classes: Ints) -> Floats:
         return np.column_stack([rows.observed, self._class_ranks[classes]])
+
+    def _cleared(self, rows: Rows) -> Bools | None:
+        """`rows.cleared`, with a column for the class."""
+        return None if rows.cleared is None else np.pad(rows.cleared, [(0, 0), (0, 1)])
 
     def _restored(self) -> None:
         super()._restored()
@@ -256,7 +259,7 @@ class LabelScorer(GivenForestDetector, CellModelDetector):
 
     def _fit_again(self) -> None:
         """For a file that holds the trees and the training rows, but not the models."""
-        notes, rows, (*_, is_faulty, _) = self.notes_, self._rows, self.assessment_
+        notes, rows, is_faulty = self.notes_, self._rows, self.assessment_.has_stray_cell
         self.notes_ = []
         if self._inputs is None:
             scored = self._fit(rows)

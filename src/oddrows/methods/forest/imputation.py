@@ -41,8 +41,8 @@ def impute_cells(
 
     def fill_block(start: int, stop: int) -> None:
         rows = incomplete[start:stop]
-        leaves = _leaves(forests, points[rows], 1)
-        found = index.find(leaves, selves[start:stop], no_labels[rows], N_NEIGHBOURS, 1)
+        reached = leaves[rows] if rows[-1] < len(known) else _leaves(forests, points[rows], 1)
+        found = index.find(reached, selves[start:stop], no_labels[rows], N_NEIGHBOURS, 1)
         guesses = weighted_guesses(known[found.rows], found.weights**_POWER, categorical)
         filled[rows] = np.where(missing[rows] & ~np.isnan(guesses), guesses, filled[rows])
 

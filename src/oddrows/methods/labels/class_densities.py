@@ -6,9 +6,11 @@ import math
 from typing import Annotated, NamedTuple
 
 import numpy as np
+from scipy.linalg import eigh
 
 from oddrows.arrays import Floats, Ints
 from oddrows.kernels.forest.class_distances import class_distances
+from oddrows.methods.batch_invariant import product
 from oddrows.methods.forest.rescaling import compress_tails
 from oddrows.methods.ordered import rows_by_group
 from oddrows.schema import Range, Shape, require
@@ -16,7 +18,7 @@ from oddrows.schema import Range, Shape, require
 _MOST_AXES = 40
 # With very many classes there are fewer axes, so that the covariances hold no more numbers.
 _MOST_COVARIANCES = 4_000_000
-_MOST_EXACT_COLUMNS = 300
+_MOST_EXACT_COLUMNS = 2_000
 _THINNEST_AXIS = 1e-5
 _RIDGE = 0.003
 _TAIL_DEGREES = 8
@@ -65,8 +67,7 @@ class ClassDensities(NamedTuple):
 
         Each row is first taken out of its `own` class, if any, which it joined with `weights`.
         """
-        # einsum, unlike BLAS, rounds a row the same way in any batch.
-        points = np.einsum("ij,jk->ik", compress_tails(features), self.axes, order="C")
+        points = product(compress_tails(features), self.axes)
         width, sizes = points.shape[1], self.sizes[candidates]
         squares = np.empty((2, *candidates.shape))
         candidates = np.ascontiguousarray(candidates)
@@ -96,11 +97,11 @@ def main_axes(features: Floats, n_classes: int) -> Floats:
     points = compress_tails(features)
     points -= points.mean(axis=0)
     count = min(_MOST_AXES, math.isqrt(_MOST_COVARIANCES // n_classes), *points.shape)
-    if points.shape[1] > _MOST_EXACT_COLUMNS:
+    if (width := points.shape[1]) > _MOST_EXACT_COLUMNS:
         from sklearn.utils.extmath import randomized_svd
 
         _, spreads, axes = randomized_svd(points, count, n_iter=4, random_state=0)
     else:
-        spreads, axes = (part[:count] for part in np.linalg.svd(points.T @ points)[1:])
-        spreads = np.sqrt(spreads)
+        variances, vectors = eigh(points.T @ points, subset_by_index=(width - count, width - 1))
+        spreads, axes = np.sqrt(variances[::-1].clip(0)), vectors.T[::-1]
     return axes[spreads >= _THINNEST_AXIS * spreads[0]].T

@@ -3,12 +3,11 @@
 Arrays are over each row's K candidate classes, of which the first is its label.
 """
 
-from functools import reduce
-
 import numpy as np
 from scipy.special import softmax
 
 from oddrows.arrays import Floats
+from oddrows.methods.batch_invariant import sum_down
 
 N_BASE_CLASSIFIERS = 3
 
@@ -22,9 +21,9 @@ _NOISE_PENALTY = 3.0
 def base_log_proba(class_sums: Floats, log_densities: Floats, n_classes: int) -> Floats:
     """3 x K x n: by the forest, and by the densities with own and pooled covariances."""
     densities = np.exp(log_densities - log_densities.max(axis=1, keepdims=True))
-    shares = np.concatenate([class_sums[None], densities])
-    # A running sum keeps one order of addition, which a plain sum changes for a lone row.
-    shares /= np.maximum(reduce(np.add, shares.swapaxes(0, 1))[:, None], np.finfo(float).tiny)
+    shares = np.ascontiguousarray(np.concatenate([class_sums[None], densities]))
+    totals = np.array([sum_down(each) for each in shares])
+    shares /= np.maximum(totals[:, None], np.finfo(float).tiny)
     shares += _least_proba(n_classes)[:, None, None]
     return np.log(shares, out=shares)
 
