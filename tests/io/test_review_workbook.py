@@ -40,7 +40,7 @@ def test_the_first_sheet_has_every_row_with_filters_marks_and_a_drop_down(frame,
 def test_the_causes_are_counted_over_every_batch_of_a_stream(frame, tmp_path):
     scan = oddrows.scan(frame, method="knn", top=1)
     Scorer(scan.detector).stream(map(as_table, frame.iter_slices(150)), str(tmp_path / "x.xlsx"))
-    rows, causes = openpyxl.load_workbook(tmp_path / "x.xlsx").worksheets
+    rows, _, causes = openpyxl.load_workbook(tmp_path / "x.xlsx").worksheets
     header, *lines = causes.values
     assert header == ("cause", "kind", "n_rows", "column", "sheet_row", "reason")
     assert {line[:3] for line in lines} == set(scan.causes["cause", "kind", "n_rows"].rows())
@@ -51,6 +51,19 @@ def test_the_causes_are_counted_over_every_batch_of_a_stream(frame, tmp_path):
     ]
     assert causes["E4"].hyperlink.location == "rows!A22"
     assert (302, "size") in marked(rows)
+
+
+def test_each_error_in_a_row_can_have_its_own_verdict(frame, tmp_path):
+    oddrows.scan(frame, method="knn", top=1).write(path := tmp_path / "x.xlsx")
+    book = openpyxl.load_workbook(path)
+    rows, more = book["rows"], book["more findings"]
+    assert (more.max_row, more["A2"].value) == (2, 7)
+    new = {"size": "12", "day": "2024-01-09"}
+    for *_, column, suggested, verdict in (rows[9], more[2]):
+        suggested.value, verdict.value = new[column.value], "fix"
+    book.save(path)
+    mended, log = oddrows.fix(frame, path)
+    assert (mended.row(7)[:2], len(log)) == (("12.00", "2024-01-09"), 2)
 
 
 def test_a_clean_table_has_no_marks_and_no_causes(rng, tmp_path):

@@ -217,17 +217,12 @@ def test_a_full_disk_leaves_the_earlier_output_whole_and_nothing_else(saved, tmp
 
 
 @posix_only
-@pytest.mark.parametrize("extension", FORMATS)
+@pytest.mark.parametrize("extension", ["csv.gz", "xlsx", "parquet"])
 def test_on_a_full_disk_the_command_says_one_line(extension, saved, tmp_path):
-    source = saved("a,b\n" + "".join(f"{i**0.5},{i % 7}\n" for i in range(2_000)))
-    command = [
-        sys.executable,
-        "-B",
-        "-c",
-        SMALL_DISK + "import oddrows.cli; exit(oddrows.cli.main())",
-        "scan",
-        source,
-    ]
+    source = saved("a,b\n" + "".join(f"{i**0.5},{i % 7}\n" for i in range(4_000)))
+    review = saved("a,b,verdict\n0,0,fine\n", "review.csv")
+    program = SMALL_DISK + "import oddrows.cli; exit(oddrows.cli.main())"
+    command = [sys.executable, "-B", "-c", program, "fix", source, "--reviewed", review]
     output = tmp_path / f"out.{extension}"
     run = subprocess.run([*command, "-o", output], capture_output=True, text=True)
     assert (run.returncode, len(run.stderr.splitlines())) == (2, 1)

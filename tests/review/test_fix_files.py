@@ -1,4 +1,6 @@
 import gzip
+import io
+import sys
 import zipfile
 from datetime import datetime, time
 from pathlib import Path
@@ -8,8 +10,10 @@ import pandas as pd
 import polars as pl
 import pyarrow.parquet as pq
 import pytest
+import xlsxwriter
 from openpyxl.chart import BarChart, Reference
 
+import oddrows
 from oddrows.cli import main
 
 LEDGER = (
@@ -129,9 +133,45 @@ def test_every_other_byte_stays(name, text, tmp_path):
     assert unpack((tmp_path / f"out-{name}").read_bytes()).decode() == mended(text)
 
 
-def test_standard_output_gets_the_same_bytes(saved, capsys):
-    assert fix(saved(ESCAPED.encode()), "-") == 0
-    assert capsys.readouterr().out == mended(ESCAPED)
+@pytest.mark.parametrize(
+    ("text", "output"), [(f"Parcels\n\n{ESCAPED}", "out.csv"), ("\n".join(RECORDS), "out.jsonl")]
+)
+def test_a_pipe_keeps_its_other_bytes_too(text, output, monkeypatch, capsys):
+    for target in (output, "-"):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
+        capsys.readouterr()
+        assert fix("-", target) == 0
+    assert capsys.readouterr().out == Path(output).read_text() == mended(text)
+
+
+def test_a_folder_holds_several_reviews(saved):
+    header, *lines = REVIEW.splitlines()
+    Path("reviews").mkdir()
+    for i, line in enumerate(lines):
+        Path("reviews", f"{i}.csv").write_text(f"{header}\n{line}\n")
+    with pytest.warns(oddrows.OddrowsWarning, match="line 2 of 3.csv: no row"):
+        fixed = oddrows.fix(saved(ESCAPED), "reviews")
+    assert fixed.log["new"].to_list() == ["41.84", "2024-05-11", "Pallet"]
+    with pytest.raises(oddrows.InputError, match="is an input"):
+        fixed.write("reviews/0.csv")
+
+
+@pytest.mark.parametrize("is_merged", [False, True])
+def test_a_formula_is_replaced_and_a_merged_cell_changes_one_row(is_merged):
+    with xlsxwriter.Workbook("in.xlsx") as book:
+        sheet = book.add_worksheet()
+        book.add_worksheet("notes")
+        sheet.write_column("A1", ["id", *range(6)])
+        sheet.write_column("B1", ["kg", *range(10, 16)])
+        if is_merged:
+            sheet.merge_range("B2:B3", 10)
+        else:
+            sheet.write_formula("B2", "=2*5", None, 10)
+    review = {"id": 0, "kg": 10, "suspect_column": "kg", "suggested_value": 9, "verdict": "fix"}
+    notes = oddrows.fix("in.xlsx", review).write("out.xlsx")
+    cells = openpyxl.load_workbook("out.xlsx").worksheets[0]["B"]
+    assert [cell.value for cell in cells[1:3]] == [9, 10 if is_merged else 11]
+    assert bool(notes) == is_merged
 
 
 def test_parquet_keeps_its_types_and_its_index():

@@ -22,6 +22,7 @@ from oddrows.errors import InputError, TooLargeError, first_line
 from oddrows.forking import check_polars_usable
 from oddrows.io import storage
 from oddrows.io.signatures import PACKED_SUFFIXES, named_format, unknown_format
+from oddrows.io.storage import HeldFile
 from oddrows.table import limits
 from oddrows.table.frames import POLARS_ERRORS
 from oddrows.text import listed, printable, redacted
@@ -102,6 +103,11 @@ class Opened:
             yield path
 
 
+def held(source: Any) -> HeldFile:
+    with opened(source) as file:
+        return HeldFile(file.whole(), storage.shown(source), file.name)
+
+
 def damaged(error: BaseException) -> InputError:
     return InputError(f"it is damaged or cut short ({printable(first_line(error), 200)}).")
 
@@ -128,8 +134,11 @@ def worded(source: Any) -> Iterator[None]:
 def opened(source: Any) -> Iterator[Opened]:
     with worded(source), ExitStack() as stack:
         file: Any = None
+        given: Any
         is_decoded = False
-        if storage.is_open_file(source):
+        if isinstance(source, HeldFile):
+            given = io.BytesIO(source.content)
+        elif storage.is_open_file(source):
             given, is_decoded = _bytes_of(source)
         elif str(source) == "-":
             given = sys.stdin.buffer

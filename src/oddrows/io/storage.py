@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,6 +21,15 @@ _EXTRAS = {
     **dict.fromkeys(["az", "abfs", "abfss"], "azure"),
     **dict.fromkeys(["http", "https"], "http"),
 }
+
+
+@dataclass(frozen=True, repr=False)
+class HeldFile:
+    """A source's unpacked bytes under its own names, for one that must be read twice."""
+
+    content: bytes
+    shown: str
+    short_name: str
 
 
 def scheme_of(source: Any) -> str | None:
@@ -55,6 +65,8 @@ def local_path(source: Any) -> Path | None:
 
 def shown(source: Any) -> str:
     """What to call it in a message."""
+    if isinstance(source, HeldFile):
+        return source.shown
     if is_open_file(source):
         return printable(local_path(source) or "the open file")
     return "standard input" if str(source) == "-" else printable(redacted(source))
@@ -62,6 +74,8 @@ def shown(source: Any) -> str:
 
 def short_name(source: Any) -> str:
     """What to call it in a summary: a file's own name."""
+    if isinstance(source, HeldFile):
+        return source.short_name
     return Path(shown(source).partition("?")[0] if scheme_of(source) else shown(source)).name
 
 

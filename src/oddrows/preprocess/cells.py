@@ -103,9 +103,11 @@ def read_categories(series: pl.Series, column: Column) -> ParsedColumn:
         return ParsedColumn(
             np.array([column.code(cell or "") for cell in text.to_list()], np.float64)
         )
-    distinct = text.drop_nulls().unique()
-    codes = pl.Series([column.code(cell) for cell in distinct.to_list()], dtype=pl.Float64)
-    return ParsedColumn(_floats(text.replace_strict(distinct, codes, default=None)))
+
+    def codes(distinct: pl.Series) -> pl.Series:
+        return pl.Series([column.code(cell) for cell in distinct.to_list()], dtype=pl.Float64)
+
+    return ParsedColumn(_floats(_once_for_each(text, codes)))
 
 
 def as_text(series: pl.Series) -> pl.Series:
@@ -126,6 +128,12 @@ def _floats(series: pl.Series) -> Floats:
     return series.cast(pl.Float64).to_numpy()
 
 
+def _once_for_each(text: pl.Series, parse: Parser) -> pl.Series:
+    """`parse(text)`, which sees each distinct cell only once."""
+    distinct = text.drop_nulls().unique(maintain_order=True)
+    return text.replace_strict(distinct, parse(distinct), default=None)
+
+
 def _complete(
     text: pl.Series, plain: pl.Series, read_rest: Parser, cell_format: CellFormat
 ) -> ParsedColumn:
@@ -140,7 +148,7 @@ def _complete(
     if rows.is_empty():
         return ParsedColumn(values)
     values, places = values.copy(), rows.to_numpy()
-    values[places] = _floats(read_rest(text.gather(rows)))
+    values[places] = _floats(_once_for_each(text.gather(rows), read_rest))
     invalid = np.zeros(len(values), dtype=bool)
     invalid[places] = np.isnan(values[places])
     return ParsedColumn(values, invalid if invalid.any() else None)

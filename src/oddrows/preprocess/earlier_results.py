@@ -1,7 +1,9 @@
 """Telling the columns that a scan or its reviewer added to a table from the user's own."""
 
 import re
+from collections.abc import Sequence
 
+from oddrows.parsing.words import name_key
 from oddrows.table.table import Table
 
 _RESULT = re.compile(
@@ -16,8 +18,15 @@ def stem(name: str) -> str:
     return re.sub(r"_\d+$", "", name.strip().lower())
 
 
+def last_named(names: Sequence[str], meant: str) -> str | None:
+    """What one of our columns is called. Where the user has one of that name, ours is the later."""
+    return next((name for name in reversed(names) if name_key(stem(name)) == name_key(meant)), None)
+
+
 def result_columns(table: Table) -> list[str]:
     """Ours follow the user's, so a `reason` or a `verdict` that stands before them is data."""
+    if "outlier_score" not in "".join(table.names).lower():
+        return []
     stems = [stem(name) for name in table.names]
     if not {"outlier_score", "is_outlier"} <= set(stems):
         return []

@@ -2,100 +2,133 @@
 
 import re
 from collections import Counter, defaultdict
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from oddrows.errors import InputError
 from oddrows.explain.findings import BLANK, SWAPPED
+from oddrows.io.patch.change import Change
 from oddrows.parsing import numbers
 from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.words import cell_text
-from oddrows.review.matching import match_rows
+from oddrows.review.matching import NO_MATCH, match_rows
 from oddrows.review.retyping import NewCell, Retyper
 from oddrows.review.verdicts import FINE, FIX, Review
 from oddrows.table.table import Table
-from oddrows.text import quoted
+from oddrows.text import printable, quoted
 
 
-class Change(NamedTuple):
-    row: int
+class _Verdict(NamedTuple):
+    #: The same for all rows that have the same cells.
+    group: int
+    word: str
     column: str
-    old: str
-    new: NewCell
+    value: str
 
 
 def accepted_changes(
-    review: Review, table: Table, every_copy: bool = False
+    reviews: Sequence[Review], table: Table, every_copy: bool = False
 ) -> tuple[list[Change], list[str]]:
     """The changes in row order, and a sentence for each verdict that cannot be placed."""
-    shared = review.shared_columns(table)
-    of_review, of_table = match_rows(review.table, table, shared)
-    copies = defaultdict(list)
-    for row in np.flatnonzero(of_table >= 0).tolist():
-        copies[of_table[row]].append(row)
-    positions, is_fix = review.positions(len(table)), review.marked(FIX)
-    columns, values = review.text("suspect_column"), review.text("suggested_value")
-    requests = list(zip(of_review.tolist(), columns, values, is_fix.tolist(), strict=True))
-    n_alike, verdicts = Counter(requests), review.text("verdict")
-    reasons, judged = review.text("reason"), {request[:2] for request in requests}
 
     @cache
     def retyper(name: str) -> Retyper:
         return Retyper(table.series(table.names.index(name)), table.formats.get(name))
 
-    def changes_for(i: int) -> list[Change]:
-        group, column, value, _ = requests[i]
-        if not is_fix[i]:
-            raise InputError(f"the verdict is {quoted(verdicts[i])}, which is not fine or fix")
-        if not (rows := copies[group]):
+    # A verdict is known by the number of its review, and its place there.
+    by_cell: dict[tuple[int, str], dict[Change, tuple[int, int]]] = defaultdict(dict)
+    unplaced: dict[tuple[int, int], str] = {}
+    for k, review in enumerate(reviews):
+        matched = _MatchedReview(review, table, retyper, every_copy)
+        for i in np.flatnonzero(~review.marked(FINE)).tolist():
+            try:
+                for change in matched.changes_for(i):
+                    by_cell[change.row, change.column][change] = k, i
+            except InputError as error:
+                unplaced[k, i] = str(error).rstrip(".")
+    changes = []
+    for _, rivals in sorted(by_cell.items()):
+        if len(rivals) == 1:
+            changes += [change for change in rivals if change.text != change.old]
+        else:
+            cause = "another verdict gives the cell another value"
+            unplaced |= dict.fromkeys(rivals.values(), cause)
+    names = [printable(r.table.source) if reviews[1:] else "the review" for r in reviews]
+    return changes, [
+        f"Not applied, at {reviews[k].locations[i]} of {names[k]}: {cause}."
+        for (k, i), cause in sorted(unplaced.items())
+    ]
+
+
+class _MatchedReview:
+    """A review whose rows have been looked for in a table."""
+
+    def __init__(
+        self, review: Review, table: Table, retyper: Callable[[str], Retyper], every_copy: bool
+    ) -> None:
+        self._review, self._table, self._retyper = review, table, retyper
+        self._every_copy = every_copy
+        self._shared = review.shared_columns(table)
+        of_review, self._groups = match_rows(review.table, table, self._shared)
+        self._copies = defaultdict(list)
+        for row in np.flatnonzero(self._groups != NO_MATCH).tolist():
+            self._copies[self._groups[row]].append(row)
+        words = review.text("verdict").str.to_lowercase()
+        cells = words, review.text("suspect_column"), review.text("suggested_value")
+        self._verdicts = list(map(_Verdict, of_review.tolist(), *cells))
+        self._n_alike = Counter(self._verdicts)
+        self._judged = {(verdict.group, verdict.column) for verdict in self._verdicts}
+        self._reasons, self._positions = review.text("reason"), review.positions_in(len(table))
+        self._given_to_all: set[_Verdict] = set()
+
+    def changes_for(self, i: int) -> list[Change]:
+        """`InputError` says why this verdict cannot be applied."""
+        verdict = group, word, column, value = self._verdicts[i]
+        if verdict in self._given_to_all:
+            return []
+        if word != FIX:
+            raise InputError(f"the verdict is {quoted(word)}, which is not fine or fix")
+        if not self._copies[group]:
             raise InputError("no row of the table has these cells")
         if not column or not value:
             lack = f"suggested_value (type one, or {BLANK})" if column else "suspect_column"
             raise InputError(f"it has no {lack}")
-        if (name := table.find(column)) not in shared:
+        if (name := self._table.find(column)) not in self._shared:
             raise InputError(f"the review lacks the column {name!r}")
-        if not every_copy and n_alike[requests[i]] < len(rows):
-            if positions[i] < 0 or of_table[positions[i]] != group:
-                raise InputError(f"{len(rows):,} rows have these cells, and it is for only some")
-            rows = [int(positions[i])]
-        new = retyper(name).new_cell(rows[0], value, _format_of(value, review))
-        copies_done.add(requests[i] if len(rows) > 1 else None)
-        cells = {name: new}
-        other = _swapped_with(name, reasons[i], shared)
-        if other and (group, other) not in judged:
-            # Half a swap would lose a value. But a value of the reviewer's own is no swap.
-            here, there = (retyper(each).plain(rows[0]) for each in (name, other))
-            if retyper(name).new_cell(rows[0], there, CellFormat(".")).value == new.value:
-                cells[other] = retyper(other).new_cell(rows[0], here, CellFormat("."))
+        rows = self._rows_for(i)
+        new = self._retyper(name).new_cell(rows[0], value, _format_of(value, self._review))
+        cells = {name: new} | self._other_half_of_swap(i, rows[0], name, new)
+        if len(rows) > 1:
+            self._given_to_all.add(verdict)
         return [
-            Change(row, column, cell_text(table.cell(row, column)), cell)
+            Change(row, name, cell_text(self._table.cell(row, name)), *cell)
             for row in rows
-            for column, cell in cells.items()
+            for name, cell in cells.items()
         ]
 
-    by_cell: dict[tuple[int, str], dict[Change, int]] = defaultdict(dict)
-    unplaced: dict[int, str] = {}
-    copies_done: set[Any] = set()
-    for i in np.flatnonzero(~review.marked(FINE)).tolist():
-        try:
-            for change in () if requests[i] in copies_done else changes_for(i):
-                by_cell[change.row, change.column][change] = i
-        except InputError as error:
-            unplaced[i] = str(error).rstrip(".")
-    for rivals in by_cell.values():
-        if len(rivals) > 1:
-            unplaced |= dict.fromkeys(
-                rivals.values(), "another verdict gives the cell another value"
-            )
-    changes = [next(iter(rivals)) for _, rivals in sorted(by_cell.items()) if len(rivals) == 1]
-    return (
-        [change for change in changes if change.new.text != change.old],
-        [f"Not applied, at {review.place(i)}: {why}." for i, why in sorted(unplaced.items())],
-    )
+    def _rows_for(self, i: int) -> list[int]:
+        """Of equal rows: all if all are marked, and otherwise the one at the marked position."""
+        verdict, position = self._verdicts[i], int(self._positions[i])
+        rows = self._copies[verdict.group]
+        if self._every_copy or self._n_alike[verdict] >= len(rows):
+            return rows
+        if position < 0 or self._groups[position] != verdict.group:
+            raise InputError(f"{len(rows):,} rows have these cells, and it is for only some")
+        return [position]
+
+    def _other_half_of_swap(self, i: int, row: int, name: str, new: NewCell) -> dict[str, NewCell]:
+        """Half a swap would lose a value. But a value of the reviewer's own is no swap."""
+        other = _swapped_with(name, self._reasons[i], self._shared)
+        if not other or (self._verdicts[i].group, other) in self._judged:
+            return {}
+        here, there, plain = self._retyper(name), self._retyper(other), CellFormat(".")
+        if here.new_cell(row, there.plain(row), plain).value != new.value:
+            return {}
+        return {other: there.new_cell(row, here.plain(row), plain)}
 
 
 def _swapped_with(name: str, reason: str, names: list[str]) -> str | None:
@@ -118,27 +151,3 @@ def _format_of(value: str, review: Review) -> CellFormat:
     if is_unclear and style and style.separator == ";" and not style.from_workbook:
         raise InputError(f"{quoted(value)} could have decimals or thousands. Type it with a comma")
     return CellFormat(".", day_first)
-
-
-def with_changes(table: Table, changes: list[Change]) -> Table:
-    """The table, in which a changed column keeps its type if that can hold the new values."""
-    by_column = defaultdict(list)
-    for change in changes:
-        by_column[change.column].append(change)
-    mended = [_mended(table.frame[name], own) for name, own in by_column.items()]
-    return replace(table, cells=table.frame.with_columns(mended), native=None)
-
-
-def _mended(series: pl.Series, changes: list[Change]) -> pl.Series:
-    rows, dtype = [change.row for change in changes], series.dtype
-    if isinstance(dtype, pl.String | pl.Categorical | pl.Enum | pl.Null):
-        texts = pl.Series([change.new.text or None for change in changes], dtype=pl.String)
-        text = series.cast(pl.String).clone().scatter(rows, texts)
-        same = text.cast(dtype, strict=False) if dtype != pl.Null else text
-        return same if same.null_count() == text.null_count() else text
-    values = pl.Series([change.new.value for change in changes], strict=False)
-    narrowed = values.cast(dtype, strict=False)
-    if dtype.is_float() or narrowed.cast(values.dtype, strict=False).equals(values):
-        return series.clone().scatter(rows, narrowed)
-    wider = pl.Datetime if dtype.is_temporal() else values.dtype
-    return series.cast(wider).scatter(rows, values)

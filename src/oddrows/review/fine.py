@@ -8,8 +8,9 @@ import numpy as np
 from oddrows.arrays import Bools
 from oddrows.errors import InputError
 from oddrows.preprocess.earlier_results import result_columns, stem
-from oddrows.review.changes import accepted_changes, with_changes
-from oddrows.review.matching import match_rows
+from oddrows.review.changes import accepted_changes
+from oddrows.review.matching import NO_MATCH, match_rows
+from oddrows.review.mending import with_changes
 from oddrows.review.verdicts import FINE, FIX, Review, verdicts_in
 from oddrows.table.table import Table
 from oddrows.text import counted, listed, printable, quoted
@@ -52,16 +53,14 @@ def check_reviews(reviews: Sequence[Review], scored: Collection[str], key: str |
 
 def _fine_rows(review: Review, table: Table) -> Bools:
     names = review.shared_columns(table)
-
-    def holds(rows: Table) -> Bools:
-        return match_rows(rows, table, names).of_table >= 0
-
-    fine, to_fix = (review.table.take(np.flatnonzero(review.marked(v))) for v in (FINE, FIX))
-    is_fine = holds(fine) & ~holds(to_fix)
+    of_review, of_table = match_rows(review.table, table, names)
+    has_fix = np.isin(of_review, of_review[review.marked(FIX)])
+    is_fine = np.isin(of_table, of_review[review.marked(FINE) & ~has_fix])
     # A row with one finding that is fine and another to fix is fine once that is fixed.
-    own = fine
-    for name in (name for name in fine.names if table.position(name) is None):
-        own = own.drop(name)
-    if len(fine) and len(to_fix) and (changes := accepted_changes(review, own, every_copy=True)[0]):
-        is_fine |= holds(with_changes(own, changes).take(np.unique([c.row for c in changes])))
+    if len(mixed := np.flatnonzero(review.marked(FINE) & has_fix)):
+        rows = review.table.take(mixed)
+        rows = rows.select([rows.names.index(rows.find(name)) for name in names])
+        if changes := accepted_changes([review], rows, every_copy=True)[0]:
+            mended = with_changes(rows, changes).take(np.unique([c.row for c in changes]))
+            is_fine |= match_rows(mended, table, names).of_table != NO_MATCH
     return is_fine

@@ -35,31 +35,28 @@ class Matches(NamedTuple):
 class _Meanings(NamedTuple):
     #: Numbers, and dates as whole minutes; NaN for any other cell.
     numbers: Floats
+    #: The text of each of those other cells.
     words: pl.Series
+    has_dates: bool
 
 
 def match_rows(review: Table, table: Table, names: Sequence[str]) -> Matches:
     """Compare these columns. Each leaves fewer of the table's rows to read in the next."""
-    candidates = np.arange(len(table))
-    ours, theirs = np.zeros(len(review), np.int64), np.zeros(len(table), np.int64)
+    candidates = np.arange(len(table) if len(review) else 0)
+    of_review, of_candidates = np.zeros(len(review), np.int64), np.zeros_like(candidates)
     for name in names if len(review) else ():
-        own, other = (each.frame[each.find(name)] for each in (table, review))
-        if not (cells.is_flat(own) and cells.is_flat(other)):
+        (wanted, wanted_format), (found, found_format) = _column(review, name), _column(table, name)
+        if not (cells.is_flat(wanted) and cells.is_flat(found)):
             continue  # each format spells a list or bytes in its own way
-        found = _meanings(table, name, candidates, day_first=True)
-        readings = [_meanings(review, name, np.arange(len(review)), d) for d in (True, False)]
-        readings.append(_from_serial_days(readings[0]))
-        if pl.Float32 in (own.dtype, other.dtype):
-            found, *readings = map(_in_single_precision, (found, *readings))
-        coded = [(_codes(wanted, wanted), _codes(found, wanted)) for wanted in readings]
-        our_codes, their_codes = max(coded, key=lambda pair: np.count_nonzero(pair[1] >= 0))
-        base = our_codes.max() + 1
-        keys, ours = np.unique(ours * base + our_codes, return_inverse=True)
-        theirs = np.where(their_codes < 0, NO_MATCH, find_sorted(keys, theirs * base + their_codes))
-        candidates, theirs = candidates[theirs >= 0], theirs[theirs >= 0]
+        review_codes, codes = _coded(wanted, wanted_format, found.gather(candidates), found_format)
+        base = review_codes.max() + 1
+        keys, of_review = np.unique(of_review * base + review_codes, return_inverse=True)
+        of_candidates = find_sorted(keys, of_candidates * base + codes)
+        is_kept = (codes != NO_MATCH) & (of_candidates >= 0)
+        candidates, of_candidates = candidates[is_kept], of_candidates[is_kept]
     of_table = np.full(len(table), NO_MATCH)
-    of_table[candidates] = theirs if len(review) else NO_MATCH
-    return Matches(ours, of_table)
+    of_table[candidates] = of_candidates
+    return Matches(of_review, of_table)
 
 
 def unguarded(text: pl.Series) -> pl.Series:
@@ -67,21 +64,43 @@ def unguarded(text: pl.Series) -> pl.Series:
     return text.str.replace(r"^'(\s*[-+=@])", "$1")
 
 
-def _meanings(table: Table, name: str, rows: Ints, day_first: bool) -> _Meanings:
-    """`day_first` settles only the dates that the file's own cells do not."""
+def _column(table: Table, name: str) -> tuple[pl.Series, CellFormat]:
     name = table.find(name)
-    series = table.series(table.names.index(name)).gather(rows)
-    cell_format = table.formats.get(name, CellFormat()).otherwise(CellFormat(day_first=day_first))
-    blank = pl.repeat("", len(rows), eager=True)
-    if cells.is_date(series):
-        return _Meanings(_minutes(series, cell_format), blank)
-    text = unguarded(cells.as_text(series).fill_null(""))
-    typed = series if cells.is_quantity(series) else text
-    numbers = cells.read_numbers(typed, cell_format).values.copy()
-    unread = np.flatnonzero(np.isnan(numbers) & text.str.contains(r"\d").to_numpy())
-    numbers[unread] = _minutes(text.gather(unread), cell_format)
+    return table.series(table.names.index(name)), table.formats.get(name, CellFormat())
+
+
+def _coded(
+    wanted: pl.Series, wanted_format: CellFormat, found: pl.Series, found_format: CellFormat
+) -> tuple[Ints, Ints]:
+    """Equal codes for equal cells, under the reading of the review's dates that matches most."""
+    target = _meanings(found, found_format, day_first=True)
+    readings = [_meanings(wanted, wanted_format, day_first=True)]
+    if target.has_dates:
+        month_first = _meanings(wanted, wanted_format, day_first=False)
+        readings += [month_first, _from_serial_days(readings[0])]
+    if pl.Float32 in (wanted.dtype, found.dtype):
+        target, *readings = map(_in_single_precision, (target, *readings))
+    coded = [(_codes(reading, reading), _codes(target, reading)) for reading in readings]
+    return max(coded, key=lambda pair: np.count_nonzero(pair[1] != NO_MATCH))
+
+
+def _meanings(series: pl.Series, cell_format: CellFormat, day_first: bool) -> _Meanings:
+    """`day_first` settles only the dates that the file's own cells do not."""
+    cell_format = cell_format.otherwise(CellFormat(day_first=day_first))
+    if has_dates := cells.is_date(series):
+        numbers = _minutes(series, cell_format)
+    else:
+        series = series if cells.is_quantity(series) else unguarded(cells.as_text(series))
+        numbers = cells.read_numbers(series, cell_format).values.copy()
+    if not len(unread := np.flatnonzero(np.isnan(numbers))):
+        return _Meanings(numbers, pl.Series(dtype=pl.String), has_dates)
+    text = cells.as_text(series.gather(unread)).fill_null("")
+    if (has_digits := text.str.contains(r"\d")).any() and not has_dates:
+        numbers[unread[has_digits.to_numpy()]] = _minutes(text.filter(has_digits), cell_format)
+        text = text.filter(np.isnan(numbers[unread]))
+        has_dates = len(text) < len(unread)
     words = cells.as_words(text).str.replace_all(r"\s+", " ")
-    return _Meanings(numbers, words.set(words.is_in(list(MISSING)), ""))
+    return _Meanings(numbers, words.set(words.is_in(list(MISSING)), ""), has_dates)
 
 
 def _from_serial_days(meanings: _Meanings) -> _Meanings:
@@ -108,11 +127,13 @@ def _whole_minutes(days: Floats) -> Floats:
 def _codes(found: _Meanings, wanted: _Meanings) -> Ints:
     """Which of the wanted values each cell has, or `NO_MATCH`."""
     numbers = np.unique(wanted.numbers[~np.isnan(wanted.numbers)])
-    words = wanted.words.filter(np.isnan(wanted.numbers)).unique(maintain_order=True)
-    by_word = found.words.replace_strict(
-        words, len(numbers) + np.arange(len(words)), default=NO_MATCH, return_dtype=pl.Int64
-    )
-    return np.where(np.isnan(found.numbers), by_word.to_numpy(), _nearest(numbers, found.numbers))
+    codes = _nearest(numbers, found.numbers)
+    if len(found.words):
+        words = wanted.words.unique(maintain_order=True)
+        codes[np.isnan(found.numbers)] = found.words.replace_strict(
+            words, len(numbers) + np.arange(len(words)), default=NO_MATCH, return_dtype=pl.Int64
+        )
+    return codes
 
 
 def _nearest(ascending: Floats, values: Floats) -> Ints:

@@ -113,14 +113,14 @@ class Retyper:
         return self._series.gather(rows) if len(rows) else self._series[:1]
 
     @cached_property
-    def _custom(self) -> _Custom:
+    def _digit_style(self) -> _DigitStyle:
         mark = self._column.cell_format.decimal or "."
         written = (found[0] for cell in self._readable if (found := _DIGITS.search(cell or "")))
         parts = [text.strip("-+()").partition(mark) for text in written]
         decimals = {len(fraction) for _, _, fraction in parts}
         padded = [len(whole) for whole, _, _ in parts if re.match(r"0\d", whole)]
         groupings = (re.search(r"\D", whole) for whole, _, _ in parts)
-        return _Custom(
+        return _DigitStyle(
             mark,
             decimals.pop() if len(decimals) == 1 else 0,
             min(padded, default=0),
@@ -131,12 +131,12 @@ class Retyper:
         """With the example's unit or currency, and the column's way with digits."""
         exact = Decimal(f"{number:.15g}")
         if ":" not in example:
-            digits = self._custom.written(100 * exact if "%" in example else exact)
+            digits = self._digit_style.written(100 * exact if "%" in example else exact)
             yield _DIGITS.sub(digits, example.strip(), count=1)
-            yield self._custom.written(exact)
+            yield self._digit_style.written(exact)
 
 
-class _Custom(NamedTuple):
+class _DigitStyle(NamedTuple):
     """How a column writes its digits."""
 
     mark: str

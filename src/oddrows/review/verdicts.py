@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +12,14 @@ import numpy as np
 import polars as pl
 
 from oddrows.arrays import Bools, Ints
-from oddrows.errors import InputError
-from oddrows.io.read.folders import is_path
+from oddrows.errors import InputError, NoRowsError
+from oddrows.io.read.folders import Files, is_path
 from oddrows.io.read.reading import read_table
+from oddrows.io.storage import local_path
+from oddrows.io.write.review_sheets import MORE_FINDINGS
 from oddrows.parsing.formats import CellFormat
-from oddrows.parsing.words import name_key
 from oddrows.preprocess import cells
-from oddrows.preprocess.earlier_results import holds_only_verdicts, result_columns, stem
+from oddrows.preprocess.earlier_results import holds_only_verdicts, last_named, result_columns
 from oddrows.review.matching import unguarded
 from oddrows.table.adapters import positional_names, snapshot
 from oddrows.table.inputs import is_pandas
@@ -34,27 +36,57 @@ _OURS = ("verdict", "outlier_row", "outlier_kind", "suspect_column", "suggested_
 class Review:
     #: Only the rows that have a verdict.
     table: Table
-    #: Where each of those stands among all the review's rows, and how many those are.
-    places: Ints
-    n_rows: int
-    path: Path | None
+    #: Where a reviewer would look for each of them, such as "line 5".
+    locations: list[str]
+    #: Where each probably stood in the scanned table, or -1.
+    positions: Ints
+    #: How many rows that table must have had for those to hold; None if the review states them.
+    n_rows: int | None
+    path: Path | None = None
 
     @classmethod
-    def read(cls, source: Any, decimal: str | None = None) -> Review:
-        """From a path, a frame or a `Table`."""
+    def read(cls, source: Any, decimal: str | None) -> Review:
+        """From one file, or from a frame."""
+        if not is_path(source):
+            return cls.of(_from_frame(source))
         options = ReadOptions(header=True, decimal=decimal)
-        table = read_table(source, options) if is_path(source) else _from_frame(source)
+        review = replace(cls.of(table := read_table(source, options)), path=local_path(source))
+        if table.style and MORE_FINDINGS in table.style.sheets[1:]:
+            with suppress(NoRowsError):
+                more = read_table(source, replace(options, sheet=MORE_FINDINGS, skip_rows=0))
+                return review._with_more_findings(cls.of(more))
+        return review
+
+    @classmethod
+    def of(cls, table: Table) -> Review:
         if (verdicts := verdicts_in(table)) is None:
             raise _no_verdicts(table, "no column named verdict")
-        is_kept = verdicts != ""
-        if name := _last_named(table, "outlier_row"):
+        is_kept, positions = verdicts != "", np.arange(len(table))
+        if stated := last_named(table.names, "outlier_row"):
             # A row stands once for each finding, and is not fine while one awaits its verdict.
-            rows = cells.as_text(table.frame[name])
+            rows = cells.as_text(table.frame[stated])
             is_open = rows.is_in(rows.filter(~is_kept).implode()).fill_null(False)
             is_kept &= ~is_open | (verdicts != FINE)
-        places = np.flatnonzero(is_kept.to_numpy())
-        return cls(
-            table.take(places), places, len(table), Path(source) if is_path(source) else None
+            given = cells.read_numbers(rows, CellFormat()).values
+            positions = np.where((given >= 0) & (given < 2**53), given, -1).astype(np.int64)
+        kept = np.flatnonzero(is_kept.to_numpy())
+        word, numbers = (
+            ("row", kept) if table.lines is None else (table.line_word, table.lines[kept])
+        )
+        locations = [f"{word} {number}" for number in numbers.tolist()]
+        return cls(table.take(kept), locations, positions[kept], None if stated else len(table))
+
+    def _with_more_findings(self, more: Review) -> Review:
+        """One review of a workbook's two sheets, since a row may have a verdict on each."""
+        first, second = self.table.frame, more.table.frame
+        second = second.select(name for name in second.columns if name in first.columns)
+        unlike = [column.name for column in second if column.dtype != first.schema[column.name]]
+        both = (f.with_columns(cells.as_text(f[name]) for name in unlike) for f in (first, second))
+        return replace(
+            self,
+            table=replace(self.table, cells=pl.concat(both, how="diagonal"), lines=None),
+            locations=self.locations + [f"{at} in {MORE_FINDINGS!r}" for at in more.locations],
+            positions=np.append(self.positions, more.positions),
         )
 
     def marked(self, verdict: str) -> Bools:
@@ -62,7 +94,7 @@ class Review:
 
     def name(self, meant: str) -> str | None:
         """What one of our columns is called here."""
-        return _last_named(self.table, meant)
+        return last_named(self.table.names, meant)
 
     def text(self, meant: str) -> pl.Series:
         """One of our columns, with a blank for each empty cell."""
@@ -70,18 +102,10 @@ class Review:
             return pl.repeat("", len(self.table), eager=True)
         return unguarded(cells.as_text(self.table.frame[name]).fill_null("")).str.strip_chars()
 
-    def positions(self, n_rows: int) -> Ints:
-        """Where each row probably stood in a table of so many rows, or -1."""
-        if self.name("outlier_row"):
-            given = cells.read_numbers(self.text("outlier_row"), CellFormat()).values
-            return np.where((given >= 0) & (given < n_rows), given, -1).astype(np.int64)
-        return self.places if self.n_rows == n_rows else np.full(len(self.places), -1)
-
-    def place(self, index: int) -> str:
-        """Where a reviewer would look for one of these rows."""
-        if self.table.lines is None:
-            return f"row {self.places[index]} of the review"
-        return f"{self.table.line_word} {self.table.lines[index]} of the review"
+    def positions_in(self, n_rows: int) -> Ints:
+        """`positions`, with -1 for those that do not hold in a table of so many rows."""
+        holds = (self.positions < n_rows) & (self.n_rows in (None, n_rows))
+        return np.where(holds, self.positions, -1)
 
     def shared_columns(self, table: Table) -> list[str]:
         """The user's columns that both have."""
@@ -101,9 +125,11 @@ class Review:
 
 
 def read_reviews(reviewed: Any, reading: ReadOptions) -> tuple[Review, ...]:
-    """From None, a path, a frame, or a list of those."""
+    """From None, a frame, a path, a folder or a glob, or a list of those. Each file is a review."""
     is_many = isinstance(reviewed, list | tuple) and not any(isinstance(r, dict) for r in reviewed)
-    sources = reviewed if is_many else [] if reviewed is None else [reviewed]
+    sources: list[Any] = []
+    for given in reviewed if is_many else [] if reviewed is None else [reviewed]:
+        sources += Files.find(given).sources if is_path(given) else [given]
     return tuple(Review.read(source, reading.decimal) for source in sources)
 
 
@@ -113,7 +139,7 @@ def paths_of(reviews: Sequence[Review]) -> tuple[Path, ...]:
 
 def verdicts_in(table: Table) -> pl.Series | None:
     """Each row's verdict in lower case, or blank; None if there is no such column."""
-    if (name := _last_named(table, "verdict")) is None:
+    if (name := last_named(table.names, "verdict")) is None:
         return None
     return cells.as_words(cells.as_text(table.frame[name]).fill_null(""))
 
@@ -132,10 +158,3 @@ def _from_frame(frame: Any) -> Table:
         if names[:width] == list(range(width)):
             frame = frame.set_axis([*positional_names(width), *names[width:]], axis=1)
     return snapshot(frame)
-
-
-def _last_named(table: Table, meant: str) -> str | None:
-    """Where the user has a column of the same name, ours is the later one."""
-    return next(
-        (name for name in reversed(table.names) if name_key(stem(name)) == name_key(meant)), None
-    )

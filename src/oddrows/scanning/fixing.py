@@ -6,23 +6,24 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from oddrows.errors import InputError
 from oddrows.io.atomic import check_destination
-from oddrows.io.read.sources import input_paths, read_whole
-from oddrows.io.signatures import named_format
-from oddrows.io.write.arrow import rewrite_parquet, with_arrow_column
-from oddrows.io.write.patching import Patch, UnpatchableError, keeps_format, patch_file
-from oddrows.io.write.writing import TableWriter, native_like, to_native, with_index
-from oddrows.parsing.words import cell_text
-from oddrows.review.changes import Change, accepted_changes, with_changes
-from oddrows.review.verdicts import Review, paths_of
+from oddrows.io.opening import held
+from oddrows.io.patch.change import Change, UnpatchableError
+from oddrows.io.patch.files import keeps_format, patch_file
+from oddrows.io.read.reading import read_table
+from oddrows.io.read.sources import input_paths, is_one_file, read_whole
+from oddrows.io.storage import HeldFile, short_name
+from oddrows.io.write.writing import TableWriter, native_like, with_index
+from oddrows.review.changes import accepted_changes
+from oddrows.review.mending import native_with_changes, with_changes
+from oddrows.review.verdicts import paths_of, read_reviews
 from oddrows.scanning.output_columns import with_lines
-from oddrows.table.inputs import is_pandas
 from oddrows.table.options import ReadOptions
 from oddrows.table.table import Table
 from oddrows.text import counted, printable, quoted
@@ -56,15 +57,25 @@ class Fixed:
     unplaced: list[str]
     #: The files that were read, which are never written over.
     inputs: tuple[Path, ...]
-    #: The table's own file, if it is one plain file.
-    source: Path | None
+    #: The table's own file, if it is one.
+    source: Path | HeldFile | None
 
     @classmethod
     def of(cls, data: Any, reviewed: Any, reading: ReadOptions) -> Fixed:
-        review, table = Review.read(reviewed, reading.decimal), read_whole(data, reading)
+        if not (reviews := read_reviews(reviewed, reading)):
+            raise InputError("Give a review, with a verdict beside each row to fix.")
         paths = input_paths(data)
-        source = paths[0] if len(paths) == 1 and paths[0].is_file() else None
-        return cls(table, *accepted_changes(review, table), (*paths, *paths_of([review])), source)
+        source: Path | HeldFile | None = None
+        if len(paths) == 1 and paths[0].is_file():
+            source = paths[0]
+        elif is_one_file(data):  # a pipe or a URL, which may not give the same bytes twice
+            source = held(data)
+        table = (
+            read_table(source, reading)
+            if isinstance(source, HeldFile)
+            else read_whole(data, reading)
+        )
+        return cls(table, *accepted_changes(reviews, table), (*paths, *paths_of(reviews)), source)
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.table, self.log))
@@ -74,19 +85,7 @@ class Fixed:
 
     @cached_property
     def table(self) -> Any:
-        mended, native = with_changes(self.original, self.changes), self.original.native
-        if native is None:
-            return to_native(mended)
-        native = native.copy() if is_pandas(native) else native
-        by_column = sorted(self.changes, key=lambda change: change.column)
-        for name, changes in groupby(by_column, lambda change: change.column):
-            j, column = mended.names.index(name), mended.frame[name]
-            if is_pandas(native):
-                rows = [change.row for change in changes]
-                native.isetitem(j, _with_cells(native.iloc[:, j], rows, column.gather(rows)))
-            else:
-                native = with_arrow_column(native, j, column)
-        return native
+        return native_with_changes(self.original, self.changes)
 
     @property
     def log(self) -> Any:
@@ -94,7 +93,7 @@ class Fixed:
 
     @property
     def log_frame(self) -> pl.DataFrame:
-        lines = [(row, column, old, new.text) for row, column, old, new in self.changes]
+        lines = [change[:4] for change in self.changes]
         schema = {"row": pl.Int64, "column": pl.String, "old": pl.String, "new": pl.String}
         log = pl.DataFrame(lines, schema, orient="row")
         return with_lines(log, self.original, log["row"].to_numpy())
@@ -104,8 +103,8 @@ class Fixed:
         n_rows = len({change.row for change in self.changes})
         count = f"Changed {counted(len(self.changes), 'cell')} in {counted(n_rows, 'row')}."
         changes = (
-            f"  {self._place(row)}: {printable(column)} was {quoted(old)}, now {quoted(new.text)}"
-            for row, column, old, new in self.changes
+            f"  {self._place(row)}: {printable(column)} was {quoted(old)}, now {quoted(new)}"
+            for row, column, old, new, _ in self.changes
         )
         return [count, *changes, *map(printable, self.unplaced)]
 
@@ -123,51 +122,18 @@ class Fixed:
         extension names.
         """
         check_destination(Path(path), self.inputs)
-        table, notes = self.original, [*self.original.notes]
-        if self.source and keeps_format(self.source, Path(path), table.style):
+        mended, notes = with_changes(self.original, self.changes), [*self.original.notes]
+        if self.source and keeps_format(self.source, mended, Path(path)):
             try:
-                self._copy(self.source, Path(path))
+                patch_file(self.source, mended, self.changes, Path(path))
             except UnpatchableError:
                 notes.append(
-                    f"The cells could not be replaced where they stand in {self.source.name}, so "
-                    f"{Path(path).name} holds only its table, written afresh."
+                    f"The cells could not be replaced where they stand in "
+                    f"{short_name(self.source)}, so {Path(path).name} holds only its table, "
+                    "written afresh."
                 )
             else:
                 return []
         with TableWriter(os.fspath(path)) as writer:
-            writer.write(
-                with_index(replace(with_changes(table, self.changes), native=table.native))
-            )
+            writer.write(with_index(replace(mended, native=self.original.native)))
         return [*notes, *writer.notes]
-
-    def _copy(self, source: Path, target: Path) -> None:
-        table = self.original
-        if named_format(source.name) == "parquet":
-            mended = with_changes(table, self.changes).frame
-            rewrite_parquet(source, target, [mended[n] for n in {c.column for c in self.changes}])
-        else:
-            patches = [Patch(row, column, old, *new) for row, column, old, new in self.changes]
-            patch_file(source, target, patches, table)
-
-
-def _with_cells(column: Any, rows: list[int], cells: pl.Series) -> Any:
-    """A pandas column with some new cells, in its own dtype if that can hold them."""
-    values, dtype = cells.to_list(), column.dtype
-    if dtype.name == "category":
-        known = {cell_text(category): category for category in dtype.categories.tolist()}
-        values = [known.get(value, value) for value in values]
-        column = column.cat.add_categories(sorted({*values} - {*known.values(), None}))
-    if getattr(cells.dtype, "time_zone", None):
-        mended = column.copy()
-        mended.iloc[rows] = values  # by way of objects, an Arrow dtype would shift the hour
-        return mended
-    mended = column.astype(object)
-    mended.iloc[rows] = values
-    try:
-        same = mended.astype(column.dtype)
-    except (TypeError, ValueError):
-        return mended.infer_objects()
-    was_cut = (
-        dtype.kind in "iub" and same.iloc[rows].dropna().tolist() != cells.drop_nulls().to_list()
-    )
-    return mended.infer_objects() if was_cut else same

@@ -37,6 +37,8 @@ class TextStyle(NamedTuple):
     encoding: str = "utf-8"
     delimiter: str = ","
     sheet: str | None = None
+    #: All of a workbook's sheets.
+    sheets: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

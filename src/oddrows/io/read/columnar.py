@@ -22,14 +22,14 @@ from oddrows.table.limits import check_memory, check_width
 from oddrows.table.table import Table
 from oddrows.text import printable
 
-_BATCH_CELLS = 4_000_000
+_BATCH_CELLS, _NARROW = 4_000_000, 16
 _CELL_BYTES = 8
 _SCHEMA_BYTES = 1_000_000
 # An Arrow schema ends each of its texts with a NUL. Polars panics at such a zone.
 _PART_HOUR_ZONE = re.compile(b"\0" + frames.PART_HOUR_ZONE.encode() + b"\0")
 
 
-def read_parquet(file: Opened, rows: int | None, span: range | None) -> Iterator[Table]:
+def read_parquet(file: Opened, is_whole: bool, span: range | None) -> Iterator[Table]:
     """With Polars. pyarrow takes over for the types and encodings that Polars lacks."""
     source, n_read = file.file or file.whole(), 0
     if isinstance(source, Path | bytes):
@@ -39,11 +39,11 @@ def read_parquet(file: Opened, rows: int | None, span: range | None) -> Iterator
             if not _has_part_hour_zone(metadata):
                 scan = _scan_parquet(source, has_arrow_types="ARROW:schema" in metadata)
                 scan = scan if span is None else scan.slice(span.start, len(span))
-                for frame in _collected(scan, rows):
+                for frame in _collected(scan, is_whole):
                     n_read += len(frame)
                     yield replace(typed_table(frame), row_counters=index_names)
                 return
-    yield from _read_with_pyarrow(source, rows, span, n_read)
+    yield from _read_with_pyarrow(source, span, n_read)
 
 
 def parquet_rows(source: Path | IO[bytes]) -> int:
@@ -54,7 +54,7 @@ def parquet_rows(source: Path | IO[bytes]) -> int:
     return _parquet_file(source).metadata.num_rows
 
 
-def read_arrow(file: Opened, rows: int | None) -> Iterator[Table]:
+def read_arrow(file: Opened, is_whole: bool) -> Iterator[Table]:
     """Arrow's file format, which Feather also is, or its stream format."""
     with file.on_disk() as path:
         with path.open("rb") as stream:
@@ -65,17 +65,16 @@ def read_arrow(file: Opened, rows: int | None) -> Iterator[Table]:
             with suppress(*POLARS_ERRORS):
                 pl.scan_ipc(path, glob=False).head(1).collect()
                 scan = pl.scan_ipc(path, glob=False)
-        for frame in _arrow_batches(path, is_file) if scan is None else _collected(scan, rows):
+        for frame in _arrow_batches(path, is_file) if scan is None else _collected(scan, is_whole):
             yield replace(typed_table(frame), row_counters=index_names)
 
 
-def read_delta(folder: str, rows: int | None) -> Iterator[Table]:
+def read_delta(folder: str) -> Iterator[Table]:
     """The rows that its log says it has now."""
     deltalake = optional_module("deltalake", "reading a Delta table", "delta")
     try:
         scan = pl.scan_delta(deltalake.DeltaTable(str(storage.local_path(folder) or folder)))
-        check_width(width := len(scan.collect_schema()))
-        size = min(rows or _BATCH_CELLS, _BATCH_CELLS // width)
+        size = _batch_rows(len(scan.collect_schema()))
         yield from map(typed_table, scan.collect_batches(chunk_size=size))
     except (deltalake.exceptions.DeltaError, *POLARS_ERRORS) as error:
         cause = printable(first_line(error), 200)
@@ -103,13 +102,18 @@ def _scan_parquet(source: Path | bytes, has_arrow_types: bool) -> pl.LazyFrame:
     return scan(None if has_arrow_types else schema)
 
 
-def _collected(scan: pl.LazyFrame, rows: int | None) -> Iterator[pl.DataFrame]:
-    check_width(width := len(scan.collect_schema()))
-    if rows is None:
+def _batch_rows(width: int) -> int:
+    """As many as memory allows, since a row group is decoded again for each batch within it."""
+    check_width(width)
+    return _BATCH_CELLS // max(width, _NARROW)
+
+
+def _collected(scan: pl.LazyFrame, is_whole: bool) -> Iterator[pl.DataFrame]:
+    rows, start = _batch_rows(width := len(scan.collect_schema())), 0
+    if is_whole:
         check_memory(_CELL_BYTES * width * scan.select(pl.len()).collect().item())
         yield scan.collect()
         return
-    rows, start = min(rows, _BATCH_CELLS // max(width, 1)), 0
     while len(frame := scan.slice(start, rows).collect()) or not start:
         yield frame
         start += rows
@@ -124,14 +128,11 @@ def _parquet_file(source: Any) -> Any:
         raise damaged(error) from None
 
 
-def _read_with_pyarrow(
-    source: Any, rows: int | None, span: range | None, n_read: int
-) -> Iterator[Table]:
+def _read_with_pyarrow(source: Any, span: range | None, n_read: int) -> Iterator[Table]:
     file = _parquet_file(source)
-    check_width(width := len(file.schema_arrow))
     index_names = frames.saved_index((file.metadata.metadata or {}).get(b"pandas", b""))
     wanted = (range(file.metadata.num_rows) if span is None else span)[n_read:]
-    size, start = min(rows or _BATCH_CELLS, _BATCH_CELLS // max(width, 1)), 0
+    size, start = _batch_rows(len(file.schema_arrow)), 0
     try:
         if not wanted:
             yield typed_table(frames.from_arrow(file.schema_arrow.empty_table()))

@@ -80,12 +80,13 @@ def check_row_length(n_bytes: int) -> None:
 
 
 def _find_encoding(block: bytes) -> str:
-    # Offered Thai, or the code pages of DOS and old Macs, it takes a lone ° or £ for one of them.
+    # Offered Thai, Big5 or the code pages of DOS and old Macs, it takes a few Western letters or
+    # signs, such as é or £, for one of those.
     found = chardet.detect(
         block,
         max_bytes=len(block) or 1,
         encoding_era=chardet.EncodingEra.MODERN_WEB,
-        exclude_encodings=["cp874", "tis-620"],
+        exclude_encodings=["cp874", "tis-620", "big5"],
     )
     if not found["encoding"] and found["mime_type"] != "application/octet-stream":
         raise unknown_format(found["mime_type"])

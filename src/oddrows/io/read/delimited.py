@@ -84,6 +84,9 @@ def _find_separator(start: bytes, skip_rows: int) -> str:
     head = b"\n".join(start.split(b"\n", skip_rows + _SNIFFED_LINES)[skip_rows:-1])
     if _ONE_NAMED_COLUMN.fullmatch(head):
         return _NO_SEPARATOR  # under a lone name, 1,5 is one number
+    present = [mark for mark in _SEPARATORS if mark.encode() in head]
+    if len(present) == 1 and all(present[0].encode() in line for line in head.split(b"\n")):
+        return present[0]  # there is nothing to choose, and the library is slow to import
     import clevercsv
 
     # The library refuses NUL, and its patterns take minutes over a very long cell.

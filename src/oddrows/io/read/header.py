@@ -1,5 +1,6 @@
 """Finding the column names among a sheet's first rows, below any title and above any units."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise, zip_longest
@@ -23,6 +24,7 @@ Row = list[str]
 
 _BLANK, _NUMBER, _DATE, _WORD = "blank", "number", "date", "word"
 _QUALIFIERS = "<>≤≥=#~*"
+_PLAIN_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 _MOST_JUDGED = 40  # rows, and columns
 _MOST_PREAMBLE_VALUES = 2
 _MOST_LEVELS = 3
@@ -230,7 +232,11 @@ def _kinds_of(cells: set[str]) -> dict[str, str]:
 
 
 def _is_date(cell: str) -> bool:
-    return len(cell) <= 50 and not (cell.isdecimal() or cell.isalpha()) and is_date_text(cell)
+    return (
+        len(cell) <= 50
+        and not (cell.isalpha() or _PLAIN_NUMBER.fullmatch(cell))
+        and is_date_text(cell)
+    )
 
 
 def _other_kind(cell: str) -> str:

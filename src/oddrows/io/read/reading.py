@@ -76,7 +76,7 @@ def estimated_bytes(path: Path) -> int:
         if kind == "workbook":
             return _WORKBOOK_GROWTH * size
         if kind == "parquet" and file.file:
-            (sample, *_) = columnar.read_parquet(file, 1_000, range(1_000))
+            (sample, *_) = columnar.read_parquet(file, is_whole=True, span=range(1_000))
             row_bytes = sample.cells.estimated_size() / max(len(sample), 1) + len(sample.names)
             return int(columnar.parquet_rows(path) * row_bytes)
         start = file.stream.read(_SAMPLE_BYTES)
@@ -116,9 +116,7 @@ def _parts(
         if is_server or (span is None and is_delta_table(source)):
             _check_options("sqlite" if is_server else "delta", options)
             yield (
-                read_database(source, options.query)
-                if is_server
-                else columnar.read_delta(source, rows)
+                read_database(source, options.query) if is_server else columnar.read_delta(source)
             )
             return
     with opened(source) as file:
@@ -139,9 +137,9 @@ def _file_parts(
 
         yield read_workbook(file.whole(limits.LARGEST_WORKBOOK), options)
     elif kind == "parquet":
-        yield from columnar.read_parquet(file, rows, span)
+        yield from columnar.read_parquet(file, rows is None, span)
     elif kind == "arrow":
-        yield from columnar.read_arrow(file, rows)
+        yield from columnar.read_arrow(file, rows is None)
     elif kind == "sqlite":
         with file.on_disk() as path:
             yield from read_sqlite(path, options.query)

@@ -13,10 +13,11 @@ from oddrows.io.read.reading import (
     ReadOptions,
     estimated_bytes,
     held_whole,
+    is_delta_table,
     read_batches,
     read_table,
 )
-from oddrows.io.storage import is_open_file, local_path
+from oddrows.io.storage import is_database_url, is_open_file, local_path
 from oddrows.table.adapters import as_table, snapshot
 from oddrows.table.limits import check_memory
 from oddrows.table.table import Table
@@ -36,15 +37,21 @@ def read_whole(data: Any, options: ReadOptions) -> Table:
     return read_table(os.fspath(data), options)
 
 
+def is_one_file(data: Any) -> bool:
+    """Whether it is a path, a URL or "-" that gives one stream of bytes."""
+    if not is_path(data) or names_many_files(data):
+        return False
+    return not (is_database_url(data) or is_delta_table(data))
+
+
 def read_in_batches(data: Any, options: ReadOptions) -> Iterator[Table]:
     if is_open_file(data):
         return read_batches(data, options)
     if not names_files(data):
         return _in_batches(as_table(data))
-    is_one_file = is_path(data) and not names_many_files(data)
-    return (
-        read_batches(os.fspath(data), options) if is_one_file else Files.find(data).batches(options)
-    )
+    if names_many_files(data):
+        return Files.find(data).batches(options)
+    return read_batches(os.fspath(data), options)
 
 
 def _in_batches(table: Table) -> Iterator[Table]:

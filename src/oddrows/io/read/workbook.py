@@ -35,6 +35,8 @@ class _Sheet(NamedTuple):
     #: From A1, with None for an empty cell.
     rows: list[list[Any]]
     merges: list[Merge]
+    #: The names of all the workbook's sheets.
+    siblings: tuple[str, ...] = ()
 
 
 def read_workbook(content: bytes, options: ReadOptions) -> Table:
@@ -73,7 +75,7 @@ def read_workbook(content: bytes, options: ReadOptions) -> Table:
         tuple(fields),
         header.names is not None,
         tuple(notes),
-        style=TextStyle(from_workbook=True, sheet=sheet.name),
+        style=TextStyle(from_workbook=True, sheet=sheet.name, sheets=sheet.siblings),
         lines=np.array(kept, np.int64) + 1,
         fields=fields,
     )
@@ -91,6 +93,7 @@ def _load(content: bytes, wanted: str | int | None) -> tuple[_Sheet, list[str]]:
             open_document = sheet_xml.open_document_looks(archive)
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))
     sheet, notes = _chosen_sheet(book, wanted, with_merges=open_document is None), []
+    sheet = sheet._replace(siblings=tuple(book.sheet_names))
     if wanted is None and len(book.sheet_names) > 1:
         others = listed([repr(other) for other in book.sheet_names if other != sheet.name])
         notes.append(f"Read the sheet {sheet.name!r}. For another ({others}), give --sheet.")

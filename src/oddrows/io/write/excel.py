@@ -18,7 +18,14 @@ from xlsxwriter.exceptions import FileCreateError
 from oddrows.errors import TooLargeError
 from oddrows.io.write import flattening
 from oddrows.io.write.number_types import are_dotted_codes, text_columns
-from oddrows.io.write.review_sheets import LOOKS, ReviewMarks, column_width
+from oddrows.io.write.review_sheets import (
+    LOOKS,
+    MORE_FINDINGS,
+    ReviewMarks,
+    add_verdict_drop_down,
+    column_width,
+    later_findings,
+)
 from oddrows.parsing.numbers import exact_pattern
 from oddrows.parsing.words import cell_text
 from oddrows.table.far_dates import python_rows
@@ -62,17 +69,18 @@ def workbook(path: Path) -> Iterator[Callable[..., int]]:
 
 
 class _Rows:
-    """The first sheet, which holds every row in order."""
+    """The first sheet, which holds every row in order, and the others that a review has."""
 
     def __init__(self, book: Any) -> None:
         self._book, self._sheet = book, _Sheet(book, "rows")
         self._review: ReviewMarks | None = None
+        self._more: _Sheet | None = None
 
     def write(self, table: Table, findings: pl.DataFrame | None = None) -> int:
-        sheet, looks = self._sheet, {}
+        sheet, looks, later = self._sheet, {}, {}
         if findings is not None:
             self._review = self._review or ReviewMarks(table.names)
-            looks = self._review.looks(findings)
+            looks, later = self._review.looks(findings), later_findings(findings)
         names = self._review.names if self._review else table.names
         if max(sheet.n_rows, 1) + len(table) > _MOST_ROWS or len(names) > _MOST_COLUMNS:
             raise TooLargeError(
@@ -88,13 +96,19 @@ class _Rows:
             for j, pattern in patterns.items():
                 cells[j] = cells[j] and _value(cells[j], pattern, has_errors)
             cells += [None] * (len(names) - len(cells))
-            sheet.write_row(cells, looks.get(sheet.n_rows - 1, {}))
+            position = sheet.n_rows - 1
+            sheet.write_row(cells, looks.get(position, {}))
+            if self._review and position in later:
+                self._more = self._more or _Sheet(self._book, MORE_FINDINGS)
+                self._review.write_more_findings(self._more, cells, later[position])
         return 0
 
     def finish(self) -> None:
-        self._sheet.add_filters()
+        for sheet in filter(None, (self._sheet, self._more)):
+            sheet.add_filters()
+            if self._review:
+                add_verdict_drop_down(sheet)
         if self._review:
-            self._review.add_drop_down(self._sheet.worksheet, self._sheet.n_rows - 1)
             causes = _Sheet(self._book, "causes")
             self._review.write_causes(causes)
             causes.add_filters()
@@ -102,19 +116,19 @@ class _Rows:
 
 class _Sheet:
     def __init__(self, book: Any, name: str) -> None:
-        self.worksheet, self.n_rows, self._n_columns = book.add_worksheet(name), 0, 0
+        self.worksheet, self.n_rows, self.n_columns = book.add_worksheet(name), 0, 0
         self._format = cache(partial(_add_format, book))
 
     def write_header(self, widths: Mapping[str, int]) -> None:
         for j, width in enumerate(widths.values()):
             self.worksheet.set_column(j, j, width)
-        self._n_columns = len(widths)
+        self.n_columns = len(widths)
         self.worksheet.freeze_panes(1, 0)
         self.write_row(list(widths), dict.fromkeys(range(len(widths)), "header"))
 
     def add_filters(self) -> None:
         if self.n_rows:
-            self.worksheet.autofilter(0, 0, self.n_rows - 1, self._n_columns - 1)
+            self.worksheet.autofilter(0, 0, self.n_rows - 1, self.n_columns - 1)
 
     def write_row(self, cells: Sequence[Any], looks: Mapping[int, str]) -> None:
         """`looks` names, by column, the look of each cell that has one."""

@@ -6,7 +6,10 @@ from typing import Any
 import polars as pl
 
 from oddrows.parsing.words import distinct_names
+from oddrows.preprocess.earlier_results import last_named
 
+#: The sheet for each row's findings after its first.
+MORE_FINDINGS = "more findings"
 #: By a finding's kind, in the order of the causes: the look of its cell. "open" awaits a verdict.
 LOOKS: dict[str, dict[str, Any]] = {
     "error": {"bg_color": "#FDEBD9", "font_color": "#8A3A00", "bold": True},
@@ -24,11 +27,31 @@ _DROP_DOWN = {
 }
 _WIDTHS = {"cause": 48, "kind": 10, "n_rows": 11, "column": 20, "sheet_row": 14, "reason": 90}
 _MOST_CAUSES = 10_000
+_FINDING_COLUMNS = {
+    "reason": "reason",
+    "kind": "outlier_kind",
+    "column": "suspect_column",
+    "suggested": "suggested_value",
+}
+_Finding = dict[str, Any]
 
 
 def column_width(name: str) -> int:
     """In letters, with room for a filter's button."""
     return 60 if name == "reason" else min(max(len(name) + 5, 12), 40)
+
+
+def later_findings(findings: pl.DataFrame) -> dict[int, list[_Finding]]:
+    """By row, each finding but its first."""
+    later = defaultdict(list)
+    for finding in findings.filter(~pl.col("row").is_first_distinct()).iter_rows(named=True):
+        later[finding["row"]].append(finding)
+    return later
+
+
+def add_verdict_drop_down(sheet: Any) -> None:
+    last = sheet.n_columns - 1
+    sheet.worksheet.data_validation(1, last, max(sheet.n_rows - 1, 1), last, dict(_DROP_DOWN))
 
 
 class ReviewMarks:
@@ -45,6 +68,8 @@ class ReviewMarks:
         has_verdict = names[-1].startswith("verdict")
         self.names = names if has_verdict else names + distinct_names(["verdict"], taken=names)
         self._causes = pl.DataFrame()
+        found = {field: last_named(names, meant) for field, meant in _FINDING_COLUMNS.items()}
+        self._finding_columns = {field: name for field, name in found.items() if name}
 
     def looks(self, findings: pl.DataFrame) -> dict[int, dict[int, str]]:
         """Count a batch's findings, and give the look of each marked cell, by row and column."""
@@ -62,9 +87,18 @@ class ReviewMarks:
                 marked.setdefault(places[column], kind)
         return dict(looks)
 
-    def add_drop_down(self, sheet: Any, n_rows: int) -> None:
-        verdict = len(self.names) - 1
-        sheet.data_validation(1, verdict, max(n_rows, 1), verdict, dict(_DROP_DOWN))
+    def write_more_findings(self, sheet: Any, cells: list[Any], findings: list[_Finding]) -> None:
+        """A row's cells again for each of these, so that each can have its own verdict."""
+        if not sheet.n_rows:
+            names = (*distinct_names(["outlier_row"], taken=self.names), *self.names)
+            sheet.write_header({name: column_width(name) for name in names})
+        for finding in findings:
+            line = dict(zip(self.names, cells, strict=True))
+            line |= {name: finding[field] for field, name in self._finding_columns.items()}
+            looks = {len(line): "open"}
+            if finding["column"] in line:
+                looks[1 + self.names.index(finding["column"])] = finding["kind"]
+            sheet.write_row([finding["row"], *line.values()], looks)
 
     def write_causes(self, sheet: Any) -> None:
         """A line for each cause, with a link to one of its rows."""

@@ -1,32 +1,61 @@
-"""A workbook's sheet with a few cells replaced, by editing only its XML."""
+"""Replacing cells in a workbook's XML. A library that saves the book again drops its charts."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from datetime import datetime, time, timedelta
 from html import escape
+from io import BytesIO
+from zipfile import ZipFile
 
 from xlsxwriter.utility import xl_cell_to_rowcol, xl_col_to_name
 
+from oddrows.io.patch.change import Change, UnpatchableError
+from oddrows.io.read.sheet_xml import sheet_part
 from oddrows.parsing.words import cell_text
 from oddrows.text import printable
 
 _ROW = re.compile(r'(<(\w+:|)row\s(?=[^>]*\br="(\d+)")[^>]*(?<!/)>)(.*?)(?=</\2row>)', re.S)
 _CELL = re.compile(r'<(\w+:|)c((?=[^>]*\sr="([A-Z]+\d+)")\s[^>]*?)(?:/>|>(.*?)</\1c>)', re.S)
 _STYLE, _TYPE = re.compile(r'\ss="\d+"'), re.compile(r'\st="(\w+)"')
+_MERGE = re.compile(r'mergeCell ref="([A-Z]+\d+):([A-Z]+\d+)"')
+_SETTINGS = "xl/workbook.xml"
+_LISTS_OF_PARTS = ("[Content_Types].xml", "xl/_rels/workbook.xml.rels")
 _PREVIEW_ROWS = 200
 
 
-def patched_sheet(
-    xml: str, cells: Mapping[tuple[int, int], tuple[str, object]], first_row: int, epoch: datetime
-) -> str:
-    """`cells` gives the new text and value by row and column, from 0. Data start at `first_row`.
+def patched_workbook(
+    content: bytes, sheet: str, changes: Mapping[tuple[int, int], Change], first_row: int
+) -> bytes:
+    """`changes` are by row and column, from 0, and the data start at `first_row`."""
+    with ZipFile(BytesIO(content)) as book, ZipFile(copied := BytesIO(), "w") as copy:
+        from_1904 = re.search(rb'date1904="(1|true)"', book.read(_SETTINGS))
+        epoch = datetime(1904, 1, 1) if from_1904 else datetime(1899, 12, 30)
+        part = sheet_part(book, sheet)
+        for member in book.infolist():
+            xml = book.read(member)
+            if member.filename == part:
+                xml = _patched_sheet(xml.decode(), changes, first_row, epoch).encode()
+            elif member.filename == _SETTINGS:  # formulas that read a new cell must be run again
+                xml = re.sub(rb"<calcPr\b(?![^>]*fullCalc)", rb'\g<0> fullCalcOnLoad="1"', xml)
+            elif member.filename in _LISTS_OF_PARTS:
+                xml = re.sub(rb"<[^<>]*calcChain[^<>]*/>", b"", xml)
+            # This list of the cells with formulas may now be wrong, and Excel makes it again.
+            if member.filename != "xl/calcChain.xml":
+                copy.writestr(member, xml)
+    return copied.getvalue()
 
-    `ValueError` is raised for a formula, and for a row that the sheet lacks.
-    """
-    by_row: dict[int, dict[int, tuple[str, object]]] = defaultdict(dict)
-    for (row, column), new in cells.items():
-        by_row[row][column] = new
+
+def _patched_sheet(
+    xml: str, changes: Mapping[tuple[int, int], Change], first_row: int, epoch: datetime
+) -> str:
+    by_row: dict[int, dict[int, Change]] = defaultdict(dict)
+    for (row, column), change in changes.items():
+        by_row[row][column] = change
+    for corners in _MERGE.findall(xml):
+        (top, left), (bottom, _) = map(xl_cell_to_rowcol, corners)
+        if top < bottom and any(left in by_row.get(i, ()) for i in range(top, bottom + 1)):
+            raise UnpatchableError("several rows share the cell")
     styles = _styles_of_values(xml, first_row)
 
     def patched(row: re.Match[str]) -> str:
@@ -34,12 +63,12 @@ def patched_sheet(
             return row[0]
         ns, own = row[2], _cells_in(row[4])
         if _CELL.sub("", row[4]).strip():
-            raise ValueError("a cell has no address")
+            raise UnpatchableError("a cell has no address")
         written = {column: cell[0] for column, cell in own.items()}
-        for column, (text, value) in wanted.items():
+        for column, (*_, text, value) in wanted.items():
             old = own.get(column)
-            if old and f"<{ns}f" in (old[4] or ""):
-                raise ValueError("a cell holds a formula")
+            if old and re.search(rf"<{ns}f\s[^>]*\bref=", old[4] or ""):
+                raise UnpatchableError("other cells share the cell's formula")
             # A date is a number with a style, which a word or a blank in its place may lack.
             keeps_style = old and (_holds_value(old) or column not in styles)
             style = _style_of(old) if old and keeps_style else styles.get(column, "")
@@ -51,7 +80,7 @@ def patched_sheet(
 
     xml = _ROW.sub(patched, xml)
     if by_row:
-        raise ValueError("a row is missing")
+        raise UnpatchableError("a row is missing")
     return xml
 
 

@@ -1,15 +1,13 @@
 """New columns in an Arrow table or a Parquet file, whose other columns and types all stay."""
 
 import json
-from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
+from io import BytesIO
 from typing import Any
 
 import polars as pl
 
-from oddrows.io.atomic import atomic_path
-from oddrows.io.write.patching import UnpatchableError
+from oddrows.io.patch.change import UnpatchableError
 
 
 def with_arrow_column(table: Any, position: int, column: pl.Series) -> Any:
@@ -27,17 +25,17 @@ def with_arrow_column(table: Any, position: int, column: pl.Series) -> Any:
     return table.set_column(position, field.with_type(cells.type), cells)
 
 
-def rewrite_parquet(source: Path, target: Path, columns: Sequence[pl.Series]) -> None:
+def patched_parquet(content: bytes, columns: pl.DataFrame) -> bytes:
     """With pyarrow, since Polars would change types and drop the metadata."""
     try:
         import pyarrow.parquet as pq
 
-        with pq.ParquetFile(source, coerce_int96_timestamp_unit="us") as file:
+        with pq.ParquetFile(BytesIO(content), coerce_int96_timestamp_unit="us") as file:
             table = file.read()
             has_int96 = any(column.physical_type == "INT96" for column in file.schema)
         for column in columns:
             table = with_arrow_column(table, table.column_names.index(column.name), column)
     except (ImportError, ValueError, NotImplementedError) as error:
         raise UnpatchableError from error
-    with atomic_path(target) as temporary:
-        pq.write_table(table, temporary, use_deprecated_int96_timestamps=has_int96)
+    pq.write_table(table, copy := BytesIO(), use_deprecated_int96_timestamps=has_int96)
+    return copy.getvalue()
