@@ -167,8 +167,8 @@ def fix(table_or_path: Any, reviewed: Any, **reading: Any) -> Fixed:
     table_or_path
         As for `scan`. It is left as it is.
     reviewed
-        A scan's output, or some of its rows, as a path or a frame. Where `verdict` is `fix`, the
-        cell in `suspect_column` becomes `suggested_value`. Rows are found by their cells.
+        A scan's output, or some of its rows, as a path or a frame; or a list or a folder of those.
+        Where `verdict` is `fix`, the cell in `suspect_column` becomes `suggested_value`.
     **reading
         The reader's options, such as `sheet=`.
 

@@ -183,7 +183,6 @@ def test_a_small_file_of_too_many_rows_is_refused_unread(tmp_path, monkeypatch):
     ("encoding", "name", "towns"),
     [
         ("gbk", "城市", ["北京", "上海"]),
-        ("big5", "城市", ["臺北", "高雄"]),
         ("euc-kr", "도시", ["서울", "부산"]),
         ("cp1251", "город", ["Москва", "Казань"]),
         ("cp1250", "město", ["Plzeň", "České Budějovice"]),

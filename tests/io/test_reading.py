@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from oddrows.errors import InputError, TooLargeError
-from oddrows.io.read import sheet_xml
 from oddrows.io.read.reading import ReadOptions, estimated_bytes, read_batches, read_table
+from oddrows.io.read.workbook import archive as workbook_archive
 from oddrows.preprocess.encoder import Encoder
 from oddrows.preprocess.labels import NO_LABEL, learn_classes
 from oddrows.table.adapters import as_table
@@ -289,7 +289,7 @@ def test_input_past_a_limit_is_refused(saved, monkeypatch):
     ]:
         with pytest.raises(TooLargeError, match=message):
             read_table(saved(text))
-    monkeypatch.setattr(sheet_xml, "LARGEST_WORKBOOK", 100_000)
+    monkeypatch.setattr(workbook_archive, "LARGEST_WORKBOOK", 100_000)
     with zipfile.ZipFile(content, "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("padding", bytes(200_000))
     with pytest.raises(TooLargeError, match="unpacks"):

@@ -9,6 +9,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
+import xlwt
 
 from oddrows.errors import TooLargeError
 from oddrows.io.read.reading import read_table
@@ -135,6 +136,24 @@ def test_padded_codes_and_errors_are_written_as_they_were_shown(saved, tmp_path)
         ("#DIV/0!", "e"),
     ]
     assert [c.value for c in page[4]] == ["90210", "90210-1234", 0.25]
+
+
+def test_the_old_format_keeps_padded_codes_too(saved):
+    page = (book := xlwt.Workbook()).add_sheet("One")
+    for i, row in enumerate([["zip", "n"], [2134, 1], [90210, 2]]):
+        page.write(i, 0, row[0], xlwt.easyxf(num_format_str="00000"))
+        page.write(i, 1, row[1])
+    book.save(content := io.BytesIO())
+    table = read_table(saved(content.getvalue()))
+    assert (table.cells.rows(), table.notes) == ([("02134", 1), ("90210", 2)], ())
+
+
+def test_a_workbook_shows_the_last_zeros_that_were_typed(saved, tmp_path):
+    with TableWriter(tmp_path / "out.xlsx") as writer:
+        writer.write(read_table(saved(b"group,n\n250.00,1\n401.90,2\n428.22,3\n")))
+    cells = openpyxl.load_workbook(tmp_path / "out.xlsx").active["A"][1:]
+    shown = [(250, "0.00"), (401.9, "0.00"), (428.22, "General")]
+    assert [(cell.value, cell.number_format) for cell in cells] == shown
 
 
 def test_an_open_document_sheet(saved):

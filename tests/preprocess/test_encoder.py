@@ -361,3 +361,18 @@ def test_infinity_is_a_placeholder_where_many_dates_have_it():
 def test_the_summary_names_a_column_of_mixed_currencies():
     encoder, _ = fit({"paid": [f"{'$€'[i % 2]}{i}.50" for i in range(N)]})
     assert "Currencies are mixed, and not converted, in: paid." in encoder.describe()
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "kind"),
+    [
+        ("reply_to_user_id_str", [67119128, 813286, 20793816], Kind.CATEGORY),
+        ("occupation_code", [3, 6, 11], Kind.CATEGORY),
+        ("icd9", [250.0, 401.9, 272.4], Kind.CATEGORY),
+        ("diag_1", [*(f"{250 + i}.01" for i in range(30)), "V45.1"], Kind.CATEGORY),
+        ("lines_of_code", [3, 6, 11], Kind.NUMBER),
+        ("age_at_diagnosis", [50.5, 61.25, 72.0], Kind.NUMBER),
+    ],
+)
+def test_a_code_is_no_quantity(name, cells, kind):
+    assert Encoder.fit(as_table({name: cells * 9}))[0].columns[0].kind == kind

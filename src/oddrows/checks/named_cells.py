@@ -15,7 +15,7 @@ from oddrows.parsing.words import MISSING, cell_text
 from oddrows.preprocess.columns import UNSEEN, Column
 from oddrows.preprocess.encoded import Encoded
 from oddrows.preprocess.encoder import Encoder
-from oddrows.preprocess.identifiers import FREE_TEXT, IDENTIFIER, MANY_CATEGORIES
+from oddrows.preprocess.left_out import FREE_TEXT, IDENTIFIER, MANY_CATEGORIES
 from oddrows.table.table import Table
 from oddrows.text import quoted
 

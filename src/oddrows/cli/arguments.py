@@ -25,7 +25,7 @@ _FILE_HELP = (
     "a table (CSV, Excel, Parquet, JSON and others); several, a folder or a glob; a URL such as "
     "s3://... or postgresql://...; or - for standard input"
 )
-_REVIEW_HELP = "a report's review file, or an output with a verdict column"
+_REVIEW_HELP = "a report's review file, an output with a verdict column, or a folder of them"
 _WORDS = {"none": None, "true": True, "false": False}
 
 
@@ -104,7 +104,9 @@ def build_parser() -> argparse.ArgumentParser:
 
     fix = command("fix", "Apply the values that a review has accepted, and change nothing else.")
     fix.add_argument("files", nargs="+", metavar="FILE", help=_FILE_HELP)
-    fix.add_argument("--reviewed", required=True, metavar="REVIEW", help=_REVIEW_HELP)
+    fix.add_argument(
+        "--reviewed", action="append", required=True, metavar="FILE", help=_REVIEW_HELP
+    )
     fix.add_argument("-o", "--output", required=True, metavar="OUT", help="the mended table")
     fix.add_argument("--log", metavar="FILE", help="also save the list of changes, as a table")
     _add_reading(fix)

@@ -102,7 +102,7 @@ def _check(arguments: Namespace) -> int:
 
 
 def _fix(arguments: Namespace) -> int:
-    check_destinations(arguments, [*input_paths(arguments.data), Path(arguments.reviewed)])
+    check_destinations(arguments, input_paths([*arguments.files, *arguments.reviewed]))
     outputs = given_options(arguments, ["output", "log"]).values()
     fixed = Fixed.of(arguments.data, arguments.reviewed, _read_options(arguments))
     notes = fixed.write(arguments.output)

@@ -18,7 +18,8 @@ from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.encoded import Encoded
 from oddrows.preprocess.encoder import Encoder
 from oddrows.schema import Index, Shape, require
-from oddrows.table.table import Table, is_pandas
+from oddrows.table.inputs import is_pandas
+from oddrows.table.table import Table
 from oddrows.text import counted
 
 

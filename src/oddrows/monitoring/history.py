@@ -10,8 +10,8 @@ from oddrows.checks.named_cells import DistinctTexts, NamedCells
 from oddrows.methods.sampling import split_mix
 from oddrows.monitoring.repeats import HashCounts, Repeats
 from oddrows.preprocess.encoded import Encoded
-from oddrows.preprocess.encoder import CONSTANT, UNWANTED, Encoder
-from oddrows.preprocess.identifiers import IDENTIFIER
+from oddrows.preprocess.encoder import Encoder
+from oddrows.preprocess.left_out import CONSTANT, IDENTIFIER, UNWANTED
 from oddrows.schema import Allow, Range, Shape, require
 from oddrows.table.table import Table
 

@@ -21,6 +21,7 @@ EXACT_WHOLE = r"-?(?:0|[1-9][0-9]{0,14})"
 BARE = rf"^\s*[-+']?{_DIGITS}\s*$"
 _SYMBOLS = {"US$": "$", "USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "円": "¥", "kr.": "kr"}
 _POWERS = {"k": 3, "m": 6, "b": 9, "bn": 9}
+_FEW_CODES = 0.02
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -66,6 +67,12 @@ def are_abbreviated(text: pl.Series) -> bool:
     """Whether a column counts in K, or money in M. Elsewhere 5m is metres, and 12B a seat."""
     scaled = text.filter(text.str.contains(r"[0-9]([kKmMbB]|bn)\)?\s*$"))
     return bool(scaled.str.contains(rf"[0-9][kK]|{_CURRENCY}|bn").any())
+
+
+def mixes_codes(text: pl.Series) -> bool:
+    """Whether some cells are plainly codes, such as V45.1 beside 250.00, or 02134 beside 90210."""
+    n_codes = text.str.contains(r"^(?:[A-Za-z]+[-.]?[0-9]|0[0-9]+$)").sum()
+    return n_codes > 0 and n_codes > _FEW_CODES * text.str.contains("[0-9]").sum()
 
 
 def is_currency(unit: str) -> bool:

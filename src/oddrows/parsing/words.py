@@ -50,12 +50,14 @@ def cell_text(cell: object) -> str:
 
 def tidy(text: str) -> str:
     """Text without the differences that cannot be seen."""
-    return " ".join(unicodedata.normalize("NFC", text).replace("\u200b", "").split())
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).replace("\u200b", "")
+    return " ".join(text.split())
 
 
 def category_key(text: str) -> str:
     """What all spellings of one category share. Case counts only in symbols, such as Aa and AA."""
-    text = tidy(unicodedata.normalize("NFKC", text))
+    text = tidy(text if text.isascii() else unicodedata.normalize("NFKC", text))
     if whole := _WHOLE_NUMBER.fullmatch(text):
         return whole[1].lstrip("0") or "0"
     return text.casefold() if len(text) > _LONGEST_SYMBOL else text

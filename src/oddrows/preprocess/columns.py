@@ -82,6 +82,8 @@ class Column:
 
     def code(self, text: str) -> float:
         """A category's code, in any spelling; NaN if the cell is missing, or else `UNSEEN`."""
+        if (code := self._codes_as_spelt.get(text)) is not None:
+            return code
         if (code := self._codes.get(self._key(text))) is not None:
             return code
         if self.verbatim:
@@ -95,12 +97,16 @@ class Column:
         return TRUTH_OR_BIT.get(key.lower(), key) if self.kind == Kind.BOOLEAN else key
 
     @cached_property
+    def _codes_as_spelt(self) -> dict[str, float]:
+        return {name: float(code) for code, name in enumerate(self.categories)}
+
+    @cached_property
     def _codes(self) -> dict[str | bool, float]:
-        return {self._key(name): float(code) for code, name in enumerate(self.categories)}
+        return {self._key(name): code for name, code in self._codes_as_spelt.items()}
 
     @cached_property
     def _codes_in_any_case(self) -> dict[str, float]:
-        codes = {name.casefold(): float(code) for code, name in enumerate(self.categories)}
+        codes = {name.casefold(): code for name, code in self._codes_as_spelt.items()}
         return codes if len(codes) == len(self.categories) else {}
 
     def decode(self, value: float) -> object:

@@ -12,12 +12,21 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.errors import InputError, did_you_mean
 from oddrows.parsing.formats import CellFormat
-from oddrows.preprocess.blanking import extremes, with_systematic_errors
+from oddrows.preprocess.blanking import with_systematic_errors
 from oddrows.preprocess.columns import Column, Kind, digits_to_tell_apart
-from oddrows.preprocess.earlier_results import result_columns
 from oddrows.preprocess.encoded import Encoded
 from oddrows.preprocess.future import YEARS_AHEAD, Future, futures_of, without_future
-from oddrows.preprocess.identifiers import FREE_TEXT, IDENTIFIER, is_index, may_name_things
+from oddrows.preprocess.identifiers import may_name_things
+from oddrows.preprocess.left_out import (
+    FREE_TEXT,
+    IDENTIFIER,
+    IGNORED,
+    NOT_CHOSEN,
+    describe_left_out,
+    left_out_by_name,
+    left_out_by_values,
+    nothing_to_score,
+)
 from oddrows.schema import Shape, require
 from oddrows.table.table import Table
 from oddrows.text import counted, listed, quoted
@@ -25,10 +34,6 @@ from oddrows.text import counted, listed, quoted
 if TYPE_CHECKING:
     from oddrows.preprocess.cells import ParsedColumn
 
-_NOT_CHOSEN, IGNORED, _EARLIER_RESULT = "not chosen", "ignored", "an earlier result"
-_EMPTY, CONSTANT = "empty", "constant"
-#: The reasons for which a column that is left out is not looked at in any way.
-UNWANTED = (_NOT_CHOSEN, IGNORED, _EARLIER_RESULT)
 _PREVIEW_ROWS = 64
 
 
@@ -57,28 +62,23 @@ class Encoder:
         `keep_constant` keeps every column that can be read, as a model fitted elsewhere needs.
         """
         insist = keep_constant or columns is not None
-        counters = dict.fromkeys(table.row_counters, IDENTIFIER)
-        reasons = {} if insist else dict.fromkeys(result_columns(table), _EARLIER_RESULT) | counters
-        reasons |= _unwanted(table, columns, ignore)
+        reasons = left_out_by_name(table, columns, ignore, insist)
         wanted = [j for j, name in enumerate(table.names) if name not in reasons]
         found, encoded, unreadable = _read_training(table, wanted, insist)
         reasons |= unreadable
-        if not insist and _starts_with_index(table, found, encoded):
-            reasons[table.names[0]] = IDENTIFIER
-        for name, reason in _unvarying(found, encoded).items():
-            if not keep_constant and (reason == _EMPTY or not insist):
-                reasons[name] = reason
+        if not keep_constant:
+            reasons |= left_out_by_values(table, found, encoded, insist)
         for column in found:
             if column.kind not in kinds:
                 reasons.setdefault(column.name, f"this method cannot use {column.kind.plural}")
 
         left_out = {name: reasons[name] for name in table.names if name in reasons}
         for name, reason in left_out.items():
-            if columns is not None and reason not in (_NOT_CHOSEN, IGNORED):
+            if columns is not None and reason not in (NOT_CHOSEN, IGNORED):
                 raise InputError(f"Column {name!r} cannot be scored ({reason}). Choose others.")
         kept = [j for j, column in enumerate(found) if column.name not in left_out]
         if not kept:
-            raise _nothing_to_score(table, left_out)
+            raise nothing_to_score(table, left_out)
         encoded = encoded.select(kept)
         scored = tuple(found[j] for j in kept)
         if not keep_constant:
@@ -195,7 +195,7 @@ class Encoder:
             *([f"May move on with time in new rows: {listed(clocks)}."] if clocks else []),
             *([f"Counted as missing: {listed(placeholders)}."] if placeholders else []),
             *([f"Currencies are mixed, and not converted, in: {listed(mixed)}."] if mixed else []),
-            *_describe_left_out(self.left_out),
+            *describe_left_out(self.left_out),
         ]
 
     def validate(self) -> None:
@@ -210,21 +210,6 @@ def read_cells(table: Table, position: int, column: Column) -> ParsedColumn:
 
     cell_format = table.formats.get(table.names[position], CellFormat())
     return read_column(table.series(position), column, cell_format.otherwise(column.cell_format))
-
-
-def _unwanted(
-    table: Table, columns: Sequence[str | int] | None, ignore: Sequence[str | int] | None
-) -> dict[str, str]:
-    chosen = set(table.names if columns is None else map(table.find, columns))
-    ignored = () if ignore is None else map(table.find, ignore)
-    others = (name for name in table.names if name not in chosen)
-    return dict.fromkeys(others, _NOT_CHOSEN) | dict.fromkeys(ignored, IGNORED)
-
-
-def _starts_with_index(table: Table, found: list[Column], encoded: Encoded) -> bool:
-    if not (table.has_names and found and found[0].name == table.names[0]):
-        return False
-    return found[0].kind == Kind.NUMBER and is_index(table.names, encoded.values[:, 0])
 
 
 def _read_training(
@@ -257,19 +242,6 @@ def _affected_columns(columns: Sequence[Column]) -> list[tuple[int, Column]]:
     return [(j, column) for j, column in enumerate(columns) if column.has_systematic_errors]
 
 
-def _unvarying(columns: list[Column], encoded: Encoded) -> dict[str, str]:
-    """The empty and constant columns. One with invalid cells is kept, to flag them."""
-    low, high = extremes(encoded.values[:_PREVIEW_ROWS])
-    doubtful = np.flatnonzero(~(low < high))
-    reasons = {}
-    for j, least, most in zip(doubtful, *extremes(encoded.values[:, doubtful]), strict=True):
-        if np.isnan(least):
-            reasons[columns[j].name] = _EMPTY
-        elif least == most and (encoded.invalid is None or not encoded.invalid[:, j].any()):
-            reasons[columns[j].name] = CONSTANT
-    return reasons
-
-
 def _with_digits(columns: Sequence[Column], values: Floats) -> tuple[Column, ...]:
     sample = np.sort(values[:: 1 + len(values) // _PREVIEW_ROWS], axis=0)
     counts = np.count_nonzero(sample == sample, axis=0)
@@ -286,17 +258,3 @@ def _with_futures(columns: Sequence[Column], values: Floats, has_names: bool) ->
         replace(column, future=future) if future else column
         for column, future in zip(columns, futures_of(columns, values, has_names), strict=True)
     )
-
-
-def _nothing_to_score(table: Table, left_out: dict[str, str]) -> InputError:
-    sentences = ["No column can be scored.", *_describe_left_out(left_out)]
-    if len(table.names) == 1 and table.style and not table.style.from_workbook:
-        sentences.append("If spaces separate the file's columns, give --separator space.")
-    return InputError(" ".join(sentences))
-
-
-def _describe_left_out(left_out: dict[str, str]) -> list[str]:
-    by_reason: dict[str, list[str]] = {}
-    for name, reason in left_out.items():
-        by_reason.setdefault(reason, []).append(name)
-    return [f"Left out ({reason}): {listed(names)}." for reason, names in by_reason.items()]

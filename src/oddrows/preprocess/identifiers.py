@@ -2,23 +2,19 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.table.limits import MOST_CATEGORIES
-
-IDENTIFIER, FREE_TEXT = "an identifier", "free text"
-MANY_CATEGORIES = f"more than {MOST_CATEGORIES:,} categories"
+from oddrows.table.limits import MOST_COLUMNS
 
 # A name's last word. The first kind is never a measurement; the second may be one.
 _CODE_WORD = re.compile(
-    r"(order|user|customer|row|parcel|u|uu|gu)?id|identifier|sku|zip|(zip|post)code|phone|isbn|ean"
-    r"|apn|ssn|iban|imei|upc|gtin|barcode"
+    r"(order|user|customer|row|parcel|u|uu|gu)?id|identifier|sku|zip|(zip|post|id)?code|phone|isbn|ean"
+    r"|(st|state|county)?fips|icd\d*|apn|ssn|iban|imei|upc|gtin|barcode"
 )
-_SERIAL_WORD = re.compile(
-    r"no|nr|num|number|#|key|code|ref|serial|index|idx|row|[cepstu]id|parcel|pin"
-)
+_SERIAL_WORD = re.compile(r"no|nr|num|number|#|key|ref|serial|index|idx|row|[cepstu]id|parcel|pin")
 # Such as unitid, but no ordinary word.
 _JOINED_ID = re.compile(
     r"(?!.*(paid|caid|acid|fluid|liquid|solid|lipid|covid|roid|grid|brid|valid|humid|rapid|(max|min|high|low|top)bid)$)"
@@ -40,7 +36,10 @@ _LAST_TIME_WORD = re.compile(
 _DURATION_WORD = re.compile(
     r"life|up|down|run|play|watch|lead|wait|cpu|gpu|elapsed|response|total|duration|spent|taken"
 )
-_AMOUNTS_BY_PHONE = (["on", "phone"], ["by", "phone"])
+# Before a code's word these make an amount of it, as in lines_of_code and minutes_on_phone.
+_PREPOSITIONS = ("of", "on", "by", "in")
+# What an export may add to a name, as in id_str.
+_TYPE_WORDS = ("str", "string", "txt", "int")
 # What we, pandas and R call a first column that has no name.
 _INDEX_NAMES = ("x0", "x0_2", "Unnamed: 0", "rownames")
 # What pandas and Dask call an index with no name when they save it.
@@ -55,17 +54,23 @@ _PREVIEW_ROWS = 64
 def is_code_name(name: str) -> bool:
     """Whether a column is named like `store_id`, so that its numbers are categories at best."""
     words = name_words(name)
-    is_code = _CODE_WORD.fullmatch(words[-1]) or words[0] == "id" or words[-2:] == ["zip", "code"]
+    is_code = _CODE_WORD.fullmatch(words[-1]) or words[0] == "id"
     is_code = is_code or bool(_JOINED_ID.fullmatch(words[-1]))
     is_numbered = _NUMBERED.fullmatch(" ".join(words[-2:])) or _NUMBERED.fullmatch(words[-1])
-    return (
-        bool(is_code or is_numbered) and "per" not in words and words[-2:] not in _AMOUNTS_BY_PHONE
+    is_amount = "per" in words or (
+        len(words) > 2 and words[-2] in _PREPOSITIONS and words[-1] != "id"
     )
+    return bool(is_code or is_numbered) and not is_amount
+
+
+def holds_codes(name: str, values: Floats) -> bool:
+    """Whether numbers are codes by their name. Few names say so of a fraction, such as 250.00."""
+    return is_code_name(name) and (are_whole(values) or is_dotted_code_name(name_words(name)[-1]))
 
 
 def is_dotted_code_name(name: str) -> bool:
     """Whether a column is named so that 1.10 in it is not 1.1."""
-    return is_code_name(name) or any(map(_DOTTED_CODE_WORD.fullmatch, name_words(name)))
+    return any(map(_DOTTED_CODE_WORD.fullmatch, name_words(name)))
 
 
 def is_amount_name(name: str) -> bool:
@@ -101,7 +106,7 @@ def is_index(names: Sequence[str], values: Floats) -> bool:
 
 def may_name_things(name: str, values: Floats) -> bool:
     """Whether a column of numbers needs a closer look before it counts as a measurement."""
-    is_code = are_whole(values) and (is_code_name(name) or is_serial(name, values))
+    is_code = holds_codes(name, values) or (are_whole(values) and is_serial(name, values))
     return is_code or may_be_dates(name, values)
 
 
@@ -139,6 +144,8 @@ def _are_evenly_spread(values: Floats) -> bool:
     return bool(most - least <= 3 * (high - low))
 
 
-def name_words(name: str) -> list[str]:
+@lru_cache(maxsize=MOST_COLUMNS)
+def name_words(name: str) -> tuple[str, ...]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    return re.findall(r"[^\W_]+|#", spaced.lower()) or [""]
+    *first, last = re.findall(r"[^\W_]+|#", spaced.lower()) or [""]
+    return tuple(first) if first and last in _TYPE_WORDS else (*first, last)

@@ -23,7 +23,8 @@ from oddrows.parsing.words import (
 from oddrows.preprocess import cells, conventions, identifiers
 from oddrows.preprocess.cells import ParsedColumn
 from oddrows.preprocess.columns import Column, Kind, Notation
-from oddrows.preprocess.identifiers import FREE_TEXT, IDENTIFIER, MANY_CATEGORIES, is_code_name
+from oddrows.preprocess.identifiers import is_code_name
+from oddrows.preprocess.left_out import FREE_TEXT, IDENTIFIER, MANY_CATEGORIES, NESTED
 from oddrows.table.far_dates import far_dates
 from oddrows.table.limits import MOST_CATEGORIES
 
@@ -48,7 +49,7 @@ def infer_column(series: pl.Series, cell_format: CellFormat | None, insist: bool
     """`insist` keeps identifiers and free text."""
     name = series.name
     if not cells.is_flat(series):
-        return "lists or objects"
+        return NESTED
     if far_dates(series):  # as text they are invalid cells, or a placeholder if they are many
         series = cells.as_text(series)
     if cells.is_date(series):
@@ -60,14 +61,16 @@ def infer_column(series: pl.Series, cell_format: CellFormat | None, insist: bool
     if series.dtype != pl.String:
         return _categories(series, insist)
 
-    cell_format = cell_format or conventions.column_format(series)
-    plain = numbers.plain_numbers(series, cell_format.decimal)
+    # A frame's column has no format yet, and needs none if its numbers are plain.
+    plain = numbers.plain_numbers(series, cell_format and cell_format.decimal)
     if plain.null_count() == series.null_count():
-        return _numbers(
-            series, cells.read_numbers(plain, cell_format), cell_format, insist, "plain"
-        )
+        cell_format = cell_format or CellFormat(".")
+        read = cells.read_numbers(plain, cell_format)
+        return _numbers(series, read, cell_format, insist, "plain")
     sample = conventions.sample_of(series)
-    if sample.str.contains(r"\d").any():
+    are_codes = identifiers.is_dotted_code_name(name) and numbers.mixes_codes(sample)
+    if sample.str.contains(r"\d").any() and not are_codes:
+        cell_format = cell_format or conventions.column_format(series)
         as_numbers = _number_format(sample, cell_format)
         as_dates = CellFormat(day_first=cell_format.day_first is not False)
         if tried := _most_read_as(cells.read_numbers, sample, as_numbers):
@@ -147,12 +150,14 @@ def _numbers(
     # Only the sample is tried first, because numbers that are no dates are slow to rule out.
     if identifiers.may_be_dates(name, read.values) and _are_dates(conventions.sample_of(series)):
         return Column(name, Kind.DATE), cells.read_dates(series, _DAY_FIRST)
-    is_whole = identifiers.are_whole(read.values) and not np.isnan(read.values).all()
-    if not insist and is_whole and _are_bare(series):
-        if identifiers.is_serial(name, read.values):
-            return IDENTIFIER
-        if is_code_name(name) or _is_zero_padded(series):
-            return _categories(series, insist)
+    if not insist and not np.isnan(read.values).all():
+        is_whole = identifiers.are_whole(read.values)
+        is_code = identifiers.holds_codes(name, read.values)
+        if (is_whole or is_code) and _are_bare(series):
+            if is_whole and identifiers.is_serial(name, read.values):
+                return IDENTIFIER
+            if is_code or _is_zero_padded(series):
+                return _categories(series, insist)
     return Column(name, Kind.NUMBER, cell_format=cell_format, notation=notation), read
 
 

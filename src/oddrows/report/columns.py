@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from oddrows.arrays import Floats, Ints
-from oddrows.preprocess.encoder import IGNORED
 from oddrows.preprocess.inference import infer_column
+from oddrows.preprocess.left_out import IGNORED
 from oddrows.report.rows import ListedRow, longest_cell
 from oddrows.results import Results
 from oddrows.table.table import Table

@@ -26,7 +26,7 @@ from oddrows.monitoring.problems.rules import broken_rules
 from oddrows.monitoring.repeats import is_first_copy
 from oddrows.monitoring.shares import percent
 from oddrows.monitoring.summary import FileSummariser, FileSummary, WidthError
-from oddrows.preprocess.encoder import UNWANTED
+from oddrows.preprocess.left_out import UNWANTED
 from oddrows.results import Results
 from oddrows.review.verdicts import Review, paths_of
 from oddrows.scanning.digest import uniform_sample

@@ -16,7 +16,7 @@ from oddrows.monitoring.problems.problem import Problem
 from oddrows.monitoring.shares import percent
 from oddrows.monitoring.summary import with_blank_columns
 from oddrows.preprocess.encoder import read_cells
-from oddrows.preprocess.identifiers import IDENTIFIER
+from oddrows.preprocess.left_out import IDENTIFIER
 from oddrows.results import Results
 from oddrows.text import counted, listed
 

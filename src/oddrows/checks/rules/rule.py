@@ -18,7 +18,8 @@ from oddrows.errors import InputError, first_line
 from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.words import MISSING, cell_text, name_key
 from oddrows.preprocess.columns import Column, Kind
-from oddrows.preprocess.encoder import IGNORED, read_cells
+from oddrows.preprocess.encoder import read_cells
+from oddrows.preprocess.left_out import IGNORED
 from oddrows.schema import Range, require
 from oddrows.table.table import Table
 from oddrows.text import counted, joined, printable

@@ -14,7 +14,7 @@ from oddrows.checks.text.candidates import candidate_pairs
 from oddrows.checks.text.covariates import Covariate, fit_covariates
 from oddrows.methods.dependencies import KeyGroups, fit_groups
 from oddrows.methods.ordered import factorise, find_sorted, rows_by_group
-from oddrows.preprocess.identifiers import MANY_CATEGORIES
+from oddrows.preprocess.left_out import MANY_CATEGORIES
 from oddrows.schema import Allow, Range, Shape
 from oddrows.text import listed, printable
 

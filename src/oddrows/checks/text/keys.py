@@ -13,7 +13,8 @@ from oddrows.checks.check import Diagnosis, SuspectCells
 from oddrows.checks.named_cells import NamedCells
 from oddrows.methods.ordered import find_sorted
 from oddrows.preprocess.columns import Kind
-from oddrows.preprocess.identifiers import IDENTIFIER, are_whole, is_serial
+from oddrows.preprocess.identifiers import are_whole, is_serial
+from oddrows.preprocess.left_out import IDENTIFIER
 from oddrows.schema import Allow, Range, Shape
 
 if TYPE_CHECKING:

@@ -24,7 +24,7 @@ from oddrows.methods.sampling import sample_in_any_units
 from oddrows.preprocess.labels import NO_LABEL
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Range, Saved, Shape, require
-from oddrows.table.table import as_table
+from oddrows.table.adapters import as_table
 from oddrows.text import counted, listed
 
 _ROWS_FOR_PROTOTYPES, _TREES_FOR_PROTOTYPES = 2_000, 100

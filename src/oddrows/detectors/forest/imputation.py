@@ -13,9 +13,10 @@ from oddrows.methods.ordered import nearest_sorted
 from oddrows.methods.sampling import sample_in_any_units
 from oddrows.methods.scaling import Scaler
 from oddrows.preprocess.columns import Column, Kind
-from oddrows.preprocess.encoder import CONSTANT, Encoder
+from oddrows.preprocess.encoder import Encoder
 from oddrows.preprocess.features import FeatureMap
 from oddrows.preprocess.labels import learn_classes
+from oddrows.preprocess.left_out import CONSTANT
 from oddrows.preprocess.training_set import find_labels
 from oddrows.table.adapters import as_table
 from oddrows.table.filling import Filling, filled_copy

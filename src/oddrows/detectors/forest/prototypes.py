@@ -18,7 +18,7 @@ from oddrows.preprocess.encoder import Encoder
 from oddrows.preprocess.labels import learn_classes
 from oddrows.preprocess.rows import Rows
 from oddrows.preprocess.training_set import TrainingSet
-from oddrows.table.table import as_table
+from oddrows.table.adapters import as_table
 
 
 class Prototype(NamedTuple):

@@ -11,7 +11,7 @@ from zipfile import ZipFile
 from xlsxwriter.utility import xl_cell_to_rowcol, xl_col_to_name
 
 from oddrows.io.patch.change import Change, UnpatchableError
-from oddrows.io.read.sheet_xml import sheet_part
+from oddrows.io.read.workbook.archive import sheet_part
 from oddrows.parsing.words import cell_text
 from oddrows.text import printable
 

@@ -133,7 +133,7 @@ def _file_parts(
     row_bytes = len(start) // (1 + start.count(b"\n"))
     block_bytes = max(len(start), min(_BLOCK_BYTES, 1 + rows * row_bytes if rows else _BLOCK_BYTES))
     if kind == "workbook":
-        from oddrows.io.read.workbook import read_workbook
+        from oddrows.io.read.workbook.sheet import read_workbook
 
         yield read_workbook(file.whole(limits.LARGEST_WORKBOOK), options)
     elif kind == "parquet":

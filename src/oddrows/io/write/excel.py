@@ -19,14 +19,14 @@ from oddrows.errors import TooLargeError
 from oddrows.io.write import flattening
 from oddrows.io.write.number_types import are_dotted_codes, text_columns
 from oddrows.io.write.review_sheets import (
-    LOOKS,
     MORE_FINDINGS,
+    STYLES,
     ReviewMarks,
     add_verdict_drop_down,
     column_width,
     later_findings,
 )
-from oddrows.parsing.numbers import exact_pattern
+from oddrows.parsing.numbers import exact_pattern, mixes_codes
 from oddrows.parsing.words import cell_text
 from oddrows.table.far_dates import python_rows
 from oddrows.table.table import Table
@@ -42,9 +42,7 @@ _FORMATS = {
 }
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d(\.\d{3})?)?")
 _ERRORS = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
-_CODE = r"^(?:[A-Za-z]+[-.]?[0-9]|0[0-9]+$)"
 _LAST_ZERO = re.compile(r"[.,]([0-9]{1,14}0)$")
-_FEW_CODES = 0.02
 _DURATION = re.compile(r"([0-9]{2,6}):([0-5][0-9]):([0-5][0-9])")
 
 
@@ -77,10 +75,10 @@ class _Rows:
         self._more: _Sheet | None = None
 
     def write(self, table: Table, findings: pl.DataFrame | None = None) -> int:
-        sheet, looks, later = self._sheet, {}, {}
+        sheet, styles, later = self._sheet, {}, {}
         if findings is not None:
             self._review = self._review or ReviewMarks(table.names)
-            looks, later = self._review.looks(findings), later_findings(findings)
+            styles, later = self._review.styles(findings), later_findings(findings)
         names = self._review.names if self._review else table.names
         if max(sheet.n_rows, 1) + len(table) > _MOST_ROWS or len(names) > _MOST_COLUMNS:
             raise TooLargeError(
@@ -97,7 +95,7 @@ class _Rows:
                 cells[j] = cells[j] and _value(cells[j], pattern, has_errors)
             cells += [None] * (len(names) - len(cells))
             position = sheet.n_rows - 1
-            sheet.write_row(cells, looks.get(position, {}))
+            sheet.write_row(cells, styles.get(position, {}))
             if self._review and position in later:
                 self._more = self._more or _Sheet(self._book, MORE_FINDINGS)
                 self._review.write_more_findings(self._more, cells, later[position])
@@ -130,29 +128,29 @@ class _Sheet:
         if self.n_rows:
             self.worksheet.autofilter(0, 0, self.n_rows - 1, self.n_columns - 1)
 
-    def write_row(self, cells: Sequence[Any], looks: Mapping[int, str]) -> None:
-        """`looks` names, by column, the look of each cell that has one."""
+    def write_row(self, cells: Sequence[Any], styles: Mapping[int, str]) -> None:
+        """`styles` names, by column, the style of each cell that has one."""
         sheet, i = self.worksheet, self.n_rows
         for j, cell in enumerate(cells):
-            look = self._format(looks[j]) if j in looks else None
+            style = self._format(styles[j]) if j in styles else None
             if cell is None or cell == "" or cell != cell:
-                if look:
-                    sheet.write_blank(i, j, None, look)
+                if style:
+                    sheet.write_blank(i, j, None, style)
             elif isinstance(cell, bool):
-                sheet.write_boolean(i, j, cell, look)
+                sheet.write_boolean(i, j, cell, style)
             elif isinstance(cell, _Error):
-                sheet.write_formula(i, j, f"={cell}", look, str(cell))
+                sheet.write_formula(i, j, f"={cell}", style, str(cell))
             elif isinstance(cell, _Padded):
-                sheet.write_number(i, j, cell.number, self._format(looks.get(j), cell.pattern))
+                sheet.write_number(i, j, cell.number, self._format(styles.get(j), cell.pattern))
             elif _is_excel_number(cell):
-                sheet.write_number(i, j, cell, look)
+                sheet.write_number(i, j, cell, style)
             elif _is_excel_date(cell):
-                sheet.write_datetime(i, j, cell, self._format(looks.get(j), _FORMATS[type(cell)]))
+                sheet.write_datetime(i, j, cell, self._format(styles.get(j), _FORMATS[type(cell)]))
             else:
-                self._write_text(i, j, cell_text(cell), look)
+                self._write_text(i, j, cell_text(cell), style)
         self.n_rows += 1
 
-    def _write_text(self, i: int, j: int, text: str, look: Any) -> None:
+    def _write_text(self, i: int, j: int, text: str, style: Any) -> None:
         if len(text) > _LONGEST_CELL:
             raise TooLargeError(
                 f"An Excel cell holds {_LONGEST_CELL:,} characters at most, and one in row "
@@ -161,14 +159,14 @@ class _Sheet:
         if text.startswith("<r>") and text.endswith("</r>"):
             # XlsxWriter would take this for its own markup, and copy it into the file unescaped.
             self.worksheet.write_rich_string(
-                i, j, text[0], text[1], text[2:], *filter(None, [look])
+                i, j, text[0], text[1], text[2:], *filter(None, [style])
             )
         else:
-            self.worksheet.write_string(i, j, text, look)
+            self.worksheet.write_string(i, j, text, style)
 
 
-def _add_format(book: Any, look: str | None, number_format: str = "General") -> Any:
-    return book.add_format(LOOKS.get(look or "", {}) | {"num_format": number_format})
+def _add_format(book: Any, style: str | None, number_format: str = "General") -> Any:
+    return book.add_format(STYLES.get(style or "", {}) | {"num_format": number_format})
 
 
 class _Error(str):
@@ -186,12 +184,9 @@ def _number_patterns(table: Table) -> dict[int, re.Pattern[str] | None]:
     """For each column that was read as text, the cells that are numbers; None if it holds codes."""
     patterns = {}
     for text in text_columns(table):
-        with_digits = text.filter(text.str.contains("[0-9]") & ~text.is_in(_ERRORS))
-        # Such as V45.1 beside 250.00, or 02134 beside 90210.
-        are_mixed = with_digits.str.contains(_CODE).sum() > _FEW_CODES * len(with_digits)
         number = re.compile(exact_pattern(table.formats[text.name].decimal))
         patterns[table.names.index(text.name)] = (
-            None if are_mixed or are_dotted_codes(text) else number
+            None if mixes_codes(text) or are_dotted_codes(text) else number
         )
     return patterns
 

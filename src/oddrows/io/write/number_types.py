@@ -6,7 +6,7 @@ from typing import TypeVar
 import polars as pl
 
 from oddrows.parsing.numbers import EXACT_WHOLE, exact_pattern
-from oddrows.preprocess.identifiers import is_amount_name, is_dotted_code_name
+from oddrows.preprocess.identifiers import is_amount_name, is_code_name, is_dotted_code_name
 from oddrows.table.table import Table
 
 #: For each column that was read as text: the first of `_NARROW_TO_WIDE` that holds it.
@@ -50,7 +50,7 @@ def with_numbers(frame: _Frame, types: NumberTypes) -> _Frame:
 
 def are_dotted_codes(text: pl.Series) -> bool:
     """Whether a last zero, as in 1.10, is part of a code, and not padding to the usual decimals."""
-    if is_dotted_code_name(text.name):
+    if is_code_name(text.name) or is_dotted_code_name(text.name):
         are_whole = text.str.contains("^(?:[0-9]+[.,]0|NA)?$").all()
         return text.str.contains("[.,][0-9]*0$").any() and not are_whole
     preview = text.head(PREVIEW_ROWS)

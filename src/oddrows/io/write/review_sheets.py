@@ -10,8 +10,8 @@ from oddrows.preprocess.earlier_results import last_named
 
 #: The sheet for each row's findings after its first.
 MORE_FINDINGS = "more findings"
-#: By a finding's kind, in the order of the causes: the look of its cell. "open" awaits a verdict.
-LOOKS: dict[str, dict[str, Any]] = {
+#: By a finding's kind, in the order of the causes: the style of its cell. "open" awaits a verdict.
+STYLES: dict[str, dict[str, Any]] = {
     "error": {"bg_color": "#FDEBD9", "font_color": "#8A3A00", "bold": True},
     "label": {"bg_color": "#F6E7F4", "font_color": "#6F2D68", "bold": True},
     "rare": {"bg_color": "#E7EEF6", "font_color": "#33516F"},
@@ -71,8 +71,8 @@ class ReviewMarks:
         found = {field: last_named(names, meant) for field, meant in _FINDING_COLUMNS.items()}
         self._finding_columns = {field: name for field, name in found.items() if name}
 
-    def looks(self, findings: pl.DataFrame) -> dict[int, dict[int, str]]:
-        """Count a batch's findings, and give the look of each marked cell, by row and column."""
+    def styles(self, findings: pl.DataFrame) -> dict[int, dict[int, str]]:
+        """Count a batch's findings, and give the style of each marked cell, by row and column."""
         counted = findings.select("cause", "kind", "column", "row", "reason", n_rows=pl.lit(1))
         self._causes = (
             pl.concat([self._causes, counted], how="diagonal_relaxed")
@@ -80,12 +80,12 @@ class ReviewMarks:
             .agg(pl.col("column", "row", "reason").first(), pl.col("n_rows").sum())
         )
         places = {name: j for j, name in enumerate(self.names)}
-        looks: dict[int, dict[int, str]] = defaultdict(lambda: {len(places) - 1: "open"})
+        styles: dict[int, dict[int, str]] = defaultdict(lambda: {len(places) - 1: "open"})
         for row, column, kind in findings.select("row", "column", "kind").iter_rows():
-            marked = looks[row]
+            marked = styles[row]
             if column in places:
                 marked.setdefault(places[column], kind)
-        return dict(looks)
+        return dict(styles)
 
     def write_more_findings(self, sheet: Any, cells: list[Any], findings: list[_Finding]) -> None:
         """A row's cells again for each of these, so that each can have its own verdict."""
@@ -95,16 +95,16 @@ class ReviewMarks:
         for finding in findings:
             line = dict(zip(self.names, cells, strict=True))
             line |= {name: finding[field] for field, name in self._finding_columns.items()}
-            looks = {len(line): "open"}
+            styles = {len(line): "open"}
             if finding["column"] in line:
-                looks[1 + self.names.index(finding["column"])] = finding["kind"]
-            sheet.write_row([finding["row"], *line.values()], looks)
+                styles[1 + self.names.index(finding["column"])] = finding["kind"]
+            sheet.write_row([finding["row"], *line.values()], styles)
 
     def write_causes(self, sheet: Any) -> None:
         """A line for each cause, with a link to one of its rows."""
         sheet.write_header(_WIDTHS)
         link = list(_WIDTHS).index("sheet_row")
-        kind_order = pl.col("kind").cast(pl.Enum(list(LOOKS)))
+        kind_order = pl.col("kind").cast(pl.Enum(list(STYLES)))
         causes = self._causes.sort(
             kind_order, -pl.col("n_rows").cast(pl.Int64), maintain_order=True
         )

@@ -13,9 +13,10 @@ import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from oddrows.errors import InputError, NoRowsError, did_you_mean
-from oddrows.io.read import sheet_xml
 from oddrows.io.read.footer import without_footer
 from oddrows.io.read.header import HEAD_ROWS, Merge, find_header
+from oddrows.io.read.workbook.archive import check_size
+from oddrows.io.read.workbook.display import ods_displays, xls_display, xlsx_display
 from oddrows.parsing.words import cell_text, distinct_names
 from oddrows.preprocess.conventions import with_formats
 from oddrows.table.frames import from_objects
@@ -36,12 +37,12 @@ class _Sheet(NamedTuple):
     rows: list[list[Any]]
     merges: list[Merge]
     #: The names of all the workbook's sheets.
-    siblings: tuple[str, ...] = ()
+    all_names: tuple[str, ...] = ()
 
 
 def read_workbook(content: bytes, options: ReadOptions) -> Table:
     try:
-        sheet, notes = _load(content, options.sheet)
+        sheet = _load(content, options.sheet)
     except InputError:
         raise
     except _DAMAGE as error:
@@ -49,7 +50,10 @@ def read_workbook(content: bytes, options: ReadOptions) -> Table:
         raise InputError(
             f"it is damaged, locked by a password, or not a workbook ({cause})."
         ) from None
-    rows = sheet.rows
+    rows, notes = sheet.rows, []
+    if options.sheet is None and len(sheet.all_names) > 1:
+        others = listed([repr(other) for other in sheet.all_names if other != sheet.name])
+        notes.append(f"Read the sheet {sheet.name!r}. For another ({others}), give --sheet.")
     head = [[_text(c) or "" for c in row] for row in rows[: HEAD_ROWS + (options.skip_rows or 0)]]
     header = find_header(head, options, [m for m in sheet.merges if m.rows.start < len(head)])
     notes += header.notes
@@ -75,7 +79,7 @@ def read_workbook(content: bytes, options: ReadOptions) -> Table:
         tuple(fields),
         header.names is not None,
         tuple(notes),
-        style=TextStyle(from_workbook=True, sheet=sheet.name, sheets=sheet.siblings),
+        style=TextStyle(from_workbook=True, sheet=sheet.name, sheets=sheet.all_names),
         lines=np.array(kept, np.int64) + 1,
         fields=fields,
     )
@@ -84,31 +88,20 @@ def read_workbook(content: bytes, options: ReadOptions) -> Table:
     return table if len(table) == len(kept) else replace(table, cells=frame(len(table)))
 
 
-def _load(content: bytes, wanted: str | int | None) -> tuple[_Sheet, list[str]]:
+def _load(content: bytes, wanted: str | int | None) -> _Sheet:
     archive = ZipFile(io.BytesIO(content)) if content.startswith(b"PK") else None
-    open_document = None
+    ods = None
     if archive:
-        sheet_xml.check_size(archive)
-        if "content.xml" in archive.namelist():
-            open_document = sheet_xml.open_document_looks(archive)
+        check_size(archive)
+        ods = ods_displays(archive) if "content.xml" in archive.namelist() else None
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-    sheet, notes = _chosen_sheet(book, wanted, with_merges=open_document is None), []
-    sheet = sheet._replace(siblings=tuple(book.sheet_names))
-    if wanted is None and len(book.sheet_names) > 1:
-        others = listed([repr(other) for other in book.sheet_names if other != sheet.name])
-        notes.append(f"Read the sheet {sheet.name!r}. For another ({others}), give --sheet.")
-    if not archive:
-        notes.append(
-            "In an .xls file, a number shown as 007 is read as 7. Save it as .xlsx to keep it."
-        )
-        return sheet, notes
-    looks = (
-        open_document[sheet.name] if open_document else sheet_xml.excel_looks(archive, sheet.name)
-    )
-    for (i, j), shown in (looks.masks | looks.texts).items():
-        if i < len(sheet.rows) and j < len(row := sheet.rows[i]):
-            row[j] = _padded(row[j], shown) if (i, j) in looks.masks else shown
-    return sheet._replace(merges=sheet.merges + looks.merges), notes
+    sheet = _chosen_sheet(book, wanted, with_merges=ods is None)
+    if ods:
+        display = ods[sheet.name]
+    else:
+        display = xlsx_display(archive, sheet.name) if archive else xls_display(content, sheet.name)
+    display.apply(sheet.rows)
+    return sheet._replace(merges=sheet.merges + display.merges, all_names=tuple(book.sheet_names))
 
 
 def _chosen_sheet(book: CalamineWorkbook, wanted: str | int | None, with_merges: bool) -> _Sheet:
@@ -149,15 +142,6 @@ def _fill_down(sheet: _Sheet, first_data: int) -> bool:
             if j < len(sheet.rows[i]) and not is_blank[i]:
                 sheet.rows[i][j] = sheet.rows[top][j]
     return bool(tall)
-
-
-def _padded(cell: Any, mask: str) -> Any:
-    """A whole number as a format like 00000-0000 shows it."""
-    if type(cell) not in (int, float) or cell < 0 or cell % 1:
-        return cell
-    first, *rest = mask.split("0")
-    digits = f"{int(cell):0{len(rest)}}"
-    return first + digits[: -len(rest)] + "".join(map(str.__add__, digits[-len(rest) :], rest))
 
 
 def _column(name: str, cells: list[Any]) -> pl.Series:
