@@ -175,6 +175,45 @@ def test_times_that_pass_midnight_are_no_errors(rng):
     assert CellDetector().fit(table).is_outlier_.sum() <= 4
 
 
+def test_no_calls_and_no_minutes_agree(rng):
+    table = pd.DataFrame({"calls": rng.normal(100, 20, 4000), "minutes": rng.normal(180, 52, 4000)})
+    table = table.round().clip(lower=5)
+    table.loc[0], table.loc[1] = [0, 0], [0, 180]
+    assert CellDetector().fit(table).is_outlier_[:2].tolist() == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("name", "factor", "share_found"),
+    [("fee", 10, 1), ("weight", 2.20462, 1), ("fee", 2.20462, 0), ("fee", 5, 0)],
+)
+def test_a_slip_that_many_rows_share_is_no_long_tail(name, factor, share_found, rng):
+    volume = rng.lognormal(4, 1, 2000)
+    table = pd.DataFrame({"volume": volume, name: 3 * volume * rng.lognormal(0, 0.1, 2000)})
+    table.loc[:199, name] *= factor
+    flags = CellDetector().fit(table.round(1)).is_outlier_
+    assert flags[:200].mean() == pytest.approx(share_found, abs=0.05)
+    assert flags[200:].sum() <= 2
+
+
+def test_values_that_come_in_pairs_are_no_closed_list(rng):
+    def draw():
+        people = np.repeat(rng.lognormal(11, 1, 1500).round(), 2)
+        return pd.DataFrame({"people": people, "rate": rng.normal(size=3000)})
+
+    assert (CellDetector().fit(draw()).predict(draw()) == -1).mean() < 0.002
+
+
+def test_a_second_wrong_cell_is_not_held_against_a_sound_one(rng):
+    size = rng.uniform(4, 9, 3000)
+    table = pd.DataFrame({name: size * rng.lognormal(0, 0.01, 3000) for name in "wxyz"})
+    table["mass"] = table.x * table.y * table.z * rng.lognormal(0, 0.005, 3000)
+    table.loc[0, ["y", "z"]] *= [6.1, 1.7]
+    table = table.round(2)
+    (findings,) = CellDetector().fit(table).findings(table[:1])
+    assert {finding.column for finding in findings} == {"y", "z"}
+    assert not any(f" {n} " in f.reason.partition("given")[2] for f in findings for n in "yz")
+
+
 def test_zeros_in_one_row_do_not_vouch_for_each_other(rng):
     table = parcels(rng)[["size", "weight_kg"]]
     table.loc[0] = 0

@@ -10,6 +10,7 @@ from oddrows.arrays import Bools, Floats
 from oddrows.checks.check import Check
 from oddrows.checks.invalid import InvalidCells
 from oddrows.checks.text.check import TextCheck
+from oddrows.conventions.units import conversions_named
 from oddrows.detectors.core.detector import Detector
 from oddrows.explain.cells import cell_findings
 from oddrows.explain.evidence import Evidence
@@ -18,6 +19,7 @@ from oddrows.explain.relations import describe_relations, formula
 from oddrows.methods.cells.model import CellModel
 from oddrows.methods.cells.relations.relation import Relation
 from oddrows.preprocess.columns import Kind
+from oddrows.preprocess.identifiers import name_words
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Saved, require
 
@@ -46,11 +48,13 @@ class CellModelDetector(Detector):
 
     def _fit_cells(self, rows: Rows, judged: Bools | None = None) -> CellModel:
         is_date = np.array([column.kind == Kind.DATE for column in self.columns_])
+        units = (conversions_named(name_words(column.name)) for column in self.columns_)
         model = CellModel.fit(
             rows.observed,
             self._background.categorical,
             is_date,
             judged=judged,
+            unit_factors=[[unit.factor for unit in named if not unit.offset] for named in units],
             seed=self.random_state,
             n_jobs=self.n_jobs,
         )

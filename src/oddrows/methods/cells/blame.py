@@ -58,11 +58,21 @@ class Blame(NamedTuple):
     corrected: CellOdds
     left: Floats
 
+    def other_log_odds(self, before: CellOdds) -> Floats:
+        """M x n: the lower of a cell's log odds before and after the correction; -inf if blamed."""
+        log_odds = np.minimum(
+            np.minimum(before.log_odds, self.corrected.log_odds), self.scores - 1e-6
+        )
+        log_odds[self.culprits.columns, self.culprits.rows] = -np.inf
+        swapped = np.flatnonzero(self.partners >= 0)
+        log_odds[self.partners[swapped], swapped] = -np.inf
+        return log_odds
+
 
 def blame(models: ColumnModels, odds: CellOdds) -> Blame:
     """Find the likeliest culprit in every row."""
     n_rows = len(odds.folds)
-    suspects = describe_cells(models, odds, *_suspects(models, odds))
+    suspects = _describe_cells(models, odds, *_suspects(models, odds))
     corrected = _corrected(models, odds, suspects)
     related = np.array([relation.log_odds for relation in models.relations])
     left = excess_log_odds(corrected.log_odds) + excess_log_odds(
@@ -91,7 +101,7 @@ def excess_log_odds(log_odds: Floats) -> Floats:
     return (4 * np.log1p(np.maximum(log_odds - NOTABLE, 0) / 4)).sum(axis=0)
 
 
-def describe_cells(models: ColumnModels, odds: CellOdds, rows: Ints, columns: Ints) -> Suspects:
+def _describe_cells(models: ColumnModels, odds: CellOdds, rows: Ints, columns: Ints) -> Suspects:
     """What is expected of each cell, and the slip that would explain it."""
     values, expected = odds.values[columns, rows], models.expected(odds)[columns, rows]
     relations, solved, slack = _solutions(models, odds, rows, columns)

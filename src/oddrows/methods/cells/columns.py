@@ -21,6 +21,7 @@ from oddrows.schema import Lengths, Range, require
 
 # The share of errors that come before the columns that are calculated from them.
 _EARLY_SHARE = 0.3
+_EXCUSED_LOG_ODDS = -2.0
 # Fitted by logistic regression to errors that were planted in real tables.
 _CALIBRATION_SLOPE = 0.6
 
@@ -40,9 +41,8 @@ class CellOdds(NamedTuple):
     #: Numeric models x n.
     centres: Floats
     spreads: Floats
-    #: Classes x n, as from `Classifiers.judge`; and classifiers x n.
+    #: Classes x n, as from `Classifiers.judge`.
     lifts: Floats32
-    class_log_odds: Floats
     #: Relations x n.
     broken: Bools
 
@@ -118,37 +118,61 @@ class ColumnModels:
         """Of M x n values, C-ordered and within `LARGEST`."""
         rows = self.features.predictors(values, self.seed, folds)
         log_odds, nothing = np.full(values.shape, NO_EVIDENCE), np.empty((0, values.shape[1]))
-        prediction, class_log_odds = Prediction(nothing, nothing), nothing
-        lifts = nothing.astype(np.float32)
-        vague = np.flatnonzero(rows.unknown.any(axis=0))
-        unknown = rows.unknown[:, vague]
+        prediction, lifts = Prediction(nothing, nothing), nothing.astype(np.float32)
+        incomplete = np.flatnonzero(rows.unknown.any(axis=0))
+        unknown = rows.unknown[:, incomplete]
         if self.regression is not None and self.errors is not None:
             columns = self.regression.lines.columns
             prediction = self.regression.predict(rows, self.features, self.errors.scales)
-            if len(vague):
+            if len(incomplete):
                 errors = self._importances[0].on(unknown)
-                prediction.spreads[:, vague] = np.hypot(prediction.spreads[:, vague], errors)
+                prediction.spreads[:, incomplete] = np.hypot(
+                    prediction.spreads[:, incomplete], errors
+                )
             prediction = self.errors.widen(prediction, np.arange(len(columns))[:, None])
             cells = values[columns]
             cells[cells == self.atoms[columns, None]] = np.nan
             log_odds[columns] = self.errors.log_odds(cells, prediction)
         if self.classifiers is not None:
             class_log_odds, lifts = self.classifiers.judge(rows)
-            if len(vague):
+            if len(incomplete):
                 models, at = true_cells(self._importances[-1].on(unknown) > 0)
-                class_log_odds[models, vague[at]] = NO_EVIDENCE
+                class_log_odds[models, incomplete[at]] = NO_EVIDENCE
             columns = self.classifiers.columns
             log_odds[columns] = np.maximum(log_odds[columns], class_log_odds)
         broken = np.empty((len(self.relations), values.shape[1]), bool)
-        vouched = np.zeros(values.shape, bool) if self.relations else None
+        odds = CellOdds(values, rows.folds, log_odds, *prediction, lifts, broken)
+        if self.relations:
+            self._apply_relations(odds)
+        self._excuse_zeros(odds)
+        return odds
+
+    def _apply_relations(self, odds: CellOdds) -> None:
+        """A result is judged by its equation alone, and one that holds speaks for its terms."""
+        is_confirmed = np.zeros(odds.values.shape, bool)
         for k, relation in enumerate(self.relations):
-            kept, broken[k] = relation.status(values)
-            if relation.is_equation and vouched is not None:
-                log_odds[relation.result.column, kept | broken[k]] = NO_EVIDENCE
-                vouched[relation.columns] |= kept
-        if vouched is not None:
-            log_odds = np.maximum(log_odds + np.log(_EARLY_SHARE) * vouched, NO_EVIDENCE)
-        return CellOdds(values, rows.folds, log_odds, *prediction, lifts, class_log_odds, broken)
+            kept, odds.broken[k] = relation.status(odds.values)
+            if relation.is_equation:
+                odds.log_odds[relation.result.column, kept | odds.broken[k]] = NO_EVIDENCE
+                is_confirmed[relation.columns] |= kept
+        lowered = odds.log_odds + np.log(_EARLY_SHARE) * is_confirmed
+        np.maximum(lowered, NO_EVIDENCE, out=odds.log_odds)
+
+    def _excuse_zeros(self, odds: CellOdds) -> None:
+        """Rare zeros that come together may mean "none", as with no calls and no minutes.
+
+        That is believed if one of their columns comes down near to 0, as a height does not.
+        """
+        columns, rows = true_cells(self.features.rare_zeros(odds.values))
+        is_judged = (self.number_of[columns] >= 0) & (odds.log_odds[columns, rows] > NO_EVIDENCE)
+        columns, rows = columns[is_judged], rows[is_judged]
+        if self.errors is None or len(rows) < 2:
+            return
+        models = self.number_of[columns]
+        is_close, comes_down = self.errors.may_be_zero(models, odds.prediction.take((models, rows)))
+        n_close, n_down = (np.bincount(rows, is_close & each) for each in (True, comes_down))
+        is_excused = is_close & (n_close[rows] > 1) & (n_down[rows] > 0)
+        np.minimum.at(odds.log_odds, (columns[is_excused], rows[is_excused]), _EXCUSED_LOG_ODDS)
 
     def row_log_odds(self, odds: CellOdds) -> Floats:
         """That each row holds a wrong cell, whichever it is."""

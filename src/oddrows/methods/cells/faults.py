@@ -6,17 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.methods.cells.blame import Blame, Suspects, describe_cells
+from oddrows.methods.arithmetic import expit
+from oddrows.methods.cells.blame import Blame, Suspects
 from oddrows.methods.cells.columns import CellOdds, ColumnModels, calibrated
 from oddrows.methods.cells.odds.error_model import ErrorModel, LikeliestSlip
 from oddrows.methods.cells.odds.slips import Slip
 from oddrows.methods.cells.prediction.regression import Prediction
 from oddrows.methods.cells.relations.relation import Relation
 
-# A correction is offered from this probability that it is the true value, and these log odds that
-# the cell is wrong at all.
+# A correction is offered, or one cell of a relation singled out, from this probability.
 _CERTAIN_ENOUGH = 0.8
-_CLEARLY_WRONG = 0.7
 _MOST_CONTEXT = 2
 
 
@@ -51,12 +50,13 @@ class Fault(NamedTuple):
 
     @property
     def is_explained(self) -> bool:
-        is_clear = self.log_odds >= _CLEARLY_WRONG or self.relation is not None
-        return is_clear and self.certainty >= _CERTAIN_ENOUGH and self.is_singled_out
+        """Whether the cell is wrong, and its true value known, surely enough to correct it."""
+        is_wrong = 1.0 if self.relation else expit(self.log_odds)
+        return bool(is_wrong * self.certainty >= _CERTAIN_ENOUGH and self.is_singled_out)
 
 
 def list_faults(models: ColumnModels, odds: CellOdds, found: Blame, rows: Ints) -> list[Fault]:
-    """Each row's culprit, the cell that it was swapped with, and any that are still amiss."""
+    """Each row's culprit, and any cell that it was swapped with."""
     faults = []
     culprits = _as_faults(models, odds, found.culprits, found.scores, rows)
     for i, fault in enumerate(culprits):
@@ -69,23 +69,16 @@ def list_faults(models: ColumnModels, odds: CellOdds, found: Blame, rows: Ints) 
             truth = float(odds.values[fault.column, i])
             both.append(fault._replace(column=partner, partner=fault.column, truth=truth))
         faults += sorted(both, key=lambda each: each.column)
-    log_odds = other_log_odds(odds, found)
-    columns, at = np.nonzero(log_odds > 0)
-    if len(at):
-        others = describe_cells(models, found.corrected, at, columns)._replace(
-            relations=np.full(len(at), -1)
-        )
-        faults += _as_faults(models, found.corrected, others, log_odds[columns, at], rows)
     return faults
 
 
-def other_log_odds(odds: CellOdds, found: Blame) -> Floats:
-    """M x n: for unblamed cells, the lower of their log odds before and after the correction."""
-    log_odds = np.minimum(np.minimum(odds.log_odds, found.corrected.log_odds), found.scores - 1e-6)
-    log_odds[found.culprits.columns, found.culprits.rows] = -np.inf
-    swapped = np.flatnonzero(found.partners >= 0)
-    log_odds[found.partners[swapped], swapped] = -np.inf
-    return log_odds
+def without_wrong_context(faults: list[Fault]) -> list[Fault]:
+    """No fault is put down to a cell that is itself wrong."""
+    wrong = {(fault.row, fault.column) for fault in faults}
+    return [
+        fault._replace(context=tuple(j for j in fault.context if (fault.row, j) not in wrong))
+        for fault in faults
+    ]
 
 
 def faults_from_prediction(
@@ -106,7 +99,7 @@ def _as_faults(
     low, high = np.full((2, len(values)), np.nan)
     contexts = {column: _context(models, column) for column in set(cells.columns.tolist())}
     is_marginal = np.array([not contexts[column] for column in cells.columns.tolist()])
-    is_unused = (odds.values == 0) & models.features.positive[:, None]
+    is_unused = models.features.rare_zeros(odds.values)
     steps, is_novel = np.zeros(len(values)), np.zeros(len(values), bool)
     if (errors := models.errors) is not None:
         at = np.flatnonzero(models.number_of[cells.columns] >= 0)
@@ -114,10 +107,12 @@ def _as_faults(
         low[at], high[at] = _usual_range(errors, own, odds.prediction.take((own, cells.rows[at])))
         steps[at] = errors.marginals.steps[own]
         is_novel[at] = errors.marginals.is_novel(values[at], own) & (values != atoms)[at]
+        is_novel[at] &= ~errors.limits.are_passed(values[at], own)
         is_marginal[at] &= np.isnan(atoms[at])
+        least, most = errors.limits.lows[own], errors.limits.highs[own]
+        is_inside = ~errors.limits.are_passed(cells.expected[at], own)
         for ends in (low, high):
-            narrowed = ends[at].clip(errors.limits.lows[own], errors.limits.highs[own])
-            ends[at] = np.where(is_marginal[at], narrowed, ends[at])
+            ends[at] = np.where(is_inside, ends[at].clip(least, most), ends[at])
     low[(values == atoms) | (cells.expected == atoms)] = np.nan
     found = cells.diagnosis._replace(log_odds=calibrated(log_odds))
     faults = _faults(rows[cells.rows], cells.columns, found, cells.expected, low, high, steps)

@@ -1,6 +1,6 @@
 """Fitting every column's models on a sample of the rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -30,6 +30,7 @@ def fit_columns(
     training: TrainingSample,
     judged: Bools,
     is_date: Bools,
+    unit_factors: Sequence[Sequence[float]],
     rate: float,
     seed: int,
     n_jobs: int | None,
@@ -57,7 +58,9 @@ def fit_columns(
             training.exclude(column, derived)
             fitter = RegressionFitter(training, column, fitter.rows)
         regression, prediction = fitter.fit()
-        errors = ErrorModel.fit(fitter.values, prediction, fitter.scale, rate, is_date[column])
+        errors = ErrorModel.fit(
+            fitter.values, prediction, fitter.scale, rate, is_date[column], unit_factors[column]
+        )
         return regression, errors
 
     found = _for_each(find_line, numbers, n_jobs)

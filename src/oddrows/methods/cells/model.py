@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.cells.blame import Blame, blame
 from oddrows.methods.cells.columns import CellOdds, ColumnModels, calibrated
-from oddrows.methods.cells.faults import Fault, list_faults, other_log_odds
+from oddrows.methods.cells.faults import Fault, list_faults, without_wrong_context
 from oddrows.methods.cells.fitting import fit_columns
 from oddrows.methods.cells.odds.error_model import NO_EVIDENCE
 from oddrows.methods.cells.prediction.training import TrainingSample
@@ -26,6 +27,7 @@ _SAMPLE_CELLS = 3_000_000
 _CELLS_AT_ONCE = 120_000
 # Blame is looked into where a cell's log odds are above this.
 _WORTH_BLAMING = -3.5
+_MOST_CULPRITS = 10
 
 
 class CellScores(NamedTuple):
@@ -58,6 +60,7 @@ class CellModel:
         is_date: Bools | None = None,
         *,
         judged: Bools | None = None,
+        unit_factors: Sequence[Sequence[float]] | None = None,
         seed: int | None = 0,
         n_jobs: int | None = None,
     ) -> CellModel:
@@ -70,6 +73,8 @@ class CellModel:
         categorical, is_date : arrays of shape (M,)
         judged : array of shape (M,)
             The columns to judge; by default all. The others only predict.
+        unit_factors : M lists
+            For each column, the factors between the units that it may be in.
         """
         n_rows, width = values.shape
         seed = fixed_seed(seed)
@@ -80,7 +85,8 @@ class CellModel:
         share = _ERROR_SHARE + 0.3 / n_rows
         is_date = np.zeros(width, bool) if is_date is None else is_date
         rate = min(share, 0.05) / judged.sum()
-        return cls(fit_columns(training, judged, is_date, rate, seed, n_jobs))
+        unit_factors = unit_factors or [()] * width
+        return cls(fit_columns(training, judged, is_date, unit_factors, rate, seed, n_jobs))
 
     def score(
         self, values: Floats, n_jobs: int | None = None, cleared: Bools | None = None
@@ -92,13 +98,21 @@ class CellModel:
         result = CellScores(np.empty(len(values)), np.empty(values.shape), np.empty(values.shape))
 
         def score_block(start: int, stop: int) -> None:
-            odds, scores, rows, found = self._judge(values, cleared, slice(start, stop))
-            log_odds, expected = odds.log_odds.copy(), self.columns.expected(odds)
-            if found is not None:
-                others = other_log_odds(odds.take(rows), found)
-                log_odds[:, rows] = np.where(others == -np.inf, found.scores, others)
-                expected[:, rows] = self.columns.expected(found.corrected)
+            odds = self._odds(values, cleared, slice(start, stop))
+            scores, expected = self.columns.row_log_odds(odds), self.columns.expected(odds)
+            log_odds, blamed = odds.log_odds.copy(), np.full(expected.shape, -np.inf)
+            for rows, before, found in self._blame_in_turn(odds):
+                log_odds[:, rows] = others = found.other_log_odds(before)
+                expected[:, rows] = np.where(
+                    blamed[:, rows] > -np.inf,
+                    expected[:, rows],
+                    self.columns.expected(found.corrected),
+                )
                 expected[found.culprits.columns, rows] = found.culprits.expected
+                blamed[:, rows] = np.maximum(
+                    blamed[:, rows], np.where(others == -np.inf, found.scores, -np.inf)
+                )
+            np.maximum(log_odds, blamed, out=log_odds)
             for whole, part in zip(
                 result, (calibrated(scores), calibrated(log_odds.T), expected.T), strict=True
             ):
@@ -122,10 +136,14 @@ class CellModel:
         """The leading cell of each row in doubt, and any other cell that is probably wrong."""
 
         def list_block(start: int, stop: int) -> list[Fault]:
-            odds, _, rows, found = self._judge(values, cleared, slice(start, stop))
-            if found is None:
-                return []
-            return list_faults(self.columns, odds.take(rows), found, start + rows)
+            turns = self._blame_in_turn(self._odds(values, cleared, slice(start, stop)))
+            return without_wrong_context(
+                [
+                    fault
+                    for rows, odds, found in turns
+                    for fault in list_faults(self.columns, odds, found, start + rows)
+                ]
+            )
 
         blocks = map_blocks(list_block, len(values), _block_size(values), 1, "Explaining")
         return [fault for block in blocks for fault in block]
@@ -136,19 +154,21 @@ class CellModel:
             odds.log_odds[cleared[block].T] = NO_EVIDENCE
         return odds
 
-    def _judge(
-        self, values: Floats, cleared: Bools | None, block: slice
-    ) -> tuple[CellOdds, Floats, Ints, Blame | None]:
-        """The odds, the rows' scores, the rows in doubt, and who is to blame in those."""
-        odds = self._odds(values, cleared, block)
+    def _blame_in_turn(self, odds: CellOdds) -> Iterator[tuple[Ints, CellOdds, Blame]]:
+        """The rows in doubt, with their odds and culprits; then likewise for what is left."""
         scores = self.columns.row_log_odds(odds)
         rows = np.flatnonzero((scores > _WORTH_BLAMING) | odds.broken.any(axis=0))
-        if not len(rows):
-            return odds, scores, rows, None
-        doubted = odds.take(rows)
-        found = blame(self.columns, doubted)
-        blame_swaps(self.columns, doubted, found)
-        return odds, scores, rows, found
+        odds = odds.take(rows)
+        for _ in range(_MOST_CULPRITS):
+            if not len(rows):
+                return
+            found = blame(self.columns, odds)
+            blame_swaps(self.columns, odds, found)
+            yield rows, odds, found
+            log_odds = found.other_log_odds(odds)
+            again = np.flatnonzero(log_odds.max(axis=0) > 0)
+            odds = found.corrected._replace(log_odds=log_odds, broken=np.zeros_like(odds.broken))
+            rows, odds = rows[again], odds.take(again)
 
 
 def _block_size(values: Floats) -> int:

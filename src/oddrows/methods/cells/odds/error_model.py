@@ -2,13 +2,14 @@
 
     odds = error rate x P(value | a slip) / P(value | no slip)
 
-Without a slip the value is its prediction plus an clean miss (`tails`), within the column's
+Without a slip the value is its prediction plus a residual (`densities`), within the column's
 `limits`, and rounded and repeated as its other values are (`marginals`). With one, it is a true
 value from that same distribution, put through one of the `slips`.
 """
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import reduce
 from typing import Annotated, NamedTuple
 
@@ -18,25 +19,30 @@ from oddrows.arrays import Bools, Floats, Ints
 from oddrows.methods.cells.odds import densities, slips
 from oddrows.methods.cells.odds.limits import Limits
 from oddrows.methods.cells.odds.marginals import Marginals, is_multiple
+from oddrows.methods.cells.odds.shared_slips import LARGE, shared_slip
 from oddrows.methods.cells.odds.slips import Slip
 from oddrows.methods.cells.prediction.regression import Prediction
 from oddrows.methods.cells.scales import Scales
 from oddrows.methods.ordered import true_cells
-from oddrows.schema import Lengths, Range, Shape
+from oddrows.schema import Allow, Lengths, Range, Shape
 
 #: The log odds of a cell that is missing, or cannot be judged.
 NO_EVIDENCE = -20.0
 
-# Slips are gone through where a miss's density is below this, as a normal one's is from 2.6.
+# Slips are weighed where a residual's density is below this, as a normal one's is from 2.6.
 _SURPRISING = 0.015
 # No prediction is finer than this share of the column's spread.
 _FINEST = 0.003
 # For each error there is this share of an ordinary, right value that cannot be predicted.
 _EXCEPTIONS = 0.01
-# A miss of so many of the column's spreads puts a value at its other end.
+# A residual of so many of the column's spreads puts a value at its other end.
 _ACROSS = 2.5
 # The share of fresh wrong values that have more decimals than their column.
 _OFF_GRID = 0.02
+# A 0 that is within so many spreads of its prediction may be meant.
+_ZERO_WITHIN = 6.0
+# A placeholder is seldom chosen from among the values that its column really takes.
+_ORDINARY_PLACEHOLDER = 0.25
 _UNTRACED = [(Slip.PLAUSIBLE, 0.0), (Slip.WILD, 0.0), (Slip.PLACEHOLDER, 0.0)]
 
 
@@ -58,7 +64,7 @@ class LikeliestSlip(NamedTuple):
 
 
 class ErrorModel(NamedTuple):
-    """For each numeric column, how its values are spread, written and missed."""
+    """For each numeric column, the density of its values with a slip and without."""
 
     scales: Annotated[Scales, Lengths(scales="models")]
     marginals: Marginals
@@ -66,10 +72,13 @@ class ErrorModel(NamedTuple):
     is_date: Annotated[Bools, Shape("models")]
     #: The prior probability that a cell is wrong.
     rates: Annotated[Floats, Shape("models"), Range(above=0)]
-    #: The log density of standardised misses.
-    misses: Annotated[Floats, Shape("models", densities.N_POINTS)]
+    #: The factor by which many of its values are off, or 0; and the share of rows that are.
+    shared_factors: Annotated[Floats, Shape("models"), Range(0)]
+    shared_rates: Annotated[Floats, Shape("models"), Range(0, 1)]
+    #: The log density of standardised residuals.
+    residuals: Annotated[Floats, Shape("models", densities.N_POINTS)]
     #: The most log odds for a value at the column's low or high end, where the other was expected.
-    ceilings: Annotated[Floats, Shape("models", 2)]
+    most_log_odds: Annotated[Floats, Shape("models", 2), Allow.INFINITY]
 
     @classmethod
     def fit(
@@ -79,43 +88,51 @@ class ErrorModel(NamedTuple):
         scale: Scales,
         rate: float,
         is_date: bool = False,
+        unit_factors: Sequence[float] = (),
     ) -> ErrorModel:
-        """For one column with no missing values, from predictions that did not see them."""
+        """For one column with no missing values, from predictions that did not see them.
+
+        `unit_factors` are those between the units that the column may be in.
+        """
         ordered = np.sort(values)
         marginals = Marginals.fit(ordered, scale, is_date)
         prediction = _widened(prediction, marginals, scale, 0)
-        z = (scale.forward(values, 0) - prediction.centres) / prediction.spreads
-        misses = densities.fit_residuals(z, rate)
-        limits = Limits.fit(ordered, prediction, scale, misses, rate)
+        factors = [*slips.POWERS, *unit_factors]
+        factor, is_wrong = shared_slip(values, prediction, scale, factors)
+        if factor:
+            values, prediction = values[~is_wrong], prediction.take(~is_wrong)
+            ordered = np.sort(values)
+        z = prediction.standardise(scale.forward(values, 0))
+        residuals = densities.fit_residuals(z, rate)
+        limits = Limits.fit(ordered, prediction, scale, residuals, rate)
         if is_date:  # time goes on
             limits = limits._replace(log_rarities=np.zeros((1, 3)), decays=np.zeros(1))
-        fields = (np.array([field]) for field in (is_date, rate, misses, [1e3, 1e3]))
-        return cls._make([scale, marginals, limits, *fields])._with_ceilings(values, prediction, z)
+        shared_rate = np.count_nonzero(is_wrong) / len(is_wrong)
+        fields = (is_date, rate, factor, shared_rate, residuals, [np.inf, np.inf])
+        model = cls._make([scale, marginals, limits, *(np.array([field]) for field in fields)])
+        is_large = np.abs(z) > LARGE
+        return model._capped(values[is_large], prediction.take(is_large), rate * len(values))
 
-    def _with_ceilings(self, values: Floats, prediction: Prediction, z: Floats) -> ErrorModel:
-        """Where many rows miss by the whole range, as clocks and compasses do, few are errors."""
-        n_errors = 2 + 0.3 * self.rates[0] * len(values)
-        sides = self._side(values, self.scales.forward(values, 0), 0, prediction)
-        rows = np.flatnonzero((sides >= 0) & (np.abs(z) > 4))
-        if len(rows) <= n_errors:
+    def _capped(self, values: Floats, prediction: Prediction, n_errors: float) -> ErrorModel:
+        """Where many values are off by the whole range, as times at midnight are, few are wrong."""
+        n_allowed = 2 + 0.3 * n_errors
+        if len(values) <= n_allowed:
+            return self
+        ends = self._wrong_end(self.scales.forward(values, 0), 0, prediction)
+        if len(rows := np.flatnonzero(ends >= 0)) <= n_allowed:
             return self
         found = self.diagnose(np.zeros(len(rows), np.int64), values[rows], prediction.take(rows))
         unexplained = rows[(found.certainty < 0.5) & (found.slips != Slip.PLACEHOLDER)]
-        n_clean = np.bincount(sides[unexplained], minlength=2) - n_errors
-        ceilings = np.where(n_clean > 0, np.log(n_errors / 2 / n_clean.clip(1e-9)), 1e3)
-        return self._replace(ceilings=ceilings[None])
+        n_clean = np.bincount(ends[unexplained], minlength=2) - n_allowed
+        most = np.where(n_clean > 0, np.log(n_allowed / 2 / n_clean.clip(1e-9)), np.inf)
+        return self._replace(most_log_odds=most[None])
 
-    def _side(
-        self, values: Floats, scaled: Floats, columns: Ints | int, prediction: Prediction
-    ) -> Ints:
-        """0 for a value at the low end of its column, far below its prediction; 1 above; or -1."""
+    def _wrong_end(self, scaled: Floats, columns: Ints | int, prediction: Prediction) -> Ints:
+        """0 or 1 for a value at its column's low or high end, far from its prediction; else -1."""
         spreads = self.marginals.spreads[columns]
-        low, high = self._scaled_limits(columns)
-        misses, is_near = (
-            (scaled - prediction.centres) / spreads,
-            np.abs(scaled - scaled.clip(low, high)) < spreads / 4,
-        )
-        return np.where(is_near & (np.abs(misses) > _ACROSS), misses > 0, -1)
+        is_inside = np.abs(scaled - scaled.clip(*self._scaled_limits(columns))) < spreads / 4
+        offsets = (scaled - prediction.centres) / spreads
+        return np.where(is_inside & (np.abs(offsets) > _ACROSS), offsets > 0, -1)
 
     def _scaled_limits(self, columns: Ints | int) -> Floats:
         every = np.arange(len(self.rates))
@@ -126,12 +143,10 @@ class ErrorModel(NamedTuple):
         return _widened(prediction, self.marginals, self.scales, columns)
 
     def log_odds(self, values: Floats, prediction: Prediction) -> Floats:
-        """For models x rows of values. Slips are gone through only where they could matter."""
+        """For models x rows of values. Slips are weighed only where they could matter."""
         columns = np.arange(len(values))[:, None]
         scaled = self.scales.forward(values, columns)
-        fits = densities.look_up(
-            self.misses, columns, (scaled - prediction.centres) / prediction.spreads
-        )
+        fits = densities.look_up(self.residuals, columns, prediction.standardise(scaled))
         suspect = (fits < np.log(_SURPRISING)) | (values == 0)
         suspect |= self.limits.are_passed(values, columns)
         if len(closed := np.flatnonzero(self.marginals.is_closed)):
@@ -144,6 +159,14 @@ class ErrorModel(NamedTuple):
             log_odds[at] = np.maximum(found.log_odds, NO_EVIDENCE)
         return log_odds
 
+    def may_be_zero(self, columns: Ints, prediction: Prediction) -> tuple[Bools, Bools]:
+        """Whether 0 is close to each prediction; and whether its column comes down near to 0."""
+        zeros = self.scales.forward(np.zeros(len(columns)), columns)
+        gaps = self._scaled_limits(columns)[0] - zeros
+        return np.abs(prediction.standardise(zeros)) < _ZERO_WITHIN, gaps < self.marginals.spreads[
+            columns
+        ]
+
     def within_sign(self, values: Floats, columns: Ints | int) -> Floats:
         """Expected values, of which none is negative in a column that has next to none that are."""
         return np.where(self.limits.is_positive[columns], np.maximum(values, 0), values)
@@ -155,7 +178,7 @@ class ErrorModel(NamedTuple):
         # A vague prediction past the limits counts for no more against a value than they do.
         centres = prediction.centres.clip(np.minimum(low, scaled), np.maximum(high, scaled))
         centres = np.where(prediction.spreads > 0.1 * spreads, centres, prediction.centres)
-        fits = densities.look_up(self.misses, columns, (scaled - centres) / prediction.spreads)
+        fits = densities.look_up(self.residuals, columns, (scaled - centres) / prediction.spreads)
         inside = scaled.clip(
             np.minimum(low, prediction.centres), np.maximum(high, prediction.centres)
         )
@@ -180,10 +203,13 @@ class ErrorModel(NamedTuple):
         marginal = (
             np.exp(densities.look_up(self.marginals.log_densities, columns, z)) / spreads * weights
         )
+        # A prediction that is vaguer than the column itself gives way to the column's own density.
+        vagueness = np.maximum(1 - self.marginals.spreads[columns] / prediction.spreads, 0)
+        exceptions = _EXCEPTIONS * rates * np.exp(-3 * np.maximum(np.abs(z) - 2, 0))
         log_clean = np.logaddexp(
             self.log_fit(columns, values, prediction)
             + np.log(weights / (prediction.spreads * jacobian)),
-            np.log(_EXCEPTIONS * rates * marginal + 1e-300) - 3 * np.maximum(np.abs(z) - 2, 0),
+            np.log((exceptions + vagueness) * marginal + 1e-300),
         )
 
         fresh = np.where((steps == 0) | is_multiple(values, steps + (steps == 0)), 1, _OFF_GRID)
@@ -192,6 +218,7 @@ class ErrorModel(NamedTuple):
         placeholder = slips.placeholder_share(values, bool(dates.any())) / np.maximum(
             steps, _FINEST * spreads
         )
+        placeholder *= np.where(self.limits.are_passed(values, columns), 1, _ORDINARY_PLACEHOLDER)
         expected = self.scales.inverse(prediction.centres, columns)
         found = (slips.date_slips if dates.any() else slips.number_slips)(values, expected)
         traced = self._likelihoods(found, columns, values, fresh, weights < 0.3, prediction)
@@ -204,10 +231,10 @@ class ErrorModel(NamedTuple):
         agree = np.abs(truths - truth) <= np.maximum(steps / 2, 1e-9 * np.abs(truth))
         log_odds = np.log(rates * total) - log_clean
         log_marginal = np.log(marginal + wild + 1e-300)
-        sides = self._side(values, scaled, columns, prediction)
-        capped = -np.logaddexp(-log_odds, -self.ceilings[columns, sides])
+        ends = self._wrong_end(scaled, columns, prediction)
+        most = np.where(ends < 0, np.inf, self.most_log_odds[columns, ends])
         return LikeliestSlip(
-            np.where(sides < 0, log_odds, capped),
+            -np.logaddexp(-log_odds, -most),
             np.log(total) - log_marginal,
             log_marginal,
             kinds[:, 0].astype(np.int64),
@@ -246,14 +273,16 @@ class ErrorModel(NamedTuple):
         is_unit = np.array([kind == Slip.UNIT for kind, _ in found.kinds])[slip]
         rounded_share = np.where(is_unit, 1, 0.5 * (factors < 1))
         density *= (1 - rounded_share) * exact + rounded_share * fresh[cell] / factors
+        shared = (factors == self.shared_factors[columns]) * self.shared_rates[columns]
         likelihoods = np.zeros(found.shares.shape)
-        likelihoods[slip, cell] = found.shares[slip, cell] * density
+        likelihoods[slip, cell] = (
+            found.shares[slip, cell] + shared / self.rates[columns]
+        ) * density
         return likelihoods
 
     def _weights(self, values: Floats, columns: Ints) -> Floats:
-        # A few equal values, beyond all others, are no sign that they are meant.
-        may_recur = ~self.limits.are_passed(values, columns)
-        return self.marginals.weights(values, columns, self.scales, may_recur)
+        is_inside = ~self.limits.are_passed(values, columns)
+        return self.marginals.weights(values, columns, self.scales, is_inside)
 
 
 def _widened(

@@ -37,7 +37,7 @@ class Limits(NamedTuple):
 
     @classmethod
     def fit(
-        cls, ordered: Floats, prediction: Prediction, scale: Scales, misses: Floats, rate: float
+        cls, ordered: Floats, prediction: Prediction, scale: Scales, residuals: Floats, rate: float
     ) -> Limits:
         """For one column's sorted values, of which a share `rate` is wrong."""
         n_rows, n_errors = len(ordered), rate * len(ordered)
@@ -47,7 +47,7 @@ class Limits(NamedTuple):
         low, high = scale.inverse(ends, 0)
         centres, spreads = (part[:_ROWS_FORECAST] for part in prediction)
         z = (np.append(scale.forward(np.zeros(1), 0), ends)[:, None] - centres) / spreads
-        below = densities.share_below(misses, z).mean(axis=1)
+        below = densities.share_below(residuals, z).mean(axis=1)
         expected = n_rows * np.array([below[0], below[1], 1 - below[2]])
         seen = np.array([(ordered < 0).sum(), (ordered < low).sum(), (ordered > high).sum()])
         clean = np.maximum(seen - 1 - np.array([3, 0.5, 0.5]) * n_errors, 0) + _PRIOR_COUNTS

@@ -75,17 +75,20 @@ class Marginals(NamedTuple):
         repeats = DistinctValues.of(values[recurs]), (1 - novelty) * others[recurs]
         return cls._make([*(np.array([field]) for field in fields), *repeats])
 
-    def standardise(self, scaled: Floats, columns: Ints) -> Floats:
+    def standardise(self, scaled: Floats, columns: Ints | int) -> Floats:
         return (scaled - self.centres[columns]) / self.spreads[columns]
 
-    def weights(self, values: Floats, columns: Ints, scales: Scales, may_recur: Bools) -> Floats:
-        """How many times likelier each exact value is than a smooth density makes it."""
+    def weights(self, values: Floats, columns: Ints, scales: Scales, is_inside: Bools) -> Floats:
+        """How many times likelier each exact value is than a smooth density makes it.
+
+        Beyond the column's limits, a new value is no surprise, and a few equal ones prove nothing.
+        """
         z, steps = self.standardise(scales.forward(values, columns), columns), self.steps[columns]
         widths = steps / scales.jacobian(values, columns) / self.spreads[columns]
-        novelty = np.exp(densities.look_up(self.log_novelties, columns, z).clip(max=0))
+        novelty = np.exp(densities.look_up(self.log_novelties, columns, z).clip(max=0) * is_inside)
         heaping = self.heaping[columns, roundness(values, steps + (steps == 0))]
         found = self.repeated.find(values, columns)
-        shares = self.shares[found] * ((found >= 0) & may_recur) if len(self.shares) else 0
+        shares = self.shares[found] * ((found >= 0) & is_inside) if len(self.shares) else 0
         return novelty * heaping + shares / _chances(self.log_densities, columns, z, widths)
 
     @property

@@ -44,6 +44,9 @@ _UNIT_SHARES = {
     ("Fahrenheit", "Celsius"): 0.003,
 }
 
+#: The factors of the slips that move the decimal point.
+POWERS = (*_POWER_SHARES, *(1 / power for power in _POWER_SHARES))
+
 
 class SlipCandidates(NamedTuple):
     """C ways in which each of n cells could have come about."""

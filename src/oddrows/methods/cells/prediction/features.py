@@ -65,8 +65,7 @@ class Features(NamedTuple):
         """Of M x n values. A row's fold follows from its bins, unless `folds` are given."""
         bins = np.empty(values.shape, np.uint8)
         count_edges(values, self.edges, bins)
-        # A 0 among positive values is likely to stand for none, and would vouch for another such.
-        missing = np.isnan(values) | ((values == 0) & self.positive[:, None])
+        missing = np.isnan(values) | self.rare_zeros(values)
         unknown = missing & self.seldom_missing[:, None]
         bins *= ~missing
         design, term_errors = np.empty((2, *values.shape)), np.empty((2, *values.shape))
@@ -81,6 +80,10 @@ class Features(NamedTuple):
         return Predictors(
             values, bins, design.reshape(shape), term_errors.reshape(shape), folds, unknown
         )
+
+    def rare_zeros(self, values: Floats) -> Bools:
+        """Of M x n values, each 0 among positive ones. It may stand for a missing value."""
+        return (values == 0) & self.positive[:, None]
 
     def undo(self, terms: Floats, columns: Ints, logged: Bools) -> tuple[Floats, Floats]:
         """The values that have these terms (a row for each column), and one unit's worth there."""

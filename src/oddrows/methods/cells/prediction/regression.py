@@ -36,6 +36,10 @@ class Prediction(NamedTuple):
     def take(self, index: Any) -> Prediction:
         return Prediction(self.centres[index], self.spreads[index])
 
+    def standardise(self, scaled: Floats) -> Floats:
+        """The residuals of values on the same scale, in spreads."""
+        return (scaled - self.centres) / self.spreads
+
 
 class Regression(NamedTuple):
     """One model for each numeric column."""
