@@ -19,6 +19,8 @@ from oddrows.methods.cells.scales import LARGEST
 _N_SUSPECTS = 4
 _MOST_SUSPECTS = 14
 _LEAST_SUSPICION = -6.0
+# A slip that is surer than this gives the true value.
+_TRACED = 0.5
 #: Log odds above this count as something amiss.
 NOTABLE = -3.0
 # The log odds of an ordinary cell, from which a broken relation raises those of its cells.
@@ -91,9 +93,20 @@ def blame(models: ColumnModels, odds: CellOdds) -> Blame:
     best = np.lexsort((-weights, rows))[np.searchsorted(rows, np.arange(n_rows))]
     confidence = 1 / np.bincount(rows, np.exp(weights - weights[best][rows]), n_rows)
     scores, partners = models.row_log_odds(odds), np.full(n_rows, -1)
-    return Blame(
-        scores, suspects.take(best), confidence, partners, corrected.take(best), left[best]
-    )
+    culprits, corrected = suspects.take(best), corrected.take(best)
+    _blank_guesses(models, culprits, corrected)
+    return Blame(scores, culprits, confidence, partners, corrected, left[best])
+
+
+def _blank_guesses(models: ColumnModels, culprits: Suspects, corrected: CellOdds) -> None:
+    """Where more is amiss, the culprit's expected value may be wrong too, so it accuses no cell."""
+    is_guess = (culprits.diagnosis.certainty <= _TRACED) & (culprits.relations < 0)
+    if len(rows := np.flatnonzero(is_guess & (corrected.log_odds.max(axis=0) > 0))):
+        values = corrected.values.take(rows, axis=1)
+        values[culprits.columns[rows], np.arange(len(rows))] = np.nan
+        blanked = models.odds(values, corrected.folds[rows])
+        np.minimum(blanked.log_odds, corrected.log_odds[:, rows], out=blanked.log_odds)
+        corrected.put(rows, blanked)
 
 
 def excess_log_odds(log_odds: Floats) -> Floats:
@@ -200,7 +213,7 @@ def _corrected(models: ColumnModels, odds: CellOdds, suspects: Suspects) -> Cell
     """For each suspect, the odds on the other cells of its row once it is put right."""
     at, found = (suspects.columns, np.arange(len(suspects.rows))), suspects.diagnosis
     values = odds.values.take(suspects.rows, axis=1)
-    is_traced = (found.certainty > 0.5) & (suspects.relations < 0)
+    is_traced = (found.certainty > _TRACED) & (suspects.relations < 0)
     values[at] = np.where(is_traced, found.truths.clip(-LARGEST, LARGEST), suspects.expected)
     corrected = models.odds(values, odds.folds[suspects.rows])
     corrected.log_odds[at] = NO_EVIDENCE

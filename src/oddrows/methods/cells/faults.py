@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.methods.arithmetic import expit
 from oddrows.methods.cells.blame import Blame, Suspects
 from oddrows.methods.cells.columns import CellOdds, ColumnModels, calibrated
 from oddrows.methods.cells.odds.error_model import ErrorModel, LikeliestSlip
@@ -14,8 +13,10 @@ from oddrows.methods.cells.odds.slips import Slip
 from oddrows.methods.cells.prediction.regression import Prediction
 from oddrows.methods.cells.relations.relation import Relation
 
-# A correction is offered, or one cell of a relation singled out, from this probability.
+# A correction is offered from this probability that it is the true value, and these log odds that
+# the cell is wrong at all.
 _CERTAIN_ENOUGH = 0.8
+_CLEARLY_WRONG = 1.1
 _MOST_CONTEXT = 2
 
 
@@ -51,8 +52,8 @@ class Fault(NamedTuple):
     @property
     def is_explained(self) -> bool:
         """Whether the cell is wrong, and its true value known, surely enough to correct it."""
-        is_wrong = 1.0 if self.relation else expit(self.log_odds)
-        return bool(is_wrong * self.certainty >= _CERTAIN_ENOUGH and self.is_singled_out)
+        is_clear = self.log_odds >= _CLEARLY_WRONG or self.relation is not None
+        return is_clear and self.certainty >= _CERTAIN_ENOUGH and self.is_singled_out
 
 
 def list_faults(models: ColumnModels, odds: CellOdds, found: Blame, rows: Ints) -> list[Fault]:
@@ -106,8 +107,7 @@ def _as_faults(
         own = models.number_of[cells.columns[at]]
         low[at], high[at] = _usual_range(errors, own, odds.prediction.take((own, cells.rows[at])))
         steps[at] = errors.marginals.steps[own]
-        is_novel[at] = errors.marginals.is_novel(values[at], own) & (values != atoms)[at]
-        is_novel[at] &= ~errors.limits.are_passed(values[at], own)
+        is_novel[at] = errors.is_novel(values[at], own) & (values != atoms)[at]
         is_marginal[at] &= np.isnan(atoms[at])
         least, most = errors.limits.lows[own], errors.limits.highs[own]
         is_inside = ~errors.limits.are_passed(cells.expected[at], own)

@@ -18,7 +18,7 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.methods.cells.odds import densities, slips
 from oddrows.methods.cells.odds.limits import Limits
-from oddrows.methods.cells.odds.marginals import Marginals, is_multiple
+from oddrows.methods.cells.odds.marginals import CLOSED, Marginals, is_multiple
 from oddrows.methods.cells.odds.shared_slips import LARGE, shared_slip
 from oddrows.methods.cells.odds.slips import Slip
 from oddrows.methods.cells.prediction.regression import Prediction
@@ -150,7 +150,9 @@ class ErrorModel(NamedTuple):
         suspect = (fits < np.log(_SURPRISING)) | (values == 0)
         suspect |= self.limits.are_passed(values, columns)
         if len(closed := np.flatnonzero(self.marginals.is_closed)):
-            suspect[closed] |= self.marginals.is_novel(values[closed], closed[:, None])
+            own, rows = true_cells(self.marginals.is_alone(values[closed], closed[:, None]))
+            alone = closed[own], rows
+            suspect[alone] |= self.is_novel(values[alone], alone[0])
         # Elsewhere the slips' density is about the same everywhere: a quarter of 0.3 of a spread.
         usual = (0.075 * self.rates / self.marginals.spreads)[:, None]
         log_odds = np.fmax(np.log(usual * prediction.spreads) - fits, NO_EVIDENCE)
@@ -158,6 +160,13 @@ class ErrorModel(NamedTuple):
             found = self.diagnose(at[0], values[at], prediction.take(at))
             log_odds[at] = np.maximum(found.log_odds, NO_EVIDENCE)
         return log_odds
+
+    def is_novel(self, values: Floats, columns: Ints) -> Bools:
+        """Whether each is a value of its own, where its column's values nearly all recur."""
+        z = self.marginals.standardise(self.scales.forward(values, columns), columns)
+        is_closed = self.marginals.novelty(z, columns) < CLOSED
+        is_closed &= ~self.limits.are_passed(values, columns)
+        return is_closed & self.marginals.is_alone(values, columns)
 
     def may_be_zero(self, columns: Ints, prediction: Prediction) -> tuple[Bools, Bools]:
         """Whether 0 is close to each prediction; and whether its column comes down near to 0."""
@@ -203,13 +212,13 @@ class ErrorModel(NamedTuple):
         marginal = (
             np.exp(densities.look_up(self.marginals.log_densities, columns, z)) / spreads * weights
         )
-        # A prediction that is vaguer than the column itself gives way to the column's own density.
-        vagueness = np.maximum(1 - self.marginals.spreads[columns] / prediction.spreads, 0)
-        exceptions = _EXCEPTIONS * rates * np.exp(-3 * np.maximum(np.abs(z) - 2, 0))
+        # A prediction that is far vaguer than the column gives way to the column's own density.
+        vagueness = np.maximum(1 - 2 * self.marginals.spreads[columns] / prediction.spreads, 0)
+        exceptions = (_EXCEPTIONS * rates + vagueness) * np.exp(-3 * np.maximum(np.abs(z) - 2, 0))
         log_clean = np.logaddexp(
             self.log_fit(columns, values, prediction)
             + np.log(weights / (prediction.spreads * jacobian)),
-            np.log((exceptions + vagueness) * marginal + 1e-300),
+            np.log(exceptions * marginal + 1e-300),
         )
 
         fresh = np.where((steps == 0) | is_multiple(values, steps + (steps == 0)), 1, _OFF_GRID)

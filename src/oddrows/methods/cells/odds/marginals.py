@@ -19,8 +19,8 @@ _EVEN_SHARES = np.array([0.9, 0.09, 0.009, 0.001])
 _NOVELTIES = 1 / (1 + 2.0 ** np.arange(-3, 15))[:, None]
 # Each count of other rows is lowered by this, as in Kneser and Ney's smoothing.
 _DISCOUNT = 0.75
-# In a column with a lower novelty, nearly every value recurs.
-_CLOSED = 0.01
+#: Where the novelty is lower, the values are as good as a closed list.
+CLOSED = 0.01
 
 _Positive = Annotated[Floats, Shape("models"), Range(above=0)]
 
@@ -85,7 +85,7 @@ class Marginals(NamedTuple):
         """
         z, steps = self.standardise(scales.forward(values, columns), columns), self.steps[columns]
         widths = steps / scales.jacobian(values, columns) / self.spreads[columns]
-        novelty = np.exp(densities.look_up(self.log_novelties, columns, z).clip(max=0) * is_inside)
+        novelty = np.where(is_inside, self.novelty(z, columns), 1)
         heaping = self.heaping[columns, roundness(values, steps + (steps == 0))]
         found = self.repeated.find(values, columns)
         shares = self.shares[found] * ((found >= 0) & is_inside) if len(self.shares) else 0
@@ -94,12 +94,14 @@ class Marginals(NamedTuple):
     @property
     def is_closed(self) -> Bools:
         """Whether nearly every value recurs, somewhere in each column's range."""
-        return self.log_novelties.min(axis=1) < np.log(_CLOSED)
+        return self.log_novelties.min(axis=1) < np.log(CLOSED)
 
-    def is_novel(self, values: Floats, columns: Ints) -> Bools:
-        """Whether each is a value of its own, in a column whose values nearly all recur."""
-        is_alone = (self.repeated.find(values, columns) < 0) & (values == values)
-        return is_alone & self.is_closed[columns]
+    def novelty(self, z: Floats, columns: Ints) -> Floats:
+        return np.exp(np.minimum(densities.look_up(self.log_novelties, columns, z), 0))
+
+    def is_alone(self, values: Floats, columns: Ints) -> Bools:
+        """Whether each is there, and is none of its column's recurring values."""
+        return (self.repeated.find(values, columns) < 0) & (values == values)
 
 
 def is_multiple(values: Floats, steps: Floats | float) -> Bools:
