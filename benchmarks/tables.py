@@ -28,20 +28,6 @@ def tied(n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     return np.ceil(rows / 8), labels
 
 
-def orders(n_rows: int, n_columns: int = 8, n_shops: int = 20) -> pl.DataFrame:
-    """As a shop would export them: an identifier, a date, a category, a count, and amounts."""
-    rng = np.random.default_rng(7)
-    first = pl.DataFrame(
-        {
-            "order_id": np.arange(n_rows),
-            "day": np.datetime64("2024-01-01") + rng.integers(366, size=n_rows),
-            "shop": pl.Series(rng.integers(n_shops, size=n_rows)).cast(pl.String) + " High Street",
-            "items": 1 + rng.poisson(3, n_rows),
-        }
-    )
-    return first.hstack(pl.DataFrame(clustered(n_rows, n_columns - 4)[0].round(2)))
-
-
 def daily_sales(n_rows: int, n_numbers: int = 8, n_shops: int = 20) -> pl.DataFrame:
     """A raw table: a row for each shop and day, with a class, and numbers to two places."""
     numbers, classes = clustered(n_rows, n_numbers)

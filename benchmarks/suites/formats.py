@@ -14,7 +14,7 @@ import pyreadstat
 from python_calamine import CalamineWorkbook
 
 from benchmarks.harness import Result, best_time
-from benchmarks.tables import orders
+from benchmarks.tables import daily_sales
 from oddrows.io.read.reading import read_table
 from oddrows.io.write.writing import TableWriter
 from oddrows.table.table import Table
@@ -41,12 +41,12 @@ def _read_workbook(path: Path) -> Any:
 
 def _read_sqlite(path: Path) -> pl.DataFrame:
     with closing(sqlite3.connect(path)) as database:
-        return pl.read_database("SELECT * FROM orders", database)
+        return pl.read_database("SELECT * FROM sales", database)
 
 
 def _write_sqlite(frame: pl.DataFrame, path: Path) -> None:
     with closing(sqlite3.connect(path)) as database:
-        frame.to_pandas().to_sql("orders", database, index=False)
+        frame.to_pandas().to_sql("sales", database, index=False)
 
 
 def _read_stata(path: Path) -> pl.DataFrame:
@@ -71,7 +71,8 @@ WRITTEN = ("csv", "csv.gz", "parquet", "jsonl", "xlsx")
 def run(data: Path) -> Iterator[Result]:
     for extension, bare in FORMATS.items():
         for shape, (n_rows, n_columns) in SHAPES.items():
-            frame = orders(n_rows if shape == "small" else int(bare.share * n_rows), n_columns)
+            n_rows = n_rows if shape == "small" else int(bare.share * n_rows)
+            frame = daily_sales(n_rows, n_columns - 3)
             with TemporaryDirectory() as folder:
                 yield from read_and_write(frame, Path(folder, f"table.{extension}"), bare)
 

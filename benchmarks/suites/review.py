@@ -11,15 +11,15 @@ import polars as pl
 import oddrows
 from benchmarks.harness import Result, best_time
 from benchmarks.memory import usage_of_command
-from benchmarks.tables import orders
+from benchmarks.tables import daily_sales
 
 ODDROWS = Path(sys.executable).with_name("oddrows")
-#: Rows, columns and shops.
+#: Rows, columns of numbers, and shops.
 SHAPES = {
-    "small": (200, 8, 20),
-    "long": (100_000, 8, 20),
-    "wide": (1_000, 300, 20),
-    "2,000 categories": (20_000, 8, 2_000),
+    "small": (200, 5, 20),
+    "long": (100_000, 5, 20),
+    "wide": (1_000, 297, 20),
+    "2,000 categories": (20_000, 5, 2_000),
 }
 MOST_WORKBOOK_CELLS = 160_000
 
@@ -27,8 +27,9 @@ MOST_WORKBOOK_CELLS = 160_000
 def run(data: Path) -> Iterator[Result]:
     with TemporaryDirectory() as name:
         folder = Path(name)
+        oddrows.scan(daily_sales(*SHAPES["small"]))  # compiles
         for shape, size in SHAPES.items():
-            table = orders(*size)
+            table = daily_sales(*size)
             yield scan_with_review(shape, table)
             yield fix(shape, table, folder / "table.csv")
             table = table.head(MOST_WORKBOOK_CELLS // table.width)
@@ -78,7 +79,7 @@ def growth(source: Path) -> Iterator[Result]:
     """Of the commands, with a review that grows with the table."""
     usages: dict[str, list] = {"fix": [], "scan with a review": []}
     for n_rows in (100_000, 1_000_000):
-        command = _saved(orders(n_rows), source)
+        command = _saved(daily_sales(n_rows, 5), source)
         usages["fix"].append(usage_of_command(command))
         usages["scan with a review"].append(usage_of_command([ODDROWS, "scan", *command[2:5]]))
     for job, (small, large) in usages.items():

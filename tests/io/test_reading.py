@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from oddrows.errors import InputError, TooLargeError
-from oddrows.io.read.reading import ReadOptions, estimated_bytes, read_batches, read_table
+from oddrows.io.read.reading import ReadOptions, read_batches, read_table
+from oddrows.io.read.sources import estimated_bytes
 from oddrows.io.read.workbook import archive as workbook_archive
 from oddrows.preprocess.encoder import Encoder
 from oddrows.preprocess.labels import NO_LABEL, learn_classes

@@ -8,7 +8,7 @@ import pytest
 import oddrows
 from oddrows.explain.findings import Finding
 from oddrows.parsing.formats import CellFormat
-from oddrows.review.retyping import Retyper
+from oddrows.review.formatting import CellFormatter
 
 
 @pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas, pa.Table.from_pandas])
@@ -119,8 +119,8 @@ def test_of_equal_rows_only_the_marked_ones_change(review_of):
     ],
 )
 def test_a_new_value_is_written_like_its_column(cells, cell_format, typed, written):
-    retyper = Retyper(pl.Series("x", cells), cell_format)
-    assert retyper.new_cell(0, typed, CellFormat(".")).text == written
+    formatter = CellFormatter(pl.Series("x", cells), cell_format)
+    assert formatter.new_cell(0, typed, CellFormat(".")).text == written
 
 
 SWAP = "kg is 900.5, but 30 is expected. count is 12 and kg is 31.5, as if they were swapped"

@@ -1,1 +1,1 @@
-"""Facts about how people record values: units, and stand-ins for a missing value."""
+"""Facts about how people record values: names, units, and stand-ins for a missing value."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from oddrows.arrays import Floats
+from oddrows.conventions.names import name_words
 from oddrows.conventions.placeholders import is_placeholder
 from oddrows.conventions.units import CONVERSIONS, conversions_named
 from oddrows.explain.findings import SWAPPED, Finding
@@ -14,7 +15,6 @@ from oddrows.methods.cells.faults import Fault
 from oddrows.methods.cells.odds.slips import Slip
 from oddrows.methods.cells.relations.relation import Relation
 from oddrows.preprocess.columns import UNSEEN, Column, Kind
-from oddrows.preprocess.identifiers import name_words
 from oddrows.text import duration, times_too
 
 _SLIP_CAUSES = {

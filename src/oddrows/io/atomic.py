@@ -16,7 +16,7 @@ def check_destination(path: Path, inputs: Sequence[str | Path] = ()) -> None:
     """Refuse, before any work is done, a path that cannot or must not be written."""
     if re.match(r"[a-zA-Z][\w+.-]+:[/\\]", str(path)):
         raise InputError(f"Cannot write to the URL {redacted(path.as_posix())}. Give a path.")
-    with _worded(path):
+    with _writing_errors(path):
         if path.is_dir():
             raise InputError(f"{path} is a folder. Give the name of a file in it.")
         if not path.parent.is_dir():
@@ -40,7 +40,7 @@ def _is_same_file(path: Path, other: str | Path) -> bool:
 def atomic_path(path: Path) -> Iterator[Path]:
     """Yield a temporary path with the same extension, which becomes `path` if all goes well."""
     check_destination(path)
-    with _worded(path):
+    with _writing_errors(path):
         if path.exists() and not path.is_file():
             yield path  # a pipe or a device has no earlier content to protect
             return
@@ -59,7 +59,7 @@ def atomic_path(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _worded(path: Path) -> Iterator[None]:
+def _writing_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:

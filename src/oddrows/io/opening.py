@@ -1,4 +1,4 @@
-"""A source's bytes, unpacked, with whatever goes wrong worded under its name."""
+"""A source's bytes, unpacked, with whatever goes wrong reading_errors under its name."""
 
 from __future__ import annotations
 
@@ -55,10 +55,10 @@ _DAMAGE = (
 )
 
 
-class _Counted(io.RawIOBase):
+class _CountingReader(io.RawIOBase):
     """Anything with `read`, as a stream that waits for a full buffer and never closes it."""
 
-    def __init__(self, stream: Any, packed: _Counted | None = None) -> None:
+    def __init__(self, stream: Any, packed: _CountingReader | None = None) -> None:
         self._stream, self._packed = stream, packed
         self.n_bytes = 0
 
@@ -77,7 +77,7 @@ class _Counted(io.RawIOBase):
 
 
 @dataclass
-class Opened:
+class OpenedFile:
     stream: io.BufferedReader[Any]
     #: The name that tells its format, which in an archive is the member's.
     name: str
@@ -113,7 +113,7 @@ def damaged(error: BaseException) -> InputError:
 
 
 @contextmanager
-def worded(source: Any) -> Iterator[None]:
+def reading_errors(source: Any) -> Iterator[None]:
     """Turn whatever goes wrong in reading into one line that names the source."""
     check_polars_usable()
     opening = f"Cannot read {storage.shown(source)}"
@@ -131,8 +131,8 @@ def worded(source: Any) -> Iterator[None]:
 
 
 @contextmanager
-def opened(source: Any) -> Iterator[Opened]:
-    with worded(source), ExitStack() as stack:
+def opened(source: Any) -> Iterator[OpenedFile]:
+    with reading_errors(source), ExitStack() as stack:
         file: Any = None
         given: Any
         is_decoded = False
@@ -149,23 +149,28 @@ def opened(source: Any) -> Iterator[Opened]:
             )
             file = given if path is None else path if path.is_file() else None
             file = file if given.seekable() else None
-        packed = plain = _Counted(given)
+        packed = plain = _CountingReader(given)
         stream, name = io.BufferedReader(packed), storage.short_name(source)
         start = stream.peek()
         if unpack := next((u for magic, u in _UNPACKERS.items() if re.match(magic, start)), None):
-            plain, file = _Counted(stack.enter_context(unpack(stream)), packed), None
+            plain, file = _CountingReader(stack.enter_context(unpack(stream)), packed), None
             stream = io.BufferedReader(plain)
         if stream.peek().startswith(b"PK\x03\x04"):
             content = file or io.BytesIO(_whole(stream, limits.LARGEST_HELD))
             archive = stack.enter_context(_archive(content))
             if member := _only_table(archive):
                 packed.n_bytes, name = member.compress_size, member.filename
-                plain, file = _Counted(stack.enter_context(_member(archive, member)), packed), None
+                plain, file = (
+                    _CountingReader(stack.enter_context(_member(archive, member)), packed),
+                    None,
+                )
             elif not isinstance(content, Path):
                 content.seek(0)
-                plain = _Counted(content)
+                plain = _CountingReader(content)
             stream = stream if plain is packed else io.BufferedReader(plain)
-        yield Opened(stream, name, file, lambda: plain.n_bytes / max(packed.n_bytes, 1), is_decoded)
+        yield OpenedFile(
+            stream, name, file, lambda: plain.n_bytes / max(packed.n_bytes, 1), is_decoded
+        )
 
 
 def _bytes_of(file: Any) -> tuple[Any, bool]:

@@ -71,8 +71,8 @@ def are_abbreviated(text: pl.Series) -> bool:
 
 def mixes_codes(text: pl.Series) -> bool:
     """Whether some cells are plainly codes, such as V45.1 beside 250.00, or 02134 beside 90210."""
-    n_codes = text.str.contains(r"^(?:[A-Za-z]+[-.]?[0-9]|0[0-9]+$)").sum()
-    return n_codes > 0 and n_codes > _FEW_CODES * text.str.contains("[0-9]").sum()
+    n_codes = int(text.str.contains(r"^(?:[A-Za-z]+[-.]?[0-9]|0[0-9]+$)").sum())
+    return n_codes > 0 and n_codes > _FEW_CODES * int(text.str.contains("[0-9]").sum())
 
 
 def is_currency(unit: str) -> bool:

@@ -13,27 +13,30 @@ _RESULT = re.compile(
 _VERDICTS = ["", "fine", "fix"]
 
 
-def stem(name: str) -> str:
+def without_suffix(name: str) -> str:
     """A result's name as we meant it, before it became `reason_2` beside the user's `reason`."""
     return re.sub(r"_\d+$", "", name.strip().lower())
 
 
 def last_named(names: Sequence[str], meant: str) -> str | None:
     """What one of our columns is called. Where the user has one of that name, ours is the later."""
-    return next((name for name in reversed(names) if name_key(stem(name)) == name_key(meant)), None)
+    return next(
+        (name for name in reversed(names) if name_key(without_suffix(name)) == name_key(meant)),
+        None,
+    )
 
 
 def result_columns(table: Table) -> list[str]:
     """Ours follow the user's, so a `reason` or a `verdict` that stands before them is data."""
     if "outlier_score" not in "".join(table.names).lower():
         return []
-    stems = [stem(name) for name in table.names]
-    if not {"outlier_score", "is_outlier"} <= set(stems):
+    plain_names = [without_suffix(name) for name in table.names]
+    if not {"outlier_score", "is_outlier"} <= set(plain_names):
         return []
-    first = stems.index("outlier_score")
+    first = plain_names.index("outlier_score")
     return [
         name
-        for j, (name, meant) in enumerate(zip(table.names, stems, strict=True))
+        for j, (name, meant) in enumerate(zip(table.names, plain_names, strict=True))
         if (j >= first and _RESULT.fullmatch(meant))
         or meant in ("outlier_row", "outlier_line")
         or (meant == "verdict" and (j > first or holds_only_verdicts(table, j)))

@@ -61,13 +61,13 @@ class Encoder:
 
         `keep_constant` keeps every column that can be read, as a model fitted elsewhere needs.
         """
-        insist = keep_constant or columns is not None
-        reasons = left_out_by_name(table, columns, ignore, insist)
+        keep_all = keep_constant or columns is not None
+        reasons = left_out_by_name(table, columns, ignore, keep_all)
         wanted = [j for j, name in enumerate(table.names) if name not in reasons]
-        found, encoded, unreadable = _read_training(table, wanted, insist)
+        found, encoded, unreadable = _read_training(table, wanted, keep_all)
         reasons |= unreadable
         if not keep_constant:
-            reasons |= left_out_by_values(table, found, encoded, insist)
+            reasons |= left_out_by_values(table, found, encoded, keep_all)
         for column in found:
             if column.kind not in kinds:
                 reasons.setdefault(column.name, f"this method cannot use {column.kind.plural}")
@@ -213,7 +213,7 @@ def read_cells(table: Table, position: int, column: Column) -> ParsedColumn:
 
 
 def _read_training(
-    table: Table, wanted: list[int], insist: bool
+    table: Table, wanted: list[int], keep_all: bool
 ) -> tuple[list[Column], Encoded, dict[str, str]]:
     """The readable columns and their cells, and why each of the others is left out."""
     if table.is_array and not (
@@ -229,7 +229,7 @@ def _read_training(
     columns, read, reasons = [], [], {}
     for position in wanted:
         name = table.names[position]
-        found = infer_column(table.series(position), table.formats.get(name), insist)
+        found = infer_column(table.series(position), table.formats.get(name), keep_all)
         if isinstance(found, str):
             reasons[name] = found
         else:

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.preprocess.identifiers import are_whole, is_time_name, name_words
+from oddrows.conventions.names import is_time_name, name_words
+from oddrows.preprocess.identifiers import are_whole
 
 if TYPE_CHECKING:
     import polars as pl

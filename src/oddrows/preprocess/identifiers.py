@@ -1,45 +1,19 @@
-"""Telling whole numbers that name a row or a thing from those that measure it."""
+"""Telling numbers that name a row, a thing or a day from those that measure something."""
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.table.limits import MOST_COLUMNS
+from oddrows.conventions.names import (
+    is_code_name,
+    is_dotted_code_name,
+    is_serial_name,
+    is_time_name,
+    name_words,
+)
 
-# A name's last word. The first kind is never a measurement; the second may be one.
-_CODE_WORD = re.compile(
-    r"(order|user|customer|row|parcel|u|uu|gu)?id|identifier|sku|zip|(zip|post|id)?code|phone|isbn|ean"
-    r"|(st|state|county)?fips|icd\d*|apn|ssn|iban|imei|upc|gtin|barcode"
-)
-_SERIAL_WORD = re.compile(r"no|nr|num|number|#|key|ref|serial|index|idx|row|[cepstu]id|parcel|pin")
-# Such as unitid, but no ordinary word.
-_JOINED_ID = re.compile(
-    r"(?!.*(paid|caid|acid|fluid|liquid|solid|lipid|covid|roid|grid|brid|valid|humid|rapid|(max|min|high|low|top)bid)$)"
-    r"\w{3,}id"
-)
-_AMOUNT_WORD = re.compile(r"price|amount|cost|total|fee|fare|salary|wage|rate|weight|height|value")
-# What is issued a number, as in parcel_no.
-_NUMBERED = re.compile(
-    r"(parcel|account|acct|phone|card|policy|serial|tracking|permit|licen[cs]e) ?(no|nr|num|number)"
-)
-_DOTTED_CODE_WORD = re.compile(r"version|ver|release|code|icd\d*|diag(nosis)?\d*|dx|section|clause")
-# The first kind tells of a moment anywhere in a name, and the second only as its last word.
-_TIME_WORD = re.compile(r"date.*|.*(date|datum|stamp)|time|ts|epoch|unix.*|created|updated")
-_LAST_TIME_WORD = re.compile(
-    r".*day|at|daykey|([acm]|event|start|end|stop|begin|finish|creat(e|ion)|update|modif.*|local"
-    r"|utc|log|order|pickup|dropoff|arrival|departure|open|close|send|sent|post|publish)time"
-)
-# With one of these, a time is a length of time.
-_DURATION_WORD = re.compile(
-    r"life|up|down|run|play|watch|lead|wait|cpu|gpu|elapsed|response|total|duration|spent|taken"
-)
-# Before a code's word these make an amount of it, as in lines_of_code and minutes_on_phone.
-_PREPOSITIONS = ("of", "on", "by", "in")
-# What an export may add to a name, as in id_str.
-_TYPE_WORDS = ("str", "string", "txt", "int")
 # What we, pandas and R call a first column that has no name.
 _INDEX_NAMES = ("x0", "x0_2", "Unnamed: 0", "rownames")
 # What pandas and Dask call an index with no name when they save it.
@@ -51,30 +25,9 @@ _LONG_CODE, _VERY_LONG_CODE = 10_000, 10_000_000
 _PREVIEW_ROWS = 64
 
 
-def is_code_name(name: str) -> bool:
-    """Whether a column is named like `store_id`, so that its numbers are categories at best."""
-    words = name_words(name)
-    is_code = _CODE_WORD.fullmatch(words[-1]) or words[0] == "id"
-    is_code = is_code or bool(_JOINED_ID.fullmatch(words[-1]))
-    is_numbered = _NUMBERED.fullmatch(" ".join(words[-2:])) or _NUMBERED.fullmatch(words[-1])
-    is_amount = "per" in words or (
-        len(words) > 2 and words[-2] in _PREPOSITIONS and words[-1] != "id"
-    )
-    return bool(is_code or is_numbered) and not is_amount
-
-
 def holds_codes(name: str, values: Floats) -> bool:
     """Whether numbers are codes by their name. Few names say so of a fraction, such as 250.00."""
     return is_code_name(name) and (are_whole(values) or is_dotted_code_name(name_words(name)[-1]))
-
-
-def is_dotted_code_name(name: str) -> bool:
-    """Whether a column is named so that 1.10 in it is not 1.1."""
-    return any(map(_DOTTED_CODE_WORD.fullmatch, name_words(name)))
-
-
-def is_amount_name(name: str) -> bool:
-    return any(map(_AMOUNT_WORD.fullmatch, name_words(name)))
 
 
 def is_serial(name: str, values: Floats) -> bool:
@@ -91,7 +44,7 @@ def is_serial(name: str, values: Floats) -> bool:
     runs = len(known) >= _FEWEST_RUNNING and (steps.min() > 0 or steps.max() < 0)
     runs = runs and np.mean(np.abs(steps) == 1) > 0.5
     are_long_codes = least >= _LONG_CODE and len(f"{least:.0f}") == len(f"{most:.0f}")
-    is_named = _SERIAL_WORD.fullmatch(name_words(name)[-1])
+    is_named = is_serial_name(name)
     # Long codes come in clusters, by district or by year, and some have lost a leading zero.
     if is_named and least >= _VERY_LONG_CODE and len(f"{most:.0f}") - len(f"{least:.0f}") <= 1:
         return True
@@ -108,13 +61,6 @@ def may_name_things(name: str, values: Floats) -> bool:
     """Whether a column of numbers needs a closer look before it counts as a measurement."""
     is_code = holds_codes(name, values) or (are_whole(values) and is_serial(name, values))
     return is_code or may_be_dates(name, values)
-
-
-def is_time_name(name: str) -> bool:
-    words = name_words(name)
-    is_time = any(map(_TIME_WORD.fullmatch, words)) or _LAST_TIME_WORD.fullmatch(words[-1])
-    is_amount = "per" in words or ("time" in words and any(map(_DURATION_WORD.fullmatch, words)))
-    return bool(is_time) and not is_amount
 
 
 def may_be_dates(name: str, values: Floats) -> bool:
@@ -142,10 +88,3 @@ def _are_evenly_spread(values: Floats) -> bool:
     """Issued numbers span twice their middle half. A wild value makes it far more."""
     least, low, high, most = np.quantile(values, [0, 0.25, 0.75, 1])
     return bool(most - least <= 3 * (high - low))
-
-
-@lru_cache(maxsize=MOST_COLUMNS)
-def name_words(name: str) -> tuple[str, ...]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    *first, last = re.findall(r"[^\W_]+|#", spaced.lower()) or [""]
-    return tuple(first) if first and last in _TYPE_WORDS else (*first, last)

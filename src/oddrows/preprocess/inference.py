@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
+from oddrows.conventions.names import is_code_name, is_dotted_code_name
 from oddrows.errors import TooLargeError
 from oddrows.parsing import dates, durations, numbers
 from oddrows.parsing.booleans import TRUTH, are_booleans
@@ -20,10 +21,9 @@ from oddrows.parsing.words import (
     tidy,
     usual_spellings,
 )
-from oddrows.preprocess import cells, conventions, identifiers
+from oddrows.preprocess import cell_formats, cells, identifiers
 from oddrows.preprocess.cells import ParsedColumn
 from oddrows.preprocess.columns import Column, Kind, Notation
-from oddrows.preprocess.identifiers import is_code_name
 from oddrows.preprocess.left_out import FREE_TEXT, IDENTIFIER, MANY_CATEGORIES, NESTED
 from oddrows.table.far_dates import far_dates
 from oddrows.table.limits import MOST_CATEGORIES
@@ -45,8 +45,10 @@ _REGION_CODE = re.compile(r"[A-Z]{2,5}")
 Inferred = tuple[Column, ParsedColumn] | str
 
 
-def infer_column(series: pl.Series, cell_format: CellFormat | None, insist: bool) -> Inferred:
-    """`insist` keeps identifiers and free text."""
+def infer_column(
+    series: pl.Series, cell_format: CellFormat | None, keep_identifiers: bool
+) -> Inferred:
+    """`keep_identifiers` keeps free text too."""
     name = series.name
     if not cells.is_flat(series):
         return NESTED
@@ -57,26 +59,28 @@ def infer_column(series: pl.Series, cell_format: CellFormat | None, insist: bool
     if cells.is_quantity(series) or series.null_count() == len(series):
         read = cells.read_numbers(series, CellFormat())
         is_clock = isinstance(series.dtype, pl.Duration | pl.Time)
-        return _numbers(series, read, CellFormat(), insist, "h:mm:ss" if is_clock else "plain")
+        return _numbers(
+            series, read, CellFormat(), keep_identifiers, "h:mm:ss" if is_clock else "plain"
+        )
     if series.dtype != pl.String:
-        return _categories(series, insist)
+        return _categories(series, keep_identifiers)
 
     # A frame's column has no format yet, and needs none if its numbers are plain.
     plain = numbers.plain_numbers(series, cell_format and cell_format.decimal)
     if plain.null_count() == series.null_count():
         cell_format = cell_format or CellFormat(".")
         read = cells.read_numbers(plain, cell_format)
-        return _numbers(series, read, cell_format, insist, "plain")
-    sample = conventions.sample_of(series)
-    are_codes = identifiers.is_dotted_code_name(name) and numbers.mixes_codes(sample)
+        return _numbers(series, read, cell_format, keep_identifiers, "plain")
+    sample = cell_formats.sample_of(series)
+    are_codes = is_dotted_code_name(name) and numbers.mixes_codes(sample)
     if sample.str.contains(r"\d").any() and not are_codes:
-        cell_format = cell_format or conventions.column_format(series)
+        cell_format = cell_format or cell_formats.column_format(series)
         as_numbers = _number_format(sample, cell_format)
         as_dates = CellFormat(day_first=cell_format.day_first is not False)
         if tried := _most_read_as(cells.read_numbers, sample, as_numbers):
             read = cells.read_numbers(series, tried)
             if _are_values(read):
-                return _numbers(series, read, tried, insist, _notation(series, tried))
+                return _numbers(series, read, tried, keep_identifiers, _notation(series, tried))
         elif tried := _most_read_as(cells.read_dates, sample, as_dates):
             tried = tried._replace(day_first=cell_format.day_first)
             read = cells.read_dates(series, tried)
@@ -85,7 +89,7 @@ def infer_column(series: pl.Series, cell_format: CellFormat | None, insist: bool
                     tried = tried._replace(pivot_year=pivot_year)
                     read = cells.read_dates(series, tried)
                 return Column(name, Kind.DATE, cell_format=tried), read
-    return _categories(series, insist)
+    return _categories(series, keep_identifiers)
 
 
 def _most_read_as(
@@ -144,20 +148,24 @@ def _are_values(read: ParsedColumn) -> bool:
 
 
 def _numbers(
-    series: pl.Series, read: ParsedColumn, cell_format: CellFormat, insist: bool, notation: Notation
+    series: pl.Series,
+    read: ParsedColumn,
+    cell_format: CellFormat,
+    keep_identifiers: bool,
+    notation: Notation,
 ) -> Inferred:
     name = series.name
     # Only the sample is tried first, because numbers that are no dates are slow to rule out.
-    if identifiers.may_be_dates(name, read.values) and _are_dates(conventions.sample_of(series)):
+    if identifiers.may_be_dates(name, read.values) and _are_dates(cell_formats.sample_of(series)):
         return Column(name, Kind.DATE), cells.read_dates(series, _DAY_FIRST)
-    if not insist and not np.isnan(read.values).all():
+    if not keep_identifiers and not np.isnan(read.values).all():
         is_whole = identifiers.are_whole(read.values)
         is_code = identifiers.holds_codes(name, read.values)
         if (is_whole or is_code) and _are_bare(series):
             if is_whole and identifiers.is_serial(name, read.values):
                 return IDENTIFIER
             if is_code or _is_zero_padded(series):
-                return _categories(series, insist)
+                return _categories(series, keep_identifiers)
     return Column(name, Kind.NUMBER, cell_format=cell_format, notation=notation), read
 
 
@@ -181,20 +189,20 @@ def _are_bare(series: pl.Series) -> bool:
     """Whether numbers are written without the unit, currency or colon of a measurement."""
     if series.dtype != pl.String:
         return series.dtype.is_numeric()
-    sample = conventions.sample_of(series)
+    sample = cell_formats.sample_of(series)
     return sample.str.contains(numbers.BARE).sum() > sample.str.contains("[0-9]").sum() / 2
 
 
 def _is_zero_padded(series: pl.Series) -> bool:
-    sample = conventions.sample_of(series)
+    sample = cell_formats.sample_of(series)
     return sample.dtype == pl.String and sample.str.contains(r"^\s*0[0-9]{2,}\s*$").sum() > 1
 
 
-def _categories(series: pl.Series, insist: bool) -> Inferred:
+def _categories(series: pl.Series, keep_identifiers: bool) -> Inferred:
     text = cells.as_text(series).drop_nulls()
     # Each category may have a few spellings, but a million are not worth going through.
     if (n_spellings := text.n_unique()) > 2 * MOST_CATEGORIES:
-        return _too_many(text, n_spellings, insist)
+        return _too_many(text, n_spellings, keep_identifiers)
     spellings = _counted_spellings(text)
     is_boolean = are_booleans(spellings)
     key = (lambda word: str(TRUTH[word.lower()])) if is_boolean else category_key
@@ -203,8 +211,10 @@ def _categories(series: pl.Series, insist: bool) -> Inferred:
         totals[name] += spellings[spelling]
     names = tuple(sorted(totals, key=lambda name: (-totals[name], key(name))))
     counts = tuple(totals[name] for name in names)
-    if len(counts) > MOST_CATEGORIES or (not insist and _mostly_differ(len(counts), sum(counts))):
-        return _too_many(text, len(counts), insist)
+    if len(counts) > MOST_CATEGORIES or (
+        not keep_identifiers and _mostly_differ(len(counts), sum(counts))
+    ):
+        return _too_many(text, len(counts), keep_identifiers)
     column = Column(series.name, Kind.BOOLEAN if is_boolean else Kind.CATEGORY, names, counts)
     return column, cells.read_categories(series, column)
 
@@ -228,8 +238,8 @@ def _mostly_differ(n_distinct: int, n_cells: int) -> bool:
     return n_distinct == n_cells > 2 or n_distinct > max(_FEW_VALUES, n_cells / 2)
 
 
-def _too_many(text: pl.Series, n_distinct: int, insist: bool) -> str:
-    if insist:
+def _too_many(text: pl.Series, n_distinct: int, keep_identifiers: bool) -> str:
+    if keep_identifiers:
         raise TooLargeError(
             f"Column {text.name!r} has {n_distinct:,} categories, and the limit is "
             f"{MOST_CATEGORIES:,}. Leave it out, or group them."
@@ -238,6 +248,6 @@ def _too_many(text: pl.Series, n_distinct: int, insist: bool) -> str:
         return IDENTIFIER
     if n_distinct > MOST_CATEGORIES and not _mostly_differ(n_distinct, len(text)):
         return MANY_CATEGORIES
-    sample = conventions.sample_of(text).str.strip_chars()
+    sample = cell_formats.sample_of(text).str.strip_chars()
     sample = sample.filter(~sample.str.to_lowercase().is_in(list(MISSING)))
     return IDENTIFIER if sample.str.contains(r"^\S*\d\S*$").all() else FREE_TEXT

@@ -28,11 +28,11 @@ def left_out_by_name(
     table: Table,
     columns: Sequence[str | int] | None,
     ignore: Sequence[str | int] | None,
-    insist: bool,
+    keep_all: bool,
 ) -> dict[str, str]:
     """Each column that need not even be read, with the reason."""
-    reasons = {}
-    if not insist:
+    reasons: dict[str, str] = {}
+    if not keep_all:
         reasons |= dict.fromkeys(result_columns(table), EARLIER_RESULT)
         reasons |= dict.fromkeys(table.row_counters, IDENTIFIER)
     if columns is not None:
@@ -41,11 +41,11 @@ def left_out_by_name(
 
 
 def left_out_by_values(
-    table: Table, columns: list[Column], encoded: Encoded, insist: bool
+    table: Table, columns: list[Column], encoded: Encoded, keep_all: bool
 ) -> dict[str, str]:
     """A saved index, and the empty and constant columns. One with invalid cells is kept."""
     reasons = {}
-    if not insist and _starts_with_index(table, columns, encoded):
+    if not keep_all and _starts_with_index(table, columns, encoded):
         reasons[table.names[0]] = IDENTIFIER
     low, high = extremes(encoded.values[:_PREVIEW_ROWS])
     if not len(doubtful := np.flatnonzero(~(low < high))):
@@ -54,7 +54,7 @@ def left_out_by_values(
         has_invalid = encoded.invalid is not None and encoded.invalid[:, j].any()
         if np.isnan(least):
             reasons[columns[j].name] = EMPTY
-        elif least == most and not (insist or has_invalid):
+        elif least == most and not (keep_all or has_invalid):
             reasons[columns[j].name] = CONSTANT
     return reasons
 

@@ -93,7 +93,7 @@ def _values(results: Results, table: Table, indices: Ints, places: list[int]) ->
         if name in scored and not np.isnan(scored[name]).any():
             values[j] = scored[name]
             continue
-        read = infer_column(series, table.formats.get(name), insist=True)
+        read = infer_column(series, table.formats.get(name), keep_identifiers=True)
         if not isinstance(read, str) and not read[0].is_categorical:
             values[j] = read[1].values[: len(indices)]
         elif name in scored:

@@ -15,8 +15,8 @@ from oddrows.io.patch.change import Change
 from oddrows.parsing import numbers
 from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.words import cell_text
+from oddrows.review.formatting import CellFormatter, NewCell
 from oddrows.review.matching import NO_MATCH, match_rows
-from oddrows.review.retyping import NewCell, Retyper
 from oddrows.review.verdicts import FINE, FIX, Review
 from oddrows.table.table import Table
 from oddrows.text import printable, quoted
@@ -36,14 +36,14 @@ def accepted_changes(
     """The changes in row order, and a sentence for each verdict that cannot be placed."""
 
     @cache
-    def retyper(name: str) -> Retyper:
-        return Retyper(table.series(table.names.index(name)), table.formats.get(name))
+    def formatter(name: str) -> CellFormatter:
+        return CellFormatter(table.series(table.names.index(name)), table.formats.get(name))
 
     # A verdict is known by the number of its review, and its place there.
     by_cell: dict[tuple[int, str], dict[Change, tuple[int, int]]] = defaultdict(dict)
     unplaced: dict[tuple[int, int], str] = {}
     for k, review in enumerate(reviews):
-        matched = _MatchedReview(review, table, retyper, every_copy)
+        matched = _MatchedReview(review, table, formatter, every_copy)
         for i in np.flatnonzero(~review.marked(FINE)).tolist():
             try:
                 for change in matched.changes_for(i):
@@ -68,9 +68,13 @@ class _MatchedReview:
     """A review whose rows have been looked for in a table."""
 
     def __init__(
-        self, review: Review, table: Table, retyper: Callable[[str], Retyper], every_copy: bool
+        self,
+        review: Review,
+        table: Table,
+        formatter: Callable[[str], CellFormatter],
+        every_copy: bool,
     ) -> None:
-        self._review, self._table, self._retyper = review, table, retyper
+        self._review, self._table, self._formatter = review, table, formatter
         self._every_copy = every_copy
         self._shared = review.shared_columns(table)
         of_review, self._groups = match_rows(review.table, table, self._shared)
@@ -100,7 +104,7 @@ class _MatchedReview:
         if (name := self._table.find(column)) not in self._shared:
             raise InputError(f"the review lacks the column {name!r}")
         rows = self._rows_for(i)
-        new = self._retyper(name).new_cell(rows[0], value, _format_of(value, self._review))
+        new = self._formatter(name).new_cell(rows[0], value, _format_of(value, self._review))
         cells = {name: new} | self._other_half_of_swap(i, rows[0], name, new)
         if len(rows) > 1:
             self._given_to_all.add(verdict)
@@ -125,7 +129,7 @@ class _MatchedReview:
         other = _swapped_with(name, self._reasons[i], self._shared)
         if not other or (self._verdicts[i].group, other) in self._judged:
             return {}
-        here, there, plain = self._retyper(name), self._retyper(other), CellFormat(".")
+        here, there, plain = self._formatter(name), self._formatter(other), CellFormat(".")
         if here.new_cell(row, there.plain(row), plain).value != new.value:
             return {}
         return {other: there.new_cell(row, here.plain(row), plain)}

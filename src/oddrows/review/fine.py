@@ -7,7 +7,7 @@ import numpy as np
 
 from oddrows.arrays import Bools
 from oddrows.errors import InputError
-from oddrows.preprocess.earlier_results import result_columns, stem
+from oddrows.preprocess.earlier_results import result_columns, without_suffix
 from oddrows.review.changes import accepted_changes
 from oddrows.review.matching import NO_MATCH, match_rows
 from oddrows.review.mending import with_changes
@@ -22,7 +22,7 @@ def apply_reviews(table: Table, reviews: Sequence[Review]) -> tuple[Table, Bools
     An earlier output that has verdicts is a review of itself.
     """
     earlier, marks, notes = result_columns(table), [], []
-    if "verdict" in map(stem, earlier) and (own := verdicts_in(table)) is not None:
+    if "verdict" in map(without_suffix, earlier) and (own := verdicts_in(table)) is not None:
         marks.append((own == FINE).to_numpy())
     for name in earlier:
         table = table.drop(name)

@@ -16,7 +16,7 @@ from oddrows.errors import InputError, NoRowsError
 from oddrows.io.read.folders import Files, is_path
 from oddrows.io.read.reading import read_table
 from oddrows.io.storage import local_path
-from oddrows.io.write.review_sheets import MORE_FINDINGS
+from oddrows.io.write.workbook.review import MORE_FINDINGS
 from oddrows.parsing.formats import CellFormat
 from oddrows.preprocess import cells
 from oddrows.preprocess.earlier_results import holds_only_verdicts, last_named, result_columns

@@ -21,24 +21,31 @@ from oddrows.table.inputs import is_pandas
 if TYPE_CHECKING:
     import polars as pl
 
+USUAL_SEPARATORS = ",;\t|"
 
-class TextStyle(NamedTuple):
-    """How a file of text was saved, so that results can be saved alike."""
+
+class FileStyle(NamedTuple):
+    """How a file of text or a workbook was saved, so that results can be saved alike."""
 
     separator: str = ","
     decimal: str = "."
+    encoding: str = "utf-8"
     #: Whether it was anything but plain UTF-8, which Excel reads rightly only after a BOM.
     needs_bom: bool = False
     #: Whether NA means a missing cell in every column, as it does unquoted in a file from R.
     na_is_missing: bool = False
-    #: Whether its numbers were real numbers, which we wrote out with a decimal point.
-    from_workbook: bool = False
-    #: What it takes to find a cell again: the codec and the very separator, or the sheet's name.
-    encoding: str = "utf-8"
-    delimiter: str = ","
+    #: For a workbook: the sheet that was read, and all its sheets.
     sheet: str | None = None
-    #: All of a workbook's sheets.
     sheets: tuple[str, ...] = ()
+
+    @property
+    def from_workbook(self) -> bool:
+        return self.sheet is not None
+
+    @property
+    def usual_separator(self) -> str:
+        """The file's own, or a comma in place of a rare one."""
+        return self.separator if self.separator in USUAL_SEPARATORS else ","
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +65,7 @@ class Table:
     #: For a file: how each column of text writes numbers and dates, settled once for all batches.
     formats: Mapping[str, CellFormat] = field(default_factory=dict)
     #: For a workbook, or a file in which every cell was read as text.
-    style: TextStyle | None = None
+    style: FileStyle | None = None
     #: The columns known to name the rows: a saved pandas index, or what numbers a sampled table.
     row_counters: Sequence[str] = ()
     #: Where each row starts in a file of text or a sheet, counted from 1 as an editor shows it.

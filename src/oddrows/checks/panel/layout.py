@@ -8,10 +8,10 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.checks.hashes import key_hashes, text_hashes
 from oddrows.checks.named_cells import NamedCells
+from oddrows.conventions.names import name_words
 from oddrows.errors import InputError
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.encoder import read_cells
-from oddrows.preprocess.identifiers import name_words
 from oddrows.table.table import Table
 
 # Such as 2024 Q1 and 2024-W09.
@@ -72,7 +72,7 @@ def _time_column(table: Table, name: str) -> Column:
     from oddrows.preprocess.inference import infer_column
 
     series = table.series(table.names.index(name))
-    found = infer_column(series, table.formats.get(name), insist=True)
+    found = infer_column(series, table.formats.get(name), keep_identifiers=True)
     if not isinstance(found, str):
         column = found[0]
         if not column.is_categorical and not np.isnan(found[1].values).all():

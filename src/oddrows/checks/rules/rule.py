@@ -151,7 +151,9 @@ def _column(table: Table, name: str, scored: Column | None, codes_as_text: bool)
     from oddrows.preprocess.inference import infer_column
 
     position = table.names.index(name)
-    found = scored or infer_column(table.series(position), table.formats.get(name), insist=False)
+    found = scored or infer_column(
+        table.series(position), table.formats.get(name), keep_identifiers=False
+    )
     column = Column(name, Kind.CATEGORY) if isinstance(found, str) else found
     column = column if isinstance(column, Column) else column[0]
     if column.kind != Kind.CATEGORY or codes_as_text:

@@ -30,7 +30,8 @@ def by_place(changes: Sequence[Change], table: Table) -> dict[tuple[int, int], C
 
 
 def edited(text: str, edits: Iterable[Edit]) -> str:
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for start, end, new in sorted(edits):
         pieces += text[done:start], new
         done = end

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from oddrows.io.atomic import atomic_path
-from oddrows.io.opening import Opened, opened, zstd
+from oddrows.io.opening import OpenedFile, opened, zstd
 from oddrows.io.patch.arrow import patched_parquet
 from oddrows.io.patch.change import Change, UnpatchableError, by_place, edited
 from oddrows.io.patch.delimited import delimited_edits
@@ -36,7 +36,7 @@ def keeps_format(source: Path | HeldFile, table: Table, target: Path) -> bool:
             return True
     elif kind not in ("workbook", "parquet") or packing in _PACKERS:
         return False
-    is_tsv = kind == "text" and table.style and table.style.delimiter == "\t"
+    is_tsv = kind == "text" and table.style and table.style.separator == "\t"
     suffix = suffix_of(file.name) or (".tsv" if is_tsv else SUFFIXES[kind][0])
     return suffix == suffix_of(target.name) and packing != ".zip"
 
@@ -58,7 +58,7 @@ def patch_file(
         temporary.write_bytes(_PACKERS.get(target.suffix.lower(), bytes)(content))
 
 
-def _format(file: Opened) -> str:
+def _format(file: OpenedFile) -> str:
     kind = format_of(start := file.stream.peek(), file.name)
     return "json lines" if kind == "json" and is_json_lines(start) else kind
 
@@ -76,4 +76,4 @@ def _patched(content: bytes, kind: str, mended: Table, changes: Sequence[Change]
 
         return patched_workbook(content, style.sheet, placed, int(mended.lines[0]) - 1)
     text = content.decode(style.encoding)
-    return edited(text, delimited_edits(text, placed, style.delimiter)).encode(style.encoding)
+    return edited(text, delimited_edits(text, placed, style.separator)).encode(style.encoding)

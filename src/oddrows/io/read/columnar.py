@@ -14,7 +14,7 @@ import polars as pl
 from oddrows.errors import InputError, first_line
 from oddrows.io import storage
 from oddrows.io.extras import optional_module
-from oddrows.io.opening import Opened, damaged
+from oddrows.io.opening import OpenedFile, damaged
 from oddrows.io.read.records import typed_table
 from oddrows.table import frames
 from oddrows.table.frames import POLARS_ERRORS
@@ -29,7 +29,7 @@ _SCHEMA_BYTES = 1_000_000
 _PART_HOUR_ZONE = re.compile(b"\0" + frames.PART_HOUR_ZONE.encode() + b"\0")
 
 
-def read_parquet(file: Opened, is_whole: bool, span: range | None) -> Iterator[Table]:
+def read_parquet(file: OpenedFile, is_whole: bool, span: range | None) -> Iterator[Table]:
     """With Polars. pyarrow takes over for the types and encodings that Polars lacks."""
     source, n_read = file.file or file.whole(), 0
     if isinstance(source, Path | bytes):
@@ -54,7 +54,7 @@ def parquet_rows(source: Path | IO[bytes]) -> int:
     return _parquet_file(source).metadata.num_rows
 
 
-def read_arrow(file: Opened, is_whole: bool) -> Iterator[Table]:
+def read_arrow(file: OpenedFile, is_whole: bool) -> Iterator[Table]:
     """Arrow's file format, which Feather also is, or its stream format."""
     with file.on_disk() as path:
         with path.open("rb") as stream:

@@ -9,17 +9,16 @@ import numpy as np
 import polars as pl
 
 from oddrows.arrays import Ints
+from oddrows.conventions.names import is_code_name
 from oddrows.errors import InputError
 from oddrows.io.read import quoting
 from oddrows.io.read.decoding import Lines
 from oddrows.io.read.header import HEAD_ROWS, Header, Row, extent, find_header
-from oddrows.preprocess.identifiers import is_code_name
 from oddrows.table.limits import LONGEST_ROW, check_block
 from oddrows.table.options import ReadOptions
-from oddrows.table.table import Table, TextStyle
+from oddrows.table.table import USUAL_SEPARATORS, FileStyle, Table
 from oddrows.text import counted
 
-_SEPARATORS = ",;\t|"
 _SNIFFED_LINES = 60
 _SNIFFED_BYTES, _MOST_SNIFFED_BYTES = 20_000, 100_000
 _SEPARATOR_LINE = re.compile(rb'"?sep=([^"\r\n\x80-\xff])"?\r?\n')
@@ -54,12 +53,11 @@ def read_delimited(lines: Lines, options: ReadOptions, is_tsv: bool) -> Iterator
         frame, row_lines = parser.parse(
             quoting.with_bare_na_blank(block, separator) if has_na_text else block
         )
-        style = TextStyle(
-            separator if separator in _SEPARATORS else ",",
+        style = FileStyle(
+            separator,
             needs_bom=lines.had_bom or lines.encoding not in (None, "utf-8"),
             na_is_missing=is_from_r and not has_na_text,
             encoding=lines.encoding or "utf-8",
-            delimiter=separator,
         )
         notes = (*lines.notes, *header.notes, *parser.notes)
         names, has_names = tuple(frame.columns), header.names is not None
@@ -84,7 +82,7 @@ def _find_separator(start: bytes, skip_rows: int) -> str:
     head = b"\n".join(start.split(b"\n", skip_rows + _SNIFFED_LINES)[skip_rows:-1])
     if _ONE_NAMED_COLUMN.fullmatch(head):
         return _NO_SEPARATOR  # under a lone name, 1,5 is one number
-    present = [mark for mark in _SEPARATORS if mark.encode() in head]
+    present = [mark for mark in USUAL_SEPARATORS if mark.encode() in head]
     if len(present) == 1 and all(present[0].encode() in line for line in head.split(b"\n")):
         return present[0]  # there is nothing to choose, and the library is slow to import
     import clevercsv
@@ -92,7 +90,9 @@ def _find_separator(start: bytes, skip_rows: int) -> str:
     # The library refuses NUL, and its patterns take minutes over a very long cell.
     sample = _LONG_CELL.sub(rb"\1", head.replace(b"\0", b""))
     sample = sample[: sample.find(b"\n", _SNIFFED_BYTES) + 1 or None][:_MOST_SNIFFED_BYTES]
-    dialect = clevercsv.Detector().detect(sample.decode(errors="replace"), delimiters=_SEPARATORS)
+    dialect = clevercsv.Detector().detect(
+        sample.decode(errors="replace"), delimiters=USUAL_SEPARATORS
+    )
     if dialect is None:
         raise InputError("its separator is not clear. Give --separator.")
     return dialect.delimiter or _NO_SEPARATOR

@@ -16,7 +16,7 @@ import polars as pl
 
 from oddrows.errors import InputError, NoRowsError
 from oddrows.io import storage
-from oddrows.io.opening import worded
+from oddrows.io.opening import reading_errors
 from oddrows.io.read.layout import Layout
 from oddrows.io.read.reading import ReadOptions, is_delta_table, read_batches
 from oddrows.io.signatures import named_format
@@ -83,7 +83,7 @@ class Files:
         found: list[str] = []
         skipped: list[str] = []
         for pattern in patterns:
-            with worded(pattern):
+            with reading_errors(pattern):
                 tables, others = _expanded(pattern)
             found, skipped = found + tables, skipped + others
         sources = tuple(dict.fromkeys(found))
@@ -119,7 +119,7 @@ def names_files(data: Any) -> bool:
 def names_many_files(data: Any) -> bool:
     if not is_path(data):
         return _is_list(data)
-    with worded(name := os.fspath(data)):
+    with reading_errors(name := os.fspath(data)):
         return storage.is_glob(name) or (storage.is_folder(name) and not is_delta_table(name))
 
 

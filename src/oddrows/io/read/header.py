@@ -56,14 +56,14 @@ def find_header(head: list[Row], options: ReadOptions, merges: Sequence[Merge] =
     rows = {i: row for i, row in rows.items() if any(row)}
     if not rows:
         raise NoRowsError("it has no rows." if not start else "no rows follow those skipped.")
-    sheet = _Sheet(rows)
+    first_rows = _FirstRows(rows)
     is_placed = options.skip_rows is not None
-    named = None if options.header is False or is_placed else sheet.row_of_names()
-    top = min(rows) if is_placed else sheet.first_full_row() if named is None else named
-    has_names = sheet.could_be_names(top) if options.header is None else options.header
+    named = None if options.header is False or is_placed else first_rows.row_of_names()
+    top = min(rows) if is_placed else first_rows.first_full_row() if named is None else named
+    has_names = first_rows.could_be_names(top) if options.header is None else options.header
     last = top
     if has_names and not is_placed:
-        top, last = sheet.rows_of_names(top, merges)
+        top, last = first_rows.rows_of_names(top, merges)
     notes = []
     if titles := [row for i, row in rows.items() if i < top]:
         notes.append(
@@ -78,7 +78,7 @@ def find_header(head: list[Row], options: ReadOptions, merges: Sequence[Merge] =
     if last > top:
         names = _joined_names({i: rows[i] for i in range(top, last + 1)}, merges)
         notes.append(f"Joined lines {top + 1} to {last + 1} into the columns' names.")
-    while not is_placed and sheet.is_subheading(last + 1):
+    while not is_placed and first_rows.is_subheading(last + 1):
         last += 1
         notes.append(
             f"Left out line {last + 1} ({_start_of(rows[last])}), which looks like units or more "
@@ -109,7 +109,7 @@ def _joined_names(levels: dict[int, Row], merges: Sequence[Merge]) -> Row:
     return [" ".join(dict.fromkeys(filter(None, parts))) for parts in columns]
 
 
-class _Sheet:
+class _FirstRows:
     """Rows that are not blank, by position, and which columns mostly hold numbers or dates."""
 
     def __init__(self, rows: dict[int, Row]) -> None:

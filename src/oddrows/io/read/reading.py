@@ -10,14 +10,14 @@ import polars as pl
 
 from oddrows.errors import InputError, NoRowsError, TooLargeError
 from oddrows.io import storage
-from oddrows.io.opening import Opened, opened, worded
+from oddrows.io.opening import OpenedFile, opened, reading_errors
 from oddrows.io.read import columnar, records, statistical
 from oddrows.io.read.database import read_database, read_sqlite
 from oddrows.io.read.decoding import Lines
 from oddrows.io.read.delimited import read_delimited
 from oddrows.io.read.footer import FOOTER_ROWS, without_footer, without_repeated_header
 from oddrows.io.signatures import format_of, named_format, suffix_of
-from oddrows.preprocess.conventions import with_formats
+from oddrows.preprocess.cell_formats import with_formats
 from oddrows.table import limits
 from oddrows.table.limits import LONGEST_CELL, check_width
 from oddrows.table.options import ReadOptions
@@ -28,10 +28,6 @@ BATCH_ROWS = 100_000
 _AUTOMATIC = ReadOptions()
 _BLOCK_BYTES = 8_000_000
 _BATCH_BYTES = 64_000_000
-_SAMPLE_BYTES = 1_000_000
-# Polars holds each cell of text in 16 bytes, beside the text itself.
-_CELL_BYTES = 16
-_WORKBOOK_GROWTH = 30
 
 
 def read_table(source: Any, options: ReadOptions = _AUTOMATIC) -> Table:
@@ -69,21 +65,6 @@ def held_whole(parts: Iterable[Table]) -> Table:
     return Table.concat(held)
 
 
-def estimated_bytes(path: Path) -> int:
-    """Roughly the memory that `read_table` takes, from a look at the file's start."""
-    with opened(path) as file:
-        kind, size = format_of(file.stream.peek(), file.name), path.stat().st_size
-        if kind == "workbook":
-            return _WORKBOOK_GROWTH * size
-        if kind == "parquet" and file.file:
-            (sample, *_) = columnar.read_parquet(file, is_whole=True, span=range(1_000))
-            row_bytes = sample.cells.estimated_size() / max(len(sample), 1) + len(sample.names)
-            return int(columnar.parquet_rows(path) * row_bytes)
-        start = file.stream.read(_SAMPLE_BYTES)
-        n_cells = max(map(start.count, b",;\t|")) + start.count(b"\n")
-        return int(size * file.growth() * (1 + _CELL_BYTES * n_cells / max(len(start), 1)))
-
-
 def parquet_length(source: Any) -> int | None:
     """The rows of a plain Parquet file, from its footer; None for any other file."""
     with opened(source) as file:
@@ -111,7 +92,7 @@ def _parts(
     source: Any, options: ReadOptions, rows: int | None, span: range | None = None
 ) -> Iterator[Iterable[Table]]:
     """The rows in pieces of any size, with no regard yet for what is at a file's foot."""
-    with worded(source):
+    with reading_errors(source):
         is_server = _is_server(source)
         if is_server or (span is None and is_delta_table(source)):
             _check_options("sqlite" if is_server else "delta", options)
@@ -124,7 +105,7 @@ def _parts(
 
 
 def _file_parts(
-    file: Opened, options: ReadOptions, rows: int | None, span: range | None
+    file: OpenedFile, options: ReadOptions, rows: int | None, span: range | None
 ) -> Iterator[Table]:
     start = file.stream.peek()
     kind = format_of(start, file.name)

@@ -7,22 +7,28 @@ from typing import Any
 
 import numpy as np
 
+from oddrows.io.opening import opened
+from oddrows.io.read import columnar
 from oddrows.io.read.folders import Files, is_path, names_files, names_many_files
 from oddrows.io.read.reading import (
     BATCH_ROWS,
     ReadOptions,
-    estimated_bytes,
     held_whole,
     is_delta_table,
     read_batches,
     read_table,
 )
+from oddrows.io.signatures import format_of
 from oddrows.io.storage import is_database_url, is_open_file, local_path
 from oddrows.table.adapters import as_table, snapshot
 from oddrows.table.limits import check_memory
 from oddrows.table.table import Table
 
 _SURELY_SMALL_BYTES = 1_000_000
+_SAMPLE_BYTES = 1_000_000
+# Polars holds each cell of text in 16 bytes, beside the text itself.
+_CELL_BYTES = 16
+_WORKBOOK_GROWTH = 30
 
 
 def read_whole(data: Any, options: ReadOptions) -> Table:
@@ -64,6 +70,21 @@ def input_paths(data: Any) -> tuple[Path, ...]:
     if is_open_file(data):
         return tuple(filter(None, [local_path(data)]))
     return Files.find(data).paths if names_files(data) else ()
+
+
+def estimated_bytes(path: Path) -> int:
+    """Roughly the memory that `read_table` takes, from a look at the file's start."""
+    with opened(path) as file:
+        kind, size = format_of(file.stream.peek(), file.name), path.stat().st_size
+        if kind == "workbook":
+            return _WORKBOOK_GROWTH * size
+        if kind == "parquet" and file.file:
+            (sample, *_) = columnar.read_parquet(file, is_whole=True, span=range(1_000))
+            row_bytes = sample.cells.estimated_size() / max(len(sample), 1) + len(sample.names)
+            return int(columnar.parquet_rows(path) * row_bytes)
+        start = file.stream.read(_SAMPLE_BYTES)
+        n_cells = max(map(start.count, b",;\t|")) + start.count(b"\n")
+        return int(size * file.growth() * (1 + _CELL_BYTES * n_cells / max(len(start), 1)))
 
 
 def _check_memory(paths: Sequence[Path]) -> None:

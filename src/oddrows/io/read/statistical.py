@@ -8,7 +8,7 @@ import polars as pl
 
 from oddrows.errors import InputError
 from oddrows.io.extras import optional_module
-from oddrows.io.opening import Opened, damaged
+from oddrows.io.opening import OpenedFile, damaged
 from oddrows.io.read.records import typed_table
 from oddrows.table.limits import check_memory, check_width
 from oddrows.table.table import Table
@@ -18,7 +18,7 @@ FORMATS = ("dta", "sav", "por", "sas7bdat", "xport")
 _CELL_BYTES = 32  # the library makes a Python object of each
 
 
-def read_statistical(file: Opened, kind: str, encoding: str | None) -> Iterator[Table]:
+def read_statistical(file: OpenedFile, kind: str, encoding: str | None) -> Iterator[Table]:
     """A column in which every value has a label holds those labels, as its program shows it."""
     library = optional_module("pyreadstat", "reading Stata, SPSS and SAS files", "stats")
     read = getattr(library, f"read_{kind}")

@@ -5,8 +5,8 @@ from typing import TypeVar
 
 import polars as pl
 
+from oddrows.conventions.names import is_amount_name, is_code_name, is_dotted_code_name
 from oddrows.parsing.numbers import EXACT_WHOLE, exact_pattern
-from oddrows.preprocess.identifiers import is_amount_name, is_code_name, is_dotted_code_name
 from oddrows.table.table import Table
 
 #: For each column that was read as text: the first of `_NARROW_TO_WIDE` that holds it.

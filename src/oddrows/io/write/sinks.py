@@ -15,7 +15,7 @@ from oddrows.io.write import flattening
 from oddrows.io.write.formulas import guard_formulas
 from oddrows.io.write.number_types import NumberTypes, find_number_types, widest_types, with_numbers
 from oddrows.preprocess.cells import as_text
-from oddrows.table.table import Table, TextStyle
+from oddrows.table.table import FileStyle, Table
 
 #: Writes one batch, and gives the number of its cells that were guarded as formulas.
 Write = Callable[[Table], int]
@@ -34,7 +34,7 @@ def delimited(path: Path | None, separator: str | None = None) -> Iterator[Write
 
     def write(table: Table) -> int:
         nonlocal is_first
-        style = table.style or TextStyle()
+        style = table.style or FileStyle()
         keeps_style = path is None or style.separator == ";"
         shown = (as_text(c) for c in table.frame if style.from_workbook and c.name in table.formats)
         frame = flattening.flattened(table.frame.with_columns(shown))
@@ -48,7 +48,7 @@ def delimited(path: Path | None, separator: str | None = None) -> Iterator[Write
                 text,
                 include_header=is_first,
                 include_bom=is_first and style.needs_bom and path is not None,
-                separator=separator or (style.separator if keeps_style else ","),
+                separator=separator or (style.usual_separator if keeps_style else ","),
                 decimal_comma=style.decimal == ",",
             )
             stream.write(packer.compress(text.getbuffer()) if packer else text.getbuffer())

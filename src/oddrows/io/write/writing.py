@@ -22,7 +22,7 @@ from oddrows.text import counted, listed
 
 
 def _workbook(path: Path) -> AbstractContextManager[sinks.Write]:
-    from oddrows.io.write.excel import workbook
+    from oddrows.io.write.workbook.book import workbook
 
     return workbook(path)
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats
+from oddrows.conventions.names import name_words
 from oddrows.conventions.units import conversions_named
 from oddrows.methods.arithmetic import significant
 from oddrows.methods.drift.grid import conversion_factor
@@ -18,7 +19,6 @@ from oddrows.monitoring.comparison import FileComparison
 from oddrows.monitoring.problems.effect_sizes import MANY_TIMES
 from oddrows.monitoring.problems.problem import Problem
 from oddrows.monitoring.problems.ranges import LEAST_SHARE_OUTSIDE
-from oddrows.preprocess.identifiers import name_words
 from oddrows.preprocess.systematic.units import find_other_units
 
 # Prices and counts grow by less than this in the ordinary way; further if they also did so within

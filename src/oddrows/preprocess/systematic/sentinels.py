@@ -5,10 +5,10 @@ import re
 import numpy as np
 
 from oddrows.arrays import Bools, Floats
+from oddrows.conventions.names import name_words
 from oddrows.conventions.placeholders import placeholders
 from oddrows.methods.ordered import between, quantiles
 from oddrows.methods.scaling import NORMAL_IQR
-from oddrows.preprocess.identifiers import name_words
 
 #: A lone value is an ordinary slip, which the detectors find without help.
 FEWEST_REPEATS = 2

@@ -10,11 +10,11 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats
+from oddrows.conventions.names import name_words
 from oddrows.conventions.units import CONVERSIONS, conversions_named
 from oddrows.methods.arithmetic import significant
 from oddrows.methods.ordered import between
 from oddrows.methods.scaling import NORMAL_IQR
-from oddrows.preprocess.identifiers import name_words
 from oddrows.preprocess.systematic.sentinels import LEAST_SHARE
 from oddrows.schema import Range
 from oddrows.text import times_too

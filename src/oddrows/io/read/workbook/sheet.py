@@ -18,10 +18,10 @@ from oddrows.io.read.header import HEAD_ROWS, Merge, find_header
 from oddrows.io.read.workbook.archive import check_size
 from oddrows.io.read.workbook.display import ods_displays, xls_display, xlsx_display
 from oddrows.parsing.words import cell_text, distinct_names
-from oddrows.preprocess.conventions import with_formats
+from oddrows.preprocess.cell_formats import with_formats
 from oddrows.table.frames import from_objects
 from oddrows.table.options import ReadOptions
-from oddrows.table.table import Table, TextStyle
+from oddrows.table.table import FileStyle, Table
 from oddrows.text import counted, listed, printable
 
 # A workbook counts its days from 1900 or from 1904.
@@ -79,7 +79,7 @@ def read_workbook(content: bytes, options: ReadOptions) -> Table:
         tuple(fields),
         header.names is not None,
         tuple(notes),
-        style=TextStyle(from_workbook=True, sheet=sheet.name, sheets=sheet.all_names),
+        style=FileStyle(sheet=sheet.name, sheets=sheet.all_names),
         lines=np.array(kept, np.int64) + 1,
         fields=fields,
     )

@@ -22,7 +22,7 @@ from oddrows.parsing.words import cell_text
 from oddrows.preprocess import cells
 from oddrows.preprocess.columns import Column, Kind, days_since_1970
 from oddrows.preprocess.inference import infer_column
-from oddrows.review.date_spelling import dates_like
+from oddrows.review.date_formats import dates_like
 from oddrows.table.far_dates import python_cells
 from oddrows.text import quoted
 
@@ -37,12 +37,12 @@ class NewCell(NamedTuple):
     value: object
 
 
-class Retyper:
+class CellFormatter:
     """Gives new cells for one column. `InputError` says why a value does not suit it."""
 
     def __init__(self, series: pl.Series, cell_format: CellFormat | None) -> None:
         self._series = series
-        found = infer_column(series, cell_format, insist=False)
+        found = infer_column(series, cell_format, keep_identifiers=False)
         self._column = found[0] if isinstance(found, tuple) else Column(series.name, Kind.CATEGORY)
         self._values = found[1].values if isinstance(found, tuple) else np.empty(0)
         if cells.is_quantity(series) and self._column.kind != Kind.DATE:

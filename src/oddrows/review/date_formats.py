@@ -1,4 +1,4 @@
-"""A moment, spelt like another cell of its column."""
+"""A moment, written like another cell of its column."""
 
 import re
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ _HALF_OF_DAY = re.compile(r"(?<![a-z])[ap](?=\.?m\b)", re.IGNORECASE)
 
 
 def dates_like(example: str, moment: datetime) -> Iterator[str]:
-    """Each spelling that the example could stand for. The caller keeps one that reads back."""
+    """Each text that the example could stand for. The caller keeps one that reads back."""
     if example.isdecimal():
         yield from sorted(_as_numbers(moment), key=lambda text: abs(len(text) - len(example)))
         return

@@ -18,8 +18,8 @@ _SAMPLED_CELLS = 50_000
 _FEWEST_SAMPLED = 30
 
 
-class _Signs(NamedTuple):
-    """How many of a column's cells show each thing."""
+class _MarkCounts(NamedTuple):
+    """How many of a column's cells have each decimal mark, and how many are like 1,234."""
 
     points: int
     commas: int
@@ -42,7 +42,9 @@ def sample_of(series: pl.Series) -> pl.Series:
 def column_format(text: pl.Series) -> CellFormat:
     """For a frame's column, which no file has settled."""
     frame = text.to_frame()
-    return _date_orders(frame, None)[text.name]._replace(decimal=_signs(frame)[text.name].decimal)
+    return _date_orders(frame, None)[text.name]._replace(
+        decimal=_count_marks(frame)[text.name].decimal
+    )
 
 
 def with_formats(table: Table, options: ReadOptions, earlier: Table | None) -> Table:
@@ -58,8 +60,12 @@ def with_formats(table: Table, options: ReadOptions, earlier: Table | None) -> T
     if not table.style or table.style.from_workbook:
         return replace(table, formats=formats)
     decimal = earlier.style.decimal if earlier is not None and earlier.style else None
-    decimal = decimal or _usual_mark({s.decimal for s in formats.values()}, table.style.separator)
-    style = table.style._replace(decimal=decimal or ("," if table.style.separator == ";" else "."))
+    decimal = decimal or _usual_mark(
+        {s.decimal for s in formats.values()}, table.style.usual_separator
+    )
+    style = table.style._replace(
+        decimal=decimal or ("," if table.style.usual_separator == ";" else ".")
+    )
     return replace(table, formats=formats, style=style)
 
 
@@ -80,28 +86,28 @@ def _decimal_marks(table: Table, names: list[str], given: str | None) -> dict[st
     if given:
         return dict.fromkeys(names, given)
     text = table.cells[:, names].cast(pl.String)
-    separator = table.style.separator if table.style else ","
-    signs = _signs(text)
+    separator = table.style.usual_separator if table.style else ","
+    shown = _count_marks(text)
     if not table.style or table.style.from_workbook:
         # Real numbers were written out with a point, however many decimals they have.
-        signs = {n: s._replace(points=s.points + s.unclear_points) for n, s in signs.items()}
-    usual = _usual_mark({found.decimal for found in signs.values()}, separator)
+        shown = {n: s._replace(points=s.points + s.unclear_points) for n, s in shown.items()}
+    usual = _usual_mark({found.decimal for found in shown.values()}, separator)
     if not usual and separator != ",":
-        signs = {column.name: _all_signs(column) for column in text}
-        usual = _usual_mark({found.decimal for found in signs.values()}, separator)
+        shown = {column.name: _count_all_marks(column) for column in text}
+        usual = _usual_mark({found.decimal for found in shown.values()}, separator)
         if not usual:
-            _refuse_unclear(text, signs, separator)
-    if separator == "," or any(found.unclear_points for found in signs.values()):
+            _refuse_unclear(text, shown, separator)
+    if separator == "," or any(found.unclear_points for found in shown.values()):
         usual = usual or "."
-    return {name: found.decimal or usual for name, found in signs.items()}
+    return {name: found.decimal or usual for name, found in shown.items()}
 
 
 def _usual_mark(marks: set[str | None], separator: str) -> str | None:
     return next((mark for mark in (",." if separator == ";" else ".,") if mark in marks), None)
 
 
-def _refuse_unclear(text: pl.DataFrame, signs: dict[str, _Signs], separator: str) -> None:
-    for name, found in signs.items():
+def _refuse_unclear(text: pl.DataFrame, shown: dict[str, _MarkCounts], separator: str) -> None:
+    for name, found in shown.items():
         if found.unclear_commas or (separator == ";" and found.unclear_points):
             example = text[name].filter(text[name].str.contains(numbers.unclear_pattern(".,")))[0]
             raise InputError(
@@ -115,27 +121,29 @@ def _sampled_rows(text: pl.DataFrame) -> pl.DataFrame:
     return text if len(text) <= size else text.sample(size, seed=0)
 
 
-def _signs(text: pl.DataFrame) -> dict[str, _Signs]:
+def _count_marks(text: pl.DataFrame) -> dict[str, _MarkCounts]:
     """From a sample, but from the whole of any column that the sample leaves in doubt."""
     sample = _sampled_rows(text)
-    signs = _count_signs(sample)
-    for name, found in signs.items() if len(sample) < len(text) else ():
+    shown = _mark_counts(sample)
+    for name, found in shown.items() if len(sample) < len(text) else ():
         is_sparse = text[name].count() < len(text) / 10
         if not found.decimal and (found.unclear_points or found.unclear_commas or is_sparse):
-            signs[name] = _all_signs(text[name])
-    return signs
+            shown[name] = _count_all_marks(text[name])
+    return shown
 
 
-def _all_signs(text: pl.Series) -> _Signs:
+def _count_all_marks(text: pl.Series) -> _MarkCounts:
     marked = text.filter(text.str.contains_any([".", ","]))
-    return _count_signs(marked.to_frame())[text.name] if len(marked) else _Signs(0, 0, 0, 0)
+    return _mark_counts(marked.to_frame())[text.name] if len(marked) else _MarkCounts(0, 0, 0, 0)
 
 
-def _count_signs(text: pl.DataFrame) -> dict[str, _Signs]:
+def _mark_counts(text: pl.DataFrame) -> dict[str, _MarkCounts]:
     patterns = [*map(numbers.decimal_pattern, ".,"), *map(numbers.unclear_pattern, ".,")]
     counts = _count_matches(text, patterns)
     counts[:, :2] -= counts[:, 2:]
-    return {name: _Signs(*row) for name, row in zip(text.columns, counts.tolist(), strict=True)}
+    return {
+        name: _MarkCounts(*row) for name, row in zip(text.columns, counts.tolist(), strict=True)
+    }
 
 
 def _count_matches(text: pl.DataFrame, patterns: list[str]) -> Ints:

@@ -5,20 +5,12 @@ from typing import Any
 
 import polars as pl
 
+from oddrows.io.write.workbook.sheet import STYLES, SheetWriter, column_width
 from oddrows.parsing.words import distinct_names
 from oddrows.preprocess.earlier_results import last_named
 
 #: The sheet for each row's findings after its first.
 MORE_FINDINGS = "more findings"
-#: By a finding's kind, in the order of the causes: the style of its cell. "open" awaits a verdict.
-STYLES: dict[str, dict[str, Any]] = {
-    "error": {"bg_color": "#FDEBD9", "font_color": "#8A3A00", "bold": True},
-    "label": {"bg_color": "#F6E7F4", "font_color": "#6F2D68", "bold": True},
-    "rare": {"bg_color": "#E7EEF6", "font_color": "#33516F"},
-    "open": {"bg_color": "#FFF8D6"},
-    "link": {"font_color": "#0B649E", "underline": 1},
-    "header": {"bg_color": "#EEF0F4", "bold": True, "bottom": 1},
-}
 _DROP_DOWN = {
     "validate": "list",
     "source": ["fine", "fix"],
@@ -36,11 +28,6 @@ _FINDING_COLUMNS = {
 _Finding = dict[str, Any]
 
 
-def column_width(name: str) -> int:
-    """In letters, with room for a filter's button."""
-    return 60 if name == "reason" else min(max(len(name) + 5, 12), 40)
-
-
 def later_findings(findings: pl.DataFrame) -> dict[int, list[_Finding]]:
     """By row, each finding but its first."""
     later = defaultdict(list)
@@ -49,7 +36,7 @@ def later_findings(findings: pl.DataFrame) -> dict[int, list[_Finding]]:
     return later
 
 
-def add_verdict_drop_down(sheet: Any) -> None:
+def add_verdict_drop_down(sheet: SheetWriter) -> None:
     last = sheet.n_columns - 1
     sheet.worksheet.data_validation(1, last, max(sheet.n_rows - 1, 1), last, dict(_DROP_DOWN))
 
@@ -87,7 +74,9 @@ class ReviewMarks:
                 marked.setdefault(places[column], kind)
         return dict(styles)
 
-    def write_more_findings(self, sheet: Any, cells: list[Any], findings: list[_Finding]) -> None:
+    def write_more_findings(
+        self, sheet: SheetWriter, cells: list[Any], findings: list[_Finding]
+    ) -> None:
         """A row's cells again for each of these, so that each can have its own verdict."""
         if not sheet.n_rows:
             names = (*distinct_names(["outlier_row"], taken=self.names), *self.names)
@@ -100,7 +89,7 @@ class ReviewMarks:
                 styles[1 + self.names.index(finding["column"])] = finding["kind"]
             sheet.write_row([finding["row"], *line.values()], styles)
 
-    def write_causes(self, sheet: Any) -> None:
+    def write_causes(self, sheet: SheetWriter) -> None:
         """A line for each cause, with a link to one of its rows."""
         sheet.write_header(_WIDTHS)
         link = list(_WIDTHS).index("sheet_row")
