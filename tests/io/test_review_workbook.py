@@ -58,6 +58,9 @@ def test_each_error_in_a_row_can_have_its_own_verdict(frame, tmp_path):
     book = openpyxl.load_workbook(path)
     rows, more = book["rows"], book["more findings"]
     assert (more.max_row, more["A2"].value) == (2, 7)
+    more[2][-1].value = "fine"
+    book.save(path)
+    assert oddrows.scan(frame, method="knn", top=1, reviewed=path).is_outlier[7]
     new = {"size": "12", "day": "2024-01-09"}
     for *_, column, suggested, verdict in (rows[9], more[2]):
         suggested.value, verdict.value = new[column.value], "fix"

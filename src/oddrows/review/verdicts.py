@@ -20,7 +20,7 @@ from oddrows.io.write.workbook.review import MORE_FINDINGS
 from oddrows.parsing.formats import CellFormat
 from oddrows.preprocess import cells
 from oddrows.preprocess.earlier_results import holds_only_verdicts, last_named, result_columns
-from oddrows.review.matching import unguarded
+from oddrows.review.matching import match_rows, unguarded
 from oddrows.table.adapters import positional_names, snapshot
 from oddrows.table.inputs import is_pandas
 from oddrows.table.options import ReadOptions
@@ -78,15 +78,18 @@ class Review:
 
     def _with_more_findings(self, more: Review) -> Review:
         """One review of a workbook's two sheets, since a row may have a verdict on each."""
-        first, second = self.table.frame, more.table.frame
+        # That a later finding is fine does not pass a row whose first has no verdict yet.
+        of_more, of_first = match_rows(more.table, self.table, more.shared_columns(self.table))
+        kept = np.flatnonzero(~more.marked(FINE) | np.isin(of_more, of_first))
+        first, second = self.table.frame, more.table.frame[kept]
         second = second.select(name for name in second.columns if name in first.columns)
         unlike = [column.name for column in second if column.dtype != first.schema[column.name]]
         both = (f.with_columns(cells.as_text(f[name]) for name in unlike) for f in (first, second))
         return replace(
             self,
             table=replace(self.table, cells=pl.concat(both, how="diagonal"), lines=None),
-            locations=self.locations + [f"{at} in {MORE_FINDINGS!r}" for at in more.locations],
-            positions=np.append(self.positions, more.positions),
+            locations=self.locations + [f"{more.locations[i]} in {MORE_FINDINGS!r}" for i in kept],
+            positions=np.append(self.positions, more.positions[kept]),
         )
 
     def marked(self, verdict: str) -> Bools:

@@ -229,12 +229,3 @@ class Table:
             return None
         own = [j for j in positions if j < self.native.shape[1]]
         return self.native.iloc[:, own] if is_pandas(self.native) else self.native.select(own)
-
-
-def __getattr__(name: str) -> Any:
-    """Until every import of these has moved."""
-    from importlib import import_module
-
-    if name not in ("as_table", "snapshot", "positional_names"):
-        raise AttributeError(name)
-    return getattr(import_module("oddrows.table.adapters"), name)

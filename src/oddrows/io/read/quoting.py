@@ -75,7 +75,7 @@ def with_bare_na_blank(block: bytes, separator: str) -> bytes:
 
 def escapes_quotes(rest: bytes, lines: bytes, separator: str) -> bool:
     """Whether quotes make sense only if a backslash escapes them, as Spark and MySQL write."""
-    if b'\\"' not in lines:
+    if b"\\" not in lines or b'\\"' not in lines:  # a search for one byte is far quicker
         return False
     is_sound = _is_regular(rest + lines, separator) and not (rest + lines).count(b'"') % 2
     return not is_sound and _is_regular(rest + _unescaped(lines), separator)

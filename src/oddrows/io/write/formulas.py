@@ -12,7 +12,8 @@ _LIKE_FORMULA = r"^[\t\r]*(?:[+=@]|-(?:[^0-9]|$|[0-9]+(?:[^0-9.,]|[.,][0-9]*[^0-
 
 def guard_formulas(frame: pl.DataFrame, names_too: bool = True) -> tuple[pl.DataFrame, int]:
     """Put an apostrophe before each cell or name that a spreadsheet would run, and count them."""
-    guarded = [_guarded(column) for column in frame if column.dtype == pl.String]
+    suspects = frame.select(pl.col(pl.String).str.contains(_LIKE_FORMULA))
+    guarded = [_guarded(frame[column.name]) for column in suspects if column.any()]
     frame = frame.with_columns(column for column, count in guarded if count)
     names, n_names = _guarded(pl.Series(frame.columns if names_too else [], dtype=pl.String))
     if n_names:

@@ -54,12 +54,13 @@ def are_dotted_codes(text: pl.Series) -> bool:
         are_whole = text.str.contains("^(?:[0-9]+[.,]0|NA)?$").all()
         return text.str.contains("[.,][0-9]*0$").any() and not are_whole
     preview = text.head(PREVIEW_ROWS)
+    if not (is_padded := preview.str.contains("[.,][0-9]+0$")).any():
+        return False
     widths = preview.str.extract("[.,]([0-9]+)$").str.len_bytes()
-    is_padded = preview.str.contains("[.,][0-9]+0$")
     # If 1.1 and 1.10 are both common, they differ. A few of 1.50 among many of 1.5 are slips.
     if _has_equal_numbers(preview.filter(widths.is_not_null()), len(preview)):
         return True
-    if is_amount_name(text.name) or not is_padded.any():
+    if is_amount_name(text.name):
         return False
     is_usual = (widths == widths.filter(is_padded).max()).sum() >= _USUAL_SHARE * widths.count()
     if is_usual or 2 * preview.n_unique() > len(preview):
