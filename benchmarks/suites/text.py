@@ -1,4 +1,4 @@
-"""The checks on text, blocks, groups and time: what they find, and what they cost."""
+"""The checks on text, sentinels, groups and time: what they find, and what they cost."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -96,7 +96,7 @@ def cost(name: str, table: Table) -> Result:
         if check := TextCheck.fit(cells):
             list(check.find(cells))
 
-    return Result(f"blocks and text checks, {name}", 1000 * best_time(work)[0], " ms")
+    return Result(f"sentinels, units and text checks, {name}", 1000 * best_time(work)[0], " ms")
 
 
 def run(data: Path) -> Iterator[Result]:

@@ -297,3 +297,12 @@ def test_a_filler_row_that_the_history_repeats_too_is_no_problem(monkeypatch, rn
 
     monkeypatch.setattr(repeats, "MOST_HASHES", 3_000)
     assert oddrows.check(oddrows.GammaDetector().fit(rows(60_000)), rows(800)).problems == []
+
+
+def test_rows_that_are_rare_only_for_lying_years_ahead_are_no_problem(rng):
+    year, country = np.divmod(np.arange(1_750), 25)
+    x = rng.normal(5, 2, 1_750)
+    y = 20 * rng.random(25)[country] + 0.5 * year + 0.25 * x + rng.normal(0, 0.3, 1_750)
+    flag = rng.integers(2, size=1_750)
+    table = pl.DataFrame({"year": 1920 + year, "country": country, "y": y, "x": x, "flag": flag})
+    assert oddrows.check(oddrows.AutoDetector().fit(table[:1_500]), table[1_500:]).problems == []

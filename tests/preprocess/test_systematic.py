@@ -8,8 +8,8 @@ from oddrows.preprocess.encoder import Encoder
 from oddrows.table.adapters import as_table
 
 
-def blocks(**columns):
-    """The first column's sentinels, and the factors of its blocks."""
+def errors_in(**columns):
+    """The first column's sentinels, and its other units."""
     column = Encoder.fit(as_table(pd.DataFrame(columns)))[0].columns[0]
     return [*map(column.format, column.sentinels), *(b.describe() for b in column.other_units)]
 
@@ -30,21 +30,21 @@ def rng():
 @pytest.mark.parametrize("sentinel", [-999, -1, 999999])
 def test_a_sentinel_is_found_at_any_share(rng, n_rows, share, sentinel):
     values = replaced(rng.lognormal(5, 0.5, n_rows).round(1), share, sentinel)
-    assert blocks(x=values) == [str(sentinel)]
+    assert errors_in(x=values) == [str(sentinel)]
 
 
 def test_zeros_dates_and_several_sentinels(rng):
     pulse = rng.normal(72, 10, 1000).round()
-    assert blocks(pulse=replaced(pulse, 0.2, 0)) == ["0"]
-    assert blocks(pulse=replaced(replaced(pulse, 0.2, 999), 0.1, 9999)) == ["999", "9999"]
-    assert blocks(smokes=replaced(rng.integers(2, size=500), 0.1, 99)) == ["99"]
+    assert errors_in(pulse=replaced(pulse, 0.2, 0)) == ["0"]
+    assert errors_in(pulse=replaced(replaced(pulse, 0.2, 999), 0.1, 9999)) == ["999", "9999"]
+    assert errors_in(smokes=replaced(rng.integers(2, size=500), 0.1, 99)) == ["99"]
     days = np.datetime64("2020-01-01", "s") + rng.integers(900, size=500).astype("timedelta64[D]")
     for day in ("1900-01-01", "9999-12-31"):
-        assert blocks(joined=replaced(days, 0.3, np.datetime64(day))) == [day]
+        assert errors_in(joined=replaced(days, 0.3, np.datetime64(day))) == [day]
 
 
 @pytest.mark.parametrize("n_rows", [600, 12_000])
-def test_honest_values_are_no_block(rng, n_rows):
+def test_honest_values_are_no_errors(rng, n_rows):
     usual, is_part = rng.normal(40, 4, n_rows).round(1), np.arange(n_rows) < n_rows / 5
     skewed = rng.lognormal(4, 0.4, n_rows)
     honest = {
@@ -64,18 +64,18 @@ def test_honest_values_are_no_block(rng, n_rows):
         },
         "a long tail": {"x": rng.pareto(0.7, n_rows)},
     }
-    assert {name: found for name, table in honest.items() if (found := blocks(**table))} == {}
+    assert {name: found for name, table in honest.items() if (found := errors_in(**table))} == {}
 
 
 @pytest.mark.parametrize("n_rows", [500, 20_000])
 @pytest.mark.parametrize("share", [0.03, 0.4])
-def test_a_block_in_another_unit(rng, n_rows, share):
+def test_values_in_another_unit(rng, n_rows, share):
     kilos, celsius = rng.lognormal(3, 0.45, n_rows), rng.normal(36.8, 0.4, n_rows)
     source = np.where(np.arange(n_rows) < share * n_rows, "depot", "shop")
     grams = replaced(kilos, share, lambda x: 1000 * x)
-    assert blocks(x=grams, source=source) == ["1000 times too large"]
-    assert blocks(x=replaced(kilos, share, lambda x: x / 100)) == ["100 times too small"]
-    assert blocks(temp=replaced(celsius, share, lambda x: 1.8 * x + 32)) == ["in Fahrenheit"]
+    assert errors_in(x=grams, source=source) == ["1000 times too large"]
+    assert errors_in(x=replaced(kilos, share, lambda x: x / 100)) == ["100 times too small"]
+    assert errors_in(temp=replaced(celsius, share, lambda x: 1.8 * x + 32)) == ["in Fahrenheit"]
 
 
 @pytest.mark.parametrize("wild", [[], [7283465, 728346, 708661, 649606, 11111, 10000]])

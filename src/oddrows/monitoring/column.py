@@ -11,6 +11,7 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.checks.hashes import fingerprint
 from oddrows.checks.named_cells import NamedCells
+from oddrows.explain.sentences import span
 from oddrows.methods.drift.two_sample import ks_distance, present
 from oddrows.methods.ordered import runs_of
 from oddrows.parsing.words import cell_text
@@ -169,4 +170,4 @@ class ComparedColumn:
         ):
             places = max(2 - math.floor(math.log10(width)), 0)
             ends = np.array([round(end, places) or end for end in ends.tolist()])
-        return " to ".join(dict.fromkeys(map(self.fitted.format, ends)))
+        return span(self.fitted, *ends)

@@ -21,6 +21,7 @@ from oddrows.results import Results
 from oddrows.text import counted, listed
 
 _LEAST_SHARE, _LARGE_SHARE, _MANY_TIMES = 0.05, 0.25, 5
+_FEWEST_ROWS = 3
 _MOST_EXPLAINED, _MOST_WORST = 300, 30
 _LIKELY, _SURE = 0.99, 0.9999
 # In lengths of the history's whole range: how far outside it a sure error lies, and any wild cell.
@@ -55,7 +56,7 @@ def row_problems(
         return [found[0] for found in own if found]
 
     flagged = sampled[held.is_outlier[sampled]]
-    if len(flagged) >= max(2, _LEAST_SHARE * len(sampled)):
+    if len(flagged) >= max(_FEWEST_ROWS, _LEAST_SHARE * len(sampled)):
         if comparison.faulty:  # the loss of a column may well be what makes them stand out
             return
         explained = flagged[:: 1 + len(flagged) // _MOST_EXPLAINED]
@@ -63,10 +64,12 @@ def row_problems(
         drifting = {
             column.name for column in comparison.columns if comparison.drifts_in_history(column)
         }
+        # Once such a column is blanked, any of the others may take the blame for that.
+        is_located = drifting.isdisjoint(aside)
         findings = [
             f
             for f in findings_in(explained)
-            if f.probability >= _LIKELY or f.column not in drifting
+            if f.probability >= _LIKELY or (is_located and f.column not in drifting)
         ]
         count = round(len(flagged) * len(findings) / len(explained))
         if _is_excess(results, history, comparison, count):
