@@ -64,12 +64,13 @@ def row_problems(
         drifting = {
             column.name for column in comparison.columns if comparison.drifts_in_history(column)
         }
-        # Once such a column is blanked, any of the others may take the blame for that.
+        # Once such a column is blanked, a row may be called rare for any of the others.
         is_located = drifting.isdisjoint(aside)
         findings = [
             f
             for f in findings_in(explained)
-            if f.probability >= _LIKELY or (is_located and f.column not in drifting)
+            if f.probability >= _LIKELY
+            or (f.column not in drifting and (is_located or f.kind != "rare"))
         ]
         count = round(len(flagged) * len(findings) / len(explained))
         if _is_excess(results, history, comparison, count):
