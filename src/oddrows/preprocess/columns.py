@@ -73,7 +73,7 @@ class Column:
     def describe_systematic_errors(self) -> list[str]:
         return [
             *(f"{self.format(value)} in {self.name}" for value in self.sentinels),
-            *(f"{self.name} where it is {block.describe()}" for block in self.other_units),
+            *(f"{self.name} where it is {unit.describe()}" for unit in self.other_units),
         ]
 
     @cached_property

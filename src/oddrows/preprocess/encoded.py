@@ -24,7 +24,7 @@ class Encoded(NamedTuple):
     values: Floats
     #: Which cells held a word among values or an infinity; None if none did.
     invalid: Bools | None
-    #: The values before sentinels and blocks in another unit were blanked; None if there were none.
+    #: The values before their systematic errors were blanked; None if there were none.
     unblanked: Floats | None = None
 
     @classmethod
