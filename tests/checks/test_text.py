@@ -283,6 +283,7 @@ def test_a_column_that_was_constant_may_change_only_if_it_names_the_file_or_is_a
     new.loc[0, ["currency", "rate"]] = "dollar", 0.25
     new.loc[1, ["year", "stamp", "refunds"]] = 2025, "2024-04-01", 2
     new.loc[2, ["currency", "rate"]] = " Euro", None
+    new.loc[3, "rate"] = float(np.float32(0.2))
     found = fitted.find(new)
     assert set(found) == {(0, "currency"), (0, "rate")}
     assert found[0, "currency"].reason == (

@@ -43,8 +43,10 @@ def text_hashes(texts: pl.Series) -> Floats:
 def fingerprint(text: str) -> str:
     """A hash that all spellings of one number or category share."""
     with suppress(ValueError):
-        # Long whole numbers would lose their last digits as floats.
-        text = text if text.isdigit() else cell_text(float(text.replace(",", ".")))
+        number = float(text.replace(",", "."))
+        # Long whole numbers would lose digits as floats. Others may have been held in 32 bits.
+        if not text.isdigit():
+            text = cell_text(number) if number.is_integer() else f"{number:.6g}"
     return blake2b(category_key(text).encode(errors="replace"), digest_size=8).hexdigest()
 
 

@@ -62,7 +62,7 @@ class HashCounts(NamedTuple):
         distinct, counts = runs_of(np.sort(low))
         if len(distinct) < MOST_HASHES and len(low) < len(hashes):
             distinct, counts = runs_of(np.sort(hashes))
-        return cls(distinct[:MOST_HASHES], counts[:MOST_HASHES])
+        return cls(distinct[:MOST_HASHES].astype(np.uint64), counts[:MOST_HASHES].copy())
 
     @classmethod
     def merge(cls, parts: Sequence[HashCounts]) -> HashCounts:

@@ -89,7 +89,7 @@ class Encoder:
         return cls(scored, left_out, table.names, table.has_names), encoded
 
     def encode(self, table: Table) -> Encoded:
-        """Encode new rows. Systematic errors, and what the passing of time explains, are missing."""
+        """Encode new rows. Systematic errors, and what time alone explains, count as missing."""
         encoded = self.read(table).without_systematic_errors(self._affected)
         if not self._futures:
             return encoded

@@ -166,7 +166,7 @@ def _is_code(distinct: Floats, groups: KeyGroups) -> bool:
     """
     n_ranges = 1 + np.count_nonzero(np.diff(groups.usual))
     by_range = n_ranges <= 2 * len(np.unique(groups.usual)) and 3 * n_ranges <= len(groups.keys)
-    return not by_range and 2 * np.count_nonzero(distinct % 1) < len(distinct)
+    return bool(not by_range and 2 * np.count_nonzero(distinct % 1) < len(distinct))
 
 
 def _rule_log_odds(groups: KeyGroups, n_rows: int, names_things: bool) -> float:
