@@ -19,7 +19,7 @@ GROUPS = {
     "dips": ("dip",),
     "boundary mass": ("boundary_mass",),
     "categories": ("category_rarity", "category_mismatch", "category_residual"),
-    "predictors": ("curve_residual", "mean_pair_mismatch", "largest_pair_mismatch"),
+    "best predictors": ("curve_residual", "mean_pair_mismatch", "largest_pair_mismatch"),
     "value frequencies": (
         *("mean_value_rarity", "largest_value_rarity", "mean_surprisal", "least_surprisal"),
     ),

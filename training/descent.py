@@ -9,7 +9,7 @@ from oddrows.methods.rarity.threshold import CLEARANCE
 from training.examples import Examples
 
 N_UNITS = 24
-N_STEPS, BATCH, RIVALS = 2_000, 192, 39
+N_STEPS, BATCH, N_NEGATIVES = 2_000, 192, 39
 LEARNING_RATE, WEIGHT_DECAY = 0.02, 0.005
 # The loss is (1 - p^q) / q, which unlike -ln p gives up on outliers that nothing sets apart.
 Q = 0.5
@@ -59,16 +59,18 @@ def fit_network(
 def gradient(
     weights: Network, signs: np.ndarray, inputs: np.ndarray, is_made_up: np.ndarray
 ) -> Network:
-    """Of the mean loss, where p is the outlier's softmax among its rivals.
+    """Of the mean loss, where p is the outlier's softmax among its negatives.
 
-    A made-up fault must beat its rivals by `CLEARANCE` more, and is never given up on.
+    A made-up fault must beat its negatives by `CLEARANCE` more, and is never given up on.
     """
     units = np.maximum(inputs @ (weights.hidden * signs) + weights.biases, 0)
-    scores = (inputs @ weights.linear + units @ (weights.output * signs)).reshape(-1, 1 + RIVALS)
+    scores = (inputs @ weights.linear + units @ (weights.output * signs)).reshape(
+        -1, 1 + N_NEGATIVES
+    )
     scores[:, 0] -= CLEARANCE * is_made_up
     errors = np.exp(scores - scores.max(axis=1, keepdims=True))
     errors /= errors.sum(axis=1, keepdims=True)
-    emphasis = np.where(is_made_up, 1, (errors[:, 0] * (1 + RIVALS)) ** Q)
+    emphasis = np.where(is_made_up, 1, (errors[:, 0] * (1 + N_NEGATIVES)) ** Q)
     errors[:, 0] -= 1
     errors = (errors * emphasis[:, None] / len(scores)).ravel()
     back = (units > 0) * errors[:, None]
@@ -81,12 +83,12 @@ def gradient(
 
 
 class _Batches:
-    """Each example is one outlier, and then ordinary rivals from its own table."""
+    """Each example is one outlier, and then ordinary rows, its negatives, from its own table."""
 
     def __init__(self, tables: Sequence[Examples]) -> None:
-        parts = [t.inputs[rows] for t in tables for rows in (t.is_outlier, _rivals(t))]
+        parts = [t.inputs[rows] for t in tables for rows in (t.is_outlier, _negatives(t))]
         self._inputs, sizes = np.concatenate(parts), np.array([len(part) for part in parts])
-        side = np.minimum(np.arange(1 + RIVALS), 1)
+        side = np.minimum(np.arange(1 + N_NEGATIVES), 1)
         self._sizes = sizes.reshape(-1, 2)[:, side]
         self._starts = (sizes.cumsum() - sizes).reshape(-1, 2)[:, side]
         weights = np.array([table.weight for table in tables])
@@ -95,12 +97,12 @@ class _Batches:
 
     def draw(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         chosen = rng.choice(len(self._chances), BATCH, p=self._chances)
-        within = (rng.random((BATCH, 1 + RIVALS)) * self._sizes[chosen]).astype(np.int64)
+        within = (rng.random((BATCH, 1 + N_NEGATIVES)) * self._sizes[chosen]).astype(np.int64)
         rows = (self._starts[chosen] + within).ravel()
         return self._inputs.take(rows, axis=0), self._is_made_up[chosen]
 
 
-def _rivals(table: Examples) -> np.ndarray:
+def _negatives(table: Examples) -> np.ndarray:
     is_plain = table.inputs[:, INPUT_MEASURES.index("gap")] > PLAIN_GAP
-    rivals = ~table.is_outlier & ~(is_plain & (table.protocol != "clean"))
-    return rivals if rivals.any() else ~table.is_outlier
+    negatives = ~table.is_outlier & ~(is_plain & (table.protocol != "clean"))
+    return negatives if negatives.any() else ~table.is_outlier

@@ -52,9 +52,31 @@ def test_trimming_costs_clean_rows_almost_nothing(rng):
     assert_allclose(robust, plain, rtol=0.06, atol=0.05)
 
 
-def test_a_skewed_table_is_not_held_to_the_normal_threshold(rng):
-    detector = HotellingDetector().fit(rng.gamma(1, size=(2000, 3)))
-    assert detector.is_outlier_.mean() < 0.01
+@pytest.mark.parametrize("skew", [0.5, 1, 2])
+def test_a_skewed_table_is_not_held_to_the_normal_threshold(skew, rng):
+    X = rng.lognormal(0, skew, (2000, 3))
+    X[0] = 30 * X.max(axis=0)
+    flags = HotellingDetector().fit(X).is_outlier_
+    assert flags[0]
+    assert flags.mean() < 0.01
+
+
+@pytest.mark.parametrize("base", [0, 1])
+@pytest.mark.parametrize(("n_off", "n_flagged"), [(10, 10), (200, 0)])
+def test_rows_off_an_exact_relation_are_outliers_only_if_few(n_off, n_flagged, base, rng):
+    """The last column is mostly 0, or mostly equal to the first."""
+    X = rng.standard_normal((1000, 4))
+    X[:, 3] = base * X[:, 0]
+    X[:n_off, 3] += rng.uniform(1, 2, n_off)
+    assert HotellingDetector().fit(X).is_outlier_.sum() == pytest.approx(n_flagged, abs=1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_collinear_columns_with_missing_cells_can_be_fitted(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((500, 4)) @ rng.standard_normal((4, 12))
+    X[rng.random(X.shape) < 0.02] = X[:100, 2:] = np.nan
+    assert np.isfinite(HotellingDetector().fit(X).outlier_scores_).all()
 
 
 def test_components_are_those_of_probabilistic_pca(rng):

@@ -134,7 +134,7 @@ def test_a_binary_column_does_not_collapse_a_component(rng):
 
 
 def test_the_cap_is_reported_and_the_weight_floor_still_holds(davis):
-    with pytest.warns(OddrowsWarning, match="had not converged after max_iter=2"):
+    with pytest.warns(OddrowsWarning, match="did not converge in 2 iterations"):
         detector = MixtureDetector(max_iter=2, min_weight=0.2).fit(davis)
     assert (detector.n_iter_, detector.converged_) == (2, False)
     assert detector.weights_.min() >= 0.2

@@ -92,7 +92,7 @@ def test_a_columns_own_shape_is_not_flagged_as_noise(kind, rng):
 
 
 def test_the_cap_is_reported(noisy):
-    with pytest.warns(OddrowsWarning, match="'x0' had not converged after max_iter=3"):
+    with pytest.warns(OddrowsWarning, match="'x0' did not converge in 3 iterations"):
         assert NoisyNormalDetector(max_iter=3).fit(noisy).n_iter_.tolist() == [3]
 
 

@@ -95,10 +95,10 @@ def test_support_vectors_are_training_rows_in_their_own_units(davis):
 
 
 def test_a_solver_that_reaches_its_cap_says_so(rng):
-    with pytest.warns(OddrowsWarning, match="stopped after 3 steps and did not converge"):
+    with pytest.warns(OddrowsWarning, match="did not converge in 3 iterations"):
         detector = SVDDDetector(nu=0.05, max_iter=3).fit(rng.normal(size=(300, 4)))
     assert detector.n_iter_ == 3
-    assert "Raise max_iter" in detector.notes_[0]
+    assert "raise max_iter" in detector.notes_[0]
     assert np.mean(detector.outlier_scores_ > 0) <= 0.05
 
 

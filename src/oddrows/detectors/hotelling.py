@@ -1,6 +1,7 @@
 """Hotelling's T-squared."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -13,20 +14,21 @@ from oddrows.detectors.core.pictures import Curve, Ellipse, Mark, Pictures, norm
 from oddrows.errors import InputError
 from oddrows.explain.evidence import Evidence
 from oddrows.kernels.pool import one_blas_thread
-from oddrows.methods.blockwise.blocks import Blocks, scale_block, scaled_with_sample
-from oddrows.methods.mixture.hotelling import PrincipalComponents, concentrated_start
+from oddrows.methods.blockwise.blocks import Blocks, draw_sample, scale_block
+from oddrows.methods.mixture.limits import t_squared_limit
+from oddrows.methods.mixture.mcd import MOST_OFF_PLANE, concentrated_start, is_exact_fit
 from oddrows.methods.mixture.model import Mixture
+from oddrows.methods.mixture.pca import PrincipalComponents
 from oddrows.methods.mixture.robust import MixtureSettings, check_size, fit_mixture
 from oddrows.methods.sampling import thin_ties
-from oddrows.methods.scaling import Scaler
+from oddrows.methods.scaling import Scaler, extremes
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Lengths, Range, Saved, require
 
 # Keeps a singular covariance definite, and is too small to show in any other's scores.
 _RIDGE = 1e-12
-# The shoulder of the scores runs from the 99% contour to the textbook threshold.
-_SHOULDER = 0.01
-# Outliers are a group apart if their log scores lie this much more densely than the shoulder's.
+# Scores from the 99% contour up count as just under the textbook threshold.
+_TAIL_BELOW_LIMIT = 0.01
 _DENSER = 3
 _FEW_ROWS, _FEW_SHARE = 2, 0.003
 
@@ -114,16 +116,35 @@ class HotellingDetector(SummedDetector):
                 f"n_components is {self.n_components:,}, but {width:,} columns are scored."
             )
         check_size(1, width)
-        self._scaler = data.scaler("robust")
-        data, sample = scaled_with_sample(data, self._scaler, self.random_state)
+        sample = draw_sample(data, self.random_state)
+        # The scale only keeps the sums well conditioned, so the sample's will do if it has one.
+        is_varied = np.less(*extremes(sample.T)).all()
+        self._scaler = Scaler.fit(sample.T) if is_varied else data.scaler("robust")
+        scale = partial(scale_block, self._scaler)
+        data, scaled = data.mapped(scale), scale(sample)
         with one_blas_thread():
-            start = concentrated_start(sample, self.trim, _RIDGE)
-            settings = MixtureSettings(
-                "em", 1, 0, self.trim, _RIDGE, 1000, 1e-4, start, self.random_state, self.n_jobs
-            )
-            self._normal = fit_mixture(data, sample, settings).mixture
-        self._restored()
+            self._fit_normal(data, scaled, self.trim)
+            if self.trim > MOST_OFF_PLANE:
+                is_kept = self._score_block(sample) <= self._limit(data.n_rows, AUTOMATIC_TAIL)
+                if np.mean(~is_kept) > MOST_OFF_PLANE and is_exact_fit(scaled, is_kept):
+                    self._fit_normal(data, scaled, MOST_OFF_PLANE / 2)
         self._note_if_too_few(data.n_rows)
+
+    def _fit_normal(self, data: Blocks, sample: Floats, trim: float) -> None:
+        settings = MixtureSettings(
+            inference="em",
+            n_components=1,
+            min_weight=0,
+            trim=trim,
+            ridge=_RIDGE,
+            max_iter=1000,
+            tol=1e-4,
+            start=concentrated_start(sample, trim, _RIDGE),
+            seed=self.random_state,
+            n_jobs=self.n_jobs,
+        )
+        self._normal = fit_mixture(data, sample, settings).mixture
+        self._restored()
 
     def _corrects_bias(self) -> bool:
         return self.trim > 0
@@ -145,28 +166,30 @@ class HotellingDetector(SummedDetector):
         return 2 * np.maximum(scores + normal.log_peaks[0], 0)
 
     def _automatic_threshold(self, scores: Floats) -> float:
-        shoulder, limit = self._contours(len(scores), np.array([_SHOULDER, AUTOMATIC_TAIL]))
-        beyond = scores[scores > limit]
-        if len(beyond) <= max(_FEW_ROWS, _FEW_SHARE * len(scores)):
+        limit = self._limit(len(scores), AUTOMATIC_TAIL)
+        if np.count_nonzero(scores > limit) <= max(_FEW_ROWS, _FEW_SHARE * len(scores)):
             return limit
-        n_on_shoulder = 1 + np.count_nonzero(scores > shoulder) - len(beyond)
+        usual = thin_ties(scores)
+        if usual is scores and self._stand_apart(scores, limit):
+            return limit
+        # They are the table's own long tail, or the rest of a table of copies.
+        middle, upper = np.quantile(usual, [0.5, 0.9]) + 1
+        normal_middle, normal_upper = (self._limit(len(scores), tail) + 1 for tail in (0.5, 0.1))
+        heaviness = max(upper / middle / (normal_upper / normal_middle), 1)
+        return max(limit, thresholds.tail_threshold(scores)) * min(heaviness, 1e3) ** 2
+
+    def _stand_apart(self, scores: Floats, limit: float) -> bool:
+        """Whether the log scores past `limit` lie much more densely than those just under it."""
+        start, beyond = self._limit(len(scores), _TAIL_BELOW_LIMIT), scores[scores > limit]
+        density_below = (1 + np.count_nonzero(scores > start) - len(beyond)) / np.log(limit / start)
         low, high = np.log(np.quantile(beyond, [0.25, 0.75]))
-        least_count = _DENSER * n_on_shoulder * (high - low)
-        stand_apart = len(beyond) / 2 * np.log(limit / shoulder) > least_count
-        # Otherwise they are the table's own long tail, or the rest of a table of copies.
-        is_mostly_copies = thin_ties(scores) is not scores
-        if stand_apart and not is_mostly_copies:
-            return limit
-        return max(limit, thresholds.tail_threshold(scores))
+        return bool(len(beyond) / 2 > _DENSER * density_below * (high - low))
 
-    def _contours(self, n_rows: int, tails: Floats) -> Floats:
-        """The scores that these shares of fresh normal rows pass, by the F distribution."""
-        from scipy.special import fdtri
-
+    def _limit(self, n_rows: int, tail: float) -> float:
+        """The score that this share of fresh normal rows pass."""
         width, n_fitted = len(self.columns_), self.n_components_
         freedom = self._principal().freedom(n_fitted) if n_fitted < width else width
-        spare = max(n_rows - n_fitted, 1)
-        return width * (n_rows + 1) / spare * fdtri(freedom, spare, 1 - tails)
+        return float(t_squared_limit(width, n_rows, (freedom, max(n_rows - n_fitted, 1)), tail))
 
     def _evidence(self, rows: Rows, new: bool) -> Evidence:
         """Each cell against its expectation given the row's other cells."""

@@ -80,12 +80,13 @@ class IsolationDetector(Detector):
                 f"{MOST_SAMPLED_ROWS:,}. Lower either."
             )
         self._features = FeatureMap.fit(rows.values, self.columns_, None, self.n_jobs)
-        pool = rows.values[sample_in_any_units(rows.values, n_sampled, self.random_state)]
-        limits = self._limits(rows.values)
+        points, pool = rows.values, sample_in_any_units(rows.values, n_sampled, self.random_state)
+        if self._background.categorical.any():
+            points, pool = self._points(points[pool]), np.arange(len(pool))
         self._forest = IsolationForest.fit(
-            self._points(pool), limits, self.n_estimators, size, self.random_state
+            points, pool, self._limits(rows.values), self.n_estimators, size, self.random_state
         )
-        return self._score(rows, new=False)
+        return Scored(self._forest.scores(rows.values, self._points, None, self.n_jobs))
 
     def _score(self, rows: Rows, new: bool) -> Scored:
         unseen = np.zeros(len(rows.values))

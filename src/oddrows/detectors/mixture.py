@@ -7,25 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from oddrows.arrays import Floats, Ints
+from oddrows.detectors.bases.convergence import warn_unconverged
 from oddrows.detectors.bases.scaled import ScaledDetector
-from oddrows.detectors.bases.summed import (
-    AUTOMATIC_TAIL,
-    TRIM,
-    SummedDetector,
-    starting_values,
-)
+from oddrows.detectors.bases.starts import starting_values
+from oddrows.detectors.bases.summed import AUTOMATIC_TAIL, TRIM, SummedDetector
 from oddrows.detectors.core.parameters import NOT_NEGATIVE, SHARE, Accepted, number, sequence, whole
 from oddrows.detectors.core.pictures import Curve, Ellipse, Mark, Pictures, normal_density
 from oddrows.detectors.core.thresholds import tail_threshold
 from oddrows.errors import InputError
 from oddrows.kernels.pool import one_blas_thread
-from oddrows.methods.blockwise.blocks import (
-    Blocks,
-    map_as_blocks,
-    scale_block,
-    scaled_with_sample,
-)
+from oddrows.methods.blockwise.blocks import Blocks, map_as_blocks, scale_block, scaled_with_sample
 from oddrows.methods.mixture.em import Fit
+from oddrows.methods.mixture.limits import mixture_limit
 from oddrows.methods.mixture.model import Posterior
 from oddrows.methods.mixture.robust import (
     Inference,
@@ -33,7 +26,6 @@ from oddrows.methods.mixture.robust import (
     Start,
     check_size,
     fit_mixture,
-    ordinary_limit,
 )
 from oddrows.methods.whitening import is_covariance
 from oddrows.schema import Saved
@@ -155,7 +147,7 @@ class MixtureDetector(SummedDetector, ScaledDetector):
             self._solution = fit_mixture(data, sample, settings)
         self._restored()
         if not self.converged_:
-            self._warn_of_cap("The mixture", self.max_iter)
+            warn_unconverged(self.notes_, "The mixture", self.max_iter)
         self._note_if_too_few(data.n_rows)
 
     def _start(self, count: int) -> Start:
@@ -193,7 +185,7 @@ class MixtureDetector(SummedDetector, ScaledDetector):
 
     def _automatic_threshold(self, scores: Floats) -> float:
         return max(
-            tail_threshold(scores), ordinary_limit(self._mixture, len(scores), AUTOMATIC_TAIL)
+            tail_threshold(scores), mixture_limit(self._mixture, len(scores), AUTOMATIC_TAIL)
         )
 
     def _component_label(self, k: int) -> str:

@@ -8,23 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from oddrows.arrays import Bools, Floats
-from oddrows.detectors.bases.summed import (
-    AUTOMATIC_TAIL,
-    SummedDetector,
-    starting_values,
-)
+from oddrows.detectors.bases.convergence import warn_unconverged
+from oddrows.detectors.bases.starts import starting_values
+from oddrows.detectors.bases.summed import AUTOMATIC_TAIL, SummedDetector
 from oddrows.detectors.core.parameters import NOT_NEGATIVE, Accepted, sequence, whole
 from oddrows.detectors.core.pictures import Curve, Pictures, normal_density
 from oddrows.detectors.core.thresholds import just_above, tail_threshold
 from oddrows.explain.evidence import Evidence
 from oddrows.methods.batch_invariant import sum_down
-from oddrows.methods.blockwise.blocks import (
-    Blocks,
-    scale_block,
-    scaled_with_sample,
-)
+from oddrows.methods.blockwise.blocks import Blocks, scale_block, scaled_with_sample
 from oddrows.methods.blockwise.fences import blank_outside, far_fences
-from oddrows.methods.mixture.noisy import ColumnSettings, Normals, Stop, fit_columns, ordinary_limit
+from oddrows.methods.mixture.noisy import ColumnSettings, Normals, Stop, fit_columns, signal_limit
 from oddrows.methods.scaling import LARGEST_SCALED, Scaler
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.rows import Rows
@@ -101,6 +95,9 @@ class NoisyNormalDetector(SummedDetector):
         "_history": Annotated[list[Normals], Shape("columns")],
     }
 
+    # Each column of a block takes a call of its own, which only long blocks are worth.
+    _fewest_block_rows: ClassVar[int] = 10_000
+
     def memberships(self, X: Any) -> Floats:
         """How likely each cell of `X` is to come from each component.
 
@@ -119,7 +116,7 @@ class NoisyNormalDetector(SummedDetector):
     def _fit_blocks(self, data: Blocks) -> None:
         self._scaler = data.scaler("robust")
         settings = ColumnSettings(
-            self.n_components, self.max_iter, self.tol, self.stop, self._start(), self.random_state
+            self.n_components, self.max_iter, self.tol, self.stop, self._start()
         )
         data, sample = scaled_with_sample(data, self._scaler, self.random_state)
         fences = far_fences(sample, *_FENCES)
@@ -131,7 +128,7 @@ class NoisyNormalDetector(SummedDetector):
         capped = [c.name for c, fit in zip(self.columns_, fits, strict=True) if not fit.converged]
         if capped:
             others = f" (and {len(capped) - 1} more)" if capped[1:] else ""
-            self._warn_of_cap(f"The fit of {capped[0]!r}{others}", self.max_iter)
+            warn_unconverged(self.notes_, f"The fit of {capped[0]!r}{others}", self.max_iter)
 
     def _start(self) -> dict[str, Floats]:
         shape, start = (len(self.columns_), self.n_components), {}
@@ -166,7 +163,7 @@ class NoisyNormalDetector(SummedDetector):
         return sum_down(scores)
 
     def _automatic_threshold(self, scores: Floats) -> float:
-        limit = ordinary_limit(self._normals, self._is_background, len(scores), AUTOMATIC_TAIL)
+        limit = signal_limit(self._normals, self._is_background, len(scores), AUTOMATIC_TAIL)
         # Known noise is flagged even where it is common, short of most of the table.
         is_noisy = self._is_background.any()
         return max(

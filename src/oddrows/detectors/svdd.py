@@ -1,22 +1,21 @@
 """Support vector data description: a row is odd outside the ball that holds most rows."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
+from oddrows.detectors.bases.convergence import warn_unconverged
 from oddrows.detectors.bases.pairwise import PairwiseDetector
 from oddrows.detectors.core import thresholds
 from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.core.parameters import POSITIVE, Accepted, number, whole
 from oddrows.detectors.core.pictures import Boundary, Mark, MarkedPoints, Pictures
-from oddrows.errors import OddrowsWarning
 from oddrows.methods.points import merge_copies
 from oddrows.methods.rbf import svdd
-from oddrows.methods.rbf.cloud import bulk_radius
 from oddrows.methods.rbf.density import NARROWEST
+from oddrows.methods.scaling import bulk_radius
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Index, Range, Saved, Shape
 from oddrows.text import counted
@@ -111,15 +110,15 @@ class SVDDDetector(PairwiseDetector):
         references, counts, groups = merge_copies(points[chosen])
         self.nu_, self.gamma_ = self._nu(len(chosen)), self._gamma(references, counts)
         tol = self._tol(len(chosen))
-        self._centre, loads, self.n_iter_, converged = svdd.solve(
+        self._centre, alphas, self.n_iter_, converged = svdd.solve(
             references, counts, self.nu_, self.gamma_, tol, self.max_iter, self.n_jobs
         )
         if not converged:
-            self._warn_of_no_convergence()
+            warn_unconverged(self.notes_, "The SVDD solver", self.n_iter_)
 
         is_sampled = len(chosen) < len(points)
         distances = self._centre.distances(references, self.n_jobs)
-        self._boundary = svdd.boundary(distances, loads, counts)
+        self._boundary = svdd.boundary(distances, alphas, counts)
         if is_sampled:
             distances = self._centre.distances(points, self.n_jobs)
             # The promise that at most nu are outside holds for all rows, not only the sample.
@@ -127,9 +126,9 @@ class SVDDDetector(PairwiseDetector):
                 self._boundary, np.quantile(distances, 1 - self.nu_, method="higher")
             )
         self.radius_squared_ = max(0.0, self._boundary + self._centre.common_part(self.n_jobs))
-        support = chosen[loads[groups] > 0]
+        support = chosen[alphas[groups] > 0]
         self.support_, self.support_vectors_ = rows.positions[support], rows.values[support]
-        self._heaviest_row = 1 / loads.sum()
+        self._heaviest_row = 1 / alphas.sum()
         return Scored((distances if is_sampled else distances[groups]) - self._boundary)
 
     def _nu(self, n_rows: int) -> float:
@@ -151,14 +150,6 @@ class SVDDDetector(PairwiseDetector):
         if self.nu == self.gamma == "auto":
             return _AUTOMATIC_PRECISION * support_rows
         return min(_PRECISION * support_rows, _LIBSVM_TOL)
-
-    def _warn_of_no_convergence(self) -> None:
-        note = (
-            f"The SVDD solver stopped after {counted(self.n_iter_, 'step')} and did not converge, "
-            "so the ball is approximate. Raise max_iter or tol."
-        )
-        self.notes_.append(note)
-        warnings.warn(note, OddrowsWarning, stacklevel=4)
 
     def _score(self, rows: Rows, new: bool) -> Scored:
         points = self._features.apply(rows.values)

@@ -56,7 +56,7 @@ def add_distances(points: Floats, means: Floats, whiteners: Floats, distances: F
 
 
 @kernel(fastmath={"contract"})
-def share_out(distances: Floats, log_peaks: Floats, highest: Floats, totals: Floats) -> None:
+def to_memberships(distances: Floats, log_peaks: Floats, highest: Floats, totals: Floats) -> None:
     """Turn distances into memberships, in place. A row's density is `exp(highest) * totals`."""
     n = len(totals)
     for r in range(n):

@@ -14,11 +14,14 @@ from oddrows.kernels.lanes import LANES, filled, load, replace_where_above, stor
 
 #: The points that go through the trees together: eight vectors of them.
 TILE = 8 * LANES
+_LARGEST = 1e38  # within the range of float32
 
 
 @kernel
 def grow(
-    points: Floats32,
+    points: Floats,
+    centre: Floats,
+    scale: Floats,
     rows: Ints,
     rng: np.random.Generator,
     untried: Ints,
@@ -31,7 +34,7 @@ def grow(
 
     `untried` holds every column, in any order. The others start as zeros, `thresholds` as infinity.
     """
-    sizes[1] = len(rows)
+    sizes[1], cells = len(rows), np.empty(len(rows), np.float32)
     for node in range(1, len(columns)):
         start, stop = starts[node], starts[node] + sizes[node]
         middle = stop
@@ -39,16 +42,18 @@ def grow(
             pick = int(rng.random() * n_left)
             column = untried[pick]
             untried[pick], untried[n_left - 1] = untried[n_left - 1], column
-            low = high = points[rows[start], column]
-            for i in range(start + 1, stop):
-                low, high = min(low, points[rows[i], column]), max(high, points[rows[i], column])
+            low, high = np.float32(np.inf), np.float32(-np.inf)
+            for i in range(start, stop):
+                scaled = (points[rows[i], column] - centre[column]) / scale[column]
+                cells[i] = min(max(scaled, -_LARGEST), _LARGEST)
+                low, high = min(low, cells[i]), max(high, cells[i])
             if low < high:
                 share = rng.random()
                 threshold = max(low, np.float32((1 - share) * low + share * high))
                 columns[node], thresholds[node] = column, threshold if threshold < high else low
                 middle = start
                 for i in range(start, stop):
-                    if points[rows[i], column] <= thresholds[node]:
+                    if cells[i] <= thresholds[node]:
                         rows[i], rows[middle] = rows[middle], rows[i]
                         middle += 1
                 break

@@ -28,28 +28,28 @@ def shift_weights(
     """
     n_points = len(weights)
     for step in range(most_steps):
-        taker, farthest, nearest = -1, -np.inf, np.inf
+        gainer, farthest, nearest = -1, -np.inf, np.inf
         for k in range(n_points):
             if to_centre[k] > farthest and weights[k] < caps[k]:
-                taker, farthest = k, to_centre[k]
+                gainer, farthest = k, to_centre[k]
             if to_centre[k] < nearest and weights[k] > 0:
                 nearest = to_centre[k]
         if not farthest - nearest > tolerance:
             return step
 
-        giver, best_gain = -1, -1.0
+        loser, best_gain = -1, -1.0
         for k in range(n_points):
             gap = farthest - to_centre[k]
             if weights[k] > 0 and gap > 0:
-                gain = gap / max(between[taker, k], _TINY) * gap
+                gain = gap / max(between[gainer, k], _TINY) * gap
                 if gain > best_gain:
-                    giver, best_gain = k, gain
+                    loser, best_gain = k, gain
 
-        room = caps[taker] - weights[taker]
-        ideal = (farthest - to_centre[giver]) / max(2 * between[taker, giver], _TINY)
-        amount = min(ideal, room, weights[giver])
-        weights[taker] = caps[taker] if amount == room else weights[taker] + amount
-        weights[giver] -= amount
+        room = caps[gainer] - weights[gainer]
+        ideal = (farthest - to_centre[loser]) / max(2 * between[gainer, loser], _TINY)
+        amount = min(ideal, room, weights[loser])
+        weights[gainer] = caps[gainer] if amount == room else weights[gainer] + amount
+        weights[loser] -= amount
         for k in range(n_points):
-            to_centre[k] += amount * (between[taker, k] - between[giver, k])
+            to_centre[k] += amount * (between[gainer, k] - between[loser, k])
     return most_steps

@@ -40,17 +40,23 @@ class IsolationForest:
 
     @classmethod
     def fit(
-        cls, pool: Floats, limits: Floats, n_trees: int, sample_size: int, seed: int | None
+        cls,
+        points: Floats,
+        pool: Ints,
+        limits: Floats,
+        n_trees: int,
+        sample_size: int,
+        seed: int | None,
     ) -> IsolationForest:
-        """Grow each tree on its own sample of `pool`, whose points are in random order."""
+        """Grow each tree on its own sample of the points at `pool`, which is in random order."""
         rng, n_leaves = np.random.default_rng(seed), 2 ** _depth(sample_size)
-        scaler, untried = Scaler.fit(pool[:_ROWS_FOR_SCALING]), np.arange(pool.shape[1])
-        points = scaler.apply(pool).clip(-1e38, 1e38).astype(np.float32, order="C")
+        scaler, untried = Scaler.fit(points[pool[:_ROWS_FOR_SCALING]]), np.arange(points.shape[1])
+        points = np.require(points, requirements=["C", "W"])
         columns = np.zeros((n_trees, n_leaves), np.int64)
         thresholds = np.full((n_trees, n_leaves), np.inf, np.float32)
         starts, sizes = np.zeros((2, n_trees, 2 * n_leaves), np.int64)
         for tree in zip(columns, thresholds, starts, sizes, strict=True):
-            grow(points, rng.choice(len(pool), sample_size, replace=False), rng, untried, *tree)
+            grow(points, *scaler, rng.choice(pool, sample_size, replace=False), rng, untried, *tree)
         depths = np.zeros((n_trees, 1))
         while (first := depths.shape[1]) < n_leaves:
             depths = np.repeat(depths + (thresholds[:, first : 2 * first] < np.inf), 2, axis=1)
@@ -61,18 +67,21 @@ class IsolationForest:
         self,
         rows: Floats,
         points_of: Callable[[Floats], Floats],
-        unseen: Floats,
+        unseen: Floats | None,
         n_jobs: int | None,
     ) -> Floats:
         """`2^(-mean path length / c(sample size))` of each row's point.
 
         `unseen` is the share of each row's cells that hold a category unlike any in training.
+        None says that these are the training rows, so that none lies outside their range.
         """
 
         def block_lengths(start: int, stop: int) -> Floats:
             points = np.require(points_of(rows[start:stop]), requirements=["C", "W"])
-            outside = np.maximum(self._share_outside(points), unseen[start:stop])
-            return _shortened(self._mean_lengths(points), outside)
+            lengths = self._mean_lengths(points)
+            if unseen is None:
+                return lengths
+            return _shortened(lengths, np.maximum(self._share_outside(points), unseen[start:stop]))
 
         block = TILE * (1 + _CELLS_IN_A_BLOCK // (TILE * self.limits.shape[1]))
         lengths = np.concatenate(map_blocks(block_lengths, len(rows), block, n_jobs))

@@ -23,10 +23,10 @@ def distinct_rows(rows: Floats) -> tuple[Floats, Ints]:
     return rows.take(firsts[:count], axis=0), places
 
 
-def merge_copies(rows: Floats) -> tuple[Floats, Floats, Ints]:
+def merge_copies(rows: Floats, counts: Floats | None = None) -> tuple[Floats, Floats, Ints]:
     """The distinct rows, how many rows each stands for, and each row's place among them."""
     points, places = distinct_rows(rows)
-    return points, np.bincount(places).astype(np.float64), places
+    return points, np.bincount(places, counts).astype(np.float64), places
 
 
 class RowLookup:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
@@ -52,6 +53,22 @@ def sorted_median_and_spread(ordered: Floats) -> tuple[float, float]:
 def capped_rank(n_nonzero: int) -> int:
     """The place of the cap among the ascending non-zero distances."""
     return int(_CAPPED_QUANTILE * (n_nonzero - 1))
+
+
+def bulk_radius(points: Floats, counts: Floats) -> float:
+    """How far from their median nine in ten of the distinct points lie. Far ones do not move it."""
+    columns = np.repeat(points.T, counts.astype(np.int64), axis=1)
+    columns.sort()  # quicker than np.median's partition
+    centre = columns[:, [(columns.shape[1] - 1) // 2, columns.shape[1] // 2]].mean(axis=1)
+    squares = np.square(points - centre).sum(axis=1)
+    square = np.quantile(squares, 0.9, method="lower") or np.average(squares, weights=counts)
+    return math.sqrt(square) or 1.0
+
+
+def finest_step(values: Floats) -> float:
+    """The smallest difference between two distinct values; 0 if all are equal."""
+    steps = np.diff(np.sort(values))
+    return float(steps[steps > 0].min()) if (steps > 0).any() else 0.0
 
 
 def extremes(values: Floats) -> Floats:

@@ -1,10 +1,9 @@
 """Detectors whose fit needs only sums over rows, and so can use every row on a cluster."""
 
-import warnings
 from abc import abstractmethod
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,8 +11,7 @@ from oddrows.arrays import Floats, Ints
 from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.parameters import number
-from oddrows.errors import InputError, OddrowsWarning
-from oddrows.methods.blockwise.blocks import Blocks, MemoryBlocks, map_as_blocks
+from oddrows.methods.blockwise.blocks import FEWEST_BLOCK_ROWS, Blocks, MemoryBlocks, map_as_blocks
 from oddrows.methods.blockwise.fences import blank_outside, count_outside
 from oddrows.preprocess.columns import Kind
 from oddrows.preprocess.rows import Rows
@@ -32,6 +30,7 @@ class SummedDetector(Detector):
 
     kinds: ClassVar[tuple[Kind, ...]] = (Kind.NUMBER, Kind.DATE)
     _in_sample: ClassVar[bool] = True
+    _fewest_block_rows: ClassVar[int] = FEWEST_BLOCK_ROWS
 
     @abstractmethod
     def _fit_blocks(self, data: Blocks) -> None: ...
@@ -45,7 +44,7 @@ class SummedDetector(Detector):
     def _fit(self, rows: Rows) -> Scored:
         values = rows.observed
         self._check_training_values(values, rows.positions)
-        self._fit_blocks(MemoryBlocks.split(values, self.n_jobs))
+        self._fit_blocks(MemoryBlocks.split(values, self.n_jobs, self._fewest_block_rows))
         return self._score(rows, new=False)
 
     def _fit_sample(self, rows: Rows, population: Population) -> Scored:
@@ -82,22 +81,3 @@ class SummedDetector(Detector):
                 f"{n_rows:,} rows are too few to fit a covariance of {len(self.columns_):,} "
                 "columns well, so the scores are rough."
             )
-
-    def _warn_of_cap(self, subject: str, max_iter: int) -> None:
-        note = f"{subject} had not converged after max_iter={max_iter} iterations; raise it or tol."
-        self.notes_.append(note)
-        warnings.warn(note, OddrowsWarning, stacklevel=2)
-
-
-def starting_values(name: str, given: Any, *shape: int, positive: bool = False) -> Floats:
-    """A parameter such as `means_init`, as finite numbers spread out to `shape`."""
-    try:
-        values = np.asarray(given, dtype=np.float64)
-        spread_out = np.broadcast_to(values, shape).copy()
-        in_range = np.isfinite(values) & (values > (0 if positive else -np.inf))
-        if values.shape[-1:] == shape[-1:] and in_range.all():
-            return spread_out
-    except (TypeError, ValueError):
-        pass
-    wanted = f"{' x '.join(map(str, shape))} {'positive' if positive else 'finite'} numbers"
-    raise InputError(f"{name} must hold {wanted}, to match the components and scored columns.")

@@ -9,11 +9,9 @@ import numpy as np
 from oddrows.arrays import Bools, Floats
 from oddrows.detectors.core import calibration
 from oddrows.detectors.core.assessment import Scored
+from oddrows.detectors.core.bias import InSampleBias
 from oddrows.detectors.core.outlier_mixin import OutlierMixin
-from oddrows.detectors.core.parameters import (
-    SHARE,
-    check_parameter,
-)
+from oddrows.detectors.core.parameters import SHARE, check_parameter
 from oddrows.preprocess.rows import Rows
 
 _FEWEST_TO_CROSS_FIT = 3
@@ -24,7 +22,7 @@ class CalibrationMixin(OutlierMixin):
     random_state: int | None
     #: None unless the training rows' scores are in-sample.
     _training_rows: Rows | None
-    _bias: calibration.InSampleBias | None
+    _bias: InSampleBias | None
     #: Whether even a small fit takes so long that it must not be repeated dozens of times.
     _is_slow: ClassVar[bool] = False
 
@@ -53,13 +51,11 @@ class CalibrationMixin(OutlierMixin):
             _, scores = calibration.cross_fit(self._refit, rows, scores, self.random_state)
         return np.sort(scores[~np.isnan(scores)])
 
-    def _in_sample_bias(self, rows: Rows, scores: Floats) -> calibration.InSampleBias | None:
+    def _in_sample_bias(self, rows: Rows, scores: Floats) -> InSampleBias | None:
         share, seed = self.contamination, self.random_state
         if isinstance(share, str) or not share:
             return None
-        return calibration.InSampleBias.estimate(
-            self._refit, rows, scores, share, seed, self._is_slow
-        )
+        return InSampleBias.estimate(self._refit, rows, scores, share, seed, self._is_slow)
 
     def _unbiased(self, scored: Scored, rows: Rows) -> Scored:
         return (

@@ -16,8 +16,9 @@ from oddrows.checks.invalid import InvalidCells
 from oddrows.checks.later_dates import LaterDates
 from oddrows.checks.named_cells import NamedCells
 from oddrows.checks.rules.rule import Rule
-from oddrows.detectors.core import calibration, thresholds
+from oddrows.detectors.core import thresholds
 from oddrows.detectors.core.assessment import Assessment, Scored
+from oddrows.detectors.core.bias import InSampleBias
 from oddrows.detectors.core.calibration_mixin import CalibrationMixin
 from oddrows.detectors.core.estimator import Estimator
 from oddrows.detectors.core.examination import Examination
@@ -131,7 +132,7 @@ class Detector(CalibrationMixin, ExplanationMixin, Estimator):
         "_table_history": History | None,
         "threshold_": float,
         "_calibration": Annotated[Floats, Shape("calibration rows")],
-        "_bias": calibration.InSampleBias | None,
+        "_bias": InSampleBias | None,
         "label_column_": str | None,
         "sample_positions_": Annotated[Ints, Shape("table rows"), Range(0)] | None,
         "notes_": list[str],

@@ -110,11 +110,11 @@ def fit_boxes(tree: KDTree) -> None:
 
 
 @kernel
-def find_homes(tree: KDTree, queries: Coordinates, homes: Ints) -> None:
+def find_positions(tree: KDTree, queries: Coordinates, positions: Ints) -> None:
     """For each query, the position of a point in the leaf that it falls in."""
     nodes, cuts = tree.nodes, tree.cuts
     for i in range(len(queries)):
         node = 0
         while nodes[node, LEFT]:
             node = nodes[node, LEFT] + (queries[i, nodes[node, AXIS]] >= cuts[node])
-        homes[i] = (np.int64(nodes[node, START]) + nodes[node, STOP]) // 2
+        positions[i] = (np.int64(nodes[node, START]) + nodes[node, STOP]) // 2

@@ -2,7 +2,7 @@
 
 A box or a point is measured against the whole packet at once, and each lane's k smallest distances
 are kept by minima and maxima, without a branch. Every point that some lane may want is logged, and
-the log is sifted when the bounds are final. Distances are kept as the totals of `packet`.
+the log is filtered when the bounds are final. Distances are kept as the totals of `packet`.
 """
 
 from __future__ import annotations
@@ -36,12 +36,12 @@ from oddrows.kernels.neighbours.packet import (
 )
 from oddrows.kernels.neighbours.tree import LEFT, START, STOP, Coordinates, KDTree
 
-# A leaf is blurred if the margin for rounding passes this share of its width.
-_BLUR = 1 / 64
+# A leaf is coarse if the margin for rounding passes this share of its width.
+_COARSE = 1 / 64
 _SAFE_TO_SQUARE = 1e18
 
 
-class Goal(NamedTuple):
+class SearchBounds(NamedTuple):
     """What to look for, in the tree's units: the k nearest or, if k is 0, all within `radius`."""
 
     k: int
@@ -54,8 +54,8 @@ class Goal(NamedTuple):
     #: Distances tie if they differ by at most `tie`, relatively, and by at most `widest_tie`.
     tie: float
     widest_tie: float
-    #: A packet is given up once it has met more blurred leaves than this.
-    most_blurred: int
+    #: A packet is given up once it has met more coarse leaves than this.
+    most_coarse: int
 
 
 class Scratch(NamedTuple):
@@ -76,7 +76,7 @@ class Scratch(NamedTuple):
     visitor: Ints32
 
 
-class Found(NamedTuple):
+class Candidates(NamedTuple):
     """Query i's candidates are `candidates[starts[i] : starts[i + 1]]`."""
 
     starts: Ints
@@ -84,42 +84,42 @@ class Found(NamedTuple):
     #: For a radius: the weight of the points that are surely within it, and so are not listed.
     surely_within: Ints
     #: Queries whose packet was given up, because this precision is too coarse for it.
-    blurred: Bools
+    coarse: Bools
 
 
 @kernel
 def find_candidates(
     tree: KDTree,
     queries: Coordinates,
-    homes: Ints,
-    goal: Goal,
+    positions: Ints,
+    search_bounds: SearchBounds,
     manhattan: bool | None,
     scratch: Scratch,
-    found: Found,
+    found: Candidates,
 ) -> int:
-    """List every point that may meet the goal. Return how many queries there was room for."""
+    """List every point that may be within the bounds. Return how many queries had room."""
     packet, nearest, stack, stack_distances, log, log_distances, log_lanes, visitor = scratch
     points, nodes, _, lows, highs, widths, leaves, rows_before = tree
-    starts, candidates, surely_within, blurred = found
-    k = goal.k
+    starts, candidates, surely_within, coarse = found
+    k = search_bounds.k
     zero = filled(load(packet, 0), 0)
     for first in range(0, len(queries), LANES):
         size = min(LANES, len(queries) - first)
         length = load_packet(queries, first, size, packet, manhattan)
-        slack = length * goal.position_error + goal.smallest
+        slack = length * search_bounds.position_error + search_bounds.smallest
         sure, bound, margin = zero - 1, zero + np.inf, zero
         if not k:
-            bound, margin = _widen(zero + goal.radius, slack, goal, manhattan)
-            inner = minimum(maximum(zero + goal.radius - margin, 0), _SAFE_TO_SQUARE)
+            bound, margin = _widen(zero + search_bounds.radius, slack, search_bounds, manhattan)
+            inner = minimum(maximum(zero + search_bounds.radius - margin, 0), _SAFE_TO_SQUARE)
             sure = add_gap(zero, inner, manhattan) - one_if_at_most(inner, 0)
         for rank in range(len(nearest)):
             store(nearest, rank, bound)
 
-        height = _stack_homes(nodes, leaves, homes, first, size, k, stack)
+        height = _stack_nearby_leaves(nodes, leaves, positions, first, size, k, stack)
         for place in range(height):
             store(stack_distances, place, zero)
-        n_logged = n_blurred = 0
-        while height and n_blurred <= goal.most_blurred:
+        n_logged = n_coarse = 0
+        while height and n_coarse <= search_bounds.most_coarse:
             height -= 1
             node = stack[height]
             wanting = at_most(load(stack_distances, height), bound)
@@ -146,7 +146,7 @@ def find_candidates(
             if n_logged + stop - start + GROUP > len(log):
                 return first
             if stop - start > 1 and n_logged >= k:
-                n_blurred += at_most(zero + _BLUR * widths[node], margin) & wanting != 0
+                n_coarse += at_most(zero + _COARSE * widths[node], margin) & wanting != 0
             n_old = n_logged
             n_logged = log_leaf(
                 points, start, stop, packet, bound, log, log_distances, n_logged, manhattan
@@ -155,7 +155,7 @@ def find_candidates(
                 continue
             if k:
                 kth = _keep_nearest(nearest, log_distances, n_old, n_logged)
-                bound, margin = _widen(distance_of(kth, manhattan), slack, goal, manhattan)
+                bound, margin = _widen(distance_of(kth, manhattan), slack, search_bounds, manhattan)
             else:
                 n_logged = _count_sure(
                     rows_before, sure, bound, log, log_distances, n_old, n_logged, nearest
@@ -163,8 +163,10 @@ def find_candidates(
                 for lane in range(size):
                     surely_within[first + lane] += np.int64(nearest[0, lane])
 
-        given_up = n_blurred > goal.most_blurred
-        n_kept = _sift(log, log_distances, 0 if given_up else n_logged, sure, bound, log_lanes)
+        given_up = n_coarse > search_bounds.most_coarse
+        n_kept = _filter_log(
+            log, log_distances, 0 if given_up else n_logged, sure, bound, log_lanes
+        )
         for lane in range(size):
             end = starts[first + lane]
             if end + n_kept >= len(candidates):
@@ -172,28 +174,32 @@ def find_candidates(
             for entry in range(n_kept):
                 candidates[np.uint64(end)] = log[entry]
                 end += log_lanes[entry] >> lane & 1
-            starts[first + lane + 1], blurred[first + lane] = end, given_up
+            starts[first + lane + 1], coarse[first + lane] = end, given_up
     return len(queries)
 
 
 @subroutine(forceinline=True)
 def _widen(
-    distance: Lanes, slack: Lanes, goal: Goal, manhattan: bool | None
+    distance: Lanes, slack: Lanes, search_bounds: SearchBounds, manhattan: bool | None
 ) -> tuple[Lanes, Lanes]:
     """The bound that every point as near in exact terms, or tied, stays within; and its margin."""
-    margin = distance * goal.relative_error + slack + minimum(distance * goal.tie, goal.widest_tie)
+    margin = (
+        distance * search_bounds.relative_error
+        + slack
+        + minimum(distance * search_bounds.tie, search_bounds.widest_tie)
+    )
     return add_gap(filled(slack, 0), distance + margin, manhattan), margin
 
 
 @subroutine(forceinline=True)
-def _stack_homes(
-    nodes: Ints32, leaves: Ints32, homes: Ints, first: int, size: int, k: int, stack: Ints32
+def _stack_nearby_leaves(
+    nodes: Ints32, leaves: Ints32, positions: Ints, first: int, size: int, k: int, stack: Ints32
 ) -> int:
     """Stack the root and, above it, leaves with k points near each query, for early bounds."""
     stack[0] = 0
     height, covered = 1, 0
     for query in range(first, first + size):
-        start = max(0, min(homes[query] - k // 2, len(leaves) - k))
+        start = max(0, min(positions[query] - k // 2, len(leaves) - k))
         covered = max(covered, start)
         while covered < start + k:
             stack[height] = leaves[covered]
@@ -246,7 +252,7 @@ def _count_sure(
 
 
 @subroutine(forceinline=True)
-def _sift(
+def _filter_log(
     log: Ints32, log_distances: Coordinates, n_logged: int, sure: Lanes, bound: Lanes, lanes: Ints32
 ) -> int:
     """Keep the entries that are within a final bound, and note for which lanes."""

@@ -26,8 +26,10 @@ Passes = Generator[Statistic, Any, R]
 
 _Keyed = tuple[Hashes, Floats]
 
-#: Rows that starting values and trimming levels are taken from.
+#: Rows that starting values and trimming cutoffs are taken from.
 SAMPLE_ROWS = 10_000
+_CELLS_IN_A_BLOCK, _MOST_BLOCK_ROWS = 160_000, 50_000
+FEWEST_BLOCK_ROWS = 1_000
 
 
 class Blocks(Protocol):
@@ -54,21 +56,23 @@ class MemoryBlocks:
     n_jobs: int | None
 
     @classmethod
-    def split(cls, values: Floats, n_jobs: int | None) -> MemoryBlocks:
-        return cls(map_as_blocks(lambda block: block, values, n_jobs), n_jobs)
+    def split(
+        cls, values: Floats, n_jobs: int | None, fewest_rows: int = FEWEST_BLOCK_ROWS
+    ) -> MemoryBlocks:
+        return cls(map_as_blocks(lambda block: block, values, n_jobs, fewest_rows), n_jobs)
 
     @property
     def n_rows(self) -> int:
         return sum(block.shape[1] for block in self.blocks)
 
     def scaler(self, scaling: Scaling) -> Scaler:
-        def measure(j: int, _: int) -> Scaler:
-            return Scaler.fit(
-                present_or_zero(np.hstack([b[j] for b in self.blocks]))[:, None], scaling
-            )
+        def measure(start: int, stop: int) -> list[Scaler]:
+            columns = np.hstack([block[start:stop] for block in self.blocks])
+            return [Scaler.fit(present_or_zero(column)[:, None], scaling) for column in columns]
 
-        columns = map_blocks(measure, len(self.blocks[0]), 1, self.n_jobs, "Scaling")
-        return Scaler._make(np.hstack(columns))
+        n_at_once = 1 + _CELLS_IN_A_BLOCK // self.n_rows
+        parts = map_blocks(measure, len(self.blocks[0]), n_at_once, self.n_jobs, "Scaling")
+        return Scaler._make(np.hstack([scaler for part in parts for scaler in part]))
 
     def mapped(self, change: Callable[[Floats], Floats]) -> MemoryBlocks:
         return replace(self, blocks=self._map(change))
@@ -99,9 +103,14 @@ def run_together(fits: Sequence[Passes[R]], data: Blocks) -> list[R]:
     return [results[i] for i in range(len(fits))]
 
 
-def map_as_blocks(work: Callable[[Floats], R], values: Floats, n_jobs: int | None) -> list[R]:
+def map_as_blocks(
+    work: Callable[[Floats], R],
+    values: Floats,
+    n_jobs: int | None,
+    fewest_rows: int = FEWEST_BLOCK_ROWS,
+) -> list[R]:
     """`work` on each block of an n x M matrix."""
-    size = min(max(160_000 // values.shape[1], 1_000), 50_000)
+    size = min(max(_CELLS_IN_A_BLOCK // values.shape[1], fewest_rows), _MOST_BLOCK_ROWS)
     return map_blocks(lambda a, b: work(values[a:b].T.copy()), len(values), size, n_jobs)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from oddrows.methods.blockwise.blocks import Passes, Statistic
 from oddrows.methods.mixture.model import Mixture, Sums
-from oddrows.methods.mixture.updates import ComponentMoments, Floor, likeliest
+from oddrows.methods.mixture.updates import ComponentMoments, VarianceFloor, likeliest
 from oddrows.schema import Range
 
 # A change in standard deviations that is only rounding.
@@ -26,19 +26,19 @@ class Fit(NamedTuple):
 class EM:
     """Plain EM. A subclass may change what is measured, and when the fit has settled."""
 
-    floor: Floor
+    floor: VarianceFloor
     max_iter: int
     #: The change in the mean of -ln p under which the fit has settled.
     tol: float
     #: Each time the fit settles, its lightest component is dropped if it is under this.
     min_weight: float = 0.0
-    update: Callable[[ComponentMoments, Floor], Mixture] = likeliest
+    update: Callable[[ComponentMoments, VarianceFloor], Mixture] = likeliest
 
     def run(self, mixture: Mixture) -> Passes[Fit]:
-        last_cost = math.inf
+        last_loss = math.inf
         for iteration in range(1, self.max_iter + 1):
-            sums = yield self.measure(mixture)
-            gain, last_cost = (last_cost - sums.cost) / max(sums.n_rows, 1), sums.cost
+            sums = yield self.statistic(mixture)
+            gain, last_loss = (last_loss - sums.loss) / max(sums.n_rows, 1), sums.loss
             before = mixture
             mixture = self.update(
                 ComponentMoments.from_moments(sums.moments, before.means), self.floor
@@ -47,12 +47,12 @@ class EM:
             if self.has_settled(sums, 0.0 if _are_alike(before, mixture) else gain):
                 if mixture.weights.min() >= self.min_weight:
                     return Fit(mixture, iteration, converged=True)
-                mixture, last_cost = self._without_lightest(mixture), math.inf
+                mixture, last_loss = self._without_lightest(mixture), math.inf
         while mixture.weights.min() < self.min_weight:
             mixture = self._without_lightest(mixture)
         return Fit(mixture, self.max_iter, converged=False)
 
-    def measure(self, mixture: Mixture) -> Statistic:
+    def statistic(self, mixture: Mixture) -> Statistic:
         return mixture.sums
 
     def has_settled(self, sums: Sums, gain: float) -> bool:
@@ -72,7 +72,7 @@ def _are_alike(first: Mixture, second: Mixture) -> bool:
     return max(np.abs((first.means - second.means) / sds).max(), np.abs(stretches).max()) < _UNMOVED
 
 
-def bic(cost: float, n_rows: int, n_components: int, width: int) -> float:
+def bic(loss: float, n_rows: int, n_components: int, width: int) -> float:
     """The Bayesian information criterion, from the sum of -ln p. Lower is better."""
     n_parameters = n_components * (width + 1) * (width + 2) // 2 - 1
-    return 2 * cost + n_parameters * math.log(max(n_rows, 1))
+    return 2 * loss + n_parameters * math.log(max(n_rows, 1))

@@ -15,14 +15,13 @@ from oddrows.methods.whitening import is_covariance
 from oddrows.schema import Range, Shape, require
 
 _LOG_2_PI = math.log(2 * math.pi)
-# Past this many columns BLAS fits faster. Its rounding depends on the batch, so it never scores.
-WIDE = 64
-_BAND = 192
+# Past this many columns, BLAS sums the moments faster than the kernel does.
+_WIDE = 64
 
 
 class Posterior(NamedTuple):
-    #: -ln p of each row's present cells.
-    surprises: Floats
+    #: The log loss, -ln p, of each row's present cells.
+    losses: Floats
     #: The same, plus what the row's missing cells are expected to add.
     scores: Floats
     #: K x n; each row's sum to 1.
@@ -34,8 +33,8 @@ class Sums:
     """All that an EM step needs to know about the rows. The sums of two blocks add."""
 
     n_rows: int
-    #: The sum of -ln p, in which a trimmed row counts as the trimming level.
-    cost: float
+    #: The sum of -ln p, in which a trimmed row counts as the cutoff.
+    loss: float
     #: For each component, the lower triangle of the sum of `q d d'`, where d is `x - mean`, then 1.
     moments: Floats
     #: Rows whose likeliest component differs from the last step's, where that is asked.
@@ -43,7 +42,10 @@ class Sums:
 
     def __add__(self, other: Sums) -> Sums:
         return Sums(
-            *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
+            self.n_rows + other.n_rows,
+            self.loss + other.loss,
+            self.moments + other.moments,
+            self.n_moved + other.n_moved,
         )
 
 
@@ -81,64 +83,63 @@ class Mixture:
         log_heights = np.log(self.whiteners.diagonal(0, 1, 2)[:, :width]).sum(axis=1)
         return np.log(self.weights) + log_heights - width / 2 * _LOG_2_PI + self.offsets
 
-    def posterior(self, points: Floats, fitting: bool = False) -> Posterior:
-        """The E step. Unless `fitting`, a row's result does not depend on the others."""
-        distances = self._distances(points, slice(None), fitting)
-        gappy = np.flatnonzero(np.isnan(distances[0]))
-        volumes = np.empty((len(distances), len(gappy)))
-        if len(gappy):
-            incomplete = points.take(gappy, axis=1)
-            n_missing = np.isnan(incomplete).sum(axis=0)
+    def posterior(self, points: Floats) -> Posterior:
+        """The E step. A row's result does not depend on the others."""
+        distances = self._distances(points, slice(None))
+        incomplete = np.flatnonzero(np.isnan(distances[0]))
+        log_volumes = np.empty((len(distances), len(incomplete)))
+        if len(incomplete):
+            partial_points = points.take(incomplete, axis=1)
+            n_missing = np.isnan(partial_points).sum(axis=0)
             for k in range(len(distances)):
-                filled, log_determinants, _ = self._completed(incomplete, k, np.zeros(len(gappy)))
-                volumes[k] = log_determinants + n_missing * _LOG_2_PI
-                distances[k, gappy] = self._distances(filled, slice(k, k + 1), fitting) - volumes[k]
+                filled, log_determinants, _ = self._completed(
+                    partial_points, k, np.zeros(len(incomplete))
+                )
+                log_volumes[k] = log_determinants + n_missing * _LOG_2_PI
+                distances[k, incomplete] = self._distances(filled, slice(k, k + 1)) - log_volumes[k]
         highest, totals = np.empty((2, points.shape[1]))
-        gaussians.share_out(distances, self.log_peaks, highest, totals)
-        memberships, surprises = distances, -highest - np.log(totals)
-        if not len(gappy):
-            return Posterior(surprises, surprises, memberships)
-        scores = surprises.copy()
-        scores[gappy] += (sum(memberships[:, gappy] * volumes) + n_missing) / 2
-        return Posterior(surprises, scores, memberships)
+        gaussians.to_memberships(distances, self.log_peaks, highest, totals)
+        memberships, losses = distances, -highest - np.log(totals)
+        if not len(incomplete):
+            return Posterior(losses, losses, memberships)
+        scores = losses.copy()
+        scores[incomplete] += (sum(memberships[:, incomplete] * log_volumes) + n_missing) / 2
+        return Posterior(losses, scores, memberships)
 
-    def sums(self, points: Floats, level: float = math.inf) -> Sums:
-        """The E step and the sums for the M step. Rows that score above `level` are left out."""
-        surprises, scores, memberships = self.posterior(points, fitting=True)
-        if level < math.inf:
-            trimmed = np.flatnonzero(scores > level)
+    def sums(self, points: Floats, cutoff: float = math.inf) -> Sums:
+        """The E step and the sums for the M step. Rows that score above `cutoff` are left out."""
+        losses, scores, memberships = self.posterior(points)
+        if cutoff < math.inf:
+            trimmed = np.flatnonzero(scores > cutoff)
             memberships[:, trimmed] = 0
-            surprises[trimmed] += level - scores[trimmed]
-        if scores is surprises:
+            losses[trimmed] += cutoff - scores[trimmed]
+        if scores is losses:
             moments = weighted_moments(points, self.means, memberships)
         else:
             moments = self._expected_moments(points, memberships)
-        return Sums(len(scores), float(surprises.sum()), moments)
+        return Sums(len(scores), float(losses.sum()), moments)
 
-    def _distances(self, points: Floats, components: slice, fitting: bool) -> Floats:
-        means, whiteners, width = self.means[components], self.whiteners[components], len(points)
+    def _distances(self, points: Floats, components: slice) -> Floats:
+        means = self.means[components]
         distances = np.zeros((len(means), points.shape[1]))
-        if fitting and width > WIDE:
-            for k, mean in enumerate(means):
-                gaps = points - mean[:, None]
-                for start in range(0, width, _BAND):  # bands skip most of the triangle's zeros
-                    stop = min(start + _BAND, width)
-                    whitened = whiteners[k, start:stop, :stop] @ gaps[:stop]
-                    distances[k] += np.einsum("jr,jr->r", whitened, whitened)
-        else:
-            gaussians.add_distances(points, means, whiteners, distances)
+        gaussians.add_distances(points, means, self.whiteners[components], distances)
         return distances
 
     def _expected_moments(self, points: Floats, memberships: Floats) -> Floats:
-        is_gappy = np.isnan(points).any(axis=0)
+        is_incomplete = np.isnan(points).any(axis=0)
         moments = weighted_moments(
-            points.compress(~is_gappy, axis=1), self.means, memberships.compress(~is_gappy, axis=1)
+            points.compress(~is_incomplete, axis=1),
+            self.means,
+            memberships.compress(~is_incomplete, axis=1),
         )
-        incomplete, width = points.compress(is_gappy, axis=1), len(points)
-        for k, shares in enumerate(memberships.compress(is_gappy, axis=1)):
+        incomplete = points.compress(is_incomplete, axis=1)
+        lacking = np.flatnonzero(np.isnan(incomplete).any(axis=1))
+        for k, shares in enumerate(memberships.compress(is_incomplete, axis=1)):
             filled, _, conditional_covariance = self._completed(incomplete, k, shares)
             moments[k] += weighted_moments(filled, self.means[k : k + 1], shares[None])[0]
-            moments[k, :width, :width] += conditional_covariance
+            moments[k][np.ix_(lacking, lacking)] += _semidefinite(
+                conditional_covariance[np.ix_(lacking, lacking)]
+            )
         return moments
 
     def _completed(self, points: Floats, k: int, shares: Floats) -> tuple[Floats, Floats, Floats]:
@@ -166,13 +167,21 @@ def weighted_moments(points: Floats, means: Floats, memberships: Floats) -> Floa
     """`Sums.moments` for complete points."""
     size = len(points) + 1
     moments = np.zeros((len(means), gaussians.padded(size), gaussians.padded(size)))
-    if len(points) <= WIDE:
+    if len(points) <= _WIDE:
         gaussians.add_moments(points, means, memberships, moments)
     else:
         for k, shares in enumerate(memberships):
             members = shares > 1e-30  # in many dimensions, most memberships vanish
-            rooted = np.ones((size, np.count_nonzero(members)))
-            np.subtract(points.compress(members, axis=1), means[k, :, None], out=rooted[:-1])
+            rooted = np.empty((size, np.count_nonzero(members)))
+            own = points if members.all() else points.compress(members, axis=1)
+            np.subtract(own, means[k, :, None], out=rooted[:-1])
+            rooted[-1] = 1
             rooted *= np.sqrt(shares[members])
             moments[k, :size, :size] = rooted @ rooted.T
     return moments[:, :size, :size]
+
+
+def _semidefinite(matrix: Floats) -> Floats:
+    """Without the negative eigenvalues that rounding leaves where columns are collinear."""
+    values, vectors = np.linalg.eigh(matrix)
+    return vectors * values.clip(min=0) @ vectors.T

@@ -19,7 +19,12 @@ from oddrows.methods.blockwise.blocks import (
 )
 from oddrows.methods.mixture.em import EM, bic
 from oddrows.methods.mixture.model import Mixture, Sums
-from oddrows.methods.mixture.updates import ComponentMoments, Floor, likeliest, rounding_variance
+from oddrows.methods.mixture.updates import (
+    ComponentMoments,
+    VarianceFloor,
+    likeliest,
+    rounding_variance,
+)
 from oddrows.methods.sampling import thin_ties
 from oddrows.schema import Range, Shape, require
 
@@ -75,18 +80,17 @@ class ColumnSettings(NamedTuple):
     stop: Stop
     #: The user's starting values by name, in scaled units, with one row for each column.
     start: dict[str, Floats]
-    seed: int | None
 
 
 @dataclass(kw_only=True)
 class _ColumnEM(EM):
     column: int
     stop: Stop
-    #: The cost under which a mixture explains the column better than one normal does.
-    cost_to_beat: float
+    #: The loss under which a mixture explains the column better than one normal does.
+    loss_to_beat: float
     steps: list[Mixture] = field(default_factory=list)
 
-    def measure(self, mixture: Mixture) -> Statistic:
+    def statistic(self, mixture: Mixture) -> Statistic:
         previous = self.steps[-1] if self.steps and self.stop == "assignments" else None
         self.steps.append(mixture)
         return partial(_column_sums, self.column, mixture, previous)
@@ -95,9 +99,9 @@ class _ColumnEM(EM):
         if self.stop == "assignments":
             return len(self.steps) > 1 and not sums.n_moved
         # On normal values, EM would creep along a flat ridge for thousands of steps.
-        hoped_for = sums.cost - _HOPELESS_STEPS * gain * sums.n_rows
+        hoped_for = sums.loss - _HOPELESS_STEPS * gain * sums.n_rows
         is_hopeless = (
-            self.tol > 0 and len(self.steps) > _TRIAL_STEPS and hoped_for > self.cost_to_beat
+            self.tol > 0 and len(self.steps) > _TRIAL_STEPS and hoped_for > self.loss_to_beat
         )
         return is_hopeless or super().has_settled(sums, gain)
 
@@ -109,7 +113,7 @@ def fit_columns(data: Blocks, sample: Floats, settings: ColumnSettings) -> list[
     )
 
 
-def ordinary_limit(normals: Normals, is_background: Bools, n_rows: int, tail: float) -> float:
+def signal_limit(normals: Normals, is_background: Bools, n_rows: int, tail: float) -> float:
     """A score that few rows pass, unless they come from a light component or a background."""
     from scipy.special import fdtri
 
@@ -142,12 +146,12 @@ def _backgrounds(normals: Normals, sample: Floats) -> Bools:
 
 
 def _fit_column(column: int, sample: Floats, settings: ColumnSettings) -> Passes[ColumnFit]:
-    count, floor = settings.n_components, Floor(_RIDGE, rounding_variance(sample))
+    count, floor = settings.n_components, VarianceFloor(_RIDGE, rounding_variance(sample))
     origin = Mixture(np.ones(1), np.zeros((1, 1)), np.ones((1, 1, 1)))
     sums = yield partial(_column_sums, column, origin, None)
     single = likeliest(ComponentMoments.from_moments(sums.moments, origin.means), floor)
     sums = yield partial(_column_sums, column, single, None)
-    cost_to_beat = (bic(sums.cost, sums.n_rows, 1, 1) - bic(0, sums.n_rows, count, 1)) / 2
+    loss_to_beat = (bic(sums.loss, sums.n_rows, 1, 1) - bic(0, sums.n_rows, count, 1)) / 2
 
     given = {name: values[column] for name, values in settings.start.items()}
     em = _ColumnEM(
@@ -156,19 +160,19 @@ def _fit_column(column: int, sample: Floats, settings: ColumnSettings) -> Passes
         tol=settings.tol,
         column=column,
         stop=settings.stop,
-        cost_to_beat=cost_to_beat,
+        loss_to_beat=loss_to_beat,
     )
     fit = yield from em.run(_start(sample, count, floor)._replace(**given).mixture())
     history = Normals._make(np.stack([Normals.of(m) for m in (*em.steps, fit.mixture)], axis=1))
     sums = yield partial(_column_sums, column, fit.mixture, None)
-    normals, is_mixed = Normals.of(fit.mixture), sums.cost < cost_to_beat
+    normals, is_mixed = Normals.of(fit.mixture), sums.loss < loss_to_beat
     if not is_mixed:
         _, mean, sd = Normals.of(single)
         normals = Normals(np.eye(1, count)[0], mean.repeat(count), sd.repeat(count))
     return ColumnFit(normals, history, fit.converged or not is_mixed, _backgrounds(normals, sample))
 
 
-def _start(sample: Floats, count: int, floor: Floor) -> Normals:
+def _start(sample: Floats, count: int, floor: VarianceFloor) -> Normals:
     """A narrow component on the densest third of the values, and wide ones across them all."""
     ordered, third = np.sort(sample), len(sample) // 3
     spans = ordered[third:] - ordered[: len(ordered) - third]

@@ -11,10 +11,12 @@ from oddrows.arrays import Floats
 from oddrows.errors import TooLargeError
 from oddrows.methods.blockwise.blocks import Blocks, MemoryBlocks, Statistic, run_together
 from oddrows.methods.mixture.em import EM, Fit, bic
+from oddrows.methods.mixture.limits import narrowing
 from oddrows.methods.mixture.model import Mixture
 from oddrows.methods.mixture.starts import cluster_centres, components_around
-from oddrows.methods.mixture.updates import Floor, likeliest, rounding_variance, variational
+from oddrows.methods.mixture.updates import VarianceFloor, likeliest, rounding_variance, variational
 from oddrows.methods.sampling import row_hashes, thin_ties
+from oddrows.methods.scaling import Scaler
 from oddrows.text import counted
 
 Inference = Literal["variational", "em"]
@@ -22,9 +24,9 @@ Inference = Literal["variational", "em"]
 _MOST_COMPONENTS = 10
 _MOST_COVARIANCE_CELLS = 50_000_000
 _ROWS_FOR_EACH_COLUMN = 5
-# The share of a normal component's own rows that lie beyond the trimming level.
+# The share of a normal component's own rows that lie beyond the trimming cutoff.
 _TRIMMED_TAIL = 1e-3
-_ROWS_FOR_THE_LEVEL = 2_000
+_ROWS_FOR_THE_CUTOFF = 2_000
 # Fitting the sample first pays only if the table is so many times larger.
 _WARM_START_GAIN = 3
 
@@ -57,34 +59,36 @@ class TrimmedEM(EM):
 
     trim: float
     #: The rows whose scores say where that share ends.
-    level_sample: Floats
+    cutoff_sample: Floats
     n_rows: int
 
-    def level(self, mixture: Mixture) -> float:
+    def cutoff(self, mixture: Mixture) -> float:
         """The score above which a row is left out."""
         from scipy.special import chdtri
 
         if not self.trim:
             return math.inf
-        scores = mixture.posterior(self.level_sample, fitting=True).scores
-        width = len(self.level_sample)
+        scores = mixture.posterior(self.cutoff_sample).scores
+        width = len(self.cutoff_sample)
         # A row that is outside the fit looks farther by about that factor again.
-        distances = chdtri(width, _TRIMMED_TAIL) * _narrowing(mixture, self.n_rows) ** 2
+        distances = chdtri(width, _TRIMMED_TAIL) * narrowing(mixture, self.n_rows) ** 2
         explained = float(np.max(distances / 2 - mixture.log_peaks))
+        if not (scores > explained).any():
+            return explained
         # Where most rows are copies, a share of them all could be every other row.
         return max(
-            self._level_within_share(some, explained) for some in (scores, thin_ties(scores))
+            self._cutoff_within_share(some, explained) for some in (scores, thin_ties(scores))
         )
 
-    def _level_within_share(self, scores: Floats, explained: float) -> float:
+    def _cutoff_within_share(self, scores: Floats, explained: float) -> float:
         if np.count_nonzero(scores > explained) <= self.trim * len(scores):
             return explained
         # Just past the last kept score, so that rounding cannot decide that row's fate.
         last = np.quantile(scores, 1 - self.trim, method="higher")
         return float(last + 1e-6 * (1 + abs(last)))
 
-    def measure(self, mixture: Mixture) -> Statistic:
-        return partial(mixture.sums, level=self.level(mixture))
+    def statistic(self, mixture: Mixture) -> Statistic:
+        return partial(mixture.sums, cutoff=self.cutoff(mixture))
 
 
 def check_size(n_components: int, width: int) -> None:
@@ -101,13 +105,15 @@ def fit_mixture(data: Blocks, sample: Floats, settings: MixtureSettings) -> Fit:
     sampled = MemoryBlocks.split(sample.T, settings.n_jobs)
     least = np.array([rounding_variance(column) for column in sample]) if settings.trim else 0.0
     em = TrimmedEM(
-        floor=Floor(settings.ridge * sampled.scaler("robust").scale ** 2, least),
+        floor=VarianceFloor(
+            settings.ridge * Scaler.fit(sample.T, n_jobs=settings.n_jobs).scale ** 2, least
+        ),
         max_iter=settings.max_iter,
         tol=settings.tol,
         min_weight=settings.min_weight,
         update=variational if settings.inference == "variational" else likeliest,
         trim=settings.trim,
-        level_sample=sample[:, :_ROWS_FOR_THE_LEVEL].copy(),
+        cutoff_sample=sample[:, :_ROWS_FOR_THE_CUTOFF].copy(),
         n_rows=n_sampled,
     )
     rows_for_each = max(_ROWS_FOR_EACH_COLUMN * (width + 1), width**2 // 8)
@@ -126,24 +132,6 @@ def fit_mixture(data: Blocks, sample: Floats, settings: MixtureSettings) -> Fit:
     return best._replace(mixture=replace(best.mixture, offsets=0.0))
 
 
-def ordinary_limit(mixture: Mixture, n_rows: int, tail: float) -> float:
-    """A score that a share `tail` of a component's fresh rows pass, by Hotelling's T-squared."""
-    from scipy.special import fdtri
-
-    width, counts = mixture.means.shape[1], mixture.weights * n_rows
-    freedom = np.maximum(counts - width, _ROWS_FOR_EACH_COLUMN)
-    distances = width * (counts + 1) / freedom * fdtri(width, freedom, 1 - tail)
-    return float(
-        mixture.weights @ (distances * _narrowing(mixture, n_rows) / 2 - mixture.log_peaks)
-    )
-
-
-def _narrowing(mixture: Mixture, n_rows: int) -> Floats:
-    """How much too narrow a component of few rows can be: variational Bayes divides by n + M."""
-    width = mixture.means.shape[1]
-    return 1 + width / np.maximum(mixture.weights * n_rows, width)
-
-
 def _start(
     em: TrimmedEM, data: Blocks, sample: Floats, count: int, settings: MixtureSettings
 ) -> Mixture:
@@ -158,11 +146,11 @@ def _start(
 
 
 def _best_by_bic(fits: list[Fit], em: TrimmedEM, data: Blocks) -> Fit:
-    # At one level for all, a far row costs every candidate the same.
-    level = float(np.median([em.level(fit.mixture) for fit in fits]))
-    totals = data.totals([partial(fit.mixture.sums, level=level) for fit in fits])
+    # At one cutoff for all, a far row costs every candidate the same.
+    cutoff = float(np.median([em.cutoff(fit.mixture) for fit in fits]))
+    totals = data.totals([partial(fit.mixture.sums, cutoff=cutoff) for fit in fits])
     criteria = [
-        bic(sums.cost, sums.n_rows, *fit.mixture.means.shape)
+        bic(sums.loss, sums.n_rows, *fit.mixture.means.shape)
         for fit, sums in zip(fits, totals, strict=True)
     ]
     return fits[np.argmin(criteria)]

@@ -10,6 +10,7 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.methods.blockwise.blocks import present_or_zero
 from oddrows.methods.mixture.model import Mixture
+from oddrows.methods.scaling import finest_step
 
 # Keeps a component that has lost all its rows from dividing by zero.
 _TRACE_COUNT = 1e-14
@@ -43,7 +44,7 @@ class ComponentMoments(NamedTuple):
         return ComponentMoments(self.counts.sum(keepdims=True), mean[None], covariance)
 
 
-class Floor(NamedTuple):
+class VarianceFloor(NamedTuple):
     """What keeps a component from collapsing onto a point or a plane, column by column."""
 
     #: Added to each variance.
@@ -63,16 +64,15 @@ def rounding_variance(column: Floats) -> float:
     A component narrower than this would describe the grid that values lie on, and not the values.
     """
     values = present_or_zero(column)
-    steps = np.diff(np.unique(values))
-    return float(min(steps.min() ** 2 / 12, values.var())) if len(steps) else 0.0
+    return float(min(finest_step(values) ** 2 / 12, values.var()))
 
 
-def likeliest(components: ComponentMoments, floor: Floor) -> Mixture:
+def likeliest(components: ComponentMoments, floor: VarianceFloor) -> Mixture:
     counts, means, covariances = components
     return Mixture(counts / counts.sum(), means, floor.lift(covariances))
 
 
-def variational(components: ComponentMoments, floor: Floor) -> Mixture:
+def variational(components: ComponentMoments, floor: VarianceFloor) -> Mixture:
     """The posterior's expected parameters, under scikit-learn's default priors.
 
     Weights break a stick, with concentration 1/K. Means and precisions are normal-Wishart around
@@ -87,8 +87,8 @@ def variational(components: ComponentMoments, floor: Floor) -> Mixture:
     taken, left = 1 + counts, 1 / len(counts) + (total - np.cumsum(counts)).clip(min=0)
     weights = taken / (taken + left) * np.cumprod([1, *(left / (taken + left))[:-1]])
     weights /= weights.sum()
-    log_left = digamma(left) - digamma(taken + left)
-    log_weights = digamma(taken) - digamma(taken + left) + np.cumsum([0, *log_left[:-1]])
+    log_taken, log_left = digamma([taken, left]) - digamma(taken + left)
+    log_weights = log_taken + np.cumsum([0, *log_left[:-1]])
 
     pull, freedom = counts / taken, width + counts
     scatters = (

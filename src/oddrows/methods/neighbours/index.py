@@ -9,19 +9,25 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.kernels.lanes import LANES, aligned_empty
-from oddrows.kernels.neighbours.tree import Coordinates, KDTree, find_homes, fit_boxes, split_nodes
-from oddrows.kernels.neighbours.walk import Found, Goal, Scratch, find_candidates
+from oddrows.kernels.neighbours.tree import (
+    Coordinates,
+    KDTree,
+    find_positions,
+    fit_boxes,
+    split_nodes,
+)
+from oddrows.kernels.neighbours.walk import Candidates, Scratch, SearchBounds, find_candidates
 from oddrows.kernels.rows import narrow
 
 #: Distances this close, relatively, are tied: a change of units must not part them by rounding.
 TIE = 1e-10
 
 _LEAF_SIZE = 48
-_SAMPLED_FOR_FRAME = 255
-_MOST_BLURRED_LEAVES = 3
+_SAMPLED_FOR_RESCALING = 255
+_MOST_COARSE_LEAVES = 3
 
 
-class Frame(NamedTuple):
+class Rescaling(NamedTuple):
     """Coordinates that make the most of float32: centred, and of a size near 1."""
 
     centre: Floats
@@ -29,9 +35,9 @@ class Frame(NamedTuple):
     size: float
 
     @classmethod
-    def fit(cls, points: Floats) -> Frame:
+    def fit(cls, points: Floats) -> Rescaling:
         """`points` are in random order, so the first ones are a sample."""
-        sample = points[:_SAMPLED_FOR_FRAME]
+        sample = points[:_SAMPLED_FOR_RESCALING]
         centre = np.median(sample, axis=0)
         return cls(centre, float(np.median(np.linalg.norm(sample - centre, axis=1))) or 1.0)
 
@@ -42,15 +48,15 @@ class Frame(NamedTuple):
 
 
 class TreeIndex:
-    """A tree over float32 coordinates in a `Frame` or, if `precise`, over the points as they are.
+    """A tree over rescaled float32 coordinates or, if `precise`, over the points as they are.
 
     `order` gives the point at each position in the tree. Candidates are such positions.
     """
 
     def __init__(
-        self, points: Floats, counts: Floats, frame: Frame, manhattan: bool, precise: bool
+        self, points: Floats, counts: Floats, rescaling: Rescaling, manhattan: bool, precise: bool
     ) -> None:
-        self._frame, self._manhattan, self._precise = frame, manhattan, precise
+        self._rescaling, self._manhattan, self._precise = rescaling, manhattan, precise
         coordinates = self._coordinates(points)
         n_points, n_columns = points.shape
         self.order = np.arange(n_points, dtype=np.int32)
@@ -72,19 +78,19 @@ class TreeIndex:
 
     def locate(self, rows: Floats) -> tuple[Coordinates, Ints]:
         """The rows' coordinates, and for each a position in the tree that is near it."""
-        coordinates, homes = self._coordinates(rows), np.empty(len(rows), np.int64)
-        find_homes(self.tree, coordinates, homes)
-        return coordinates, homes
+        coordinates, positions = self._coordinates(rows), np.empty(len(rows), np.int64)
+        find_positions(self.tree, coordinates, positions)
+        return coordinates, positions
 
     def candidates(
-        self, queries: Coordinates, homes: Ints, k: int, radius: float
-    ) -> Iterator[tuple[slice, Found]]:
-        """Candidates for runs of queries, whose `homes` ascend. Ties make runs short, not large."""
-        goal = self._goal(k, radius)
+        self, queries: Coordinates, positions: Ints, k: int, radius: float
+    ) -> Iterator[tuple[slice, Candidates]]:
+        """Candidates for runs of queries, whose `positions` ascend. Many ties shorten a run."""
+        search_bounds = self._search_bounds(k, radius)
         done, room = 0, 1
         while done < len(queries):
             n_left, n_logged = len(queries) - done, room * (1024 + 192 * k)
-            found = Found(
+            found = Candidates(
                 np.zeros(n_left + 1, np.int64),
                 np.empty(n_left * (k + 8) + n_logged, np.int32),
                 np.zeros(n_left, np.int64),
@@ -94,8 +100,8 @@ class TreeIndex:
             count = find_candidates(
                 self.tree,
                 queries[done:],
-                homes[done:],
-                goal,
+                positions[done:],
+                search_bounds,
                 self._manhattan or None,
                 scratch,
                 found,
@@ -103,22 +109,22 @@ class TreeIndex:
             if not count:
                 room *= 4
                 continue
-            starts, candidates, surely_within, blurred = found
+            starts, candidates, surely_within, coarse = found
             yield (
                 slice(done, done + count),
-                Found(
+                Candidates(
                     starts[: count + 1],
                     candidates[: starts[count]],
                     surely_within[:count],
-                    blurred[:count],
+                    coarse[:count],
                 ),
             )
             done += count
 
     def _coordinates(self, rows: Floats) -> Coordinates:
-        return rows if self._precise else self._frame.apply(rows)
+        return rows if self._precise else self._rescaling.apply(rows)
 
-    def _goal(self, k: int, radius: float) -> Goal:
+    def _search_bounds(self, k: int, radius: float) -> SearchBounds:
         """With margins for rounding, which errs once in the k-th distance and once in a rival's.
 
         Each coordinate is off by at most eps / 2 of itself, and a point at distance d from a query
@@ -127,16 +133,16 @@ class TreeIndex:
         """
         n_points, n_columns = self.tree.points.shape
         precision = np.finfo(self.tree.points.dtype)
-        unit = 1.0 if self._precise else self._frame.size
-        return Goal(
+        unit = 1.0 if self._precise else self._rescaling.size
+        return SearchBounds(
             min(k, n_points),
             radius / unit,
             relative_error=float(precision.eps) * (n_columns + 16),
             position_error=0.0 if self._precise else 2.5 * float(precision.eps),
             smallest=4 * (n_columns * float(precision.tiny)) ** 0.5,
             tie=2 * TIE,
-            widest_tie=2 * TIE * self._frame.size / unit,
-            most_blurred=n_points if self._precise else _MOST_BLURRED_LEAVES,
+            widest_tie=2 * TIE * self._rescaling.size / unit,
+            most_coarse=n_points if self._precise else _MOST_COARSE_LEAVES,
         )
 
     def _scratch(self, k: int, n_logged: int) -> Scratch:

@@ -20,8 +20,8 @@ from oddrows.kernels.lanes import LANES
 from oddrows.kernels.neighbours.exact import kth_distances, measure
 from oddrows.kernels.neighbours.tree import Coordinates
 from oddrows.kernels.pool import map_blocks
-from oddrows.methods.neighbours.index import TIE, Frame, TreeIndex
-from oddrows.methods.points import distinct_rows
+from oddrows.methods.neighbours.index import TIE, Rescaling, TreeIndex
+from oddrows.methods.points import distinct_rows, merge_copies
 
 # Cells that one block of rows may compare, which takes a few tenths of a second at most.
 _CELLS_IN_A_BLOCK = 4_000_000_000
@@ -58,12 +58,11 @@ class NeighbourSearch:
     """
 
     def __init__(self, rows: Floats, manhattan: bool, counts: Floats | None = None) -> None:
-        points, places = distinct_rows(rows)
-        counts = np.bincount(places, counts).astype(np.float64)
+        points, counts, places = merge_copies(rows, counts)
         self._manhattan = manhattan
-        self._frame = Frame.fit(points)
-        self._quick = TreeIndex(points, counts, self._frame, manhattan, precise=False)
-        order = self._quick.order
+        self._rescaling = Rescaling.fit(points)
+        self._float32_index = TreeIndex(points, counts, self._rescaling, manhattan, precise=False)
+        order = self._float32_index.order
         positions = np.empty(len(points), np.int64)
         positions[order] = np.arange(len(points))
         self.points, self.counts = points.take(order, axis=0), counts[order]
@@ -71,7 +70,7 @@ class NeighbourSearch:
 
     def with_ties(self, distances: Floats) -> Floats:
         """The largest distances that tie with these."""
-        return distances + TIE * np.minimum(distances, self._frame.size)
+        return distances + TIE * np.minimum(distances, self._rescaling.size)
 
     def kth_distance(self, rows: Floats | None, k: int, new: bool, n_jobs: int | None) -> Floats:
         """The distance to the k-th nearest row. Unless rows are `new`, one equal row is skipped."""
@@ -107,45 +106,47 @@ class NeighbourSearch:
     ) -> Floats:
         """Summarise each row's k nearest points besides its own, or those within `radius`."""
         if rows is None:
-            queries, coordinates = self.points, self._quick.tree.points
-            order = homes = np.arange(len(queries))
+            queries, coordinates = self.points, self._float32_index.tree.points
+            order = positions = np.arange(len(queries))
             places: Ints | slice = slice(None)
         else:
             queries, places = distinct_rows(rows)
-            coordinates, homes = self._quick.locate(queries)
-            order = homes.argsort()
+            coordinates, positions = self._float32_index.locate(queries)
+            order = positions.argsort()
         results = np.empty(len(queries))
 
-        def search(index: TreeIndex, chosen: Ints, coordinates: Coordinates, homes: Ints) -> None:
-            for run, found in index.candidates(coordinates, homes, k and k + 1, radius):
-                starts, points, unlisted, blurred = found
+        def search(
+            index: TreeIndex, chosen: Ints, coordinates: Coordinates, positions: Ints
+        ) -> None:
+            for run, found in index.candidates(coordinates, positions, k and k + 1, radius):
+                starts, points, unlisted, coarse = found
                 part = chosen[run]
-                if index is not self._quick:
+                if index is not self._float32_index:
                     points = index.order.take(points)
-                elif blurred.any():
-                    search_precisely(part[blurred])
-                    starts, unlisted = starts[np.append(~blurred, True)], unlisted[~blurred]
-                    part = part[~blurred]
+                elif coarse.any():
+                    search_precisely(part[coarse])
+                    starts, unlisted = starts[np.append(~coarse, True)], unlisted[~coarse]
+                    part = part[~coarse]
                 distances = np.empty(len(points))
                 exact = queries.take(part, axis=0)
                 measure(self.points, exact, starts, points, self._manhattan, distances)
                 results[part] = summary(NeighbourLists(part, starts, points, distances, unlisted))
 
         def search_precisely(chosen: Ints) -> None:
-            coordinates, homes = self._precise.locate(queries[chosen])
-            order = homes.argsort()
-            search(self._precise, chosen[order], coordinates[order], homes[order])
+            coordinates, positions = self._float64_index.locate(queries[chosen])
+            order = positions.argsort()
+            search(self._float64_index, chosen[order], coordinates[order], positions[order])
 
         def search_block(start: int, stop: int) -> None:
             chosen = order[start:stop]
-            search(self._quick, chosen, coordinates.take(chosen, axis=0), homes[chosen])
+            search(self._float32_index, chosen, coordinates.take(chosen, axis=0), positions[chosen])
 
         map_blocks(search_block, len(queries), self._block_size(k), n_jobs, "Finding neighbours")
         return results[places]
 
     @cached_property
-    def _precise(self) -> TreeIndex:
-        return TreeIndex(self.points, self.counts, self._frame, self._manhattan, precise=True)
+    def _float64_index(self) -> TreeIndex:
+        return TreeIndex(self.points, self.counts, self._rescaling, self._manhattan, precise=True)
 
     def _block_size(self, k: int) -> int:
         n_points, n_columns = self.points.shape

@@ -39,7 +39,7 @@ class SeparateGroup(NamedTuple):
 
     def contains(self, values: Floats) -> Bools:
         cells = values[:, self.columns]
-        return ((cells >= self.lows) & (cells <= self.highs)).all(axis=1)
+        return np.asarray(((cells >= self.lows) & (cells <= self.highs)).all(axis=1))
 
 
 class FarRows(NamedTuple):
@@ -53,7 +53,7 @@ class FarRows(NamedTuple):
         cls, scores: Floats, values: Floats, categorical: Bools, points_of: Callable[[Ints], Floats]
     ) -> FarRows:
         """From the training rows, with NaN where missing. `points_of` gives rows' `points`."""
-        n_high = max(count_beyond_tail(scores), np.count_nonzero(scores > LEAST_THRESHOLD))
+        n_high = max(count_beyond_tail(scores), int(np.sum(scores > LEAST_THRESHOLD)))
         if not _FEWEST_IN_GROUP <= n_high < len(scores) or thin_ties(scores) is not scores:
             return cls()
         order = np.argsort(-scores)
@@ -62,10 +62,9 @@ class FarRows(NamedTuple):
         is_gross = _are_gross(points, ordinary_points)
         is_far = is_gross | (scores[high] > LEAST_THRESHOLD)
         clusters = [high[is_far][members] for members in _clusters(points[is_far], ordinary_points)]
-        clusters.sort(key=len, reverse=True)
         described = (_describe(members, ordinary, values, categorical) for members in clusters)
-        groups, n_gross = tuple(filter(None, described)), np.count_nonzero(is_gross)
-        largest = len(clusters[0]) if clusters else 0
+        groups = tuple(sorted(filter(None, described), key=lambda group: -group.n_rows))
+        n_gross, largest = np.count_nonzero(is_gross), max(map(len, clusters), default=0)
         are_scattered = (
             n_gross >= max(_FEWEST_GROSS, _LEAST_GROSS_SHARE * len(scores))
             and largest <= min(math.ceil(MOST_RARE_SHARE * len(scores)), _MOST_IN_ONE * n_gross)

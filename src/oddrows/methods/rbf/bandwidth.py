@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.methods.rbf.cloud import Cloud, bulk_radius
 from oddrows.methods.rbf.density import NARROWEST, Bandwidth, GaussianKernel
+from oddrows.methods.rbf.weighted_points import WeightedPoints
 from oddrows.methods.sampling import is_almost_constant
+from oddrows.methods.scaling import bulk_radius, finest_step
 
 _GRID_SIZE = 30
 _LOG_PRECISION = 1e-6
@@ -27,13 +28,13 @@ class Selection(NamedTuple):
     ignored_copies: bool = False
 
 
-class _Values(NamedTuple):
+class _CriterionValues(NamedTuple):
     """Values of the criterion, as `factors * exp(logs)`: many columns take it out of range."""
 
     factors: Floats
     logs: Floats
 
-    def plain(self) -> Floats:
+    def as_floats(self) -> Floats:
         with np.errstate(over="ignore"):
             return self.factors * np.exp(self.logs)
 
@@ -51,27 +52,27 @@ class _Criterion:
     """The criterion for round kernels on one set of points."""
 
     def __init__(self, points: Floats, counts: Floats, n_jobs: int | None) -> None:
-        self._cloud, self._n_jobs = Cloud(points, counts), n_jobs
-        self.nearest_squares = self._cloud.nearest_squares(n_jobs)
+        self._weighted, self._n_jobs = WeightedPoints(points, counts), n_jobs
+        self.nearest_squares = self._weighted.nearest_squares(n_jobs)
 
-    def of_widths(self, widths: Floats) -> _Values:
-        return self.of_kernels([GaussianKernel.of(float(h), self._cloud.points) for h in widths])
+    def of_widths(self, widths: Floats) -> _CriterionValues:
+        return self.of_kernels([GaussianKernel.of(float(h), self._weighted.points) for h in widths])
 
-    def of_kernels(self, kernels: list[GaussianKernel]) -> _Values:
-        counts, n_columns = self._cloud.weights, self._cloud.points.shape[1]
+    def of_kernels(self, kernels: list[GaussianKernel]) -> _CriterionValues:
+        counts, n_columns = self._weighted.weights, self._weighted.points.shape[1]
         n_rows, own_pairs = counts.sum(), np.square(counts).sum()
-        half_rates = np.array([kernel.rate / 2 for kernel in kernels])
+        half_gammas = np.array([kernel.gamma / 2 for kernel in kernels])
         shift = self.nearest_squares.min()
-        totals = self._cloud.pair_totals(half_rates, shift, self._n_jobs)
+        totals = self._weighted.pair_totals(half_gammas, shift, self._n_jobs)
         with np.errstate(divide="ignore", over="ignore"):
-            wide, narrow = np.log(2 * totals) - np.outer([1, 2], half_rates * shift)
+            wide, narrow = np.log(2 * totals) - np.outer([1, 2], half_gammas * shift)
             narrow = np.logaddexp(narrow, np.log(own_pairs - n_rows))
         wide = np.logaddexp(wide, np.log(own_pairs))
         square = wide - 2 * math.log(n_rows) - n_columns * math.log(2) / 2
         left_out = narrow + math.log(2 / n_rows / (n_rows - 1))
         larger = np.maximum(square, left_out)
         factors = np.exp(square - larger) - np.exp(left_out - larger)
-        return _Values(factors, larger + [kernel.log_peak for kernel in kernels])
+        return _CriterionValues(factors, larger + [kernel.log_peak for kernel in kernels])
 
 
 def choose_bandwidth(
@@ -80,11 +81,11 @@ def choose_bandwidth(
     """The candidate with the smallest criterion."""
     if candidates.ndim == 1:
         values = _Criterion(points, counts, n_jobs).of_widths(candidates)
-        return Selection(float(candidates[values.best()]), candidates, values.plain())
+        return Selection(float(candidates[values.best()]), candidates, values.as_floats())
     kernels = (GaussianKernel.of(matrix, points) for matrix in candidates)
-    each = [_Criterion(k.sphere(points, n_jobs), counts, n_jobs).of_kernels([k]) for k in kernels]
-    values = _Values(*np.hstack(each))
-    return Selection(candidates[values.best()], candidates, values.plain())
+    each = [_Criterion(k.whiten(points, n_jobs), counts, n_jobs).of_kernels([k]) for k in kernels]
+    values = _CriterionValues(*np.hstack(each))
+    return Selection(candidates[values.best()], candidates, values.as_floats())
 
 
 def search_bandwidth(points: Floats, counts: Floats, n_jobs: int | None) -> Selection:
@@ -93,7 +94,9 @@ def search_bandwidth(points: Floats, counts: Floats, n_jobs: int | None) -> Sele
     # Narrower kernels than this would suit only a few rows that are nearly copies.
     spacing = math.sqrt(np.quantile(criterion.nearest_squares, 0.5, method="lower") / n_columns) / 2
     # A lattice of many columns holds few rows in each cell, so the kernel must span more cells.
-    lattice = _resolution(points) * min(math.cbrt(n_columns), 2)
+    lattice = min(filter(None, map(finest_step, points.T)), default=0.0) * min(
+        math.cbrt(n_columns), 2
+    )
     grid = _grid(points, counts, max(spacing, lattice))
     values = criterion.of_widths(grid)
     # Copies pull the criterion to minus infinity as h shrinks. Where rounding made them, the
@@ -102,13 +105,13 @@ def search_bandwidth(points: Floats, counts: Floats, n_jobs: int | None) -> Sele
     if ignores_copies:
         criterion = _Criterion(points, np.ones(len(points)), n_jobs)
         values = criterion.of_widths(grid)
-    best, plain = values.best(), values.plain()
+    best, plain = values.best(), values.as_floats()
     if best in (0, len(grid) - 1):
         return Selection(float(grid[best]), grid, plain, ignores_copies)
 
     width = _refine(criterion, grid[best - 1], grid[best + 1], values.logs[best])
     place = np.searchsorted(grid, width)
-    plain = np.insert(plain, place, criterion.of_widths(np.array([width])).plain())
+    plain = np.insert(plain, place, criterion.of_widths(np.array([width])).as_floats())
     return Selection(width, np.insert(grid, place, width), plain, ignores_copies)
 
 
@@ -136,9 +139,3 @@ def _grid(points: Floats, counts: Floats, finest: float) -> Floats:
     sd = math.sqrt(np.average(np.square(deviations).sum(axis=1), weights=counts)) or 1.0
     finest = max(min(finest, sd if is_almost_constant(counts) else 3 * sd), NARROWEST)
     return np.geomspace(finest, 3 * max(bulk_radius(points, counts), finest), _GRID_SIZE)
-
-
-def _resolution(points: Floats) -> float:
-    """The smallest step from one value to the next in any column; 0 if all are constant."""
-    steps = (np.diff(np.unique(column)) for column in points.T)
-    return min((float(column.min()) for column in steps if len(column)), default=0.0)

@@ -11,7 +11,7 @@ import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.methods.points import RowLookup
-from oddrows.methods.rbf.cloud import Cloud
+from oddrows.methods.rbf.weighted_points import WeightedPoints
 from oddrows.methods.whitening import Whitening, is_covariance
 from oddrows.schema import Range, Shape, require
 
@@ -26,9 +26,9 @@ _MOST_DISCOUNTED_COPIES = 20
 
 
 class GaussianKernel(NamedTuple):
-    """`N(x | y, H) = exp(log_peak - rate * |sphere(x) - sphere(y)|^2)`."""
+    """`N(x | y, H) = exp(log_peak - gamma * |whiten(x) - whiten(y)|^2)`."""
 
-    rate: float
+    gamma: float
     log_peak: float
     whitening: Whitening | None = None
 
@@ -42,7 +42,7 @@ class GaussianKernel(NamedTuple):
         whitening = Whitening(np.median(points, axis=0), np.linalg.inv(root).T.copy())
         return cls(0.5, log_peak, whitening)
 
-    def sphere(self, points: Floats, n_jobs: int | None) -> Floats:
+    def whiten(self, points: Floats, n_jobs: int | None) -> Floats:
         """The points in coordinates where the kernel is round."""
         return points if self.whitening is None else self.whitening.apply(points, n_jobs)
 
@@ -71,13 +71,13 @@ class Density:
         return RowLookup(self.points)
 
     @cached_property
-    def _cloud(self) -> Cloud:
-        return Cloud(self.kernel.sphere(self.points, n_jobs=1), self.counts)
+    def _weighted(self) -> WeightedPoints:
+        return WeightedPoints(self.kernel.whiten(self.points, n_jobs=1), self.counts)
 
     def scores(self, points: Floats, n_jobs: int | None) -> Floats:
         """`-ln p` of fresh points."""
-        sphered = self.kernel.sphere(points, n_jobs)
-        log_sums = self._cloud.log_sums(sphered, self.kernel.rate, n_jobs)
+        whitened = self.kernel.whiten(points, n_jobs)
+        log_sums = self._weighted.log_sums(whitened, self.kernel.gamma, n_jobs)
         return math.log(self.counts.sum()) - self.kernel.log_peak - log_sums
 
     def own_scores(self, n_jobs: int | None, discount_copies: bool = False) -> Floats:
@@ -86,11 +86,13 @@ class Density:
         With `discount_copies`, a row's few copies add no more than all the other rows do, so that
         an outlier cannot hide by being entered twice.
         """
-        cloud, rate = self._cloud, self.kernel.rate
-        sums = cloud.mutual_sums(rate, n_jobs)
+        weighted, gamma = self._weighted, self.kernel.gamma
+        sums = weighted.mutual_sums(gamma, n_jobs)
         log_sums = np.log(np.maximum(sums, _SMALLEST_SUM))
         lonely = np.flatnonzero((sums < _SMALLEST_SUM) & (len(sums) > 1))
-        log_sums[lonely] = cloud.log_sums(cloud.points[lonely], rate, n_jobs, left_out=lonely)
+        log_sums[lonely] = weighted.log_sums(
+            weighted.points[lonely], gamma, n_jobs, left_out=lonely
+        )
         with np.errstate(divide="ignore"):
             log_copies = np.log(self.counts - 1)
         if discount_copies:

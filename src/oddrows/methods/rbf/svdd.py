@@ -16,13 +16,14 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.smo import shift_weights
-from oddrows.methods.rbf.cloud import Cloud, bulk_radius
+from oddrows.methods.rbf.weighted_points import WeightedPoints
+from oddrows.methods.scaling import bulk_radius
 from oddrows.progress import progress
 from oddrows.schema import Range, Shape, require
 
 _WORKING_SET = 512
 _STEPS_A_ROUND = 10_000
-# A working set is left once its gap is this share of the whole problem's.
+# A working set that lacks some points is left once its gap is this share of the whole problem's.
 _ROUND_GAIN = 0.1
 # The first guess weights the points that are farthest from about this many others.
 _FIRST_GUESS_POINTS = 128
@@ -40,8 +41,8 @@ class Centre:
         require(np.isclose(self.weights.sum(), 1), "the weights sum to 1")
 
     @cached_property
-    def _cloud(self) -> Cloud:
-        return Cloud(self.points, self.weights)
+    def _weighted(self) -> WeightedPoints:
+        return WeightedPoints(self.points, self.weights)
 
     @cached_property
     def _mean(self) -> tuple[Floats, Floats]:
@@ -53,19 +54,19 @@ class Centre:
         """`|phi(x) - b|^2` for each point, but for the part that is the same for all."""
         if self.gamma is None:
             return np.square(points - self._mean[0] - self._mean[1]).sum(axis=1)
-        return -2 * self._cloud.sums(points, self.gamma, n_jobs)
+        return -2 * self._weighted.sums(points, self.gamma, n_jobs)
 
     def common_part(self, n_jobs: int | None) -> float:
         """What `distances` leaves out."""
         if self.gamma is None:
             return 0.0
-        return 1 + float(self.weights @ self._cloud.sums(self.points, self.gamma, n_jobs))
+        return 1 + float(self.weights @ self._weighted.sums(self.points, self.gamma, n_jobs))
 
 
 class Solution(NamedTuple):
     centre: Centre
-    #: Each point's weight, in rows: from 0 to its count. Only those at their count are outside.
-    loads: Floats
+    #: Each point's dual coefficient, from 0 to its count. Only those at their count are outside.
+    alphas: Floats
     n_steps: int
     converged: bool
 
@@ -80,55 +81,57 @@ def solve(
     n_jobs: int | None,
 ) -> Solution:
     """The centre for distinct `points`, each of which stands for `counts` rows."""
-    budget = max(1.0, round(nu * counts.sum(), 9))
+    alpha_sum = max(1.0, round(nu * counts.sum(), 9))
 
-    def centre_of(loads: Floats) -> Centre:
-        held = np.flatnonzero(loads)
-        return Centre(points[held], loads[held] / budget, gamma)
+    def centre_of(alphas: Floats) -> Centre:
+        held = np.flatnonzero(alphas)
+        return Centre(points[held], alphas[held] / alpha_sum, gamma)
 
-    loads = _first_guess(points, counts, budget, gamma, n_jobs)
-    distances = centre_of(loads).distances(points, n_jobs)
+    alphas = _first_guess(points, counts, alpha_sum, gamma, n_jobs)
+    distances = centre_of(alphas).distances(points, n_jobs)
     # The second term keeps the tolerance above rounding when a far row inflates a linear ball.
     size = float(_kernel_distances(np.square(bulk_radius(points, counts)), gamma))
     size += 1e-4 * np.median(np.abs(distances))
-    tolerance = tol * size / budget
+    tolerance = tol * size / alpha_sum
     n_steps, chosen = 0, np.empty(0, np.int64)
-    gap = least_gap = _gap(distances, loads, counts)
+    gap = least_gap = _gap(distances, alphas, counts)
     with progress("Fitting", _halvings(gap, tolerance)) as advance:
         while gap > tolerance and n_steps < most_steps:
-            chosen = _working_set(distances, loads, counts, chosen)
+            chosen = _working_set(distances, alphas, counts, chosen)
             between = (
-                _kernel_distances(Cloud(points[chosen], loads[chosen]).squared_distances(), gamma)
-                / budget
+                _kernel_distances(
+                    WeightedPoints(points[chosen], alphas[chosen]).squared_distances(), gamma
+                )
+                / alpha_sum
             )
-            balanced, before = loads[chosen], loads.copy()
-            target = max(tolerance, _ROUND_GAIN * gap)
+            balanced, before = alphas[chosen], alphas.copy()
+            target = max(tolerance, _ROUND_GAIN * gap * (len(chosen) < len(points)))
             steps = min(_STEPS_A_ROUND, most_steps - n_steps)
             n_steps += shift_weights(
                 between, counts[chosen], balanced, distances[chosen], target, steps
             )
-            loads[chosen] = balanced
-            if (loads == before).all():  # the steps have become too small for floats
+            alphas[chosen] = balanced
+            if (alphas == before).all():  # the steps have become too small for floats
                 break
             if gamma is None:
-                distances = centre_of(loads).distances(points, n_jobs)
+                distances = centre_of(alphas).distances(points, n_jobs)
             else:
-                distances += centre_of(loads - before).distances(points, n_jobs)
-            gap = _gap(distances, loads, counts)
+                distances += centre_of(alphas - before).distances(points, n_jobs)
+            gap = _gap(distances, alphas, counts)
             advance(_halvings(least_gap, max(gap, tolerance)))
             least_gap = min(least_gap, gap)
-    return Solution(centre_of(loads), loads, n_steps, gap <= tolerance)
+    return Solution(centre_of(alphas), alphas, n_steps, gap <= tolerance)
 
 
-def boundary(distances: Floats, loads: Floats, counts: Floats) -> float:
+def boundary(distances: Floats, alphas: Floats, counts: Floats) -> float:
     """`Centre.distances` on the ball's surface, set so that every point on it counts as inside.
 
     Where no point lies on it, it is halfway between those inside and those outside.
     """
-    nearest_held = distances[loads > 0].min()
-    if (loads == counts).all():
+    nearest_held = distances[alphas > 0].min()
+    if (alphas == counts).all():
         return float(nearest_held)
-    farthest_inside = distances[loads < counts].max()
+    farthest_inside = distances[alphas < counts].max()
     return float(max(farthest_inside, farthest_inside / 2 + nearest_held / 2))
 
 
@@ -139,18 +142,18 @@ def _kernel_distances(squares: Floats, gamma: float | None) -> Floats:
 
 
 def _first_guess(
-    points: Floats, counts: Floats, budget: float, gamma: float | None, n_jobs: int | None
+    points: Floats, counts: Floats, alpha_sum: float, gamma: float | None, n_jobs: int | None
 ) -> Floats:
     some = slice(None, None, 1 + len(points) // _FIRST_GUESS_POINTS)
     rough = Centre(points[some], counts[some] / counts[some].sum(), gamma)
     order = np.argsort(-rough.distances(points, n_jobs), kind="stable")
-    loads = np.empty(len(points))
-    loads[order] = (budget - (counts[order].cumsum() - counts[order])).clip(0, counts[order])
-    return loads
+    alphas = np.empty(len(points))
+    alphas[order] = (alpha_sum - (counts[order].cumsum() - counts[order])).clip(0, counts[order])
+    return alphas
 
 
-def _gap(distances: Floats, loads: Floats, counts: Floats) -> float:
-    return float(distances[loads < counts].max(initial=-np.inf) - distances[loads > 0].min())
+def _gap(distances: Floats, alphas: Floats, counts: Floats) -> float:
+    return float(distances[alphas < counts].max(initial=-np.inf) - distances[alphas > 0].min())
 
 
 def _halvings(gap: float, target: float) -> float:
@@ -158,18 +161,18 @@ def _halvings(gap: float, target: float) -> float:
     return math.log2(gap) - math.log2(target) if gap > target > 0 else 0.0
 
 
-def _working_set(distances: Floats, loads: Floats, counts: Floats, previous: Ints) -> Ints:
+def _working_set(distances: Floats, alphas: Floats, counts: Floats, previous: Ints) -> Ints:
     """The worst points of each side, and those of the last set that are still on the surface."""
-    if len(loads) <= _WORKING_SET:
-        return np.arange(len(loads))
-    kept = previous[(loads[previous] > 0) & (loads[previous] < counts[previous])]
+    if len(alphas) <= _WORKING_SET:
+        return np.arange(len(alphas))
+    kept = previous[(alphas[previous] > 0) & (alphas[previous] < counts[previous])]
     kept = kept[:: 1 + len(kept) // (_WORKING_SET // 2)]
     a_side = (_WORKING_SET - len(kept)) // 2
-    takers, givers = (
-        _highest(distances, loads < counts, a_side),
-        _highest(-distances, loads > 0, a_side),
+    gainers, losers = (
+        _highest(distances, alphas < counts, a_side),
+        _highest(-distances, alphas > 0, a_side),
     )
-    return np.unique(np.concatenate([kept, takers, givers]))
+    return np.unique(np.concatenate([kept, gainers, losers]))
 
 
 def _highest(values: Floats, eligible: Bools, most: int) -> Ints:
