@@ -17,7 +17,7 @@ def test_every_measure_is_in_one_group():
 
 @pytest.mark.parametrize("margin", [0, descent.CLEARANCE])
 def test_the_gradient_is_that_of_the_loss(rng, margin):
-    n_inputs, signs, rivals = len(INPUT_MEASURES), np.array([1, -1, 1]), 1 + descent.RIVALS
+    n_inputs, signs, rivals = len(INPUT_MEASURES), np.array([1, -1, 1]), 1 + descent.N_NEGATIVES
     weights = Network._make(rng.normal(0, 0.2, shape) for shape in (n_inputs, (n_inputs, 3), 3, 3))
     inputs = rng.normal(size=(4 * rivals, n_inputs))
 

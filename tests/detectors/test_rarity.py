@@ -333,6 +333,12 @@ def test_a_small_far_group_is_one_cause_also_after_loading(rng, tmp_path):
     assert reasons == [f"qty is {orders.qty[0]:g}, as in {cause}"]
 
 
+def test_a_small_group_is_flagged_though_its_rows_mask_each_other(rng):
+    X = rng.normal([20, 50], [3, 8], size=(1000, 2)).round()
+    X[:30] *= 15
+    assert RarityDetector().fit(X).is_outlier_.nonzero()[0].tolist() == list(range(30))
+
+
 def test_a_large_far_group_is_told_of_and_not_flagged(rng):
     X = rng.normal(size=(1000, 5))
     X[:100] += 10

@@ -24,6 +24,7 @@ _SETTLED = 1e-3
 _FLAT = 1e-10
 #: Up to this share of the rows can be outliers by being off a plane.
 MOST_OFF_PLANE = 0.03
+_FEW_ROWS = 4
 
 
 def concentrated_start(sample: Floats, trim: float, ridge: float) -> Start:
@@ -82,4 +83,6 @@ def is_exact_fit(sample: Floats, is_kept: Bools) -> bool:
     is_off = np.square(along - np.median(along[:, is_kept], axis=1, keepdims=True)) > 1e3 * _FLAT
     kept_off, others_off = is_off[:, is_kept].mean(axis=1), is_off[:, ~is_kept].sum(axis=1)
     is_why_left_out = others_off > 3 * kept_off * np.count_nonzero(~is_kept)
-    return bool((is_why_left_out & (others_off > MOST_OFF_PLANE * len(is_kept))).any())
+    return bool(
+        (is_why_left_out & (others_off > max(MOST_OFF_PLANE * len(is_kept), _FEW_ROWS))).any()
+    )

@@ -19,8 +19,6 @@ _MOST_COMPARED_ROWS = 400
 _GROSS = 2.0
 # Fewer gross outliers than this do not mask each other.
 _FEWEST_GROSS, _LEAST_GROSS_SHARE = 10, 0.02
-# If one group holds more than this share of them, they are not scattered.
-_MOST_IN_ONE = 0.75
 _MOST_COLUMNS = 3
 # A column sets a group apart if its range there holds at most this share of the ordinary rows.
 _MOST_OVERLAP = 0.01
@@ -45,7 +43,7 @@ class SeparateGroup(NamedTuple):
 class FarRows(NamedTuple):
     #: Largest first.
     groups: tuple[SeparateGroup, ...] = ()
-    #: Many scattered outliers mask each other: they score low. This score then parts them off.
+    #: Many gross outliers mask each other: they score low. This score then parts them off.
     threshold: Annotated[float, Allow.INFINITY] = math.inf
 
     @classmethod
@@ -54,23 +52,22 @@ class FarRows(NamedTuple):
     ) -> FarRows:
         """From the training rows, with NaN where missing. `points_of` gives rows' `points`."""
         n_high = max(count_beyond_tail(scores), int(np.sum(scores > LEAST_THRESHOLD)))
-        if not _FEWEST_IN_GROUP <= n_high < len(scores) or thin_ties(scores) is not scores:
+        if not _FEWEST_IN_GROUP <= n_high < len(scores):
             return cls()
         order = np.argsort(-scores)
         high, ordinary = order[:n_high], _spaced(order[n_high:])
         points, ordinary_points = points_of(high), points_of(ordinary)
         is_gross = _are_gross(points, ordinary_points)
-        is_far = is_gross | (scores[high] > LEAST_THRESHOLD)
+        # Where most rows are copies, any other row can score high without being far.
+        is_far = is_gross | ((scores[high] > LEAST_THRESHOLD) & (thin_ties(scores) is scores))
         clusters = [high[is_far][members] for members in _clusters(points[is_far], ordinary_points)]
         described = (_describe(members, ordinary, values, categorical) for members in clusters)
         groups = tuple(sorted(filter(None, described), key=lambda group: -group.n_rows))
-        n_gross, largest = np.count_nonzero(is_gross), max(map(len, clusters), default=0)
-        are_scattered = (
-            n_gross >= max(_FEWEST_GROSS, _LEAST_GROSS_SHARE * len(scores))
-            and largest <= min(math.ceil(MOST_RARE_SHARE * len(scores)), _MOST_IN_ONE * n_gross)
-            and not _describe(high[is_gross], ordinary, values, categorical)
+        n_gross, most_rare = np.count_nonzero(is_gross), math.ceil(MOST_RARE_SHARE * len(scores))
+        is_part_of_table = any(len(members) > most_rare for members in clusters) or (
+            n_gross > most_rare and _describe(high[is_gross], ordinary, values, categorical)
         )
-        if not are_scattered:
+        if is_part_of_table or n_gross < max(_FEWEST_GROSS, _LEAST_GROSS_SHARE * len(scores)):
             return cls(groups)
         return cls(groups, float(scores[order[n_gross - 1 : n_gross + 1]].mean()))
 
@@ -79,7 +76,8 @@ def _are_gross(points: Floats, ordinary: Floats) -> Bools:
     """By distance from the centre, along the axes on which most ordinary points differ."""
     varies = np.ptp(np.quantile(ordinary, [0.25, 0.75], axis=0), axis=0) > 1e-6
     radii, usual = (np.linalg.norm(np.sinh(p[:, varies]), axis=1) for p in (points, ordinary))
-    return radii > _GROSS * np.quantile(usual, 0.95)
+    if_normal = math.sqrt(varies.sum()) + 1.5  # among counts, the 95% point can be much nearer
+    return radii > _GROSS * max(np.quantile(usual, 0.95), if_normal)
 
 
 def _clusters(points: Floats, ordinary: Floats) -> Iterator[Bools]:
