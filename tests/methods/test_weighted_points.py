@@ -9,6 +9,7 @@ from oddrows.methods.rbf.weighted_points import WeightedPoints
 @pytest.mark.parametrize("shape", [(2, 1), (64, 3), (65, 2), (900, 5), (300, 70)])
 def test_every_pass_agrees_with_the_full_matrix(shape, rng, monkeypatch):
     monkeypatch.setattr(weighted_points, "_BLOCK_WORK", 1)  # many blocks, in several stretches
+    monkeypatch.setattr(weighted_points, "_FEWEST_BLOCK_ROWS", 7)
     points, weights = rng.normal(size=shape), rng.uniform(1, 3, shape[0])
     weighted, gamma = WeightedPoints(points, weights), 1 / shape[1]
     squares = cdist(points, points, "sqeuclidean")

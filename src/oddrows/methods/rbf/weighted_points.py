@@ -16,6 +16,8 @@ _TILE_CELLS = 4096
 # Work is counted in the time that one column adds to one distance. A block takes milliseconds.
 _EXP_WORK = 12
 _BLOCK_WORK = 100_000_000
+# With fewer, the time would go on fetching each tile from memory.
+_FEWEST_BLOCK_ROWS = 64
 # Each block of a pass over pairs keeps its own sums, so only this many are held at once.
 _BLOCKS_AT_ONCE = 64
 
@@ -121,8 +123,7 @@ class WeightedPoints:
 
     def _block_rows(self, n_gammas: int) -> int:
         row_work = self._tiled_weights.size * (self.points.shape[1] + _EXP_WORK * n_gammas)
-        # With fewer rows than this, the time would go on fetching each tile from memory.
-        return max(8, _BLOCK_WORK // row_work)
+        return max(_FEWEST_BLOCK_ROWS, _BLOCK_WORK // row_work)
 
 
 def _exponents(gamma: float, squares: Floats) -> Floats:
