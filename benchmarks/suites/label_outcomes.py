@@ -38,6 +38,7 @@ SET_ASIDE = [
 ]
 #: Outcomes of three or more classes.
 SEVERAL_DESIGNED_ON = [
+    ("known/diamonds", "clarity"),
     ("known/titanic", "embarked", "embark_town"),
     ("real/ISLR-Wage", "maritl"),
     ("real/MatchIt-lalonde", "race"),
@@ -53,7 +54,6 @@ SEVERAL_SET_ASIDE = [
     ("real/modeldata-wa_churn", "contract"),
     ("real/stevedata-fakeAPI", "schooltype"),
     ("real/dslabs-polls_us_election_2016", "population"),
-    ("known/diamonds", "clarity"),
 ]
 _SEEDS = range(3)
 

@@ -246,3 +246,11 @@ def test_prototypes_agree_with_the_loops(forest, count, k):
         assert each.label == labels[rows[0]]
         quartiles = [each.lower["x0"], each.median["x0"], each.upper["x0"]]
         assert_allclose(quartiles, np.quantile(X[rows], [0.25, 0.5, 0.75]), atol=1e-12)
+
+
+def test_prototypes_of_a_long_table_come_from_a_sample_with_every_class(rng, monkeypatch):
+    monkeypatch.setattr("oddrows.detectors.forest.prototypes._MOST_ROWS", 100)
+    labels = (np.arange(2_000) >= 1_995).astype(int)
+    common, rare = prototypes(rng.normal(size=(2_000, 2)), labels, labels)
+    assert labels[list(common.rows)].tolist() == [0] * 21
+    assert sorted(rare.rows) == list(range(1_995, 2_000))

@@ -12,13 +12,18 @@ from oddrows.methods.background import typical_values
 from oddrows.methods.forest.prototypes import prototype_groups
 from oddrows.methods.forest.proximity import proximity
 from oddrows.methods.forest.validation import checked_leaves
+from oddrows.methods.labels.references import with_every_class
 from oddrows.methods.ordered import group_quantiles
+from oddrows.methods.sampling import shuffled
 from oddrows.preprocess.columns import Column
 from oddrows.preprocess.encoder import Encoder
 from oddrows.preprocess.labels import learn_classes
 from oddrows.preprocess.rows import Rows
 from oddrows.preprocess.training_set import TrainingSet
 from oddrows.table.adapters import as_table
+
+# Finding the closest rows takes quadratic time where leaves are large.
+_MOST_ROWS = 20_000
 
 
 class Prototype(NamedTuple):
@@ -61,6 +66,7 @@ def prototypes(
 
     A class's centre is its row with the most rows of that class among its `n_neighbors` closest by
     forest proximity. It and those rows form the prototype. A further one is found among the rest.
+    A table of over 20,000 rows is sampled, with at least 64 rows of each class that has them.
 
     Parameters
     ----------
@@ -93,6 +99,10 @@ def prototypes(
         )
     encoder, encoded = Encoder.fit(table)
     rows = Rows(encoded.values, None, codes, np.arange(len(codes)))
+    if len(codes) > _MOST_ROWS:
+        order = shuffled(encoded.values)
+        sample = order[with_every_class(codes[order], _MOST_ROWS)]
+        rows, leaves = rows.take(sample), leaves[sample]
     return prototypes_of(
         rows, leaves, encoder.columns, classes.tolist(), n_prototypes, n_neighbors, n_jobs
     )

@@ -80,7 +80,7 @@ class LabelModel(NamedTuple):
                 predictions = Predictions.of(held_out.sum(axis=0), out_of_bag.classes)
                 flips = PairFlips.find(predictions, n_classes) if step == 1 else flips
                 noise = Noise.estimate(held_out, out_of_bag.classes, n_classes, flips)
-                if step == 3 and noise.is_overlapping and not noise.rate:
+                if step == 3 and noise.is_overlapping:
                     flips = PairFlips()  # an outcome leans from one class to another too
 
                 logs, squares = densities.log_densities(features, found.classes, labels, weights)

@@ -26,7 +26,7 @@ _SURE_FOREST, _BACKED_FOREST, _SURE_DENSITY = 0.9, 0.6, 0.999
 # Even those fail near a border, so of many such rows only the surest share is counted.
 _SURE_SHARE, _ENOUGH_ROWS = 0.6, 300
 # Classes overlap if, noise apart, predictions make this share of the errors that guessing would.
-_OVERLAP_OF_TWO, _OVERLAP_OF_MORE = 0.25, 0.45
+_OVERLAP_OF_TWO, _OVERLAP_OF_MORE = 0.25, 0.4
 # Amid overlap, no label is called wrong unless the columns explain this share of the deviance.
 _EXPLAINED_OF_TWO, _EXPLAINED_OF_MORE = 0.12, 0.28
 # Amid overlap, errors among the surest rows may as well come from a cause that the columns lack.
