@@ -1,6 +1,5 @@
 """The base class of the detectors that judge rows by the leaves that they share."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, NamedTuple
 
@@ -37,7 +36,6 @@ class TrainingRows(NamedTuple):
     cleared: Annotated[Bools | None, Shape("rows", "columns")] = None
 
 
-@dataclass(eq=False, repr=False)
 class ForestDetector(Detector):
     """A detector that keeps its training rows, and trees that give each row its neighbours.
 
@@ -51,6 +49,10 @@ class ForestDetector(Detector):
     leaves_
         The leaf that each training row reaches in each tree that splits; -1 for an unscored row.
     """
+
+    _trees: Trees
+    #: How the columns are given to a forest that was fitted elsewhere.
+    _inputs: ForestInputs | None
 
     uses_labels: ClassVar[bool] = True
     _in_sample: ClassVar[bool] = True

@@ -26,7 +26,7 @@ _SURE_FOREST, _BACKED_FOREST, _SURE_DENSITY = 0.9, 0.6, 0.999
 # Even those fail near a border, so of many such rows only the surest share is counted.
 _SURE_SHARE, _ENOUGH_ROWS = 0.6, 300
 # Classes overlap if, noise apart, predictions make this share of the errors that guessing would.
-_OVERLAP_OF_TWO, _OVERLAP_OF_MORE = 0.25, 0.4
+_OVERLAP_OF_TWO, _OVERLAP_OF_MORE, _WIDE_OVERLAP = 0.25, 0.4, 0.45
 # Amid overlap, no label is called wrong unless the columns explain this share of the deviance.
 _EXPLAINED_OF_TWO, _EXPLAINED_OF_MORE = 0.12, 0.28
 # Amid overlap, errors among the surest rows may as well come from a cause that the columns lack.
@@ -72,9 +72,10 @@ class Noise(NamedTuple):
                 return cls(0.0, bounds, True)
             return cls(min(rate, low, _MOST_SURE_ERRORS / 2), bounds, True)
 
-        if errors - rate < _OVERLAP_OF_MORE * (null_errors - rate):
+        errors, null_errors = errors - rate, null_errors - rate
+        if errors < _OVERLAP_OF_MORE * null_errors:
             return cls(rate, bounds)
-        if explained < _EXPLAINED_OF_MORE:
+        if explained < _EXPLAINED_OF_MORE and errors > _WIDE_OVERLAP * null_errors:
             return cls(0.0, bounds, True)
         # Even sure predictions fail here, so the likelihood decides, if it covers every class.
         if len(candidates) == n_classes:
@@ -95,7 +96,7 @@ def _confident_noise(log_proba: Floats, flip_rates: Floats) -> float:
     second, first = np.sort(log_proba[..., sure].sum(axis=0), axis=0)[-2:]
     count = max(_ENOUGH_ROWS, int(_SURE_SHARE * len(sure)))
     surest = sure[np.argsort(second - first, kind="stable")[:count]]
-    return float(lower_bound(np.count_nonzero(best[surest]), len(surest)))
+    return float(lower_bound(int(np.count_nonzero(best[surest])), len(surest)))
 
 
 def _purest_rate(found: Predictions, is_error: Bools) -> tuple[float, float]:
