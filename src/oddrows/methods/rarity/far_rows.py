@@ -97,9 +97,8 @@ def _clusters(points: Floats, ordinary: Floats) -> Iterator[Bools]:
         widening = some[is_member].var(axis=0).sum() - ordinary.var(axis=0).sum()
         if 2 * widening < offsets @ offsets:  # else they are scattered around the ordinary points
             if len(some) < len(points):
-                is_member = (
-                    cdist(points, some[is_member]).min(axis=1) < to_ordinary[is_member].min()
-                )
+                to_members = cdist(points, _spaced(some[is_member], most=50)).min(axis=1)
+                is_member = to_members < to_ordinary[is_member].min()
             yield is_member
 
 
@@ -119,5 +118,5 @@ def _describe(
     return group._replace(n_rows=n_rows) if len(members) >= _LEAST_PURITY * n_rows else None
 
 
-def _spaced(rows: np.ndarray) -> np.ndarray:
-    return rows[:: 1 + (len(rows) - 1) // _MOST_COMPARED_ROWS]
+def _spaced(rows: np.ndarray, most: int = _MOST_COMPARED_ROWS) -> np.ndarray:
+    return rows[:: 1 + (len(rows) - 1) // most]
