@@ -282,3 +282,15 @@ def test_cells_are_learnt_from_unlabelled_rows_too(n_labelled, rng):
     assert detector.outlier_scores_.argmax() == 200
     assert detector.is_outlier_.sum() <= 3
     assert detector.p_values(rows[[200]]) < 0.02
+
+
+def test_a_number_that_shows_a_key_to_be_wrong_is_not_blamed_too(rng, tmp_path):
+    products = np.arange(1200) % 12
+    table = pd.DataFrame([(f"K{k}", ["tea", "jam", "oil"][k % 3]) for k in products])
+    table.columns = ["sku", "kind"]
+    table["price"] = 10 * (1 + products) + rng.normal(size=1200)
+    table.loc[0, "sku"], labels = "K7", rng.integers(2, size=1200)
+    detector = LabelDetector().fit(table, labels)
+    assert [found.column for found in detector.findings(table[:1], labels[:1])[0]] == ["sku"]
+    save(detector, tmp_path / "model")
+    assert_array_equal(load(tmp_path / "model").cell_scores_, detector.cell_scores_)
