@@ -172,7 +172,7 @@ class CellModel:
 
 
 def _block_size(values: Floats) -> int:
-    return max(_CELLS_AT_ONCE // values.shape[1], 256)
+    return max(_CELLS_AT_ONCE // values.shape[1], 128)
 
 
 def _transposed(values: Floats) -> Floats:

@@ -48,7 +48,8 @@ def fit_residuals(z: Floats, error_rate: float) -> Floats:
     sides = []
     for tail in (counts[_HALF - _BODY :: -1], counts[_HALF + _BODY :]):
         observed = np.append(len(z) - tail.sum(), tail)
-        likelihoods = np.einsum("rcb,b->rc", _log_shares(error_rate), observed.astype(float))
+        used = np.flatnonzero(observed)
+        likelihoods = np.einsum("b,brc->rc", 1.0 * observed[used], _log_shares(error_rate)[used])
         logs = likelihoods + log_prior - np.log(_RATE_MULTIPLES)[:, None]
         posterior = np.exp(logs - logs.max()).sum(axis=0)
         sides.append(np.einsum("i,ij->j", posterior / posterior.sum(), densities))
@@ -85,10 +86,10 @@ def _candidates() -> tuple[Floats, Floats]:
 
 @lru_cache(maxsize=4)
 def _log_shares(error_rate: float) -> Floats:
-    """Error rates x candidates x bins: the chance of the body, then of each point of one tail."""
+    """Bins x error rates x candidates: the chance of the body, then of each point of one tail."""
     clean = (_candidates()[0] * _WIDTHS[_HALF:])[:, _BODY:]
     rates = np.minimum(error_rate * _RATE_MULTIPLES, 0.05)[:, None, None]
     # Errors are spread evenly along asinh(z), with 0.6 of them on the first four units of a side.
     wrong = 0.15 * rates * _STEP
     body = 1 - clean.sum(axis=-1, keepdims=True) - 0.6 * rates
-    return np.log(np.concatenate([body, clean + wrong], axis=-1))
+    return np.log(np.concatenate([body, clean + wrong], axis=-1)).transpose(2, 0, 1).copy()

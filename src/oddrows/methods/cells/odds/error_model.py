@@ -10,7 +10,6 @@ value from that same distribution, put through one of the `slips`.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -230,14 +229,20 @@ class ErrorModel(NamedTuple):
         placeholder *= np.where(self.limits.are_passed(values, columns), 1, _ORDINARY_PLACEHOLDER)
         expected = self.scales.inverse(prediction.centres, columns)
         found = (slips.date_slips if dates.any() else slips.number_slips)(values, expected)
-        traced = self._likelihoods(found, columns, values, fresh, weights < 0.3, prediction)
-        likelihoods = np.vstack([slips.PLAUSIBLE_SHARE * marginal, wild, placeholder, traced])
-        truths = np.vstack([np.full((len(_UNTRACED), len(values)), np.nan), found.truths])
+        likelihoods = np.zeros((len(_UNTRACED) + len(found.kinds), len(values)))
+        likelihoods[:3] = slips.PLAUSIBLE_SHARE * marginal, wild, placeholder
+        slip, cell = self._worth_weighing(found, columns, values, weights < 0.3, prediction)
+        traced = self._likelihoods(
+            found, slip, cell, columns[cell], fresh[cell], prediction.take(cell)
+        )
+        likelihoods[len(_UNTRACED) + slip, cell] = traced
 
-        # A running sum adds in one order, whatever the number of cells.
-        total, best = reduce(np.add, likelihoods), likelihoods.argmax(axis=0)
-        truth, kinds = truths[best, np.arange(len(values))], np.array(_UNTRACED + found.kinds)[best]
-        agree = np.abs(truths - truth) <= np.maximum(steps / 2, 1e-9 * np.abs(truth))
+        total = likelihoods[:3].sum(axis=0) + np.bincount(cell, traced, len(values))
+        best = likelihoods.argmax(axis=0)
+        kinds, position = np.array(_UNTRACED + found.kinds)[best], best - len(_UNTRACED)
+        truth = np.where(position < 0, np.nan, found.truths[position, np.arange(len(values))])
+        tolerance = np.maximum(steps / 2, 1e-9 * np.abs(truth))
+        agree = np.abs(found.truths[slip, cell] - truth[cell]) <= tolerance[cell]
         log_odds = np.log(rates * total) - log_clean
         log_marginal = np.log(marginal + wild + 1e-300)
         ends = self._wrong_end(scaled, columns, prediction)
@@ -249,19 +254,18 @@ class ErrorModel(NamedTuple):
             kinds[:, 0].astype(np.int64),
             kinds[:, 1],
             truth,
-            (likelihoods * agree).sum(axis=0) / total,
+            np.bincount(cell, traced * agree, len(values)) / total,
         )
 
-    def _likelihoods(
+    def _worth_weighing(
         self,
         found: slips.SlipCandidates,
         columns: Ints,
         values: Floats,
-        fresh: Floats,
         is_novel: Bools,
         prediction: Prediction,
-    ) -> Floats:
-        """C x n: each slip's share, times the density that it gives to the value."""
+    ) -> tuple[Ints, Ints]:
+        """Pairs of a slip and a cell."""
         # A slip that leaves the true value far from its prediction explains nothing.
         radius = np.abs(self.scales.forward(values, columns) - prediction.centres).clip(
             2.5 * prediction.spreads, 8 * prediction.spreads
@@ -269,11 +273,23 @@ class ErrorModel(NamedTuple):
         low, high = (
             self.scales.inverse(prediction.centres + side * radius, columns) for side in (-1, 1)
         )
-        is_near = (found.truths > low) & (found.truths < high) & (found.shares > 0)
+        slip, cell = true_cells((found.truths > low) & (found.truths < high))
         # Nor does one that hardly moves it, unless that is from a recurring value to a new one.
         least = prediction.spreads * self.scales.jacobian(values, columns) * ~is_novel
-        slip, cell = true_cells(is_near & (np.abs(found.truths - values) > least / 2))
-        truths, columns, prediction = found.truths[slip, cell], columns[cell], prediction.take(cell)
+        moves = np.abs(found.truths[slip, cell] - values[cell]) > least[cell] / 2
+        return slip[moves], cell[moves]
+
+    def _likelihoods(
+        self,
+        found: slips.SlipCandidates,
+        slip: Ints,
+        cell: Ints,
+        columns: Ints,
+        fresh: Floats,
+        prediction: Prediction,
+    ) -> Floats:
+        """For each pair of a slip and a cell: its share, times the density that it gives the value."""
+        truths = found.truths[slip, cell]
         density = np.exp(self.log_fit(columns, truths, prediction))
         density /= prediction.spreads * self.scales.jacobian(truths, columns)
         # The slip either kept every digit, so that the truth is known exactly, or was rounded.
@@ -281,13 +297,9 @@ class ErrorModel(NamedTuple):
         exact = self._weights(truths, columns) / np.where(has_step, 1, factors)
         is_unit = np.array([kind == Slip.UNIT for kind, _ in found.kinds])[slip]
         rounded_share = np.where(is_unit, 1, 0.5 * (factors < 1))
-        density *= (1 - rounded_share) * exact + rounded_share * fresh[cell] / factors
+        density *= (1 - rounded_share) * exact + rounded_share * fresh / factors
         shared = (factors == self.shared_factors[columns]) * self.shared_rates[columns]
-        likelihoods = np.zeros(found.shares.shape)
-        likelihoods[slip, cell] = (
-            found.shares[slip, cell] + shared / self.rates[columns]
-        ) * density
-        return likelihoods
+        return (found.shares[slip] + shared / self.rates[columns]) * density
 
     def _weights(self, values: Floats, columns: Ints) -> Floats:
         is_inside = ~self.limits.are_passed(values, columns)

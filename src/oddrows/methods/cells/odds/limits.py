@@ -15,7 +15,7 @@ from oddrows.schema import Shape
 
 # The limits stand off from the outermost values by this share of their range.
 _MARGIN = 0.02
-_ROWS_FORECAST = 500
+_ROWS_PREDICTED = 250
 _RANGES_OUT = 2
 # Clean values past each limit that are yet to be seen. Most positive columns must be positive.
 _PRIOR_COUNTS = np.array([0.02, 0.5, 0.5])
@@ -45,7 +45,7 @@ class Limits(NamedTuple):
         ends = scale.forward(ordered[[n_trimmed, -1 - n_trimmed]], 0)
         ends += _MARGIN * np.ptp(ends) * np.array([-1, 1])
         low, high = scale.inverse(ends, 0)
-        centres, spreads = (part[:_ROWS_FORECAST] for part in prediction)
+        centres, spreads = (part[:_ROWS_PREDICTED] for part in prediction)
         z = (np.append(scale.forward(np.zeros(1), 0), ends)[:, None] - centres) / spreads
         below = densities.share_below(residuals, z).mean(axis=1)
         expected = n_rows * np.array([below[0], below[1], 1 - below[2]])

@@ -53,10 +53,10 @@ class SlipCandidates(NamedTuple):
 
     #: C: the kind of slip, and its detail: the factor, the position in CONVERSIONS, or the years.
     kinds: list[tuple[Slip, float]]
-    #: C x n: the true value, and the slip's prior share, which is 0 where it cannot apply.
+    #: C x n: the true value; the cell's own where the slip cannot apply.
     truths: Floats
+    #: C: the slip's prior share, and how much it stretches the value (1 if it only moves it).
     shares: Floats
-    #: C: how much the slip stretches the value. 1 for one that only moves it.
     factors: Floats
 
 
@@ -104,7 +104,7 @@ def number_slips(values: Floats, expected: Floats) -> SlipCandidates:
         rows.append(
             (Slip.WRONG_DIGIT, k, 1, values + is_long * signs * (right - digit) * place, 0.002)
         )
-    return _candidates(rows, values)
+    return _candidates(rows)
 
 
 def date_slips(days: Floats, expected: Floats) -> SlipCandidates:
@@ -126,7 +126,7 @@ def date_slips(days: Floats, expected: Floats) -> SlipCandidates:
         (Slip.YEAR, 0, 1, np.where(likeliest, days, moved(12 * years, day)), 0.005),
         (Slip.DAY_AND_MONTH, 0, 1, exchanged, 0.15),
     ]
-    return _candidates(rows, days)  # type: ignore[arg-type]
+    return _candidates(rows)  # type: ignore[arg-type]
 
 
 def _digit(sizes: Floats, place: Floats) -> Floats:
@@ -134,12 +134,7 @@ def _digit(sizes: Floats, place: Floats) -> Floats:
     return whole - 10 * np.floor(whole / 10)
 
 
-def _candidates(
-    rows: list[tuple[Slip, float, float, Floats, float]], values: Floats
-) -> SlipCandidates:
+def _candidates(rows: list[tuple[Slip, float, float, Floats, float]]) -> SlipCandidates:
     slips, details, factors, truths, shares = zip(*rows, strict=True)
-    changed = np.array(truths) != values
     kinds = list(zip(slips, details, strict=True))
-    return SlipCandidates(
-        kinds, np.array(truths), changed * np.array(shares)[:, None], np.array(factors, float)
-    )
+    return SlipCandidates(kinds, np.array(truths), np.array(shares), np.array(factors, float))

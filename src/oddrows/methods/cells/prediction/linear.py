@@ -59,7 +59,7 @@ def fit_robustly(terms: Floats, target: Floats, term_errors: Floats, precision: 
         fit_stepwise(design, weights * precision**2, most_terms, least_gain, coefficients, fitted)
         misses = np.abs(design[-1] - fitted) * precision
         earlier, size = size, 2 * quantile(misses, 0.7) + 1e-9
-        if done >= 2 and size > 0.85 * earlier:
+        if size > (0.95 if done < 2 else 0.85) * earlier:
             break
         used = np.flatnonzero(coefficients[1:])
         unknown = np.einsum(

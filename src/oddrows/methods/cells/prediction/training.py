@@ -56,8 +56,9 @@ class TrainingSample:
 
     def keys_for(self, column: int) -> list[GroupingColumn]:
         """The columns that may group this one: categories, then numbers with the most values."""
-        candidates = np.union1d(self.shortlist(column), np.flatnonzero(self.categorical))
-        candidates = candidates[self._repeats[candidates] & (candidates != column)]
+        is_offered = self.categorical.copy()
+        is_offered[self.shortlist(column)], is_offered[column] = True, False
+        candidates = np.flatnonzero(is_offered & self._repeats)
         order = np.lexsort((-self._n_distinct[candidates], ~self.categorical[candidates]))
         return [self._key(key) for key in candidates[order[: 2 * _MOST_KEYS]].tolist()]
 

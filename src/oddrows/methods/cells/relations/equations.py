@@ -4,7 +4,7 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.methods.arithmetic import significant
-from oddrows.methods.cells.prediction.linear import fit_robustly
+from oddrows.methods.cells.prediction.linear import MOST_TERMS, fit_robustly
 from oddrows.methods.cells.relations.relation import Relation, Term
 from oddrows.methods.cells.scales import spread_of
 from oddrows.methods.ordered import quantile
@@ -92,7 +92,8 @@ def _guess_product(values: Floats, column: int, others: Ints) -> Relation | None
         factors += [Term(j)] if (present > 0).mean() > 0.9 else []
         factors += [Term(j, rate=rate), Term(j, rate=-rate)] if high < 100 else []
     plain = [term for term in factors if not term.rate]
-    for offered in (plain, factors)[: 1 + (plain != factors)]:
+    may_have_rates = plain != factors and len(others) <= MOST_TERMS
+    for offered in (plain, factors)[: 1 + may_have_rates]:
         cells = np.array([term.factor(values) for term in (*offered, Term(column))])
         usable = np.flatnonzero((cells > 0).all(axis=0))[:_ROWS_SEARCHED]
         weights = np.array(_close_fit(np.log(cells[:, usable])))
