@@ -136,6 +136,16 @@ def test_a_missing_cell_is_no_evidence_and_gets_an_expected_value(rng):
     assert (CellDetector().fit(parcels(rng)).predict(table) == 1).all()
 
 
+def test_a_model_file_does_not_hold_the_cells(rng, tmp_path):
+    table = parcels(rng)
+    detector = CellDetector().fit(table)
+    oddrows.save(detector, tmp_path / "model")
+    loaded = oddrows.load(tmp_path / "model")
+    with pytest.raises(AttributeError, match=r"assess\(X\)"):
+        _ = loaded.expected_
+    assert_allclose(loaded.assess(table).details["expected"], detector.expected_)
+
+
 def test_a_column_that_was_never_blank_says_nothing_when_it_is(rng):
     def draw(n_rows):
         calls = np.where(rng.random(n_rows) < 0.3, rng.integers(5, 50, n_rows), 0.0)

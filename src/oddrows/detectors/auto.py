@@ -92,6 +92,6 @@ def one_ranking(log_odds: Floats, rarity: Floats, threshold: float) -> Floats:
     lift = np.interp(log_odds, list(_LIFT_AT), list(_LIFT_AT.values()))
     # It fades near the threshold, which it must not take a row across.
     scores -= (1 - 1e-9) * lift * np.expm1(np.minimum(rarity - threshold, 0) / lift)
-    oddness = np.logaddexp(0, (rarity - threshold) / 4)
-    order = np.minimum(log_odds, _SURE) + log_odds.clip(0, 1) * oddness
+    softplus = np.logaddexp(0, (rarity - threshold) / 4)
+    order = np.minimum(log_odds, _SURE) + log_odds.clip(0, 1) * softplus
     return np.where(log_odds > 0, threshold + RARE_BAND + order, scores)

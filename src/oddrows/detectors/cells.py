@@ -26,9 +26,6 @@ class CellDetector(CellModelDetector, InContext):
 
     A row's score is the log odds that it holds a wrong cell, so the automatic threshold is 0.
 
-    Weakness: a wrong value that suits its row cannot be seen, and a row that is unusual in every
-    cell may be given the wrong blame.
-
     Parameters
     ----------
     target
@@ -42,6 +39,7 @@ class CellDetector(CellModelDetector, InContext):
         The log odds that each training cell is wrong; -12 where there is no evidence.
     expected_ : array of shape (n_rows, n_scored_columns)
         What the rest of its row suggests for each cell, missing ones too, as `encode` gives values.
+        A model file keeps neither array.
     relations_
         The sums, products and orders that nearly every training row keeps, in words.
 
@@ -63,11 +61,22 @@ class CellDetector(CellModelDetector, InContext):
 
     @property
     def cell_scores_(self) -> Floats:
-        return self.assessment_.details["cell_scores"]
+        return self._training_cells("cell_scores")
 
     @property
     def expected_(self) -> Floats:
-        return self.assessment_.details["expected"]
+        return self._training_cells("expected")
+
+    def _training_cells(self, name: str) -> Floats:
+        if name not in self.assessment_.details:
+            raise AttributeError(
+                f"A model file does not keep {name}_. Use assess(X).details[{name!r}]."
+            )
+        return self.assessment_.details[name]
+
+    def saved_state(self) -> dict[str, Any]:
+        """Without the results for each cell, which are nearly a copy of the training table."""
+        return super().saved_state() | {"assessment_": self.assessment_._replace(details={})}
 
     def _fit(self, rows: Rows) -> Scored:
         target = self._target_position()

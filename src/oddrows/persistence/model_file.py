@@ -79,10 +79,9 @@ def save(detector: Detector, path: str | os.PathLike[str]) -> None:
             f"{type(detector).__name__} cannot be saved until it has a name. Put "
             '@oddrows.register("my-method") above its class.'
         )
-    attributes = {name: getattr(detector, name) for name in saved}
     try:
         parameters = json.loads(json.dumps(detector.get_params(deep=False), default=_parameter))
-        state = to_entries(attributes)
+        state = to_entries(detector.saved_state())
         restore_entries(saved, state)  # so that no file is written that could not be opened
     except (InputError, TypeError) as error:
         raise InputError(f"This {type(detector).__name__} cannot be saved: {error}.") from error

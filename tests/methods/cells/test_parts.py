@@ -133,7 +133,7 @@ def test_odds_match_the_share_of_errors_when_slips_are_as_assumed(rng):
     prediction = Prediction(scale.forward(truth, 0), np.full(len(truth), 0.3))
     # These slips are a third of all that it allows for.
     errors = ErrorModel.fit(cells, prediction, scale, rate=0.06)
-    log_odds = errors.log_odds(cells[None], errors.widen(prediction, 0).take(None))[0]
+    log_odds = errors.log_odds(cells[None], errors.clean.widen(prediction, 0).take(None))[0]
     probabilities = 1 / (1 + np.exp(-log_odds))
     for low, high in ((0.1, 0.5), (0.5, 0.9), (0.9, 1)):
         band = (probabilities > low) & (probabilities <= high)

@@ -110,13 +110,13 @@ class ColumnInContext(NamedTuple):
         for errors in filter(None, (self.by_neighbours, self.by_level)):
             is_by_neighbours = errors is self.by_neighbours
             if is_by_neighbours:
-                prediction = self._from_neighbours(errors.scales.forward(values, 0), places)
+                prediction = self._from_neighbours(errors.clean.scales.forward(values, 0), places)
             else:
                 prediction = self._from_level(places)
             rows = np.flatnonzero(is_open & ~np.isnan(prediction.centres))
             is_open[rows] = False
-            centres, spreads = errors.widen(prediction.take(rows), 0)
-            misses = np.abs(errors.scales.forward(values[rows], 0) - centres)
+            centres, spreads = errors.clean.widen(prediction.take(rows), 0)
+            misses = np.abs(errors.clean.scales.forward(values[rows], 0) - centres)
             agrees = misses <= _AGREEMENT * spreads
             found.agrees[rows] = agrees & is_by_neighbours
             log_odds = errors.log_odds(values[rows][None], Prediction(centres[None], spreads[None]))
@@ -161,7 +161,7 @@ def _fit_errors(values: Floats, prediction: Prediction, scale: Scales) -> ErrorM
     values, prediction, rate = values[rows], prediction.take(rows), _ERROR_RATE
     while True:
         errors = ErrorModel.fit(values, prediction, scale, rate)
-        centres, spreads = errors.widen(prediction, 0)
+        centres, spreads = errors.clean.widen(prediction, 0)
         log_odds = errors.log_odds(values[None], Prediction(centres[None], spreads[None]))
         n_seen = np.count_nonzero(log_odds > 0) + len(rows) * np.mean(~is_near)
         # The prior counts as one error.

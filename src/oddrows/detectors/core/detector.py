@@ -273,8 +273,12 @@ class Detector(CalibrationMixin, ExplanationMixin, Estimator):
         declared = (vars(ancestor).get("saved", {}) for ancestor in reversed(cls.__mro__))
         return {name: annotation for saved in declared for name, annotation in saved.items()}
 
+    def saved_state(self) -> dict[str, Any]:
+        """The values of `saved_attributes`."""
+        return {name: getattr(self, name) for name in self.saved_attributes()}
+
     def restore(self, attributes: Mapping[str, Any]) -> Self:
-        """Take back, already checked, the values of `saved_attributes`."""
+        """Take back, already checked, the values of `saved_state`."""
         self._check_parameters()
         vars(self).update(attributes)
         self._flag_above(self.threshold_)._restored()

@@ -1,1 +1,1 @@
-"""Finding wrong cells: each is predicted from the rest of its row, and its miss is judged."""
+"""Finding wrong cells: each is predicted from the rest of its row, and its residual is judged."""

@@ -44,7 +44,7 @@ class Classifiers(NamedTuple):
     n_recurring: Annotated[Ints, Shape("models")]
     #: The column of the first split, and the codes in it that the trees can tell apart. What holds
     #: for the rarer categories together may be false of each, so their rows are not judged.
-    guides: Annotated[Ints, Shape("models"), Index("cell columns")]
+    first_splits: Annotated[Ints, Shape("models"), Index("cell columns")]
     known_codes: Annotated[Floats, Shape("models", 2), Allow.INFINITY]
 
     def validate(self) -> None:
@@ -56,16 +56,15 @@ class Classifiers(NamedTuple):
         values, sizes = rows.values[self.columns], self.trees.n_outputs[:, None]
         classes = classes_of(values, rows.bins[self.columns], self.atoms[:, None])
         known = (classes >= 0) & (classes < np.minimum(sizes, MOST_CLASSES - 1))
-        guides, (least, most) = rows.values[self.guides], self.known_codes.T[..., None]
-        known &= ~((guides < least) | (guides > most))
+        codes, (least, most) = rows.values[self.first_splits], self.known_codes.T[..., None]
+        known &= ~((codes < least) | (codes > most))
         outputs = np.cumsum(sizes)[:, None] - sizes + classes * known
         places = (np.take_along_axis(lifts, outputs, axis=0) - _LIFTS[0]) / (_LIFTS[1] - _LIFTS[0])
         curves = places.astype(float, order="C").clip(0, len(_LIFTS) - 1)
         interpolate(self.curves, np.arange(len(curves)), curves)
         log_odds = np.where(known, curves, NO_EVIDENCE)
-        novel = ((values < 0) | (values >= self.n_recurring[:, None])) & np.isnan(self.atoms)[
-            :, None
-        ]
+        novel = (values < 0) | (values >= self.n_recurring[:, None])
+        novel &= np.isnan(self.atoms)[:, None]
         return np.where(novel, self.novel_log_odds[:, None], log_odds), lifts
 
     def likeliest(self, lifts: Floats32) -> Ints:
@@ -89,10 +88,8 @@ def fit_classifier(training: TrainingSample, column: int, atom: float, rate: flo
     shares = (counts + 0.1) / (counts + 0.1).sum()
     trees, lifts = _grow(training, column, rows, classes, shares)
     codes, copies = training.runs[column]
-    n_alone, n_recurring = (
-        (copies == 1).sum(),
-        codes[copies > 1].max(initial=-1).clip(-1, 2**31) + 1,
-    )
+    n_alone = (copies == 1).sum()
+    n_recurring = codes[copies > 1].max(initial=-1).clip(-1, 2**31) + 1
     novel = min(np.log(0.05 * rate * (len(rows) + 1) / (n_alone + 0.5)), -2.5)
     return Classifiers(
         np.array([column]),
@@ -102,11 +99,11 @@ def fit_classifier(training: TrainingSample, column: int, atom: float, rate: flo
         _calibrate(lifts, classes, shares, rate * _MISPLACED_SHARE)[None],
         np.array([novel]),
         np.array([int(n_recurring)]),
-        *_guide(training, trees),
+        *_first_split(training, trees),
     )
 
 
-def _guide(training: TrainingSample, trees: ObliviousTrees) -> tuple[Ints, Floats]:
+def _first_split(training: TrainingSample, trees: ObliviousTrees) -> tuple[Ints, Floats]:
     column, codes = [*trees.leading_columns(0), 0][0], [-np.inf, np.inf]
     if trees.n_trees[0] and training.categorical[column]:
         values, counts = training.runs[column]
@@ -138,9 +135,8 @@ def _grow(
         tables.append(table.astype(np.float32))
         lifts += tables[-1].take(grower.folds * N_LEAVES + grower.leaves, axis=1)
     n_trees = np.float32(max(len(tables), 1))
-    return ObliviousTrees.of(splits, [table / n_trees for table in tables], n_classes), (
-        lifts / n_trees
-    ).astype(np.float32)
+    trees = ObliviousTrees.of(splits, [table / n_trees for table in tables], n_classes)
+    return trees, (lifts / n_trees).astype(np.float32)
 
 
 def _calibrate(lifts: Floats32, classes: Ints, shares: Floats, rate: float) -> Floats:

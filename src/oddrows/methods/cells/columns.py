@@ -123,13 +123,13 @@ class ColumnModels:
         unknown = rows.unknown[:, incomplete]
         if self.regression is not None and self.errors is not None:
             columns = self.regression.lines.columns
-            prediction = self.regression.predict(rows, self.features, self.errors.scales)
+            prediction = self.regression.predict(rows, self.features, self.errors.clean.scales)
             if len(incomplete):
                 errors = self._importances[0].on(unknown)
                 prediction.spreads[:, incomplete] = np.hypot(
                     prediction.spreads[:, incomplete], errors
                 )
-            prediction = self.errors.widen(prediction, np.arange(len(columns))[:, None])
+            prediction = self.errors.clean.widen(prediction, np.arange(len(columns))[:, None])
             cells = values[columns]
             cells[cells == self.atoms[columns, None]] = np.nan
             log_odds[columns] = self.errors.log_odds(cells, prediction)
@@ -169,7 +169,9 @@ class ColumnModels:
         if self.errors is None or len(rows) < 2:
             return
         models = self.number_of[columns]
-        is_close, comes_down = self.errors.may_be_zero(models, odds.prediction.take((models, rows)))
+        is_close, comes_down = self.errors.clean.may_be_zero(
+            models, odds.prediction.take((models, rows))
+        )
         n_close, n_down = (np.bincount(rows, is_close & each) for each in (True, comes_down))
         is_excused = is_close & (n_close[rows] > 1) & (n_down[rows] > 0)
         np.minimum.at(odds.log_odds, (columns[is_excused], rows[is_excused]), _EXCUSED_LOG_ODDS)
@@ -187,10 +189,10 @@ class ColumnModels:
         expected = np.full(odds.values.shape, np.nan)
         if self.regression is not None and self.errors is not None:
             models = np.arange(len(odds.centres))[:, None]
-            numbers = self.errors.within_sign(
-                self.errors.scales.inverse(odds.centres, models), models
+            numbers = self.errors.clean.unscaled(odds.centres, models)
+            expected[self.regression.lines.columns] = self.errors.clean.limits.held_near(
+                numbers, models
             )
-            expected[self.regression.lines.columns] = self.errors.limits.held_near(numbers, models)
         if self.classifiers is not None:
             columns, atoms = self.classifiers.columns, self.classifiers.atoms[:, None]
             classes = self.classifiers.likeliest(odds.lifts)

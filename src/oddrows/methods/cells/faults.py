@@ -6,12 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.methods.cells.blame import Blame, Suspects
+from oddrows.methods.cells.blame import Blame
 from oddrows.methods.cells.columns import CellOdds, ColumnModels, calibrated
+from oddrows.methods.cells.odds.clean import CleanValues
 from oddrows.methods.cells.odds.error_model import ErrorModel, LikeliestSlip
 from oddrows.methods.cells.odds.slips import Slip
 from oddrows.methods.cells.prediction.regression import Prediction
 from oddrows.methods.cells.relations.relation import Relation
+from oddrows.methods.cells.suspects import Suspects
 
 # A correction is offered from this probability that it is the true value, and these log odds that
 # the cell is wrong at all.
@@ -87,9 +89,9 @@ def faults_from_prediction(
 ) -> list[Fault]:
     """For cells of one column, given its `errors` and a widened `prediction` from elsewhere."""
     own = np.zeros(len(rows), np.int64)
-    found = errors.diagnose(own, values, prediction)
-    expected = errors.within_sign(errors.scales.inverse(prediction.centres, 0), 0)
-    usual = (*_usual_range(errors, own, prediction), errors.marginals.steps[own])
+    found = errors.diagnose(values, own, prediction)
+    expected = errors.clean.unscaled(prediction.centres, 0)
+    usual = (*_usual_range(errors.clean, own, prediction), errors.clean.marginals.steps[own])
     return _faults(rows, own, found, expected, *usual)
 
 
@@ -105,14 +107,12 @@ def _as_faults(
     if (errors := models.errors) is not None:
         at = np.flatnonzero(models.number_of[cells.columns] >= 0)
         own = models.number_of[cells.columns[at]]
-        low[at], high[at] = _usual_range(errors, own, odds.prediction.take((own, cells.rows[at])))
-        steps[at] = errors.marginals.steps[own]
-        is_novel[at] = errors.is_novel(values[at], own) & (values != atoms)[at]
+        low[at], high[at] = _usual_range(
+            errors.clean, own, odds.prediction.take((own, cells.rows[at]))
+        )
+        steps[at] = errors.clean.marginals.steps[own]
+        is_novel[at] = errors.clean.is_novel(values[at], own) & (values != atoms)[at]
         is_marginal[at] &= np.isnan(atoms[at])
-        least, most = errors.limits.lows[own], errors.limits.highs[own]
-        is_inside = ~errors.limits.are_passed(cells.expected[at], own)
-        for ends in (low, high):
-            ends[at] = np.where(is_inside, ends[at].clip(least, most), ends[at])
     low[(values == atoms) | (cells.expected == atoms)] = np.nan
     found = cells.diagnosis._replace(log_odds=calibrated(log_odds))
     faults = _faults(rows[cells.rows], cells.columns, found, cells.expected, low, high, steps)
@@ -125,10 +125,12 @@ def _as_faults(
         )
 
 
-def _usual_range(errors: ErrorModel, columns: Ints, prediction: Prediction) -> Iterator[Floats]:
-    for side in (-2, 2):
-        ends = errors.scales.inverse(prediction.centres + side * prediction.spreads, columns)
-        yield errors.within_sign(ends, columns)
+def _usual_range(clean: CleanValues, columns: Ints, prediction: Prediction) -> Floats:
+    """2 x n: two spreads either side, but within the column's limits if the prediction is."""
+    centres, spreads = prediction
+    expected, *ends = clean.unscaled(centres + np.array([[0], [-2], [2]]) * spreads, columns)
+    within = np.clip(ends, clean.limits.lows[columns], clean.limits.highs[columns])
+    return np.where(clean.limits.are_passed(expected, columns), ends, within)
 
 
 def _faults(rows: Ints, columns: Ints, found: LikeliestSlip, *expected: Floats) -> list[Fault]:

@@ -53,7 +53,7 @@ def fit_columns(
 
     def fit_number(column: int) -> tuple[Regression, ErrorModel]:
         fitter = fitters.pop(column)
-        # A total that was calculated from a wrong price would vouch for it.
+        # A total that was calculated from a wrong price would confirm it.
         if derived := derived_from(equations, column):
             training.exclude(column, derived)
             fitter = RegressionFitter(training, column, fitter.rows)

@@ -1,4 +1,4 @@
-"""The scale on which a column's misses are about equally large everywhere."""
+"""The scale on which a column's residuals are about equally large everywhere."""
 
 from __future__ import annotations
 

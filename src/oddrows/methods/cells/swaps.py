@@ -29,7 +29,8 @@ def blame_swaps(models: ColumnModels, odds: CellOdds, found: Blame) -> None:
     after = models.odds(swapped, odds.folds[rows])
     centres, spreads = after.prediction.take((numbers[pair], each))
     now, before = (
-        np.abs(errors.scales.forward(swapped[columns, each], numbers[pair]) - centres) / spreads
+        np.abs(errors.clean.scales.forward(swapped[columns, each], numbers[pair]) - centres)
+        / spreads
         for columns in (pair, pair[::-1])
     )
     fits = ((now < _FITTING) & (before > _FITTING)).all(axis=0) & ~after.broken.any(axis=0)

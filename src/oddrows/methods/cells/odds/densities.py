@@ -38,7 +38,7 @@ def histogram(z: Floats) -> Ints:
 
 
 def fit_residuals(z: Floats, error_rate: float) -> Floats:
-    """The log density of clean misses: a normal body, and on each side Student's t tail.
+    """The log density of clean residuals: a normal body, and on each side Student's t tail.
 
     The tail's unit and degrees of freedom are averaged over their posterior, so a few rows give a
     cautious, heavy tail. Errors are allowed for, so that they do not pass for a heavy tail.

@@ -9,6 +9,7 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.methods.cells.distinct import DistinctValues
 from oddrows.methods.cells.odds import densities
+from oddrows.methods.cells.prediction.regression import Prediction
 from oddrows.methods.cells.scales import Scales, spread_of
 from oddrows.methods.ordered import quantile, quantiles, runs_of
 from oddrows.schema import Lengths, Range, Shape, require
@@ -21,6 +22,8 @@ _NOVELTIES = 1 / (1 + 2.0 ** np.arange(-3, 15))[:, None]
 _DISCOUNT = 0.75
 #: Where the novelty is lower, the values are as good as a closed list.
 CLOSED = 0.01
+#: No prediction is finer than this share of the column's spread.
+FINEST = 0.003
 
 _Positive = Annotated[Floats, Shape("models"), Range(above=0)]
 
@@ -75,14 +78,18 @@ class Marginals(NamedTuple):
         repeats = DistinctValues.of(values[recurs]), (1 - novelty) * others[recurs]
         return cls._make([*(np.array([field]) for field in fields), *repeats])
 
+    def widen(self, prediction: Prediction, columns: Ints | int, scales: Scales) -> Prediction:
+        """With the variance that the rounding of the values adds."""
+        rounding = 0.4 * self.resolutions[columns] / scales.linear_width[columns]
+        rounding = rounding / np.cosh(prediction.centres.clip(-230, 230))
+        variances = prediction.spreads**2 + rounding**2 + (FINEST * self.spreads[columns]) ** 2
+        return Prediction(prediction.centres, np.sqrt(variances))
+
     def standardise(self, scaled: Floats, columns: Ints | int) -> Floats:
         return (scaled - self.centres[columns]) / self.spreads[columns]
 
     def weights(self, values: Floats, columns: Ints, scales: Scales, is_inside: Bools) -> Floats:
-        """How many times likelier each exact value is than a smooth density makes it.
-
-        Beyond the column's limits, a new value is no surprise, and a few equal ones prove nothing.
-        """
+        """Outside the limits, a new value is no surprise, and a few equal ones prove nothing."""
         z, steps = self.standardise(scales.forward(values, columns), columns), self.steps[columns]
         widths = steps / scales.jacobian(values, columns) / self.spreads[columns]
         novelty = np.where(is_inside, self.novelty(z, columns), 1)

@@ -1,1 +1,1 @@
-"""Predicting a cell from the rest of its row: lines, group effects and trees."""
+"""Predicting a cell from the rest of its row: linear models, group effects and trees."""

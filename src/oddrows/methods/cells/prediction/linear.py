@@ -57,13 +57,13 @@ def fit_robustly(terms: Floats, target: Floats, term_errors: Floats, precision: 
     size = np.inf
     for done in range(_MOST_ROUNDS):
         fit_stepwise(design, weights * precision**2, most_terms, least_gain, coefficients, fitted)
-        misses = np.abs(design[-1] - fitted) * precision
-        earlier, size = size, 2 * quantile(misses, 0.7) + 1e-9
+        residuals = np.abs(design[-1] - fitted) * precision
+        earlier, size = size, 2 * quantile(residuals, 0.7) + 1e-9
         if size > (0.95 if done < 2 else 0.85) * earlier:
             break
         used = np.flatnonzero(coefficients[1:])
         unknown = np.einsum(
             "j,ji,ji->i", coefficients[1 + used] ** 2, term_errors[used], term_errors[used]
         )
-        weights = 1 / (1 + (misses**2 + unknown * precision**2 / 4) / (1.5 * size) ** 2) ** 2
+        weights = 1 / (1 + (residuals**2 + unknown * precision**2 / 4) / (1.5 * size) ** 2) ** 2
     return coefficients

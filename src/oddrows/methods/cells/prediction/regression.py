@@ -1,4 +1,4 @@
-"""What each number is expected to be, given the rest of its row, and how large a miss is usual.
+"""What each number is expected to be, given the rest of its row, and how sure that is.
 
 The centre is a robust line, plus group effects, plus boosted trees. More trees give the spread.
 """
@@ -28,7 +28,7 @@ _SPREAD_BOOSTING = Boosting(most_trees=8, rate=0.4, smoothing=20.0)
 
 
 class Prediction(NamedTuple):
-    """On the columns' scales: where each cell should be, and the size of a usual miss."""
+    """On the columns' scales: where each cell should be, and its standard deviation."""
 
     centres: Floats
     spreads: Floats
@@ -65,7 +65,7 @@ class Regression(NamedTuple):
         return Prediction(centres, _spreads(logs + self.log_spreads[:, None], variances))
 
 
-class _Start(NamedTuple):
+class _LinearFit(NamedTuple):
     """A line with its group effects, and what they predict for the training rows."""
 
     lines: LinearModels
@@ -86,7 +86,7 @@ class RegressionFitter:
         self._range = self.scale.forward(quantiles(ordered, [0.005, 0.995]), 0)
         self._least = quantiles(ordered, [0.002])[0]
         self._spread = spread_of(self.scale.forward(ordered, 0))
-        #: A miss below this is not worth fitting.
+        #: A residual below this is not worth fitting.
         self.noise = 1e-3 * self._spread
         self.folds, self.withheld = training.rows.folds[rows], training.withheld[rows]
         offered, few = training.terms_for(column), rows[:_ROWS_FOR_LINES]
@@ -97,14 +97,14 @@ class RegressionFitter:
         """The columns in any line that leaves so little unexplained that it may be an equation."""
         width, used = len(self.training.categorical), [np.empty(0, np.int64)]
         for lines, _, centres, variances in self._tried:
-            misses = np.abs(self.scaled - centres)[variances <= quantile(variances, 0.3)]
-            if quantile(misses, 0.5) < 0.05 * self._spread:
+            sizes = np.abs(self.scaled - centres)[variances <= quantile(variances, 0.3)]
+            if quantile(sizes, 0.5) < 0.05 * self._spread:
                 used.append(lines.terms[lines.slopes != 0] % width)
         return np.unique(np.concatenate(used))
 
     def fit(self) -> tuple[Regression, Prediction]:
         """The model, and its out-of-fold prediction of the rows."""
-        lines, effects, centres, variances = self._start()
+        lines, effects, centres, variances = self._with_effects()
         low, width = self._range[0], np.ptp(self._range) / N_BINS + 1e-12
         variances = variances + _overshoot(centres, low, width)
         grower = self.training.grower(self.column, self.rows, own_feature=True)
@@ -115,22 +115,22 @@ class RegressionFitter:
         centre_trees, steps = grower.boost(residuals, _CENTRE_BOOSTING)
         centres = centres + steps
 
-        misses = np.abs(self.scaled - centres)
-        typical = misses.clip(0, quantile(misses, 0.95)).mean()
-        logs = np.log(misses + 0.15 * typical + 0.1 * self.noise)
+        sizes = np.abs(self.scaled - centres)
+        typical = sizes.clip(0, quantile(sizes, 0.95)).mean()
+        logs = np.log(sizes + 0.15 * typical + 0.1 * self.noise)
         log_spread = logs.mean()
         grower.bins[-1] = _bins(centres, low, width)
         spread_trees, steps = grower.boost(logs - log_spread, _SPREAD_BOOSTING)
         # A normal distribution's standard deviation, from the 80% quantile of its size.
-        log_spread += np.log(quantile(misses / np.exp(log_spread + steps), 0.8) / 1.28 + 1e-3)
-        # The line has seen these rows, so it misses new ones by more.
+        log_spread += np.log(quantile(sizes / np.exp(log_spread + steps), 0.8) / 1.28 + 1e-3)
+        # The line has seen these rows, so new ones have larger residuals.
         optimism = 1 + 2 * np.count_nonzero(lines.slopes) / len(self.rows)
         groups = stack([GroupEffects.none(), *effects])._replace(n_effects=np.array([len(effects)]))
         numbers = (np.array([x]) for x in (low, width, log_spread + np.log(optimism)))
         model = Regression(lines, groups, centre_trees, spread_trees, *numbers)
         return model, Prediction(centres, _spreads(log_spread + steps, variances))
 
-    def _start(self) -> _Start:
+    def _with_effects(self) -> _LinearFit:
         """The better line, with the effect of each key in turn that explains what is left."""
         keys = [key.take(self.rows) for key in self.training.keys_for(self.column)]
         lines, effects, centres, variances = min(self._tried, key=self._loss)
@@ -140,18 +140,18 @@ class RegressionFitter:
                 break
             effect, means, errors = fit_effect(keys.pop(0), residuals, self.folds, self.withheld)
             effects, centres, variances = [*effects, effect], centres + means, variances + errors
-        return _Start(lines, effects, centres, variances)
+        return _LinearFit(lines, effects, centres, variances)
 
-    def _loss(self, start: _Start) -> float:
-        misses = np.abs(self.scaled - start.centres)
-        return float(np.log(misses + 0.5 * quantile(misses, 0.8) + self.noise).mean())
+    def _loss(self, fit: _LinearFit) -> float:
+        sizes = np.abs(self.scaled - fit.centres)
+        return float(np.log(sizes + 0.5 * quantile(sizes, 0.8) + self.noise).mean())
 
-    def _line(self, logged: bool, offered: Ints, design: Floats, term_errors: Floats) -> _Start:
+    def _line(self, logged: bool, offered: Ints, design: Floats, term_errors: Floats) -> _LinearFit:
         """`design` and `term_errors` hold the `offered` terms, for the first rows."""
         features, few = self.training.features, self.rows[:_ROWS_FOR_LINES]
         target = self.training.rows.design[self.column + logged * len(features.edges), few]
         values = self.values[: len(few)]
-        # Misses count as they do on the column's scale, but a tiny value must not rule the fit.
+        # Residuals count as they do on the column's scale, but a tiny value must not rule the fit.
         precision = 1 / self.scale.jacobian(values, 0)
         if logged:
             precision *= features.log_scales.jacobian(values, self.column)
@@ -165,7 +165,7 @@ class RegressionFitter:
         fields = (np.array([x]) for x in (self.column, logged, coefficients[0]))
         lines = LinearModels._make([*fields, terms, slopes, np.array([floor])])
         centres, variances = lines.predict(self.training.rows, features, self.scale)
-        return _Start(lines, [], centres[0, self.rows], variances[0, self.rows])
+        return _LinearFit(lines, [], centres[0, self.rows], variances[0, self.rows])
 
 
 def _bins(centres: Floats, start: Floats | float, width: Floats | float) -> Bytes:

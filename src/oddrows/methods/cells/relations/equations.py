@@ -115,9 +115,11 @@ def _close_fit(cells: Floats) -> list[float]:
     scaled = ((cells - ordered[:, [cells.shape[1] // 2]]) / spreads[:, None]).clip(-1e6, 1e6)
     terms, target = scaled[:-1], scaled[-1]
     fit = fit_robustly(terms, target, np.zeros(terms.shape), np.ones(len(target)))
-    miss = quantile(np.abs(target - fit[0] - (fit[1:, None] * terms).sum(axis=0)), 0.7)
-    slopes = np.where(np.abs(fit[1:]) > miss / 2 + 1e-7, fit[1:], 0) * spreads[-1] / spreads[:-1]
-    return slopes.tolist() if miss < 0.05 else none
+    residual = quantile(np.abs(target - fit[0] - (fit[1:, None] * terms).sum(axis=0)), 0.7)
+    slopes = (
+        np.where(np.abs(fit[1:]) > residual / 2 + 1e-7, fit[1:], 0) * spreads[-1] / spreads[:-1]
+    )
+    return slopes.tolist() if residual < 0.05 else none
 
 
 def _simplest(guess: Relation, values: Floats, steps: Floats) -> Relation | None:
