@@ -38,7 +38,9 @@ def test_a_loaded_model_is_whole(detector_type, tmp_path):
     assert loaded.explain(fresh, fresh["grade"]) == detector.explain(fresh, fresh["grade"])
     np.testing.assert_array_equal(loaded.p_values(fresh), detector.p_values(fresh))
     public = [name for name in dir(detector) if name.endswith("_") and name[0] != "_"]
-    for name in set(public) - {"forest_"}:  # the library's own object would need pickle
+    # A library's own forest would need pickle, and a result for each cell would copy the table.
+    by_cell = {"cell_scores_", "expected_", "assessment_"} if "expected_" in public else set()
+    for name in set(public) - {"forest_", *by_cell}:
         if hasattr(detector, name):
             np.testing.assert_equal(getattr(loaded, name), getattr(detector, name), err_msg=name)
 

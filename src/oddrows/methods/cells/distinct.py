@@ -29,7 +29,7 @@ class DistinctValues(NamedTuple):
     def find(self, values: Floats, runs: Ints | int) -> Ints:
         """Each value's position in `self.values`, or -1. `runs` is as for `by_model`."""
         starts = np.concatenate([[0], np.cumsum(self.lengths)])
-        runs, sought = by_model(runs, np.require(values, float, "CW"))
+        runs, sought = by_model(runs, np.require(values, float, ["C", "W"]))
         found = np.empty(sought.shape, np.int64)
         find_values(self.values, starts, runs, sought, found)
         return found.reshape(values.shape)

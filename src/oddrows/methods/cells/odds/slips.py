@@ -62,9 +62,10 @@ class SlipCandidates(NamedTuple):
 
 def placeholder_share(values: Floats, is_date: bool) -> Floats:
     """The share of all slips that give just this value, whatever the truth."""
-    if is_date:
-        return _DATE_PLACEHOLDER_SHARE * is_placeholder(values, is_date)
-    return np.where(values == 0, _ZERO_SHARE, _PLACEHOLDER_SHARE) * is_placeholder(values, is_date)
+    shares = np.where(values == 0, _ZERO_SHARE, _PLACEHOLDER_SHARE)
+    return np.where(
+        is_placeholder(values, is_date), _DATE_PLACEHOLDER_SHARE if is_date else shares, 0
+    )
 
 
 def wild_density(z: Floats, spreads: Floats, jacobian: Floats) -> Floats:
