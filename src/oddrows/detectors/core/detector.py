@@ -166,7 +166,8 @@ class Detector(CalibrationMixin, ExplanationMixin, Estimator):
 
     def _fit_checks(self, cells: NamedCells) -> tuple[Check, ...]:
         rules = (Rule.of(rule, cells) for rule in dict.fromkeys(self.rules or ()))
-        return (*rules, *filter(None, (check.fit(cells) for check in (*self.checks, LaterDates))))
+        fitted = [*(check.fit(cells) for check in self.checks), LaterDates.fit(cells)]
+        return (*rules, *filter(None, fitted))
 
     def _fit_sample(self, rows: Rows, population: Population) -> Scored:
         """`_fit`, for rows that were drawn from a table in partitions."""
