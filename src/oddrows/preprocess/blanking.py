@@ -55,7 +55,7 @@ def _suspects(columns: Sequence[Column], values: Floats) -> Iterator[int]:
     """The columns worth sorting whole: in a long table, those whose sample passes loose tests."""
     ends = extremes(values)
     has_sentinel = {
-        is_date: may_hold_sentinels(*ends, is_date).tolist() for is_date in (False, True)
+        is_date: may_hold_sentinels(ends[0], ends[1], is_date).tolist() for is_date in (False, True)
     }
     possible = [
         j
