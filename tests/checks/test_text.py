@@ -305,3 +305,10 @@ def test_a_number_that_follows_the_key_tells_which_of_two_cells_is_wrong(n_towns
         (0, "store", "S3"),
         (1, "town", TOWNS[3]),
     ]
+
+
+def test_a_measurement_with_decimals_decides_nothing():
+    table = damaged()[["store", "town"]]
+    codes = table.store.str[1:].astype(int) * 7 % 30
+    assert (5, "town") in find(table.assign(store=codes + 100))
+    assert (5, "town") not in find(table.assign(store=codes / 7 + 100.01))

@@ -223,7 +223,7 @@ def test_a_second_wrong_cell_is_not_held_against_a_sound_one(rng):
     assert [finding.column for finding in findings] in (["y"], ["y", "z"])
 
 
-def test_zeros_in_one_row_do_not_vouch_for_each_other(rng):
+def test_zeros_in_columns_far_from_zero_do_not_excuse_each_other(rng):
     table = parcels(rng)[["size", "weight_kg"]]
     table.loc[0] = 0
     assert (CellDetector().fit(table).cell_scores_[0] > 0).all()
