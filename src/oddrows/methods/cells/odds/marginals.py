@@ -70,9 +70,10 @@ class Marginals(NamedTuple):
         fits = (np.log(mixed) * counts[recurs]).sum(axis=1)
         fits += np.log(_NOVELTIES[:, 0]) * counts[~recurs].sum()
         novelty = max(float(_NOVELTIES[fits.argmax(), 0]), 2 / (n_rows + 2))
-        # Values that recur only a few times each, in a tail or a panel, are no closed list.
+        # As in Witten and Bell's smoothing, new values come at least as often as they have so far.
+        # So those that recur only a few times each, in a tail or a panel, are no closed list.
         log_distinct_share = densities.fit_values(z) - density + np.log(len(values) / n_rows)
-        log_novelties = (2 * log_distinct_share).clip(np.log(novelty), 0)
+        log_novelties = log_distinct_share.clip(np.log(novelty), 0)
         resolution = _resolution(values, counts, step)
         fields = (centre, spread, density, step, resolution, heaping, log_novelties)
         repeats = DistinctValues.of(values[recurs]), (1 - novelty) * others[recurs]
