@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import oddrows
 from oddrows.cli import main
 from oddrows.errors import InputError
-from oddrows.methods.ordered import group_quantiles
+from oddrows.methods.grouping import group_quantiles
 from oddrows.methods.series import neighbourhood
 
 

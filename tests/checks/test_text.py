@@ -13,7 +13,7 @@ from oddrows.checks.hashes import text_hashes
 from oddrows.checks.named_cells import NamedCells
 from oddrows.checks.text.check import TextCheck
 from oddrows.methods.dependencies import fit_groups
-from oddrows.methods.ordered import factorise
+from oddrows.methods.grouping import factorise
 from oddrows.persistence.serialiser import restore, to_plain
 from oddrows.preprocess.encoder import Encoder
 from oddrows.table.adapters import as_table

@@ -2,13 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from oddrows.methods.ordered import (
-    between,
-    find_sorted,
-    interpolated_quantile,
-    nearest_sorted,
-    true_cells,
-)
+from oddrows.methods.ordered import between, find_sorted, interpolated_quantile, nearest_sorted
+from oddrows.methods.subsets import true_cells
 
 
 @pytest.mark.parametrize("keys", [[], [3], [1, 3, 8]])

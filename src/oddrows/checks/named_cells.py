@@ -10,7 +10,7 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.checks.hashes import text_hashes
-from oddrows.methods.ordered import factorise
+from oddrows.methods.grouping import factorise
 from oddrows.parsing.words import MISSING, cell_text
 from oddrows.preprocess.columns import UNSEEN, Column
 from oddrows.preprocess.encoded import Encoded

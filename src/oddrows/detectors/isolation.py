@@ -13,7 +13,7 @@ from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.parameters import Accepted, Constraint, whole
 from oddrows.detectors.core.pictures import Boundary, Pictures
 from oddrows.errors import TooLargeError
-from oddrows.methods.isolation import MOST_SAMPLED_ROWS, IsolationForest
+from oddrows.methods.forest.isolation import MOST_SAMPLED_ROWS, IsolationForest
 from oddrows.methods.sampling import sample_in_any_units
 from oddrows.methods.scaling import extremes
 from oddrows.preprocess.columns import UNSEEN

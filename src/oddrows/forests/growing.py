@@ -10,6 +10,7 @@ from oddrows.arrays import Floats, Ints
 from oddrows.errors import InputError
 from oddrows.forests.leaves import scikit_learn_trees
 from oddrows.methods.forest.trees import DecisionTree
+from oddrows.methods.subsets import present
 from oddrows.preprocess.labels import learn_classes
 from oddrows.progress import progress
 
@@ -52,7 +53,7 @@ def numeric_target(labels: Any, forest: Any) -> Floats | None:
     except (TypeError, ValueError):
         return None
     numbers[np.isinf(numbers)] = np.nan
-    n_distinct = len(np.unique(numbers[~np.isnan(numbers)]))
+    n_distinct = len(np.unique(present(numbers)))
     if forest is not None and is_regressor(forest) and n_distinct > _MOST_REGRESSED_CLASSES:
         return numbers
     try:

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from oddrows.arrays import Floats, Ints
 from oddrows.methods.arithmetic import expit
-from oddrows.methods.ordered import factorise
+from oddrows.methods.grouping import factorise
+from oddrows.methods.subsets import spaced
 
 #: So that the time is linear in the columns of a wide table.
 MOST_COLUMNS_APART = 150
@@ -61,7 +62,7 @@ def screen(sample: Floats) -> list[tuple[float, int, int]]:
         pairs = np.flatnonzero((keys[1:] == keys[:-1]) & (keys[1:] >= 0))
         if len(pairs) < _FEWEST_PAIRS:
             continue
-        pairs = pairs[:: 1 + len(pairs) // _MOST_PAIRS]
+        pairs = spaced(pairs, _MOST_PAIRS)
         near = slice(max(i - MOST_COLUMNS_APART, 0), i + MOST_COLUMNS_APART + 1)
         first, second = codes[order[pairs], near], codes[order[pairs + 1], near]
         n_unlike, n_known = _disagreements(first, second)

@@ -1,12 +1,12 @@
-"""Look-ups, counts, quantiles and groups that rest on sorting."""
+"""Order statistics: where values stand once they are sorted."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from oddrows.arrays import Bools, Floats, Ints
+from oddrows.arrays import Floats, Ints
 
 
 def find_sorted(keys: NDArray[Any], wanted: NDArray[Any]) -> Ints:
@@ -25,51 +25,6 @@ def nearest_sorted(ordered: Floats, values: Floats) -> Ints:
 def between(ordered: Floats, low: float, high: float) -> Floats:
     """The sorted values from `low` to `high`, both included."""
     return ordered[ordered.searchsorted(low) : ordered.searchsorted(high, "right")]
-
-
-def factorise(values: Floats) -> tuple[Floats, Ints]:
-    """The distinct values in order, and each cell's position among them; -1 for NaN."""
-    is_known = values == values
-    known = values[is_known]
-    codes = np.full(len(values), -1)
-    if len(known) and known.min() >= 0 and known.max() < len(values) and not (known % 1).any():
-        whole = known.astype(np.int64)
-        is_present = np.bincount(whole) > 0
-        codes[is_known] = (np.cumsum(is_present) - 1)[whole]
-        return np.flatnonzero(is_present).astype(np.float64), codes
-    distinct, codes[is_known] = np.unique(known, return_inverse=True)
-    return distinct, codes
-
-
-def group_quantiles(
-    values: Floats, groups: Ints, n_groups: int, share: float
-) -> tuple[Floats, Ints]:
-    """Each group's quantile of its known values, or NaN, and their number."""
-    is_known = (values == values) & (groups >= 0)
-    values, groups = values[is_known], groups[is_known]
-    counts = np.bincount(groups, minlength=n_groups)
-    by_value = np.argsort(values)
-    # Small integers are sorted by radix, which is several times as quick.
-    by_group = np.argsort(groups[by_value].astype(np.min_scalar_type(n_groups)), kind="stable")
-    ordered = np.append(values[by_value[by_group]], np.nan)
-    middle = np.where(counts > 0, np.cumsum(counts) - counts + share * (counts - 1), -1)
-    low, high = ordered[np.floor(middle).astype(int)], ordered[np.ceil(middle).astype(int)]
-    return low + (high - low) * (middle % 1), counts
-
-
-def place_in_group(groups: Ints, order: Ints) -> Ints:
-    """For each row, how many rows of its group come before it in `order`."""
-    order = order[np.argsort(groups[order], kind="stable")]
-    places = np.empty(len(order), np.int64)
-    places[order] = np.arange(len(order)) - groups[order].searchsorted(groups[order])
-    return places
-
-
-def true_cells(mask: Bools) -> tuple[Ints, Ints]:
-    """`np.nonzero` of a matrix, several times as quickly where few cells are true."""
-    places = np.flatnonzero(mask)
-    rows = places // max(mask.shape[1], 1)
-    return rows, places - rows * mask.shape[1]
 
 
 def runs_of(ordered: Floats) -> tuple[Floats, Ints]:
@@ -95,13 +50,6 @@ def quantile(values: Floats, share: float) -> float:
     """As `quantiles`, of values in any order. Many times quicker than NumPy's on a small array."""
     place = int(share * (len(values) - 1) + 0.5)
     return float(np.partition(values, place)[place])
-
-
-def rows_by_group(groups: Ints) -> Iterator[tuple[int, Ints]]:
-    """Each group that occurs, in order, with its rows."""
-    order = np.argsort(groups, kind="stable")
-    present, starts = np.unique(groups[order], return_index=True)
-    return zip(present.tolist(), np.split(order, starts[1:]), strict=True)
 
 
 def stable_argsort(keys: Floats) -> Ints:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.methods.ordered import group_quantiles
+from oddrows.methods.grouping import group_quantiles
 
 #: Neighbours on each side. So a fault may last for this many rows, and more make a step.
 HALF_WINDOW = 3

@@ -12,8 +12,9 @@ from oddrows.arrays import Bools, Floats, Ints
 from oddrows.checks.hashes import fingerprint
 from oddrows.checks.named_cells import NamedCells
 from oddrows.explain.sentences import span
-from oddrows.methods.drift.two_sample import ks_distance, present
+from oddrows.methods.drift.two_sample import ks_distance
 from oddrows.methods.ordered import runs_of
+from oddrows.methods.subsets import present
 from oddrows.parsing.words import cell_text
 from oddrows.preprocess.columns import UNSEEN, Column, Kind
 from oddrows.preprocess.future import PERIOD_LABEL, Future

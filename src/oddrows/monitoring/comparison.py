@@ -9,7 +9,8 @@ import numpy as np
 from oddrows.arrays import Bools, Floats
 from oddrows.checks.named_cells import NamedCells
 from oddrows.methods.drift.regressions import PairedFeatures, normal_scores
-from oddrows.methods.drift.two_sample import TwoSampleTests, ks_noise, present
+from oddrows.methods.drift.two_sample import TwoSampleTests, ks_noise
+from oddrows.methods.subsets import present
 from oddrows.monitoring.column import ComparedColumn
 from oddrows.monitoring.history import RUN_LENGTH, History
 from oddrows.monitoring.shares import RowCounts

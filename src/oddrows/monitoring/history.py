@@ -8,6 +8,7 @@ from oddrows.arrays import Bools, Floats, Ints
 from oddrows.checks.hashes import fingerprint
 from oddrows.checks.named_cells import DistinctTexts, NamedCells
 from oddrows.methods.sampling import split_mix
+from oddrows.methods.subsets import present
 from oddrows.monitoring.repeats import HashCounts, Repeats
 from oddrows.preprocess.encoded import Encoded
 from oddrows.preprocess.encoder import Encoder
@@ -128,5 +129,5 @@ def _runs(n_rows: int, width: int) -> Ints:
 
 
 def _novelty(codes: Floats) -> float:
-    earlier, last = np.split(codes[~np.isnan(codes)], [-(len(codes) // 4) or -1])
+    earlier, last = np.split(present(codes), [-(len(codes) // 4) or -1])
     return float(np.mean(~np.isin(last, np.unique(earlier)))) if len(last) else 0.0

@@ -9,6 +9,7 @@ import polars as pl
 
 from oddrows.arrays import Floats
 from oddrows.errors import InputError
+from oddrows.methods.subsets import present
 from oddrows.parsing.formats import is_slip
 
 DAY = 86_400_000_000
@@ -135,7 +136,7 @@ def find_pivot_year(name: str, days: Floats) -> int | None:
     """Another pivot, if the usual one puts births in the future or cuts a run of years in two."""
     if _BIRTH.search(name):
         return date.today().year % 100 + 1
-    years = np.unique(days[~np.isnan(days)].astype("M8[D]").astype("M8[Y]").astype(np.int64)) + 1970
+    years = np.unique(present(days).astype("M8[D]").astype("M8[Y]").astype(np.int64)) + 1970
     first, last = 1900 + _PIVOT_YEAR, 1999 + _PIVOT_YEAR
     decades = years[years < first + 10], years[years > last - 10]
     if min(map(len, decades)) < _FEWEST_YEARS or years[0] < first or years[-1] > last:

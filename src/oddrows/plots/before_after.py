@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from oddrows.arrays import Bools
-from oddrows.methods.drift.two_sample import present
+from oddrows.methods.subsets import present
 from oddrows.monitoring.column import ComparedColumn
 from oddrows.plots.drawing.axis import set_axis
 from oddrows.plots.drawing.span import Span

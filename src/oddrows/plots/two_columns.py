@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 from oddrows.arrays import Floats
 from oddrows.detectors.core.pictures import Boundary, Ellipse, MarkedPoints, ScoreCircles
 from oddrows.errors import InputError
+from oddrows.methods.subsets import spaced
 from oddrows.plots.drawing.axis import number_text, rounded, set_axis
 from oddrows.plots.drawing.span import Span
 from oddrows.plots.drawing.style import GREEN, GREY, INK, Style, colour_of, finish, prepare
@@ -61,7 +62,7 @@ def score_contours(source: Source, X: Any = None, y: Any = None, *, ax: Axes | N
             case Ellipse():
                 handles += _ellipse(ax, mark)
             case MarkedPoints(label, values):
-                handles += _boxes(ax, label, values[:: 1 + len(values) // _MOST_MARKED_POINTS])
+                handles += _boxes(ax, label, spaced(values, _MOST_MARKED_POINTS))
     return finish(ax, results.headline, handles, _note(points))
 
 

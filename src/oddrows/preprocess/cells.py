@@ -9,6 +9,7 @@ import polars as pl
 
 from oddrows.arrays import Bools, Floats
 from oddrows.errors import CellTypeError
+from oddrows.methods.subsets import present
 from oddrows.parsing import dates, numbers
 from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.words import MISSING_VALUE, cell_text
@@ -29,7 +30,7 @@ class ParsedColumn(NamedTuple):
 
     @property
     def known(self) -> Floats:
-        return self.values[~np.isnan(self.values)]
+        return present(self.values)
 
     @property
     def n_invalid(self) -> int:

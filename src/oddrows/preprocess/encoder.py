@@ -11,6 +11,7 @@ import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.errors import InputError, did_you_mean
+from oddrows.methods.subsets import spaced
 from oddrows.parsing.formats import CellFormat
 from oddrows.preprocess.blanking import with_systematic_errors
 from oddrows.preprocess.columns import Column, Kind, digits_to_tell_apart
@@ -243,7 +244,7 @@ def _affected_columns(columns: Sequence[Column]) -> list[tuple[int, Column]]:
 
 
 def _with_digits(columns: Sequence[Column], values: Floats) -> tuple[Column, ...]:
-    sample = np.sort(values[:: 1 + len(values) // _PREVIEW_ROWS], axis=0)
+    sample = np.sort(spaced(values, _PREVIEW_ROWS), axis=0)
     counts = np.count_nonzero(sample == sample, axis=0)
     quartiles = np.take_along_axis(sample, np.array([counts // 4, counts * 3 // 4]), axis=0)
     digits = [digits_to_tell_apart(abs(high), high - low) for low, high in quartiles.T.tolist()]

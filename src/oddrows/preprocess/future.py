@@ -10,6 +10,7 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.conventions.names import is_time_name, name_words
+from oddrows.methods.subsets import present, spaced
 from oddrows.preprocess.identifiers import are_whole
 
 if TYPE_CHECKING:
@@ -74,7 +75,7 @@ class Future(NamedTuple):
         cls, values: Floats, ahead: float = 365.25 * YEARS_AHEAD, whole: bool = False
     ) -> Future | None:
         """It starts a little before the last value, which may be a slip of the year."""
-        values = values[~np.isnan(values)]
+        values = present(values)
         if not len(values):
             return None
         low, high = np.quantile(values, [0.25, 0.75])
@@ -139,7 +140,7 @@ LATER_LABELS = Future(0.0, 0.0, ())
 
 def futures_of(columns: Sequence[_Column], values: Floats, has_names: bool) -> list[Future | None]:
     """For each encoded column, the values that time will bring, if it tells the time."""
-    preview = values[:: 1 + len(values) // _PREVIEW_ROWS]
+    preview = spaced(values, _PREVIEW_ROWS)
     dates = [j for j, column in enumerate(columns) if column.kind == "date"][:_MOST_CLOCKS]
     orders = [np.argsort(preview[:, j], kind="stable") for j in dates]
     futures: list[Future | None] = []
@@ -202,7 +203,7 @@ def _period_in(name: str) -> _Period | None:
 
 
 def _lie_in(values: Floats, bounds: tuple[float, float]) -> bool:
-    known = values[~np.isnan(values)]
+    known = present(values)
     return bool(np.mean((known >= bounds[0]) & (known <= bounds[1])) >= _NEARLY_ALL)
 
 
@@ -215,13 +216,13 @@ def _counts_up(name: str, values: Floats, preview: Floats, by_dates: list[Ints])
     if is_time_name(name) or any(map(_COUNTER.fullmatch, name_words(name))):
         return True
     # The gaps in a sorted sample are about exponential, so their spread is as large as their mean.
-    steps = np.diff(values[~np.isnan(values)][:_PREVIEW_ROWS])
+    steps = np.diff(present(values)[:_PREVIEW_ROWS])
     return bool(len(steps) >= _FEWEST_STEPS and steps.std() < _REGULAR * steps.mean())
 
 
 def _rises(values: Floats) -> bool:
     """Whether they go up at a steady pace."""
-    known = values[~np.isnan(values)]
+    known = present(values)
     if len(known) < _FEWEST_RISING or np.mean(np.diff(known) >= 0) < _NEARLY_ALL:
         return False
     # A sorted measurement has tails, where it rises much faster than in its middle.

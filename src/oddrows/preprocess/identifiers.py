@@ -13,6 +13,7 @@ from oddrows.conventions.names import (
     is_time_name,
     name_words,
 )
+from oddrows.methods.subsets import present
 
 # What we, pandas and R call a first column that has no name.
 _INDEX_NAMES = ("x0", "x0_2", "Unnamed: 0", "rownames")
@@ -34,7 +35,7 @@ def is_serial(name: str, values: Floats) -> bool:
     """Whether whole numbers count the rows, or look issued under a name like `order_no`."""
     if _SAVED_INDEX.fullmatch(name):
         return True
-    known = values[~np.isnan(values)]
+    known = present(values)
     if len(known) < 3 or not _all_differ(known):
         return False
     least, most, steps = known.min(), known.max(), np.diff(known)

@@ -12,6 +12,7 @@ import polars as pl
 
 from oddrows.arrays import Floats, Ints
 from oddrows.methods.ordered import find_sorted, nearest_sorted
+from oddrows.methods.subsets import present
 from oddrows.parsing.dates import SERIAL_OF_1970, SERIALS
 from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.words import MISSING
@@ -126,7 +127,7 @@ def _whole_minutes(days: Floats) -> Floats:
 
 def _codes(found: _Meanings, wanted: _Meanings) -> Ints:
     """Which of the wanted values each cell has, or `NO_MATCH`."""
-    numbers = np.unique(wanted.numbers[~np.isnan(wanted.numbers)])
+    numbers = np.unique(present(wanted.numbers))
     codes = _nearest(numbers, found.numbers)
     if len(found.words):
         words = wanted.words.unique(maintain_order=True)

@@ -8,7 +8,7 @@ import numpy as np
 from oddrows.arrays import Ints
 from oddrows.checks.rules.rule import RULE_CAUSE
 from oddrows.explain.findings import Finding
-from oddrows.methods.drift.two_sample import present
+from oddrows.methods.subsets import present, spaced
 from oddrows.monitoring.column import ComparedColumn
 from oddrows.monitoring.comparison import FileComparison
 from oddrows.monitoring.history import History
@@ -59,7 +59,7 @@ def row_problems(
     if len(flagged) >= max(_FEWEST_ROWS, _LEAST_SHARE * len(sampled)):
         if comparison.faulty:  # the loss of a column may well be what makes them stand out
             return
-        explained = flagged[:: 1 + len(flagged) // _MOST_EXPLAINED]
+        explained = spaced(flagged, _MOST_EXPLAINED)
         # Where the history itself drifts, new rows are bound to be of kinds that it lacks.
         drifting = {
             column.name for column in comparison.columns if comparison.drifts_in_history(column)

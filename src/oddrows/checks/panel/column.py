@@ -10,7 +10,7 @@ from oddrows.methods.cells.faults import Fault, faults_from_prediction
 from oddrows.methods.cells.odds.error_model import ErrorModel
 from oddrows.methods.cells.prediction.regression import Prediction
 from oddrows.methods.cells.scales import Scales, spread_of
-from oddrows.methods.ordered import group_quantiles
+from oddrows.methods.grouping import group_quantiles
 from oddrows.methods.sampling import sample_rows
 from oddrows.methods.series import group_spreads, neighbourhood
 from oddrows.schema import Allow, Range, Shape

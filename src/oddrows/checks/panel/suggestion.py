@@ -5,7 +5,7 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.checks.named_cells import NamedCells
 from oddrows.checks.panel.layout import tells_time
-from oddrows.methods.ordered import factorise
+from oddrows.methods.grouping import factorise
 from oddrows.methods.sampling import row_hashes
 from oddrows.preprocess.columns import Kind
 from oddrows.text import printable

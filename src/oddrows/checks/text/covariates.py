@@ -9,7 +9,7 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.checks.named_cells import NamedCells
-from oddrows.methods.ordered import group_quantiles
+from oddrows.methods.grouping import group_quantiles
 from oddrows.methods.sampling import sample_rows
 from oddrows.methods.series import group_spreads
 from oddrows.preprocess.columns import Kind

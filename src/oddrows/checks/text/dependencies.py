@@ -13,7 +13,8 @@ from oddrows.checks.named_cells import NamedCells
 from oddrows.checks.text.candidates import candidate_pairs
 from oddrows.checks.text.covariates import Covariate, fit_covariates
 from oddrows.methods.dependencies import KeyGroups, fit_groups
-from oddrows.methods.ordered import factorise, find_sorted, rows_by_group
+from oddrows.methods.grouping import factorise, rows_by_group
+from oddrows.methods.ordered import find_sorted
 from oddrows.preprocess.left_out import MANY_CATEGORIES
 from oddrows.schema import Allow, Range, Shape
 from oddrows.text import listed, printable

@@ -15,6 +15,7 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.checks.check import Diagnosis
 from oddrows.checks.text.validator import TextFault, TextValidator
+from oddrows.methods.subsets import spaced
 from oddrows.preprocess.columns import Column
 from oddrows.schema import Range, Shape
 from oddrows.text import counted, quoted
@@ -137,7 +138,7 @@ def _near_shares(spellings: Sequence[str], counts: Ints) -> Floats:
     # A typo may be repeated often enough to be among them.
     is_honest = ~(is_near & (_LEAST_RATIO * counts[:, None] <= counts)).sum(axis=1).astype(bool)
     pairs = np.argwhere(np.triu(is_near & is_honest & is_honest[:, None]))
-    some = pairs[:: 1 + len(pairs) // _CLASSIFIED].tolist()
+    some = spaced(pairs, _CLASSIFIED).tolist()
     edits = [
         classify(spellings[i].casefold(), spellings[j].casefold(), distances[i, j]) for i, j in some
     ]

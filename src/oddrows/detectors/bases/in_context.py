@@ -16,7 +16,8 @@ from oddrows.checks.panel.layout import PanelLayout
 from oddrows.checks.panel.suggestion import suggest_layout
 from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.parameters import Accepted, Constraint, sequence, whole
-from oddrows.methods.ordered import find_sorted, group_quantiles
+from oddrows.methods.grouping import group_quantiles
+from oddrows.methods.ordered import find_sorted
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Allow, Saved, Shape
 

@@ -9,6 +9,7 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.detectors.core.thresholds import tie_margin
 from oddrows.methods.sampling import shuffled
+from oddrows.methods.subsets import present
 from oddrows.preprocess.rows import Rows
 
 _FOLDS = 5
@@ -55,6 +56,6 @@ def conformal_p_values(scores: Floats, sorted_calibration: Floats) -> Floats:
 
 def benjamini_hochberg(p_values: Floats, rate: float) -> Bools:
     """The most rows that can be flagged with an expected share `rate` of false flags."""
-    ordered = np.sort(p_values[~np.isnan(p_values)])
+    ordered = np.sort(present(p_values))
     passing = ordered[ordered * len(ordered) <= rate * np.arange(1, len(ordered) + 1)]
     return p_values <= passing.max(initial=-1)

@@ -12,6 +12,7 @@ from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.core.bias import InSampleBias
 from oddrows.detectors.core.outlier_mixin import OutlierMixin
 from oddrows.detectors.core.parameters import SHARE, check_parameter
+from oddrows.methods.subsets import present
 from oddrows.preprocess.rows import Rows
 
 _FEWEST_TO_CROSS_FIT = 3
@@ -49,7 +50,7 @@ class CalibrationMixin(OutlierMixin):
         if rows is not None and len(rows.values) >= _FEWEST_TO_CROSS_FIT:
             scores = scores[rows.positions] - (self._bias.amount if self._bias else 0)
             _, scores = calibration.cross_fit(self._refit, rows, scores, self.random_state)
-        return np.sort(scores[~np.isnan(scores)])
+        return np.sort(present(scores))
 
     def _in_sample_bias(self, rows: Rows, scores: Floats) -> InSampleBias | None:
         share, seed = self.contamination, self.random_state

@@ -34,6 +34,7 @@ from oddrows.detectors.core.parameters import (
 from oddrows.detectors.core.pictures import Pictures
 from oddrows.errors import InputError
 from oddrows.methods.background import BackgroundSample
+from oddrows.methods.subsets import present
 from oddrows.monitoring.history import History
 from oddrows.preprocess.columns import Kind
 from oddrows.preprocess.encoded import Encoded
@@ -265,7 +266,7 @@ class Detector(CalibrationMixin, ExplanationMixin, Estimator):
     def _is_ordinary(self) -> Bools:
         """The training rows that reasons may quote. No choice of threshold changes them."""
         scores, _, is_faulty, _ = self.assessment_
-        limit = self._twin()._automatic_threshold(scores[~np.isnan(scores)])
+        limit = self._twin()._automatic_threshold(present(scores))
         return (scores <= min(limit, self._ordinary_limit)) & ~is_faulty
 
     @classmethod

@@ -23,6 +23,7 @@ from oddrows.kernels.pool import thread_count
 from oddrows.methods.forest.extra_trees import grow_extra_trees
 from oddrows.methods.forest.rescaling import Ranks, Standardised, fits_float32
 from oddrows.methods.forest.trees import Trees
+from oddrows.methods.subsets import spaced
 
 _CELLS_WORTH_THREADS = 20_000
 
@@ -105,7 +106,7 @@ class FittedForest(NamedTuple):
         model = fit(model, inputs, targets)
         forest = read_forest(model)
         if library_of(model) != "scikit-learn":
-            sample = np.asarray(inputs[:: 1 + len(inputs) // ROWS_CHECKED], np.float64)
+            sample = np.asarray(spaced(inputs, ROWS_CHECKED), np.float64)
             check_leaves(model, forest, sample, sample)
         for tree in forest.trees:
             nodes = np.flatnonzero(tree.left >= 0)

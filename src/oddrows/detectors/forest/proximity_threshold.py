@@ -10,7 +10,7 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.detectors.core.thresholds import just_above, tail_threshold
-from oddrows.methods.ordered import group_quantiles
+from oddrows.methods.grouping import group_quantiles
 
 BREIMANS_THRESHOLD = 10.0
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import polars as pl
 
 from oddrows.errors import NoRowsError
+from oddrows.methods.subsets import spaced
 from oddrows.parsing.dates import is_date_text
 from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.words import MISSING_VALUE, UNIT, distinct_names
@@ -117,7 +118,7 @@ class _FirstRows:
         body = list(rows.values())[1:][-_MOST_JUDGED:] or list(rows.values())
         body = body[len(body) // 4 :]
         used = sorted({j for row in body for j, cell in enumerate(row) if cell})
-        self._used = used[:: 1 + len(used) // _MOST_JUDGED]
+        self._used = spaced(used, _MOST_JUDGED)
         self._kind_of = _kinds_of({_at(row, j) for row in [[], *rows.values()] for j in self._used})
         self._kinds: dict[int, str] = {}
         for j in self._used:

@@ -17,6 +17,7 @@ from oddrows.arrays import Floats
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.sampling import Hashes, fixed_seed, sample_in_any_units, sampling_keys
 from oddrows.methods.scaling import Scaler, Scaling
+from oddrows.methods.subsets import present_or_zero
 
 R = TypeVar("R")
 #: What to add up over the blocks. It must pickle, as it may travel to another machine.
@@ -146,11 +147,3 @@ def scaled_with_sample(data: Blocks, scaler: Scaler, seed: int | None) -> tuple[
 
 def scale_block(scaler: Scaler, block: Floats) -> Floats:
     return np.ascontiguousarray(scaler.apply(block.T).T)
-
-
-def present_or_zero(column: Floats) -> Floats:
-    """The cells that are not missing, or one 0 if all are."""
-    missing = np.isnan(column)
-    if not missing.any():
-        return column
-    return np.zeros(1) if missing.all() else column[~missing]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.methods.blockwise.blocks import present_or_zero
+from oddrows.methods.subsets import present_or_zero
 
 _FEWEST_DISTINCT = 20
 

@@ -16,7 +16,7 @@ from oddrows.methods.cells.prediction.features import Features
 from oddrows.methods.cells.prediction.regression import Prediction, Regression
 from oddrows.methods.cells.prediction.trees import SplitImportance
 from oddrows.methods.cells.relations.relation import Relation
-from oddrows.methods.ordered import true_cells
+from oddrows.methods.subsets import true_cells
 from oddrows.schema import Lengths, Range, require
 
 # The share of errors that come before the columns that are calculated from them.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.methods.drift.two_sample import present
+from oddrows.methods.subsets import present, spaced
 
 _FEWEST_GAPS, _GAPS_TRIED = 12, 24
 # The short search ends most cases.
@@ -27,7 +27,7 @@ def grid_step(values: Floats) -> float | None:
         return None
     # The smallest few may come from a stray value, and the largest magnify any rounding error.
     gaps = gaps[len(gaps) // 10 : -len(gaps) // 10]
-    gaps = gaps[:: 1 + len(gaps) // _GAPS_TRIED]
+    gaps = spaced(gaps, _GAPS_TRIED)
     for most in _STEPS_IN_A_GAP:
         multiples = np.arange(1, most + 1)[:, None] * (gaps / gaps[0])
         fits = (np.abs(multiples - multiples.round()) < _TOLERANCE).mean(axis=1) >= 0.9

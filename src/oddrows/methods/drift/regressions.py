@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from oddrows.arrays import Floats, Ints
-from oddrows.methods.drift.two_sample import present
+from oddrows.methods.subsets import present
 
 # In rows' worth of unit variance.
 _RIDGE = 1.0

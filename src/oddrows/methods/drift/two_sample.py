@@ -15,6 +15,7 @@ from scipy import special
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.methods.drift.anova import BetweenVariance, between_variance
+from oddrows.methods.subsets import present
 
 _FEWEST_SEGMENTS = 8
 
@@ -103,7 +104,3 @@ def ks_noise(first: Floats, second: Floats, level: float) -> float:
     """The distance that two samples of one distribution exceed with a chance of `level`."""
     inverse_size = sum(1 / max(len(present(side)), 1) for side in (first, second))
     return math.sqrt(-math.log(level / 2) / 2 * inverse_size)
-
-
-def present(values: Floats | Bools) -> Floats:
-    return values[~np.isnan(values)].astype(np.float64, copy=False)

@@ -12,7 +12,7 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.methods.blockwise.fences import far_fences
-from oddrows.methods.ordered import rows_by_group
+from oddrows.methods.grouping import rows_by_group
 from oddrows.methods.scaling import Scaler
 from oddrows.schema import Allow, Index, Lengths, Shape
 

@@ -13,7 +13,7 @@ from oddrows.errors import InputError
 from oddrows.methods.forest.index import compact_leaves
 from oddrows.methods.forest.squared_sums import SquaredProximities
 from oddrows.methods.forest.validation import checked_in_bag, checked_labels, checked_leaves
-from oddrows.methods.ordered import group_quantiles
+from oddrows.methods.grouping import group_quantiles
 
 # A MAD this small beside its median is rounding error.
 _ROUNDING = 1e-12

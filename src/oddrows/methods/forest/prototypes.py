@@ -6,7 +6,7 @@ import numpy as np
 
 from oddrows.arrays import Ints
 from oddrows.methods.forest.proximity import ClosestRows
-from oddrows.methods.ordered import rows_by_group
+from oddrows.methods.grouping import rows_by_group
 
 
 def prototype_groups(closest: ClosestRows, labels: Ints, count: int) -> Iterator[Ints]:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from oddrows.arrays import Bools, Floats, Floats32
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.scaling import Scaler
+from oddrows.methods.subsets import spaced
 
 # Just off the middle, where rounding would decide the side of a later value on the same grid.
 _SPLIT_POSITION = 0.501
@@ -88,7 +89,7 @@ class Ranks(NamedTuple):
 
 def fits_float32(values: Floats) -> Bools:
     """Which columns keep their detail in float32."""
-    sample = np.sort(values[:: 1 + len(values) // 256], axis=0)
+    sample = np.sort(spaced(values, 256), axis=0)
     low, high = sample[len(sample) // 10], sample[-1 - len(sample) // 10]
     least, most = values.min(axis=0), values.max(axis=0)
     low, high = np.where(low < high, [low, high], [least, most])

@@ -12,7 +12,7 @@ from oddrows.arrays import Floats, Ints
 from oddrows.kernels.forest.class_distances import class_distances
 from oddrows.methods.batch_invariant import product
 from oddrows.methods.forest.rescaling import compress_tails
-from oddrows.methods.ordered import rows_by_group
+from oddrows.methods.grouping import rows_by_group
 from oddrows.schema import Range, Shape, require
 
 _MOST_AXES = 40

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.methods.ordered import place_in_group
+from oddrows.methods.grouping import place_in_group
 
 #: A pair of classes is held as `first * CLASS_RANGE + second`.
 CLASS_RANGE = 2**31

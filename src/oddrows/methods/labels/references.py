@@ -3,7 +3,7 @@
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.methods.ordered import place_in_group
+from oddrows.methods.grouping import place_in_group
 from oddrows.methods.points import distinct_rows
 
 FEWEST_OF_A_CLASS = 64

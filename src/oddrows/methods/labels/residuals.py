@@ -12,7 +12,7 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.forest.neighbour_medians import neighbour_medians
-from oddrows.methods.ordered import rows_by_group
+from oddrows.methods.grouping import rows_by_group
 from oddrows.schema import Range, Shape
 
 N_NEIGHBOURS = 9

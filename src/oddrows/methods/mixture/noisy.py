@@ -10,13 +10,7 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.methods.blockwise.blocks import (
-    Blocks,
-    Passes,
-    Statistic,
-    present_or_zero,
-    run_together,
-)
+from oddrows.methods.blockwise.blocks import Blocks, Passes, Statistic, run_together
 from oddrows.methods.mixture.em import EM, bic
 from oddrows.methods.mixture.model import Mixture, Sums
 from oddrows.methods.mixture.updates import (
@@ -26,6 +20,7 @@ from oddrows.methods.mixture.updates import (
     rounding_variance,
 )
 from oddrows.methods.sampling import thin_ties
+from oddrows.methods.subsets import present_or_zero
 from oddrows.schema import Range, Shape, require
 
 Stop = Literal["tol", "assignments"]

@@ -5,11 +5,12 @@ from functools import partial
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.methods.blockwise.blocks import Blocks, present_or_zero
+from oddrows.methods.blockwise.blocks import Blocks
 from oddrows.methods.mixture.model import weighted_moments
 from oddrows.methods.mixture.updates import ComponentMoments
 from oddrows.methods.ordered import quantile, quantiles
 from oddrows.methods.sampling import thin_ties
+from oddrows.methods.subsets import present_or_zero
 
 _CANDIDATES_FOR_A_SEED = 4
 _LLOYD_STEPS = 5

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.methods.blockwise.blocks import present_or_zero
 from oddrows.methods.mixture.model import Mixture
 from oddrows.methods.scaling import finest_step
+from oddrows.methods.subsets import present_or_zero
 
 # Keeps a component that has lost all its rows from dividing by zero.
 _TRACE_COUNT = 1e-14

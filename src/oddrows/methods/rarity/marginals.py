@@ -16,6 +16,7 @@ from oddrows.kernels.rarity.marginals import look_up_bins, measure_ends
 from oddrows.methods.ordered import between
 from oddrows.methods.rarity.threshold import MOST_RARE_SHARE
 from oddrows.methods.scaling import SPREAD_TO_SD, Scaler, sorted_median_and_spread
+from oddrows.methods.subsets import spaced
 from oddrows.schema import Range, Shape, require
 
 #: Histogram bins, evenly spaced in asinh of the scaled value, with the median in the middle one.
@@ -153,7 +154,7 @@ def _column_gaps(ascending: Floats) -> Floats:
 
     The column's usual step is taken off each gap, so a count or a flag has none.
     """
-    steps = np.diff(np.arcsinh(ascending[:: 1 + len(ascending) // _VALUES_FOR_USUAL_STEP]))
+    steps = np.diff(np.arcsinh(spaced(ascending, _VALUES_FOR_USUAL_STEP)))
     steps = np.sort(steps[steps > 0])
     usual = steps[(len(steps) - 1) // 2] if len(steps) else 0.0
     n_outer = 1 + math.ceil(MOST_RARE_SHARE * len(ascending))

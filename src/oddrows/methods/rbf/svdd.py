@@ -18,6 +18,7 @@ from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.smo import shift_weights
 from oddrows.methods.rbf.weighted_points import WeightedPoints
 from oddrows.methods.scaling import bulk_radius
+from oddrows.methods.subsets import spaced
 from oddrows.progress import progress
 from oddrows.schema import Range, Shape, require
 
@@ -166,7 +167,7 @@ def _working_set(distances: Floats, alphas: Floats, counts: Floats, previous: In
     if len(alphas) <= _WORKING_SET:
         return np.arange(len(alphas))
     kept = previous[(alphas[previous] > 0) & (alphas[previous] < counts[previous])]
-    kept = kept[:: 1 + len(kept) // (_WORKING_SET // 2)]
+    kept = spaced(kept, (_WORKING_SET // 2))
     a_side = (_WORKING_SET - len(kept)) // 2
     gainers, losers = (
         _highest(distances, alphas < counts, a_side),

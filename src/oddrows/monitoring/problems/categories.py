@@ -3,7 +3,7 @@
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.methods.drift.two_sample import present
+from oddrows.methods.subsets import present
 from oddrows.monitoring.column import FEW_LEVELS, ComparedColumn
 from oddrows.monitoring.comparison import FileComparison
 from oddrows.monitoring.problems.effect_sizes import (

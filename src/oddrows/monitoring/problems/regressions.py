@@ -6,7 +6,7 @@ import numpy as np
 
 from oddrows.arrays import Bools
 from oddrows.methods.drift.regressions import PairedFeatures
-from oddrows.methods.drift.two_sample import present
+from oddrows.methods.subsets import present
 from oddrows.monitoring.comparison import FileComparison
 from oddrows.monitoring.problems.problem import Problem
 from oddrows.text import listed

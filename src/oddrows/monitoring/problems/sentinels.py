@@ -7,7 +7,7 @@ import numpy as np
 
 from oddrows.arrays import Bools
 from oddrows.conventions.placeholders import is_placeholder
-from oddrows.methods.drift.two_sample import present
+from oddrows.methods.subsets import present
 from oddrows.monitoring.column import FEW_LEVELS, ComparedColumn
 from oddrows.monitoring.comparison import FileComparison
 from oddrows.monitoring.problems.effect_sizes import (

@@ -6,7 +6,8 @@ from itertools import combinations, product
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.methods.drift.two_sample import ks_distance, ks_noise, present
+from oddrows.methods.drift.two_sample import ks_distance, ks_noise
+from oddrows.methods.subsets import present
 from oddrows.monitoring.column import ComparedColumn
 from oddrows.monitoring.comparison import FileComparison
 from oddrows.monitoring.problems.problem import Problem

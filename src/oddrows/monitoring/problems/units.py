@@ -12,8 +12,9 @@ from oddrows.conventions.names import name_words
 from oddrows.conventions.units import conversions_named
 from oddrows.methods.arithmetic import significant
 from oddrows.methods.drift.grid import conversion_factor
-from oddrows.methods.drift.two_sample import TwoSampleTests, ks_distance, ks_noise, present
+from oddrows.methods.drift.two_sample import TwoSampleTests, ks_distance, ks_noise
 from oddrows.methods.ordered import quantiles
+from oddrows.methods.subsets import present
 from oddrows.monitoring.column import ComparedColumn
 from oddrows.monitoring.comparison import FileComparison
 from oddrows.monitoring.problems.effect_sizes import MANY_TIMES

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, date2num
 from matplotlib.ticker import Locator, MaxNLocator, NullLocator
 
+from oddrows.methods.subsets import spaced
 from oddrows.plots.drawing.span import MARGIN, Span
 from oddrows.plots.drawing.text import literal, width
 from oddrows.preprocess.columns import Column, Kind
@@ -126,5 +127,5 @@ def _category_ticks(column: Column, span: Span, which: str) -> dict[float, str]:
     widest = 24 if which == "y" else int(np.clip(60 // len(codes), 10, 24))
     return {
         code: literal(column.format(code), widest) if code >= 0 else "(unseen)"
-        for code in codes[:: 1 + len(codes) // _MOST_CATEGORIES_NAMED]
+        for code in spaced(codes, _MOST_CATEGORIES_NAMED)
     }

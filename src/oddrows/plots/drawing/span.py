@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats
+from oddrows.methods.subsets import present
 from oddrows.preprocess.columns import Column
 
 MARGIN = 0.06
@@ -105,7 +106,7 @@ class Span(NamedTuple):
 
 def _bulk(values: Floats) -> tuple[float, float] | None:
     """The range of all but the outermost few; of the distinct values, if nearly all are equal."""
-    values = np.sort(values[~np.isnan(values)])
+    values = np.sort(present(values))
     for ordered in (values, np.unique(values)):
         few, tenth = 1 + len(ordered) // 50, 1 + len(ordered) // 10
         if len(ordered) > 2 * few and ordered[few] < ordered[-1 - few]:

@@ -9,6 +9,7 @@ from oddrows.conventions.names import name_words
 from oddrows.conventions.placeholders import placeholders
 from oddrows.methods.ordered import between, quantiles
 from oddrows.methods.scaling import NORMAL_IQR
+from oddrows.methods.subsets import spaced
 
 #: A lone value is an ordinary slip, which the detectors find without help.
 FEWEST_REPEATS = 2
@@ -124,7 +125,7 @@ def _high_value(rest: Floats) -> float:
 
 def _end_in_nine(rest: Floats) -> bool:
     distinct = np.unique(rest)
-    some = distinct[:: 1 + len(distinct) // _MEASURED].tolist()
+    some = spaced(distinct, _MEASURED).tolist()
     return 2 * sum(f"{value:.15g}".endswith("9") for value in some) > len(some)
 
 

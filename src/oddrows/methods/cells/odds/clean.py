@@ -16,7 +16,7 @@ from oddrows.methods.cells.odds.limits import Limits
 from oddrows.methods.cells.odds.marginals import CLOSED, Marginals
 from oddrows.methods.cells.prediction.regression import Prediction
 from oddrows.methods.cells.scales import Scales
-from oddrows.methods.ordered import true_cells
+from oddrows.methods.subsets import true_cells
 from oddrows.schema import Lengths, Shape
 
 # A residual of so many of the column's spreads puts a value at its other end.

@@ -21,7 +21,7 @@ from oddrows.methods.cells.odds.shared_slips import LARGE, shared_slip
 from oddrows.methods.cells.odds.slips import Slip, SlipCandidates
 from oddrows.methods.cells.prediction.regression import Prediction
 from oddrows.methods.cells.scales import Scales
-from oddrows.methods.ordered import true_cells
+from oddrows.methods.subsets import true_cells
 from oddrows.schema import Allow, Range, Shape
 
 #: The log odds of a cell that is missing, or cannot be judged.

@@ -12,6 +12,7 @@ from oddrows.methods.cells.odds import densities
 from oddrows.methods.cells.prediction.regression import Prediction
 from oddrows.methods.cells.scales import Scales, spread_of
 from oddrows.methods.ordered import quantile, quantiles, runs_of
+from oddrows.methods.subsets import spaced
 from oddrows.schema import Lengths, Range, Shape, require
 
 _POWERS = 10.0 ** np.arange(6, -9, -1)
@@ -124,7 +125,7 @@ def step_of(ordered: Floats) -> float:
     >>> step_of(np.array([1.25, 3.5, 7.0, 7.01]))
     0.01
     """
-    some = ordered[:: 1 + len(ordered) // 400]
+    some = spaced(ordered, 400)
     some = some[some != 0]
     if not len(some):
         return 1.0

@@ -10,7 +10,8 @@ from oddrows.arrays import Floats, Floats32, Ints
 from oddrows.kernels.cells.lookup import add_effect
 from oddrows.kernels.cells.trees import N_FOLDS, Bytes
 from oddrows.methods.cells.distinct import DistinctValues
-from oddrows.methods.ordered import group_quantiles, quantile
+from oddrows.methods.grouping import group_quantiles
+from oddrows.methods.ordered import quantile
 from oddrows.schema import Allow, Index, Lengths, Range, Shape, require
 
 # A key must remove this share of the squared error, out of sample.

@@ -17,7 +17,8 @@ from oddrows.kernels.cells.trees import (
     grow_tree,
     update_residuals,
 )
-from oddrows.methods.ordered import quantile, true_cells
+from oddrows.methods.ordered import quantile
+from oddrows.methods.subsets import true_cells
 from oddrows.schema import Allow, Range, Shape, require
 
 _ROWS_FOR_SPLITS = 2_000

@@ -10,7 +10,7 @@ from typing import Annotated
 import numpy as np
 
 from oddrows.arrays import Floats, Floats32, Ints
-from oddrows.kernels.isolation import TILE, add_path_lengths, grow
+from oddrows.kernels.forest.isolation import TILE, add_path_lengths, grow
 from oddrows.kernels.lanes import aligned_empty
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.scaling import Scaler, extremes

@@ -1,0 +1,52 @@
+"""Rows in groups, each of which is known by an integer code."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from oddrows.arrays import Floats, Ints
+
+
+def factorise(values: Floats) -> tuple[Floats, Ints]:
+    """The distinct values in order, and each cell's position among them; -1 for NaN."""
+    is_known = values == values
+    known = values[is_known]
+    codes = np.full(len(values), -1)
+    if len(known) and known.min() >= 0 and known.max() < len(values) and not (known % 1).any():
+        whole = known.astype(np.int64)
+        is_present = np.bincount(whole) > 0
+        codes[is_known] = (np.cumsum(is_present) - 1)[whole]
+        return np.flatnonzero(is_present).astype(np.float64), codes
+    distinct, codes[is_known] = np.unique(known, return_inverse=True)
+    return distinct, codes
+
+
+def rows_by_group(groups: Ints) -> Iterator[tuple[int, Ints]]:
+    """Each group that occurs, in order, with its rows."""
+    order = np.argsort(groups, kind="stable")
+    present, starts = np.unique(groups[order], return_index=True)
+    return zip(present.tolist(), np.split(order, starts[1:]), strict=True)
+
+
+def place_in_group(groups: Ints, order: Ints) -> Ints:
+    """For each row, how many rows of its group come before it in `order`."""
+    order = order[np.argsort(groups[order], kind="stable")]
+    places = np.empty(len(order), np.int64)
+    places[order] = np.arange(len(order)) - groups[order].searchsorted(groups[order])
+    return places
+
+
+def group_quantiles(
+    values: Floats, groups: Ints, n_groups: int, share: float
+) -> tuple[Floats, Ints]:
+    """Each group's quantile of its known values, or NaN, and their number."""
+    is_known = (values == values) & (groups >= 0)
+    values, groups = values[is_known], groups[is_known]
+    counts = np.bincount(groups, minlength=n_groups)
+    by_value = np.argsort(values)
+    # Small integers are sorted by radix, which is several times as quick.
+    by_group = np.argsort(groups[by_value].astype(np.min_scalar_type(n_groups)), kind="stable")
+    ordered = np.append(values[by_value[by_group]], np.nan)
+    middle = np.where(counts > 0, np.cumsum(counts) - counts + share * (counts - 1), -1)
+    low, high = ordered[np.floor(middle).astype(int)], ordered[np.ceil(middle).astype(int)]
+    return low + (high - low) * (middle % 1), counts
