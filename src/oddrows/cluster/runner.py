@@ -12,7 +12,7 @@ from oddrows.cluster.result import ClusterScan
 from oddrows.cluster.scoring import Scoring
 from oddrows.cluster.thresholds import threshold_from_all
 from oddrows.cluster.workers import Where, Workers, connect
-from oddrows.detectors.bases.in_context import needs_neighbours
+from oddrows.detectors.bases.panel import needs_neighbours
 from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.parameters import check_parameter, whole
 from oddrows.errors import InputError

@@ -8,7 +8,7 @@ import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.detectors.bases.cell_model import CellModelDetector
-from oddrows.detectors.bases.in_context import InContext
+from oddrows.detectors.bases.panel import PanelDetector
 from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.rarity import RarityDetector
 from oddrows.kernels.pool import side_by_side
@@ -31,7 +31,7 @@ _CELLS_WORTH_THREADS = 50_000
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class AutoDetector(CellModelDetector, InContext, RarityDetector):
+class AutoDetector(CellModelDetector, PanelDetector, RarityDetector):
     """The default without a label: probable errors first, and then rare rows.
 
     It holds the models of `CellDetector` and `RarityDetector`, and flags what either would.

@@ -9,7 +9,7 @@ import numpy as np
 from oddrows.arrays import Floats, Ints
 from oddrows.checks.named_cells import NamedCells
 from oddrows.detectors.bases.cell_model import CERTAIN_LOG_ODDS, CellModelDetector
-from oddrows.detectors.bases.in_context import COLUMN_NAME, InContext
+from oddrows.detectors.bases.panel import COLUMN_NAME, PanelDetector
 from oddrows.detectors.core.assessment import Assessment, Scored
 from oddrows.detectors.core.examination import Examination
 from oddrows.detectors.core.parameters import Accepted, whole
@@ -21,7 +21,7 @@ from oddrows.schema import require
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class CellDetector(CellModelDetector, InContext):
+class CellDetector(CellModelDetector, PanelDetector):
     """Predicts each cell from the rest of its row, and gives the odds that it is wrong.
 
     A row's score is the log odds that it holds a wrong cell, so the automatic threshold is 0.

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddrows.arrays import Bools
-from oddrows.detectors.bases.in_context import InContext
+from oddrows.detectors.bases.panel import PanelDetector
 from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.parameters import check_parameter, whole
 from oddrows.detectors.core.registry import detector_class
@@ -88,7 +88,7 @@ class Job:
         detector.ignore = _column_names(table, detector.ignore)
         if isinstance(target := getattr(detector, "target", None), str | int):
             detector.set_params(target=table.find(target))
-        if isinstance(detector, InContext) and isinstance(detector.by, list | tuple):
+        if isinstance(detector, PanelDetector) and isinstance(detector.by, list | tuple):
             detector.by = _column_names(table, detector.by)
         for chosen in (detector.columns, detector.ignore):
             if chosen and training.label_column in chosen:

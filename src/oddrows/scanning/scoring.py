@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from oddrows.detectors.bases.in_context import needs_neighbours
+from oddrows.detectors.bases.panel import needs_neighbours
 from oddrows.detectors.core.assessment import Assessment
 from oddrows.detectors.core.detector import Detector
 from oddrows.errors import NoRowsError

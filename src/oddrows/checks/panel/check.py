@@ -13,8 +13,8 @@ from oddrows.checks.check import Check, Diagnosis, SuspectCells
 from oddrows.checks.named_cells import NamedCells
 from oddrows.checks.panel.column import (
     FEWEST_IN_GROUP,
-    ColumnInContext,
     ColumnResult,
+    PanelColumn,
     RowPlaces,
     SuspectValue,
 )
@@ -34,11 +34,11 @@ _RESULTS: WeakKeyDictionary[Table, tuple[Check, list[ColumnResult]]] = WeakKeyDi
 
 
 @dataclass(frozen=True, eq=False)
-class ContextCheck(Check):
+class PanelCheck(Check):
     layout: PanelLayout
     #: The hashes of the training groups, in order.
-    keys: Annotated[Floats, Shape("context groups"), Allow.EMPTY]
-    columns: tuple[ColumnInContext, ...]
+    keys: Annotated[Floats, Shape("panel groups"), Allow.EMPTY]
+    columns: tuple[PanelColumn, ...]
 
     @classmethod
     def fit_to(cls, layout: PanelLayout, cells: NamedCells) -> Self:
@@ -47,7 +47,7 @@ class ContextCheck(Check):
         numbers = [c for c in cells.encoder.columns if c.kind == Kind.NUMBER and not tells_time(c)]
         names = [column.name for column in numbers if column.name not in layout.names]
         columns = (
-            ColumnInContext.fit(name, _numbers(cells, name), places, len(keys), layout)
+            PanelColumn.fit(name, _numbers(cells, name), places, len(keys), layout)
             for name in names
         )
         return cls(layout, keys, tuple(filter(None, columns)))
@@ -89,7 +89,7 @@ class ContextCheck(Check):
         if by_level:
             sentences.append(f"Judged against their own level{groups}: {listed(by_level)}.")
         return sentences or [
-            f"No number could be results by {listed(self.layout.names)}: that takes a measurement "
+            f"No number could be judged by {listed(self.layout.names)}: that takes a measurement "
             f"that differs between groups of {FEWEST_IN_GROUP} rows, or that runs smoothly through "
             f"{2 * HALF_WINDOW + 1}."
         ]

@@ -59,7 +59,7 @@ class ColumnResult(NamedTuple):
     agrees: Bools
 
 
-class ColumnInContext(NamedTuple):
+class PanelColumn(NamedTuple):
     """On the error model's scale. The last group stands for any that was not seen."""
 
     name: str

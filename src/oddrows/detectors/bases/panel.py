@@ -10,7 +10,7 @@ from oddrows.arrays import Floats
 from oddrows.checks.check import Check
 from oddrows.checks.hashes import key_hashes
 from oddrows.checks.named_cells import NamedCells
-from oddrows.checks.panel.check import ContextCheck
+from oddrows.checks.panel.check import PanelCheck
 from oddrows.checks.panel.column import FEWEST_IN_GROUP
 from oddrows.checks.panel.layout import PanelLayout
 from oddrows.checks.panel.suggestion import suggest_layout
@@ -39,7 +39,7 @@ class GroupOffsets(NamedTuple):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class InContext(Detector):
+class PanelDetector(Detector):
     """A detector that also judges each number against its group and its neighbours in time.
 
     Parameters
@@ -65,7 +65,7 @@ class InContext(Detector):
         checks = super()._fit_checks(cells)
         by = [] if self.by is None else np.array(self.by, object).ravel().tolist()
         if by or self.time is not None:
-            return (*checks, ContextCheck.fit_to(PanelLayout.of(cells.table, by, self.time), cells))
+            return (*checks, PanelCheck.fit_to(PanelLayout.of(cells.table, by, self.time), cells))
         self.notes_ += suggest_layout(cells)
         return checks
 
@@ -85,7 +85,7 @@ class InContext(Detector):
         by = [
             name
             for check in self._checks
-            if isinstance(check, ContextCheck)
+            if isinstance(check, PanelCheck)
             for name in check.layout.by
         ]
         scored = [self._encoder.places[name] for name in by if name in self._encoder.places]
@@ -94,4 +94,4 @@ class InContext(Detector):
 
 def needs_neighbours(detector: Detector) -> bool:
     """Whether a row's score depends on other rows, so that a table must be scored whole."""
-    return isinstance(detector, InContext) and detector.time is not None
+    return isinstance(detector, PanelDetector) and detector.time is not None

@@ -151,3 +151,9 @@ def test_the_tails_of_a_long_clean_table_are_not_errors_for_their_group(gap, rng
     detector = oddrows.CellDetector(by="shop").fit(table)
     assert not detector.is_outlier_.any()
     assert any("own level" in line for line in detector.describe_columns()) == bool(gap)
+
+
+def test_it_is_said_when_the_groups_tell_nothing(rng):
+    table = {"shop": list("abcd") * 50, "sales": rng.normal(size=200)}
+    lines = oddrows.CellDetector(by="shop").fit(table).describe_columns()
+    assert lines[-1].startswith("No number could be judged by shop: ")
