@@ -10,7 +10,7 @@ import oddrows
 from oddrows.cli import main
 from oddrows.errors import InputError
 from oddrows.methods.grouping import group_quantiles
-from oddrows.methods.series import neighbourhood
+from oddrows.methods.series import rolling_medians
 
 
 def stores(n_stores=40, n_periods=120):
@@ -135,7 +135,7 @@ def test_options_that_cannot_work_are_refused(options, message):
 @given(st.lists(st.tuples(st.integers(0, 2), st.integers(-9, 9)), min_size=1, max_size=50))
 def test_medians_match_plain_loops(pairs):
     groups, values = np.array(sorted(pairs, key=lambda pair: pair[0])).T
-    medians = neighbourhood(values.astype(float), groups).medians
+    medians = rolling_medians(values.astype(float), groups).medians
     levels = group_quantiles(values.astype(float), groups, 3, 0.5)[0]
     for row, group in enumerate(groups):
         others = sorted(set(np.flatnonzero(groups == group)) - {row}, key=lambda k: abs(k - row))

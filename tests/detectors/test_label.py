@@ -10,8 +10,8 @@ from sklearn.datasets import load_iris, load_wine
 
 from oddrows import LabelDetector, load, save, scan
 from oddrows.methods.labels.class_densities import ClassDensities
-from oddrows.methods.labels.references import duplicated_rows
 from oddrows.methods.labels.residuals import medians_and_spreads
+from oddrows.methods.labels.training_rows import duplicated_rows
 
 
 def three_classes(rng, n_rows=600):

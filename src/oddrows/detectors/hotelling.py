@@ -20,7 +20,7 @@ from oddrows.methods.mixture.mcd import MOST_OFF_PLANE, concentrated_start, is_e
 from oddrows.methods.mixture.model import Mixture
 from oddrows.methods.mixture.pca import PrincipalComponents
 from oddrows.methods.mixture.robust import MixtureSettings, check_size, fit_mixture
-from oddrows.methods.sampling import thin_ties
+from oddrows.methods.points import thin_ties
 from oddrows.methods.scaling import Scaler, extremes
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Lengths, Range, Saved, require

@@ -23,7 +23,7 @@ from oddrows.methods.forest.extremes import Extremes
 from oddrows.methods.forest.measure import ClassScale
 from oddrows.methods.forest.rescaling import Ranks, Standardised
 from oddrows.methods.forest.squared_sums import SquaredProximities
-from oddrows.methods.forest.trees import Votes
+from oddrows.methods.forest.votes import Votes
 from oddrows.preprocess.columns import Kind
 from oddrows.preprocess.labels import NO_LABEL, UNSEEN_LABEL, match_classes
 from oddrows.preprocess.rows import Rows

@@ -57,7 +57,7 @@ class Evidence(NamedTuple):
         """Hold each row against the ordinary rows most like it. A method may supply `shares`."""
         found = compare(ordinary, values, new, None if shares is None else shares.argmax(1), n_jobs)
         return cls(
-            found.surprises if shares is None else shares,
+            found.squared_residuals if shares is None else shares,
             found.expected,
             ordinary.positions[found.similar],
             ordinary.values[found.similar],

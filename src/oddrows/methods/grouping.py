@@ -5,6 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
+from oddrows.methods.subsets import present
+
+# A group's spread is shrunk towards the pooled one, as if by this many rows.
+_PRIOR_ROWS = 8
+# Spreads come from this quantile of the absolute residuals, since the median would often be 0.
+_QUANTILE, _NORMAL_QUANTILE = 0.8, 1.2816
+_LEAST_SPREAD_SHARE = 0.01
 
 
 def factorise(values: Floats) -> tuple[Floats, Ints]:
@@ -50,3 +57,15 @@ def group_quantiles(
     middle = np.where(counts > 0, np.cumsum(counts) - counts + share * (counts - 1), -1)
     low, high = ordered[np.floor(middle).astype(int)], ordered[np.ceil(middle).astype(int)]
     return low + (high - low) * (middle % 1), counts
+
+
+def group_spreads(residuals: Floats, groups: Ints, n_groups: int) -> Floats:
+    """The usual size of each group's residuals, and last that of all groups together."""
+    sizes = np.abs(residuals)
+    known = present(sizes)
+    pooled = np.quantile(known, _QUANTILE) if len(known) else 0.0
+    own, counts = group_quantiles(sizes, groups, n_groups, _QUANTILE)
+    # A geometric mean, since one group may be a hundred times as steady as another.
+    weights = counts / (counts + _PRIOR_ROWS)
+    shrunk = np.fmax(own, _LEAST_SPREAD_SHARE * pooled) ** weights * pooled ** (1 - weights)
+    return np.append(shrunk, pooled) / _NORMAL_QUANTILE

@@ -1,16 +1,17 @@
-"""Rows as points: each distinct row once, and equal rows recognised."""
+"""Repeated rows: recognising them, and keeping them from counting too often."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from oddrows.arrays import Floats, Ints
+from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.rows import group_copies
 from oddrows.methods.ordered import find_sorted
 from oddrows.methods.sampling import row_hashes
 
 # Leaves room for every class code, and for the negative ones that stand for no class.
 _LABEL_RANGE = 2**31
+_RARE_SHARE, _FEWEST_RARE_ROWS = 0.02, 5
 
 
 def distinct_rows(rows: Floats) -> tuple[Floats, Ints]:
@@ -27,6 +28,11 @@ def merge_copies(rows: Floats, counts: Floats | None = None) -> tuple[Floats, Fl
     """The distinct rows, how many rows each stands for, and each row's place among them."""
     points, places = distinct_rows(rows)
     return points, np.bincount(places, counts).astype(np.float64), places
+
+
+def are_equal(first: Floats, second: Floats) -> Bools:
+    """Whether the rows along the last axis are equal, with NaN equal to NaN."""
+    return np.all((first == second) | (np.isnan(first) & np.isnan(second)), axis=-1)
 
 
 class RowLookup:
@@ -56,7 +62,28 @@ class RowLookup:
         starts, stops = (self._hashes.searchsorted(hashes, side) for side in ("left", "right"))
         for offset in range((stops - starts).max(initial=0)):
             candidates = np.minimum(starts + offset, stops - 1)
-            known = self._distinct[candidates]
-            is_equal = ((known == rows) | (np.isnan(known) & np.isnan(rows))).all(axis=1)
+            is_equal = are_equal(self._distinct[candidates], rows)
             places[is_equal] = candidates[is_equal]
         return places
+
+
+def thin_ties(scores: Floats) -> Floats:
+    """The scores without their surplus copies, if those are most of them; else `scores` itself.
+
+    No score is kept more often than the rarest 2% of rows have theirs. So many copies of one row
+    count once beside varied rows, while a few odd rows among nothing but copies stay a small share.
+    """
+    distinct, counts = np.unique(scores, return_counts=True)
+    ascending = np.sort(counts)
+    counts = counts.clip(max=ascending[ascending.cumsum().searchsorted(_rare_count(len(scores)))])
+    return np.repeat(distinct, counts) if 2 * counts.sum() < len(scores) else scores
+
+
+def is_almost_constant(counts: Floats) -> bool:
+    """Whether all but a few rows are copies of one, given the count of each distinct row."""
+    return bool(0 < counts.sum() - counts.max() < min(_rare_count(counts.sum()), counts.max() / 4))
+
+
+def _rare_count(n_rows: float) -> float:
+    """Fewer rows than this are exceptions to a table, and not a part of its shape."""
+    return min(max(_FEWEST_RARE_ROWS, _RARE_SHARE * n_rows), n_rows)

@@ -1,4 +1,4 @@
-"""Samples and folds drawn by a hash of each row's content, so that row order changes nothing."""
+"""Samples that are drawn by a hash of each row's content, so that row order changes nothing."""
 
 import secrets
 from functools import lru_cache
@@ -13,7 +13,6 @@ Hashes = NDArray[np.uint64]
 
 _GOLDEN_RATIO = 0x9E3779B97F4A7C15
 _MOST_RANKED_ROWS = 25_000
-_RARE_SHARE, _FEWEST_RARE_ROWS = 0.02, 5
 
 
 def fixed_seed(seed: int | None) -> int:
@@ -59,28 +58,6 @@ def sample_in_any_units(values: Floats, size: int, seed: int | None = 0) -> Ints
     pool = sample_rows(values, n_ranked, seed) if len(values) > n_ranked else np.arange(len(values))
     drawn = np.random.default_rng(seed).choice(len(pool), min(size, len(pool)), replace=False)
     return pool if size == n_ranked < len(values) else pool[_dictionary_order(values, pool)[drawn]]
-
-
-def thin_ties(scores: Floats) -> Floats:
-    """The scores without their surplus copies, if those are most of them; else `scores` itself.
-
-    No score is kept more often than the rarest 2% of rows have theirs. So a crowd of filler rows
-    beside varied ones counts once, while a few odd rows among nothing but copies stay few.
-    """
-    distinct, counts = np.unique(scores, return_counts=True)
-    ascending = np.sort(counts)
-    counts = counts.clip(max=ascending[ascending.cumsum().searchsorted(_rare_count(len(scores)))])
-    return np.repeat(distinct, counts) if 2 * counts.sum() < len(scores) else scores
-
-
-def is_almost_constant(counts: Floats) -> bool:
-    """Whether all but a few rows are copies of one, given the count of each distinct row."""
-    return bool(0 < counts.sum() - counts.max() < min(_rare_count(counts.sum()), counts.max() / 4))
-
-
-def _rare_count(n_rows: float) -> float:
-    """Fewer rows than this are exceptions to a table, and not a part of its shape."""
-    return min(max(_FEWEST_RARE_ROWS, _RARE_SHARE * n_rows), n_rows)
 
 
 def _dictionary_order(values: Floats, rows: Ints) -> Ints:

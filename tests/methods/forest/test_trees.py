@@ -18,7 +18,7 @@ from sklearn.tree import DecisionTreeClassifier
 from oddrows import InputError, ProximityDetector, forest_leaves, load, save
 from oddrows.forests.reading import double_thresholds
 from oddrows.methods.forest.extra_trees import grow_extra_trees
-from oddrows.methods.forest.trees import Votes
+from oddrows.methods.forest.votes import Votes
 
 XGBOOST = xgboost.XGBClassifier(n_estimators=4, n_jobs=1)
 LIGHTGBM = lightgbm.LGBMClassifier(n_estimators=4, n_jobs=1, verbose=-1, min_data_per_group=5)

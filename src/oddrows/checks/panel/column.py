@@ -10,9 +10,9 @@ from oddrows.methods.cells.faults import Fault, faults_from_prediction
 from oddrows.methods.cells.odds.error_model import ErrorModel
 from oddrows.methods.cells.prediction.regression import Prediction
 from oddrows.methods.cells.scales import Scales, spread_of
-from oddrows.methods.grouping import group_quantiles
+from oddrows.methods.grouping import group_quantiles, group_spreads
 from oddrows.methods.sampling import sample_rows
-from oddrows.methods.series import group_spreads, neighbourhood
+from oddrows.methods.series import rolling_medians
 from oddrows.schema import Allow, Range, Shape
 
 FEWEST_IN_GROUP, _FEWEST_ROWS, _FEWEST_VALUES = 5, 15, 8
@@ -175,5 +175,5 @@ def _around(scaled: Floats, places: RowPlaces, local_spreads: Floats | float = 0
     is_known = ~np.isnan(scaled[places.order])
     rows = places.order[is_known]
     medians, spreads, inflation = parts = np.full((3, len(scaled)), np.nan)
-    parts[:, rows] = neighbourhood(scaled[rows], places.series[is_known])
+    parts[:, rows] = rolling_medians(scaled[rows], places.series[is_known])
     return Prediction(medians, inflation * np.hypot(local_spreads, spreads))

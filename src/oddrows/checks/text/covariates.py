@@ -9,9 +9,8 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.checks.named_cells import NamedCells
-from oddrows.methods.grouping import group_quantiles
+from oddrows.methods.grouping import group_quantiles, group_spreads
 from oddrows.methods.sampling import sample_rows
-from oddrows.methods.series import group_spreads
 from oddrows.preprocess.columns import Kind
 from oddrows.schema import Allow, Range, Shape
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.methods.ordered import interpolated_quantile
-from oddrows.methods.sampling import thin_ties
+from oddrows.methods.points import thin_ties
 
 # Scores this close, relatively, are one tied group: rounding must not split equal rows.
 _TIE = 1e-10

@@ -17,7 +17,7 @@ from oddrows.methods.background import N_SIMILAR
 from oddrows.methods.forest.neighbourhoods import LeafNeighbourhoods
 from oddrows.methods.forest.trees import Trees
 from oddrows.methods.labels.model import TINY_CLASS
-from oddrows.methods.labels.references import with_every_class
+from oddrows.methods.labels.training_rows import with_every_class
 from oddrows.methods.points import RowLookup
 from oddrows.methods.sampling import sample_in_any_units
 from oddrows.preprocess.labels import NO_LABEL

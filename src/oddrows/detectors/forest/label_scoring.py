@@ -17,8 +17,12 @@ from oddrows.methods.background import N_SIMILAR
 from oddrows.methods.cells.model import CellModel
 from oddrows.methods.forest.neighbourhoods import Candidates, ForestNeighbours
 from oddrows.methods.labels.model import LEAST_THRESHOLD, LabelModel
-from oddrows.methods.labels.references import FEWEST_OF_A_CLASS, duplicated_rows, with_every_class
 from oddrows.methods.labels.residuals import N_NEIGHBOURS, ResidualScales
+from oddrows.methods.labels.training_rows import (
+    FEWEST_OF_A_CLASS,
+    duplicated_rows,
+    with_every_class,
+)
 from oddrows.methods.scaling import Scaler
 from oddrows.preprocess.columns import UNSEEN, Kind
 from oddrows.preprocess.features import FeatureMap

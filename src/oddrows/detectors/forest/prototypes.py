@@ -13,7 +13,7 @@ from oddrows.methods.forest.prototypes import prototype_groups
 from oddrows.methods.forest.proximity import proximity
 from oddrows.methods.forest.validation import checked_leaves
 from oddrows.methods.grouping import group_quantiles
-from oddrows.methods.labels.references import with_every_class
+from oddrows.methods.labels.training_rows import with_every_class
 from oddrows.methods.sampling import shuffled
 from oddrows.preprocess.columns import Column
 from oddrows.preprocess.encoder import Encoder

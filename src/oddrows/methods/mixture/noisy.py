@@ -19,7 +19,7 @@ from oddrows.methods.mixture.updates import (
     likeliest,
     rounding_variance,
 )
-from oddrows.methods.sampling import thin_ties
+from oddrows.methods.points import thin_ties
 from oddrows.methods.subsets import present_or_zero
 from oddrows.schema import Range, Shape, require
 

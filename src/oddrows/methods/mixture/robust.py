@@ -15,7 +15,8 @@ from oddrows.methods.mixture.limits import narrowing
 from oddrows.methods.mixture.model import Mixture
 from oddrows.methods.mixture.starts import cluster_centres, components_around
 from oddrows.methods.mixture.updates import VarianceFloor, likeliest, rounding_variance, variational
-from oddrows.methods.sampling import row_hashes, thin_ties
+from oddrows.methods.points import thin_ties
+from oddrows.methods.sampling import row_hashes
 from oddrows.methods.scaling import Scaler
 from oddrows.text import counted
 

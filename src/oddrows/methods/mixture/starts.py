@@ -9,7 +9,7 @@ from oddrows.methods.blockwise.blocks import Blocks
 from oddrows.methods.mixture.model import weighted_moments
 from oddrows.methods.mixture.updates import ComponentMoments
 from oddrows.methods.ordered import quantile, quantiles
-from oddrows.methods.sampling import thin_ties
+from oddrows.methods.points import thin_ties
 from oddrows.methods.subsets import present_or_zero
 
 _CANDIDATES_FOR_A_SEED = 4

@@ -16,7 +16,7 @@ from oddrows.arrays import Floats
 from oddrows.kernels.neighbours.exact import neighbour_means
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.neighbours.search import NeighbourLists, NeighbourSearch
-from oddrows.methods.sampling import is_almost_constant
+from oddrows.methods.points import is_almost_constant
 
 # Lists that ties have made this many times longer than k are found again, to keep memory linear.
 _LONGEST_KEPT = 16

@@ -9,8 +9,8 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
+from oddrows.methods.points import thin_ties
 from oddrows.methods.rarity.threshold import LEAST_THRESHOLD, MOST_RARE_SHARE, count_beyond_tail
-from oddrows.methods.sampling import thin_ties
 from oddrows.schema import Allow, Index, Range, Shape
 
 _FEWEST_IN_GROUP = 5

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats
+from oddrows.methods.points import is_almost_constant
 from oddrows.methods.rbf.density import NARROWEST, Bandwidth, GaussianKernel
 from oddrows.methods.rbf.weighted_points import WeightedPoints
-from oddrows.methods.sampling import is_almost_constant
 from oddrows.methods.scaling import bulk_radius, finest_step
 
 _GRID_SIZE = 30
