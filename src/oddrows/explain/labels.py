@@ -1,9 +1,10 @@
-"""The finding for a label that is probably wrong."""
+"""What the label check found, in words."""
 
 from collections.abc import Sequence
 
 from oddrows.arrays import Ints
 from oddrows.explain.findings import Finding
+from oddrows.methods.labels.model import LabelModel
 from oddrows.parsing.words import cell_text
 from oddrows.preprocess.labels import UNSEEN_LABEL
 
@@ -27,3 +28,28 @@ def label_finding(
         given = cell_text(classes[label])
         cause, reason = f"labelled {given}, but like {name}", f"labelled {given}, but {seems}"
     return Finding(row, "label", cause=cause, reason=reason, suggested=name)
+
+
+def label_notes(model: LabelModel, classes: Sequence[object]) -> list[str]:
+    """Notes on how far the labels can be judged, and on each pair flip."""
+    notes = [
+        f"About {rate:.0%} of the rows that look like {classes[true]} are labelled "
+        f"{classes[given]}, which suggests one cause."
+        for true, given, rate in model.pair_flips.listed()
+    ]
+    if model.is_overlapping and model.noise:
+        notes.append(
+            "The classes overlap, as they do for an outcome, so only the labels that are "
+            "plainly out of place are called wrong."
+        )
+    elif model.is_overlapping:
+        notes.append(
+            "The classes overlap, as they do for an outcome. A wrong label cannot be told "
+            "from an unlikely one, so no label is called wrong; only cells are checked."
+        )
+    elif not model.noise and not notes:
+        notes.append(
+            "The columns do not predict the labels better than chance, so no label is called "
+            "wrong; only cells are checked."
+        )
+    return notes

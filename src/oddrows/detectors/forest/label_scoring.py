@@ -12,6 +12,7 @@ from oddrows.detectors.bases.cell_model import CellModelDetector
 from oddrows.detectors.core.assessment import Assessment, Scored
 from oddrows.detectors.forest.given import GivenForestDetector
 from oddrows.detectors.forest.growth import FittedForest
+from oddrows.explain.labels import label_notes
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.background import N_SIMILAR
 from oddrows.methods.cells.model import CellModel
@@ -128,7 +129,7 @@ class LabelScorer(GivenForestDetector, CellModelDetector):
             self._label_model, self._sample_weights[labelled] = LabelModel.fit(
                 self._features.apply(known.values[labelled]), candidates, out_of_bag, counts
             )
-            self.notes_ += self._label_model.describe(self.classes_.tolist())
+            self.notes_ += label_notes(self._label_model, self.classes_.tolist())
 
         classes = corrected_labels(labels[sample], *self._judge_labels(rows, found, sample))
         self._fit_cell_models(rows, found.rows, classes)

@@ -120,30 +120,6 @@ class LabelModel(NamedTuple):
         prior = np.log(self.noise / (len(self.counts) - 1) / (1 - self.noise))
         return max(LEAST_THRESHOLD, float(prior) + self.in_sample_bias + _LEAST_MARGIN)
 
-    def describe(self, classes: list[object]) -> list[str]:
-        """Notes on how far the labels can be judged, and on each pair flip."""
-        notes = [
-            f"About {rate:.0%} of the rows that look like {classes[true]} are labelled "
-            f"{classes[given]}, which suggests one cause."
-            for true, given, rate in self.pair_flips.listed()
-        ]
-        if self.is_overlapping and self.noise:
-            notes.append(
-                "The classes overlap, as they do for an outcome, so only the labels that are "
-                "plainly out of place are called wrong."
-            )
-        elif self.is_overlapping:
-            notes.append(
-                "The classes overlap, as they do for an outcome. A wrong label cannot be told "
-                "from an unlikely one, so no label is called wrong; only cells are checked."
-            )
-        elif not self.noise and not notes:
-            notes.append(
-                "The columns do not predict the labels better than chance, so no label is called "
-                "wrong; only cells are checked."
-            )
-        return notes
-
     def judge(
         self, features: Floats, found: Candidates, labels: Ints, own: Ints, weights: Floats
     ) -> tuple[Floats, Ints]:
