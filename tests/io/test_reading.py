@@ -68,6 +68,10 @@ def typed(rows):
     return respelt(numbers, [DATE], date.fromisoformat)
 
 
+def japanese(rows):
+    return respelt(rows, [1], lambda cell: f"商品の名前 {cell.replace('é', 'e')}")
+
+
 SILENT_FORMS = {
     "tabs": lambda rows: as_csv(rows, delimiter="\t"),
     "pipes": lambda rows: as_csv(rows, delimiter="|"),
@@ -94,10 +98,12 @@ SILENT_FORMS = {
     "month names": lambda rows: as_csv(dated(rows, "%b %d, %Y")),
     "Excel": lambda rows: as_workbook(typed(rows)),
     "Excel text": lambda rows: as_workbook(grouped(rows, ".,")),
-    "utf-16": lambda rows: as_csv(rows, delimiter="\t").encode("utf-16"),
-    "utf-16-le": lambda rows: as_csv(rows).encode("utf-16-le"),
 }
 NOTED_FORMS = {
+    "utf-16": lambda rows: as_csv(rows, delimiter="\t").encode("utf-16"),
+    "utf-16-le": lambda rows: as_csv(rows).encode("utf-16-le"),
+    "Read as cp125": lambda rows: as_csv(rows).encode("cp1252"),
+    "cp932": lambda rows: as_csv(japanese(rows)).encode("shift_jis"),
     "Orders, 2024": lambda rows: as_csv([["Orders, 2024"], ["Rows", "120"], [], *rows]),
     "Details": lambda rows: as_csv([["Details", "", "", "", "Values", "", ""], *rows]),
     "2 blank lines": lambda rows: as_csv([*rows[:9], [], *rows[9:], []]),
@@ -178,7 +184,7 @@ def test_small_and_awkward_layouts(text, names, rows, saved):
     assert (" ".join(table.names), table.text_rows(range(len(table)))) == (names, rows)
 
 
-@pytest.mark.parametrize("text", ["€", "男", "Dië Dôlé-Voçmîté", "a\0", "\x1b[0m", "\x07"])
+@pytest.mark.parametrize("text", ["€", "男", "Dië Dôlé-Voçmîté", "a\0"])
 def test_odd_text_in_utf8_is_not_taken_for_another_encoding(text, saved):
     assert read_table(saved(f"name,x\nplain,1\n{text},2\n")).cell(1, "name") == text
 
@@ -291,7 +297,7 @@ def test_input_past_a_limit_is_refused(saved, monkeypatch):
         read_table(saved(content.getvalue()))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
 def test_batches_from_standard_input_are_the_whole_table(encoding, saved, monkeypatch):
     rows = [[i, f'two\n"lines" {i}' if i % 7 else "café", f"{i},5"] for i in range(5_000)]
     text = as_csv([["Title"], ["n", "text", "x"], *rows, ["Total", "", "1"]], delimiter=";")

@@ -13,18 +13,24 @@ from oddrows.io.signatures import unknown_format
 from oddrows.table.limits import LONGEST_ROW
 
 _SAMPLE_BYTES = 65_536
-_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _CONTROL = re.compile(rb"[\x00-\x08]")
 
 
 class Lines:
-    """Iterate for the blocks. Unless an encoding is given, the text must be Unicode."""
+    """Iterate for the blocks. The first one settles the encoding."""
 
     def __init__(self, stream: BufferedReader, encoding: str | None, block_bytes: int) -> None:
         self._stream = stream
+        self._is_given = encoding is not None
         self.encoding = encoding and codecs.lookup(encoding).name
         self._block_bytes = block_bytes
         self.had_bom = False
+
+    @property
+    def notes(self) -> list[str]:
+        if self._is_given or self.encoding == "utf-8":
+            return []
+        return [f"Read as {self.encoding} text. If letters look wrong, give --encoding."]
 
     def __iter__(self) -> Iterator[bytes]:
         rest, ends_with_cr = b"", None
@@ -53,17 +59,16 @@ class Lines:
 
     def _utf8_blocks(self) -> Iterator[bytes]:
         first = self._read_block()
-        self.encoding = self.encoding or _unicode_form(first)
+        self.encoding = self.encoding or _find_encoding(first)
         blocks = chain([first], iter(self._read_block, b""))
         try:
             yield from map(str.encode, codecs.iterdecode(blocks, self.encoding))
-        except UnicodeError:
+        except UnicodeError as error:
             if self.encoding == "utf-8" and _CONTROL.search(first, 0, _SAMPLE_BYTES):
                 raise unknown_format() from None
             raise InputError(
-                f'it is not all {self.encoding} text. Save it as UTF-8 ("CSV UTF-8" in Excel), or '
-                "give the table's --encoding: cp1252 for Western Europe and the Americas, cp1250, "
-                "cp1251, shift_jis, gbk, big5 and so on."
+                f"it is not all {self.encoding} text ({getattr(error, 'reason', error)}). "
+                "Give --encoding, or save it as UTF-8."
             ) from None
 
 
@@ -74,9 +79,16 @@ def check_row_length(n_bytes: int) -> None:
         )
 
 
-def _unicode_form(block: bytes) -> str:
-    """UTF-8 or UTF-16, say. No older encoding is guessed, since a table has too few words."""
-    found = chardet.detect(block, include_encodings=_UNICODE, no_match_encoding="utf-8")
+def _find_encoding(block: bytes) -> str:
+    # Offered Thai, Big5 or the code pages of DOS and old Macs, it takes a few Western letters or
+    # signs, such as é or £, for one of those.
+    found = chardet.detect(
+        block,
+        max_bytes=len(block) or 1,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        exclude_encodings=["cp874", "tis-620", "big5"],
+    )
     if not found["encoding"] and found["mime_type"] != "application/octet-stream":
         raise unknown_format(found["mime_type"])
-    return codecs.lookup(found["encoding"] or "utf-8").name.removesuffix("-sig")
+    name = codecs.lookup(found["encoding"] or "ascii").name
+    return "utf-8" if name in ("ascii", "utf-8-sig") else name

@@ -59,7 +59,7 @@ def read_delimited(lines: Lines, options: ReadOptions, is_tsv: bool) -> Iterator
             na_is_missing=is_from_r and not has_na_text,
             encoding=lines.encoding or "utf-8",
         )
-        notes = (*header.notes, *parser.notes)
+        notes = (*lines.notes, *header.notes, *parser.notes)
         names, has_names = tuple(frame.columns), header.names is not None
         fields = {name: j for j, name in enumerate(names)}
         table = Table(frame, names, has_names, notes, style=style, lines=row_lines, fields=fields)
