@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from oddrows.detectors.core.detector import Detector
 from oddrows.errors import InputError, OddrowsWarning
 from oddrows.persistence.model_file import fitted_detector
+from oddrows.redaction import redacted
 from oddrows.review.verdicts import read_reviews
 from oddrows.scanning.fixing import Fixed
 from oddrows.scanning.job import Job
@@ -17,7 +18,6 @@ from oddrows.scanning.local import ThisProcess
 from oddrows.scanning.scan import Scan
 from oddrows.table.inputs import is_dask_frame
 from oddrows.table.options import ReadOptions
-from oddrows.text import redacted
 
 if TYPE_CHECKING:
     from oddrows.cluster import Cluster

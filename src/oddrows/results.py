@@ -19,7 +19,7 @@ from oddrows.explain.causes import Tally
 from oddrows.explain.explanation import Explanation
 from oddrows.explain.findings import Finding, FindingKind, in_zone, reason_of, suggests_moment
 from oddrows.explain.headline import headline
-from oddrows.io.write.writing import with_index
+from oddrows.io.write.result_frames import with_index
 from oddrows.methods.ordered import stable_argsort
 from oddrows.monitoring.summary import FileSummary
 from oddrows.parsing.dates import zone_of

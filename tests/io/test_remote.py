@@ -22,7 +22,7 @@ from oddrows.cli import main
 from oddrows.cluster.workers import local_cluster
 from oddrows.errors import InputError
 from oddrows.io.read.reading import ReadOptions, read_table
-from oddrows.text import redacted
+from oddrows.redaction import redacted
 from tests.io.test_formats import written
 from tests.servers import PASSWORD
 

@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 
 import oddrows
 from oddrows.io.read.reading import read_table
-from oddrows.io.write.writing import TableWriter, to_native
+from oddrows.io.write.result_frames import to_native
+from oddrows.io.write.writing import TableWriter
 from oddrows.table.adapters import as_table
 from oddrows.table.options import ReadOptions
 

@@ -14,7 +14,8 @@ import pytest
 from oddrows.errors import InputError, TooLargeError
 from oddrows.io.atomic import atomic_path
 from oddrows.io.read.reading import ReadOptions, read_batches, read_table
-from oddrows.io.write.writing import TableWriter, check_output, to_native, with_results
+from oddrows.io.write.result_frames import to_native, with_results
+from oddrows.io.write.writing import TableWriter, check_output
 from oddrows.preprocess.encoder import Encoder
 from oddrows.table.adapters import as_table
 

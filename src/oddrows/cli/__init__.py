@@ -14,7 +14,8 @@ from collections.abc import Sequence
 
 from oddrows.cli.arguments import build_parser
 from oddrows.errors import InputError
-from oddrows.text import printable, redacted
+from oddrows.redaction import redacted
+from oddrows.text import printable
 
 _BAD_INPUT = 2
 _CRASHED = 3

@@ -15,7 +15,7 @@ from oddrows.cluster.output import staged
 from oddrows.cluster.scoring import Scoring, for_workers
 from oddrows.cluster.workers import Where, connect
 from oddrows.io.write.number_types import NumberTypes
-from oddrows.io.write.writing import to_native
+from oddrows.io.write.result_frames import to_native
 from oddrows.scanning.digest import MOST_WORST_ROWS
 from oddrows.scanning.scan import Scan
 from oddrows.scanning.scoring import Scorer

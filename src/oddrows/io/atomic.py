@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from oddrows.errors import InputError, first_line
-from oddrows.text import redacted
+from oddrows.redaction import redacted
 
 
 def check_destination(path: Path, inputs: Sequence[str | Path] = ()) -> None:

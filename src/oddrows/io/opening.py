@@ -23,9 +23,10 @@ from oddrows.forking import check_polars_usable
 from oddrows.io import storage
 from oddrows.io.signatures import PACKED_SUFFIXES, named_format, unknown_format
 from oddrows.io.storage import HeldFile
+from oddrows.redaction import redacted
 from oddrows.table import limits
 from oddrows.table.frames import POLARS_ERRORS
-from oddrows.text import listed, printable, redacted
+from oddrows.text import listed, printable
 
 if sys.version_info >= (3, 14):
     from compression import zstd

@@ -11,7 +11,8 @@ from typing import IO, Any
 
 from oddrows.errors import InputError, did_you_mean
 from oddrows.io.extras import missing_extra
-from oddrows.text import printable, redacted
+from oddrows.redaction import redacted
+from oddrows.text import printable
 
 _SCHEME = re.compile(r"([a-zA-Z][\w+.-]+)://")
 #: The extra that installs fsspec's package for each scheme. Any other scheme is a database's.

@@ -14,7 +14,7 @@ from oddrows.methods.subsets import present
 from oddrows.monitoring.column import ComparedColumn
 from oddrows.monitoring.history import RUN_LENGTH, History
 from oddrows.monitoring.shares import RowCounts
-from oddrows.preprocess.future import futures_of
+from oddrows.preprocess.time_columns import futures_of
 
 #: The chance that a file like the history fails, before any allowance for small effects.
 FALSE_ALARM_RATE = 0.01

@@ -16,7 +16,7 @@ from oddrows.parsing.formats import CellFormat
 from oddrows.preprocess.blanking import with_systematic_errors
 from oddrows.preprocess.columns import Column, Kind, digits_to_tell_apart
 from oddrows.preprocess.encoded import Encoded
-from oddrows.preprocess.future import YEARS_AHEAD, Future, futures_of, without_future
+from oddrows.preprocess.future import YEARS_AHEAD, Future, without_future
 from oddrows.preprocess.identifiers import may_name_things
 from oddrows.preprocess.left_out import (
     FREE_TEXT,
@@ -28,6 +28,7 @@ from oddrows.preprocess.left_out import (
     left_out_by_values,
     nothing_to_score,
 )
+from oddrows.preprocess.time_columns import futures_of
 from oddrows.schema import Shape, require
 from oddrows.table.table import Table
 from oddrows.text import counted, listed, quoted

@@ -21,10 +21,11 @@ from oddrows.parsing.words import (
     tidy,
     usual_spellings,
 )
-from oddrows.preprocess import cell_formats, cells, identifiers
+from oddrows.preprocess import cells, identifiers
 from oddrows.preprocess.cells import ParsedColumn
 from oddrows.preprocess.columns import Column, Kind, Notation
 from oddrows.preprocess.left_out import FREE_TEXT, IDENTIFIER, MANY_CATEGORIES, NESTED
+from oddrows.table import cell_formats
 from oddrows.table.far_dates import far_dates
 from oddrows.table.limits import MOST_CATEGORIES
 
@@ -32,7 +33,7 @@ from oddrows.table.limits import MOST_CATEGORIES
 _MOST_INVALID = 0.05
 _FEW_VALUES = 12
 _LEAST_IN_UNIT = 0.75
-_PREVIEW_ROWS = 50
+_PREVIEW_ROWS, _SAMPLED_ROWS = 50, 1_000
 _NOTATION_SIGNS: dict[Notation, re.Pattern[str]] = {
     "h:mm:ss": re.compile(":..[:.,]"),
     "h:mm": re.compile(":"),
@@ -71,7 +72,7 @@ def infer_column(
         cell_format = cell_format or CellFormat(".")
         read = cells.read_numbers(plain, cell_format)
         return _numbers(series, read, cell_format, keep_identifiers, "plain")
-    sample = cell_formats.sample_of(series)
+    sample = _sample_of(series)
     are_codes = is_dotted_code_name(name) and numbers.mixes_codes(sample)
     if sample.str.contains(r"\d").any() and not are_codes:
         cell_format = cell_format or cell_formats.column_format(series)
@@ -90,6 +91,12 @@ def infer_column(
                     read = cells.read_dates(series, tried)
                 return Column(name, Kind.DATE, cell_format=tried), read
     return _categories(series, keep_identifiers)
+
+
+def _sample_of(series: pl.Series) -> pl.Series:
+    """Cells from all along a column."""
+    present = series.drop_nulls()
+    return present if len(present) <= _SAMPLED_ROWS else present.sample(_SAMPLED_ROWS, seed=0)
 
 
 def _most_read_as(
@@ -156,7 +163,7 @@ def _numbers(
 ) -> Inferred:
     name = series.name
     # Only the sample is tried first, because numbers that are no dates are slow to rule out.
-    if identifiers.may_be_dates(name, read.values) and _are_dates(cell_formats.sample_of(series)):
+    if identifiers.may_be_dates(name, read.values) and _are_dates(_sample_of(series)):
         return Column(name, Kind.DATE), cells.read_dates(series, _DAY_FIRST)
     if not keep_identifiers and not np.isnan(read.values).all():
         is_whole = identifiers.are_whole(read.values)
@@ -189,12 +196,12 @@ def _are_bare(series: pl.Series) -> bool:
     """Whether numbers are written without the unit, currency or colon of a measurement."""
     if series.dtype != pl.String:
         return series.dtype.is_numeric()
-    sample = cell_formats.sample_of(series)
+    sample = _sample_of(series)
     return sample.str.contains(numbers.BARE).sum() > sample.str.contains("[0-9]").sum() / 2
 
 
 def _is_zero_padded(series: pl.Series) -> bool:
-    sample = cell_formats.sample_of(series)
+    sample = _sample_of(series)
     return sample.dtype == pl.String and sample.str.contains(r"^\s*0[0-9]{2,}\s*$").sum() > 1
 
 
@@ -248,6 +255,6 @@ def _too_many(text: pl.Series, n_distinct: int, keep_identifiers: bool) -> str:
         return IDENTIFIER
     if n_distinct > MOST_CATEGORIES and not _mostly_differ(n_distinct, len(text)):
         return MANY_CATEGORIES
-    sample = cell_formats.sample_of(text).str.strip_chars()
+    sample = _sample_of(text).str.strip_chars()
     sample = sample.filter(~sample.str.to_lowercase().is_in(list(MISSING)))
     return IDENTIFIER if sample.str.contains(r"^\S*\d\S*$").all() else FREE_TEXT

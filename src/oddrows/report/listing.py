@@ -9,7 +9,7 @@ from pathlib import PurePath
 import numpy as np
 
 from oddrows.arrays import Ints
-from oddrows.io.write.writing import result_names
+from oddrows.io.write.result_frames import result_names
 from oddrows.report.columns import ListedColumn, held_cells, list_columns
 from oddrows.report.comparison import Comparer
 from oddrows.report.overview import KINDS, Overview

@@ -9,7 +9,7 @@ import polars as pl
 
 from oddrows.io.patch.arrow import with_arrow_column
 from oddrows.io.patch.change import Change
-from oddrows.io.write.writing import to_native
+from oddrows.io.write.result_frames import to_native
 from oddrows.parsing.words import cell_text
 from oddrows.table.inputs import is_pandas
 from oddrows.table.table import Table

@@ -19,7 +19,8 @@ from oddrows.io.patch.files import keeps_format, patch_file
 from oddrows.io.read.reading import read_table
 from oddrows.io.read.sources import input_paths, is_one_file, read_whole
 from oddrows.io.storage import HeldFile, short_name
-from oddrows.io.write.writing import TableWriter, native_like, with_index
+from oddrows.io.write.result_frames import native_like, with_index
+from oddrows.io.write.writing import TableWriter
 from oddrows.review.changes import accepted_changes
 from oddrows.review.mending import native_with_changes, with_changes
 from oddrows.review.verdicts import paths_of, read_reviews

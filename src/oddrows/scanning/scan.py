@@ -9,14 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from oddrows.explain.explanation import Explanation
-from oddrows.io.write.writing import (
-    TableWriter,
-    check_output,
-    native_like,
-    to_native,
-    with_index,
-    with_results,
-)
+from oddrows.io.write.result_frames import native_like, to_native, with_index, with_results
+from oddrows.io.write.writing import TableWriter, check_output
 from oddrows.results import Results
 from oddrows.scanning.finding_frames import causes_frame, findings_frame
 from oddrows.scanning.output_columns import output_columns

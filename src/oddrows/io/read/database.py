@@ -10,10 +10,11 @@ from typing import Any
 from oddrows.errors import InputError, first_line
 from oddrows.io.extras import missing_extra, optional_module
 from oddrows.io.read.records import typed_table
+from oddrows.redaction import redacted
 from oddrows.table.frames import from_rows
 from oddrows.table.limits import check_width
 from oddrows.table.table import Table
-from oddrows.text import listed, printable, redacted
+from oddrows.text import listed, printable
 
 _BATCH_CELLS = 500_000
 _TABLES = (

@@ -17,8 +17,8 @@ from oddrows.io.read.decoding import Lines
 from oddrows.io.read.delimited import read_delimited
 from oddrows.io.read.footer import FOOTER_ROWS, without_footer, without_repeated_header
 from oddrows.io.signatures import format_of, named_format, suffix_of
-from oddrows.preprocess.cell_formats import with_formats
 from oddrows.table import limits
+from oddrows.table.cell_formats import with_formats
 from oddrows.table.limits import LONGEST_CELL, check_width
 from oddrows.table.options import ReadOptions
 from oddrows.table.table import Table

@@ -12,7 +12,7 @@ from oddrows.monitoring.problems.effect_sizes import (
     rise_matters,
 )
 from oddrows.monitoring.problems.problem import Problem
-from oddrows.preprocess.future import may_differ_by_file
+from oddrows.preprocess.time_columns import may_differ_by_file
 
 
 def new_category_problem(column: ComparedColumn, comparison: FileComparison) -> Problem | None:

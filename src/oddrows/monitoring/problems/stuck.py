@@ -12,7 +12,7 @@ from oddrows.monitoring.problems.effect_sizes import (
 )
 from oddrows.monitoring.problems.problem import Problem
 from oddrows.preprocess.columns import UNSEEN, Kind
-from oddrows.preprocess.future import may_differ_by_file
+from oddrows.preprocess.time_columns import may_differ_by_file
 
 _FEWEST_STUCK = 5
 _NEARLY_ALL = 0.95

@@ -18,7 +18,7 @@ from oddrows.io.read.header import HEAD_ROWS, Merge, find_header
 from oddrows.io.read.workbook.archive import check_size
 from oddrows.io.read.workbook.display import ods_displays, xls_display, xlsx_display
 from oddrows.parsing.words import cell_text, distinct_names
-from oddrows.preprocess.cell_formats import with_formats
+from oddrows.table.cell_formats import with_formats
 from oddrows.table.frames import from_objects
 from oddrows.table.options import ReadOptions
 from oddrows.table.table import FileStyle, Table

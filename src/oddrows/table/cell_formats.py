@@ -13,9 +13,8 @@ from oddrows.table.options import ReadOptions
 from oddrows.table.table import Table
 from oddrows.text import quoted
 
-_SAMPLE = 1_000
-_SAMPLED_CELLS = 50_000
-_FEWEST_SAMPLED = 30
+# A sample has this many cells, unless that would give it too few rows or too many.
+_SAMPLED_CELLS, _FEWEST_SAMPLED, _MOST_SAMPLED = 50_000, 30, 1_000
 
 
 class _MarkCounts(NamedTuple):
@@ -31,12 +30,6 @@ class _MarkCounts(NamedTuple):
         if is_slip(self.points + self.commas, self.unclear_points + self.unclear_commas):
             return None
         return "," if self.commas > self.points else "."
-
-
-def sample_of(series: pl.Series) -> pl.Series:
-    """Cells from all along a column."""
-    present = series.drop_nulls()
-    return present if len(present) <= _SAMPLE else present.sample(_SAMPLE, seed=0)
 
 
 def column_format(text: pl.Series) -> CellFormat:
@@ -117,7 +110,7 @@ def _refuse_unclear(text: pl.DataFrame, shown: dict[str, _MarkCounts], separator
 
 
 def _sampled_rows(text: pl.DataFrame) -> pl.DataFrame:
-    size = max(_FEWEST_SAMPLED, min(_SAMPLE, _SAMPLED_CELLS // max(text.width, 1)))
+    size = max(_FEWEST_SAMPLED, min(_MOST_SAMPLED, _SAMPLED_CELLS // max(text.width, 1)))
     return text if len(text) <= size else text.sample(size, seed=0)
 
 
