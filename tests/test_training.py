@@ -7,7 +7,7 @@ from oddrows.methods.rarity.measures import MEASURES
 from oddrows.methods.rarity.network import INPUT_MEASURES, Network
 from training import descent
 from training.__main__ import GROUPS
-from training.examples import made_up_examples, marked_examples
+from training.examples import labelled_examples, made_up_examples
 from training.made_up import FAULTS
 
 
@@ -45,7 +45,7 @@ def test_a_short_training_finds_faults_and_a_model_file_keeps_its_weights(
     X, y = rng.normal(size=(300, 3)).round(), np.arange(300) < 9
     X[y, 0] += 20.5
     np.savez(tmp_path / "table.npz", X=X, y=y)
-    tables = marked_examples(tmp_path / "table.npz")
+    tables = labelled_examples(tmp_path / "table.npz")
     assert [table.protocol for table in tables] == ["dirty", "clean", "categories"]
     tables += [table for seed in range(len(FAULTS)) for table in made_up_examples(seed)]
     monkeypatch.setattr(descent, "N_STEPS", 60)

@@ -29,7 +29,7 @@ GROUPS = {
 
 
 def cross_validate(data: Path, without: Collection[str], checks: list) -> tuple[np.ndarray, float]:
-    """`unlabelled.FIGURES` for each marked table; and the share of `checks` whose faults lead."""
+    """`unlabelled.FIGURES` for each labelled table; and the share of `checks` whose faults lead."""
     networks, figures = fold_networks(data, without), []
     for table in all_examples(data):
         if table.protocol in ("dirty", "clean"):

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 import numpy as np
+from scipy.special import softmax
 
 from oddrows.methods.rarity.network import INPUT_MEASURES, N_ABSOLUTE, Network
 from oddrows.methods.rarity.threshold import CLEARANCE
@@ -21,15 +22,13 @@ RISING = (
 LEAST_SLOPE = 0.02
 # These grow with a table's width, and so mean something only beside other rows'.
 ONLY_RELATIVE = ("distance", "boundary_mass")
-# A training row across a gap this wide is rare, whatever its mark.
-PLAIN_GAP = 0.6
+# A training row across a gap this wide is rare, whatever its label.
+WIDE_GAP = 0.6
 
 
-def fit_network(
-    tables: Sequence[Examples], without: Collection[str] = (), seed: int = 0
-) -> Network:
+def fit_network(tables: Sequence[Examples], without: Collection[str] = ()) -> Network:
     """Fit to these tables, with no weight on the measures `without`."""
-    rng, n_inputs = np.random.default_rng(seed), len(INPUT_MEASURES)
+    rng, n_inputs = np.random.default_rng(0), len(INPUT_MEASURES)
     unused, rising = np.isin(INPUT_MEASURES, without), np.isin(INPUT_MEASURES, RISING)
     unused[:N_ABSOLUTE] |= np.isin(INPUT_MEASURES[:N_ABSOLUTE], ONLY_RELATIVE)
     # Half of the units are convex and half concave. With these signs taken out, weights that are
@@ -64,12 +63,10 @@ def gradient(
     A made-up fault must beat its negatives by `CLEARANCE` more, and is never given up on.
     """
     units = np.maximum(inputs @ (weights.hidden * signs) + weights.biases, 0)
-    scores = (inputs @ weights.linear + units @ (weights.output * signs)).reshape(
-        -1, 1 + N_NEGATIVES
-    )
+    scores = inputs @ weights.linear + units @ (weights.output * signs)
+    scores = scores.reshape(-1, 1 + N_NEGATIVES)
     scores[:, 0] -= CLEARANCE * is_made_up
-    errors = np.exp(scores - scores.max(axis=1, keepdims=True))
-    errors /= errors.sum(axis=1, keepdims=True)
+    errors = softmax(scores, axis=1)
     emphasis = np.where(is_made_up, 1, (errors[:, 0] * (1 + N_NEGATIVES)) ** Q)
     errors[:, 0] -= 1
     errors = (errors * emphasis[:, None] / len(scores)).ravel()
@@ -92,17 +89,17 @@ class _Batches:
         self._sizes = sizes.reshape(-1, 2)[:, side]
         self._starts = (sizes.cumsum() - sizes).reshape(-1, 2)[:, side]
         weights = np.array([table.weight for table in tables])
-        self._chances = weights / weights.sum()
+        self._probabilities = weights / weights.sum()
         self._is_made_up = np.array([table.protocol == "made up" for table in tables])
 
     def draw(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        chosen = rng.choice(len(self._chances), BATCH, p=self._chances)
+        chosen = rng.choice(len(self._probabilities), BATCH, p=self._probabilities)
         within = (rng.random((BATCH, 1 + N_NEGATIVES)) * self._sizes[chosen]).astype(np.int64)
         rows = (self._starts[chosen] + within).ravel()
         return self._inputs.take(rows, axis=0), self._is_made_up[chosen]
 
 
 def _negatives(table: Examples) -> np.ndarray:
-    is_plain = table.inputs[:, INPUT_MEASURES.index("gap")] > PLAIN_GAP
-    negatives = ~table.is_outlier & ~(is_plain & (table.protocol != "clean"))
+    is_across_gap = table.inputs[:, INPUT_MEASURES.index("gap")] > WIDE_GAP
+    negatives = ~table.is_outlier & ~(is_across_gap & (table.protocol != "clean"))
     return negatives if negatives.any() else ~table.is_outlier

@@ -31,7 +31,7 @@ class Examples(NamedTuple):
     weight: float
 
 
-def marked_examples(path: Path) -> list[Examples]:
+def labelled_examples(path: Path) -> list[Examples]:
     """Both protocols; and the dirty one again, with any columns of few values as categories."""
     X, truth, fold = unlabelled.marked_table(path)
     known, none = unlabelled.clean_half(truth), np.zeros(X.shape[1], bool)

@@ -9,7 +9,7 @@ from joblib import Parallel, delayed
 from benchmarks import unlabelled
 from oddrows.methods.rarity.network import Network
 from training.descent import fit_network
-from training.examples import Examples, made_up_examples, marked_examples
+from training.examples import Examples, labelled_examples, made_up_examples
 from training.made_up import FAULTS
 
 N_MADE_UP = 100 * len(FAULTS)
@@ -17,7 +17,7 @@ N_MADE_UP = 100 * len(FAULTS)
 
 @cache
 def all_examples(data: Path) -> list[Examples]:
-    jobs = [delayed(marked_examples)(path) for path in unlabelled.table_paths(data)]
+    jobs = [delayed(labelled_examples)(path) for path in unlabelled.table_paths(data)]
     jobs += [delayed(made_up_examples)(seed) for seed in range(N_MADE_UP)]
     return [examples for table in Parallel(n_jobs=-1)(jobs) for examples in table]
 

@@ -1,7 +1,7 @@
-"""Made-up tables with one plain fault each.
+"""Made-up tables with one obvious fault each.
 
-The marked tables have no categories, and their outliers are seldom plain. These teach the network
-what a rare category or pair is worth, and to put a plainly odd row well clear of all others.
+The labelled tables have no categories, and their outliers are seldom obvious. These teach the
+network what a rare category or pair is worth, and to put such a row well clear of all others.
 """
 
 from collections.abc import Callable
@@ -38,7 +38,7 @@ def _ordinary_numbers(rng: Generator, n_rows: int, width: int) -> list[np.ndarra
     draws = (
         lambda z: z,
         lambda z: z + 6 * rng.integers(3, size=n_rows),
-        lambda z: np.tanh(z),
+        np.tanh,
         lambda z: np.exp(rng.uniform(0.3, 1.2) * z),
         lambda z: rng.poisson(_log_uniform(rng, 0.5, 20) * np.exp(0.3 * z)),
         lambda z: z > rng.uniform(0, 2.4),
@@ -138,7 +138,7 @@ def _unlike_its_category(rng, odd):
     return [levels[codes] * np.exp(noise) * np.where(odd, rng.uniform(3, 10), 1)], [codes]
 
 
-#: Each fault, with the fewest rows, and the most unrelated columns, among which it is plain.
+#: Each fault, with the fewest rows, and the most unrelated columns, among which it is obvious.
 FAULTS: list[tuple[Fault, int, int]] = [
     (_far_cell, 5, 300),
     (_past_a_short_tail, 200, 40),

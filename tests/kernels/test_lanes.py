@@ -16,7 +16,7 @@ def every_operation(table, results):
     lanes.store(results, 2, lanes.maximum(x, y) - lanes.minimum(x, 0))
     lanes.store(results, 3, lanes.one_if_at_most(x, y) + lanes.filled(x, 3))
     lanes.store(results, 4, lanes.replace_where_above(lanes.minimum(x, 0), 0, 7, y, 0))
-    return lanes.at_most(x, y), lanes.count_lanes(lanes.at_most(x, y))
+    return lanes.at_most(x, y), lanes.count_bits(lanes.at_most(x, y))
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

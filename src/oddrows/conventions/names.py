@@ -3,13 +3,13 @@
 import re
 from functools import lru_cache
 
-# A name's last word. The first kind is never a measurement; the second may be one.
+# A name that ends in a code word is never a measurement. One that ends in a serial word may be.
 _CODE_WORD = re.compile(
     r"(order|user|customer|row|parcel|u|uu|gu)?id|identifier|sku|zip|(zip|post|id)?code|phone|isbn|ean"
     r"|(st|state|county)?fips|icd\d*|apn|ssn|iban|imei|upc|gtin|barcode"
 )
 _SERIAL_WORD = re.compile(r"no|nr|num|number|#|key|ref|serial|index|idx|row|[cepstu]id|parcel|pin")
-# Such as unitid, but no ordinary word.
+# A word with id joined on, such as unitid, but not an ordinary one, such as paid.
 _JOINED_ID = re.compile(
     r"(?!.*(paid|caid|acid|fluid|liquid|solid|lipid|covid|roid|grid|brid|valid|humid|rapid|(max|min|high|low|top)bid)$)"
     r"\w{3,}id"
@@ -20,7 +20,7 @@ _NUMBERED = re.compile(
     r"(parcel|account|acct|phone|card|policy|serial|tracking|permit|licen[cs]e) ?(no|nr|num|number)"
 )
 _DOTTED_CODE_WORD = re.compile(r"version|ver|release|code|icd\d*|diag(nosis)?\d*|dx|section|clause")
-# The first kind tells of a moment anywhere in a name, and the second only as its last word.
+# Words for a moment in time. The first count anywhere in a name, and the second only at its end.
 _TIME_WORD = re.compile(r"date.*|.*(date|datum|stamp)|time|ts|epoch|unix.*|created|updated")
 _LAST_TIME_WORD = re.compile(
     r".*day|at|daykey|([acm]|event|start|end|stop|begin|finish|creat(e|ion)|update|modif.*|local"

@@ -1,15 +1,10 @@
-"""Units that get mixed up, and the words in a column's name that speak for them."""
+"""Units that get mixed up, by the words in a column's name that suggest them."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
-
-CM_PER_INCH = 2.54
-POUNDS_PER_KG = 1 / 0.45359237
-KM_PER_MILE = 1.609344
-FEET_PER_METRE = 1 / 0.3048
 
 
 class Conversion(NamedTuple):
@@ -30,8 +25,8 @@ _LENGTH = (
 )
 _BY_WORD = {
     _LENGTH: [
-        Conversion("centimetres", "inches", CM_PER_INCH),
-        Conversion("feet", "metres", FEET_PER_METRE),
+        Conversion("centimetres", "inches", 2.54),
+        Conversion("feet", "metres", 1 / 0.3048),
         Conversion("millimetres", "centimetres", 10.0),
         Conversion("inches", "feet", 12.0),
         Conversion("millimetres", "inches", 25.4),
@@ -39,13 +34,13 @@ _BY_WORD = {
         Conversion("inches", "metres", 1 / 0.0254),
     ],
     r"\w*weight|mass|wt|kgs?|lbs?|pounds?": [
-        Conversion("pounds", "kilograms", POUNDS_PER_KG),
+        Conversion("pounds", "kilograms", 1 / 0.45359237),
         Conversion("ounces", "pounds", 16.0),
         Conversion("grams", "ounces", 28.349523125),
         Conversion("grams", "pounds", 453.59237),
     ],
     r"dist(ance)?|speed|km|miles?|mileage|odometer|mph|kph": [
-        Conversion("kilometres", "miles", KM_PER_MILE),
+        Conversion("kilometres", "miles", 1.609344),
         Conversion("kilometres an hour", "metres a second", 3.6),
     ],
     r"duration|elapsed|(second|minute|hour|sec|min|hr)s?": [
@@ -63,7 +58,7 @@ CONVERSIONS = [way for named in _BY_WORD.values() for one in named for way in (o
 
 
 def conversions_named(words: Sequence[str]) -> list[Conversion]:
-    """Those, both ways, that the lower-case words of a column's name speak for.
+    """The conversions, both ways, that the lower-case words of a column's name suggest.
 
     Almost any ratio is near that of some pair of units, so the values alone cannot tell.
 

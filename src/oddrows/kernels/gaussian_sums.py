@@ -6,8 +6,6 @@ places lie at infinity and weigh nothing. Distances come from differences, never
 an offset or a very far row costs no digits.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from oddrows.arrays import Floats, Ints

@@ -4,8 +4,6 @@ Rows go through in tiles that stay in the cache. Inner loops run along a tile an
 from four inputs, so matrices are padded with zeros to a multiple of four.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
@@ -118,7 +116,7 @@ def complete_points(
     is recorded for each row, and it is added to `moments`, weighted by the row's membership.
     """
     width, n = points.shape
-    cells, pull, block = np.empty(width, np.int64), np.empty(width), np.empty((width, width))
+    cells, gradient, block = np.empty(width, np.int64), np.empty(width), np.empty((width, width))
     for r in range(n):
         count = 0
         for j in range(width):
@@ -129,13 +127,13 @@ def complete_points(
             total = 0.0
             for j in range(width):
                 total += precision[cells[a], j] * (points[j, r] - mean[j])
-            pull[a] = total
+            gradient[a] = total
             for b in range(count):
                 block[a, b] = precision[cells[a], cells[b]]
         log_determinants[r] = -_invert(block, count)
         for a in range(count):
             for b in range(count):
-                points[cells[a], r] -= block[a, b] * pull[b]
+                points[cells[a], r] -= block[a, b] * gradient[b]
                 moments[cells[a], cells[b]] += memberships[r] * block[a, b]
 
 

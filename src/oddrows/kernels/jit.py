@@ -5,8 +5,6 @@ serial, release the GIL and check no bounds. Numba is imported, and a kernel com
 the cache, at its first call, so a run pays only for what it uses.
 """
 
-from __future__ import annotations
-
 import inspect
 import logging
 import pickle
@@ -16,6 +14,10 @@ from collections.abc import Callable
 from functools import cache, partial, update_wrapper
 from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar, overload
+
+import numpy as np
+
+from oddrows.arrays import Floats
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -112,3 +114,8 @@ def _announce_compiling() -> None:
             pass
 
     event.register("numba:compile", Announcer())
+
+
+def as_input(values: Any) -> Floats:
+    """Float64, C-ordered and writable, since any other kind of array would compile again."""
+    return np.require(values, np.float64, ["C", "W"])

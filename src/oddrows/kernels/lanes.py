@@ -9,8 +9,6 @@ Numba's low-level extension API promises less stability than the rest, so pyproj
 Numba and llvmlite, and tests/kernels/test_lanes.py runs every operation here.
 """
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Callable
@@ -176,9 +174,9 @@ def root(_: Any, values: Any) -> Any:
 
 
 @subroutine(forceinline=True)
-def count_lanes(bits: int) -> int:
-    count = 0
-    while bits:  # compiles to one instruction
-        bits &= bits - 1
+def count_bits(bits: int) -> int:
+    count, word = 0, np.uint64(bits)
+    while word:  # the compiler turns this loop into one instruction
+        word &= word - np.uint64(1)
         count += 1
     return count

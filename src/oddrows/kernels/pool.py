@@ -5,8 +5,6 @@ aborts when two threads call it. Blocks never depend on the number of threads, a
 in block order, so neither do sums.
 """
 
-from __future__ import annotations
-
 import os
 import threading
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """The background rows most like a row."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from oddrows.arrays import Bools, Floats32, Ints
@@ -13,7 +11,7 @@ _GROUPS = 32
 
 @subroutine
 def _cell_distance(theirs: np.float32, value: np.float32, is_category: bool) -> np.float32:
-    """One wild cell cannot steer a sum of these.
+    """A distance that no single extreme cell can dominate.
 
     A gap counts in full up to 2 scale units and by a twentieth beyond. If `theirs` is missing,
     that counts as a gap of 2, like a different category.

@@ -1,13 +1,11 @@
 """Sequential minimal optimisation of the SVDD dual, on a working set that fits in a matrix."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.kernels.jit import kernel
 
-# Stands in for the distance between two points that the kernel cannot tell between.
+# Stands in for the distance between two points that the kernel cannot tell apart.
 _TINY = 1e-300
 
 

@@ -1,7 +1,5 @@
 """Elementary functions that the compiler can vectorise, as it cannot those of `math`."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from oddrows.kernels.jit import subroutine

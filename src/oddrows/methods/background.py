@@ -6,7 +6,7 @@ that a reason quotes.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated
 
@@ -23,13 +23,14 @@ N_SIMILAR = 10
 
 # A filled cell follows the row's other cells linearly only in tables up to this wide.
 _MOST_REGRESSED_COLUMNS = 64
-# Past this many scale units a gap tells nothing more, and would drown float32 sums.
+# Past this many scale units a gap tells nothing more, and would swamp float32 sums.
 _FARTHEST = 1e3
-_LAST_RESORT = np.float32(1e4)
+_MISSING_PENALTY = np.float32(1e4)
 # Picking the nearest takes about as long as comparing so many columns.
 _SELECTING = 12
-_WILD = 6
-# With fewer, one wild value could be copied into the empty cells around it.
+# A row with a cell this many scale units out is kept out of the linear fit.
+_EXTREME = 6
+# With fewer, one extreme value could be copied into the empty cells around it.
 _FEWEST_TO_GUESS_FROM = 3
 
 
@@ -58,9 +59,7 @@ class BackgroundSample:
         return cls(sample, positions, categorical, np.nan_to_num(fallback))
 
     def subset(self, keep: Bools) -> BackgroundSample:
-        return BackgroundSample(
-            self.values[keep], self.positions[keep], self.categorical, self.fallback
-        )
+        return replace(self, values=self.values[keep], positions=self.positions[keep])
 
     def similar(
         self, values: Floats, count: int, n_jobs: int | None, left_out: Ints | None = None
@@ -98,9 +97,11 @@ class BackgroundSample:
         def fill_block(start: int, stop: int) -> None:
             rows = incomplete[start:stop]
             similar = self.similar(values[rows], N_SIMILAR, n_jobs=1)
-            theirs = self.values[similar]
-            is_backed = (~np.isnan(theirs)).sum(axis=1) >= _FEWEST_TO_GUESS_FROM
-            guesses = np.where(is_backed, typical_values(theirs, self.categorical), self.fallback)
+            their_values = self.values[similar]
+            has_enough = (~np.isnan(their_values)).sum(axis=1) >= _FEWEST_TO_GUESS_FROM
+            guesses = np.where(
+                has_enough, typical_values(their_values, self.categorical), self.fallback
+            )
             if self._precision is not None:
                 guesses = self._follow_trend(guesses, values[rows], similar)
             filled[rows] = np.where(missing[rows], guesses, values[rows])
@@ -122,36 +123,38 @@ class BackgroundSample:
         Otherwise a guess for one of two near-copies of a column would itself look like a fault.
         """
         numeric, precision = ~self.categorical, np.asarray(self._precision)
-        sound = self._sound[similar][:, :, None]
-        sums = np.where(sound, self.values[similar], 0).sum(axis=1)
-        guesses = np.divide(sums, sound.sum(axis=1), typical.copy(), where=sound.any(1) & numeric)
+        ordinary = self._is_ordinary[similar][:, :, None]
+        sums = np.where(ordinary, self.values[similar], 0).sum(axis=1)
+        guesses = np.divide(
+            sums, ordinary.sum(axis=1), typical.copy(), where=ordinary.any(1) & numeric
+        )
         gaps = (self._scaled(values, np.float64) - self._scaled(guesses, np.float64))[:, numeric]
         unknown = np.isnan(gaps)
-        pull = np.einsum("ij,jk->ik", np.where(unknown, 0, gaps), precision)
-        shifts = np.zeros_like(pull)
+        gradient = np.einsum("ij,jk->ik", np.where(unknown, 0, gaps), precision)
+        shifts = np.zeros_like(gradient)
         counts = unknown.sum(axis=1)
         for count in np.unique(counts[counts > 0]):
             rows = np.flatnonzero(counts == count)[:, None]
             cells = np.nonzero(unknown[rows[:, 0]])[1].reshape(-1, count)
             coupling = precision[cells[:, :, None], cells[:, None, :]]
-            shifts[rows, cells] = -np.linalg.solve(coupling, pull[rows, cells, None])[..., 0]
+            shifts[rows, cells] = -np.linalg.solve(coupling, gradient[rows, cells, None])[..., 0]
         guesses[:, numeric] += shifts * self._scaler.scale[numeric]
         known = np.vstack([self.values, self.fallback])
         return guesses.clip(np.fmin.reduce(known), np.fmax.reduce(known))
 
     @cached_property
-    def _sound(self) -> Bools:
-        """The background rows that have every number, and no wild one."""
-        return (np.abs(self._scaled(self.values)[:, ~self.categorical]) < _WILD).all(axis=1)
+    def _is_ordinary(self) -> Bools:
+        """The background rows that have every number, and no extreme one."""
+        return (np.abs(self._scaled(self.values)[:, ~self.categorical]) < _EXTREME).all(axis=1)
 
     @cached_property
     def _precision(self) -> Floats | None:
         """The inverse covariance of the numeric columns, where it can be estimated well."""
-        sound = self._scaled(self.values, np.float64)[self._sound][:, ~self.categorical]
-        n_rows, width = sound.shape
+        ordinary = self._scaled(self.values, np.float64)[self._is_ordinary][:, ~self.categorical]
+        n_rows, width = ordinary.shape
         if not 2 <= width <= min(_MOST_REGRESSED_COLUMNS, n_rows // 5):
             return None
-        covariance: Floats = np.cov(sound, rowvar=False) + 1e-8 * np.eye(width)
+        covariance: Floats = np.cov(ordinary, rowvar=False) + 1e-8 * np.eye(width)
         return np.linalg.inv(covariance).astype(np.float64)
 
     @cached_property
@@ -165,8 +168,8 @@ class BackgroundSample:
 
     @cached_property
     def _penalties(self) -> Floats32:
-        """By column, a long way for the background rows that lack it; then a line of none."""
-        return np.pad(np.isnan(self._scaled_columns), [(0, 1), (0, 0)]) * _LAST_RESORT
+        """For each column, a large distance for the rows that lack it; then a line of zeros."""
+        return np.pad(np.isnan(self._scaled_columns), [(0, 1), (0, 0)]) * _MISSING_PENALTY
 
     @cached_property
     def _scaled_columns(self) -> Floats32:

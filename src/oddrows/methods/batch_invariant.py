@@ -3,7 +3,7 @@
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.kernels.rows import add_product
+from oddrows.kernels.product import add_product
 
 
 def product(first: Floats, second: Floats) -> Floats:

@@ -15,7 +15,7 @@ from oddrows.methods.arithmetic import expit
 from oddrows.methods.grouping import factorise
 from oddrows.methods.subsets import spaced
 
-#: So that the time is linear in the columns of a wide table.
+#: Columns farther apart are not compared, so that the time is linear in a table's width.
 MOST_COLUMNS_APART = 150
 
 _FEWEST_PAIRS, _MOST_PAIRS = 12, 256
@@ -24,7 +24,7 @@ _SCREENED = 0.55
 _FEWEST_EXPECTED = 6
 _CONCENTRATION = 0.5
 # The chance that a second error in a group has the same wrong value is at least this.
-_SAME_SLIP = 0.1
+_SAME_ERROR = 0.1
 _ROUNDS = 15
 
 
@@ -36,7 +36,7 @@ class KeyGroups(NamedTuple):
     usual: Ints
     n_usual: Ints
     sizes: Ints
-    #: That a departure from `usual` is an error: among these rows, and in a new row.
+    #: The log odds that a departure from `usual` is an error: in these rows, and in a new one.
     log_odds: Floats
     new_log_odds: Floats
     #: The share of rows that depart from their group, over the share that would by chance.
@@ -95,7 +95,7 @@ def fit_groups(keys: Ints, values: Ints) -> KeyGroups | None:
     starts = np.flatnonzero(np.diff(pair_keys, prepend=-1))
     sizes, n_usual = np.add.reduceat(counts, starts), counts[starts]
 
-    repeats = (counts - 1) * np.log(np.maximum(shares[pair_values], _SAME_SLIP))
+    repeats = (counts - 1) * np.log(np.maximum(shares[pair_values], _SAME_ERROR))
     repeats[starts] = 0
     # A mixed group draws its values by the Chinese restaurant process.
     steps = np.arange(1, sizes.max())
@@ -109,17 +109,8 @@ def fit_groups(keys: Ints, values: Ints) -> KeyGroups | None:
     # One row of each group agrees with it whatever the data.
     departing = (sizes - n_usual).sum() / (sizes - 1).sum()
     relative_error, effective_values = departing / (1 - shares.max()), 1 / (shares**2).sum()
-    usual = pair_values[starts]
-    return KeyGroups(
-        pair_keys[starts],
-        usual,
-        n_usual,
-        sizes,
-        log_odds,
-        new_log_odds,
-        relative_error,
-        effective_values,
-    )
+    groups = pair_keys[starts], pair_values[starts], n_usual, sizes
+    return KeyGroups(*groups, log_odds, new_log_odds, relative_error, effective_values)
 
 
 def _purity(n_usual: Ints, n_other: Ints, offsets: Floats) -> tuple[Floats, float]:

@@ -24,13 +24,13 @@ _IMPOSSIBLE = 1e9
 class Gammas(NamedTuple):
     shape: Annotated[Floats, Shape("columns"), Range(high=2 * _LARGEST_SHAPE, above=0)]
     scale: Annotated[Floats, Shape("columns"), Range(above=0)]
-    #: What a zero counts as: half the smallest positive training value.
+    #: What replaces a zero: half the smallest positive training value.
     zero: Annotated[Floats, Shape("columns"), Range(above=0)]
 
     @classmethod
     def fit(cls, data: Blocks, estimate: Estimate) -> tuple[Gammas, Floats]:
         """Fit to rows that hold no negative value. Also gives each column's largest value."""
-        ((smallest, negated_largest),) = data.totals([_extremes], np.minimum)
+        ((smallest, negated_largest),) = data.totals([_smallest_and_negated_largest], np.minimum)
         zero = np.where(np.isfinite(smallest), np.maximum(smallest / 2, 5e-324), 1.0)
         unit = np.maximum(-negated_largest, zero)  # sums in this unit cannot overflow
         ((counts, sums),) = data.totals([partial(_counts_and_sums, zero, unit)])
@@ -51,7 +51,7 @@ class Gammas(NamedTuple):
         """`x/s - (k-1) ln(x/s)` for each cell. A missing one gets the expected score."""
         is_usual = block.min() > 0
         with np.errstate(over="ignore"):
-            ratios = (block if is_usual else _lifted(self.zero, block)) / self.scale[:, None]
+            ratios = (block if is_usual else _without_zeros(self.zero, block)) / self.scale[:, None]
         sizes = np.abs(ratios, out=ratios).clip(_SMALLEST, _LARGEST, out=ratios)
         scores = np.log(sizes)
         scores *= 1 - self.shape[:, None]
@@ -64,12 +64,12 @@ class Gammas(NamedTuple):
         return np.where(block >= 0, scores, otherwise)
 
 
-def _lifted(zero: Floats, block: Floats) -> Floats:
+def _without_zeros(zero: Floats, block: Floats) -> Floats:
     is_zero = block == 0
     return np.where(is_zero, zero[:, None], block) if is_zero.any() else block
 
 
-def _extremes(block: Floats) -> Floats:
+def _smallest_and_negated_largest(block: Floats) -> Floats:
     smallest = block.min(axis=1)
     if not (smallest > 0).all():
         smallest = np.where(block > 0, block, np.inf).min(axis=1)
@@ -77,13 +77,13 @@ def _extremes(block: Floats) -> Floats:
 
 
 def _counts_and_sums(zero: Floats, unit: Floats, block: Floats) -> Floats:
-    ratios = _lifted(zero, block) / unit[:, None]
+    ratios = _without_zeros(zero, block) / unit[:, None]
     return np.array([(block >= 0).sum(axis=1, dtype=np.int32), _sum_present(ratios)])
 
 
 def _gap_sums(zero: Floats, mean: Floats, estimate: Estimate, block: Floats) -> Floats:
     """The mean gap is `var / mean^2` for moments, and `ln mean - mean ln x` for the likelihood."""
-    ratios = _lifted(zero, block) / mean[:, None]
+    ratios = _without_zeros(zero, block) / mean[:, None]
     if estimate == "moments":
         ratios -= 1
         return _sum_present(np.square(ratios, out=ratios))

@@ -33,6 +33,11 @@ def runs_of(ordered: Floats) -> tuple[Floats, Ints]:
     return ordered[starts], np.diff(starts, append=len(ordered))
 
 
+def sorted_median(ordered: Floats) -> Any:
+    """The median along the last axis, which is sorted. It cannot overflow."""
+    return ordered[..., (ordered.shape[-1] - 1) // 2] / 2 + ordered[..., ordered.shape[-1] // 2] / 2
+
+
 def quantiles(ordered: Floats, shares: Sequence[float] | Floats) -> Floats:
     """Of sorted values, the one nearest to each share of the way along."""
     return ordered[(np.asarray(shares) * (len(ordered) - 1) + 0.5).astype(np.intp)]

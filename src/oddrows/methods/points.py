@@ -1,11 +1,10 @@
 """Repeated rows: recognising them, and keeping them from counting too often."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.kernels.rows import group_copies
+from oddrows.kernels.hashing import group_copies
+from oddrows.kernels.jit import as_input
 from oddrows.methods.ordered import find_sorted
 from oddrows.methods.sampling import row_hashes
 
@@ -16,7 +15,7 @@ _RARE_SHARE, _FEWEST_RARE_ROWS = 0.02, 5
 
 def distinct_rows(rows: Floats) -> tuple[Floats, Ints]:
     """Each distinct row once, in the order of their hashes; and each row's place among them."""
-    rows = np.require(rows, np.float64, ["C", "W"])
+    rows = as_input(rows)
     hashes = row_hashes(rows)
     order = hashes.argsort()
     firsts, places = np.empty_like(order), np.empty_like(order)

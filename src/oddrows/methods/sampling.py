@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddrows.arrays import Floats, Ints
-from oddrows.kernels.rows import mix_bits, sum_bits
+from oddrows.kernels.hashing import mix_bits, sum_bits
+from oddrows.kernels.jit import as_input
 
 Hashes = NDArray[np.uint64]
 
@@ -31,7 +32,7 @@ def split_mix(numbers: NDArray[np.integer], seed: int | None = 0) -> Hashes:
 def row_hashes(values: Floats, seed: int | None = 0) -> Hashes:
     """A hash of each row. Equal rows get the same one, whatever the sign of a zero or a NaN."""
     sums = np.empty(len(values), np.uint64)
-    sum_bits(np.require(values, np.float64, ["C", "W"]), _multipliers(values.shape[1]), sums)
+    sum_bits(as_input(values), _multipliers(values.shape[1]), sums)
     return split_mix(sums, seed)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.kernels.pool import map_blocks
+from oddrows.methods.ordered import sorted_median
 from oddrows.schema import Allow, Range, Shape
 
 Scaling = Literal["robust", "standard"] | None
@@ -37,7 +38,7 @@ def sorted_median_and_spread(ordered: Floats) -> tuple[float, float]:
     """`median_and_spread` of ascending values with no NaN."""
     if not len(ordered):
         return 0.0, 0.0
-    median = float(ordered[(len(ordered) - 1) // 2] / 2 + ordered[len(ordered) // 2] / 2)
+    median = float(sorted_median(ordered))
     distances = np.abs(ordered - median)
     below = distances[: ordered.searchsorted(median)]
     above = distances[ordered.searchsorted(median, "right") :]
@@ -59,8 +60,7 @@ def bulk_radius(points: Floats, counts: Floats) -> float:
     """How far from their median nine in ten of the distinct points lie. Far ones do not move it."""
     columns = np.repeat(points.T, counts.astype(np.int64), axis=1)
     columns.sort()  # quicker than np.median's partition
-    centre = columns[:, [(columns.shape[1] - 1) // 2, columns.shape[1] // 2]].mean(axis=1)
-    squares = np.square(points - centre).sum(axis=1)
+    squares = np.square(points - sorted_median(columns)).sum(axis=1)
     square = np.quantile(squares, 0.9, method="lower") or np.average(squares, weights=counts)
     return math.sqrt(square) or 1.0
 

@@ -1,4 +1,4 @@
-"""Covariance matrices, and the coordinates in which one becomes the identity."""
+"""The coordinates in which a covariance matrix becomes the identity."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.kernels.pool import map_blocks, one_blas_thread
-from oddrows.kernels.rows import add_product
+from oddrows.kernels.product import add_product
 from oddrows.methods.scaling import LARGEST_SCALED
 from oddrows.schema import Range, Shape
 

@@ -12,14 +12,14 @@ from oddrows.kernels.cells.lookup import count_edges
 from oddrows.methods.cells.distinct import DistinctValues
 from oddrows.methods.cells.odds import densities
 from oddrows.methods.cells.odds.error_model import ErrorModel
-from oddrows.methods.cells.odds.marginals import step_of
+from oddrows.methods.cells.odds.rounding import step_of
 from oddrows.methods.cells.odds.slips import Slip, number_slips
 from oddrows.methods.cells.prediction.features import bin_edges
 from oddrows.methods.cells.prediction.groups import _left_out_error
 from oddrows.methods.cells.prediction.regression import Prediction
 from oddrows.methods.cells.prediction.trees import Boosting, TreeGrower
+from oddrows.methods.cells.records import join_records
 from oddrows.methods.cells.scales import Scales
-from oddrows.methods.cells.stacking import stack
 from tests.reference import cells as reference
 
 values = st.lists(st.integers(-50, 50).map(float), max_size=90)
@@ -74,7 +74,7 @@ def test_a_keys_error_leaves_each_row_out(rng):
 
 @given(values, values, values)
 def test_values_are_found_in_their_own_run(first, second, sought):
-    distinct = stack([DistinctValues.of(np.unique(run)) for run in (first, second)])
+    distinct = join_records([DistinctValues.of(np.unique(run)) for run in (first, second)])
     found = distinct.find(np.array([[*sought, np.nan]] * 2), np.array([[0], [1]]))
     for run, places in zip((first, second), found, strict=True):
         assert distinct.values[places[places >= 0]].tolist() == [x for x in sought if x in run]

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from oddrows.kernels.rows import group_copies
+from oddrows.kernels.hashing import group_copies
 from oddrows.methods.neighbours.search import NeighbourSearch
 from oddrows.methods.points import distinct_rows
 from tests.reference import neighbours as reference

@@ -6,7 +6,7 @@ from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.jit import REORDER, kernel
 
 _FARTHEST_TERM = 1e6
-# A line is trusted beyond the training range only to this share of the way that it goes.
+# Beyond the training range, a term's standard error is this share of its distance from that range.
 _EXTRAPOLATION_ERROR = 0.15
 
 

@@ -45,7 +45,7 @@ def find_values(distinct: Floats, starts: Ints, runs: Ints, values: Floats, foun
 
 @kernel
 def interpolate(tables: Floats, chosen: Ints, places: Floats) -> None:
-    """Replace each of `places[k]` by the value there of table `chosen[k]`, whose ends run on."""
+    """Replace `places[k]` by the values there of table `chosen[k]`, extrapolating its ends."""
     last = tables.shape[1] - 2.0
     for k in range(len(chosen)):
         table, own = tables[chosen[k]], places[k]

@@ -36,7 +36,7 @@ def grow_tree(
     A level is added only while it explains more of `targets` than the best of so many splits would
     of pure noise. `histogram` is scratch space of 2 x N_BINS x N_LEAVES / 2.
     """
-    pad = np.float32(smoothing)
+    prior_rows = np.float32(smoothing)
     noise = np.float32(0)
     for i in range(first, last):
         noise += targets[i] * targets[i]
@@ -45,7 +45,7 @@ def grow_tree(
         leaves[i] = 0
     window, nodes = targets[first:last], leaves[first:last]
     flat = histogram.reshape(-1)
-    chances = np.log(4.0 * len(features)) + 1.5
+    log_n_splits = np.log(4.0 * len(features)) + 1.5
     for level in range(DEPTH):
         best, occupied = np.float32(0), 0
         for feature in features:
@@ -62,8 +62,8 @@ def grow_tree(
             unsplit, occupied = np.float32(0), 0
             for node in range(N_LEAVES // 2):
                 total, size = histogram[0, N_BINS - 1, node], histogram[1, N_BINS - 1, node]
-                unsplit += total * total / (size + pad)
-                occupied += size > pad
+                unsplit += total * total / (size + prior_rows)
+                occupied += size > prior_rows
             for b in range(N_BINS - 1):
                 low = b if unordered[feature] else 0
                 before, is_inner, gain = max(low - 1, 0), np.float32(low > 0), -unsplit
@@ -72,12 +72,14 @@ def grow_tree(
                     size = histogram[1, b, node] - is_inner * histogram[1, before, node]
                     outside = histogram[0, N_BINS - 1, node] - inside
                     rest = histogram[1, N_BINS - 1, node] - size
-                    gain += inside * inside / (size + pad) + outside * outside / (rest + pad)
+                    gain += inside * inside / (size + prior_rows) + outside * outside / (
+                        rest + prior_rows
+                    )
                 if gain > best:
                     best = gain
                     splits[level, 0], splits[level, 1], splits[level, 2] = feature, low, b
         # About the largest of that many chi-squared variables, with a degree for each node.
-        if best <= noise * (0.7 * occupied + np.sqrt(occupied * chances) + chances):
+        if best <= noise * (0.7 * occupied + np.sqrt(occupied * log_n_splits) + log_n_splits):
             splits[level, 0], splits[level, 1], splits[level, 2] = 0, N_BINS, N_BINS
             return level
         column = bins[splits[level, 0]]

@@ -1,7 +1,5 @@
 """Each row's distances to the classes that it could belong to."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from oddrows.arrays import Floats, Ints

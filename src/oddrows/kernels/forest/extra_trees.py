@@ -1,7 +1,5 @@
 """Growing an extremely randomised tree, in time and memory that the classes do not multiply."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -22,7 +20,7 @@ def _uniform(state: NDArray[np.uint64]) -> float:
 
 @subroutine
 def _purity(n_below: Ints32, run_ends: Indices, last_run: np.uint64) -> float:
-    """The rows less the Gini impurity of a split, from a running count of those that go left."""
+    """The row count minus the weighted Gini impurity, from a running count of rows going left."""
     left_squares = right_squares = left_before = before = np.int64(0)
     for run in range(last_run + _ONE):
         left = np.int64(n_below[run_ends[run]]) - left_before
@@ -39,7 +37,7 @@ def grow_tree(
     labels: Ints32,
     rows: Indices,
     n_tried: int,
-    least_leaf: int,
+    min_leaf: int,
     state: NDArray[np.uint64],
     nodes: Indices,
     thresholds: Floats,
@@ -53,15 +51,15 @@ def grow_tree(
     width, n_rows = len(columns), len(rows)
     values, others = np.empty(n_rows, np.float32), np.empty(n_rows, np.uint32)
     run_ends, n_below = np.empty(n_rows, np.uint32), np.zeros(n_rows + 1, np.int32)
-    waiting, untried = np.empty((len(nodes), 3), np.uint64), np.arange(width)
-    waiting[0, 0], waiting[0, 1], waiting[0, 2] = 0, 0, n_rows
-    n_nodes = n_waiting = 1
-    while n_waiting:
-        n_waiting -= 1
-        node, start, size = waiting[n_waiting, 0], waiting[n_waiting, 1], waiting[n_waiting, 2]
+    stack, untried = np.empty((len(nodes), 3), np.uint64), np.arange(width)
+    stack[0, 0], stack[0, 1], stack[0, 2] = 0, 0, n_rows
+    n_nodes = height = 1
+    while height:
+        height -= 1
+        node, start, size = stack[height, 0], stack[height, 1], stack[height, 2]
         nodes[node, LEFT] = nodes[node, RIGHT] = nodes[node, IF_MISSING] = node
         nodes[node, COLUMN], thresholds[node] = 0, 0
-        if size < 2 * least_leaf or labels[rows[start]] == labels[rows[start + size - _ONE]]:
+        if size < 2 * min_leaf or labels[rows[start]] == labels[rows[start + size - _ONE]]:
             continue
         last_run = np.uint64(0)
         for i in range(_ONE, size):
@@ -84,7 +82,7 @@ def grow_tree(
             for i in range(size):
                 n_left += values[i] <= split
                 n_below[i + _ONE] = n_left
-            if least_leaf <= n_left <= np.int64(size) - least_leaf:
+            if min_leaf <= n_left <= np.int64(size) - min_leaf:
                 purity = _purity(n_below, run_ends, last_run)
                 if purity > best:
                     best, best_column, best_split = purity, column, split
@@ -106,11 +104,11 @@ def grow_tree(
         nodes[node, RIGHT], nodes[node, COLUMN] = n_nodes + 1, best_column
         thresholds[node] = best_split
         for child, first, count in ((n_nodes + 1, start + kept, moved), (n_nodes, start, kept)):
-            waiting[n_waiting, 0], waiting[n_waiting, 1], waiting[n_waiting, 2] = (
+            stack[height, 0], stack[height, 1], stack[height, 2] = (
                 child,
                 first,
                 count,
             )
-            n_waiting += 1
+            height += 1
         n_nodes += 2
     return n_nodes

@@ -4,8 +4,6 @@ Node 1 is the root, and node i has the children 2i and 2i + 1. A node that is no
 infinite threshold, so its rows keep to the left down to the last level.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from oddrows.arrays import Floats, Floats32, Ints

@@ -1,11 +1,9 @@
 """Each row's closest rows in a forest, with small leaves counting for more than large ones."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.kernels.forest.shared_leaves import Indices, offer
+from oddrows.kernels.forest.shared_leaves import Indices, insert_largest
 from oddrows.kernels.jit import kernel
 from oddrows.kernels.lanes import prefetch
 
@@ -26,15 +24,16 @@ def weigh_neighbours(
     """Fill `found`: each query's heaviest rows and classes, with their weights and squared ones.
 
     In each tree the query's leaf shares a weight of 1 among its first `most_members` rows, leaving
-    out `selves[i]`, which is -1 or lies in all the query's leaves. The classes open with `given[i]`
-    unless it is negative, and the `common` ones fill any gap. `scratch` is zero, by row and class.
+    out `selves[i]`, which is -1 or lies in all the query's leaves. The first class is the query's
+    label `given[i]`, unless that is negative. The `common` classes fill any places that are left.
+    `scratch` holds a zero for each row, and one for each class.
     """
     top_rows, top_weights, top_classes, top_sums = found
     weights, sums = scratch
-    met = np.empty(queries.shape[1] * most_members + 1, np.uint32)
-    classes_met = np.empty(len(met), np.int64)
+    visited = np.empty(queries.shape[1] * most_members + 1, np.uint32)
+    classes_visited = np.empty(len(visited), np.int64)
     for i in range(len(queries)):
-        n_met = np.uint64(0)
+        n_visited = np.uint64(0)
         for leaf in queries[i]:
             prefetch(members, np.int64(starts[leaf]))
             prefetch(members, np.int64(starts[leaf]) + most_members // 2)
@@ -49,22 +48,22 @@ def weigh_neighbours(
             share = 1 / n_others
             for place in range(low, high):
                 row = members[place]
-                met[n_met] = row
-                n_met += np.uint64(weights[row] == 0)
+                visited[n_visited] = row
+                n_visited += np.uint64(weights[row] == 0)
                 weights[row] += share
         rows, heaviest, least, n_classes = top_rows[i], top_weights[i], 0.0, 0
-        for place in range(n_met):
-            row = met[place]
+        for place in range(n_visited):
+            row = visited[place]
             weight, weights[row] = weights[row], 0
             if row == selves[i]:
                 continue
             label = labels[row]
             if label >= 0:
-                classes_met[n_classes] = label
+                classes_visited[n_classes] = label
                 n_classes += sums[label] == 0
                 sums[label] += weight * weight
             if weight >= least:
-                offer(np.int64(row), weight, rows, heaviest)
+                insert_largest(np.int64(row), weight, rows, heaviest)
                 least = heaviest[-1]
         first = int(given[i] >= 0)
         if first:
@@ -72,8 +71,8 @@ def weigh_neighbours(
         classes, squares = top_classes[i, first:], top_sums[i, first:]
         for label in common:
             if sums[label] == 0 and label != given[i]:
-                offer(label, 0.0, classes, squares)
-        for label in classes_met[:n_classes]:
+                insert_largest(label, 0.0, classes, squares)
+        for label in classes_visited[:n_classes]:
             if label != given[i]:
-                offer(label, sums[label], classes, squares)
+                insert_largest(label, sums[label], classes, squares)
             sums[label] = 0

@@ -1,7 +1,5 @@
 """The median of each cell among its row's closest rows."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from oddrows.arrays import Floats, Ints

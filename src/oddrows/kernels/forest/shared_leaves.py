@@ -6,8 +6,6 @@ leaf's list. Indices are unsigned, which spares Numba a test for negative ones a
 are cast before they meet a signed number, or the sum would be a float.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -15,7 +13,7 @@ from numpy.typing import NDArray
 
 from oddrows.arrays import Floats, Ints, Ints32
 from oddrows.kernels.jit import kernel, subroutine
-from oddrows.kernels.lanes import prefetch
+from oddrows.kernels.lanes import count_bits, prefetch
 
 Indices = NDArray[np.uint32]
 #: For each row, one bit for each tree in which it is out of bag.
@@ -48,7 +46,7 @@ def list_members(
 
 
 @subroutine
-def first_from(value: int, ascending: NDArray[Any], low: np.int64, high: np.int64) -> np.int64:
+def search_sorted(value: int, ascending: NDArray[Any], low: np.int64, high: np.int64) -> np.int64:
     """The first place from `low` up to `high` that holds at least `value`."""
     if low == high or ascending[low] >= value:
         return low
@@ -64,11 +62,13 @@ def first_from(value: int, ascending: NDArray[Any], low: np.int64, high: np.int6
 
 
 @subroutine
-def _run(leaf: int, span: Ints, starts: Indices, members: Indices) -> tuple[np.uint64, np.uint64]:
+def _members_within(
+    leaf: int, span: Ints, starts: Indices, members: Indices
+) -> tuple[np.uint64, np.uint64]:
     """The part of a leaf's list whose rows lie from `span[0]` up to `span[1]`."""
     low, high = np.int64(starts[leaf]), np.int64(starts[leaf + 1])
-    low = first_from(span[0], members, low, high)
-    return np.uint64(low), np.uint64(first_from(span[1], members, low, high))
+    low = search_sorted(span[0], members, low, high)
+    return np.uint64(low), np.uint64(search_sorted(span[1], members, low, high))
 
 
 @kernel
@@ -108,7 +108,7 @@ def squares_by_row(
             prefetch(members, np.int64(starts[leaf]))
             prefetch(members, np.int64(starts[leaf + 1]) - 1)
         for leaf in queries[i]:
-            low, high = _run(leaf, spans[i], starts, members)
+            low, high = _members_within(leaf, spans[i], starts, members)
             visits += np.int64(high - low)
             for place in range(low, high):
                 row = members[place]
@@ -121,7 +121,7 @@ def squares_by_row(
                 shared[place] = 0
         else:
             for leaf in queries[i]:
-                low, high = _run(leaf, spans[i], starts, members)
+                low, high = _members_within(leaf, spans[i], starts, members)
                 for place in range(low, high):
                     shared[members[place]] = 0
 
@@ -156,7 +156,7 @@ def squares_by_tree(
             if spans[i, 0] == spans[i, 1]:
                 continue
             if spans[i, 0] != tallied:
-                low, high = _run(leaf, spans[i], starts, members)
+                low, high = _members_within(leaf, spans[i], starts, members)
                 tallied, zero, size = spans[i, 0], np.uint32(low), np.int64(high - low)
                 for place in range(low, high):
                     coming = np.int64(members[np.minimum(np.int64(place) + _AHEAD, last)])
@@ -169,15 +169,6 @@ def squares_by_tree(
             for other in range(later, n_trees):
                 total += max(counters[queries[i, other]], zero)
             sums[i] += 2 * (total - np.int64(zero) * np.int64(n_trees - later)) + size
-
-
-@subroutine
-def _count_bits(word: np.uint64) -> int:
-    count = 0
-    while word:  # the compiler turns this loop into one instruction
-        word &= word - np.uint64(1)
-        count += 1
-    return count
 
 
 @kernel
@@ -203,7 +194,7 @@ def proximity_rows(
         for tree in range(queries.shape[1]):
             if n_words and not query_trees[i, tree // 64] >> np.uint64(tree % 64) & np.uint64(1):
                 continue
-            low, high = _run(queries[i, tree], spans[i], starts, members)
+            low, high = _members_within(queries[i, tree], spans[i], starts, members)
             for place in range(low, high):
                 row = members[place]
                 rows[np.uint64(n)] = row
@@ -216,14 +207,14 @@ def proximity_rows(
             row = rows[entry]
             n_trees = 0 if n_words else queries.shape[1]
             for word in range(n_words):
-                n_trees += _count_bits(query_trees[i, word] & row_trees[row, word])
+                n_trees += count_bits(query_trees[i, word] & row_trees[row, word])
             values[entry] = 1.0 if row == selves[i] else shared[row] / n_trees
             shared[row] = 0
         ends[i + 1] = n
 
 
 @subroutine
-def offer(row: np.int64, value: float, rows: Ints, values: Floats) -> None:
+def insert_largest(row: np.int64, value: float, rows: Ints, values: Floats) -> None:
     """Insert a row into a list of the largest values. Of equal values, the earlier row leads."""
     slot = len(rows)
     while slot and (
@@ -245,4 +236,4 @@ def keep_largest(
     for i in range(len(selves)):
         for entry in range(ends[i], ends[i + 1]):
             if values[entry] >= top_values[i, -1] and rows[entry] != selves[i]:
-                offer(np.int64(rows[entry]), values[entry], top_rows[i], top_values[i])
+                insert_largest(np.int64(rows[entry]), values[entry], top_rows[i], top_values[i])

@@ -1,12 +1,10 @@
 """Sending rows down decision trees that are held as plain arrays."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 
 from oddrows.arrays import Floats, Ints, Ints32
-from oddrows.kernels.forest.shared_leaves import first_from
+from oddrows.kernels.forest.shared_leaves import search_sorted
 from oddrows.kernels.jit import kernel
 
 #: The fields of a node. A leaf tests column 0, and is its own child on every side.
@@ -47,7 +45,7 @@ def walk_trees(
                     side = np.uint64(IF_MISSING)
                 elif threshold != threshold:
                     key = node * CATEGORY_RANGE + int(value) if -1 < value < CATEGORY_RANGE else -1
-                    found = first_from(key, left_categories, np.int64(0), n_listed)
+                    found = search_sorted(key, left_categories, np.int64(0), n_listed)
                     side = np.uint64(found == n_listed or left_categories[found] != key)
                 reached[row], walking[n_left] = nodes[node, side], row
                 n_left += np.uint64(nodes[node, side] != node)

@@ -1,6 +1,4 @@
-"""Float64 arithmetic on candidates. Query i's run from `starts[i]` to `starts[i + 1]`."""
-
-from __future__ import annotations
+"""Float64 arithmetic on candidates. Those of query i run from `starts[i]` to `starts[i + 1]`."""
 
 import numpy as np
 

@@ -4,8 +4,6 @@ Totals are squared distances, unless `manhattan`. That is True or None, so that 
 compiled apart.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from oddrows.arrays import Ints32
@@ -88,18 +86,18 @@ def far_corner(
 
 
 @subroutine(forceinline=True)
-def log_leaf(
+def scan_leaf(
     points: Coordinates,
     start: int,
     stop: int,
     packet: Coordinates,
     bound: Lanes,
-    log: Ints32,
-    log_distances: Coordinates,
-    n_logged: int,
+    pending: Ints32,
+    pending_totals: Coordinates,
+    n_pending: int,
     manhattan: bool | None,
 ) -> int:
-    """Log the points that are within some lane's bound. Return the log's new length."""
+    """Add to `pending` the points that are within some lane's bound, and return its length."""
     last, n_columns = np.uint64(stop - 1), len(packet)
     stride = max(_FEWEST_COLUMNS_BETWEEN_CHECKS, 1 + n_columns // _MOST_CHECKS)
     for head in range(start, stop, GROUP):
@@ -125,8 +123,8 @@ def log_leaf(
         if wanted:
             point = head
             for distances in (d0, d1, d2, d3, d4, d5):
-                log[np.uint64(n_logged)] = point
-                store(log_distances, n_logged, distances)
-                n_logged += (at_most(distances, bound) != 0) & (point < stop)
+                pending[np.uint64(n_pending)] = point
+                store(pending_totals, n_pending, distances)
+                n_pending += (at_most(distances, bound) != 0) & (point < stop)
                 point += 1
-    return n_logged
+    return n_pending

@@ -1,13 +1,11 @@
 """Growing a k-d tree, and finding the leaf in which a point falls."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from oddrows.arrays import Floats, Ints, Ints32
+from oddrows.arrays import Floats, Floats32, Ints, Ints32
 from oddrows.kernels.jit import kernel, subroutine
 
 #: Float32 or float64: kernels are compiled for whichever they are given.
@@ -16,6 +14,7 @@ Coordinates = NDArray[Any]
 # The columns of a table of nodes. The right child follows the left; a leaf has 0 for LEFT.
 START, STOP, LEFT, AXIS = range(4)
 _SAMPLED_FOR_SPLIT = 48
+_LARGEST = 1e30
 
 
 class KDTree(NamedTuple):
@@ -23,7 +22,7 @@ class KDTree(NamedTuple):
     points: Coordinates
     nodes: Ints32
     #: By node: the value that parts its children, and the corners of the box around its points.
-    cuts: Floats
+    thresholds: Floats
     lows: Coordinates
     highs: Coordinates
     #: By node: the longest side of its box.
@@ -34,8 +33,22 @@ class KDTree(NamedTuple):
 
 
 @kernel
+def to_float32(rows: Floats, centre: Floats, factor: float, rescaled: Floats32) -> None:
+    """`(rows - centre) * factor`, held well within the range of float32."""
+    for i in range(len(rows)):
+        for j in range(rows.shape[1]):
+            value = (rows[i, j] - centre[j]) * factor
+            rescaled[i, j] = min(max(value, -_LARGEST), _LARGEST)
+
+
+@kernel
 def split_nodes(
-    points: Coordinates, leaf_size: int, order: Ints32, nodes: Ints32, cuts: Floats, sums: Floats
+    points: Coordinates,
+    leaf_size: int,
+    order: Ints32,
+    nodes: Ints32,
+    thresholds: Floats,
+    sums: Floats,
 ) -> tuple[int, int]:
     """Split each node at the mean of its widest column. Return the node count and the depth.
 
@@ -50,15 +63,15 @@ def split_nodes(
             level_end, depth = n_nodes, depth + 1
         start, stop = int(nodes[node, START]), int(nodes[node, STOP])
         if stop - start > leaf_size:
-            axis, cut = _widest_column(points, order, start, stop, sums)
+            axis, threshold = _widest_column(points, order, start, stop, sums)
             middle = np.uint64(start)
             for place in range(np.uint64(start), np.uint64(stop)):
                 point = order[place]
                 order[place], order[middle] = order[middle], point
-                middle += np.uint64(points[np.uint32(point), np.uint64(axis)] < cut)
+                middle += np.uint64(points[np.uint32(point), np.uint64(axis)] < threshold)
             if middle in (start, stop):  # points that rounding has made equal
                 middle = np.uint64((start + stop) // 2)
-            nodes[node, LEFT], nodes[node, AXIS], cuts[node] = n_nodes, axis, cut
+            nodes[node, LEFT], nodes[node, AXIS], thresholds[node] = n_nodes, axis, threshold
             nodes[n_nodes, START], nodes[n_nodes, STOP] = start, middle
             nodes[n_nodes + 1, START], nodes[n_nodes + 1, STOP] = middle, stop
             n_nodes += 2
@@ -112,9 +125,9 @@ def fit_boxes(tree: KDTree) -> None:
 @kernel
 def find_positions(tree: KDTree, queries: Coordinates, positions: Ints) -> None:
     """For each query, the position of a point in the leaf that it falls in."""
-    nodes, cuts = tree.nodes, tree.cuts
+    nodes, thresholds = tree.nodes, tree.thresholds
     for i in range(len(queries)):
         node = 0
         while nodes[node, LEFT]:
-            node = nodes[node, LEFT] + (queries[i, nodes[node, AXIS]] >= cuts[node])
+            node = nodes[node, LEFT] + (queries[i, nodes[node, AXIS]] >= thresholds[node])
         positions[i] = (np.int64(nodes[node, START]) + nodes[node, STOP]) // 2

@@ -1,11 +1,9 @@
 """Walking a tree with a packet of nearby queries, one in each vector lane.
 
 A box or a point is measured against the whole packet at once, and each lane's k smallest distances
-are kept by minima and maxima, without a branch. Every point that some lane may want is logged, and
-the log is filtered when the bounds are final. Distances are kept as the totals of `packet`.
+are kept by minima and maxima, without a branch. Every point that some lane may need is kept
+pending until the bounds are final. Distances are kept as the totals that `packet` describes.
 """
-
-from __future__ import annotations
 
 from typing import NamedTuple
 
@@ -17,7 +15,7 @@ from oddrows.kernels.lanes import (
     LANES,
     Lanes,
     at_most,
-    count_lanes,
+    count_bits,
     filled,
     load,
     maximum,
@@ -32,11 +30,11 @@ from oddrows.kernels.neighbours.packet import (
     distance_of,
     far_corner,
     load_packet,
-    log_leaf,
+    scan_leaf,
 )
 from oddrows.kernels.neighbours.tree import LEFT, START, STOP, Coordinates, KDTree
 
-# A leaf is coarse if the margin for rounding passes this share of its width.
+# Float32 is too coarse for a leaf if the margin for rounding passes this share of its width.
 _COARSE = 1 / 64
 _SAFE_TO_SQUARE = 1e18
 
@@ -67,16 +65,16 @@ class Scratch(NamedTuple):
     nearest: Coordinates
     #: Nodes still to visit, and the distances to their boxes.
     stack: Ints32
-    stack_distances: Coordinates
-    #: Points that may be wanted, their distances, and which lanes want them in the end.
-    log: Ints32
-    log_distances: Coordinates
-    log_lanes: Ints32
+    stack_totals: Coordinates
+    #: Points that may be needed, their distances, and which lanes want them in the end.
+    pending: Ints32
+    pending_totals: Coordinates
+    pending_lanes: Ints32
     #: By node: the last packet that met it, counted from 1.
-    visitor: Ints32
+    last_packet: Ints32
 
 
-class Candidates(NamedTuple):
+class CandidatePoints(NamedTuple):
     """Query i's candidates are `candidates[starts[i] : starts[i + 1]]`."""
 
     starts: Ints
@@ -92,101 +90,101 @@ def find_candidates(
     tree: KDTree,
     queries: Coordinates,
     positions: Ints,
-    search_bounds: SearchBounds,
+    limits: SearchBounds,
     manhattan: bool | None,
     scratch: Scratch,
-    found: Candidates,
+    found: CandidatePoints,
 ) -> int:
     """List every point that may be within the bounds. Return how many queries had room."""
-    packet, nearest, stack, stack_distances, log, log_distances, log_lanes, visitor = scratch
+    packet, nearest, stack, stack_totals, pending, pending_totals, pending_lanes, last_packet = (
+        scratch
+    )
     points, nodes, _, lows, highs, widths, leaves, rows_before = tree
     starts, candidates, surely_within, coarse = found
-    k = search_bounds.k
+    k = limits.k
     zero = filled(load(packet, 0), 0)
     for first in range(0, len(queries), LANES):
         size = min(LANES, len(queries) - first)
         length = load_packet(queries, first, size, packet, manhattan)
-        slack = length * search_bounds.position_error + search_bounds.smallest
+        slack = length * limits.position_error + limits.smallest
         sure, bound, margin = zero - 1, zero + np.inf, zero
         if not k:
-            bound, margin = _widen(zero + search_bounds.radius, slack, search_bounds, manhattan)
-            inner = minimum(maximum(zero + search_bounds.radius - margin, 0), _SAFE_TO_SQUARE)
+            bound, margin = _widen(zero + limits.radius, slack, limits, manhattan)
+            inner = minimum(maximum(zero + limits.radius - margin, 0), _SAFE_TO_SQUARE)
             sure = add_gap(zero, inner, manhattan) - one_if_at_most(inner, 0)
         for rank in range(len(nearest)):
             store(nearest, rank, bound)
 
         height = _stack_nearby_leaves(nodes, leaves, positions, first, size, k, stack)
         for place in range(height):
-            store(stack_distances, place, zero)
-        n_logged = n_coarse = 0
-        while height and n_coarse <= search_bounds.most_coarse:
+            store(stack_totals, place, zero)
+        n_pending = n_coarse = 0
+        while height and n_coarse <= limits.most_coarse:
             height -= 1
             node = stack[height]
-            wanting = at_most(load(stack_distances, height), bound)
-            if not wanting or visitor[node] == first + 1:
+            active = at_most(load(stack_totals, height), bound)
+            if not active or last_packet[node] == first + 1:
                 continue
             start, stop = nodes[node, START], nodes[node, STOP]
-            if not k and at_most(far_corner(lows, highs, node, packet, manhattan), sure) == wanting:
+            if not k and at_most(far_corner(lows, highs, node, packet, manhattan), sure) == active:
                 n_rows = rows_before[stop] - rows_before[start]
                 for lane in range(size):
-                    surely_within[first + lane] += n_rows * (wanting >> lane & 1)
+                    surely_within[first + lane] += n_rows * (active >> lane & 1)
                 continue
             if nodes[node, LEFT]:
                 left = nodes[node, LEFT]
                 to_left, to_right = box_distances(lows, highs, left, packet, manhattan)
-                nearer_left = count_lanes(at_most(to_left, to_right) & wanting)
-                left_first = 2 * nearer_left >= count_lanes(wanting)
+                nearer_left = count_bits(at_most(to_left, to_right) & active)
+                left_first = 2 * nearer_left >= count_bits(active)
                 stack[height + left_first], stack[height + 1 - left_first] = left, left + 1
-                store(stack_distances, height + left_first, to_left)
-                store(stack_distances, height + 1 - left_first, to_right)
+                store(stack_totals, height + left_first, to_left)
+                store(stack_totals, height + 1 - left_first, to_right)
                 height += 2
                 continue
 
-            visitor[node] = first + 1
-            if n_logged + stop - start + GROUP > len(log):
+            last_packet[node] = first + 1
+            if n_pending + stop - start + GROUP > len(pending):
                 return first
-            if stop - start > 1 and n_logged >= k:
-                n_coarse += at_most(zero + _COARSE * widths[node], margin) & wanting != 0
-            n_old = n_logged
-            n_logged = log_leaf(
-                points, start, stop, packet, bound, log, log_distances, n_logged, manhattan
+            if stop - start > 1 and n_pending >= k:
+                n_coarse += at_most(zero + _COARSE * widths[node], margin) & active != 0
+            n_old = n_pending
+            n_pending = scan_leaf(
+                points, start, stop, packet, bound, pending, pending_totals, n_pending, manhattan
             )
-            if n_logged == n_old:
+            if n_pending == n_old:
                 continue
             if k:
-                kth = _keep_nearest(nearest, log_distances, n_old, n_logged)
-                bound, margin = _widen(distance_of(kth, manhattan), slack, search_bounds, manhattan)
+                kth = _keep_nearest(nearest, pending_totals, n_old, n_pending)
+                bound, margin = _widen(distance_of(kth, manhattan), slack, limits, manhattan)
             else:
-                n_logged = _count_sure(
-                    rows_before, sure, bound, log, log_distances, n_old, n_logged, nearest
+                n_pending = _count_sure(
+                    rows_before, sure, bound, pending, pending_totals, n_old, n_pending, nearest
                 )
                 for lane in range(size):
                     surely_within[first + lane] += np.int64(nearest[0, lane])
 
-        given_up = n_coarse > search_bounds.most_coarse
-        n_kept = _filter_log(
-            log, log_distances, 0 if given_up else n_logged, sure, bound, log_lanes
+        given_up = n_coarse > limits.most_coarse
+        n_kept = _filter_pending(
+            pending, pending_totals, 0 if given_up else n_pending, sure, bound, pending_lanes
         )
         for lane in range(size):
             end = starts[first + lane]
             if end + n_kept >= len(candidates):
                 return first
             for entry in range(n_kept):
-                candidates[np.uint64(end)] = log[entry]
-                end += log_lanes[entry] >> lane & 1
+                candidates[np.uint64(end)] = pending[entry]
+                end += pending_lanes[entry] >> lane & 1
             starts[first + lane + 1], coarse[first + lane] = end, given_up
     return len(queries)
 
 
 @subroutine(forceinline=True)
 def _widen(
-    distance: Lanes, slack: Lanes, search_bounds: SearchBounds, manhattan: bool | None
+    distance: Lanes, slack: Lanes, limits: SearchBounds, manhattan: bool | None
 ) -> tuple[Lanes, Lanes]:
     """The bound that every point as near in exact terms, or tied, stays within; and its margin."""
     margin = (
-        distance * search_bounds.relative_error
-        + slack
-        + minimum(distance * search_bounds.tie, search_bounds.widest_tie)
+        distance * limits.relative_error + slack + minimum(distance * limits.tie, limits.widest_tie)
     )
     return add_gap(filled(slack, 0), distance + margin, manhattan), margin
 
@@ -209,13 +207,15 @@ def _stack_nearby_leaves(
 
 
 @subroutine(forceinline=True)
-def _keep_nearest(nearest: Coordinates, log_distances: Coordinates, start: int, stop: int) -> Lanes:
-    """Merge logged distances into each lane's ascending list, and return its last."""
+def _keep_nearest(
+    nearest: Coordinates, pending_totals: Coordinates, start: int, stop: int
+) -> Lanes:
+    """Merge pending distances into each lane's ascending list, and return its last."""
     for spare in range(stop, stop + 3):
-        store(log_distances, spare, filled(load(nearest, 0), np.inf))
+        store(pending_totals, spare, filled(load(nearest, 0), np.inf))
     for entry in range(start, stop, 4):
-        a, b = load(log_distances, entry), load(log_distances, entry + 1)
-        c, d = load(log_distances, entry + 2), load(log_distances, entry + 3)
+        a, b = load(pending_totals, entry), load(pending_totals, entry + 1)
+        c, d = load(pending_totals, entry + 2), load(pending_totals, entry + 3)
         for rank in range(len(nearest)):
             kept = load(nearest, rank)
             kept, a = minimum(kept, a), maximum(kept, a)
@@ -231,35 +231,40 @@ def _count_sure(
     rows_before: Ints,
     sure: Lanes,
     bound: Lanes,
-    log: Ints32,
-    log_distances: Coordinates,
+    pending: Ints32,
+    pending_totals: Coordinates,
     start: int,
     stop: int,
     counts: Coordinates,
 ) -> int:
-    """Weigh the logged points that are surely within the radius, and keep only doubtful ones."""
-    total, n_logged = filled(sure, 0), start
+    """Weigh the pending points that are surely within the radius, and keep only doubtful ones."""
+    total, n_pending = filled(sure, 0), start
     for entry in range(start, stop):
-        point, distances = log[entry], load(log_distances, entry)
+        point, distances = pending[entry], load(pending_totals, entry)
         total = total + one_if_at_most(distances, sure) * (
             rows_before[point + 1] - rows_before[point]
         )
-        log[n_logged] = point
-        store(log_distances, n_logged, distances)
-        n_logged += at_most(distances, bound) != at_most(distances, sure)
+        pending[n_pending] = point
+        store(pending_totals, n_pending, distances)
+        n_pending += at_most(distances, bound) != at_most(distances, sure)
     store(counts, 0, total)
-    return n_logged
+    return n_pending
 
 
 @subroutine(forceinline=True)
-def _filter_log(
-    log: Ints32, log_distances: Coordinates, n_logged: int, sure: Lanes, bound: Lanes, lanes: Ints32
+def _filter_pending(
+    pending: Ints32,
+    pending_totals: Coordinates,
+    n_pending: int,
+    sure: Lanes,
+    bound: Lanes,
+    lanes: Ints32,
 ) -> int:
     """Keep the entries that are within a final bound, and note for which lanes."""
     n_kept = 0
-    for entry in range(n_logged):
-        distances = load(log_distances, entry)
-        wanting = at_most(distances, bound) & ~at_most(distances, sure)
-        log[np.uint64(n_kept)], lanes[np.uint64(n_kept)] = log[entry], wanting
-        n_kept += wanting != 0
+    for entry in range(n_pending):
+        distances = load(pending_totals, entry)
+        active = at_most(distances, bound) & ~at_most(distances, sure)
+        pending[np.uint64(n_kept)], lanes[np.uint64(n_kept)] = pending[entry], active
+        n_kept += active != 0
     return n_kept

@@ -1,6 +1,4 @@
-"""Holds each cell against its own column. Cells are rows x columns, and NaN counts for nothing."""
-
-from __future__ import annotations
+"""Compares each cell with its own column. Cells are rows x columns, and NaN is skipped."""
 
 import numpy as np
 

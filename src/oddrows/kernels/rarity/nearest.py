@@ -1,7 +1,5 @@
 """Each point's nearest reference in every sample, for a packet of points at a time."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from oddrows.arrays import Floats, Ints

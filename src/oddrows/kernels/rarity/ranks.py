@@ -1,13 +1,11 @@
 """Looks each cell up by its rank, and totals what it finds by row. Cells are columns x rows."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.jit import kernel
 
-# A level's spread is drawn towards the column's, as if by so many rows.
+# A level's spread is shrunk towards the column's, as if by so many rows.
 PRIOR_ROWS = 4
 _LEAST_SPREAD = 0.01
 _PARTS = 32

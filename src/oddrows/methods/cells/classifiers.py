@@ -12,9 +12,10 @@ from oddrows.arrays import Floats, Floats32, Ints
 from oddrows.kernels.cells.lookup import interpolate
 from oddrows.kernels.cells.trees import N_BINS, N_FOLDS, N_LEAVES, Bytes
 from oddrows.methods.cells.odds.error_model import NO_EVIDENCE
-from oddrows.methods.cells.prediction.features import Predictors
+from oddrows.methods.cells.prediction.features import Predictors, out_of_fold
 from oddrows.methods.cells.prediction.training import TrainingSample
 from oddrows.methods.cells.prediction.trees import ObliviousTrees
+from oddrows.methods.cells.records import for_one_model
 from oddrows.methods.sampling import split_mix
 from oddrows.schema import Allow, Index, Shape, require
 
@@ -32,7 +33,8 @@ class Classifiers(NamedTuple):
     """One model for each categorical column, and for each numeric one with a common value."""
 
     columns: Annotated[Ints, Shape("models"), Index("cell columns"), Allow.EMPTY]
-    #: A numeric column's common value, which is class 0 of two; NaN for a categorical column.
+    #: A numeric column's common value (an atom of its distribution), which is class 0 of two.
+    #: NaN for a categorical column.
     atoms: Annotated[Floats, Shape("models"), Allow.NAN]
     #: The sum of a model's trees is each class's log lift.
     trees: ObliviousTrees
@@ -91,30 +93,24 @@ def fit_classifier(training: TrainingSample, column: int, atom: float, rate: flo
     n_alone = (copies == 1).sum()
     n_recurring = codes[copies > 1].max(initial=-1).clip(-1, 2**31) + 1
     novel = min(np.log(0.05 * rate * (len(rows) + 1) / (n_alone + 0.5)), -2.5)
-    return Classifiers(
-        np.array([column]),
-        np.array([atom]),
-        trees,
-        np.log(shares),
-        _calibrate(lifts, classes, shares, rate * _MISPLACED_SHARE)[None],
-        np.array([novel]),
-        np.array([int(n_recurring)]),
-        *_first_split(training, trees),
-    )
+    curve = _calibrate(lifts, classes, shares, rate * _MISPLACED_SHARE)
+    columns, atoms = for_one_model(column, atom)
+    others = for_one_model(curve, novel, int(n_recurring), *_first_split(training, trees))
+    return Classifiers(columns, atoms, trees, np.log(shares), *others)
 
 
-def _first_split(training: TrainingSample, trees: ObliviousTrees) -> tuple[Ints, Floats]:
-    column, codes = [*trees.leading_columns(0), 0][0], [-np.inf, np.inf]
+def _first_split(training: TrainingSample, trees: ObliviousTrees) -> tuple[int, Floats]:
+    column, codes = next(iter(trees.leading_columns(0)), 0), [-np.inf, np.inf]
     if trees.n_trees[0] and training.categorical[column]:
         values, counts = training.runs[column]
         codes = [0, min(values[counts >= _FEWEST_TOLD_APART].max(initial=0), MOST_CLASSES - 2)]
-    return np.array([column]), np.array([codes], float)
+    return column, np.array(codes, float)
 
 
 def _grow(
     training: TrainingSample, column: int, rows: Ints, classes: Ints, shares: Floats
 ) -> tuple[ObliviousTrees, Floats32]:
-    """Trees that each part the classes along a random direction, and the out-of-fold log lifts."""
+    """Trees that each split the classes along a random direction, and the out-of-fold log lifts."""
     n_classes, splits, tables = len(shares), [], []
     lifts = np.zeros((n_classes, len(rows)), np.float32)
     if n_classes < 2 or not len(training.shortlist(column)):
@@ -127,8 +123,7 @@ def _grow(
         if (split := grower.grow(targets, 4.0)) is None:
             continue
         counts = np.bincount(cells + grower.leaves, minlength=n_classes * (N_FOLDS + 1) * N_LEAVES)
-        counts = counts.reshape(n_classes, N_FOLDS + 1, N_LEAVES)
-        counts = counts.sum(axis=1, keepdims=True) - counts[:, :-1]
+        counts = out_of_fold(counts.reshape(n_classes, N_FOLDS + 1, N_LEAVES))
         expected = counts.sum(axis=0) * shares[:, None, None]
         table = np.log((counts + 0.3) / (expected + 0.3)).reshape(n_classes, -1)
         splits.append(split)
@@ -144,11 +139,11 @@ def _calibrate(lifts: Floats32, classes: Ints, shares: Floats, rate: float) -> F
     width = _LIFTS[1] - _LIFTS[0]
     places = ((lifts - _LIFTS[0]) / width + 0.5).clip(0, len(_LIFTS) - 1).astype(np.intp)
     seen = np.bincount(places[classes, np.arange(len(classes))], minlength=len(_LIFTS))
-    # How many there would be if classes were dealt out at random.
+    # How many there would be if classes were assigned at random.
     chance = np.bincount(places.ravel(), np.repeat(shares, len(classes)), len(_LIFTS))
-    near, dealt = (np.convolve(part, [0.5, 1, 0.5], "same")[:, None] for part in (seen, chance))
-    # The clean rate is averaged over its posterior. Its prior is around what the trees say.
-    means = dealt * (_CLEAN_RATES + rate) + 1e-300
+    near, at_random = (np.convolve(part, [0.5, 1, 0.5], "same")[:, None] for part in (seen, chance))
+    # The clean rate is averaged over its posterior. Its prior is centred on the trees' lift.
+    means = at_random * (_CLEAN_RATES + rate) + 1e-300
     prior = -(((np.log(_CLEAN_RATES) - 1.3 * _LIFTS[:, None]) / 2) ** 2) / 2
     logs = np.maximum(near - 1, 0) * np.log(means) - means + prior
     posterior = np.exp(logs - logs.max(axis=1, keepdims=True))

@@ -19,20 +19,21 @@ from oddrows.methods.cells.relations.relation import Relation
 from oddrows.methods.subsets import true_cells
 from oddrows.schema import Lengths, Range, require
 
-# The share of errors that come before the columns that are calculated from them.
+# The share of errors that are made before a total is calculated, and so keep its equation.
 _EARLY_SHARE = 0.3
+# The most log odds for a 0 that may mean "none".
 _EXCUSED_LOG_ODDS = -2.0
 # Fitted by logistic regression to errors that were planted in real tables.
 _CALIBRATION_SLOPE = 0.6
 
 
 def calibrated(log_odds: Floats) -> Floats:
-    """No model of a real table is quite right, so its log odds count for only so much."""
+    """No model of a real table is quite right, so its log odds are shrunk."""
     return _CALIBRATION_SLOPE * log_odds
 
 
 class CellOdds(NamedTuple):
-    """Of n rows, which run along the last axis."""
+    """What the models make of n rows, which run along the last axis."""
 
     values: Floats
     folds: Bytes
@@ -103,7 +104,7 @@ class ColumnModels:
 
     @cached_property
     def _importances(self) -> list[SplitImportance]:
-        """Of the numbers' centres and then of the classes, as far as there are any."""
+        """For the regression's trees and then the classifiers', leaving out any that is absent."""
         ensembles = [self.regression.centre_trees] if self.regression else []
         ensembles += [self.classifiers.trees] if self.classifiers else []
         return [trees.importance() for trees in ensembles]
@@ -115,7 +116,7 @@ class ColumnModels:
         return positions
 
     def odds(self, values: Floats, folds: Bytes | None = None) -> CellOdds:
-        """Of M x n values, C-ordered and within `LARGEST`."""
+        """For M x n values, C-ordered and within `LARGEST`."""
         rows = self.features.predictors(values, self.seed, folds)
         log_odds, nothing = np.full(values.shape, NO_EVIDENCE), np.empty((0, values.shape[1]))
         prediction, lifts = Prediction(nothing, nothing), nothing.astype(np.float32)
@@ -125,7 +126,7 @@ class ColumnModels:
             columns = self.regression.lines.columns
             prediction = self.regression.predict(rows, self.features, self.errors.clean.scales)
             if len(incomplete):
-                errors = self._importances[0].on(unknown)
+                errors = self._importances[0].errors(unknown)
                 prediction.spreads[:, incomplete] = np.hypot(
                     prediction.spreads[:, incomplete], errors
                 )
@@ -136,7 +137,7 @@ class ColumnModels:
         if self.classifiers is not None:
             class_log_odds, lifts = self.classifiers.judge(rows)
             if len(incomplete):
-                models, at = true_cells(self._importances[-1].on(unknown) > 0)
+                models, at = true_cells(self._importances[-1].errors(unknown) > 0)
                 class_log_odds[models, incomplete[at]] = NO_EVIDENCE
             columns = self.classifiers.columns
             log_odds[columns] = np.maximum(log_odds[columns], class_log_odds)
@@ -148,7 +149,7 @@ class ColumnModels:
         return odds
 
     def _apply_relations(self, odds: CellOdds) -> None:
-        """A result is judged by its equation alone, and one that holds speaks for its terms."""
+        """A result is judged by its equation alone. One that holds lowers its terms' odds."""
         is_confirmed = np.zeros(odds.values.shape, bool)
         for k, relation in enumerate(self.relations):
             kept, odds.broken[k] = relation.status(odds.values)
@@ -161,7 +162,7 @@ class ColumnModels:
     def _excuse_zeros(self, odds: CellOdds) -> None:
         """Rare zeros that come together may mean "none", as with no calls and no minutes.
 
-        That is believed if one of their columns comes down near to 0, as a height does not.
+        That is accepted if one of their columns has other values near 0, as a height has not.
         """
         columns, rows = true_cells(self.features.rare_zeros(odds.values))
         is_judged = (self.number_of[columns] >= 0) & (odds.log_odds[columns, rows] > NO_EVIDENCE)
@@ -169,15 +170,15 @@ class ColumnModels:
         if self.errors is None or len(rows) < 2:
             return
         models = self.number_of[columns]
-        is_close, comes_down = self.errors.clean.may_be_zero(
+        is_close, reaches_zero = self.errors.clean.may_be_zero(
             models, odds.prediction.take((models, rows))
         )
-        n_close, n_down = (np.bincount(rows, is_close & each) for each in (True, comes_down))
-        is_excused = is_close & (n_close[rows] > 1) & (n_down[rows] > 0)
+        n_close, n_reaching = (np.bincount(rows, is_close & each) for each in (True, reaches_zero))
+        is_excused = is_close & (n_close[rows] > 1) & (n_reaching[rows] > 0)
         np.minimum.at(odds.log_odds, (columns[is_excused], rows[is_excused]), _EXCUSED_LOG_ODDS)
 
     def row_log_odds(self, odds: CellOdds) -> Floats:
-        """That each row holds a wrong cell, whichever it is."""
+        """The log odds that each row holds a wrong cell, whichever it is."""
         log_odds = odds.log_odds.max(axis=0)
         for k in np.flatnonzero(odds.broken.any(axis=1)):
             rows = odds.broken[k]
@@ -190,7 +191,7 @@ class ColumnModels:
         if self.regression is not None and self.errors is not None:
             models = np.arange(len(odds.centres))[:, None]
             numbers = self.errors.clean.unscaled(odds.centres, models)
-            expected[self.regression.lines.columns] = self.errors.clean.limits.held_near(
+            expected[self.regression.lines.columns] = self.errors.clean.limits.clip_near(
                 numbers, models
             )
         if self.classifiers is not None:

@@ -8,7 +8,8 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.kernels.cells.lookup import find_values
-from oddrows.methods.cells.stacking import by_model
+from oddrows.kernels.jit import as_input
+from oddrows.methods.cells.records import by_model
 from oddrows.schema import Allow, Range, Shape, require
 
 
@@ -29,7 +30,7 @@ class DistinctValues(NamedTuple):
     def find(self, values: Floats, runs: Ints | int) -> Ints:
         """Each value's position in `self.values`, or -1. `runs` is as for `by_model`."""
         starts = np.concatenate([[0], np.cumsum(self.lengths)])
-        runs, sought = by_model(runs, np.require(values, float, ["C", "W"]))
+        runs, sought = by_model(runs, as_input(values))
         found = np.empty(sought.shape, np.int64)
         find_values(self.values, starts, runs, sought, found)
         return found.reshape(values.shape)

@@ -1,4 +1,4 @@
-"""Wrong cells as data, with all that a sentence about them needs."""
+"""Wrong cells as records, with all that a sentence about them needs."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -76,7 +76,7 @@ def list_faults(models: ColumnModels, odds: CellOdds, found: Blame, rows: Ints) 
 
 
 def without_wrong_context(faults: list[Fault]) -> list[Fault]:
-    """No fault is put down to a cell that is itself wrong."""
+    """The faults, with the cells that are themselves wrong left out of each one's context."""
     wrong = {(fault.row, fault.column) for fault in faults}
     return [
         fault._replace(context=tuple(j for j in fault.context if (fault.row, j) not in wrong))
@@ -102,7 +102,7 @@ def _as_faults(
     low, high = np.full((2, len(values)), np.nan)
     contexts = {column: _context(models, column) for column in set(cells.columns.tolist())}
     is_marginal = np.array([not contexts[column] for column in cells.columns.tolist()])
-    is_unused = models.features.rare_zeros(odds.values)
+    is_rare_zero = models.features.rare_zeros(odds.values)
     steps, is_novel = np.zeros(len(values)), np.zeros(len(values), bool)
     if (errors := models.errors) is not None:
         at = np.flatnonzero(models.number_of[cells.columns] >= 0)
@@ -118,7 +118,7 @@ def _as_faults(
     faults = _faults(rows[cells.rows], cells.columns, found, cells.expected, low, high, steps)
     for i, (fault, k) in enumerate(zip(faults, cells.relations.tolist(), strict=True)):
         yield fault._replace(
-            context=tuple(j for j in contexts[fault.column] if not is_unused[j, cells.rows[i]]),
+            context=tuple(j for j in contexts[fault.column] if not is_rare_zero[j, cells.rows[i]]),
             relation=models.relations[k] if k >= 0 else None,
             is_novel=bool(is_novel[i]),
             is_marginal=bool(is_marginal[i]),
@@ -135,16 +135,8 @@ def _usual_range(clean: CleanValues, columns: Ints, prediction: Prediction) -> F
 
 def _faults(rows: Ints, columns: Ints, found: LikeliestSlip, *expected: Floats) -> list[Fault]:
     """`expected` has the fields of `Fault` from that one to `step`."""
-    fields = (
-        rows,
-        columns,
-        found.log_odds,
-        *expected,
-        found.slips,
-        found.details,
-        found.truths,
-        found.certainty,
-    )
+    slip = found.slips, found.details, found.truths, found.certainty
+    fields = rows, columns, found.log_odds, *expected, *slip
     faults = (Fault(*cell) for cell in zip(*(field.tolist() for field in fields), strict=True))
     return [fault._replace(slip=Slip(fault.slip)) for fault in faults]
 

@@ -10,13 +10,13 @@ from oddrows.kernels.pool import map_blocks
 from oddrows.methods.cells.classifiers import fit_classifier
 from oddrows.methods.cells.columns import ColumnModels
 from oddrows.methods.cells.odds.error_model import ErrorModel
-from oddrows.methods.cells.odds.marginals import step_of
+from oddrows.methods.cells.odds.rounding import step_of
 from oddrows.methods.cells.prediction.regression import Regression, RegressionFitter
 from oddrows.methods.cells.prediction.training import TrainingSample
+from oddrows.methods.cells.records import join_records
 from oddrows.methods.cells.relations.equations import derived_from, find_equation, independent
 from oddrows.methods.cells.relations.orders import find_orders
 from oddrows.methods.cells.relations.relation import Relation
-from oddrows.methods.cells.stacking import stack
 
 R = TypeVar("R")
 
@@ -26,7 +26,7 @@ _FEWEST_IN_ATOM = 8
 _ROWS_WORTH_THREADS = 5_000
 
 
-def fit_columns(
+def fit_column_models(
     training: TrainingSample,
     judged: Bools,
     is_date: Bools,
@@ -64,13 +64,13 @@ def fit_columns(
         return regression, errors
 
     found = _for_each(find_line, numbers, n_jobs)
-    equations = independent([one for one in found if one and one.suits(is_date)])
+    equations = independent([one for one in found if one and one.suits_dates(is_date)])
     orders = [one for one in find_orders(training, is_date, equations) if judged[one.columns].any()]
     regressions = _for_each(fit_number, numbers, n_jobs)
     classed = np.flatnonzero(judged & (categorical | (atoms == atoms)))
     classifiers = _for_each(lambda j: fit_classifier(training, j, atoms[j], rate), classed, n_jobs)
-    regression, errors = stack(regressions) if regressions else (None, None)
-    stacked = stack(classifiers) if classifiers else None
+    regression, errors = join_records(regressions) if regressions else (None, None)
+    stacked = join_records(classifiers) if classifiers else None
     return ColumnModels(training.features, regression, errors, stacked, (*equations, *orders), seed)
 
 
@@ -79,7 +79,7 @@ def _for_each(work: Callable[[int], R], columns: Ints, n_jobs: int | None) -> li
 
 
 def _atom(distinct: Floats, counts: Ints) -> float:
-    """A value so common that whether a cell holds it is a question of its own; NaN if none is."""
+    """A value so common, such as 0, that a classifier predicts it; NaN if there is none."""
     if len(counts) < 2 or counts.max() < _FEWEST_IN_ATOM:
         return np.nan
     second, first = np.argsort(counts, kind="stable")[-2:]

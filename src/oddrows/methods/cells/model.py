@@ -1,4 +1,4 @@
-"""The cell model: arrays in, arrays out."""
+"""The cell model, which finds the wrong cells of a matrix."""
 
 from __future__ import annotations
 
@@ -13,19 +13,19 @@ from oddrows.kernels.pool import map_blocks
 from oddrows.methods.cells.blame import Blame, blame
 from oddrows.methods.cells.columns import CellOdds, ColumnModels, calibrated
 from oddrows.methods.cells.faults import Fault, list_faults, without_wrong_context
-from oddrows.methods.cells.fitting import fit_columns
+from oddrows.methods.cells.fitting import fit_column_models
 from oddrows.methods.cells.odds.error_model import NO_EVIDENCE
 from oddrows.methods.cells.prediction.training import TrainingSample
 from oddrows.methods.cells.scales import LARGEST
 from oddrows.methods.cells.swaps import blame_swaps
 from oddrows.methods.sampling import fixed_seed, sample_rows
 
-# The prior share of rows with a wrong cell. A small table is given a third of an error more.
+# The prior share of rows with a wrong cell. A table of any size expects 0.3 errors more.
 _ERROR_SHARE = 0.012
 _SAMPLE_ROWS = 8_000
 _SAMPLE_CELLS = 3_000_000
 _CELLS_AT_ONCE = 120_000
-# Blame is looked into where a cell's log odds are above this.
+# A culprit is sought where a cell's log odds are above this.
 _WORTH_BLAMING = -3.5
 _MOST_CULPRITS = 10
 
@@ -86,12 +86,12 @@ class CellModel:
         is_date = np.zeros(width, bool) if is_date is None else is_date
         rate = min(share, 0.05) / judged.sum()
         unit_factors = unit_factors or [()] * width
-        return cls(fit_columns(training, judged, is_date, unit_factors, rate, seed, n_jobs))
+        return cls(fit_column_models(training, judged, is_date, unit_factors, rate, seed, n_jobs))
 
     def score(
         self, values: Floats, n_jobs: int | None = None, cleared: Bools | None = None
     ) -> CellScores:
-        """Of N x M values, encoded as for `fit`. A row's results do not depend on the others.
+        """For N x M values, encoded as for `fit`. A row's results do not depend on the others.
 
         `cleared` marks cells that are known to be right.
         """

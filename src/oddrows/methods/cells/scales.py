@@ -11,12 +11,14 @@ from oddrows.methods.ordered import quantile, quantiles
 from oddrows.schema import Range, Shape
 
 #: Values are held within this, so that their squares and ratios stay finite.
-LARGEST = 1e100
+LARGEST, LARGEST_ASINH = 1e100, 230
 
 # A column is skewed if its upper tail is so many times as long as its lower one.
 _SKEWED = 1.8
 # Its sizes range widely if the 95% quantile is so many times the median, as no normal one's is.
 _WIDE_RANGING = 12
+# From the 3% to the 97% quantile of a normal distribution, in standard deviations.
+_NORMAL_RANGE = 3.76
 
 _Positive = Annotated[Floats, Shape("scales"), Range(above=0)]
 
@@ -76,7 +78,9 @@ class Scales(NamedTuple):
         return np.arcsinh((values - self.origin[columns]) / self.linear_width[columns])
 
     def inverse(self, scaled: Floats, columns: Ints | int) -> Floats:
-        return self.origin[columns] + self.linear_width[columns] * np.sinh(scaled.clip(-230, 230))
+        return self.origin[columns] + self.linear_width[columns] * np.sinh(
+            scaled.clip(-LARGEST_ASINH, LARGEST_ASINH)
+        )
 
     def jacobian(self, values: Floats, columns: Ints | int) -> Floats:
         """The change of value that makes one unit of the scale, at each value."""
@@ -88,7 +92,7 @@ def spread_of(ordered: Floats) -> float:
     trimmed = max(0.03, 1 / len(ordered)) if len(ordered) > 4 else 0
     low, high = quantiles(ordered, [trimmed, 1 - trimmed])
     if high > low:
-        return max(float(high - low) / 3.76, 1 / LARGEST)
-    # Nearly all are one value: take the way from it to the next, or to 0.
+        return max(float(high - low) / _NORMAL_RANGE, 1 / LARGEST)
+    # Nearly all are one value: take the distance from it to the next, or to 0.
     distances = np.abs(np.append(ordered, 0) - low)
     return max(float(distances[distances > 0].min()), 1 / LARGEST) if distances.any() else 1.0

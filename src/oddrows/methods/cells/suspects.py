@@ -9,14 +9,15 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.methods.cells.columns import CellOdds, ColumnModels
 from oddrows.methods.cells.odds.error_model import ErrorModel, LikeliestSlip
+from oddrows.methods.cells.odds.rounding import step_or_one
 from oddrows.methods.cells.prediction.regression import Prediction
 from oddrows.methods.cells.scales import LARGEST
 
 _N_SUSPECTS = 4
 _MOST_SUSPECTS = 14
-_LEAST_SUSPICION = -6.0
-# The log lift of a category in another's place: the share of slips that are plausible values.
-_MISPLACED_LIFT = -2.0
+_LEAST_LOG_ODDS = -6.0
+# The `log_ratio` of a category in another's place: the share of slips that are plausible values.
+_MISPLACED_LOG_RATIO = -2.0
 # The log density of a typical residual, and the log of the chance that a true value is not rounded.
 _TYPICAL_FIT, _OFF_GRID_GAIN = -1.4, -5.0
 
@@ -46,7 +47,7 @@ def find_suspects(models: ColumnModels, odds: CellOdds) -> Suspects:
     zeros = np.zeros(len(rows))
     diagnosis = LikeliestSlip(
         log_odds=odds.log_odds[columns, rows],
-        log_lift=zeros + _MISPLACED_LIFT,
+        log_ratio=zeros + _MISPLACED_LOG_RATIO,
         log_marginal=zeros.copy(),
         slips=zeros.astype(np.int64),
         details=zeros.copy(),
@@ -112,14 +113,12 @@ def _diagnose(
         for x in (solved, values)
     )
     gain, steps = solved_fit - own_fit, errors.clean.marginals.steps[columns]
-    off_grid = (
-        np.abs(solved - steps * np.rint(solved / (steps + (steps == 0)))) > slack + 1e-6 * steps
-    )
+    off_grid = np.abs(solved - steps * np.rint(solved / step_or_one(steps))) > slack + 1e-6 * steps
     gain += _OFF_GRID_GAIN * (off_grid & (steps > 0))
     # Densities in different columns compare once each is multiplied by that column's residual.
     common = found.log_marginal + np.log(np.abs(solved - values) + 1e-300)
     return found._replace(
-        log_lift=found.log_lift + np.where(is_solved, common + is_input * gain, 0)
+        log_ratio=found.log_ratio + np.where(is_solved, common + is_input * gain, 0)
     )
 
 
@@ -127,7 +126,7 @@ def _likeliest_cells(models: ColumnModels, odds: CellOdds) -> tuple[Ints, ...]:
     """Rows, in order, and columns: the most suspect cells, and those in broken relations."""
     log_odds = np.where(models.is_judged[:, None], odds.log_odds, -np.inf)
     ranks = np.argsort(np.argsort(-log_odds, axis=0, kind="stable"), axis=0)
-    chosen = (ranks < _N_SUSPECTS) & (log_odds > _LEAST_SUSPICION)
+    chosen = (ranks < _N_SUSPECTS) & (log_odds > _LEAST_LOG_ODDS)
     for k in np.flatnonzero(odds.broken.any(axis=1)):
         columns = [j for j in models.relations[k].columns if models.is_judged[j]]
         chosen[columns] |= odds.broken[k] & (chosen.sum(axis=0) < _MOST_SUSPECTS)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from oddrows.arrays import Ints
-from oddrows.methods.cells.blame import NOTABLE, Blame, excess_log_odds
+from oddrows.methods.cells.blame import SUSPICIOUS, Blame, excess_log_odds
 from oddrows.methods.cells.columns import CellOdds, ColumnModels
 from oddrows.methods.cells.odds.slips import Slip
 
@@ -19,9 +19,9 @@ def blame_swaps(models: ColumnModels, odds: CellOdds, found: Blame) -> None:
     partners = _partners(models, odds, culprits.columns)
     first, second = numbers[culprits.columns], numbers[partners]
     is_alike = (first >= 0) & (errors.is_date[first] == errors.is_date[second])
-    # Where one correction mends the whole row, that is the likelier story.
-    is_open = (found.left > 1) | (culprits.diagnosis.certainty < 0.9)
-    if not len(rows := np.flatnonzero((partners >= 0) & is_alike & is_open)):
+    # Where one correction mends the whole row, that is the likelier cause.
+    is_unexplained = (found.remaining > 1) | (culprits.diagnosis.certainty < 0.9)
+    if not len(rows := np.flatnonzero((partners >= 0) & is_alike & is_unexplained)):
         return
     pair, each = np.array([culprits.columns[rows], partners[rows]]), np.arange(len(rows))
     swapped = odds.values.take(rows, axis=1)
@@ -34,7 +34,7 @@ def blame_swaps(models: ColumnModels, odds: CellOdds, found: Blame) -> None:
         for columns in (pair, pair[::-1])
     )
     fits = ((now < _FITTING) & (before > _FITTING)).all(axis=0) & ~after.broken.any(axis=0)
-    fits &= excess_log_odds(after.log_odds) <= found.left[rows]
+    fits &= excess_log_odds(after.log_odds) <= found.remaining[rows]
 
     rows, at = rows[fits], (pair[0, fits], each[fits])
     found.partners[rows], found.confidence[rows] = partners[rows], 1.0
@@ -45,11 +45,11 @@ def blame_swaps(models: ColumnModels, odds: CellOdds, found: Blame) -> None:
 
 
 def _partners(models: ColumnModels, odds: CellOdds, culprits: Ints) -> Ints:
-    """Each row's most suspect number after its culprit, or -1 if no other is amiss."""
+    """Each row's most suspect number after its culprit, or -1 if no other is suspicious."""
     log_odds = odds.log_odds.copy()
     for k in np.flatnonzero(odds.broken.any(axis=1)):
         if not (relation := models.relations[k]).is_equation:
             at = np.ix_(relation.columns, odds.broken[k])
             log_odds[at] = np.maximum(log_odds[at], 0)
     log_odds[models.number_of < 0] = log_odds[culprits, np.arange(len(culprits))] = -np.inf
-    return np.where(log_odds.max(axis=0) > NOTABLE, log_odds.argmax(axis=0), -1)
+    return np.where(log_odds.max(axis=0) > SUSPICIOUS, log_odds.argmax(axis=0), -1)

@@ -30,10 +30,8 @@ def between_variance(values: Floats | Bools, groups: Ints) -> BetweenVariance:
     n, k = len(numbers), len(sizes)
     if not 1 < k < n:
         return BetweenVariance()
-    between, within = (
-        sizes @ (means - numbers.mean()) ** 2 / (k - 1),
-        np.sum(residuals**2) / (n - k),
-    )
+    between = sizes @ (means - numbers.mean()) ** 2 / (k - 1)
+    within = np.sum(residuals**2) / (n - k)
     # A steady trend is one contrast among the means, which the general test may well miss.
     times = np.arange(k) - np.average(np.arange(k), weights=sizes)
     trend = ((sizes * times) @ means) ** 2 / (sizes @ times**2)

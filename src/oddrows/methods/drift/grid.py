@@ -1,4 +1,4 @@
-"""The step to which a column was recorded. A conversion multiplies it, and no season does."""
+"""The step to which a column was recorded. A new unit changes it, and drift does not."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from oddrows.arrays import Floats
 from oddrows.methods.subsets import present, spaced
 
 _FEWEST_GAPS, _GAPS_TRIED = 12, 24
-# The short search ends most cases.
+# The most steps that the smallest gap may span: a quick search, and then a long one.
 _STEPS_IN_A_GAP = (4, 400)
 # In steps. A gap between values on no grid passes one time in fifty.
 _TOLERANCE = 0.01
@@ -25,7 +25,7 @@ def grid_step(values: Floats) -> float | None:
     gaps = gaps[gaps > 1e-9 * np.abs(distinct).max(initial=0)]
     if len(gaps) < _FEWEST_GAPS:
         return None
-    # The smallest few may come from a stray value, and the largest magnify any rounding error.
+    # The smallest few may come from an odd value, and the largest magnify any rounding error.
     gaps = gaps[len(gaps) // 10 : -len(gaps) // 10]
     gaps = spaced(gaps, _GAPS_TRIED)
     for most in _STEPS_IN_A_GAP:

@@ -10,7 +10,7 @@ from scipy import special
 from oddrows.arrays import Floats, Ints
 from oddrows.methods.subsets import present
 
-# In rows' worth of unit variance.
+# The ridge penalty, which weighs as much as one standardised row.
 _RIDGE = 1.0
 _LARGEST_LEVERAGE = 0.9
 
@@ -63,6 +63,7 @@ class PairedFeatures(NamedTuple):
         leverage = leverage - left**2 * np.diag(precision)
         left /= 1 - np.minimum(leverage, _LARGEST_LEVERAGE)
         coefficients = np.eye(len(weights)) - weights
+        # Adding 0 times a feature keeps its NaN.
         return left + 0 * self.before, after @ weights + 0 * self.after, coefficients
 
     def exchange_gains(self) -> Floats:

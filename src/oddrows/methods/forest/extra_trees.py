@@ -15,7 +15,7 @@ from oddrows.methods.forest.trees import Trees
 
 # The share of distinct rows in a bootstrap sample.
 _SHARE_DRAWN = 1 - 1 / math.e
-_LEAST_LEAF = 3
+_MIN_LEAF_ROWS = 3
 _ROWS_AT_ONCE = 50_000
 
 
@@ -31,12 +31,14 @@ def grow_extra_trees(
 
     def grow_block(start: int, stop: int) -> list[tuple[np.ndarray, Floats]]:
         rng, grown = np.random.default_rng(seeds[start]), []
-        room = 1 + 2 * len(classes) // _LEAST_LEAF
+        room = 1 + 2 * len(classes) // _MIN_LEAF_ROWS
         nodes, thresholds = np.empty((room, 4), np.uint32), np.empty(room)
         for tree in range(start, stop):
             in_bag[tree, by_label] = drawn = rng.random(len(classes), np.float32) < _SHARE_DRAWN
             rows, state = np.flatnonzero(drawn).astype(np.uint32), seeds[[tree]]
-            size = grow_tree(columns, classes, rows, n_tried, _LEAST_LEAF, state, nodes, thresholds)
+            size = grow_tree(
+                columns, classes, rows, n_tried, _MIN_LEAF_ROWS, state, nodes, thresholds
+            )
             grown.append((nodes[:size].copy(), thresholds[:size].copy()))
         return grown
 

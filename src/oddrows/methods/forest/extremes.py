@@ -36,7 +36,7 @@ class Extremes(NamedTuple):
         has_fences = is_number & np.isfinite(low) & np.isfinite(high)
         is_outside, lone = (values < low) | (values > high), []
         for label, rows in rows_by_group(labels):
-            if len(rows) > 1:  # a class may live out there
+            if len(rows) > 1:  # a whole class may lie beyond them
                 has_fences &= is_outside[rows].mean(axis=0) <= 0.5
             elif label >= 0:
                 lone.append(label)

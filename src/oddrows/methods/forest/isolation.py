@@ -11,6 +11,7 @@ import numpy as np
 
 from oddrows.arrays import Floats, Floats32, Ints
 from oddrows.kernels.forest.isolation import TILE, add_path_lengths, grow
+from oddrows.kernels.jit import as_input
 from oddrows.kernels.lanes import aligned_empty
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.scaling import Scaler, extremes
@@ -28,7 +29,7 @@ class IsolationForest:
     scaler: Annotated[Scaler, Lengths(width="features")]
     #: Each feature's least and greatest training value.
     limits: Annotated[Floats, Shape(2, "features")]
-    #: Each tree's splits, as `kernels.isolation` lays them out.
+    #: Each tree's splits, as `kernels.forest.isolation` lays them out.
     columns: Annotated[Ints, Shape("trees", "leaves"), Index("features")]
     thresholds: Annotated[Floats32, Shape("trees", "leaves"), Allow.INFINITY]
     #: The path length that each walk's end stands for.
@@ -51,7 +52,7 @@ class IsolationForest:
         """Grow each tree on its own sample of the points at `pool`, which is in random order."""
         rng, n_leaves = np.random.default_rng(seed), 2 ** _depth(sample_size)
         scaler, untried = Scaler.fit(points[pool[:_ROWS_FOR_SCALING]]), np.arange(points.shape[1])
-        points = np.require(points, requirements=["C", "W"])
+        points = as_input(points)
         columns = np.zeros((n_trees, n_leaves), np.int64)
         thresholds = np.full((n_trees, n_leaves), np.inf, np.float32)
         starts, sizes = np.zeros((2, n_trees, 2 * n_leaves), np.int64)
@@ -77,7 +78,7 @@ class IsolationForest:
         """
 
         def block_lengths(start: int, stop: int) -> Floats:
-            points = np.require(points_of(rows[start:stop]), requirements=["C", "W"])
+            points = as_input(points_of(rows[start:stop]))
             lengths = self._mean_lengths(points)
             if unseen is None:
                 return lengths

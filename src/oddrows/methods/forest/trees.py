@@ -15,6 +15,7 @@ from oddrows.kernels.forest.tree_walk import (
     IF_MISSING,
     walk_trees,
 )
+from oddrows.kernels.jit import as_input
 from oddrows.kernels.pool import map_blocks
 from oddrows.schema import Allow, Index, Range, Shape, require
 
@@ -44,13 +45,13 @@ class DecisionTree(NamedTuple):
 
 
 class Trees(NamedTuple):
-    """All the trees' nodes in one table. `kernels.tree_walk` gives the layout."""
+    """All the trees' nodes in one table. `kernels.forest.tree_walk` gives the layout."""
 
     nodes: Annotated[NDArray[np.uint32], Shape("nodes", 4)]
     thresholds: Annotated[Floats, Shape("nodes"), Allow.NAN, Allow.INFINITY]
     left_categories: Annotated[Ints, Shape(None)]
     roots: Annotated[Ints, Shape("trees"), Index("nodes")]
-    #: DecisionTree t owns the nodes from `tree_starts[t]` up to `tree_starts[t + 1]`.
+    #: Tree t owns the nodes from `tree_starts[t]` up to `tree_starts[t + 1]`.
     tree_starts: Annotated[Ints, Shape(None), Range(0)]
 
     def validate(self) -> None:
@@ -91,7 +92,7 @@ class Trees(NamedTuple):
 
     def walk(self, values: Floats, n_jobs: int | None = None) -> Ints32:
         """The leaf that each row reaches in each tree. `values` must have every tested column."""
-        values = np.require(values, np.float64, ["C", "W"])
+        values = as_input(values)
         leaves = np.empty((len(values), len(self.roots)), np.int32)
 
         def walk_block(start: int, stop: int) -> None:

@@ -37,7 +37,7 @@ class Votes(NamedTuple):
         codes: Ints,
         n_classes: int,
     ) -> Votes:
-        """`codes` are ours for the forest's classes. An unused tree's one leaf is baseline."""
+        """`codes` renumbers the forest's classes. An unused tree's leaf joins the baseline."""
         counts, classes, weights = [np.zeros(1, np.int64)], [], []
         base = np.full(n_classes, np.finfo(float).min)  # never a class that the forest lacks
         base[codes] = baseline

@@ -21,7 +21,7 @@ _MOST_COVARIANCES = 4_000_000
 _MOST_EXACT_COLUMNS = 2_000
 _THINNEST_AXIS = 1e-5
 _RIDGE = 0.003
-_TAIL_DEGREES = 8
+_DEGREES_OF_FREEDOM = 8
 # A class's covariance is shrunk to the pooled one as if by this many rows for each axis.
 _PRIOR_ROWS = 0.5
 # Taking a row out must leave its class this much weight, and this share of its spread.
@@ -83,8 +83,8 @@ class ClassDensities(NamedTuple):
         squares[:, slots, rows] *= stretch**2
         squares[0, slots, rows] *= rest / shrink
 
-        logs = np.log1p(squares / _TAIL_DEGREES)
-        logs *= -(_TAIL_DEGREES + width) / 2
+        logs = np.log1p(squares / _DEGREES_OF_FREEDOM)
+        logs *= -(_DEGREES_OF_FREEDOM + width) / 2
         logs += np.log(sizes)
         logs[0] += np.log(np.einsum("cii->ci", self.whiteners)).sum(axis=1)[candidates]
         logs[0, slots, rows] += (width * np.log(rest) - np.log(shrink)) / 2

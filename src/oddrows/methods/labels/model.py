@@ -19,7 +19,7 @@ from oddrows.methods.forest.neighbourhoods import Candidates
 from oddrows.methods.labels.class_densities import ClassDensities, main_axes
 from oddrows.methods.labels.noise import Noise
 from oddrows.methods.labels.pair_flips import PairFlips
-from oddrows.methods.labels.predictions import Predictions
+from oddrows.methods.labels.predictions import ClassPredictions
 from oddrows.methods.labels.stacking import N_BASE_CLASSIFIERS, base_log_proba, fit_coef
 from oddrows.schema import Range, Shape
 
@@ -33,7 +33,7 @@ _LEAST_NOISE = 0.008
 _LEAST_MARGIN = 0.5
 _BIAS_GRID = np.linspace(0, 4, 81)
 _LEAST_WEIGHT, _TINY_CLASS_WEIGHT = 0.01, 0.5
-_CERTAIN = 30.0
+_MOST_LOG_ODDS = 30.0
 
 
 class LabelModel(NamedTuple):
@@ -77,11 +77,11 @@ class LabelModel(NamedTuple):
                     features[uniform], out_of_bag.classes, labels[uniform], weights[uniform]
                 )
                 held_out = base_log_proba(out_of_bag.sums, logs, n_classes)
-                predictions = Predictions.of(held_out.sum(axis=0), out_of_bag.classes)
+                predictions = ClassPredictions.of(held_out.sum(axis=0), out_of_bag.classes)
                 flips = PairFlips.find(predictions, n_classes) if step == 1 else flips
                 noise = Noise.estimate(held_out, out_of_bag.classes, n_classes, flips)
                 if step == 3 and noise.is_overlapping:
-                    flips = PairFlips()  # an outcome leans from one class to another too
+                    flips = PairFlips()  # overlapping classes give one-way errors too
 
                 logs, squares = densities.log_densities(features, found.classes, labels, weights)
                 log_proba = base_log_proba(found.sums, logs, n_classes)
@@ -142,10 +142,12 @@ class LabelModel(NamedTuple):
     def _log_odds(
         self, log_proba: Floats, squares: Floats, candidates: Ints, is_labelled: Bools | bool = True
     ) -> tuple[Floats, Floats, Ints]:
-        """Against each row's first candidate: the log odds, the best rival's margin, and that."""
+        """The log odds against each first candidate, its best rival's margin, and that rival."""
         rows, labels = np.arange(candidates.shape[1]), candidates[0]
         logits = sum(map(np.multiply, self.coef, log_proba))
-        logits = np.where(self.counts[candidates] > 0, logits, -_CERTAIN * (1 + self.coef.sum()))
+        logits = np.where(
+            self.counts[candidates] > 0, logits, -_MOST_LOG_ODDS * (1 + self.coef.sum())
+        )
         counts, noise = np.maximum(self.counts[labels], 1), max(self.noise, _LEAST_NOISE)
         # A class cannot have received more wrong labels than it has rows.
         at_random = np.minimum(noise / (len(self.counts) - 1), counts / self.counts.sum())
@@ -153,8 +155,8 @@ class LabelModel(NamedTuple):
         priors = np.log((at_random + by_flip) / (1 - noise))
         best = 1 + (logits + priors)[1:].argmax(axis=0)
         margins = logits[best, rows] - logits[0]
-        # Too few rows speak for a tiny class, so its label stands unless the row fits the rival.
+        # A tiny class is hard to predict, so its label stands unless the row fits the rival.
         is_distinct = (counts < TINY_CLASS) & (squares[best, rows] > self.inlier_distance)
         margins = np.where(is_distinct & is_labelled, np.minimum(margins, 0), margins)
-        log_odds = (margins + priors[best, rows]).clip(-_CERTAIN, _CERTAIN)
+        log_odds = (margins + priors[best, rows]).clip(-_MOST_LOG_ODDS, _MOST_LOG_ODDS)
         return log_odds, margins, candidates[best, rows]

@@ -13,7 +13,7 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.methods.labels.pair_flips import PairFlips
-from oddrows.methods.labels.predictions import Predictions, lower_bound
+from oddrows.methods.labels.predictions import ClassPredictions, lower_bound
 from oddrows.methods.labels.stacking import fit_coef
 
 _LOWEST, _HIGHEST = 1e-3, 0.45
@@ -61,7 +61,7 @@ class Noise(NamedTuple):
         highest = float(np.clip(_NOISE_PER_EXPLAINED * explained**2, _LOWEST, _HIGHEST))
         rate, bounds = min(rate, highest), (min(lowest, highest), highest)
 
-        found = Predictions.of(np.tensordot(coef, log_proba, 1), candidates)
+        found = ClassPredictions.of(np.tensordot(coef, log_proba, 1), candidates)
         is_error = (found.predicted != labels) & (pair_flips.rate(found.predicted, labels) == 0)
         errors, null_errors = is_error.mean(), 1 - counts.max() / len(labels)
         if np.count_nonzero(counts) == 2:
@@ -99,13 +99,15 @@ def _confident_noise(log_proba: Floats, flip_rates: Floats) -> float:
     return float(lower_bound(int(np.count_nonzero(best[surest])), len(surest)))
 
 
-def _purest_rate(found: Predictions, is_error: Bools) -> tuple[float, float]:
-    """Bounds on the error rate where it is lowest. Noise leaves no region pure; overlap may."""
-    low = high = math.inf
+def _purest_rate(found: ClassPredictions, is_error: Bools) -> tuple[float, float]:
+    """Bounds on the error rate where it is lowest. Noise leaves no region pure; overlap may.
+
+    The upper bound is from the surest quarter of the rows with each prediction.
+    """
+    low = math.inf
     for share in (1 / 8, 1 / 4):
         sizes = np.bincount(found.predicted[found.ranks < share])
         errors = np.bincount(found.predicted[is_error & (found.ranks < share)], None, len(sizes))
         errors, sizes = errors[sizes >= _FEWEST_SURE_ROWS], sizes[sizes >= _FEWEST_SURE_ROWS]
         low = lower_bound(errors + 1, sizes).min(initial=low)
-        high = ((errors + np.sqrt(errors) + 1) / sizes).min(initial=math.inf)
-    return low, high
+    return low, ((errors + np.sqrt(errors) + 1) / sizes).min(initial=math.inf)

@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.methods.labels.predictions import CLASS_RANGE, Predictions, lower_bound
+from oddrows.methods.labels.predictions import CLASS_RANGE, ClassPredictions, lower_bound
 from oddrows.methods.ordered import find_sorted
 from oddrows.schema import Allow, Range, Shape
 
@@ -24,7 +24,7 @@ class PairFlips(NamedTuple):
     rates: Annotated[Floats, Shape("pair flips"), Range(0, 0.5)] = np.empty(0)
 
     @classmethod
-    def find(cls, predictions: Predictions, n_classes: int) -> PairFlips:
+    def find(cls, predictions: ClassPredictions, n_classes: int) -> PairFlips:
         """A flip runs evenly through its class, one way, to a label that has rows of its own."""
         pairs, sure = np.unique(predictions.pairs), predictions.surest(0.5)
         true, given = np.divmod(pairs, CLASS_RANGE)

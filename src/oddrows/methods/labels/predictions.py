@@ -13,7 +13,7 @@ from oddrows.methods.grouping import place_in_group
 CLASS_RANGE = 2**31
 
 
-class Predictions(NamedTuple):
+class ClassPredictions(NamedTuple):
     """Each row's label and predicted class, and how sure the prediction is."""
 
     labels: Ints
@@ -22,16 +22,16 @@ class Predictions(NamedTuple):
     ranks: Floats
 
     @classmethod
-    def of(cls, logits: Floats, candidates: Ints) -> Predictions:
+    def of(cls, logits: Floats, candidates: Ints) -> ClassPredictions:
         """From K x n arrays over each row's candidate classes, of which the first is its label."""
         predicted = np.take_along_axis(candidates, logits.argmax(axis=0)[None], axis=0)[0]
         second, first = np.sort(logits, axis=0)[-2:]
         places = place_in_group(predicted, np.argsort(second - first, kind="stable"))
         return cls(candidates[0], predicted, places / np.bincount(predicted)[predicted])
 
-    def surest(self, share: float) -> Predictions:
+    def surest(self, share: float) -> ClassPredictions:
         """This share of the rows with each prediction."""
-        return Predictions._make(part[self.ranks < share] for part in self)
+        return ClassPredictions._make(part[self.ranks < share] for part in self)
 
     def counts(self, predicted: Ints, labels: Ints) -> Ints:
         """How many rows have each of these pairs of a prediction and a label."""

@@ -42,7 +42,7 @@ class ResidualScales(NamedTuple):
         cls, values: Floats, known: Floats, neighbours: Ints, classes: Ints, n_classes: int
     ) -> ResidualScales:
         """From n x M values with no NaN, and their closest rows among `known`."""
-        middle = _middle(values)
+        middle = _upper_median(values)
         steps = np.array([_step(gaps) for gaps in _distances(values, middle).T])
         medians, _ = medians_and_spreads(known, neighbours, np.ones(values.shape))
         residuals = _distances(values, medians, steps)
@@ -51,8 +51,8 @@ class ResidualScales(NamedTuple):
         for c, rows in rows_by_group(classes):
             # The median has no cap, so a small class far from its neighbours is allowed for.
             capped_mean = np.minimum(residuals[rows], _FARTHEST).mean(axis=0)
-            by_class[c] = np.maximum(capped_mean, _middle(residuals[rows]))
-            centres[c] = _middle(values[rows])
+            by_class[c] = np.maximum(capped_mean, _upper_median(residuals[rows]))
+            centres[c] = _upper_median(values[rows])
         scales = by_class + overall / 2 + _LEAST_SCALE
         tails = np.quantile(residuals / scales[classes], _ORDINARY_SHARE, axis=0, method="lower")
         with np.errstate(over="ignore"):
@@ -96,10 +96,10 @@ def _distances(values: Floats, others: Floats, unit: Floats | float = 1.0) -> Fl
     return np.fmin(np.fmax(distances, 0, out=distances), _LARGEST, out=distances)
 
 
-def _middle(values: Floats) -> Floats:
+def _upper_median(values: Floats) -> Floats:
     return np.sort(values, axis=0)[len(values) // 2]
 
 
 def _step(distances: Floats) -> float:
-    """So that a rare but ordinary non-zero value is 1 step away."""
-    return float(_middle(distances[distances > 0])) if distances.any() else 1.0
+    """The median non-zero distance, so that a rare but ordinary value is 1 step away."""
+    return float(_upper_median(distances[distances > 0])) if distances.any() else 1.0

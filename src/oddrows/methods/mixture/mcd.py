@@ -1,7 +1,5 @@
 """The minimum covariance determinant: a start for one normal that outliers cannot distort."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from oddrows.arrays import Bools, Floats

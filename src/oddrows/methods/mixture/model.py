@@ -24,7 +24,7 @@ class Posterior(NamedTuple):
     losses: Floats
     #: The same, plus what the row's missing cells are expected to add.
     scores: Floats
-    #: K x n; each row's sum to 1.
+    #: K x n: the probability that each row belongs to each component.
     memberships: Floats
 
 
@@ -145,17 +145,11 @@ class Mixture:
     def _completed(self, points: Floats, k: int, shares: Floats) -> tuple[Floats, Floats, Floats]:
         """Filled points, and their conditional covariances' log determinants and weighted sum."""
         filled, precision = points.copy(), self.precisions[k]
-        log_determinants, conditional_covariance = np.empty(len(shares)), np.zeros_like(precision)
+        found = np.empty(len(shares)), np.zeros_like(precision)
         gaussians.complete_points(
-            filled,
-            np.isnan(points),
-            self.means[k],
-            precision,
-            shares,
-            log_determinants,
-            conditional_covariance,
+            filled, np.isnan(points), self.means[k], precision, shares, *found
         )
-        return filled, log_determinants, conditional_covariance
+        return filled, *found
 
     @cached_property
     def precisions(self) -> Floats:

@@ -118,8 +118,8 @@ def signal_limit(normals: Normals, is_background: Bools, n_rows: int, tail: floa
     offset = np.linalg.norm(offsets.max(axis=1, where=is_ordinary, initial=0))
     variances = np.square(normals.sds / signal.sds).max(axis=1, where=is_ordinary, initial=1)
     shares = variances / variances.sum()
-    freedom = 1 / (shares @ shares)  # Satterthwaite's, for a weighted sum of squares
-    return float(offset + math.sqrt(variances.sum() * fdtri(freedom, n_rows, 1 - tail))) ** 2
+    df = 1 / (shares @ shares)  # Satterthwaite's, for a weighted sum of squares
+    return float(offset + math.sqrt(variances.sum() * fdtri(df, n_rows, 1 - tail))) ** 2
 
 
 def _backgrounds(normals: Normals, sample: Floats) -> Bools:
@@ -135,8 +135,8 @@ def _backgrounds(normals: Normals, sample: Floats) -> Bools:
     steps = (sample - signal.means) / signal.sds
     near = sample[np.abs(steps) < 3]
     # A few values with many copies, among others with none, make a narrow component but no signal.
-    is_hump = len(np.unique(near)) > 2 and 4 * len(thin_ties(near)) > len(near)
-    is_amid_noise = is_hump and steps.min() < -3 and steps.max() > 3
+    is_smooth_peak = len(np.unique(near)) > 2 and 4 * len(thin_ties(near)) > len(near)
+    is_amid_noise = is_smooth_peak and steps.min() < -3 and steps.max() > 3
     return is_wide & surrounds & is_in_range & is_amid_noise & (signal.weights > 0.4)
 
 
@@ -174,7 +174,7 @@ def _start(sample: Floats, count: int, floor: VarianceFloor) -> Normals:
     densest = ordered[spans.argmin() + third // 2]
     means = np.append(densest, np.quantile(ordered, np.arange(1, count) / count))
     variances = np.append(spans.min() ** 2, np.full(count - 1, ordered.var()))
-    sds = np.sqrt(floor.lift(variances[:, None, None])[:, 0, 0])
+    sds = np.sqrt(floor.apply(variances[:, None, None])[:, 0, 0])
     return Normals(np.full(count, 1 / count), means, sds)
 
 

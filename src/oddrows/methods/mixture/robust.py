@@ -42,7 +42,7 @@ class Start(NamedTuple):
 
 class MixtureSettings(NamedTuple):
     inference: Inference
-    #: None chooses by BIC for EM, and starts from as many as the rows can bear otherwise.
+    #: None chooses by BIC for EM, and starts from as many as the rows support otherwise.
     n_components: int | None
     min_weight: float
     trim: float
@@ -84,7 +84,7 @@ class TrimmedEM(EM):
     def _cutoff_within_share(self, scores: Floats, explained: float) -> float:
         if np.count_nonzero(scores > explained) <= self.trim * len(scores):
             return explained
-        # Just past the last kept score, so that rounding cannot decide that row's fate.
+        # Just past the last kept score, so that rounding cannot leave that row out.
         last = np.quantile(scores, 1 - self.trim, method="higher")
         return float(last + 1e-6 * (1 + abs(last)))
 
@@ -142,7 +142,7 @@ def _start(
         return em.update(components_around(data, sample, centres, settings.trim), em.floor)
     if covariances is None:
         pooled = components_around(data, sample, means, settings.trim).pooled().covariances
-        covariances = em.floor.lift(pooled).repeat(count, axis=0)
+        covariances = em.floor.apply(pooled).repeat(count, axis=0)
     return Mixture(np.full(count, 1 / count) if weights is None else weights, means, covariances)
 
 

@@ -13,7 +13,7 @@ from oddrows.methods.scaling import finest_step
 from oddrows.methods.subsets import present_or_zero
 
 # Keeps a component that has lost all its rows from dividing by zero.
-_TRACE_COUNT = 1e-14
+_LEAST_COUNT = 1e-14
 # Rounding in a sum of squares stays under this share of it, so adding it keeps a matrix definite.
 _ROUNDING = 1e-12
 
@@ -27,7 +27,7 @@ class ComponentMoments(NamedTuple):
 
     @classmethod
     def from_moments(cls, moments: Floats, centres: Floats) -> ComponentMoments:
-        counts = moments[:, -1, -1] + _TRACE_COUNT
+        counts = moments[:, -1, -1] + _LEAST_COUNT
         shifts = moments[:, -1, :-1] / counts[:, None]
         squares = moments[:, :-1, :-1] / counts[:, None, None]
         squares = np.where(np.tri(centres.shape[1], dtype=bool), squares, squares.mT)
@@ -51,11 +51,11 @@ class VarianceFloor(NamedTuple):
     ridge: Floats | float
     least_variance: Floats | float = 0.0
 
-    def lift(self, covariances: Floats) -> Floats:
-        lifted = covariances.copy()
-        variances = _diagonals(lifted)
+    def apply(self, covariances: Floats) -> Floats:
+        raised = covariances.copy()
+        variances = _diagonals(raised)
         variances[:] = np.maximum(variances + self.ridge, self.least_variance)
-        return lifted
+        return raised
 
 
 def rounding_variance(column: Floats) -> float:
@@ -69,14 +69,14 @@ def rounding_variance(column: Floats) -> float:
 
 def likeliest(components: ComponentMoments, floor: VarianceFloor) -> Mixture:
     counts, means, covariances = components
-    return Mixture(counts / counts.sum(), means, floor.lift(covariances))
+    return Mixture(counts / counts.sum(), means, floor.apply(covariances))
 
 
 def variational(components: ComponentMoments, floor: VarianceFloor) -> Mixture:
     """The posterior's expected parameters, under scikit-learn's default priors.
 
-    Weights break a stick, with concentration 1/K. Means and precisions are normal-Wishart around
-    the mean and covariance of all the kept rows, worth 1 row and M rows.
+    Weights have a stick-breaking prior, with concentration 1/K. Means and precisions are
+    normal-Wishart around the mean and covariance of all the kept rows, worth 1 row and M rows.
     """
     from scipy.special import digamma
 
@@ -90,18 +90,18 @@ def variational(components: ComponentMoments, floor: VarianceFloor) -> Mixture:
     log_taken, log_left = digamma([taken, left]) - digamma(taken + left)
     log_weights = log_taken + np.cumsum([0, *log_left[:-1]])
 
-    pull, freedom = counts / taken, width + counts
+    shrinkage, df = counts / taken, width + counts
     scatters = (
         spread * total / max(total - 1, 1)
-        + counts[:, None, None] * floor.lift(covariances)
-        + pull[:, None, None] * _outer(means - centre)
+        + counts[:, None, None] * floor.apply(covariances)
+        + shrinkage[:, None, None] * _outer(means - centre)
     )
-    log_volumes = digamma((freedom[:, None] - np.arange(width)) / 2).sum(axis=1)
-    uncertainty = log_volumes + width * (math.log(2) - np.log(freedom) - 1 / taken)
+    log_volumes = digamma((df[:, None] - np.arange(width)) / 2).sum(axis=1)
+    uncertainty = log_volumes + width * (math.log(2) - np.log(df) - 1 / taken)
     return Mixture(
         weights,
-        centre + pull[:, None] * (means - centre),
-        scatters / freedom[:, None, None],
+        centre + shrinkage[:, None] * (means - centre),
+        scatters / df[:, None, None],
         offsets=log_weights - np.log(weights) + uncertainty / 2,
     )
 

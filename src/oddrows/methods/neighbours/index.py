@@ -15,9 +15,9 @@ from oddrows.kernels.neighbours.tree import (
     find_positions,
     fit_boxes,
     split_nodes,
+    to_float32,
 )
-from oddrows.kernels.neighbours.walk import Candidates, Scratch, SearchBounds, find_candidates
-from oddrows.kernels.rows import narrow
+from oddrows.kernels.neighbours.walk import CandidatePoints, Scratch, SearchBounds, find_candidates
 
 #: Distances this close, relatively, are tied: a change of units must not part them by rounding.
 TIE = 1e-10
@@ -42,9 +42,9 @@ class Rescaling(NamedTuple):
         return cls(centre, float(np.median(np.linalg.norm(sample - centre, axis=1))) or 1.0)
 
     def apply(self, points: Floats) -> Coordinates:
-        narrowed = np.empty(points.shape, np.float32)
-        narrow(points, self.centre, 1 / self.size, narrowed)
-        return narrowed
+        rescaled = np.empty(points.shape, np.float32)
+        to_float32(points, self.centre, 1 / self.size, rescaled)
+        return rescaled
 
 
 class TreeIndex:
@@ -60,14 +60,16 @@ class TreeIndex:
         coordinates = self._coordinates(points)
         n_points, n_columns = points.shape
         self.order = np.arange(n_points, dtype=np.int32)
-        nodes, cuts = np.zeros((2 * n_points, 4), np.int32), np.zeros(2 * n_points)
+        nodes, thresholds = np.zeros((2 * n_points, 4), np.int32), np.zeros(2 * n_points)
         sums = np.empty((2, n_columns))
         leaf_size = _LEAF_SIZE + n_columns // 4  # boxes seldom prune a wide table, but still cost
-        n_nodes, self._depth = split_nodes(coordinates, leaf_size, self.order, nodes, cuts, sums)
+        n_nodes, self._depth = split_nodes(
+            coordinates, leaf_size, self.order, nodes, thresholds, sums
+        )
         self.tree = KDTree(
             coordinates.take(self.order, axis=0),
             nodes[:n_nodes].copy(),
-            cuts[:n_nodes].copy(),
+            thresholds[:n_nodes].copy(),
             np.full((n_nodes, n_columns), np.inf, coordinates.dtype),
             np.full((n_nodes, n_columns), -np.inf, coordinates.dtype),
             np.zeros(n_nodes, coordinates.dtype),
@@ -84,24 +86,24 @@ class TreeIndex:
 
     def candidates(
         self, queries: Coordinates, positions: Ints, k: int, radius: float
-    ) -> Iterator[tuple[slice, Candidates]]:
+    ) -> Iterator[tuple[slice, CandidatePoints]]:
         """Candidates for runs of queries, whose `positions` ascend. Many ties shorten a run."""
-        search_bounds = self._search_bounds(k, radius)
+        limits = self._bounds(k, radius)
         done, room = 0, 1
         while done < len(queries):
-            n_left, n_logged = len(queries) - done, room * (1024 + 192 * k)
-            found = Candidates(
+            n_left, n_pending = len(queries) - done, room * (1024 + 192 * k)
+            found = CandidatePoints(
                 np.zeros(n_left + 1, np.int64),
-                np.empty(n_left * (k + 8) + n_logged, np.int32),
+                np.empty(n_left * (k + 8) + n_pending, np.int32),
                 np.zeros(n_left, np.int64),
                 np.zeros(n_left, bool),
             )
-            scratch = self._scratch(k, n_logged)
+            scratch = self._scratch(k, n_pending)
             count = find_candidates(
                 self.tree,
                 queries[done:],
                 positions[done:],
-                search_bounds,
+                limits,
                 self._manhattan or None,
                 scratch,
                 found,
@@ -112,7 +114,7 @@ class TreeIndex:
             starts, candidates, surely_within, coarse = found
             yield (
                 slice(done, done + count),
-                Candidates(
+                CandidatePoints(
                     starts[: count + 1],
                     candidates[: starts[count]],
                     surely_within[:count],
@@ -124,7 +126,7 @@ class TreeIndex:
     def _coordinates(self, rows: Floats) -> Coordinates:
         return rows if self._precise else self._rescaling.apply(rows)
 
-    def _search_bounds(self, k: int, radius: float) -> SearchBounds:
+    def _bounds(self, k: int, radius: float) -> SearchBounds:
         """With margins for rounding, which errs once in the k-th distance and once in a rival's.
 
         Each coordinate is off by at most eps / 2 of itself, and a point at distance d from a query
@@ -145,7 +147,7 @@ class TreeIndex:
             most_coarse=n_points if self._precise else _MOST_COARSE_LEAVES,
         )
 
-    def _scratch(self, k: int, n_logged: int) -> Scratch:
+    def _scratch(self, k: int, n_pending: int) -> Scratch:
         n_points, n_columns = self.tree.points.shape
         n_stacked = self._depth + 2 + min(LANES * k, len(self.tree.nodes))
 
@@ -157,8 +159,8 @@ class TreeIndex:
             lanes(min(k, n_points) or 1),
             np.empty(n_stacked, np.int32),
             lanes(n_stacked),
-            np.empty(n_logged, np.int32),
-            lanes(n_logged),
-            np.empty(n_logged, np.int32),
+            np.empty(n_pending, np.int32),
+            lanes(n_pending),
+            np.empty(n_pending, np.int32),
             np.zeros(len(self.tree.nodes), np.int32),
         )

@@ -1,4 +1,4 @@
-"""A number held against the other rows of its category, as a price is against its product's."""
+"""A number compared with the other rows of its category, as a price is with its product's."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class CategoryStatistics(NamedTuple):
         for j, levels in enumerate(levels_of(codes[:, :_MOST_COLUMNS_TRIED]).T):
             counts = np.bincount(levels, minlength=N_LEVELS)
             found = np.zeros((2, width, N_LEVELS))
-            # The last level is a medley of rare categories, and so no group.
+            # The last level pools the rare categories, and so is no group.
             for level in np.flatnonzero(counts[:-1] >= _FEWEST_MEMBERS):
                 found[:, :, level] = _centres_and_spreads(scaled[levels == level])
             tightness = np.where(found[1] > 0, found[1], overall[:, None]) @ counts / len(levels)

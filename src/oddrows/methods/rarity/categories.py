@@ -1,6 +1,6 @@
-"""What categories say: a rare one, or two common ones that do not go together.
+"""Measures of categories: a rare one, or two common ones that do not go together.
 
-Codes count from the commonest category, with -1 for an unseen one. A missing cell says nothing.
+Codes count from the commonest category, with -1 for an unseen one. A missing cell is skipped.
 """
 
 from __future__ import annotations

@@ -43,7 +43,7 @@ class SeparateGroup(NamedTuple):
 class FarRows(NamedTuple):
     #: Largest first.
     groups: tuple[SeparateGroup, ...] = ()
-    #: Many gross outliers mask each other: they score low. This score then parts them off.
+    #: Many gross outliers mask each other: they score low. This score then separates them.
     threshold: Annotated[float, Allow.INFINITY] = math.inf
 
     @classmethod

@@ -1,6 +1,6 @@
-"""What a number says when it is held against its own column alone.
+"""Each number compared with its own column alone.
 
-A missing cell is NaN, and says nothing.
+A missing cell is NaN, and is skipped.
 """
 
 from __future__ import annotations
@@ -35,7 +35,7 @@ _VALUES_FOR_USUAL_STEP = 4096
 
 
 class MarginalMeasures(NamedTuple):
-    """What n rows' numbers say, column by column."""
+    """For each of n rows, from its numbers one at a time."""
 
     #: The largest size of the asinh of a scaled cell.
     extremity: Floats
@@ -117,7 +117,7 @@ class Marginals(NamedTuple):
         return marginals, is_sparse
 
     def measure(self, scaled: Floats, new: bool) -> MarginalMeasures:
-        """Unless it is `new`, a cell at a limit is the one that set it, and is held to the next."""
+        """Unless it is `new`, a cell at a limit set that limit, so the next value is used."""
         compressed, totals = np.arcsinh(scaled), np.empty((4, len(scaled)))
         ends = self.limits, self.limits if new else self.runners_up, self.tail_scales
         measure_ends(scaled, compressed, *ends, self.boundary_rarities, *self.gaps, totals)

@@ -60,7 +60,7 @@ class FittedStatistics:
     central_mean: Annotated[Floats, Shape("width")]
     whitening: Annotated[Floats | None, Shape("width", "width")]
     neighbourhoods: Neighbourhoods
-    #: Added to the distance to a remote reference, so that outliers cannot vouch for each other.
+    #: Added to the distance to a remote reference, so that outliers cannot mask each other.
     penalties: Annotated[Floats, Shape(None)]
     #: Without it, as where no column is numeric, its measures are 0.
     rank_space: RankSpace | None
@@ -153,7 +153,7 @@ class FittedStatistics:
 
 
 def _reference_plan(n_rows: int, width: int) -> tuple[int, int]:
-    """The size of the reference samples, and their number. A small table is dealt out whole."""
+    """The size of the reference samples, and their number. A small table is used whole."""
     most = _SAMPLE_SIZE * _MOST_SAMPLES if n_rows <= _LONG_TABLE_ROWS else _LONG_TABLE_REFERENCES
     count = min(n_rows, most, max(_SAMPLE_SIZE, _MOST_REFERENCE_CELLS // width))
     n_samples = max(count // _SAMPLE_SIZE, min(_FEWEST_SAMPLES, count // 4), 1)

@@ -51,11 +51,9 @@ class RarityModel(NamedTuple):
     def score(
         self, cells: SplitRows, new: bool, n_jobs: int | None, rows: Ints | None = None
     ) -> Floats:
-        """Unless the rows are `new`, one that equals a sampled row is not held against that row."""
-        measure, rows = (
-            self.statistics.measure,
-            np.arange(len(cells.codes)) if rows is None else rows,
-        )
+        """Unless the rows are `new`, one that equals a sampled row is not compared with it."""
+        measure = self.statistics.measure
+        rows = np.arange(len(cells.codes)) if rows is None else rows
         return _by_blocks(lambda part: self.blend(measure(part, new)), cells, rows, n_jobs)
 
     def blend(self, measures: Floats) -> Floats:

@@ -50,7 +50,7 @@ def trained_network() -> Network:
 
 
 class InputScaler(NamedTuple):
-    """Sets each measure against its values among the training rows."""
+    """Standardises each measure by its values among the training rows."""
 
     #: The medians and spreads of all measures.
     bulk: Annotated[Scaler, Lengths(width="measures")]

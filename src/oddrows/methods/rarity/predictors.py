@@ -1,4 +1,4 @@
-"""Each number held against the one other column that best predicts it, whatever the curve.
+"""Each number compared with the one other column that best predicts it, along any curve.
 
 Arrays here are columns x rows, and `sampled` is as in `ranks`.
 """
@@ -59,10 +59,8 @@ class BestPredictors:
         distances. It counts as far as the predictor explains the column, or any long tail would
         hide it. A mismatch is the log of expected over found rows at the two levels.
         """
-        totals, tables = (
-            np.zeros((3, len(sampled))),
-            (self.predictors, self._mismatches, self._by_level),
-        )
+        totals = np.zeros((3, len(sampled)))
+        tables = self.predictors, self._mismatches, self._by_level
         look_up_predictors(*tables, values, levels, missing, sampled, totals)
         totals[1] /= len(values)
         return totals

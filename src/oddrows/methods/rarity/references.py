@@ -88,7 +88,7 @@ class Neighbourhoods(NamedTuple):
 
     @classmethod
     def fit(cls, points: Floats, size: int, n_samples: int) -> Neighbourhoods:
-        """Deal the first points into `n_samples` samples of this size."""
+        """Split the first points into `n_samples` samples of this size."""
         points = points[: size * n_samples].copy()
         references = References(points.reshape(size, n_samples, -1))
         distances = references.nearest(points.T, new=False)[0]

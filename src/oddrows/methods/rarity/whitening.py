@@ -3,12 +3,12 @@
 import numpy as np
 
 from oddrows.arrays import Floats
+from oddrows.methods.ordered import sorted_median
 from oddrows.methods.rarity.references import LARGEST_COORDINATE
 
 _CENTRAL_SHARE = 0.8
-# A step this long between neighbouring values counts in full, and a tiny one by _DENSE_STEP.
-_FULL_STEP = 0.07
-_DENSE_STEP = 0.3
+# A step this long between neighbouring values counts in full, and a tiny one by this share.
+_FULL_STEP, _DENSE_STEP = 0.07, 0.3
 _MOST_WHITENED_COLUMNS = 200
 _LEAST_RIDGE = 1e-5
 # Farther cells would swamp the covariance, and cost the others their digits when mixed with them.
@@ -25,8 +25,7 @@ def remoteness(scaled: Floats) -> Floats:
     ordered = np.take_along_axis(columns, order, axis=1)
     steps = np.diff(ordered, axis=1, prepend=ordered[:, :1])
     along = np.cumsum(steps * np.interp(steps, [0, _FULL_STEP], [_DENSE_STEP, 1]), axis=1)
-    middle = along[:, [(len(scaled) - 1) // 2, len(scaled) // 2]].mean(axis=1, keepdims=True)
-    np.put_along_axis(columns, order, along - middle, axis=1)
+    np.put_along_axis(columns, order, along - sorted_median(along)[:, None], axis=1)
     return np.linalg.norm(columns, axis=0)
 
 

@@ -94,9 +94,8 @@ def search_bandwidth(points: Floats, counts: Floats, n_jobs: int | None) -> Sele
     # Narrower kernels than this would suit only a few rows that are nearly copies.
     spacing = math.sqrt(np.quantile(criterion.nearest_squares, 0.5, method="lower") / n_columns) / 2
     # A lattice of many columns holds few rows in each cell, so the kernel must span more cells.
-    lattice = min(filter(None, map(finest_step, points.T)), default=0.0) * min(
-        math.cbrt(n_columns), 2
-    )
+    step = min(filter(None, map(finest_step, points.T)), default=0.0)
+    lattice = step * min(math.cbrt(n_columns), 2)
     grid = _grid(points, counts, max(spacing, lattice))
     values = criterion.of_widths(grid)
     # Copies pull the criterion to minus infinity as h shrinks. Where rounding made them, the
@@ -133,7 +132,7 @@ def _refine(criterion: _Criterion, low: float, high: float, log_unit: float) -> 
 
 
 def _grid(points: Floats, counts: Floats, finest: float) -> Floats:
-    """From the finest width that the data can resolve, to one that blurs its bulk into a hump."""
+    """From the finest width that the data can resolve, to one that blurs its bulk into one peak."""
     # One far value in an otherwise constant table is no sign of a coarse resolution.
     deviations = points - np.average(points, axis=0, weights=counts)
     sd = math.sqrt(np.average(np.square(deviations).sum(axis=1), weights=counts)) or 1.0

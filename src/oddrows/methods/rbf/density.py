@@ -89,9 +89,9 @@ class Density:
         weighted, gamma = self._weighted, self.kernel.gamma
         sums = weighted.mutual_sums(gamma, n_jobs)
         log_sums = np.log(np.maximum(sums, _SMALLEST_SUM))
-        lonely = np.flatnonzero((sums < _SMALLEST_SUM) & (len(sums) > 1))
-        log_sums[lonely] = weighted.log_sums(
-            weighted.points[lonely], gamma, n_jobs, left_out=lonely
+        isolated = np.flatnonzero((sums < _SMALLEST_SUM) & (len(sums) > 1))
+        log_sums[isolated] = weighted.log_sums(
+            weighted.points[isolated], gamma, n_jobs, left_out=isolated
         )
         with np.errstate(divide="ignore"):
             log_copies = np.log(self.counts - 1)

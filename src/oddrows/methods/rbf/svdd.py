@@ -99,12 +99,8 @@ def solve(
     with progress("Fitting", _halvings(gap, tolerance)) as advance:
         while gap > tolerance and n_steps < most_steps:
             chosen = _working_set(distances, alphas, counts, chosen)
-            between = (
-                _kernel_distances(
-                    WeightedPoints(points[chosen], alphas[chosen]).squared_distances(), gamma
-                )
-                / alpha_sum
-            )
+            squares = WeightedPoints(points[chosen], alphas[chosen]).squared_distances()
+            between = _kernel_distances(squares, gamma) / alpha_sum
             balanced, before = alphas[chosen], alphas.copy()
             target = max(tolerance, _ROUND_GAIN * gap * (len(chosen) < len(points)))
             steps = min(_STEPS_A_ROUND, most_steps - n_steps)
@@ -167,12 +163,10 @@ def _working_set(distances: Floats, alphas: Floats, counts: Floats, previous: In
     if len(alphas) <= _WORKING_SET:
         return np.arange(len(alphas))
     kept = previous[(alphas[previous] > 0) & (alphas[previous] < counts[previous])]
-    kept = spaced(kept, (_WORKING_SET // 2))
-    a_side = (_WORKING_SET - len(kept)) // 2
-    gainers, losers = (
-        _highest(distances, alphas < counts, a_side),
-        _highest(-distances, alphas > 0, a_side),
-    )
+    kept = spaced(kept, _WORKING_SET // 2)
+    n_each_side = (_WORKING_SET - len(kept)) // 2
+    gainers = _highest(distances, alphas < counts, n_each_side)
+    losers = _highest(-distances, alphas > 0, n_each_side)
     return np.unique(np.concatenate([kept, gainers, losers]))
 
 

@@ -4,8 +4,6 @@ It is the prediction plus a residual, within the column's `limits`, and rounded 
 column's other values are (`marginals`).
 """
 
-from __future__ import annotations
-
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -13,14 +11,14 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.methods.cells.odds import densities
 from oddrows.methods.cells.odds.limits import Limits
-from oddrows.methods.cells.odds.marginals import CLOSED, Marginals
+from oddrows.methods.cells.odds.marginals import CLOSED, MarginalDensities
 from oddrows.methods.cells.prediction.regression import Prediction
 from oddrows.methods.cells.scales import Scales
 from oddrows.methods.subsets import true_cells
 from oddrows.schema import Lengths, Shape
 
 # A residual of so many of the column's spreads puts a value at its other end.
-_ACROSS = 2.5
+_OTHER_END = 2.5
 # A 0 that is within so many spreads of its prediction may be meant.
 _ZERO_WITHIN = 6.0
 
@@ -29,7 +27,7 @@ class CleanValues(NamedTuple):
     """For each numeric column. Methods take each value's column, and a prediction from `widen`."""
 
     scales: Annotated[Scales, Lengths(scales="models")]
-    marginals: Marginals
+    marginals: MarginalDensities
     limits: Limits
     #: The log density of standardised residuals.
     residuals: Annotated[Floats, Shape("models", densities.N_POINTS)]
@@ -39,10 +37,10 @@ class CleanValues(NamedTuple):
         return self.marginals.widen(prediction, columns, self.scales)
 
     def log_density(self, values: Floats, columns: Ints, prediction: Prediction) -> Floats:
-        """Of the standardised residuals, before `weights`."""
+        """The log density of the standardised residuals, before `weights` multiply it."""
         scaled, spreads = self.scales.forward(values, columns), self.marginals.spreads[columns]
         (low, high), centres = self._scaled_limits(columns), prediction.centres
-        # A vague prediction past the limits counts for no more against a value than they do.
+        # An uncertain prediction that lies past the limits is moved back to them, or to the value.
         held = centres.clip(np.minimum(low, scaled), np.maximum(high, scaled))
         held = np.where(prediction.spreads > 0.1 * spreads, held, centres)
         logs = densities.look_up(self.residuals, columns, (scaled - held) / prediction.spreads)
@@ -56,7 +54,7 @@ class CleanValues(NamedTuple):
         return self.marginals.weights(values, columns, self.scales, is_inside)
 
     def is_novel(self, values: Floats, columns: Ints) -> Bools:
-        """Whether each is a value of its own, where its column's values nearly all recur."""
+        """Whether each value is new, where its column's values nearly all recur."""
         z = self.marginals.standardise(self.scales.forward(values, columns), columns)
         is_closed = self.marginals.novelty(z, columns) < CLOSED
         is_closed &= ~self.limits.are_passed(values, columns)
@@ -72,20 +70,20 @@ class CleanValues(NamedTuple):
         return closed[at[is_novel]], rows[is_novel]
 
     def may_be_zero(self, columns: Ints, prediction: Prediction) -> tuple[Bools, Bools]:
-        """Whether 0 is close to each prediction; and whether its column comes down near to 0."""
+        """Whether 0 is close to each prediction; and whether its column has values near 0."""
         zeros = self.scales.forward(np.zeros(len(columns)), columns)
-        comes_down = self._scaled_limits(columns)[0] - zeros < self.marginals.spreads[columns]
-        return np.abs(prediction.standardise(zeros)) < _ZERO_WITHIN, comes_down
+        reaches_zero = self._scaled_limits(columns)[0] - zeros < self.marginals.spreads[columns]
+        return np.abs(prediction.standardise(zeros)) < _ZERO_WITHIN, reaches_zero
 
     def wrong_end(self, values: Floats, columns: Ints | int, prediction: Prediction) -> Ints:
         """0 or 1 for a value at its column's low or high end, far from its prediction; else -1."""
         scaled, spreads = self.scales.forward(values, columns), self.marginals.spreads[columns]
         is_inside = np.abs(scaled - scaled.clip(*self._scaled_limits(columns))) < spreads / 4
         offsets = (scaled - prediction.centres) / spreads
-        return np.where(is_inside & (np.abs(offsets) > _ACROSS), offsets > 0, -1)
+        return np.where(is_inside & (np.abs(offsets) > _OTHER_END), offsets > 0, -1)
 
     def unscaled(self, scaled: Floats, columns: Ints | int) -> Floats:
-        """Expected values, of which none is negative in a column that has next to none that are."""
+        """Expected values in the column's units. In a positive column, none is below 0."""
         values = self.scales.inverse(scaled, columns)
         return np.where(self.limits.is_positive[columns], np.maximum(values, 0), values)
 

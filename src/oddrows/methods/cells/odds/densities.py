@@ -7,7 +7,7 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.kernels.cells.lookup import interpolate
-from oddrows.methods.cells.stacking import by_model
+from oddrows.methods.cells.records import by_model
 
 _STEP = 0.1
 _HALF = 100
@@ -21,7 +21,7 @@ _DEGREES = np.array([0.4, 0.7, 1, 1.4, 2, 2.7, 3.5, 4.5, 6, 8, 12, 20])
 _USUAL_DEGREES = 4.0
 # A column may have several times its share of errors, which is as many times less likely.
 _RATE_MULTIPLES = np.array([1, 4, 16])
-_UNITS = 2.0 ** np.arange(-5, 1.1, 0.25)
+_SCALES = 2.0 ** np.arange(-5, 1.1, 0.25)
 
 
 def look_up(tables: Floats, columns: Ints | int, z: Floats) -> Floats:
@@ -40,7 +40,7 @@ def histogram(z: Floats) -> Ints:
 def fit_residuals(z: Floats, error_rate: float) -> Floats:
     """The log density of clean residuals: a normal body, and on each side Student's t tail.
 
-    The tail's unit and degrees of freedom are averaged over their posterior, so a few rows give a
+    The tail's scale and degrees of freedom are averaged over their posterior, so a few rows give a
     cautious, heavy tail. Errors are allowed for, so that they do not pass for a heavy tail.
     """
     counts = histogram(z)
@@ -75,18 +75,18 @@ def fit_values(z: Floats) -> Floats:
 
 @cache
 def _candidates() -> tuple[Floats, Floats]:
-    """Student's t densities from 0 outwards, for every unit and degree, with their log prior."""
-    degrees, units = (grid.reshape(-1, 1) for grid in np.meshgrid(_DEGREES, _UNITS))
+    """Student's t densities from 0 outwards, for every scale and degree, with their log prior."""
+    degrees, scales = (grid.reshape(-1, 1) for grid in np.meshgrid(_DEGREES, _SCALES))
     heights = np.array([[math.lgamma((d + 1) / 2) - math.lgamma(d / 2)] for d in degrees[:, 0]])
-    shapes = -(degrees + 1) / 2 * np.log1p((POINTS[_HALF:] / units) ** 2 / degrees)
-    densities = np.exp(heights + shapes) / (units * np.sqrt(np.pi * degrees))
-    log_prior = -((np.log(degrees / _USUAL_DEGREES) / 0.8) ** 2 + np.log(units) ** 2) / 2
+    shapes = -(degrees + 1) / 2 * np.log1p((POINTS[_HALF:] / scales) ** 2 / degrees)
+    densities = np.exp(heights + shapes) / (scales * np.sqrt(np.pi * degrees))
+    log_prior = -((np.log(degrees / _USUAL_DEGREES) / 0.8) ** 2 + np.log(scales) ** 2) / 2
     return densities, log_prior[:, 0]
 
 
 @lru_cache(maxsize=4)
 def _log_shares(error_rate: float) -> Floats:
-    """Bins x error rates x candidates: the chance of the body, then of each point of one tail."""
+    """Bins x error rates x candidates: the probability of the body, then of each tail point."""
     clean = (_candidates()[0] * _WIDTHS[_HALF:])[:, _BODY:]
     rates = np.minimum(error_rate * _RATE_MULTIPLES, 0.05)[:, None, None]
     # Errors are spread evenly along asinh(z), with 0.6 of them on the first four units of a side.

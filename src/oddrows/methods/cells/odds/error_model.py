@@ -16,10 +16,12 @@ from oddrows.arrays import Bools, Floats, Ints
 from oddrows.methods.cells.odds import densities, slips
 from oddrows.methods.cells.odds.clean import CleanValues
 from oddrows.methods.cells.odds.limits import Limits
-from oddrows.methods.cells.odds.marginals import FINEST, Marginals, is_multiple
+from oddrows.methods.cells.odds.marginals import FINEST, MarginalDensities
+from oddrows.methods.cells.odds.rounding import is_multiple, step_or_one
 from oddrows.methods.cells.odds.shared_slips import LARGE, shared_slip
 from oddrows.methods.cells.odds.slips import Slip, SlipCandidates
 from oddrows.methods.cells.prediction.regression import Prediction
+from oddrows.methods.cells.records import for_one_model
 from oddrows.methods.cells.scales import Scales
 from oddrows.methods.subsets import true_cells
 from oddrows.schema import Allow, Range, Shape
@@ -29,7 +31,7 @@ NO_EVIDENCE = -20.0
 
 # Slips are weighed where a residual's density is below this, as a normal one's is from 2.6.
 _SURPRISING = 0.015
-# For each error there is this share of an ordinary, right value that cannot be predicted.
+# Right values that their rows do not predict are this common, relative to errors.
 _EXCEPTIONS = 0.01
 # The share of new wrong values that have more decimals than their column.
 _OFF_GRID = 0.02
@@ -44,7 +46,7 @@ class LikeliestSlip(NamedTuple):
 
     log_odds: Floats
     #: The log of the value's density after a slip, over its density in the column at large.
-    log_lift: Floats
+    log_ratio: Floats
     #: The log of its density in the column at large.
     log_marginal: Floats
     #: As in `SlipCandidates.kinds`.
@@ -87,7 +89,7 @@ class ErrorModel(NamedTuple):
         `unit_factors` are those between the units that the column may be in.
         """
         ordered = np.sort(values)
-        marginals = Marginals.fit(ordered, scale, is_date)
+        marginals = MarginalDensities.fit(ordered, scale, is_date)
         prediction = marginals.widen(prediction, 0, scale)
         factor, is_wrong = shared_slip(values, prediction, scale, [*slips.POWERS, *unit_factors])
         if factor:
@@ -96,11 +98,11 @@ class ErrorModel(NamedTuple):
         z = prediction.standardise(scale.forward(values, 0))
         residuals = densities.fit_residuals(z, rate)
         limits = Limits.fit(ordered, prediction, scale, residuals, rate)
-        if is_date:  # time goes on
+        if is_date:  # later rows will have later dates
             limits = limits._replace(log_rarities=np.zeros((1, 3)), decays=np.zeros(1))
         clean = CleanValues(scale, marginals, limits, residuals[None])
         fields = (is_date, rate, factor, is_wrong.sum() / len(is_wrong), [np.inf, np.inf])
-        model, is_large = cls(clean, *(np.array([x]) for x in fields)), np.abs(z) > LARGE
+        model, is_large = cls(clean, *for_one_model(*fields)), np.abs(z) > LARGE
         return model._capped(values[is_large], prediction.take(is_large), rate * len(values))
 
     def _capped(self, values: Floats, prediction: Prediction, n_errors: float) -> ErrorModel:
@@ -125,7 +127,7 @@ class ErrorModel(NamedTuple):
         is_suspect = (log_clean < np.log(_SURPRISING)) | (values == 0)
         is_suspect |= clean.limits.are_passed(values, columns)
         is_suspect[clean.novel_cells(values)] = True
-        # Elsewhere the slips' density is about the same everywhere: a quarter of 0.3 of a spread.
+        # For the other cells, the density after a slip is taken as 0.075 per spread of the column.
         usual = (0.075 * self.rates / clean.marginals.spreads)[:, None]
         log_odds = np.fmax(np.log(usual * prediction.spreads) - log_clean, NO_EVIDENCE)
         if len((at := true_cells(is_suspect))[0]):
@@ -162,7 +164,7 @@ class _Hypotheses:
         self.spreads = marginals.spreads[columns] * self.jacobian
         smooth = np.exp(densities.look_up(marginals.log_densities, columns, self.z))
         self.marginal = smooth / self.spreads * self.weights
-        is_on_grid = (self.steps == 0) | is_multiple(values, self.steps + (self.steps == 0))
+        is_on_grid = (self.steps == 0) | is_multiple(values, step_or_one(self.steps))
         #: As `weights`, for a value that a slip has made.
         self.slip_weights = np.where(is_on_grid, 1, _OFF_GRID)
 
@@ -189,7 +191,7 @@ class _Hypotheses:
         log_marginal = np.log(self.marginal + wild + 1e-300)
         return LikeliestSlip(
             log_odds=-np.logaddexp(-log_odds, -most),
-            log_lift=np.log(total) - log_marginal,
+            log_ratio=np.log(total) - log_marginal,
             log_marginal=log_marginal,
             slips=kinds[:, 0].astype(np.int64),
             details=kinds[:, 1],
@@ -201,7 +203,7 @@ class _Hypotheses:
         """The log density without a slip."""
         spreads = self.prediction.spreads * self.jacobian
         predicted = self.clean.log_density(self.values, self.columns, self.prediction)
-        # A prediction that is far vaguer than the column gives way to the column's own density.
+        # A prediction that is far wider than the column gives way to the column's own density.
         share = np.maximum(1 - 2 * self.spreads / spreads, 0)
         share += _EXCEPTIONS * self.model.rates[self.columns]
         unpredicted = share * np.exp(-3 * np.maximum(np.abs(self.z) - 2, 0)) * self.marginal
@@ -220,7 +222,7 @@ class _Hypotheses:
         return slips.PLAUSIBLE_SHARE * self.marginal, slips.WILD_SHARE * wild, placeholder
 
     def _worth_weighing(self, found: SlipCandidates) -> tuple[Ints, Ints]:
-        """Pairs of a slip and a cell."""
+        """The pairs of a slip and a cell that could matter."""
         # A slip that leaves the true value far from its prediction explains nothing.
         centres, spreads = self.prediction
         radius = np.abs(self.scaled - centres).clip(2.5 * spreads, 8 * spreads)

@@ -9,6 +9,7 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.methods.cells.odds import densities
 from oddrows.methods.cells.prediction.regression import Prediction
+from oddrows.methods.cells.records import for_one_model
 from oddrows.methods.cells.scales import Scales, spread_of
 from oddrows.methods.ordered import quantile
 from oddrows.schema import Shape
@@ -17,7 +18,7 @@ from oddrows.schema import Shape
 _MARGIN = 0.02
 _ROWS_PREDICTED = 250
 _RANGES_OUT = 2
-# Clean values past each limit that are yet to be seen. Most positive columns must be positive.
+# Prior counts of clean values below 0 and past each limit. Few positive columns allow negatives.
 _PRIOR_COUNTS = np.array([0.02, 0.5, 0.5])
 
 
@@ -31,7 +32,7 @@ class Limits(NamedTuple):
     log_rarities: Annotated[Floats, Shape("models", 3)]
 
     #: Past the limits and the prediction, the density falls by this further power of the distance.
-    #: A sharp prediction's long tail is made of values like the others, so it ends where they do.
+    #: A precise prediction's large residuals are ordinary values, which stay within the limits.
     decays: Annotated[Floats, Shape("models")]
     is_positive: Annotated[Bools, Shape("models")]
 
@@ -54,10 +55,10 @@ class Limits(NamedTuple):
         log_rarities = np.log(np.minimum(clean / (expected + 0.2), 1))
         sharpness = 1 - 2 * quantile(spreads, 0.5) / spread_of(scale.forward(ordered, 0))
         fields = (low, high, log_rarities, 3 * max(sharpness, 0.0), ordered[n_trimmed] >= 0)
-        return cls._make(np.array([field]) for field in fields)
+        return cls._make(for_one_model(*fields))
 
-    def held_near(self, values: Floats, columns: Ints | int) -> Floats:
-        """A wild predictor can carry a prediction anywhere, so it stops a few ranges out."""
+    def clip_near(self, values: Floats, columns: Ints | int) -> Floats:
+        """An extreme predictor can carry a prediction anywhere, so it stops a few ranges out."""
         low, high = self.lows[columns], self.highs[columns]
         return values.clip(low - _RANGES_OUT * (high - low), high + _RANGES_OUT * (high - low))
 

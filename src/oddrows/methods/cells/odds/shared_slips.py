@@ -18,8 +18,8 @@ def shared_slip(
 ) -> tuple[float, Bools]:
     """The factor by which a group of one column's values is off, or 0; and that group.
 
-    A tail thins out. So values that gather round a multiple of their predictions, with few on the
-    way there, are no tail.
+    A tail thins out. So values that gather round a multiple of their predictions, with few in
+    between, are no tail.
     """
     z = prediction.standardise(scale.forward(values, 0))
     rows, is_wrong = np.flatnonzero(np.abs(z) > 2), np.zeros(len(values), bool)
@@ -30,7 +30,7 @@ def shared_slip(
     divisors = np.array(factors)[:, None]
     undone = scale.forward(values[rows] / np.array([divisors, divisors**2]), 0)
     outwards, overdone = prediction.take(rows).standardise(undone) * np.sign(z[rows])
-    # Near 0, any large factor would do.
+    # Undoing it twice must overshoot, or any large factor would fit a prediction near 0.
     fits = is_large & (np.abs(outwards) < 2) & (overdone < -LARGE)
     n_fitting, n_short = fits.sum(axis=1), (np.abs(outwards + 3) < 1).sum(axis=1)
     is_gathered = n_fitting >= np.maximum(4 * n_short, _FEWEST_SHARING)

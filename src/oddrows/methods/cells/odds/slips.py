@@ -1,7 +1,5 @@
 """The slips of data entry: for each, what the true value would have been, and its prior share."""
 
-from __future__ import annotations
-
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -69,7 +67,7 @@ def placeholder_share(values: Floats, is_date: bool) -> Floats:
 
 
 def wild_density(z: Floats, spreads: Floats, jacobian: Floats) -> Floats:
-    """Of any value at all: half within a few `spreads`, and half evenly along the scale."""
+    """For an arbitrary value: half within a few `spreads`, and half evenly along the scale."""
     near = 1 / (2 * np.pi * spreads * (1 + np.minimum(np.abs(z), 1e9) ** 2 / 4))
     return (near + 1 / (20 * jacobian)) / 2
 

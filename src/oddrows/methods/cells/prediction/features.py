@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -10,8 +10,8 @@ from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.cells.linear import standardise
 from oddrows.kernels.cells.lookup import count_edges
 from oddrows.kernels.cells.trees import N_BINS, N_FOLDS, Bytes
+from oddrows.methods.cells.records import for_one_model, join_records
 from oddrows.methods.cells.scales import Scales, spread_of
-from oddrows.methods.cells.stacking import stack
 from oddrows.methods.ordered import quantiles
 from oddrows.methods.sampling import split_mix
 from oddrows.schema import Allow, Lengths, Range, Shape
@@ -34,7 +34,7 @@ class Predictors(NamedTuple):
     #: 2M x n: the standard error of each term, for a missing or far value.
     term_errors: Floats
     folds: Bytes
-    #: M x n: the missing cells of columns that have too few for the trees to learn from.
+    #: M x n: missing cells, in columns where those are too rare for the trees to have learnt.
     unknown: Bools
 
 
@@ -57,7 +57,7 @@ class Features(NamedTuple):
     @classmethod
     def fit(cls, ordered: list[Floats], categorical: Bools, n_rows: int) -> Features:
         """From each column's sorted values."""
-        return stack(
+        return join_records(
             [_fit_column(*column, n_rows) for column in zip(ordered, categorical, strict=True)]
         )
 
@@ -69,10 +69,8 @@ class Features(NamedTuple):
         unknown = missing & self.seldom_missing[:, None]
         bins *= ~missing
         design, term_errors = np.empty((2, *values.shape)), np.empty((2, *values.shape))
-        design[0], design[1] = (
-            values,
-            self.log_scales.forward(values, np.arange(len(values))[:, None]),
-        )
+        design[0] = values
+        design[1] = self.log_scales.forward(values, np.arange(len(values))[:, None])
         standardise(design, missing, self.centres, self.spreads, self.lows, self.highs, term_errors)
         if folds is None:
             folds = (hash_bins(bins, seed) % np.uint64(N_FOLDS)).astype(np.uint8)
@@ -86,7 +84,7 @@ class Features(NamedTuple):
         return (values == 0) & self.positive[:, None]
 
     def undo(self, terms: Floats, columns: Ints, logged: Bools) -> tuple[Floats, Floats]:
-        """The values that have these terms (a row for each column), and one unit's worth there."""
+        """The values that have these terms (a row for each column), and their slope per term."""
         side, at = logged.astype(np.intp), columns[:, None]
         spreads = self.spreads[columns, side, None]
         values = terms * spreads + self.centres[columns, side, None]
@@ -113,6 +111,11 @@ def withheld_folds(rows: Predictors, seed: int) -> Bytes:
     withheld = rows.folds.copy()
     withheld[order[2:][hashes[order[2:]] == hashes[order[:-2]]]] = N_FOLDS
     return withheld
+
+
+def out_of_fold(totals: Any) -> Any:
+    """From totals by `withheld_folds` along axis 1, the totals that each fold learns from."""
+    return totals.sum(axis=1, keepdims=True) - totals[:, :-1]
 
 
 def bin_edges(ordered: Floats) -> Floats:
@@ -143,17 +146,8 @@ def _fit_column(ordered: Floats, categorical: bool, n_rows: int) -> Features:
     spreads = np.array([spread_of(term) for term in terms])
     lows, highs = np.array([quantiles(term, [0.005, 0.995]) for term in terms]).T
     centres = np.array([t.clip(*quantiles(t, [0.05, 0.95])).mean() for t in terms])
-    standardised = [((ends - centres) / spreads)[None] for ends in (lows, highs)]
-    seldom_missing = np.array([n_rows - len(ordered) < _FEWEST_MISSING])
-    positive = np.array([not categorical and lows[0] > 0.05 * spreads[0]])
-    return Features._make(
-        [
-            edges[None],
-            log_scale,
-            centres[None],
-            spreads[None],
-            *standardised,
-            positive,
-            seldom_missing,
-        ]
-    )
+    lowest, highest = (lows - centres) / spreads, (highs - centres) / spreads
+    is_positive = not categorical and lows[0] > 0.05 * spreads[0]
+    seldom_missing = n_rows - len(ordered) < _FEWEST_MISSING
+    others = for_one_model(centres, spreads, lowest, highest, is_positive, seldom_missing)
+    return Features(edges[None], log_scale, *others)

@@ -10,6 +10,8 @@ from oddrows.arrays import Floats, Floats32, Ints
 from oddrows.kernels.cells.lookup import add_effect
 from oddrows.kernels.cells.trees import N_FOLDS, Bytes
 from oddrows.methods.cells.distinct import DistinctValues
+from oddrows.methods.cells.prediction.features import out_of_fold
+from oddrows.methods.cells.records import for_one_model
 from oddrows.methods.grouping import group_quantiles
 from oddrows.methods.ordered import quantile
 from oddrows.schema import Allow, Index, Lengths, Range, Shape, require
@@ -19,7 +21,7 @@ _LEAST_GAIN = 0.04
 
 
 class GroupingColumn(NamedTuple):
-    """A column whose values repeat."""
+    """A key: a column whose values repeat."""
 
     column: int
     values: Floats
@@ -106,30 +108,25 @@ def fit_effect(
     n_levels = len(key.values) + 1
     medians, sizes = group_quantiles(residuals, key.levels, n_levels, 0.5)
     medians = medians[key.levels]
-    deviations, has_company = residuals - medians, sizes[key.levels] > 1
+    deviations, has_others = residuals - medians, sizes[key.levels] > 1
     between = float(np.minimum(medians**2, 4 * quantile(medians**2, 0.97)).mean()) + 1e-30
-    within = (0.75 * quantile(np.abs(deviations[has_company]), 0.9)) ** 2 + 1e-6 * between
+    within = (0.75 * quantile(np.abs(deviations[has_others]), 0.9)) ** 2 + 1e-6 * between
     weights = 1 / (1 + deviations**2 / (9 * within)) ** 2
     weights = np.where(sizes[key.levels] > 2, weights, np.maximum(weights, 0.5))
     cells, shape = key.levels * (N_FOLDS + 1) + withheld, (n_levels, N_FOLDS + 1)
     counts, sums = (
-        np.bincount(cells, part, n_levels * (N_FOLDS + 1)).reshape(shape)[:-1]
+        out_of_fold(np.bincount(cells, part, n_levels * (N_FOLDS + 1)).reshape(shape)[:-1])
         for part in (weights, weights * residuals)
     )
-    counts, sums = (part.sum(axis=1, keepdims=True) - part[:, :-1] for part in (counts, sums))
     shrunk = np.maximum(counts, 0) + within / between
     means = sums / shrunk
     # A far effect that rests on one other row is as likely to be that row's error.
     unreliability = (counts < 1.5) * (means**2 / (means**2 + 9 * between)) ** 2
     variances = (within / shrunk + unreliability * means**2).astype(np.float32)
     means = (means * (1 - unreliability)).astype(np.float32)
+    n_effects, keys, betweens = for_one_model(1, key.column, between)
     effect = GroupEffects(
-        np.array([1]),
-        np.array([key.column]),
-        DistinctValues.of(key.values),
-        means,
-        variances,
-        np.array([between]),
+        n_effects, keys, DistinctValues.of(key.values), means, variances, betweens
     )
     centres, errors = np.zeros((2, len(folds)))
     levels = np.where(key.levels < len(key.values), key.levels, -1)

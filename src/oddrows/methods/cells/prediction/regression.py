@@ -16,8 +16,8 @@ from oddrows.methods.cells.prediction.groups import GroupEffects, fit_effect, he
 from oddrows.methods.cells.prediction.linear import MOST_TERMS, LinearModels, fit_robustly
 from oddrows.methods.cells.prediction.training import TrainingSample
 from oddrows.methods.cells.prediction.trees import Boosting, ObliviousTrees
+from oddrows.methods.cells.records import for_one_model, join_records
 from oddrows.methods.cells.scales import Scales, spread_of
-from oddrows.methods.cells.stacking import stack
 from oddrows.methods.ordered import quantile, quantiles
 from oddrows.schema import Range, Shape
 
@@ -48,7 +48,7 @@ class Regression(NamedTuple):
     groups: GroupEffects
     centre_trees: ObliviousTrees
     spread_trees: ObliviousTrees
-    #: The prediction so far is one more feature for the trees, in even bins from here, so wide.
+    #: The prediction so far is one more feature for the trees, in bins of equal width.
     bin_starts: Annotated[Floats, Shape("models")]
     bin_widths: Annotated[Floats, Shape("models"), Range(above=0)]
     #: The logarithm of the spread, before the trees.
@@ -75,7 +75,7 @@ class _LinearFit(NamedTuple):
 
 
 class RegressionFitter:
-    """Fits one column's model on some training rows. The line is chosen at once."""
+    """Fits one column's model on some training rows. The linear part is fitted at once."""
 
     def __init__(self, training: TrainingSample, column: int, rows: Ints) -> None:
         self.training, self.column, self.rows = training, column, rows
@@ -109,7 +109,7 @@ class RegressionFitter:
         variances = variances + _overshoot(centres, low, width)
         grower = self.training.grower(self.column, self.rows, own_feature=True)
         grower.bins[-1] = _bins(centres, low, width)
-        # A row whose prediction is known to be vague must not disturb the others'.
+        # A row whose prediction is known to be uncertain must not disturb the others'.
         residuals = self.scaled - centres
         residuals /= 1 + variances / (3 * quantile(np.abs(residuals), 0.75) + self.noise) ** 2
         centre_trees, steps = grower.boost(residuals, _CENTRE_BOOSTING)
@@ -125,8 +125,10 @@ class RegressionFitter:
         log_spread += np.log(quantile(sizes / np.exp(log_spread + steps), 0.8) / 1.28 + 1e-3)
         # The line has seen these rows, so new ones have larger residuals.
         optimism = 1 + 2 * np.count_nonzero(lines.slopes) / len(self.rows)
-        groups = stack([GroupEffects.none(), *effects])._replace(n_effects=np.array([len(effects)]))
-        numbers = (np.array([x]) for x in (low, width, log_spread + np.log(optimism)))
+        groups = join_records([GroupEffects.none(), *effects])._replace(
+            n_effects=np.array([len(effects)])
+        )
+        numbers = for_one_model(low, width, log_spread + np.log(optimism))
         model = Regression(lines, groups, centre_trees, spread_trees, *numbers)
         return model, Prediction(centres, _spreads(log_spread + steps, variances))
 
@@ -151,19 +153,19 @@ class RegressionFitter:
         features, few = self.training.features, self.rows[:_ROWS_FOR_LINES]
         target = self.training.rows.design[self.column + logged * len(features.edges), few]
         values = self.values[: len(few)]
-        # Residuals count as they do on the column's scale, but a tiny value must not rule the fit.
+        # Residuals count as they do on the column's scale, but a tiny value must not dominate.
         precision = 1 / self.scale.jacobian(values, 0)
         if logged:
             precision *= features.log_scales.jacobian(values, self.column)
         precision = np.minimum(precision / quantile(precision, 0.5), 3)
         coefficients = fit_robustly(design, target, term_errors, precision)
         used = np.flatnonzero(coefficients[1:])
-        terms, slopes = np.zeros((1, MOST_TERMS), np.int64), np.zeros((1, MOST_TERMS))
-        terms[0, : len(used)], slopes[0, : len(used)] = offered[used], coefficients[1 + used]
+        terms, slopes = np.zeros(MOST_TERMS, np.int64), np.zeros(MOST_TERMS)
+        terms[: len(used)], slopes[: len(used)] = offered[used], coefficients[1 + used]
         least = self._least
         floor = least / 2 if least >= 0 and self.scale.origin[0] == 0 and not logged else -1e100
-        fields = (np.array([x]) for x in (self.column, logged, coefficients[0]))
-        lines = LinearModels._make([*fields, terms, slopes, np.array([floor])])
+        fields = self.column, logged, coefficients[0], terms, slopes, floor
+        lines = LinearModels(*for_one_model(*fields))
         centres, variances = lines.predict(self.training.rows, features, self.scale)
         return _LinearFit(lines, [], centres[0, self.rows], variances[0, self.rows])
 
@@ -173,10 +175,10 @@ def _bins(centres: Floats, start: Floats | float, width: Floats | float) -> Byte
 
 
 def _overshoot(centres: Floats, start: Floats | float, width: Floats | float) -> Floats:
-    """A variance for predictions beyond the column's own range, which no row has borne out."""
+    """A variance for predictions beyond the column's own range, where no row has tested them."""
     return (0.3 * (centres - centres.clip(start, start + N_BINS * width))) ** 2
 
 
 def _spreads(log_spreads: Floats, variances: Floats) -> Floats:
-    """The trees have learnt a part of the variances already."""
+    """The variances count only in part, since the trees have learnt some of them already."""
     return np.sqrt(np.exp(2 * log_spreads) + 0.6 * variances)

@@ -10,7 +10,7 @@ from oddrows.methods.cells.prediction.trees import TreeGrower
 from oddrows.methods.ordered import runs_of
 
 _MOST_PREDICTORS = 24
-_MOST_KEYS = 8
+_MOST_KEYS = 16
 _ROWS_FOR_SHORTLISTS = 2_000
 _COLUMNS_AT_ONCE = 512
 
@@ -60,7 +60,7 @@ class TrainingSample:
         is_offered[self.shortlist(column)], is_offered[column] = True, False
         candidates = np.flatnonzero(is_offered & self._repeats)
         order = np.lexsort((-self._n_distinct[candidates], ~self.categorical[candidates]))
-        return [self._key(key) for key in candidates[order[: 2 * _MOST_KEYS]].tolist()]
+        return [self._key(key) for key in candidates[order[:_MOST_KEYS]].tolist()]
 
     def _key(self, column: int) -> GroupingColumn:
         if column not in self._keys:
@@ -70,7 +70,9 @@ class TrainingSample:
         return self._keys[column]
 
     def grower(self, column: int, rows: Ints, own_feature: bool) -> TreeGrower:
-        """For trees that predict `column` in `rows`. An own feature's bins are left to be set."""
+        """For trees that predict `column` in `rows`. With `own_feature` there is one more
+        feature, the prediction so far, whose bins the caller sets.
+        """
         columns = self.shortlist(column)
         if own_feature:
             columns = np.append(columns, -1)

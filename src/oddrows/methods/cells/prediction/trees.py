@@ -42,8 +42,8 @@ class SplitImportance(NamedTuple):
     columns: Ints
     sizes: Floats
 
-    def on(self, unknown: Bools) -> Floats:
-        """Models x rows: how far the trees may be off, for want of these M x n cells."""
+    def errors(self, unknown: Bools) -> Floats:
+        """Models x rows: how far the trees may be off if these M x n cells are missing."""
         errors = np.zeros((self.n_models, unknown.shape[1]))
         uses = np.flatnonzero(np.count_nonzero(unknown, axis=1)[self.columns])
         use, rows = true_cells(unknown[self.columns[uses]])

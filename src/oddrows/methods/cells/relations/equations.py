@@ -5,12 +5,10 @@ import numpy as np
 from oddrows.arrays import Floats, Ints
 from oddrows.methods.arithmetic import significant
 from oddrows.methods.cells.prediction.linear import MOST_TERMS, fit_robustly
-from oddrows.methods.cells.relations.relation import Relation, Term
+from oddrows.methods.cells.relations.relation import FEWEST_ROWS, ROWS_SEARCHED, Relation, Term
 from oddrows.methods.cells.scales import spread_of
 from oddrows.methods.ordered import quantile
 
-_FEWEST_ROWS = 15
-_ROWS_SEARCHED = 1_000
 # The share of rows that may break an equation: more if it is exact, and so cannot be chance.
 _MOST_BROKEN, _MOST_BROKEN_IF_EXACT = 0.04, 0.1
 # Numbers that were once held in single precision agree only so far.
@@ -38,7 +36,7 @@ def find_equation(values: Floats, column: int, others: Ints, steps: Floats) -> R
 
 
 def _complexity(relation: Relation) -> tuple[float, ...]:
-    """A calculated column is rounded once, and tends to be a total and to stand after its parts."""
+    """A sort key. A calculated column is rounded once, is often a total, and follows its parts."""
     return (
         len(relation.terms),
         sum(term.rounding > 0 for term in relation.terms),
@@ -82,7 +80,7 @@ def _guess_sum(values: Floats, column: int, others: Ints) -> Relation | None:
 def _guess_product(values: Floats, column: int, others: Ints) -> Relation | None:
     """By a fit of logarithms, in which a column of shares may stand as 1 plus or minus itself."""
     rows = np.flatnonzero(values[column] > 0)
-    if len(rows) < _FEWEST_ROWS:
+    if len(rows) < FEWEST_ROWS:
         return None
     factors = []
     for j in others.tolist():
@@ -95,7 +93,7 @@ def _guess_product(values: Floats, column: int, others: Ints) -> Relation | None
     may_have_rates = plain != factors and len(others) <= MOST_TERMS
     for offered in (plain, factors)[: 1 + may_have_rates]:
         cells = np.array([term.factor(values) for term in (*offered, Term(column))])
-        usable = np.flatnonzero((cells > 0).all(axis=0))[:_ROWS_SEARCHED]
+        usable = np.flatnonzero((cells > 0).all(axis=0))[:ROWS_SEARCHED]
         weights = np.array(_close_fit(np.log(cells[:, usable])))
         powers = np.rint(weights)
         terms = [t._replace(weight=p) for t, p in zip(offered, powers.tolist(), strict=True) if p]
@@ -107,8 +105,8 @@ def _guess_product(values: Floats, column: int, others: Ints) -> Relation | None
 
 def _close_fit(cells: Floats) -> list[float]:
     """The slopes of the last row on the others; all 0 unless they leave next to nothing."""
-    cells, none = cells[:, :_ROWS_SEARCHED], [0.0] * (len(cells) - 1)
-    if cells.shape[1] < _FEWEST_ROWS or not none:
+    cells, none = cells[:, :ROWS_SEARCHED], [0.0] * (len(cells) - 1)
+    if cells.shape[1] < FEWEST_ROWS or not none:
         return none
     ordered = np.sort(cells, axis=1)
     spreads = np.array([spread_of(row) for row in ordered])
@@ -124,7 +122,7 @@ def _close_fit(cells: Floats) -> list[float]:
 
 def _simplest(guess: Relation, values: Floats, steps: Floats) -> Relation | None:
     """The guess with the fewest digits, and the least allowance for rounding, that fit as well."""
-    few = values[:, :_ROWS_SEARCHED]
+    few = values[:, :ROWS_SEARCHED]
 
     def first_as_good(options: list[Relation]) -> Relation:
         counts = np.array([option.broken(few).sum() for option in options])
@@ -186,18 +184,17 @@ def _with_rare_terms(relation: Relation, values: Floats, numbers: Ints) -> Relat
 
 
 def _is_informative(relation: Relation, values: Floats) -> bool:
-    """Whether nearly all rows keep it, though it is strict, and fails with another's result."""
+    """Whether nearly all rows keep it, though it is strict, and shifted rows break it."""
     total, slack = relation.evaluate(values)
     result = values[relation.result.column]
     n_by_chance = (np.abs(total - np.roll(result, 1)) > slack).sum()
-    if n_by_chance < _FEWEST_ROWS:
+    if n_by_chance < FEWEST_ROWS:
         return False
     if not any(term.rounding for term in (relation.result, *relation.terms)):
         return bool(relation.n_broken <= _MOST_BROKEN_IF_EXACT * n_by_chance)
     known = np.isfinite(total + slack + result)
-    is_strict = known.any() and quantile(slack[known], 0.5) < 0.02 * spread_of(
-        np.sort(result[known])
-    )
+    ordered = np.sort(result[known])
+    is_strict = known.any() and quantile(slack[known], 0.5) < 0.02 * spread_of(ordered)
     return bool(is_strict and relation.n_broken <= _MOST_BROKEN * n_by_chance + 1)
 
 

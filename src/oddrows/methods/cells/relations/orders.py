@@ -4,11 +4,9 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats
 from oddrows.methods.cells.prediction.training import TrainingSample
-from oddrows.methods.cells.relations.relation import Relation, Term
+from oddrows.methods.cells.relations.relation import FEWEST_ROWS, ROWS_SEARCHED, Relation, Term
 from oddrows.methods.ordered import quantile, quantiles
 
-_ROWS_SEARCHED = 1_000
-_FEWEST_ROWS = 15
 _FEWEST_PAIRS = 60
 _MOST_DATES = 50
 _MOST_ORDERS = 100
@@ -21,7 +19,7 @@ def find_orders(
 ) -> list[Relation]:
     """The orders that the columns' ranges would often break, and that no other relation implies."""
     values, found = training.rows.values, {}
-    few = values[:, :_ROWS_SEARCHED]
+    few = values[:, :ROWS_SEARCHED]
     usable = ~training.categorical & [len(distinct) > 5 for distinct, _ in training.runs]
     related = [set(relation.columns) for relation in equations]
     for high in np.flatnonzero(usable).tolist():
@@ -50,7 +48,7 @@ def _order(values: Floats, low: int, high: int, is_date: bool) -> Relation | Non
     order = order.counted(values)
     kept = (lows <= highs) & ((lows != 0) | (highs != 0))
     gaps = np.sort((highs - lows)[kept])
-    if len(gaps) < _FEWEST_ROWS or (gaps == 0).mean() > 0.97 or order.log_odds < -1:
+    if len(gaps) < FEWEST_ROWS or (gaps == 0).mean() > 0.97 or order.log_odds < -1:
         return None
     if not (is_date or _is_bounded(lows[kept], highs[kept], order.n_broken)):
         return None

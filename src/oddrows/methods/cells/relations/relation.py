@@ -9,11 +9,13 @@ import numpy as np
 from oddrows.arrays import Bools, Floats
 from oddrows.schema import Index, Range, require
 
+#: A relation is sought in so many rows, and must apply to at least so many.
+ROWS_SEARCHED, FEWEST_ROWS = 1_000, 15
 # Where this share of rows breaks a relation, a break is as likely to be meant as not.
-_EVEN_SHARES = {"sum": 0.025, "product": 0.025, "order": 0.003, "sequence": 0.02}
+_EVEN_ODDS_SHARES = {"sum": 0.025, "product": 0.025, "order": 0.003, "sequence": 0.02}
 
 
-# An exact relation among few rows is no chance, so they count as more.
+# Rows that are taken to keep a relation beforehand, so that a small table can still be judged.
 _PRIOR_ROWS = 100
 
 
@@ -69,9 +71,9 @@ class Relation(NamedTuple):
 
     @property
     def log_odds(self) -> float:
-        """That a row which breaks it holds an error. The more rows do, the lower they are."""
+        """The log odds that a row which breaks it is wrong. They fall as more rows break it."""
         share = (max(self.n_broken - 1, 0) + 0.3) / (self.n_rows + _PRIOR_ROWS)
-        return 1.5 * float(np.log(_EVEN_SHARES[self.kind] / share))
+        return 1.5 * float(np.log(_EVEN_ODDS_SHARES[self.kind] / share))
 
     def evaluate(self, values: Floats) -> tuple[Floats, Floats]:
         """What the terms give for the result, NaN if they cannot; and the slack for rounding."""
@@ -104,7 +106,7 @@ class Relation(NamedTuple):
     def broken(self, values: Floats) -> Bools:
         return self.status(values)[1]
 
-    def suits(self, is_date: Bools) -> bool:
+    def suits_dates(self, is_date: Bools) -> bool:
         """Whether it holds whichever day the calendar starts on."""
         dated = [-term.weight for term in self.terms if is_date[term.column]]
         dated += [1.0] if is_date[self.result.column] else []

@@ -1,17 +1,12 @@
-"""Row by row: hashing, finding the copies, and changing coordinates."""
-
-from __future__ import annotations
+"""Hashing rows, which brings their copies together."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from oddrows.arrays import Floats, Floats32, Ints
+from oddrows.arrays import Floats, Ints
 from oddrows.kernels.jit import kernel
 
 _NAN_BITS = np.float64(np.nan).view(np.uint64)
-_LARGEST_NARROWED = 1e30
-# So many columns of a matrix stay in the cache while every row passes over them.
-_TILE = 128
 
 
 @kernel
@@ -61,31 +56,3 @@ def group_copies(
             n_groups += 1
         groups[row] = group
     return n_groups
-
-
-@kernel
-def narrow(rows: Floats, centre: Floats, factor: float, narrowed: Floats32) -> None:
-    """`(rows - centre) * factor`, held well within the range of float32."""
-    for i in range(len(rows)):
-        for j in range(rows.shape[1]):
-            value = (rows[i, j] - centre[j]) * factor
-            narrowed[i, j] = min(max(value, -_LARGEST_NARROWED), _LARGEST_NARROWED)
-
-
-@kernel(fastmath={"contract"})
-def add_product(rows: Floats, matrix: Floats, product: Floats) -> None:
-    """`product += rows @ matrix`. Unlike BLAS, it rounds a row alike in any batch."""
-    width, n_left = rows.shape[1], rows.shape[1] % 4
-    for start in range(0, matrix.shape[1], _TILE):
-        for i in range(len(rows)):
-            row, sums = rows[i], product[i, start : start + _TILE]
-            for j in range(0, width - n_left, 4):  # four terms for each load and store of a sum
-                a, b, c, d = row[j], row[j + 1], row[j + 2], row[j + 3]
-                for k in range(len(sums)):
-                    at = np.uint64(start + k)
-                    first_two = sums[k] + a * matrix[j, at] + b * matrix[j + 1, at]
-                    sums[k] = first_two + c * matrix[j + 2, at] + d * matrix[j + 3, at]
-            for j in range(width - n_left, width):
-                a = row[j]
-                for k in range(len(sums)):
-                    sums[k] += a * matrix[j, np.uint64(start + k)]

@@ -10,15 +10,20 @@ from oddrows.arrays import Floats, Ints
 R = TypeVar("R")
 
 
-def stack(records: Sequence[R]) -> R:
+def join_records(records: Sequence[R]) -> R:
     """One record from several of a kind: their arrays are joined along the first axis."""
     parts_of: Sequence[Any] = records
     first = parts_of[0]
     if isinstance(first, tuple):
         make: Any = getattr(first, "_make", tuple)
-        return make(stack(parts) for parts in zip(*parts_of, strict=True))
+        return make(join_records(parts) for parts in zip(*parts_of, strict=True))
     joined: Any = np.concatenate(parts_of)
     return joined
+
+
+def for_one_model(*fields: Any) -> list[Any]:
+    """Each as an array whose first axis has a length of 1."""
+    return [np.array([field]) for field in fields]
 
 
 def by_model(models: Ints | int, values: Floats) -> tuple[Ints, Floats]:
