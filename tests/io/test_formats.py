@@ -139,7 +139,7 @@ def tarred():
         (written(np.savez, a=np.eye(2)), "NumPy archive"),
         (b"Obj\x01\x04\x14avro.codec", "Avro"),
         (gzip.compress(b"X\n\0\0\0\x03\0\x04"), "R data"),
-        (b"%PDF-1.7\n1 0 obj\n", "pdf"),
+        (b"%PDF-1.7\n1 0 obj\n", "PDF"),
         (FRAME.to_html(), "web page"),
         (tarred(), "tar archive"),
         (zipped(**{"xl/workbook_bin": "x"}), "xlsb"),
@@ -183,6 +183,7 @@ def test_a_small_file_of_too_many_rows_is_refused_unread(tmp_path, monkeypatch):
     ("encoding", "name", "towns"),
     [
         ("gbk", "城市", ["北京", "上海"]),
+        ("big5", "城市", ["臺北市", "高雄市"]),
         ("euc-kr", "도시", ["서울", "부산"]),
         ("cp1251", "город", ["Москва", "Казань"]),
         ("cp1250", "město", ["Plzeň", "České Budějovice"]),
@@ -194,6 +195,14 @@ def test_a_small_file_of_too_many_rows_is_refused_unread(tmp_path, monkeypatch):
 def test_legacy_encodings(encoding, name, towns, saved):
     text = FRAME.assign(**{name: towns * 15}).to_csv(index=False)
     assert read_table(saved(text.encode(encoding))).cells[name].to_list() == towns * 15
+
+
+@pytest.mark.parametrize(
+    ("encoding", "word"), [("cp1251", "Москва"), ("cp932", "名古屋"), ("cp949", "서울")]
+)
+def test_one_word_among_many_numbers_shows_the_encoding(encoding, word, saved):
+    text = "height,weight,town\n" + "170.5,65.25,London\n" * 500 + f"165,60,{word}\n"
+    assert read_table(saved(text.encode(encoding))).cells["town"][-1] == word
 
 
 def test_quotes_escaped_by_a_backslash(saved):

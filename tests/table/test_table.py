@@ -29,7 +29,7 @@ def test_a_float_array_is_neither_copied_nor_written_to(rng):
 def test_a_float_array_does_not_import_polars():
     script = (
         "import sys, numpy; from oddrows.preprocess.encoder import Encoder;"
-        "from oddrows.table.table import as_table; table = as_table(numpy.eye(3));"
+        "from oddrows.table.adapters import as_table; table = as_table(numpy.eye(3));"
         "Encoder.fit(table)[0].encode(table); sys.exit('polars' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -30,6 +30,7 @@ class RarityDetector(Detector):
 
     Examples
     --------
+    >>> import numpy as np
     >>> X = np.random.default_rng(0).normal(size=(500, 3))
     >>> X[7, 2] = 40
     >>> RarityDetector().fit(X).is_outlier_.nonzero()[0]

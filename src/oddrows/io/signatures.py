@@ -44,6 +44,7 @@ _FOREIGN = {
     "an Access database": rb"\0\x01\0\0Standard (Jet|ACE)",
     "a Feather file of version 1": rb"FEA1\0|FEA1.*[\x00-\x08]",
     "an encrypted Parquet file": rb"PARE.*[\x00-\x08]",
+    "a PDF document": rb"%PDF-",
     "a tar archive": rb".{257}ustar",
     "a web page": rb"(?i:(\xef\xbb\xbf)?\s*<(!doctype html|html|table)\b)",
     "an XML file": rb"(\xef\xbb\xbf)?\s*<\?xml ",

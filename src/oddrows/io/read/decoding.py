@@ -4,7 +4,7 @@ import codecs
 import re
 from collections.abc import Iterator
 from io import BufferedReader
-from itertools import chain
+from itertools import chain, filterfalse, islice
 
 import chardet
 
@@ -13,6 +13,9 @@ from oddrows.io.signatures import unknown_format
 from oddrows.table.limits import LONGEST_ROW
 
 _SAMPLE_BYTES = 65_536
+_SAMPLE_LINES = 2_000
+# No older encoding uses these bytes inside a letter.
+_SEPARATOR = re.compile(rb'[,;"\t\r\n]')
 _CONTROL = re.compile(rb"[\x00-\x08]")
 
 
@@ -80,15 +83,22 @@ def check_row_length(n_bytes: int) -> None:
 
 
 def _find_encoding(block: bytes) -> str:
-    # Offered Thai, Big5 or the code pages of DOS and old Macs, it takes a few Western letters or
-    # signs, such as é or £, for one of those.
+    sample = block if b"\0" in block else _cells_beyond_ascii(block)
+    # Offered Thai, or the code pages of DOS and old Macs, it takes a lone ° or £ for one of them.
     found = chardet.detect(
-        block,
-        max_bytes=len(block) or 1,
+        sample,
+        max_bytes=len(sample) or 1,
         encoding_era=chardet.EncodingEra.MODERN_WEB,
-        exclude_encodings=["cp874", "tis-620", "big5"],
+        exclude_encodings=["cp874", "tis-620"],
     )
     if not found["encoding"] and found["mime_type"] != "application/octet-stream":
         raise unknown_format(found["mime_type"])
     name = codecs.lookup(found["encoding"] or "ascii").name
     return "utf-8" if name in ("ascii", "utf-8-sig") else name
+
+
+def _cells_beyond_ascii(block: bytes) -> bytes:
+    """The cells that show the encoding, once each. A table's numbers would drown them."""
+    lines = islice(filterfalse(bytes.isascii, block.splitlines()), _SAMPLE_LINES)
+    cells = filterfalse(bytes.isascii, _SEPARATOR.split(b"\n".join(lines)))
+    return b" ".join(dict.fromkeys(cells))
