@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from oddrows.text import listed
+
 
 class InputError(ValueError):
     """Bad data, file or parameter. The message names the cause, the place and the remedy.
@@ -48,11 +50,14 @@ class OddrowsWarning(UserWarning):
 def did_you_mean(name: object, choices: Iterable[object], most: int = 12) -> str:
     """A sentence that points from an unknown name to the known ones."""
     known = [str(choice) for choice in choices]
+    return close_match(name, known) or f"Choose from {listed(list(map(repr, known)), most)}."
+
+
+def close_match(name: object, known: Iterable[str]) -> str:
+    """A question that offers the known name which was probably meant, or else nothing."""
     by_folded = {choice.casefold(): choice for choice in known}
-    if close := get_close_matches(str(name).casefold(), by_folded, n=1, cutoff=0.75):
-        return f"Did you mean {by_folded[close[0]]!r}?"
-    rest = f" and {len(known) - most:,} more" if len(known) > most else ""
-    return f"Choose from {', '.join(map(repr, known[:most]))}{rest}."
+    close = get_close_matches(str(name).casefold(), by_folded, n=1, cutoff=0.75)
+    return f"Did you mean {by_folded[close[0]]!r}?" if close else ""
 
 
 def first_line(error: object) -> str:

@@ -59,10 +59,10 @@ class Results:
     command: str = ""
     #: Sentences on what was done in reading and writing.
     file_notes: tuple[str, ...] = ()
-    #: The rows that a review has passed, and how many of the whole table's would be flagged else.
+    #: The rows that a review has passed, and how many in the whole table lost a flag by that.
     is_fine: Bools | None = None
     n_passed: int = 0
-    #: By position in the whole table, what has been worked out so far. A rare row has no faults.
+    #: Caches, by position in the whole table. A fault is an error or a wrong label.
     known_faults: dict[int, list[Finding]] = field(default_factory=dict)
     known_findings: dict[int, list[Finding]] = field(default_factory=dict)
     #: The whole table's faults, if these are only some of its rows.
@@ -211,15 +211,15 @@ class Results:
 
     def faults_for(self, indices: Ints) -> list[list[Finding]]:
         """Each of these rows' errors and wrong label, the likeliest first."""
-        return self._remembered(self.known_faults, indices, rare_too=False)
+        return self._cached(self.known_faults, indices, rare_too=False)
 
     def findings_for(self, indices: Ints) -> list[list[Finding]]:
         """Each of these rows' faults, or else why it is rare."""
         rows = self.positions[indices].tolist()
         self.known_findings.update((row, f) for row in rows if (f := self.known_faults.get(row)))
-        return self._remembered(self.known_findings, indices, rare_too=True)
+        return self._cached(self.known_findings, indices, rare_too=True)
 
-    def _remembered(
+    def _cached(
         self, known: dict[int, list[Finding]], indices: Ints, rare_too: bool
     ) -> list[list[Finding]]:
         positions = self.positions[indices].tolist()

@@ -1,4 +1,4 @@
-"""The words with which fitted state says what a model file must hold.
+"""The annotations with which fitted state declares what a model file must hold.
 
 State is a NamedTuple or a dataclass. Its annotations are all that is needed to save it, check it
 and restore it:

@@ -1,1 +1,1 @@
-"""Other libraries' fitted forests, read as plain arrays."""
+"""Other libraries' forests: fitting them, and reading them as plain arrays."""

@@ -14,7 +14,7 @@ from oddrows.methods.subsets import present
 from oddrows.preprocess.labels import learn_classes
 from oddrows.progress import progress
 
-_ROWS_WORTH_A_BAR = 100_000
+_MANY_ROWS = 100_000
 _TREES_AT_ONCE = 10
 _MOST_REGRESSED_CLASSES = 20
 # A default tree draws at most this many rows, and fewer with many classes, for each of which
@@ -31,7 +31,7 @@ def default_forest(n_rows: int, has_targets: bool, classes: Sized | None) -> Any
     most = min(_MOST_ROWS_DRAWN, _MOST_ROWS_TIMES_CLASSES // n_classes)
     drawn = most if n_rows > most else None
     if not has_targets:
-        # Chosen splits give a cluster of outliers a pure leaf as large as any other, so that it
+        # Greedy splits give a cluster of outliers a pure leaf as large as any other, so that it
         # scores lowest. After a few random splits, a leaf's size follows the density.
         return ExtraTreesClassifier(max_features=1, max_depth=6, bootstrap=True, max_samples=drawn)
     if classes is None:  # Breiman's settings for regression
@@ -66,7 +66,7 @@ def numeric_target(labels: Any, forest: Any) -> Floats | None:
 def grow(model: Any, values: Any, targets: Ints) -> Any:
     """Fit a model. A long fit of independent trees goes in steps, to show its progress."""
     settings = model.get_params(deep=False)
-    in_steps = {"bootstrap", "criterion"} <= settings.keys() and len(values) > _ROWS_WORTH_A_BAR
+    in_steps = {"bootstrap", "criterion"} <= settings.keys() and len(values) > _MANY_ROWS
     with warnings.catch_warnings():
         warnings.filterwarnings(
             "ignore", "Some inputs do not have OOB|The number of unique classes"

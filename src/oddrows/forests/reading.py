@@ -13,7 +13,7 @@ from oddrows.errors import InputError
 from oddrows.forests.leaves import forest_leaves, library_of, scikit_learn_trees, xgboost_booster
 from oddrows.methods.forest.trees import DecisionTree, Trees
 
-#: So many rows are given to `check_leaves`.
+#: The size of the sample for `check_leaves`.
 ROWS_CHECKED = 500
 
 
@@ -35,13 +35,13 @@ def read_forest(model: Any, names_in: Callable[[int], list[str]] = lambda column
 
 
 def check_leaves(model: Any, forest: Forest, values: Floats, theirs: Any) -> None:
-    """Refuse a forest unless our walk of `values` ends where the library's does for `theirs`."""
+    """Refuse a forest unless `values` reach the leaves that its library gives for `theirs`."""
     trees = Trees.join(forest.trees)
     if forest.rounds:
         trees = trees._replace(thresholds=double_thresholds(trees.thresholds))
-    if library_of(model) == "scikit-learn":  # which refuses what float32 or some trees cannot hold
+    if library_of(model) == "scikit-learn":  # it refuses huge values, and some trees NaN
         values = theirs = np.nan_to_num(values).clip(-1e38, 1e38)
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # of column names
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # about column names
         n_different = (trees.walk(values, 1) != forest_leaves(model, theirs)).any(axis=1).sum()
     if n_different:
         raise _unreadable(
@@ -78,7 +78,7 @@ def _scikit_learn(model: Any) -> Forest:
     if not (is_boosted and hasattr(model, "classes_")):
         return Forest(trees, True, np.zeros(trees[0].votes.shape[1]), {})
     row = np.zeros((1, model.n_features_in_))
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # of column names
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # about column names
         return Forest(trees, True, _baseline(trees, row, model.decision_function(row)), {})
 
 

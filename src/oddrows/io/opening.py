@@ -1,4 +1,4 @@
-"""A source's bytes, unpacked, with whatever goes wrong reading_errors under its name."""
+"""Opening a source as a stream of unpacked bytes."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ _DAMAGE = (
 
 
 class _CountingReader(io.RawIOBase):
-    """Anything with `read`, as a stream that waits for a full buffer and never closes it."""
+    """Counts the bytes that are read from a stream. It fills each buffer, and closes nothing."""
 
     def __init__(self, stream: Any, packed: _CountingReader | None = None) -> None:
         self._stream, self._packed = stream, packed
@@ -85,7 +85,7 @@ class OpenedFile:
     #: The file itself, if it is not packed: a path, or a remote file that can seek.
     file: Path | IO[bytes] | None
     #: The bytes unpacked so far for each that was read.
-    growth: Callable[[], float]
+    unpacked_ratio: Callable[[], float]
     #: Whether it was given as text, so that it is now UTF-8.
     is_decoded: bool = False
 
@@ -144,10 +144,8 @@ def opened(source: Any) -> Iterator[OpenedFile]:
         elif str(source) == "-":
             given = sys.stdin.buffer
         else:
-            given, path = (
-                stack.enter_context(storage.open_bytes(source)),
-                storage.local_path(source),
-            )
+            path = storage.local_path(source)
+            given = stack.enter_context(storage.open_bytes(source))
             file = given if path is None else path if path.is_file() else None
             file = file if given.seekable() else None
         packed = plain = _CountingReader(given)
@@ -160,11 +158,8 @@ def opened(source: Any) -> Iterator[OpenedFile]:
             content = file or io.BytesIO(_whole(stream, limits.LARGEST_HELD))
             archive = stack.enter_context(_archive(content))
             if member := _only_table(archive):
-                packed.n_bytes, name = member.compress_size, member.filename
-                plain, file = (
-                    _CountingReader(stack.enter_context(_member(archive, member)), packed),
-                    None,
-                )
+                packed.n_bytes, name, file = member.compress_size, member.filename, None
+                plain = _CountingReader(stack.enter_context(_member(archive, member)), packed)
             elif not isinstance(content, Path):
                 content.seek(0)
                 plain = _CountingReader(content)
@@ -186,7 +181,8 @@ def _bytes_of(file: Any) -> tuple[Any, bool]:
 def _whole(stream: IO[bytes], limit: int) -> bytes:
     content = io.BytesIO()
     while block := stream.read(2**22):
-        if content.write(block) and content.tell() > limit:
+        content.write(block)
+        if content.tell() > limit:
             raise TooLargeError(
                 f"it must be read whole, and is past the limit of {limit:,} bytes for that. "
                 "Save it as a plain CSV, JSON Lines or Parquet file."

@@ -78,9 +78,6 @@ def unknown_format(description: str | None = None) -> InputError:
     """`description` is in words, or a MIME type."""
     if description and " " not in description:
         description = f"a file of type {description}"
-    what = (
-        f"{description}, which oddrows does not read"
-        if description
-        else "in no format that oddrows reads"
-    )
+    named = description and f"{description}, which oddrows does not read"
+    what = named or "in no format that oddrows reads"
     return InputError(f"it is {what}. Save the table as CSV, Excel or Parquet.")

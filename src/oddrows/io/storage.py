@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from oddrows.errors import InputError, did_you_mean
+from oddrows.errors import InputError, close_match
 from oddrows.io.extras import missing_extra
 from oddrows.redaction import redacted
 from oddrows.text import printable
@@ -26,7 +26,7 @@ _EXTRAS = {
 
 @dataclass(frozen=True, repr=False)
 class HeldFile:
-    """A source's unpacked bytes under its own names, for one that must be read twice."""
+    """A source's unpacked bytes and its names, kept in memory so that it can be read twice."""
 
     content: bytes
     shown: str
@@ -87,8 +87,8 @@ def open_bytes(source: Any) -> IO[bytes]:
     if path.is_dir():
         raise InputError("it is a folder. Name a file in it.")
     if not path.exists():
-        hint = did_you_mean(path.name, os.listdir(path.parent)) if path.parent.is_dir() else ""  # noqa: PTH208
-        raise InputError(f"there is no such file. {hint if hint.endswith('?') else ''}".strip())
+        hint = close_match(path.name, os.listdir(path.parent)) if path.parent.is_dir() else ""  # noqa: PTH208
+        raise InputError(f"there is no such file. {hint}".strip())
     return path.open("rb")
 
 
@@ -100,7 +100,7 @@ def is_folder(source: str) -> bool:
     with _remote(source) as (system, key):
         try:
             return bool(system.isdir(key))
-        except PermissionError:  # leave to read one file does not bring leave to list
+        except PermissionError:  # a user who may read one file may still be unable to list
             return False
 
 
@@ -114,7 +114,7 @@ def matches(pattern: str) -> list[str]:
         # Unlike Path.glob, this takes absolute patterns and skips hidden names.
         return glob.glob(str(local_path(pattern)), recursive=True)  # noqa: PTH207
     with _remote(pattern) as (system, key):
-        return [_beside(pattern, key, found) for found in system.glob(key)]
+        return [_sibling_url(pattern, key, found) for found in system.glob(key)]
 
 
 def files_under(folder: str) -> list[str]:
@@ -149,12 +149,11 @@ def _can_list(source: str) -> bool:
     return is_remote(source) and not source.lower().startswith("http")
 
 
-def _beside(url: str, key: str, other_key: str) -> str:
+def _sibling_url(url: str, key: str, other_key: str) -> str:
     """The URL of another key in the same store, which keeps any account that the URL names."""
     start, _, place = url.split("/")[:3]
-    return (
-        f"{start}//{place}/{other_key.partition('/')[2]}" if "/" in key else f"{start}//{other_key}"
-    )
+    path = f"{place}/{other_key.partition('/')[2]}" if "/" in key else other_key
+    return f"{start}//{path}"
 
 
 @contextmanager

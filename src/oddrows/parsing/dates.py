@@ -10,7 +10,7 @@ import polars as pl
 from oddrows.arrays import Floats
 from oddrows.errors import InputError
 from oddrows.methods.subsets import present
-from oddrows.parsing.formats import is_slip
+from oddrows.parsing.formats import are_too_few
 
 DAY = 86_400_000_000
 
@@ -35,7 +35,8 @@ _MONTHS = {
     for word in (name, name[:3])
     if word != "jui"
 }
-_FILLER = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|\b(of|de)\b")
+WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"
+_FILLER = re.compile(rf"^{WEEKDAY}|(?<=\d)(st|nd|rd|th)\b|\b(of|de)\b")
 _YEAR_FIRST = re.compile(r"(\d{4}) ?([-/.年]) ?(\d\d?)(?: ?(?:\2|月) ?(\d\d?)[.日]?|月)?")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)")
@@ -127,7 +128,7 @@ def find_day_first(text: pl.Series) -> bool | None:
     fields = text.str.extract_groups(EITHER_ORDER).struct.unnest().cast(pl.Int8)
     days_first, months_first = fields.select((pl.all() > 12).sum()).row(0)
     n_unclear = fields.select(((pl.nth(0) <= 12) & (pl.nth(1) <= 12)).sum()).item()
-    if not is_slip(days_first + months_first, n_unclear):
+    if not are_too_few(days_first + months_first, n_unclear):
         return days_first >= months_first
     return True if text.str.contains(_DOTTED).any() else None
 

@@ -31,11 +31,11 @@ class CellFormat(NamedTuple):
         require(self.decimal in (None, ".", ","), "the decimal mark is a point or a comma")
 
     def otherwise(self, other: CellFormat) -> CellFormat:
-        """`other`, but for what a file's own cells have settled."""
+        """`other`, with this format's decimal mark and date order where those are known."""
         day_first = other.day_first if self.day_first is None else self.day_first
         return other._replace(decimal=self.decimal or other.decimal, day_first=day_first)
 
 
-def is_slip(n_telling: int, n_unclear: int) -> bool:
-    """Whether the cells that show a convention are too few to decide for all that do not."""
-    return n_telling <= 2 and 20 * n_telling <= n_unclear
+def are_too_few(n_clear: int, n_unclear: int) -> bool:
+    """Whether the cells that show a format could be typos, and so cannot decide for the rest."""
+    return n_clear <= 2 and 20 * n_clear <= n_unclear

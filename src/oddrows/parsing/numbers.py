@@ -32,7 +32,7 @@ def plain_numbers(text: pl.Series, decimal: str | None) -> pl.Series:
     return text.cast(pl.Float64, strict=False)
 
 
-def plain_sizes(texts: list[str]) -> list[float]:
+def numbers_in(texts: list[str]) -> list[float]:
     """Each text's number, with either decimal mark, or NaN."""
     return plain_numbers(pl.Series([t.replace(",", ".") for t in texts]), ".").to_numpy().tolist()
 
@@ -96,15 +96,15 @@ def exact_pattern(decimal: str | None) -> str:
 def decimal_pattern(mark: str) -> str:
     """Numbers that show `mark` as the decimal one, or the other as grouping; unclear ones too."""
     grouped = f"[0-9]{{1,3}}(?:[{_OTHER_MARK[mark]}][0-9]{{3}}){{2,}}"
-    return _adorned(f"(?:{_whole_part(mark)})[{mark}][0-9]+(?:[eE][-+]?[0-9]+)?|{grouped}")
+    return _with_affixes(f"(?:{_whole_part(mark)})[{mark}][0-9]+(?:[eE][-+]?[0-9]+)?|{grouped}")
 
 
 def unclear_pattern(marks: str) -> str:
     """Numbers such as 1,234: either a thousand and something, or one and a bit."""
-    return _adorned(f"[1-9][0-9]{{0,2}}[{marks}][0-9]{{3}}")
+    return _with_affixes(f"[1-9][0-9]{{0,2}}[{marks}][0-9]{{3}}")
 
 
-def _adorned(digits: str) -> str:
+def _with_affixes(digits: str) -> str:
     return f"^[^0-9.,]{{0,4}}(?:{digits})[^0-9.,]{{0,6}}$"
 
 

@@ -1,4 +1,4 @@
-"""The ways in which people spell one cell: missing values, categories and names."""
+"""The ways in which people spell the text of a cell."""
 
 import re
 import unicodedata
@@ -17,7 +17,7 @@ _DASHES = {"-", "--", "'-", "\u2013", "\u2014"}
 #: Among numbers and dates these do too, though each could be the name of a category.
 MISSING_VALUE = MISSING | _DASHES | {"none", "nil", "missing", "-nan", ".", ".."}
 
-#: A word, a limit like <0.5 or 90+, or a date of zeros. Any other cell with digits is a fault.
+#: A word, a limit like <0.5 or 90+, or a date of zeros. Any other cell with digits is invalid.
 MAY_BE_PLACEHOLDER = re.compile(r"\D+|[<>≤≥].*|.*\+|[0\W]+")
 #: Placeholders so plain that they may fill most of a column, and it still holds values.
 PLAIN_PLACEHOLDER = re.compile(

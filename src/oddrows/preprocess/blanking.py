@@ -21,18 +21,18 @@ from oddrows.preprocess.systematic.units import (
 )
 
 _SCREENED_ROWS = 4_096
-_SLACK = 2.0
+_SLACK = 2.0  # loosens the tests on a sample; see `find_sentinels`
 _EXPLAINED_SHARE = 0.8
-_MOST_EXPLAINERS = 200
+_MOST_PREDICTORS = 200
 
 
 def with_systematic_errors(columns: Sequence[Column], values: Floats) -> tuple[Column, ...]:
     """The columns, each with the sentinels and the values in another unit that it holds."""
     found = list(columns)
-    for j in _suspects(columns, values):
+    for j in _screened_columns(columns, values):
         found[j] = _with_candidates(columns[j], np.sort(values[:, j]))
     return tuple(
-        _without_honest_groups(j, found, values) if column.has_systematic_errors else column
+        _without_genuine_groups(j, found, values) if column.has_systematic_errors else column
         for j, column in enumerate(found)
     )
 
@@ -51,7 +51,7 @@ def blank_systematic_errors(values: Floats, columns: Iterable[tuple[int, Column]
     return blanked
 
 
-def _suspects(columns: Sequence[Column], values: Floats) -> Iterator[int]:
+def _screened_columns(columns: Sequence[Column], values: Floats) -> Iterator[int]:
     """The columns worth sorting whole: in a long table, those whose sample passes loose tests."""
     ends = extremes(values)
     has_sentinel = {
@@ -89,38 +89,39 @@ def _with_candidates(column: Column, ordered: Floats, slack: float = 1.0) -> Col
     return replace(column, sentinels=tuple(sentinels), other_units=tuple(units))
 
 
-def _without_honest_groups(j: int, columns: list[Column], values: Floats) -> Column:
-    """Zeros and far values are honest where other columns set the same rows apart.
+def _without_genuine_groups(j: int, columns: list[Column], values: Floats) -> Column:
+    """Zeros and far values are genuine where other columns set the same rows apart.
 
-    No pay goes with no job, and a heavy animal is long too. But a fault may begin on some date, or
-    strike several columns at once, and one source may well use another unit.
+    For example, a wage of 0 goes with no job. Dates do not count, since a fault may begin on some
+    day. Other faulty columns and categories count less: a fault may reach several columns, and one
+    source of rows may use another unit.
     """
     column, cells = columns[j], values[:, j]
     others = [k for k, other in enumerate(columns) if k != j and other.kind != Kind.DATE]
-    others = others[:_MOST_EXPLAINERS]
+    others = others[:_MOST_PREDICTORS]
     sound = [k for k in others if not columns[k].has_systematic_errors]
     known = ~np.isnan(cells)
 
-    def is_explained(inside: Bools, explainers: list[int]) -> bool:
+    def is_explained(inside: Bools, predictors: list[int]) -> bool:
         return any(
             _sets_apart(values[known, k], inside[known], columns[k].is_categorical)
-            for k in explainers
+            for k in predictors
         )
 
-    def is_honest(unit: OtherUnit) -> bool:
+    def is_genuine(unit: OtherUnit) -> bool:
         is_doubtful = np.isclose(max(unit.factor, 1 / unit.factor), (10, HUNDRED)).any()
-        measures = [k for k in sound if not columns[k].is_categorical]
-        return is_explained(unit.holds(cells), others if is_doubtful else measures)
+        numeric = [k for k in sound if not columns[k].is_categorical]
+        return is_explained(unit.holds(cells), others if is_doubtful else numeric)
 
-    may_be_honest = (0,) if column.kind == Kind.NUMBER else ()
+    may_be_genuine = (0,) if column.kind == Kind.NUMBER else ()
     return replace(
         column,
         sentinels=tuple(
             value
             for value in column.sentinels
-            if not (value in may_be_honest and is_explained(cells == value, sound))
+            if not (value in may_be_genuine and is_explained(cells == value, sound))
         ),
-        other_units=tuple(unit for unit in column.other_units if not is_honest(unit)),
+        other_units=tuple(unit for unit in column.other_units if not is_genuine(unit)),
     )
 
 
@@ -134,5 +135,5 @@ def _sets_apart(other: Floats, inside: Bools, is_categorical: bool) -> bool:
         return bool(n_inside[is_own].sum() >= _EXPLAINED_SHARE * inside.sum())
     margin = (1 - _EXPLAINED_SHARE) / 2
     low, high = np.quantile(other[inside], [margin, 1 - margin], method="nearest")
-    # Of the two sides, since any two rows have a narrow range between them.
+    # One side at a time, since the range between the two ends is always narrow for a few rows.
     return any(inside[side].mean() >= _EXPLAINED_SHARE for side in (other >= low, other <= high))

@@ -101,9 +101,7 @@ def read_dates(series: pl.Series, cell_format: CellFormat) -> ParsedColumn:
 def read_categories(series: pl.Series, column: Column) -> ParsedColumn:
     text = as_text(series)
     if len(text) <= _FEW_CELLS:
-        return ParsedColumn(
-            np.array([column.code(cell or "") for cell in text.to_list()], np.float64)
-        )
+        return ParsedColumn(np.array([column.code(cell or "") for cell in text.to_list()], float))
 
     def codes(distinct: pl.Series) -> pl.Series:
         return pl.Series([column.code(cell) for cell in distinct.to_list()], dtype=pl.Float64)

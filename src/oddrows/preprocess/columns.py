@@ -1,4 +1,4 @@
-"""What a scored column is, and how its encoded values read to a person."""
+"""A scored column, which translates between its cells and their encoded values."""
 
 import math
 from dataclasses import dataclass
@@ -46,7 +46,7 @@ class Column:
     #: For categories and booleans: the spellings, commonest first, and their training counts.
     categories: tuple[str, ...] = ()
     counts: Annotated[tuple[int, ...], Range(1, 2**53)] = ()
-    #: How the training text was read, which holds for new text that does not settle it.
+    #: How the training text was read, which also holds where new text is ambiguous.
     cell_format: CellFormat = CellFormat()  # noqa: RUF009
     #: Significant digits enough to tell its values apart, as in 1700000003.5.
     digits: Annotated[int, Range(1, 17)] = _DIGITS

@@ -14,14 +14,14 @@ _VERDICTS = ["", "fine", "fix"]
 
 
 def without_suffix(name: str) -> str:
-    """A result's name as we meant it, before it became `reason_2` beside the user's `reason`."""
+    """A result's usual name, before it became `reason_2` beside the user's `reason`."""
     return re.sub(r"_\d+$", "", name.strip().lower())
 
 
-def last_named(names: Sequence[str], meant: str) -> str | None:
+def last_named(names: Sequence[str], result: str) -> str | None:
     """What one of our columns is called. Where the user has one of that name, ours is the later."""
     return next(
-        (name for name in reversed(names) if name_key(without_suffix(name)) == name_key(meant)),
+        (name for name in reversed(names) if name_key(without_suffix(name)) == name_key(result)),
         None,
     )
 
@@ -36,10 +36,10 @@ def result_columns(table: Table) -> list[str]:
     first = plain_names.index("outlier_score")
     return [
         name
-        for j, (name, meant) in enumerate(zip(table.names, plain_names, strict=True))
-        if (j >= first and _RESULT.fullmatch(meant))
-        or meant in ("outlier_row", "outlier_line")
-        or (meant == "verdict" and (j > first or holds_only_verdicts(table, j)))
+        for j, (name, result) in enumerate(zip(table.names, plain_names, strict=True))
+        if (j >= first and _RESULT.fullmatch(result))
+        or result in ("outlier_row", "outlier_line")
+        or (result == "verdict" and (j > first or holds_only_verdicts(table, j)))
     ]
 
 

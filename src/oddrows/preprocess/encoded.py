@@ -43,13 +43,11 @@ class Encoded(NamedTuple):
         for start in range(0, n_rows if read else 0, _ROWS_IN_CACHE):
             block = slice(start, start + _ROWS_IN_CACHE)
             values[block] = np.array([cells.values[block] for cells in read]).T
-        with_invalid = {
-            j: cells.invalid for j, cells in enumerate(read) if cells.invalid is not None
-        }
-        if not with_invalid:
+        masks = {j: cells.invalid for j, cells in enumerate(read) if cells.invalid is not None}
+        if not masks:
             return cls(values, None)
         invalid = np.zeros(values.shape, dtype=bool)
-        invalid[:, list(with_invalid)] = np.column_stack(list(with_invalid.values()))
+        invalid[:, list(masks)] = np.column_stack(list(masks.values()))
         return cls(values, invalid)
 
     @property

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Annotated
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.errors import InputError, did_you_mean
+from oddrows.errors import InputError, close_match
 from oddrows.methods.subsets import spaced
 from oddrows.parsing.formats import CellFormat
 from oddrows.preprocess.blanking import with_systematic_errors
 from oddrows.preprocess.columns import Column, Kind, digits_to_tell_apart
 from oddrows.preprocess.encoded import Encoded
 from oddrows.preprocess.future import YEARS_AHEAD, Future, without_future
-from oddrows.preprocess.identifiers import may_name_things
+from oddrows.preprocess.identifiers import may_be_codes_or_dates
 from oddrows.preprocess.left_out import (
     FREE_TEXT,
     IDENTIFIER,
@@ -41,7 +41,7 @@ _PREVIEW_ROWS = 64
 
 @dataclass(frozen=True)
 class Encoder:
-    """The columns that are scored and how each is read, settled once at fit."""
+    """The columns that are scored and how each is read, as decided at fit."""
 
     columns: Annotated[tuple[Column, ...], Shape("columns")]
     #: Name to reason, for each column that is carried along but not scored.
@@ -59,7 +59,7 @@ class Encoder:
         ignore: Sequence[str | int] | None = None,
         keep_constant: bool = False,
     ) -> tuple[Encoder, Encoded]:
-        """Settle the column types, and encode the training table in the same pass.
+        """Infer the column kinds, and encode the training table in the same pass.
 
         `keep_constant` keeps every column that can be read, as a model fitted elsewhere needs.
         """
@@ -91,7 +91,7 @@ class Encoder:
         return cls(scored, left_out, table.names, table.has_names), encoded
 
     def encode(self, table: Table) -> Encoded:
-        """Encode new rows. Systematic errors, and what time alone explains, count as missing."""
+        """Encode new rows. Systematic errors, and values in a `Future`, count as missing."""
         encoded = self.read(table).without_systematic_errors(self._affected)
         if not self._futures:
             return encoded
@@ -157,11 +157,10 @@ class Encoder:
                 positions[position] = column.name
         if absent:
             unused = [name for name in table.names if name not in self.names]
-            hint = did_you_mean(absent[0], unused) if unused else ""
             raise InputError(
                 f"The table lacks {counted(len(absent), 'column')} that the model scores: "
                 f"{listed([repr(name) for name in absent])}. "
-                + (hint if hint.endswith("?") else "Add what is missing, or fit without it.")
+                + (close_match(absent[0], unused) or "Add what is missing, or fit without it.")
             )
         return list(positions)
 
@@ -177,8 +176,8 @@ class Encoder:
     def describe(self) -> list[str]:
         """Sentences on which columns are scored and how, and which are left out and why."""
         used = {kind: [c.name for c in self.columns if c.kind == kind] for kind in Kind}
-        remarks = {Kind.DATE: f" New rows may be up to {YEARS_AHEAD} years later."}
-        clocks = [c.name for c in self.columns if c.future and c.kind != Kind.DATE]
+        endings = {Kind.DATE: f" New rows may be up to {YEARS_AHEAD} years later."}
+        times = [c.name for c in self.columns if c.future and c.kind != Kind.DATE]
         mixed = [c.name for c in self.columns if c.cell_format.mixes_currencies]
         placeholders = [
             f"{quoted(word)} in {column.name}"
@@ -190,11 +189,11 @@ class Encoder:
         ]
         return [
             *(
-                f"Scored as {kind.plural}: {listed(names)}.{remarks.get(kind, '')}"
+                f"Scored as {kind.plural}: {listed(names)}.{endings.get(kind, '')}"
                 for kind, names in used.items()
                 if names
             ),
-            *([f"May move on with time in new rows: {listed(clocks)}."] if clocks else []),
+            *([f"May move on with time in new rows: {listed(times)}."] if times else []),
             *([f"Counted as missing: {listed(placeholders)}."] if placeholders else []),
             *([f"Currencies are mixed, and not converted, in: {listed(mixed)}."] if mixed else []),
             *describe_left_out(self.left_out),
@@ -219,13 +218,11 @@ def _read_training(
 ) -> tuple[list[Column], Encoded, dict[str, str]]:
     """The readable columns and their cells, and why each of the others is left out."""
     if table.is_array and not (
-        table.has_names and any(may_name_things(table.names[j], table.cells[:, j]) for j in wanted)
+        table.has_names
+        and any(may_be_codes_or_dates(table.names[j], table.cells[:, j]) for j in wanted)
     ):
-        return (
-            [Column(table.names[j], Kind.NUMBER) for j in wanted],
-            Encoded.of_array(table, wanted),
-            {},
-        )
+        numbers = [Column(table.names[j], Kind.NUMBER) for j in wanted]
+        return numbers, Encoded.of_array(table, wanted), {}
     from oddrows.preprocess.inference import infer_column
 
     columns, read, reasons = [], [], {}

@@ -58,7 +58,7 @@ def _numeric(columns: tuple[Column, ...]) -> list[int]:
 
 
 def _coordinates(column: Column) -> Floats:
-    """Indicators part the categories; the log of rarity sets rare ones far out."""
+    """One-hot indicators, and the log of rarity, which puts rare categories far from the rest."""
     counts = np.array([*column.counts, 0.5])
     indicators = np.eye(len(counts), min(len(column.counts), _MOST_INDICATORS))
     return np.column_stack([indicators, np.log(counts.max() / counts)])

@@ -19,7 +19,7 @@ from oddrows.methods.subsets import present
 _INDEX_NAMES = ("x0", "x0_2", "Unnamed: 0", "rownames")
 # What pandas and Dask call an index with no name when they save it.
 _SAVED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
-# 1982. Stata and SAS count days from 1960, and so give smaller numbers.
+# A day in 1982. Stata and SAS count days from 1960, and so give smaller numbers.
 _LEAST_SERIAL_DAY = 30_000
 _FEWEST_FROM_ONE, _FEWEST_RUNNING = 10, 50
 _LONG_CODE, _VERY_LONG_CODE = 10_000, 10_000_000
@@ -32,7 +32,7 @@ def holds_codes(name: str, values: Floats) -> bool:
 
 
 def is_serial(name: str, values: Floats) -> bool:
-    """Whether whole numbers count the rows, or look issued under a name like `order_no`."""
+    """Whether whole numbers count the rows, or are serial numbers under a name like `order_no`."""
     if _SAVED_INDEX.fullmatch(name):
         return True
     known = present(values)
@@ -58,7 +58,7 @@ def is_index(names: Sequence[str], values: Floats) -> bool:
     return is_unnamed and len(names) > 1 and are_whole(values) and _all_differ(values)
 
 
-def may_name_things(name: str, values: Floats) -> bool:
+def may_be_codes_or_dates(name: str, values: Floats) -> bool:
     """Whether a column of numbers needs a closer look before it counts as a measurement."""
     is_code = holds_codes(name, values) or (are_whole(values) and is_serial(name, values))
     return is_code or may_be_dates(name, values)
@@ -86,6 +86,6 @@ def _all_differ(values: Floats) -> bool:
 
 
 def _are_evenly_spread(values: Floats) -> bool:
-    """Issued numbers span twice their middle half. A wild value makes it far more."""
+    """Uniform numbers span twice their interquartile range, and an outlier makes it far more."""
     least, low, high, most = np.quantile(values, [0, 0.25, 0.75, 1])
     return bool(most - least <= 3 * (high - low))

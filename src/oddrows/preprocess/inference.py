@@ -59,10 +59,9 @@ def infer_column(
         return Column(name, Kind.DATE), cells.read_dates(series, CellFormat())
     if cells.is_quantity(series) or series.null_count() == len(series):
         read = cells.read_numbers(series, CellFormat())
-        is_clock = isinstance(series.dtype, pl.Duration | pl.Time)
-        return _numbers(
-            series, read, CellFormat(), keep_identifiers, "h:mm:ss" if is_clock else "plain"
-        )
+        is_time = isinstance(series.dtype, pl.Duration | pl.Time)
+        notation: Notation = "h:mm:ss" if is_time else "plain"
+        return _numbers(series, read, CellFormat(), keep_identifiers, notation)
     if series.dtype != pl.String:
         return _categories(series, keep_identifiers)
 
@@ -162,7 +161,7 @@ def _numbers(
     notation: Notation,
 ) -> Inferred:
     name = series.name
-    # Only the sample is tried first, because numbers that are no dates are slow to rule out.
+    # Only the sample is tried first, because numbers that are not dates are slow to rule out.
     if identifiers.may_be_dates(name, read.values) and _are_dates(_sample_of(series)):
         return Column(name, Kind.DATE), cells.read_dates(series, _DAY_FIRST)
     if not keep_identifiers and not np.isnan(read.values).all():

@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Sized
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from oddrows.parsing.words import (
     tidy,
     usual_spellings,
 )
+from oddrows.preprocess.identifiers import are_whole
 from oddrows.table.limits import MOST_CLASSES
 
 NO_LABEL = -1
@@ -73,6 +75,11 @@ def read_labels(labels: Any) -> NDArray[Any]:
     return np.fromiter((label if _text(label) else None for label in distinct), object)[rows]
 
 
+def check_label_count(labels: Sized, n_rows: int) -> None:
+    if len(labels) != n_rows:
+        raise InputError(f"There are {n_rows:,} rows but {len(labels):,} labels.")
+
+
 def _distinct(labels: Any) -> tuple[list[Any], Ints]:
     """The labels that occur, and which of them each row has."""
     if isinstance(labels, str):
@@ -121,12 +128,11 @@ def _text(label: Any) -> str:
 def _as_numbers(labels: dict[str, Any]) -> dict[str, float]:
     """The number that each label is, or NaN, by its text."""
     numbers = {t: float(v) if type(v) in (int, float) else math.nan for t, v in labels.items()}
-    if texts := [
-        t for t, number in numbers.items() if math.isnan(number) and t.lstrip("+-")[:1].isdigit()
-    ]:
-        from oddrows.parsing.numbers import plain_sizes
+    unread = (text for text, number in numbers.items() if math.isnan(number))
+    if texts := [text for text in unread if text.lstrip("+-")[:1].isdigit()]:
+        from oddrows.parsing.numbers import numbers_in
 
-        numbers |= zip(texts, plain_sizes(texts), strict=True)
+        numbers |= zip(texts, numbers_in(texts), strict=True)
     return numbers
 
 
@@ -160,8 +166,8 @@ def _check_are_classes(counts: Ints, numbers: NDArray[np.float64] | None) -> Non
 
 def _looks_continuous(counts: Ints, numbers: NDArray[np.float64]) -> bool:
     n_classes, n_rows = len(counts), counts.sum()
-    if (numbers != np.rint(numbers)).any():
+    if not are_whole(numbers):
         return n_classes > min(_MANY_FRACTIONS, max(_FEW_FRACTIONS, n_rows / 10))
     are_class_numbers = numbers[0] in (0, 1) and numbers[-1] < 1.5 * n_classes
-    is_thin = n_classes > max(_FEW_CLASSES, n_rows / 10) and np.mean(counts == 1) > 0.2
-    return bool(is_thin and not are_class_numbers)
+    is_sparse = n_classes > max(_FEW_CLASSES, n_rows / 10) and np.mean(counts == 1) > 0.2
+    return bool(is_sparse and not are_class_numbers)

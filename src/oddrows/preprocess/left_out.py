@@ -61,7 +61,7 @@ def left_out_by_values(
 
 def nothing_to_score(table: Table, left_out: dict[str, str]) -> InputError:
     sentences = ["No column can be scored.", *describe_left_out(left_out)]
-    if len(table.names) == 1 and table.style and not table.style.from_workbook:
+    if len(table.names) == 1 and table.is_delimited:
         sentences.append("If spaces separate the file's columns, give --separator space.")
     return InputError(" ".join(sentences))
 

@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.errors import InputError
 from oddrows.methods.background import BackgroundSample
 from oddrows.preprocess.encoder import Encoder
-from oddrows.preprocess.labels import match_classes
+from oddrows.preprocess.labels import check_label_count, match_classes
 from oddrows.schema import Shape, require
 
 
@@ -88,12 +87,12 @@ class Preprocessor:
         cleared: Bools | None = None,
     ) -> Rows:
         """Set aside the empty rows, and fill the others' missing cells."""
-        if labels is not None and len(labels) != len(values):
-            raise InputError(f"There are {len(values):,} rows but {len(labels):,} labels.")
-        missing = np.isnan(values)
-        if not missing.any():
-            return Rows(values, None, labels, np.arange(len(values)), log_odds, cleared)
-        rows = Rows(values, missing, labels, np.arange(len(values)), log_odds, cleared)
+        if labels is not None:
+            check_label_count(labels, len(values))
+        rows = Rows(values, None, labels, np.arange(len(values)), log_odds, cleared)
+        if not (missing := np.isnan(values)).any():
+            return rows
+        rows = rows._replace(missing=missing)
         if len(kept := np.flatnonzero(~missing.all(axis=1))) < len(values):
             rows = rows.take(kept)
         values = self._with_periods(rows.values, n_jobs)

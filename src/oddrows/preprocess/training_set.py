@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddrows.arrays import Floats, Ints
-from oddrows.errors import InputError
 from oddrows.methods.blockwise.blocks import Blocks
-from oddrows.preprocess.labels import read_labels
+from oddrows.preprocess.labels import check_label_count, read_labels
 from oddrows.table.table import Table
 
 
@@ -21,7 +20,7 @@ class Population(NamedTuple):
     n_rows: int
     #: Where each training row stands in it; None if they are all of its rows.
     positions: Ints | None
-    #: Gives all its rows, from their width and a function of a batch and its first position.
+    #: `blocks(width, encode)` gives all its rows, where `encode(batch, start)` gives a batch's.
     blocks: Callable[[int, Callable[[Table, int], Floats]], Blocks]
 
 
@@ -48,7 +47,6 @@ def find_labels(table: Table, label: Any) -> tuple[str | None, NDArray[Any] | No
     if isinstance(label, str | int):
         return table.find(label), read_labels(table.column(label))
     labels, name = read_labels(label), getattr(label, "name", None)
-    if len(labels) != len(table):
-        raise InputError(f"There are {len(table):,} rows but {len(labels):,} labels.")
+    check_label_count(labels, len(table))
     is_column = name in table.names and np.array_equal(read_labels(table.column(str(name))), labels)
     return name if is_column else None, labels

@@ -37,7 +37,7 @@ def accepted_changes(
 
     @cache
     def formatter(name: str) -> CellFormatter:
-        return CellFormatter(table.series(table.names.index(name)), table.formats.get(name))
+        return CellFormatter(table.series(table.find_position(name)), table.formats.get(name))
 
     # A verdict is known by the number of its review, and its place there.
     by_cell: dict[tuple[int, str], dict[Change, tuple[int, int]]] = defaultdict(dict)
@@ -51,12 +51,12 @@ def accepted_changes(
             except InputError as error:
                 unplaced[k, i] = str(error).rstrip(".")
     changes = []
-    for _, rivals in sorted(by_cell.items()):
-        if len(rivals) == 1:
-            changes += [change for change in rivals if change.text != change.old]
+    for _, proposed in sorted(by_cell.items()):
+        if len(proposed) == 1:
+            changes += [change for change in proposed if change.text != change.old]
         else:
             cause = "another verdict gives the cell another value"
-            unplaced |= dict.fromkeys(rivals.values(), cause)
+            unplaced |= dict.fromkeys(proposed.values(), cause)
     names = [printable(r.table.source) if reviews[1:] else "the review" for r in reviews]
     return changes, [
         f"Not applied, at {reviews[k].locations[i]} of {names[k]}: {cause}."
@@ -125,7 +125,7 @@ class _MatchedReview:
         return [position]
 
     def _other_half_of_swap(self, i: int, row: int, name: str, new: NewCell) -> dict[str, NewCell]:
-        """Half a swap would lose a value. But a value of the reviewer's own is no swap."""
+        """The second cell of a swap, unless the reviewer has typed another value for the first."""
         other = _swapped_with(name, self._reasons[i], self._shared)
         if not other or (self._verdicts[i].group, other) in self._judged:
             return {}
@@ -152,6 +152,6 @@ def _format_of(value: str, review: Review) -> CellFormat:
     if "," in value:
         return CellFormat(day_first=day_first)
     is_unclear = pl.Series([value]).str.contains(numbers.unclear_pattern("."))[0]
-    if is_unclear and style and style.separator == ";" and not style.from_workbook:
+    if is_unclear and style and style.separator == ";":
         raise InputError(f"{quoted(value)} could have decimals or thousands. Type it with a comma")
     return CellFormat(".", day_first)

@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from datetime import datetime
 from itertools import permutations
 
-from oddrows.parsing.dates import SERIAL_OF_1970
+from oddrows.parsing.dates import SERIAL_OF_1970, WEEKDAY
 from oddrows.parsing.words import cell_text
 from oddrows.preprocess.columns import days_since_1970
 
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _DATE_PART = re.compile(rf"\d+|(?:{_MONTH})[a-z]*", re.IGNORECASE)
-_WEEKDAY = re.compile(r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*", re.IGNORECASE)
+_WEEKDAY = re.compile(rf"\b{WEEKDAY}", re.IGNORECASE)
 _HALF_OF_DAY = re.compile(r"(?<![a-z])[ap](?=\.?m\b)", re.IGNORECASE)
 
 
 def dates_like(example: str, moment: datetime) -> Iterator[str]:
-    """Each text that the example could stand for. The caller keeps one that reads back."""
+    """The moment in each format that the example may have. The caller checks by parsing it."""
     if example.isdecimal():
         yield from sorted(_as_numbers(moment), key=lambda text: abs(len(text) - len(example)))
         return

@@ -59,7 +59,7 @@ def _fine_rows(review: Review, table: Table) -> Bools:
     # A row with one finding that is fine and another to fix is fine once that is fixed.
     if len(mixed := np.flatnonzero(review.marked(FINE) & has_fix)):
         rows = review.table.take(mixed)
-        rows = rows.select([rows.names.index(rows.find(name)) for name in names])
+        rows = rows.select(list(map(rows.find_position, names)))
         if changes := accepted_changes([review], rows, every_copy=True)[0]:
             mended = with_changes(rows, changes).take(np.unique([c.row for c in changes]))
             is_fine |= match_rows(mended, table, names).of_table != NO_MATCH

@@ -128,7 +128,7 @@ class CellFormatter:
         )
 
     def _numbers_like(self, example: str, number: float) -> Iterator[str]:
-        """With the example's unit or currency, and the column's way with digits."""
+        """With the example's unit or currency, and the column's format for digits."""
         exact = Decimal(f"{number:.15g}")
         if ":" not in example:
             digits = self._digit_style.written(100 * exact if "%" in example else exact)

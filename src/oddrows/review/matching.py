@@ -17,6 +17,7 @@ from oddrows.parsing.dates import SERIAL_OF_1970, SERIALS
 from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.words import MISSING
 from oddrows.preprocess import cells
+from oddrows.table.limits import EXCEL_INEXACT
 from oddrows.table.table import Table
 
 NO_MATCH = -1
@@ -33,7 +34,7 @@ class Matches(NamedTuple):
     of_table: Ints
 
 
-class _Meanings(NamedTuple):
+class _ParsedCells(NamedTuple):
     #: Numbers, and dates as whole minutes; NaN for any other cell.
     numbers: Floats
     #: The text of each of those other cells.
@@ -42,7 +43,7 @@ class _Meanings(NamedTuple):
 
 
 def match_rows(review: Table, table: Table, names: Sequence[str]) -> Matches:
-    """Compare these columns. Each leaves fewer of the table's rows to read in the next."""
+    """Compare these columns in turn, each only in the rows that still match."""
     candidates = np.arange(len(table) if len(review) else 0)
     of_review, of_candidates = np.zeros(len(review), np.int64), np.zeros_like(candidates)
     for name in names if len(review) else ():
@@ -66,18 +67,19 @@ def unguarded(text: pl.Series) -> pl.Series:
 
 
 def _column(table: Table, name: str) -> tuple[pl.Series, CellFormat]:
-    name = table.find(name)
-    return table.series(table.names.index(name)), table.formats.get(name, CellFormat())
+    return table.series(table.find_position(name)), table.formats.get(
+        table.find(name), CellFormat()
+    )
 
 
 def _coded(
     wanted: pl.Series, wanted_format: CellFormat, found: pl.Series, found_format: CellFormat
 ) -> tuple[Ints, Ints]:
     """Equal codes for equal cells, under the reading of the review's dates that matches most."""
-    target = _meanings(found, found_format, day_first=True)
-    readings = [_meanings(wanted, wanted_format, day_first=True)]
+    target = _parsed(found, found_format, day_first=True)
+    readings = [_parsed(wanted, wanted_format, day_first=True)]
     if target.has_dates:
-        month_first = _meanings(wanted, wanted_format, day_first=False)
+        month_first = _parsed(wanted, wanted_format, day_first=False)
         readings += [month_first, _from_serial_days(readings[0])]
     if pl.Float32 in (wanted.dtype, found.dtype):
         target, *readings = map(_in_single_precision, (target, *readings))
@@ -85,7 +87,7 @@ def _coded(
     return max(coded, key=lambda pair: np.count_nonzero(pair[1] != NO_MATCH))
 
 
-def _meanings(series: pl.Series, cell_format: CellFormat, day_first: bool) -> _Meanings:
+def _parsed(series: pl.Series, cell_format: CellFormat, day_first: bool) -> _ParsedCells:
     """`day_first` settles only the dates that the file's own cells do not."""
     cell_format = cell_format.otherwise(CellFormat(day_first=day_first))
     if has_dates := cells.is_date(series):
@@ -94,26 +96,26 @@ def _meanings(series: pl.Series, cell_format: CellFormat, day_first: bool) -> _M
         series = series if cells.is_quantity(series) else unguarded(cells.as_text(series))
         numbers = cells.read_numbers(series, cell_format).values.copy()
     if not len(unread := np.flatnonzero(np.isnan(numbers))):
-        return _Meanings(numbers, pl.Series(dtype=pl.String), has_dates)
+        return _ParsedCells(numbers, pl.Series(dtype=pl.String), has_dates)
     text = cells.as_text(series.gather(unread)).fill_null("")
     if (has_digits := text.str.contains(r"\d")).any() and not has_dates:
         numbers[unread[has_digits.to_numpy()]] = _minutes(text.filter(has_digits), cell_format)
         text = text.filter(np.isnan(numbers[unread]))
         has_dates = len(text) < len(unread)
     words = cells.as_words(text).str.replace_all(r"\s+", " ")
-    return _Meanings(numbers, words.set(words.is_in(list(MISSING)), ""), has_dates)
+    return _ParsedCells(numbers, words.set(words.is_in(list(MISSING)), ""), has_dates)
 
 
-def _from_serial_days(meanings: _Meanings) -> _Meanings:
+def _from_serial_days(parsed: _ParsedCells) -> _ParsedCells:
     """As if they were dates that have lost their format."""
-    is_serial = (meanings.numbers >= SERIALS[0]) & (meanings.numbers <= SERIALS[1])
-    minutes = _whole_minutes(meanings.numbers - SERIAL_OF_1970)
-    return meanings._replace(numbers=np.where(is_serial, minutes, meanings.numbers))
+    is_serial = (parsed.numbers >= SERIALS[0]) & (parsed.numbers <= SERIALS[1])
+    minutes = _whole_minutes(parsed.numbers - SERIAL_OF_1970)
+    return parsed._replace(numbers=np.where(is_serial, minutes, parsed.numbers))
 
 
-def _in_single_precision(meanings: _Meanings) -> _Meanings:
+def _in_single_precision(parsed: _ParsedCells) -> _ParsedCells:
     with np.errstate(over="ignore"):
-        return meanings._replace(numbers=meanings.numbers.astype(np.float32).astype(np.float64))
+        return parsed._replace(numbers=parsed.numbers.astype(np.float32).astype(np.float64))
 
 
 def _minutes(series: pl.Series, cell_format: CellFormat) -> Floats:
@@ -125,7 +127,7 @@ def _whole_minutes(days: Floats) -> Floats:
         return np.floor(days * _MINUTES_IN_A_DAY + 1e-4)
 
 
-def _codes(found: _Meanings, wanted: _Meanings) -> Ints:
+def _codes(found: _ParsedCells, wanted: _ParsedCells) -> Ints:
     """Which of the wanted values each cell has, or `NO_MATCH`."""
     numbers = np.unique(present(wanted.numbers))
     codes = _nearest(numbers, found.numbers)
@@ -142,5 +144,7 @@ def _nearest(ascending: Floats, values: Floats) -> Ints:
         return np.full(len(values), NO_MATCH)
     nearest = nearest_sorted(ascending, values)
     size = np.abs(values)
-    tolerance = size * np.select([values != np.rint(values), size >= 1e15], [_ROUNDING, 1e-14])
+    tolerance = size * np.select(
+        [values != np.rint(values), size >= EXCEL_INEXACT], [_ROUNDING, 1e-14]
+    )
     return np.where(np.abs(ascending[nearest] - values) <= tolerance, nearest, NO_MATCH)

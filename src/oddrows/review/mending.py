@@ -28,7 +28,7 @@ def native_with_changes(table: Table, changes: Sequence[Change]) -> Any:
         return to_native(mended)
     native = native.copy() if is_pandas(native) else native
     for name, own in _by_column(changes).items():
-        j, column = mended.names.index(name), mended.frame[name]
+        j, column = mended.find_position(name), mended.frame[name]
         if is_pandas(native):
             rows = [change.row for change in own]
             native.isetitem(j, _mended_in_pandas(native.iloc[:, j], rows, column.gather(rows)))

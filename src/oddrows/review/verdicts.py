@@ -40,7 +40,7 @@ class Review:
     locations: list[str]
     #: Where each probably stood in the scanned table, or -1.
     positions: Ints
-    #: How many rows that table must have had for those to hold; None if the review states them.
+    #: The positions are right only for a table of this length; None if the review states them.
     n_rows: int | None
     path: Path | None = None
 
@@ -70,9 +70,8 @@ class Review:
             given = cells.read_numbers(rows, CellFormat()).values
             positions = np.where((given >= 0) & (given < 2**53), given, -1).astype(np.int64)
         kept = np.flatnonzero(is_kept.to_numpy())
-        word, numbers = (
-            ("row", kept) if table.lines is None else (table.line_word, table.lines[kept])
-        )
+        word = "row" if table.lines is None else table.line_word
+        numbers = kept if table.lines is None else table.lines[kept]
         locations = [f"{word} {number}" for number in numbers.tolist()]
         return cls(table.take(kept), locations, positions[kept], None if stated else len(table))
 
@@ -95,13 +94,13 @@ class Review:
     def marked(self, verdict: str) -> Bools:
         return (self.text("verdict").str.to_lowercase() == verdict).to_numpy()
 
-    def name(self, meant: str) -> str | None:
+    def name(self, result: str) -> str | None:
         """What one of our columns is called here."""
-        return last_named(self.table.names, meant)
+        return last_named(self.table.names, result)
 
-    def text(self, meant: str) -> pl.Series:
+    def text(self, result: str) -> pl.Series:
         """One of our columns, with a blank for each empty cell."""
-        if (name := self.name(meant)) is None:
+        if (name := self.name(result)) is None:
             return pl.repeat("", len(self.table), eager=True)
         return unguarded(cells.as_text(self.table.frame[name]).fill_null("")).str.strip_chars()
 
@@ -155,7 +154,7 @@ def _no_verdicts(review: Table, lack: str) -> InputError:
 
 
 def _from_frame(frame: Any) -> Table:
-    """Pandas columns 0, 1, ... are x0, x1, ... to us, with results beside them too."""
+    """Pandas columns 0, 1, ... become x0, x1, ..., even with results beside them."""
     if is_pandas(frame) and "outlier_score" in (names := frame.columns.tolist()):
         width = names.index("outlier_score")
         if names[:width] == list(range(width)):

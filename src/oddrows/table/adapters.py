@@ -99,14 +99,8 @@ def _from_columns(data: Any) -> Table:
         data = frames.from_arrow(data)
     frame = frames.from_columns(data)
     _check_shape(frame.shape)
-    return Table(
-        frame,
-        tuple(frame.columns),
-        has_names=True,
-        source=source,
-        native=native,
-        row_counters=index_names,
-    )
+    names = tuple(frame.columns)
+    return Table(frame, names, True, source=source, native=native, row_counters=index_names)
 
 
 def _has_named_fields(data: Any) -> bool:

@@ -1,4 +1,4 @@
-"""Settling how text writes its numbers and dates, from the cells that can be read only one way."""
+"""Inferring each text column's `CellFormat` from the cells that can be read only one way."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -8,7 +8,7 @@ import polars as pl
 from oddrows.arrays import Ints
 from oddrows.errors import InputError
 from oddrows.parsing import dates, numbers
-from oddrows.parsing.formats import CellFormat, is_slip
+from oddrows.parsing.formats import CellFormat, are_too_few
 from oddrows.table.options import ReadOptions
 from oddrows.table.table import Table
 from oddrows.text import quoted
@@ -27,13 +27,13 @@ class _MarkCounts(NamedTuple):
 
     @property
     def decimal(self) -> str | None:
-        if is_slip(self.points + self.commas, self.unclear_points + self.unclear_commas):
+        if are_too_few(self.points + self.commas, self.unclear_points + self.unclear_commas):
             return None
         return "," if self.commas > self.points else "."
 
 
 def column_format(text: pl.Series) -> CellFormat:
-    """For a frame's column, which no file has settled."""
+    """For a frame's column. A file's columns get theirs from `with_formats`."""
     frame = text.to_frame()
     return _date_orders(frame, None)[text.name]._replace(
         decimal=_count_marks(frame)[text.name].decimal
@@ -41,24 +41,21 @@ def column_format(text: pl.Series) -> CellFormat:
 
 
 def with_formats(table: Table, options: ReadOptions, earlier: Table | None) -> Table:
-    """Settle each text column of a file. Whatever an `earlier` batch settled stands."""
+    """A file's table with the format of each text column. An `earlier` batch's are kept."""
     formats = (
         _date_orders(table.cells, options.day_first) if earlier is None else dict(earlier.formats)
     )
-    if open_names := [name for name, cell_format in formats.items() if not cell_format.decimal]:
-        marks = _decimal_marks(table, open_names, options.decimal)
-        formats |= {name: formats[name]._replace(decimal=marks[name]) for name in open_names}
+    if undecided := [name for name, cell_format in formats.items() if not cell_format.decimal]:
+        marks = _decimal_marks(table, undecided, options.decimal)
+        formats |= {name: formats[name]._replace(decimal=marks[name]) for name in undecided}
     # Numbers turn into text in a batch where their column holds a word.
     formats = dict.fromkeys(table.names, CellFormat(".")) | formats
     if not table.style or table.style.from_workbook:
         return replace(table, formats=formats)
     decimal = earlier.style.decimal if earlier is not None and earlier.style else None
-    decimal = decimal or _usual_mark(
-        {s.decimal for s in formats.values()}, table.style.usual_separator
-    )
-    style = table.style._replace(
-        decimal=decimal or ("," if table.style.usual_separator == ";" else ".")
-    )
+    separator = table.style.usual_separator
+    decimal = decimal or _usual_mark({s.decimal for s in formats.values()}, separator)
+    style = table.style._replace(decimal=decimal or ("," if separator == ";" else "."))
     return replace(table, formats=formats, style=style)
 
 
@@ -68,8 +65,8 @@ def _date_orders(frame: pl.DataFrame, day_first: bool | None) -> dict[str, CellF
     if day_first is None:
         (counts,) = _count_matches(_sampled_rows(text), [dates.EITHER_ORDER]).T
         orders = {c.name: dates.find_day_first(c) for c, n in zip(text, counts, strict=True) if n}
-        shown = set(orders.values()) - {None}
-        day_first = shown.pop() if len(shown) == 1 else None
+        seen = set(orders.values()) - {None}
+        day_first = seen.pop() if len(seen) == 1 else None
     usual = CellFormat(day_first=day_first)
     return {name: CellFormat(day_first=orders.get(name)).otherwise(usual) for name in text.columns}
 
@@ -80,27 +77,27 @@ def _decimal_marks(table: Table, names: list[str], given: str | None) -> dict[st
         return dict.fromkeys(names, given)
     text = table.cells[:, names].cast(pl.String)
     separator = table.style.usual_separator if table.style else ","
-    shown = _count_marks(text)
-    if not table.style or table.style.from_workbook:
-        # Real numbers were written out with a point, however many decimals they have.
-        shown = {n: s._replace(points=s.points + s.unclear_points) for n, s in shown.items()}
-    usual = _usual_mark({found.decimal for found in shown.values()}, separator)
+    seen = _count_marks(text)
+    if not table.is_delimited:
+        # Cells that had a numeric type were turned into text with a decimal point.
+        seen = {n: s._replace(points=s.points + s.unclear_points) for n, s in seen.items()}
+    usual = _usual_mark({found.decimal for found in seen.values()}, separator)
     if not usual and separator != ",":
-        shown = {column.name: _count_all_marks(column) for column in text}
-        usual = _usual_mark({found.decimal for found in shown.values()}, separator)
+        seen = {column.name: _count_all_marks(column) for column in text}
+        usual = _usual_mark({found.decimal for found in seen.values()}, separator)
         if not usual:
-            _refuse_unclear(text, shown, separator)
-    if separator == "," or any(found.unclear_points for found in shown.values()):
+            _refuse_unclear(text, seen, separator)
+    if separator == "," or any(found.unclear_points for found in seen.values()):
         usual = usual or "."
-    return {name: found.decimal or usual for name, found in shown.items()}
+    return {name: found.decimal or usual for name, found in seen.items()}
 
 
 def _usual_mark(marks: set[str | None], separator: str) -> str | None:
     return next((mark for mark in (",." if separator == ";" else ".,") if mark in marks), None)
 
 
-def _refuse_unclear(text: pl.DataFrame, shown: dict[str, _MarkCounts], separator: str) -> None:
-    for name, found in shown.items():
+def _refuse_unclear(text: pl.DataFrame, seen: dict[str, _MarkCounts], separator: str) -> None:
+    for name, found in seen.items():
         if found.unclear_commas or (separator == ";" and found.unclear_points):
             example = text[name].filter(text[name].str.contains(numbers.unclear_pattern(".,")))[0]
             raise InputError(
@@ -117,12 +114,12 @@ def _sampled_rows(text: pl.DataFrame) -> pl.DataFrame:
 def _count_marks(text: pl.DataFrame) -> dict[str, _MarkCounts]:
     """From a sample, but from the whole of any column that the sample leaves in doubt."""
     sample = _sampled_rows(text)
-    shown = _mark_counts(sample)
-    for name, found in shown.items() if len(sample) < len(text) else ():
+    seen = _mark_counts(sample)
+    for name, found in seen.items() if len(sample) < len(text) else ():
         is_sparse = text[name].count() < len(text) / 10
         if not found.decimal and (found.unclear_points or found.unclear_commas or is_sparse):
-            shown[name] = _count_all_marks(text[name])
-    return shown
+            seen[name] = _count_all_marks(text[name])
+    return seen
 
 
 def _count_all_marks(text: pl.Series) -> _MarkCounts:

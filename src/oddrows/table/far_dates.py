@@ -32,8 +32,8 @@ def python_cells(series: pl.Series) -> list[Any]:
     return [far.get(row, cell) for row, cell in enumerate(cells)]
 
 
-def python_rows(frame: pl.DataFrame, at_once: int = 10_000) -> Iterator[tuple[Any, ...]]:
-    for part in frame.iter_slices(at_once):
+def python_rows(frame: pl.DataFrame) -> Iterator[tuple[Any, ...]]:
+    for part in frame.iter_slices():
         yield from zip(*map(python_cells, part), strict=True)
 
 

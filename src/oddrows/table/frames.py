@@ -85,14 +85,16 @@ def from_rows(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> pl.DataFra
         cells = [row[j] for row in rows]
         kinds = set(map(type, cells)) - {type(None)}
         if kinds & {list, dict}:
-            cells = [
-                c if c is None else json.dumps(c, ensure_ascii=False, default=str) for c in cells
-            ]
+            cells = [None if cell is None else nested_text(cell) for cell in cells]
         is_binary = kinds == {bytes}
         series.append(
             pl.Series(name, cells) if is_binary else from_objects(name, cells, _plain_text)
         )
     return pl.DataFrame(series)
+
+
+def nested_text(cell: object) -> str:
+    return json.dumps(cell, ensure_ascii=False, default=str)
 
 
 def saved_index(metadata: bytes) -> tuple[str, ...]:
@@ -135,7 +137,8 @@ def _series(name: str, cells: NDArray[Any]) -> pl.Series:
     if kind == "c":
         raise InputError(f"Complex data not supported: split {name!r} into its two parts.")
     if kind in "Mm":
-        is_coarse = kind == "M" and np.datetime_data(cells.dtype)[0] == "ms"  # and may be very far
+        # Dates in milliseconds may lie too far off to be counted in microseconds.
+        is_coarse = kind == "M" and np.datetime_data(cells.dtype)[0] == "ms"
         return pl.Series(name, cells if is_coarse else cells.astype(f"{kind}8[us]"))
     if kind in "fiub":
         is_exotic = cells.dtype.itemsize > 8 or not cells.dtype.isnative

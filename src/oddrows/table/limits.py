@@ -6,7 +6,7 @@ from oddrows.memory import free_bytes
 MOST_COLUMNS = 50_000
 MOST_CATEGORIES = 10_000
 MOST_CLASSES = 100_000
-MOST_BLOCK_CELLS = 200_000_000  # in a few MB of text, so nearly all of them absent
+MOST_BLOCK_CELLS = 200_000_000  # in one block of text, once its short rows are filled out
 DEEPEST_NESTING = 20
 LONGEST_CELL = 1_000_000  # bytes
 LONGEST_ROW = 16_000_000  # bytes
@@ -17,6 +17,8 @@ LARGEST_HELD = 2_000_000_000  # bytes, of a stream that must be held whole to be
 MOST_SPARSE_CELLS = 100_000_000  # zeros included
 # A table packs to a fifth or a twentieth of its size, and one that is nearly all zeros to a 200th.
 MOST_UNPACKED_RATIO, UNPACKED_FREELY = 500, 100_000_000
+#: Excel keeps 15 digits, so it would change a whole number of this size.
+EXCEL_INEXACT = 10**15
 # A scan holds the table, its encoded matrix, and working copies of that.
 _COPIES = 4
 _SURELY_FREE_BYTES = 20_000_000

@@ -1,4 +1,4 @@
-"""One face for every kind of table that a user may bring."""
+"""The one type for every kind of table that a user may bring."""
 
 from __future__ import annotations
 
@@ -62,11 +62,11 @@ class Table:
     source: str = "array"
     #: The pandas or Arrow frame that the first columns came from.
     native: Any = None
-    #: For a file: how each column of text writes numbers and dates, settled once for all batches.
+    #: For a file: how each column of text writes numbers and dates, the same for all batches.
     formats: Mapping[str, CellFormat] = field(default_factory=dict)
     #: For a workbook, or a file in which every cell was read as text.
     style: FileStyle | None = None
-    #: The columns known to name the rows: a saved pandas index, or what numbers a sampled table.
+    #: The columns known to be identifiers: a saved pandas index, or the row numbers of a sample.
     row_counters: Sequence[str] = ()
     #: Where each row starts in a file of text or a sheet, counted from 1 as an editor shows it.
     lines: Ints | None = None
@@ -76,6 +76,16 @@ class Table:
     excerpt_of: tuple[Table, Ints] | None = None
     #: Whether the cells are our own copy, which the user cannot change.
     is_snapshot: bool = False
+
+    @classmethod
+    def of_typed(cls, frame: pl.DataFrame, **fields: Any) -> Table:
+        """From a file whose columns have names and types of their own, such as Parquet."""
+        from oddrows.table import frames
+
+        if not frame.width:
+            raise InputError("it has no columns.")
+        frame = frames.from_columns(frame)
+        return cls(frame, tuple(frame.columns), has_names=True, **fields)
 
     @classmethod
     def concat(cls, tables: Sequence[Table]) -> Table:
@@ -107,6 +117,10 @@ class Table:
     @property
     def is_array(self) -> bool:
         return isinstance(self.cells, np.ndarray)
+
+    @property
+    def is_delimited(self) -> bool:
+        return self.style is not None and not self.style.from_workbook
 
     @property
     def line_word(self) -> str:
@@ -153,12 +167,16 @@ class Table:
             return self.names[int(name)]
         raise InputError(f"There is no column {name!r}. {did_you_mean(name, self.names)}")
 
+    def find_position(self, column: str | int) -> int:
+        """The position of the column that `find` gives."""
+        return self._positions[self.find(column)]
+
     def cell(self, row: int, name: str) -> object:
         """One cell, as typed."""
         return self.cells_at(np.array([row]), name)[0]
 
     def cells_at(self, rows: Ints, name: str) -> list[Any]:
-        position = self._positions[self.find(name)]
+        position = self.find_position(name)
         if self.is_array:
             return self.cells[rows, position].tolist()
         from oddrows.table.far_dates import python_cells
@@ -177,7 +195,7 @@ class Table:
 
     def column(self, name: str | int) -> NDArray[Any]:
         """One column's cells, to serve as labels. None or NaN is missing."""
-        position = self._positions[self.find(name)]
+        position = self.find_position(name)
         if self.is_array and self.native is None:
             return self.cells[:, position]
         if self.is_array:
@@ -203,7 +221,7 @@ class Table:
         return replace(self, cells=self.cells[rows], native=native, lines=lines, excerpt_of=None)
 
     def excerpt(self, rows: Ints) -> Table:
-        """As `take`, but the rows keep their neighbours, and so this whole table in memory."""
+        """As `take`, but it refers to this whole table, so that each row's neighbours are known."""
         return replace(self.take(rows), excerpt_of=(self, np.asarray(rows, dtype=np.int64)))
 
     def slice(self, start: int, length: int) -> Table:
@@ -213,7 +231,7 @@ class Table:
 
     def drop(self, name: str | int) -> Table:
         """The table without one column, such as its labels."""
-        position = self._positions[self.find(name)]
+        position = self.find_position(name)
         kept = [j for j in range(len(self.names)) if j != position]
         if not kept:
             raise InputError(f"{self.names[position]!r} is the only column: none is left to score.")

@@ -1,4 +1,4 @@
-"""A cell that is to be replaced, and where it stands in its file."""
+"""A change to one cell of a file."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple

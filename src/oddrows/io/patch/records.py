@@ -24,7 +24,7 @@ def json_edits(text: str, changes: Sequence[Change], n_rows: int) -> Iterator[Ed
             json.loads(text[slice(*k)]): v for k, v in zip(spans[::2], spans[1::2], strict=True)
         }
 
-    # A word among numbers makes the column text to us, so the file says what its cells are.
+    # One word among numbers makes our column text, so count the file's own strings and numbers.
     votes: dict[str, int] = defaultdict(int)
     for row in range(0, n_rows, 1 + n_rows // 100):
         for name, (start, _) in members(row).items():

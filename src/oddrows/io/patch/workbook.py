@@ -93,7 +93,7 @@ def _style_of(cell: re.Match[str]) -> str:
 
 
 def _holds_value(cell: re.Match[str]) -> bool:
-    """Whether it is a number, a date or a truth, and not text or a blank."""
+    """Whether it is a number, a date or a boolean, and not text or a blank."""
     kind = _TYPE.search(cell[2])
     return bool(cell[4]) and (not kind or kind[1] in ("n", "d", "b"))
 

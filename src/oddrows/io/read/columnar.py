@@ -3,8 +3,7 @@
 import base64
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import replace
+from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
 from typing import IO, Any
@@ -15,17 +14,16 @@ from oddrows.errors import InputError, first_line
 from oddrows.io import storage
 from oddrows.io.extras import optional_module
 from oddrows.io.opening import OpenedFile, damaged
-from oddrows.io.read.records import typed_table
 from oddrows.table import frames
 from oddrows.table.frames import POLARS_ERRORS
 from oddrows.table.limits import check_memory, check_width
 from oddrows.table.table import Table
 from oddrows.text import printable
 
-_BATCH_CELLS, _NARROW = 4_000_000, 16
+_BATCH_CELLS, _MOST_BATCH_ROWS = 4_000_000, 250_000
 _CELL_BYTES = 8
 _SCHEMA_BYTES = 1_000_000
-# An Arrow schema ends each of its texts with a NUL. Polars panics at such a zone.
+# Polars panics at a zone such as +05:30. In an Arrow schema, NULs surround each text.
 _PART_HOUR_ZONE = re.compile(b"\0" + frames.PART_HOUR_ZONE.encode() + b"\0")
 
 
@@ -41,7 +39,7 @@ def read_parquet(file: OpenedFile, is_whole: bool, span: range | None) -> Iterat
                 scan = scan if span is None else scan.slice(span.start, len(span))
                 for frame in _collected(scan, is_whole):
                     n_read += len(frame)
-                    yield replace(typed_table(frame), row_counters=index_names)
+                    yield Table.of_typed(frame, row_counters=index_names)
                 return
     yield from _read_with_pyarrow(source, span, n_read)
 
@@ -66,7 +64,7 @@ def read_arrow(file: OpenedFile, is_whole: bool) -> Iterator[Table]:
                 pl.scan_ipc(path, glob=False).head(1).collect()
                 scan = pl.scan_ipc(path, glob=False)
         for frame in _arrow_batches(path, is_file) if scan is None else _collected(scan, is_whole):
-            yield replace(typed_table(frame), row_counters=index_names)
+            yield Table.of_typed(frame, row_counters=index_names)
 
 
 def read_delta(folder: str) -> Iterator[Table]:
@@ -75,17 +73,23 @@ def read_delta(folder: str) -> Iterator[Table]:
     try:
         scan = pl.scan_delta(deltalake.DeltaTable(str(storage.local_path(folder) or folder)))
         size = _batch_rows(len(scan.collect_schema()))
-        yield from map(typed_table, scan.collect_batches(chunk_size=size))
+        yield from map(Table.of_typed, scan.collect_batches(chunk_size=size))
     except (deltalake.exceptions.DeltaError, *POLARS_ERRORS) as error:
         cause = printable(first_line(error), 200)
         raise InputError(f"it is a Delta table that cannot be read ({cause}).") from None
 
 
-def _has_part_hour_zone(metadata: dict[str, str]) -> bool:
+@contextmanager
+def _arrow_errors() -> Iterator[None]:
     try:
+        yield
+    except (ValueError, OSError, NotImplementedError) as error:
+        raise error if isinstance(error, InputError) else damaged(error) from None
+
+
+def _has_part_hour_zone(metadata: dict[str, str]) -> bool:
+    with _arrow_errors():
         return bool(_PART_HOUR_ZONE.search(base64.b64decode(metadata.get("ARROW:schema", ""))))
-    except ValueError as error:
-        raise damaged(error) from None
 
 
 def _scan_parquet(source: Path | bytes, has_arrow_types: bool) -> pl.LazyFrame:
@@ -93,7 +97,7 @@ def _scan_parquet(source: Path | bytes, has_arrow_types: bool) -> pl.LazyFrame:
         return pl.scan_parquet(source, glob=False, hive_partitioning=False, schema=schema)
 
     schema = dict(scan().collect_schema())
-    # Spark's INT96 is read as nanoseconds, which end in 2262. It alone can be read in another unit.
+    # Spark's INT96 is read as nanoseconds, which end in 2262. No other type accepts another unit.
     for name, dtype in list(schema.items()):
         if not has_arrow_types and dtype == pl.Datetime("ns"):
             with suppress(pl.exceptions.PolarsError):
@@ -105,7 +109,7 @@ def _scan_parquet(source: Path | bytes, has_arrow_types: bool) -> pl.LazyFrame:
 def _batch_rows(width: int) -> int:
     """As many as memory allows, since a row group is decoded again for each batch within it."""
     check_width(width)
-    return _BATCH_CELLS // max(width, _NARROW)
+    return min(_BATCH_CELLS // max(width, 1), _MOST_BATCH_ROWS)
 
 
 def _collected(scan: pl.LazyFrame, is_whole: bool) -> Iterator[pl.DataFrame]:
@@ -122,10 +126,8 @@ def _collected(scan: pl.LazyFrame, is_whole: bool) -> Iterator[pl.DataFrame]:
 def _parquet_file(source: Any) -> Any:
     parquet = optional_module("pyarrow.parquet", "it may be damaged, or reading it", "arrow")
     source = BytesIO(source) if isinstance(source, bytes) else source
-    try:
+    with _arrow_errors():
         return parquet.ParquetFile(source, coerce_int96_timestamp_unit="us")
-    except (ValueError, OSError, NotImplementedError) as error:
-        raise damaged(error) from None
 
 
 def _read_with_pyarrow(source: Any, span: range | None, n_read: int) -> Iterator[Table]:
@@ -133,33 +135,26 @@ def _read_with_pyarrow(source: Any, span: range | None, n_read: int) -> Iterator
     index_names = frames.saved_index((file.metadata.metadata or {}).get(b"pandas", b""))
     wanted = (range(file.metadata.num_rows) if span is None else span)[n_read:]
     size, start = _batch_rows(len(file.schema_arrow)), 0
-    try:
+    with _arrow_errors():
         if not wanted:
-            yield typed_table(frames.from_arrow(file.schema_arrow.empty_table()))
+            yield Table.of_typed(frames.from_arrow(file.schema_arrow.empty_table()))
         for group in range(file.num_row_groups):
             at, start = start, start + file.metadata.row_group(group).num_rows
-            for batch in (
-                file.iter_batches(size, [group])
-                if wanted.start < start and at < wanted.stop
-                else ()
-            ):
+            if start <= wanted.start or wanted.stop <= at:
+                continue
+            for batch in file.iter_batches(size, [group]):
                 part = batch[max(wanted.start - at, 0) : max(wanted.stop - at, 0)]
                 at += len(batch)
                 if len(part):
-                    yield replace(typed_table(frames.from_arrow(part)), row_counters=index_names)
-    except (ValueError, OSError, NotImplementedError) as error:
-        raise error if isinstance(error, InputError) else damaged(error) from None
+                    yield Table.of_typed(frames.from_arrow(part), row_counters=index_names)
 
 
 def _arrow_batches(path: Path, is_file: bool) -> Iterator[pl.DataFrame]:
     ipc = optional_module("pyarrow.ipc", "reading this kind of Arrow file", "arrow")
-    try:
-        with path.open("rb") as stream:
-            reader = ipc.open_file(stream) if is_file else ipc.open_stream(stream)
-            batches = map(reader.get_batch, range(reader.num_record_batches)) if is_file else reader
-            yield frames.from_arrow(reader.schema.empty_table())
-            for batch in batches:
-                batch.validate(full=True)
-                yield frames.from_arrow(batch)
-    except (ValueError, OSError, NotImplementedError) as error:
-        raise error if isinstance(error, InputError) else damaged(error) from None
+    with _arrow_errors(), path.open("rb") as stream:
+        reader = ipc.open_file(stream) if is_file else ipc.open_stream(stream)
+        batches = map(reader.get_batch, range(reader.num_record_batches)) if is_file else reader
+        yield frames.from_arrow(reader.schema.empty_table())
+        for batch in batches:
+            batch.validate(full=True)
+            yield frames.from_arrow(batch)

@@ -9,7 +9,6 @@ from typing import Any
 
 from oddrows.errors import InputError, first_line
 from oddrows.io.extras import missing_extra, optional_module
-from oddrows.io.read.records import typed_table
 from oddrows.redaction import redacted
 from oddrows.table.frames import from_rows
 from oddrows.table.limits import check_width
@@ -27,9 +26,8 @@ def read_sqlite(path: Path, query: str | None) -> Iterator[Table]:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
             names = [name for (name,) in database.execute(_TABLES)]
             cursor = database.execute(_statement(query, names, _sqlite_name))
-            yield from _batches(
-                [column[0] for column in cursor.description or ()], cursor.fetchmany
-            )
+            columns = [column[0] for column in cursor.description or ()]
+            yield from _batches(columns, cursor.fetchmany)
     except sqlite3.Error as error:
         raise InputError(f"{printable(error, 300)}.") from None
 
@@ -83,9 +81,9 @@ def _batches(names: list[str], fetch: Callable[[int], Any]) -> Iterator[Table]:
         raise InputError("the query gives no rows. Give a SELECT statement.")
     check_width(len(names))
     rows = fetch(size := 1 + _BATCH_CELLS // len(names))
-    yield typed_table(from_rows(names, rows))
+    yield Table.of_typed(from_rows(names, rows))
     while rows := fetch(size):
-        yield typed_table(from_rows(names, rows))
+        yield Table.of_typed(from_rows(names, rows))
 
 
 def _keep_far_dates(connection: Any) -> None:

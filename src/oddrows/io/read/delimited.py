@@ -1,4 +1,4 @@
-"""CSV and its kin, parsed block by block with every cell kept as text."""
+"""Delimited text such as CSV, parsed block by block with every cell kept as text."""
 
 import re
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ _SNIFFED_BYTES, _MOST_SNIFFED_BYTES = 20_000, 100_000
 _SEPARATOR_LINE = re.compile(rb'"?sep=([^"\r\n\x80-\xff])"?\r?\n')
 _LONG_CELL = re.compile(rb'([^,;\t|"\n]{30})[^,;\t|"\n]+')
 _ONE_NAMED_COLUMN = re.compile(rb"[^,;\t|\n]*(?:\n(?:-?[\d.]++(?:,\d++)?|NA)?\r?)*+")
-#: One column has no separator, and no cell holds this.
+#: The separator for a file of one column, since no cell holds it.
 _NO_SEPARATOR = "\x1f"
 
 

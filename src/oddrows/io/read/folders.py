@@ -50,12 +50,8 @@ class FilePart:
     def __iter__(self) -> Iterator[Table]:
         """Its batches, with a column for each folder above it that is named like `year=2024`."""
         source = self.path if storage.scheme_of(self.path) else self.base / self.path
-        folders = (
-            ()
-            if storage.is_database_url(self.path)
-            else PurePath(self.path.partition("?")[0]).parent.parts
-        )
-        named = (part.partition("=") for part in folders)
+        path = "" if storage.is_database_url(self.path) else self.path.partition("?")[0]
+        named = (part.partition("=") for part in PurePath(path).parent.parts)
         keys = {unquote(key): unquote(value) for key, equals, value in named if key and equals}
         with suppress(NoRowsError):
             for batch in read_batches(source, self.options, _BATCH_ROWS, self.span):
@@ -97,7 +93,7 @@ class Files:
         return tuple(filter(None, map(storage.local_path, self.sources)))
 
     def batches(self, options: ReadOptions) -> Iterator[Table]:
-        """Every file's rows, under column types that are settled for them all."""
+        """Every file's rows, with the same column types for them all."""
         parts = [(storage.shown(source), FilePart(source, options)) for source in self.sources]
         heads = ((name, head) for name, part in parts for head in islice(part, 1))
         layout = Layout.settle(self.name, [(name, Layout.of(head)) for name, head in heads])
@@ -165,9 +161,8 @@ def _tables_among(names: list[str]) -> tuple[list[str], list[str]]:
 
 def _check_not_in_delta_table(files: list[str]) -> None:
     """Its data lies beside its log, or in folders that are named like `year=2024`."""
-    for folder in {
-        re.sub(r"(^|[/\\])([^/\\]*=[^/\\]*[/\\])*[^/\\]*$", "", f) or "." for f in files
-    }:
+    ending = re.compile(r"(^|[/\\])([^/\\]*=[^/\\]*[/\\])*[^/\\]*$")
+    for folder in {ending.sub("", file) or "." for file in files}:
         if is_delta_table(folder):
             raise InputError(f"it is part of a Delta table. Name {storage.shown(folder)} itself.")
 

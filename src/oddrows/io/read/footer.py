@@ -1,4 +1,4 @@
-"""Rows of a sheet that are not data: totals and remarks at its foot, and repeats of its header."""
+"""Rows of a sheet that are not data: totals and remarks at its end, and repeats of its header."""
 
 import re
 from collections.abc import Mapping
@@ -7,14 +7,16 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from oddrows.io.read.header import quoted_row
 from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.words import cell_text
 from oddrows.preprocess.cells import as_text, read_numbers
 from oddrows.table.table import Table
-from oddrows.text import counted, quoted
+from oddrows.text import counted
 
 #: The most rows, other than blank ones, that are looked at.
 FOOTER_ROWS = 20
+REPEATED_HEADER = "Left out rows that repeat the header."
 
 _TOTAL = re.compile(
     r"((grand|sub|overall)[ -]?)?(totals?|sum|average|mean|summe|gesamt(summe)?|totale|totaal|"
@@ -38,11 +40,11 @@ def without_repeated_header(table: Table) -> Table:
     if not is_header.any():
         return table
     data = table.take(np.flatnonzero(~is_header.to_numpy()))
-    return replace(data, notes=(*table.notes, "Left out rows that repeat the header."))
+    return replace(data, notes=(*table.notes, REPEATED_HEADER))
 
 
 def without_footer(table: Table, is_whole: bool) -> Table:
-    """The last rows of a file without its foot. `is_whole` says that they are all its rows."""
+    """A file's last rows without its totals and remarks. `is_whole`: they are all its rows."""
     frame, formats = table.cells, table.formats
     notes: list[str] = []
     n_blank = 0
@@ -58,8 +60,7 @@ def without_footer(table: Table, is_whole: bool) -> Table:
             kind = "a remark"
         else:
             break
-        text = quoted(", ".join(filter(None, row)))
-        notes.insert(0, f"Left out a row at the end that looks like {kind}: {text}.")
+        notes.insert(0, f"Left out a row at the end that looks like {kind}: {quoted_row(row)}.")
         frame = frame.head(-1)
     if n_blank:
         notes.append(f"Left out {counted(n_blank, 'empty row')} at the end.")
@@ -95,7 +96,7 @@ def _holds_sums(frame: pl.DataFrame, row: list[str], formats: Mapping[str, CellF
         column = frame.to_series(j)
         cell_format = formats[column.name]
         *before, last = np.abs(read_numbers(column.tail(FOOTER_ROWS), cell_format).values)
-        # Only a cell that dwarfs those just above it is worth the reading of a whole column.
+        # The whole column is read only if this cell is as large as the sum of those just above.
         if last > np.nansum(before) * 0.999:
             above = read_numbers(column.head(-1), cell_format).values
             is_sum = np.isclose(abs(np.nansum(above)), last, rtol=1e-4, atol=0)

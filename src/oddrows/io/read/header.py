@@ -27,8 +27,8 @@ _BLANK, _NUMBER, _DATE, _WORD = "blank", "number", "date", "word"
 _QUALIFIERS = "<>≤≥=#~*"
 _PLAIN_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 _MOST_JUDGED = 40  # rows, and columns
-_MOST_PREAMBLE_VALUES = 2
-_MOST_LEVELS = 3
+_MOST_DATA_ROWS_ABOVE = 2  # lines such as "Rows, 120" may stand above the header
+_MOST_HEADER_ROWS = 3
 
 
 class Header(NamedTuple):
@@ -58,18 +58,18 @@ def find_header(head: list[Row], options: ReadOptions, merges: Sequence[Merge] =
     if not rows:
         raise NoRowsError("it has no rows." if not start else "no rows follow those skipped.")
     first_rows = _FirstRows(rows)
-    is_placed = options.skip_rows is not None
-    named = None if options.header is False or is_placed else first_rows.row_of_names()
-    top = min(rows) if is_placed else first_rows.first_full_row() if named is None else named
+    is_given = options.skip_rows is not None
+    named = None if options.header is False or is_given else first_rows.row_of_names()
+    top = min(rows) if is_given else first_rows.first_full_row() if named is None else named
     has_names = first_rows.could_be_names(top) if options.header is None else options.header
     last = top
-    if has_names and not is_placed:
+    if has_names and not is_given:
         top, last = first_rows.rows_of_names(top, merges)
     notes = []
     if titles := [row for i, row in rows.items() if i < top]:
         notes.append(
             f"Left out {counted(len(titles), 'line')} above the table, starting with "
-            f"{_start_of(titles[0])}. If that is wrong, give --skip-rows."
+            f"{quoted_row(titles[0])}. If that is wrong, give --skip-rows."
         )
     if not has_names:
         if options.header is None:
@@ -79,10 +79,10 @@ def find_header(head: list[Row], options: ReadOptions, merges: Sequence[Merge] =
     if last > top:
         names = _joined_names({i: rows[i] for i in range(top, last + 1)}, merges)
         notes.append(f"Joined lines {top + 1} to {last + 1} into the columns' names.")
-    while not is_placed and first_rows.is_subheading(last + 1):
+    while not is_given and first_rows.is_subheading(last + 1):
         last += 1
         notes.append(
-            f"Left out line {last + 1} ({_start_of(rows[last])}), which looks like units or more "
+            f"Left out line {last + 1} ({quoted_row(rows[last])}), which looks like units or more "
             f"of the header. To keep it, give --skip-rows {top}."
         )
     return Header(names, top, last + 1, notes)
@@ -91,6 +91,10 @@ def find_header(head: list[Row], options: ReadOptions, merges: Sequence[Merge] =
 def extent(row: Row) -> int:
     """How many cells there are up to the last that is filled."""
     return next((len(row) - k for k, cell in enumerate(reversed(row)) if cell.strip()), 0)
+
+
+def quoted_row(row: Row) -> str:
+    return quoted(", ".join(filter(None, row)))
 
 
 def _joined_names(levels: dict[int, Row], merges: Sequence[Merge]) -> Row:
@@ -129,44 +133,44 @@ class _FirstRows:
 
     def row_of_names(self) -> int | None:
         """The fullest row with words where the rows below have values, if there is one."""
-        run: list[int] = []
+        candidates: list[int] = []
         n_data = 0
         for i, row in self._rows.items():
             words, values = self._words_and_values(row)
             follows_gap = i - 1 not in self._rows
             if self._is_full(row) and len(words) > len(values):
                 if not n_data or follows_gap or len(words) > 1:
-                    run = [i] if follows_gap and len(words) > 1 else [*run, i]
+                    candidates = [i] if follows_gap and len(words) > 1 else [*candidates, i]
             elif self._is_full(row) and values:
                 n_data += 1
-                if n_data > _MOST_PREAMBLE_VALUES or (run and len(values) == len(self._kinds) > 1):
+                if n_data > _MOST_DATA_ROWS_ABOVE or (
+                    candidates and len(values) == len(self._kinds) > 1
+                ):
                     break
-        return max(run, key=self._fitness, default=None)
+        return max(candidates, key=self._header_score, default=None)
 
     def rows_of_names(self, i: int, merges: Sequence[Merge]) -> tuple[int, int]:
         """The first and last row of a header, of which row `i` alone may not name every column."""
         first = last = i
-        while self._heads_groups(first - 1, last, merges):
+        while self._extends_up(first - 1, last, merges):
             first -= 1
-        while last - first < _MOST_LEVELS - 1 and self._completes(first, last + 1, merges):
+        while last - first < _MOST_HEADER_ROWS - 1 and self._extends_down(first, last + 1, merges):
             last += 1
         return first, last
 
-    def _heads_groups(self, i: int, last: int, merges: Sequence[Merge]) -> bool:
+    def _extends_up(self, i: int, last: int, merges: Sequence[Merge]) -> bool:
         row = self._rows.get(i, [])
-        if not row or last - i >= _MOST_LEVELS:
+        if not row or last - i >= _MOST_HEADER_ROWS:
             return False
         if any(merge.rows.start == i and i + 1 in merge.rows for merge in merges):
             return True
         is_title = not any(row[1:]) or row[0].endswith(":")
         return not is_title and self._n_named(i, last) > self._n_named(i + 1, last)
 
-    def _completes(self, first: int, i: int, merges: Sequence[Merge]) -> bool:
+    def _extends_down(self, first: int, i: int, merges: Sequence[Merge]) -> bool:
         if i not in self._rows:
             return False
-        if any(
-            merge.rows.start >= first and merge.rows.start < i < merge.rows.stop for merge in merges
-        ):
+        if any(first <= merge.rows.start < i < merge.rows.stop for merge in merges):
             return True
         return self.is_subheading(i) and self._n_named(first, i) > self._n_named(first, i - 1)
 
@@ -185,8 +189,8 @@ class _FirstRows:
         row, below = self._rows[i], [row for k, row in self._rows.items() if k > i]
         words, values = self._words_and_values(row)
         if not self._kinds:
-            recur = sum(any(_at(other, j) == _at(row, j) for other in below) for j in self._used)
-            return recur <= len(self._used) / 2
+            n_recur = sum(any(_at(other, j) == _at(row, j) for other in below) for j in self._used)
+            return n_recur <= len(self._used) / 2
         if words and len(words) >= len(values):
             return True
         next_values = self._words_and_values(below[0])[1] if below else values
@@ -203,7 +207,7 @@ class _FirstRows:
         are_units = all(UNIT.fullmatch(word) for word in words)
         return are_units or len(set(words)) > 1 or (bool(others) and not any(others))
 
-    def _fitness(self, i: int) -> tuple[int, bool]:
+    def _header_score(self, i: int) -> tuple[int, bool]:
         row = self._rows[i]
         is_remark = row[0].startswith("#") or row[0].endswith(":")
         return len({_at(row, j) for j in self._used} - {""}), not is_remark
@@ -214,7 +218,7 @@ class _FirstRows:
         return filled > len(self._used) / 2
 
     def _words_and_values(self, row: Row) -> tuple[Row, Row]:
-        """The cells that are out of place in the columns of values, and those that are not."""
+        """In the columns of numbers or dates: the cells of another kind, and those of that kind."""
         cells = [(_at(row, j), self._kind_of[_at(row, j)], kind) for j, kind in self._kinds.items()]
         words = [cell for cell, found, kind in cells if found not in (kind, _BLANK)]
         return words, [cell for cell, found, kind in cells if found == kind]
@@ -227,8 +231,8 @@ def _at(row: Row, j: int) -> str:
 def _kinds_of(cells: set[str]) -> dict[str, str]:
     with_digits = [cell for cell in cells if any(map(str.isdigit, cell)) and not _is_date(cell)]
     text = pl.Series(with_digits, dtype=pl.String).str.strip_chars(_QUALIFIERS)
-    sizes = read_numbers(text, CellFormat()).values
-    numbers = {cell for cell, size in zip(with_digits, sizes, strict=True) if size == size}
+    values = read_numbers(text, CellFormat()).values
+    numbers = {cell for cell, value in zip(with_digits, values, strict=True) if value == value}
     return {cell: _NUMBER if cell in numbers else _other_kind(cell) for cell in cells}
 
 
@@ -257,14 +261,12 @@ def _are_headings(cells: Row, next_cells: Row) -> bool:
         numbers = [int(cell) for cell in row]
         steps = {after - before for before, after in pairwise(numbers)}
         are_years = 1900 <= numbers[0] < numbers[-1] <= 2100
-        return min(steps) > 0 and (are_years or (len(steps) == 1 and len(row) > 3) or counts(row))
+        return min(steps) > 0 and (
+            are_years or (len(steps) == 1 and len(row) > 3) or are_positions(row)
+        )
 
-    def counts(row: Row) -> bool:
-        is_telling = len(row) > 2 or not all(cell.isdecimal() for cell in next_cells)
-        return is_telling and row == [str(j) for j in range(len(row))]
+    def are_positions(row: Row) -> bool:
+        is_clear = len(row) > 2 or not all(cell.isdecimal() for cell in next_cells)
+        return is_clear and row == [str(j) for j in range(len(row))]
 
     return is_series(cells) and not is_series(next_cells)
-
-
-def _start_of(row: Row) -> str:
-    return quoted(", ".join(filter(None, row)))

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from statistics import mode
 from typing import Any
 
 import numpy as np
@@ -50,7 +50,7 @@ class Layout:
         """The layout of them all. A file that differs from most is named."""
         if not files:
             raise NoRowsError(f"Cannot read {printable(source)}: it has no rows.")
-        usual = _commonest([frozenset(layout.schema) for _, layout in files])
+        usual = mode(frozenset(layout.schema) for _, layout in files)
         names = next(layout.schema.names() for _, layout in files if set(layout.schema) == usual)
         for file, layout in files:
             _check_names(file, layout.schema.names(), names)
@@ -117,14 +117,10 @@ def _written_content(text: pl.Series, cell_format: CellFormat) -> str | None:
     return "numbers" if are_numbers else None
 
 
-def _commonest(choices: list[Any]) -> Any:
-    return Counter(choices).most_common(1)[0][0] if choices else None
-
-
 def _agreed(column: str, by_file: Mapping[str, Hashable], claim: str) -> Any:
     """The one answer of all the files that give any."""
     known = {file: answer for file, answer in by_file.items() if answer is not None}
-    usual = _commonest(list(known.values()))
+    usual = mode(known.values()) if known else None
     for file, answer in known.items():
         if answer != usual:
             other = next(name for name in known if known[name] == usual)
@@ -138,12 +134,11 @@ def _agreed(column: str, by_file: Mapping[str, Hashable], claim: str) -> Any:
 def _agreed_format(column: str, found: Mapping[str, CellFormat], is_text: bool) -> CellFormat:
     orders = {None: None, True: "day", False: "month"}
     first = _agreed(column, {f: orders[s.day_first] for f, s in found.items()}, "puts the {} first")
-    marks = {
-        file: cell_format.decimal for file, cell_format in found.items() if cell_format.decimal
-    }
+    marks = {file: each.decimal for file, each in found.items() if each.decimal}
     if is_text:  # in a typed file, a comma between digits is more often a list than a number
         _agreed(column, marks, "has the decimal mark {!r}")
-    return CellFormat(_commonest(list(marks.values())), None if first is None else first == "day")
+    decimal = mode(marks.values()) if marks else None
+    return CellFormat(decimal, None if first is None else first == "day")
 
 
 def _check_names(file: str, found: Sequence[str], wanted: Sequence[str]) -> None:

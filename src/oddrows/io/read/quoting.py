@@ -1,4 +1,4 @@
-"""Records and fields of delimited text, and the mending of quotes that break the rules.
+"""Splitting delimited text into records and fields, however loosely it is quoted.
 
 Once every quote opens, closes or doubles, a line break ends a record exactly when an even number
 of quotes comes before it. That is what lets a stream be cut into blocks that parse on their own.

@@ -1,4 +1,4 @@
-"""Reading a file or standard input, whole or in batches. Its first bytes say what format it has."""
+"""Reading one source in any format, whole or in batches."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -11,7 +11,8 @@ import polars as pl
 from oddrows.errors import InputError, NoRowsError, TooLargeError
 from oddrows.io import storage
 from oddrows.io.opening import OpenedFile, opened, reading_errors
-from oddrows.io.read import columnar, records, statistical
+from oddrows.io.read import records, statistical
+from oddrows.io.read.columnar import parquet_rows, read_arrow, read_delta, read_parquet
 from oddrows.io.read.database import read_database, read_sqlite
 from oddrows.io.read.decoding import Lines
 from oddrows.io.read.delimited import read_delimited
@@ -33,7 +34,7 @@ _BATCH_BYTES = 64_000_000
 def read_table(source: Any, options: ReadOptions = _AUTOMATIC) -> Table:
     """A whole table, from a path, a URL or an open file. "-" is standard input."""
     with _parts(source, options, rows=None) as parts:
-        (table,) = _finished([held_whole(parts)], source, options)
+        (table,) = _data_only([held_whole(parts)], source, options)
         return table
 
 
@@ -45,11 +46,11 @@ def read_batches(
 ) -> Iterator[Table]:
     """A table in batches of at most `rows` rows, each with the notes that no earlier one had.
 
-    The first batch settles the layout. Memory is bounded, except for the formats that are read
+    The first batch decides the layout. Memory is bounded, except for the formats that are read
     whole. `span` keeps only those rows of a Parquet file.
     """
     with _parts(source, options, rows, span) as parts:
-        for table in _finished(_gathered(parts, rows), source, options):
+        for table in _data_only(_gathered(parts, rows), source, options):
             for start in range(0, len(table), rows):
                 yield replace(table.slice(start, rows), notes=() if start else table.notes)
 
@@ -70,7 +71,7 @@ def parquet_length(source: Any) -> int | None:
     with opened(source) as file:
         if file.file is None or format_of(file.stream.peek(), file.name) != "parquet":
             return None
-        return columnar.parquet_rows(file.file)
+        return parquet_rows(file.file)
 
 
 def is_delta_table(source: Any) -> bool:
@@ -91,14 +92,12 @@ def _is_server(source: Any) -> bool:
 def _parts(
     source: Any, options: ReadOptions, rows: int | None, span: range | None = None
 ) -> Iterator[Iterable[Table]]:
-    """The rows in pieces of any size, with no regard yet for what is at a file's foot."""
+    """The rows in pieces of any size, with any footer still among them."""
     with reading_errors(source):
         is_server = _is_server(source)
         if is_server or (span is None and is_delta_table(source)):
             _check_options("sqlite" if is_server else "delta", options)
-            yield (
-                read_database(source, options.query) if is_server else columnar.read_delta(source)
-            )
+            yield read_database(source, options.query) if is_server else read_delta(source)
             return
     with opened(source) as file:
         yield _file_parts(file, options, rows, span)
@@ -118,9 +117,9 @@ def _file_parts(
 
         yield read_workbook(file.whole(limits.LARGEST_WORKBOOK), options)
     elif kind == "parquet":
-        yield from columnar.read_parquet(file, rows is None, span)
+        yield from read_parquet(file, rows is None, span)
     elif kind == "arrow":
-        yield from columnar.read_arrow(file, rows is None)
+        yield from read_arrow(file, rows is None)
     elif kind == "sqlite":
         with file.on_disk() as path:
             yield from read_sqlite(path, options.query)
@@ -145,40 +144,40 @@ def _check_options(kind: str, options: ReadOptions) -> None:
 
 
 def _gathered(parts: Iterable[Table], rows: int) -> Iterator[Table]:
-    """Parts joined into batches, of which the last is long enough to hold the whole foot."""
+    """Parts joined into batches, of which the last is long enough to hold the whole footer."""
     held: list[Table] = []
     for part in parts:
         n_rows, n_bytes = sum(map(len, held)), sum(t.cells.estimated_size() for t in held)
         is_enough = n_rows + len(part) > rows or n_bytes > _BATCH_BYTES
-        if n_rows and is_enough and (_is_more_than_a_foot(part) or n_bytes > 2 * _BATCH_BYTES):
+        if n_rows and is_enough and (_is_longer_than_footer(part) or n_bytes > 2 * _BATCH_BYTES):
             yield Table.concat(held)
             held = []
         held.append(part)
     yield held_whole(held)
 
 
-def _is_more_than_a_foot(part: Table) -> bool:
+def _is_longer_than_footer(part: Table) -> bool:
     return len(part) > FOOTER_ROWS and any(
         not column.slice(FOOTER_ROWS, 1).has_nulls() for column in part.cells
     )
 
 
-def _finished(parts: Iterable[Table], source: Any, options: ReadOptions) -> Iterator[Table]:
-    """Each part with its formats settled and only data left in it."""
+def _data_only(parts: Iterable[Table], source: Any, options: ReadOptions) -> Iterator[Table]:
+    """Each part with its formats, and without a footer or repeats of the header."""
     parts = iter(parts)
     part, first = next(parts, None), None
-    told: set[str] = set()
+    noted: set[str] = set()
     while part is not None:
         following = next(parts, None)
         _check_limits(part.cells)
         table = with_formats(replace(part, source=storage.short_name(source)), options, first)
-        if table.style and not table.style.from_workbook:
+        if table.is_delimited:
             table = without_repeated_header(table)
             table = without_footer(table, first is None) if following is None else table
         if first is None and not len(table):
             raise NoRowsError("it has column names but no rows.")
-        yield replace(table, notes=tuple(note for note in table.notes if note not in told))
-        told.update(table.notes)
+        yield replace(table, notes=tuple(note for note in table.notes if note not in noted))
+        noted.update(table.notes)
         part, first = following, replace(table, cells=table.cells.clear(), lines=None)
 
 

@@ -11,7 +11,7 @@ import polars as pl
 
 from oddrows.errors import InputError, NoRowsError, TooLargeError
 from oddrows.parsing.words import distinct_names
-from oddrows.table.frames import POLARS_ERRORS, from_columns, from_rows
+from oddrows.table.frames import POLARS_ERRORS, from_rows
 from oddrows.table.limits import DEEPEST_NESTING, check_block
 from oddrows.table.table import Table
 from oddrows.text import printable
@@ -67,11 +67,9 @@ def _records_in(document: Any, names: Sequence[Any] = ()) -> list[Any]:
         return [dict(zip(document, row, strict=True)) for row in zip(*parts, strict=True)]
     if parts and all(isinstance(part, dict) for part in parts):
         inner = dict.fromkeys(key for part in parts for key in part)
-        # The keys that count the rows are numbers, or else are the more numerous.
-        counts_inner, counts_outer = (all(map(str.isdecimal, keys)) for keys in (inner, document))
-        if counts_inner > counts_outer or (
-            counts_inner == counts_outer and len(inner) > len(parts)
-        ):
+        # The keys that name rows, and not columns, are numbers or else are the more numerous.
+        inner_rank, outer_rank = ((all(map(str.isdecimal, k)), len(k)) for k in (inner, document))
+        if inner_rank > outer_rank:
             check_block(len(inner), len(parts))
             rows_by_key = {k: {name: part.get(k) for name, part in document.items()} for k in inner}
         else:
@@ -94,7 +92,7 @@ def read_json_lines(blocks: Iterable[bytes]) -> Iterator[Table]:
             lines = np.arange(line, line + block.count(b"\n"))
             if len(lines) > len(frame):
                 lines = lines[[bool(text.strip()) for text in block.split(b"\n")[:-1]]]
-            yield replace(typed_table(frame), lines=lines if len(lines) == len(frame) else None)
+            yield Table.of_typed(frame, lines=lines if len(lines) == len(frame) else None)
         line += block.count(b"\n")
     if not known.width:
         raise NoRowsError("it has no rows.")
@@ -134,10 +132,3 @@ def _record(line: bytes, number: int) -> dict[str, Any]:
         return dict(json.loads(line).items())
     except (ValueError, RecursionError, AttributeError):
         raise InputError(f"line {number:,} is not one JSON object, as each line must be.") from None
-
-
-def typed_table(frame: pl.DataFrame) -> Table:
-    if not frame.width:
-        raise InputError("it has no columns.")
-    frame = from_columns(frame)
-    return Table(frame, tuple(frame.columns), has_names=True)

@@ -28,7 +28,7 @@ _SURELY_SMALL_BYTES = 1_000_000
 _SAMPLE_BYTES = 1_000_000
 # Polars holds each cell of text in 16 bytes, beside the text itself.
 _CELL_BYTES = 16
-_WORKBOOK_GROWTH = 30
+_MEMORY_PER_WORKBOOK_BYTE = 30
 
 
 def read_whole(data: Any, options: ReadOptions) -> Table:
@@ -77,14 +77,14 @@ def estimated_bytes(path: Path) -> int:
     with opened(path) as file:
         kind, size = format_of(file.stream.peek(), file.name), path.stat().st_size
         if kind == "workbook":
-            return _WORKBOOK_GROWTH * size
+            return _MEMORY_PER_WORKBOOK_BYTE * size
         if kind == "parquet" and file.file:
             (sample, *_) = columnar.read_parquet(file, is_whole=True, span=range(1_000))
             row_bytes = sample.cells.estimated_size() / max(len(sample), 1) + len(sample.names)
             return int(columnar.parquet_rows(path) * row_bytes)
         start = file.stream.read(_SAMPLE_BYTES)
         n_cells = max(map(start.count, b",;\t|")) + start.count(b"\n")
-        return int(size * file.growth() * (1 + _CELL_BYTES * n_cells / max(len(start), 1)))
+        return int(size * file.unpacked_ratio() * (1 + _CELL_BYTES * n_cells / max(len(start), 1)))
 
 
 def _check_memory(paths: Sequence[Path]) -> None:

@@ -1,7 +1,6 @@
 """The files of Stata, SPSS and SAS."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -9,7 +8,6 @@ import polars as pl
 from oddrows.errors import InputError
 from oddrows.io.extras import optional_module
 from oddrows.io.opening import OpenedFile, damaged
-from oddrows.io.read.records import typed_table
 from oddrows.table.limits import check_memory, check_width
 from oddrows.table.table import Table
 from oddrows.text import listed
@@ -25,6 +23,7 @@ def read_statistical(file: OpenedFile, kind: str, encoding: str | None) -> Itera
     options: dict[str, Any] = {"output_format": "polars"}
     options |= {"encoding": encoding} if encoding and kind != "por" else {}
     with_codes = {"user_missing": True} if kind == "sav" else {}
+    own_errors = library.ReadstatError, library.PyreadstatError
     with file.on_disk() as path:
         try:
             _, about = read(path, metadataonly=True, **options, **with_codes)
@@ -33,24 +32,16 @@ def read_statistical(file: OpenedFile, kind: str, encoding: str | None) -> Itera
             frame, _ = read(path, **options)
         except InputError:
             raise
-        except (
-            library.ReadstatError,
-            library.PyreadstatError,
-            ValueError,
-            OverflowError,
-            TypeError,
-        ) as error:
+        except (*own_errors, ValueError, OverflowError, TypeError) as error:
             raise damaged(error) from None
     labelled = [
         frame[name].replace_strict(labels, default=None, return_dtype=pl.String)
         for name, labels in about.variable_value_labels.items()
         if name in frame.columns and set(frame[name].drop_nulls()) <= labels.keys()
     ]
-    notes = (
-        [f"Read the labels of the values in: {listed([c.name for c in labelled])}."]
-        if labelled
-        else []
-    )
+    notes = []
+    if labelled:
+        notes.append(f"Read the labels of the values in: {listed([c.name for c in labelled])}.")
     if declared := list(about.missing_ranges):
         notes.append(f"Left blank the values that the file calls missing in: {listed(declared)}.")
-    yield replace(typed_table(frame.with_columns(labelled)), notes=tuple(notes))
+    yield Table.of_typed(frame.with_columns(labelled), notes=tuple(notes))

@@ -1,12 +1,12 @@
 """Text in place of the cells that an output format has no type for."""
 
-import json
 from collections.abc import Callable
 
 import polars as pl
 
 from oddrows.parsing.words import cell_text
 from oddrows.table.far_dates import dates_as_text, far_dates
+from oddrows.table.frames import nested_text
 
 
 def flattened(frame: pl.DataFrame, keep_times: bool = False) -> pl.DataFrame:
@@ -29,7 +29,7 @@ def for_json(frame: pl.DataFrame) -> pl.DataFrame:
 def _flattened_column(column: pl.Series) -> pl.Series:
     dtype = column.dtype
     if dtype.is_nested():
-        return _each(column, lambda cell: json.dumps(cell, ensure_ascii=False, default=str))
+        return _each(column, nested_text)
     if far_dates(column):
         return dates_as_text(column)
     if isinstance(dtype, pl.Binary):

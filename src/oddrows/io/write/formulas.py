@@ -6,7 +6,7 @@ from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.numbers import exact_pattern, written_numbers
 from oddrows.parsing.words import distinct_names
 
-# What starts a formula, but for a minus sign before nothing but a plain number.
+# What starts a formula. A minus sign does not, if only a plain number follows it.
 _LIKE_FORMULA = r"^[\t\r]*(?:[+=@]|-(?:[^0-9]|$|[0-9]+(?:[^0-9.,]|[.,][0-9]*[^0-9])))"
 
 

@@ -57,7 +57,7 @@ def are_dotted_codes(text: pl.Series) -> bool:
     if not (is_padded := preview.str.contains("[.,][0-9]+0$")).any():
         return False
     widths = preview.str.extract("[.,]([0-9]+)$").str.len_bytes()
-    # If 1.1 and 1.10 are both common, they differ. A few of 1.50 among many of 1.5 are slips.
+    # If 1.1 and 1.10 are both common, they differ. A few of 1.50 among many of 1.5 are typos.
     if _has_equal_numbers(preview.filter(widths.is_not_null()), len(preview)):
         return True
     if is_amount_name(text.name):

@@ -68,7 +68,7 @@ def typed(
     sink: Callable[[pl.LazyFrame, Any], object],
     prepare: Callable[[pl.DataFrame], pl.DataFrame] = flattening.without_objects,
 ) -> Iterator[Write]:
-    """A column's type is known only after the last batch, so earlier ones wait: many, on disk."""
+    """A column's type is known only after the last batch. Until then, many are kept on disk."""
     spooled: list[pl.LazyFrame] = []
     held: list[pl.DataFrame] = []
     types: list[NumberTypes] = []

@@ -7,21 +7,21 @@ import numpy as np
 from oddrows.arrays import Bools, Floats
 from oddrows.conventions.names import name_words
 from oddrows.conventions.placeholders import placeholders
-from oddrows.methods.ordered import between, quantiles
+from oddrows.methods.ordered import between, quantiles, runs_of
 from oddrows.methods.scaling import NORMAL_IQR
 from oddrows.methods.subsets import spaced
 
-#: A lone value is an ordinary slip, which the detectors find without help.
+#: A lone value is an ordinary error, which the detectors find without help.
 FEWEST_REPEATS = 2
-#: Rarer faults could slip through the sample that screens a long table.
+#: Rarer faults could be missed by the sample that screens a long table.
 LEAST_SHARE = 0.005
 
-_MAY_BE_NIL = re.compile(
+_MAY_BE_ZERO = re.compile(
     r"(hour|hr|minute|day|week|fee|charge|tip|toll|bonu|discount|tax|sale|amount|count|refund|"
     r"dose|exemption|payment|spend|income|earning|wage|salary|power|speed|score|qty|quantity)s?"
 )
 _FEWEST_OTHERS = 10
-_MEASURED = 20  # different values, above which a column is no scale or code
+_MANY_DISTINCT = 20  # distinct values, above which a column is no rating scale or code
 _TAIL = 0.01
 _LEAST_RATIO = 3.0
 _NEARBY_SHARE = 0.1
@@ -30,8 +30,8 @@ _ZERO_DEVIATIONS = 4.5
 
 def may_hold_sentinels(low: Floats, high: Floats, is_date: bool) -> Bools:
     """For columns with these least and greatest values."""
-    customary = placeholders(is_date)
-    return customary.searchsorted(low) < customary.searchsorted(high, "right")
+    candidates = placeholders(is_date)
+    return candidates.searchsorted(low) < candidates.searchsorted(high, "right")
 
 
 def find_sentinels(name: str, ordered: Floats, is_date: bool, slack: float = 1.0) -> list[float]:
@@ -43,8 +43,8 @@ def find_sentinels(name: str, ordered: Floats, is_date: bool, slack: float = 1.0
     >>> find_sentinels("age", np.sort(np.r_[-999, -999, 99, 99, 20:99]), is_date=False)
     [-999.0]
     """
-    customary = placeholders(is_date)
-    starts, stops = ordered.searchsorted(customary), ordered.searchsorted(customary, "right")
+    candidates = placeholders(is_date)
+    starts, stops = ordered.searchsorted(candidates), ordered.searchsorted(candidates, "right")
     counts = stops - starts
     if counts.max() < FEWEST_REPEATS:
         return []
@@ -57,7 +57,7 @@ def find_sentinels(name: str, ordered: Floats, is_date: bool, slack: float = 1.0
     for k in repeated:
         is_plain[starts[k] : stops[k]] = False
     plain = ordered[is_plain]
-    # Each is held against the values that are not in doubt, so that 999 does not hide 9999.
+    # Each is compared with the values that are not in doubt, so that 999 does not hide 9999.
     # In a column of 0, 1 and 999, that leaves too little, and the zeros join them.
     if len(plain) and plain[0] == plain[-1]:
         plain = ordered[is_plain | (ordered == 0)]
@@ -65,7 +65,7 @@ def find_sentinels(name: str, ordered: Floats, is_date: bool, slack: float = 1.0
         return []
     return [
         value
-        for value, count in zip(customary[repeated].tolist(), counts[repeated], strict=True)
+        for value, count in zip(candidates[repeated].tolist(), counts[repeated], strict=True)
         if _is_sentinel(name, value, count, plain, is_date, slack)
     ]
 
@@ -84,7 +84,7 @@ def _is_sentinel(
     return (
         is_beyond
         and _lies_apart(value, count, rest, slack)
-        and _n_distinct(rest) >= (2 if abs(value) > 1 else _MEASURED / slack)
+        and _n_distinct(rest) >= (2 if abs(value) > 1 else _MANY_DISTINCT / slack)
         and not _end_in_nine(rest)
     )
 
@@ -98,10 +98,10 @@ def _lies_apart(value: float, count: int, rest: Floats, slack: float) -> bool:
 
 
 def _is_only_negative(value: float, count: int, rest: Floats, slack: float) -> bool:
-    """-1 may also be a scale's lowest step, and is then not much commoner than 1 and 2."""
+    """-1 may also be a rating's lowest step, and is then not much commoner than 1 and 2."""
     is_spike = value < -1 or slack * count > len(between(rest, 0, 2))
     is_alone = rest.searchsorted(0) <= slack * _NEARBY_SHARE * count
-    return bool(is_spike and is_alone and slack * _n_distinct(rest) >= _MEASURED)
+    return bool(is_spike and is_alone and slack * _n_distinct(rest) >= _MANY_DISTINCT)
 
 
 def _is_impossible_zero(name: str, count: int, rest: Floats, slack: float) -> bool:
@@ -112,8 +112,8 @@ def _is_impossible_zero(name: str, count: int, rest: Floats, slack: float) -> bo
         and len(between(rest, -middle / 3, middle / 3)) <= slack * _NEARBY_SHARE * count
         and least * slack > middle / 2
         and count < slack * len(rest)
-        and slack * _n_distinct(rest) >= _MEASURED
-        and not any(map(_MAY_BE_NIL.fullmatch, name_words(name)))
+        and slack * _n_distinct(rest) >= _MANY_DISTINCT
+        and not any(map(_MAY_BE_ZERO.fullmatch, name_words(name)))
     )
 
 
@@ -125,9 +125,9 @@ def _high_value(rest: Floats) -> float:
 
 def _end_in_nine(rest: Floats) -> bool:
     distinct = np.unique(rest)
-    some = spaced(distinct, _MEASURED).tolist()
+    some = spaced(distinct, _MANY_DISTINCT).tolist()
     return 2 * sum(f"{value:.15g}".endswith("9") for value in some) > len(some)
 
 
 def _n_distinct(ordered: Floats) -> int:
-    return 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
+    return len(runs_of(ordered)[0])

@@ -19,7 +19,7 @@ from oddrows.preprocess.systematic.sentinels import LEAST_SHARE
 from oddrows.schema import Range
 from oddrows.text import times_too
 
-#: Cents and percentages. Honest groups differ by this much too, so it takes more proof.
+#: Cents and percentages. Genuine groups differ by this much too, so it takes more proof.
 HUNDRED = 100.0
 
 _ANY_QUANTITY = [HUNDRED, 1e3, 1e6]
@@ -59,13 +59,13 @@ class OtherUnit(NamedTuple):
         return times_too(self.factor)
 
 
-class _Mode(NamedTuple):
+class _Group(NamedTuple):
     centre: float
     spread: float
     size: int
 
     @classmethod
-    def of(cls, ordered: Floats) -> _Mode:
+    def of(cls, ordered: Floats) -> _Group:
         n, at = len(ordered), ordered.item
         middle = (at((n - 1) // 2) + at(n // 2)) / 2
         return cls(middle, (at((3 * n - 1) // 4) - at(n // 4)) / NORMAL_IQR, n)
@@ -98,7 +98,7 @@ def find_other_units(name: str, ordered: Floats, slack: float = 1.0) -> list[Oth
 
 
 def may_hold_other_units(name: str, low: float, high: float, slack: float) -> bool:
-    """Another unit lies most of a factor from the usual one, so many columns are too narrow."""
+    """Whether the range is wide enough for two groups that differ by the smallest factor."""
     factors, scales = _conversions(name)
     return bool(scales or high >= low * factors[0] ** (1 - 2 * slack / _LEAST_SEPARATION))
 
@@ -116,39 +116,38 @@ def _matching_groups(
     ordered: Floats, conversions: list[tuple[float, float]], slack: float
 ) -> list[tuple[int, float, float]]:
     """Each group's conversion and range. Of those that overlap, the best match stands."""
-    if len(ordered) < _FEWEST_USUAL + _FEWEST_ROWS or not (usual := _main_mode(ordered)).spread:
+    if len(ordered) < _FEWEST_USUAL + _FEWEST_ROWS or not (usual := _main_group(ordered)).spread:
         return []
     fewest = max(_FEWEST_ROWS, LEAST_SHARE * len(ordered)) / slack**2
     matches = []
     for k, (factor, offset) in enumerate(conversions):
-        image = _Mode(factor * usual.centre + offset, factor * usual.spread, usual.size)
-        separation = 2 * abs(image.centre - usual.centre) / (image.spread + usual.spread)
+        expected = _Group(factor * usual.centre + offset, factor * usual.spread, usual.size)
+        separation = 2 * abs(expected.centre - usual.centre) / (expected.spread + usual.spread)
         is_hundred = math.isclose(abs(offset), math.log(HUNDRED))
         least = _LEAST_SEPARATION_FOR_HUNDRED if is_hundred else _LEAST_SEPARATION
         if slack * separation < least:
             continue
-        if len(near := _around(ordered, image.centre, 2 * image.spread)) < fewest / 2:
+        if len(near := _around(ordered, expected.centre, 2 * expected.spread)) < fewest / 2:
             continue
         # Where a value is as likely to be of either group, if both are normal.
         radius = separation / 2 - math.log(usual.size / len(near)) / separation
-        radius = min(max(radius, 2), _WIDEST_RADIUS) * image.spread
-        group = _around(ordered, image.centre, radius)
-        edge = image.centre + math.copysign(radius, usual.centre - image.centre)
-        n_between = len(_around(ordered, edge, image.spread / 2))
+        radius = min(max(radius, 2), _WIDEST_RADIUS) * expected.spread
+        group = _around(ordered, expected.centre, radius)
+        edge = expected.centre + math.copysign(radius, usual.centre - expected.centre)
+        n_between = len(_around(ordered, edge, expected.spread / 2))
         is_group = fewest <= len(group) < slack * usual.size
         if is_group and n_between <= slack**2 * _MOST_BETWEEN * len(group):
-            mismatch = 0.0 if slack > 1 else _mismatch(group, image)
-            matches.append((mismatch, k, image.centre - radius, image.centre + radius))
+            mismatch = 0.0 if slack > 1 else _mismatch(group, expected)
+            matches.append((mismatch, k, expected.centre - radius, expected.centre + radius))
     if not matches:
         return []
     found: list[tuple[int, float, float]] = []
     for mismatch, k, low, high in sorted(matches):
         if mismatch <= 1 and all(high < start or stop < low for _, start, stop in found):
             found.append((k, float(low), float(high)))
-    # A long tail has clumps too, but then many values are in no group at all.
-    spans = [
-        (usual.centre - _WIDEST_RADIUS * usual.spread, usual.centre + _WIDEST_RADIUS * usual.spread)
-    ]
+    # A long tail has clusters too, but then many values are in no group at all.
+    radius = _WIDEST_RADIUS * usual.spread
+    spans = [(usual.centre - radius, usual.centre + radius)]
     in_group = _is_within(ordered, [span[1:] for span in found])
     n_elsewhere = np.count_nonzero(~in_group & ~_is_within(ordered, spans)) if found else 0
     return found if slack > 1 or 2 * n_elsewhere <= in_group.sum() else []
@@ -161,25 +160,26 @@ def _is_within(values: Floats, spans: Sequence[tuple[float, float]]) -> Bools:
     return inside
 
 
-def _mismatch(group: Floats, image: _Mode) -> float:
+def _mismatch(group: Floats, expected: _Group) -> float:
     """How far a group's centre and spread are from those wanted: 1 is three standard errors."""
-    found = _Mode.of(group)
+    found = _Group.of(group)
     if len(np.unique(group)) < _FEWEST_DISTINCT or not found.spread:
         return math.inf
-    error = 1.25 * math.sqrt(1 / found.size + 1 / image.size)
-    shift = abs(found.centre - image.centre) / image.spread
-    stretch = abs(math.log(found.spread / image.spread))
+    # The standard error of a median is 1.25 times that of a mean.
+    error = 1.25 * math.sqrt(1 / found.size + 1 / expected.size)
+    shift = abs(found.centre - expected.centre) / expected.spread
+    stretch = abs(math.log(found.spread / expected.spread))
     return max(shift, stretch) / min(3 * error + _SHIFT, _LOOSEST_MATCH)
 
 
-def _main_mode(ordered: Floats) -> _Mode:
+def _main_group(ordered: Floats) -> _Group:
     """Grown from the shortest half, which a smaller group of values does not reach."""
     half = len(ordered) // 2
     start = int(np.argmin(ordered[half:] - ordered[: len(ordered) - half]))
-    mode = _Mode.of(ordered[start : start + half + 1])
+    main = _Group.of(ordered[start : start + half + 1])
     for _ in range(3):
-        mode = _Mode.of(_around(ordered, mode.centre, 4 * mode.spread)) if mode.spread else mode
-    return mode
+        main = _Group.of(_around(ordered, main.centre, 4 * main.spread)) if main.spread else main
+    return main
 
 
 def _around(ordered: Floats, centre: float, radius: float) -> Floats:

@@ -1,4 +1,4 @@
-"""The parts of a workbook's archive, and its size before anything is loaded."""
+"""Looking into a workbook's ZIP archive without loading the workbook."""
 
 import re
 from collections.abc import Iterator

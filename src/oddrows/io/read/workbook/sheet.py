@@ -13,13 +13,14 @@ import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from oddrows.errors import InputError, NoRowsError, did_you_mean
-from oddrows.io.read.footer import without_footer
+from oddrows.io.read.footer import REPEATED_HEADER, without_footer
 from oddrows.io.read.header import HEAD_ROWS, Merge, find_header
 from oddrows.io.read.workbook.archive import check_size
 from oddrows.io.read.workbook.display import ods_displays, xls_display, xlsx_display
 from oddrows.parsing.words import cell_text, distinct_names
 from oddrows.table.cell_formats import with_formats
 from oddrows.table.frames import from_objects
+from oddrows.table.limits import EXCEL_INEXACT
 from oddrows.table.options import ReadOptions
 from oddrows.table.table import FileStyle, Table
 from oddrows.text import counted, listed, printable
@@ -27,7 +28,6 @@ from oddrows.text import counted, listed, printable
 # A workbook counts its days from 1900 or from 1904.
 _DAY_ZERO = {1900: datetime(1899, 12, 31), 1904: datetime(1904, 1, 1)}
 _FEWEST_ROWS = 5
-_LARGEST_EXACT = 1e15
 _DAMAGE = (CalamineError, BadZipFile, zlib.error, ParseError, KeyError, RuntimeError, ValueError)
 
 
@@ -68,7 +68,7 @@ def read_workbook(content: bytes, options: ReadOptions) -> Table:
             notes.append(f"Left out {counted(len(kept) - len(filled), 'blank row')}.")
         kept = [i for i in filled if not header.names or rows[i] != rows[header.row]]
         if len(kept) < len(filled):
-            notes.append("Left out rows that repeat the header.")
+            notes.append(REPEATED_HEADER)
 
     def frame(n_rows: int) -> pl.DataFrame:
         body = [rows[i] for i in kept[:n_rows]]
@@ -84,7 +84,7 @@ def read_workbook(content: bytes, options: ReadOptions) -> Table:
         fields=fields,
     )
     table = without_footer(with_formats(table, options, None), is_whole=True)
-    # A word like Total makes text of its column.
+    # A word like Total made text of its column, so the types are found again without that row.
     return table if len(table) == len(kept) else replace(table, cells=frame(len(table)))
 
 
@@ -146,7 +146,7 @@ def _fill_down(sheet: _Sheet, first_data: int) -> bool:
 
 def _column(name: str, cells: list[Any]) -> pl.Series:
     column = from_objects(name, _with_durations(cells), _text)
-    if column.dtype == pl.Float64 and ((column.abs() < _LARGEST_EXACT) & (column % 1 == 0)).all():
+    if column.dtype == pl.Float64 and ((column.abs() < EXCEL_INEXACT) & (column % 1 == 0)).all():
         return column.cast(pl.Int64)
     return column
 
@@ -154,10 +154,8 @@ def _column(name: str, cells: list[Any]) -> pl.Series:
 def _with_durations(cells: list[Any]) -> list[Any]:
     """Formatted as a time of day, 25 hours is a moment early in the calendar's first year."""
     kinds = set(map(type, cells))
-    if (
-        len(kinds & {time, timedelta}) + bool(kinds & {date, datetime}) < 2
-        and datetime not in kinds
-    ):
+    is_mixed = len(kinds & {time, timedelta}) + (date in kinds) > 1
+    if not (is_mixed or datetime in kinds):
         return cells
     if any(isinstance(cell, date) and cell.year not in _DAY_ZERO for cell in cells):
         return cells

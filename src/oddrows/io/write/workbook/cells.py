@@ -44,7 +44,7 @@ def _number_patterns(table: Table) -> dict[int, re.Pattern[str] | None]:
     patterns = {}
     for text in text_columns(table):
         number = re.compile(exact_pattern(table.formats[text.name].decimal))
-        patterns[table.names.index(text.name)] = (
+        patterns[table.find_position(text.name)] = (
             None if mixes_codes(text) or are_dotted_codes(text) else number
         )
     return patterns

@@ -67,7 +67,7 @@ class ReviewMarks:
             .agg(pl.col("column", "row", "reason").first(), pl.col("n_rows").sum())
         )
         places = {name: j for j, name in enumerate(self.names)}
-        styles: dict[int, dict[int, str]] = defaultdict(lambda: {len(places) - 1: "open"})
+        styles: dict[int, dict[int, str]] = defaultdict(lambda: {len(places) - 1: "verdict"})
         for row, column, kind in findings.select("row", "column", "kind").iter_rows():
             marked = styles[row]
             if column in places:
@@ -84,7 +84,7 @@ class ReviewMarks:
         for finding in findings:
             line = dict(zip(self.names, cells, strict=True))
             line |= {name: finding[field] for field, name in self._finding_columns.items()}
-            styles = {len(line): "open"}
+            styles = {len(line): "verdict"}
             if finding["column"] in line:
                 styles[1 + self.names.index(finding["column"])] = finding["kind"]
             sheet.write_row([finding["row"], *line.values()], styles)

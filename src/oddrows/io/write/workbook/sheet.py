@@ -10,18 +10,18 @@ from typing import Any
 from oddrows.errors import TooLargeError
 from oddrows.io.write.workbook.cells import ErrorCell, PaddedNumber
 from oddrows.parsing.words import cell_text
+from oddrows.table.limits import EXCEL_INEXACT
 
-#: By a finding's kind, in the order of the causes: the style of its cell. "open" awaits a verdict.
+#: The first three are the kinds of finding, in the order in which their causes are listed.
 STYLES: dict[str, dict[str, Any]] = {
     "error": {"bg_color": "#FDEBD9", "font_color": "#8A3A00", "bold": True},
     "label": {"bg_color": "#F6E7F4", "font_color": "#6F2D68", "bold": True},
     "rare": {"bg_color": "#E7EEF6", "font_color": "#33516F"},
-    "open": {"bg_color": "#FFF8D6"},
+    "verdict": {"bg_color": "#FFF8D6"},
     "link": {"font_color": "#0B649E", "underline": 1},
     "header": {"bg_color": "#EEF0F4", "bold": True, "bottom": 1},
 }
 _LONGEST_CELL = 32_767
-_LARGEST_EXACT = 10**15
 _FIRST_YEAR = 1901
 _FORMATS = {
     date: "yyyy-mm-dd",
@@ -98,7 +98,7 @@ def _is_excel_number(cell: object) -> bool:
         return math.isfinite(cell)
     if isinstance(cell, Decimal) and Decimal(f"{cell:.15g}") != cell:
         return False
-    return isinstance(cell, int | Decimal) and -_LARGEST_EXACT < cell < _LARGEST_EXACT
+    return isinstance(cell, int | Decimal) and -EXCEL_INEXACT < cell < EXCEL_INEXACT
 
 
 def _is_excel_date(cell: Any) -> bool:
