@@ -135,5 +135,5 @@ def _sets_apart(other: Floats, inside: Bools, is_categorical: bool) -> bool:
         return bool(n_inside[is_own].sum() >= _EXPLAINED_SHARE * inside.sum())
     margin = (1 - _EXPLAINED_SHARE) / 2
     low, high = np.quantile(other[inside], [margin, 1 - margin], method="nearest")
-    # One side at a time, since the range between the two ends is always narrow for a few rows.
+    # One side at a time, since a few rows always lie in a narrow range.
     return any(inside[side].mean() >= _EXPLAINED_SHARE for side in (other >= low, other <= high))

@@ -217,10 +217,8 @@ def _read_training(
     table: Table, wanted: list[int], keep_all: bool
 ) -> tuple[list[Column], Encoded, dict[str, str]]:
     """The readable columns and their cells, and why each of the others is left out."""
-    if table.is_array and not (
-        table.has_names
-        and any(may_be_codes_or_dates(table.names[j], table.cells[:, j]) for j in wanted)
-    ):
+    doubts = (may_be_codes_or_dates(table.names[j], table.cells[:, j]) for j in wanted)
+    if table.is_array and not (table.has_names and any(doubts)):
         numbers = [Column(table.names[j], Kind.NUMBER) for j in wanted]
         return numbers, Encoded.of_array(table, wanted), {}
     from oddrows.preprocess.inference import infer_column

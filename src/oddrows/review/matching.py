@@ -143,8 +143,6 @@ def _nearest(ascending: Floats, values: Floats) -> Ints:
     if not len(ascending):
         return np.full(len(values), NO_MATCH)
     nearest = nearest_sorted(ascending, values)
-    size = np.abs(values)
-    tolerance = size * np.select(
-        [values != np.rint(values), size >= EXCEL_INEXACT], [_ROUNDING, 1e-14]
-    )
+    size, is_fraction = np.abs(values), values != np.rint(values)
+    tolerance = size * np.select([is_fraction, size >= EXCEL_INEXACT], [_ROUNDING, 1e-14])
     return np.where(np.abs(ascending[nearest] - values) <= tolerance, nearest, NO_MATCH)

@@ -143,9 +143,8 @@ class _FirstRows:
                     candidates = [i] if follows_gap and len(words) > 1 else [*candidates, i]
             elif self._is_full(row) and values:
                 n_data += 1
-                if n_data > _MOST_DATA_ROWS_ABOVE or (
-                    candidates and len(values) == len(self._kinds) > 1
-                ):
+                is_complete = len(values) == len(self._kinds) > 1
+                if n_data > _MOST_DATA_ROWS_ABOVE or (candidates and is_complete):
                     break
         return max(candidates, key=self._header_score, default=None)
 
@@ -261,9 +260,8 @@ def _are_headings(cells: Row, next_cells: Row) -> bool:
         numbers = [int(cell) for cell in row]
         steps = {after - before for before, after in pairwise(numbers)}
         are_years = 1900 <= numbers[0] < numbers[-1] <= 2100
-        return min(steps) > 0 and (
-            are_years or (len(steps) == 1 and len(row) > 3) or are_positions(row)
-        )
+        are_even = len(steps) == 1 and len(row) > 3
+        return min(steps) > 0 and (are_years or are_even or are_positions(row))
 
     def are_positions(row: Row) -> bool:
         is_clear = len(row) > 2 or not all(cell.isdecimal() for cell in next_cells)
