@@ -123,7 +123,7 @@ def test_a_lone_value_in_a_constant_column_is_flagged():
 
 
 def test_a_sample_stands_in_for_a_large_table(rng, monkeypatch):
-    monkeypatch.setattr(kde, "_MOST_REFERENCE_ROWS", 600)
+    monkeypatch.setattr(kde, "MOST_REFERENCE_ROWS", 600)
     monkeypatch.setattr(kde, "_MOST_SEARCH_ROWS", 300)
     X = rng.normal(size=(1500, 2))
     X[7] = 12

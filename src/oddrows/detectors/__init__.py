@@ -1,1 +1,1 @@
-"""The estimators, their thresholds, their reasons and their model files."""
+"""The estimators: a module for each method."""

@@ -16,17 +16,17 @@ from oddrows.methods.cells.model import CellModel
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Saved
 
-#: Rare rows score up to so much above the threshold, and probable errors from there on.
-RARE_BAND = 10.0
-# Errors are in order of their log odds, up to these (19 in 20), plus a term for their rarity.
-_SURE = 3.0
-# A cell short of a probable error lifts its row's score, by so much at each of these log odds.
-# More would find more wrong cells, but bury the outliers of the accuracy benchmark.
-_LIFT_AT = {-12.0: 1e-9, -2.0: 1.5, 0.0: 3.2}
+# Rare rows score up to this much above the threshold, and probable errors score higher still.
+_RARE_BAND = 10.0
+# Errors are ranked by their log odds, capped at these (19 in 20), plus a term for their rarity.
+_MOST_LOG_ODDS = 3.0
+# What a cell that may be wrong adds to its row's score, at each of these log odds of an error.
+# More would find more wrong cells, but rank them above the outliers of the accuracy benchmark.
+_BONUS_AT = {-12.0: 1e-9, -2.0: 1.5, 0.0: 3.2}
 # A certain fault in more than this share of the rows, such as a sentinel, still flags them. But it
-# does not raise their scores, or it would bury every other finding.
-_COMMON = 0.25
-# With fewer, most of the time is Python's, and threads only wait for each other.
+# does not raise their scores, or those rows would outrank every other finding.
+_COMMON_SHARE = 0.25
+# With fewer cells, most of the time is spent in Python, and threads only wait for each other.
 _CELLS_WORTH_THREADS = 50_000
 
 
@@ -52,7 +52,7 @@ class AutoDetector(CellModelDetector, PanelDetector, RarityDetector):
 
     def _fit(self, rows: Rows) -> Scored:
         n_certain = 0 if rows.check_log_odds is None else np.isposinf(rows.check_log_odds).sum()
-        self._has_common_fault: bool | None = bool(n_certain > _COMMON * len(rows.values))
+        self._has_common_fault: bool | None = bool(n_certain > _COMMON_SHARE * len(rows.values))
         rare, log_odds = side_by_side(
             partial(super()._fit, rows),
             lambda: self._log_odds(self._fit_cells(rows), rows),
@@ -82,16 +82,16 @@ class AutoDetector(CellModelDetector, PanelDetector, RarityDetector):
 
 
 def one_ranking(log_odds: Floats, rarity: Floats, threshold: float) -> Floats:
-    """Scores that put probable errors first, then rare rows, then the rest, by rarity and doubt.
+    """Scores that put probable errors first, then rare rows, and then the rest.
 
-    >>> one_ranking(np.array([2.0, -12, -1, -12]), np.array([1.0, 18, 1, 1]), threshold=8).round(1)
+    >>> one_ranking(np.array([2.0, -12, -1, -12]), np.array([1.0, 18, 1, 1]), 8).round(1)
     array([20.2, 13. ,  3.2,  1. ])
     """
     excess = np.maximum(rarity - threshold, 0)
-    scores = np.where(excess > 0, threshold + RARE_BAND * (excess / (RARE_BAND + excess)), rarity)
-    lift = np.interp(log_odds, list(_LIFT_AT), list(_LIFT_AT.values()))
-    # It fades near the threshold, which it must not take a row across.
-    scores -= (1 - 1e-9) * lift * np.expm1(np.minimum(rarity - threshold, 0) / lift)
+    scores = np.where(excess > 0, threshold + _RARE_BAND * (excess / (_RARE_BAND + excess)), rarity)
+    bonus = np.interp(log_odds, list(_BONUS_AT), list(_BONUS_AT.values()))
+    # The bonus shrinks near the threshold, so that it takes no row across.
+    scores -= (1 - 1e-9) * bonus * np.expm1(np.minimum(rarity - threshold, 0) / bonus)
     softplus = np.logaddexp(0, (rarity - threshold) / 4)
-    order = np.minimum(log_odds, _SURE) + log_odds.clip(0, 1) * softplus
-    return np.where(log_odds > 0, threshold + RARE_BAND + order, scores)
+    order = np.minimum(log_odds, _MOST_LOG_ODDS) + log_odds.clip(0, 1) * softplus
+    return np.where(log_odds > 0, threshold + _RARE_BAND + order, scores)

@@ -9,12 +9,12 @@ import numpy as np
 from oddrows.arrays import Floats, Ints
 from oddrows.checks.named_cells import NamedCells
 from oddrows.detectors.bases.cell_model import CERTAIN_LOG_ODDS, CellModelDetector
-from oddrows.detectors.bases.panel import COLUMN_NAME, PanelDetector
+from oddrows.detectors.bases.panel import PanelDetector
 from oddrows.detectors.core.assessment import Assessment, Scored
 from oddrows.detectors.core.examination import Examination
-from oddrows.detectors.core.parameters import Accepted, whole
+from oddrows.detectors.core.parameters import COLUMN_NAME, Accepted, whole
 from oddrows.errors import InputError, did_you_mean
-from oddrows.explain.evidence import Evidence
+from oddrows.explain.evidence import Evidence, relative_odds
 from oddrows.preprocess.columns import Kind
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import require
@@ -55,7 +55,7 @@ class CellDetector(CellModelDetector, PanelDetector):
 
     target: str | int | None = None
 
-    # The lines, and the choice of splits, have seen the training rows.
+    # The linear models, and the trees' splits, were fitted to the training rows.
     _in_sample: ClassVar[bool] = True
     _accepted: ClassVar[Accepted] = {"target": (None, COLUMN_NAME, whole(0))}
 
@@ -97,9 +97,8 @@ class CellDetector(CellModelDetector, PanelDetector):
 
     def _evidence(self, rows: Rows, new: bool) -> Evidence:
         details = self._score(rows, new).details
-        log_odds, expected = details["cell_scores"], details["expected"]
-        evidence = self._compare(rows, new, np.exp(log_odds - log_odds.max(axis=1, keepdims=True)))
-        return evidence._replace(expected=np.where(np.isnan(expected), evidence.expected, expected))
+        evidence = self._compare(rows, new, relative_odds(details["cell_scores"]))
+        return evidence.with_expected(details["expected"])
 
     def _output_columns(self, assessment: Assessment) -> Mapping[str, Any]:
         target = self._target_position()
@@ -117,9 +116,8 @@ class CellDetector(CellModelDetector, PanelDetector):
         log_odds = np.full(cells.encoded.values.shape, -np.inf)
         for found in examined.suspects:
             if (j := self._encoder.places.get(found.column or "")) is not None:
-                np.maximum.at(
-                    log_odds[:, j], found.rows, np.minimum(found.log_odds, CERTAIN_LOG_ODDS)
-                )
+                finite = np.minimum(found.log_odds, CERTAIN_LOG_ODDS)
+                np.maximum.at(log_odds[:, j], found.rows, finite)
         rows = examined.rows
         return examined._replace(rows=rows._replace(cell_log_odds=log_odds[rows.positions]))
 
@@ -134,7 +132,7 @@ class CellDetector(CellModelDetector, PanelDetector):
             raise InputError(f"There is no target column {name!r}. {did_you_mean(name, names)}")
         if name in self.left_out_:
             raise InputError(f"The target {name!r} is not scored ({self.left_out_[name]}).")
-        position = [column.name for column in self.columns_].index(name)
+        position = self._encoder.places[name]
         if (kind := self.columns_[position].kind) != Kind.NUMBER:
             advice = "" if kind == Kind.DATE else " Give a column of classes as the label."
             raise InputError(f"The target {name!r} holds {kind.plural}, not numbers.{advice}")

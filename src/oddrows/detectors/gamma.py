@@ -100,8 +100,7 @@ class GammaDetector(SummedDetector):
         means = self.shape_ * self.scale_
         at_means = self._gammas.cell_scores(means[:, None])
         excess = self._gammas.cell_scores(rows.observed.T) - at_means
-        expected = np.broadcast_to(means, rows.values.shape)
-        return self._compare(rows, new, excess.T.clip(min=0))._replace(expected=expected)
+        return self._compare(rows, new, excess.T.clip(min=0)).with_expected(means)
 
     def _curves(self, j: int) -> list[Curve]:
         shape, scale = self.shape_[j], self.scale_[j]

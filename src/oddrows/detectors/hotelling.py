@@ -29,8 +29,7 @@ from oddrows.schema import Lengths, Range, Saved, require
 _RIDGE = 1e-12
 # Scores from the 99% contour up count as just under the textbook threshold.
 _TAIL_BELOW_LIMIT = 0.01
-_DENSER = 3
-_FEW_ROWS, _FEW_SHARE = 2, 0.003
+_DENSER = 3  # the ratio of densities from which high scores are a separate group
 
 
 @dataclass(eq=False, repr=False)
@@ -167,12 +166,12 @@ class HotellingDetector(SummedDetector):
 
     def _automatic_threshold(self, scores: Floats) -> float:
         limit = self._limit(len(scores), AUTOMATIC_TAIL)
-        if np.count_nonzero(scores > limit) <= max(_FEW_ROWS, _FEW_SHARE * len(scores)):
+        if thresholds.flags_few(scores, limit, few_rows=2):
             return limit
         usual = thin_ties(scores)
         if usual is scores and self._stand_apart(scores, limit):
             return limit
-        # They are the table's own long tail, or the rest of a table of copies.
+        # The high scores are the table's own long tail, or most other rows are copies.
         middle, upper = np.quantile(usual, [0.5, 0.9]) + 1
         normal_middle, normal_upper = (self._limit(len(scores), tail) + 1 for tail in (0.5, 0.1))
         heaviness = max(upper / middle / (normal_upper / normal_middle), 1)

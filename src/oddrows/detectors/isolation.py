@@ -21,8 +21,8 @@ from oddrows.preprocess.features import FeatureMap
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Saved, require
 
-_USUAL_SAMPLE_SIZE = 256
-_RARE_SHARE = 0.01
+_USUAL_SAMPLE_SIZE = 256  # as in the paper
+_SINGLETONS = 0.01  # the share of rows that may each have a category of their own
 _SHARE = Constraint(
     "a share above 0 and at most 1.0", lambda v: isinstance(v, float) and 0 < v <= 1
 )
@@ -91,8 +91,8 @@ class IsolationDetector(Detector):
     def _score(self, rows: Rows, new: bool) -> Scored:
         unseen = np.zeros(len(rows.values))
         for j, column in enumerate(self.columns_):
-            # Where many training rows were alone in their category, so may a new one be.
-            if column.is_categorical and column.counts.count(1) <= _RARE_SHARE * sum(column.counts):
+            # An unseen category is no evidence where many training categories occur only once.
+            if column.is_categorical and column.counts.count(1) <= _SINGLETONS * sum(column.counts):
                 unseen += (rows.values[:, j] == UNSEEN) / len(self.columns_)
         return Scored(self._forest.scores(rows.values, self._points, unseen, self.n_jobs))
 

@@ -8,10 +8,10 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.detectors.bases.pairwise import PairwiseDetector
+from oddrows.detectors.bases.pairwise import MOST_REFERENCE_ROWS, PairwiseDetector
 from oddrows.detectors.core import thresholds
 from oddrows.detectors.core.assessment import Scored
-from oddrows.detectors.core.parameters import Accepted, Constraint, number, sequence
+from oddrows.detectors.core.parameters import Accepted, number, sequence
 from oddrows.detectors.core.pictures import BandwidthSearch, Curve, Pictures
 from oddrows.errors import InputError
 from oddrows.methods.points import merge_copies
@@ -22,16 +22,12 @@ from oddrows.preprocess.rows import Rows
 from oddrows.schema import Allow, Saved, Shape
 from oddrows.text import counted
 
-_MOST_REFERENCE_ROWS = 50_000
 # The search makes a dozen passes over all pairs, so it takes fewer rows, and fewer still if wide.
-_MOST_SEARCH_ROWS = 10_000
-_WIDE = 30
-# However the scores are spread, the threshold lies between these, from their 90% point.
-_LEAST_MARGIN = 3.0
-_LARGEST_FACTOR = 20
+_MOST_SEARCH_ROWS, _WIDE = 10_000, 30
+# The threshold is at least this margin above the scores' 90% quantile, and at most this factor.
+_LEAST_MARGIN, _LARGEST_FACTOR = 3.0, 20
 
 _WIDTH = number("above 0", lambda value: NARROWEST <= value <= 1 / NARROWEST)
-_MATRIX = Constraint("a matrix", lambda value: np.iterable(value) and not isinstance(value, str))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -70,7 +66,7 @@ class KDEDetector(PairwiseDetector):
     candidates: Sequence[Bandwidth] | Floats | None = None
 
     _accepted: ClassVar[Accepted] = {
-        "bandwidth": ("lscv", _WIDTH, _MATRIX),
+        "bandwidth": ("lscv", _WIDTH, sequence("a matrix")),
         "candidates": (None, sequence("a list of numbers or matrices")),
     }
     saved: ClassVar[Saved] = {
@@ -82,7 +78,7 @@ class KDEDetector(PairwiseDetector):
 
     def _fit(self, rows: Rows) -> Scored:
         points = self._fit_features(rows)
-        chosen = self._draw_reference_rows(rows.values, _MOST_REFERENCE_ROWS)
+        chosen = self._draw_reference_rows(rows.values, MOST_REFERENCE_ROWS)
         references, counts, groups = merge_copies(points[chosen])
         self.candidates_: Floats | None = None
         self.lscv_criterion_: Floats | None = None
@@ -130,11 +126,11 @@ class KDEDetector(PairwiseDetector):
         return thresholds.allowing_for_copies(self._beyond_tail, scores)
 
     def _beyond_tail(self, scores: Floats) -> float:
-        # Nats under the kernel's peak grow as a squared distance; their logarithm has a short tail.
+        # Measured from the kernel's peak, a score is like a squared distance, and so we take logs.
         log_peak = self._density.kernel.log_peak
-        nats = np.maximum(scores + log_peak, 0)
-        upper = np.quantile(nats, 0.9, method="lower")  # in a tiny table too, clear of a far row
-        log_threshold = thresholds.tail_threshold(np.log1p(nats.clip(max=upper)))
+        excess = np.maximum(scores + log_peak, 0)
+        upper = np.quantile(excess, 0.9, method="lower")  # never a far row's, even in a tiny table
+        log_threshold = thresholds.tail_threshold(np.log1p(excess.clip(max=upper)))
         threshold = math.expm1(min(log_threshold, math.log1p(_LARGEST_FACTOR * upper)))
         return max(threshold, upper + _LEAST_MARGIN) - log_peak
 

@@ -15,16 +15,15 @@ from oddrows.preprocess.rows import Rows
 from oddrows.schema import Range, Saved
 
 _CRITERIA = ("distance", "count")
-_TAIL_GAPS = 6.0
 # Scores are taken to come in steps if this share of the rows have exactly the 90% score.
 _TIED_SHARE = 0.02
-_ONE_STEP = 1.5
-_RARE_SHARE = 0.01
+_ONE_STEP = 1.5  # on a grid, the next larger distance is at most about this many times as long
+_RARE_SHARE = 0.01  # if fewer rows lack k copies, they are the outliers
 
 
 @dataclass(eq=False, repr=False)
 class KNNDetector(NeighbourDetector):
-    """Flags rows that have no close company.
+    """Flags rows that have no close neighbours.
 
     By the distance criterion, the score is the distance to the k-th nearest training row. By the
     count criterion, it is minus the number of training rows within `radius`. A training row is
@@ -104,7 +103,7 @@ class KNNDetector(NeighbourDetector):
         apart = distances[distances > 0]
         usual = apart if len(apart) > max(2, _RARE_SHARE * len(distances)) else distances
         middle, upper = np.quantile(usual, [0.5, 0.9], method="lower")
-        threshold = thresholds.tail_threshold(usual, _TAIL_GAPS)
+        threshold = thresholds.tail_threshold(usual, n_gaps=6)
         if np.isclose(usual, upper, rtol=1e-9, atol=0).mean() > _TIED_SHARE:
             threshold = max(threshold, thresholds.just_above(_ONE_STEP * upper))
         # In few dimensions distances have a power tail, even among normal rows. Allow for that, but

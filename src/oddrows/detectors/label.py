@@ -18,7 +18,7 @@ from oddrows.detectors.forest.label_scoring import (
     corrected_labels,
 )
 from oddrows.explain.cells import cell_findings
-from oddrows.explain.evidence import Evidence
+from oddrows.explain.evidence import Evidence, relative_odds
 from oddrows.explain.findings import PROBABLE, Finding
 from oddrows.explain.sentences import SimilarRowSentences
 from oddrows.methods.background import typical_values
@@ -108,10 +108,8 @@ class LabelDetector(LabelScorer):
     @cached_property
     def cell_scores_(self) -> Floats:
         self._check_fitted()
-        scores = np.full((len(self.outlier_scores_), len(self.columns_)), np.nan)
         log_odds = self._row_scores(self._rows, new=False).cell_log_odds
-        scores[self._rows.positions] = CELL_THRESHOLD * np.exp(ODDS_POWER * log_odds)
-        return scores
+        return self._for_training_table(CELL_THRESHOLD * np.exp(ODDS_POWER * log_odds))
 
     def _automatic_threshold(self, scores: Floats) -> float:
         return 1.0
@@ -121,10 +119,8 @@ class LabelDetector(LabelScorer):
         classes, counts = self._preprocessor.classes or ("",), self._neighbourhoods.counts
         order = np.argsort(self._class_ranks).tolist()
         names, sizes = tuple(cell_text(classes[c]) for c in order), tuple(counts[order].tolist())
-        return (
-            *self.columns_,
-            Column(self.label_column_ or "the class", Kind.CATEGORY, names, sizes),
-        )
+        label = Column(self.label_column_ or "the class", Kind.CATEGORY, names, sizes)
+        return (*self.columns_, label)
 
     def _faults(self, rows: Rows, new: bool) -> list[Finding]:
         judged, labels = self._row_scores(rows, new), self._labels_of(rows)
@@ -136,10 +132,10 @@ class LabelDetector(LabelScorer):
     def _errors(
         self, rows: Rows, judged: RowScores, closest: Ints, wrong: list[int]
     ) -> list[Finding]:
-        """The cell model's findings, at our odds.
+        """The cell model's findings, with probabilities that allow for the closest rows.
 
-        If the closest rows point to another cell, that is blamed. A row that they alone dispute has
-        no fault, and is reported as rare.
+        If those rows point to another cell of a faulty row, it is blamed too. A row that only they
+        find odd has no fault, and is reported as rare.
         """
         assert self._cells
         classes = corrected_labels(self._labels_of(rows), judged.log_odds, judged.likeliest)
@@ -152,15 +148,11 @@ class LabelDetector(LabelScorer):
         sentences = SimilarRowSentences(self.columns_, rows.observed, evidence, lambda i, j: "")
         for i in sorted({*wrong, *(found.row for found in by_model)}):
             j, column = worst[i], self.columns_[worst[i]]
-            if (
-                (i, j) not in by_cell
-                and probabilities[i, j] > PROBABLE
-                and not column.is_categorical
-            ):
+            is_blamed = probabilities[i, j] > PROBABLE and not column.is_categorical
+            if is_blamed and (i, j) not in by_cell:
                 cause = f"{column.name} is unlike that of similar rows"
-                by_cell[i, j] = sentences.complete(
-                    i, [Finding(i, "error", column.name, cause=cause)]
-                )[0]
+                finding = Finding(i, "error", column.name, cause=cause)
+                by_cell[i, j] = sentences.complete(i, [finding])[0]
         return [f._replace(probability=float(probabilities[cell])) for cell, f in by_cell.items()]
 
     def _evidence(self, rows: Rows, new: bool) -> Evidence:
@@ -176,12 +168,11 @@ class LabelDetector(LabelScorer):
         return self._evidence_from(judged, closest)._replace(findings=findings)
 
     def _evidence_from(self, judged: RowScores, closest: Ints) -> Evidence:
-        known, log_odds = self._rows.take(closest), judged.cell_log_odds
+        known, shares = self._rows.take(closest), relative_odds(judged.cell_log_odds)
         similar = np.where(closest[:, :, None] >= 0, known.observed, np.nan)
         typical = typical_values(similar, self._background.categorical)
-        expected = np.where(np.isnan(judged.expected), typical, judged.expected)
-        shares = np.exp(log_odds - log_odds.max(axis=1, keepdims=True))
-        return Evidence(shares, expected, np.where(closest >= 0, known.positions, -1), similar)
+        positions = np.where(closest >= 0, known.positions, -1)
+        return Evidence(shares, typical, positions, similar).with_expected(judged.expected)
 
     def _wrong_label(self, i: int, label: int, judged: RowScores, closest: Ints) -> Finding:
         finding = self._label_finding(i, label, judged.likeliest[i], closest)

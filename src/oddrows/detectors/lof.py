@@ -15,8 +15,6 @@ from oddrows.preprocess.rows import Rows
 from oddrows.schema import Range, Saved, Shape
 from oddrows.text import counted
 
-_TAIL_GAPS = 6.0
-
 
 @dataclass(eq=False, repr=False)
 class LOFDetector(NeighbourDetector):
@@ -73,7 +71,7 @@ class LOFDetector(NeighbourDetector):
     def _automatic_threshold(self, scores: Floats) -> float:
         # The fewer the dimensions, the higher the factors at the edge of a clean cluster.
         least = 1 + max(0.5, 3 / self._search.points.shape[1] ** 0.5)
-        return max(thresholds.tail_threshold(scores, _TAIL_GAPS), least)
+        return max(thresholds.tail_threshold(scores, n_gaps=6), least)
 
     def _restored(self) -> None:
         super()._restored()

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from oddrows.arrays import Floats, Ints
-from oddrows.detectors.bases.convergence import warn_unconverged
+from oddrows.detectors.bases.iterative import starting_values, warn_unconverged
 from oddrows.detectors.bases.scaled import ScaledDetector
-from oddrows.detectors.bases.starts import starting_values
 from oddrows.detectors.bases.summed import AUTOMATIC_TAIL, TRIM, SummedDetector
 from oddrows.detectors.core.parameters import NOT_NEGATIVE, SHARE, Accepted, number, sequence, whole
 from oddrows.detectors.core.pictures import Curve, Ellipse, Mark, Pictures, normal_density
@@ -30,7 +29,7 @@ from oddrows.methods.mixture.robust import (
 from oddrows.methods.whitening import is_covariance
 from oddrows.schema import Saved
 
-_WEIGHT_FLOOR = 0.05
+_AUTOMATIC_MIN_WEIGHT = 0.05
 
 
 @dataclass(eq=False, repr=False)
@@ -111,9 +110,8 @@ class MixtureDetector(SummedDetector, ScaledDetector):
         array of shape (n_rows, n_components_)
         """
         posteriors = map_as_blocks(self._posterior, self.encode(X), self.n_jobs)
-        return np.vstack(
-            [np.empty((0, self.n_components_)), *(p.memberships.T for p in posteriors)]
-        )
+        none = np.empty((0, self.n_components_))
+        return np.vstack([none, *(posterior.memberships.T for posterior in posteriors)])
 
     def clusters(self, X: Any) -> Ints:
         """Each row's likeliest component, as an array of shape (n_rows,)."""
@@ -129,7 +127,7 @@ class MixtureDetector(SummedDetector, ScaledDetector):
         check_size(count or 1, width)
         self._scaler = data.scaler(self.scaling)
         is_fixed = self.inference == "em" and count is not None
-        automatic_floor = 0.0 if is_fixed else _WEIGHT_FLOOR
+        automatic_floor = 0.0 if is_fixed else _AUTOMATIC_MIN_WEIGHT
         settings = MixtureSettings(
             inference=self.inference,
             n_components=count,
@@ -184,9 +182,8 @@ class MixtureDetector(SummedDetector, ScaledDetector):
         return self._posterior(block).scores
 
     def _automatic_threshold(self, scores: Floats) -> float:
-        return max(
-            tail_threshold(scores), mixture_limit(self._mixture, len(scores), AUTOMATIC_TAIL)
-        )
+        limit = mixture_limit(self._mixture, len(scores), AUTOMATIC_TAIL)
+        return max(tail_threshold(scores), limit)
 
     def _component_label(self, k: int) -> str:
         return f"cluster {k} ({self.weights_[k]:.0%})"
@@ -194,9 +191,9 @@ class MixtureDetector(SummedDetector, ScaledDetector):
     def _curves(self, j: int) -> list[Curve]:
         sds = np.sqrt(self.covariances_[:, j, j])
         densities = list(map(normal_density, self.weights_, self.means_[:, j], sds))
-        whole = Curve("mixture", lambda x: np.sum([density(x) for density in densities], axis=0))
+        total = Curve("mixture", lambda x: np.sum([density(x) for density in densities], axis=0))
         parts = [Curve(self._component_label(k), part, k) for k, part in enumerate(densities)]
-        return [whole, *parts] if len(parts) > 1 else [whole]
+        return [total, *parts] if len(parts) > 1 else [total]
 
     def _marks(self) -> list[Mark]:
         return [

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from oddrows.arrays import Bools, Floats
-from oddrows.detectors.bases.convergence import warn_unconverged
-from oddrows.detectors.bases.starts import starting_values
+from oddrows.detectors.bases.iterative import starting_values, warn_unconverged
 from oddrows.detectors.bases.summed import AUTOMATIC_TAIL, SummedDetector
 from oddrows.detectors.core.parameters import NOT_NEGATIVE, Accepted, sequence, whole
 from oddrows.detectors.core.pictures import Curve, Pictures, normal_density
@@ -95,7 +94,7 @@ class NoisyNormalDetector(SummedDetector):
         "_history": Annotated[list[Normals], Shape("columns")],
     }
 
-    # Each column of a block takes a call of its own, which only long blocks are worth.
+    # Each column of a block takes a call of its own, so short blocks would be slow.
     _fewest_block_rows: ClassVar[int] = 10_000
 
     def memberships(self, X: Any) -> Floats:
@@ -164,16 +163,15 @@ class NoisyNormalDetector(SummedDetector):
 
     def _automatic_threshold(self, scores: Floats) -> float:
         limit = signal_limit(self._normals, self._is_background, len(scores), AUTOMATIC_TAIL)
-        # Known noise is flagged even where it is common, short of most of the table.
-        is_noisy = self._is_background.any()
-        return max(
-            limit, just_above(float(np.median(scores))) if is_noisy else tail_threshold(scores)
-        )
+        # Known noise is flagged even where it is common, but in at most half of the rows.
+        if self._is_background.any():
+            return max(limit, just_above(float(np.median(scores))))
+        return max(limit, tail_threshold(scores))
 
     def _evidence(self, rows: Rows, new: bool) -> Evidence:
         shares = np.nan_to_num(self._cell_scores(rows.observed.T).T)
-        expected = np.broadcast_to(self._scaler.undo(self._signal.means[:, 0]), shares.shape)
-        return self._compare(rows, new, shares)._replace(expected=expected)
+        expected = self._scaler.undo(self._signal.means[:, 0])
+        return self._compare(rows, new, shares).with_expected(expected)
 
     def _curves(self, j: int, iteration: int = -1) -> list[Curve]:
         """The components after an iteration, the eventual signal first."""
@@ -182,11 +180,10 @@ class NoisyNormalDetector(SummedDetector):
         for k in sorted(np.flatnonzero(weights), key=lambda k: k != self.signal_[j]):
             about = f"({weights[k]:.0%}, {_mean_and_sd(self.columns_[j], means[k], sds[k])})"
             density = normal_density(weights[k], means[k], sds[k])
-            signal, noise = (
-                Curve(f"signal {about}", density),
-                Curve(f"noise {about}", density, "noise"),
-            )
-            curves.append(signal if k == self.signal_[j] else noise)
+            if k == self.signal_[j]:
+                curves.append(Curve(f"signal {about}", density))
+            else:
+                curves.append(Curve(f"noise {about}", density, "noise"))
         return curves
 
     def _iterations(self, j: int) -> list[list[Curve]]:

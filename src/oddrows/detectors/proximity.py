@@ -93,9 +93,7 @@ class ProximityDetector(GivenForestDetector):
     @cached_property
     def raw_scores_(self) -> Floats:
         self._check_fitted()
-        raw = np.full(len(self.outlier_scores_), np.nan)
-        raw[self._rows.positions] = self._raw
-        return raw
+        return self._for_training_table(self._raw.copy())
 
     def _training_set(self, X: Any, y: Any) -> TrainingSet:
         """A numeric target only grows the forest, and leaves all rows in one class."""
@@ -160,7 +158,7 @@ class ProximityDetector(GivenForestDetector):
     def _score(self, rows: Rows, new: bool) -> Scored:
         leaves = self._leaves(rows)
         classes = self._judged_classes(rows, leaves)
-        selves = self._selves(rows, classes, new)
+        selves = self._equal_references(rows, classes, new)
         raw = self._raw[self._references[selves]]
         fresh = (selves < 0) | (self._neighbourhoods.labels[selves] != classes)
         if fresh.any():
@@ -228,10 +226,8 @@ class ProximityDetector(GivenForestDetector):
 
     def _closest(self, rows: Rows, new: bool, count: int) -> Ints:
         labels = self._labels_of(rows)
-        selves = self._selves(rows, labels, new)
-        return self._neighbourhoods.find(
-            self._leaves(rows), selves, labels, count, self.n_jobs
-        ).rows
+        selves = self._equal_references(rows, labels, new)
+        return self._neighbours(self._leaves(rows), selves, labels, count).rows
 
     def _faults(self, rows: Rows, new: bool) -> list[Finding]:
         """The labels that their closest rows outvote."""
@@ -241,11 +237,13 @@ class ProximityDetector(GivenForestDetector):
         closest = self._closest_ordinary(self._closest(rows, new, 2 * N_SIMILAR))
         theirs = np.where(closest >= 0, self._training.labels[closest], NO_LABEL)
         votes = ((theirs[:, :, None] == theirs[:, None]) & (theirs >= 0)[:, None]).sum(axis=2)
-        rivals = theirs[np.arange(len(theirs)), votes.argmax(axis=1)].clip(0)
+        winners = theirs[np.arange(len(theirs)), votes.argmax(axis=1)].clip(0)
         outvoted = votes.max(axis=1) > (theirs == labels[:, None]).sum(axis=1)
         outvoted &= (labels != NO_LABEL) & (self._excess(rows) == 0)
         disputed = np.flatnonzero(outvoted | (labels == UNSEEN_LABEL))
-        return [self._label_finding(i, labels[i], rivals[i], closest[i]) for i in disputed.tolist()]
+        return [
+            self._label_finding(i, labels[i], winners[i], closest[i]) for i in disputed.tolist()
+        ]
 
     def _evidence(self, rows: Rows, new: bool) -> Evidence:
         evidence, findings = super()._evidence(rows, new), []

@@ -6,8 +6,8 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.detectors.bases.convergence import warn_unconverged
-from oddrows.detectors.bases.pairwise import PairwiseDetector
+from oddrows.detectors.bases.iterative import warn_unconverged
+from oddrows.detectors.bases.pairwise import MOST_REFERENCE_ROWS, PairwiseDetector
 from oddrows.detectors.core import thresholds
 from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.core.parameters import POSITIVE, Accepted, number, whole
@@ -20,18 +20,17 @@ from oddrows.preprocess.rows import Rows
 from oddrows.schema import Index, Range, Saved, Shape
 from oddrows.text import counted
 
-_MOST_REFERENCE_ROWS = 50_000
 _USUAL_NU = 0.25
 # A lone row is outside only if its own weight, 1/(nu N), is too small to hold it in.
 _FEWEST_SUPPORT_ROWS = 20
 _LARGEST_AUTOMATIC_NU = 0.5
 _LIBSVM_TOL = 1e-3
-_PRECISION = 1e-5
+_PRECISION = 1e-5  # of the scores
 # On a lattice, every row is almost on the sphere, and digits past this share of the ball's size
 # only record which cells the training rows happened to fill.
 _AUTOMATIC_PRECISION = 2e-4
 # The automatic threshold is this share of the score of a training row that is unlike all others.
-_FAR = 0.85
+_SHARE_OF_LONE_SCORE = 0.85
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -95,7 +94,7 @@ class SVDDDetector(PairwiseDetector):
     saved: ClassVar[Saved] = {
         "_centre": svdd.Centre,
         "_boundary": float,
-        "_heaviest_row": Annotated[float, Range(0, 1)],
+        "_largest_weight": Annotated[float, Range(0, 1)],
         "radius_squared_": Annotated[float, Range(0)],
         "nu_": Annotated[float, Range(0, 1)],
         "n_iter_": Annotated[int, Range(0)],
@@ -106,7 +105,7 @@ class SVDDDetector(PairwiseDetector):
 
     def _fit(self, rows: Rows) -> Scored:
         points = self._fit_features(rows)
-        chosen = self._draw_reference_rows(rows.values, _MOST_REFERENCE_ROWS)
+        chosen = self._draw_reference_rows(rows.values, MOST_REFERENCE_ROWS)
         references, counts, groups = merge_copies(points[chosen])
         self.nu_, self.gamma_ = self._nu(len(chosen)), self._gamma(references, counts)
         tol = self._tol(len(chosen))
@@ -122,13 +121,12 @@ class SVDDDetector(PairwiseDetector):
         if is_sampled:
             distances = self._centre.distances(points, self.n_jobs)
             # The promise that at most nu are outside holds for all rows, not only the sample.
-            self._boundary = max(
-                self._boundary, np.quantile(distances, 1 - self.nu_, method="higher")
-            )
+            least = np.quantile(distances, 1 - self.nu_, method="higher")
+            self._boundary = max(self._boundary, least)
         self.radius_squared_ = max(0.0, self._boundary + self._centre.common_part(self.n_jobs))
         support = chosen[alphas[groups] > 0]
         self.support_, self.support_vectors_ = rows.positions[support], rows.values[support]
-        self._heaviest_row = 1 / alphas.sum()
+        self._largest_weight = 1 / alphas.sum()
         return Scored((distances if is_sampled else distances[groups]) - self._boundary)
 
     def _nu(self, n_rows: int) -> float:
@@ -159,9 +157,9 @@ class SVDDDetector(PairwiseDetector):
         if self.gamma_ is None:
             return max(0.0, thresholds.tail_threshold(scores, n_gaps=6))
         ceiling = -self._boundary  # the score of a fresh row infinitely far away
-        lone_row = ceiling - 2 * self._heaviest_row
+        lone_row = ceiling - 2 * self._largest_weight
         # Where a training row can hold itself in the ball, the threshold is for fresh rows.
-        return max(_FAR * lone_row, ceiling / 4)
+        return max(_SHARE_OF_LONE_SCORE * lone_row, ceiling / 4)
 
     def _restored(self) -> None:
         super()._restored()

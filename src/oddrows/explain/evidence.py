@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from oddrows.arrays import Floats, Ints
 from oddrows.explain.findings import Finding
 from oddrows.methods.background import BackgroundSample
@@ -31,7 +33,6 @@ class Evidence(NamedTuple):
 
     Examples
     --------
-    >>> import numpy as np
     >>> shares, expected = np.array([[0.0, 4.0]]), np.array([[1.0, 2.0]])
     >>> evidence = Evidence(shares, expected, np.array([[7]]), np.array([[[1.0, 2.1]]]))
     >>> evidence.similar_values.shape
@@ -54,7 +55,7 @@ class Evidence(NamedTuple):
         shares: Floats | None,
         n_jobs: int | None,
     ) -> Evidence:
-        """Hold each row against the ordinary rows most like it. A method may supply `shares`."""
+        """Compare each row with the ordinary rows most like it. A method may supply `shares`."""
         found = compare(ordinary, values, new, None if shares is None else shares.argmax(1), n_jobs)
         return cls(
             found.squared_residuals if shares is None else shares,
@@ -63,3 +64,12 @@ class Evidence(NamedTuple):
             ordinary.values[found.similar],
             context=found.context,
         )
+
+    def with_expected(self, expected: Floats) -> Evidence:
+        """With a method's own expected values, wherever those are not NaN."""
+        return self._replace(expected=np.where(np.isnan(expected), self.expected, expected))
+
+
+def relative_odds(log_odds: Floats) -> Floats:
+    """Shares from the log odds that each cell is wrong. Each row's highest share is 1."""
+    return np.exp(log_odds - log_odds.max(axis=1, keepdims=True))

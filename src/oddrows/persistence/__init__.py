@@ -1,1 +1,1 @@
-"""The model file, its schema and its migrations."""
+"""Saving a fitted detector to a model file, and reading it back."""

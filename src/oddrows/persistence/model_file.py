@@ -68,9 +68,8 @@ def save(detector: Detector, path: str | os.PathLike[str]) -> None:
     array([7.])
     """
     if not isinstance(detector, Detector):
-        raise InputError(
-            f"save takes a fitted detector, then a path; not {type(detector).__name__}."
-        )
+        given = type(detector).__name__
+        raise InputError(f"save takes a fitted detector, then a path; not {given}.")
     detector._check_fitted()
     check_model_path(Path(path))
     method, saved = method_name(detector), detector.saved_attributes()

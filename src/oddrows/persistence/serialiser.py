@@ -1,6 +1,6 @@
 """Declared state to plain data, and back, checked against its annotations.
 
-Kernels check no bounds, so nothing from a file reaches one except through `restore`.
+Kernels check no bounds, so nothing from a file reaches one except through this module.
 """
 
 import dataclasses
@@ -67,8 +67,11 @@ class _Place(NamedTuple):
     def require(self, holds: object, claim: str) -> None:
         require(holds, f"{self.path} {claim}")
 
-    def length(self, name: str) -> int:
-        return self.lengths[self.aliases.get(name, name)]
+    def of_item(self, i: int) -> "_Place":
+        return _Place(f"{self.path}[{i}]", dict(self.lengths), self.aliases)
+
+    def alias(self, name: str) -> str:
+        return self.aliases.get(name, name)
 
 
 def _restore(annotation: Any, plain: Any, place: _Place, constraints: tuple[Any, ...] = ()) -> Any:
@@ -76,9 +79,7 @@ def _restore(annotation: Any, plain: Any, place: _Place, constraints: tuple[Any,
     if kind is Annotated:
         for constraint in arguments[1:]:
             if isinstance(constraint, Lengths):
-                renamed = {
-                    old: place.aliases.get(new, new) for old, new in constraint.names.items()
-                }
+                renamed = {old: place.alias(new) for old, new in constraint.names.items()}
                 place = place._replace(aliases=place.aliases | renamed)
         return _restore(arguments[0], plain, place, constraints + arguments[1:])
     if kind in (Union, UnionType):
@@ -126,9 +127,7 @@ def _collection(
 ) -> Any:
     place.require(isinstance(plain, list), "is a list")
     _check_shape((len(plain),), place, constraints)
-    constraints = tuple(
-        constraint for constraint in constraints if not isinstance(constraint, Shape)
-    )
+    constraints = tuple(each for each in constraints if not isinstance(each, Shape))
     if kind is tuple and arguments[-1] is not ...:
         place.require(len(plain) == len(arguments), f"has {len(arguments)} items")
         return tuple(
@@ -136,19 +135,14 @@ def _collection(
         )
     is_mapping = issubclass(kind, Mapping)
     item = tuple[arguments] if is_mapping else arguments[0]  # type: ignore[valid-type]
-    items = [
-        _restore(
-            item, v, _Place(f"{place.path}[{i}]", dict(place.lengths), place.aliases), constraints
-        )
-        for i, v in enumerate(plain)
-    ]
+    items = [_restore(item, v, place.of_item(i), constraints) for i, v in enumerate(plain)]
     return (dict if is_mapping else tuple if inspect.isabstract(kind) else kind)(items)
 
 
 def _record(kind: type, plain: Any, place: _Place) -> Any:
     if isinstance(plain, dict) and _SUBCLASS in plain:
         # Only classes that are already imported can be named.
-        plain, known = dict(plain), {c.__name__: c for c in _family(kind)}
+        plain, known = dict(plain), {c.__name__: c for c in _descendants(kind)}
         name = str(plain.pop(_SUBCLASS))
         place.require(name in known, f"is of a known class, as {name!r} is not")
         kind = known[name]
@@ -188,18 +182,15 @@ def _array(
 
 
 def _check_shape(found: tuple[int, ...], place: _Place, constraints: tuple[Any, ...]) -> None:
-    for lengths in (
-        constraint.lengths for constraint in constraints if isinstance(constraint, Shape)
-    ):
+    for lengths in (each.lengths for each in constraints if isinstance(each, Shape)):
         if lengths[-1:] == (...,):
             lengths = lengths[:-1] + (None,) * (len(found) - len(lengths) + 1)
         place.require(len(found) == len(lengths), f"is a {len(lengths)}-D array")
         for axis, (wanted, size) in enumerate(zip(lengths, found, strict=True)):
             if isinstance(wanted, str):
-                name = place.aliases.get(wanted, wanted)
-                place.require(
-                    size or name in place.lengths or Allow.EMPTY in constraints, "is not empty"
-                )
+                name = place.alias(wanted)
+                may_be_empty = name in place.lengths or Allow.EMPTY in constraints
+                place.require(size or may_be_empty, "is not empty")
                 wanted = place.lengths.setdefault(name, size)
             place.require(wanted in (None, size), f"has length {wanted} along axis {axis}")
 
@@ -210,14 +201,12 @@ def _check_numbers(values: NDArray[Any], place: _Place, constraints: tuple[Any, 
         place.require(Allow.INFINITY in constraints or not np.isinf(values).any(), "is finite")
     for constraint in constraints:
         if isinstance(constraint, Index):
-            constraint = Range(constraint.low, place.length(constraint.length) - 1)
+            constraint = Range(constraint.low, place.lengths[place.alias(constraint.length)] - 1)
         if isinstance(constraint, Range):
             is_outside = (values < constraint.low) | (values > constraint.high)
             place.require(not is_outside.any(), f"is from {constraint.low} to {constraint.high}")
-            if constraint.above is not None:
-                place.require(
-                    not (values <= constraint.above).any(), f"is above {constraint.above}"
-                )
+            if (above := constraint.above) is not None:
+                place.require(not (values <= above).any(), f"is above {above}")
 
 
 def _is_record(kind: type) -> bool:
@@ -233,7 +222,7 @@ def _fields(kind: type) -> tuple[Saved, frozenset[str]]:
     return {name: hints[name] for name in parameters}, defaults
 
 
-def _family(kind: Any) -> Iterator[type]:
+def _descendants(kind: Any) -> Iterator[type]:
     yield kind
     for subclass in kind.__subclasses__():
-        yield from _family(subclass)
+        yield from _descendants(subclass)

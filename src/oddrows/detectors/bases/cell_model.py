@@ -23,7 +23,7 @@ from oddrows.preprocess.identifiers import name_words
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Saved, require
 
-# What a check's certainty counts for in a score, which must be finite.
+# Scores must be finite, so these log odds stand for a check's infinite ones.
 CERTAIN_LOG_ODDS = 30.0
 
 
@@ -79,13 +79,10 @@ class CellModelDetector(Detector):
         if self._cells is None:
             return evidence
         _, log_odds, expected = self._cells.score(rows.observed, self.n_jobs, rows.cleared)
-        is_wrong = (log_odds > 0) & ~np.isnan(expected)
-        return evidence._replace(expected=np.where(is_wrong, expected, evidence.expected))
+        return evidence.with_expected(np.where(log_odds > 0, expected, np.nan))
 
     def _restored(self) -> None:
         super()._restored()
         if self._cells is not None:
-            require(
-                len(self._cells.columns.features.edges) == len(self.columns_),
-                "each column has bins",
-            )
+            n_binned = len(self._cells.columns.features.edges)
+            require(n_binned == len(self.columns_), "each column has bins")

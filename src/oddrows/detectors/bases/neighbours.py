@@ -1,4 +1,4 @@
-"""What the detectors on the neighbour search share: the metric, k and the reference rows."""
+"""The base of the detectors that search for nearest neighbours."""
 
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal, NamedTuple, get_args
@@ -19,7 +19,7 @@ Metric = Literal["euclidean", "manhattan", "mahalanobis"]
 _USUAL_NEIGHBOURS = 20
 # Up to this width the tree prunes well on any table, so finding the k nearest is never sampled.
 _MOST_PRUNED_FEATURES = 12
-# A radius can still take in a share of all pairs, each of which costs about this many cells.
+# A radius search may still visit most pairs, each at the cost of comparing this many features.
 _PRUNED_RADIUS_COST = 5
 # Rows x reference rows x features that "auto" allows: a few minutes on two cores, at worst.
 _MOST_COMPARED_CELLS = 5 * 10**12

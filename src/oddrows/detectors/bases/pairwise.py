@@ -1,4 +1,4 @@
-"""A seeded sample to compare rows with, where comparing every pair would take too long."""
+"""The base of the detectors that compare each row with all training rows, or with a sample."""
 
 from dataclasses import dataclass
 from typing import ClassVar, Literal
@@ -9,6 +9,9 @@ from oddrows.arrays import Floats, Ints
 from oddrows.detectors.bases.scaled import ScaledDetector
 from oddrows.detectors.core.parameters import Accepted, whole
 from oddrows.methods.sampling import sample_in_any_units
+
+#: The automatic limit for a method that compares every pair of rows through a kernel.
+MOST_REFERENCE_ROWS = 50_000
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

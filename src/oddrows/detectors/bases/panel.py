@@ -15,25 +15,26 @@ from oddrows.checks.panel.column import FEWEST_IN_GROUP
 from oddrows.checks.panel.layout import PanelLayout
 from oddrows.checks.panel.suggestion import suggest_layout
 from oddrows.detectors.core.detector import Detector
-from oddrows.detectors.core.parameters import Accepted, Constraint, sequence, whole
+from oddrows.detectors.core.parameters import COLUMN_NAME, COLUMNS, Accepted, whole
 from oddrows.methods.grouping import group_quantiles
 from oddrows.methods.ordered import find_sorted
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Allow, Saved, Shape
 
-COLUMN_NAME = Constraint("a column's name", lambda value: isinstance(value, str))
-_HIGH_SHARE = 0.9
+_QUANTILE = 0.9
 
 
 class GroupOffsets(NamedTuple):
+    """By how much the 90% quantile of each group's scores exceeds that of all rows."""
+
     keys: Annotated[Floats, Shape("offset groups"), Allow.EMPTY]
     offsets: Annotated[Floats, Shape("offset groups")]
 
     @classmethod
     def fit(cls, scores: Floats, hashes: Floats) -> Self:
         keys, groups = np.unique(hashes, return_inverse=True)
-        highs, sizes = group_quantiles(scores, groups, len(keys), _HIGH_SHARE)
-        offsets = highs - np.quantile(scores, _HIGH_SHARE)
+        highs, sizes = group_quantiles(scores, groups, len(keys), _QUANTILE)
+        offsets = highs - np.quantile(scores, _QUANTILE)
         is_kept = (sizes >= FEWEST_IN_GROUP) & (offsets > 0)
         return cls(keys[is_kept], offsets[is_kept])
 
@@ -55,7 +56,7 @@ class PanelDetector(Detector):
     time: str | int | None = None
 
     _accepted: ClassVar[Accepted] = {
-        "by": (None, COLUMN_NAME, whole(0), sequence("a list of columns")),
+        "by": (None, COLUMN_NAME, whole(0), COLUMNS),
         "time": (None, COLUMN_NAME, whole(0)),
     }
     saved: ClassVar[Saved] = {"_group_offsets": GroupOffsets | None}
@@ -70,7 +71,7 @@ class PanelDetector(Detector):
         return checks
 
     def _fit_group_offsets(self, scores: Floats, rows: Rows) -> None:
-        """Learn by how much each group's rows outscore the others, since a big store is not odd."""
+        """A group may differ from the others as a whole, which does not make its rows rare."""
         hashes = self._group_hashes(rows)
         self._group_offsets = None if hashes is None else GroupOffsets.fit(scores, hashes)
 
@@ -82,12 +83,7 @@ class PanelDetector(Detector):
 
     def _group_hashes(self, rows: Rows) -> Floats | None:
         """From the columns of `by` that are scored."""
-        by = [
-            name
-            for check in self._checks
-            if isinstance(check, PanelCheck)
-            for name in check.layout.by
-        ]
+        by = [name for c in self._checks if isinstance(c, PanelCheck) for name in c.layout.by]
         scored = [self._encoder.places[name] for name in by if name in self._encoder.places]
         return key_hashes(rows.observed[:, scored]) if scored else None
 

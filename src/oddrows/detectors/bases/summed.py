@@ -26,7 +26,7 @@ TRIM = number("from 0 to 0.5", lambda value: 0 <= value <= 0.5)
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class SummedDetector(Detector):
-    """A subclass works on blocks: M x n, with NaN for a missing cell, which it handles itself."""
+    """A subclass works on blocks of shape (n_columns, n_rows), with NaN for a missing cell."""
 
     kinds: ClassVar[tuple[Kind, ...]] = (Kind.NUMBER, Kind.DATE)
     _in_sample: ClassVar[bool] = True

@@ -35,7 +35,7 @@ class Scored(NamedTuple):
 
 
 class Assessment(NamedTuple):
-    """The verdict on every row of a table."""
+    """The scores and flags of every row of a table."""
 
     #: NaN for a row that has no value to score.
     scores: Annotated[Floats, Shape("table rows"), Allow.NAN]
@@ -51,8 +51,8 @@ class Assessment(NamedTuple):
         cls, scored: Scored, positions: Ints, n_rows: int, log_odds: Floats | None, threshold: float
     ) -> Assessment:
         """From the scores of the rows at `positions`, and the checks' log odds for all rows."""
-        scores = _among_all_rows(scored.scores, positions, n_rows)
-        details = {k: _among_all_rows(v, positions, n_rows) for k, v in scored.details.items()}
+        scores = among_all_rows(scored.scores, positions, n_rows)
+        details = {k: among_all_rows(v, positions, n_rows) for k, v in scored.details.items()}
         is_certain = np.zeros(n_rows, bool) if log_odds is None else log_odds == np.inf
         return cls(scores, is_certain, is_certain, details).at(threshold)
 
@@ -71,10 +71,11 @@ class Assessment(NamedTuple):
         return Assessment(scores[rows], is_outlier[rows], is_certain[rows], details)
 
 
-def _among_all_rows(results: NDArray[Any], positions: Ints, n_rows: int) -> NDArray[Any]:
+def among_all_rows(results: NDArray[Any], positions: Ints, n_rows: int) -> NDArray[Any]:
+    """Results for the rows at `positions`, with NaN, or -1 among integers, for the other rows."""
     if len(results) == n_rows:
         return results
     blank = np.nan if results.dtype.kind == "f" else -1
-    everyone = np.full((n_rows, *results.shape[1:]), blank, dtype=results.dtype)
-    everyone[positions] = results
-    return everyone
+    expanded = np.full((n_rows, *results.shape[1:]), blank, dtype=results.dtype)
+    expanded[positions] = results
+    return expanded

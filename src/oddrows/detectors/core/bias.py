@@ -20,7 +20,7 @@ from oddrows.schema import Shape
 _STAGES = ((5, 300), (50, 1_000))
 _STAGES_IF_SLOW = ((10, 300),)
 _FEWEST_ROWS_FOR_BIAS = 20
-# A table of more rows than both of these outweighs any one of them.
+# The bias is negligible in a table that has more rows than both of these limits.
 _LONG_TABLE, _ROWS_PER_SQUARED_COLUMN = 5_000, 30
 # The flags among held-out rows may differ by this part of the stated share, or by so many rows.
 _TOLERANCE, _TOLERATED_ROWS = 0.2, 2
@@ -64,12 +64,12 @@ class InSampleBias(NamedTuple):
         hashes, places, counts = np.unique(
             row_hashes(rows.observed), return_inverse=True, return_counts=True
         )
-        is_novel = counts[places[held]] == 1
-        if not is_novel.any():
+        is_unique = counts[places[held]] == 1
+        if not is_unique.any():
             return None
-        n_left = share * len(held) - np.count_nonzero(fresh[~is_novel] > threshold)
-        share_left = np.clip(n_left / is_novel.sum(), 0, 1)
-        amount = threshold_for_share(fresh[is_novel], share_left) - threshold
+        n_left = share * len(held) - np.count_nonzero(fresh[~is_unique] > threshold)
+        share_left = np.clip(n_left / is_unique.sum(), 0, 1)
+        amount = threshold_for_share(fresh[is_unique], share_left) - threshold
         return cls(amount, hashes) if amount > 0 else None
 
     def corrected(self, scores: Floats, rows: Rows) -> Floats:

@@ -1,7 +1,5 @@
 """Conformal p-values, from the scores of rows that did not help to fit the model."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np
@@ -13,7 +11,7 @@ from oddrows.methods.subsets import present
 from oddrows.preprocess.rows import Rows
 
 _FOLDS = 5
-_ENOUGH_SCORES = 5_000
+_ENOUGH_SCORES = 5_000  # for p-values down to 0.0002
 
 #: Fits to the first rows, and gives their scores and then those of the second, as fresh rows.
 Refit = Callable[[Rows, Rows], tuple[Floats, Floats]]
@@ -31,9 +29,8 @@ def cross_fit(
 
     Each fit's scores are moved to the median of `scores`, since a score may leave out a constant.
     """
-    content = (
-        rows.observed if rows.labels is None else np.column_stack([rows.observed, rows.labels])
-    )
+    labels = rows.labels
+    content = rows.observed if labels is None else np.column_stack([rows.observed, labels])
     order, middle = shuffled(content, seed), np.median(scores)
     held: list[Ints] = []
     held_scores: list[Floats] = []

@@ -1,4 +1,4 @@
-"""What a detector offers, and corrects, by fitting itself again without some of its rows."""
+"""What a detector learns by cross-fitting: fitting itself again without some of its rows."""
 
 from abc import abstractmethod
 from functools import cached_property
@@ -59,8 +59,6 @@ class CalibrationMixin(OutlierMixin):
         return InSampleBias.estimate(self._refit, rows, scores, share, seed, self._is_slow)
 
     def _unbiased(self, scored: Scored, rows: Rows) -> Scored:
-        return (
-            scored._replace(scores=self._bias.corrected(scored.scores, rows))
-            if self._bias
-            else scored
-        )
+        if self._bias is None:
+            return scored
+        return scored._replace(scores=self._bias.corrected(scored.scores, rows))

@@ -20,10 +20,9 @@ from oddrows.detectors.core import thresholds
 from oddrows.detectors.core.assessment import Assessment, Scored
 from oddrows.detectors.core.bias import InSampleBias
 from oddrows.detectors.core.calibration_mixin import CalibrationMixin
-from oddrows.detectors.core.estimator import Estimator
-from oddrows.detectors.core.examination import Examination
 from oddrows.detectors.core.explanation_mixin import ExplanationMixin
 from oddrows.detectors.core.parameters import (
+    COLUMNS,
     SHARE,
     Accepted,
     check_parameter,
@@ -50,7 +49,7 @@ _FEWEST_ROWS = 2
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Detector(CalibrationMixin, ExplanationMixin, Estimator):
+class Detector(CalibrationMixin, ExplanationMixin):
     """The base class of every detector. A subclass supplies `_fit` and `_score`.
 
     Parameters
@@ -106,8 +105,8 @@ class Detector(CalibrationMixin, ExplanationMixin, Estimator):
     _accepted: ClassVar[Accepted] = {
         "contamination": ("auto", SHARE),
         "threshold": (None, number()),
-        "columns": (None, sequence("a list of columns")),
-        "ignore": (None, sequence("a list of columns")),
+        "columns": (None, COLUMNS),
+        "ignore": (None, COLUMNS),
         "rules": (None, sequence("a list of rules")),
         "n_jobs": (None, whole()),
         "random_state": (None, whole(0)),
@@ -123,9 +122,6 @@ class Detector(CalibrationMixin, ExplanationMixin, Estimator):
     pictures: ClassVar[Pictures] = Pictures()
     #: Whether a training row's own presence lowers its score, so that p-values need cross-fitting.
     _in_sample: ClassVar[bool] = False
-    #: No row that scores above this is quoted as an ordinary one.
-    _ordinary_limit: ClassVar[float] = math.inf
-    #: Each class lists its own fitted attributes that a model file keeps.
     saved: ClassVar[Saved] = {
         "assessment_": Assessment,
         "_preprocessor": Preprocessor,
@@ -241,10 +237,6 @@ class Detector(CalibrationMixin, ExplanationMixin, Estimator):
         _, log_odds, rows = self._examine(cells, self._preprocessor.class_codes(y))
         return self._assess(rows, len(cells.table), log_odds, new)
 
-    def encode(self, X: Any) -> Floats:
-        """The scored columns as a matrix: categories as codes, dates as days, NaN where missing."""
-        return self._named_cells(X).encoded.values
-
     def score_encoded(self, values: Floats) -> Floats:
         """Scores of fresh rows that are given as `encode` gives them, such as a plot's grid."""
         values = np.ascontiguousarray(values, np.float64)
@@ -257,27 +249,12 @@ class Detector(CalibrationMixin, ExplanationMixin, Estimator):
         check_parameter("threshold", threshold, number())
         return self._flag_above(threshold)
 
-    def describe_columns(self) -> list[str]:
-        """Sentences on which columns are scored and how, and which are left out and why."""
-        self._check_fitted()
-        return self._encoder.describe() + [line for c in self._checks for line in c.describe()]
-
     @cached_property
     def _is_ordinary(self) -> Bools:
         """The training rows that reasons may quote. No choice of threshold changes them."""
         scores, _, is_faulty, _ = self.assessment_
-        limit = self._twin()._automatic_threshold(present(scores))
-        return (scores <= min(limit, self._ordinary_limit)) & ~is_faulty
-
-    @classmethod
-    def saved_attributes(cls) -> Saved:
-        """The annotation of each attribute that a model file keeps."""
-        declared = (vars(ancestor).get("saved", {}) for ancestor in reversed(cls.__mro__))
-        return {name: annotation for saved in declared for name, annotation in saved.items()}
-
-    def saved_state(self) -> dict[str, Any]:
-        """The values of `saved_attributes`."""
-        return {name: getattr(self, name) for name in self.saved_attributes()}
+        limit = self._copy()._automatic_threshold(present(scores))
+        return (scores <= limit) & ~is_faulty
 
     def restore(self, attributes: Mapping[str, Any]) -> Self:
         """Take back, already checked, the values of `saved_state`."""
@@ -305,37 +282,20 @@ class Detector(CalibrationMixin, ExplanationMixin, Estimator):
         self.assessment_ = self.assessment_.at(threshold)
         return self
 
-    def _named_cells(self, X: Any) -> NamedCells:
-        self._check_fitted()
-        table = as_table(X)
-        by_position = not (table.has_names and self._encoder.has_names)
-        if by_position and len(table.names) != self.n_features_in_:
-            raise InputError(
-                f"X has {len(table.names)} features, but {type(self).__name__} is expecting "
-                f"{self.n_features_in_} features as input."
-            )
-        return NamedCells(table, self._encoder, self._encoder.encode(table))
-
-    def _examine(
-        self, cells: NamedCells, labels: Ints | None, only: str | None = None
-    ) -> Examination:
-        parts = self._preprocessor, self._checks
-        return Examination.of(cells, labels, *parts, only, self.n_jobs)
-
     def _assess(self, rows: Rows, n_rows: int, log_odds: Floats | None, new: bool) -> Assessment:
         scored = self._score(rows, new) if len(rows.values) else Scored(np.empty(0))
         scored = scored if new else self._unbiased(scored, rows)
         return Assessment.of(scored, rows.positions, n_rows, log_odds, self.threshold_)
 
-    def _twin(self) -> Self:
-        """A copy whose notes are not the user's concern."""
-        twin = copy.copy(self)
-        twin.notes_ = []
-        return twin
+    def _copy(self) -> Self:
+        """A shallow copy, whose notes the user does not see."""
+        other = copy.copy(self)
+        other.notes_ = []
+        return other
 
     def _refit(self, training: Rows, held_out: Rows) -> tuple[Floats, Floats]:
-        twin = self._twin()
-        return twin._fit(training).scores, twin._score(held_out, new=True).scores
+        other = self._copy()
+        return other._fit(training).scores, other._score(held_out, new=True).scores
 
 
 def _detached(rows: Rows, table: Table) -> Rows:

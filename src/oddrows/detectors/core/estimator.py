@@ -4,12 +4,14 @@ Inheriting from `BaseEstimator` would import scikit-learn, which takes longer th
 small table. So the few methods that `clone`, `Pipeline` and the searches call are written here.
 """
 
+from collections import ChainMap
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
 from oddrows.detectors.core.parameters import Accepted, check_parameter
 from oddrows.errors import InputError, did_you_mean
+from oddrows.schema import Saved
 
 
 @dataclass(eq=False, repr=False)
@@ -18,6 +20,8 @@ class Estimator:
 
     #: Each class lists what its own parameters accept.
     _accepted: ClassVar[Accepted] = {}
+    #: Each class lists its own fitted attributes that a model file keeps.
+    saved: ClassVar[Saved] = {}
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The parameters by name; with `deep`, those of nested estimators too."""
@@ -59,10 +63,23 @@ class Estimator:
             input_tags=InputTags(allow_nan=True, sparse=True),
         )
 
+    @classmethod
+    def saved_attributes(cls) -> Saved:
+        """The annotation of each attribute that a model file keeps."""
+        return cls._inherited("saved")
+
+    def saved_state(self) -> dict[str, Any]:
+        """The values of `saved_attributes`."""
+        return {name: getattr(self, name) for name in self.saved_attributes()}
+
+    @classmethod
+    def _inherited(cls, attribute: str) -> dict[str, Any]:
+        """The union of the dictionaries that the class and its ancestors have under this name."""
+        return dict(ChainMap(*(vars(ancestor).get(attribute, {}) for ancestor in cls.__mro__)))
+
     def _check_parameters(self) -> None:
-        for ancestor in type(self).__mro__:
-            for name, constraints in vars(ancestor).get("_accepted", {}).items():
-                check_parameter(name, getattr(self, name), *constraints)
+        for name, constraints in self._inherited("_accepted").items():
+            check_parameter(name, getattr(self, name), *constraints)
 
     def _forget_fit(self) -> None:
         """Drop every fitted attribute, and everything that was cached from one."""

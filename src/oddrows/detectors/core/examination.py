@@ -1,4 +1,4 @@
-"""One table's way through the checks and the preprocessor, up to the detector's own maths."""
+"""A table after the checks and the preprocessor have been applied to it."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from oddrows.preprocess.rows import Preprocessor, Rows
 
 class Examination(NamedTuple):
     suspects: list[SuspectCells]
-    #: The checks' highest for each of the table's rows; None if they doubt no cell.
+    #: For each row of the table, the checks' highest log odds; None if they suspect no cell.
     log_odds: Floats | None
     #: The rows that can be scored.
     rows: Rows
@@ -33,7 +33,7 @@ class Examination(NamedTuple):
         only: str | None,
         n_jobs: int | None,
     ) -> Examination:
-        """With `only`, no other column is doubted, except by the user's rules."""
+        """With `only`, no other column is checked, except by the user's rules."""
         suspects = [
             found
             for check in checks

@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.checks.named_cells import NamedCells
-from oddrows.detectors.core.examination import Examination
-from oddrows.detectors.core.fitted_columns import FittedColumnsMixin
+from oddrows.detectors.core.preprocessing_mixin import PreprocessingMixin
 from oddrows.explain.evidence import Evidence
 from oddrows.explain.explainer import Explainer
 from oddrows.explain.explanation import Explanation
@@ -19,19 +17,12 @@ from oddrows.methods.background import BackgroundSample
 from oddrows.preprocess.rows import Rows
 
 
-class ExplanationMixin(FittedColumnsMixin):
-    n_jobs: int | None
+class ExplanationMixin(PreprocessingMixin):
     sample_positions_: Ints | None
 
     @property
     @abstractmethod
     def _is_ordinary(self) -> Bools: ...
-
-    @abstractmethod
-    def _named_cells(self, X: Any) -> NamedCells: ...
-
-    @abstractmethod
-    def _examine(self, cells: NamedCells, labels: Ints | None) -> Examination: ...
 
     def _faults(self, rows: Rows, new: bool) -> Sequence[Finding]:
         """The cells and labels that are probably wrong. Each finding's `row` counts these rows."""

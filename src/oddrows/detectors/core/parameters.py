@@ -39,6 +39,8 @@ def sequence(description: str) -> Constraint:
     return Constraint(description, lambda value: np.iterable(value) and not isinstance(value, str))
 
 
+COLUMN_NAME = Constraint("a column's name", lambda value: isinstance(value, str))
+COLUMNS = sequence("a list of columns")
 POSITIVE = number("above 0", lambda value: value > 0)
 NOT_NEGATIVE = number("of at least 0", lambda value: value >= 0)
 SHARE = number("from 0 up to, but not including, 1", lambda value: 0 <= value < 1)

@@ -10,7 +10,7 @@ from oddrows.methods.points import thin_ties
 
 # Scores this close, relatively, are one tied group: rounding must not split equal rows.
 _TIE = 1e-10
-_FEW_ROWS, _FEW_SHARE = 4, 0.003
+_FEW_SHARE = 0.003
 
 
 def threshold_for_share(scores: Floats, share: float, counts: Floats | None = None) -> float:
@@ -66,9 +66,14 @@ def tail_threshold(scores: Floats, n_gaps: float = 4.5) -> float:
 def allowing_for_copies(threshold_of: Callable[[Floats], float], scores: Floats) -> float:
     """The scores' threshold, raised if it flags many rows only because most others are copies."""
     threshold = threshold_of(scores)
-    if np.count_nonzero(scores > threshold) <= max(_FEW_ROWS, _FEW_SHARE * len(scores)):
+    if flags_few(scores, threshold, few_rows=4):
         return threshold
     return max(threshold, threshold_of(thin_ties(scores)))
+
+
+def flags_few(scores: Floats, threshold: float, few_rows: int) -> bool:
+    """Whether the flagged rows are few enough, in number or in share, to all be outliers."""
+    return bool(np.count_nonzero(scores > threshold) <= max(few_rows, _FEW_SHARE * len(scores)))
 
 
 def just_above(score: float) -> float:

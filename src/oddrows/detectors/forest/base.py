@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints, Ints32
+from oddrows.detectors.core.assessment import among_all_rows
 from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.pictures import Pictures
 from oddrows.detectors.forest.prototypes import Prototype, prototypes_of
@@ -14,7 +15,7 @@ from oddrows.explain.labels import label_finding
 from oddrows.forests.inputs import ForestInputs
 from oddrows.kernels.forest.tree_walk import COLUMN
 from oddrows.methods.background import N_SIMILAR
-from oddrows.methods.forest.neighbourhoods import LeafNeighbourhoods
+from oddrows.methods.forest.neighbourhoods import ForestNeighbours, LeafNeighbourhoods
 from oddrows.methods.forest.trees import Trees
 from oddrows.methods.labels.model import TINY_CLASS
 from oddrows.methods.labels.training_rows import with_every_class
@@ -67,18 +68,16 @@ class ForestDetector(Detector):
     @cached_property
     def leaves_(self) -> Ints:
         self._check_fitted()
-        return self._all_leaves(self._rows, len(self.outlier_scores_))
+        return self._for_training_table(self._leaves(self._rows).astype(np.int64))
 
     def leaves(self, X: Any) -> Ints:
         """The leaves of any rows `X`: n x T, in the form of `leaves_`."""
         table = as_table(X)
         rows = self._preprocessor.rows(self.encode(table), None, None, self.n_jobs)
-        return self._all_leaves(rows, len(table))
+        return among_all_rows(self._leaves(rows).astype(np.int64), rows.positions, len(table))
 
-    def _all_leaves(self, rows: Rows, n_rows: int) -> Ints:
-        leaves = np.full((n_rows, len(self._trees.roots)), -1)
-        leaves[rows.positions] = self._leaves(rows)
-        return leaves
+    def _for_training_table(self, results: Any) -> Any:
+        return among_all_rows(results, self._rows.positions, len(self.outlier_scores_))
 
     def prototypes(self, n_prototypes: int = 1, n_neighbors: int = 20) -> list[Prototype]:
         """Typical rows of each class, as `oddrows.prototypes` gives them; none without classes.
@@ -140,9 +139,12 @@ class ForestDetector(Detector):
         values = rows.values if self._inputs is None else self._inputs.apply(rows.observed)
         return (trees or self._trees).walk(values, self.n_jobs)
 
-    def _selves(self, rows: Rows, labels: Ints, new: bool) -> Ints:
-        """The place among the references of the one that each row equals, or -1."""
+    def _equal_references(self, rows: Rows, labels: Ints, new: bool) -> Ints:
+        """For each row, the position of a reference row that equals it, or -1."""
         return np.full(len(labels), -1) if new else self._lookup.find(rows.observed, labels)
+
+    def _neighbours(self, leaves: Ints32, selves: Ints, labels: Ints, k: int) -> ForestNeighbours:
+        return self._neighbourhoods.find(leaves, selves, labels, k, self.n_jobs)
 
     def _closest_ordinary(self, neighbours: Ints) -> Ints:
         """Of each row's neighbours, the closest ordinary ones as stored rows; -1 for too few."""
@@ -152,10 +154,10 @@ class ForestDetector(Detector):
         first = np.argsort(~ordinary, axis=1, kind="stable")[:, :N_SIMILAR]
         return np.take_along_axis(np.where(ordinary, rows, -1), first, axis=1)
 
-    def _label_finding(self, row: int, label: int, rival: int, closest: Ints) -> Finding:
+    def _label_finding(self, row: int, label: int, likeliest: int, closest: Ints) -> Finding:
         assert self._preprocessor.classes
         closest_labels = self._training.labels[closest[closest >= 0]]
-        return label_finding(row, label, rival, closest_labels, self._preprocessor.classes)
+        return label_finding(row, label, likeliest, closest_labels, self._preprocessor.classes)
 
     def _restored(self) -> None:
         values, missing, labels, cleared = self._training

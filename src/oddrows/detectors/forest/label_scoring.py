@@ -1,4 +1,4 @@
-"""Fitting the label check's models, and scoring rows with them."""
+"""The models from which `LabelDetector` gets its scores."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -35,15 +35,15 @@ from oddrows.schema import Index, Range, Saved, Shape, require
 _FEWEST_TREES, _MOST_TREES, _ROWS_TIMES_TREES = 64, 400, 1_200_000
 # The models are fitted on a sample of this many rows, topped up so that each class has its few.
 _MOST_ROWS_FITTED = 4_096
-_MOST_UNIFORM_ROWS = 20_000
+_MOST_UNIFORM_ROWS = 20_000  # with many classes, the sample grows to this size before the top-up
 # So many rows, topped up likewise, grow the trees and serve as neighbours.
 _MOST_REFERENCES = 100_000
 _ROWS_AT_ONCE, _CELLS_AT_ONCE = 4_096, 60_000
-_ERROR_SHARE = 0.01
-_UNSEEN_LOG_ODDS = 12.0
+_ERROR_SHARE = 0.01  # the prior probability that a categorical cell is wrong
+_UNSEEN_LOG_ODDS = 12.0  # that a label is wrong, if no training row has it
 # Scores are this power of odds.
 ODDS_POWER = 0.25
-CELL_THRESHOLD = 5.0
+CELL_THRESHOLD = 5.0  # the cell score at even odds
 _REFITTED = (
     "The model file is of format version 1, so the model was fitted again on the training rows "
     "that it holds, and its scores differ a little. Save it again to spare that time."
@@ -92,7 +92,7 @@ class LabelScorer(GivenForestDetector, CellModelDetector):
         return self._scored(rows, self._row_scores(rows, False, leaves, every_cell=False))
 
     def _choose_references(self) -> tuple[Ints, Ints]:
-        """Also the copies among them that are left out, as they would vouch for a fault."""
+        """The reference rows; and the copies left out of them, which would hide a row's fault."""
         labels, order = self._training.labels, self._random_order()
         order = order[with_every_class(labels[order], _MOST_REFERENCES)]
         is_copy = duplicated_rows(self._rows.take(order).observed, labels[order])
@@ -101,9 +101,9 @@ class LabelScorer(GivenForestDetector, CellModelDetector):
     def _fit_models(
         self, references: Ints, in_bag: Callable[[Ints], Bools | None]
     ) -> Ints32 | None:
-        """Given the trees. `in_bag` says which of them drew some of the references.
+        """Fit all but the trees. `in_bag` says which trees drew each of some reference rows.
 
-        Gives the stored rows' leaves, if it came to know them all.
+        Gives the stored rows' leaves if all of them are reference rows, and otherwise None.
         """
         known = self._rows.take(references)
         numbers, leaves = known.values[:, ~self._background.categorical], self._leaves(known)
@@ -115,7 +115,8 @@ class LabelScorer(GivenForestDetector, CellModelDetector):
         labelled = np.flatnonzero(labels >= 0)
         labelled = labelled[with_every_class(labels[labelled], n_uniform)]
         sample = np.union1d(labelled, np.arange(min(len(labels), _MOST_ROWS_FITTED)))
-        rows, found = known.take(sample), self._neighbours(leaves[sample], sample, labels[sample])
+        rows = known.take(sample)
+        found = self._neighbours(leaves[sample], sample, labels[sample], N_NEIGHBOURS)
 
         self._label_model: LabelModel | None = None
         self._sample_weights = np.zeros(len(references))
@@ -180,11 +181,10 @@ class LabelScorer(GivenForestDetector, CellModelDetector):
         def judge_block(start: int, stop: int) -> RowScores:
             block = rows.take(order[start:stop])
             labels = self._labels_of(block)
-            selves = self._selves(block, labels, new)
+            selves = self._equal_references(block, labels, new)
             reached = self._leaves(block) if leaves is None else leaves[order[start:stop]]
-            found = self._neighbours(
-                reached, selves, labels, 2 * N_SIMILAR if every_cell else N_NEIGHBOURS
-            )
+            k = 2 * N_SIMILAR if every_cell else N_NEIGHBOURS
+            found = self._neighbours(reached, selves, labels, k)
             by_label = self._judge_labels(block, found, selves)
             classes = corrected_labels(labels, *by_label)
             log_odds, expected = self._judge_cells(block, found.rows, classes)
@@ -201,11 +201,6 @@ class LabelScorer(GivenForestDetector, CellModelDetector):
             order = np.argsort(self._leaves(rows, first_tree)[:, 0], kind="stable")
         blocks, places = map_blocks(judge_block, len(order), size, self.n_jobs), np.argsort(order)
         return RowScores._make(np.concatenate(parts)[places] for parts in zip(*blocks, strict=True))
-
-    def _neighbours(
-        self, leaves: Ints32, selves: Ints, labels: Ints, count: int = N_NEIGHBOURS
-    ) -> ForestNeighbours:
-        return self._neighbourhoods.find(leaves, selves, labels, count, self.n_jobs)
 
     def _judge_labels(
         self, rows: Rows, found: ForestNeighbours, selves: Ints
@@ -233,9 +228,9 @@ class LabelScorer(GivenForestDetector, CellModelDetector):
         numbers = np.where(categorical, np.nan, values)
         log_odds = self._residual_scales.adjust(log_odds, numbers, self._known, neighbours, classes)
         for j in np.flatnonzero(categorical & (values == UNSEEN).any(axis=0)):
-            counts = self.columns_[j].counts  # Good and Turing's estimate of an honest new category
-            honest = (counts.count(1) + 0.5) / (sum(counts) + 1)
-            log_odds[values[:, j] == UNSEEN, j] = np.log(_ERROR_SHARE / honest)
+            counts = self.columns_[j].counts  # Good and Turing's estimate of a valid new category
+            unseen_share = (counts.count(1) + 0.5) / (sum(counts) + 1)
+            log_odds[values[:, j] == UNSEEN, j] = np.log(_ERROR_SHARE / unseen_share)
         return np.where(np.isnan(values), -np.inf, log_odds), expected
 
     def _with_class(self, rows: Rows, classes: Ints) -> Floats:
@@ -275,11 +270,8 @@ class LabelScorer(GivenForestDetector, CellModelDetector):
         self.assessment_ = Assessment.of(scored, rows.positions, len(is_faulty), log_odds, np.inf)
         self._training_rows = rows if self._inputs is None else None
         del self._calibration
-        self._flag_above(
-            self._choose_threshold(scored.scores)
-            if self.contamination != "auto"
-            else self.threshold_
-        )
+        is_share = self.contamination != "auto"
+        self._flag_above(self._choose_threshold(scored.scores) if is_share else self.threshold_)
         self.notes_ = [*dict.fromkeys([*notes, *self.notes_]), _REFITTED]
 
 

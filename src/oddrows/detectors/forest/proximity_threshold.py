@@ -14,7 +14,6 @@ from oddrows.methods.grouping import group_quantiles
 
 BREIMANS_THRESHOLD = 10.0
 
-_TAIL_GAPS = 2.0
 # A row is in a dense part if its squared proximities to its class add up to this many rows.
 _DENSE_SUM = 10
 # A row is isolated if that sum is this many times smaller than in all but this share of its class.
@@ -38,7 +37,7 @@ def automatic_threshold(
     sparsest = group_quantiles(sums, classes, classes.max() + 1, _SPARSEST_SHARE)[0]
     is_isolated = _ISOLATION * sums < sparsest[classes]
     is_dense = (sums > _DENSE_SUM) & ~is_isolated & (scores < highest)
-    tail = np.sinh(tail_threshold(np.arcsinh(scores), _TAIL_GAPS))
+    tail = np.sinh(tail_threshold(np.arcsinh(scores), n_gaps=2))
     ceiling = just_above(scores.max(where=is_dense, initial=max(tail, BREIMANS_THRESHOLD)))
     ceiling = min(ceiling, -just_above(-highest))
     high = np.flatnonzero((scores > BREIMANS_THRESHOLD) & (scores < highest))
