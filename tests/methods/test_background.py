@@ -1,11 +1,9 @@
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from oddrows.kernels.similar import find_similar
 from oddrows.methods.background import BackgroundSample, typical_values
-from oddrows.methods.scaling import Scaler, median_and_spread
 
 seeds = st.integers(0, 10_000).map(np.random.default_rng)
 
@@ -25,11 +23,11 @@ def test_the_most_similar_background_rows_are_found(rng):
     size = rng.choice([6, 30, 200])
     rows, background = (with_gaps(rng, rng.integers(0, 9, (n, 4))).astype("f4") for n in (5, size))
     categorical = np.array([True, False, False, False])
-    handicaps, left_out = rng.choice([0, 3], (2, size)).astype("f4"), rng.integers(-1, 1, 5)
+    penalties, left_out = rng.choice([0, 3], (2, size)).astype("f4"), rng.integers(-1, 1, 5)
     compiled = np.zeros((5, 6), np.int64)
-    find_similar(rows, background.T.copy(), categorical, handicaps, left_out, compiled)
-    for row, handicap, found in zip(rows, handicaps[left_out], compiled, strict=True):
-        distances = handicap + [slow_distance(row, other, categorical) for other in background]
+    find_similar(rows, background.T.copy(), categorical, penalties, left_out, compiled)
+    for row, penalty, found in zip(rows, penalties[left_out], compiled, strict=True):
+        distances = penalty + [slow_distance(row, other, categorical) for other in background]
         np.testing.assert_allclose(distances[found], np.sort(distances)[:6], rtol=1e-5)
 
 
@@ -47,20 +45,3 @@ def test_a_missing_cell_follows_clusters_and_sums(rng):
     background = BackgroundSample.draw(values, np.zeros(3, bool), seed=0)
     filled = background.fill(values, np.isnan(values), n_jobs=1)
     assert np.quantile(np.abs(filled - truth)[np.isnan(values)], 0.95) < 0.05
-
-
-@given(seeds)
-def test_the_spread_is_a_capped_mean_distance(rng):
-    values = rng.standard_cauchy(rng.integers(2, 400)) * (rng.random() + 0.1)
-    distances = np.abs(values - np.median(values))
-    cap = np.quantile(distances[distances > 0], 0.99, method="lower")
-    assert median_and_spread(values) == pytest.approx(
-        (np.median(values), distances.clip(0, cap).mean())
-    )
-
-
-def test_robust_scaling_gives_normal_data_a_unit_sd(rng):
-    values = np.column_stack([rng.normal(5, 3, 20_000), np.ones(20_000)])
-    scaler = Scaler.fit(values)
-    assert scaler.apply(values).std(axis=0) == pytest.approx([1, 0], abs=0.03)
-    np.testing.assert_allclose(scaler.undo(scaler.apply(values)), values)

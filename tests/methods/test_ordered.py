@@ -2,7 +2,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from oddrows.methods.ordered import between, find_sorted, interpolated_quantile, nearest_sorted
+from oddrows.methods.ordered import (
+    between,
+    find_sorted,
+    interpolated_quantile,
+    nearest_sorted,
+    sorted_median,
+)
 from oddrows.methods.subsets import true_cells
 
 
@@ -24,5 +30,6 @@ def test_quick_versions_agree_with_numpy(size):
     values = np.random.default_rng(size).normal(size=size).round(1)
     for share in (0, 0.5, 0.9, 1):
         assert interpolated_quantile(values, share) == pytest.approx(np.quantile(values, share))
+    assert sorted_median(np.sort(values)) == np.median(values)
     mask = np.outer(values, values[:7]) > 0.5
     assert_array_equal(true_cells(mask), np.nonzero(mask))

@@ -21,3 +21,10 @@ def test_rows_are_recognised_even_where_their_hashes_collide(monkeypatch, n_hash
     distinct, places = points.distinct_rows(known)
     np.testing.assert_array_equal(distinct[places], known)
     assert len(distinct) == len(np.unique(np.nan_to_num(known, nan=9), axis=0))
+
+
+def test_copies_merge_whatever_the_sign_of_zero():
+    X = np.array([[0.0, 1], [2, 3], [-0.0, 1], [1, 0]])
+    distinct, places = points.distinct_rows(X)
+    assert len(distinct) == 3
+    np.testing.assert_array_equal(distinct[places], X)

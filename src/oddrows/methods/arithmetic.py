@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from oddrows.arrays import Floats
+
 
 def expit(log_odds: Any) -> Any:
     """The probability, for a number or an array. Importing SciPy's would outlast a small scan."""
@@ -13,3 +15,9 @@ def expit(log_odds: Any) -> Any:
 def significant(value: float, digits: int) -> float:
     """`value`, rounded to so many significant digits."""
     return float(f"{value:.{digits}g}")
+
+
+def with_largest_positive(vectors: Floats) -> Floats:
+    """Eigenvectors along the last axis, signed so that the largest entry of each is positive."""
+    largest = np.take_along_axis(vectors, np.abs(vectors).argmax(axis=-1, keepdims=True), axis=-1)
+    return vectors * np.sign(largest)

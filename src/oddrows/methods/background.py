@@ -1,7 +1,6 @@
-"""A small sample of training rows, which says what a cell would be expected to hold.
+"""A small sample of training rows, whose most similar rows say what a cell should hold.
 
-It fills missing cells so that they are no evidence either way, and it supplies the similar rows
-that a reason quotes.
+A missing cell that is filled in this way is no evidence for or against its row.
 """
 
 from __future__ import annotations

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddrows.arrays import Floats
+from oddrows.methods.arithmetic import with_largest_positive
 from oddrows.methods.forest.proximity import proximity
 
 MOST_LANDMARKS = 2_000
@@ -14,7 +15,7 @@ _ROWS_AT_ONCE = 500
 # The Krylov space grows by this many vectors in each pass.
 _VECTORS, _PASSES = 12, 7
 # A scaled value counts as no further out than this when the directions are chosen.
-_FURTHEST = 6.0
+_FARTHEST = 6.0
 
 
 def classical_scaling(leaves: NDArray[Any], n_jobs: int | None = None) -> Floats:
@@ -46,7 +47,7 @@ def principal_components(points: Floats) -> tuple[Floats, Floats]:
 
     No single far row can claim a direction, but each is placed where it really lies.
     """
-    held = points.clip(-_FURTHEST, _FURTHEST)
+    held = points.clip(-_FARTHEST, _FARTHEST)
     centre = held.mean(axis=0)
     held -= centre
     _, directions = _leading_pair(lambda v: held.T @ (held @ v) / len(held), points.shape[1])
@@ -71,6 +72,5 @@ def _leading_pair(multiply: Callable[[Floats], Floats], size: int) -> tuple[Floa
     found, mixes = np.linalg.eigh(basis.T @ images)
     values, vectors = np.zeros(2), np.zeros((size, 2))
     for axis, i in enumerate(np.flatnonzero(found > 1e-10)[:-3:-1]):
-        vector = basis @ mixes[:, i]
-        values[axis], vectors[:, axis] = found[i], vector * np.sign(vector[np.abs(vector).argmax()])
+        values[axis], vectors[:, axis] = found[i], with_largest_positive(basis @ mixes[:, i])
     return values, vectors

@@ -4,9 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from oddrows.kernels.hashing import group_copies
 from oddrows.methods.neighbours.search import NeighbourSearch
-from oddrows.methods.points import distinct_rows
 from tests.reference import neighbours as reference
 
 # Each turns normal rows into a table on which float32 alone would go wrong.
@@ -78,17 +76,3 @@ def test_threads_and_blocks_change_nothing(rng):
     search = NeighbourSearch(X, False)
     own = search.kth_distance(None, 5, False, 1)[search.places]
     assert_array_equal(search.kth_distance(X, 5, False, 3), own)
-
-
-def test_copies_merge_whatever_the_sign_of_zero():
-    X = np.array([[0.0, 1], [2, 3], [-0.0, 1], [1, 0]])
-    points, places = distinct_rows(X)
-    assert len(points) == 3
-    assert_array_equal(points[places], X)
-
-
-def test_rows_with_equal_hashes_stay_apart():
-    X = np.array([[1.0], [2], [1], [3], [2]])
-    firsts, groups = np.empty((2, 5), np.int64)
-    assert group_copies(X, np.zeros(5, np.uint64), np.arange(5), firsts, groups) == 3
-    assert groups.tolist() == [0, 1, 0, 2, 1]

@@ -104,11 +104,7 @@ def grow_tree(
         nodes[node, RIGHT], nodes[node, COLUMN] = n_nodes + 1, best_column
         thresholds[node] = best_split
         for child, first, count in ((n_nodes + 1, start + kept, moved), (n_nodes, start, kept)):
-            stack[height, 0], stack[height, 1], stack[height, 2] = (
-                child,
-                first,
-                count,
-            )
+            stack[height, 0], stack[height, 1], stack[height, 2] = child, first, count
             height += 1
         n_nodes += 2
     return n_nodes

@@ -1,11 +1,37 @@
-"""Each row's closest rows in a forest, with small leaves counting for more than large ones."""
+"""Each row's closest rows in a forest."""
 
 import numpy as np
 
-from oddrows.arrays import Floats, Ints
-from oddrows.kernels.forest.shared_leaves import Indices, insert_largest
-from oddrows.kernels.jit import kernel
+from oddrows.arrays import Floats, Ints, Ints32
+from oddrows.kernels.forest.shared_leaves import Indices
+from oddrows.kernels.jit import kernel, subroutine
 from oddrows.kernels.lanes import prefetch
+
+
+@subroutine
+def insert_largest(row: np.int64, value: float, rows: Ints, values: Floats) -> None:
+    """Insert a row into a list of the largest values. Of equal values, the earlier row leads."""
+    slot = len(rows)
+    while slot and (
+        value > values[slot - 1] or (value == values[slot - 1] and row < rows[slot - 1])
+    ):
+        if slot < len(rows):
+            rows[slot], values[slot] = rows[slot - 1], values[slot - 1]
+        slot -= 1
+    if slot < len(rows):
+        rows[slot], values[slot] = row, value
+
+
+@kernel
+def keep_largest(
+    found: tuple[Ints, Ints32, Floats], selves: Ints, top_rows: Ints, top_values: Floats
+) -> None:
+    """From the result of `proximity_rows`, each query's closest other rows."""
+    ends, rows, values = found
+    for i in range(len(selves)):
+        for entry in range(ends[i], ends[i + 1]):
+            if values[entry] >= top_values[i, -1] and rows[entry] != selves[i]:
+                insert_largest(np.int64(rows[entry]), values[entry], top_rows[i], top_values[i])
 
 
 @kernel

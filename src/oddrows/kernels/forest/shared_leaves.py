@@ -211,29 +211,3 @@ def proximity_rows(
             values[entry] = 1.0 if row == selves[i] else shared[row] / n_trees
             shared[row] = 0
         ends[i + 1] = n
-
-
-@subroutine
-def insert_largest(row: np.int64, value: float, rows: Ints, values: Floats) -> None:
-    """Insert a row into a list of the largest values. Of equal values, the earlier row leads."""
-    slot = len(rows)
-    while slot and (
-        value > values[slot - 1] or (value == values[slot - 1] and row < rows[slot - 1])
-    ):
-        if slot < len(rows):
-            rows[slot], values[slot] = rows[slot - 1], values[slot - 1]
-        slot -= 1
-    if slot < len(rows):
-        rows[slot], values[slot] = row, value
-
-
-@kernel
-def keep_largest(
-    found: tuple[Ints, Ints32, Floats], selves: Ints, top_rows: Ints, top_values: Floats
-) -> None:
-    """From the result of `proximity_rows`, each query's closest other rows."""
-    ends, rows, values = found
-    for i in range(len(selves)):
-        for entry in range(ends[i], ends[i + 1]):
-            if values[entry] >= top_values[i, -1] and rows[entry] != selves[i]:
-                insert_largest(np.int64(rows[entry]), values[entry], top_rows[i], top_values[i])

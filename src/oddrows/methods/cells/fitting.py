@@ -41,12 +41,12 @@ def fit_column_models(
     atoms, steps = np.full((2, len(values)), np.nan)
     for j in np.flatnonzero(~categorical):
         atoms[j], steps[j] = _atom(*training.runs[j]), step_of(training.ordered[j])
-    is_smooth = (values == values) & (values != atoms[:, None])
-    numbers = np.flatnonzero(judged & ~categorical & (is_smooth.sum(axis=1) >= _FEWEST_VALUES))
+    is_continuous = (values == values) & (values != atoms[:, None])
+    numbers = np.flatnonzero(judged & ~categorical & (is_continuous.sum(axis=1) >= _FEWEST_VALUES))
     fitters: dict[int, RegressionFitter] = {}
 
     def find_line(column: int) -> Relation | None:
-        fitters[column] = RegressionFitter(training, column, np.flatnonzero(is_smooth[column]))
+        fitters[column] = RegressionFitter(training, column, np.flatnonzero(is_continuous[column]))
         others = fitters[column].close_predictors()
         others = others[~categorical[others]]
         return find_equation(values, column, others, steps) if len(others) else None
@@ -67,8 +67,10 @@ def fit_column_models(
     equations = independent([one for one in found if one and one.suits_dates(is_date)])
     orders = [one for one in find_orders(training, is_date, equations) if judged[one.columns].any()]
     regressions = _for_each(fit_number, numbers, n_jobs)
-    classed = np.flatnonzero(judged & (categorical | (atoms == atoms)))
-    classifiers = _for_each(lambda j: fit_classifier(training, j, atoms[j], rate), classed, n_jobs)
+    classified = np.flatnonzero(judged & (categorical | (atoms == atoms)))
+    classifiers = _for_each(
+        lambda j: fit_classifier(training, j, atoms[j], rate), classified, n_jobs
+    )
     regression, errors = join_records(regressions) if regressions else (None, None)
     stacked = join_records(classifiers) if classifiers else None
     return ColumnModels(training.features, regression, errors, stacked, (*equations, *orders), seed)

@@ -62,16 +62,8 @@ def find_suspects(models: ColumnModels, odds: CellOdds) -> Suspects:
         prediction = odds.prediction.take((own, rows[at]))
         results = np.array([*(relation.result.column for relation in models.relations), -1])
         is_input = results[relations] != columns
-        found = _diagnose(
-            models.errors,
-            own,
-            values[at],
-            prediction,
-            solved[at],
-            slack[at],
-            is_input[at],
-            models.atoms[columns[at]],
-        )
+        cells = values[at], solved[at], slack[at], is_input[at], models.atoms[columns[at]]
+        found = _diagnose(models.errors, own, prediction, *cells)
         for whole, part in zip(diagnosis[1:], found[1:], strict=True):
             whole[at] = part
     return Suspects(rows, columns, expected, relations, diagnosis)
@@ -95,8 +87,8 @@ def _solutions(
 def _diagnose(
     errors: ErrorModel,
     columns: Ints,
-    values: Floats,
     prediction: Prediction,
+    values: Floats,
     solved: Floats,
     slack: Floats,
     is_input: Bools,

@@ -8,7 +8,7 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.errors import InputError, TooLargeError
-from oddrows.kernels.forest.shared_leaves import keep_largest
+from oddrows.kernels.forest.leaf_neighbours import keep_largest
 from oddrows.memory import free_bytes
 from oddrows.methods.forest.gap import GapProximities
 from oddrows.methods.forest.index import LeafIndex, SparseRows, compact_leaves, map_queries

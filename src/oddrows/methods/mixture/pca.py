@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats
+from oddrows.methods.arithmetic import with_largest_positive
 
 
 class PrincipalComponents(NamedTuple):
@@ -20,9 +21,8 @@ class PrincipalComponents(NamedTuple):
     def of(cls, covariance: Floats) -> PrincipalComponents:
         sds = np.sqrt(covariance.diagonal())
         variances, axes = np.linalg.eigh(covariance / sds / sds[:, None])
-        axes = axes.T[::-1]
-        signs = np.sign(np.take_along_axis(axes, np.abs(axes).argmax(axis=1)[:, None], axis=1))
-        return cls(sds, axes * signs, variances[::-1].clip(min=1e-13 * variances.max()))
+        axes = with_largest_positive(axes.T[::-1])
+        return cls(sds, axes, variances[::-1].clip(min=1e-13 * variances.max()))
 
     def flattened(self, n_components: int) -> Floats:
         """The covariance of probabilistic PCA: the later axes all have their mean variance."""

@@ -139,9 +139,8 @@ class ErrorModel(NamedTuple):
         """Weigh every slip for some cells, each with its column."""
         dates = self.is_date[columns]
         if dates.all() or not dates.any():
-            return _Hypotheses(
-                self, values, columns, prediction, bool(dates.any())
-            ).likeliest_slip()
+            hypotheses = _Hypotheses(self, values, columns, prediction, bool(dates.any()))
+            return hypotheses.likeliest_slip()
         parts = [self.diagnose(values[p], columns[p], prediction.take(p)) for p in (dates, ~dates)]
         order = np.argsort(np.argsort(~dates, kind="stable"))
         return LikeliestSlip(*(np.concatenate(pair)[order] for pair in zip(*parts, strict=True)))

@@ -70,8 +70,9 @@ class TrainingSample:
         return self._keys[column]
 
     def grower(self, column: int, rows: Ints, own_feature: bool) -> TreeGrower:
-        """For trees that predict `column` in `rows`. With `own_feature` there is one more
-        feature, the prediction so far, whose bins the caller sets.
+        """For trees that predict `column` in `rows`.
+
+        `own_feature` adds the prediction so far as a feature, whose bins the caller sets.
         """
         columns = self.shortlist(column)
         if own_feature:
