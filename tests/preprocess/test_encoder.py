@@ -22,7 +22,7 @@ def fit(data, **options):
     return Encoder.fit(as_table(data), **options)
 
 
-def verdict(name, cells, **options):
+def taken_for(name, cells, **options):
     """The kind that a column gets beside an ordinary one, or why it is left out."""
     encoder, _ = fit({name: cells, "other": np.linspace(0, 1, len(cells))}, **options)
     return encoder.left_out.get(name) or encoder.columns[0].kind
@@ -82,7 +82,7 @@ def verdict(name, cells, **options):
     ],
 )
 def test_what_a_column_is_taken_for(name, cells, expected):
-    assert verdict(name, list(cells)) == expected
+    assert taken_for(name, list(cells)) == expected
 
 
 @pytest.mark.parametrize("per_second", [1, 1.0, 10**3, 10**6, 10**9])
@@ -100,7 +100,7 @@ def test_earlier_results_are_left_out_but_columns_that_only_share_a_name_are_not
     assert [column.name for column in again.columns_] == ["a", "reason"]
     assert set(again.left_out_.values()) == {"an earlier result"}
     assert again.name_column_ is None
-    assert verdict("outlier_score", rng.normal(size=N)) == "number"
+    assert taken_for("outlier_score", rng.normal(size=N)) == "number"
 
 
 @pytest.mark.parametrize(
@@ -153,8 +153,8 @@ def test_named_columns_are_scored_or_refused(orders):
 
 
 def test_a_model_fitted_elsewhere_keeps_every_column():
-    assert verdict("a", [1] * N, keep_constant=True) == "number"
-    assert verdict("id", list(range(N)), keep_constant=True) == "number"
+    assert taken_for("a", [1] * N, keep_constant=True) == "number"
+    assert taken_for("id", list(range(N)), keep_constant=True) == "number"
 
 
 def test_an_invalid_word_or_an_infinity_is_missing_and_flags_its_row(rng):
@@ -259,7 +259,7 @@ def test_damaged_json_is_refused_or_gives_a_working_encoder(orders):
 
 def test_sodium_is_a_category_except_among_booleans():
     assert "Na" in fit({"analyte": ["Na", "K", "Glucose", "n/a"] * 5})[0].columns[0].categories
-    assert verdict("smokes", ["Yes", "No", "Na"] * 5) == Kind.BOOLEAN
+    assert taken_for("smokes", ["Yes", "No", "Na"] * 5) == Kind.BOOLEAN
 
 
 @pytest.mark.parametrize(
@@ -271,7 +271,7 @@ def test_sodium_is_a_category_except_among_booleans():
     ],
 )
 def test_a_word_within_a_name_does_not_make_a_date_or_a_code(name, kind, rng):
-    assert verdict(name, rng.integers(1e9, 1.5e9, N)) == kind
+    assert taken_for(name, rng.integers(1e9, 1.5e9, N)) == kind
 
 
 @pytest.mark.parametrize("form", ["15/03/%y", "15-Mar-%y"])
@@ -298,7 +298,7 @@ def test_a_common_word_is_missing_and_a_rare_one_is_invalid(share, rng):
 
 
 def test_several_common_words_beside_a_few_numbers_are_categories():
-    assert verdict("room", ["hall", "lab"] * 30 + [*map(str, range(20))]) == Kind.CATEGORY
+    assert taken_for("room", ["hall", "lab"] * 30 + [*map(str, range(20))]) == Kind.CATEGORY
 
 
 def test_an_impossible_date_is_invalid_however_common():
@@ -376,3 +376,16 @@ def test_the_summary_names_a_column_of_mixed_currencies():
 )
 def test_a_code_is_no_quantity(name, cells, kind):
     assert Encoder.fit(as_table({name: cells * 9}))[0].columns[0].kind == kind
+
+
+def test_a_spreadsheets_days_are_dates_only_under_a_plain_name():
+    days = 45352 + np.arange(60) % 40
+    encoder, encoded = fit({"Sale Date": days})
+    assert encoder.columns[0].format(encoded.values[0, 0]) == "2024-03-01"
+    for name in ("sales_to_date", "candidate", "time", "salary"):
+        assert taken_for(name, days) == "number"
+
+
+def test_thousands_beside_millions_are_in_no_wrong_unit(rng):
+    cells = [f"{size:.1f}{'KM'[i % 3 == 0]}" for i, size in enumerate(rng.uniform(100, 900, 90))]
+    assert not np.isnan(fit({"views": cells})[1].values).any()

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import oddrows
-from oddrows.preprocess.blanking import extremes
+from oddrows.methods.scaling import extremes
 from oddrows.preprocess.encoder import Encoder
 from oddrows.table.adapters import as_table
 
@@ -18,11 +18,6 @@ def replaced(values, share, change):
     values, n = np.array(values), round(share * len(values))
     values[:n] = change(values[:n]) if callable(change) else change
     return values
-
-
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
 
 
 @pytest.mark.parametrize("n_rows", [400, 20_000])
@@ -44,10 +39,10 @@ def test_zeros_dates_and_several_sentinels(rng):
 
 
 @pytest.mark.parametrize("n_rows", [600, 12_000])
-def test_honest_values_are_no_errors(rng, n_rows):
+def test_genuine_values_are_no_errors(rng, n_rows):
     usual, is_part = rng.normal(40, 4, n_rows).round(1), np.arange(n_rows) < n_rows / 5
     skewed = rng.lognormal(4, 0.4, n_rows)
-    honest = {
+    genuine = {
         "zeros among amounts": {"x": rng.lognormal(4, 1, n_rows) * ~is_part},
         "no hours": {"hours": usual * ~is_part},
         "zeros with a reason": {"x": usual * ~is_part, "job": np.where(is_part, "no", "yes")},
@@ -64,7 +59,7 @@ def test_honest_values_are_no_errors(rng, n_rows):
         },
         "a long tail": {"x": rng.pareto(0.7, n_rows)},
     }
-    assert {name: found for name, table in honest.items() if (found := errors_in(**table))} == {}
+    assert {name: found for name, table in genuine.items() if (found := errors_in(**table))} == {}
 
 
 @pytest.mark.parametrize("n_rows", [500, 20_000])

@@ -49,7 +49,7 @@ def summarise(results: Results, most_rows: int | None = None) -> Summary:
     if results.rows.lines is not None:
         columns.append((results.rows.line_word, [str(line) for line in results.rows.lines[shown]]))
     if name := results.name_column:
-        place = results.shown_rows.names.index(name)
+        place = results.shown_rows.find_position(name)
         columns.append((name, [cells[place] for cells in results.shown_rows.text_rows(shown)]))
     if results.labels is not None:
         labels = ["" if label is None else label for label in results.labels[shown]]

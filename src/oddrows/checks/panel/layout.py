@@ -31,7 +31,7 @@ class PanelLayout(NamedTuple):
 
         names = tuple(dict.fromkeys(map(table.find, by)))
         for name in names:
-            if not is_flat(table.series(table.names.index(name))):
+            if not is_flat(table.series(table.find_position(name))):
                 raise InputError(f"Column {name!r} holds lists or objects, which name no groups.")
         column = None if time is None else _time_column(table, table.find(time))
         if column and column.name in names:
@@ -71,7 +71,7 @@ class PanelLayout(NamedTuple):
 def _time_column(table: Table, name: str) -> Column:
     from oddrows.preprocess.inference import infer_column
 
-    series = table.series(table.names.index(name))
+    series = table.series(table.find_position(name))
     found = infer_column(series, table.formats.get(name), keep_identifiers=True)
     if not isinstance(found, str):
         column = found[0]

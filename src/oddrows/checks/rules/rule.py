@@ -150,7 +150,7 @@ class Rule(Check):
 def _column(table: Table, name: str, scored: Column | None, codes_as_text: bool) -> Column:
     from oddrows.preprocess.inference import infer_column
 
-    position = table.names.index(name)
+    position = table.find_position(name)
     found = scored or infer_column(
         table.series(position), table.formats.get(name), keep_identifiers=False
     )
@@ -168,7 +168,7 @@ def _typed(table: Table, name: str, kind: Kind, cell_format: CellFormat) -> pl.S
     from oddrows.parsing.booleans import TRUTH_OR_BIT
     from oddrows.preprocess.cells import as_text, as_words, is_flat
 
-    position = table.names.index(table.find(name))
+    position = table.find_position(name)
     if not is_flat(table.series(position)):
         raise InputError(f"Column {name!r} holds lists or objects, which no rule can read.")
     if kind in (Kind.NUMBER, Kind.DATE):

@@ -80,7 +80,7 @@ def impute(
     for j in np.flatnonzero(is_blank.any(axis=0)):
         rows = np.flatnonzero(is_blank[:, j])
         donors = _nearest_rows(encoded.values[:, j], filled[rows, j])
-        position = table.names.index(encoder.columns[j].name)
+        position = table.find_position(encoder.columns[j].name)
         fillings[position] = Filling(rows, filled[rows, j], donors)
     return filled_copy(X, table, fillings)
 
