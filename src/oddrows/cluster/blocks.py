@@ -14,7 +14,7 @@ from oddrows.arrays import Floats
 from oddrows.cluster.dataset import Dataset, Partition
 from oddrows.cluster.workers import Workers
 from oddrows.errors import InputError
-from oddrows.kernels.pool import one_blas_thread
+from oddrows.kernels.blas import one_blas_thread
 from oddrows.methods.blockwise.blocks import (
     MemoryBlocks,
     Statistic,

@@ -13,7 +13,7 @@ from oddrows.detectors.core.parameters import Accepted, whole
 from oddrows.detectors.core.pictures import Curve, Ellipse, Mark, Pictures, normal_density
 from oddrows.errors import InputError
 from oddrows.explain.evidence import Evidence
-from oddrows.kernels.pool import one_blas_thread
+from oddrows.kernels.blas import one_blas_thread
 from oddrows.methods.blockwise.blocks import Blocks, draw_sample, scale_block
 from oddrows.methods.mixture.limits import t_squared_limit
 from oddrows.methods.mixture.mcd import MOST_OFF_PLANE, concentrated_start, is_exact_fit

@@ -14,7 +14,7 @@ from oddrows.detectors.core.parameters import NOT_NEGATIVE, SHARE, Accepted, num
 from oddrows.detectors.core.pictures import Curve, Ellipse, Mark, Pictures, normal_density
 from oddrows.detectors.core.thresholds import tail_threshold
 from oddrows.errors import InputError
-from oddrows.kernels.pool import one_blas_thread
+from oddrows.kernels.blas import one_blas_thread
 from oddrows.methods.blockwise.blocks import Blocks, map_as_blocks, scale_block, scaled_with_sample
 from oddrows.methods.mixture.em import Fit
 from oddrows.methods.mixture.limits import mixture_limit

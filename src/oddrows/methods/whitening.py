@@ -7,7 +7,8 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.kernels.pool import map_blocks, one_blas_thread
+from oddrows.kernels.blas import one_blas_thread
+from oddrows.kernels.pool import map_blocks
 from oddrows.kernels.product import add_product
 from oddrows.methods.scaling import LARGEST_SCALED
 from oddrows.schema import Range, Shape

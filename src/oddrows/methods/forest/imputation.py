@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints, Ints32
-from oddrows.kernels.pool import map_blocks, one_blas_thread
+from oddrows.kernels.blas import one_blas_thread
+from oddrows.kernels.pool import map_blocks
 from oddrows.methods.background import typical_values
 from oddrows.methods.forest.extra_trees import grow_extra_trees
 from oddrows.methods.forest.neighbourhoods import LeafNeighbourhoods

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import expit
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.kernels.pool import one_blas_thread
+from oddrows.kernels.blas import one_blas_thread
 from oddrows.methods.forest.neighbourhoods import Candidates
 from oddrows.methods.labels.class_densities import ClassDensities, main_axes
 from oddrows.methods.labels.noise import Noise

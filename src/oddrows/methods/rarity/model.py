@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.kernels.pool import map_blocks, one_blas_thread
+from oddrows.kernels.blas import one_blas_thread
+from oddrows.kernels.pool import map_blocks
 from oddrows.methods.points import distinct_rows
 from oddrows.methods.rarity.measures import MEASURES, FittedStatistics
 from oddrows.methods.rarity.network import InputScaler, Network, trained_network
