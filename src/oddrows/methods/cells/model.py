@@ -103,20 +103,16 @@ class CellModel:
             log_odds, blamed = odds.log_odds.copy(), np.full(expected.shape, -np.inf)
             for rows, before, found in self._blame_in_turn(odds):
                 log_odds[:, rows] = others = found.other_log_odds(before)
-                expected[:, rows] = np.where(
-                    blamed[:, rows] > -np.inf,
-                    expected[:, rows],
-                    self.columns.expected(found.corrected),
-                )
+                after = self.columns.expected(found.corrected)
+                expected[:, rows] = np.where(blamed[:, rows] > -np.inf, expected[:, rows], after)
                 expected[found.culprits.columns, rows] = found.culprits.expected
                 blamed[:, rows] = np.maximum(
                     blamed[:, rows], np.where(others == -np.inf, found.scores, -np.inf)
                 )
             np.maximum(log_odds, blamed, out=log_odds)
-            for whole, part in zip(
-                result, (calibrated(scores), calibrated(log_odds.T), expected.T), strict=True
-            ):
-                whole[start:stop] = part
+            result.scores[start:stop] = calibrated(scores)
+            result.log_odds[start:stop] = calibrated(log_odds.T)
+            result.expected[start:stop] = expected.T
 
         map_blocks(score_block, len(values), _block_size(values), n_jobs)
         return result
@@ -137,13 +133,8 @@ class CellModel:
 
         def list_block(start: int, stop: int) -> list[Fault]:
             turns = self._blame_in_turn(self._odds(values, cleared, slice(start, stop)))
-            return without_wrong_context(
-                [
-                    fault
-                    for rows, odds, found in turns
-                    for fault in list_faults(self.columns, odds, found, start + rows)
-                ]
-            )
+            found = (list_faults(self.columns, odds, each, start + r) for r, odds, each in turns)
+            return without_wrong_context([fault for faults in found for fault in faults])
 
         blocks = map_blocks(list_block, len(values), _block_size(values), 1, "Explaining")
         return [fault for block in blocks for fault in block]

@@ -1,24 +1,18 @@
 """Records of arrays whose first axis runs over columns, so that one call scores every column."""
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
 
-R = TypeVar("R")
 
-
-def join_records(records: Sequence[R]) -> R:
+def join_records(records: Sequence[Any]) -> Any:
     """One record from several of a kind: their arrays are joined along the first axis."""
-    parts_of: Sequence[Any] = records
-    first = parts_of[0]
-    if isinstance(first, tuple):
-        make: Any = getattr(first, "_make", tuple)
-        return make(join_records(parts) for parts in zip(*parts_of, strict=True))
-    joined: Any = np.concatenate(parts_of)
-    return joined
+    if not isinstance(records[0], tuple):
+        return np.concatenate(records)
+    return getattr(records[0], "_make", tuple)(map(join_records, zip(*records, strict=True)))
 
 
 def for_one_model(*fields: Any) -> list[Any]:

@@ -99,28 +99,15 @@ class TreeIndex:
                 np.zeros(n_left, bool),
             )
             scratch = self._scratch(k, n_pending)
-            count = find_candidates(
-                self.tree,
-                queries[done:],
-                positions[done:],
-                limits,
-                self._manhattan or None,
-                scratch,
-                found,
-            )
+            left, manhattan = (queries[done:], positions[done:]), self._manhattan or None
+            count = find_candidates(self.tree, *left, limits, manhattan, scratch, found)
             if not count:
                 room *= 4
                 continue
             starts, candidates, surely_within, coarse = found
-            yield (
-                slice(done, done + count),
-                CandidatePoints(
-                    starts[: count + 1],
-                    candidates[: starts[count]],
-                    surely_within[:count],
-                    coarse[:count],
-                ),
-            )
+            lists = starts[: count + 1], candidates[: starts[count]]
+            run = slice(done, done + count)
+            yield run, CandidatePoints(*lists, surely_within[:count], coarse[:count])
             done += count
 
     def _coordinates(self, rows: Floats) -> Coordinates:

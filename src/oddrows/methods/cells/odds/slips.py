@@ -87,22 +87,19 @@ def number_slips(values: Floats, expected: Floats) -> SlipCandidates:
         place = leading / 10**k
         first, second = _digit(sizes, place), _digit(sizes, place / 10)
         exchanged = values + signs * (second - first) * 0.9 * place
-        rows.append(
-            (Slip.EXCHANGED_DIGITS, k, 1, np.where(second + k > 0, exchanged, values), share)
-        )
+        truths = np.where(second + k > 0, exchanged, values)
+        rows.append((Slip.EXCHANGED_DIGITS, k, 1, truths, share))
     # The first digit may have been a 0 that changed places, or have been exchanged to the front.
-    rows.append(
-        (Slip.EXCHANGED_DIGITS, -1, 1, values + signs * _digit(sizes, leading) * 9 * leading, 0.05)
-    )
+    truths = values + signs * _digit(sizes, leading) * 9 * leading
+    rows.append((Slip.EXCHANGED_DIGITS, -1, 1, truths, 0.05))
     # In a short number, another digit is just another value.
     is_long = (sizes >= 1_000) & (sizes == np.rint(sizes))
     for k in range(3):
         place = np.maximum(leading, 1) / 10**k
         digit = _digit(sizes, place)
         right = (digit + np.rint((signs * expected - sizes) / place)).clip(k == 0, 9)
-        rows.append(
-            (Slip.WRONG_DIGIT, k, 1, values + is_long * signs * (right - digit) * place, 0.002)
-        )
+        truths = values + is_long * signs * (right - digit) * place
+        rows.append((Slip.WRONG_DIGIT, k, 1, truths, 0.002))
     return _candidates(rows)
 
 
