@@ -176,7 +176,7 @@ def test_new_rows_are_judged_by_the_fitted_rules():
     assert {row for row, _ in fitted.find(new.drop(columns="order"))} == {0, 1, 5, 6, 7, 8, 9, 10}
     table = as_table(new)
     cells = NamedCells(table, fitted.encoder)
-    assert [rule.tally(cells) for rule in fitted.check.dependencies] == [(1199, 2)]
+    assert [rule.count_departures(cells) for rule in fitted.check.dependencies] == [(1199, 2)]
 
 
 def test_batches_row_order_and_saving_change_nothing():

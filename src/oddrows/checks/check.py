@@ -1,4 +1,4 @@
-"""The protocol for checks that read the cells as typed, where a detector reads only numbers."""
+"""The base class of the checks, and the results that they give."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
@@ -12,6 +12,9 @@ from oddrows.checks.named_cells import NamedCells
 from oddrows.explain.findings import Finding
 from oddrows.methods.arithmetic import expit
 
+#: A text or a dependency is not reported below these log odds of an error.
+LEAST_LOG_ODDS = -2.5
+
 
 class Diagnosis(NamedTuple):
     """What is wrong with one cell, as in `Finding`."""
@@ -22,11 +25,11 @@ class Diagnosis(NamedTuple):
 
 
 class SuspectCells(NamedTuple):
-    """Cells of one column that a check doubts. They are worded only when someone asks why."""
+    """Cells of one column that a check suspects. Their reasons are written only on demand."""
 
     column: str | None
     rows: Ints
-    #: That each is wrong. Infinity, for a certain fault, flags the row whatever the threshold.
+    #: The log odds that each is wrong. Infinity flags the row, whatever the threshold.
     log_odds: Floats | float
     #: Gives the diagnosis for one of `rows`.
     diagnose: Callable[[int], Diagnosis]
@@ -48,7 +51,7 @@ class Check(ABC):
 
     @abstractmethod
     def find(self, cells: NamedCells) -> Iterable[SuspectCells]:
-        """The doubtful cells of any rows. A row's result must not depend on its batch."""
+        """The suspect cells of any rows. A row's result must not depend on its batch."""
 
     def clear(self, cells: NamedCells) -> Bools | None:
         """Which scored cells it shows to be right, however odd they look in their rows."""
@@ -60,7 +63,7 @@ class Check(ABC):
 
 
 def highest_log_odds(suspects: Sequence[SuspectCells], n_rows: int) -> Floats | None:
-    """Each row's worst cell, or minus infinity; None if no cell is doubted."""
+    """Each row's worst cell, or minus infinity; None if no cell is suspect."""
     if not suspects:
         return None
     highest = np.full(n_rows, -np.inf)

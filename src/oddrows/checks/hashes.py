@@ -51,7 +51,7 @@ def fingerprint(text: str) -> str:
 
 
 def key_hashes(values: Floats) -> Floats:
-    """The same kind of number for each row of some columns."""
+    """A whole number below 2**53 for each row of a matrix."""
     return _as_floats(row_hashes(values))
 
 

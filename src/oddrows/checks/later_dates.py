@@ -1,6 +1,5 @@
 """Dates later than the training rows, which no detector scores, checked against each other."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -13,14 +12,17 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.checks.check import Check, Diagnosis, SuspectCells
 from oddrows.checks.named_cells import NamedCells
+from oddrows.explain.relations import duration_range
+from oddrows.methods.subsets import spaced
 from oddrows.preprocess.columns import Column, Kind, days_since_1970
 from oddrows.preprocess.encoder import read_cells
 from oddrows.schema import Index
 from oddrows.text import duration
 
 _MOST_COLUMNS, _FEWEST_ROWS, _MOST_ROWS = 8, 30, 20_000
-_TAIL = 0.002
-# How far past the usual gaps one is doubtful, and certainly wrong: in their ranges, and in days.
+_TAIL = 0.002  # the share of gaps, at each end, that is outside the usual range
+# How far outside the usual range a gap is doubtful, and how far it is certainly wrong. Each is a
+# multiple of that range, and a least number of days.
 _DOUBTFUL, _CERTAIN = (3, 1 / 24), (10, 60)
 _DOUBTFUL_LOG_ODDS = 3.0
 _YEAR = 365.25
@@ -37,7 +39,7 @@ class Gap(NamedTuple):
     is_steady: bool
 
     def log_odds(self, days: Floats) -> Floats:
-        """That a gap is wrong; minus infinity for an ordinary one."""
+        """The log odds that each gap is wrong; minus infinity for an ordinary one."""
         excess = np.maximum(self.low - days, days - self.high) * self.is_steady
         doubtful, certain = (
             excess > max(ranges * (self.high - self.low), least)
@@ -55,7 +57,7 @@ class LaterDates(Check):
     @classmethod
     def fit(cls, cells: NamedCells) -> Self | None:
         dates = [j for j, column in enumerate(cells.encoder.columns) if column.kind == Kind.DATE]
-        values = cells.encoded.values[:: 1 + len(cells.table) // _MOST_ROWS]
+        values = spaced(cells.encoded.values, _MOST_ROWS)
         found = (_gap(values, j, k) for j, k in combinations(dates[:_MOST_COLUMNS], 2))
         return cls(gaps) if (gaps := tuple(filter(None, found))) else None
 
@@ -112,8 +114,7 @@ def _diagnose(
     side, usual_side = ("after" if ahead else "before" for ahead in (apart > 0, sign > 0))
     usual = f"never {side} it"
     if gap.is_steady:
-        ends = dict.fromkeys("-" * (end < 0) + duration(abs(end)) for end in (gap.low, gap.high))
-        usual = re.sub(r" (\w+?)s? (to \S+ \1)", r" \2", " to ".join(ends)) + f" {usual_side} it"
+        usual = f"{duration_range(gap.low, gap.high)} {usual_side} it"
     reason = (
         f"{column.name} is {column.format(days[j][row])}, {duration(abs(apart))} {side} "
         f"{other.name}; it is {'usually' if gap.is_steady else 'almost'} {usual}"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.checks.hashes import text_hashes
+from oddrows.checks.hashes import fingerprint, text_hashes
 from oddrows.methods.grouping import factorise
 from oddrows.parsing.words import MISSING, cell_text
 from oddrows.preprocess.columns import UNSEEN, Column
@@ -36,6 +36,10 @@ class DistinctTexts(NamedTuple):
     def where(self, test: Callable[[str], bool]) -> Bools:
         """The rows whose text passes a test."""
         return np.array([*map(test, self.texts), False])[self.codes]
+
+    def differ_from(self, constant: str | None) -> Bools:
+        """The rows whose text has another `fingerprint` than this one."""
+        return self.where(lambda text: fingerprint(text) != constant)
 
 
 class NamedCells:
@@ -75,7 +79,7 @@ class NamedCells:
         return name in self.encoder.places or self.encoder.position_in(self.table, name) is not None
 
     def values(self, name: str) -> Floats:
-        """Equal where the cells are, and NaN where missing: encoded values, or else hashes."""
+        """A scored column's encoded values, or any other's hashes. NaN where a cell is missing."""
         j = self.encoder.places.get(name)
         return self.hashes(name) if j is None else self.encoded.values[:, j]
 
@@ -84,10 +88,8 @@ class NamedCells:
 
     def text(self, name: str) -> pl.Series:
         """Without padding, and null where missing."""
-        series = self.table.series
-        return self.cached(
-            ("text", name), lambda: _plain_text(series(self.place(name))).alias(name)
-        )
+        series, key = self.table.series, ("text", name)
+        return self.cached(key, lambda: _plain_text(series(self.place(name))).alias(name))
 
     def distinct(self, name: str) -> DistinctTexts:
         def compute() -> DistinctTexts:

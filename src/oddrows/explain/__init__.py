@@ -1,1 +1,1 @@
-"""Results, causes, similar rows and sentences."""
+"""Why a row got its score: findings, causes, similar rows and sentences."""

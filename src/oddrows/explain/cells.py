@@ -59,9 +59,9 @@ class _Sentence:
             cause, reason = self._broken(fault.relation)
             suggested = suggested or self._solution(fault.relation)
         elif self.column.is_categorical or math.isnan(fault.low):
-            cause, reason = self._misplaced()
+            cause, reason = self._unlikely_value()
         else:
-            cause, reason = self._missed(has_slip=slip is not None)
+            cause, reason = self._off_prediction(has_slip=slip is not None)
         if suggested is not None and fault.slip != Slip.SWAPPED_CELLS:
             reason += f"; probably {suggested}"
         is_date = self.column.kind == Kind.DATE
@@ -94,14 +94,13 @@ class _Sentence:
             return f"{first} and {second} are swapped"
         return f"{self.name} {_SLIP_CAUSES[fault.slip]}" if fault.slip in _SLIP_CAUSES else None
 
-    def _missed(self, has_slip: bool) -> tuple[str, str]:
+    def _off_prediction(self, has_slip: bool) -> tuple[str, str]:
         fault, value, show = self.fault, self.value, self.column.format
         low, expected, high = (self._roughly(x) for x in (fault.low, fault.expected, fault.high))
         is_power = has_slip and fault.slip == Slip.POWER and expected != 0
         if is_power and 0.8 < value / expected / fault.detail < 1.25:
-            ratio = (
-                f"{fault.detail:.0f} times" if fault.detail > 1 else f"1/{1 / fault.detail:.0f} of"
-            )
+            power = fault.detail
+            ratio = f"{power:.0f} times" if power > 1 else f"1/{1 / power:.0f} of"
             return "", f"{self.stated}, {ratio} the expected {show(expected)}"
         is_outside = not low <= value <= high
         if fault.is_novel and not is_outside:
@@ -118,7 +117,7 @@ class _Sentence:
         sides = ("early", "late") if self.column.kind == Kind.DATE else ("low", "high")
         return f"{self.name} is too {sides[value > fault.expected]}", reason
 
-    def _misplaced(self) -> tuple[str, str]:
+    def _unlikely_value(self) -> tuple[str, str]:
         """For a category, or a number that is or should be its column's common value."""
         if self.value == UNSEEN and self.column.is_categorical:
             return f"{self.name} is a new category", ""
@@ -130,10 +129,8 @@ class _Sentence:
         cause = f"{self.name} does not fit its row"
         if expected == self.value or math.isnan(expected):
             return cause, f"{self.stated}, which is unlikely{self._given()}"
-        return (
-            cause,
-            f"{self.stated}, but {self.column.format(expected)} is expected{self._given()}",
-        )
+        shown = self.column.format(expected)
+        return cause, f"{self.stated}, but {shown} is expected{self._given()}"
 
     def _broken(self, relation: Relation) -> tuple[str, str]:
         columns, result = self.columns, relation.result.column
@@ -146,9 +143,8 @@ class _Sentence:
             beside = f"{columns[other].name} ({_exactly(columns[other], self.row[other])})"
             return (cause, f"{self.stated}, {gap}{words[is_later]} {beside}")
         total = float(relation.evaluate(self.row[:, None])[0][0])
-        decimals = -math.floor(
-            math.log10(max(relation.result.rounding, 1e-11 * abs(total), 1e-300))
-        )
+        precision = max(relation.result.rounding, 1e-11 * abs(total), 1e-300)
+        decimals = -math.floor(math.log10(precision))
         total = total if columns[result].kind == Kind.DATE else round(total, decimals)
         reason = f"{self.stated}, which breaks {formula(relation, columns)}"
         if total == total:
@@ -167,17 +163,13 @@ class _Sentence:
         solved, slack = (float(x[0]) for x in relation.solve(corrected[:, None], self.fault.column))
         step = self.fault.step
         corrected[self.fault.column] = solved = _rounded(significant(solved, 12), step)
-        is_sharp = slack <= max(2 * step, 1e-6 * abs(solved))
-        return (
-            _exactly(self.column, solved)
-            if is_sharp and relation.status(corrected[:, None])[0][0]
-            else None
-        )
+        is_precise = slack <= max(2 * step, 1e-6 * abs(solved))
+        is_kept = is_precise and relation.status(corrected[:, None])[0][0]
+        return _exactly(self.column, solved) if is_kept else None
 
     def _given(self) -> str:
-        shown = [
-            j for j in self.fault.context if j < len(self.columns) and self.row[j] == self.row[j]
-        ]
+        context = (j for j in self.fault.context if j < len(self.columns))
+        shown = [j for j in context if not math.isnan(self.row[j])]
         shown = [j for j in shown if not (self.columns[j].is_categorical and self.row[j] == UNSEEN)]
         cells = [f"{self.columns[j].name} {self.columns[j].format(self.row[j])}" for j in shown]
         return f", given {' and '.join(cells)}" if cells else ""

@@ -54,7 +54,7 @@ class Explainer:
         return found
 
     def explanations(self, most_cells: int | None) -> list[Explanation]:
-        told = {}
+        by_row = {}
         for row, findings, sentences, i in self._with_evidence(np.arange(len(self._rows.values))):
             evidence = sentences.evidence
             real = evidence.similar_rows[i] >= 0
@@ -74,10 +74,12 @@ class Explainer:
                 for j, column in ((j, self._columns[j]) for j in ranked)
             )
             similar_rows = tuple(evidence.similar_rows[i, real].tolist())
-            told[row] = Explanation(reason_of(findings), cells, similar_rows, tuple(findings))
-        for row in set(range(len(self._table))) - set(told):
-            told[row] = Explanation(reason_of(self._faults(row)), (), (), tuple(self._faults(row)))
-        return [told[row] for row in sorted(told)]
+            by_row[row] = Explanation(reason_of(findings), cells, similar_rows, tuple(findings))
+        for row in set(range(len(self._table))) - set(by_row):
+            by_row[row] = Explanation(
+                reason_of(self._faults(row)), (), (), tuple(self._faults(row))
+            )
+        return [by_row[row] for row in sorted(by_row)]
 
     def _faults(self, row: int) -> list[Finding]:
         if row not in self._suspected:
@@ -116,10 +118,10 @@ class Explainer:
     def _cell(self, row: int, j: int) -> object:
         """The decoded value or, where encoding lost it, the cell as typed."""
         column, value = self._columns[j], self._encoded.values[row, j]
-        is_faulted = value != value and any(
+        is_faulty = value != value and any(
             fault.column == column.name for fault in self._suspected.get(row, ())
         )
-        if is_faulted or (column.is_categorical and value == UNSEEN):
+        if is_faulty or (column.is_categorical and value == UNSEEN):
             return self._table.cell(row, column.name)
         return column.decode(value)
 

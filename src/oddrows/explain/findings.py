@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 FindingKind = Literal["error", "label", "rare"]
 
-#: From this probability, a cell is called wrong. A label is so at its own detector's threshold.
+#: From this probability, a cell is called wrong. Labels have their detector's own threshold.
 PROBABLE = 0.5
 UNSCORED = "not scored: it has no value in any scored column"
 #: Ends the reason "a is 1 and b is 2". By it, `fix` knows that one verdict is for two cells.
@@ -18,8 +18,8 @@ STANDS_FOR_MISSING = ", which seems to stand for a missing value"
 #: What a reviewer types to empty a cell.
 BLANK = "(blank)"
 MOST_CELLS_NAMED = 3
-# A less likely error explains a row only if nothing else does.
-_WORTH_TELLING = 0.1
+# An error that is not probable, but this likely, explains a row if nothing else does.
+_LEAST_PROBABILITY = 0.1
 _MOMENT = re.compile(r"[12]\d{3}-\d\d-\d\d( \d\d:\d\d:\d\d[.\d]*)?")
 
 
@@ -88,7 +88,7 @@ def in_zone(finding: Finding, zone: tzinfo | None) -> Finding:
 
 
 def leading_findings(row: int, candidates: Sequence[Finding]) -> list[Finding]:
-    """What to tell of a row: its probable faults, likeliest first; or else why it is rare."""
+    """What to report of a row: its probable faults, likeliest first; or else why it is rare."""
     ranked = sorted(candidates, key=lambda f: 0 if math.isnan(f.probability) else -f.probability)
     faults: dict[object, Finding] = {}
     for finding in ranked:
@@ -98,7 +98,7 @@ def leading_findings(row: int, candidates: Sequence[Finding]) -> list[Finding]:
     rare = [finding for finding in candidates if finding.kind == "rare"]
     if faults or rare:
         return list(faults.values()) or rare
-    if ranked and ranked[0].probability >= _WORTH_TELLING:
+    if ranked and ranked[0].probability >= _LEAST_PROBABILITY:
         return [ranked[0]._replace(kind="rare", suggested=None)]
     return [Finding(row, "rare")]
 

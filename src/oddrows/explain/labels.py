@@ -10,17 +10,17 @@ from oddrows.preprocess.labels import UNSEEN_LABEL
 
 
 def label_finding(
-    row: int, label: int, rival: int, closest_labels: Ints, classes: Sequence[object]
+    row: int, label: int, likeliest: int, closest_labels: Ints, classes: Sequence[object]
 ) -> Finding:
     """Such as "labelled versicolor, but 9 of its 10 closest rows are virginica".
 
-    `rival` is the class that the row seems to belong to.
+    `likeliest` is the class that the row seems to belong to.
     """
-    name, n_closest = cell_text(classes[rival]), len(closest_labels)
-    n_rivals = int((closest_labels == rival).sum())
+    name, n_closest = cell_text(classes[likeliest]), len(closest_labels)
+    n_alike = int((closest_labels == likeliest).sum())
     seems = f"it is more like the {name} rows"
-    if n_rivals > max(1, n_closest / 3):
-        share = "all" if n_rivals == n_closest else n_rivals
+    if n_alike > max(1, n_closest / 3):
+        share = "all" if n_alike == n_closest else n_alike
         seems = f"{share} of its {n_closest} closest rows are {name}"
     if label == UNSEEN_LABEL:
         cause, reason = f"a new label for {name}", f"no training row has its label; {seems}"

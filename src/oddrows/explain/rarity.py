@@ -10,9 +10,9 @@ from oddrows.methods.rarity.model import RarityModel
 from oddrows.methods.rarity.rows import SplitRows
 from oddrows.preprocess.columns import Column
 
-# A measure is worth telling of if it adds this much to the score: the odds are 2.7 times as high.
-_WORTH_TELLING = 1.0
-_TOLD = (
+# A measure is reported if it adds this much to the score: the odds are 2.7 times as high.
+_LEAST_CONTRIBUTION = 1.0
+_MEASURES = (
     "dip",
     "category_residual",
     "category_mismatch",
@@ -21,7 +21,7 @@ _TOLD = (
     "category_rarity",
     "isolation",
 )
-_INNOCENT_SHARE = 0.01
+_MINOR_WEIGHT = 0.01  # of a categorical column, in a row to whose score the categories add little
 # Two categories seldom go together if at most this share of the rows of each has the other.
 _SELDOM = 0.1
 
@@ -30,7 +30,7 @@ Blame = tuple[list[int], str] | None
 
 
 class RarityExplainer:
-    """Words a number in a dip, a number unlike its category's, or a rare pair of categories."""
+    """Explains a number in a density dip or unlike its category's, or a rare pair of categories."""
 
     def __init__(
         self,
@@ -42,7 +42,7 @@ class RarityExplainer:
     ) -> None:
         statistics = model.statistics
         self._columns, self._statistics, self._values = columns, statistics, values
-        self._added = model.contributions(cells, new, _TOLD)
+        self._added = model.contributions(cells, new, _MEASURES)
         self._is_categorical = np.array([column.is_categorical for column in columns])
         self._numeric = np.flatnonzero(~self._is_categorical).tolist()
         self._categorical = np.flatnonzero(self._is_categorical).tolist()
@@ -55,24 +55,23 @@ class RarityExplainer:
         """Any row may differ from similar ones in a category that added little to its score."""
         if not self._categorical:
             return None
-        is_innocent = (
-            self._most_added("category_rarity", "category_mismatch", "isolation") < _WORTH_TELLING
-        )
-        return np.where(np.outer(is_innocent, self._is_categorical), _INNOCENT_SHARE, 1)
+        by_categories = self._most_added("category_rarity", "category_mismatch", "isolation")
+        is_minor = by_categories < _LEAST_CONTRIBUTION
+        return np.where(np.outer(is_minor, self._is_categorical), _MINOR_WEIGHT, 1)
 
     def add_findings(self, evidence: Evidence) -> Evidence:
         """A finding for each row in which one of these three outweighs any one odd cell."""
-        tellers = {
+        describers = {
             "dip": lambda row: self._dip(row, evidence.similar_values[row]),
             "category_residual": self._residual,
             "category_mismatch": self._pair,
         }
-        leading = self._most_added(*tellers, "overshoot", "gap", "category_rarity")
-        leading = leading.clip(min=_WORTH_TELLING)
+        leading = self._most_added(*describers, "overshoot", "gap", "category_rarity")
+        leading = leading.clip(min=_LEAST_CONTRIBUTION)
         findings, shares = {}, evidence.shares.copy()
-        for measure, tell in tellers.items():
+        for measure, describe in describers.items():
             for row in np.flatnonzero(self._added[measure] >= leading).tolist():
-                if blame := tell(row):
+                if blame := describe(row):
                     findings[row] = self._finding(row, *blame)
                     shares[row, blame[0]] = 1 + shares[row].sum()
         return evidence._replace(shares=shares, findings=list(findings.values()))
@@ -80,10 +79,10 @@ class RarityExplainer:
     def _most_added(self, *measures: str) -> Floats:
         return np.max([self._added[measure] for measure in measures], axis=0)
 
-    def _finding(self, row: int, blamed: list[int], remark: str) -> Finding:
+    def _finding(self, row: int, blamed: list[int], clause: str) -> Finding:
         column, *related = names = [self._columns[j].name for j in blamed]
         cause = f"an unusual pair of {' and '.join(names)}" if related else f"{column} is unusual"
-        reason = f"{' and '.join(self._stated(row, j) for j in blamed)}; {remark}"
+        reason = f"{' and '.join(self._stated(row, j) for j in blamed)}; {clause}"
         return Finding(row, "rare", column, cause=cause, reason=reason, related=tuple(related))
 
     def _dip(self, row: int, similar_rows: Floats) -> Blame:

@@ -45,13 +45,17 @@ def describe_relations(relations: Sequence[Relation], columns: Sequence[Column])
     return [f"Relations that nearly every row keeps: {'; '.join(texts)}."] if texts else []
 
 
-def _usual_gap(relation: Relation) -> str:
-    if relation.kind != "sequence":
-        return ""
-    least, most = map(duration, relation.gaps)
+def duration_range(low: float, high: float) -> str:
+    """Such as "1 to 5 days" or "30 minutes to 2 days", for two numbers of days."""
+    least, most = ("-" * (end < 0) + duration(abs(end)) for end in (low, high))
     count, unit = least.split()
-    has_same_unit = unit.rstrip("s") in most or not relation.gaps[0]
-    return f" (usually {count if has_same_unit else least} to {most} later)"
+    has_same_unit = unit.rstrip("s") in most or not low
+    return most if least == most else f"{count if has_same_unit else least} to {most}"
+
+
+def _usual_gap(relation: Relation) -> str:
+    is_sequence = relation.kind == "sequence"
+    return f" (usually {duration_range(*relation.gaps)} later)" if is_sequence else ""
 
 
 def _multiple(term: Term, name: str) -> str:

@@ -13,11 +13,11 @@ from oddrows.text import quoted
 
 # A further cell is named if it has this much of the leading cell's share.
 _WORTH_NAMING = 0.3
-_RARE_SHARE = 0.01
+_RARE_SHARE = 0.01  # a category's count is quoted if it is in no more of the rows than this
 
 
 class SimilarRowSentences:
-    """Words the evidence for encoded rows. `as_typed(i, j)` gives a cell that has no code."""
+    """Puts encoded rows' evidence in words. `as_typed(i, j)` gives a cell that has no code."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""A group of like rows that lies apart from the others, told as one cause."""
+"""A group of like rows that lies apart from the others, reported as one cause."""
 
 from collections.abc import Sequence
 

@@ -1,1 +1,1 @@
-"""`oddrows check`: a whole new file against the table that a model was fitted on, its history."""
+"""`oddrows check`: a whole new file against its history, the table that a model was fitted on."""

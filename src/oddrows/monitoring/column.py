@@ -9,7 +9,6 @@ from functools import cached_property
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.checks.hashes import fingerprint
 from oddrows.checks.named_cells import NamedCells
 from oddrows.explain.sentences import span
 from oddrows.methods.drift.two_sample import ks_distance
@@ -41,6 +40,7 @@ class ComparedColumn:
     cells: NamedCells
     #: The values that the passing of time explains.
     future: Future | None = None
+    #: As in `History`.
     novelty: float = 0.0
     #: The fingerprint of its one value in the history, if it had only one.
     constant: str | None = None
@@ -79,6 +79,11 @@ class ComparedColumn:
         """The new file's different values, and how often each occurs."""
         return runs_of(np.sort(present(self.after)))
 
+    @cached_property
+    def levels(self) -> Floats:
+        """The history's different values."""
+        return np.unique(present(self.before))
+
     @property
     def blanks(self) -> tuple[Bools, Bools]:
         before, after = np.isnan(self.before), np.isnan(self.after)
@@ -86,7 +91,7 @@ class ComparedColumn:
 
     @property
     def differs_from_constant(self) -> Bools:
-        return self.cells.distinct(self.name).where(lambda text: fingerprint(text) != self.constant)
+        return self.cells.distinct(self.name).differ_from(self.constant)
 
     @cached_property
     def is_new_category(self) -> Bools:
@@ -108,10 +113,8 @@ class ComparedColumn:
         """Whether it tells the time, and the file lies in the time that follows the history."""
         if self.future is None or not self.is_measured or not len(values := present(self.after)):
             return False
-        earliest = np.nanmin(self.before, initial=self.future.until)
-        is_possible = self.future.holds(values) | (values >= earliest) & (
-            values <= self.future.until
-        )
+        earliest, latest = np.nanmin(self.before, initial=self.future.until), self.future.until
+        is_possible = self.future.holds(values) | (values >= earliest) & (values <= latest)
         if self.future.whole:
             is_possible &= values == np.rint(values)
         return bool(is_possible.mean() >= 0.95)
@@ -164,11 +167,13 @@ class ComparedColumn:
         """Such as "12 to 85": the middle nine tenths of some numbers or dates."""
         assert self.fitted is not None
         ends = np.quantile(present(values), [0.05, 0.95], method="nearest")
-        if (
-            self.is_number
-            and self.fitted.notation == "plain"
-            and 0 < (width := np.ptp(ends)) < np.inf
-        ):
+        is_plain = self.is_number and self.fitted.notation == "plain"
+        if is_plain and 0 < (width := np.ptp(ends)) < np.inf:
             places = max(2 - math.floor(math.log10(width)), 0)
             ends = np.array([round(end, places) or end for end in ends.tolist()])
         return span(self.fitted, *ends)
+
+
+def fewer_present(before: Floats, after: Floats) -> int:
+    """The number of values that are not NaN, on the side that has fewer."""
+    return min(len(present(before)), len(present(after)))

@@ -1,6 +1,6 @@
 """A sample of a new file beside the history, with what all tests of the two share."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -19,10 +19,10 @@ from oddrows.preprocess.time_columns import futures_of
 #: The chance that a file like the history fails, before any allowance for small effects.
 FALSE_ALARM_RATE = 0.01
 
-_TESTS_OF_A_COLUMN = 3
+_TESTS_OF_A_COLUMN = 3  # for Bonferroni's correction
 _FEWEST_IN_A_FEATURE, _ROWS_FOR_A_FEATURE = 10, 4
 _MOST_CATEGORY_FEATURES = 100
-_NOTABLE_DISTANCE = 0.2
+_NOTABLE_DISTANCE = 0.2  # in `ComparedColumn.distance`
 
 
 @dataclass(eq=False)
@@ -48,20 +48,16 @@ class FileComparison:
         for j, fitted in enumerate(encoder.columns):
             sides = history.values[:, j], read.values[:, j], history.invalid[:, j], invalid[:, j]
             future = fitted.future or futures[j]
-            columns.append(
-                ComparedColumn(fitted.name, fitted, *sides, cells, future, history.novelty[j])
-            )
+            novelty = history.novelty[j]
+            columns.append(ComparedColumn(fitted.name, fitted, *sides, cells, future, novelty))
         for name, (before, constant, round_share) in history.unscored.items():
             if not cells.has(name):
                 continue
             codes = cells.distinct(name).codes
             after = np.where(codes >= 0, codes, np.nan)
             sides = before, after, np.zeros(len(before), bool), np.zeros(len(after), bool)
-            columns.append(
-                ComparedColumn(
-                    name, None, *sides, cells, constant=constant, round_share=round_share
-                )
-            )
+            column = ComparedColumn(name, None, *sides, cells)
+            columns.append(replace(column, constant=constant, round_share=round_share))
         columns = [column for column in columns if column.name not in absent]
         level = FALSE_ALARM_RATE / (_TESTS_OF_A_COLUMN * max(len(columns), 1))
         return cls(
@@ -71,8 +67,13 @@ class FileComparison:
             RowCounts(n_rows, len(cells.table)),
         )
 
+    @cached_property
+    def by_name(self) -> dict[str, ComparedColumn]:
+        return {column.name: column for column in self.columns}
+
     @property
     def sound(self) -> list[ComparedColumn]:
+        """The columns that no problem has named so far."""
         return [column for column in self.columns if column.name not in self.faulty]
 
     def drifts_in_history(self, column: ComparedColumn) -> bool:
@@ -90,18 +91,19 @@ class FileComparison:
 
     def without_values(self) -> list[str]:
         """The scored columns in which the new file has no value."""
-        return [
-            column.name for column in self.columns if column.fitted and np.isnan(column.after).all()
-        ]
+        return [each.name for each in self.columns if each.fitted and np.isnan(each.after).all()]
 
     def rose(self, before: Floats | Bools, after: Bools) -> bool:
         """Whether more new rows have some trait than chance and drift would give."""
         return self.tests.share_rose(before, int(after.sum()), len(after))
 
+    def rows(self, after: Bools) -> str:
+        """Such as "40 of 200 rows"."""
+        return self.after.rows(int(after.sum()))
+
     def shares(self, before: Bools, after: Bools) -> str:
         """Such as "40 of 200 rows, against 2% of the history"."""
-        now, then = self.after.rows(int(after.sum())), self.before.in_history(int(before.sum()))
-        return f"{now}, against {then}"
+        return f"{self.rows(after)}, against {self.before.in_history(int(before.sum()))}"
 
     def features(self) -> PairedFeatures:
         """The sound columns as predictors. `column_indices` are positions in `columns`."""

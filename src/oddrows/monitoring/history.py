@@ -1,4 +1,4 @@
-"""What a model keeps of its training table, so that a new file can be held against it."""
+"""What a model keeps of its training table, so that a new file can be compared with it."""
 
 from typing import Annotated, NamedTuple, Self
 
@@ -18,7 +18,7 @@ from oddrows.table.table import Table
 
 #: Rows are sampled in runs of this length, which show how alike neighbouring rows are.
 RUN_LENGTH = 16
-#: Names for the repeats of whole rows, and of rows without their keys. A column has neither.
+#: Names for the repeats of whole rows, and of rows without their keys. No column is named so.
 WHOLE_ROWS, ROWS_BUT_KEYS = "*", "^keys$"
 
 _FEWEST_RUNS, _MOST_RUNS, _MOST_CELLS = 32, 128, 500_000
@@ -73,11 +73,8 @@ class History(NamedTuple):
             _novelty(codes) if column.is_categorical else 0.0
             for column, codes in zip(encoder.columns, encoded.values.T, strict=True)
         ]
-        repeats = _repeats(table, sample.table, encoder)
-        invalid = read.invalid_mask
-        return cls(
-            len(table), positions, read.values, invalid, np.array(novelty), unscored, repeats
-        )
+        repeats, sampled = _repeats(table, sample.table, encoder), (read.values, read.invalid_mask)
+        return cls(len(table), positions, *sampled, np.array(novelty), unscored, repeats)
 
     @classmethod
     def of_sample(cls, n_rows: int, positions: Ints, values: Floats) -> Self:
@@ -118,7 +115,7 @@ def ends_in_zeros(text: str) -> bool:
 
 
 def _runs(n_rows: int, width: int) -> Ints:
-    """A run from each of many equal parts, at an irregular place, lest it follow a cycle."""
+    """A run from each of many equal parts. Its place is irregular, so as to follow no cycle."""
     n_runs = min(max(_MOST_CELLS // (width * RUN_LENGTH), _FEWEST_RUNS), _MOST_RUNS)
     if n_rows <= n_runs * RUN_LENGTH:
         return np.arange(n_rows)

@@ -39,11 +39,10 @@ def _changes(column: ComparedColumn, comparison: FileComparison) -> Iterator[tup
     if abs(rise) >= _NOTABLE_SHARE and by_chance.mean_differs(present(before), present(after)):
         yield abs(rise), f"{column.label} is blank in {comparison.shares(before, after)}."
     if column.constant and (others := column.differs_from_constant).any():
-        rows = comparison.after.rows(int(others.sum()))
-        note = f"had one value in the history, and has another in {rows}"
+        note = f"had one value in the history, and has another in {comparison.rows(others)}"
         yield 1.0, f"{column.label} {note}: {column.examples(others)}."
     if (new := column.is_new_category).mean() >= _NOTABLE_SHARE:
-        note = f"has categories that the history lacks in {comparison.after.rows(int(new.sum()))}"
+        note = f"has categories that the history lacks in {comparison.rows(new)}"
         yield 1.0, f"{column.label} {note}: {column.examples(new)}."
     elif column.fitted and comparison.has_drifted(column):
         if column.is_measured:
@@ -53,9 +52,8 @@ def _changes(column: ComparedColumn, comparison: FileComparison) -> Iterator[tup
                 change = f"its mean is {now}, against {then} in the history"
         else:
             code = int(np.abs(column.share_changes[1:]).argmax())
-            now, then = (
-                percent(np.mean(present(s) == code)) for s in (column.after, column.before)
-            )
+            sides = column.after, column.before
+            now, then = (percent(np.mean(present(side) == code)) for side in sides)
             category = quoted(column.fitted.format(code))
             change = f"{category} is {now} of it, against {then} in the history"
         yield column.distance, f"{column.label} has drifted: {change}."

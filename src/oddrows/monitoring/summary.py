@@ -1,4 +1,4 @@
-"""What a sample of a new file cannot show, counted over all its rows. Parts add up."""
+"""Counts over all rows of a new file, for what a sample cannot show. Batches can be merged."""
 
 from __future__ import annotations
 
@@ -93,8 +93,8 @@ class FileSummariser(NamedTuple):
         broken = {}
         for rule in (*self.rules, *more):
             if len(rows := rule.broken_rows(cells)):
-                told = rule.cells(completed, rows[0])
-                broken[rule.text] = BrokenRule(rule.names, len(rows), int(places[rows[0]]), told)
+                words = rule.describe_row(completed, rows[0])
+                broken[rule.text] = BrokenRule(rule.names, len(rows), int(places[rows[0]]), words)
         latest = {}
         positions = self.encoder.positions_in(completed)
         for column, position in zip(self.encoder.columns, positions, strict=True):

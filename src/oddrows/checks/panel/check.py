@@ -29,7 +29,7 @@ from oddrows.schema import Allow, Shape, require
 from oddrows.table.table import Table
 from oddrows.text import listed, printable
 
-# Reasons are asked for a few rows at a time, and each time need all of their table.
+# Reasons are asked for a few rows at a time, but need results for the whole table. So we keep them.
 _RESULTS: WeakKeyDictionary[Table, tuple[Check, list[ColumnResult]]] = WeakKeyDictionary()
 
 
@@ -75,17 +75,14 @@ class PanelCheck(Check):
         return cleared
 
     def describe(self) -> list[str]:
-        groups = (
-            f" for each {' and '.join(map(printable, self.layout.by))}" if self.layout.by else ""
-        )
+        by = " and ".join(map(printable, self.layout.by))
+        groups = f" for each {by}" if self.layout.by else ""
         by_time = [column.name for column in self.columns if column.by_neighbours]
         by_level = [column.name for column in self.columns if not column.by_neighbours]
         sentences = []
         if by_time and self.layout.time:
-            time = printable(self.layout.time.name)
-            sentences.append(
-                f"Judged against their neighbours in {time}{groups}: {listed(by_time)}."
-            )
+            where = printable(self.layout.time.name) + groups
+            sentences.append(f"Judged against their neighbours in {where}: {listed(by_time)}.")
         if by_level:
             sentences.append(f"Judged against their own level{groups}: {listed(by_level)}.")
         return sentences or [
@@ -95,16 +92,13 @@ class PanelCheck(Check):
         ]
 
     def _results(self, cells: NamedCells) -> tuple[list[ColumnResult], Ints]:
-        """On the table in which the rows have their neighbours, and where they stand in it."""
+        """The results for the whole table that the rows are from, and their positions in it."""
         table, encoder = cells.table, cells.encoder
         whole, rows = (self.layout.time and table.excerpt_of) or (table, np.arange(len(table)))
         if whole not in _RESULTS or _RESULTS[whole][0] is not self:
             cells = cells if whole is table else NamedCells(whole, encoder)
             places = self._places(cells)
-            _RESULTS[whole] = (
-                self,
-                [c.judge(_numbers(cells, c.name), places) for c in self.columns],
-            )
+            _RESULTS[whole] = self, [c.judge(_numbers(cells, c.name), places) for c in self.columns]
         return _RESULTS[whole][1], rows
 
     def _places(self, cells: NamedCells) -> RowPlaces:
@@ -124,14 +118,14 @@ class PanelCheck(Check):
     ) -> Diagnosis:
         fault, value, is_by_neighbours = suspects[row]
         column = cells.encoder.columns[cells.encoder.places[name]]
-        (told,) = cell_findings([fault._replace(row=0)], np.array([[value]]), [column])
+        (finding,) = cell_findings([fault._replace(row=0)], np.array([[value]]), [column])
         group = " and ".join(_group_cell(cells, name, row) for name in self.layout.by)
         where = f"the rows with {group}" if group else "the rows"
         if is_by_neighbours and self.layout.time:
             where += f"{' that are' if group else ''} nearest in {self.layout.time.name}"
-        reason = f"{column.name} is {column.format(value)}, but about {told.expected} in {where}"
-        reason += f"; probably {told.suggested}" if told.suggested else ""
-        return Diagnosis(told.cause, reason, told.suggested)
+        reason = f"{column.name} is {column.format(value)}, but about {finding.expected} in {where}"
+        reason += f"; probably {finding.suggested}" if finding.suggested else ""
+        return Diagnosis(finding.cause, reason, finding.suggested)
 
 
 def _group_cell(cells: NamedCells, name: str, row: int) -> str:

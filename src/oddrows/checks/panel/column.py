@@ -1,4 +1,4 @@
-"""One column's predictions from its groups and from its neighbours, and its errors from them."""
+"""The model of one column of a panel, which predicts a cell from its group or neighbours."""
 
 from typing import Annotated, NamedTuple, Self
 
@@ -13,6 +13,7 @@ from oddrows.methods.cells.scales import Scales, spread_of
 from oddrows.methods.grouping import group_quantiles, group_spreads
 from oddrows.methods.sampling import sample_rows
 from oddrows.methods.series import rolling_medians
+from oddrows.methods.subsets import present
 from oddrows.schema import Allow, Range, Shape
 
 FEWEST_IN_GROUP, _FEWEST_ROWS, _FEWEST_VALUES = 5, 15, 8
@@ -21,14 +22,14 @@ _SAMPLE = 20_000
 _ERROR_RATE = 0.003
 # The share of wrong values that stand out. The others happen to suit their prediction.
 _VISIBLE = 0.5
-# Neighbours are used where they miss by less than this share of what the group's level does.
+# Neighbours are used if their residuals are under this share of those from the group's median.
 _BETTER = 0.9
 # Groups count only if they account for this share of the variance.
 _LEAST_BETWEEN = 0.03
-_LEAST_LOG_ODDS = -3.0
-# A value within this many usual misses of its prediction is borne out by it.
+_LEAST_LOG_ODDS = -3.0  # a cell that is less likely to be wrong is not reported
+# A value agrees with its prediction if it is within this many spreads of it.
 _AGREEMENT = 3.0
-# The farthest misses beyond this many are left out of the fit, or they would pass for a long tail.
+# The largest residuals past this many spreads are not fitted, or they would pass for a long tail.
 _FAR = 8.0
 # The variance of a median, over that of a mean.
 _MEDIAN_VARIANCE = np.pi / 2
@@ -60,14 +61,14 @@ class ColumnResult(NamedTuple):
 
 
 class PanelColumn(NamedTuple):
-    """On the error model's scale. The last group stands for any that was not seen."""
+    """Values are on the error model's scale. The last group stands for any unseen one."""
 
     name: str
-    #: Each group's median, or NaN if it is too small, and the size of a usual miss from it.
+    #: Each group's median, or NaN if it is too small, and the spread of its values around that.
     levels: Annotated[_ByGroup, Allow.NAN]
     spreads: Annotated[_ByGroup, Range(0)]
     by_level: ErrorModel | None
-    #: The size of a usual miss from the neighbours' median.
+    #: The spread of each group's values around their neighbours' median.
     local_spreads: Annotated[_ByGroup, Range(0)]
     by_neighbours: ErrorModel | None
 
@@ -75,14 +76,11 @@ class PanelColumn(NamedTuple):
     def fit(
         cls, name: str, values: Floats, places: RowPlaces, n_groups: int, layout: PanelLayout
     ) -> Self | None:
-        ordered = np.sort(values[values == values])
+        ordered = np.sort(present(values))
         counts = np.unique(ordered, return_counts=True)[1]
         # A flag, or rain that is mostly 0, comes in spikes by its nature.
-        if (
-            len(ordered) < _FEWEST_ROWS
-            or len(counts) < _FEWEST_VALUES
-            or 2 * counts.max() > len(ordered)
-        ):
+        n_rows = len(ordered)
+        if n_rows < _FEWEST_ROWS or len(counts) < _FEWEST_VALUES or 2 * counts.max() > n_rows:
             return None
         scale, groups = Scales.fit(ordered), places.groups
         scaled = scale.forward(values, 0)
@@ -94,39 +92,36 @@ class PanelColumn(NamedTuple):
         fitted = cls(name, levels, spreads, None, local_spreads, None)
 
         if layout.by and _differs_by_group(scaled, levels, groups):
-            fitted = fitted._replace(
-                by_level=_fit_errors(values, fitted._from_level(places), scale)
-            )
-        if layout.time and local_spreads[-1] < _BETTER * (
-            spreads[-1] or spread_of(np.sort(scaled[scaled == scaled]))
-        ):
+            prediction = fitted._from_level(places)
+            fitted = fitted._replace(by_level=_fit_errors(values, prediction, scale))
+        spread = spreads[-1] or spread_of(np.sort(present(scaled)))
+        if layout.time and local_spreads[-1] < _BETTER * spread:
             prediction = fitted._from_neighbours(scaled, places)
             fitted = fitted._replace(by_neighbours=_fit_errors(values, prediction, scale))
         return fitted if fitted.by_level or fitted.by_neighbours else None
 
     def judge(self, values: Floats, places: RowPlaces) -> ColumnResult:
-        """A cell is held against its neighbours if it has enough, or else its group."""
-        found, is_open = ColumnResult({}, np.zeros(len(values), bool)), values == values
+        """A cell is compared with its neighbours if it has enough, or else its group."""
+        found, is_pending = ColumnResult({}, np.zeros(len(values), bool)), values == values
         for errors in filter(None, (self.by_neighbours, self.by_level)):
             is_by_neighbours = errors is self.by_neighbours
             if is_by_neighbours:
                 prediction = self._from_neighbours(errors.clean.scales.forward(values, 0), places)
             else:
                 prediction = self._from_level(places)
-            rows = np.flatnonzero(is_open & ~np.isnan(prediction.centres))
-            is_open[rows] = False
+            rows = np.flatnonzero(is_pending & ~np.isnan(prediction.centres))
+            is_pending[rows] = False
             centres, spreads = errors.clean.widen(prediction.take(rows), 0)
-            misses = np.abs(errors.clean.scales.forward(values[rows], 0) - centres)
-            agrees = misses <= _AGREEMENT * spreads
+            residuals = np.abs(errors.clean.scales.forward(values[rows], 0) - centres)
+            agrees = residuals <= _AGREEMENT * spreads
             found.agrees[rows] = agrees & is_by_neighbours
             log_odds = errors.log_odds(values[rows][None], Prediction(centres[None], spreads[None]))
             at = np.flatnonzero((log_odds[0] > _LEAST_LOG_ODDS) & ~agrees)
             if len(at):
                 rows, own = rows[at], Prediction(centres[at], spreads[at])
                 for fault in faults_from_prediction(errors, rows, values[rows], own):
-                    found.suspects[fault.row] = SuspectValue(
-                        fault, values[fault.row], is_by_neighbours
-                    )
+                    row = fault.row
+                    found.suspects[row] = SuspectValue(fault, values[row], is_by_neighbours)
         return found
 
     def _from_level(self, places: RowPlaces) -> Prediction:
@@ -152,10 +147,9 @@ def _fit_errors(values: Floats, prediction: Prediction, scale: Scales) -> ErrorM
     rows = np.flatnonzero((values == values) & ~np.isnan(prediction.centres))
     if len(rows) < _FEWEST_ROWS:
         return None
-    misses = (
-        np.abs(scale.forward(values, 0) - prediction.centres) / (prediction.spreads + 1e-100)
-    )[rows]
-    is_near = misses <= max(_FAR, np.quantile(misses, 1 - _ERROR_RATE, method="lower"))
+    centres, spreads = prediction.take(rows)
+    residuals = np.abs(scale.forward(values[rows], 0) - centres) / (spreads + 1e-100)
+    is_near = residuals <= max(_FAR, np.quantile(residuals, 1 - _ERROR_RATE, method="lower"))
     rows = rows[is_near]
     rows = rows[sample_rows(np.column_stack([values, *prediction])[rows], _SAMPLE)]
     values, prediction, rate = values[rows], prediction.take(rows), _ERROR_RATE

@@ -12,11 +12,11 @@ from oddrows.text import printable
 
 _FEWEST_MOMENTS, _MOST_TRIED = 8, 5
 _NEARLY_ALL = 0.99
-_PREVIEW_ROWS = 2_000
+_PREVIEW_ROWS = 2_000  # most pairs of columns can be ruled out on the first rows alone
 
 
 def suggest_layout(cells: NamedCells) -> list[str]:
-    """A note, if a category and a date name each row once."""
+    """A note, if a category and a date together identify each row."""
     columns, n_rows = cells.encoder.columns, len(cells.table)
     time_columns = sorted(filter(tells_time, columns), key=lambda column: column.kind != Kind.DATE)
     groups = [
@@ -30,7 +30,7 @@ def suggest_layout(cells: NamedCells) -> list[str]:
             codes = cells.values(group.name)
             pairs = np.column_stack([times, codes])
             if _nearly_all_differ(pairs[:_PREVIEW_ROWS]) and _nearly_all_differ(pairs):
-                # Times that hardly repeat name the rows with any category, or none.
+                # Times that hardly repeat would identify the rows beside any category.
                 if len(factorise(times)[0]) > 0.6 * n_rows:
                     break
                 by, time = printable(group.name), printable(time_column.name)

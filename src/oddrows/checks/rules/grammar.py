@@ -87,9 +87,7 @@ def parse(rule: str, find_column: Callable[[str], str], reads_dates: bool = Fals
         else:
             starts_value = ends_value = True
             if kind == "quoted" or (word and word not in _CONSTANTS):
-                name = _column(
-                    rule, find_column, text[1:-1].replace('""', '"') if not word else text
-                )
+                name = _column(rule, find_column, text if word else text[1:-1].replace('""', '"'))
                 text = columns.setdefault(name, f'"c{len(columns)}"')
             elif kind == "string" and reads_dates and last.lower() not in _TYPED_LITERALS:
                 text = _as_date(text)

@@ -55,9 +55,11 @@ class Rule(Check):
         ignored = tuple(name for name in names if encoder.left_out.get(name) == IGNORED)
         errors = []
         # A code such as 1042 may be meant as a number or as text, and yes as true or as 'yes'.
-        for codes_as_text, truths_as_text in product((False, True), ("'" in text, "'" not in text)):
+        for codes_as_text, booleans_as_text in product(
+            (False, True), ("'" in text, "'" not in text)
+        ):
             columns = [_column(table, name, cells.column(name), codes_as_text) for name in names]
-            if truths_as_text:
+            if booleans_as_text:
                 columns = [
                     Column(c.name, Kind.CATEGORY) if c.is_categorical else c for c in columns
                 ]
@@ -88,20 +90,20 @@ class Rule(Check):
         try:
             holds = frame.select(pl.sql_expr(self._parsed.sql)).to_series()
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-            raise refusal(self.text, self._in_own_terms(error)) from None
+            raise refusal(self.text, self._reworded(error)) from None
         if holds.dtype != pl.Boolean or len(holds) != len(table):
             raise refusal(self.text, "it is no condition, such as price > 0")
         rows = (~holds).arg_true().to_numpy().astype(np.int64)
         return rows[~self._holds_in_decimals(frame[rows])] if len(rows) else rows
 
-    def cells(self, table: Table, row: int) -> str:
+    def describe_row(self, table: Table, row: int) -> str:
         """Such as "dropoff is 9:05 and pickup is 9:40"."""
         cells = (printable(cell_text(table.cell(row, name)), 40) for name in self.names)
-        told = [
+        clauses = [
             f"{name} is {'not shown' if name in self.ignored else cell or 'blank'}"
             for name, cell in zip(self.names, cells, strict=True)
         ]
-        return joined(told, "and")
+        return joined(clauses, "and")
 
     def describe(self) -> list[str]:
         broken = f"broken in {counted(self.n_broken, 'row')}" if self.n_broken else "never broken"
@@ -135,15 +137,13 @@ class Rule(Check):
             return np.zeros(len(frame), bool)
 
     def _diagnose(self, table: Table, row: int) -> Diagnosis:
-        return Diagnosis(self.cause, f"{self.cause}: {self.cells(table, row)}")
+        return Diagnosis(self.cause, f"{self.cause}: {self.describe_row(table, row)}")
 
-    def _in_own_terms(self, error: BaseException) -> str:
+    def _reworded(self, error: BaseException) -> str:
         cause = first_line(error)
         for k, name in enumerate(self.names):
             cause = cause.replace(f'"c{k}"', name)
-        read = (
-            f"{name} as {kind.plural}" for name, kind in zip(self.names, self.kinds, strict=True)
-        )
+        read = (f"{n} as {kind.plural}" for n, kind in zip(self.names, self.kinds, strict=True))
         return f"{printable(cause, 200)}. It reads {', '.join(read)}"
 
 

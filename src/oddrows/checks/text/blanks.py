@@ -15,10 +15,10 @@ if TYPE_CHECKING:
     import polars as pl
 
 _FILLER = r"[\p{Pd}_.?*#/\\ ]+|(?-i:x{3,}|X{3,})|\(?(?:blank|empty|null)\)?|undefined|#?n/?a\.?"
-# These may be honest answers, so they count only where they are very rare or stand among codes.
+# These may be real answers, so they count only where they are very rare or stand among codes.
 _NO_ANSWER = r"unknown|missing|tb[acd]|not available|no data|none"
 _REPEATED_DIGIT = r"[0 -]{7,}|[9 -]{7,}"
-_MOST_FILLED, _MOST_UNANSWERED = 0.25, 0.005
+_MOST_FILLED, _MOST_UNANSWERED = 0.25, 0.005  # a text in more of the rows is a real value
 _FILLER_LOG_ODDS, _NO_ANSWER_LOG_ODDS = 2.0, 0.5
 
 

@@ -7,13 +7,14 @@ import numpy as np
 
 from oddrows.arrays import Ints
 from oddrows.checks.named_cells import NamedCells
+from oddrows.checks.text.keys import count_repeats
 from oddrows.methods.dependencies import screen
 from oddrows.methods.sampling import sample_rows
 
 _FEWEST_ROWS = 20
 _SAMPLE, _LARGEST_SAMPLE = 2_000, 30_000
-_TRIED_FOR_EACH = 6
-_ROWS_GROUPED, _FEWEST_TRIED = 5_000_000, 24
+_MOST_DETERMINANTS = 6  # for one dependent column
+_ROWS_GROUPED, _FEWEST_TRIED = 5_000_000, 24  # the budget of pairs times rows; the fewest pairs
 
 
 def candidate_pairs(cells: NamedCells, wrong: dict[str, Ints]) -> list[tuple[str, str]]:
@@ -28,7 +29,7 @@ def candidate_pairs(cells: NamedCells, wrong: dict[str, Ints]) -> list[tuple[str
     preview = np.column_stack(
         [cells.encoded.values[rows], *(cells.hashes(n)[rows] for n in cells.unscored)]
     )
-    repeats = np.flatnonzero((np.diff(np.sort(preview, axis=0), axis=0) == 0).sum(axis=0) > 6)
+    repeats = np.flatnonzero(count_repeats(preview) > 6)
     if len(repeats) < 2 or (n_rows > 10 * size and not screen(preview[:, repeats])):
         return []
     names = [names[j] for j in repeats]
@@ -40,6 +41,8 @@ def candidate_pairs(cells: NamedCells, wrong: dict[str, Ints]) -> list[tuple[str
     for _, i, j in screen(values[sample_rows(values, size)]):
         tried[j] += 1
         pairs.append((tried[j], names[i], names[j]))
-    pairs = sorted((pair for pair in pairs if pair[0] <= _TRIED_FOR_EACH), key=lambda pair: pair[0])
+    pairs = sorted(
+        (pair for pair in pairs if pair[0] <= _MOST_DETERMINANTS), key=lambda pair: pair[0]
+    )
     most = max(_FEWEST_TRIED, _ROWS_GROUPED // max(n_rows, _SAMPLE))
     return [(determinant, dependent) for _, determinant, dependent in pairs[:most]]

@@ -58,7 +58,7 @@ class TextCheck(Check):
         yield from self._departures(cells)
 
     def clear(self, cells: NamedCells) -> Bools | None:
-        """Where a key is wrong, the numbers that follow it are not at fault for missing it."""
+        """Where a key is wrong, its covariates are not at fault for disagreeing with it."""
         covariates = {each.determinant: each.covariates for each in self.dependencies}
         places = [
             (rows, cells.encoder.places[covariate.name])
@@ -93,9 +93,7 @@ def _faulty_texts(columns: tuple[TextColumn, ...], cells: NamedCells) -> list[Su
 def _probably_wrong(suspects: Iterable[SuspectCells]) -> dict[str, Ints]:
     wrong: dict[str, Ints] = {}
     for cells in suspects:
-        name, rows = (
-            str(cells.column),
-            cells.rows[np.broadcast_to(cells.log_odds, cells.rows.shape) > 0],
-        )
+        is_probable = np.broadcast_to(cells.log_odds, cells.rows.shape) > 0
+        name, rows = str(cells.column), cells.rows[is_probable]
         wrong[name] = np.append(wrong.get(name, rows[:0]), rows)
     return wrong

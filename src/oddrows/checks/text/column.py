@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple, Self
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.checks.check import SuspectCells
+from oddrows.checks.check import LEAST_LOG_ODDS, SuspectCells
 from oddrows.checks.named_cells import NamedCells
+from oddrows.checks.text.artefacts import Artefacts
 from oddrows.checks.text.blanks import DisguisedBlanks
-from oddrows.checks.text.marks import Marks
 from oddrows.checks.text.patterns import Pattern
 from oddrows.checks.text.typos import Typos
 from oddrows.checks.text.validator import TextFault, TextValidator
@@ -22,11 +22,9 @@ from oddrows.schema import Allow, Shape
 if TYPE_CHECKING:
     import polars as pl
 
-_LEAST_LOG_ODDS = -2.5
-
 
 class TextColumn(NamedTuple):
-    """The validators for one column's texts, and their verdicts on its known categories."""
+    """The validators for one column's texts, and their faults among its known categories."""
 
     name: str
     validators: tuple[TextValidator, ...]
@@ -42,9 +40,8 @@ class TextColumn(NamedTuple):
         else:
             texts, counts = cells.text(name), np.ones(len(cells.table), np.int64)
         blanks = DisguisedBlanks.fit(texts, counts, column is None, len(cells.table))
-        validators = tuple(
-            filter(None, [blanks, Marks.fit(texts, counts), typos, Pattern.fit(texts, counts)])
-        )
+        fitted = blanks, Artefacts.fit(texts, counts), typos, Pattern.fit(texts, counts)
+        validators = tuple(filter(None, fitted))
         faults = _judge(validators, texts, counts) if column else {}
         return cls(name, validators, np.array(list(faults), np.float64), tuple(faults.values()))
 
@@ -58,9 +55,8 @@ class TextColumn(NamedTuple):
         codes = cells.values(self.name)
         if self.faults:
             places = find_sorted(self.codes, codes)
-            yield self._suspects(
-                {row: self.faults[places[row]] for row in np.flatnonzero(places >= 0).tolist()}
-            )
+            faulty = np.flatnonzero(places >= 0).tolist()
+            yield self._suspects({row: self.faults[places[row]] for row in faulty})
         if len(rows := np.flatnonzero(codes == UNSEEN)):
             texts = cells.text(self.name).gather(rows)
             distinct = texts.unique().drop_nulls()
@@ -82,7 +78,7 @@ def _judge(
     faults: dict[int, TextFault] = {}
     for validator in validators:
         for k, fault in validator.judge(texts, counts).items():
-            known = faults[k].log_odds if k in faults else _LEAST_LOG_ODDS
+            known = faults[k].log_odds if k in faults else LEAST_LOG_ODDS
             if known < min(0, fault.log_odds):
                 faults[k] = fault
     return dict(sorted(faults.items()))

@@ -22,7 +22,7 @@ _DATE = re.compile(r"\d{4}[-/.]?\d\d[-/.]?\d\d|\d\d?[-/.]\d\d?[-/.]\d{2,4}")
 
 class Constant(NamedTuple):
     name: str
-    #: Of its one value, which may be private.
+    #: Stands for its one value, which may be private.
     fingerprint: str
     n_rows: Annotated[int, Range(1)]
 
@@ -35,7 +35,7 @@ class Constant(NamedTuple):
             n_rows = int(np.count_nonzero(codes >= 0))
             if n_rows < FEWEST_ROWS or len(set(map(fingerprint, texts))) > 1:
                 continue
-            # A flag or a count that was always 0 may honestly rise.
+            # A flag or a count that was always 0 may rightly rise.
             if texts[0].lower() not in TRUTH_OR_BIT and not names_the_file(name, texts[0]):
                 yield cls(name, fingerprint(texts[0]), n_rows)
 
@@ -49,7 +49,7 @@ class Constant(NamedTuple):
             reason = f"{cause}, but it had one other value in all {self.n_rows:,} training rows"
             return Diagnosis(cause, reason)
 
-        differs = distinct.where(lambda text: fingerprint(text) != self.fingerprint)
+        differs = distinct.differ_from(self.fingerprint)
         yield SuspectCells(self.name, np.flatnonzero(differs), LOG_ODDS, diagnose)
 
 

@@ -1,4 +1,4 @@
-"""Numbers that follow a key loosely, as takings follow a store.
+"""Numbers that depend loosely on a key, as takings do on a store.
 
 If a row's store and town disagree, its takings may tell which of the two is the wrong cell.
 """
@@ -17,14 +17,14 @@ from oddrows.schema import Allow, Range, Shape
 _MOST_COVARIATES = 3
 _SCREENED_ROWS, _SCREENED_GROUPS, _FEWEST_PAIRS = 2_000, 100, 20
 # Two rows of a group differ at most this much, as a share of how much any two rows do.
-_SCREENED = 0.6
-_MOST_TIES = 0.1
+_MOST_RATIO = 0.6
+_MOST_TIES = 0.1  # the share of pairs within a group that may be equal
 _DEGREES_OF_FREEDOM = 4
 
 
 class Covariate(NamedTuple):
     name: str
-    #: Each group's median, and the size of a usual miss from it.
+    #: Each group's median, and the spread of its values around that.
     centres: Annotated[Floats, Shape("groups"), Allow.NAN]
     spreads: Annotated[Floats, Shape("groups"), Range(above=0)]
 
@@ -45,8 +45,8 @@ def fit_covariates(
     found = []
     for j in _best_predicted(values, numbers, groups, n_groups) if numbers else ():
         centres, sizes = group_quantiles(values[:, j], groups, n_groups, 0.5)
-        misses = np.where(groups >= 0, values[:, j] - centres[groups], np.nan)
-        spreads = group_spreads(misses, groups, n_groups)[:-1] * np.sqrt(1 + 2 / sizes.clip(1))
+        residuals = np.where(groups >= 0, values[:, j] - centres[groups], np.nan)
+        spreads = group_spreads(residuals, groups, n_groups)[:-1] * np.sqrt(1 + 2 / sizes.clip(1))
         if np.isfinite(spreads).all() and spreads.min() > 0:
             found.append(Covariate(columns[j].name, centres, spreads))
     return tuple(found)
@@ -67,6 +67,6 @@ def _best_predicted(values: Floats, numbers: list[int], groups: Ints, n_groups: 
     )
     # A few amounts that recur, such as tax bands, have no density to speak of.
     is_smooth = (within == 0).mean(axis=0) <= _MOST_TIES
-    passing = np.flatnonzero((near < _SCREENED * far) & (far < 1e299) & is_smooth)
+    passing = np.flatnonzero((near < _MOST_RATIO * far) & (far < 1e299) & is_smooth)
     best = passing[np.argsort(near[passing] / far[passing], kind="stable")]
     return [numbers[k] for k in best[:_MOST_COVARIATES]]

@@ -1,4 +1,4 @@
-"""The rows that break a dependency, and which of their cells is to blame."""
+"""Which cell is to blame in each row that departs from a dependency."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -7,17 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.checks.check import Diagnosis, SuspectCells
+from oddrows.checks.check import LEAST_LOG_ODDS, Diagnosis, SuspectCells
 from oddrows.checks.named_cells import NamedCells, shown
 from oddrows.checks.text.dependencies import Dependency
 from oddrows.text import counted, quoted
 
-_FEWEST_TO_FILL = 3
-_LEAST_LOG_ODDS, _BLANK_LOG_ODDS = -2.5, 0.5
-# A dependency that a cell keeps speaks for it half as loudly as a broken one speaks against it.
-_KEPT = 0.5
+_FEWEST_TO_FILL = 3  # a blank is reported if this many rows of its group have the usual value
+_BLANK_LOG_ODDS = 0.5
+# The weight of a dependency that a cell keeps, as evidence for it. A broken one has weight 1.
+_KEPT_WEIGHT = 0.5
 # The log odds from which the covariates settle which cell is wrong.
-_TELLING = 1.0
+_DECISIVE_LOG_ODDS = 1.0
 
 
 class _Outcome(NamedTuple):
@@ -36,7 +36,7 @@ def departures(
 ) -> Iterator[SuspectCells]:
     """Of the two cells of a broken dependency, the one that breaks more others, and keeps fewer.
 
-    `wrong` has each column's rows that are known to be wrong, and so are not held against others.
+    `wrong` has each column's rows that are known to be wrong, which are no evidence against others.
     """
     usable = [each for each in dependencies if all(map(cells.has, each.names))]
     outcomes = [_apply(dependency, cells, wrong) for dependency in usable]
@@ -59,20 +59,19 @@ def _blamed(
         against_dependent = other.dependency.likeliest_keys(cells, rows[is_mutual])[0]
         against_key[is_mutual] = (against_key[is_mutual] - against_dependent) / 2
     lead = _blame(second, rows, outcomes) - _blame(first, rows, outcomes)
-    lead = np.where((lead == 0) & (np.abs(against_key) > _TELLING), -against_key, lead)
+    lead = np.where((lead == 0) & (np.abs(against_key) > _DECISIVE_LOG_ODDS), -against_key, lead)
     # Where each decides the other, the later column is the name, and the earlier the code.
     is_later = cells.encoder.names.index(second) > cells.encoder.names.index(first)
     is_dependent = np.where(lead == 0, ~is_mutual | is_later, lead > 0)
     is_dependent |= np.isin(outcome.rows, wrong.get(second, []))
-    # A dependency that decides the determinant tells the same fault, and with a suggestion.
+    # A dependency that decides the determinant reports the same fault, and with a suggestion.
     is_determinant = ~is_dependent & ~_broken(deciding, outcome.rows)
     for name, chosen, diagnose in (
         (second, is_dependent, _wrong_dependent),
         (first, is_determinant, partial(_wrong_determinant, right_groups)),
     ):
-        yield SuspectCells(
-            name, outcome.rows[chosen], outcome.log_odds[chosen], partial(diagnose, outcome, cells)
-        )
+        diagnose_row = partial(diagnose, outcome, cells)
+        yield SuspectCells(name, rows[chosen], outcome.log_odds[chosen], diagnose_row)
 
 
 def _broken(outcomes: list[_Outcome], rows: Ints) -> Bools:
@@ -84,11 +83,10 @@ def _apply(dependency: Dependency, cells: NamedCells, wrong: dict[str, Ints]) ->
     groups[wrong.get(dependency.determinant, [])] = -1
     rows = np.flatnonzero(dependency.departs(groups, values))
     log_odds = dependency.log_odds_in(groups[rows])
-    is_told = log_odds > _LEAST_LOG_ODDS
-    is_kept = (
-        (groups >= 0) & (values == dependency.usual[groups]) & (dependency.n_usual[groups] > 1)
-    )
-    return _Outcome(dependency, groups, rows[is_told], log_odds[is_told], is_kept)
+    is_reported = log_odds > LEAST_LOG_ODDS
+    is_kept = (groups >= 0) & (values == dependency.usual[groups])
+    is_kept &= dependency.n_usual[groups] > 1
+    return _Outcome(dependency, groups, rows[is_reported], log_odds[is_reported], is_kept)
 
 
 def _blame(name: str, rows: Ints, outcomes: list[_Outcome]) -> Floats:
@@ -97,9 +95,8 @@ def _blame(name: str, rows: Ints, outcomes: list[_Outcome]) -> Floats:
     for outcome in outcomes:
         pair = outcome.dependency.names
         if name in pair:
-            vote = np.where(
-                np.isin(rows, outcome.rows), 1.0, np.where(outcome.is_kept[rows], -_KEPT, 0)
-            )
+            if_unbroken = np.where(outcome.is_kept[rows], -_KEPT_WEIGHT, 0)
+            vote = np.where(np.isin(rows, outcome.rows), 1.0, if_unbroken)
             other = pair[pair[0] == name]
             votes[other] = np.maximum(votes.get(other, vote), vote)
     return sum(votes.values(), np.zeros(len(rows)))
@@ -111,7 +108,7 @@ def _blanks(outcome: _Outcome, cells: NamedCells) -> Iterator[SuspectCells]:
     rows = rows[dependency.n_usual[groups[rows]] >= _FEWEST_TO_FILL]
     if len(rows):
         rows = rows[cells.is_blank(dependency.dependent, rows)]
-        log_odds = min(dependency.rule_log_odds, _BLANK_LOG_ODDS)
+        log_odds = min(dependency.exact_log_odds, _BLANK_LOG_ODDS)
         yield SuspectCells(dependency.dependent, rows, log_odds, partial(_blank, outcome, cells))
 
 
@@ -120,10 +117,10 @@ def _usual(outcome: _Outcome, cells: NamedCells, row: int) -> tuple[str | None, 
     dependency, group = outcome.dependency, outcome.groups[row]
     column, value = cells.column(dependency.dependent), dependency.usual[group]
     right = column.format(value) if column else dependency.texts.get(f"{value:.0f}")
-    told = right if column and not column.is_categorical else right and quoted(right)
+    text = right if column and not column.is_categorical else right and quoted(right)
     determinant, n_usual = dependency.determinant, int(dependency.n_usual[group])
     return right, (
-        f"{determinant} decides {dependency.dependent}, which is {told or 'one other value'} in "
+        f"{determinant} decides {dependency.dependent}, which is {text or 'one other value'} in "
         f"{counted(n_usual, 'row')} with {determinant} {cells.shown(determinant, row)}"
     )
 

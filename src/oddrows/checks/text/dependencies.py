@@ -20,13 +20,12 @@ from oddrows.schema import Allow, Range, Shape
 from oddrows.text import listed, printable
 
 _FEWEST_CONFIRMING = 10
-_KEPT_FOR_EACH = 3
-_LEAST_COVERED = 0.3
-# The loosest rule that is believed, among two values and among many.
-_LOOSEST = (0.04, 0.2)
-_MANY = 30
-_SUREST = 4.0
-_MOST_OTHER_KEYS, _SURE_KEY = 200, 0.95
+_MOST_DETERMINANTS = 3  # for one dependent column
+_LEAST_COVERED = 0.3  # the share of the rows that must be in the groups that it can judge
+# The highest relative error of a dependency, if the dependent has two values and if it has many.
+_MOST_ERROR, _MANY = (0.04, 0.2), 30
+_MOST_LOG_ODDS = 4.0
+_MOST_OTHER_KEYS, _SURE_KEY = 200, 0.95  # the keys tried; the probability needed to suggest one
 
 
 class Dependency(NamedTuple):
@@ -38,15 +37,15 @@ class Dependency(NamedTuple):
     #: For each key: the commonest value of the dependent, and its rows.
     usual: Annotated[Floats, Shape("groups")]
     n_usual: Annotated[Ints, Shape("groups"), Range(1)]
-    #: That another value is an error, unless the training rows had it.
+    #: The log odds that another value is an error, in a group that had none in training.
     log_odds: Annotated[Floats, Shape("groups")]
-    #: Where they had others: the groups in order, and the log odds for those rows.
+    #: The groups that had other values in training, in order, and the log odds in each.
     broken: Annotated[Floats, Shape("broken"), Allow.EMPTY]
     broken_log_odds: Annotated[Floats, Shape("broken")]
     #: The share of the training rows, among those that it could judge, that depart from it.
     rate: Annotated[float, Range(0, 1)]
-    #: The log odds that it is a rule at all.
-    rule_log_odds: float
+    #: The log odds that the dependency is exact in clean data, and not a mere tendency.
+    exact_log_odds: float
     #: The text of some hashes, to suggest. Only of categories that are too many to be scored.
     texts: dict[str, str]
     #: Kept only if no other dependency has the determinant, and so could say if it is wrong.
@@ -54,7 +53,7 @@ class Dependency(NamedTuple):
 
     @classmethod
     def fit_all(cls, cells: NamedCells, wrong: dict[str, Ints]) -> Iterator[Self]:
-        """`wrong` has each column's rows that are known to be wrong, and so have no say."""
+        """`wrong` has each column's rows that are known to be wrong, and so are left out."""
         fitted = list(cls._fit_pairs(cells, wrong))
         pairs = {frozenset(each.names) for each in fitted}
         n_partners = Counter(name for pair in pairs for name in pair)
@@ -82,14 +81,13 @@ class Dependency(NamedTuple):
             is_number = cells.is_measured(determinant)
             if groups and is_number and not _is_code(coded(determinant)[0], groups):
                 continue
-            names_things = not all(map(cells.is_measured, (determinant, dependent)))
-            if groups and (rule_log_odds := _rule_log_odds(groups, n_keyed, names_things)) > 0:
-                support = rule_log_odds * (groups.n_usual - 1).sum()
-                found.setdefault(dependent, []).append(
-                    (-support, determinant, groups, rule_log_odds)
-                )
+            has_category = not all(map(cells.is_measured, (determinant, dependent)))
+            if groups and (exact_log_odds := _exact_log_odds(groups, n_keyed, has_category)) > 0:
+                support = exact_log_odds * (groups.n_usual - 1).sum()
+                candidate = -support, determinant, groups, exact_log_odds
+                found.setdefault(dependent, []).append(candidate)
         for dependent, candidates in found.items():
-            for _, determinant, groups, rule_log_odds in sorted(candidates)[:_KEPT_FOR_EACH]:
+            for _, determinant, groups, exact_log_odds in sorted(candidates)[:_MOST_DETERMINANTS]:
                 keys, usual = coded(determinant)[0][groups.keys], coded(dependent)[0][groups.usual]
                 is_broken = groups.n_usual < groups.sizes
                 has_majority = 2 * groups.n_usual > groups.sizes
@@ -99,11 +97,11 @@ class Dependency(NamedTuple):
                     keys,
                     usual,
                     groups.n_usual,
-                    _both(groups.new_log_odds, rule_log_odds, has_majority),
+                    _joint(groups.new_log_odds, exact_log_odds, has_majority),
                     np.flatnonzero(is_broken).astype(np.float64),
-                    _both(groups.log_odds, rule_log_odds, has_majority)[is_broken],
+                    _joint(groups.log_odds, exact_log_odds, has_majority)[is_broken],
                     float(1 - groups.n_usual.sum() / groups.sizes.sum()),
-                    rule_log_odds,
+                    exact_log_odds,
                     _texts_of(cells, dependent, usual[is_broken]),
                 )
 
@@ -116,7 +114,7 @@ class Dependency(NamedTuple):
         keys = cells.values(self.determinant)
         return cells.cached(("groups", *self.names), lambda: find_sorted(self.keys, keys)).copy()
 
-    def tally(self, cells: NamedCells) -> tuple[int, int]:
+    def count_departures(self, cells: NamedCells) -> tuple[int, int]:
         """How many rows have a known key and a value, and how many of those depart."""
         if not all(map(cells.has, self.names)):
             return 0, 0
@@ -128,11 +126,10 @@ class Dependency(NamedTuple):
         return (groups >= 0) & (values == values) & (values != self.usual[groups])
 
     def log_odds_in(self, groups: Ints) -> Floats:
-        """That a departure from each of these groups is an error."""
+        """The log odds that a departure from each of these groups is an error."""
         places = find_sorted(self.broken, groups.astype(np.float64))
-        return np.where(
-            places >= 0, np.append(self.broken_log_odds, 0)[places], self.log_odds[groups]
-        )
+        if_broken = np.append(self.broken_log_odds, 0)[places]
+        return np.where(places >= 0, if_broken, self.log_odds[groups])
 
     def likeliest_keys(self, cells: NamedCells, rows: Ints) -> tuple[Floats, Ints]:
         """For departing rows, going by the covariates: the log odds that the key is the wrong
@@ -160,7 +157,7 @@ class Dependency(NamedTuple):
 
 
 def _is_code(distinct: Floats, groups: KeyGroups) -> bool:
-    """Whether a number's single values name things.
+    """Whether a numeric column holds codes.
 
     Those with decimals are measurements, which agree by chance or by rounding. And where ranges of
     a number decide, as quantity does packing, the cell model sees that.
@@ -170,29 +167,25 @@ def _is_code(distinct: Floats, groups: KeyGroups) -> bool:
     return bool(not by_range and 2 * np.count_nonzero(distinct % 1) < len(distinct))
 
 
-def _rule_log_odds(groups: KeyGroups, n_rows: int, names_things: bool) -> float:
-    """The log odds that the columns are tied by a rule, and not merely by a strong tendency.
+def _exact_log_odds(groups: KeyGroups, n_rows: int, has_category: bool) -> float:
+    """The log odds that a dependency is exact in clean data, and not merely a strong tendency.
 
     Agreement among many values is harder to come by than among two, so it may be less complete.
     That is not so between two measurements, one of which may simply follow the other.
     """
     n_confirming = (groups.n_usual - 1).sum()
-    n_values = len(np.unique(groups.usual))
-    if (
-        groups.sizes.sum() < _LEAST_COVERED * n_rows
-        or n_confirming < _FEWEST_CONFIRMING
-        or n_values < 2
-    ):
+    is_supported = n_confirming >= _FEWEST_CONFIRMING and len(np.unique(groups.usual)) > 1
+    if not is_supported or groups.sizes.sum() < _LEAST_COVERED * n_rows:
         return -math.inf
     many = min(math.log(max(groups.effective_values / 2, 1)) / math.log(_MANY / 2), 1)
-    loosest = _LOOSEST[0] * (_LOOSEST[1] / _LOOSEST[0]) ** (many * names_things)
-    return min(2 * math.log(loosest / max(groups.relative_error, 1e-9)), _SUREST)
+    most_error = _MOST_ERROR[0] * (_MOST_ERROR[1] / _MOST_ERROR[0]) ** (many * has_category)
+    return min(2 * math.log(most_error / max(groups.relative_error, 1e-9)), _MOST_LOG_ODDS)
 
 
-def _both(log_odds: Floats, rule_log_odds: float, is_possible: Bools) -> Floats:
-    """The log odds that the group is pure and that the rule is one."""
-    doubt = np.logaddexp(np.logaddexp(-log_odds, -rule_log_odds), -log_odds - rule_log_odds)
-    return np.where(is_possible, -doubt, np.minimum(-doubt, -_SUREST))
+def _joint(log_odds: Floats, exact_log_odds: float, is_possible: Bools) -> Floats:
+    """The log odds that the group has one true value and that the dependency is exact."""
+    against = np.logaddexp(np.logaddexp(-log_odds, -exact_log_odds), -log_odds - exact_log_odds)
+    return np.where(is_possible, -against, np.minimum(-against, -_MOST_LOG_ODDS))
 
 
 def _texts_of(cells: NamedCells, name: str, hashes: Floats) -> dict[str, str]:
@@ -208,12 +201,10 @@ def describe(dependencies: Sequence[Dependency]) -> list[str]:
     decided: dict[str, list[str]] = {}
     for each in dependencies:
         decided.setdefault(each.determinant, []).append(each.dependent)
-    told: set[str] = set()
+    named: set[str] = set()
     clauses = []
-    for determinant, dependents in sorted(
-        decided.items(), key=lambda item: (-len(item[1]), item[0])
-    ):
-        if fresh := sorted(set(dependents) - told):
+    for determinant in sorted(decided, key=lambda name: (-len(decided[name]), name)):
+        if fresh := sorted(set(decided[determinant]) - named):
             clauses.append(f"{printable(determinant, 60)} decides {listed(fresh, 6)}")
-            told |= {*fresh, determinant}
+            named |= {*fresh, determinant}
     return clauses

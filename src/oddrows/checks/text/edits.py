@@ -12,7 +12,7 @@ _SUFFIX = re.compile(r"\s?[-+\d]+|\s?[^\W\d_]")
 # Such as III, XXL and AAA.
 _GRADE = re.compile("[ivx]+|x+[sl]|a+|b+|c+")
 _LONGEST_SYMBOL = 2
-_EDITS_APART = 3
+_EDITS_APART = 3  # edits that are closer together are one change of wording
 
 
 class Edit(IntEnum):
@@ -23,16 +23,16 @@ class Edit(IntEnum):
     SLIP = 4  # a letter dropped, added, doubled or moved, or a character of the wrong kind
 
 
-#: By `Edit`: its share of all typos,
+#: For each `Edit`, its share of all typos.
 SHARE_OF_TYPOS = (0.05, 0.1, 0.05, 0.3, 0.5)
-# and the chance that two honest values differ so, if the word has four letters.
+# For each `Edit`, the chance that two valid words of four letters differ in that way.
 _CHANCE = (1.0, 0.05, 0.1, 0.01, 0.0004)
-_FALL_PER_LETTER = 0.3
+_FALL_PER_LETTER = 0.3  # each further letter multiplies that chance by this
 _LONGEST_COUNTED = 8
 
 
 def chance_of(edit: Edit, right: str) -> float:
-    """That an honest value lies this near to `right`. Long words seldom have neighbours."""
+    """The chance of a valid value this near to `right`. Long words seldom have neighbours."""
     if edit < Edit.LETTER:
         return _CHANCE[edit]
     return _CHANCE[edit] * _FALL_PER_LETTER ** (min(len(right), _LONGEST_COUNTED) - 4)
@@ -45,7 +45,7 @@ def classify(text: str, right: str, distance: int) -> Edit:
     ['SLIP', 'SYMBOL']
     """
     if _NUMBER.sub("9", text) == _NUMBER.sub("9", right):
-        return Edit.LETTER if distance == 1 and _has_lost_count(text, right) else Edit.NUMBER
+        return Edit.LETTER if distance == 1 and _has_wrong_length(text, right) else Edit.NUMBER
     if _WORD.sub("a", text) != _WORD.sub("a", right):
         return _change_of_form(text, right, distance)
     pairs = zip(_WORD.findall(text), _WORD.findall(right), strict=True)
@@ -73,7 +73,7 @@ def _change_of_form(text: str, right: str, distance: int) -> Edit:
     return Edit.LETTER if _are_scattered(text, right) else Edit.WORDING
 
 
-def _has_lost_count(text: str, right: str) -> bool:
+def _has_wrong_length(text: str, right: str) -> bool:
     """Whether a year, or a longer number that is not round, has a digit too many or too few."""
     pairs = zip(_NUMBER.findall(text), _NUMBER.findall(right), strict=False)
     return any(len(a) != len(b) and re.fullmatch(r"-?\d{4,}(?<!00)", b) for a, b in pairs)

@@ -12,6 +12,7 @@ from oddrows.arrays import Floats, Ints
 from oddrows.checks.check import Diagnosis, SuspectCells
 from oddrows.checks.named_cells import NamedCells
 from oddrows.methods.ordered import find_sorted
+from oddrows.methods.subsets import present
 from oddrows.preprocess.columns import Kind
 from oddrows.preprocess.identifiers import are_whole, is_serial
 from oddrows.preprocess.left_out import IDENTIFIER
@@ -20,12 +21,10 @@ from oddrows.schema import Allow, Range, Shape
 if TYPE_CHECKING:
     import polars as pl
 
-#: The share of a key's rows that may repeat an earlier value.
-MOST_REPEATS = 0.02
-
+_MOST_REPEATS = 0.02  # the share of a key's rows that may repeat an earlier value
 _FEWEST_ROWS = 20
 _PREVIEW_ROWS = 64
-_SAMPLE, _LONGEST = 1_000, 12
+_SAMPLE, _LONGEST = 1_000, 12  # the texts, and their last characters, that chance is judged on
 _LOG_ODDS = 2.0
 
 
@@ -39,15 +38,12 @@ class Key(NamedTuple):
     @classmethod
     def fit_all(cls, cells: NamedCells, wrong: dict[str, Ints]) -> Iterator[Self]:
         """`wrong` has each column's rows that are known to hold no real value."""
-        for name in [
-            *filter(lambda name: _holds_codes(cells, name), cells.unscored),
-            *_serials(cells),
-        ]:
-            hashes = np.delete(cells.hashes(name), wrong.get(name, []))
-            hashes = hashes[hashes == hashes]
+        codes = [name for name in cells.unscored if _holds_codes(cells, name)]
+        for name in [*codes, *_serials(cells)]:
+            hashes = present(np.delete(cells.hashes(name), wrong.get(name, [])))
             distinct, counts = np.unique(hashes, return_counts=True)
             n_repeats = len(hashes) - len(distinct)
-            if len(hashes) < _FEWEST_ROWS or n_repeats > max(1, MOST_REPEATS * len(hashes)):
+            if len(hashes) < _FEWEST_ROWS or n_repeats > max(1, _MOST_REPEATS * len(hashes)):
                 continue
             if not _may_be_chance(cells.text(name), n_repeats):
                 yield cls(name, distinct[counts > 1], counts[counts > 1])
@@ -67,6 +63,11 @@ class Key(NamedTuple):
         yield SuspectCells(self.name, np.flatnonzero(places >= 0), _LOG_ODDS, diagnose)
 
 
+def count_repeats(values: Floats) -> Ints:
+    """For each column, the number of cells that equal an earlier one."""
+    return (np.diff(np.sort(values, axis=0), axis=0) == 0).sum(axis=0)
+
+
 def _holds_codes(cells: NamedCells, name: str) -> bool:
     """Two people may share a name, but not a code or an address for mail."""
     if cells.encoder.left_out[name] == IDENTIFIER:
@@ -78,7 +79,7 @@ def _holds_codes(cells: NamedCells, name: str) -> bool:
 def _serials(cells: NamedCells) -> Iterator[str]:
     """The columns that are scored as numbers only because a serial number is repeated."""
     preview = cells.encoded.values[:_PREVIEW_ROWS]
-    mostly_differ = (np.diff(np.sort(preview, axis=0), axis=0) == 0).sum(axis=0) <= 2
+    mostly_differ = count_repeats(preview) <= 2
     for j in np.flatnonzero(mostly_differ & (preview == preview.round()).all(axis=0)):
         column, values = cells.encoder.columns[j], cells.encoded.values[:, j]
         if cells.encoder.has_names and column.kind == Kind.NUMBER and are_whole(values):
@@ -101,6 +102,5 @@ def _may_be_chance(text: pl.Series, n_repeats: int) -> bool:
     for place in characters.reshape(-1, _LONGEST).T:
         counts = np.unique(place, return_counts=True)[1]
         expected *= (counts * (counts - 1)).sum() / (len(place) * (len(place) - 1))
-    return (
-        expected > 0.05 and abs(n_repeats - expected) <= 2 * math.sqrt(expected) + expected / 2 + 1
-    )
+    margin = 2 * math.sqrt(expected) + expected / 2 + 1
+    return expected > 0.05 and abs(n_repeats - expected) <= margin

@@ -9,15 +9,17 @@ from oddrows.arrays import Floats
 from oddrows.checks.check import Diagnosis, SuspectCells
 from oddrows.checks.named_cells import NamedCells, shown
 from oddrows.methods.ordered import find_sorted
+from oddrows.methods.subsets import present
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.schema import Allow, Range, Shape
 
 FEWEST_ROWS = 100
-_ALL_BUT, _MOST, _RAREST = 0.99, 0.7, 0.0025
-# Many other values are slips only if they are scattered: none has over this share of the rows.
+# Shares of the rows: of a near constant; of one among scattered values; of a valid other value.
+_NEARLY_ALL, _MOST, _RAREST = 0.99, 0.7, 0.0025
+# Many other values are errors only if they are scattered: none has over this share of the rows.
 _SCATTERED, _FEWEST_SCATTERED = 0.05, 10
 _FEW_VALUES = 5
-# From here, whole numbers name things, of which one may honestly have most rows.
+# Whole numbers this large are codes, one of which may rightly be in most rows.
 _ACCOUNT_NUMBER = 1e6
 LOG_ODDS = 0.7
 _PREVIEW_ROWS = 256
@@ -28,45 +30,42 @@ class NearConstant(NamedTuple):
     value: float
     n_equal: Annotated[int, Range(1)]
     n_rows: Annotated[int, Range(1)]
-    #: Other values that are too common to be slips, in order.
+    #: Other values that are too common to be errors, in order.
     accepted: Annotated[Floats, Shape("accepted"), Allow.EMPTY]
 
     @classmethod
     def fit_all(cls, cells: NamedCells) -> Iterator[Self]:
         values = cells.encoded.values
-        preview = np.sort(
-            values[np.random.default_rng(0).integers(len(values), size=_PREVIEW_ROWS)], 0
-        )
+        rows = np.random.default_rng(0).integers(len(values), size=_PREVIEW_ROWS)
+        preview = np.sort(values[rows], axis=0)
         counts = np.count_nonzero(preview == preview, axis=0)
         middles = np.take_along_axis(preview, counts[None] // 2, axis=0)
         for j in np.flatnonzero(2 * (preview == middles).sum(axis=0) >= counts):
             column = cells.encoder.columns[j]
-            if (column.is_categorical or middles[0, j] not in (0, 1)) and (
-                found := cls._fit(column, values[:, j])
-            ):
+            may_be_constant = column.is_categorical or middles[0, j] not in (0, 1)
+            if may_be_constant and (found := cls._fit(column, values[:, j])):
                 yield found
 
     @classmethod
     def _fit(cls, column: Column, cells: Floats) -> Self | None:
-        distinct, counts = np.unique(cells[cells == cells], return_counts=True)
+        distinct, counts = np.unique(present(cells), return_counts=True)
         n_rows = int(counts.sum())
         if n_rows < FEWEST_ROWS or column.kind == Kind.BOOLEAN:
             return None
         top = int(counts.argmax())
         value, n_equal = float(distinct[top]), int(counts[top])
-        # Counts and flags are mostly 0 or 1, and amounts pile up at a floor or a cap.
+        # Counts and flags are mostly 0 or 1, and amounts gather at a floor or a cap.
         if not column.is_categorical and value in (0, 1):
             return None
         is_inside = 0 < top < len(distinct) - 1
         if not (column.is_categorical or is_inside or len(distinct) <= _FEW_VALUES):
             return None
-        # Several other categories, of which some recur, are a vocabulary: rare, but right.
+        # Several other categories, of which some recur, are rare but valid.
         if column.is_categorical and len(counts) > 2 and n_rows - n_equal >= len(counts):
             return None
-        if n_equal >= min(_ALL_BUT * n_rows, n_rows - 1):
-            return cls(
-                column.name, value, n_equal, n_rows, distinct[counts > max(2, _RAREST * n_rows)]
-            )
+        if n_equal >= min(_NEARLY_ALL * n_rows, n_rows - 1):
+            accepted = distinct[counts > max(2, _RAREST * n_rows)]
+            return cls(column.name, value, n_equal, n_rows, accepted)
         is_scattered = (
             column.kind == Kind.NUMBER
             and n_equal >= _MOST * n_rows
@@ -99,7 +98,7 @@ class NearConstant(NamedTuple):
 
 
 def _cluster_around(distinct: Floats, counts: np.ndarray, top: int) -> bool:
-    """Honest departures, as from a week of 40 hours, grow rarer with distance. Slips do not."""
+    """Valid departures, as from a week of 40 hours, grow rarer with distance. Errors do not."""
     others = np.delete(counts, top)[np.argsort(np.abs(np.delete(distinct, top) - distinct[top]))]
     third = len(others) // 3
     return bool(others[:third].sum() > 3 * others[-third:].sum())

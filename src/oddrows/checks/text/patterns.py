@@ -64,9 +64,8 @@ class Pattern(TextValidator):
         if share < _COVERED or fits.sum() < _FEWEST_VALUES:
             return None
         misfits = _count_shapes(texts.filter(~fits), counts[~fits.to_numpy()])
-        return cls(
-            tuple(found), tuple(found.values()), share, n_rows, dict(sorted(misfits.items()))
-        )
+        usual = tuple(found.values())
+        return cls(tuple(found), usual, share, n_rows, dict(sorted(misfits.items())))
 
     def judge(self, texts: pl.Series, counts: Ints) -> dict[int, TextFault]:
         places = (~_fits(texts, self.patterns)).arg_true()
@@ -85,9 +84,9 @@ class Pattern(TextValidator):
         return faults
 
     def _log_odds(self, text: str, shape: str, count: int) -> float | None:
-        """Slips are near the pattern, and seldom alike. A valid rare format is neither."""
+        """Typos are near the pattern, and seldom alike. A valid rare format is neither."""
         n_alike = self.misfits.get(shape, 1)
-        if n_alike > max(2, _FORMAT_SHARE * self.n_rows) or self._has_counted_on(text, shape):
+        if n_alike > max(2, _FORMAT_SHARE * self.n_rows) or self._is_next_serial(text, shape):
             return None
         if self._is_near(shape) and not (n_alike > 2 and self._adds_a_letter(shape)):
             return _NEAR_LOG_ODDS - 2 * math.log(count) - self._variety
@@ -96,10 +95,10 @@ class Pattern(TextValidator):
     def _is_near(self, shape: str) -> bool:
         from rapidfuzz.distance import OSA
 
-        # A pattern with runs of any length is held against the shape with the same freedom.
+        # A pattern with runs of any length is compared with the shape with the same freedom.
         return any(
             OSA.distance(shape, usual) <= 1
-            or (len(shape) == len(usual) and _marks(shape) == _marks(usual))
+            or (len(shape) == len(usual) and _punctuation(shape) == _punctuation(usual))
             or (pattern != usual and OSA.distance(_collapsed(shape), _collapsed(usual)) == 1)
             for pattern, usual in zip(self.patterns, self.usual, strict=True)
         )
@@ -107,7 +106,7 @@ class Pattern(TextValidator):
     def _adds_a_letter(self, shape: str) -> bool:
         return any(shape in (f"{usual}A", f"A{usual}") for usual in self.usual)
 
-    def _has_counted_on(self, text: str, shape: str) -> bool:
+    def _is_next_serial(self, text: str, shape: str) -> bool:
         """Serial numbers gain a digit at 1000, and so lacked one at 999."""
         numbers = re.findall(r"[0-9]+", text)
         for usual in self.usual:
@@ -140,7 +139,7 @@ def _collapsed(shape: str) -> str:
     return re.sub(r"([A9])\1+", r"\1", shape)
 
 
-def _marks(shape: str) -> str:
+def _punctuation(shape: str) -> str:
     return shape.replace("A", "9")
 
 

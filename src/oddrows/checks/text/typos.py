@@ -1,7 +1,7 @@
 """A rare spelling that lies close to a common one, such as Pallett for Pallet.
 
 The odds that a text is a typo are the number of such typos that the common spelling should give,
-over the number of honest rare values that should lie as close to it by chance.
+over the number of valid rare values that should lie as close to it by chance.
 """
 
 from __future__ import annotations
@@ -24,17 +24,17 @@ if TYPE_CHECKING:
     import polars as pl
 
 _MOST_SPELLINGS = 1_000
-_FEWEST_ROWS, _LEAST_RATIO = 4, 3
+_FEWEST_ROWS, _LEAST_RATIO = 4, 3  # a right spelling's rows, and their ratio to a typo's
 _LONGEST = 300
-_MOST_CHANGED = 0.35
-_COMPARED, _CLASSIFIED = 400, 500
+_MOST_CHANGED = 0.35  # the share of a spelling's characters that a typo may change
+_COMPARED, _CLASSIFIED = 400, 500  # the spellings, and the near pairs, behind `near_shares`
 # A typo is seldom repeated in more than this share of the right spelling's rows.
 _REPEATS = 0.07
 # Before looking, a column is expected to hold this many typos.
 _PRIOR_TYPOS = 0.5
-_PLAIN = 0.02
+_UNLIKELY = 0.02  # a match with less chance than this counts towards the rate of typos
 _TEXTS_AT_ONCE = 4_096
-_ROUNDS = 12
+_EM_ITERATIONS = 12
 
 
 class _Matches(NamedTuple):
@@ -42,10 +42,10 @@ class _Matches(NamedTuple):
 
     texts: Ints
     spellings: Ints
-    #: The odds of a typo, if every row had one and the column had one honest rare value.
+    #: The odds of a typo, if every row had one and the column had one valid rare value.
     evidence: Floats
-    #: Whether chance could hardly give the match. Doubtful ones must not vouch for each other.
-    is_plain: Bools
+    #: Whether chance could hardly give the match. Only these are evidence for further typos.
+    is_unlikely: Bools
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ class Typos(TextValidator):
     counts: Annotated[Ints, Shape("spellings"), Range(1)]
     #: By kind of edit, the share of pairs of common categories that differ so.
     near_shares: Annotated[Floats, Shape(5), Range(0, 1)]
-    #: Typos for each row, over the number of honest rare values.
+    #: Typos for each row, over the number of valid rare values.
     prior: Annotated[float, Range(above=0)] = 1.0
 
     @classmethod
@@ -106,13 +106,13 @@ class Typos(TextValidator):
                 right, n_right = self.spellings[spelling], self.counts[spelling]
                 edit = classify(texts[k].casefold(), right.casefold(), distance)
                 repeats = np.exp(-(counts[k] - 1) / n_right / _REPEATS)
-                # An honest neighbour is as often common as rare, and a typo seldom is.
+                # A valid neighbour is as often common as rare, and a typo seldom is.
                 repeats /= counts[k] if edit < Edit.LETTER else np.sqrt(counts[k])
                 chance = max(chance_of(edit, right), self.near_shares[edit])
                 evidence = n_right * SHARE_OF_TYPOS[edit] * repeats / chance
                 found.append((k, spelling, evidence, chance))
         places, spellings, odds, chances = np.reshape(found, (-1, 4)).T
-        return _Matches(places.astype(np.int64), spellings.astype(np.int64), odds, chances < _PLAIN)
+        return _Matches(places.astype(int), spellings.astype(int), odds, chances < _UNLIKELY)
 
 
 def _distances(texts: Sequence[str], spellings: Sequence[str]) -> Ints:
@@ -136,20 +136,20 @@ def _near_shares(spellings: Sequence[str], counts: Ints) -> Floats:
     distances = _distances(spellings, spellings)
     is_near = distances < _LONGEST
     # A typo may be repeated often enough to be among them.
-    is_honest = ~(is_near & (_LEAST_RATIO * counts[:, None] <= counts)).sum(axis=1).astype(bool)
-    pairs = np.argwhere(np.triu(is_near & is_honest & is_honest[:, None]))
+    is_valid = (is_near & (_LEAST_RATIO * counts[:, None] <= counts)).sum(axis=1) == 0
+    pairs = np.argwhere(np.triu(is_near & is_valid & is_valid[:, None]))
     some = spaced(pairs, _CLASSIFIED).tolist()
     edits = [
         classify(spellings[i].casefold(), spellings[j].casefold(), distances[i, j]) for i, j in some
     ]
-    n_honest = np.count_nonzero(is_honest)
-    share = len(pairs) / max(len(some), 1) / max(n_honest * (n_honest - 1) / 2, 1)
+    n_valid = np.count_nonzero(is_valid)
+    share = len(pairs) / max(len(some), 1) / max(n_valid * (n_valid - 1) / 2, 1)
     # One such pair may be a typo that has become a habit.
     return np.clip(share * (np.bincount(edits, minlength=len(Edit)) - 0.9), 0.0, 1.0)
 
 
 def _priors(matches: list[_Matches], counts: list[Ints]) -> list[float]:
-    """Each column's rate of typos over its number of honest rare values, by EM."""
+    """Each column's rate of typos over its number of valid rare values, by EM."""
     n_rows = np.array([column.sum() for column in counts], float)
     n_rare = np.array([np.count_nonzero(_LEAST_RATIO * column <= column[0]) for column in counts])
     n_typos, n_misspelt = np.zeros(len(counts)), np.zeros(len(counts))
@@ -157,10 +157,10 @@ def _priors(matches: list[_Matches], counts: list[Ints]) -> list[float]:
         found.evidence / (found.evidence + n) for found, n in zip(matches, n_rows, strict=True)
     ]
     priors = []
-    for _ in range(_ROUNDS if counts else 0):
+    for _ in range(_EM_ITERATIONS if counts else 0):
         for j, (found, p) in enumerate(zip(matches, probabilities, strict=True)):
-            rows = p * counts[j][found.texts] * found.is_plain
-            # Without the commonest typo, which must not vouch for itself.
+            rows = p * counts[j][found.texts] * found.is_unlikely
+            # Without the commonest typo, which must not be evidence for itself.
             n_typos[j], n_misspelt[j] = rows.sum() - rows.max(initial=0), p.sum()
         rates = (n_typos + _PRIOR_TYPOS) / n_rows
         rates = np.maximum(rates, np.median(n_typos / n_rows))

@@ -1,4 +1,4 @@
-"""The protocol for tests that look at one text at a time."""
+"""The base class of the checks that look at one text at a time."""
 
 from __future__ import annotations
 
@@ -22,8 +22,8 @@ class TextFault(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class TextValidator(ABC):
-    """A fitted test that looks at one text at a time."""
+    """A subclass is a frozen dataclass, whose fields a model file keeps."""
 
     @abstractmethod
     def judge(self, texts: pl.Series, counts: Ints) -> dict[int, TextFault]:
-        """The doubtful texts of the column `texts.name`, by position. `counts` are their rows."""
+        """The suspect texts of the column `texts.name`, by position. `counts` are their rows."""

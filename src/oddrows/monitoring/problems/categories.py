@@ -6,11 +6,7 @@ from oddrows.arrays import Floats
 from oddrows.methods.subsets import present
 from oddrows.monitoring.column import FEW_LEVELS, ComparedColumn
 from oddrows.monitoring.comparison import FileComparison
-from oddrows.monitoring.problems.effect_sizes import (
-    IN_BULK,
-    LARGE_SHARE,
-    rise_matters,
-)
+from oddrows.monitoring.problems.effect_sizes import LARGE_SHARE, MEDIUM_SHARE, rise_matters
 from oddrows.monitoring.problems.problem import Problem
 from oddrows.preprocess.time_columns import may_differ_by_file
 
@@ -26,19 +22,15 @@ def new_category_problem(column: ComparedColumn, comparison: FileComparison) -> 
     # Rows come in runs of one category where the history is sorted, and a run counts once.
     run_length = 1 / max(_change_rate(column.before), 1 / comparison.before.n_sampled)
     n = max(1, round(len(after) / run_length)) if len(counts) > FEW_LEVELS else len(after)
-    is_beyond = comparison.tests.exceeds(expected, counts.sum(), round(n * after.mean()), n)
-    is_open = (expected >= LARGE_SHARE and run_length > 2) or may_differ_by_file(column.name)
-    if is_open or not (
-        is_beyond and rise_matters(expected, after.mean()) and after.mean() >= IN_BULK
-    ):
+    is_significant = comparison.tests.exceeds(expected, counts.sum(), round(n * after.mean()), n)
+    is_open_list = (expected >= LARGE_SHARE and run_length > 2) or may_differ_by_file(column.name)
+    matters = rise_matters(expected, after.mean()) and after.mean() >= MEDIUM_SHARE
+    if is_open_list or not (is_significant and matters):
         return None
     words = {column.cell(row).strip().lower() for row in np.flatnonzero(after).tolist()}
     what = "a category" if len(words) == 1 else "categories"
-    message = (
-        f"{column.label} has {what} that the history lacks in "
-        f"{comparison.after.rows(int(after.sum()))}: {column.examples(after)}."
-    )
-    return Problem("new_category", (column.name,), message)
+    message = f"{column.label} has {what} that the history lacks in {comparison.rows(after)}"
+    return Problem("new_category", (column.name,), f"{message}: {column.examples(after)}.")
 
 
 def _change_rate(codes: Floats) -> float:

@@ -1,10 +1,9 @@
-"""Every test of a file's columns, in the order that tells each fault once."""
+"""Every test of a file's columns, in the order that reports each fault once."""
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
-from oddrows.methods.subsets import present
-from oddrows.monitoring.column import ComparedColumn
+from oddrows.monitoring.column import ComparedColumn, fewer_present
 from oddrows.monitoring.comparison import FileComparison
 from oddrows.monitoring.problems import content
 from oddrows.monitoring.problems.categories import new_category_problem
@@ -50,9 +49,9 @@ def _in_turn(comparison: FileComparison, learnt: Iterable[Problem]) -> Iterator[
     yield from swap_problems(comparison)
     for column in comparison.sound:
         yield from first_problem(column, _CONTENT_TESTS)
-    # The column that moved most goes first, lest it mislead the others' predictions.
+    # The column that moved most goes first, so that it cannot mislead the others' predictions.
     for column in sorted(comparison.sound, key=lambda column: -column.distance):
-        n_values = min(len(present(column.before)), len(present(column.after)))
+        n_values = fewer_present(column.before, column.after)
         if column.is_measured and n_values >= FEWEST_VALUES and not column.follows_in_time:
             units = (new_unit_problem, mixed_units_problem) if column.is_number else ()
             yield from first_problem(column, (*units, shifted_problem))

@@ -6,11 +6,7 @@ from oddrows.checks.text.constants import names_the_file
 from oddrows.monitoring.column import ComparedColumn
 from oddrows.monitoring.comparison import FileComparison
 from oddrows.monitoring.history import ends_in_zeros
-from oddrows.monitoring.problems.effect_sizes import (
-    SMALL_SHARE,
-    faults_matter,
-    rise_matters,
-)
+from oddrows.monitoring.problems.effect_sizes import SMALL_SHARE, faults_matter, rise_matters
 from oddrows.monitoring.problems.problem import Problem
 from oddrows.text import listed
 
@@ -46,12 +42,12 @@ def changed_constant_problem(column: ComparedColumn, comparison: FileComparison)
     before, after = np.zeros(len(column.before), bool), column.differs_from_constant
     if not (faults_matter(before, after) and comparison.rose(before, after)):
         return None
-    cells = [column.cell(row) for row in np.flatnonzero(after).tolist()]
-    if all(names_the_file(column.name, cell) for cell in set(cells)):
+    cells = {column.cell(row) for row in np.flatnonzero(after).tolist()}
+    if all(names_the_file(column.name, cell) for cell in cells):
         return None
     message = (
         f"{column.label} had one value throughout the history, and has another in "
-        f"{comparison.after.rows(len(cells))}: {column.examples(after)}."
+        f"{comparison.rows(after)}: {column.examples(after)}."
     )
     return Problem("changed", (column.name,), message)
 
@@ -69,7 +65,7 @@ def rounded_identifier_problem(
     if len(np.unique(column.after[after])) < _FEWEST_ROUNDED:
         return None
     message = (
-        f"{column.label} ends in 000 in {comparison.after.rows(int(after.sum()))}, which it seldom "
+        f"{column.label} ends in 000 in {comparison.rows(after)}, which it seldom "
         f"did in the history: {column.examples(after)}."
     )
     return Problem("changed", (column.name,), message)
@@ -77,7 +73,7 @@ def rounded_identifier_problem(
 
 def with_blanks_joined(problems: list[Problem], comparison: FileComparison) -> list[Problem]:
     """Columns that are blank in the same rows have one fault."""
-    columns = {column.name: column for column in comparison.columns}
+    columns = comparison.by_name
     groups: dict[object, list[Problem]] = {}
     for problem in problems:
         is_blank = problem.kind == "blank"
@@ -87,7 +83,7 @@ def with_blanks_joined(problems: list[Problem], comparison: FileComparison) -> l
     for first, *others in groups.values():
         if others:
             names = tuple(problem.columns[0] for problem in (first, *others))
-            rows = comparison.after.rows(int(columns[names[0]].blanks[1].sum()))
+            rows = comparison.rows(columns[names[0]].blanks[1])
             message = f"{listed(names)} are blank in {rows}, far more than in the history."
             first = Problem("blank", names, message)
         joined.append(first)

@@ -43,11 +43,8 @@ def duplicate_problem(
             continue
         n_counted = now.n_values if now.n_distinct >= MOST_HASHES else n_rows
         rows = RowCounts(n_rows, n_counted).rows(now.n_repeats)
-        usually = ""
-        if then:
-            usually = (
-                f", against {RowCounts(then.n_values, then.n_values).in_history(then.n_repeats)}"
-            )
+        earlier = then and RowCounts(then.n_values, then.n_values).in_history(then.n_repeats)
+        usually = f", against {earlier}" if earlier else ""
         if name not in (WHOLE_ROWS, ROWS_BUT_KEYS):
             message = f"{rows} have the same {printable(name, 60)} as an earlier row{usually}."
             return Problem("duplicates", (name,), f"Keys are repeated: {message}")

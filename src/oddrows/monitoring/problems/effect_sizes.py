@@ -2,14 +2,14 @@
 
 from oddrows.arrays import Bools
 
-SMALL_SHARE, IN_BULK, LARGE_SHARE = 0.05, 0.1, 1 / 3
+SMALL_SHARE, MEDIUM_SHARE, LARGE_SHARE = 0.05, 0.1, 1 / 3
 SEVERAL_TIMES, MANY_TIMES = 3, 10
 
 _FAULTY_SHARE = 0.01
 
 
 def rise_matters(before: float, after: float) -> bool:
-    """It takes a large share of the rows that were free of it, or is many times as common."""
+    """Whether the trait now has many of the rows that lacked it, or is many times as common."""
     is_large = after - before >= LARGE_SHARE * (1 - before)
     return is_large or (after - before >= SMALL_SHARE and after >= MANY_TIMES * before)
 

@@ -14,7 +14,7 @@ from oddrows.text import duration, listed
 
 LEAST_SHARE_OUTSIDE = 0.02
 
-_FAR_RANGES = 3
+_FAR_RANGES = 3  # a value is far outside at this many times the history's range
 _FEWEST_DATES = 10
 # A date is too far ahead past so many times the spread of the file's later half, and so many days.
 _SPREADS, _DAYS = 10, 60
@@ -38,7 +38,7 @@ def shifted_problem(column: ComparedColumn, comparison: FileComparison) -> Probl
         np.arcsinh((v - np.median(known)) / known.std()) for v in (column.before, column.after)
     )
     is_outside, is_far = after > 0, after > math.log1p(_FAR_RANGES)
-    # No drift takes a month or a day out of the calendar.
+    # A number of a month or a day has a fixed range, so drift is no excuse for leaving it.
     is_in_calendar = column.future is not None and column.future.after == 0
     tests = comparison.tests.without_drift() if is_in_calendar else comparison.tests
     is_most = is_outside.sum() > len(present(column.after)) / 2
@@ -50,7 +50,7 @@ def shifted_problem(column: ComparedColumn, comparison: FileComparison) -> Probl
     if not (is_common and comparison.rose(was_far, is_far)):
         return None
     message = (
-        f"{column.label} is far outside its usual range in {comparison.after.rows(is_far.sum())}: "
+        f"{column.label} is far outside its usual range in {comparison.rows(is_far)}: "
         f"those are mostly {column.usual(column.after[is_far])}, and the history is mostly "
         f"{column.usual(column.before)}."
     )
@@ -68,9 +68,8 @@ def far_future_dates(comparison: FileComparison, summary: FileSummary) -> Iterat
         lead = max(column.future.seen, default=column.future.after) - column.future.after
         margin = max(_SPREADS * (high - middle), _DAYS, 2 * lead)
         rest = days[days <= max(high, column.future.after) + margin].max()
-        if ahead := [
-            (day, row) for day, row in latest if day > max(rest, column.future.after) + margin
-        ]:
+        limit = max(rest, column.future.after) + margin
+        if ahead := [(day, row) for day, row in latest if day > limit]:
             (day, row), *others = ahead
             message = (
                 f"{column.label} is {column.fitted.format(day)} in row {row}, "

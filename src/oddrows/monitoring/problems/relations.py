@@ -26,7 +26,7 @@ _FEWEST_ROWS = 3
 def equation_problems(
     comparison: FileComparison, relations: Sequence[Relation], fitted: Sequence[Column]
 ) -> Iterator[Problem]:
-    columns = {column.name: column for column in comparison.columns}
+    columns = comparison.by_name
     for relation in relations:
         names = tuple(dict.fromkeys(fitted[j].name for j in relation.columns))
         if any(name in comparison.faulty or name not in columns for name in names):
@@ -39,8 +39,7 @@ def equation_problems(
         if relation.kind == "order":
             has_moved = any(comparison.has_drifted(column) for column in own.values())
             least = np.inf if has_moved else _LEAST_SHARE_IF_LOOSE
-        usual = relation.n_broken / relation.n_rows
-        matters = count >= max(_FEWEST_ROWS, n * max(least, _MANY_TIMES * usual))
+        matters = _matters(count, n, relation.n_broken / relation.n_rows, least)
         if matters and comparison.tests.share_rose(before, count, n):
             row = int(np.nanargmax(after))
             cells = ", ".join(f"{column.label} {column.shown(row)}" for column in own.values())
@@ -61,13 +60,12 @@ def gap_problems(
             continue
         days = second.before - first.before, second.after - first.after
         before, after = (gap.log_odds(side) > 0 for side in days)
-        least = max(_LEAST_SHARE_IF_LOOSE, _MANY_TIMES * before.mean())
-        if after.sum() >= max(_FEWEST_ROWS, least * len(after)) and comparison.rose(before, after):
+        if _matters(int(after.sum()), len(after), before.mean()) and comparison.rose(before, after):
             middle = float(np.median(days[1][after]))
             side = "after" if middle > 0 else "before"
             message = (
                 f"{second.label} is about {duration(abs(middle))} {side} "
-                f"{first.label} in {comparison.after.rows(int(after.sum()))}. In the history it is "
+                f"{first.label} in {comparison.rows(after)}. In the history it is "
                 f"typically {duration(float(np.nanmedian(days[0])))} after it."
             )
             yield Problem("relation", (second.name, first.name), message)
@@ -81,16 +79,11 @@ def dependency_problems(
     for dependency in dependencies:
         names = dependency.dependent, dependency.determinant
         # A price, a stock level or a date goes with its key only for a time.
-        if cells.is_measured(dependency.dependent) or not (comparison.faulty | times).isdisjoint(
-            names
-        ):
+        if cells.is_measured(dependency.dependent) or set(names) & (comparison.faulty | times):
             continue
-        n, count = dependency.tally(cells)
-        least = max(_LEAST_SHARE_IF_LOOSE, _MANY_TIMES * dependency.rate)
-        is_beyond = comparison.tests.exceeds(
-            dependency.rate, int(dependency.n_usual.sum()), count, n
-        )
-        if count >= max(_FEWEST_ROWS, least * n) and is_beyond:
+        n, count = dependency.count_departures(cells)
+        rate, n_before = dependency.rate, int(dependency.n_usual.sum())
+        if _matters(count, n, rate) and comparison.tests.exceeds(rate, n_before, count, n):
             dependent, determinant = (printable(name, 60) for name in names)
             message = (
                 f"{determinant} no longer decides {dependent}: in {comparison.after.rows(count)}, "
@@ -98,6 +91,11 @@ def dependency_problems(
                 f"{percent(1 - dependency.rate)} of the history."
             )
             yield Problem("relation", names, message)
+
+
+def _matters(count: int, n: int, usual: float, least: float = _LEAST_SHARE_IF_LOOSE) -> bool:
+    """Whether `count` of n rows is at least a share `least`, and far above the `usual` share."""
+    return count >= max(_FEWEST_ROWS, n * max(least, _MANY_TIMES * usual))
 
 
 def _breaks(relation: Relation, values: dict[int, Floats]) -> Floats:

@@ -13,7 +13,7 @@ from oddrows.text import counted, printable
 def broken_rules(
     comparison: FileComparison, summary: FileSummary, fitted: Sequence[Rule], n_rows: int
 ) -> tuple[list[Problem], list[str]]:
-    """Problems; and notes, where the history broke a rule as often or another problem is why."""
+    """Problems and notes. It is a note if the history broke it as often, or a column is faulty."""
     n_before = comparison.before.n_rows
     shares = {rule.text: rule.n_broken / n_before for rule in fitted}
     problems, notes = [], []

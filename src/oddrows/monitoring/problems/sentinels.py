@@ -11,8 +11,8 @@ from oddrows.methods.subsets import present
 from oddrows.monitoring.column import FEW_LEVELS, ComparedColumn
 from oddrows.monitoring.comparison import FileComparison
 from oddrows.monitoring.problems.effect_sizes import (
-    IN_BULK,
     MANY_TIMES,
+    MEDIUM_SHARE,
     SEVERAL_TIMES,
     SMALL_SHARE,
     faults_matter,
@@ -22,7 +22,7 @@ from oddrows.monitoring.problems.problem import Problem
 from oddrows.parsing.words import MISSING_VALUE, PLAIN_PLACEHOLDER
 from oddrows.preprocess.columns import Kind
 
-_FEWEST_TO_BOUND = 100
+_FEWEST_TO_BOUND = 100  # it takes this many earlier values to be sure of their range
 _NO_CODE = re.compile(r"-9+(\.0)?|-1(\.0)?")
 
 
@@ -46,18 +46,16 @@ def sentinel_problem(column: ComparedColumn, comparison: FileComparison) -> Prob
     if column.is_categorical:
         is_common = counts >= SMALL_SHARE * len(column.after)
         values, counts = values[is_common], counts[is_common]
-        is_sentinel = [
-            _is_placeholder_word(column.fitted.format(value).lower()) for value in values
-        ]
+        is_sentinel = [_is_placeholder_word(column.fitted.format(v).lower()) for v in values]
     else:
         is_sentinel = is_placeholder(values, column.fitted.kind == Kind.DATE).tolist()
     for value in values[is_sentinel][np.argsort(-counts[is_sentinel])]:
         before, after = column.before == value, column.after == value
         if column.is_categorical or value in column.fitted.sentinels:
-            matters, is_plain = rise_matters(before.mean(), after.mean()), False
+            matters, is_certain = rise_matters(before.mean(), after.mean()), False
         else:
-            matters, is_plain = _weigh_sentinel(column, value, before, after)
-        if is_plain or (matters and comparison.rose(before, after)):
+            matters, is_certain = _weigh_sentinel(column, value, before, after)
+        if is_certain or (matters and comparison.rose(before, after)):
             return _problem(column, comparison, before, after)
     return None
 
@@ -65,7 +63,7 @@ def sentinel_problem(column: ComparedColumn, comparison: FileComparison) -> Prob
 def _weigh_sentinel(
     column: ComparedColumn, value: float, before: Bools, after: Bools
 ) -> tuple[bool, bool]:
-    """Whether a number is common enough to matter; and whether even one would be plainly wrong."""
+    """Whether a number is common enough to matter; and whether even one is certainly wrong."""
     others = present(column.before[~before])
     if not len(others):
         return False, False
@@ -74,21 +72,21 @@ def _weigh_sentinel(
     if now < SEVERAL_TIMES * then:
         return False, False
     low, high = np.quantile(others, [0.01, 0.99])
-    gap, is_graded = max(low - value, value - high), len(np.unique(others)) > FEW_LEVELS
+    gap, has_many_levels = max(low - value, value - high), len(np.unique(others)) > FEW_LEVELS
     # A long tail may reach 999, but no tail crosses zero to reach -999.
     rest = np.r_[others, present(column.after[~after])]
-    is_plain = value <= -99 and (rest.min() >= 0 or rest.min() - value > 3 * np.ptp(rest))
-    is_plain |= value >= 999 and value - rest.max() > MANY_TIMES * np.ptp(rest)
+    is_certain = value <= -99 and (rest.min() >= 0 or rest.min() - value > 3 * np.ptp(rest))
+    is_certain |= value >= 999 and value - rest.max() > MANY_TIMES * np.ptp(rest)
     # Nor is it a sentinel where the whole column has moved out to it.
     if np.sum(abs(column.after - value) < gap / 2) > 2 * after.sum():
         return False, False
     # Counts that came near zero may well reach it.
     is_apart = gap > 0 and (value != 0 or gap > abs(np.median(others)) / MANY_TIMES)
-    if (is_apart and is_graded) or gap > 2 * (high - low) + 1:
+    if (is_apart and has_many_levels) or gap > 2 * (high - low) + 1:
         matters = faults_matter(before, after) and now >= MANY_TIMES * then
     else:  # inside the usual range, 99 or 0 is a value like any other
-        matters = is_graded and rise_matters(then, now) and after.mean() >= IN_BULK
-    return bool(matters), bool(is_plain and not before.any() and len(others) >= _FEWEST_TO_BOUND)
+        matters = has_many_levels and rise_matters(then, now) and after.mean() >= MEDIUM_SHARE
+    return bool(matters), bool(is_certain and not before.any() and len(others) >= _FEWEST_TO_BOUND)
 
 
 def _problem(

@@ -6,12 +6,9 @@ from oddrows.arrays import Floats
 from oddrows.methods.subsets import present
 from oddrows.monitoring.column import FEW_LEVELS, ComparedColumn
 from oddrows.monitoring.comparison import FileComparison
-from oddrows.monitoring.problems.effect_sizes import (
-    LARGE_SHARE,
-    MANY_TIMES,
-)
+from oddrows.monitoring.problems.effect_sizes import LARGE_SHARE, MANY_TIMES
 from oddrows.monitoring.problems.problem import Problem
-from oddrows.preprocess.columns import UNSEEN, Kind
+from oddrows.preprocess.columns import UNSEEN
 from oddrows.preprocess.time_columns import may_differ_by_file
 
 _FEWEST_STUCK = 5
@@ -23,11 +20,8 @@ def stuck_problem(column: ComparedColumn, comparison: FileComparison) -> Problem
     if column.constant or counts.sum() < _FEWEST_STUCK or not len(present(column.before)):
         return None
     value, share = values[counts.argmax()], counts.max() / counts.sum()
-    if (
-        share < LARGE_SHARE
-        or _is_time_of_file(column, value)
-        or (column.is_categorical and value == UNSEEN)
-    ):
+    is_unseen = column.is_categorical and value == UNSEEN
+    if share < LARGE_SHARE or is_unseen or _is_time_of_file(column, value):
         return None
     is_usual = _is_commonest_in_segment(column.before, comparison)
     usual = np.nanmean(is_usual)
@@ -49,14 +43,10 @@ def stuck_problem(column: ComparedColumn, comparison: FileComparison) -> Problem
 def _is_time_of_file(column: ComparedColumn, value: float) -> bool:
     """A file of one day has one date, one month and one batch number."""
     if column.future is None or column.is_categorical:
-        is_short_list = (
-            len(np.unique(present(column.before))) <= FEW_LEVELS or not column.is_measured
-        )
+        is_short_list = len(column.levels) <= FEW_LEVELS or not column.is_measured
         return bool(column.future) or (is_short_list and may_differ_by_file(column.name))
     is_whole_days = column.future.whole or bool(np.all(present(column.before) % 1 == 0))
-    is_timestamp = (
-        column.fitted is not None and column.fitted.kind == Kind.DATE and not is_whole_days
-    )
+    is_timestamp = column.is_measured and not column.is_number and not is_whole_days
     return not is_timestamp and column.follows_in_time and value >= column.future.after
 
 

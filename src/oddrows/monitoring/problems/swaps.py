@@ -7,8 +7,7 @@ import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.methods.drift.two_sample import ks_distance, ks_noise
-from oddrows.methods.subsets import present
-from oddrows.monitoring.column import ComparedColumn
+from oddrows.monitoring.column import ComparedColumn, fewer_present
 from oddrows.monitoring.comparison import FileComparison
 from oddrows.monitoring.problems.problem import Problem
 from oddrows.preprocess.columns import UNSEEN
@@ -19,8 +18,8 @@ _ORDERED_ROWS, _MOST_COMPARISONS = (32, 256), 5_000_000
 _FEWEST_ROWS = 5
 # Columns that can be told apart less well than this might as well be each other.
 _LEAST_SEPARATION = 0.1
-_MOST_UNFIT = 0.1
-_CHANGED = 0.3
+_MOST_UNFIT = 0.1  # the share of a column's cells that the other may fail to read
+_CHANGED = 0.3  # in `ComparedColumn.distance`
 
 
 def swap_problems(comparison: FileComparison) -> Iterator[Problem]:
@@ -43,14 +42,10 @@ def copy_problems(comparison: FileComparison) -> Iterator[Problem]:
             continue
         original = originals.setdefault(column.after.tobytes(), column)
         before, after = column.before == original.before, column.after == original.after
-        if (
-            original is not column
-            and before.mean() < after.mean() / 2
-            and comparison.rose(before, after)
-        ):
-            message = (
-                f"{column.label} equals {original.label} in {comparison.shares(before, after)}."
-            )
+        is_new_copy = original is not column and before.mean() < after.mean() / 2
+        if is_new_copy and comparison.rose(before, after):
+            shares = comparison.shares(before, after)
+            message = f"{column.label} equals {original.label} in {shares}."
             yield Problem("relation", (column.name, original.name), message)
 
 
@@ -83,11 +78,9 @@ def _exchanged_kinds(comparison: FileComparison) -> Iterator[tuple[ComparedColum
     """Where most cells are unreadable, unknown or far off, and another column's cells would do."""
     scored = [column for column in comparison.columns if column.fitted]
     unfit = [p for p in scored if np.mean(p.invalid_after | _is_unseen(p, p.after)) > 0.5]
-    moved = [column for column in scored if column.distance > 0.5 and not column.follows_in_time][
-        :_MOST_MOVED
-    ]
+    moved = [column for column in scored if column.distance > 0.5 and not column.follows_in_time]
     unscored = [column for column in comparison.columns if not column.fitted][:_MOST_PAIRS]
-    unfit = unfit[:_MOST_MOVED]
+    unfit, moved = unfit[:_MOST_MOVED], moved[:_MOST_MOVED]
     for first, second in (*product(unfit, unfit + moved), *product(unfit + moved, unscored)):
         if first is not second and _fits(first, second) and _fits(second, first):
             yield (first, second) if first.position < second.position else (second, first)
@@ -118,7 +111,7 @@ def _candidates(comparison: FileComparison) -> list[tuple[int, int]]:
         for j, column in enumerate(columns)
         if column.is_measured
         and column.name not in comparison.faulty
-        and min(len(present(column.before)), len(present(column.after))) >= _FEWEST_ROWS
+        and fewer_present(column.before, column.after) >= _FEWEST_ROWS
     ]
     if len(usable) < 2:
         return []
@@ -136,9 +129,8 @@ def _candidates(comparison: FileComparison) -> list[tuple[int, int]]:
             return True
         noise = ks_noise(first.before, second.after, 0.001)
         # The other column's values may have drifted as far as this one's own.
-        allowed = (
-            distance + noise if comparison.drifts_in_history(first) else max(noise, 0.75 * distance)
-        )
+        drifts = comparison.drifts_in_history(first)
+        allowed = distance + noise if drifts else max(noise, 0.75 * distance)
         return ks_distance(first.before, second.after) <= allowed
 
     return [
@@ -170,7 +162,7 @@ def _has_changed(column: ComparedColumn) -> bool:
 
 
 def _reversal(comparison: FileComparison, j: int, k: int) -> float:
-    """How far the rows have turned the wrong way round, from 0 (not surely) to 2."""
+    """How much better the rows fit with the columns swapped: up to 2; 0 if not significantly."""
     first, second = comparison.columns[j], comparison.columns[k]
     both = np.c_[first.before, second.before], np.c_[first.after, second.after]
     if min(np.sum(~np.isnan(side).any(axis=1)) for side in both) < _FEWEST_ROWS:
@@ -189,8 +181,8 @@ def _reversal(comparison: FileComparison, j: int, k: int) -> float:
     usual, now = np.nanmean(before), np.nanmean(after)
     if usual < _LEAST_SEPARATION or now > -usual / 2:
         return 0.0
-    # Sampling error could turn any of the many pairs round, and drift only those that drift.
+    # Sampling error could reverse any of the many pairs, but drift only the drifting ones.
     tests = comparison.tests
     by_chance = tests.without_drift().bonferroni(len(comparison.columns) / 2)
-    is_beyond = by_chance.mean_differs(before, after) and tests.mean_differs(before, after)
-    return float(usual - now) if is_beyond else 0.0
+    is_significant = by_chance.mean_differs(before, after) and tests.mean_differs(before, after)
+    return float(usual - now) if is_significant else 0.0

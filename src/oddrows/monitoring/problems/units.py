@@ -15,7 +15,7 @@ from oddrows.methods.drift.grid import conversion_factor
 from oddrows.methods.drift.two_sample import TwoSampleTests, ks_distance, ks_noise
 from oddrows.methods.ordered import quantiles
 from oddrows.methods.subsets import present
-from oddrows.monitoring.column import ComparedColumn
+from oddrows.monitoring.column import ComparedColumn, fewer_present
 from oddrows.monitoring.comparison import FileComparison
 from oddrows.monitoring.problems.effect_sizes import MANY_TIMES
 from oddrows.monitoring.problems.problem import Problem
@@ -48,9 +48,9 @@ class _Shift(NamedTuple):
 
 def new_unit_problem(column: ComparedColumn, comparison: FileComparison) -> Problem | None:
     before, after = _log_sizes(column.before), _log_sizes(column.after)
-    if min(len(present(before)), len(present(after))) < FEWEST_VALUES:
+    if fewer_present(before, after) < FEWEST_VALUES:
         return None
-    levels = np.unique(present(column.before))
+    levels = column.levels
     if len(levels) <= _FEW_LEVELS and np.isin(present(column.after), levels).mean() > 0.5:
         return None
     shift = _Shift.between(before, after, comparison.tests)
@@ -60,12 +60,8 @@ def new_unit_problem(column: ComparedColumn, comparison: FileComparison) -> Prob
         return Problem("rescaled", (column.name,), message, -1.0)
     found = _shift_of_grid(column, comparison, before, after)
     is_visible = abs(shift.size) + 2 * shift.error >= math.log(_LEAST_CONVERSION)
-    if (
-        not found
-        and is_visible
-        and _keeps_shape(before, after, shift)
-        and _keeps_signs(column, sign, shift)
-    ):
+    is_candidate = not found and is_visible and _keeps_shape(before, after, shift)
+    if is_candidate and _keeps_signs(column, sign, shift):
         found = _shift_of_mean(column, comparison, before, after)
     if not found:
         return None
@@ -85,8 +81,8 @@ def _shift_of_grid(
         return None
     mean_shift = np.nanmean(after) - np.nanmean(before)
     is_nearer = abs(mean_shift - size) < abs(mean_shift)
-    is_borne_out = is_nearer or not comparison.tests.mean_differs(before, after - size)
-    return _Shift(size, 0.0) if is_borne_out else None
+    is_supported = is_nearer or not comparison.tests.mean_differs(before, after - size)
+    return _Shift(size, 0.0) if is_supported else None
 
 
 def _shift_of_mean(
@@ -101,7 +97,7 @@ def _shift_of_mean(
         tests, least = tests.without_drift()._replace(level=0.05), math.log(_LEAST_CONVERSION)
     if abs(shift.size) + 2 * shift.error < least:
         return None
-    is_beyond = tests.mean_differs(before, after)
+    is_significant = tests.mean_differs(before, after)
 
     # What the other columns predict measures the factor more finely, if they have not moved too.
     left = comparison.features().without(comparison.columns.index(column)).residuals(before, after)
@@ -110,8 +106,8 @@ def _shift_of_mean(
         return None
     agree = abs(own.size - shift.size) <= min(3 * shift.error, abs(shift.size) + shift.error)
     if agree and own.error < shift.error:
-        shift, is_beyond = own, is_beyond or tests.mean_differs(*left)
-    if not is_beyond or abs(shift.size) < least:
+        shift, is_significant = own, is_significant or tests.mean_differs(*left)
+    if not is_significant or abs(shift.size) < least:
         return None
     return shift._replace(error=math.sqrt(shift.error**2 + drift))
 
@@ -123,7 +119,7 @@ def mixed_units_problem(column: ComparedColumn, comparison: FileComparison) -> P
         if is_new and not unit.offset and comparison.rose(before, after):
             message = (
                 f"{column.label} is {_times(unit.factor)} its usual size in "
-                f"{comparison.after.rows(int(after.sum()))}: those are mostly "
+                f"{comparison.rows(after)}: those are mostly "
                 f"{column.usual(column.after[after])}, "
                 f"against {column.usual(column.before)} before."
             )
@@ -136,16 +132,20 @@ def _times(factor: float) -> str:
     return f"{size} times" if factor > 1 else f"1/{size} of"
 
 
+def _nonzero(values: Floats) -> Floats:
+    return np.where(values == 0, np.nan, values)
+
+
 def _log_sizes(values: Floats) -> Floats:
     """Winsorised, so that a few tiny or wild values move no mean. A zero has no size."""
-    logs = np.log(np.abs(np.where(values == 0, np.nan, values)))
+    logs = np.log(np.abs(_nonzero(values)))
     ordered = np.sort(present(logs))
     return logs.clip(*quantiles(ordered, [0.05, 0.98])) if len(ordered) else logs
 
 
 def _relative_sign(column: ComparedColumn, comparison: FileComparison) -> int:
     """-1 if nearly all values had one sign, and nearly all now have the other."""
-    before, after = (np.sign(np.where(v == 0, np.nan, v)) for v in (column.before, column.after))
+    before, after = (np.sign(_nonzero(v)) for v in (column.before, column.after))
     is_flipped = np.nanmean(before) * np.nanmean(after) < -0.8
     return -1 if is_flipped and comparison.tests.mean_differs(before, after) else 1
 
@@ -159,7 +159,7 @@ def _keeps_shape(before: Floats, after: Floats, shift: _Shift) -> bool:
 
 
 def _keeps_signs(column: ComparedColumn, sign: int, shift: _Shift) -> bool:
-    """Nor does it change the shares of zeros and of negative values, unless by rounding."""
+    """A new unit does not change the shares of zeros and of negative values, unless by rounding."""
     before, after = np.sign(column.before), sign * np.sign(column.after)
     if abs(shift.size) > math.log(_BEYOND_ANY_SEASON):
         return True
@@ -171,7 +171,7 @@ def _keeps_signs(column: ComparedColumn, sign: int, shift: _Shift) -> bool:
 
 def _has_gained_decimals(column: ComparedColumn) -> bool:
     """Whether most new values have more decimal places than nearly all earlier ones."""
-    before, after = (present(np.where(v == 0, np.nan, v)) for v in (column.before, column.after))
+    before, after = (present(_nonzero(v)) for v in (column.before, column.after))
     # Numbers that were once held in 32 bits have only seven true digits.
     precision = 2e-7 if np.abs(before).max() < 1e5 else 1e-13
     for places in range(_MOST_DECIMALS):

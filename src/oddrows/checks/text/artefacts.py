@@ -1,4 +1,4 @@
-"""Marks that a program left in a value, such as garbled letters or an HTML entity."""
+"""Artefacts that a program left in a value, such as garbled letters or an HTML entity."""
 
 from __future__ import annotations
 
@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     import polars as pl
 
 _LOG_ODDS = 2.0
-_LONGEST_NAME = 60
-_MOST_MARKED = 0.25
+_PROSE_LENGTH = 60
+_MOST_SHARE = 0.25
 
 
 def _as_utf_8(text: str) -> str | None:
@@ -31,37 +31,36 @@ def _as_utf_8(text: str) -> str | None:
 
 
 _TRAILING = r"[-\s]*[*#~|^]+$"
-# What each mark is called, how it is found, and the text without it.
-_MARKS: dict[str, tuple[str, Callable[[str], str | None]]] = {
+# What each artefact is called, how it is found, and the text without it.
+_ARTEFACTS: dict[str, tuple[str, Callable[[str], str | None]]] = {
     "a doubled apostrophe": (r"\p{L}''\p{L}", lambda text: text.replace("''", "'")),
     "garbled letters": (r"[ÃÂ][\x{a0}-\x{bf}]|â€|\x{fffd}", _as_utf_8),
     "an HTML entity": (r"&(?:amp|quot|lt|gt|nbsp|#[0-9]+);", html.unescape),
     "a mark at its end": (r"\w\w[-\s]+[*#~|^]+$", lambda text: re.sub(_TRAILING, "", text)),
 }
-_ANY_MARK = "|".join(pattern for pattern, _ in _MARKS.values())
+_ANY = "|".join(pattern for pattern, _ in _ARTEFACTS.values())
 
 
 @dataclass(frozen=True, eq=False)
-class Marks(TextValidator):
+class Artefacts(TextValidator):
     @classmethod
     def fit(cls, texts: pl.Series, counts: Ints) -> Self | None:
-        """None for prose, in which a mark changes little, and where marks are the custom."""
+        """None for prose, in which an artefact changes little, and where they are common."""
         lengths = texts.str.len_bytes().fill_null(0).to_numpy()
-        if np.average(lengths, weights=counts) > _LONGEST_NAME:
+        if np.average(lengths, weights=counts) > _PROSE_LENGTH:
             return None
-        is_marked = texts.str.contains(_ANY_MARK).fill_null(False).to_numpy()
-        return cls() if counts[is_marked].sum() <= _MOST_MARKED * counts.sum() else None
+        has_any = texts.str.contains(_ANY).fill_null(False).to_numpy()
+        return cls() if counts[has_any].sum() <= _MOST_SHARE * counts.sum() else None
 
     def judge(self, texts: pl.Series, counts: Ints) -> dict[int, TextFault]:
-        places = texts.str.contains(_ANY_MARK).arg_true()
+        places = texts.str.contains(_ANY).arg_true()
         faults = {}
-        for mark, (pattern, mend) in _MARKS.items() if len(places) else ():
+        for artefact, (pattern, mend) in _ARTEFACTS.items() if len(places) else ():
             for k in places.filter(texts.gather(places).str.contains(pattern)):
                 text = texts[k]
                 right = None if mend(text) == text else mend(text)
-                reason = f"{texts.name} is {quoted(text)}, with {mark}"
+                reason = f"{texts.name} is {quoted(text)}, with {artefact}"
                 reason += f"; probably {quoted(right)}" if right else ""
-                faults[k] = TextFault(
-                    _LOG_ODDS, Diagnosis(f"{texts.name} has {mark}", reason, right)
-                )
+                diagnosis = Diagnosis(f"{texts.name} has {artefact}", reason, right)
+                faults[k] = TextFault(_LOG_ODDS, diagnosis)
         return faults
