@@ -184,6 +184,7 @@ def test_a_small_file_of_too_many_rows_is_refused_unread(tmp_path, monkeypatch):
     [
         ("gbk", "城市", ["北京", "上海"]),
         ("big5", "城市", ["臺北市", "高雄市"]),
+        ("cp874", "เมือง", ["กรุงเทพ", "ภูเก็ต"]),
         ("euc-kr", "도시", ["서울", "부산"]),
         ("cp1251", "город", ["Москва", "Казань"]),
         ("cp1250", "město", ["Plzeň", "České Budějovice"]),

@@ -84,12 +84,11 @@ def check_row_length(n_bytes: int) -> None:
 
 def _find_encoding(block: bytes) -> str:
     sample = block if b"\0" in block else _cells_beyond_ascii(block)
-    # Offered Thai, or the code pages of DOS and old Macs, it takes a lone ° or £ for one of them.
+    # Offered the code pages of DOS and old Macs, it takes a lone ° or £ for one of them.
     found = chardet.detect(
         sample,
         max_bytes=len(sample) or 1,
         encoding_era=chardet.EncodingEra.MODERN_WEB,
-        exclude_encodings=["cp874", "tis-620"],
     )
     if not found["encoding"] and found["mime_type"] != "application/octet-stream":
         raise unknown_format(found["mime_type"])
