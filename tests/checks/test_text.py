@@ -260,6 +260,13 @@ def test_groups_match_plain_counting(pairs):
             assert (counts.argmax(), counts.max(), counts.sum()) == (usual, n_usual, size)
 
 
+def test_full_stops_make_no_new_category(rng):
+    table = orders().assign(country=rng.choice(["UK", "USA", "France"], 1200))
+    table.loc[[3, 4], "country"] = ["U.K.", "U.S.A."]
+    suggested = {cell: finding.suggested for cell, finding in find(table).items()}
+    assert suggested == {(3, "country"): "UK", (4, "country"): "USA"}
+
+
 def test_the_default_finds_the_same_in_a_file_from_a_model_and_on_a_cluster(tmp_path):
     frames = pytest.importorskip("dask.dataframe")
     table = damaged()

@@ -126,6 +126,11 @@ def _distances(texts: Sequence[str], spellings: Sequence[str]) -> Ints:
     distances = process.cdist(
         texts, spellings, scorer=OSA.distance, score_cutoff=int(allowed.max()), dtype=np.int16
     )
+    # An abbreviation's full stops, as in U.K., are one edit however many there are.
+    undotted = {spelling.replace(".", ""): j for j, spelling in enumerate(spellings)}
+    for i, text in enumerate(texts):
+        if (letters := text.replace(".", "")).isalpha() and letters in undotted:
+            distances[i, undotted[letters]] = min(distances[i, undotted[letters]], 1)
     return np.where((distances > 0) & (distances <= allowed), distances, np.int16(_LONGEST))
 
 
