@@ -17,6 +17,7 @@ from oddrows.methods.cells.relations.relation import Relation
 from oddrows.preprocess.columns import UNSEEN, Column, Kind
 from oddrows.text import duration, times_too
 
+_SECOND = 1 / 86_400
 _SLIP_CAUSES = {
     Slip.SIGN: "has the wrong sign",
     Slip.EXCHANGED_DIGITS: "has two digits exchanged",
@@ -145,7 +146,8 @@ class _Sentence:
         total = float(relation.evaluate(self.row[:, None])[0][0])
         precision = max(relation.result.rounding, 1e-11 * abs(total), 1e-300)
         decimals = -math.floor(math.log10(precision))
-        total = total if columns[result].kind == Kind.DATE else round(total, decimals)
+        is_date = columns[result].kind == Kind.DATE
+        total = _rounded(total, _SECOND) if is_date else round(total, decimals)
         reason = f"{self.stated}, which breaks {formula(relation, columns)}"
         if total == total:
             reason += f": that gives {_exactly(columns[result], total)}"

@@ -25,11 +25,11 @@ def right_side(relation: Relation, columns: Sequence[Column]) -> str:
         if relation.constant != 1 or parts[0][0] == "/":
             parts.insert(0, ("*", f"{relation.constant:.9g}"))
     else:
+        is_date = columns[relation.result.column].kind == Kind.DATE
         parts = [
-            ("-" if t.weight < 0 else "+", _multiple(t, columns[t.column].name)) for t in terms
+            ("-" if t.weight < 0 else "+", _multiple(t, columns[t.column], is_date)) for t in terms
         ]
         if constant := relation.constant:
-            is_date = columns[relation.result.column].kind == Kind.DATE
             size = duration(abs(constant)) if is_date else f"{abs(constant):.9g}"
             is_first = parts[0][0] == "-" and constant > 0
             parts.insert(0 if is_first else len(parts), ("-" if constant < 0 else "+", size))
@@ -58,8 +58,13 @@ def _usual_gap(relation: Relation) -> str:
     return f" (usually {duration_range(*relation.gaps)} later)" if is_sequence else ""
 
 
-def _multiple(term: Term, name: str) -> str:
-    return name if abs(term.weight) == 1 else f"{abs(term.weight):.9g} * {name}"
+def _multiple(term: Term, column: Column, adds_to_date: bool) -> str:
+    """A number that is added to a date has a time for its weight, as in "delay * 1 hour"."""
+    if abs(term.weight) == 1:
+        return column.name
+    if adds_to_date and column.kind != Kind.DATE:
+        return f"{column.name} * {duration(abs(term.weight))}"
+    return f"{abs(term.weight):.9g} * {column.name}"
 
 
 def _factor(term: Term, name: str) -> str:

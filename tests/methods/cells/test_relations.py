@@ -44,6 +44,20 @@ def test_an_equation_is_found_and_kept_rows_are_left_alone(calculate, formula, r
     assert detector.is_outlier_.sum() <= 1
 
 
+@pytest.mark.parametrize(
+    ("seconds", "decimals", "unit"), [(1, 0, "second"), (60, 0, "minute"), (3600, 2, "hour")]
+)
+def test_an_elapsed_time_is_found_in_its_unit(seconds, decimals, unit, rng):
+    start = parts(rng).day + pd.to_timedelta(rng.integers(0, 86_400, N), "s")
+    elapsed = rng.lognormal(7, 0.6, N).round()
+    length = (elapsed / seconds).round(decimals)
+    table = pd.DataFrame({"start": start, "end": start + pd.to_timedelta(elapsed, "s")})
+    table["length"] = length + (np.arange(N) == 3) * round(360 / seconds, decimals)
+    detector = CellDetector().fit(table)
+    assert f"end = start + length * 1 {unit}" in detector.relations_
+    assert np.flatnonzero(detector.is_outlier_).tolist() == [3]
+
+
 def test_a_close_fit_or_a_mere_difference_in_size_is_no_relation(rng):
     table = parts(rng)
     table["near"] = (table.a + table.b + rng.normal(0, 1, N)).round(2)

@@ -17,6 +17,7 @@ from oddrows.methods.cells.records import join_records
 from oddrows.methods.cells.relations.equations import derived_from, find_equation, independent
 from oddrows.methods.cells.relations.orders import find_orders
 from oddrows.methods.cells.relations.relation import Relation
+from oddrows.methods.cells.relations.times import clock_step
 
 R = TypeVar("R")
 
@@ -40,7 +41,8 @@ def fit_column_models(
     n_jobs = n_jobs if values.shape[1] >= _ROWS_WORTH_THREADS else 1
     atoms, steps = np.full((2, len(values)), np.nan)
     for j in np.flatnonzero(~categorical):
-        atoms[j], steps[j] = _atom(*training.runs[j]), step_of(training.ordered[j])
+        atoms[j] = _atom(*training.runs[j])
+        steps[j] = (clock_step if is_date[j] else step_of)(training.ordered[j])
     is_continuous = (values == values) & (values != atoms[:, None])
     numbers = np.flatnonzero(judged & ~categorical & (is_continuous.sum(axis=1) >= _FEWEST_VALUES))
     fitters: dict[int, RegressionFitter] = {}
@@ -49,7 +51,7 @@ def fit_column_models(
         fitters[column] = RegressionFitter(training, column, np.flatnonzero(is_continuous[column]))
         others = fitters[column].close_predictors()
         others = others[~categorical[others]]
-        return find_equation(values, column, others, steps) if len(others) else None
+        return find_equation(values, column, others, steps, is_date) if len(others) else None
 
     def fit_number(column: int) -> tuple[Regression, ErrorModel]:
         fitter = fitters.pop(column)

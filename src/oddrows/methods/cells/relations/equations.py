@@ -2,30 +2,33 @@
 
 import numpy as np
 
-from oddrows.arrays import Floats, Ints
+from oddrows.arrays import Bools, Floats, Ints
 from oddrows.methods.arithmetic import significant
 from oddrows.methods.cells.prediction.linear import MOST_TERMS, fit_robustly
 from oddrows.methods.cells.relations.relation import FEWEST_ROWS, ROWS_SEARCHED, Relation, Term
+from oddrows.methods.cells.relations.times import with_time_units
 from oddrows.methods.cells.scales import spread_of
 from oddrows.methods.ordered import quantile
 
 # The share of rows that may break an equation: more if it is exact, and so cannot be chance.
 _MOST_BROKEN, _MOST_BROKEN_IF_EXACT = 0.04, 0.1
 # Numbers that were once held in single precision agree only so far.
-_SINGLE_PRECISION = 3e-7
+_SINGLE_PRECISION, _DOUBLE_PRECISION = 3e-7, 1e-12
 # Allowances for rounding, from the strictest: in nothing, the result, decimal terms, every term.
 _EXACT, _RESULT, _DECIMALS, _EVERYTHING = range(4)
 
 
-def find_equation(values: Floats, column: int, others: Ints, steps: Floats) -> Relation | None:
+def find_equation(
+    values: Floats, column: int, others: Ints, steps: Floats, is_date: Bools
+) -> Relation | None:
     """A sum or product of some of `others` that gives `column`, in M x n values.
 
-    `steps` has the power of ten to which each column is rounded: 0 if none, NaN for a category.
+    `steps` has the step to which each column is rounded: 0 if none, NaN for a category.
     """
     guesses = [_guess_sum(values, column, others), _guess_product(values, column, others)]
     found = []
     for guess in filter(None, [*guesses, *(_solved_for_whole(g) for g in guesses if g)]):
-        if (relation := _simplest(guess, values, steps)) is None:
+        if (relation := _simplest(guess, values, steps, is_date[guess.columns].any())) is None:
             continue
         if relation.kind == "sum":
             relation = _with_rare_terms(relation, values, np.flatnonzero(steps == steps))
@@ -120,7 +123,7 @@ def _close_fit(cells: Floats) -> list[float]:
     return slopes.tolist() if residual < 0.05 else none
 
 
-def _simplest(guess: Relation, values: Floats, steps: Floats) -> Relation | None:
+def _simplest(guess: Relation, values: Floats, steps: Floats, has_dates: bool) -> Relation | None:
     """The guess with the fewest digits, and the least allowance for rounding, that fit as well."""
     few = values[:, :ROWS_SEARCHED]
 
@@ -128,27 +131,32 @@ def _simplest(guess: Relation, values: Floats, steps: Floats) -> Relation | None
         counts = np.array([option.broken(few).sum() for option in options])
         return options[np.flatnonzero(counts <= 1.1 * counts.min() + 0.001 * few.shape[1])[0]]
 
+    def allowing(relation: Relation, level: int) -> Relation:
+        # A date's size is its distance from 1970, and says nothing of its precision.
+        tolerance = _DOUBLE_PRECISION if level == _EXACT or has_dates else _SINGLE_PRECISION
+        return _with_rounding(relation, steps, level)._replace(tolerance=tolerance)
+
+    elapsed = with_time_units(guess) if has_dates and guess.kind == "sum" else None
+    guess = elapsed or guess
     # Whole numbers may have been rounded, but a fitted multiple of them would then fit anything.
     is_plain = guess.kind == "product" or all(abs(abs(t.weight) - 1) < 0.02 for t in guess.terms)
-    loosest = _EVERYTHING if is_plain else _DECIMALS
-    fitted = _allowing(_with_constant(guess, few, 12), steps, loosest).counted(few)
+    loosest = _EVERYTHING if is_plain or elapsed else _DECIMALS
+    fitted = allowing(_with_constant(guess, few, 12), loosest).counted(few)
     if 2 * fitted.n_broken > fitted.n_rows:
         return None
     rounded = {_with_digits(guess, digits): digits for digits in (9, 6, 4, 3, 2, 1)}
-    options = sorted(rounded, key=rounded.__getitem__)
+    options = [elapsed] if elapsed else sorted(rounded, key=rounded.__getitem__)
     options += [_with_constant(o, few, digits) for o in options for digits in (1, 2, 3, 4, 6, 9)]
-    best = first_as_good([_allowing(option, steps, loosest) for option in dict.fromkeys(options)])
-    return first_as_good([_allowing(best, steps, k) for k in range(loosest + 1)]).counted(values)
+    best = first_as_good([allowing(option, loosest) for option in dict.fromkeys(options)])
+    return first_as_good([allowing(best, k) for k in range(loosest + 1)]).counted(values)
 
 
-def _allowing(relation: Relation, steps: Floats, level: int) -> Relation:
+def _with_rounding(relation: Relation, steps: Floats, level: int) -> Relation:
     def rounded(term: Term, from_level: int) -> Term:
         return term._replace(rounding=float(0.501 * steps[term.column] * (level >= from_level)))
 
     terms = (rounded(t, _EVERYTHING if steps[t.column] >= 1 else _DECIMALS) for t in relation.terms)
-    tolerance = 1e-12 if level == _EXACT else _SINGLE_PRECISION
-    result = rounded(relation.result, _RESULT)
-    return relation._replace(result=result, terms=tuple(terms), tolerance=tolerance)
+    return relation._replace(result=rounded(relation.result, _RESULT), terms=tuple(terms))
 
 
 def _with_digits(relation: Relation, digits: int) -> Relation:
