@@ -17,8 +17,9 @@ from oddrows.detectors.core.registry import method_name, method_title
 from oddrows.errors import InputError
 from oddrows.explain.causes import Tally
 from oddrows.explain.explanation import Explanation
-from oddrows.explain.findings import Finding, FindingKind, in_zone, reason_of, suggests_moment
+from oddrows.explain.findings import Finding, FindingKind, reason_of
 from oddrows.explain.headline import headline
+from oddrows.explain.value_text import in_zone, suggests_moment
 from oddrows.io.write.result_frames import with_index
 from oddrows.methods.ordered import stable_argsort
 from oddrows.monitoring.summary import FileSummary

@@ -14,9 +14,10 @@ from oddrows.checks.named_cells import NamedCells
 from oddrows.checks.text.check import TextCheck
 from oddrows.methods.dependencies import fit_groups
 from oddrows.methods.grouping import factorise
-from oddrows.persistence.serialiser import restore, to_plain
+from oddrows.persistence.serialiser import to_plain
 from oddrows.preprocess.encoder import Encoder
 from oddrows.table.adapters import as_table
+from tests.restoring import restore
 
 PACKS = ["Pallet", "Carton", "Envelope", "Barrel"]
 TOWNS = ["Oslo", "Lima", "Quito", "Hanoi", "Accra", "Perth", "Porto", "Turin", "Kyoto", "Leeds"]

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from oddrows.arrays import Bools, Floats, Floats32, Ints32
 from oddrows.errors import InputError
-from oddrows.persistence.serialiser import restore, restore_entries, to_entries, to_plain
+from oddrows.persistence.serialiser import restore_entries, to_entries, to_plain
 from oddrows.schema import Allow, Index, Lengths, Range, Shape, require
+from tests.restoring import restore
 
 
 class Colour(StrEnum):

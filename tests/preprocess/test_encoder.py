@@ -10,10 +10,11 @@ from numpy.testing import assert_array_equal
 
 from oddrows import AutoDetector, scan
 from oddrows.errors import InputError, TooLargeError
-from oddrows.persistence.serialiser import restore, to_plain
+from oddrows.persistence.serialiser import to_plain
 from oddrows.preprocess.columns import UNSEEN, Kind
 from oddrows.preprocess.encoder import Encoder
 from oddrows.table.adapters import as_table
+from tests.restoring import restore
 
 N = 40
 

@@ -4,9 +4,10 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from oddrows import AutoDetector, KNNDetector
-from oddrows.persistence.serialiser import restore, to_plain
+from oddrows.persistence.serialiser import to_plain
 from oddrows.preprocess.encoder import Encoder
 from oddrows.table.adapters import as_table
+from tests.restoring import restore
 
 START = np.datetime64("2024-01-01")
 

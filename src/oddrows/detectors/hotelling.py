@@ -81,8 +81,7 @@ class HotellingDetector(SummedDetector):
 
     @property
     def covariance_(self) -> Floats:
-        with np.errstate(over="ignore"):
-            return self._normal.covariances[0] * self._scaler.scale * self._scaler.scale[:, None]
+        return self._scaler.undo_covariance(self._normal.covariances[0])
 
     @property
     def components_(self) -> Floats:

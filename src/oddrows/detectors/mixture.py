@@ -173,7 +173,7 @@ class MixtureDetector(SummedDetector, ScaledDetector):
         self.n_components_, self.weights_ = len(mixture.weights), mixture.weights
         with np.errstate(over="ignore"):
             self.means_ = scaler.undo(mixture.means)
-            self.covariances_ = mixture.covariances * scaler.scale * scaler.scale[:, None]
+        self.covariances_ = scaler.undo_covariance(mixture.covariances)
 
     def _posterior(self, block: Floats) -> Posterior:
         return self._mixture.posterior(scale_block(self._scaler, block))

@@ -1,9 +1,7 @@
 """What is wrong or unusual in a row, as data."""
 
 import math
-import re
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime, tzinfo
 from typing import Literal, NamedTuple
 
 FindingKind = Literal["error", "label", "rare"]
@@ -20,7 +18,6 @@ BLANK = "(blank)"
 MOST_CELLS_NAMED = 3
 # An error that is not probable, but this likely, explains a row if nothing else does.
 _LEAST_PROBABILITY = 0.1
-_MOMENT = re.compile(r"[12]\d{3}-\d\d-\d\d( \d\d:\d\d:\d\d[.\d]*)?")
 
 
 class Finding(NamedTuple):
@@ -72,19 +69,6 @@ class Finding(NamedTuple):
     def at_row(self, row: int) -> "Finding":
         """The same finding, where rows are counted in another way. Far quicker than `_replace`."""
         return self if row == self.row else Finding(row, *self[1:])
-
-
-def suggests_moment(finding: Finding) -> bool:
-    return bool(finding.suggested and _MOMENT.fullmatch(finding.suggested))
-
-
-def in_zone(finding: Finding, zone: tzinfo | None) -> Finding:
-    """Detectors work in UTC, but a suggested moment is read beside its cell."""
-    if zone is None or finding.suggested is None:
-        return finding
-    local = str(datetime.fromisoformat(finding.suggested).replace(tzinfo=UTC).astimezone(zone))
-    reason = finding.reason.replace(f"probably {finding.suggested}", f"probably {local}")
-    return finding._replace(suggested=local, reason=reason)
 
 
 def leading_findings(row: int, candidates: Sequence[Finding]) -> list[Finding]:

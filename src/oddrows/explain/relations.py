@@ -46,7 +46,11 @@ def describe_relations(relations: Sequence[Relation], columns: Sequence[Column])
 
 
 def duration_range(low: float, high: float) -> str:
-    """Such as "1 to 5 days" or "30 minutes to 2 days", for two numbers of days."""
+    """Two numbers of days, in words.
+
+    >>> duration_range(1, 5), duration_range(0.5, 2), duration_range(0, 0.5), duration_range(3, 3)
+    ('1 to 5 days', '12 hours to 2 days', '0 to 12 hours', '3 days')
+    """
     least, most = ("-" * (end < 0) + duration(abs(end)) for end in (low, high))
     count, unit = least.split()
     has_same_unit = unit.rstrip("s") in most or not low

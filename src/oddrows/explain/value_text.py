@@ -1,8 +1,9 @@
-"""An explanation's values as text, which plots and the report share."""
+"""The values in an explanation or a finding, as the text that a user sees."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from datetime import UTC, datetime, tzinfo
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
@@ -14,6 +15,7 @@ from oddrows.preprocess.columns import Column, Kind, days_since_1970
 
 # A number with more digits than these was computed, not typed.
 _MOST_TYPED_DIGITS = 14
+_MOMENT = re.compile(r"[12]\d{3}-\d\d-\d\d( \d\d:\d\d:\d\d[.\d]*)?")
 
 
 def encoded_value(column: Column, value: Any) -> float:
@@ -41,6 +43,19 @@ def expected_text(column: Column, cell: CellExplanation, findings: Iterable[Find
         if finding.column == cell.column and (stated := finding.expected or finding.suggested):
             return stated
     return value_text(column, _rounded_like(column, cell.expected, cell.similar or [cell.value]))
+
+
+def suggests_moment(finding: Finding) -> bool:
+    return bool(finding.suggested and _MOMENT.fullmatch(finding.suggested))
+
+
+def in_zone(finding: Finding, zone: tzinfo | None) -> Finding:
+    """Detectors work in UTC, but a suggested moment is read beside its cell."""
+    if zone is None or finding.suggested is None:
+        return finding
+    local = str(datetime.fromisoformat(finding.suggested).replace(tzinfo=UTC).astimezone(zone))
+    reason = finding.reason.replace(f"probably {finding.suggested}", f"probably {local}")
+    return finding._replace(suggested=local, reason=reason)
 
 
 def _rounded_like(column: Column, expected: object, values: Sequence[object]) -> object:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from oddrows.arrays import Floats, Ints
 from oddrows.methods.arithmetic import expit
-from oddrows.methods.grouping import factorise
+from oddrows.methods.grouping import factorise, group_value_counts
 from oddrows.methods.subsets import spaced
 
 #: Columns farther apart are not compared, so that the time is linear in a table's width.
@@ -88,11 +88,7 @@ def fit_groups(keys: Ints, values: Ints) -> KeyGroups | None:
     shares = np.bincount(values) / max(len(values), 1)
     if np.count_nonzero(shares) < 2:
         return None
-    pairs, counts = np.unique(keys * len(shares) + values, return_counts=True)
-    # Each group's commonest value first.
-    order = np.lexsort((-counts, pairs // len(shares)))
-    (pair_keys, pair_values), counts = np.divmod(pairs[order], len(shares)), counts[order]
-    starts = np.flatnonzero(np.diff(pair_keys, prepend=-1))
+    pair_keys, pair_values, counts, starts = group_value_counts(keys, values)
     sizes, n_usual = np.add.reduceat(counts, starts), counts[starts]
 
     repeats = (counts - 1) * np.log(np.maximum(shares[pair_values], _SAME_ERROR))

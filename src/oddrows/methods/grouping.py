@@ -43,6 +43,18 @@ def place_in_group(groups: Ints, order: Ints) -> Ints:
     return places
 
 
+def group_value_counts(groups: Ints, codes: Ints) -> tuple[Ints, Ints, Ints, Ints]:
+    """The group, code and count of each pair that occurs; and where each group's pairs start.
+
+    They are in order of group, with each group's commonest code first.
+    """
+    n_codes = codes.max() + 1
+    pairs, counts = np.unique(groups * n_codes + codes, return_counts=True)
+    order = np.lexsort((-counts, pairs // n_codes))
+    groups, codes = np.divmod(pairs[order], n_codes)
+    return groups, codes, counts[order], np.flatnonzero(np.diff(groups, prepend=-1))
+
+
 def group_quantiles(
     values: Floats, groups: Ints, n_groups: int, share: float
 ) -> tuple[Floats, Ints]:

@@ -115,3 +115,7 @@ class Scaler(NamedTuple):
 
     def undo(self, scaled: Floats) -> Floats:
         return scaled * self.scale + self.centre
+
+    @np.errstate(over="ignore")
+    def undo_covariance(self, scaled: Floats) -> Floats:
+        return scaled * self.scale * self.scale[:, None]

@@ -47,13 +47,8 @@ def to_entries(attributes: Mapping[str, Any]) -> dict[str, Any]:
     return {name.strip("_"): to_plain(value) for name, value in attributes.items()}
 
 
-def restore(annotation: Any, plain: Any, **lengths: int) -> Any:
-    """The reverse of `to_plain`, given any named `lengths`. Raises `InputError` on a mismatch."""
-    return _restore(annotation, plain, _Place("state", lengths, {}))
-
-
 def restore_entries(saved: Saved, plain: Any) -> dict[str, Any]:
-    """The reverse of `to_entries`."""
+    """The reverse of `to_entries`. Raises `InputError` on a mismatch."""
     return _entries(saved, (), plain, _Place("state", {}, {}))
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from oddrows.arrays import Floats
+from oddrows.methods.grouping import factorise, group_value_counts
 from oddrows.methods.subsets import present
 from oddrows.monitoring.column import FEW_LEVELS, ComparedColumn
 from oddrows.monitoring.comparison import FileComparison
@@ -52,14 +53,8 @@ def _is_time_of_file(column: ComparedColumn, value: float) -> bool:
 
 def _is_commonest_in_segment(values: Floats, comparison: FileComparison) -> Floats:
     """1 for each row of the history that has its segment's commonest value, or else 0."""
-    known = ~np.isnan(values)
-    segments = comparison.tests.segments[known]
-    codes = np.unique(values[known], return_inverse=True)[1]
-    groups, places, counts = np.unique(
-        segments * len(values) + codes, return_inverse=True, return_counts=True
-    )
-    order = np.lexsort((-counts, groups // len(values)))
-    leaders = order[np.unique(groups[order] // len(values), return_index=True)[1]]
-    result = np.full(len(values), np.nan)
-    result[known] = np.isin(places, leaders) & (counts[places] > 1)
-    return result
+    segments, codes = comparison.tests.segments, factorise(values)[1]
+    groups, modes, counts, first = group_value_counts(segments[codes >= 0], codes[codes >= 0])
+    commonest = np.full(segments.max() + 1, -1)
+    commonest[groups[first]] = np.where(counts[first] > 1, modes[first], -1)
+    return np.where(codes >= 0, codes == commonest[segments], np.nan)
