@@ -64,6 +64,17 @@ def test_a_slip_is_named_and_corrected_only_if_it_explains_the_cell(
     assert (finding.column, finding.cause, finding.suggested) == (column, cause, suggested)
 
 
+def test_a_swap_is_found_where_each_cell_blurs_the_prediction_of_the_other(rng):
+    towns = np.array([[51.5, -0.1], [48.9, 2.4], [52.5, 13.4], [40.4, -3.7], [41.9, 12.5]])
+    town = np.arange(3_000) % 5
+    places = (towns[town] + rng.normal(0, 0.06, (3_000, 2))).round(5)
+    right = places[4].copy()
+    places[4] = right[::-1]
+    table = {"town": np.array(list("ABCDE"))[town], "lat": places[:, 0], "lon": places[:, 1]}
+    findings = CellDetector().fit(table).findings(table)[4]
+    assert [float(finding.suggested) for finding in findings] == right.tolist()
+
+
 def test_swapped_cells_are_both_corrected(davis_path):
     findings = oddrows.scan(davis_path, method="cells").findings
     assert findings.select("row", "column", "suggested").rows() == [
