@@ -261,11 +261,12 @@ def test_groups_match_plain_counting(pairs):
             assert (counts.argmax(), counts.max(), counts.sum()) == (usual, n_usual, size)
 
 
-def test_full_stops_make_no_new_category(rng):
+def test_a_short_form_is_no_new_category(rng):
     table = orders().assign(country=rng.choice(["UK", "USA", "France"], 1200))
-    table.loc[[3, 4], "country"] = ["U.K.", "U.S.A."]
+    table["paid"] = rng.choice(["Cash", "Transfer"], 1200)
+    table.loc[[3, 4], "country"], table.loc[5, "paid"] = ["U.K.", "U.S.A."], "T"
     suggested = {cell: finding.suggested for cell, finding in find(table).items()}
-    assert suggested == {(3, "country"): "UK", (4, "country"): "USA"}
+    assert suggested == {(3, "country"): "UK", (4, "country"): "USA", (5, "paid"): "Transfer"}
 
 
 def test_the_default_finds_the_same_in_a_file_from_a_model_and_on_a_cluster(tmp_path):

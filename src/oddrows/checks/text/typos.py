@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _MOST_SPELLINGS = 1_000
 _FEWEST_ROWS, _LEAST_RATIO = 4, 3  # a right spelling's rows, and their ratio to a typo's
 _LONGEST = 300
+_MOST_INITIALS = 5
 _MOST_CHANGED = 0.35  # the share of a spelling's characters that a typo may change
 _COMPARED, _CLASSIFIED = 400, 500  # the spellings, and the near pairs, behind `near_shares`
 # A typo is seldom repeated in more than this share of the right spelling's rows.
@@ -126,12 +127,22 @@ def _distances(texts: Sequence[str], spellings: Sequence[str]) -> Ints:
     distances = process.cdist(
         texts, spellings, scorer=OSA.distance, score_cutoff=int(allowed.max()), dtype=np.int16
     )
-    # An abbreviation's full stops, as in U.K., are one edit however many there are.
-    undotted = {spelling.replace(".", ""): j for j, spelling in enumerate(spellings)}
+    short_forms = _short_forms(spellings)
     for i, text in enumerate(texts):
-        if (letters := text.replace(".", "")).isalpha() and letters in undotted:
-            distances[i, undotted[letters]] = min(distances[i, undotted[letters]], 1)
+        if (j := short_forms.get(text.replace(".", ""))) is not None:
+            distances[i, j] = min(distances[i, j], 1)
     return np.where((distances > 0) & (distances <= allowed), distances, np.int16(_LONGEST))
+
+
+def _short_forms(spellings: Sequence[str]) -> dict[str, int]:
+    """Texts that count as one edit from a spelling, with any full stops: U.K. for UK, M for Male.
+
+    An initial counts only among a few words, each with its own.
+    """
+    words = {spelling.replace(".", ""): j for j, spelling in enumerate(spellings)}
+    words = {word: j for word, j in words.items() if word.isalpha()}
+    initials = {word[0]: j for word, j in words.items() if len(word) > 2}
+    return words | (initials if len(initials) == len(spellings) <= _MOST_INITIALS else {})
 
 
 def _near_shares(spellings: Sequence[str], counts: Ints) -> Floats:
