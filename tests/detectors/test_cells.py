@@ -75,6 +75,13 @@ def test_a_swap_is_found_where_each_cell_blurs_the_prediction_of_the_other(rng):
     assert [float(finding.suggested) for finding in findings] == right.tolist()
 
 
+def test_a_slip_is_traced_to_a_columns_common_value(rng):
+    rates = rng.choice([0.19, 0.07, 0.05], 1_000, p=[0.8, 0.1, 0.1])
+    table = {"net": rng.lognormal(4, 0.5, 1_000).round(2), "rate": np.append(19, rates[1:])}
+    (finding,) = CellDetector().fit(table).findings(table)[0]
+    assert (finding.cause, finding.suggested) == ("rate is 100 times too large", "0.19")
+
+
 def test_swapped_cells_are_both_corrected(davis_path):
     findings = oddrows.scan(davis_path, method="cells").findings
     assert findings.select("row", "column", "suggested").rows() == [

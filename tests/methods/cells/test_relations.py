@@ -58,6 +58,14 @@ def test_an_elapsed_time_is_found_in_its_unit(seconds, decimals, unit, rng):
     assert np.flatnonzero(detector.is_outlier_).tolist() == [3]
 
 
+def test_a_rate_is_found_where_most_amounts_are_negative(rng):
+    is_sale = rng.random(N) < 0.2
+    net = (rng.lognormal(4, 1.5, N) * np.where(is_sale, 1, -1)).round(2)
+    rate = np.where(is_sale, 0.19, rng.choice([0.19, 0.07], N))
+    table = {"net": net, "rate": rate, "tax": (net * rate).round(2)}
+    assert "tax = net * rate" in CellDetector().fit(table).relations_
+
+
 def test_a_close_fit_or_a_mere_difference_in_size_is_no_relation(rng):
     table = parts(rng)
     table["near"] = (table.a + table.b + rng.normal(0, 1, N)).round(2)

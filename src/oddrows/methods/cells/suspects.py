@@ -10,6 +10,7 @@ from oddrows.arrays import Bools, Floats, Ints
 from oddrows.methods.cells.columns import CellOdds, ColumnModels
 from oddrows.methods.cells.odds.error_model import ErrorModel, LikeliestSlip
 from oddrows.methods.cells.odds.rounding import step_or_one
+from oddrows.methods.cells.odds.slips import POWERS, Slip
 from oddrows.methods.cells.prediction.regression import Prediction
 from oddrows.methods.cells.scales import LARGEST
 
@@ -66,7 +67,19 @@ def find_suspects(models: ColumnModels, odds: CellOdds) -> Suspects:
         found = _diagnose(models.errors, own, prediction, *cells)
         for whole, part in zip(diagnosis[1:], found[1:], strict=True):
             whole[at] = part
+    _trace_to_atoms(diagnosis, values, np.where(expected == models.atoms[columns], expected, 0))
     return Suspects(rows, columns, expected, relations, diagnosis)
+
+
+def _trace_to_atoms(diagnosis: LikeliestSlip, values: Floats, atoms: Floats) -> None:
+    """Where a column's common value is expected, such as 0.19, then 19 is a slip from it.
+
+    The error model cannot say so, since it describes only the column's other values.
+    """
+    is_multiple = np.isclose(values, np.outer(POWERS, atoms), rtol=1e-9, atol=0) & (atoms != 0)
+    powers, at = np.nonzero(is_multiple)
+    diagnosis.slips[at], diagnosis.details[at] = Slip.POWER, np.take(POWERS, powers)
+    diagnosis.truths[at], diagnosis.certainty[at] = atoms[at], 1.0
 
 
 def _solutions(

@@ -82,7 +82,7 @@ def _guess_sum(values: Floats, column: int, others: Ints) -> Relation | None:
 
 def _guess_product(values: Floats, column: int, others: Ints) -> Relation | None:
     """By a fit of logarithms, in which a column of shares may stand as 1 plus or minus itself."""
-    rows = np.flatnonzero(values[column] > 0)
+    rows = np.flatnonzero(np.abs(values[column]) > 0)
     if len(rows) < FEWEST_ROWS:
         return None
     factors = []
@@ -90,12 +90,12 @@ def _guess_product(values: Floats, column: int, others: Ints) -> Relation | None
         present = np.append(values[j, rows[~np.isnan(values[j, rows])]], 0)
         high = quantile(present, 0.98)
         rate = 1.0 if high < 1 else 0.01
-        factors += [Term(j)] if (present > 0).mean() > 0.9 else []
+        factors += [Term(j)] if (present != 0).mean() > 0.9 else []
         factors += [Term(j, rate=rate), Term(j, rate=-rate)] if high < 100 else []
     plain = [term for term in factors if not term.rate]
     may_have_rates = plain != factors and len(others) <= MOST_TERMS
     for offered in (plain, factors)[: 1 + may_have_rates]:
-        cells = np.array([term.factor(values) for term in (*offered, Term(column))])
+        cells = np.abs([term.factor(values) for term in (*offered, Term(column))])
         usable = np.flatnonzero((cells > 0).all(axis=0))[:ROWS_SEARCHED]
         weights = np.array(_close_fit(np.log(cells[:, usable])))
         powers = np.rint(weights)
