@@ -60,7 +60,7 @@ def test_scikit_learn_still_lets_thresholds_and_classes_be_written_back():
 
 def test_growing_in_steps_gives_the_same_trees(monkeypatch):
     at_once = ProximityDetector(small_forest()).fit(X, Y).leaves_
-    monkeypatch.setattr(growing, "_ROWS_WORTH_A_BAR", 0)
+    monkeypatch.setattr(growing, "_MANY_ROWS", 0)
     assert_array_equal(ProximityDetector(small_forest()).fit(X, Y).leaves_, at_once)
 
 
