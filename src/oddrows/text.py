@@ -22,6 +22,13 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def percent(share: float) -> str:
+    """Never 0% or 100% unless it is exactly so."""
+    if 0 < share < 0.001 or 0.999 < share < 1:
+        return "under 0.1%" if share < 0.5 else "over 99.9%"
+    return f"{share:.0%}" if 0.1 <= share <= 0.99 or share in (0, 1) else f"{share:.1%}"
+
+
 def score_text(score: float) -> str:
     if score != score:
         return ""
@@ -44,10 +51,15 @@ def joined(parts: Sequence[str], conjunction: str) -> str:
     return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 
+def times(factor: float) -> str:
+    """Such as "1000 times" or "1/12 of", to three digits."""
+    size = f"{float(f'{max(factor, 1 / factor):.3g}'):.15g}"
+    return f"{size} times" if factor > 1 else f"1/{size} of"
+
+
 def times_too(factor: float) -> str:
     """Such as "1000 times too large"."""
-    ratio = round(max(factor, 1 / factor), 2)
-    return f"{ratio:.10g} times too {'large' if factor > 1 else 'small'}"
+    return f"{times(max(factor, 1 / factor))} too {'large' if factor > 1 else 'small'}"
 
 
 def duration(days: float) -> str:

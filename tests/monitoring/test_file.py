@@ -84,7 +84,7 @@ def test_so_is_one_in_some_of_the_rows(fitted, week):
     in_part = week.with_columns(every(5, col("weight_kg") / 1000, "weight_kg"))
     (problem,) = oddrows.check(fitted, in_part).problems
     assert (problem.kind, problem.factor) == ("rescaled", 0.001)
-    assert "1/1,000 of its usual size in 60 of 300 rows" in problem.message
+    assert "1/1000 of its usual size in 60 of 300 rows" in problem.message
 
 
 def test_999_cents_are_no_sentinel(fitted, week):

@@ -15,7 +15,7 @@ from oddrows.methods.cells.faults import Fault
 from oddrows.methods.cells.odds.slips import Slip
 from oddrows.methods.cells.relations.relation import Relation
 from oddrows.preprocess.columns import UNSEEN, Column, Kind
-from oddrows.text import duration, times_too
+from oddrows.text import duration, times, times_too
 
 _SECOND = 1 / 86_400
 _SLIP_CAUSES = {
@@ -100,9 +100,7 @@ class _Sentence:
         low, expected, high = (self._roughly(x) for x in (fault.low, fault.expected, fault.high))
         is_power = has_slip and fault.slip == Slip.POWER and expected != 0
         if is_power and 0.8 < value / expected / fault.detail < 1.25:
-            power = fault.detail
-            ratio = f"{power:.0f} times" if power > 1 else f"1/{1 / power:.0f} of"
-            return "", f"{self.stated}, {ratio} the expected {show(expected)}"
+            return "", f"{self.stated}, {times(fault.detail)} the expected {show(expected)}"
         is_outside = not low <= value <= high
         if fault.is_novel and not is_outside:
             reason = f"{self.stated}, which is none of the values that recur in its column"

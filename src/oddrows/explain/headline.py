@@ -3,6 +3,7 @@
 from collections import Counter
 
 from oddrows.explain.findings import FindingKind
+from oddrows.text import percent
 
 _KIND_PHRASES: dict[FindingKind, tuple[str, str]] = {
     "error": ("has a probable error", "have a probable error"),
@@ -22,10 +23,9 @@ def headline(
     if not n_flagged:
         outcome = "could be scored" if n_unscored == n_rows else "stands out"
         return f"None of {n_rows:,} rows {outcome}, by {method}."
-    share = n_flagged / n_rows
-    percent = f"{share:.1%}" if share >= 0.0005 else "under 0.1%"
     verb = "stands" if n_flagged == 1 else "stand"
-    answer = f"{n_flagged:,} of {n_rows:,} rows ({percent}) {verb} out, by {method}"
+    share = percent(n_flagged / n_rows)
+    answer = f"{n_flagged:,} of {n_rows:,} rows ({share}) {verb} out, by {method}"
     if kinds is None:
         return f"{answer}."
     parts = [

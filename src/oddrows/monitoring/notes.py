@@ -7,8 +7,7 @@ import numpy as np
 from oddrows.methods.subsets import present
 from oddrows.monitoring.column import ComparedColumn
 from oddrows.monitoring.comparison import FileComparison
-from oddrows.monitoring.shares import percent
-from oddrows.text import listed, quoted
+from oddrows.text import listed, percent, quoted
 
 _NOTABLE_SHARE = 0.05
 _MOST_NOTES = 5

@@ -2,12 +2,7 @@
 
 from typing import NamedTuple
 
-
-def percent(share: float) -> str:
-    """Never 0% or 100% unless it is exactly so."""
-    if 0 < share < 0.001 or 0.999 < share < 1:
-        return "under 0.1%" if share < 0.5 else "over 99.9%"
-    return f"{share:.0%}" if 0.1 <= share <= 0.99 or share in (0, 1) else f"{share:.1%}"
+from oddrows.text import percent
 
 
 class RowCounts(NamedTuple):

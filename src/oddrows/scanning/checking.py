@@ -24,7 +24,6 @@ from oddrows.monitoring.problems.relations import (
 )
 from oddrows.monitoring.problems.rules import broken_rules
 from oddrows.monitoring.repeats import is_first_copy
-from oddrows.monitoring.shares import percent
 from oddrows.monitoring.summary import FileSummariser, FileSummary, WidthError
 from oddrows.preprocess.left_out import UNWANTED
 from oddrows.results import Results
@@ -34,7 +33,7 @@ from oddrows.scanning.row_problems import row_problems
 from oddrows.scanning.scoring import Scorer
 from oddrows.scanning.verdict import Verdict
 from oddrows.table.options import ReadOptions
-from oddrows.text import counted, listed
+from oddrows.text import counted, listed, percent
 
 _NOTABLE_SHARE = 0.05
 _ALL_FINE = "Every row is marked fine, so none was checked."

@@ -13,12 +13,11 @@ from oddrows.monitoring.column import ComparedColumn
 from oddrows.monitoring.comparison import FileComparison
 from oddrows.monitoring.history import History
 from oddrows.monitoring.problems.problem import Problem
-from oddrows.monitoring.shares import percent
 from oddrows.monitoring.summary import with_blank_columns
 from oddrows.preprocess.encoder import read_cells
 from oddrows.preprocess.left_out import IDENTIFIER
 from oddrows.results import Results
-from oddrows.text import counted, listed
+from oddrows.text import counted, listed, percent
 
 _LEAST_SHARE, _LARGE_SHARE, _MANY_TIMES = 0.05, 0.25, 5
 _FEWEST_ROWS = 3

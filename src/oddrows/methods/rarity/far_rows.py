@@ -11,6 +11,7 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.methods.points import thin_ties
 from oddrows.methods.rarity.threshold import LEAST_THRESHOLD, MOST_RARE_SHARE, count_beyond_tail
+from oddrows.methods.subsets import spaced
 from oddrows.schema import Allow, Index, Range, Shape
 
 _FEWEST_IN_GROUP = 5
@@ -55,7 +56,7 @@ class FarRows(NamedTuple):
         if not _FEWEST_IN_GROUP <= n_high < len(scores):
             return cls()
         order = np.argsort(-scores)
-        high, ordinary = order[:n_high], _spaced(order[n_high:])
+        high, ordinary = order[:n_high], spaced(order[n_high:], _MOST_COMPARED_ROWS)
         points, ordinary_points = points_of(high), points_of(ordinary)
         is_gross = _are_gross(points, ordinary_points)
         # Where most rows are copies, any other row can score high without being far.
@@ -87,7 +88,7 @@ def _clusters(points: Floats, ordinary: Floats) -> Iterator[Bools]:
     from scipy.sparse.csgraph import connected_components
     from scipy.spatial.distance import cdist
 
-    some = _spaced(points)
+    some = spaced(points, _MOST_COMPARED_ROWS)
     to_ordinary = cdist(some, ordinary).min(axis=1)
     is_linked = cdist(some, some) < np.minimum.outer(to_ordinary, to_ordinary)
     clusters = connected_components(is_linked, directed=False)[1]
@@ -97,7 +98,7 @@ def _clusters(points: Floats, ordinary: Floats) -> Iterator[Bools]:
         widening = some[is_member].var(axis=0).sum() - ordinary.var(axis=0).sum()
         if 2 * widening < offsets @ offsets:  # else they are scattered around the ordinary points
             if len(some) < len(points):
-                to_members = cdist(points, _spaced(some[is_member], most=50)).min(axis=1)
+                to_members = cdist(points, spaced(some[is_member], most=50)).min(axis=1)
                 is_member = to_members < to_ordinary[is_member].min()
             yield is_member
 
@@ -116,7 +117,3 @@ def _describe(
     group = SeparateGroup(columns, lows[columns], highs[columns], len(members))
     n_rows = int(np.count_nonzero(group.contains(values)))
     return group._replace(n_rows=n_rows) if len(members) >= _LEAST_PURITY * n_rows else None
-
-
-def _spaced(rows: np.ndarray, most: int = _MOST_COMPARED_ROWS) -> np.ndarray:
-    return rows[:: 1 + (len(rows) - 1) // most]

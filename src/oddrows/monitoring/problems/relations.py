@@ -12,9 +12,8 @@ from oddrows.explain.relations import formula
 from oddrows.methods.cells.relations.relation import Relation
 from oddrows.monitoring.comparison import FileComparison
 from oddrows.monitoring.problems.problem import Problem
-from oddrows.monitoring.shares import percent
 from oddrows.preprocess.columns import Column
-from oddrows.text import duration, printable
+from oddrows.text import duration, percent, printable
 
 _MANY_TIMES = 5
 _LEAST_SHARE = 0.02

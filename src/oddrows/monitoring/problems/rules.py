@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from oddrows.checks.rules.rule import Rule
 from oddrows.monitoring.comparison import FileComparison
 from oddrows.monitoring.problems.problem import Problem
-from oddrows.monitoring.shares import percent
 from oddrows.monitoring.summary import FileSummary
-from oddrows.text import counted, printable
+from oddrows.text import counted, percent, printable
 
 
 def broken_rules(

@@ -21,6 +21,7 @@ from oddrows.monitoring.problems.effect_sizes import MANY_TIMES
 from oddrows.monitoring.problems.problem import Problem
 from oddrows.monitoring.problems.ranges import LEAST_SHARE_OUTSIDE
 from oddrows.preprocess.systematic.units import find_other_units
+from oddrows.text import times
 
 # Prices and counts grow by less than this in the ordinary way; further if they also did so within
 # the history, or if they take other columns along.
@@ -67,7 +68,7 @@ def new_unit_problem(column: ComparedColumn, comparison: FileComparison) -> Prob
         return None
     factor, hint = _round_factor(column.name, *found)
     flipped = ", with the other sign" if sign < 0 else ""
-    size = f"{_times(factor)} its usual size{hint}{flipped}"
+    size = f"{times(factor)} its usual size{hint}{flipped}"
     message = f"{column.label} is about {size}: {column.ranges()}."
     return Problem("rescaled", (column.name,), message, sign * factor)
 
@@ -118,18 +119,13 @@ def mixed_units_problem(column: ComparedColumn, comparison: FileComparison) -> P
         is_new = after.mean() >= max(LEAST_SHARE_OUTSIDE, MANY_TIMES * before.mean())
         if is_new and not unit.offset and comparison.rose(before, after):
             message = (
-                f"{column.label} is {_times(unit.factor)} its usual size in "
+                f"{column.label} is {times(unit.factor)} its usual size in "
                 f"{comparison.rows(after)}: those are mostly "
                 f"{column.usual(column.after[after])}, "
                 f"against {column.usual(column.before)} before."
             )
             return Problem("rescaled", (column.name,), message, unit.factor)
     return None
-
-
-def _times(factor: float) -> str:
-    size = f"{significant(max(factor, 1 / factor), 3):,.15g}"
-    return f"{size} times" if factor > 1 else f"1/{size} of"
 
 
 def _nonzero(values: Floats) -> Floats:

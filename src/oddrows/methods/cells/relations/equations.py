@@ -28,7 +28,8 @@ def find_equation(
     guesses = [_guess_sum(values, column, others), _guess_product(values, column, others)]
     found = []
     for guess in filter(None, [*guesses, *(_solved_for_whole(g) for g in guesses if g)]):
-        if (relation := _simplest(guess, values, steps, is_date[guess.columns].any())) is None:
+        has_dates = bool(is_date[guess.columns].any())
+        if (relation := _simplest(guess, values, steps, has_dates)) is None:
             continue
         if relation.kind == "sum":
             relation = _with_rare_terms(relation, values, np.flatnonzero(steps == steps))
