@@ -38,7 +38,7 @@ def photograph(html: str, target: Path, size: str) -> None:
 
 def main(folder: Path) -> None:
     invoices = oddrows.scan(EXAMPLES / "invoices" / "invoices.csv")
-    photograph(invoices.to_html(), folder / "report.png", "1440,830")
+    photograph(invoices.to_html(), folder / "report.png", "1440,1110")
     detector = oddrows.scan(EXAMPLES / "deliveries" / "history.csv").detector
     verdict = oddrows.check(detector, EXAMPLES / "deliveries" / "week11.csv")
     photograph(verdict.to_html(), folder / "check.png", "1280,600")
