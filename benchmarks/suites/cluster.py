@@ -19,10 +19,10 @@ from oddrows import MixtureDetector, cluster
 from oddrows.cluster.blocks import ClusterBlocks
 from oddrows.cluster.dataset import Dataset
 from oddrows.cluster.sample import draw
-from oddrows.cluster.scoring import Scoring
+from oddrows.cluster.scoring import ClusterScorer
 from oddrows.cluster.workers import connect, local_cluster
-from oddrows.io.read.reading import ReadOptions
 from oddrows.scanning.scoring import Scorer
+from oddrows.table.options import ReadOptions
 
 N_COLUMNS = 10
 N_FILES = 100
@@ -73,7 +73,7 @@ def pass_rates(files: list[Path], out: Path) -> dict[str, float]:
         how = len(detector.columns_), detector._training_values
         encode, blocks = best_time(lambda: ClusterBlocks.encode(dataset, workers, *how))
         iterate, _ = best_time(lambda: blocks.totals([detector._solution.mixture.sums]))
-        score, _ = best_time(lambda: Scoring(dataset, workers, Scorer(detector)).run(out))
+        score, _ = best_time(lambda: ClusterScorer(dataset, workers, Scorer(detector)).run(out))
     seconds = {
         "read and sample": sample,
         "read and encode": encode,

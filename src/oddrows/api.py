@@ -97,11 +97,10 @@ def scan(
     options |= {name: value for name, value in given.items() if value is not None}
     if contamination != "auto":
         options["contamination"] = contamination
-    if isinstance(cluster, str):
-        options["cluster"] = cluster
-    command = _call_text(table_or_path, label, method, options)
+    shown: dict[str, Any] = {"explain_all": True} if explain_all else {}
+    shown |= {"cluster": cluster} if isinstance(cluster, str) else {}
+    command = _call_text(table_or_path, label, method, reviewed, options | shown)
     output, sample_rows = options.pop("output", None), options.pop("sample_rows", None)
-    options.pop("cluster", None)
     runner = runner_for(table_or_path, cluster, sample_rows)
     found = runner.scan(
         table_or_path,
@@ -202,13 +201,18 @@ def runner_for(data: Any, cluster: Any, sample_rows: int | None = None) -> ThisP
     return ThisProcess()
 
 
-def _call_text(data: Any, label: Any, method: str | Detector, options: dict[str, Any]) -> str:
-    arguments = [
-        repr(redacted(os.fspath(data))) if isinstance(data, str | os.PathLike) else "table"
-    ]
+def _call_text(
+    data: Any, label: Any, method: str | Detector, reviewed: Any, options: dict[str, Any]
+) -> str:
+    def path_or(name: str, given: Any) -> str:
+        return repr(redacted(os.fspath(given))) if isinstance(given, str | os.PathLike) else name
+
+    arguments = [path_or("table", data)]
     if label is not None:
         arguments.append(f"label={label!r}" if isinstance(label, str | int) else "label=labels")
     if method != "auto":
         arguments.append(f"method={method!r}")
+    if reviewed is not None:
+        arguments.append(f"reviewed={path_or('review', reviewed)}")
     arguments += [f"{name}={redacted(repr(value))}" for name, value in options.items()]
     return f"oddrows.scan({', '.join(arguments)})"

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from oddrows.arrays import Bools, Floats, Ints
 from oddrows.detectors.cells import CellDetector
 from oddrows.detectors.core.assessment import Assessment
 from oddrows.detectors.core.detector import Detector
-from oddrows.detectors.core.registry import method_name, method_title
+from oddrows.detectors.core.registry import method_title
 from oddrows.errors import InputError
 from oddrows.explain.causes import Tally
 from oddrows.explain.explanation import Explanation
@@ -58,11 +59,13 @@ class Results:
     source: str = "table"
     #: The command or call that gives this result again.
     command: str = ""
+    #: The files that were read, which are never written over.
+    inputs: tuple[Path, ...] = ()
     #: Sentences on what was done in reading and writing.
     file_notes: tuple[str, ...] = ()
     #: The rows that a review has passed, and how many in the whole table lost a flag by that.
     is_fine: Bools | None = None
-    n_passed: int = 0
+    n_marked_fine: int = 0
     #: Caches, by position in the whole table. A fault is an error or a wrong label.
     known_faults: dict[int, list[Finding]] = field(default_factory=dict)
     known_findings: dict[int, list[Finding]] = field(default_factory=dict)
@@ -83,7 +86,7 @@ class Results:
     ) -> Self:
         """The results for a table that is held whole."""
         if is_fine is not None:
-            context["n_passed"] = int(np.count_nonzero(assessment.is_outlier & is_fine))
+            context["n_marked_fine"] = int(np.count_nonzero(assessment.is_outlier & is_fine))
             assessment = assessment._replace(is_outlier=assessment.is_outlier & ~is_fine)
         return cls(
             detector=detector,
@@ -112,10 +115,6 @@ class Results:
     @property
     def threshold(self) -> float:
         return self.detector.threshold_
-
-    @property
-    def method(self) -> str:
-        return method_name(self.detector) or type(self.detector).__name__
 
     @property
     def name_column(self) -> str | None:
@@ -153,16 +152,20 @@ class Results:
         """Sentences on anything in reading, fitting or writing that the user should know."""
         notes = [*self.file_notes, *self.detector.notes_]
         if self.is_fine is not None:
-            notes.append(f"Marked fine, and so not flagged again: {counted(self.n_passed, 'row')}.")
-        if self.n_unscored:
             notes.append(
-                f"Not scored, for want of any usable value: {counted(self.n_unscored, 'row')}."
+                f"Marked fine, and so not flagged again: {counted(self.n_marked_fine, 'row')}."
             )
+        if self.n_unscored:
+            notes.append(self.unscored_note)
         if self.n_unlabelled:
             notes.append(f"Kept, though without a label: {counted(self.n_unlabelled, 'row')}.")
         if self.labels is not None and not self.detector.uses_labels:
             notes.append("This method does not use labels; they only mark the classes in plots.")
         return notes
+
+    @property
+    def unscored_note(self) -> str:
+        return f"Not scored, for want of any usable value: {counted(self.n_unscored, 'row')}."
 
     @cached_property
     def ranking(self) -> Ints:
@@ -171,11 +174,6 @@ class Results:
         order = stable_argsort(np.where(is_last, np.inf, -self.scores))
         flagged = self.is_outlier[order]
         return np.concatenate([order[flagged], order[~flagged]])
-
-    @cached_property
-    def values(self) -> Floats:
-        """The rows encoded: a column for each of `detector.columns_`, NaN where missing."""
-        return self.detector.encode(self.rows)
 
     @cached_property
     def method_columns(self) -> Mapping[str, Any]:

@@ -1,7 +1,7 @@
 import pytest
 from matplotlib import pyplot
 
-from oddrows.plots.drawing.style import blank_axes
+from oddrows.plots.drawing.frame import blank_axes
 
 
 @pytest.fixture

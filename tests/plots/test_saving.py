@@ -12,7 +12,7 @@ from PIL import Image
 import oddrows
 from oddrows import InputError, plots
 from oddrows.plots.best import plot_of_rows
-from oddrows.plots.drawing.style import blank_axes
+from oddrows.plots.drawing.frame import blank_axes
 from oddrows.report import figures
 from tests.plots.reading import words
 

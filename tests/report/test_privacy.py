@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import oddrows
@@ -48,6 +49,26 @@ def test_notes_lose_the_folders_of_files_that_were_read():
 
 
 @pytest.mark.usefixtures("no_pictures")
+def test_the_file_is_named_though_it_follows_a_secret():
+    shown = Privacy("oddrows scan --query orders /srv/shop.db").command
+    assert shown == "oddrows scan --query '***' shop.db"
+
+
+def test_a_check_of_a_folder_does_not_show_where_it_is(rng, tmp_path):
+    table = pd.DataFrame(rng.normal(size=(200, 2)), columns=["a", "b"])
+    (folder := tmp_path / "payroll" / "march").mkdir(parents=True)
+    for name in ("1.csv", "2.csv"):
+        table.sample(50, random_state=0).to_csv(folder / name, index=False)
+    scan = oddrows.scan(folder)
+    assert "payroll" not in scan.to_html() + oddrows.check(scan.detector, folder).to_html()
+
+
+def test_the_call_to_run_again_names_the_review(davis_path):
+    review = oddrows.scan(davis_path).outliers.to_pandas().assign(verdict="fine")
+    command = oddrows.scan(davis_path, reviewed=review, explain_all=True).command
+    assert command.endswith("reviewed=review, explain_all=True)")
+
+
 def test_a_rule_does_not_show_an_ignored_column(rng):
     table = {"x": rng.normal(size=50), "pay": [-881177, *range(49)]}
     scan = oddrows.scan(table, method="knn", ignore="pay", rules="pay >= 0")

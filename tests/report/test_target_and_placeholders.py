@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import oddrows
-from oddrows.plots.drawing.style import blank_axes
+from oddrows.plots.drawing.frame import blank_axes
 
 
 @pytest.mark.usefixtures("no_pictures")

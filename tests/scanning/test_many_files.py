@@ -57,7 +57,8 @@ def test_narrow_and_empty_columns_take_the_type_of_the_rest(table, tmp_path):
 def test_one_file_settles_the_order_of_day_and_month_for_all(tmp_path):
     (tmp_path / "1.csv").write_text("when,x\n25/01/2024,1.5\n26/01/2024,2.5\n")
     (tmp_path / "2.csv").write_text("when,x\n01/02/2024,1.7\n02/02/2024,2.1\n")
-    assert np.diff(oddrows.scan(tmp_path).values[:, 0]).tolist() == [1, 6, 1]
+    scan = oddrows.scan(tmp_path)
+    assert np.diff(scan.detector.encode(scan.rows)[:, 0]).tolist() == [1, 6, 1]
     (tmp_path / "3.csv").write_text("when,x\n02/20/2024,1.7\n02/21/2024,2.1\n")
     with pytest.raises(InputError, match=r"3\.csv, column 'when' puts the month first"):
         oddrows.scan(tmp_path)

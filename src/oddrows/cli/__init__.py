@@ -59,7 +59,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _INTERRUPTED
     except SystemExit:
         raise
-    except BaseException as error:  # which a panic in Polars is
+    except BaseException as error:  # a panic in Polars is not an Exception
         return _crash(error)
     finally:
         logger.removeHandler(messages)

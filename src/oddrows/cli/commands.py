@@ -9,7 +9,6 @@ from oddrows.api import runner_for
 from oddrows.cli.arguments import given_options
 from oddrows.cli.destinations import check_destinations
 from oddrows.cli.terminal import Terminal
-from oddrows.io.read.reading import ReadOptions
 from oddrows.io.read.sources import input_paths
 from oddrows.io.write.writing import TableWriter
 from oddrows.persistence import model_file
@@ -20,6 +19,7 @@ from oddrows.scanning.scan import Scan
 from oddrows.scanning.scoring import Scorer
 from oddrows.scanning.summary import summarise
 from oddrows.table.adapters import as_table
+from oddrows.table.options import ReadOptions
 from oddrows.text import counted
 
 _FAILED = 1

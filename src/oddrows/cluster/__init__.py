@@ -2,10 +2,10 @@
 
 from importlib.util import find_spec
 
-from oddrows.errors import InputError
+from oddrows.io.extras import missing_extra
 
 if not find_spec("distributed"):
-    raise InputError("A cluster needs Dask: pip install 'dask[dataframe,distributed]'.")
+    raise missing_extra("A cluster", "dask")
 
 from oddrows.cluster.api import fit, scan, score
 from oddrows.cluster.result import ClusterScan

@@ -12,7 +12,7 @@ import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.cluster.dataset import Dataset, Partition
-from oddrows.cluster.workers import Workers
+from oddrows.cluster.workers import Workers, running_merge
 from oddrows.errors import InputError
 from oddrows.kernels.blas import one_blas_thread
 from oddrows.methods.blockwise.blocks import (
@@ -105,10 +105,6 @@ def _mapped_blocks(read: Read, change: Callable, *part: Any) -> Iterator[Floats]
 
 
 def _total(read: Read, statistics: Sequence[Statistic], combine: Callable, *part: Any) -> list[Any]:
-    so_far: list[list[Any]] = []
+    each = ([statistic(block) for statistic in statistics] for block in read(*part))
     with one_blas_thread():
-        for block in read(*part):
-            so_far = [
-                combine_each(combine, [*so_far, [statistic(block) for statistic in statistics]])
-            ]
-    return so_far[0]
+        return running_merge(partial(combine_each, combine), each)

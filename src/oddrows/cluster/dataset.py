@@ -5,20 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, starmap
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import polars as pl
 
-from oddrows.cluster.workers import Workers
+from oddrows.cluster.workers import Workers, running_merge
 from oddrows.errors import InputError
 from oddrows.io import storage
 from oddrows.io.read.folders import FilePart, Files, names_files
 from oddrows.io.read.layout import Layout
-from oddrows.io.read.reading import BATCH_ROWS, ReadOptions, has_no_order, parquet_length
+from oddrows.io.read.reading import BATCH_ROWS, has_no_order, parquet_length
 from oddrows.table.adapters import as_table
 from oddrows.table.inputs import is_dask_frame
+from oddrows.table.options import ReadOptions
 from oddrows.table.table import Table
 from oddrows.text import printable
 
@@ -31,10 +32,11 @@ _ROWS_FOR_A_LAYOUT = 1_000
 
 @dataclass(frozen=True)
 class Partition:
-    """Dask takes a dataclass apart, field by field and slowly, but leaves a function whole."""
+    """The rows that one task works on."""
 
     name: str
     #: A function that gives a file's batches; or, once on a worker, a `Table` or a pandas frame.
+    #: Dask would take a dataclass apart slowly, field by field, but leaves a function whole.
     source: Any
     #: Gives a batch of the named file the whole table's columns and types.
     conform: Callable[[Table, str], Table]
@@ -166,7 +168,4 @@ def _inspect(source: Any) -> _Inspected | None:
 def _fold_batches(
     each_batch: Callable[[Table, int], T], merge: Callable[[list[T]], T], partition: Partition
 ) -> T:
-    so_far: list[T] = []
-    for batch, first in partition:
-        so_far = [merge([*so_far, each_batch(batch, first)])]
-    return so_far[0]
+    return running_merge(merge, starmap(each_batch, partition))

@@ -38,4 +38,5 @@ def fit_detector(
     )
     blocks = partial(ClusterBlocks.encode, dataset, workers)
     population = Population(dataset.n_rows, sample.positions if is_part else None, blocks)
-    replace(job, top=None).fit(detector, apply_reviews(rows, ())[0], population)
+    without_results, _ = apply_reviews(rows, reviews=())
+    replace(job, top=None).fit(detector, without_results, population)

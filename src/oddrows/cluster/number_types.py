@@ -15,16 +15,16 @@ from oddrows.io.write.number_types import (
 from oddrows.table.table import Table
 
 
-class _Seen(NamedTuple):
+class _BatchTypes(NamedTuple):
     types: NumberTypes
-    #: The table's first rows, since 1.1 in one small file and 1.10 in the next are codes too.
+    #: The table's first rows, which may span files, decide whether 1.10 is a number or a code.
     head: Table
 
 
 def settle_number_types(dataset: Dataset, workers: Workers) -> NumberTypes:
     if not dataset.layout.is_text:
         return {}
-    types, head = dataset.fold(workers, _see, _merge, "Reading")
+    types, head = dataset.fold(workers, _types_of_batch, _merge, "Reading")
     return widest_types([types, find_number_types(head)])
 
 
@@ -33,10 +33,10 @@ def with_number_types(number_types: NumberTypes, table: Table) -> Table:
     return replace(table, cells=with_numbers(table.frame, number_types), style=None)
 
 
-def _see(batch: Table, first: int) -> _Seen:
-    return _Seen(find_number_types(batch), batch.slice(0, max(PREVIEW_ROWS - first, 0)))
+def _types_of_batch(batch: Table, first: int) -> _BatchTypes:
+    return _BatchTypes(find_number_types(batch), batch.slice(0, max(PREVIEW_ROWS - first, 0)))
 
 
-def _merge(parts: list[_Seen]) -> _Seen:
+def _merge(parts: list[_BatchTypes]) -> _BatchTypes:
     types, heads = zip(*parts, strict=True)
-    return _Seen(widest_types(types), Table.concat(heads))
+    return _BatchTypes(widest_types(types), Table.concat(heads))

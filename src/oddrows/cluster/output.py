@@ -8,11 +8,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from oddrows.errors import InputError
+from oddrows.io.write.writing import EXTENSIONS
 
 Output = str | os.PathLike[str] | None
 
 _PART_NAME = re.compile(r"oddrows-\d+\.parquet")
-_OTHER_FORMATS = {".csv", ".tsv", ".gz", ".xlsx", ".jsonl", ".ndjson"}
+_OTHER_FORMATS = tuple(extension for extension in EXTENSIONS if extension != ".parquet")
 
 
 def part_name(index: int) -> str:
@@ -22,7 +23,7 @@ def part_name(index: int) -> str:
 def _check_folder(output: str | os.PathLike[str], inputs: Sequence[Path]) -> None:
     """Refuse, before any work is done, a folder that cannot or must not be written."""
     folder = Path(output)
-    if output == "-" or folder.suffix.lower() in _OTHER_FORMATS or folder.is_file():
+    if output == "-" or folder.name.lower().endswith(_OTHER_FORMATS) or folder.is_file():
         raise InputError(f"A cluster writes a folder of Parquet files, which {output} cannot be.")
     place = folder.resolve()
     if any(path.resolve().is_relative_to(place) for path in inputs):

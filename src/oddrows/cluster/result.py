@@ -12,11 +12,12 @@ import polars as pl
 from oddrows.cluster.dataset import Dataset, Partition
 from oddrows.cluster.number_types import settle_number_types, with_number_types
 from oddrows.cluster.output import staged
-from oddrows.cluster.scoring import Scoring, for_workers
+from oddrows.cluster.scoring import ClusterScorer, for_workers
 from oddrows.cluster.workers import Where, connect
 from oddrows.io.write.number_types import NumberTypes
-from oddrows.io.write.result_frames import to_native
+from oddrows.io.write.result_frames import native_like, to_native
 from oddrows.scanning.digest import MOST_WORST_ROWS
+from oddrows.scanning.finding_frames import findings_frame
 from oddrows.scanning.scan import Scan
 from oddrows.scanning.scoring import Scorer
 
@@ -31,7 +32,9 @@ class ClusterScan(Scan):
         Every input row with its results, as a lazy Dask frame.
     outliers
         The flagged rows, worst first, up to 2,000.
-    scores, is_outlier, positions
+    findings
+        Those of `outliers`. `causes` counts the errors of every row.
+    scores, is_outlier, positions, ranking
         For the rows that are held here: the 2,000 worst, and a uniform sample of 5,000.
     """
 
@@ -40,7 +43,7 @@ class ClusterScan(Scan):
     scorer: Scorer
 
     @classmethod
-    def run(cls, scoring: Scoring, folder: Path | None, where: Where) -> Self:
+    def run(cls, scoring: ClusterScorer, folder: Path | None, where: Where) -> Self:
         """Score every row, and write them all to `folder` if there is one."""
         found = scoring.run(folder)
         held = {field.name: getattr(found, field.name) for field in fields(found)}
@@ -65,10 +68,14 @@ class ClusterScan(Scan):
     def outliers(self) -> Any:
         return to_native(self.with_results.take(self.flagged[:MOST_WORST_ROWS]))
 
+    @property
+    def findings(self) -> Any:
+        return native_like(self.rows, findings_frame(self, MOST_WORST_ROWS))
+
     def write(self, path: str | os.PathLike[str]) -> None:
         """Score every row again, and write them all to a folder of Parquet files."""
         with staged(path, self.inputs) as folder, connect(self.where) as workers:
-            Scoring(self.dataset, workers, self.scorer).run(folder)
+            ClusterScorer(self.dataset, workers, self.scorer).run(folder)
 
 
 def _as_pandas(number_types: NumberTypes, partition: Partition, scorer: Scorer) -> Any:

@@ -9,7 +9,7 @@ from oddrows.cluster.dataset import Dataset
 from oddrows.cluster.fitting import fit_detector
 from oddrows.cluster.output import Output, staged
 from oddrows.cluster.result import ClusterScan
-from oddrows.cluster.scoring import Scoring
+from oddrows.cluster.scoring import ClusterScorer
 from oddrows.cluster.thresholds import threshold_from_all
 from oddrows.cluster.workers import Where, Workers, connect
 from oddrows.detectors.bases.panel import needs_neighbours
@@ -48,14 +48,14 @@ class Cluster:
         _for_cluster(scorer.detector)
         with _destination(output, data) as folder, connect(self.where) as workers:
             dataset = Dataset.open(data, reading, workers)
-            return ClusterScan.run(Scoring(dataset, workers, scorer), folder, self.where)
+            return ClusterScan.run(ClusterScorer(dataset, workers, scorer), folder, self.where)
 
     def _fit(
         self, detector: Detector, data: Any, job: Job, workers: Workers, explain_all: bool
-    ) -> Scoring:
+    ) -> ClusterScorer:
         dataset = Dataset.open(data, job.reading, workers)
         fit_detector(detector, job, dataset, workers, self.sample_rows)
-        scoring = Scoring(
+        scoring = ClusterScorer(
             dataset, workers, Scorer(detector, explain_all=explain_all, reviews=job.reviews)
         )
         if job.top or detector.contamination != "auto":

@@ -28,7 +28,7 @@ class _ScoredBatch(NamedTuple):
     is_fine: Bools | None
 
 
-class Scoring:
+class ClusterScorer:
     """One detector's passes over a table. It travels to each worker once, for all of them."""
 
     def __init__(self, dataset: Dataset, workers: Workers, scorer: Scorer) -> None:

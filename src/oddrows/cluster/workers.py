@@ -188,3 +188,11 @@ def _client(where: Where) -> Client:
 
 def _call(task: Callable[..., T], *arguments: Any) -> T:
     return task(*arguments)
+
+
+def running_merge(merge: Callable[[list[T]], T], items: Iterable[T]) -> T:
+    """`merge` of all the items, with no more than two held at a time."""
+    merged: list[T] = []
+    for item in items:
+        merged = [merge([*merged, item])]
+    return merged[0]

@@ -55,5 +55,10 @@ class Explanation:
         return {cell.column: cell.share for cell in self.cells}
 
     @property
+    def is_rare(self) -> bool:
+        """Whether no cell or label is at fault. If one is, shares among the others mean little."""
+        return all(finding.kind == "rare" for finding in self.findings)
+
+    @property
     def expected(self) -> dict[str, object]:
         return {cell.column: cell.expected for cell in self.cells}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from oddrows.monitoring.problems.problem import Problem
@@ -24,6 +25,8 @@ class FileResults:
     comparison: FileComparison | None = None
     #: The command or call that gives this result again.
     command: str = ""
+    #: The files that were read, which are never written over.
+    inputs: tuple[Path, ...] = ()
 
     @property
     def passed(self) -> bool:

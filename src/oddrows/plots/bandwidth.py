@@ -6,8 +6,9 @@ from matplotlib.ticker import LogLocator, NullLocator
 
 from oddrows.errors import InputError
 from oddrows.plots.drawing.axis import number_text, set_axis
+from oddrows.plots.drawing.frame import finish, prepare
 from oddrows.plots.drawing.span import Span
-from oddrows.plots.drawing.style import BLUE, RED, finish, prepare
+from oddrows.plots.drawing.style import BLUE, RED
 from oddrows.plots.source import Source
 from oddrows.results import Results
 

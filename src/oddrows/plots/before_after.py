@@ -8,9 +8,10 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from oddrows.arrays import Bools
 from oddrows.methods.subsets import present
 from oddrows.monitoring.column import ComparedColumn
-from oddrows.plots.drawing.axis import set_axis
-from oddrows.plots.drawing.span import Span
-from oddrows.plots.drawing.style import BLUE, PALE, RED, finish, prepare
+from oddrows.plots.drawing.axis import ROUND, set_axis
+from oddrows.plots.drawing.frame import finish, prepare
+from oddrows.plots.drawing.span import Span, whole_bars
+from oddrows.plots.drawing.style import BLUE, PALE, RED
 from oddrows.plots.drawing.text import literal
 
 _MOST_BINS, _MOST_BARS = 40, 7
@@ -47,14 +48,12 @@ def _histograms(column: ComparedColumn, colour: str, ax: Axes) -> list[Artist]:
     span = Span.of(np.r_[before, after], before)
     set_axis(ax, "x", span, column.fitted)
     n_bins = int(np.clip(2 * np.sqrt(len(after)), 12, _MOST_BINS))
-    edge, width = span.start, span.length / n_bins
-    if not (before % 1).any():  # or bars would hold different numbers of whole values
-        edge, width = edge // 1 - 0.5, max(1, round(width))
+    edge, width = whole_bars(before, span.start, span.length / n_bins)
     (edges, then), (_, now) = (
         span.histogram(side, np.full(len(side), 1 / len(side)), edge, width)
         for side in (before, after)
     )
-    ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    ax.yaxis.set_major_locator(MaxNLocator(4, steps=ROUND))
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.set_ylabel("Share of rows")
     return [

@@ -10,18 +10,8 @@ from oddrows.arrays import Floats
 from oddrows.errors import InputError
 from oddrows.explain.explanation import CellExplanation
 from oddrows.explain.value_text import encoded_value, expected_text
-from oddrows.plots.drawing.style import (
-    BLUE,
-    GREY,
-    INCHES,
-    INK,
-    PALE,
-    RED,
-    SMALL,
-    Style,
-    finish,
-    prepare,
-)
+from oddrows.plots.drawing.frame import finish, prepare
+from oddrows.plots.drawing.style import BLUE, GREY, INCHES, INK, PALE, RED, SMALL, Style
 from oddrows.plots.drawing.text import literal
 from oddrows.plots.points import Points, row_names
 from oddrows.plots.source import Source, as_results
@@ -70,8 +60,7 @@ def explain_row(
         j = places[cell.column]
         expected = expected_text(columns[j], cell, explanation.findings) if cell.suspect else ""
         _draw_strip(ax, line, cell, values[j], expected, points, j)
-    # Where a cell or the label is at fault, shares among the other cells would blame sound ones.
-    has_shares = all(finding.kind == "rare" for finding in explanation.findings)
+    has_shares = explanation.is_rare
     names = [literal(c.column) + (f"\nshare {c.share:.0%}" if has_shares else "") for c in cells]
     ax.set_yticks(range(len(cells)), names)
     ax.set(xlim=(-0.02, 1.02), ylim=(max(1, len(cells)) - 0.5, -0.6), xticks=[])
@@ -98,10 +87,9 @@ def _draw_strip(
     column = points.results.detector.columns_[j]
     similar = np.array([encoded_value(column, known) for known in cell.similar])
     span = points.span(j, also=np.append(similar, value))
-    first, last = span.forward(np.array([span.low, span.high]))
 
     def mark(values: Floats, style: Style) -> Floats:
-        along = (span.forward(values) - first) / (last - first)
+        along = span.fraction(values)
         ax.plot(along, np.full(len(along), line), **style)
         return along
 
@@ -123,6 +111,6 @@ def _draw_strip(
     for end in ends or (span.low, span.high):
         label = literal(column.format(end), 24 if len(ends) < 3 else 12)
         if end != value:
-            write(label, float((span.forward(end) - first) / (last - first)), -11, GREY)
+            write(label, float(span.fraction(end)), -11, GREY)
     if span.is_squeezed:
         write("far values on a log scale", 0.5, -11, GREY)

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from oddrows.detectors.core.pictures import Curve, Pictures
 from oddrows.detectors.core.registry import METHODS, detector_class
 from oddrows.errors import InputError
-from oddrows.plots.drawing.style import finish, prepare, root_figure
+from oddrows.plots.drawing.frame import finish, prepare, root_figure
 from oddrows.plots.one_column import Histogram
 from oddrows.plots.source import Source, as_results
 from oddrows.results import Results

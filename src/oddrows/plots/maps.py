@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from oddrows.arrays import Floats
 from oddrows.methods.projection import classical_scaling, principal_components
 from oddrows.plots.drawing.axis import set_axis
+from oddrows.plots.drawing.frame import finish, prepare
 from oddrows.plots.drawing.span import Span
-from oddrows.plots.drawing.style import finish, prepare
 from oddrows.plots.drawing.text import abridged
 from oddrows.plots.points import Points
 from oddrows.plots.source import Source, as_results

@@ -9,7 +9,9 @@ from matplotlib.ticker import MaxNLocator
 
 from oddrows.detectors.core.pictures import Curve
 from oddrows.plots.drawing.axis import ROUND, number_text, set_axis
-from oddrows.plots.drawing.style import PALE, RED, Style, colour_of, finish, prepare
+from oddrows.plots.drawing.frame import finish, prepare
+from oddrows.plots.drawing.span import whole_bars
+from oddrows.plots.drawing.style import PALE, RED, Style, colour_of
 from oddrows.plots.drawing.text import literal
 from oddrows.plots.points import Points, flagged_label
 from oddrows.plots.scores import threshold_style
@@ -36,16 +38,13 @@ class Histogram:
         self.heights = counts / max(1.0, counts.sum()) / np.where(widths > 0, widths, np.inf)
 
     def _bar(self) -> tuple[float, float]:
-        """An edge and a round width. Whole numbers get whole widths, or bars would alternate."""
+        """An edge and a round width."""
         if self.column.is_categorical:
             return 0.5, 1.0
         count = int(np.clip(3 * np.sqrt(len(self.values)), 12, _MOST_BARS))
         first, second, *_ = MaxNLocator(count, steps=ROUND).tick_values(0, self.span.length)
         width = second - first
-        edge = self.span.start // width * width
-        if np.nan_to_num(self.values % 1).any():
-            return edge, width
-        return edge // 1 - 0.5, max(width, 1.0)
+        return whole_bars(self.values, self.span.start // width * width, width)
 
     def draw(self, ax: Axes, curves: list[Curve]) -> list[Artist]:
         """Draw the bars and these curves, and give the curves' handles for a legend."""

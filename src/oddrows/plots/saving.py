@@ -10,7 +10,7 @@ from oddrows.detectors.core.registry import detector_class
 from oddrows.errors import InputError
 from oddrows.io.atomic import atomic_path
 from oddrows.plots.best import best_plot
-from oddrows.plots.drawing.style import blank_axes, root_figure
+from oddrows.plots.drawing.frame import blank_axes, root_figure
 from oddrows.plots.iterations import check_has_iterations, save_animation
 from oddrows.plots.source import Source, as_results
 

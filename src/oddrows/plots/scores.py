@@ -8,8 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from oddrows.plots.drawing.axis import ROUND, number_text, set_axis
+from oddrows.plots.drawing.frame import finish, prepare
 from oddrows.plots.drawing.span import Span
-from oddrows.plots.drawing.style import BLUE, INK, RED, Style, finish, prepare
+from oddrows.plots.drawing.style import BLUE, INK, RED, Style
 from oddrows.plots.points import Points, flagged_label
 from oddrows.plots.source import Source, as_results
 from oddrows.text import score_text

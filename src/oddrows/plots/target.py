@@ -6,7 +6,8 @@ from matplotlib.axes import Axes
 
 from oddrows.errors import InputError
 from oddrows.plots.drawing.axis import set_axis
-from oddrows.plots.drawing.style import GREY, finish, prepare
+from oddrows.plots.drawing.frame import finish, prepare
+from oddrows.plots.drawing.style import GREY
 from oddrows.plots.points import Points
 from oddrows.plots.source import Source, as_results
 

@@ -13,8 +13,9 @@ from oddrows.detectors.core.pictures import Boundary, Ellipse, MarkedPoints, Sco
 from oddrows.errors import InputError
 from oddrows.methods.subsets import spaced
 from oddrows.plots.drawing.axis import number_text, rounded, set_axis
+from oddrows.plots.drawing.frame import finish, prepare
 from oddrows.plots.drawing.span import Span
-from oddrows.plots.drawing.style import GREEN, GREY, INK, Style, colour_of, finish, prepare
+from oddrows.plots.drawing.style import GREEN, GREY, INK, Style, colour_of
 from oddrows.plots.points import Points
 from oddrows.plots.scores import SCORE, threshold_style
 from oddrows.plots.source import Source, as_results

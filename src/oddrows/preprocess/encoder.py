@@ -23,6 +23,7 @@ from oddrows.preprocess.left_out import (
     IDENTIFIER,
     IGNORED,
     NOT_CHOSEN,
+    UNUSABLE,
     describe_left_out,
     left_out_by_name,
     left_out_by_values,
@@ -72,7 +73,7 @@ class Encoder:
             reasons |= left_out_by_values(table, found, encoded, keep_all)
         for column in found:
             if column.kind not in kinds:
-                reasons.setdefault(column.name, f"this method cannot use {column.kind.plural}")
+                reasons.setdefault(column.name, f"{UNUSABLE} {column.kind.plural}")
 
         left_out = {name: reasons[name] for name in table.names if name in reasons}
         for name, reason in left_out.items():

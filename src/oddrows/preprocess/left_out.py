@@ -17,6 +17,8 @@ from oddrows.text import listed
 NOT_CHOSEN, IGNORED, EARLIER_RESULT = "not chosen", "ignored", "an earlier result"
 IDENTIFIER, FREE_TEXT, NESTED = "an identifier", "free text", "lists or objects"
 MANY_CATEGORIES = f"more than {MOST_CATEGORIES:,} categories"
+#: Followed by the kind of column.
+UNUSABLE = "this method cannot use"
 EMPTY, CONSTANT = "empty", "constant"
 #: The reasons for which a column is not looked at in any way.
 UNWANTED = (NOT_CHOSEN, IGNORED, EARLIER_RESULT)

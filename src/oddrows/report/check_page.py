@@ -9,7 +9,7 @@ from oddrows.monitoring.column import ComparedColumn
 from oddrows.monitoring.problems.problem import Problem
 from oddrows.monitoring.results import FileResults
 from oddrows.plots.before_after import against_partner, before_and_after
-from oddrows.plots.drawing.style import blank_axes
+from oddrows.plots.drawing.frame import blank_axes
 from oddrows.report.figures import Figure, data_url
 from oddrows.report.privacy import Privacy
 from oddrows.report.templating import render_page
@@ -20,7 +20,7 @@ _MOST_PICTURED_PROBLEMS, _MOST_FOR_A_PROBLEM, _MOST_OTHERS, _MOST_NAMES = 12, 2,
 
 def render_check(results: FileResults) -> str:
     """One page that works offline. It holds no whole row."""
-    privacy = Privacy(results.command, getattr(results, "inputs", ()))
+    privacy = Privacy(results.command, (results.source, *results.inputs))
     comparison = results.comparison
     columns = {column.name: column for column in comparison.columns} if comparison else {}
     problems = [
@@ -40,6 +40,7 @@ def render_check(results: FileResults) -> str:
         "check.html",
         styles=["check.css"],
         results=results,
+        source=privacy.text(results.source),
         problems=problems,
         notes=[privacy.text(note) for note in results.notes],
         others=[

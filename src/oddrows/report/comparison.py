@@ -39,6 +39,7 @@ class Comparison:
     positions: list[int]
     #: The row's own label and then theirs, if they are rows of this table and it has labels.
     labels: list[str] | None
+    has_shares: bool
 
 
 class Comparer:
@@ -64,7 +65,7 @@ class Comparer:
             ]
         held = (cell for cell in explanation.cells if cell.column in self._places)
         cells = [self._cell(cell, explanation.findings) for cell in held]
-        return Comparison(cells, positions, labels)
+        return Comparison(cells, positions, labels, explanation.is_rare)
 
     def _cell(self, cell: CellExplanation, findings: Sequence[Finding]) -> ComparedCell:
         column, similar = self._columns[cell.column], cell.similar[:_MOST_SIMILAR_ROWS]

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from oddrows import plots
 from oddrows.plots.best import plot_of_rows
-from oddrows.plots.drawing.style import blank_axes, root_figure
+from oddrows.plots.drawing.frame import blank_axes, root_figure
 from oddrows.plots.saving import QUICK_PNG
 from oddrows.results import Results
 

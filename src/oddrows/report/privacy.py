@@ -9,7 +9,7 @@ from pathlib import PureWindowsPath
 
 HIDDEN = "***"
 
-# Their values speak of the table, so a slash in one parts no folders.
+# These options name columns or rules, so a slash in their values is no path separator.
 _ABOUT_THE_TABLE = {"by", "columns", "ignore", "label", "rule", "rules", "sheet", "target", "time"}
 _SECRET = re.compile(
     r"cluster|credential|(^|[_-])key|passw|query|secret|storage|token", re.IGNORECASE
@@ -43,7 +43,7 @@ class Privacy:
     'Skipped empty.csv.'
     """
 
-    def __init__(self, command: str, paths: Iterable[os.PathLike[str]] = ()) -> None:
+    def __init__(self, command: str, paths: Iterable[str | os.PathLike[str]] = ()) -> None:
         self._folders: set[str] = set()
         self._option = ""
         for path in paths:
@@ -64,11 +64,17 @@ class Privacy:
         if word.startswith("--"):
             option, equals, value = word.partition("=")
             self._option = option[2:]
-            return option + equals + self._value(value)
+            return option + equals + (self._shell_value(value) if equals else "")
         if word.startswith("-") and len(word) > 1 and word[1].isalpha():
             self._option = word[1]
             return word[:2] + self._value(word[2:])
-        return self._value(word)
+        return self._shell_value(word)
+
+    def _shell_value(self, value: str) -> str:
+        shown = self._value(value)
+        if _SECRET.search(self._option):  # it takes one value, so the next word may be the file
+            self._option = ""
+        return shown
 
     def _python_token(self, token: re.Match[str]) -> str:
         if token[1]:

@@ -34,6 +34,7 @@ _SCRIPTS = (
     "panel.js",
     "listing.js",
     "overview.js",
+    "review.js",
 )
 
 
@@ -58,7 +59,7 @@ def render(results: Results, most_rows: int = MOST_ROWS) -> str:
     >>> scan.headline in render(scan)
     True
     """
-    privacy = Privacy(results.command, getattr(results, "inputs", ()))
+    privacy = Privacy(results.command, (results.source, *results.inputs))
     overview = Overview(results)
     page_with = partial(
         render_page,

@@ -29,13 +29,13 @@ class Stop:
 def slider_stops(results: Results, n_listed: int) -> list[Stop]:
     """From a threshold that no score passes, down past the listed rows and the scan's own."""
     # A row with a certain fault, such as a word among numbers, is flagged at any threshold.
-    is_open = np.True_ if results.is_fine is None else ~results.is_fine
-    certain = results.assessment.has_stray_cell & is_open
+    is_unreviewed = np.True_ if results.is_fine is None else ~results.is_fine
+    certain = results.assessment.has_stray_cell & is_unreviewed
     certain_weights = results.weights[certain]
     n_above = int(np.count_nonzero(results.is_outlier & ~certain))
     depth = max(n_listed - len(certain_weights), 2 * n_above)
     order = results.ranking[: len(certain_weights) + depth + 1]
-    order = order[(is_open & ~certain & ~np.isnan(results.scores))[order]]
+    order = order[(is_unreviewed & ~certain & ~np.isnan(results.scores))[order]]
     weights = np.concatenate([certain_weights, results.weights[order]])
 
     def text(score: str, count: str) -> str:

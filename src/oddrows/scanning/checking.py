@@ -31,18 +31,13 @@ from oddrows.review.verdicts import Review, paths_of
 from oddrows.scanning.digest import uniform_sample
 from oddrows.scanning.row_problems import row_problems
 from oddrows.scanning.scoring import Scorer
+from oddrows.scanning.unchecked import added_columns, unchecked_notes
 from oddrows.scanning.verdict import Verdict
 from oddrows.table.options import ReadOptions
-from oddrows.text import counted, listed, percent
+from oddrows.text import listed, percent
 
 _NOTABLE_SHARE = 0.05
 _ALL_FINE = "Every row is marked fine, so none was checked."
-_NO_HISTORY = (
-    "This model is from version 1, and keeps only a sample of its scored columns. Not checked: "
-    "constant columns, blanks in identifiers and free text, repeated keys, rows repeated in part "
-    "of the file, and gaps between later dates. It may flag rows merely for a later month or "
-    "year. Fit it again to mend all this."
-)
 
 
 def summariser_for(detector: Detector, rules: Sequence[str] = ()) -> FileSummariser:
@@ -109,7 +104,7 @@ def verdict_on(results: Results) -> Verdict:
     if not problems and results.n_flagged >= max(_NOTABLE_SHARE, 2 * usual) * n_rows + 1:
         flagged = f"{results.n_flagged:,} of {n_rows:,} rows"
         notes.append(f"{flagged} stand out, against {percent(usual)} of the history.")
-    notes += [*column_notes(comparison), *_unchecked(results, comparison)]
+    notes += [*column_notes(comparison), *unchecked_notes(results, comparison)]
     return Verdict(
         problems=problems,
         notes=notes,
@@ -149,7 +144,7 @@ def _missing(results: Results, summary: FileSummary) -> Iterator[Problem]:
     names = [n for n in summary.absent if n in needed or encoder.left_out.get(n) not in UNWANTED]
     if names:
         message = f"The file lacks {'a column' if len(names) == 1 else 'columns'}: {listed(names)}."
-        if added := _added(results):
+        if added := added_columns(results):
             message += f" It has {listed(added)}, which the history lacks."
         yield Problem("missing", tuple(names), message)
 
@@ -162,31 +157,3 @@ def _duplicates(
     growth = max(results.n_rows, 0 if drawn is None else drawn.max()) / history.n_rows
     repeats = {name: hashes.repeats for name, hashes in summary.hashes.items()}
     return duplicate_problem(history.repeats, repeats, growth, results.n_rows, is_intact)
-
-
-def _added(results: Results) -> list[str]:
-    encoder, rows = results.detector._encoder, results.rows
-    known = {encoder.position_in(rows, name) for name in encoder.names}
-    names = (name for j, name in enumerate(rows.names) if j not in known)
-    return [name for name in names if name != results.label]
-
-
-def _unchecked(results: Results, comparison: FileComparison) -> Iterator[str]:
-    summary = results.file_summary
-    if (added := _added(results)) and not (summary and summary.absent):
-        yield f"Not checked, since the history lacks them: {listed(added)}."
-    left_out = results.detector.left_out_.items()
-    if unused := [name for name, reason in left_out if reason.startswith("this method")]:
-        yield f"Checked only for blanks, since this method cannot use them: {listed(unused)}."
-    if empty := [name for name in comparison.without_values() if name not in comparison.faulty]:
-        yield f"No value to check was found in: {listed(empty)}."
-    if results.n_unscored and comparison.columns and not comparison.faulty:
-        yield f"Not scored, for want of any usable value: {counted(results.n_unscored, 'row')}."
-    if (label := results.detector.label_column_) and results.labels is None:
-        yield f"No label was checked, since the file lacks {listed([label])}."
-    if results.n_unlabelled:
-        yield f"Without a label: {counted(results.n_unlabelled, 'row')}."
-    if results.n_passed:
-        yield f"Marked fine, and so not checked: {counted(results.n_passed, 'flagged row')}."
-    if results.detector._table_history is None:
-        yield _NO_HISTORY

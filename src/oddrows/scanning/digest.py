@@ -68,7 +68,7 @@ def _concatenate(parts: Sequence[F]) -> F:
         n_rows=sum(part.n_rows for part in parts),
         n_flagged=sum(part.n_flagged for part in parts),
         is_fine=np.concatenate(marks) if marks else None,
-        n_passed=sum(part.n_passed for part in parts),
+        n_marked_fine=sum(part.n_marked_fine for part in parts),
         n_unscored=sum(part.n_unscored for part in parts),
         n_unlabelled=sum(part.n_unlabelled for part in parts),
         file_notes=tuple(dict.fromkeys(note for part in parts for note in part.file_notes)),

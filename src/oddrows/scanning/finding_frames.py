@@ -9,8 +9,8 @@ from oddrows.results import Results
 from oddrows.scanning.output_columns import with_lines
 
 
-def findings_frame(results: Results) -> pl.DataFrame:
-    flagged = results.flagged
+def findings_frame(results: Results, most_rows: int | None = None) -> pl.DataFrame:
+    flagged = results.flagged[:most_rows]
     by_row = zip(flagged.tolist(), results.findings_for(flagged), strict=True)
     pairs = [(index, finding) for index, findings in by_row for finding in findings]
     lines = [

@@ -17,9 +17,9 @@ from oddrows.detectors.core.parameters import check_parameter, whole
 from oddrows.detectors.core.registry import detector_class
 from oddrows.detectors.core.thresholds import threshold_for_count
 from oddrows.errors import InputError
-from oddrows.io.read.reading import ReadOptions
 from oddrows.preprocess.training_set import Population, TrainingSet
 from oddrows.review.verdicts import Review, read_reviews
+from oddrows.table.options import ReadOptions
 from oddrows.table.table import Table
 
 
@@ -96,9 +96,9 @@ class Job:
         detector.fit(training)
         if self.top:
             scores = detector.outlier_scores_
-            is_open = ~np.isnan(scores) & (True if is_fine is None else ~is_fine)
-            if is_open.any():
-                detector.move_cut(threshold_for_count(scores[is_open], self.top))
+            is_unreviewed = ~np.isnan(scores) & (True if is_fine is None else ~is_fine)
+            if is_unreviewed.any():
+                detector.move_cut(threshold_for_count(scores[is_unreviewed], self.top))
         return training.labels
 
 

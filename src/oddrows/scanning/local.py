@@ -60,7 +60,7 @@ class ThisProcess:
 
 
 def _read(data: Any, reading: ReadOptions, n_jobs: int | None) -> Table:
-    """While Polars parses a large file, Python is free to load Numba, as any first kernel does."""
+    """The table. While Polars parses a large file, a call of a small kernel loads Numba."""
     read = partial(read_whole, data, reading)
     if sum(path.stat().st_size for path in input_paths(data) if path.is_file()) < _LARGE_FILE_BYTES:
         return read()

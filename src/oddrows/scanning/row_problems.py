@@ -8,24 +8,21 @@ import numpy as np
 from oddrows.arrays import Ints
 from oddrows.checks.rules.rule import RULE_CAUSE
 from oddrows.explain.findings import Finding
-from oddrows.methods.subsets import present, spaced
-from oddrows.monitoring.column import ComparedColumn
+from oddrows.methods.subsets import spaced
 from oddrows.monitoring.comparison import FileComparison
 from oddrows.monitoring.history import History
 from oddrows.monitoring.problems.problem import Problem
 from oddrows.monitoring.summary import with_blank_columns
-from oddrows.preprocess.encoder import read_cells
 from oddrows.preprocess.left_out import IDENTIFIER
 from oddrows.results import Results
-from oddrows.text import counted, listed, percent
+from oddrows.scanning.cell_problems import wrong_cells
+from oddrows.text import listed, percent
 
 _LEAST_SHARE, _LARGE_SHARE, _MANY_TIMES = 0.05, 0.25, 5
 _FEWEST_ROWS = 3
 _MOST_EXPLAINED, _MOST_WORST = 300, 30
-_LIKELY, _SURE = 0.99, 0.9999
-# In lengths of the history's whole range: how far outside it a sure error lies, and any wild cell.
-_FAR, _WILD, _FEWEST_KNOWN = 3, 100, 30
-_MOST_CELL_PROBLEMS, _MOST_COLUMNS = 3, 3
+_LIKELY = 0.99
+_MOST_COLUMNS = 3
 
 
 def row_problems(
@@ -38,23 +35,17 @@ def row_problems(
     """Rows are scored again without the columns whose change is already told, or is ordinary."""
     if not results.n_flagged:
         return
-    aside = _set_aside(results, comparison, known)
-    held = results
-    if blanked := [column.header for column in comparison.columns if column.name in aside]:
-        rows = with_blank_columns(results.rows, blanked)
-        assessment = results.detector.assess(rows, results.labels, new=results.new)
-        assessment = assessment._replace(is_outlier=assessment.is_outlier & results.is_outlier)
-        held = Results.of(results.detector, rows, assessment, results.labels, label=results.label)
-        held.positions = results.positions
+    excluded = _excluded_columns(results, comparison, known)
+    rescored = _rescored(results, [c.header for c in comparison.columns if c.name in excluded])
 
     def findings_in(indices: Ints) -> list[Finding]:
         own = (
-            [f for f in found if f.column not in aside and not f.cause.startswith(RULE_CAUSE)]
-            for found in held.findings_for(indices)
+            [f for f in found if f.column not in excluded and not f.cause.startswith(RULE_CAUSE)]
+            for found in rescored.findings_for(indices)
         )
         return [found[0] for found in own if found]
 
-    flagged = sampled[held.is_outlier[sampled]]
+    flagged = sampled[rescored.is_outlier[sampled]]
     if len(flagged) >= max(_FEWEST_ROWS, _LEAST_SHARE * len(sampled)):
         if comparison.faulty:  # the loss of a column may well be what makes them stand out
             return
@@ -63,30 +54,46 @@ def row_problems(
         drifting = {
             column.name for column in comparison.columns if comparison.drifts_in_history(column)
         }
-        # Once such a column is blanked, a row may be called rare for any of the others.
-        is_located = drifting.isdisjoint(aside)
+        # Without such a column, its drift makes rows look rare in the columns that go with it.
+        trusts_rare_rows = drifting.isdisjoint(excluded)
         findings = [
             f
             for f in findings_in(explained)
             if f.probability >= _LIKELY
-            or (f.column not in drifting and (is_located or f.kind != "rare"))
+            or (f.column not in drifting and (trusts_rare_rows or f.kind != "rare"))
         ]
         count = round(len(flagged) * len(findings) / len(explained))
         if _is_excess(results, history, comparison, count):
             yield _excess(results, comparison, count, findings)
             return
-    certain = np.flatnonzero(held.assessment.has_stray_cell & held.is_outlier)[:_MOST_EXPLAINED]
-    yield from _wrong_cells(
-        held, comparison, findings_in(np.union1d(certain, held.flagged[:_MOST_WORST]))
+    certain = np.flatnonzero(rescored.assessment.has_stray_cell & rescored.is_outlier)[
+        :_MOST_EXPLAINED
+    ]
+    yield from wrong_cells(
+        rescored, comparison, findings_in(np.union1d(certain, rescored.flagged[:_MOST_WORST]))
     )
 
 
-def _set_aside(results: Results, comparison: FileComparison, known: Sequence[Problem]) -> set[str]:
-    aside = {name for problem in known if problem.kind != "rule" for name in problem.columns}
+def _rescored(results: Results, blanked: list[str]) -> Results:
+    """The results with these columns blank. No row is flagged that was not before."""
+    if not blanked:
+        return results
+    rows = with_blank_columns(results.rows, blanked)
+    assessment = results.detector.assess(rows, results.labels, new=results.new)
+    assessment = assessment._replace(is_outlier=assessment.is_outlier & results.is_outlier)
+    rescored = Results.of(results.detector, rows, assessment, results.labels, label=results.label)
+    rescored.positions = results.positions
+    return rescored
+
+
+def _excluded_columns(
+    results: Results, comparison: FileComparison, known: Sequence[Problem]
+) -> set[str]:
+    excluded = {name for problem in known if problem.kind != "rule" for name in problem.columns}
     if any(problem.kind == "duplicates" for problem in known):
         left_out = results.detector.left_out_
-        aside |= {name for name, reason in left_out.items() if reason == IDENTIFIER}
-    is_mild = results.n_flagged < _LARGE_SHARE * results.n_rows
+        excluded |= {name for name, reason in left_out.items() if reason == IDENTIFIER}
+    flags_few = results.n_flagged < _LARGE_SHARE * results.n_rows
     for column in comparison.sound:
         if column.has_moved_on:
             # A model from version 1 scores a later month as it stands.
@@ -95,11 +102,13 @@ def _set_aside(results: Results, comparison: FileComparison, known: Sequence[Pro
             has_new = column.is_new_category.mean() >= _LEAST_SHARE
             has_moved = column.fitted is not None and comparison.has_drifted(column)
             # A column that never moved before may not make this many rows stand out.
-            is_excused = is_mild or column.is_categorical or comparison.drifts_in_history(column)
-            is_ordinary = bool(has_new or (has_moved and is_excused))
+            drift_is_ordinary = (
+                flags_few or column.is_categorical or comparison.drifts_in_history(column)
+            )
+            is_ordinary = bool(has_new or (has_moved and drift_is_ordinary))
         if is_ordinary:
-            aside.add(column.name)
-    return aside
+            excluded.add(column.name)
+    return excluded
 
 
 def _is_excess(results: Results, history: History, comparison: FileComparison, count: int) -> bool:
@@ -129,39 +138,3 @@ def _excess(
         f"Row {example.row}: {example.reason}."
     )
     return Problem("outliers", tuple(names), message)
-
-
-def _wrong_cells(
-    results: Results, comparison: FileComparison, findings: list[Finding]
-) -> Iterator[Problem]:
-    columns = {column.name: column for column in comparison.columns}
-    by_column: dict[str, list[Finding]] = {}
-    for finding in sorted(findings, key=lambda finding: finding.row):
-        if (column := columns.get(finding.column or "")) and _is_surely_wrong(
-            results, column, finding
-        ):
-            by_column.setdefault(column.name, []).append(finding)
-    for name, (first, *others) in list(by_column.items())[:_MOST_CELL_PROBLEMS]:
-        more = f" Also wrong there: {counted(len(others), 'more row')}." if others else ""
-        yield Problem("cell", (name,), f"Row {first.row}: {first.reason}.{more}")
-
-
-def _is_surely_wrong(results: Results, column: ComparedColumn, finding: Finding) -> bool:
-    """Most tables have a few probable errors, so it takes one like none in the history."""
-    if column.fitted is None or not column.is_measured:
-        return False
-    index = np.flatnonzero(results.positions == finding.row)
-    cell = read_cells(results.rows.take(index), column.position, column.fitted)
-    if cell.invalid is not None:
-        return not column.invalid_before.any()
-    known = present(column.before)
-    if len(known) < _FEWEST_KNOWN or not np.ptp(known) or cell.values[0] in column.fitted.sentinels:
-        return False
-    is_sure = finding.kind == "error" and finding.probability >= _SURE
-    if column.future and column.future.holds(cell.values)[0]:
-        return bool(is_sure and results.assessment.has_stray_cell[index][0])
-    outside = max(known.min() - cell.values[0], cell.values[0] - known.max()) / np.ptp(known)
-    if outside > (_FAR if is_sure else _WILD):
-        return True
-    is_worst = results.scores[index][0] > np.nanmax(results.detector.outlier_scores_)
-    return bool(is_sure and is_worst and finding.suggested)

@@ -50,8 +50,6 @@ class Scan(Results):
     """
 
     explain_all: bool = False
-    #: The files that were read, which are never written over.
-    inputs: tuple[Path, ...] = ()
 
     @cached_property
     def table(self) -> Any:

@@ -33,9 +33,6 @@ class Verdict(FileResults):
     (False, 'Failed: 1 problem in 3 rows.')
     """
 
-    #: The files that were read, which are never written over.
-    inputs: tuple[Path, ...] = ()
-
     @property
     def lost_columns(self) -> list[str]:
         """The scored columns that used to have values, and now have none."""

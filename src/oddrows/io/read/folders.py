@@ -18,8 +18,9 @@ from oddrows.errors import InputError, NoRowsError
 from oddrows.io import storage
 from oddrows.io.opening import reading_errors
 from oddrows.io.read.layout import Layout
-from oddrows.io.read.reading import ReadOptions, is_delta_table, read_batches
+from oddrows.io.read.reading import is_delta_table, read_batches
 from oddrows.io.signatures import named_format
+from oddrows.table.options import ReadOptions
 from oddrows.table.table import Table
 from oddrows.text import counted, listed
 

@@ -33,6 +33,8 @@ _SINKS: dict[str, Callable[[Path], AbstractContextManager[sinks.Write]]] = {
     ".jsonl": _json_lines,
     ".ndjson": _json_lines,
 }
+#: The endings of the files that can be written.
+EXTENSIONS = tuple(_SINKS)
 
 
 def check_output(path: str | Path, inputs: Sequence[str | Path] = ()) -> None:

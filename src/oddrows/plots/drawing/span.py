@@ -61,15 +61,23 @@ class Span(NamedTuple):
         return self.low < self.start or self.stop < self.high
 
     @property
+    def ends(self) -> Floats:
+        return self.forward(np.array([self.low, self.high]))
+
+    @property
     def length(self) -> float:
         """How long the whole axis looks, in the units of its linear part."""
-        return float(self.forward(self.high) - self.forward(self.low)) * (self.stop - self.start)
+        return float(np.ptp(self.ends)) * (self.stop - self.start)
 
     def forward(self, values: Any) -> Floats:
         """Where values fall along the axis: from 0 to 1 over its linear part."""
         with np.errstate(over="ignore"):
             along = np.subtract(values, self.start) / (self.stop - self.start)
         return self._bend_tails(along.clip(-_LARGEST, _LARGEST), np.log1p)
+
+    def fraction(self, values: Any) -> Floats:
+        """Where values fall along the axis: from 0 to 1 over all of it."""
+        return (self.forward(values) - self.ends[0]) / np.ptp(self.ends)
 
     def inverse(self, places: Any) -> Floats:
         with np.errstate(over="ignore"):
@@ -78,7 +86,7 @@ class Span(NamedTuple):
 
     def evenly(self, count: int, margin: float = MARGIN) -> Floats:
         """Values that look evenly spaced, from one end of the axis to the other."""
-        first, last = self.forward(np.array([self.low, self.high]))
+        first, last = self.ends
         pad = margin * (last - first)
         return self.inverse(np.linspace(first - pad, last + pad, count))
 
@@ -86,7 +94,7 @@ class Span(NamedTuple):
         self, values: Floats, weights: Floats, edge: float, width: float
     ) -> tuple[Floats, Floats]:
         """The edges and weights of bars that look equally wide. Each holds its right-hand edge."""
-        first, last, anchor = self.forward(np.array([self.low, self.high, edge]))
+        (first, last), anchor = self.ends, self.forward(edge)
         step = width / (self.stop - self.start)
         steps = np.arange((first - anchor) // step - 1, (last - anchor) // step + 2)
         edges = np.where(steps == 0, edge, self.inverse(anchor + step * steps))
@@ -102,6 +110,13 @@ class Span(NamedTuple):
                 beyond = np.maximum(side * (along - edge), 0)
                 bent = np.where(beyond > 0, edge + side * softness * bend(beyond / softness), bent)
         return bent
+
+
+def whole_bars(values: Floats, edge: float, width: float) -> tuple[float, float]:
+    """A bar's edge and width. For whole numbers both are moved, so that each bar spans as many."""
+    if np.nan_to_num(values % 1).any():
+        return edge, width
+    return edge // 1 - 0.5, max(1, round(width))
 
 
 def _bulk(values: Floats) -> tuple[float, float] | None:

@@ -23,16 +23,14 @@ function comparedLine(name, own, expected, range = "", share = "") {
   return element("tr", "", element("th", "", name), own, ...others);
 }
 
-function showComparedCells(row, cells) {
+function showComparedCells(row, { cells, has_shares }) {
   const label = row.findings.find(({ kind }) => kind === "label");
   const lines = cells.map(({ column, expected, strip, percent }) =>
     comparedLine(data.columns[column].name, ownCell(row, column), expected, strip ? drawStrip(strip) : "", `${percent}%`),
   );
   if (label) lines.unshift(comparedLine(data.columns[label.column]?.name ?? "label", labelCell(label), label.suggested));
   find("#comparison tbody").replaceChildren(...lines);
-  // Where a cell or the label is at fault, shares among the other cells would blame sound ones.
-  const isAtFault = row.findings.some(({ kind }) => kind === "error" || kind === "label");
-  find("#comparison").classList.toggle("without-shares", isAtFault);
+  find("#comparison").classList.toggle("without-shares", !has_shares);
 }
 
 function showSimilarRows(row, { cells, positions, labels }) {
@@ -57,6 +55,6 @@ function showComparison(row) {
   find("#comparison").hidden = !comparison?.cells.length;
   find("#similar").hidden = !comparison?.positions.length;
   if (!comparison) return;
-  showComparedCells(row, comparison.cells);
+  showComparedCells(row, comparison);
   showSimilarRows(row, comparison);
 }

@@ -5,7 +5,7 @@ const csvField = (text) => (/[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""
 const FORMULA_START = /^[\t\r]*[-+=@]/;
 const SIGNED_NUMBER = /^[-+][\d., \p{Sc}]+(e[-+]?\d+)?%?$/iu;
 
-/** An apostrophe keeps a spreadsheet from running the text as a formula. */
+/** An apostrophe keeps a spreadsheet from running the text as a formula, as in io/write/formulas.py. */
 const guarded = (text) => (FORMULA_START.test(text) && !SIGNED_NUMBER.test(text) ? `'${text}` : text);
 
 // A cell that was shortened would match no row of the user's table.
