@@ -235,6 +235,13 @@ class Browser:
             actions += [{"type": "keyDown", "value": key} for key in keys]
             actions += [{"type": "keyUp", "value": key} for key in reversed(keys)]
         self._act("key", actions)
+        # Firefox scrolls to the caret in a later frame, which would move the next click's target.
+        self._send(
+            "script.evaluate",
+            expression="new Promise(go => requestAnimationFrame(() => requestAnimationFrame(go)))",
+            target={"context": self.context},
+            awaitPromise=True,
+        )
 
     def fill(self, selector, text, nth=0):
         self.click(selector, nth=nth)
