@@ -19,6 +19,14 @@ Examples
 'weight'
 """
 
+from oddrows.detectors.core.pictures import (
+    Boundary,
+    Curve,
+    Ellipse,
+    MarkedPoints,
+    Pictures,
+    ScoreCircles,
+)
 from oddrows.plots.bandwidth import bandwidth_criterion
 from oddrows.plots.best import best_plot
 from oddrows.plots.explanation import explain_row
@@ -31,6 +39,12 @@ from oddrows.plots.target import target_fit
 from oddrows.plots.two_columns import score_contours
 
 __all__ = [
+    "Boundary",
+    "Curve",
+    "Ellipse",
+    "MarkedPoints",
+    "Pictures",
+    "ScoreCircles",
     "bandwidth_criterion",
     "best_plot",
     "column_fit",
