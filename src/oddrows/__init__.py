@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from oddrows.detectors.cells import CellDetector
     from oddrows.detectors.core.assessment import Scored
     from oddrows.detectors.core.detector import Detector
+    from oddrows.detectors.forest.from_leaves import outlier_measure, proximity
     from oddrows.detectors.forest.imputation import impute
     from oddrows.detectors.forest.prototypes import Prototype, prototypes
     from oddrows.detectors.gamma import GammaDetector
@@ -36,8 +37,6 @@ if TYPE_CHECKING:
     from oddrows.explain.explanation import Explanation
     from oddrows.explain.findings import Finding
     from oddrows.forests.leaves import forest_leaves
-    from oddrows.methods.forest.measure import outlier_measure
-    from oddrows.methods.forest.proximity import proximity
     from oddrows.monitoring.problems.problem import Problem
     from oddrows.persistence.model_file import load, save
     from oddrows.preprocess.rows import Rows
@@ -103,8 +102,8 @@ _HOMES = {
     "Prototype": "detectors.forest.prototypes",
     "prototypes": "detectors.forest.prototypes",
     "load": "persistence.model_file",
-    "outlier_measure": "methods.forest.measure",
-    "proximity": "methods.forest.proximity",
+    "outlier_measure": "detectors.forest.from_leaves",
+    "proximity": "detectors.forest.from_leaves",
     "save": "persistence.model_file",
     "scan": "api",
     "fix": "api",

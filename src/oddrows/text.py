@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+IN_A_DAY = {"day": 1, "hour": 24, "minute": 1_440, "second": 86_400}
+
 # Control characters, which terminals obey, and the marks that reverse the text around them.
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -64,9 +66,8 @@ def times_too(factor: float) -> str:
 
 def duration(days: float) -> str:
     """In the largest unit that fits, such as "36 minutes"."""
-    in_a_day = {"day": 1, "hour": 24, "minute": 1_440, "second": 86_400}
-    fitting = (unit for unit, size in in_a_day.items() if days * size >= 1 - 1e-6 or days == 0)
+    fitting = (unit for unit, size in IN_A_DAY.items() if days * size >= 1 - 1e-6 or days == 0)
     unit = next(fitting, "second")
-    number = days * in_a_day[unit]
+    number = days * IN_A_DAY[unit]
     count = f"{number:.0f}" if number >= 100 else f"{number:.3g}"
     return f"{count} {unit}{'' if count == '1' else 's'}"

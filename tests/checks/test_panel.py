@@ -7,10 +7,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import oddrows
+from oddrows.checks.named_cells import NamedCells
+from oddrows.checks.panel.layout import PanelLayout, tells_time
 from oddrows.cli import main
 from oddrows.errors import InputError
 from oddrows.methods.grouping import group_quantiles
 from oddrows.methods.series import rolling_medians
+from oddrows.preprocess.columns import Column, Kind
+from oddrows.preprocess.encoder import Encoder
+from oddrows.table.adapters import as_table
 
 
 def stores(n_stores=40, n_periods=120):
@@ -157,3 +162,37 @@ def test_it_is_said_when_the_groups_tell_nothing(rng):
     table = {"shop": list("abcd") * 50, "sales": rng.normal(size=200)}
     lines = oddrows.CellDetector(by="shop").fit(table).describe_columns()
     assert lines[-1].startswith("No number could be judged by shop: ")
+
+
+def groups_of(cells):
+    table = pd.DataFrame({"group": cells * 20, "x": np.arange(20.0 * len(cells)) % 7.5})
+    encoder, encoded = Encoder.fit(table := as_table(table))
+    hashes = PanelLayout(("group",), None).group_hashes(NamedCells(table, encoder, encoded))
+    return pd.factorize(hashes[: len(cells)])[0].tolist()
+
+
+@pytest.mark.parametrize(
+    ("cells", "groups"),
+    [
+        (["EU", "NA", None, "n/a"], [0, 1, 2, 2]),
+        (["Aa", "AA", "New York", "new  york"], [0, 1, 2, 2]),
+        (["7", "007", "7,0", "seven", "eight", "nine"], [0, 0, 0, 1, 2, 3]),
+    ],
+)
+def test_groups_are_the_encoders_categories(cells, groups):
+    assert groups_of(cells) == groups
+
+
+def test_a_region_named_na_is_named_in_reasons_and_is_no_placeholder():
+    table = stores(8).drop(columns="period")
+    table["store"] = np.repeat(["NA", "EU", "APAC", "UK", "LATAM", "MEA", "ANZ", "JP"], 120)
+    table.loc[60, ["sales", "revenue", "stock"]] *= 10
+    scan = oddrows.scan(table, by="store")
+    assert "the rows with store 'NA'" in " ".join(scan.findings.reason).replace('"', "'")
+    assert scan.n_flagged <= 3
+
+
+@pytest.mark.parametrize("name", ["year", "yr", "fiscal_year", "Jahr", "week_no", "day of year"])
+def test_a_number_named_for_a_period_tells_the_time(name):
+    assert tells_time(Column(name, Kind.NUMBER))
+    assert not tells_time(Column(f"sales_{name}", Kind.NUMBER))

@@ -294,3 +294,12 @@ def test_a_number_that_shows_a_key_to_be_wrong_is_not_blamed_too(rng, tmp_path):
     assert [found.column for found in detector.findings(table[:1], labels[:1])[0]] == ["sku"]
     save(detector, tmp_path / "model")
     assert_array_equal(load(tmp_path / "model").cell_scores_, detector.cell_scores_)
+
+
+def test_a_shared_slip_of_units_is_found_as_it_is_without_a_label():
+    rng = np.random.default_rng(0)
+    length = rng.lognormal(3, 0.5, 1500)
+    table = pd.DataFrame({"length": length, "weight": 3 * length * rng.lognormal(0, 0.08, 1500)})
+    table.loc[:89, "weight"] *= 2.20462
+    detector = LabelDetector().fit(table.round(2), length > 20)
+    assert detector.is_outlier_[:90].mean() > 0.8

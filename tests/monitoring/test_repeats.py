@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -25,3 +26,8 @@ def test_a_few_hashes_give_the_whole_tables_share_of_repeats(monkeypatch, rng):
     )
     assert len(found.hashes) == 2_000
     assert found.repeats.n_repeats / found.repeats.n_values == pytest.approx(0.25, abs=0.02)
+
+
+def test_padded_blanks_are_no_repeated_keys():
+    table = as_table(pl.DataFrame({"key": ["a", "b", " ", " ", " n/a", " n/a"]}))
+    assert HashCounts.of(table, [0]).repeats[:2] == (2, 2)

@@ -208,3 +208,19 @@ def test_what_could_not_be_loaded_is_not_saved(tmp_path):
     with pytest.raises(oddrows.InputError, match=r"cannot be saved.*gammas\.shape is above 0"):
         oddrows.save(detector, tmp_path / "model")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("suffix", ["ods", "feather", "dta", "csv.zst", "json", "zip", "sav"])
+def test_a_model_never_replaces_a_table(tmp_path, suffix):
+    (path := tmp_path / f"sales.{suffix}").write_text("a table")
+    with pytest.raises(oddrows.InputError, match="named like a table"):
+        oddrows.save(oddrows.GammaDetector().fit([[1], [2], [4]]), path)
+    assert path.read_text() == "a table"
+
+
+def test_a_model_may_replace_one_that_is_named_zip(tmp_path):
+    for last in (4, 9):
+        oddrows.save(
+            detector := oddrows.GammaDetector().fit([[1], [2], [last]]), tmp_path / "m.zip"
+        )
+    assert oddrows.load(tmp_path / "m.zip").threshold_ == detector.threshold_

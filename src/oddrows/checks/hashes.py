@@ -40,6 +40,14 @@ def text_hashes(texts: pl.Series) -> Floats:
     return np.where(texts.is_null().to_numpy(), np.nan, hashes) if texts.has_nulls() else hashes
 
 
+def sample_texts(texts: pl.Series, most: int) -> pl.Series:
+    """The positions of a sample that does not depend on the order of the texts.
+
+    Polars' hash is the quickest. Another version of it may draw another sample, which is as good.
+    """
+    return texts.hash().arg_sort().head(most)
+
+
 def fingerprint(text: str) -> str:
     """A hash that all spellings of one number or category share."""
     with suppress(ValueError):

@@ -11,7 +11,7 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.checks.hashes import fingerprint, text_hashes
 from oddrows.methods.grouping import factorise
-from oddrows.parsing.words import MISSING, cell_text
+from oddrows.parsing.words import cell_text
 from oddrows.preprocess.columns import UNSEEN, Column
 from oddrows.preprocess.encoded import Encoded
 from oddrows.preprocess.encoder import Encoder
@@ -23,8 +23,6 @@ if TYPE_CHECKING:
     import polars as pl
 
 T = TypeVar("T")
-
-_LONGEST_MISSING = max(map(len, MISSING))
 
 
 class DistinctTexts(NamedTuple):
@@ -88,8 +86,8 @@ class NamedCells:
 
     def text(self, name: str) -> pl.Series:
         """Without padding, and null where missing."""
-        series, key = self.table.series, ("text", name)
-        return self.cached(key, lambda: _plain_text(series(self.place(name))).alias(name))
+        series, column, key = self.table.series, self.column(name), ("text", name)
+        return self.cached(key, lambda: _plain_text(series(self.place(name)), column).alias(name))
 
     def distinct(self, name: str) -> DistinctTexts:
         def compute() -> DistinctTexts:
@@ -104,7 +102,8 @@ class NamedCells:
 
     def is_blank(self, name: str, rows: Ints) -> Bools:
         """Whether cells with no value are really empty, rather than invalid or set aside."""
-        return _plain_text(self.table.series(self.place(name)).gather(rows)).is_null().to_numpy()
+        series = self.table.series(self.place(name)).gather(rows)
+        return _plain_text(series, self.column(name)).is_null().to_numpy()
 
     def shown(self, name: str, row: int) -> str:
         """One cell, for a sentence."""
@@ -123,17 +122,14 @@ def shown(column: Column, value: float) -> str:
     return quoted(column.format(value)) if column.is_categorical else column.format(value)
 
 
-def _plain_text(series: pl.Series) -> pl.Series:
+def _plain_text(series: pl.Series, column: Column | None) -> pl.Series:
     import polars as pl
 
-    from oddrows.preprocess.cells import as_text, is_flat
+    from oddrows.preprocess.cells import as_text, is_flat, without_blanks
     from oddrows.table.far_dates import python_cells
 
     if not is_flat(series):
         series = pl.Series([*map(cell_text, python_cells(series))], dtype=pl.String)
     if series.dtype.is_numeric():
         return as_text(series.fill_nan(None) if series.dtype.is_float() else series)
-    text = as_text(series).str.strip_chars()
-    short = (text.str.len_bytes() <= _LONGEST_MISSING).arg_true()
-    blank = short.filter(text.gather(short).str.to_lowercase().is_in(list(MISSING)))
-    return text.scatter(blank, None) if len(blank) else text
+    return without_blanks(as_text(series), column.categories if column else ())

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from typing import NamedTuple
 
 # A name that ends in a code word is never a measurement. One that ends in a serial word may be.
 _CODE_WORD = re.compile(
@@ -34,6 +35,25 @@ _DURATION_WORD = re.compile(
 _PREPOSITIONS = ("of", "on", "by", "in")
 # What an export may add to a name, as in id_str.
 _TYPE_WORDS = ("str", "string", "txt", "int")
+_PER_FILE_WORD = re.compile(r"batch|run|loaded|file(name)?|exported|snapshot|weekday|dow|season")
+_NUMBER_WORDS = ("no", "nr", "num", "number")
+_CALENDAR_WORDS = ("date", "time", "hour", "fiscal", "iso", "of")
+
+
+class Period(NamedTuple):
+    words: str
+    in_a_year: float
+    #: The last number of each cycle that it may count in, such as a day of the month or year.
+    cycles: tuple[int, ...]
+
+
+_PERIODS = (
+    Period("year|yr|fy|jahr|année|annee|año|ano|anno", 1, ()),
+    Period("quarter|qtr|quartal|trimestre", 4, (4,)),
+    Period("month|mnth|mo|mon|monat|mois|mes|period", 12, (12,)),
+    Period("week|wk|kw|woche|semaine|semana", 53, (53,)),
+    Period("day|doy|yday|tag|jour|día|dia", 366, (31, 366)),
+)
 
 
 @lru_cache(maxsize=2**16)
@@ -74,3 +94,25 @@ def is_time_name(name: str) -> bool:
     is_time = any(map(_TIME_WORD.fullmatch, words)) or _LAST_TIME_WORD.fullmatch(words[-1])
     is_amount = "per" in words or ("time" in words and any(map(_DURATION_WORD.fullmatch, words)))
     return bool(is_time) and not is_amount
+
+
+def may_differ_by_file(name: str) -> bool:
+    """Whether a column is named for a time or a batch, of which each file may have its own."""
+    is_time = is_time_name(name) or period_in(name) is not None
+    return is_time or any(map(_PER_FILE_WORD.fullmatch, name_words(name)))
+
+
+def period_in(name: str) -> Period | None:
+    """The period that a name starts or ends with. In `sales_last_month` it only says when."""
+    words = [word for word in name_words(name) if word not in _NUMBER_WORDS]
+    if not words or {"per", "last", "this", "next", "prev", "previous"} & set(words):
+        return None
+    word = words[0] if words[1:2] == ["of"] or len(words) == 1 else words[-1]
+    pattern = r"(?:iso|fiscal|year)?(?:{})(?:of\w+|num|no)?"
+    return next((p for p in _PERIODS if re.fullmatch(pattern.format(p.words), word)), None)
+
+
+def is_calendar_name(name: str) -> bool:
+    """Whether a name is about nothing but the time, as `fiscal_year` is and `sales_year` is not."""
+    words = [word for word in name_words(name) if word not in _NUMBER_WORDS]
+    return bool(words) and all(word in _CALENDAR_WORDS or period_in(word) for word in words)

@@ -53,6 +53,13 @@ _BY_WORD = {
         Conversion("kelvins", "Celsius", 1.0, 273.15),
     ],
 }
+#: A unit, as it is written after a number or under a column's name.
+UNIT = re.compile(
+    r"[(\[].*[)\]]|\D{0,6}[/%°$€£¥µ²³]\D{0,6}|[kmcdn]?[gmlsvawjn]|[km]?(pa|hz|wh|b)|gb|lbs?|oz|ft|"
+    r"in|h|min|sec|(hour|day|week|month|year|yr|unit)s?|pcs|count|usd|eur|gbp|ppm|bar|psi|rpm|mph",
+    re.IGNORECASE,
+)
+
 #: Every conversion, both ways.
 CONVERSIONS = [way for named in _BY_WORD.values() for one in named for way in (one, one.reverse())]
 

@@ -55,7 +55,7 @@ class AutoDetector(CellModelDetector, PanelDetector, RarityDetector):
         self._has_common_fault: bool | None = bool(n_certain > _COMMON_SHARE * len(rows.values))
         rare, log_odds = side_by_side(
             partial(super()._fit, rows),
-            lambda: self._log_odds(self._fit_cells(rows), rows),
+            lambda: self._log_odds(self._fit_cells(rows.observed), rows),
             self.n_jobs if rows.values.size >= _CELLS_WORTH_THREADS else 1,
         )
         self._fit_group_offsets(rare.scores, rows)

@@ -80,7 +80,9 @@ class CellDetector(CellModelDetector, PanelDetector):
 
     def _fit(self, rows: Rows) -> Scored:
         target = self._target_position()
-        self._fit_cells(rows, None if target is None else np.arange(len(self.columns_)) == target)
+        self._fit_cells(
+            rows.observed, None if target is None else np.arange(len(self.columns_)) == target
+        )
         return self._score(rows, new=False)
 
     def _score(self, rows: Rows, new: bool) -> Scored:

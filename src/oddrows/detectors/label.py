@@ -10,10 +10,10 @@ from scipy.special import expit
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.detectors.core.assessment import Assessment
+from oddrows.detectors.forest.label_refitting import RefittingLabelScorer
 from oddrows.detectors.forest.label_scoring import (
     CELL_THRESHOLD,
     ODDS_POWER,
-    LabelScorer,
     RowScores,
     corrected_labels,
 )
@@ -28,7 +28,7 @@ from oddrows.preprocess.rows import Rows
 
 
 @dataclass(eq=False, repr=False)
-class LabelDetector(LabelScorer):
+class LabelDetector(RefittingLabelScorer):
     """Wrong labels, each with a suggested one, and damaged cells.
 
     A forest of extra trees gives each row its neighbours. The label score is the probability that

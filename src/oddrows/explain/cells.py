@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from oddrows.arrays import Floats
+from oddrows.conventions.calendar import MINUTES_IN_A_DAY, SECONDS_IN_A_DAY
 from oddrows.conventions.names import name_words
-from oddrows.conventions.placeholders import is_placeholder
+from oddrows.conventions.sentinels import is_common_sentinel
 from oddrows.conventions.units import CONVERSIONS, conversions_named
 from oddrows.explain.findings import SWAPPED, Finding
 from oddrows.explain.relations import formula, right_side
@@ -17,7 +18,7 @@ from oddrows.methods.cells.relations.relation import Relation
 from oddrows.preprocess.columns import UNSEEN, Column, Kind
 from oddrows.text import duration, times, times_too
 
-_SECOND = 1 / 86_400
+_SECOND = 1 / SECONDS_IN_A_DAY
 _SLIP_CAUSES = {
     Slip.SIGN: "has the wrong sign",
     Slip.EXCHANGED_DIGITS: "has two digits exchanged",
@@ -66,7 +67,7 @@ class _Sentence:
         if suggested is not None and fault.slip != Slip.SWAPPED_CELLS:
             reason += f"; probably {suggested}"
         is_date = self.column.kind == Kind.DATE
-        if not self.column.is_categorical and is_placeholder(self.value, is_date):
+        if not self.column.is_categorical and is_common_sentinel(self.value, is_date):
             cause = self.stated if fault.is_singled_out or fault.relation is None else cause
         probability = float(expit(fault.log_odds))
         names = tuple(self.columns[j].name for j in related)
@@ -178,7 +179,7 @@ class _Sentence:
         """To no more digits than the column has, or than the prediction deserves."""
         width = self.fault.high - self.fault.low
         if self.column.kind == Kind.DATE:
-            return _rounded(value, self.fault.step or 1 / 1_440)
+            return _rounded(value, self.fault.step or 1 / MINUTES_IN_A_DAY)
         size = min(width / 4, abs(value) / 10) if width > 0 else abs(value) / 100
         step = 10.0 ** math.floor(math.log10(size)) if 0 < size < math.inf else 0
         return _rounded(value, max(step, self.fault.step))

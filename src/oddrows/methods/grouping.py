@@ -12,6 +12,8 @@ _PRIOR_ROWS = 8
 # Spreads come from this quantile of the absolute residuals, since the median would often be 0.
 _QUANTILE, _NORMAL_QUANTILE = 0.8, 1.2816
 _LEAST_SPREAD_SHARE = 0.01
+# The variance of the median of n normal values is this over n, in units of their own.
+_MEDIAN_VARIANCE = np.pi / 2
 
 
 def factorise(values: Floats) -> tuple[Floats, Ints]:
@@ -81,3 +83,17 @@ def group_spreads(residuals: Floats, groups: Ints, n_groups: int) -> Floats:
     weights = counts / (counts + _PRIOR_ROWS)
     shrunk = np.fmax(own, _LEAST_SPREAD_SHARE * pooled) ** weights * pooled ** (1 - weights)
     return np.append(shrunk, pooled) / _NORMAL_QUANTILE
+
+
+def group_medians_and_spreads(
+    values: Floats, groups: Ints, n_groups: int, fewest: int = 1
+) -> tuple[Floats, Floats]:
+    """Each group's median, NaN if it has under `fewest` values, and the spread of a new value.
+
+    A last entry is for rows in no group: NaN, and the pooled spread.
+    """
+    medians, sizes = group_quantiles(values, groups, n_groups, 0.5)
+    medians = np.append(np.where(sizes >= fewest, medians, np.nan), np.nan)
+    spreads = group_spreads(values - medians[groups], groups, n_groups)
+    spreads[:-1] *= np.sqrt(1 + _MEDIAN_VARIANCE / np.maximum(sizes, 1))
+    return medians, spreads

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from oddrows.arrays import Floats
 from oddrows.methods.arithmetic import with_largest_positive
-from oddrows.methods.forest.proximity import proximity
+from oddrows.methods.forest.proximity import find_proximities
 
 MOST_LANDMARKS = 2_000
 _ROWS_AT_ONCE = 500
@@ -32,7 +32,7 @@ def classical_scaling(leaves: NDArray[Any], n_jobs: int | None = None) -> Floats
         # -(1 - p)^2 / 2 is p (1 - p/2) but for a constant, which centring removes.
         starts, centred = range(0, len(rows), _ROWS_AT_ONCE), _centred(vectors)
         blocks = (
-            proximity(landmarks, new=rows[start : start + _ROWS_AT_ONCE], n_jobs=n_jobs)
+            find_proximities(landmarks, new=rows[start : start + _ROWS_AT_ONCE], n_jobs=n_jobs)
             for start in starts
         )
         return np.vstack([(shares * (1 - shares / 2)) @ centred for shares in blocks])

@@ -10,7 +10,6 @@ import numpy as np
 from oddrows.arrays import Bools, Ints
 from oddrows.methods.ordered import runs_of
 from oddrows.methods.sampling import Hashes, row_hashes
-from oddrows.parsing.words import MISSING
 from oddrows.schema import Range
 from oddrows.table.table import Table
 
@@ -96,12 +95,11 @@ def table_hashes(table: Table) -> Hashes:
 def _frame_hashes(table: Table, positions: Sequence[int], keeps_blanks: bool = False) -> Hashes:
     import polars as pl
 
-    from oddrows.preprocess.cells import as_text, is_flat
+    from oddrows.preprocess.cells import as_text, is_flat, without_blanks
 
     frame = pl.DataFrame([*filter(is_flat, map(table.frame.to_series, positions))])
     if frame.width == 1 and not keeps_blanks:
-        text = as_text(frame.to_series()).drop_nulls()
-        frame = text.filter(~text.str.to_lowercase().is_in(list(MISSING))).to_frame()
+        frame = without_blanks(as_text(frame.to_series())).drop_nulls().to_frame()
     if not frame.width:
         return np.zeros(len(table) if keeps_blanks else 0, np.uint64)
     return frame.hash_rows().to_numpy()

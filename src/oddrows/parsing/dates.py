@@ -8,41 +8,21 @@ import numpy as np
 import polars as pl
 
 from oddrows.arrays import Floats
+from oddrows.conventions.calendar import (
+    MICROSECONDS_IN_A_DAY,
+    MONTH_NUMBERS,
+    SERIAL_OF_1970,
+    SERIALS,
+)
 from oddrows.errors import InputError
 from oddrows.methods.subsets import present
 from oddrows.parsing.formats import are_too_few
 
-DAY = 86_400_000_000
-
-_MONTH_NAMES = (
-    "january januar janvier enero janv",
-    "february februar février febrero févr",
-    "march märz mars marzo mrz",
-    "april avril abril",
-    "may mai mayo",
-    "june juni juin junio",
-    "july juli juillet julio juil",
-    "august août agosto",
-    "september septembre septiembre sept",
-    "october oktober octobre octubre",
-    "november novembre noviembre",
-    "december dezember décembre diciembre",
-)
-_MONTHS = {
-    word: month
-    for month, names in enumerate(_MONTH_NAMES, 1)
-    for name in names.split()
-    for word in (name, name[:3])
-    if word != "jui"
-}
 WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"
 _FILLER = re.compile(rf"^{WEEKDAY}|(?<=\d)(st|nd|rd|th)\b|\b(of|de)\b")
 _YEAR_FIRST = re.compile(r"(\d{4}) ?([-/.年]) ?(\d\d?)(?: ?(?:\2|月) ?(\d\d?)[.日]?|月)?")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)")
-# How a spreadsheet shows a date from 1954 to 2091 that has lost its format.
-SERIALS = (20_000, 69_999)
-SERIAL_OF_1970 = 25_569
 # From 1989 to 2099. Earlier counts are too like other numbers.
 _UNIX_SPAN = (6e14, 4.1e15)
 _DAY_AND_TIME = (
@@ -100,7 +80,9 @@ def from_numbers(cells: pl.Series) -> pl.Series:
     serial = pl.when(whole.is_between(*SERIALS)).then(whole - SERIAL_OF_1970)
     digits = pl.when(whole.is_between(1900_00_00, 2099_99_99)).then(whole).cast(pl.String)
     day = pl.coalesce(serial, digits.str.to_date("%Y%m%d", strict=False).to_physical())
-    moment = pl.coalesce(pl.coalesce(unix).round().cast(pl.Int64), day.cast(pl.Int64) * DAY)
+    moment = pl.coalesce(
+        pl.coalesce(unix).round().cast(pl.Int64), day.cast(pl.Int64) * MICROSECONDS_IN_A_DAY
+    )
     return cells.to_frame().select(moment).to_series()
 
 
@@ -120,7 +102,7 @@ def written_dates(text: pl.Series, day_first: bool | None, pivot_year: int | Non
     seconds = 60 * (60 * hour + whole("m") - zone) + whole("s")
     fraction = pl.col("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0)
     day = pl.col("day").replace_strict(distinct, days, default=None, return_dtype=pl.Int64)
-    return parts.select(DAY * day + 1_000_000 * seconds + fraction).to_series()
+    return parts.select(MICROSECONDS_IN_A_DAY * day + 1_000_000 * seconds + fraction).to_series()
 
 
 def find_day_first(text: pl.Series) -> bool | None:
@@ -179,7 +161,7 @@ def _day(text: str, day_first: bool | None, pivot: int, column: str) -> int | No
 
 def _day_with_month_name(text: str, pivot: int) -> int | None:
     words = re.findall(r"\d+|[^\d\s,./-]+", _FILLER.sub(" ", text))
-    months = [str(_MONTHS[word]) for word in words if word in _MONTHS]
+    months = [str(MONTH_NUMBERS[word]) for word in words if word in MONTH_NUMBERS]
     numbers = [word for word in words if word.isdecimal() and len(word) <= 4]
     if len(months) != 1 or len(numbers) != len(words) - 1:
         return None

@@ -9,6 +9,7 @@ import os
 import zipfile
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.registry import METHODS, method_name
 from oddrows.errors import InputError, TooLargeError
 from oddrows.io.atomic import atomic_path, check_destination
+from oddrows.io.signatures import PACKED_SUFFIXES, named_format
 from oddrows.persistence import version_1
 from oddrows.persistence.serialiser import restore_entries, to_entries
 
@@ -27,7 +29,8 @@ MOST_UNPACKED_BYTES = 8 * 2**30
 
 _HEADER = "model.json"
 _ARRAY = "$array"
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".xls", ".xlsx", ".parquet", ".jsonl", ".ndjson")
+# People give these to models too, so they are refused only where another file would be lost.
+_SHARED_SUFFIXES = (".zip", ".json", ".sav")
 # What zipfile, json and NumPy raise on damaged bytes, and what a header of the wrong shape causes.
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -102,8 +105,17 @@ def save(detector: Detector, path: str | os.PathLike[str]) -> None:
 def check_model_path(path: Path, inputs: Sequence[Path] = ()) -> None:
     """Refuse a place that cannot be written, or a name that is probably a table's."""
     check_destination(path, inputs)
-    if path.suffix.lower() in _TABLE_SUFFIXES:
+    suffix = path.suffix.lower()
+    if suffix in _SHARED_SUFFIXES and (not path.exists() or _is_model_file(path)):
+        return
+    if suffix in (".txt", *PACKED_SUFFIXES) or named_format(path.name):
         raise InputError(f"{path} is named like a table. Name a model like {path.stem}.model.")
+
+
+def _is_model_file(path: Path) -> bool:
+    with suppress(*_DAMAGE), zipfile.ZipFile(path) as archive:
+        return _HEADER in archive.namelist()
+    return False
 
 
 def load(path: str | os.PathLike[str]) -> Detector:

@@ -1,6 +1,6 @@
 """One column of a Polars frame, read as numbers, dates or categories."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -8,17 +8,20 @@ import numpy as np
 import polars as pl
 
 from oddrows.arrays import Bools, Floats
+from oddrows.conventions.calendar import MICROSECONDS_IN_A_DAY
+from oddrows.conventions.placeholders import MISSING_AMONG_NUMBERS, MISSING_ANYWHERE
 from oddrows.errors import CellTypeError
 from oddrows.methods.subsets import present
 from oddrows.parsing import dates, numbers
 from oddrows.parsing.formats import CellFormat
-from oddrows.parsing.words import MISSING_VALUE, cell_text
+from oddrows.parsing.words import cell_text
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.table.far_dates import dates_as_text, far_dates
 
 _HOUR = 3_600_000_000
 # Up to here, Python is quicker than the fixed cost of a Polars query.
 _FEW_CELLS = 200
+_LONGEST_MISSING = max(map(len, MISSING_ANYWHERE))
 Parser = Callable[[pl.Series], pl.Series]
 
 
@@ -84,9 +87,9 @@ def read_dates(series: pl.Series, cell_format: CellFormat) -> ParsedColumn:
     if is_date(series) and not far_dates(series):
         zone = getattr(series.dtype, "time_zone", None)
         moments = series.cast(pl.Datetime("us", zone), strict=False).to_physical()
-        return ParsedColumn(_floats(moments) / dates.DAY)
+        return ParsedColumn(_floats(moments) / MICROSECONDS_IN_A_DAY)
     if series.dtype.is_numeric():
-        days = _floats(dates.from_numbers(series)) / dates.DAY
+        days = _floats(dates.from_numbers(series)) / MICROSECONDS_IN_A_DAY
         unread = np.isnan(days) & ~np.isnan(_floats(series))
         return ParsedColumn(days, unread if unread.any() else None)
     text = as_text(series)
@@ -95,7 +98,7 @@ def read_dates(series: pl.Series, cell_format: CellFormat) -> ParsedColumn:
         dates.written_dates, day_first=cell_format.day_first, pivot_year=cell_format.pivot_year
     )
     values, invalid = _complete(text, plain, written, cell_format)
-    return ParsedColumn(values / dates.DAY, invalid)
+    return ParsedColumn(values / MICROSECONDS_IN_A_DAY, invalid)
 
 
 def read_categories(series: pl.Series, column: Column) -> ParsedColumn:
@@ -123,6 +126,16 @@ def as_words(text: pl.Series) -> pl.Series:
     return text.str.strip_chars().str.to_lowercase()
 
 
+def without_blanks(text: pl.Series, keep: Sequence[str] = ()) -> pl.Series:
+    """Without padding, and null where a cell stands for a missing one and is not among `keep`."""
+    text = text.str.strip_chars()
+    short = (text.str.len_bytes() <= _LONGEST_MISSING).arg_true()
+    blank = short.filter(text.gather(short).str.to_lowercase().is_in(list(MISSING_ANYWHERE)))
+    if len(blank) and keep:
+        blank = blank.filter(~text.gather(blank).is_in(keep))
+    return text.scatter(blank, None) if len(blank) else text
+
+
 def _floats(series: pl.Series) -> Floats:
     return series.cast(pl.Float64).to_numpy()
 
@@ -142,7 +155,7 @@ def _complete(
         return ParsedColumn(values)
     rows = (plain.is_null() & text.is_not_null()).arg_true()
     rows = rows.filter(
-        ~as_words(text.gather(rows)).is_in([*MISSING_VALUE, *cell_format.placeholders])
+        ~as_words(text.gather(rows)).is_in([*MISSING_AMONG_NUMBERS, *cell_format.placeholders])
     )
     if rows.is_empty():
         return ParsedColumn(values)

@@ -7,9 +7,11 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Annotated, Literal
 
+from oddrows.conventions.calendar import FIRST_DAY, LAST_DAY, MILLISECONDS_IN_A_DAY
+from oddrows.conventions.placeholders import MISSING_ANYWHERE
 from oddrows.parsing.booleans import TRUTH, TRUTH_OR_BIT
 from oddrows.parsing.formats import CellFormat
-from oddrows.parsing.words import MISSING, category_key, cell_text, tidy
+from oddrows.parsing.words import category_key, cell_text, tidy
 from oddrows.preprocess.future import Future
 from oddrows.preprocess.systematic.units import OtherUnit
 from oddrows.schema import Range, require
@@ -88,7 +90,7 @@ class Column:
             return code
         if self.verbatim:
             return UNSEEN if text else math.nan
-        if text.strip().lower() in MISSING:
+        if text.strip().lower() in MISSING_ANYWHERE:
             return math.nan
         return self._codes_in_any_case.get(tidy(text).casefold(), UNSEEN)
 
@@ -165,5 +167,5 @@ def _clock(hours: float) -> str:
 
 def _moment(days: float) -> datetime:
     """To the millisecond, since a float of days does not hold microseconds exactly."""
-    first, last = (datetime.min - _EPOCH).days, (datetime.max - _EPOCH).days
-    return _EPOCH + timedelta(milliseconds=round(min(max(days, first), last) * 86_400_000))
+    days = min(max(days, FIRST_DAY), LAST_DAY)
+    return _EPOCH + timedelta(milliseconds=round(days * MILLISECONDS_IN_A_DAY))

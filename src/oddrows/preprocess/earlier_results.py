@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from oddrows.parsing.words import name_key
+from oddrows.table.names import name_key
 from oddrows.table.table import Table
 
 _RESULT = re.compile(

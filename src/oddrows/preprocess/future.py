@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats
+from oddrows.conventions.calendar import MONTH_NUMBERS
 from oddrows.methods.subsets import present
 
 if TYPE_CHECKING:
@@ -16,9 +17,8 @@ if TYPE_CHECKING:
 YEARS_AHEAD = 3
 _MOST_SEEN = 1_000
 
-_MONTHS = r"jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz]"
-_MONTH_ENDINGS = r"uary?|ruary?|ch|z|il|[eiy]|ust|t|tember|ober|ember"
-_PART_OF_YEAR = rf"(?:{_MONTHS})(?:{_MONTH_ENDINGS})?\.?|q[1-4]|h[12]|(?:w|wk|week|kw) ?[0-5]?\d"
+_MONTHS = "|".join(MONTH_NUMBERS).replace("ä", "[aä]")
+_PART_OF_YEAR = rf"(?:{_MONTHS})\.?|q[1-4]|h[12]|(?:w|wk|week|kw) ?[0-5]?\d"
 _YEAR = r"(?:fy ?)?(?:19|20)\d\d|fy ?\d\d"
 #: Text that names a period, such as March, Mar-24, 2024-03, 2024 Q1, 2024-W09 or FY24.
 PERIOD_LABEL = (

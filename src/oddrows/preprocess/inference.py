@@ -8,19 +8,13 @@ import numpy as np
 import polars as pl
 
 from oddrows.conventions.names import is_code_name, is_dotted_code_name
+from oddrows.conventions.placeholders import MAY_BE_PLACEHOLDER, MISSING_ANYWHERE, PLAIN_PLACEHOLDER
+from oddrows.conventions.units import UNIT
 from oddrows.errors import TooLargeError
 from oddrows.parsing import dates, durations, numbers
 from oddrows.parsing.booleans import TRUTH, are_booleans
 from oddrows.parsing.formats import CellFormat
-from oddrows.parsing.words import (
-    MAY_BE_PLACEHOLDER,
-    MISSING,
-    PLAIN_PLACEHOLDER,
-    UNIT,
-    category_key,
-    tidy,
-    usual_spellings,
-)
+from oddrows.parsing.words import category_key, tidy, usual_spellings
 from oddrows.preprocess import cells, identifiers
 from oddrows.preprocess.cells import ParsedColumn
 from oddrows.preprocess.columns import Column, Kind, Notation
@@ -53,7 +47,7 @@ def infer_column(
     name = series.name
     if not cells.is_flat(series):
         return NESTED
-    if far_dates(series):  # as text they are invalid cells, or a placeholder if they are many
+    if far_dates(series):  # as text they are invalid cells, or missing if they are many
         series = cells.as_text(series)
     if cells.is_date(series):
         return Column(name, Kind.DATE), cells.read_dates(series, CellFormat())
@@ -229,7 +223,9 @@ def _counted_spellings(text: pl.Series) -> Counter[str]:
     found: Counter[str] = Counter()
     for spelling, count in text.rename("spelling").value_counts().iter_rows():
         found[tidy(spelling)] += count
-    present = Counter({name: n for name, n in found.items() if name.lower() not in MISSING})
+    present = Counter(
+        {name: n for name, n in found.items() if name.lower() not in MISSING_ANYWHERE}
+    )
     # Among EU and APAC, or FR and DE, NA is a place.
     are_codes = all(_REGION_CODE.fullmatch(name) and name.lower() not in TRUTH for name in present)
     if present and are_codes and found["NA"]:
@@ -254,6 +250,5 @@ def _too_many(text: pl.Series, n_distinct: int, keep_identifiers: bool) -> str:
         return IDENTIFIER
     if n_distinct > MOST_CATEGORIES and not _mostly_differ(n_distinct, len(text)):
         return MANY_CATEGORIES
-    sample = _sample_of(text).str.strip_chars()
-    sample = sample.filter(~sample.str.to_lowercase().is_in(list(MISSING)))
+    sample = cells.without_blanks(_sample_of(text))
     return IDENTIFIER if sample.str.contains(r"^\S*\d\S*$").all() else FREE_TEXT

@@ -10,15 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddrows.arrays import Ints
+from oddrows.conventions.placeholders import MISSING_AMONG_NUMBERS, SPREADSHEET_ERRORS
 from oddrows.errors import CellTypeError, InputError, TooLargeError
-from oddrows.parsing.words import (
-    MISSING_VALUE,
-    SPREADSHEET_ERRORS,
-    category_key,
-    cell_text,
-    tidy,
-    usual_spellings,
-)
+from oddrows.parsing.words import category_key, cell_text, tidy, usual_spellings
 from oddrows.preprocess.identifiers import are_whole
 from oddrows.table.limits import MOST_CLASSES
 
@@ -31,8 +25,11 @@ _FEW_FRACTIONS = 5
 _MANY_FRACTIONS = 50
 
 
-def learn_classes(labels: Any) -> tuple[NDArray[Any], Ints]:
-    """The sorted classes, and each row's position among them or `NO_LABEL`."""
+def learn_classes(labels: Any, may_be_unique: bool = False) -> tuple[NDArray[Any], Ints]:
+    """The sorted classes, and each row's position among them or `NO_LABEL`.
+
+    Labels that look continuous or like identifiers are refused, unless they `may_be_unique`.
+    """
     distinct, rows = _distinct(labels)
     spellings = [_text(label) for label in distinct]
     totals: Counter[str] = Counter()
@@ -41,7 +38,7 @@ def learn_classes(labels: Any) -> tuple[NDArray[Any], Ints]:
     texts = list(map(usual_spellings(totals, category_key).__getitem__, spellings))
     names = set(texts) - {""}
     given = dict(zip(spellings, distinct, strict=True))
-    numbers = _as_numbers({n: given[n] for n in names if n.lower() not in MISSING_VALUE})
+    numbers = _as_numbers({n: given[n] for n in names if n.lower() not in MISSING_AMONG_NUMBERS})
     are_numbers = bool(numbers) and not any(map(math.isnan, numbers.values()))
     # Among numbers NA is a missing label; among names it is a name.
     ordered = sorted(numbers, key=lambda n: (numbers[n], n)) if are_numbers else sorted(names)
@@ -49,8 +46,9 @@ def learn_classes(labels: Any) -> tuple[NDArray[Any], Ints]:
         raise InputError("No row has a label. Choose another label column, or none.")
     positions = {name: code for code, name in enumerate(ordered)}
     codes = np.array([positions.get(text, NO_LABEL) for text in texts], dtype=np.int64)[rows]
-    counts = np.bincount(codes[codes >= 0])
-    _check_are_classes(counts, np.array([numbers[n] for n in ordered]) if are_numbers else None)
+    if not may_be_unique:
+        counts = np.bincount(codes[codes >= 0])
+        _check_are_classes(counts, np.array([numbers[n] for n in ordered]) if are_numbers else None)
     return _plain_array([given[name] for name in ordered], ordered), codes
 
 
@@ -64,7 +62,7 @@ def match_classes(labels: Any, classes: NDArray[Any]) -> Ints:
         numbers = _as_numbers({_text(label): label for label in [*classes.tolist(), *distinct]})
         loose = {_loose_key(name, numbers[name]): code for name, code in exact.items()}
         for text in others:
-            unknown = NO_LABEL if text.lower() in MISSING_VALUE else UNSEEN_LABEL
+            unknown = NO_LABEL if text.lower() in MISSING_AMONG_NUMBERS else UNSEEN_LABEL
             codes[text] = loose.get(_loose_key(text, numbers[text]), unknown)
     return np.array([codes[text] for text in texts], dtype=np.int64)[rows]
 

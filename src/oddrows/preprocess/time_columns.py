@@ -2,32 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.conventions.names import is_time_name, name_words
+from oddrows.conventions.names import is_time_name, name_words, period_in
 from oddrows.methods.subsets import present, spaced
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.future import LATER_LABELS, PERIOD_LABEL, YEARS_AHEAD, Future
 from oddrows.preprocess.identifiers import are_whole
 
-
-class _Period(NamedTuple):
-    words: str
-    in_a_year: float
-    #: The last number of each cycle that it may count in, such as a day of the month or year.
-    cycles: tuple[int, ...]
-
-
-_PERIODS = (
-    _Period("year|yr|fy|jahr|année|annee|año|ano|anno", 1, ()),
-    _Period("quarter|qtr|quartal|trimestre", 4, (4,)),
-    _Period("month|mnth|mo|mon|monat|mois|mes|period", 12, (12,)),
-    _Period("week|wk|kw|woche|semaine|semana", 53, (53,)),
-    _Period("day|doy|yday|tag|jour|día|dia", 366, (31, 366)),
-)
 _YEARS, _YEARS_AND_MONTHS, _SERIAL_DAYS = (1900, 2100), (190_001, 210_012), (20_000, 80_000)
 # A counter may go on for so many times the distance that it covered in training.
 _SPANS_AHEAD = 10
@@ -39,7 +23,6 @@ _COUNTER = re.compile(
     r"counter|cum(ulative|sum)?|running|reading|(odo)?meter|seq(uence)?|serial|step|tick|t|cycle|"
     r"elapsed|uptime|version|build|batch|run|no|nr|num(ber)?|invoice|ticket|year|yr"
 )
-_PER_FILE_WORD = re.compile(r"batch|run|loaded|file(name)?|exported|snapshot|weekday|dow|season")
 
 
 def futures_of(columns: Sequence[Column], values: Floats, has_names: bool) -> list[Future | None]:
@@ -61,15 +44,9 @@ def futures_of(columns: Sequence[Column], values: Floats, has_names: bool) -> li
     return futures
 
 
-def may_differ_by_file(name: str) -> bool:
-    """Whether a column is named for a time or a batch, of which each file may have its own."""
-    is_time = is_time_name(name) or _period_in(name) is not None
-    return is_time or any(map(_PER_FILE_WORD.fullmatch, name_words(name)))
-
-
 def _future_of_numbers(name: str, values: Floats, preview: Floats, rises: bool) -> Future | None:
     """For a number that tells the time or counts up, or else None. `preview` is a sample."""
-    period = _period_in(name)
+    period = period_in(name)
     if not (period or rises or is_time_name(name)) or np.isnan(preview).all():
         return None
     whole = are_whole(preview)
@@ -89,16 +66,6 @@ def _future_of_numbers(name: str, values: Floats, preview: Floats, rises: bool) 
         return Future.following(values, period.in_a_year * YEARS_AHEAD, whole)
     span = np.nanmax(preview) - np.nanmin(preview)
     return Future.following(values, _SPANS_AHEAD * span, whole) if rises else None
-
-
-def _period_in(name: str) -> _Period | None:
-    """The period that a name starts or ends with. In `sales_last_month` it only says when."""
-    words = [word for word in name_words(name) if word not in ("no", "nr", "num", "number")]
-    if not words or {"per", "last", "this", "next", "prev", "previous"} & set(words):
-        return None
-    word = words[0] if words[1:2] == ["of"] or len(words) == 1 else words[-1]
-    pattern = r"(?:iso|fiscal|year)?(?:{})(?:of\w+|num|no)?"
-    return next((p for p in _PERIODS if re.fullmatch(pattern.format(p.words), word)), None)
 
 
 def _lie_in(values: Floats, bounds: tuple[float, float]) -> bool:

@@ -5,17 +5,22 @@ from collections.abc import Iterator
 from datetime import datetime
 from itertools import permutations
 
-from oddrows.parsing.dates import SERIAL_OF_1970, WEEKDAY
+from oddrows.conventions.calendar import (
+    MILLISECONDS_IN_A_DAY,
+    MONTH_NUMBERS,
+    SERIAL_OF_1970,
+    Months,
+)
+from oddrows.parsing.dates import WEEKDAY
 from oddrows.parsing.words import cell_text
 from oddrows.preprocess.columns import days_since_1970
 
-_MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
-_DATE_PART = re.compile(rf"\d+|(?:{_MONTH})[a-z]*", re.IGNORECASE)
+_DATE_PART = re.compile(rf"\d+|(?<![^\W\d])(?:{'|'.join(MONTH_NUMBERS)})(?![^\W\d])", re.IGNORECASE)
 _WEEKDAY = re.compile(rf"\b{WEEKDAY}", re.IGNORECASE)
 _HALF_OF_DAY = re.compile(r"(?<![a-z])[ap](?=\.?m\b)", re.IGNORECASE)
 
 
-def dates_like(example: str, moment: datetime) -> Iterator[str]:
+def dates_like(example: str, moment: datetime, months: Months) -> Iterator[str]:
     """The moment in each format that the example may have. The caller checks by parsing it."""
     if example.isdecimal():
         yield from sorted(_as_numbers(moment), key=lambda text: abs(len(text) - len(example)))
@@ -34,7 +39,7 @@ def dates_like(example: str, moment: datetime) -> Iterator[str]:
             if code is None:
                 return old
             if not old.isdigit():
-                return moment.strftime("%b" if len(old) == 3 else "%B")
+                return _month_like(old, moment.month, months)
             text = moment.strftime("%y" if code == "Y" and len(old) == 2 else f"%{code}")
             return text if is_padded or code in "YMS" else str(int(text))
 
@@ -43,10 +48,20 @@ def dates_like(example: str, moment: datetime) -> Iterator[str]:
     yield cell_text(moment)
 
 
+def _month_like(example: str, month: int, months: Months) -> str:
+    """In full or cut short, and in the example's case."""
+    own = MONTH_NUMBERS.get(example.lower(), month)
+    if own == month:
+        return example
+    is_full = len(example) > 3 and example.lower() not in months[own - 1][1:]
+    name = months[month - 1][0 if is_full else -1]
+    return name.upper() if example.isupper() else name if example.islower() else name.title()
+
+
 def _as_numbers(moment: datetime) -> list[str]:
     """20240131, a spreadsheet's day, and Unix time in each unit."""
     days = days_since_1970(moment)
-    milliseconds = round(days * 86_400_000)
+    milliseconds = round(days * MILLISECONDS_IN_A_DAY)
     unix = (milliseconds * 10**power // 1_000 for power in (0, 3, 6, 9))
     return [moment.strftime("%Y%m%d"), *map(str, (int(days) + SERIAL_OF_1970, *unix))]
 

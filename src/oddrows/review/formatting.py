@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from oddrows.conventions.calendar import Months, months_of
 from oddrows.errors import InputError
 from oddrows.explain.findings import BLANK
 from oddrows.parsing.booleans import TRUTH_OR_BIT
@@ -80,7 +81,7 @@ class CellFormatter:
         if dtype != pl.String and not (dtype.is_numeric() and column.kind == Kind.DATE):
             return NewCell(cell_text(value), value)
         texts = (
-            dates_like(cell_text(example).strip(), value)
+            dates_like(cell_text(example).strip(), value, self._months)
             if isinstance(value, datetime)
             else self._numbers_like(example, wanted)
         )
@@ -111,6 +112,10 @@ class CellFormatter:
     def _readable(self) -> pl.Series:
         rows = np.flatnonzero(~np.isnan(self._values))[:_PREVIEW_ROWS]
         return self._series.gather(rows) if len(rows) else self._series[:1]
+
+    @cached_property
+    def _months(self) -> Months:
+        return months_of(cells.as_text(self._readable).drop_nulls())
 
     @cached_property
     def _digit_style(self) -> _DigitStyle:

@@ -11,11 +11,10 @@ import numpy as np
 import polars as pl
 
 from oddrows.arrays import Floats, Ints
+from oddrows.conventions.calendar import MINUTES_IN_A_DAY, SERIAL_OF_1970, SERIALS
 from oddrows.methods.ordered import find_sorted, nearest_sorted
 from oddrows.methods.subsets import present
-from oddrows.parsing.dates import SERIAL_OF_1970, SERIALS
 from oddrows.parsing.formats import CellFormat
-from oddrows.parsing.words import MISSING
 from oddrows.preprocess import cells
 from oddrows.table.limits import EXCEL_INEXACT
 from oddrows.table.table import Table
@@ -24,7 +23,6 @@ NO_MATCH = -1
 
 # Excel saves a fraction in a CSV file with as few as nine digits, and any number with 15.
 _ROUNDING = 1e-8
-_MINUTES_IN_A_DAY = 1_440
 
 
 class Matches(NamedTuple):
@@ -103,7 +101,7 @@ def _parsed(series: pl.Series, cell_format: CellFormat, day_first: bool) -> _Par
         text = text.filter(np.isnan(numbers[unread]))
         has_dates = len(text) < len(unread)
     words = cells.as_words(text).str.replace_all(r"\s+", " ")
-    return _ParsedCells(numbers, words.set(words.is_in(list(MISSING)), ""), has_dates)
+    return _ParsedCells(numbers, cells.without_blanks(words).fill_null(""), has_dates)
 
 
 def _from_serial_days(parsed: _ParsedCells) -> _ParsedCells:
@@ -124,7 +122,7 @@ def _minutes(series: pl.Series, cell_format: CellFormat) -> Floats:
 
 def _whole_minutes(days: Floats) -> Floats:
     with np.errstate(over="ignore"):
-        return np.floor(days * _MINUTES_IN_A_DAY + 1e-4)
+        return np.floor(days * MINUTES_IN_A_DAY + 1e-4)
 
 
 def _codes(found: _ParsedCells, wanted: _ParsedCells) -> Ints:

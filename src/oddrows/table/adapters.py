@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from oddrows.errors import InputError
 from oddrows.forking import check_polars_usable
-from oddrows.parsing.words import distinct_names
 from oddrows.table.inputs import is_a, is_pandas
 from oddrows.table.limits import check_sparse, check_width
+from oddrows.table.names import distinct_names
 from oddrows.table.table import Table
 
 _NUMERIC_KINDS = "fiub"

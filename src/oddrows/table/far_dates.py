@@ -6,9 +6,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-# In days since 1970.
-_FIRST_DAY, _LAST_DAY = -719_162, 2_932_896
-_PER_DAY = {"D": 1, "ms": 86_400 * 10**3, "us": 86_400 * 10**6}
+from oddrows.conventions.calendar import (
+    FIRST_DAY,
+    LAST_DAY,
+    MICROSECONDS_IN_A_DAY,
+    MILLISECONDS_IN_A_DAY,
+)
+
+_PER_DAY = {"D": 1, "ms": MILLISECONDS_IN_A_DAY, "us": MICROSECONDS_IN_A_DAY}
 # Databases store infinity as the largest count that there is.
 _INFINITE_DAYS, _INFINITE_TICKS = 2**31 - 1, 2**63 - 1
 
@@ -19,7 +24,7 @@ def far_dates(series: pl.Series) -> dict[int, str]:
     if not isinstance(series.dtype, pl.Date | pl.Datetime) or unit not in _PER_DAY:
         return {}
     counts = series.to_physical()
-    is_far = (counts < _FIRST_DAY * _PER_DAY[unit]) | (counts >= (_LAST_DAY + 1) * _PER_DAY[unit])
+    is_far = (counts < FIRST_DAY * _PER_DAY[unit]) | (counts >= (LAST_DAY + 1) * _PER_DAY[unit])
     rows = is_far.arg_true()
     return {row: _text(n, unit) for row, n in zip(rows, counts.gather(rows), strict=True)}
 

@@ -14,7 +14,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from oddrows.errors import CellTypeError, InputError, first_line
-from oddrows.parsing.words import cell_text, distinct_names
+from oddrows.parsing.words import cell_text
+from oddrows.table.names import distinct_names
 
 _SCALARS = (str, bytes, Number, np.generic, date, time, timedelta, type(None))
 _ONE_TYPE = ({bool}, {date}, {datetime}, {date, datetime}, {time}, {timedelta})

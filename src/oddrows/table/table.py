@@ -15,8 +15,9 @@ from oddrows.arrays import Ints
 from oddrows.errors import InputError, did_you_mean
 from oddrows.forking import check_polars_usable
 from oddrows.parsing.formats import CellFormat
-from oddrows.parsing.words import cell_text, name_key
+from oddrows.parsing.words import cell_text
 from oddrows.table.inputs import is_pandas
+from oddrows.table.names import name_key
 
 if TYPE_CHECKING:
     import polars as pl

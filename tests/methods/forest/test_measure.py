@@ -254,3 +254,12 @@ def test_prototypes_of_a_long_table_come_from_a_sample_with_every_class(rng, mon
     common, rare = prototypes(rng.normal(size=(2_000, 2)), labels, labels)
     assert labels[list(common.rows)].tolist() == [0] * 21
     assert sorted(rare.rows) == list(range(1_995, 2_000))
+
+
+def test_labels_are_read_as_the_detectors_read_them():
+    leaves = np.random.default_rng(0).integers(3, size=(30, 5))
+    spelt = outlier_measure(leaves, ["Red", "red ", "blue"] * 10)
+    assert np.array_equal(spelt, outlier_measure(leaves, [0, 0, 1] * 10))
+    assert not outlier_measure(leaves, np.arange(30) / 7).any()
+    with pytest.raises(InputError, match="mad_scale"):
+        outlier_measure(leaves, mad_scale=True)

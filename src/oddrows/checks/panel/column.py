@@ -10,7 +10,7 @@ from oddrows.methods.cells.faults import Fault, faults_from_prediction
 from oddrows.methods.cells.odds.error_model import ErrorModel
 from oddrows.methods.cells.prediction.regression import Prediction
 from oddrows.methods.cells.scales import Scales, spread_of
-from oddrows.methods.grouping import group_quantiles, group_spreads
+from oddrows.methods.grouping import group_medians_and_spreads, group_spreads
 from oddrows.methods.sampling import sample_rows
 from oddrows.methods.series import rolling_medians
 from oddrows.methods.subsets import present
@@ -31,8 +31,6 @@ _LEAST_LOG_ODDS = -3.0  # a cell that is less likely to be wrong is not reported
 _AGREEMENT = 3.0
 # The largest residuals past this many spreads are not fitted, or they would pass for a long tail.
 _FAR = 8.0
-# The variance of a median, over that of a mean.
-_MEDIAN_VARIANCE = np.pi / 2
 
 _ByGroup = Annotated[Floats, Shape("groups and one")]
 
@@ -84,10 +82,7 @@ class PanelColumn(NamedTuple):
             return None
         scale, groups = Scales.fit(ordered), places.groups
         scaled = scale.forward(values, 0)
-        levels, sizes = group_quantiles(scaled, groups, n_groups, 0.5)
-        levels = np.append(np.where(sizes >= FEWEST_IN_GROUP, levels, np.nan), np.nan)
-        spreads = group_spreads(scaled - levels[groups], groups, n_groups)
-        spreads[:-1] *= np.sqrt(1 + _MEDIAN_VARIANCE / np.maximum(sizes, 1))
+        levels, spreads = group_medians_and_spreads(scaled, groups, n_groups, FEWEST_IN_GROUP)
         local_spreads = group_spreads(scaled - _around(scaled, places).centres, groups, n_groups)
         fitted = cls(name, levels, spreads, None, local_spreads, None)
 

@@ -8,15 +8,15 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.checks.hashes import key_hashes, text_hashes
 from oddrows.checks.named_cells import NamedCells
-from oddrows.conventions.names import name_words
+from oddrows.conventions.names import is_calendar_name
 from oddrows.errors import InputError
+from oddrows.parsing.words import category_key
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.encoder import read_cells
 from oddrows.table.table import Table
 
 # Such as 2024 Q1 and 2024-W09.
 _YEAR_AND_PERIOD = r"^(\d{4})\D{1,6}(\d{1,2})$"
-_PERIOD_WORDS = {"date", "time", "period", "year", "month", "week", "quarter", "day", "hour"}
 
 
 class PanelLayout(NamedTuple):
@@ -50,13 +50,8 @@ class PanelLayout(NamedTuple):
             )
         if not self.by:
             return np.zeros(len(cells.table))
-        return cells.cached("groups", lambda: self._hash_groups(cells))
-
-    def _hash_groups(self, cells: NamedCells) -> Floats:
-        # As among categories, 7 is 007 and 7.0, and case does not count.
-        texts = (cells.text(name).str.replace(r"^0*(\d+?)(?:\.0)?$", "$1") for name in self.by)
-        hashes = np.column_stack([text_hashes(text.str.to_lowercase()) for text in texts])
-        return key_hashes(hashes)
+        hashes = (_category_hashes(cells, name) for name in self.by)
+        return cells.cached("groups", lambda: key_hashes(np.column_stack(list(hashes))))
 
     def times(self, cells: NamedCells) -> Floats:
         """Numbers in the order of time; NaN where a row has none."""
@@ -66,6 +61,16 @@ class PanelLayout(NamedTuple):
             return read_cells(cells.table, cells.place(self.time.name), self.time).values
         year, period = (cells.text(self.time.name).str.extract(_YEAR_AND_PERIOD, k) for k in (1, 2))
         return (100 * year.cast(float, strict=False) + period.cast(float, strict=False)).to_numpy()
+
+
+def _category_hashes(cells: NamedCells, name: str) -> Floats:
+    """One hash for all the spellings that the encoder takes for one category."""
+    import polars as pl
+
+    (texts, codes), column = cells.distinct(name), cells.column(name)
+    if column and column.is_categorical:
+        texts = [column.categories[int(k)] if (k := column.code(t)) >= 0 else t for t in texts]
+    return text_hashes(pl.Series([*map(category_key, texts), None], dtype=pl.String))[codes]
 
 
 def _time_column(table: Table, name: str) -> Column:
@@ -85,5 +90,5 @@ def _time_column(table: Table, name: str) -> Column:
 
 
 def tells_time(column: Column) -> bool:
-    is_named = set(name_words(column.name)) <= _PERIOD_WORDS
+    is_named = is_calendar_name(column.name)
     return column.kind == Kind.DATE or (column.kind == Kind.NUMBER and is_named)

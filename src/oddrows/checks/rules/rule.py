@@ -14,13 +14,16 @@ from oddrows.arrays import Ints
 from oddrows.checks.check import Check, Diagnosis, SuspectCells
 from oddrows.checks.named_cells import NamedCells
 from oddrows.checks.rules.grammar import Parsed, parse, refusal
+from oddrows.conventions.calendar import MILLISECONDS_IN_A_DAY
+from oddrows.conventions.placeholders import MAY_BE_NAMES
 from oddrows.errors import InputError, first_line
 from oddrows.parsing.formats import CellFormat
-from oddrows.parsing.words import MISSING, cell_text, name_key
+from oddrows.parsing.words import cell_text
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.encoder import read_cells
 from oddrows.preprocess.left_out import IGNORED
 from oddrows.schema import Range, require
+from oddrows.table.names import name_key
 from oddrows.table.table import Table
 from oddrows.text import counted, joined, printable
 
@@ -29,7 +32,6 @@ if TYPE_CHECKING:
 
 RULE_CAUSE = "breaks the rule"
 
-_MILLISECONDS_IN_A_DAY = 86_400_000
 _DECIMAL_PLACES = 10
 
 
@@ -166,7 +168,7 @@ def _typed(table: Table, name: str, kind: Kind, cell_format: CellFormat) -> pl.S
     import polars as pl
 
     from oddrows.parsing.booleans import TRUTH_OR_BIT
-    from oddrows.preprocess.cells import as_text, as_words, is_flat
+    from oddrows.preprocess.cells import as_text, as_words, is_flat, without_blanks
 
     position = table.find_position(name)
     if not is_flat(table.series(position)):
@@ -176,10 +178,9 @@ def _typed(table: Table, name: str, kind: Kind, cell_format: CellFormat) -> pl.S
         values = pl.Series(read.values, nan_to_null=True)
         if kind == Kind.NUMBER:
             return values
-        moments = (values * _MILLISECONDS_IN_A_DAY).round().cast(pl.Int64, strict=False)
+        moments = (values * MILLISECONDS_IN_A_DAY).round().cast(pl.Int64, strict=False)
         return (moments * 1000).cast(pl.Datetime("us"))
-    text = as_text(table.series(position)).str.strip_chars()
+    text = as_text(table.series(position))
     if kind == Kind.BOOLEAN:
         return as_words(text).replace_strict(TRUTH_OR_BIT, default=None, return_dtype=pl.Boolean)
-    # NA may be a region, and nothing but a blank is lost by comparing it as text.
-    return text.set(as_words(text).is_in(list(MISSING - {"na"})).fill_null(False), None)
+    return without_blanks(text, keep=MAY_BE_NAMES)

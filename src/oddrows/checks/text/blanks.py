@@ -8,15 +8,13 @@ from typing import TYPE_CHECKING, Self
 from oddrows.arrays import Ints
 from oddrows.checks.check import Diagnosis
 from oddrows.checks.text.validator import TextFault, TextValidator
+from oddrows.conventions.placeholders import FILLER, NO_ANSWER
 from oddrows.explain.findings import STANDS_FOR_MISSING
 from oddrows.text import quoted
 
 if TYPE_CHECKING:
     import polars as pl
 
-_FILLER = r"[\p{Pd}_.?*#/\\ ]+|(?-i:x{3,}|X{3,})|\(?(?:blank|empty|null)\)?|undefined|#?n/?a\.?"
-# These may be real answers, so they count only where they are very rare or stand among codes.
-_NO_ANSWER = r"unknown|missing|tb[acd]|not available|no data|none"
 _REPEATED_DIGIT = r"[0 -]{7,}|[9 -]{7,}"
 _MOST_FILLED, _MOST_UNANSWERED = 0.25, 0.005  # a text in more of the rows is a real value
 _FILLER_LOG_ODDS, _NO_ANSWER_LOG_ODDS = 2.0, 0.5
@@ -39,12 +37,12 @@ class DisguisedBlanks(TextValidator):
         return cls(among_codes, n_rows)
 
     def judge(self, texts: pl.Series, counts: Ints) -> dict[int, TextFault]:
-        words = [_FILLER, _NO_ANSWER, *[_REPEATED_DIGIT] * self.among_codes]
+        words = [FILLER, NO_ANSWER, *[_REPEATED_DIGIT] * self.among_codes]
         places = texts.str.contains(f"(?i)^(?:{'|'.join(words)})$").arg_true()
         if places.is_empty():
             return {}
         odd = texts.gather(places)
-        is_filler = odd.str.contains(f"(?i)^(?:{_FILLER})$") | self.among_codes
+        is_filler = odd.str.contains(f"(?i)^(?:{FILLER})$") | self.among_codes
         faults = {}
         for k, text, is_sure in zip(places, odd, is_filler, strict=True):
             if counts[k] > max(1, (_MOST_FILLED if is_sure else _MOST_UNANSWERED) * self.n_rows):

@@ -10,10 +10,10 @@ from oddrows.checks.check import Diagnosis, SuspectCells
 from oddrows.checks.hashes import fingerprint
 from oddrows.checks.named_cells import NamedCells
 from oddrows.checks.text.near_constants import FEWEST_ROWS, LOG_ODDS
+from oddrows.conventions.names import may_differ_by_file
 from oddrows.parsing.booleans import TRUTH_OR_BIT
 from oddrows.preprocess.future import PERIOD_LABEL
 from oddrows.preprocess.left_out import CONSTANT
-from oddrows.preprocess.time_columns import may_differ_by_file
 from oddrows.schema import Range
 from oddrows.text import quoted
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.checks.named_cells import NamedCells
-from oddrows.methods.grouping import group_quantiles, group_spreads
+from oddrows.methods.grouping import group_medians_and_spreads
 from oddrows.methods.sampling import sample_rows
 from oddrows.preprocess.columns import Kind
 from oddrows.schema import Allow, Range, Shape
@@ -44,9 +44,8 @@ def fit_covariates(
     numbers = [j for j, c in enumerate(columns) if c.kind == Kind.NUMBER and c.name not in excluded]
     found = []
     for j in _best_predicted(values, numbers, groups, n_groups) if numbers else ():
-        centres, sizes = group_quantiles(values[:, j], groups, n_groups, 0.5)
-        residuals = np.where(groups >= 0, values[:, j] - centres[groups], np.nan)
-        spreads = group_spreads(residuals, groups, n_groups)[:-1] * np.sqrt(1 + 2 / sizes.clip(1))
+        fitted = group_medians_and_spreads(values[:, j], groups, n_groups)
+        centres, spreads = (part[:-1] for part in fitted)
         if np.isfinite(spreads).all() and spreads.min() > 0:
             found.append(Covariate(columns[j].name, centres, spreads))
     return tuple(found)

@@ -10,6 +10,7 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.checks.check import Diagnosis, SuspectCells
+from oddrows.checks.hashes import sample_texts
 from oddrows.checks.named_cells import NamedCells
 from oddrows.methods.ordered import find_sorted
 from oddrows.methods.subsets import present
@@ -96,7 +97,7 @@ def _may_be_chance(text: pl.Series, n_repeats: int) -> bool:
     if not n_repeats:
         return False
     known = text.drop_nulls()
-    drawn = known.gather(known.hash().arg_sort().head(_SAMPLE)).str.tail(_LONGEST).to_list()
+    drawn = known.gather(sample_texts(known, _SAMPLE)).str.tail(_LONGEST).to_list()
     characters = np.array([cell.rjust(_LONGEST) for cell in drawn]).view(np.uint32)
     expected = len(known) ** 2 / 2
     for place in characters.reshape(-1, _LONGEST).T:

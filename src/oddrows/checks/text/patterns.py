@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Self
 
 from oddrows.arrays import Ints
 from oddrows.checks.check import Diagnosis
+from oddrows.checks.hashes import sample_texts
 from oddrows.checks.text.validator import TextFault, TextValidator
 from oddrows.schema import Range, Shape
 from oddrows.text import printable, quoted
@@ -53,8 +54,7 @@ class Pattern(TextValidator):
         n_rows = int(counts.sum())
         if len(texts) < _FEWEST_VALUES or n_rows < _FEWEST_ROWS:
             return None
-        # The same texts are drawn in any order of the rows.
-        drawn = texts.hash().arg_sort().head(_SAMPLE) if len(texts) > _SAMPLE else slice(None)
+        drawn = sample_texts(texts, _SAMPLE) if len(texts) > _SAMPLE else slice(None)
         shapes = _count_shapes(texts[drawn], counts[drawn])
         found = _patterns(shapes)
         if not found:

@@ -10,6 +10,7 @@ from oddrows.arrays import Bools, Floats
 from oddrows.checks.check import Check
 from oddrows.checks.invalid import InvalidCells
 from oddrows.checks.text.check import TextCheck
+from oddrows.conventions.names import name_words
 from oddrows.conventions.units import conversions_named
 from oddrows.detectors.core.detector import Detector
 from oddrows.explain.cells import cell_findings
@@ -18,8 +19,7 @@ from oddrows.explain.findings import Finding
 from oddrows.explain.relations import describe_relations, formula
 from oddrows.methods.cells.model import CellModel
 from oddrows.methods.cells.relations.relation import Relation
-from oddrows.preprocess.columns import Kind
-from oddrows.preprocess.identifiers import name_words
+from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Saved, require
 
@@ -43,15 +43,21 @@ class CellModelDetector(Detector):
     def _relations(self) -> tuple[Relation, ...]:
         return () if self._cells is None else self._cells.columns.relations
 
+    @property
+    def _cell_columns(self) -> tuple[Column, ...]:
+        """The columns that the cell model reads."""
+        return self.columns_
+
     def describe_columns(self) -> list[str]:
         return super().describe_columns() + describe_relations(self._relations, self.columns_)
 
-    def _fit_cells(self, rows: Rows, judged: Bools | None = None) -> CellModel:
-        is_date = np.array([column.kind == Kind.DATE for column in self.columns_])
-        units = (conversions_named(name_words(column.name)) for column in self.columns_)
+    def _fit_cells(self, values: Floats, judged: Bools | None = None) -> CellModel:
+        columns = self._cell_columns
+        is_date = np.array([column.kind == Kind.DATE for column in columns])
+        units = (conversions_named(name_words(column.name)) for column in columns)
         model = CellModel.fit(
-            rows.observed,
-            self._background.categorical,
+            values,
+            np.array([column.is_categorical for column in columns]),
             is_date,
             judged=judged,
             unit_factors=[[unit.factor for unit in named if not unit.offset] for named in units],
@@ -83,6 +89,9 @@ class CellModelDetector(Detector):
 
     def _restored(self) -> None:
         super()._restored()
+        self._validate_cells()
+
+    def _validate_cells(self) -> None:
         if self._cells is not None:
             n_binned = len(self._cells.columns.features.edges)
-            require(n_binned == len(self.columns_), "each column has bins")
+            require(n_binned == len(self._cell_columns), "each column has bins")

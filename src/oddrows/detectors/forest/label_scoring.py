@@ -9,13 +9,12 @@ from scipy.special import expit
 
 from oddrows.arrays import Bools, Floats, Ints, Ints32
 from oddrows.detectors.bases.cell_model import CellModelDetector
-from oddrows.detectors.core.assessment import Assessment, Scored
+from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.forest.given import GivenForestDetector
 from oddrows.detectors.forest.growth import FittedForest
 from oddrows.explain.labels import label_notes
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.background import N_SIMILAR
-from oddrows.methods.cells.model import CellModel
 from oddrows.methods.forest.neighbourhoods import Candidates, ForestNeighbours
 from oddrows.methods.labels.model import LEAST_THRESHOLD, LabelModel
 from oddrows.methods.labels.residuals import N_NEIGHBOURS, ResidualScales
@@ -25,7 +24,7 @@ from oddrows.methods.labels.training_rows import (
     with_every_class,
 )
 from oddrows.methods.scaling import Scaler
-from oddrows.preprocess.columns import UNSEEN, Kind
+from oddrows.preprocess.columns import UNSEEN, Column, Kind
 from oddrows.preprocess.features import FeatureMap
 from oddrows.preprocess.labels import NO_LABEL, UNSEEN_LABEL
 from oddrows.preprocess.rows import Rows
@@ -44,10 +43,6 @@ _UNSEEN_LOG_ODDS = 12.0  # that a label is wrong, if no training row has it
 # Scores are this power of odds.
 ODDS_POWER = 0.25
 CELL_THRESHOLD = 5.0  # the cell score at even odds
-_REFITTED = (
-    "The model file is of format version 1, so the model was fitted again on the training rows "
-    "that it holds, and its scores differ a little. Save it again to spare that time."
-)
 
 
 class RowScores(NamedTuple):
@@ -75,6 +70,10 @@ class LabelScorer(GivenForestDetector, CellModelDetector):
     @property
     def _log_odds_threshold(self) -> float:
         return self._label_model.threshold if self._label_model else LEAST_THRESHOLD
+
+    @property
+    def _cell_columns(self) -> tuple[Column, ...]:
+        return *self.columns_, Column("class", Kind.CATEGORY)
 
     def _fit(self, rows: Rows) -> Scored:
         self._store_rows(rows._replace(values=rows.values.copy()))
@@ -140,15 +139,8 @@ class LabelScorer(GivenForestDetector, CellModelDetector):
         self._residual_scales = ResidualScales.fit(
             rows.values, self._known, neighbours, classes, self._n_classes
         )
-        is_date = np.array([*(column.kind == Kind.DATE for column in self.columns_), False])
-        self._cells = CellModel.fit(
-            self._with_class(rows, classes)[:_MOST_ROWS_FITTED],
-            np.append(self._background.categorical, True),
-            is_date,
-            judged=np.arange(len(is_date)) < len(self.columns_),
-            seed=self.random_state,
-            n_jobs=self.n_jobs,
-        )
+        judged = np.arange(len(self._cell_columns)) < len(self.columns_)
+        self._fit_cells(self._with_class(rows, classes)[:_MOST_ROWS_FITTED], judged)
 
     def _index_references(self, references: Ints, leaves: Ints32 | None = None) -> None:
         super()._index_references(references, leaves)
@@ -242,37 +234,18 @@ class LabelScorer(GivenForestDetector, CellModelDetector):
 
     def _restored(self) -> None:
         super()._restored()
-        if self._references is None:
-            self._fit_again()
+        if self._references is None:  # see `RefittingLabelScorer`
             return
         self._index_references(self._references)
         for name in ("given_class", "suggested_class"):
             codes = self.assessment_.details[name]
             require(-1 <= codes.min() <= codes.max() < self._n_classes, f"{name} is a class")
-        require(self._residual_scales and self._scaler, "it has all its models")
-        n_binned = len(self._cells.columns.features.edges) if self._cells else 0
-        require(n_binned == len(self.columns_) + 1, "each column and the class have bins")
+        require(self._residual_scales and self._scaler and self._cells, "it has all its models")
+        self._validate_cells()
         require(len(self._residual_scales.limits) == self._n_classes, "every class has its scales")
         require(len(self._scaler.centre) == sum(~self._background.categorical), "all is scaled")
         if self._label_model:
             require(len(self._label_model.densities.axes) == self._features.width, "axes fit")
-
-    def _fit_again(self) -> None:
-        """For a file that holds the trees and the training rows, but not the models."""
-        notes, rows, is_faulty = self.notes_, self._rows, self.assessment_.has_stray_cell
-        self.notes_ = []
-        if self._inputs is None:
-            scored = self._fit(rows)
-        else:
-            self._fit_models(self._choose_references()[0], lambda sample: None)
-            scored = self._score(rows, new=False)
-        log_odds = np.where(is_faulty, np.inf, -np.inf)
-        self.assessment_ = Assessment.of(scored, rows.positions, len(is_faulty), log_odds, np.inf)
-        self._training_rows = rows if self._inputs is None else None
-        del self._calibration
-        is_share = self.contamination != "auto"
-        self._flag_above(self._choose_threshold(scored.scores) if is_share else self.threshold_)
-        self.notes_ = [*dict.fromkeys([*notes, *self.notes_]), _REFITTED]
 
 
 def corrected_labels(labels: Ints, log_odds: Floats, likeliest: Ints) -> Ints:

@@ -7,11 +7,11 @@ from numpy.typing import NDArray
 
 from oddrows.arrays import Floats
 from oddrows.detectors.core.parameters import check_parameter, whole
+from oddrows.detectors.forest.validation import checked_leaves
 from oddrows.errors import InputError
 from oddrows.methods.background import typical_values
 from oddrows.methods.forest.prototypes import prototype_groups
-from oddrows.methods.forest.proximity import proximity
-from oddrows.methods.forest.validation import checked_leaves
+from oddrows.methods.forest.proximity import find_proximities
 from oddrows.methods.grouping import group_quantiles
 from oddrows.methods.labels.training_rows import with_every_class
 from oddrows.methods.sampling import shuffled
@@ -120,7 +120,7 @@ def prototypes_of(
     check_parameter("n_prototypes", n_prototypes, whole(1))
     check_parameter("n_neighbors", n_neighbors, whole(1))
     assert rows.labels is not None
-    closest, values = proximity(leaves, top_k=n_neighbors, n_jobs=n_jobs), rows.observed
+    closest, values = find_proximities(leaves, top_k=n_neighbors, n_jobs=n_jobs), rows.observed
     categorical, found = np.array([column.is_categorical for column in columns]), []
     for group in prototype_groups(closest, rows.labels, n_prototypes):
         quartiles = _quartiles(values[group])

@@ -8,13 +8,15 @@ from typing import NamedTuple
 
 import polars as pl
 
+from oddrows.conventions.placeholders import MISSING_AMONG_NUMBERS
+from oddrows.conventions.units import UNIT
 from oddrows.errors import NoRowsError
 from oddrows.methods.subsets import spaced
 from oddrows.parsing.dates import is_date_text
 from oddrows.parsing.formats import CellFormat
-from oddrows.parsing.words import MISSING_VALUE, UNIT, distinct_names
 from oddrows.preprocess.cells import read_numbers
 from oddrows.table.limits import check_width
+from oddrows.table.names import distinct_names
 from oddrows.table.options import ReadOptions
 from oddrows.text import counted, quoted
 
@@ -244,7 +246,7 @@ def _is_date(cell: str) -> bool:
 
 
 def _other_kind(cell: str) -> str:
-    if cell.lower() in MISSING_VALUE:
+    if cell.lower() in MISSING_AMONG_NUMBERS:
         return _BLANK
     if cell.lower().lstrip("-+") in ("inf", "infinity"):
         return _NUMBER

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from oddrows.conventions.placeholders import MISSING_AMONG_NUMBERS, PLAIN_PLACEHOLDER
 from oddrows.errors import InputError, NoRowsError
 from oddrows.parsing.formats import CellFormat
-from oddrows.parsing.words import MISSING_VALUE, PLAIN_PLACEHOLDER
 from oddrows.preprocess import cells
 from oddrows.table.table import Table
 from oddrows.text import listed, printable
@@ -108,7 +108,7 @@ def _content(series: pl.Series, cell_format: CellFormat | None) -> str | None:
 
 def _written_content(text: pl.Series, cell_format: CellFormat) -> str | None:
     words = cells.as_words(text)
-    is_blank = words.is_in(list(MISSING_VALUE))
+    is_blank = words.is_in(list(MISSING_AMONG_NUMBERS))
     text = text.filter(~is_blank & ~words.str.contains(f"^(?:{PLAIN_PLACEHOLDER.pattern})$"))
     if not text.str.contains(r"\d").any():
         return "text" if len(text) >= _FEWEST_WORDS else None

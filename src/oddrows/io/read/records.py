@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 
 from oddrows.errors import InputError, NoRowsError, TooLargeError
-from oddrows.parsing.words import distinct_names
 from oddrows.table.frames import POLARS_ERRORS, from_rows
 from oddrows.table.limits import DEEPEST_NESTING, check_block
+from oddrows.table.names import distinct_names
 from oddrows.table.table import Table
 from oddrows.text import printable
 

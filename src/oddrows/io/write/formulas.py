@@ -4,7 +4,7 @@ import polars as pl
 
 from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.numbers import exact_pattern, written_numbers
-from oddrows.parsing.words import distinct_names
+from oddrows.table.names import distinct_names
 
 # What starts a formula. A minus sign does not, if only a plain number follows it.
 _LIKE_FORMULA = r"^[\t\r]*(?:[+=@]|-(?:[^0-9]|$|[0-9]+(?:[^0-9.,]|[.,][0-9]*[^0-9])))"

@@ -7,9 +7,9 @@ from typing import Any
 import polars as pl
 
 from oddrows.io.write.number_types import find_number_types, with_numbers
-from oddrows.parsing.words import distinct_names
 from oddrows.table import frames
 from oddrows.table.inputs import is_pandas
+from oddrows.table.names import distinct_names
 from oddrows.table.table import Table
 
 

@@ -1,18 +1,17 @@
 """Forest proximities: dense, sparse, or each row's closest few."""
 
 from collections.abc import Callable
-from numbers import Integral
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from oddrows.arrays import Floats, Ints
-from oddrows.errors import InputError, TooLargeError
+from oddrows.errors import TooLargeError
 from oddrows.kernels.forest.leaf_neighbours import keep_largest
 from oddrows.memory import free_bytes
 from oddrows.methods.forest.gap import GapProximities
 from oddrows.methods.forest.index import LeafIndex, SparseRows, compact_leaves, map_queries
-from oddrows.methods.forest.validation import checked_in_bag, checked_leaves, checked_new_leaves
 
 # An entry takes 12 bytes, and is held twice while the blocks are joined.
 _SPARSE_ENTRY_BYTES = 24
@@ -41,60 +40,19 @@ class _LazyMatrix(NamedTuple):
         return map_queries(work_on, len(self.selves), self.visits, n_jobs)
 
 
-def proximity(
-    leaves: Any,
-    inbag: Any = None,
+def find_proximities(
+    leaves: NDArray[Any],
+    counts: NDArray[Any] | None = None,
     *,
     kind: Literal["shared", "gap"] = "shared",
-    new: Any = None,
+    new: NDArray[Any] | None = None,
     sparse: bool = False,
     top_k: int | None = None,
     n_jobs: int | None = None,
 ) -> Any:
-    """The share of trees in which two rows reach the same leaf.
-
-    Parameters
-    ----------
-    leaves
-        N x T: the leaf that each row reaches in each tree, as `forest_leaves` gives them.
-    inbag
-        N x T: how often each tree drew each row. With it, only the trees in which both rows are out
-        of bag count, as in R. New rows are out of bag in every tree.
-    kind
-        "shared" for Breiman's proximity. "gap" for RF-GAP, which needs `inbag`: each row's weights
-        sum to 1, and times the training targets they give the forest's out-of-bag predictions.
-    new
-        The leaves of n other rows. The result then compares those with the N rows.
-    sparse
-        Give a SciPy `csr_array`.
-    top_k
-        Keep only each row's k closest other rows; of equally close ones, the earliest.
-    n_jobs
-        Threads to use. None is every core that the process may use.
-
-    Returns
-    -------
-    An N x N (or n x N) array or sparse array; or, with `top_k` alone, the pair
-    `(rows, proximities)`. A result that would not fit in memory raises `TooLargeError` at once.
-
-    Examples
-    --------
-    >>> proximity([[0, 0], [0, 1]]).tolist()
-    [[1.0, 0.5], [0.5, 1.0]]
-    """
-    leaves = checked_leaves(leaves)
-    in_bag, n_rows = checked_in_bag(inbag, leaves), len(leaves)
-    if top_k is not None and (not isinstance(top_k, Integral) or top_k is True or top_k < 1):
-        raise InputError(f"top_k must be a whole number of at least 1, not {top_k!r}.")
-    if kind not in ("shared", "gap"):
-        raise InputError(f"kind must be 'shared' or 'gap', not {kind!r}.")
-    if kind == "gap" and inbag is None:
-        raise InputError(
-            "kind='gap' needs inbag: how often each tree drew each row. It is defined for forests "
-            "that draw samples and average their trees, and not for boosting."
-        )
+    """`oddrows.proximity`, for arrays that are valid. `counts` are the in-bag counts."""
+    n_rows = len(leaves)
     if new is not None:
-        new = checked_new_leaves(new, leaves)
         leaves = np.concatenate([leaves, new], dtype=np.int64, casting="unsafe")
     n_queries = n_rows if new is None else len(leaves) - n_rows
     if top_k is not None:
@@ -107,12 +65,13 @@ def proximity(
     leaves, sizes = compact_leaves(leaves)
     selves = np.arange(n_rows) if new is None else np.full(n_queries, -1)
     if kind == "gap":
-        gap = GapProximities(leaves, sizes, np.asarray(inbag, np.float64).reshape(n_rows, -1))
+        gap = GapProximities(leaves, sizes, np.asarray(counts, np.float64))
         first = len(leaves) - n_queries
         matrix = _LazyMatrix(
             lambda rows: gap.rows(first + rows), n_rows, selves, gap.typical_visits()
         )
     else:
+        in_bag = None if counts is None else counts > 0
         index = LeafIndex.build(leaves, sizes, np.arange(n_rows), in_bag, n_jobs)
         queries = index.own_queries() if new is None else index.new_queries(leaves[n_rows:])
         visits = index.typical_visits(queries)
@@ -126,7 +85,8 @@ def proximity(
         return closest
     real = closest.rows >= 0
     ends = np.concatenate([[0], real.sum(axis=1).cumsum()])
-    return _csr((ends, closest.rows[real], closest.proximities[real]), n_rows).sorted_indices()
+    rows = closest.rows[real].astype(np.int32)
+    return _csr((ends, rows, closest.proximities[real]), n_rows).sorted_indices()
 
 
 def _dense(matrix: _LazyMatrix, n_jobs: int | None) -> Floats:

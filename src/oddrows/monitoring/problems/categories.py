@@ -3,12 +3,12 @@
 import numpy as np
 
 from oddrows.arrays import Floats
+from oddrows.conventions.names import may_differ_by_file
 from oddrows.methods.subsets import present
 from oddrows.monitoring.column import FEW_LEVELS, ComparedColumn
 from oddrows.monitoring.comparison import FileComparison
 from oddrows.monitoring.problems.effect_sizes import LARGE_SHARE, MEDIUM_SHARE, rise_matters
 from oddrows.monitoring.problems.problem import Problem
-from oddrows.preprocess.time_columns import may_differ_by_file
 
 
 def new_category_problem(column: ComparedColumn, comparison: FileComparison) -> Problem | None:

@@ -1,12 +1,12 @@
 """A column in which a number or a word has begun to stand for a missing value."""
 
-import re
 from collections import Counter
 
 import numpy as np
 
 from oddrows.arrays import Bools
 from oddrows.conventions.placeholders import is_placeholder
+from oddrows.conventions.sentinels import is_common_sentinel
 from oddrows.methods.subsets import present
 from oddrows.monitoring.column import FEW_LEVELS, ComparedColumn
 from oddrows.monitoring.comparison import FileComparison
@@ -19,11 +19,9 @@ from oddrows.monitoring.problems.effect_sizes import (
     rise_matters,
 )
 from oddrows.monitoring.problems.problem import Problem
-from oddrows.parsing.words import MISSING_VALUE, PLAIN_PLACEHOLDER
 from oddrows.preprocess.columns import Kind
 
 _FEWEST_TO_BOUND = 100  # it takes this many earlier values to be sure of their range
-_NO_CODE = re.compile(r"-9+(\.0)?|-1(\.0)?")
 
 
 def placeholder_problem(column: ComparedColumn, comparison: FileComparison) -> Problem | None:
@@ -34,7 +32,7 @@ def placeholder_problem(column: ComparedColumn, comparison: FileComparison) -> P
         never, after = np.zeros(len(column.before), bool), np.zeros(len(column.after), bool)
         after[rows[words == word]] = True
         is_common = count > 1 and after.mean() >= SMALL_SHARE
-        if _is_placeholder_word(word) and is_common and comparison.rose(never, after):
+        if is_placeholder(word) and is_common and comparison.rose(never, after):
             return _problem(column, comparison, never, after)
     return None
 
@@ -46,10 +44,10 @@ def sentinel_problem(column: ComparedColumn, comparison: FileComparison) -> Prob
     if column.is_categorical:
         is_common = counts >= SMALL_SHARE * len(column.after)
         values, counts = values[is_common], counts[is_common]
-        is_sentinel = [_is_placeholder_word(column.fitted.format(v).lower()) for v in values]
+        is_stand_in = [is_placeholder(column.fitted.format(v)) for v in values]
     else:
-        is_sentinel = is_placeholder(values, column.fitted.kind == Kind.DATE).tolist()
-    for value in values[is_sentinel][np.argsort(-counts[is_sentinel])]:
+        is_stand_in = is_common_sentinel(values, column.fitted.kind == Kind.DATE).tolist()
+    for value in values[is_stand_in][np.argsort(-counts[is_stand_in])]:
         before, after = column.before == value, column.after == value
         if column.is_categorical or value in column.fitted.sentinels:
             matters, is_certain = rise_matters(before.mean(), after.mean()), False
@@ -97,7 +95,3 @@ def _problem(
         f"in {comparison.shares(before, after)}. It probably stands for a missing value."
     )
     return Problem("sentinel", (column.name,), message)
-
-
-def _is_placeholder_word(word: str) -> bool:
-    return word in MISSING_VALUE or any(p.fullmatch(word) for p in (PLAIN_PLACEHOLDER, _NO_CODE))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from oddrows.arrays import Floats
+from oddrows.conventions.names import may_differ_by_file
 from oddrows.methods.grouping import factorise, group_value_counts
 from oddrows.methods.subsets import present
 from oddrows.monitoring.column import FEW_LEVELS, ComparedColumn
@@ -10,7 +11,6 @@ from oddrows.monitoring.comparison import FileComparison
 from oddrows.monitoring.problems.effect_sizes import LARGE_SHARE, MANY_TIMES
 from oddrows.monitoring.problems.problem import Problem
 from oddrows.preprocess.columns import UNSEEN
-from oddrows.preprocess.time_columns import may_differ_by_file
 
 _FEWEST_STUCK = 5
 _NEARLY_ALL = 0.95

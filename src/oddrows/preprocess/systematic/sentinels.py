@@ -6,7 +6,7 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats
 from oddrows.conventions.names import name_words
-from oddrows.conventions.placeholders import placeholders
+from oddrows.conventions.sentinels import common_sentinels
 from oddrows.methods.ordered import between, quantiles, runs_of
 from oddrows.methods.scaling import NORMAL_IQR
 from oddrows.methods.subsets import spaced
@@ -30,12 +30,12 @@ _ZERO_DEVIATIONS = 4.5
 
 def may_hold_sentinels(low: Floats, high: Floats, is_date: bool) -> Bools:
     """For columns with these least and greatest values."""
-    candidates = placeholders(is_date)
+    candidates = common_sentinels(is_date)
     return candidates.searchsorted(low) < candidates.searchsorted(high, "right")
 
 
 def find_sentinels(name: str, ordered: Floats, is_date: bool, slack: float = 1.0) -> list[float]:
-    """The placeholders for a missing value that repeat, and lie apart from a column's rest.
+    """The common sentinels that repeat, and lie apart from a column's rest.
 
     `ordered` is the column, sorted and without NaN. A `slack` above 1 loosens every test, so that
     a sample passes whenever the whole column would.
@@ -43,7 +43,7 @@ def find_sentinels(name: str, ordered: Floats, is_date: bool, slack: float = 1.0
     >>> find_sentinels("age", np.sort(np.r_[-999, -999, 99, 99, 20:99]), is_date=False)
     [-999.0]
     """
-    candidates = placeholders(is_date)
+    candidates = common_sentinels(is_date)
     starts, stops = ordered.searchsorted(candidates), ordered.searchsorted(candidates, "right")
     counts = stops - starts
     if counts.max() < FEWEST_REPEATS:

@@ -17,10 +17,11 @@ from oddrows.io.read.footer import REPEATED_HEADER, without_footer
 from oddrows.io.read.header import HEAD_ROWS, Merge, find_header
 from oddrows.io.read.workbook.archive import check_size
 from oddrows.io.read.workbook.display import ods_displays, xls_display, xlsx_display
-from oddrows.parsing.words import cell_text, distinct_names
+from oddrows.parsing.words import cell_text
 from oddrows.table.cell_formats import with_formats
 from oddrows.table.frames import from_objects
 from oddrows.table.limits import EXCEL_INEXACT
+from oddrows.table.names import distinct_names
 from oddrows.table.options import ReadOptions
 from oddrows.table.table import FileStyle, Table
 from oddrows.text import counted, listed, printable

@@ -6,8 +6,8 @@ from typing import Any
 import polars as pl
 
 from oddrows.io.write.workbook.sheet import STYLES, SheetWriter, column_width
-from oddrows.parsing.words import distinct_names
 from oddrows.preprocess.earlier_results import last_named
+from oddrows.table.names import distinct_names
 
 #: The sheet for each row's findings after its first.
 MORE_FINDINGS = "more findings"

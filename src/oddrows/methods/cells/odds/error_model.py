@@ -35,10 +35,10 @@ _SURPRISING = 0.015
 _EXCEPTIONS = 0.01
 # The share of new wrong values that have more decimals than their column.
 _OFF_GRID = 0.02
-# A placeholder is seldom chosen from among the values that its column really takes.
-_ORDINARY_PLACEHOLDER = 0.25
+# A sentinel is seldom chosen from among the values that its column really takes.
+_ORDINARY_SENTINEL = 0.25
 # The slips that do not say what the true value was.
-_UNTRACED = [(Slip.PLAUSIBLE, 0.0), (Slip.WILD, 0.0), (Slip.PLACEHOLDER, 0.0)]
+_UNTRACED = [(Slip.PLAUSIBLE, 0.0), (Slip.WILD, 0.0), (Slip.SENTINEL, 0.0)]
 
 
 class LikeliestSlip(NamedTuple):
@@ -114,7 +114,7 @@ class ErrorModel(NamedTuple):
         if len(rows := np.flatnonzero(ends >= 0)) <= n_allowed:
             return self
         found = self.diagnose(values[rows], np.zeros(len(rows), np.int64), prediction.take(rows))
-        unexplained = rows[(found.certainty < 0.5) & (found.slips != Slip.PLACEHOLDER)]
+        unexplained = rows[(found.certainty < 0.5) & (found.slips != Slip.SENTINEL)]
         n_clean = np.bincount(ends[unexplained], minlength=2) - n_allowed
         most = np.where(n_clean > 0, np.log(n_allowed / 2 / n_clean.clip(1e-9)), np.inf)
         return self._replace(most_log_odds=most[None])
@@ -172,11 +172,11 @@ class _Hypotheses:
         expected = self.clean.scales.inverse(self.prediction.centres, columns)
         found = (slips.date_slips if self.are_dates else slips.number_slips)(values, expected)
         slip, cell = self._worth_weighing(found)
-        traced, (plausible, wild, placeholder) = self._traced(found, slip, cell), self._untraced()
+        traced, (plausible, wild, sentinel) = self._traced(found, slip, cell), self._untraced()
         likelihoods = np.zeros((len(_UNTRACED) + len(found.kinds), n_cells))
-        likelihoods[: len(_UNTRACED)] = plausible, wild, placeholder
+        likelihoods[: len(_UNTRACED)] = plausible, wild, sentinel
         likelihoods[len(_UNTRACED) + slip, cell] = traced
-        total = plausible + wild + placeholder + np.bincount(cell, traced, n_cells)
+        total = plausible + wild + sentinel + np.bincount(cell, traced, n_cells)
 
         best = likelihoods.argmax(axis=0)
         kinds, position = np.array(_UNTRACED + found.kinds)[best], best - len(_UNTRACED)
@@ -214,11 +214,11 @@ class _Hypotheses:
         """For each of `_UNTRACED`, its share times the density that it gives the value."""
         wild = self.slip_weights * slips.wild_density(self.z, self.spreads, self.jacobian)
         is_outside = self.clean.limits.are_passed(self.values, self.columns)
-        placeholder = slips.placeholder_share(self.values, self.are_dates)
-        placeholder *= np.where(is_outside, 1, _ORDINARY_PLACEHOLDER)
-        # A placeholder is one exact value, but that alone is no reason to doubt a fitting one.
-        placeholder /= np.maximum(self.steps, FINEST * self.spreads)
-        return slips.PLAUSIBLE_SHARE * self.marginal, slips.WILD_SHARE * wild, placeholder
+        sentinel = slips.sentinel_share(self.values, self.are_dates)
+        sentinel *= np.where(is_outside, 1, _ORDINARY_SENTINEL)
+        # A sentinel is one exact value, but that alone is no reason to doubt a fitting one.
+        sentinel /= np.maximum(self.steps, FINEST * self.spreads)
+        return slips.PLAUSIBLE_SHARE * self.marginal, slips.WILD_SHARE * wild, sentinel
 
     def _worth_weighing(self, found: SlipCandidates) -> tuple[Ints, Ints]:
         """The pairs of a slip and a cell that could matter."""

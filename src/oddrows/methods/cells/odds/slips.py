@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.conventions.placeholders import is_placeholder
+from oddrows.conventions.calendar import FIRST_DAY, LAST_DAY
+from oddrows.conventions.sentinels import is_common_sentinel
 from oddrows.conventions.units import CONVERSIONS
 
 
@@ -15,7 +16,7 @@ class Slip(IntEnum):
 
     PLAUSIBLE = 0  # a value that would suit another row
     WILD = 1
-    PLACEHOLDER = 2
+    SENTINEL = 2
     POWER = 3
     UNIT = 4
     SIGN = 5
@@ -28,7 +29,7 @@ class Slip(IntEnum):
 
 #: Prior shares of the slips that leave no trace of the true value.
 PLAUSIBLE_SHARE, WILD_SHARE = 0.15, 0.08
-_ZERO_SHARE, _PLACEHOLDER_SHARE, _DATE_PLACEHOLDER_SHARE = 0.08, 0.01, 0.04
+_ZERO_SHARE, _SENTINEL_SHARE, _DATE_SENTINEL_SHARE = 0.08, 0.01, 0.04
 # Of the slips that multiply or divide by each of these.
 _POWER_SHARES = {10.0: 0.08, 100.0: 0.02, 1e3: 0.025, 1e6: 0.003}
 # Of those that take either unit for the other.
@@ -58,11 +59,11 @@ class SlipCandidates(NamedTuple):
     factors: Floats
 
 
-def placeholder_share(values: Floats, is_date: bool) -> Floats:
+def sentinel_share(values: Floats, is_date: bool) -> Floats:
     """The share of all slips that give just this value, whatever the truth."""
-    shares = np.where(values == 0, _ZERO_SHARE, _PLACEHOLDER_SHARE)
+    shares = np.where(values == 0, _ZERO_SHARE, _SENTINEL_SHARE)
     return np.where(
-        is_placeholder(values, is_date), _DATE_PLACEHOLDER_SHARE if is_date else shares, 0
+        is_common_sentinel(values, is_date), _DATE_SENTINEL_SHARE if is_date else shares, 0
     )
 
 
@@ -105,7 +106,7 @@ def number_slips(values: Floats, expected: Floats) -> SlipCandidates:
 
 def date_slips(days: Floats, expected: Floats) -> SlipCandidates:
     """What each date may have been meant to be: in another year, or with day and month swapped."""
-    whole = np.floor(days.clip(-719162, 2932896))
+    whole = np.floor(days.clip(FIRST_DAY, LAST_DAY))
     dates = whole.astype(np.int64).astype("datetime64[D]")
     months = dates.astype("datetime64[M]")
     day, month = (dates - months).astype(np.int64), months.astype(np.int64) % 12

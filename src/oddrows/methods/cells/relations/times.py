@@ -5,9 +5,10 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.methods.cells.relations.relation import Relation
 from oddrows.methods.subsets import spaced
+from oddrows.text import IN_A_DAY
 
 # A day, an hour, a minute and a second.
-_CLOCK_STEPS = 1 / np.array([1, 24, 1_440, 86_400])
+_CLOCK_STEPS = 1 / np.array(list(IN_A_DAY.values()))
 _UNITS = np.append(_CLOCK_STEPS, 7)
 _RATIOS = np.append(_UNITS, 1 / _UNITS)
 

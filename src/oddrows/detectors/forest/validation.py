@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from oddrows.arrays import Bools, Ints
+from oddrows.arrays import Ints
 from oddrows.errors import InputError
+from oddrows.preprocess.labels import NO_LABEL, learn_classes
 
 
 def checked_leaves(leaves: Any, name: str = "leaves") -> NDArray[Any]:
@@ -31,8 +32,8 @@ def checked_leaves(leaves: Any, name: str = "leaves") -> NDArray[Any]:
     return whole
 
 
-def checked_in_bag(inbag: Any, leaves: NDArray[Any]) -> Bools | None:
-    """Whether each tree drew each row, from a user's in-bag counts."""
+def checked_in_bag(inbag: Any, leaves: NDArray[Any]) -> NDArray[Any] | None:
+    """A user's in-bag counts, in the shape of the leaves."""
     if inbag is None:
         return None
     counts = np.asarray(inbag)
@@ -42,7 +43,7 @@ def checked_in_bag(inbag: Any, leaves: NDArray[Any]) -> Bools | None:
             f"inbag must count how often each tree drew each row, with the shape of the leaves, "
             f"{leaves.shape}; it is {counts.dtype} of shape {counts.shape}."
         )
-    return counts > 0
+    return counts
 
 
 def checked_new_leaves(new: Any, leaves: NDArray[Any]) -> NDArray[Any]:
@@ -66,18 +67,10 @@ def checked_labels(labels: Any, n_rows: int) -> Ints:
             f"There are {n_rows:,} rows of leaves, but the labels have shape {labels.shape}. "
             "Give one label for each row."
         )
-    labels = labels.ravel()
-    if labels.dtype != object:
-        classes, codes = np.unique(labels, return_inverse=True)
-    else:
-        seen: dict[object, int] = {}
-        codes = np.array([seen.setdefault(label, len(seen)) for label in labels])
-        classes = np.array(list(seen), dtype=object)
-    # NaN, NaT and pandas' NA do not equal themselves.
-    absent = np.array([c is None or (c == c) is not True for c in classes.tolist()])
-    if absent.any():
+    codes = learn_classes(labels, may_be_unique=True)[1]
+    if (absent := codes == NO_LABEL).any():
         raise InputError(
-            f"Row {absent[codes].argmax()} has no label. Leave such rows out, or use "
+            f"Row {absent.argmax()} has no label. Leave such rows out, or use "
             "ProximityDetector, which judges them against the class that the forest predicts."
         )
     return codes
