@@ -66,6 +66,17 @@ def test_stepwise_regression_agrees_with_least_squares(rng):
     assert_allclose(fitted, coefficients @ design)
 
 
+def test_stepwise_regression_is_accurate_among_copies_and_near_copies(rng):
+    for _ in range(50):
+        base = rng.normal(size=(5, 200))
+        terms = np.vstack([base, base + 1e-4 * rng.normal(size=base.shape), base])
+        design = np.vstack([np.ones(200), terms])
+        target = base.sum(axis=0) + 1e4 * (terms[5:10] - base).sum(axis=0)
+        coefficients, fitted = np.empty(16), np.empty(200)
+        fit_stepwise(np.vstack([design, target]), np.ones(200), 15, 0.0, coefficients, fitted)
+        assert_allclose(fitted, target, atol=1e-4)
+
+
 def test_a_keys_error_leaves_each_row_out(rng):
     levels, residuals = rng.integers(0, 25, 60), rng.normal(size=60)
     slow = min(reference.left_out_error(levels, residuals, prior) for prior in (0.1, 2.0))

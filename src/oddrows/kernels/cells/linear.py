@@ -6,6 +6,8 @@ from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.jit import REORDER, kernel
 
 _FARTHEST_TERM = 1e6
+# A term of which the others leave no more than this share adds nothing.
+_COLLINEAR = 1e-9
 # Beyond the training range, a term's standard error is this share of its distance from that range.
 _EXTRAPOLATION_ERROR = 0.15
 
@@ -45,32 +47,32 @@ def fit_stepwise(
             for i in range(n_rows):
                 total += fitted[i] * design[a, i]
             row[a] = total
-        # Gauss-Jordan elimination: each row of `gram` ends as its term's coefficients.
+        # Gaussian elimination, as in Cholesky's method, which is stable where terms are collinear.
         for k in range(n_entered):
-            factor = row[entered[k]]
+            factor = gram[k, pivot] / gram[k, entered[k]]
             for a in range(size):
                 row[a] -= factor * gram[k, a]
         divisor, with_target = row[pivot], row[target]
+        if divisor <= _COLLINEAR * squares[pivot]:
+            break
         for a in range(size):
             left[a] -= row[a] * row[a] / divisor
             products[a] -= row[a] * with_target / divisor
-            row[a] /= divisor
-        for k in range(n_entered):
-            factor = gram[k, pivot]
-            for a in range(size):
-                gram[k, a] -= factor * row[a]
         entered[n_entered], squares[pivot] = pivot, np.inf
         n_entered += 1
-        best, pivot = least_gain * left[target] + 1e-14 * squares[target], -1
+        best, pivot = least_gain * max(left[target], 0.0) + 1e-14 * squares[target], -1
         for a in range(target):
-            if left[a] > 1e-9 * squares[a] and products[a] * products[a] / left[a] > best:
+            if left[a] > _COLLINEAR * squares[a] and products[a] * products[a] / left[a] > best:
                 best, pivot = products[a] * products[a] / left[a], a
     for i in range(n_rows):
         fitted[i] = 0.0
     for a in range(target):
         coefficients[a] = 0.0
-    for k in range(n_entered):
+    for k in range(n_entered - 1, -1, -1):
         slope, term = gram[k, target], design[entered[k]]
+        for later in range(k + 1, n_entered):
+            slope -= gram[k, entered[later]] * coefficients[entered[later]]
+        slope /= gram[k, entered[k]]
         coefficients[entered[k]] = slope
         for i in range(n_rows):
             fitted[i] += slope * term[i]
