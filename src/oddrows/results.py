@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.detectors.cells import CellDetector
 from oddrows.detectors.core.assessment import Assessment
 from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.registry import method_title
@@ -126,7 +125,7 @@ class Results:
     @property
     def target_place(self) -> int | None:
         """Among the scored columns, the only one that is judged, if there is a target."""
-        return self.detector._target_position() if isinstance(self.detector, CellDetector) else None
+        return self.detector.target_position_
 
     @cached_property
     def shown_rows(self) -> Table:

@@ -3,7 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oddrows.kernels.similar import find_similar
-from oddrows.methods.background import BackgroundSample, typical_values
+from oddrows.methods.background.filling import Imputer
+from oddrows.methods.background.sample import BackgroundSample
+from oddrows.methods.ordered import typical_values
 
 seeds = st.integers(0, 10_000).map(np.random.default_rng)
 
@@ -43,5 +45,5 @@ def test_a_missing_cell_follows_clusters_and_sums(rng):
     values = truth.copy()
     values[:50, 2] = values[50:100, 0] = np.nan
     background = BackgroundSample.draw(values, np.zeros(3, bool), seed=0)
-    filled = background.fill(values, np.isnan(values), n_jobs=1)
+    filled = Imputer(background).fill(values, np.isnan(values), n_jobs=1)
     assert np.quantile(np.abs(filled - truth)[np.isnan(values)], 0.95) < 0.05

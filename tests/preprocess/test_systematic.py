@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import oddrows
-from oddrows.methods.scaling import extremes
+from oddrows.methods.ordered import extremes
 from oddrows.preprocess.encoder import Encoder
 from oddrows.table.adapters import as_table
 

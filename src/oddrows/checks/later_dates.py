@@ -72,10 +72,10 @@ class LaterDates(Check):
             log_odds = gap.log_odds(days[gap.second] - days[gap.first])
             is_wrong = (log_odds > 0) & np.isnan(encoded.values[:, pair]).any(axis=1)
             # Of the two, the wrong one is likelier to be far from the end of the training rows.
-            futures = (encoder.columns[j].future for j in pair)
+            later_ranges = (encoder.columns[j].later_range for j in pair)
             first, second = (
-                abs(days[j] - (future.after if future else 0))
-                for j, future in zip(pair, futures, strict=True)
+                abs(days[j] - (later_range.after if later_range else 0))
+                for j, later_range in zip(pair, later_ranges, strict=True)
             )
             for j, is_blamed in zip(pair, (first > second, first <= second), strict=True):
                 rows = np.flatnonzero(is_wrong & is_blamed)
@@ -99,9 +99,9 @@ def _gap(values: Floats, j: int, k: int) -> Gap | None:
 
 def _with_later_dates(cells: NamedCells, j: int) -> Floats:
     column, days = cells.encoder.columns[j], cells.encoded.values[:, j].copy()
-    if column.future and len(rows := np.flatnonzero(np.isnan(days))):
+    if column.later_range and len(rows := np.flatnonzero(np.isnan(days))):
         read = read_cells(cells.table.take(rows), cells.place(column.name), column).values
-        days[rows] = np.where(column.future.is_recent(read), read, np.nan)
+        days[rows] = np.where(column.later_range.is_recent(read), read, np.nan)
     return days
 
 

@@ -79,7 +79,7 @@ class CellDetector(CellModelDetector, PanelDetector):
         return super().saved_state() | {"assessment_": self.assessment_._replace(details={})}
 
     def _fit(self, rows: Rows) -> Scored:
-        target = self._target_position()
+        target = self.target_position_
         self._fit_cells(
             rows.observed, None if target is None else np.arange(len(self.columns_)) == target
         )
@@ -103,38 +103,39 @@ class CellDetector(CellModelDetector, PanelDetector):
         return evidence.with_expected(details["expected"])
 
     def _output_columns(self, assessment: Assessment) -> Mapping[str, Any]:
-        target = self._target_position()
+        target = self.target_position_
         return {} if target is None else {"expected": assessment.details["expected"][:, target]}
 
     def _examine(
         self, cells: NamedCells, labels: Ints | None, only: str | None = None
     ) -> Examination:
         """With each cell's log odds, and for the target alone if there is one."""
-        if (target := self._target_position()) is not None:
+        if (target := self.target_position_) is not None:
             only = self.columns_[target].name
         examined = super()._examine(cells, labels, only)
         if not examined.suspects:
             return examined
         log_odds = np.full(cells.encoded.values.shape, -np.inf)
         for found in examined.suspects:
-            if (j := self._encoder.places.get(found.column or "")) is not None:
+            if (j := self.encoder_.places.get(found.column or "")) is not None:
                 finite = np.minimum(found.log_odds, CERTAIN_LOG_ODDS)
                 np.maximum.at(log_odds[:, j], found.rows, finite)
         rows = examined.rows
         return examined._replace(rows=rows._replace(cell_log_odds=log_odds[rows.positions]))
 
-    def _target_position(self) -> int | None:
+    @property
+    def target_position_(self) -> int | None:
         """Among the scored columns."""
         if self.target is None:
             return None
-        names = self._encoder.names
+        names = self.encoder_.names
         is_position = not isinstance(self.target, str) and self.target < len(names)
         name = names[int(self.target)] if is_position else str(self.target)
         if name not in names:
             raise InputError(f"There is no target column {name!r}. {did_you_mean(name, names)}")
         if name in self.left_out_:
             raise InputError(f"The target {name!r} is not scored ({self.left_out_[name]}).")
-        position = self._encoder.places[name]
+        position = self.encoder_.places[name]
         if (kind := self.columns_[position].kind) != Kind.NUMBER:
             advice = "" if kind == Kind.DATE else " Give a column of classes as the label."
             raise InputError(f"The target {name!r} holds {kind.plural}, not numbers.{advice}")

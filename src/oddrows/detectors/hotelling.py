@@ -20,8 +20,9 @@ from oddrows.methods.mixture.mcd import MOST_OFF_PLANE, concentrated_start, is_e
 from oddrows.methods.mixture.model import Mixture
 from oddrows.methods.mixture.pca import PrincipalComponents
 from oddrows.methods.mixture.robust import MixtureSettings, check_size, fit_mixture
+from oddrows.methods.ordered import extremes
 from oddrows.methods.points import thin_ties
-from oddrows.methods.scaling import Scaler, extremes
+from oddrows.methods.scaling import Scaler
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Lengths, Range, Saved, require
 
@@ -151,7 +152,7 @@ class HotellingDetector(SummedDetector):
         normal, width = self._normal, len(self.columns_)
         require(len(normal.weights) == 1 and self.n_components_ <= width, "there is one normal")
         if self.n_components_ < width:
-            covariance = self._principal().flattened(self.n_components_)
+            covariance = self._principal().ppca_covariance(self.n_components_)
             normal = Mixture(normal.weights, normal.means, covariance[None])
         self._scoring_normal = normal
 
@@ -186,7 +187,7 @@ class HotellingDetector(SummedDetector):
     def _limit(self, n_rows: int, tail: float) -> float:
         """The score that this share of fresh normal rows pass."""
         width, n_fitted = len(self.columns_), self.n_components_
-        freedom = self._principal().freedom(n_fitted) if n_fitted < width else width
+        freedom = self._principal().degrees_of_freedom(n_fitted) if n_fitted < width else width
         return float(t_squared_limit(width, n_rows, (freedom, max(n_rows - n_fitted, 1)), tail))
 
     def _evidence(self, rows: Rows, new: bool) -> Evidence:

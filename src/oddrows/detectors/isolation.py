@@ -14,8 +14,8 @@ from oddrows.detectors.core.parameters import Accepted, Constraint, whole
 from oddrows.detectors.core.pictures import Boundary, Pictures
 from oddrows.errors import TooLargeError
 from oddrows.methods.forest.isolation import MOST_SAMPLED_ROWS, IsolationForest
+from oddrows.methods.ordered import extremes
 from oddrows.methods.sampling import sample_in_any_units
-from oddrows.methods.scaling import extremes
 from oddrows.preprocess.columns import UNSEEN
 from oddrows.preprocess.features import FeatureMap
 from oddrows.preprocess.rows import Rows
@@ -81,7 +81,7 @@ class IsolationDetector(Detector):
             )
         self._features = FeatureMap.fit(rows.values, self.columns_, None, self.n_jobs)
         points, pool = rows.values, sample_in_any_units(rows.values, n_sampled, self.random_state)
-        if self._background.categorical.any():
+        if self.background_.categorical.any():
             points, pool = self._points(points[pool]), np.arange(len(pool))
         self._forest = IsolationForest.fit(
             points, pool, self._limits(rows.values), self.n_estimators, size, self.random_state
@@ -101,7 +101,7 @@ class IsolationDetector(Detector):
         return thresholds.tail_threshold(scores, n_gaps=2 + 0.5 / self._features.width)
 
     def _restored(self) -> None:
-        self._features = FeatureMap.fit(self._background.values, self.columns_, None, 1)
+        self._features = FeatureMap.fit(self.background_.values, self.columns_, None, 1)
         require(self._forest.limits.shape[1] == self._features.width, "the trees match the columns")
 
     def _sample_size(self, n_rows: int) -> int:
@@ -109,7 +109,7 @@ class IsolationDetector(Detector):
         return int(np.clip(given if isinstance(given, Integral) else given * n_rows, 2, n_rows))
 
     def _points(self, values: Floats) -> Floats:
-        return self._features.apply(values) if self._background.categorical.any() else values
+        return self._features.apply(values) if self.background_.categorical.any() else values
 
     def _limits(self, values: Floats) -> Floats:
         """The features' extremes, without the memory that every row's features would take."""

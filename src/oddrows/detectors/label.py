@@ -21,7 +21,7 @@ from oddrows.explain.cells import cell_findings
 from oddrows.explain.evidence import Evidence, relative_odds
 from oddrows.explain.findings import PROBABLE, Finding
 from oddrows.explain.sentences import SimilarRowSentences
-from oddrows.methods.background import typical_values
+from oddrows.methods.ordered import typical_values
 from oddrows.parsing.words import cell_text
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.rows import Rows
@@ -139,7 +139,7 @@ class LabelDetector(RefittingLabelScorer):
         """
         assert self._cells
         classes = corrected_labels(self._labels_of(rows), judged.log_odds, judged.likeliest)
-        values, places = self._with_class(rows, classes), self._encoder.places
+        values, places = self._with_class(rows, classes), self.encoder_.places
         faults = self._cells.faults(values, self._cleared(rows))
         by_model = cell_findings(faults, values, self._columns_and_class)
         by_cell = {(found.row, places[str(found.column)]): found for found in by_model}
@@ -170,7 +170,7 @@ class LabelDetector(RefittingLabelScorer):
     def _evidence_from(self, judged: RowScores, closest: Ints) -> Evidence:
         known, shares = self._rows.take(closest), relative_odds(judged.cell_log_odds)
         similar = np.where(closest[:, :, None] >= 0, known.observed, np.nan)
-        typical = typical_values(similar, self._background.categorical)
+        typical = typical_values(similar, self.background_.categorical)
         positions = np.where(closest >= 0, known.positions, -1)
         return Evidence(shares, typical, positions, similar).with_expected(judged.expected)
 

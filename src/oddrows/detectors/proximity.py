@@ -17,15 +17,15 @@ from oddrows.errors import InputError
 from oddrows.explain.evidence import Evidence
 from oddrows.explain.findings import Finding
 from oddrows.forests.growing import default_forest, grow_best, numeric_target
-from oddrows.forests.leaves import unfrozen
-from oddrows.methods.background import N_SIMILAR
+from oddrows.forests.libraries import unfrozen
+from oddrows.methods.background.sample import N_SIMILAR
 from oddrows.methods.forest.extremes import Extremes
 from oddrows.methods.forest.measure import ClassScale
 from oddrows.methods.forest.rescaling import Ranks, Standardised
 from oddrows.methods.forest.squared_sums import SquaredProximities
 from oddrows.methods.forest.votes import Votes
 from oddrows.preprocess.columns import Kind
-from oddrows.preprocess.labels import NO_LABEL, UNSEEN_LABEL, match_classes
+from oddrows.preprocess.labels import NO_LABEL, UNSEEN_LABEL, check_label_count, match_classes
 from oddrows.preprocess.rows import Rows
 from oddrows.preprocess.training_set import TrainingSet
 from oddrows.schema import Range, Saved, Shape, require
@@ -101,10 +101,7 @@ class ProximityDetector(GivenForestDetector):
         self._target = numeric_target(training.labels, unfrozen(self.forest))
         if self._target is None:
             return training
-        if len(self._target) != len(training.table):
-            raise InputError(
-                f"There are {len(training.table):,} rows but {len(self._target):,} targets."
-            )
+        check_label_count(self._target, len(training.table))
         return training._replace(labels=None)
 
     def _targets(self) -> tuple[Bools, NDArray[Any] | None, NDArray[Any] | None]:

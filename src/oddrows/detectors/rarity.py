@@ -47,7 +47,7 @@ class RarityDetector(Detector):
         far_rows = FarRows.fit(
             scores,
             rows.observed,
-            self._background.categorical,
+            self.background_.categorical,
             lambda chosen: model.statistics.points(cells.take(chosen)),
         )
         self._rarity, self._far_rows = model, far_rows
@@ -80,7 +80,7 @@ class RarityDetector(Detector):
         ]
 
     def _split(self, rows: Rows) -> SplitRows:
-        return SplitRows.of(rows.values, rows.missing, self._background.categorical)
+        return SplitRows.of(rows.values, rows.missing, self.background_.categorical)
 
     def _counts(self) -> list[tuple[int, ...]]:
         return [column.counts for column in self.columns_ if column.is_categorical]

@@ -12,10 +12,9 @@ from oddrows.detectors.core import thresholds
 from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.core.parameters import POSITIVE, Accepted, number, whole
 from oddrows.detectors.core.pictures import Boundary, Mark, MarkedPoints, Pictures
-from oddrows.methods.points import merge_copies
+from oddrows.methods.points import bulk_radius, merge_copies
 from oddrows.methods.rbf import svdd
 from oddrows.methods.rbf.density import NARROWEST
-from oddrows.methods.scaling import bulk_radius
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Index, Range, Saved, Shape
 from oddrows.text import counted

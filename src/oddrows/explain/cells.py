@@ -12,7 +12,7 @@ from oddrows.conventions.units import CONVERSIONS, conversions_named
 from oddrows.explain.findings import SWAPPED, Finding
 from oddrows.explain.relations import formula, right_side
 from oddrows.methods.arithmetic import expit, significant
-from oddrows.methods.cells.faults import Fault
+from oddrows.methods.cells.faults import WrongCell
 from oddrows.methods.cells.odds.slips import Slip
 from oddrows.methods.cells.relations.relation import Relation
 from oddrows.preprocess.columns import UNSEEN, Column, Kind
@@ -29,14 +29,14 @@ _SLIP_CAUSES = {
 
 
 def cell_findings(
-    faults: Iterable[Fault], values: Floats, columns: Sequence[Column]
+    faults: Iterable[WrongCell], values: Floats, columns: Sequence[Column]
 ) -> list[Finding]:
     """A finding for each fault in N x M `values`, of which `columns` are the first."""
     return [_Sentence(fault, values[fault.row], columns).finding() for fault in faults]
 
 
 class _Sentence:
-    def __init__(self, fault: Fault, row: Floats, columns: Sequence[Column]) -> None:
+    def __init__(self, fault: WrongCell, row: Floats, columns: Sequence[Column]) -> None:
         self.fault, self.row, self.columns = fault, row, columns
         self.column, self.value = columns[fault.column], float(row[fault.column])
         self.name = self.column.name
@@ -161,10 +161,12 @@ class _Sentence:
         if not (relation.is_equation and self.fault.is_singled_out):
             return None
         corrected = self.row.copy()
-        solved, slack = (float(x[0]) for x in relation.solve(corrected[:, None], self.fault.column))
+        solved, tolerance = (
+            float(x[0]) for x in relation.solve(corrected[:, None], self.fault.column)
+        )
         step = self.fault.step
         corrected[self.fault.column] = solved = _rounded(significant(solved, 12), step)
-        is_precise = slack <= max(2 * step, 1e-6 * abs(solved))
+        is_precise = tolerance <= max(2 * step, 1e-6 * abs(solved))
         is_kept = is_precise and relation.status(corrected[:, None])[0][0]
         return _exactly(self.column, solved) if is_kept else None
 

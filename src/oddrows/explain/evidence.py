@@ -9,8 +9,8 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.explain.findings import Finding
-from oddrows.methods.background import BackgroundSample
-from oddrows.methods.comparison import compare
+from oddrows.methods.background.comparison import compare
+from oddrows.methods.background.sample import BackgroundSample
 
 
 class Evidence(NamedTuple):

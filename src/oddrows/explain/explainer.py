@@ -15,7 +15,7 @@ from oddrows.explain.evidence import Evidence
 from oddrows.explain.explanation import CellExplanation, Explanation
 from oddrows.explain.findings import Finding, leading_findings, reason_of
 from oddrows.explain.sentences import SimilarRowSentences
-from oddrows.methods.background import N_SIMILAR
+from oddrows.methods.background.sample import N_SIMILAR
 from oddrows.preprocess.columns import UNSEEN, Column
 from oddrows.preprocess.encoded import Encoded
 from oddrows.preprocess.rows import Rows

@@ -26,7 +26,7 @@ _MINOR_WEIGHT = 0.01  # of a categorical column, in a row to whose score the cat
 _SELDOM = 0.1
 
 #: The columns to blame and what to say of them, or None if there is nothing true to add.
-Blame = tuple[list[int], str] | None
+Clause = tuple[list[int], str] | None
 
 
 class RarityExplainer:
@@ -85,7 +85,7 @@ class RarityExplainer:
         reason = f"{' and '.join(self._stated(row, j) for j in blamed)}; {clause}"
         return Finding(row, "rare", column, cause=cause, reason=reason, related=tuple(related))
 
-    def _dip(self, row: int, similar_rows: Floats) -> Blame:
+    def _dip(self, row: int, similar_rows: Floats) -> Clause:
         j = self._numeric[self._depths[row].argmax()]
         similar, value = similar_rows[:, j], self._values[row, j]
         below, above = similar[similar < value], similar[similar > value]
@@ -94,14 +94,14 @@ class RarityExplainer:
         low, high = map(self._columns[j].format, (below.max(), above.min()))
         return [j], f"similar rows have up to {low}, or from {high}"
 
-    def _residual(self, row: int) -> Blame:
+    def _residual(self, row: int) -> Clause:
         groups, k = self._statistics.by_category, self._residuals[row].argmax()
         j, grouping = self._numeric[k], self._categorical[groups.grouping_columns[k]]
         centres = groups.group_centres[:, int(self._values[row, grouping])]
         usual = self._columns[j].format(self._statistics.marginals.scaler.undo(centres)[k])
         return [j], f"where {self._stated(row, grouping)}, it is typically {usual}"
 
-    def _pair(self, row: int) -> Blame:
+    def _pair(self, row: int) -> Clause:
         pair = [self._categorical[k] for k in self._pairs[row]]
         a, b = codes = self._values[row, pair].astype(np.int64)
         if codes.min() < 0 or codes.max() >= N_LEVELS - 1:  # those are counted in one pool

@@ -7,7 +7,7 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.explain.evidence import Evidence
 from oddrows.explain.findings import MOST_CELLS_NAMED, Finding
-from oddrows.methods.background import typical_values
+from oddrows.methods.ordered import typical_values
 from oddrows.preprocess.columns import UNSEEN, Column
 from oddrows.text import quoted
 

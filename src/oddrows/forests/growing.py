@@ -8,7 +8,7 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.errors import InputError
-from oddrows.forests.leaves import scikit_learn_trees
+from oddrows.forests.libraries import scikit_learn_trees
 from oddrows.methods.forest.trees import DecisionTree
 from oddrows.methods.subsets import present
 from oddrows.preprocess.labels import learn_classes

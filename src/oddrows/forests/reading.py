@@ -10,7 +10,8 @@ import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.errors import InputError
-from oddrows.forests.leaves import forest_leaves, library_of, scikit_learn_trees, xgboost_booster
+from oddrows.forests.leaves import forest_leaves
+from oddrows.forests.libraries import library_of, scikit_learn_trees, xgboost_booster
 from oddrows.methods.forest.trees import DecisionTree, Trees
 
 #: The size of the sample for `check_leaves`.

@@ -7,7 +7,11 @@ from oddrows.kernels.product import add_product
 
 
 def product(first: Floats, second: Floats) -> Floats:
-    """`first @ second`."""
+    """`first @ second`.
+
+    `np.vecmat` and `np.einsum` also go row by row, and so serve where a short job should compile
+    no kernel. They round differently, so to exchange one for another changes saved scores.
+    """
     found = np.zeros((len(first), second.shape[1]))
     add_product(np.ascontiguousarray(first), np.ascontiguousarray(second), found)
     return found

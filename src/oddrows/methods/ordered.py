@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from oddrows.arrays import Floats, Ints
+from oddrows.arrays import Bools, Floats, Ints
+
+#: Values this close, relatively, are tied: rounding must not part equal rows or distances.
+TIE = 1e-10
 
 
 def find_sorted(keys: NDArray[Any], wanted: NDArray[Any]) -> Ints:
@@ -38,7 +41,7 @@ def sorted_median(ordered: Floats) -> Any:
     return ordered[..., (ordered.shape[-1] - 1) // 2] / 2 + ordered[..., ordered.shape[-1] // 2] / 2
 
 
-def quantiles(ordered: Floats, shares: Sequence[float] | Floats) -> Floats:
+def sorted_quantiles(ordered: Floats, shares: Sequence[float] | Floats) -> Floats:
     """Of sorted values, the one nearest to each share of the way along."""
     return ordered[(np.asarray(shares) * (len(ordered) - 1) + 0.5).astype(np.intp)]
 
@@ -51,8 +54,8 @@ def interpolated_quantile(values: Floats, share: float) -> float:
     return float(low + fraction * (parted[int(place) + 1 :].min() - low) if fraction else low)
 
 
-def quantile(values: Floats, share: float) -> float:
-    """As `quantiles`, of values in any order. Many times quicker than NumPy's on a small array."""
+def nearest_quantile(values: Floats, share: float) -> float:
+    """As `sorted_quantiles`, of values in any order. Far quicker than NumPy's on few values."""
     place = int(share * (len(values) - 1) + 0.5)
     return float(np.partition(values, place)[place])
 
@@ -63,3 +66,40 @@ def stable_argsort(keys: Floats) -> Ints:
     ordered = keys[order]
     group_starts = len(keys) * np.cumsum(np.append(False, ordered[1:] != ordered[:-1]))
     return np.sort(group_starts[: len(keys)] + order) - group_starts[: len(keys)]
+
+
+def shortest_run(ordered: Floats, n_steps: int) -> Floats:
+    """The `n_steps + 1` successive sorted values that lie closest together."""
+    start = int(np.argmin(ordered[n_steps:] - ordered[: len(ordered) - n_steps]))
+    return ordered[start : start + n_steps + 1]
+
+
+def finest_step(values: Floats) -> Any:
+    """The smallest difference between two distinct values of each column; 0 if all are equal."""
+    steps = np.diff(np.sort(values, axis=0), axis=0)
+    finest = np.where(steps > 0, steps, np.inf).min(axis=0, initial=np.inf)
+    return np.where(finest < np.inf, finest, 0.0)[()]
+
+
+def extremes(values: Floats) -> Floats:
+    """Each column's least and greatest value, as 2 x M; NaN if it has none."""
+    # NumPy reduces a few long rows much faster than many short ones.
+    n_rows, width = values.shape
+    fold = max(1, 512 // max(width, 1))
+    folded = values[: n_rows - n_rows % fold].reshape(n_rows // fold, fold * width)
+    ends = [extreme.reduce(folded, initial=np.nan) for extreme in (np.fmin, np.fmax)]
+    rest = np.vstack([np.reshape(ends, (2 * fold, width)), values[-fold:]])
+    return np.array([np.fmin.reduce(rest), np.fmax.reduce(rest)])
+
+
+def typical_values(groups: Floats, categorical: Bools) -> Floats:
+    """For n groups of k rows, each column's median, or commonest category. NaN is skipped."""
+    ordered = np.sort(groups, axis=1)
+    middle = np.maximum((~np.isnan(ordered)).sum(axis=1, keepdims=True) - 1, 0) // 2
+    if categorical.any():
+        codes = ordered[:, :, categorical]
+        places = np.arange(codes.shape[1])[:, None]
+        opens_run = np.diff(codes, axis=1, prepend=np.nan) != 0
+        run_lengths = places - np.maximum.accumulate(np.where(opens_run, places, 0), axis=1)
+        middle[:, :, categorical] = run_lengths.argmax(axis=1, keepdims=True)
+    return np.take_along_axis(ordered, middle, axis=1)[:, 0]

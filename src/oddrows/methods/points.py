@@ -1,11 +1,13 @@
 """Repeated rows: recognising them, and keeping them from counting too often."""
 
+import math
+
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.hashing import group_copies
 from oddrows.kernels.jit import as_input
-from oddrows.methods.ordered import find_sorted
+from oddrows.methods.ordered import find_sorted, sorted_median
 from oddrows.methods.sampling import row_hashes
 
 # Leaves room for every class code, and for the negative ones that stand for no class.
@@ -86,3 +88,12 @@ def is_almost_constant(counts: Floats) -> bool:
 def _rare_count(n_rows: float) -> float:
     """Fewer rows than this are exceptions to a table, and not a part of its shape."""
     return min(max(_FEWEST_RARE_ROWS, _RARE_SHARE * n_rows), n_rows)
+
+
+def bulk_radius(points: Floats, counts: Floats) -> float:
+    """How far from their median nine in ten of the distinct points lie. Far ones do not move it."""
+    columns = np.repeat(points.T, counts.astype(np.int64), axis=1)
+    columns.sort()  # quicker than np.median's partition
+    squares = np.square(points - sorted_median(columns)).sum(axis=1)
+    square = np.quantile(squares, 0.9, method="lower") or np.average(squares, weights=counts)
+    return math.sqrt(square) or 1.0

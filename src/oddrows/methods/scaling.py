@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
@@ -54,32 +53,6 @@ def sorted_median_and_spread(ordered: Floats) -> tuple[float, float]:
 def capped_rank(n_nonzero: int) -> int:
     """The place of the cap among the ascending non-zero distances."""
     return int(_CAPPED_QUANTILE * (n_nonzero - 1))
-
-
-def bulk_radius(points: Floats, counts: Floats) -> float:
-    """How far from their median nine in ten of the distinct points lie. Far ones do not move it."""
-    columns = np.repeat(points.T, counts.astype(np.int64), axis=1)
-    columns.sort()  # quicker than np.median's partition
-    squares = np.square(points - sorted_median(columns)).sum(axis=1)
-    square = np.quantile(squares, 0.9, method="lower") or np.average(squares, weights=counts)
-    return math.sqrt(square) or 1.0
-
-
-def finest_step(values: Floats) -> float:
-    """The smallest difference between two distinct values; 0 if all are equal."""
-    steps = np.diff(np.sort(values))
-    return float(steps[steps > 0].min()) if (steps > 0).any() else 0.0
-
-
-def extremes(values: Floats) -> Floats:
-    """Each column's least and greatest value, as 2 x M; NaN if it has none."""
-    # NumPy reduces a few long rows much faster than many short ones.
-    n_rows, width = values.shape
-    fold = max(1, 512 // max(width, 1))
-    folded = values[: n_rows - n_rows % fold].reshape(n_rows // fold, fold * width)
-    ends = [extreme.reduce(folded, initial=np.nan) for extreme in (np.fmin, np.fmax)]
-    rest = np.vstack([np.reshape(ends, (2 * fold, width)), values[-fold:]])
-    return np.array([np.fmin.reduce(rest), np.fmax.reduce(rest)])
 
 
 class Scaler(NamedTuple):

@@ -6,7 +6,7 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 
-Rows = TypeVar("Rows", bound=Any)
+ArrayT = TypeVar("ArrayT", bound=Any)
 
 
 def present(values: Floats | Bools) -> Floats:
@@ -22,7 +22,7 @@ def present_or_zero(column: Floats) -> Floats:
     return np.zeros(1) if missing.all() else column[~missing]
 
 
-def spaced(rows: Rows, most: int) -> Rows:
+def spaced(rows: ArrayT, most: int) -> ArrayT:
     """Evenly spaced rows from the first on: at most so many, and all if there are fewer."""
     return rows[:: 1 + len(rows) // most]
 

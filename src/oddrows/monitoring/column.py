@@ -16,7 +16,7 @@ from oddrows.methods.ordered import runs_of
 from oddrows.methods.subsets import present
 from oddrows.parsing.words import cell_text
 from oddrows.preprocess.columns import UNSEEN, Column, Kind
-from oddrows.preprocess.future import PERIOD_LABEL, Future
+from oddrows.preprocess.later import PERIOD_LABEL, LaterRange
 from oddrows.text import listed, printable, quoted
 
 #: With no more different values than this, a column is a closed list.
@@ -39,9 +39,9 @@ class ComparedColumn:
     #: The new file's sampled rows.
     cells: NamedCells
     #: The values that the passing of time explains.
-    future: Future | None = None
+    later_range: LaterRange | None = None
     #: As in `History`.
-    novelty: float = 0.0
+    new_category_share: float = 0.0
     #: The fingerprint of its one value in the history, if it had only one.
     constant: str | None = None
     #: If it is not scored, the share of the history's cells that end in 000.
@@ -97,25 +97,32 @@ class ComparedColumn:
     def is_new_category(self) -> Bools:
         """The new cells in a category that the history lacks, other than later periods."""
         is_new = (self.after == UNSEEN) & self.is_categorical
-        for row in np.flatnonzero(is_new).tolist() if self.future else ():
+        for row in np.flatnonzero(is_new).tolist() if self.later_range else ():
             is_new[row] = not re.match(PERIOD_LABEL, self.cell(row))
         return is_new
 
     @cached_property
     def is_later(self) -> Bools:
         """The new cells that are later than the history."""
-        if self.future is None:
+        if self.later_range is None:
             return np.zeros(len(self.after), bool)
-        return self.future.holds(self.after)
+        return self.later_range.holds(self.after)
 
     @cached_property
     def follows_in_time(self) -> bool:
         """Whether it tells the time, and the file lies in the time that follows the history."""
-        if self.future is None or not self.is_measured or not len(values := present(self.after)):
+        if (
+            self.later_range is None
+            or not self.is_measured
+            or not len(values := present(self.after))
+        ):
             return False
-        earliest, latest = np.nanmin(self.before, initial=self.future.until), self.future.until
-        is_possible = self.future.holds(values) | (values >= earliest) & (values <= latest)
-        if self.future.whole:
+        earliest, latest = (
+            np.nanmin(self.before, initial=self.later_range.until),
+            self.later_range.until,
+        )
+        is_possible = self.later_range.holds(values) | (values >= earliest) & (values <= latest)
+        if self.later_range.whole:
             is_possible &= values == np.rint(values)
         return bool(is_possible.mean() >= 0.95)
 

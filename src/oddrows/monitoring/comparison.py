@@ -14,7 +14,7 @@ from oddrows.methods.subsets import present
 from oddrows.monitoring.column import ComparedColumn
 from oddrows.monitoring.history import RUN_LENGTH, History
 from oddrows.monitoring.shares import RowCounts
-from oddrows.preprocess.time_columns import futures_of
+from oddrows.preprocess.time_columns import later_ranges_of
 
 #: The chance that a file like the history fails, before any allowance for small effects.
 FALSE_ALARM_RATE = 0.01
@@ -43,13 +43,15 @@ class FileComparison:
         read = encoder.read(cells.table)
         invalid = read.invalid_mask
         in_order = history.values[np.argsort(history.positions)]
-        futures = futures_of(encoder.columns, in_order, encoder.has_names)
+        later_ranges = later_ranges_of(encoder.columns, in_order, encoder.has_names)
         columns = []
         for j, fitted in enumerate(encoder.columns):
             sides = history.values[:, j], read.values[:, j], history.invalid[:, j], invalid[:, j]
-            future = fitted.future or futures[j]
-            novelty = history.novelty[j]
-            columns.append(ComparedColumn(fitted.name, fitted, *sides, cells, future, novelty))
+            later_range = fitted.later_range or later_ranges[j]
+            new_category_share = history.new_category_share[j]
+            columns.append(
+                ComparedColumn(fitted.name, fitted, *sides, cells, later_range, new_category_share)
+            )
         for name, (before, constant, round_share) in history.unscored.items():
             if not cells.has(name):
                 continue

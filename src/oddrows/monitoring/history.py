@@ -54,7 +54,7 @@ class History(NamedTuple):
     values: Annotated[Floats, Shape("history rows", "columns"), Allow.NAN]
     invalid: Annotated[Bools, Shape("history rows", "columns")]
     #: For each scored column, the share of the table's last quarter in categories new by then.
-    novelty: Annotated[Floats, Shape("columns"), Range(0, 1)]
+    new_category_share: Annotated[Floats, Shape("columns"), Range(0, 1)]
     unscored: dict[str, Unscored]
     #: By key column, or under `WHOLE_ROWS` and `ROWS_BUT_KEYS`.
     repeats: dict[str, Repeats]
@@ -69,18 +69,22 @@ class History(NamedTuple):
             for name, reason in encoder.left_out.items()
             if reason not in UNWANTED
         }
-        novelty = [
-            _novelty(codes) if column.is_categorical else 0.0
+        new_category_share = [
+            _new_category_share(codes) if column.is_categorical else 0.0
             for column, codes in zip(encoder.columns, encoded.values.T, strict=True)
         ]
         repeats, sampled = _repeats(table, sample.table, encoder), (read.values, read.invalid_mask)
-        return cls(len(table), positions, *sampled, np.array(novelty), unscored, repeats)
+        return cls(len(table), positions, *sampled, np.array(new_category_share), unscored, repeats)
 
     @classmethod
     def of_sample(cls, n_rows: int, positions: Ints, values: Floats) -> Self:
         """As much as can be known from some encoded rows, for a model that kept no history."""
-        novelty = np.array([_novelty(codes) for codes in values[np.argsort(positions)].T])
-        return cls(n_rows, positions, values, np.zeros(values.shape, bool), novelty, {}, {})
+        new_category_share = np.array(
+            [_new_category_share(codes) for codes in values[np.argsort(positions)].T]
+        )
+        return cls(
+            n_rows, positions, values, np.zeros(values.shape, bool), new_category_share, {}, {}
+        )
 
     def validate(self) -> None:
         require(self.positions.max() < self.n_rows, "the history's rows lie within its table")
@@ -125,6 +129,6 @@ def _runs(n_rows: int, width: int) -> Ints:
     return (starts[:, None] + np.arange(RUN_LENGTH)).ravel()
 
 
-def _novelty(codes: Floats) -> float:
+def _new_category_share(codes: Floats) -> float:
     earlier, last = np.split(present(codes), [-(len(codes) // 4) or -1])
     return float(np.mean(~np.isin(last, np.unique(earlier)))) if len(last) else 0.0

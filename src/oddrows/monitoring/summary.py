@@ -74,7 +74,7 @@ class FileSummariser(NamedTuple):
     def completed(self, batch: Table) -> Table:
         """With a blank column for each one that is absent, so that the others can be checked."""
         encoder = self.encoder
-        if not (batch.has_names and encoder.has_names) and len(batch.names) != len(encoder.names):
+        if encoder.has_wrong_width(batch):
             raise WidthError(
                 f"The file has {counted(len(batch.names), 'column')}, and the history had "
                 f"{len(encoder.names):,}. With no header, they can be matched only by position."
@@ -98,9 +98,9 @@ class FileSummariser(NamedTuple):
         latest = {}
         positions = self.encoder.positions_in(completed)
         for column, position in zip(self.encoder.columns, positions, strict=True):
-            if column.kind == Kind.DATE and column.future:
+            if column.kind == Kind.DATE and column.later_range:
                 days = read_cells(completed, position, column).values
-                rows = np.flatnonzero(column.future.holds(days))
+                rows = np.flatnonzero(column.later_range.holds(days))
                 rows = rows[np.argsort(-days[rows], kind="stable")[:_LATEST_KEPT]]
                 latest[column.name] = [(float(days[row]), int(places[row])) for row in rows]
         return FileSummary(self._absent(batch), count_hashes(batch, self.encoder), broken, latest)

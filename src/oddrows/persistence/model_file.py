@@ -73,7 +73,7 @@ def save(detector: Detector, path: str | os.PathLike[str]) -> None:
     if not isinstance(detector, Detector):
         given = type(detector).__name__
         raise InputError(f"save takes a fitted detector, then a path; not {given}.")
-    detector._check_fitted()
+    fitted = detector.saved_state()
     check_model_path(Path(path))
     method, saved = method_name(detector), detector.saved_attributes()
     if method is None or saved.keys() != METHODS[method].load().saved_attributes().keys():
@@ -83,7 +83,7 @@ def save(detector: Detector, path: str | os.PathLike[str]) -> None:
         )
     try:
         parameters = json.loads(json.dumps(detector.get_params(deep=False), default=_parameter))
-        state = to_entries(detector.saved_state())
+        state = to_entries(fitted)
         restore_entries(saved, state)  # so that no file is written that could not be opened
     except (InputError, TypeError) as error:
         raise InputError(f"This {type(detector).__name__} cannot be saved: {error}.") from error

@@ -52,8 +52,8 @@ def _column(old: Plain) -> Plain:
     column = dict(old)
     in_format = column.keys() & {"decimal", "day_first", "unit", "pivot_year", "placeholders"}
     column["cell_format"] = {name: column.pop(name) for name in in_format}
-    if days := column.get("future"):
-        column["future"] = {"after": days[0], "until": days[-1], "seen": days[1:-1]}
+    if days := column.pop("future", None):
+        column["later_range"] = {"after": days[0], "until": days[-1], "seen": days[1:-1]}
     return column
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from oddrows.arrays import Bools, Floats
-from oddrows.methods.scaling import extremes
+from oddrows.methods.ordered import extremes
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.systematic.sentinels import (
     FEWEST_REPEATS,
@@ -21,7 +21,7 @@ from oddrows.preprocess.systematic.units import (
 )
 
 _SCREENED_ROWS = 4_096
-_SLACK = 2.0  # loosens the tests on a sample; see `find_sentinels`
+_LENIENCY = 2.0  # loosens the tests on a sample; see `find_sentinels`
 _EXPLAINED_SHARE = 0.8
 _MOST_PREDICTORS = 200
 
@@ -72,18 +72,18 @@ def _screened_columns(columns: Sequence[Column], values: Floats) -> Iterator[int
     rows = np.random.default_rng(0).integers(len(values), size=_SCREENED_ROWS)
     sample = np.vstack([values.take(rows, axis=0), *[ends] * FEWEST_REPEATS])
     for j in possible:
-        if _with_candidates(columns[j], np.sort(sample[:, j]), _SLACK).has_systematic_errors:
+        if _with_candidates(columns[j], np.sort(sample[:, j]), _LENIENCY).has_systematic_errors:
             yield j
 
 
-def _with_candidates(column: Column, ordered: Floats, slack: float = 1.0) -> Column:
+def _with_candidates(column: Column, ordered: Floats, leniency: float = 1.0) -> Column:
     ordered = ordered[: ordered.searchsorted(np.nan)]
-    sentinels = find_sentinels(column.name, ordered, column.kind == Kind.DATE, slack)
+    sentinels = find_sentinels(column.name, ordered, column.kind == Kind.DATE, leniency)
     units = []
     # Cells such as 50K and 50M each state their own unit.
     if column.kind == Kind.NUMBER and not column.cell_format.abbreviated:
         rest = ordered[~np.isin(ordered, sentinels)] if sentinels else ordered
-        units = find_other_units(column.name, rest, slack)
+        units = find_other_units(column.name, rest, leniency)
     if not (sentinels or units):
         return column
     return replace(column, sentinels=tuple(sentinels), other_units=tuple(units))

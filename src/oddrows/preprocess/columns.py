@@ -12,7 +12,7 @@ from oddrows.conventions.placeholders import MISSING_ANYWHERE
 from oddrows.parsing.booleans import TRUTH, TRUTH_OR_BIT
 from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.words import category_key, cell_text, tidy
-from oddrows.preprocess.future import Future
+from oddrows.preprocess.later import LaterRange
 from oddrows.preprocess.systematic.units import OtherUnit
 from oddrows.schema import Range, require
 
@@ -53,7 +53,7 @@ class Column:
     #: Significant digits enough to tell its values apart, as in 1700000003.5.
     digits: Annotated[int, Range(1, 17)] = _DIGITS
     #: For dates: those that count as missing in new rows.
-    future: Future | None = None
+    later_range: LaterRange | None = None
     notation: Notation = "plain"
     #: Values that stand for a missing one, and ranges that are in another unit.
     sentinels: tuple[float, ...] = ()

@@ -3,14 +3,20 @@
 import re
 from collections.abc import Sequence
 
+from oddrows.conventions.output_names import (
+    FINE,
+    FIX,
+    IS_OUTLIER,
+    LINE,
+    RESULT_COLUMNS,
+    ROW,
+    SCORE,
+    VERDICT,
+)
 from oddrows.table.names import name_key
 from oddrows.table.table import Table
 
-_RESULT = re.compile(
-    "outlier_(score|kind|row|line)|is_outlier|reason|suspect_column|suggested_(value|label)|"
-    "expected|label_score|cell_score"
-)
-_VERDICTS = ["", "fine", "fix"]
+_VERDICTS = ["", FINE, FIX]
 
 
 def without_suffix(name: str) -> str:
@@ -28,18 +34,18 @@ def last_named(names: Sequence[str], result: str) -> str | None:
 
 def result_columns(table: Table) -> list[str]:
     """Ours follow the user's, so a `reason` or a `verdict` that stands before them is data."""
-    if "outlier_score" not in "".join(table.names).lower():
+    if SCORE not in "".join(table.names).lower():
         return []
     plain_names = [without_suffix(name) for name in table.names]
-    if not {"outlier_score", "is_outlier"} <= set(plain_names):
+    if not {SCORE, IS_OUTLIER} <= set(plain_names):
         return []
-    first = plain_names.index("outlier_score")
+    first = plain_names.index(SCORE)
     return [
         name
         for j, (name, result) in enumerate(zip(table.names, plain_names, strict=True))
-        if (j >= first and _RESULT.fullmatch(result))
-        or result in ("outlier_row", "outlier_line")
-        or (result == "verdict" and (j > first or holds_only_verdicts(table, j)))
+        if (j >= first and result in RESULT_COLUMNS)
+        or result in (ROW, LINE)
+        or (result == VERDICT and (j > first or holds_only_verdicts(table, j)))
     ]
 
 

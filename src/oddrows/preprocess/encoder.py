@@ -16,8 +16,8 @@ from oddrows.parsing.formats import CellFormat
 from oddrows.preprocess.blanking import with_systematic_errors
 from oddrows.preprocess.columns import Column, Kind, digits_to_tell_apart
 from oddrows.preprocess.encoded import Encoded
-from oddrows.preprocess.future import YEARS_AHEAD, Future, without_future
 from oddrows.preprocess.identifiers import may_be_codes_or_dates
+from oddrows.preprocess.later import YEARS_AHEAD, LaterRange, without_later_values
 from oddrows.preprocess.left_out import (
     FREE_TEXT,
     IDENTIFIER,
@@ -29,7 +29,7 @@ from oddrows.preprocess.left_out import (
     left_out_by_values,
     nothing_to_score,
 )
-from oddrows.preprocess.time_columns import futures_of
+from oddrows.preprocess.time_columns import later_ranges_of
 from oddrows.schema import Shape, require
 from oddrows.table.table import Table
 from oddrows.text import counted, listed, quoted
@@ -88,16 +88,18 @@ class Encoder:
             scored = with_systematic_errors(scored, encoded.values)
             encoded = encoded.without_systematic_errors(_affected_columns(scored))
         scored = _with_digits(scored, encoded.values)
-        scored = _with_futures(scored, encoded.values, table.has_names and not keep_constant)
+        scored = _with_later_ranges(scored, encoded.values, table.has_names and not keep_constant)
         return cls(scored, left_out, table.names, table.has_names), encoded
 
     def encode(self, table: Table) -> Encoded:
-        """Encode new rows. Systematic errors, and values in a `Future`, count as missing."""
+        """Encode new rows. Systematic errors, and values in a `LaterRange`, count as missing."""
         encoded = self.read(table).without_systematic_errors(self._affected)
-        if not self._futures:
+        if not self._later_ranges:
             return encoded
         positions = self.positions_in(table)
-        values = without_future(encoded.values, self._futures, lambda j: table.series(positions[j]))
+        values = without_later_values(
+            encoded.values, self._later_ranges, lambda j: table.series(positions[j])
+        )
         return encoded._replace(values=values)
 
     def read(self, table: Table) -> Encoded:
@@ -114,8 +116,10 @@ class Encoder:
         return {column.name: j for j, column in enumerate(self.columns)}
 
     @cached_property
-    def _futures(self) -> dict[int, Future]:
-        return {j: column.future for j, column in enumerate(self.columns) if column.future}
+    def _later_ranges(self) -> dict[int, LaterRange]:
+        return {
+            j: column.later_range for j, column in enumerate(self.columns) if column.later_range
+        }
 
     @cached_property
     def _affected(self) -> list[tuple[int, Column]]:
@@ -129,9 +133,16 @@ class Encoder:
     def _training_positions(self) -> list[int]:
         return [j for j, name in enumerate(self.names) if name not in self.left_out]
 
+    def _matches_by_position(self, table: Table) -> bool:
+        return not (table.has_names and self.has_names)
+
+    def has_wrong_width(self, table: Table) -> bool:
+        """Whether columns must be matched by position, and their numbers differ."""
+        return self._matches_by_position(table) and len(table.names) != len(self.names)
+
     def position_in(self, table: Table, name: str) -> int | None:
         """Where one of the training table's columns is in another table, if it is there."""
-        if not (table.has_names and self.has_names):
+        if self._matches_by_position(table):
             return self.names.index(name)
         position = table.position(name)
         stands_for_another = position is not None and (
@@ -141,12 +152,12 @@ class Encoder:
 
     def positions_in(self, table: Table) -> list[int]:
         """Where each scored column is in another table."""
-        if table.names == self.names or not (table.has_names and self.has_names):
-            if len(table.names) != len(self.names):
-                raise InputError(
-                    f"The table has {counted(len(table.names), 'column')}, and the model was "
-                    f"fitted on {len(self.names):,}. Without names, they are matched by position."
-                )
+        if self.has_wrong_width(table):
+            raise InputError(
+                f"The table has {counted(len(table.names), 'column')}, and the model was "
+                f"fitted on {len(self.names):,}. Without names, they are matched by position."
+            )
+        if table.names == self.names or self._matches_by_position(table):
             return self._training_positions
         positions: dict[int, str] = {}
         absent = []
@@ -178,7 +189,7 @@ class Encoder:
         """Sentences on which columns are scored and how, and which are left out and why."""
         used = {kind: [c.name for c in self.columns if c.kind == kind] for kind in Kind}
         endings = {Kind.DATE: f" New rows may be up to {YEARS_AHEAD} years later."}
-        times = [c.name for c in self.columns if c.future and c.kind != Kind.DATE]
+        times = [c.name for c in self.columns if c.later_range and c.kind != Kind.DATE]
         mixed = [c.name for c in self.columns if c.cell_format.mixes_currencies]
         placeholders = [
             f"{quoted(word)} in {column.name}"
@@ -222,17 +233,16 @@ def _read_training(
     if table.is_array and not (table.has_names and any(doubts)):
         numbers = [Column(table.names[j], Kind.NUMBER) for j in wanted]
         return numbers, Encoded.of_array(table, wanted), {}
-    from oddrows.preprocess.inference import infer_column
+    from oddrows.preprocess.inference import infer_column_at
 
     columns, read, reasons = [], [], {}
     for position in wanted:
-        name = table.names[position]
-        found = infer_column(table.series(position), table.formats.get(name), keep_all)
-        if isinstance(found, str):
-            reasons[name] = found
+        found = infer_column_at(table, position, keep_all)
+        if found.left_out:
+            reasons[table.names[position]] = found.left_out
         else:
-            columns.append(found[0])
-            read.append(found[1])
+            columns.append(found.column)
+            read.append(found.cells)
     return columns, Encoded.of_columns(read, len(table)), reasons
 
 
@@ -251,8 +261,12 @@ def _with_digits(columns: Sequence[Column], values: Floats) -> tuple[Column, ...
     )
 
 
-def _with_futures(columns: Sequence[Column], values: Floats, has_names: bool) -> tuple[Column, ...]:
+def _with_later_ranges(
+    columns: Sequence[Column], values: Floats, has_names: bool
+) -> tuple[Column, ...]:
     return tuple(
-        replace(column, future=future) if future else column
-        for column, future in zip(columns, futures_of(columns, values, has_names), strict=True)
+        replace(column, later_range=later_range) if later_range else column
+        for column, later_range in zip(
+            columns, later_ranges_of(columns, values, has_names), strict=True
+        )
     )

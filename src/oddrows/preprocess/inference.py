@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -22,6 +23,7 @@ from oddrows.preprocess.left_out import FREE_TEXT, IDENTIFIER, MANY_CATEGORIES, 
 from oddrows.table import cell_formats
 from oddrows.table.far_dates import far_dates
 from oddrows.table.limits import MOST_CATEGORIES
+from oddrows.table.table import Table
 
 # Past this share of words, a few numbers are categories too, like 1, 2 and "3 or more".
 _MOST_INVALID = 0.05
@@ -37,13 +39,32 @@ _DAY_FIRST = CellFormat(day_first=True)
 _REGION_CODE = re.compile(r"[A-Z]{2,5}")
 
 #: A column and its cells, or why it is left out.
-Inferred = tuple[Column, ParsedColumn] | str
+_Reading = tuple[Column, ParsedColumn] | str
+
+
+class Inferred(NamedTuple):
+    column: Column
+    cells: ParsedColumn
+    #: Why it cannot be scored, if so. It then counts as text, with no categories and no cells.
+    left_out: str | None = None
 
 
 def infer_column(
     series: pl.Series, cell_format: CellFormat | None, keep_identifiers: bool
 ) -> Inferred:
     """`keep_identifiers` keeps free text too."""
+    found = _read(series, cell_format, keep_identifiers)
+    if isinstance(found, str):
+        return Inferred(Column(series.name, Kind.CATEGORY), ParsedColumn(np.empty(0)), found)
+    return Inferred(*found)
+
+
+def infer_column_at(table: Table, position: int, keep_identifiers: bool) -> Inferred:
+    cell_format = table.formats.get(table.names[position])
+    return infer_column(table.series(position), cell_format, keep_identifiers)
+
+
+def _read(series: pl.Series, cell_format: CellFormat | None, keep_identifiers: bool) -> _Reading:
     name = series.name
     if not cells.is_flat(series):
         return NESTED
@@ -153,7 +174,7 @@ def _numbers(
     cell_format: CellFormat,
     keep_identifiers: bool,
     notation: Notation,
-) -> Inferred:
+) -> _Reading:
     name = series.name
     # Only the sample is tried first, because numbers that are not dates are slow to rule out.
     if identifiers.may_be_dates(name, read.values) and _are_dates(_sample_of(series)):
@@ -198,7 +219,7 @@ def _is_zero_padded(series: pl.Series) -> bool:
     return sample.dtype == pl.String and sample.str.contains(r"^\s*0[0-9]{2,}\s*$").sum() > 1
 
 
-def _categories(series: pl.Series, keep_identifiers: bool) -> Inferred:
+def _categories(series: pl.Series, keep_identifiers: bool) -> _Reading:
     text = cells.as_text(series).drop_nulls()
     # Each category may have a few spellings, but a million are not worth going through.
     if (n_spellings := text.n_unique()) > 2 * MOST_CATEGORIES:

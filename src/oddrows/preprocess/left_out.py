@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from oddrows.errors import InputError
-from oddrows.methods.scaling import extremes
+from oddrows.methods.ordered import extremes
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.earlier_results import result_columns
 from oddrows.preprocess.encoded import Encoded

@@ -9,8 +9,8 @@ from oddrows.arrays import Floats, Ints
 from oddrows.conventions.names import is_time_name, name_words, period_in
 from oddrows.methods.subsets import present, spaced
 from oddrows.preprocess.columns import Column, Kind
-from oddrows.preprocess.future import LATER_LABELS, PERIOD_LABEL, YEARS_AHEAD, Future
 from oddrows.preprocess.identifiers import are_whole
+from oddrows.preprocess.later import LATER_LABELS, PERIOD_LABEL, YEARS_AHEAD, LaterRange
 
 _YEARS, _YEARS_AND_MONTHS, _SERIAL_DAYS = (1900, 2100), (190_001, 210_012), (20_000, 80_000)
 # A counter may go on for so many times the distance that it covered in training.
@@ -25,26 +25,30 @@ _COUNTER = re.compile(
 )
 
 
-def futures_of(columns: Sequence[Column], values: Floats, has_names: bool) -> list[Future | None]:
+def later_ranges_of(
+    columns: Sequence[Column], values: Floats, has_names: bool
+) -> list[LaterRange | None]:
     """For each encoded column, the values that time will bring, if it tells the time."""
     preview = spaced(values, _PREVIEW_ROWS)
     dates = [j for j, column in enumerate(columns) if column.kind == Kind.DATE][:_MOST_DATE_COLUMNS]
     orders = [np.argsort(preview[:, j], kind="stable") for j in dates]
-    futures: list[Future | None] = []
+    later_ranges: list[LaterRange | None] = []
     for column, cells, sample in zip(columns, values.T, preview.T, strict=True):
         if column.kind == Kind.DATE:
-            futures.append(Future.following(cells))
+            later_ranges.append(LaterRange.following(cells))
         elif column.kind == Kind.NUMBER and has_names:
             rises = _counts_up(column.name, cells, sample, orders)
-            futures.append(_future_of_numbers(column.name, cells, sample, rises))
+            later_ranges.append(_later_range_of_numbers(column.name, cells, sample, rises))
         else:
             labels = column.categories
             are_periods = labels and all(re.match(PERIOD_LABEL, label) for label in labels)
-            futures.append(LATER_LABELS if are_periods else None)
-    return futures
+            later_ranges.append(LATER_LABELS if are_periods else None)
+    return later_ranges
 
 
-def _future_of_numbers(name: str, values: Floats, preview: Floats, rises: bool) -> Future | None:
+def _later_range_of_numbers(
+    name: str, values: Floats, preview: Floats, rises: bool
+) -> LaterRange | None:
     """For a number that tells the time or counts up, or else None. `preview` is a sample."""
     period = period_in(name)
     if not (period or rises or is_time_name(name)) or np.isnan(preview).all():
@@ -55,17 +59,17 @@ def _future_of_numbers(name: str, values: Floats, preview: Floats, rises: bool) 
             seen = np.unique(values[(values > 0) & (values <= last)])
             # Only a place in a year that the training rows cover says what to expect.
             tells_season = last == period.in_a_year and len(seen) >= 0.95 * last
-            return Future(0.0, last, tuple(seen.tolist()), whole, None if tells_season else 1.0)
+            return LaterRange(0.0, last, tuple(seen.tolist()), whole, None if tells_season else 1.0)
     if _lie_in(preview, _SERIAL_DAYS) and (is_time_name(name) or "serial" in name_words(name)):
-        return Future.following(values, whole=whole)
+        return LaterRange.following(values, whole=whole)
     if _lie_in(preview, _YEARS) and (period or is_time_name(name) or whole):
-        return Future.following(values, YEARS_AHEAD, whole)
+        return LaterRange.following(values, YEARS_AHEAD, whole)
     if _lie_in(preview, _YEARS_AND_MONTHS) and _lie_in(preview % 100, (1, 53)) and whole:
-        return Future.following(values, 100 * YEARS_AHEAD, whole)
+        return LaterRange.following(values, 100 * YEARS_AHEAD, whole)
     if period and whole:
-        return Future.following(values, period.in_a_year * YEARS_AHEAD, whole)
+        return LaterRange.following(values, period.in_a_year * YEARS_AHEAD, whole)
     span = np.nanmax(preview) - np.nanmin(preview)
-    return Future.following(values, _SPANS_AHEAD * span, whole) if rises else None
+    return LaterRange.following(values, _SPANS_AHEAD * span, whole) if rises else None
 
 
 def _lie_in(values: Floats, bounds: tuple[float, float]) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from oddrows.arrays import Floats, Ints
-from oddrows.preprocess.inference import infer_column
+from oddrows.preprocess.inference import infer_column_at
 from oddrows.preprocess.left_out import IGNORED
 from oddrows.report.rows import ListedRow, longest_cell
 from oddrows.results import Results
@@ -93,9 +93,9 @@ def _values(results: Results, table: Table, indices: Ints, places: list[int]) ->
         if name in scored and not np.isnan(scored[name]).any():
             values[j] = scored[name]
             continue
-        read = infer_column(series, table.formats.get(name), keep_identifiers=True)
-        if not isinstance(read, str) and not read[0].is_categorical:
-            values[j] = read[1].values[: len(indices)]
+        read = infer_column_at(sample, j, keep_identifiers=True)
+        if not read.column.is_categorical:
+            values[j] = read.cells.values[: len(indices)]
         elif name in scored:
             values[j] = scored[name]
     return values

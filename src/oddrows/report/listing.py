@@ -9,6 +9,7 @@ from pathlib import PurePath
 import numpy as np
 
 from oddrows.arrays import Ints
+from oddrows.conventions.output_names import IS_OUTLIER, REASON, REVIEW_COLUMNS, ROW, SCORE
 from oddrows.io.write.result_frames import result_names
 from oddrows.report.columns import ListedColumn, held_cells, list_columns
 from oddrows.report.comparison import Comparer
@@ -25,7 +26,6 @@ _MOST_COMPARED_ROWS = 1_000
 _MOST_UNFLAGGED_ROWS, _LARGEST_UNFLAGGED_SHARE = 20, 0.05
 _MOST_CELLS = 200_000
 _BYTES_A_RANK, _BYTES_A_PLAIN_LINE = 5, 200
-_REVIEW_COLUMNS = ("outlier_kind", "suspect_column", "suggested_value", "verdict")
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def list_rows(results: Results, overview: Overview, most_rows: int, room: int) -
     indices = results.ranking[np.isin(results.ranking, list(kept))]
     rows = [kept[index] for index in indices.tolist()]
     columns = list_columns(results, table, indices, rows)
-    added = ["outlier_row", "outlier_score", "is_outlier", "reason", *results.method_columns]
+    added = [ROW, SCORE, IS_OUTLIER, REASON, *results.method_columns]
     identity = [table.names, [(row.position, row.cells) for row in rows if row.is_flagged]]
     return Listing(
         columns=columns,
@@ -81,7 +81,7 @@ def list_rows(results: Results, overview: Overview, most_rows: int, room: int) -
         kinds={kind: words.name for kind, words in KINDS.items()},
         stops=slider_stops(results, len(rows)),
         is_training_table=comparer.is_training_table,
-        result_names=result_names(results.shown_rows, [*added, *_REVIEW_COLUMNS]),
+        result_names=result_names(results.shown_rows, [*added, *REVIEW_COLUMNS]),
         stem=re.sub(r"(\.[a-z]+)?(\.gz)?$", "", PurePath(results.source).name, count=1, flags=re.I),
         fingerprint=sha256(as_json(identity).encode()).hexdigest(),
         notes=[*_rows_held(results, rows), *_cells_held(results, columns)],

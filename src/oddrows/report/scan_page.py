@@ -98,7 +98,7 @@ def render_for_notebook(results: Results) -> str:
 def _learnt(results: Results) -> list[str]:
     """The relations, dependencies and rules by which rows were judged."""
     detector = results.detector
-    return detector.describe_columns()[len(detector._encoder.describe()) :]
+    return detector.describe_columns()[len(detector.encoder_.describe()) :]
 
 
 def _column_groups(results: Results) -> list[tuple[str, list[str], int]]:

@@ -9,6 +9,14 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from oddrows.conventions.output_names import (
+    FINE,
+    FIX,
+    REASON,
+    SUGGESTED_VALUE,
+    SUSPECT_COLUMN,
+    VERDICT,
+)
 from oddrows.errors import InputError
 from oddrows.explain.findings import BLANK, SWAPPED
 from oddrows.io.patch.change import Change
@@ -17,12 +25,12 @@ from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.words import cell_text
 from oddrows.review.formatting import CellFormatter, NewCell
 from oddrows.review.matching import NO_MATCH, match_rows
-from oddrows.review.verdicts import FINE, FIX, Review
+from oddrows.review.verdicts import Review
 from oddrows.table.table import Table
 from oddrows.text import printable, quoted
 
 
-class _Verdict(NamedTuple):
+class _ReviewLine(NamedTuple):
     #: The same for all rows that have the same cells.
     group: int
     word: str
@@ -81,13 +89,13 @@ class _MatchedReview:
         self._copies = defaultdict(list)
         for row in np.flatnonzero(self._groups != NO_MATCH).tolist():
             self._copies[self._groups[row]].append(row)
-        words = review.text("verdict").str.to_lowercase()
-        cells = words, review.text("suspect_column"), review.text("suggested_value")
-        self._verdicts = list(map(_Verdict, of_review.tolist(), *cells))
+        words = review.text(VERDICT).str.to_lowercase()
+        cells = words, review.text(SUSPECT_COLUMN), review.text(SUGGESTED_VALUE)
+        self._verdicts = list(map(_ReviewLine, of_review.tolist(), *cells))
         self._n_alike = Counter(self._verdicts)
         self._judged = {(verdict.group, verdict.column) for verdict in self._verdicts}
-        self._reasons, self._positions = review.text("reason"), review.positions_in(len(table))
-        self._given_to_all: set[_Verdict] = set()
+        self._reasons, self._positions = review.text(REASON), review.positions_in(len(table))
+        self._given_to_all: set[_ReviewLine] = set()
 
     def changes_for(self, i: int) -> list[Change]:
         """`InputError` says why this verdict cannot be applied."""
@@ -99,7 +107,7 @@ class _MatchedReview:
         if not self._copies[group]:
             raise InputError("no row of the table has these cells")
         if not column or not value:
-            lack = f"suggested_value (type one, or {BLANK})" if column else "suspect_column"
+            lack = f"suggested_value (type one, or {BLANK})" if column else SUSPECT_COLUMN
             raise InputError(f"it has no {lack}")
         if (name := self._table.find(column)) not in self._shared:
             raise InputError(f"the review lacks the column {name!r}")
@@ -147,7 +155,7 @@ def _swapped_with(name: str, reason: str, names: list[str]) -> str | None:
 
 def _format_of(value: str, review: Review) -> CellFormat:
     """We suggest numbers with a point, but a reviewer may type them in the file's own way."""
-    style, name = review.table.style, review.name("suggested_value") or ""
+    style, name = review.table.style, review.name(SUGGESTED_VALUE) or ""
     day_first = review.table.formats.get(name, CellFormat()).day_first
     if "," in value:
         return CellFormat(day_first=day_first)

@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from oddrows.arrays import Bools
+from oddrows.conventions.output_names import FINE, FIX, VERDICT
 from oddrows.errors import InputError
 from oddrows.preprocess.earlier_results import result_columns, without_suffix
 from oddrows.review.changes import accepted_changes
 from oddrows.review.matching import NO_MATCH, match_rows
 from oddrows.review.mending import with_changes
-from oddrows.review.verdicts import FINE, FIX, Review, verdicts_in
+from oddrows.review.verdicts import Review, verdicts_in
 from oddrows.table.table import Table
 from oddrows.text import counted, listed, printable, quoted
 
@@ -22,7 +23,7 @@ def apply_reviews(table: Table, reviews: Sequence[Review]) -> tuple[Table, Bools
     An earlier output that has verdicts is a review of itself.
     """
     earlier, marks, notes = result_columns(table), [], []
-    if "verdict" in map(without_suffix, earlier) and (own := verdicts_in(table)) is not None:
+    if VERDICT in map(without_suffix, earlier) and (own := verdicts_in(table)) is not None:
         marks.append((own == FINE).to_numpy())
     for name in earlier:
         table = table.drop(name)
@@ -30,7 +31,7 @@ def apply_reviews(table: Table, reviews: Sequence[Review]) -> tuple[Table, Bools
         notes.append(f"Replaced the results of an earlier scan: {listed(earlier)}.")
     for review in reviews:
         marks.append(_fine_rows(review, table))
-        unknown = review.text("verdict").filter(~review.marked(FINE) & ~review.marked(FIX))
+        unknown = review.text(VERDICT).filter(~review.marked(FINE) & ~review.marked(FIX))
         if len(unknown):
             notes.append(
                 f"Passed over {counted(len(unknown), 'verdict')}, such as {quoted(unknown[0])}, in "

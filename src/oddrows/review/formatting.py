@@ -44,8 +44,7 @@ class CellFormatter:
     def __init__(self, series: pl.Series, cell_format: CellFormat | None) -> None:
         self._series = series
         found = infer_column(series, cell_format, keep_identifiers=False)
-        self._column = found[0] if isinstance(found, tuple) else Column(series.name, Kind.CATEGORY)
-        self._values = found[1].values if isinstance(found, tuple) else np.empty(0)
+        self._column, self._values = found.column, found.cells.values
         if cells.is_quantity(series) and self._column.kind != Kind.DATE:
             self._column = Column(series.name, Kind.NUMBER)
 

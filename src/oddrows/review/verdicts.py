@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from oddrows.arrays import Bools, Ints
+from oddrows.conventions.output_names import FINE, REVIEW_COLUMNS, ROW, SCORE, VERDICT
 from oddrows.errors import InputError, NoRowsError
 from oddrows.io.read.folders import Files, is_path
 from oddrows.io.read.reading import read_table
@@ -27,9 +28,7 @@ from oddrows.table.options import ReadOptions
 from oddrows.table.table import Table
 from oddrows.text import listed, printable
 
-FINE, FIX = "fine", "fix"
-
-_OURS = ("verdict", "outlier_row", "outlier_kind", "suspect_column", "suggested_value")
+_OURS = (ROW, *REVIEW_COLUMNS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +61,7 @@ class Review:
         if (verdicts := verdicts_in(table)) is None:
             raise _no_verdicts(table, "no column named verdict")
         is_kept, positions = verdicts != "", np.arange(len(table))
-        if stated := last_named(table.names, "outlier_row"):
+        if stated := last_named(table.names, ROW):
             # A row stands once for each finding, and is not fine while one awaits its verdict.
             rows = cells.as_text(table.frame[stated])
             is_open = rows.is_in(rows.filter(~is_kept).implode()).fill_null(False)
@@ -92,7 +91,7 @@ class Review:
         )
 
     def marked(self, verdict: str) -> Bools:
-        return (self.text("verdict").str.to_lowercase() == verdict).to_numpy()
+        return (self.text(VERDICT).str.to_lowercase() == verdict).to_numpy()
 
     def name(self, result: str) -> str | None:
         """What one of our columns is called here."""
@@ -113,7 +112,7 @@ class Review:
         """The user's columns that both have."""
         ours = {*result_columns(self.table), *map(self.name, _OURS)}
         theirs = set(result_columns(table))
-        own = table.position(verdict := self.name("verdict") or "")
+        own = table.position(verdict := self.name(VERDICT) or "")
         if own is not None and verdict not in theirs and not holds_only_verdicts(table, own):
             raise _no_verdicts(self.table, f"no verdicts, since {verdict!r} is the table's column")
         places = ((name, self.table.position(name)) for name in table.names if name not in theirs)
@@ -141,7 +140,7 @@ def paths_of(reviews: Sequence[Review]) -> tuple[Path, ...]:
 
 def verdicts_in(table: Table) -> pl.Series | None:
     """Each row's verdict in lower case, or blank; None if there is no such column."""
-    if (name := last_named(table.names, "verdict")) is None:
+    if (name := last_named(table.names, VERDICT)) is None:
         return None
     return cells.as_words(cells.as_text(table.frame[name]).fill_null(""))
 
@@ -155,8 +154,8 @@ def _no_verdicts(review: Table, lack: str) -> InputError:
 
 def _from_frame(frame: Any) -> Table:
     """Pandas columns 0, 1, ... become x0, x1, ..., even with results beside them."""
-    if is_pandas(frame) and "outlier_score" in (names := frame.columns.tolist()):
-        width = names.index("outlier_score")
+    if is_pandas(frame) and SCORE in (names := frame.columns.tolist()):
+        width = names.index(SCORE)
         if names[:width] == list(range(width)):
             frame = frame.set_axis([*positional_names(width), *names[width:]], axis=1)
     return snapshot(frame)

@@ -46,7 +46,7 @@ def _is_surely_wrong(results: Results, column: ComparedColumn, finding: Finding)
     if len(known) < _FEWEST_KNOWN or not np.ptp(known) or cell.values[0] in column.fitted.sentinels:
         return False
     is_sure = finding.kind == "error" and finding.probability >= _CERTAIN
-    if column.future and column.future.holds(cell.values)[0]:
+    if column.later_range and column.later_range.holds(cell.values)[0]:
         return bool(is_sure and results.assessment.has_stray_cell[index][0])
     outside = max(known.min() - cell.values[0], cell.values[0] - known.max()) / np.ptp(known)
     if outside > (_FAR if is_sure else _EXTREME):

@@ -43,7 +43,7 @@ _ALL_FINE = "Every row is marked fine, so none was checked."
 def summariser_for(detector: Detector, rules: Sequence[str] = ()) -> FileSummariser:
     own = _rules_of(detector)
     more = (rule for rule in dict.fromkeys(rules) if rule not in {kept.text for kept in own})
-    return FileSummariser(detector._encoder, own, tuple(more))
+    return FileSummariser(detector.encoder_, own, tuple(more))
 
 
 def check_file(
@@ -86,7 +86,7 @@ def verdict_on(results: Results) -> Verdict:
     repeated = _duplicates(results, summary, history, is_intact=False)
     if repeated and not repeated.columns:  # copies would make chance differences look surer
         sampled = sampled[is_first_copy(results.rows.take(sampled))]
-    sample = NamedCells(results.rows.take(sampled), detector._encoder)
+    sample = NamedCells(results.rows.take(sampled), detector.encoder_)
     comparison = FileComparison.of(history, sample, n_unreviewed, set(summary.absent))
 
     problems = list(_missing(results, summary))
@@ -116,12 +116,12 @@ def verdict_on(results: Results) -> Verdict:
 
 
 def _rules_of(detector: Detector) -> tuple[Rule, ...]:
-    return tuple(check for check in detector._checks if isinstance(check, Rule))
+    return tuple(check for check in detector.checks_ if isinstance(check, Rule))
 
 
 def _history_of(detector: Detector) -> History:
-    n_rows, background = len(detector.outlier_scores_), detector._background
-    return detector._table_history or History.of_sample(
+    n_rows, background = len(detector.outlier_scores_), detector.background_
+    return detector.table_history_ or History.of_sample(
         n_rows, background.positions, background.values
     )
 
@@ -129,9 +129,9 @@ def _history_of(detector: Detector) -> History:
 def _learnt_relations(
     detector: Detector, comparison: FileComparison, sample: NamedCells
 ) -> Iterator[Problem]:
-    encoder = detector._encoder
+    encoder = detector.encoder_
     yield from equation_problems(comparison, getattr(detector, "_relations", ()), encoder.columns)
-    for check in detector._checks:
+    for check in detector.checks_:
         if isinstance(check, LaterDates):
             yield from gap_problems(comparison, check.gaps, encoder.columns)
         if isinstance(check, TextCheck) and check.dependencies:
@@ -139,7 +139,7 @@ def _learnt_relations(
 
 
 def _missing(results: Results, summary: FileSummary) -> Iterator[Problem]:
-    encoder = results.detector._encoder
+    encoder = results.detector.encoder_
     needed = {name for rule in _rules_of(results.detector) for name in rule.names}
     names = [n for n in summary.absent if n in needed or encoder.left_out.get(n) not in UNWANTED]
     if names:

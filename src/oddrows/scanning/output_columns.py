@@ -7,6 +7,16 @@ import numpy as np
 import polars as pl
 
 from oddrows.arrays import Ints
+from oddrows.conventions.output_names import (
+    FINE,
+    IS_OUTLIER,
+    KIND,
+    REASON,
+    SCORE,
+    SUGGESTED_VALUE,
+    SUSPECT_COLUMN,
+    VERDICT,
+)
 from oddrows.results import Results
 from oddrows.table.table import Table
 
@@ -25,17 +35,17 @@ def output_columns(results: Results, explain_all: bool) -> dict[str, Any]:
         return blank.scatter(rows, pl.Series(texts, dtype=pl.String)) if texts else blank
 
     columns = {
-        "outlier_score": results.scores,
-        "is_outlier": results.is_outlier,
-        "reason": reasons,
+        SCORE: results.scores,
+        IS_OUTLIER: results.is_outlier,
+        REASON: reasons,
         **results.method_columns,
-        "outlier_kind": column(flagged, [finding.kind for finding in leading]),
-        "suspect_column": column(flagged, [finding.column for finding in leading]),
-        "suggested_value": column(flagged, [_as_in_file(results, f.suggested) for f in leading]),
+        KIND: column(flagged, [finding.kind for finding in leading]),
+        SUSPECT_COLUMN: column(flagged, [finding.column for finding in leading]),
+        SUGGESTED_VALUE: column(flagged, [_as_in_file(results, f.suggested) for f in leading]),
     }
     if results.is_fine is not None:
         passed = np.flatnonzero(results.is_fine)
-        columns["verdict"] = column(passed, ["fine"] * len(passed))
+        columns[VERDICT] = column(passed, [FINE] * len(passed))
     return columns
 
 

@@ -97,7 +97,7 @@ def _excluded_columns(
     for column in comparison.sound:
         if column.has_moved_on:
             # A model from version 1 scores a later month as it stands.
-            is_ordinary = not (column.fitted and column.fitted.future)
+            is_ordinary = not (column.fitted and column.fitted.later_range)
         else:
             has_new = column.is_new_category.mean() >= _LEAST_SHARE
             has_moved = column.fitted is not None and comparison.has_drifted(column)
@@ -117,7 +117,7 @@ def _is_excess(results: Results, history: History, comparison: FileComparison, c
     if count < max(_LEAST_SHARE, min(_MANY_TIMES * usual, usual + _LARGE_SHARE)) * n:
         return False
     # Some methods fit their training rows better than fresh ones.
-    fresh = float(np.mean(detector._calibration > detector.threshold_))
+    fresh = float(np.mean(detector.calibration_ > detector.threshold_))
     return (
         comparison.tests.share_rose(detector.is_outlier_[history.positions], count, n)
         and comparison.tests.exceeds(max(fresh, usual), history.n_rows, count, n)

@@ -16,7 +16,7 @@ _NO_HISTORY = (
 
 
 def added_columns(results: Results) -> list[str]:
-    encoder, rows = results.detector._encoder, results.rows
+    encoder, rows = results.detector.encoder_, results.rows
     known = {encoder.position_in(rows, name) for name in encoder.names}
     names = (name for j, name in enumerate(rows.names) if j not in known)
     return [name for name in names if name != results.label]
@@ -39,5 +39,5 @@ def unchecked_notes(results: Results, comparison: FileComparison) -> Iterator[st
         yield f"Without a label: {counted(results.n_unlabelled, 'row')}."
     if results.n_marked_fine:
         yield f"Marked fine, and so not checked: {counted(results.n_marked_fine, 'flagged row')}."
-    if results.detector._table_history is None:
+    if results.detector.table_history_ is None:
         yield _NO_HISTORY

@@ -6,7 +6,7 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.checks.panel.layout import PanelLayout
-from oddrows.methods.cells.faults import Fault, faults_from_prediction
+from oddrows.methods.cells.faults import WrongCell, faults_from_prediction
 from oddrows.methods.cells.odds.error_model import ErrorModel
 from oddrows.methods.cells.prediction.regression import Prediction
 from oddrows.methods.cells.scales import Scales, spread_of
@@ -46,7 +46,7 @@ class RowPlaces(NamedTuple):
 
 
 class SuspectValue(NamedTuple):
-    fault: Fault
+    fault: WrongCell
     value: float
     is_by_neighbours: bool
 

@@ -74,15 +74,15 @@ def _category_hashes(cells: NamedCells, name: str) -> Floats:
 
 
 def _time_column(table: Table, name: str) -> Column:
-    from oddrows.preprocess.inference import infer_column
+    from oddrows.preprocess.inference import infer_column_at
 
-    series = table.series(table.find_position(name))
-    found = infer_column(series, table.formats.get(name), keep_identifiers=True)
-    if not isinstance(found, str):
-        column = found[0]
-        if not column.is_categorical and not np.isnan(found[1].values).all():
-            return column
-        if column.categories and series.cast(str).str.contains(_YEAR_AND_PERIOD).mean() > 0.5:  # type: ignore[operator]
+    position = table.find_position(name)
+    column, cells, _ = infer_column_at(table, position, keep_identifiers=True)
+    if not column.is_categorical and not np.isnan(cells.values).all():
+        return column
+    if column.categories:
+        are_periods = table.series(position).cast(str).str.contains(_YEAR_AND_PERIOD)
+        if 2 * are_periods.sum() > are_periods.count():
             return Column(name, Kind.CATEGORY, ("",), (1,))
     raise InputError(
         f"Column {name!r} cannot give the time: that takes dates, numbers, or text like 2024 Q1."

@@ -150,14 +150,10 @@ class Rule(Check):
 
 
 def _column(table: Table, name: str, scored: Column | None, codes_as_text: bool) -> Column:
-    from oddrows.preprocess.inference import infer_column
+    from oddrows.preprocess.inference import infer_column_at
 
     position = table.find_position(name)
-    found = scored or infer_column(
-        table.series(position), table.formats.get(name), keep_identifiers=False
-    )
-    column = Column(name, Kind.CATEGORY) if isinstance(found, str) else found
-    column = column if isinstance(column, Column) else column[0]
+    column = scored or infer_column_at(table, position, keep_identifiers=False).column
     if column.kind != Kind.CATEGORY or codes_as_text:
         return column
     as_number = Column(name, Kind.NUMBER)

@@ -12,7 +12,7 @@ from oddrows.checks.named_cells import NamedCells
 from oddrows.checks.text.near_constants import FEWEST_ROWS, LOG_ODDS
 from oddrows.conventions.names import may_differ_by_file
 from oddrows.parsing.booleans import TRUTH_OR_BIT
-from oddrows.preprocess.future import PERIOD_LABEL
+from oddrows.preprocess.later import PERIOD_LABEL
 from oddrows.preprocess.left_out import CONSTANT
 from oddrows.schema import Range
 from oddrows.text import quoted

@@ -83,8 +83,8 @@ class PanelDetector(Detector):
 
     def _group_hashes(self, rows: Rows) -> Floats | None:
         """From the columns of `by` that are scored."""
-        by = [name for c in self._checks if isinstance(c, PanelCheck) for name in c.layout.by]
-        scored = [self._encoder.places[name] for name in by if name in self._encoder.places]
+        by = [name for c in self.checks_ if isinstance(c, PanelCheck) for name in c.layout.by]
+        scored = [self.encoder_.places[name] for name in by if name in self.encoder_.places]
         return key_hashes(rows.observed[:, scored]) if scored else None
 
 

@@ -57,7 +57,7 @@ class SummedDetector(Detector):
         return self._score(rows, new=False)
 
     def _training_values(self, batch: Table, first: int) -> Floats:
-        values = self._encoder.encode(batch).values
+        values = self.encoder_.encode(batch).values
         self._check_training_values(values, first + np.arange(len(values)))
         return values
 

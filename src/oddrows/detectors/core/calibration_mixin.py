@@ -33,7 +33,7 @@ class CalibrationMixin(OutlierMixin):
 
     def p_values(self, X: Any, y: Any = None) -> Floats:
         """Conformal p-values of fresh rows: how often a clean row would score at least as high."""
-        return calibration.conformal_p_values(self.outlier_score(X, y, new=True), self._calibration)
+        return calibration.conformal_p_values(self.outlier_score(X, y, new=True), self.calibration_)
 
     def discoveries(self, X: Any, y: Any = None, *, fdr: float = 0.05) -> Bools:
         """Flag fresh rows so that, on average, at most a share `fdr` of the flags are false.
@@ -44,7 +44,7 @@ class CalibrationMixin(OutlierMixin):
         return calibration.benjamini_hochberg(self.p_values(X, y), fdr)
 
     @cached_property
-    def _calibration(self) -> Floats:
+    def calibration_(self) -> Floats:
         """Sorted scores of training rows that did not help to fit the model that scored them."""
         rows, scores = self._training_rows, self.outlier_scores_
         if rows is not None and len(rows.values) >= _FEWEST_TO_CROSS_FIT:

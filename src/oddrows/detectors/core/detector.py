@@ -31,15 +31,16 @@ from oddrows.detectors.core.parameters import (
     whole,
 )
 from oddrows.detectors.core.pictures import Pictures
+from oddrows.detectors.core.preprocessor import Preprocessor
 from oddrows.errors import InputError
-from oddrows.methods.background import BackgroundSample
+from oddrows.methods.background.sample import BackgroundSample
 from oddrows.methods.subsets import present
 from oddrows.monitoring.history import History
 from oddrows.preprocess.columns import Kind
 from oddrows.preprocess.encoded import Encoded
 from oddrows.preprocess.encoder import Encoder
 from oddrows.preprocess.labels import learn_classes
-from oddrows.preprocess.rows import Preprocessor, Rows
+from oddrows.preprocess.rows import Rows
 from oddrows.preprocess.training_set import Population, TrainingSet
 from oddrows.schema import Range, Saved, Shape
 from oddrows.table.adapters import as_table
@@ -125,10 +126,10 @@ class Detector(CalibrationMixin, ExplanationMixin):
     saved: ClassVar[Saved] = {
         "assessment_": Assessment,
         "_preprocessor": Preprocessor,
-        "_checks": tuple[Check, ...],
-        "_table_history": History | None,
+        "checks_": tuple[Check, ...],
+        "table_history_": History | None,
         "threshold_": float,
-        "_calibration": Annotated[Floats, Shape("calibration rows")],
+        "calibration_": Annotated[Floats, Shape("calibration rows")],
         "_bias": InSampleBias | None,
         "label_column_": str | None,
         "sample_positions_": Annotated[Ints, Shape("table rows"), Range(0)] | None,
@@ -205,8 +206,8 @@ class Detector(CalibrationMixin, ExplanationMixin):
         _check_enough_rows(len(background.values))
         self._preprocessor = Preprocessor(encoder, background, tuple(classes.tolist()) or None)
         cells = NamedCells(table, encoder, encoded)
-        self._checks = self._fit_checks(cells)
-        self._table_history: History | None = History.fit(table, encoder, encoded)
+        self.checks_ = self._fit_checks(cells)
+        self.table_history_: History | None = History.fit(table, encoder, encoded)
 
         _, log_odds, rows = self._examine(cells, codes)
         scored = self._fit_sample(rows, population) if population else self._fit(rows)

@@ -70,6 +70,7 @@ class Estimator:
 
     def saved_state(self) -> dict[str, Any]:
         """The values of `saved_attributes`."""
+        self._check_fitted()
         return {name: getattr(self, name) for name in self.saved_attributes()}
 
     @classmethod

@@ -12,8 +12,9 @@ from oddrows.arrays import Floats, Ints
 from oddrows.checks.check import Check, SuspectCells, highest_log_odds
 from oddrows.checks.named_cells import NamedCells
 from oddrows.checks.rules.rule import Rule
+from oddrows.detectors.core.preprocessor import Preprocessor
 from oddrows.explain.findings import Finding
-from oddrows.preprocess.rows import Preprocessor, Rows
+from oddrows.preprocess.rows import Rows
 
 
 class Examination(NamedTuple):

@@ -13,7 +13,7 @@ from oddrows.explain.evidence import Evidence
 from oddrows.explain.explainer import Explainer
 from oddrows.explain.explanation import Explanation
 from oddrows.explain.findings import Finding, reason_of
-from oddrows.methods.background import BackgroundSample
+from oddrows.methods.background.sample import BackgroundSample
 from oddrows.preprocess.rows import Rows
 
 
@@ -58,8 +58,8 @@ class ExplanationMixin(PreprocessingMixin):
 
     @cached_property
     def _ordinary_background(self) -> BackgroundSample:
-        is_ordinary = self._is_ordinary[self._background.positions]
-        return self._background.subset(is_ordinary | (not is_ordinary.any()))
+        is_ordinary = self._is_ordinary[self.background_.positions]
+        return self.background_.subset(is_ordinary | (not is_ordinary.any()))
 
     def _compare(self, rows: Rows, new: bool, shares: Floats | None = None) -> Evidence:
         ordinary = self._ordinary_background

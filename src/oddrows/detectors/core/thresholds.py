@@ -5,11 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.methods.ordered import interpolated_quantile
+from oddrows.methods.ordered import TIE, interpolated_quantile
 from oddrows.methods.points import thin_ties
 
-# Scores this close, relatively, are one tied group: rounding must not split equal rows.
-_TIE = 1e-10
 _FEW_SHARE = 0.003
 
 
@@ -82,4 +80,4 @@ def just_above(score: float) -> float:
 
 
 def tie_margin(scores: Floats) -> Floats:
-    return _TIE * np.abs(scores) + np.finfo(float).tiny
+    return TIE * np.abs(scores) + np.finfo(float).tiny

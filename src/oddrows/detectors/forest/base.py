@@ -14,7 +14,7 @@ from oddrows.explain.findings import Finding
 from oddrows.explain.labels import label_finding
 from oddrows.forests.inputs import ForestInputs
 from oddrows.kernels.forest.tree_walk import COLUMN
-from oddrows.methods.background import N_SIMILAR
+from oddrows.methods.background.sample import N_SIMILAR
 from oddrows.methods.forest.neighbourhoods import ForestNeighbours, LeafNeighbourhoods
 from oddrows.methods.forest.trees import Trees
 from oddrows.methods.labels.model import TINY_CLASS

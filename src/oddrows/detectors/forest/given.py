@@ -15,7 +15,7 @@ from oddrows.detectors.forest.growth import FittedForest
 from oddrows.errors import InputError
 from oddrows.forests.growing import grow
 from oddrows.forests.inputs import GivenForest
-from oddrows.forests.leaves import is_fitted, library_of, unfrozen
+from oddrows.forests.libraries import is_fitted, library_of, unfrozen
 from oddrows.methods.forest.rescaling import Standardised, fits_float32
 from oddrows.preprocess.encoded import Encoded
 from oddrows.preprocess.encoder import Encoder

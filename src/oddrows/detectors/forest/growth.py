@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.forests.growing import write_back
-from oddrows.forests.leaves import library_of
+from oddrows.forests.libraries import library_of
 from oddrows.forests.reading import (
     ROWS_CHECKED,
     Forest,

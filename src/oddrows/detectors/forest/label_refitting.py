@@ -34,7 +34,7 @@ class RefittingLabelScorer(LabelScorer):
         log_odds = np.where(is_faulty, np.inf, -np.inf)
         self.assessment_ = Assessment.of(scored, rows.positions, len(is_faulty), log_odds, np.inf)
         self._training_rows = rows if self._inputs is None else None
-        del self._calibration
+        del self.calibration_
         is_share = self.contamination != "auto"
         self._flag_above(self._choose_threshold(scored.scores) if is_share else self.threshold_)
         self.notes_ = [*dict.fromkeys([*notes, *self.notes_]), _REFITTED]

@@ -14,7 +14,7 @@ from oddrows.detectors.forest.given import GivenForestDetector
 from oddrows.detectors.forest.growth import FittedForest
 from oddrows.explain.labels import label_notes
 from oddrows.kernels.pool import map_blocks
-from oddrows.methods.background import N_SIMILAR
+from oddrows.methods.background.sample import N_SIMILAR
 from oddrows.methods.forest.neighbourhoods import Candidates, ForestNeighbours
 from oddrows.methods.labels.model import LEAST_THRESHOLD, LabelModel
 from oddrows.methods.labels.residuals import N_NEIGHBOURS, ResidualScales
@@ -105,7 +105,7 @@ class LabelScorer(GivenForestDetector, CellModelDetector):
         Gives the stored rows' leaves if all of them are reference rows, and otherwise None.
         """
         known = self._rows.take(references)
-        numbers, leaves = known.values[:, ~self._background.categorical], self._leaves(known)
+        numbers, leaves = known.values[:, ~self.background_.categorical], self._leaves(known)
         self._scaler = Scaler.fit(numbers, "robust" if numbers.size else None, self.n_jobs)
         self._index_references(references, leaves)
         self._note_tiny_classes(counts := self._neighbourhoods.counts)
@@ -214,7 +214,7 @@ class LabelScorer(GivenForestDetector, CellModelDetector):
     def _judge_cells(self, rows: Rows, neighbours: Ints, classes: Ints) -> tuple[Floats, Floats]:
         """n x M: the log odds that each cell is wrong, and its expected value."""
         assert self._cells
-        values, categorical = rows.observed, self._background.categorical
+        values, categorical = rows.observed, self.background_.categorical
         scores = self._cells.score(self._with_class(rows, classes), 1, self._cleared(rows))
         log_odds, expected = scores.log_odds[:, :-1], scores.expected[:, :-1]
         numbers = np.where(categorical, np.nan, values)
@@ -243,7 +243,7 @@ class LabelScorer(GivenForestDetector, CellModelDetector):
         require(self._residual_scales and self._scaler and self._cells, "it has all its models")
         self._validate_cells()
         require(len(self._residual_scales.limits) == self._n_classes, "every class has its scales")
-        require(len(self._scaler.centre) == sum(~self._background.categorical), "all is scaled")
+        require(len(self._scaler.centre) == sum(~self.background_.categorical), "all is scaled")
         if self._label_model:
             require(len(self._label_model.densities.axes) == self._features.width, "axes fit")
 

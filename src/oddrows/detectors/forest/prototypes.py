@@ -9,11 +9,11 @@ from oddrows.arrays import Floats
 from oddrows.detectors.core.parameters import check_parameter, whole
 from oddrows.detectors.forest.validation import checked_leaves
 from oddrows.errors import InputError
-from oddrows.methods.background import typical_values
 from oddrows.methods.forest.prototypes import prototype_groups
 from oddrows.methods.forest.proximity import find_proximities
 from oddrows.methods.grouping import group_quantiles
 from oddrows.methods.labels.training_rows import with_every_class
+from oddrows.methods.ordered import typical_values
 from oddrows.methods.sampling import shuffled
 from oddrows.preprocess.columns import Column
 from oddrows.preprocess.encoder import Encoder

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from oddrows.table.table import Table
 
 #: Where a piece of text starts and ends, and what replaces it.
-Edit = tuple[int, int, str]
+Replacement = tuple[int, int, str]
 
 
 class Change(NamedTuple):
@@ -29,7 +29,7 @@ def by_place(changes: Sequence[Change], table: Table) -> dict[tuple[int, int], C
     return {(int(table.lines[c.row]) - 1, table.fields[c.column]): c for c in changes}
 
 
-def edited(text: str, edits: Iterable[Edit]) -> str:
+def edited(text: str, edits: Iterable[Replacement]) -> str:
     pieces: list[str] = []
     done = 0
     for start, end, new in sorted(edits):

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from oddrows.io.patch.change import Change, Edit, UnpatchableError
+from oddrows.io.patch.change import Change, Replacement, UnpatchableError
 from oddrows.io.read.quoting import escapes_quotes
 
 
 def delimited_edits(
     text: str, changes: dict[tuple[int, int], Change], separator: str
-) -> Iterator[Edit]:
+) -> Iterator[Replacement]:
     starts = [0, *(match.end() for match in re.finditer(r"\r\n|\r|\n", text))]
     mark, padding = re.escape(separator), "" if separator == " " else " *"
     has_escapes = escapes_quotes(b"", f"{text}\n".encode(), separator)

@@ -5,13 +5,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from oddrows.io.patch.change import Change, Edit, UnpatchableError
+from oddrows.io.patch.change import Change, Replacement, UnpatchableError
 from oddrows.parsing.words import cell_text
 
 _BETWEEN_VALUES = re.compile(r"[\ufeff\s,:]*")
 
 
-def json_edits(text: str, changes: Sequence[Change], n_rows: int) -> Iterator[Edit]:
+def json_edits(text: str, changes: Sequence[Change], n_rows: int) -> Iterator[Replacement]:
     """For records that follow each other, in an array or not."""
     first = _next_value(text, 0)
     records = list(_json_values(text, first + text.startswith("[", first)))

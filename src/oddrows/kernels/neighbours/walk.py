@@ -106,10 +106,10 @@ def find_candidates(
     for first in range(0, len(queries), LANES):
         size = min(LANES, len(queries) - first)
         length = load_packet(queries, first, size, packet, manhattan)
-        slack = length * limits.position_error + limits.smallest
+        absolute_error = length * limits.position_error + limits.smallest
         sure, bound, margin = zero - 1, zero + np.inf, zero
         if not k:
-            bound, margin = _widen(zero + limits.radius, slack, limits, manhattan)
+            bound, margin = _widen(zero + limits.radius, absolute_error, limits, manhattan)
             inner = minimum(maximum(zero + limits.radius - margin, 0), _SAFE_TO_SQUARE)
             sure = add_gap(zero, inner, manhattan) - one_if_at_most(inner, 0)
         for rank in range(len(nearest)):
@@ -155,7 +155,9 @@ def find_candidates(
                 continue
             if k:
                 kth = _keep_nearest(nearest, pending_totals, n_old, n_pending)
-                bound, margin = _widen(distance_of(kth, manhattan), slack, limits, manhattan)
+                bound, margin = _widen(
+                    distance_of(kth, manhattan), absolute_error, limits, manhattan
+                )
             else:
                 n_pending = _count_sure(
                     rows_before, sure, bound, pending, pending_totals, n_old, n_pending, nearest
@@ -180,13 +182,15 @@ def find_candidates(
 
 @subroutine(forceinline=True)
 def _widen(
-    distance: Lanes, slack: Lanes, limits: SearchBounds, manhattan: bool | None
+    distance: Lanes, absolute_error: Lanes, limits: SearchBounds, manhattan: bool | None
 ) -> tuple[Lanes, Lanes]:
     """The bound that every point as near in exact terms, or tied, stays within; and its margin."""
     margin = (
-        distance * limits.relative_error + slack + minimum(distance * limits.tie, limits.widest_tie)
+        distance * limits.relative_error
+        + absolute_error
+        + minimum(distance * limits.tie, limits.widest_tie)
     )
-    return add_gap(filled(slack, 0), distance + margin, manhattan), margin
+    return add_gap(filled(absolute_error, 0), distance + margin, manhattan), margin
 
 
 @subroutine(forceinline=True)

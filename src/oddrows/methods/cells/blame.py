@@ -58,7 +58,7 @@ def blame(models: ColumnModels, odds: CellOdds) -> Blame:
     )
 
     # In an equation every cell is off by as much, so they differ only in how a slip fits.
-    own, log_ratio = suspects.diagnosis[:2]
+    own, log_ratio = suspects.slip[:2]
     is_equation = np.array([*(relation.is_equation for relation in models.relations), False])
     broken = np.append(related, _ORDINARY)[suspects.relations]
     in_equation = broken - _ORDINARY / 2 + log_ratio
@@ -79,7 +79,7 @@ def _blank_guesses(models: ColumnModels, culprits: Suspects, corrected: CellOdds
 
     Their odds are then the lower of those with that value and those with a blank.
     """
-    is_guess = (culprits.diagnosis.certainty <= _SURE_SLIP) & (culprits.relations < 0)
+    is_guess = (culprits.slip.certainty <= _SURE_SLIP) & (culprits.relations < 0)
     if len(rows := np.flatnonzero(is_guess & (corrected.log_odds.max(axis=0) > 0))):
         values = corrected.values.take(rows, axis=1)
         values[culprits.columns[rows], np.arange(len(rows))] = np.nan
@@ -95,7 +95,7 @@ def excess_log_odds(log_odds: Floats) -> Floats:
 
 def _corrected(models: ColumnModels, odds: CellOdds, suspects: Suspects) -> CellOdds:
     """For each suspect, the odds on the other cells of its row once it is put right."""
-    at, found = (suspects.columns, np.arange(len(suspects.rows))), suspects.diagnosis
+    at, found = (suspects.columns, np.arange(len(suspects.rows))), suspects.slip
     values = odds.values.take(suspects.rows, axis=1)
     is_traced = (found.certainty > _SURE_SLIP) & (suspects.relations < 0)
     values[at] = np.where(is_traced, found.truths.clip(-LARGEST, LARGEST), suspects.expected)

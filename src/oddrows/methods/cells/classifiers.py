@@ -93,7 +93,7 @@ def fit_classifier(training: TrainingSample, column: int, atom: float, rate: flo
     n_alone = (copies == 1).sum()
     n_recurring = codes[copies > 1].max(initial=-1).clip(-1, 2**31) + 1
     novel = min(np.log(0.05 * rate * (len(rows) + 1) / (n_alone + 0.5)), -2.5)
-    curve = _calibrate(lifts, classes, shares, rate * _MISPLACED_SHARE)
+    curve = _log_odds_curve(lifts, classes, shares, rate * _MISPLACED_SHARE)
     columns, atoms = for_one_model(column, atom)
     others = for_one_model(curve, novel, int(n_recurring), *_first_split(training, trees))
     return Classifiers(columns, atoms, trees, np.log(shares), *others)
@@ -134,7 +134,7 @@ def _grow(
     return trees, (lifts / n_trees).astype(np.float32)
 
 
-def _calibrate(lifts: Floats32, classes: Ints, shares: Floats, rate: float) -> Floats:
+def _log_odds_curve(lifts: Floats32, classes: Ints, shares: Floats, rate: float) -> Floats:
     """At each log lift, the log odds that a class with that lift is there by error."""
     width = _LIFTS[1] - _LIFTS[0]
     places = ((lifts - _LIFTS[0]) / width + 0.5).clip(0, len(_LIFTS) - 1).astype(np.intp)

@@ -27,7 +27,7 @@ _EXCUSED_LOG_ODDS = -2.0
 _CALIBRATION_SLOPE = 0.6
 
 
-def calibrated(log_odds: Floats) -> Floats:
+def shrunk_log_odds(log_odds: Floats) -> Floats:
     """No model of a real table is quite right, so its log odds are shrunk."""
     return _CALIBRATION_SLOPE * log_odds
 
@@ -76,7 +76,7 @@ class ColumnModels:
         if self.regression is not None:
             ensembles += [self.regression.centre_trees, self.regression.spread_trees]
             require(all((t.n_outputs == 1).all() for t in ensembles), "a number has one output")
-            require(self.regression.lines.terms.max() < 2 * width, "every term is a column's")
+            require(self.regression.linear.terms.max() < 2 * width, "every term is a column's")
         if self.classifiers is not None:
             ensembles.append(self.classifiers.trees)
             require(self.classifiers.trees.splits.min(initial=0) >= 0, "classes split on columns")
@@ -86,7 +86,7 @@ class ColumnModels:
     @cached_property
     def number_of(self) -> Ints:
         """Each column's position among the numeric models, or -1."""
-        return self._positions(None if self.regression is None else self.regression.lines.columns)
+        return self._positions(None if self.regression is None else self.regression.linear.columns)
 
     @cached_property
     def classifier_of(self) -> Ints:
@@ -123,7 +123,7 @@ class ColumnModels:
         incomplete = np.flatnonzero(rows.unknown.any(axis=0))
         unknown = rows.unknown[:, incomplete]
         if self.regression is not None and self.errors is not None:
-            columns = self.regression.lines.columns
+            columns = self.regression.linear.columns
             prediction = self.regression.predict(rows, self.features, self.errors.clean.scales)
             if len(incomplete):
                 errors = self._importances[0].errors(unknown)
@@ -191,7 +191,7 @@ class ColumnModels:
         if self.regression is not None and self.errors is not None:
             models = np.arange(len(odds.centres))[:, None]
             numbers = self.errors.clean.unscaled(odds.centres, models)
-            expected[self.regression.lines.columns] = self.errors.clean.limits.clip_near(
+            expected[self.regression.linear.columns] = self.errors.clean.limits.clip_near(
                 numbers, models
             )
         if self.classifiers is not None:

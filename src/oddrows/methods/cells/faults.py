@@ -7,7 +7,7 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.methods.cells.blame import Blame
-from oddrows.methods.cells.columns import CellOdds, ColumnModels, calibrated
+from oddrows.methods.cells.columns import CellOdds, ColumnModels, shrunk_log_odds
 from oddrows.methods.cells.odds.clean import CleanValues
 from oddrows.methods.cells.odds.error_model import ErrorModel, LikeliestSlip
 from oddrows.methods.cells.odds.slips import Slip
@@ -22,7 +22,7 @@ _CLEARLY_WRONG = 1.1
 _MOST_CONTEXT = 2
 
 
-class Fault(NamedTuple):
+class WrongCell(NamedTuple):
     """A cell that may be wrong. Values are encoded."""
 
     row: int
@@ -58,7 +58,7 @@ class Fault(NamedTuple):
         return is_clear and self.certainty >= _CERTAIN_ENOUGH and self.is_singled_out
 
 
-def list_faults(models: ColumnModels, odds: CellOdds, found: Blame, rows: Ints) -> list[Fault]:
+def list_faults(models: ColumnModels, odds: CellOdds, found: Blame, rows: Ints) -> list[WrongCell]:
     """Each row's culprit, and any cell that it was swapped with."""
     faults = []
     culprits = _as_faults(models, odds, found.culprits, found.scores, rows)
@@ -75,7 +75,7 @@ def list_faults(models: ColumnModels, odds: CellOdds, found: Blame, rows: Ints) 
     return faults
 
 
-def without_wrong_context(faults: list[Fault]) -> list[Fault]:
+def without_wrong_context(faults: list[WrongCell]) -> list[WrongCell]:
     """The faults, with the cells that are themselves wrong left out of each one's context."""
     wrong = {(fault.row, fault.column) for fault in faults}
     return [
@@ -86,10 +86,10 @@ def without_wrong_context(faults: list[Fault]) -> list[Fault]:
 
 def faults_from_prediction(
     errors: ErrorModel, rows: Ints, values: Floats, prediction: Prediction
-) -> list[Fault]:
+) -> list[WrongCell]:
     """For cells of one column, given its `errors` and a widened `prediction` from elsewhere."""
     own = np.zeros(len(rows), np.int64)
-    found = errors.diagnose(values, own, prediction)
+    found = errors.likeliest_slip(values, own, prediction)
     expected = errors.clean.unscaled(prediction.centres, 0)
     usual = (*_usual_range(errors.clean, own, prediction), errors.clean.marginals.steps[own])
     return _faults(rows, own, found, expected, *usual)
@@ -97,7 +97,7 @@ def faults_from_prediction(
 
 def _as_faults(
     models: ColumnModels, odds: CellOdds, cells: Suspects, log_odds: Floats, rows: Ints
-) -> Iterator[Fault]:
+) -> Iterator[WrongCell]:
     values, atoms = odds.values[cells.columns, cells.rows], models.atoms[cells.columns]
     low, high = np.full((2, len(values)), np.nan)
     contexts = {column: _context(models, column) for column in set(cells.columns.tolist())}
@@ -114,7 +114,7 @@ def _as_faults(
         is_novel[at] = errors.clean.is_novel(values[at], own) & (values != atoms)[at]
         is_marginal[at] &= np.isnan(atoms[at])
     low[(values == atoms) | (cells.expected == atoms)] = np.nan
-    found = cells.diagnosis._replace(log_odds=calibrated(log_odds))
+    found = cells.slip._replace(log_odds=shrunk_log_odds(log_odds))
     faults = _faults(rows[cells.rows], cells.columns, found, cells.expected, low, high, steps)
     for i, (fault, k) in enumerate(zip(faults, cells.relations.tolist(), strict=True)):
         yield fault._replace(
@@ -133,11 +133,11 @@ def _usual_range(clean: CleanValues, columns: Ints, prediction: Prediction) -> F
     return np.where(clean.limits.are_passed(expected, columns), ends, within)
 
 
-def _faults(rows: Ints, columns: Ints, found: LikeliestSlip, *expected: Floats) -> list[Fault]:
-    """`expected` has the fields of `Fault` from that one to `step`."""
+def _faults(rows: Ints, columns: Ints, found: LikeliestSlip, *expected: Floats) -> list[WrongCell]:
+    """`expected` has the fields of `WrongCell` from that one to `step`."""
     slip = found.slips, found.details, found.truths, found.certainty
     fields = rows, columns, found.log_odds, *expected, *slip
-    faults = (Fault(*cell) for cell in zip(*(field.tolist() for field in fields), strict=True))
+    faults = (WrongCell(*cell) for cell in zip(*(field.tolist() for field in fields), strict=True))
     return [fault._replace(slip=Slip(fault.slip)) for fault in faults]
 
 
@@ -146,11 +146,11 @@ def _context(models: ColumnModels, column: int) -> tuple[int, ...]:
     found: list[int] = []
     regression, classifiers = models.regression, models.classifiers
     if regression is not None and (k := models.number_of[column]) >= 0:
-        groups, slopes = regression.groups, np.abs(regression.lines.slopes[k])
+        groups, slopes = regression.groups, np.abs(regression.linear.slopes[k])
         first = groups.n_effects[:k].sum()
         steepest = np.argsort(-slopes)[: (slopes > max(0.15, slopes.max() / 3)).sum()]
         found += groups.keys[first : first + min(groups.n_effects[k], 1)].tolist()
-        found += (regression.lines.terms[k, steepest] % len(models.number_of)).tolist()
+        found += (regression.linear.terms[k, steepest] % len(models.number_of)).tolist()
         found += [] if found else regression.centre_trees.leading_columns(k)
     if classifiers is not None and (k := models.classifier_of[column]) >= 0:
         found += [] if found else classifiers.trees.leading_columns(k)

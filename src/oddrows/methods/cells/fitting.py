@@ -47,7 +47,7 @@ def fit_column_models(
     numbers = np.flatnonzero(judged & ~categorical & (is_continuous.sum(axis=1) >= _FEWEST_VALUES))
     fitters: dict[int, RegressionFitter] = {}
 
-    def find_line(column: int) -> Relation | None:
+    def fit_equation(column: int) -> Relation | None:
         fitters[column] = RegressionFitter(training, column, np.flatnonzero(is_continuous[column]))
         others = fitters[column].close_predictors()
         others = others[~categorical[others]]
@@ -65,7 +65,7 @@ def fit_column_models(
         )
         return regression, errors
 
-    found = _for_each(find_line, numbers, n_jobs)
+    found = _for_each(fit_equation, numbers, n_jobs)
     equations = independent([one for one in found if one and one.suits_dates(is_date)])
     orders = [one for one in find_orders(training, is_date, equations) if judged[one.columns].any()]
     regressions = _for_each(fit_number, numbers, n_jobs)

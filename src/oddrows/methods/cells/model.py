@@ -11,8 +11,8 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.cells.blame import Blame, blame
-from oddrows.methods.cells.columns import CellOdds, ColumnModels, calibrated
-from oddrows.methods.cells.faults import Fault, list_faults, without_wrong_context
+from oddrows.methods.cells.columns import CellOdds, ColumnModels, shrunk_log_odds
+from oddrows.methods.cells.faults import WrongCell, list_faults, without_wrong_context
 from oddrows.methods.cells.fitting import fit_column_models
 from oddrows.methods.cells.odds.error_model import NO_EVIDENCE
 from oddrows.methods.cells.prediction.training import TrainingSample
@@ -110,8 +110,8 @@ class CellModel:
                     blamed[:, rows], np.where(others == -np.inf, found.scores, -np.inf)
                 )
             np.maximum(log_odds, blamed, out=log_odds)
-            result.scores[start:stop] = calibrated(scores)
-            result.log_odds[start:stop] = calibrated(log_odds.T)
+            result.scores[start:stop] = shrunk_log_odds(scores)
+            result.log_odds[start:stop] = shrunk_log_odds(log_odds.T)
             result.expected[start:stop] = expected.T
 
         map_blocks(score_block, len(values), _block_size(values), n_jobs)
@@ -124,14 +124,14 @@ class CellModel:
 
         def score_block(start: int, stop: int) -> Floats:
             odds = self._odds(values, cleared, slice(start, stop))
-            return calibrated(self.columns.row_log_odds(odds))
+            return shrunk_log_odds(self.columns.row_log_odds(odds))
 
         return np.concatenate(map_blocks(score_block, len(values), _block_size(values), n_jobs))
 
-    def faults(self, values: Floats, cleared: Bools | None = None) -> list[Fault]:
+    def faults(self, values: Floats, cleared: Bools | None = None) -> list[WrongCell]:
         """The leading cell of each row in doubt, and any other cell that is probably wrong."""
 
-        def list_block(start: int, stop: int) -> list[Fault]:
+        def list_block(start: int, stop: int) -> list[WrongCell]:
             turns = self._blame_in_turn(self._odds(values, cleared, slice(start, stop)))
             found = (list_faults(self.columns, odds, each, start + r) for r, odds, each in turns)
             return without_wrong_context([fault for faults in found for fault in faults])

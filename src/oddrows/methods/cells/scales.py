@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.methods.ordered import quantile, quantiles
+from oddrows.methods.ordered import nearest_quantile, sorted_quantiles
 from oddrows.schema import Range, Shape
 
 #: Values are held within this, so that their squares and ratios stay finite.
@@ -39,17 +39,17 @@ class Scales(NamedTuple):
     @classmethod
     def fit(cls, ordered: Floats) -> Scales:
         """For one column's sorted values: logarithmic if they are positive and skewed."""
-        low, median, high = quantiles(ordered, [0.02, 0.5, 0.98])
+        low, median, high = sorted_quantiles(ordered, [0.02, 0.5, 0.98])
         if low >= 0 and high - median > _SKEWED * (median - low) and high > 2 * low:
             # Where values go down in visible steps, as counts do, 0 is just one step more.
             gaps = np.diff(np.unique(ordered[ordered > 0][: 2 + len(ordered) // 50]))
-            gap = quantile(gaps, 0.5) if len(gaps) else 0
+            gap = nearest_quantile(gaps, 0.5) if len(gaps) else 0
             return cls.around(
                 0.0, max(cls.logarithmic(ordered).linear_width[0], min(gap, median / 4))
             )
         if (signed := cls.signed(ordered)) is not None:
             return signed
-        lower, upper = quantiles(ordered, [0.25, 0.75])
+        lower, upper = sorted_quantiles(ordered, [0.25, 0.75])
         if 0 < 8 * (upper - lower) < high - low:
             return cls.around(median, upper - lower)
         return cls.around(median, 10 * spread_of(ordered))
@@ -58,16 +58,18 @@ class Scales(NamedTuple):
     def logarithmic(cls, ordered: Floats) -> Scales:
         """Logarithmic for all but the least positive values, with a place for 0."""
         positive = ordered[ordered > 0]
-        least = quantiles(positive, [0.02])[0] if len(positive) else 1.0
+        least = sorted_quantiles(positive, [0.02])[0] if len(positive) else 1.0
         trails_to_zero = len(positive) > 2 and positive[2] < least / 4 and (ordered == 0).sum() > 2
-        has_zeros = trails_to_zero or quantiles(ordered, [0.01])[0] <= 0
+        has_zeros = trails_to_zero or sorted_quantiles(ordered, [0.01])[0] <= 0
         return cls.around(0.0, least if has_zeros else least / 30)
 
     @classmethod
     def signed(cls, ordered: Floats) -> Scales | None:
         """Logarithmic on either side of 0, if the values' sizes span orders of magnitude."""
         sizes = np.sort(np.abs(ordered[ordered != 0]))
-        small, middle, large = quantiles(sizes, [0.1, 0.5, 0.95]) if len(sizes) else (0, 0, 0)
+        small, middle, large = (
+            sorted_quantiles(sizes, [0.1, 0.5, 0.95]) if len(sizes) else (0, 0, 0)
+        )
         return cls.around(0.0, small) if large > _WIDE_RANGING * middle else None
 
     @classmethod
@@ -90,7 +92,7 @@ class Scales(NamedTuple):
 def spread_of(ordered: Floats) -> float:
     """A positive stand-in for the standard deviation of sorted values, which a few cannot move."""
     trimmed = max(0.03, 1 / len(ordered)) if len(ordered) > 4 else 0
-    low, high = quantiles(ordered, [trimmed, 1 - trimmed])
+    low, high = sorted_quantiles(ordered, [trimmed, 1 - trimmed])
     if high > low:
         return max(float(high - low) / _NORMAL_RANGE, 1 / LARGEST)
     # Nearly all are one value: take the distance from it to the next, or to 0.

@@ -31,22 +31,22 @@ class Suspects(NamedTuple):
     expected: Floats
     #: The broken relation that it takes part in, an equation for preference; or -1.
     relations: Ints
-    diagnosis: LikeliestSlip
+    slip: LikeliestSlip
 
     def take(self, chosen: Ints) -> Suspects:
-        diagnosis = LikeliestSlip._make(part[chosen] for part in self.diagnosis)
-        return Suspects._make([*(part[chosen] for part in self[:4]), diagnosis])
+        slip = LikeliestSlip._make(part[chosen] for part in self.slip)
+        return Suspects._make([*(part[chosen] for part in self[:4]), slip])
 
 
 def find_suspects(models: ColumnModels, odds: CellOdds) -> Suspects:
     """At least one cell of every row, with its expected value and its likeliest slip."""
     rows, columns = _likeliest_cells(models, odds)
     values, expected = odds.values[columns, rows], models.expected(odds)[columns, rows]
-    relations, solved, slack = _solutions(models, odds, rows, columns)
+    relations, solved, tolerance = _solutions(models, odds, rows, columns)
     is_solved = solved == solved
     expected[is_solved] = solved[is_solved]
     zeros = np.zeros(len(rows))
-    diagnosis = LikeliestSlip(
+    slip = LikeliestSlip(
         log_odds=odds.log_odds[columns, rows],
         log_ratio=zeros + _MISPLACED_LOG_RATIO,
         log_marginal=zeros.copy(),
@@ -63,38 +63,38 @@ def find_suspects(models: ColumnModels, odds: CellOdds) -> Suspects:
         prediction = odds.prediction.take((own, rows[at]))
         results = np.array([*(relation.result.column for relation in models.relations), -1])
         is_input = results[relations] != columns
-        cells = values[at], solved[at], slack[at], is_input[at], models.atoms[columns[at]]
+        cells = values[at], solved[at], tolerance[at], is_input[at], models.atoms[columns[at]]
         found = _diagnose(models.errors, own, prediction, *cells)
-        for whole, part in zip(diagnosis[1:], found[1:], strict=True):
+        for whole, part in zip(slip[1:], found[1:], strict=True):
             whole[at] = part
-    _trace_to_atoms(diagnosis, values, np.where(expected == models.atoms[columns], expected, 0))
-    return Suspects(rows, columns, expected, relations, diagnosis)
+    _trace_to_atoms(slip, values, np.where(expected == models.atoms[columns], expected, 0))
+    return Suspects(rows, columns, expected, relations, slip)
 
 
-def _trace_to_atoms(diagnosis: LikeliestSlip, values: Floats, atoms: Floats) -> None:
+def _trace_to_atoms(slip: LikeliestSlip, values: Floats, atoms: Floats) -> None:
     """Where a column's common value is expected, such as 0.19, then 19 is a slip from it.
 
     The error model cannot say so, since it describes only the column's other values.
     """
     is_multiple = np.isclose(values, np.outer(POWERS, atoms), rtol=1e-9, atol=0) & (atoms != 0)
     powers, at = np.nonzero(is_multiple)
-    diagnosis.slips[at], diagnosis.details[at] = Slip.POWER, np.take(POWERS, powers)
-    diagnosis.truths[at], diagnosis.certainty[at] = atoms[at], 1.0
+    slip.slips[at], slip.details[at] = Slip.POWER, np.take(POWERS, powers)
+    slip.truths[at], slip.certainty[at] = atoms[at], 1.0
 
 
 def _solutions(
     models: ColumnModels, odds: CellOdds, rows: Ints, columns: Ints
 ) -> tuple[Ints, Floats, Floats]:
-    """Each cell's first broken relation, and what an equation would have it be, with the slack."""
-    relations, (solved, slack) = np.full(len(rows), -1), np.full((2, len(rows)), np.nan)
+    """Each cell's first broken relation, and its value by an equation, with the tolerance."""
+    relations, (solved, tolerance) = np.full(len(rows), -1), np.full((2, len(rows)), np.nan)
     for k in np.flatnonzero(odds.broken.any(axis=1))[::-1]:
         relation = models.relations[k]
         for column in relation.columns:
             at = np.flatnonzero((columns == column) & odds.broken[k, rows])
             relations[at] = k
             if relation.is_equation and len(at):
-                solved[at], slack[at] = relation.solve(odds.values[:, rows[at]], column)
-    return relations, solved.clip(-LARGEST, LARGEST), slack.clip(0, LARGEST)
+                solved[at], tolerance[at] = relation.solve(odds.values[:, rows[at]], column)
+    return relations, solved.clip(-LARGEST, LARGEST), tolerance.clip(0, LARGEST)
 
 
 def _diagnose(
@@ -103,22 +103,28 @@ def _diagnose(
     prediction: Prediction,
     values: Floats,
     solved: Floats,
-    slack: Floats,
+    tolerance: Floats,
     is_input: Bools,
     atoms: Floats,
 ) -> LikeliestSlip:
     """Against an equation's solution where there is one, and otherwise against the prediction."""
     is_solved, scales = solved == solved, errors.clean.scales
-    exact = Prediction(scales.forward(solved, columns), slack / scales.jacobian(solved, columns))
+    exact = Prediction(
+        scales.forward(solved, columns), tolerance / scales.jacobian(solved, columns)
+    )
     pairs = zip(errors.clean.widen(exact, columns), prediction, strict=True)
-    found = errors.diagnose(values, columns, Prediction(*(np.where(is_solved, *p) for p in pairs)))
+    found = errors.likeliest_slip(
+        values, columns, Prediction(*(np.where(is_solved, *p) for p in pairs))
+    )
     # The solution must suit the rest of the row, as the value may not; and be a possible value.
     solved_fit, own_fit = (
         np.where(x == atoms, _TYPICAL_FIT, errors.clean.log_density(x, columns, prediction))
         for x in (solved, values)
     )
     gain, steps = solved_fit - own_fit, errors.clean.marginals.steps[columns]
-    off_grid = np.abs(solved - steps * np.rint(solved / step_or_one(steps))) > slack + 1e-6 * steps
+    off_grid = (
+        np.abs(solved - steps * np.rint(solved / step_or_one(steps))) > tolerance + 1e-6 * steps
+    )
     gain += _OFF_GRID_GAIN * (off_grid & (steps > 0))
     # Densities in different columns compare once each is multiplied by that column's residual.
     common = found.log_marginal + np.log(np.abs(solved - values) + 1e-300)

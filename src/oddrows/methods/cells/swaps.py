@@ -21,7 +21,7 @@ def blame_swaps(models: ColumnModels, odds: CellOdds, found: Blame) -> None:
     first, second = numbers[culprits.columns], numbers[partners]
     is_alike = (first >= 0) & (errors.is_date[first] == errors.is_date[second])
     # Where one correction mends the whole row, that is the likelier cause.
-    is_unexplained = (found.remaining > 1) | (culprits.diagnosis.certainty < 0.9)
+    is_unexplained = (found.remaining > 1) | (culprits.slip.certainty < 0.9)
     if not len(rows := np.flatnonzero((partners >= 0) & is_alike & is_unexplained)):
         return
     pair, each = np.array([culprits.columns[rows], partners[rows]]), np.arange(len(rows))
@@ -39,8 +39,8 @@ def blame_swaps(models: ColumnModels, odds: CellOdds, found: Blame) -> None:
 
     rows, at = rows[fits], (pair[0, fits], each[fits])
     found.partners[rows], found.confidence[rows] = partners[rows], 1.0
-    culprits.diagnosis.slips[rows], culprits.diagnosis.certainty[rows] = Slip.SWAPPED_CELLS, 1.0
-    culprits.diagnosis.truths[rows] = swapped[at]
+    culprits.slip.slips[rows], culprits.slip.certainty[rows] = Slip.SWAPPED_CELLS, 1.0
+    culprits.slip.truths[rows] = swapped[at]
     culprits.expected[rows] = models.expected(after)[at]
     found.corrected.put(rows, after.take(at[1]))
 

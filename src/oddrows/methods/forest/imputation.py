@@ -7,10 +7,10 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Ints, Ints32
 from oddrows.kernels.blas import one_blas_thread
 from oddrows.kernels.pool import map_blocks
-from oddrows.methods.background import typical_values
 from oddrows.methods.forest.extra_trees import grow_extra_trees
 from oddrows.methods.forest.neighbourhoods import LeafNeighbourhoods
 from oddrows.methods.forest.trees import Trees
+from oddrows.methods.ordered import typical_values
 from oddrows.progress import progress
 
 N_NEIGHBOURS = 32

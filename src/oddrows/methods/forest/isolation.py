@@ -14,7 +14,8 @@ from oddrows.kernels.forest.isolation import TILE, add_path_lengths, grow
 from oddrows.kernels.jit import as_input
 from oddrows.kernels.lanes import aligned_empty
 from oddrows.kernels.pool import map_blocks
-from oddrows.methods.scaling import Scaler, extremes
+from oddrows.methods.ordered import extremes
+from oddrows.methods.scaling import Scaler
 from oddrows.schema import Allow, Index, Lengths, Range, Shape, require
 
 _CELLS_IN_A_BLOCK = 100_000

@@ -19,6 +19,7 @@ from oddrows.methods.mixture.updates import (
     likeliest,
     rounding_variance,
 )
+from oddrows.methods.ordered import shortest_run
 from oddrows.methods.points import thin_ties
 from oddrows.methods.subsets import present_or_zero
 from oddrows.schema import Range, Shape, require
@@ -170,10 +171,9 @@ def _fit_column(column: int, sample: Floats, settings: ColumnSettings) -> Passes
 def _start(sample: Floats, count: int, floor: VarianceFloor) -> Normals:
     """A narrow component on the densest third of the values, and wide ones across them all."""
     ordered, third = np.sort(sample), len(sample) // 3
-    spans = ordered[third:] - ordered[: len(ordered) - third]
-    densest = ordered[spans.argmin() + third // 2]
-    means = np.append(densest, np.quantile(ordered, np.arange(1, count) / count))
-    variances = np.append(spans.min() ** 2, np.full(count - 1, ordered.var()))
+    densest = shortest_run(ordered, third)
+    means = np.append(densest[third // 2], np.quantile(ordered, np.arange(1, count) / count))
+    variances = np.append((densest[-1] - densest[0]) ** 2, np.full(count - 1, ordered.var()))
     sds = np.sqrt(floor.apply(variances[:, None, None])[:, 0, 0])
     return Normals(np.full(count, 1 / count), means, sds)
 

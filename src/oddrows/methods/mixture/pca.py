@@ -24,7 +24,7 @@ class PrincipalComponents(NamedTuple):
         axes = with_largest_positive(axes.T[::-1])
         return cls(sds, axes, variances[::-1].clip(min=1e-13 * variances.max()))
 
-    def flattened(self, n_components: int) -> Floats:
+    def ppca_covariance(self, n_components: int) -> Floats:
         """The covariance of probabilistic PCA: the later axes all have their mean variance."""
         variances = self.variances.copy()
         if n_components < len(variances):
@@ -32,8 +32,8 @@ class PrincipalComponents(NamedTuple):
         roots = self.axes * np.sqrt(variances)[:, None] * self.sds
         return roots.T @ roots
 
-    def freedom(self, n_components: int) -> float:
-        """Satterthwaite's degrees of freedom for the squared distance under `flattened`."""
+    def degrees_of_freedom(self, n_components: int) -> float:
+        """Satterthwaite's degrees of freedom for the squared distance under `ppca_covariance`."""
         later = self.variances[n_components:]
         squares = n_components + (np.square(later / later.mean()).sum() if len(later) else 0)
         return len(self.variances) ** 2 / squares

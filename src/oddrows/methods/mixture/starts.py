@@ -8,7 +8,7 @@ from oddrows.arrays import Floats
 from oddrows.methods.blockwise.blocks import Blocks
 from oddrows.methods.mixture.model import weighted_moments
 from oddrows.methods.mixture.updates import ComponentMoments
-from oddrows.methods.ordered import quantile, quantiles
+from oddrows.methods.ordered import nearest_quantile, sorted_quantiles
 from oddrows.methods.points import thin_ties
 from oddrows.methods.subsets import present_or_zero
 
@@ -27,7 +27,7 @@ def cluster_centres(sample: Floats, count: int, trim: float, seed: int | None) -
     centres = points.T[[_squared_distances(points, medians[None]).argmin()]]
     (nearest,) = _squared_distances(points, centres)
     while len(centres) < count and nearest.any():
-        cap = quantile(nearest[nearest > 0], 1 - trim / 2)
+        cap = nearest_quantile(nearest[nearest > 0], 1 - trim / 2)
         odds = np.minimum(nearest, cap)
         candidates = points.T[rng.choice(n, _CANDIDATES_FOR_A_SEED, p=odds / odds.sum())]
         outcomes = np.minimum(_squared_distances(points, candidates), nearest)
@@ -77,7 +77,7 @@ def _trimming_distance(distances: Floats, trim: float) -> float:
     if not trim:
         return np.inf
     nearest = distances.min(axis=0)
-    each = (quantiles(np.sort(d), [0.5, 1 - trim]) for d in (nearest, thin_ties(nearest)))
+    each = (sorted_quantiles(np.sort(d), [0.5, 1 - trim]) for d in (nearest, thin_ties(nearest)))
     typical, upper = np.maximum(*each)
     return max(upper, _FAR * typical) * (1 + 1e-9)  # so that rounding cannot drop the last row
 

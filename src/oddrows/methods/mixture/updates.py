@@ -9,7 +9,7 @@ import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.methods.mixture.model import Mixture
-from oddrows.methods.scaling import finest_step
+from oddrows.methods.ordered import finest_step
 from oddrows.methods.subsets import present_or_zero
 
 # Keeps a component that has lost all its rows from dividing by zero.

@@ -18,9 +18,7 @@ from oddrows.kernels.neighbours.tree import (
     to_float32,
 )
 from oddrows.kernels.neighbours.walk import CandidatePoints, Scratch, SearchBounds, find_candidates
-
-#: Distances this close, relatively, are tied: a change of units must not part them by rounding.
-TIE = 1e-10
+from oddrows.methods.ordered import TIE
 
 _LEAF_SIZE = 48
 _SAMPLED_FOR_RESCALING = 255

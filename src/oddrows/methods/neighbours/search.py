@@ -20,7 +20,8 @@ from oddrows.kernels.lanes import LANES
 from oddrows.kernels.neighbours.exact import kth_distances, measure
 from oddrows.kernels.neighbours.tree import Coordinates
 from oddrows.kernels.pool import map_blocks
-from oddrows.methods.neighbours.index import TIE, Rescaling, TreeIndex
+from oddrows.methods.neighbours.index import Rescaling, TreeIndex
+from oddrows.methods.ordered import TIE
 from oddrows.methods.points import distinct_rows, merge_copies
 
 # Cells that one block of rows may compare, which takes a few tenths of a second at most.

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats
-from oddrows.methods.points import is_almost_constant
+from oddrows.methods.ordered import finest_step
+from oddrows.methods.points import bulk_radius, is_almost_constant
 from oddrows.methods.rbf.density import NARROWEST, Bandwidth, GaussianKernel
 from oddrows.methods.rbf.weighted_points import WeightedPoints
-from oddrows.methods.scaling import bulk_radius, finest_step
 
 _GRID_SIZE = 30
 _LOG_PRECISION = 1e-6
@@ -94,7 +94,7 @@ def search_bandwidth(points: Floats, counts: Floats, n_jobs: int | None) -> Sele
     # Narrower kernels than this would suit only a few rows that are nearly copies.
     spacing = math.sqrt(np.quantile(criterion.nearest_squares, 0.5, method="lower") / n_columns) / 2
     # A lattice of many columns holds few rows in each cell, so the kernel must span more cells.
-    step = min(filter(None, map(finest_step, points.T)), default=0.0)
+    step = float(min(filter(None, map(finest_step, points.T)), default=0.0))
     lattice = step * min(math.cbrt(n_columns), 2)
     grid = _grid(points, counts, max(spacing, lattice))
     values = criterion.of_widths(grid)

@@ -16,8 +16,8 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.smo import shift_weights
+from oddrows.methods.points import bulk_radius
 from oddrows.methods.rbf.weighted_points import WeightedPoints
-from oddrows.methods.scaling import bulk_radius
 from oddrows.methods.subsets import spaced
 from oddrows.progress import progress
 from oddrows.schema import Range, Shape, require

@@ -18,7 +18,7 @@ def new_category_problem(column: ComparedColumn, comparison: FileComparison) -> 
     counts = np.array(column.fitted.counts)
     expected = np.sum(counts == 1) / counts.sum()
     if len(counts) > FEW_LEVELS:
-        expected = max(expected, column.novelty)
+        expected = max(expected, column.new_category_share)
     # Rows come in runs of one category where the history is sorted, and a run counts once.
     run_length = 1 / max(_change_rate(column.before), 1 / comparison.before.n_sampled)
     n = max(1, round(len(after) / run_length)) if len(counts) > FEW_LEVELS else len(after)

@@ -25,8 +25,8 @@ def shifted_problem(column: ComparedColumn, comparison: FileComparison) -> Probl
     known = present(column.before)
     low, high = np.quantile(known, [0.002, 0.998], method="nearest")
     span = high - low
-    if column.future and not column.future.whole:
-        high = max(high, column.future.until)
+    if column.later_range and not column.later_range.whole:
+        high = max(high, column.later_range.until)
     if not span:
         return None
     # In units of the range. The logarithm keeps one wild value from deciding a mean.
@@ -39,7 +39,7 @@ def shifted_problem(column: ComparedColumn, comparison: FileComparison) -> Probl
     )
     is_outside, is_far = after > 0, after > math.log1p(_FAR_RANGES)
     # A number of a month or a day has a fixed range, so drift is no excuse for leaving it.
-    is_in_calendar = column.future is not None and column.future.after == 0
+    is_in_calendar = column.later_range is not None and column.later_range.after == 0
     tests = comparison.tests.without_drift() if is_in_calendar else comparison.tests
     is_most = is_outside.sum() > len(present(column.after)) / 2
     if is_most and tests.mean_differs(*centred) and comparison.rose(before > 0, is_outside):
@@ -61,14 +61,17 @@ def far_future_dates(comparison: FileComparison, summary: FileSummary) -> Iterat
     """A later date that time would explain, were it not so far from the file's others."""
     for column in comparison.sound:
         days, latest = present(column.after), summary.latest.get(column.name)
-        if not (latest and column.fitted and column.future and len(days) >= _FEWEST_DATES):
+        if not (latest and column.fitted and column.later_range and len(days) >= _FEWEST_DATES):
             continue
         middle, high = np.quantile(days, [0.5, 0.85], method="lower")
         # Some dates, such as when a bill is due, ran ahead of the rest in the history too.
-        lead = max(column.future.seen, default=column.future.after) - column.future.after
+        lead = (
+            max(column.later_range.seen, default=column.later_range.after)
+            - column.later_range.after
+        )
         margin = max(_SPREADS * (high - middle), _DAYS, 2 * lead)
-        rest = days[days <= max(high, column.future.after) + margin].max()
-        limit = max(rest, column.future.after) + margin
+        rest = days[days <= max(high, column.later_range.after) + margin].max()
+        limit = max(rest, column.later_range.after) + margin
         if ahead := [(day, row) for day, row in latest if day > limit]:
             (day, row), *others = ahead
             message = (

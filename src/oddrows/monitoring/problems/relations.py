@@ -74,7 +74,7 @@ def dependency_problems(
     comparison: FileComparison, dependencies: Sequence[Dependency], cells: NamedCells
 ) -> Iterator[Problem]:
     """`cells` are the file's sampled rows."""
-    times = {column.name for column in comparison.columns if column.future}
+    times = {column.name for column in comparison.columns if column.later_range}
     for dependency in dependencies:
         names = dependency.dependent, dependency.determinant
         # A price, a stock level or a date goes with its key only for a time.

@@ -43,12 +43,12 @@ def stuck_problem(column: ComparedColumn, comparison: FileComparison) -> Problem
 
 def _is_time_of_file(column: ComparedColumn, value: float) -> bool:
     """A file of one day has one date, one month and one batch number."""
-    if column.future is None or column.is_categorical:
+    if column.later_range is None or column.is_categorical:
         is_short_list = len(column.levels) <= FEW_LEVELS or not column.is_measured
-        return bool(column.future) or (is_short_list and may_differ_by_file(column.name))
-    is_whole_days = column.future.whole or bool(np.all(present(column.before) % 1 == 0))
+        return bool(column.later_range) or (is_short_list and may_differ_by_file(column.name))
+    is_whole_days = column.later_range.whole or bool(np.all(present(column.before) % 1 == 0))
     is_timestamp = column.is_measured and not column.is_number and not is_whole_days
-    return not is_timestamp and column.follows_in_time and value >= column.future.after
+    return not is_timestamp and column.follows_in_time and value >= column.later_range.after
 
 
 def _is_commonest_in_segment(values: Floats, comparison: FileComparison) -> Floats:

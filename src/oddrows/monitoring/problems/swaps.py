@@ -98,7 +98,7 @@ def _fits(column: ComparedColumn, other: ComparedColumn) -> bool:
     is_fit = ~np.isnan(values) & ~_is_unseen(column, values)
     if is_fit.mean() < np.mean(~np.isnan(column.before)) * (1 - _MOST_UNFIT) or not is_fit.any():
         return False
-    if column.is_categorical or (column.future and not column.is_number):
+    if column.is_categorical or (column.later_range and not column.is_number):
         return True
     return ks_distance(column.before, values) < min(_CHANGED, (column.distance or 1) / 2)
 

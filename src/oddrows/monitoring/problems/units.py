@@ -13,7 +13,7 @@ from oddrows.conventions.units import conversions_named
 from oddrows.methods.arithmetic import significant
 from oddrows.methods.drift.grid import conversion_factor
 from oddrows.methods.drift.two_sample import TwoSampleTests, ks_distance, ks_noise
-from oddrows.methods.ordered import quantiles
+from oddrows.methods.ordered import sorted_quantiles
 from oddrows.methods.subsets import present
 from oddrows.monitoring.column import ComparedColumn, fewer_present
 from oddrows.monitoring.comparison import FileComparison
@@ -136,7 +136,7 @@ def _log_sizes(values: Floats) -> Floats:
     """Winsorised, so that a few tiny or wild values move no mean. A zero has no size."""
     logs = np.log(np.abs(_nonzero(values)))
     ordered = np.sort(present(logs))
-    return logs.clip(*quantiles(ordered, [0.05, 0.98])) if len(ordered) else logs
+    return logs.clip(*sorted_quantiles(ordered, [0.05, 0.98])) if len(ordered) else logs
 
 
 def _relative_sign(column: ComparedColumn, comparison: FileComparison) -> int:

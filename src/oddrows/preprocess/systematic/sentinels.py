@@ -7,7 +7,7 @@ import numpy as np
 from oddrows.arrays import Bools, Floats
 from oddrows.conventions.names import name_words
 from oddrows.conventions.sentinels import common_sentinels
-from oddrows.methods.ordered import between, quantiles, runs_of
+from oddrows.methods.ordered import between, runs_of, sorted_quantiles
 from oddrows.methods.scaling import NORMAL_IQR
 from oddrows.methods.subsets import spaced
 
@@ -34,11 +34,11 @@ def may_hold_sentinels(low: Floats, high: Floats, is_date: bool) -> Bools:
     return candidates.searchsorted(low) < candidates.searchsorted(high, "right")
 
 
-def find_sentinels(name: str, ordered: Floats, is_date: bool, slack: float = 1.0) -> list[float]:
+def find_sentinels(name: str, ordered: Floats, is_date: bool, leniency: float = 1.0) -> list[float]:
     """The common sentinels that repeat, and lie apart from a column's rest.
 
-    `ordered` is the column, sorted and without NaN. A `slack` above 1 loosens every test, so that
-    a sample passes whenever the whole column would.
+    `ordered` is the column, sorted and without NaN. A `leniency` above 1 loosens every test, so
+    that a sample passes whenever the whole column would.
 
     >>> find_sentinels("age", np.sort(np.r_[-999, -999, 99, 99, 20:99]), is_date=False)
     [-999.0]
@@ -49,7 +49,7 @@ def find_sentinels(name: str, ordered: Floats, is_date: bool, slack: float = 1.0
     if counts.max() < FEWEST_REPEATS:
         return []
     is_extreme = (starts == 0) | (stops == len(ordered))
-    is_common = is_extreme | (slack * counts >= LEAST_SHARE * len(ordered))
+    is_common = is_extreme | (leniency * counts >= LEAST_SHARE * len(ordered))
     repeated = np.flatnonzero((counts >= FEWEST_REPEATS) & is_common)
     if not len(repeated):
         return []
@@ -61,58 +61,58 @@ def find_sentinels(name: str, ordered: Floats, is_date: bool, slack: float = 1.0
     # In a column of 0, 1 and 999, that leaves too little, and the zeros join them.
     if len(plain) and plain[0] == plain[-1]:
         plain = ordered[is_plain | (ordered == 0)]
-    if slack * len(plain) < _FEWEST_OTHERS:
+    if leniency * len(plain) < _FEWEST_OTHERS:
         return []
     return [
         value
         for value, count in zip(candidates[repeated].tolist(), counts[repeated], strict=True)
-        if _is_sentinel(name, value, count, plain, is_date, slack)
+        if _is_sentinel(name, value, count, plain, is_date, leniency)
     ]
 
 
 def _is_sentinel(
-    name: str, value: float, count: int, rest: Floats, is_date: bool, slack: float
+    name: str, value: float, count: int, rest: Floats, is_date: bool, leniency: float
 ) -> bool:
     if is_date:
-        return _lies_apart(value, count, rest, slack)
+        return _lies_apart(value, count, rest, leniency)
     if value == 0:
-        return _is_impossible_zero(name, count, rest, slack)
-    if value < 0 and _is_only_negative(value, count, rest, slack):
+        return _is_impossible_zero(name, count, rest, leniency)
+    if value < 0 and _is_only_negative(value, count, rest, leniency):
         return True
     # 99 may cap a count that reaches 40, and 999 may be the dearest of 99, 199 and 299.
-    is_beyond = value < 0 or slack * value > _LEAST_RATIO * _high_value(rest)
+    is_beyond = value < 0 or leniency * value > _LEAST_RATIO * _high_value(rest)
     return (
         is_beyond
-        and _lies_apart(value, count, rest, slack)
-        and _n_distinct(rest) >= (2 if abs(value) > 1 else _MANY_DISTINCT / slack)
+        and _lies_apart(value, count, rest, leniency)
+        and _n_distinct(rest) >= (2 if abs(value) > 1 else _MANY_DISTINCT / leniency)
         and not _end_in_nine(rest)
     )
 
 
-def _lies_apart(value: float, count: int, rest: Floats, slack: float) -> bool:
+def _lies_apart(value: float, count: int, rest: Floats, leniency: float) -> bool:
     """Whether the gap to the rest is wider than the rest, and its nearer half is all but empty."""
-    low, high = quantiles(rest, [_TAIL, 1 - _TAIL]).tolist()
+    low, high = sorted_quantiles(rest, [_TAIL, 1 - _TAIL]).tolist()
     gap = max(low - value, value - high)
     nearby = len(between(rest, value - gap / 2, value + gap / 2))
-    return slack * gap > high - low and nearby <= slack * _NEARBY_SHARE * count
+    return leniency * gap > high - low and nearby <= leniency * _NEARBY_SHARE * count
 
 
-def _is_only_negative(value: float, count: int, rest: Floats, slack: float) -> bool:
+def _is_only_negative(value: float, count: int, rest: Floats, leniency: float) -> bool:
     """-1 may also be a rating's lowest step, and is then not much commoner than 1 and 2."""
-    is_spike = value < -1 or slack * count > len(between(rest, 0, 2))
-    is_alone = rest.searchsorted(0) <= slack * _NEARBY_SHARE * count
-    return bool(is_spike and is_alone and slack * _n_distinct(rest) >= _MANY_DISTINCT)
+    is_spike = value < -1 or leniency * count > len(between(rest, 0, 2))
+    is_alone = rest.searchsorted(0) <= leniency * _NEARBY_SHARE * count
+    return bool(is_spike and is_alone and leniency * _n_distinct(rest) >= _MANY_DISTINCT)
 
 
-def _is_impossible_zero(name: str, count: int, rest: Floats, slack: float) -> bool:
+def _is_impossible_zero(name: str, count: int, rest: Floats, leniency: float) -> bool:
     """Whether the rest measure something, like a pulse, that never comes near zero."""
-    least, low, middle, high = quantiles(rest, [_TAIL, 0.25, 0.5, 0.75]).tolist()
+    least, low, middle, high = sorted_quantiles(rest, [_TAIL, 0.25, 0.5, 0.75]).tolist()
     return (
-        slack * middle > _ZERO_DEVIATIONS * (high - low) / NORMAL_IQR > 0
-        and len(between(rest, -middle / 3, middle / 3)) <= slack * _NEARBY_SHARE * count
-        and least * slack > middle / 2
-        and count < slack * len(rest)
-        and slack * _n_distinct(rest) >= _MANY_DISTINCT
+        leniency * middle > _ZERO_DEVIATIONS * (high - low) / NORMAL_IQR > 0
+        and len(between(rest, -middle / 3, middle / 3)) <= leniency * _NEARBY_SHARE * count
+        and least * leniency > middle / 2
+        and count < leniency * len(rest)
+        and leniency * _n_distinct(rest) >= _MANY_DISTINCT
         and not any(map(_MAY_BE_ZERO.fullmatch, name_words(name)))
     )
 
@@ -120,7 +120,7 @@ def _is_impossible_zero(name: str, count: int, rest: Floats, slack: float) -> bo
 def _high_value(rest: Floats) -> float:
     """Of the positive values alone, since zeros may be nearly all of a column."""
     positive = rest[rest.searchsorted(0, "right") :]
-    return quantiles(positive, [1 - _TAIL]).item() if len(positive) else 0.0
+    return sorted_quantiles(positive, [1 - _TAIL]).item() if len(positive) else 0.0
 
 
 def _end_in_nine(rest: Floats) -> bool:

@@ -13,7 +13,7 @@ from oddrows.arrays import Bools, Floats
 from oddrows.conventions.names import name_words
 from oddrows.conventions.units import CONVERSIONS, conversions_named
 from oddrows.methods.arithmetic import significant
-from oddrows.methods.ordered import between
+from oddrows.methods.ordered import between, shortest_run, sorted_median
 from oddrows.methods.scaling import NORMAL_IQR
 from oddrows.preprocess.systematic.sentinels import LEAST_SHARE
 from oddrows.schema import Range
@@ -67,14 +67,14 @@ class _Group(NamedTuple):
     @classmethod
     def of(cls, ordered: Floats) -> _Group:
         n, at = len(ordered), ordered.item
-        middle = (at((n - 1) // 2) + at(n // 2)) / 2
+        middle = float(sorted_median(ordered))
         return cls(middle, (at((3 * n - 1) // 4) - at(n // 4)) / NORMAL_IQR, n)
 
 
-def find_other_units(name: str, ordered: Floats, slack: float = 1.0) -> list[OtherUnit]:
+def find_other_units(name: str, ordered: Floats, leniency: float = 1.0) -> list[OtherUnit]:
     """Groups that lie apart from the usual values, and match them after a known conversion.
 
-    `ordered` and `slack` are as for `find_sentinels`.
+    `ordered` and `leniency` are as for `find_sentinels`.
 
     >>> kilos = np.linspace(40, 90, 200)
     >>> [unit.factor for unit in find_other_units("w", np.r_[kilos, 1000 * kilos[::10]])]
@@ -84,23 +84,23 @@ def find_other_units(name: str, ordered: Floats, slack: float = 1.0) -> list[Oth
     if scales:
         return [
             OtherUnit(low, high, *scales[k])
-            for k, low, high in _matching_groups(ordered, scales, slack)
+            for k, low, high in _matching_groups(ordered, scales, leniency)
         ]
     positive = ordered[ordered.searchsorted(0, "right") :]
     if ordered.searchsorted(0) > _MOST_BETWEEN * len(positive):
         return []
-    if not (len(positive) and may_hold_other_units(name, positive[0], positive[-1], slack)):
+    if not (len(positive) and may_hold_other_units(name, positive[0], positive[-1], leniency)):
         return []
     found = _matching_groups(
-        np.log(positive), [(1.0, math.log(factor)) for factor in factors], slack
+        np.log(positive), [(1.0, math.log(factor)) for factor in factors], leniency
     )
     return [OtherUnit(math.exp(low), math.exp(high), factors[k]) for k, low, high in found]
 
 
-def may_hold_other_units(name: str, low: float, high: float, slack: float) -> bool:
+def may_hold_other_units(name: str, low: float, high: float, leniency: float) -> bool:
     """Whether the range is wide enough for two groups that differ by the smallest factor."""
     factors, scales = _conversions(name)
-    return bool(scales or high >= low * factors[0] ** (1 - 2 * slack / _LEAST_SEPARATION))
+    return bool(scales or high >= low * factors[0] ** (1 - 2 * leniency / _LEAST_SEPARATION))
 
 
 @lru_cache(maxsize=4_096)
@@ -113,19 +113,19 @@ def _conversions(name: str) -> tuple[list[float], list[tuple[float, float]]]:
 
 
 def _matching_groups(
-    ordered: Floats, conversions: list[tuple[float, float]], slack: float
+    ordered: Floats, conversions: list[tuple[float, float]], leniency: float
 ) -> list[tuple[int, float, float]]:
     """Each group's conversion and range. Of those that overlap, the best match stands."""
     if len(ordered) < _FEWEST_USUAL + _FEWEST_ROWS or not (usual := _main_group(ordered)).spread:
         return []
-    fewest = max(_FEWEST_ROWS, LEAST_SHARE * len(ordered)) / slack**2
+    fewest = max(_FEWEST_ROWS, LEAST_SHARE * len(ordered)) / leniency**2
     matches = []
     for k, (factor, offset) in enumerate(conversions):
         expected = _Group(factor * usual.centre + offset, factor * usual.spread, usual.size)
         separation = 2 * abs(expected.centre - usual.centre) / (expected.spread + usual.spread)
         is_hundred = math.isclose(abs(offset), math.log(HUNDRED))
         least = _LEAST_SEPARATION_FOR_HUNDRED if is_hundred else _LEAST_SEPARATION
-        if slack * separation < least:
+        if leniency * separation < least:
             continue
         if len(near := _around(ordered, expected.centre, 2 * expected.spread)) < fewest / 2:
             continue
@@ -135,9 +135,9 @@ def _matching_groups(
         group = _around(ordered, expected.centre, radius)
         edge = expected.centre + math.copysign(radius, usual.centre - expected.centre)
         n_between = len(_around(ordered, edge, expected.spread / 2))
-        is_group = fewest <= len(group) < slack * usual.size
-        if is_group and n_between <= slack**2 * _MOST_BETWEEN * len(group):
-            mismatch = 0.0 if slack > 1 else _mismatch(group, expected)
+        is_group = fewest <= len(group) < leniency * usual.size
+        if is_group and n_between <= leniency**2 * _MOST_BETWEEN * len(group):
+            mismatch = 0.0 if leniency > 1 else _mismatch(group, expected)
             matches.append((mismatch, k, expected.centre - radius, expected.centre + radius))
     if not matches:
         return []
@@ -150,7 +150,7 @@ def _matching_groups(
     spans = [(usual.centre - radius, usual.centre + radius)]
     in_group = _is_within(ordered, [span[1:] for span in found])
     n_elsewhere = np.count_nonzero(~in_group & ~_is_within(ordered, spans)) if found else 0
-    return found if slack > 1 or 2 * n_elsewhere <= in_group.sum() else []
+    return found if leniency > 1 or 2 * n_elsewhere <= in_group.sum() else []
 
 
 def _is_within(values: Floats, spans: Sequence[tuple[float, float]]) -> Bools:
@@ -174,9 +174,7 @@ def _mismatch(group: Floats, expected: _Group) -> float:
 
 def _main_group(ordered: Floats) -> _Group:
     """Grown from the shortest half, which a smaller group of values does not reach."""
-    half = len(ordered) // 2
-    start = int(np.argmin(ordered[half:] - ordered[: len(ordered) - half]))
-    main = _Group.of(ordered[start : start + half + 1])
+    main = _Group.of(shortest_run(ordered, len(ordered) // 2))
     for _ in range(3):
         main = _Group.of(_around(ordered, main.centre, 4 * main.spread)) if main.spread else main
     return main

@@ -5,6 +5,16 @@ from typing import Any
 
 import polars as pl
 
+from oddrows.conventions.output_names import (
+    FINE,
+    FIX,
+    KIND,
+    REASON,
+    ROW,
+    SUGGESTED_VALUE,
+    SUSPECT_COLUMN,
+    VERDICT,
+)
 from oddrows.io.write.workbook.sheet import STYLES, SheetWriter, column_width
 from oddrows.preprocess.earlier_results import last_named
 from oddrows.table.names import distinct_names
@@ -13,17 +23,17 @@ from oddrows.table.names import distinct_names
 MORE_FINDINGS = "more findings"
 _DROP_DOWN = {
     "validate": "list",
-    "source": ["fine", "fix"],
+    "source": [FINE, FIX],
     "error_title": "Verdict",
     "error_message": "Choose fine if the row is right, or fix to accept its suggested_value.",
 }
 _WIDTHS = {"cause": 48, "kind": 10, "n_rows": 11, "column": 20, "sheet_row": 14, "reason": 90}
 _MOST_CAUSES = 10_000
 _FINDING_COLUMNS = {
-    "reason": "reason",
-    "kind": "outlier_kind",
-    "column": "suspect_column",
-    "suggested": "suggested_value",
+    "reason": REASON,
+    "kind": KIND,
+    "column": SUSPECT_COLUMN,
+    "suggested": SUGGESTED_VALUE,
 }
 _Finding = dict[str, Any]
 
@@ -52,8 +62,8 @@ class ReviewMarks:
 
     def __init__(self, names: tuple[str, ...]) -> None:
         # Results end the table, so a `verdict` anywhere else is the user's own.
-        has_verdict = names[-1].startswith("verdict")
-        self.names = names if has_verdict else names + distinct_names(["verdict"], taken=names)
+        has_verdict = names[-1].startswith(VERDICT)
+        self.names = names if has_verdict else names + distinct_names([VERDICT], taken=names)
         self._causes = pl.DataFrame()
         found = {field: last_named(names, meant) for field, meant in _FINDING_COLUMNS.items()}
         self._finding_columns = {field: name for field, name in found.items() if name}
@@ -79,7 +89,7 @@ class ReviewMarks:
     ) -> None:
         """A row's cells again for each of these, so that each can have its own verdict."""
         if not sheet.n_rows:
-            names = (*distinct_names(["outlier_row"], taken=self.names), *self.names)
+            names = (*distinct_names([ROW], taken=self.names), *self.names)
             sheet.write_header({name: column_width(name) for name in names})
         for finding in findings:
             line = dict(zip(self.names, cells, strict=True))

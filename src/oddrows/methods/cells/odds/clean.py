@@ -11,7 +11,7 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.methods.cells.odds import densities
 from oddrows.methods.cells.odds.limits import Limits
-from oddrows.methods.cells.odds.marginals import CLOSED, MarginalDensities
+from oddrows.methods.cells.odds.marginals import DISCRETE, MarginalDensities
 from oddrows.methods.cells.prediction.regression import Prediction
 from oddrows.methods.cells.scales import Scales
 from oddrows.methods.subsets import true_cells
@@ -56,18 +56,18 @@ class CleanValues(NamedTuple):
     def is_novel(self, values: Floats, columns: Ints) -> Bools:
         """Whether each value is new, where its column's values nearly all recur."""
         z = self.marginals.standardise(self.scales.forward(values, columns), columns)
-        is_closed = self.marginals.novelty(z, columns) < CLOSED
-        is_closed &= ~self.limits.are_passed(values, columns)
-        return is_closed & self.marginals.is_alone(values, columns)
+        is_discrete = self.marginals.new_value_probability(z, columns) < DISCRETE
+        is_discrete &= ~self.limits.are_passed(values, columns)
+        return is_discrete & self.marginals.is_alone(values, columns)
 
     def novel_cells(self, values: Floats) -> tuple[Ints, Ints]:
         """Of models x rows of values, the model and the row of each that `is_novel`."""
-        closed = np.flatnonzero(self.marginals.is_closed)
-        if not len(closed):
-            return closed, closed
-        at, rows = true_cells(self.marginals.is_alone(values[closed], closed[:, None]))
-        is_novel = self.is_novel(values[closed[at], rows], closed[at])
-        return closed[at[is_novel]], rows[is_novel]
+        discrete = np.flatnonzero(self.marginals.is_discrete)
+        if not len(discrete):
+            return discrete, discrete
+        at, rows = true_cells(self.marginals.is_alone(values[discrete], discrete[:, None]))
+        is_novel = self.is_novel(values[discrete[at], rows], discrete[at])
+        return discrete[at[is_novel]], rows[is_novel]
 
     def may_be_zero(self, columns: Ints, prediction: Prediction) -> tuple[Bools, Bools]:
         """Whether 0 is close to each prediction; and whether its column has values near 0."""

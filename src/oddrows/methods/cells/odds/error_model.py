@@ -113,7 +113,9 @@ class ErrorModel(NamedTuple):
         ends = self.clean.wrong_end(values, 0, prediction)
         if len(rows := np.flatnonzero(ends >= 0)) <= n_allowed:
             return self
-        found = self.diagnose(values[rows], np.zeros(len(rows), np.int64), prediction.take(rows))
+        found = self.likeliest_slip(
+            values[rows], np.zeros(len(rows), np.int64), prediction.take(rows)
+        )
         unexplained = rows[(found.certainty < 0.5) & (found.slips != Slip.SENTINEL)]
         n_clean = np.bincount(ends[unexplained], minlength=2) - n_allowed
         most = np.where(n_clean > 0, np.log(n_allowed / 2 / n_clean.clip(1e-9)), np.inf)
@@ -131,17 +133,21 @@ class ErrorModel(NamedTuple):
         usual = (0.075 * self.rates / clean.marginals.spreads)[:, None]
         log_odds = np.fmax(np.log(usual * prediction.spreads) - log_clean, NO_EVIDENCE)
         if len((at := true_cells(is_suspect))[0]):
-            found = self.diagnose(values[at], at[0], prediction.take(at))
+            found = self.likeliest_slip(values[at], at[0], prediction.take(at))
             log_odds[at] = np.maximum(found.log_odds, NO_EVIDENCE)
         return log_odds
 
-    def diagnose(self, values: Floats, columns: Ints, prediction: Prediction) -> LikeliestSlip:
+    def likeliest_slip(
+        self, values: Floats, columns: Ints, prediction: Prediction
+    ) -> LikeliestSlip:
         """Weigh every slip for some cells, each with its column."""
         dates = self.is_date[columns]
         if dates.all() or not dates.any():
             hypotheses = _Hypotheses(self, values, columns, prediction, bool(dates.any()))
             return hypotheses.likeliest_slip()
-        parts = [self.diagnose(values[p], columns[p], prediction.take(p)) for p in (dates, ~dates)]
+        parts = [
+            self.likeliest_slip(values[p], columns[p], prediction.take(p)) for p in (dates, ~dates)
+        ]
         order = np.argsort(np.argsort(~dates, kind="stable"))
         return LikeliestSlip(*(np.concatenate(pair)[order] for pair in zip(*parts, strict=True)))
 

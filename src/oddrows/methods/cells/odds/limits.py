@@ -11,7 +11,7 @@ from oddrows.methods.cells.odds import densities
 from oddrows.methods.cells.prediction.regression import Prediction
 from oddrows.methods.cells.records import for_one_model
 from oddrows.methods.cells.scales import Scales, spread_of
-from oddrows.methods.ordered import quantile
+from oddrows.methods.ordered import nearest_quantile
 from oddrows.schema import Shape
 
 # The limits stand off from the outermost values by this share of their range.
@@ -53,7 +53,7 @@ class Limits(NamedTuple):
         seen = np.array([(ordered < 0).sum(), (ordered < low).sum(), (ordered > high).sum()])
         clean = np.maximum(seen - 1 - np.array([3, 0.5, 0.5]) * n_errors, 0) + _PRIOR_COUNTS
         log_rarities = np.log(np.minimum(clean / (expected + 0.2), 1))
-        sharpness = 1 - 2 * quantile(spreads, 0.5) / spread_of(scale.forward(ordered, 0))
+        sharpness = 1 - 2 * nearest_quantile(spreads, 0.5) / spread_of(scale.forward(ordered, 0))
         fields = (low, high, log_rarities, 3 * max(sharpness, 0.0), ordered[n_trimmed] >= 0)
         return cls._make(for_one_model(*fields))
 

@@ -21,12 +21,12 @@ from oddrows.methods.cells.odds.rounding import (
 from oddrows.methods.cells.prediction.regression import Prediction
 from oddrows.methods.cells.records import for_one_model
 from oddrows.methods.cells.scales import LARGEST_ASINH, Scales, spread_of
-from oddrows.methods.ordered import quantiles, runs_of
+from oddrows.methods.ordered import runs_of, sorted_quantiles
 from oddrows.schema import Lengths, Range, Shape, require
 
-_NOVELTIES = 1 / (1 + 2.0 ** np.arange(-3, 15))[:, None]
-#: The novelty is the probability of a new value. Below this, values come from a fixed list.
-CLOSED = 0.01
+_NEW_PROBABILITIES = 1 / (1 + 2.0 ** np.arange(-3, 15))[:, None]
+#: Where a new value is less probable than this, values come from a fixed list.
+DISCRETE = 0.01
 #: No prediction is finer than this share of the column's spread.
 FINEST = 0.003
 
@@ -46,7 +46,7 @@ class MarginalDensities(NamedTuple):
     #: How much more often than by chance a value has each `roundness`.
     heaping: Annotated[Floats, Shape("models", 5), Range(above=0)]
     #: The log of the share of values that are drawn afresh, along the standardised values.
-    log_novelties: Annotated[Floats, Shape("models", densities.N_POINTS)]
+    log_new_probabilities: Annotated[Floats, Shape("models", densities.N_POINTS)]
     #: The values that recur, and the probability that each is drawn again.
     repeated: Annotated[DistinctValues, Lengths(runs="models")]
     shares: Annotated[Floats, Shape(None), Range(0, 1)]
@@ -60,7 +60,7 @@ class MarginalDensities(NamedTuple):
         n_rows, (values, counts) = len(ordered), runs_of(ordered)
         step = float(is_multiple(ordered, 1.0).mean() > 0.97) if is_date else step_of(ordered)
         scaled = scale.forward(ordered, 0)
-        centre, spread = quantiles(scaled, [0.5])[0], spread_of(scaled)
+        centre, spread = sorted_quantiles(scaled, [0.5])[0], spread_of(scaled)
         density = densities.fit_values((scaled - centre) / spread)
         z = (scale.forward(values, 0) - centre) / spread
         probabilities = _probabilities(density, 0, z, step / scale.jacobian(values, 0) / spread)
@@ -69,19 +69,21 @@ class MarginalDensities(NamedTuple):
             heaping = fit_heaping(values, counts, step)
             probabilities *= heaping[roundness(values, step)]
         others = np.maximum(counts - 1 - DISCOUNT, 0) / n_rows
-        # A value that does not recur adds the novelty's logarithm, and a constant.
+        # A value that does not recur adds the log probability of a new one, and a constant.
         recurs = others > 0
-        mixed = (1 - _NOVELTIES) * others[recurs] + _NOVELTIES * probabilities[recurs]
+        mixed = (1 - _NEW_PROBABILITIES) * others[recurs] + _NEW_PROBABILITIES * probabilities[
+            recurs
+        ]
         fits = (np.log(mixed) * counts[recurs]).sum(axis=1)
-        fits += np.log(_NOVELTIES[:, 0]) * counts[~recurs].sum()
-        novelty = max(float(_NOVELTIES[fits.argmax(), 0]), 2 / (n_rows + 2))
+        fits += np.log(_NEW_PROBABILITIES[:, 0]) * counts[~recurs].sum()
+        p_new = max(float(_NEW_PROBABILITIES[fits.argmax(), 0]), 2 / (n_rows + 2))
         # As in Witten and Bell's smoothing, new values come at least as often as they have so far.
         # So those that recur only a few times each, in a tail or a panel, are no fixed list.
         log_distinct_share = densities.fit_values(z) - density + np.log(len(values) / n_rows)
-        log_novelties = log_distinct_share.clip(np.log(novelty), 0)
+        log_new_probabilities = log_distinct_share.clip(np.log(p_new), 0)
         resolution = resolution_of(values, counts, step)
-        fields = (centre, spread, density, step, resolution, heaping, log_novelties)
-        repeats = DistinctValues.of(values[recurs]), (1 - novelty) * others[recurs]
+        fields = (centre, spread, density, step, resolution, heaping, log_new_probabilities)
+        repeats = DistinctValues.of(values[recurs]), (1 - p_new) * others[recurs]
         return cls._make([*for_one_model(*fields), *repeats])
 
     def widen(self, prediction: Prediction, columns: Ints | int, scales: Scales) -> Prediction:
@@ -101,19 +103,19 @@ class MarginalDensities(NamedTuple):
         """
         z, steps = self.standardise(scales.forward(values, columns), columns), self.steps[columns]
         widths = steps / scales.jacobian(values, columns) / self.spreads[columns]
-        novelty = np.where(is_inside, self.novelty(z, columns), 1)
+        p_new = np.where(is_inside, self.new_value_probability(z, columns), 1)
         heaping = self.heaping[columns, roundness(values, step_or_one(steps))]
         found = self.repeated.find(values, columns)
         shares = self.shares[found] * ((found >= 0) & is_inside) if len(self.shares) else 0
-        return novelty * heaping + shares / _probabilities(self.log_densities, columns, z, widths)
+        return p_new * heaping + shares / _probabilities(self.log_densities, columns, z, widths)
 
     @property
-    def is_closed(self) -> Bools:
+    def is_discrete(self) -> Bools:
         """Whether nearly every value recurs, somewhere in each column's range."""
-        return self.log_novelties.min(axis=1) < np.log(CLOSED)
+        return self.log_new_probabilities.min(axis=1) < np.log(DISCRETE)
 
-    def novelty(self, z: Floats, columns: Ints) -> Floats:
-        return np.exp(np.minimum(densities.look_up(self.log_novelties, columns, z), 0))
+    def new_value_probability(self, z: Floats, columns: Ints) -> Floats:
+        return np.exp(np.minimum(densities.look_up(self.log_new_probabilities, columns, z), 0))
 
     def is_alone(self, values: Floats, columns: Ints) -> Bools:
         """Whether each is present, and is none of its column's recurring values."""

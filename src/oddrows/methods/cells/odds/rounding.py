@@ -3,7 +3,7 @@
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.methods.ordered import quantile
+from oddrows.methods.ordered import nearest_quantile
 from oddrows.methods.subsets import spaced
 
 _POWERS = 10.0 ** np.arange(6, -9, -1)
@@ -30,7 +30,7 @@ def step_of(ordered: Floats) -> float:
     if not len(some):
         return 1.0
     size, gaps = np.abs(some[len(some) // 2]), np.diff(some)
-    usual_gap = quantile(gaps[gaps > 0], 0.5) if gaps.any() else size
+    usual_gap = nearest_quantile(gaps[gaps > 0], 0.5) if gaps.any() else size
     usable = _POWERS[(size < 1e10 * _POWERS) & (1.01 * usual_gap > _POWERS)]
     fitting = usable[is_multiple(some, usable[:, None]).mean(axis=1) >= 0.97]
     return float(fitting[0]) if len(fitting) else 0.0

@@ -12,7 +12,7 @@ from oddrows.kernels.cells.lookup import count_edges
 from oddrows.kernels.cells.trees import N_BINS, N_FOLDS, Bytes
 from oddrows.methods.cells.records import for_one_model, join_records
 from oddrows.methods.cells.scales import Scales, spread_of
-from oddrows.methods.ordered import quantiles
+from oddrows.methods.ordered import sorted_quantiles
 from oddrows.methods.sampling import split_mix
 from oddrows.schema import Allow, Lengths, Range, Shape
 
@@ -122,7 +122,7 @@ def bin_edges(ordered: Floats) -> Floats:
     """Edges that give a common value a bin of its own. The first sets missing cells apart."""
     inner = ordered[1:][ordered[1:] > ordered[:-1]]
     if len(inner) > N_BINS - 2:
-        places = quantiles(ordered, _EDGE_SHARES)
+        places = sorted_quantiles(ordered, _EDGE_SHARES)
         repeats = np.append(False, places[1:] == places[:-1])
         following = np.searchsorted(inner, places[repeats], side="right").clip(0, len(inner) - 1)
         inner = np.union1d(places, inner[following])
@@ -136,7 +136,7 @@ def _fit_column(ordered: Floats, categorical: bool, n_rows: int) -> Features:
         log_scale = Scales.around(0, 1)
     else:
         edges = bin_edges(ordered)
-        low, median = quantiles(ordered, [0.01, 0.5])
+        low, median = sorted_quantiles(ordered, [0.01, 0.5])
         log_scale = (
             Scales.logarithmic(ordered)
             if low >= 0
@@ -144,8 +144,8 @@ def _fit_column(ordered: Floats, categorical: bool, n_rows: int) -> Features:
         )
     terms = (ordered, log_scale.forward(ordered, 0))
     spreads = np.array([spread_of(term) for term in terms])
-    lows, highs = np.array([quantiles(term, [0.005, 0.995]) for term in terms]).T
-    centres = np.array([t.clip(*quantiles(t, [0.05, 0.95])).mean() for t in terms])
+    lows, highs = np.array([sorted_quantiles(term, [0.005, 0.995]) for term in terms]).T
+    centres = np.array([t.clip(*sorted_quantiles(t, [0.05, 0.95])).mean() for t in terms])
     lowest, highest = (lows - centres) / spreads, (highs - centres) / spreads
     is_positive = not categorical and lows[0] > 0.05 * spreads[0]
     seldom_missing = n_rows - len(ordered) < _FEWEST_MISSING

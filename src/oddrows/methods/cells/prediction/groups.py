@@ -13,7 +13,7 @@ from oddrows.methods.cells.distinct import DistinctValues
 from oddrows.methods.cells.prediction.features import out_of_fold
 from oddrows.methods.cells.records import for_one_model
 from oddrows.methods.grouping import group_quantiles
-from oddrows.methods.ordered import quantile
+from oddrows.methods.ordered import nearest_quantile
 from oddrows.schema import Allow, Index, Lengths, Range, Shape, require
 
 # A key must remove this share of the squared error, out of sample.
@@ -78,7 +78,7 @@ def helpful_keys(keys: list[GroupingColumn], residuals: Floats) -> list[Grouping
 
     None are given unless the best does well enough.
     """
-    if not keys or not (cap := 2 * quantile(np.abs(residuals), 0.95)) > 0:
+    if not keys or not (cap := 2 * nearest_quantile(np.abs(residuals), 0.95)) > 0:
         return []
     clipped = residuals.clip(-cap, cap)
     clipped -= clipped.mean()
@@ -109,8 +109,8 @@ def fit_effect(
     medians, sizes = group_quantiles(residuals, key.levels, n_levels, 0.5)
     medians = medians[key.levels]
     deviations, has_others = residuals - medians, sizes[key.levels] > 1
-    between = float(np.minimum(medians**2, 4 * quantile(medians**2, 0.97)).mean()) + 1e-30
-    within = (0.75 * quantile(np.abs(deviations[has_others]), 0.9)) ** 2 + 1e-6 * between
+    between = float(np.minimum(medians**2, 4 * nearest_quantile(medians**2, 0.97)).mean()) + 1e-30
+    within = (0.75 * nearest_quantile(np.abs(deviations[has_others]), 0.9)) ** 2 + 1e-6 * between
     weights = 1 / (1 + deviations**2 / (9 * within)) ** 2
     weights = np.where(sizes[key.levels] > 2, weights, np.maximum(weights, 0.5))
     cells, shape = key.levels * (N_FOLDS + 1) + withheld, (n_levels, N_FOLDS + 1)

@@ -8,7 +8,7 @@ from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.cells.linear import add_terms, fit_stepwise
 from oddrows.methods.cells.prediction.features import Features, Predictors
 from oddrows.methods.cells.scales import Scales
-from oddrows.methods.ordered import quantile
+from oddrows.methods.ordered import nearest_quantile
 from oddrows.schema import Allow, Index, Range, Shape
 
 MOST_TERMS = 12
@@ -58,7 +58,7 @@ def fit_robustly(terms: Floats, target: Floats, term_errors: Floats, precision: 
     for done in range(_MOST_ROUNDS):
         fit_stepwise(design, weights * precision**2, most_terms, least_gain, coefficients, fitted)
         residuals = np.abs(design[-1] - fitted) * precision
-        earlier, size = size, 2 * quantile(residuals, 0.7) + 1e-9
+        earlier, size = size, 2 * nearest_quantile(residuals, 0.7) + 1e-9
         if size > (0.95 if done < 2 else 0.85) * earlier:
             break
         used = np.flatnonzero(coefficients[1:])

@@ -18,7 +18,7 @@ from oddrows.methods.cells.prediction.training import TrainingSample
 from oddrows.methods.cells.prediction.trees import Boosting, ObliviousTrees
 from oddrows.methods.cells.records import for_one_model, join_records
 from oddrows.methods.cells.scales import Scales, spread_of
-from oddrows.methods.ordered import quantile, quantiles
+from oddrows.methods.ordered import nearest_quantile, sorted_quantiles
 from oddrows.schema import Range, Shape
 
 _ROWS_FOR_LINES = 1_000
@@ -44,7 +44,7 @@ class Prediction(NamedTuple):
 class Regression(NamedTuple):
     """One model for each numeric column."""
 
-    lines: LinearModels
+    linear: LinearModels
     groups: GroupEffects
     centre_trees: ObliviousTrees
     spread_trees: ObliviousTrees
@@ -56,7 +56,7 @@ class Regression(NamedTuple):
 
     def predict(self, rows: Predictors, features: Features, scales: Scales) -> Prediction:
         """Models x rows."""
-        centres, variances = self.lines.predict(rows, features, scales)
+        centres, variances = self.linear.predict(rows, features, scales)
         self.groups.add(rows.values, rows.folds, centres, variances)
         starts, widths = self.bin_starts[:, None], self.bin_widths[:, None]
         variances += _overshoot(centres, starts, widths)
@@ -68,7 +68,7 @@ class Regression(NamedTuple):
 class _LinearFit(NamedTuple):
     """A line with its group effects, and what they predict for the training rows."""
 
-    lines: LinearModels
+    linear: LinearModels
     effects: list[GroupEffects]
     centres: Floats
     variances: Floats
@@ -83,8 +83,8 @@ class RegressionFitter:
         ordered = np.sort(self.values)
         self.scale = Scales.fit(ordered)
         self.scaled = self.scale.forward(self.values, 0)
-        self._range = self.scale.forward(quantiles(ordered, [0.005, 0.995]), 0)
-        self._least = quantiles(ordered, [0.002])[0]
+        self._range = self.scale.forward(sorted_quantiles(ordered, [0.005, 0.995]), 0)
+        self._least = sorted_quantiles(ordered, [0.002])[0]
         self._spread = spread_of(self.scale.forward(ordered, 0))
         #: A residual below this is not worth fitting.
         self.noise = 1e-3 * self._spread
@@ -96,57 +96,61 @@ class RegressionFitter:
     def close_predictors(self) -> Ints:
         """The columns in any line that leaves so little unexplained that it may be an equation."""
         width, used = len(self.training.categorical), [np.empty(0, np.int64)]
-        for lines, _, centres, variances in self._tried:
-            sizes = np.abs(self.scaled - centres)[variances <= quantile(variances, 0.3)]
-            if quantile(sizes, 0.5) < 0.05 * self._spread:
-                used.append(lines.terms[lines.slopes != 0] % width)
+        for linear, _, centres, variances in self._tried:
+            sizes = np.abs(self.scaled - centres)[variances <= nearest_quantile(variances, 0.3)]
+            if nearest_quantile(sizes, 0.5) < 0.05 * self._spread:
+                used.append(linear.terms[linear.slopes != 0] % width)
         return np.unique(np.concatenate(used))
 
     def fit(self) -> tuple[Regression, Prediction]:
         """The model, and its out-of-fold prediction of the rows."""
-        lines, effects, centres, variances = self._with_effects()
+        linear, effects, centres, variances = self._with_effects()
         low, width = self._range[0], np.ptp(self._range) / N_BINS + 1e-12
         variances = variances + _overshoot(centres, low, width)
         grower = self.training.grower(self.column, self.rows, own_feature=True)
         grower.bins[-1] = _bins(centres, low, width)
         # A row whose prediction is known to be uncertain must not disturb the others'.
         residuals = self.scaled - centres
-        residuals /= 1 + variances / (3 * quantile(np.abs(residuals), 0.75) + self.noise) ** 2
+        residuals /= (
+            1 + variances / (3 * nearest_quantile(np.abs(residuals), 0.75) + self.noise) ** 2
+        )
         centre_trees, steps = grower.boost(residuals, _CENTRE_BOOSTING)
         centres = centres + steps
 
         sizes = np.abs(self.scaled - centres)
-        typical = sizes.clip(0, quantile(sizes, 0.95)).mean()
+        typical = sizes.clip(0, nearest_quantile(sizes, 0.95)).mean()
         logs = np.log(sizes + 0.15 * typical + 0.1 * self.noise)
         log_spread = logs.mean()
         grower.bins[-1] = _bins(centres, low, width)
         spread_trees, steps = grower.boost(logs - log_spread, _SPREAD_BOOSTING)
         # A normal distribution's standard deviation, from the 80% quantile of its size.
-        log_spread += np.log(quantile(sizes / np.exp(log_spread + steps), 0.8) / 1.28 + 1e-3)
+        log_spread += np.log(
+            nearest_quantile(sizes / np.exp(log_spread + steps), 0.8) / 1.28 + 1e-3
+        )
         # The line has seen these rows, so new ones have larger residuals.
-        optimism = 1 + 2 * np.count_nonzero(lines.slopes) / len(self.rows)
+        optimism = 1 + 2 * np.count_nonzero(linear.slopes) / len(self.rows)
         groups = join_records([GroupEffects.none(), *effects])._replace(
             n_effects=np.array([len(effects)])
         )
         numbers = for_one_model(low, width, log_spread + np.log(optimism))
-        model = Regression(lines, groups, centre_trees, spread_trees, *numbers)
+        model = Regression(linear, groups, centre_trees, spread_trees, *numbers)
         return model, Prediction(centres, _spreads(log_spread + steps, variances))
 
     def _with_effects(self) -> _LinearFit:
         """The better line, with the effect of each key in turn that explains what is left."""
         keys = [key.take(self.rows) for key in self.training.keys_for(self.column)]
-        lines, effects, centres, variances = min(self._tried, key=self._loss)
+        linear, effects, centres, variances = min(self._tried, key=self._loss)
         while len(effects) < _MOST_EFFECTS:
             residuals = self.scaled - centres
             if not (keys := helpful_keys(keys, residuals)):
                 break
             effect, means, errors = fit_effect(keys.pop(0), residuals, self.folds, self.withheld)
             effects, centres, variances = [*effects, effect], centres + means, variances + errors
-        return _LinearFit(lines, effects, centres, variances)
+        return _LinearFit(linear, effects, centres, variances)
 
     def _loss(self, fit: _LinearFit) -> float:
         sizes = np.abs(self.scaled - fit.centres)
-        return float(np.log(sizes + 0.5 * quantile(sizes, 0.8) + self.noise).mean())
+        return float(np.log(sizes + 0.5 * nearest_quantile(sizes, 0.8) + self.noise).mean())
 
     def _line(self, logged: bool, offered: Ints, design: Floats, term_errors: Floats) -> _LinearFit:
         """`design` and `term_errors` hold the `offered` terms, for the first rows."""
@@ -157,7 +161,7 @@ class RegressionFitter:
         precision = 1 / self.scale.jacobian(values, 0)
         if logged:
             precision *= features.log_scales.jacobian(values, self.column)
-        precision = np.minimum(precision / quantile(precision, 0.5), 3)
+        precision = np.minimum(precision / nearest_quantile(precision, 0.5), 3)
         coefficients = fit_robustly(design, target, term_errors, precision)
         used = np.flatnonzero(coefficients[1:])
         terms, slopes = np.zeros(MOST_TERMS, np.int64), np.zeros(MOST_TERMS)
@@ -165,9 +169,9 @@ class RegressionFitter:
         least = self._least
         floor = least / 2 if least >= 0 and self.scale.origin[0] == 0 and not logged else -1e100
         fields = self.column, logged, coefficients[0], terms, slopes, floor
-        lines = LinearModels(*for_one_model(*fields))
-        centres, variances = lines.predict(self.training.rows, features, self.scale)
-        return _LinearFit(lines, [], centres[0, self.rows], variances[0, self.rows])
+        linear = LinearModels(*for_one_model(*fields))
+        centres, variances = linear.predict(self.training.rows, features, self.scale)
+        return _LinearFit(linear, [], centres[0, self.rows], variances[0, self.rows])
 
 
 def _bins(centres: Floats, start: Floats | float, width: Floats | float) -> Bytes:

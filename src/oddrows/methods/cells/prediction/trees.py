@@ -17,7 +17,7 @@ from oddrows.kernels.cells.trees import (
     grow_tree,
     update_residuals,
 )
-from oddrows.methods.ordered import quantile
+from oddrows.methods.ordered import nearest_quantile
 from oddrows.methods.subsets import true_cells
 from oddrows.schema import Allow, Range, Shape, require
 
@@ -139,7 +139,7 @@ class TreeGrower:
     def boost(self, residuals: Floats, boosting: Boosting) -> tuple[ObliviousTrees, Floats]:
         """Trees that fit `residuals` under Huber's loss, and each row's out-of-fold prediction."""
         most_trees, rate, smoothing = boosting
-        cap = 2 * quantile(np.abs(residuals), 0.95)
+        cap = 2 * nearest_quantile(np.abs(residuals), 0.95)
         left = np.tile(residuals.astype(np.float32), (N_FOLDS, 1))
         before = left[0].copy()
         targets = before.clip(-cap, cap)

@@ -8,7 +8,7 @@ from oddrows.methods.cells.prediction.linear import MOST_TERMS, fit_robustly
 from oddrows.methods.cells.relations.relation import FEWEST_ROWS, ROWS_SEARCHED, Relation, Term
 from oddrows.methods.cells.relations.times import with_time_units
 from oddrows.methods.cells.scales import spread_of
-from oddrows.methods.ordered import quantile
+from oddrows.methods.ordered import nearest_quantile
 
 # The share of rows that may break an equation: more if it is exact, and so cannot be chance.
 _MOST_BROKEN, _MOST_BROKEN_IF_EXACT = 0.04, 0.1
@@ -89,7 +89,7 @@ def _guess_product(values: Floats, column: int, others: Ints) -> Relation | None
     factors = []
     for j in others.tolist():
         present = np.append(values[j, rows[~np.isnan(values[j, rows])]], 0)
-        high = quantile(present, 0.98)
+        high = nearest_quantile(present, 0.98)
         rate = 1.0 if high < 1 else 0.01
         factors += [Term(j)] if (present != 0).mean() > 0.9 else []
         factors += [Term(j, rate=rate), Term(j, rate=-rate)] if high < 100 else []
@@ -117,7 +117,7 @@ def _close_fit(cells: Floats) -> list[float]:
     scaled = ((cells - ordered[:, [cells.shape[1] // 2]]) / spreads[:, None]).clip(-1e6, 1e6)
     terms, target = scaled[:-1], scaled[-1]
     fit = fit_robustly(terms, target, np.zeros(terms.shape), np.ones(len(target)))
-    residual = quantile(np.abs(target - fit[0] - (fit[1:, None] * terms).sum(axis=0)), 0.7)
+    residual = nearest_quantile(np.abs(target - fit[0] - (fit[1:, None] * terms).sum(axis=0)), 0.7)
     slopes = (
         np.where(np.abs(fit[1:]) > residual / 2 + 1e-7, fit[1:], 0) * spreads[-1] / spreads[:-1]
     )
@@ -135,7 +135,7 @@ def _simplest(guess: Relation, values: Floats, steps: Floats, has_dates: bool) -
     def allowing(relation: Relation, level: int) -> Relation:
         # A date's size is its distance from 1970, and says nothing of its precision.
         tolerance = _DOUBLE_PRECISION if level == _EXACT or has_dates else _SINGLE_PRECISION
-        return _with_rounding(relation, steps, level)._replace(tolerance=tolerance)
+        return _with_rounding(relation, steps, level)._replace(relative_tolerance=tolerance)
 
     elapsed = with_time_units(guess) if has_dates and guess.kind == "sum" else None
     guess = elapsed or guess
@@ -170,7 +170,7 @@ def _with_constant(relation: Relation, values: Floats, digits: int) -> Relation:
     with np.errstate(all="ignore"):
         constants = result - total if relation.kind == "sum" else result / total
     constants = constants[np.isfinite(constants)]
-    constant = quantile(constants, 0.5) if len(constants) else 0
+    constant = nearest_quantile(constants, 0.5) if len(constants) else 0
     return relation._replace(constant=significant(constant, digits) or relation.constant)
 
 
@@ -178,9 +178,11 @@ def _with_rare_terms(relation: Relation, values: Floats, numbers: Ints) -> Relat
     """Add each column that is mostly 0, and makes up the difference where it is not."""
     while 1 < relation.n_broken < relation.n_rows / 2:
         rows = values[:, np.flatnonzero(relation.broken(values))[:100]]
-        total, slack = relation.evaluate(rows)
+        total, tolerance = relation.evaluate(rows)
         lacking = rows[relation.result.column] - total
-        corrected = np.array([np.abs(lacking - sign * rows[numbers]) <= slack for sign in (1, -1)])
+        corrected = np.array(
+            [np.abs(lacking - sign * rows[numbers]) <= tolerance for sign in (1, -1)]
+        )
         counts = corrected.sum(axis=2) * ~np.isin(numbers, relation.columns)
         side, best = np.unravel_index(counts.argmax(), counts.shape)
         term = Term(int(numbers[best]), 1.0 - 2 * int(side))
@@ -194,16 +196,16 @@ def _with_rare_terms(relation: Relation, values: Floats, numbers: Ints) -> Relat
 
 def _is_informative(relation: Relation, values: Floats) -> bool:
     """Whether nearly all rows keep it, though it is strict, and shifted rows break it."""
-    total, slack = relation.evaluate(values)
+    total, tolerance = relation.evaluate(values)
     result = values[relation.result.column]
-    n_by_chance = (np.abs(total - np.roll(result, 1)) > slack).sum()
+    n_by_chance = (np.abs(total - np.roll(result, 1)) > tolerance).sum()
     if n_by_chance < FEWEST_ROWS:
         return False
     if not any(term.rounding for term in (relation.result, *relation.terms)):
         return bool(relation.n_broken <= _MOST_BROKEN_IF_EXACT * n_by_chance)
-    known = np.isfinite(total + slack + result)
+    known = np.isfinite(total + tolerance + result)
     ordered = np.sort(result[known])
-    is_strict = known.any() and quantile(slack[known], 0.5) < 0.02 * spread_of(ordered)
+    is_strict = known.any() and nearest_quantile(tolerance[known], 0.5) < 0.02 * spread_of(ordered)
     return bool(is_strict and relation.n_broken <= _MOST_BROKEN * n_by_chance + 1)
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from oddrows.arrays import Bools, Floats
 from oddrows.methods.cells.prediction.training import TrainingSample
 from oddrows.methods.cells.relations.relation import FEWEST_ROWS, ROWS_SEARCHED, Relation, Term
-from oddrows.methods.ordered import quantile, quantiles
+from oddrows.methods.ordered import nearest_quantile, sorted_quantiles
 
 _FEWEST_PAIRS = 60
 _MOST_DATES = 50
@@ -44,7 +44,7 @@ def _order(values: Floats, low: int, high: int, is_date: bool) -> Relation | Non
     lows, highs = values[low], values[high]
     order = Relation("sequence" if is_date else "order", Term(high), (Term(low),))
     if not is_date and (np.abs(lows - np.rint(lows)) > 0).mean() > 0.1:
-        order = order._replace(tolerance=_MEASURING_ERROR)
+        order = order._replace(relative_tolerance=_MEASURING_ERROR)
     order = order.counted(values)
     kept = (lows <= highs) & ((lows != 0) | (highs != 0))
     gaps = np.sort((highs - lows)[kept])
@@ -52,7 +52,7 @@ def _order(values: Floats, low: int, high: int, is_date: bool) -> Relation | Non
         return None
     if not (is_date or _is_bounded(lows[kept], highs[kept], order.n_broken)):
         return None
-    least, most = quantiles(gaps, [0.01, 0.99]).tolist()
+    least, most = sorted_quantiles(gaps, [0.01, 0.99]).tolist()
     return order._replace(gaps=(least, most))
 
 
@@ -62,7 +62,7 @@ def _is_bounded(lows: Floats, highs: Floats, n_broken: int) -> bool:
     if len(pairs) < _FEWEST_PAIRS:
         return False
     gaps = (pairs.imag - pairs.real) / (np.abs(pairs.imag) + np.abs(pairs.real))
-    n_near = (gaps <= quantile(gaps, 0.1) / 3).sum()
+    n_near = (gaps <= nearest_quantile(gaps, 0.1) / 3).sum()
     ranks = np.argsort(np.argsort(pairs.imag))
     # The pairs are sorted by their lower value, so this is Spearman's correlation.
     are_alike = np.corrcoef(ranks, np.arange(len(ranks)))[0, 1] > 0.6 or (gaps == 0).mean() > 0.1

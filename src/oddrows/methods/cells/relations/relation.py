@@ -51,7 +51,7 @@ class Relation(NamedTuple):
     terms: tuple[Term, ...]
     constant: float = 0.0
     #: The relative error of the arithmetic.
-    tolerance: Annotated[float, Range(0)] = 0.0
+    relative_tolerance: Annotated[float, Range(0)] = 0.0
     #: Of the training sample, the rows to which it applies, and those of them that break it.
     n_rows: Annotated[int, Range(1)] = 1
     n_broken: Annotated[int, Range(0)] = 0
@@ -76,16 +76,16 @@ class Relation(NamedTuple):
         return 1.5 * float(np.log(_EVEN_ODDS_SHARES[self.kind] / share))
 
     def evaluate(self, values: Floats) -> tuple[Floats, Floats]:
-        """What the terms give for the result, NaN if they cannot; and the slack for rounding."""
+        """What the terms give for the result, NaN if they cannot; and the tolerance."""
         with np.errstate(all="ignore"):
-            total, slack = (self._product if self.kind == "product" else self._sum)(values)
-        return np.where(np.isfinite(total), total, np.nan), slack + self.result.rounding
+            total, tolerance = (self._product if self.kind == "product" else self._sum)(values)
+        return np.where(np.isfinite(total), total, np.nan), tolerance + self.result.rounding
 
     def _sum(self, values: Floats) -> tuple[Floats, Floats]:
         parts = np.array([term.weight * values[term.column] for term in self.terms])
         rounding = sum(abs(term.weight) * term.rounding for term in self.terms)
-        slack = rounding + self.tolerance * np.abs(parts).sum(axis=0)
-        return parts.sum(axis=0) + self.constant, slack
+        tolerance = rounding + self.relative_tolerance * np.abs(parts).sum(axis=0)
+        return parts.sum(axis=0) + self.constant, tolerance
 
     def _product(self, values: Floats) -> tuple[Floats, Floats]:
         total = largest = np.full(values.shape[1], self.constant)
@@ -94,14 +94,14 @@ class Relation(NamedTuple):
             total = total * factor**term.weight
             widest = np.maximum(np.abs(factor) + np.sign(term.weight) * rounding, 0)
             largest = largest * widest**term.weight
-        return total, np.abs(largest) - np.abs(total) + self.tolerance * np.abs(total)
+        return total, np.abs(largest) - np.abs(total) + self.relative_tolerance * np.abs(total)
 
     def status(self, values: Floats) -> tuple[Bools, Bools]:
         """Which rows keep it, and which break it. A row that lacks a cell of it does neither."""
-        total, slack = self.evaluate(values)
+        total, tolerance = self.evaluate(values)
         excess = total - values[self.result.column]
         excess = np.abs(excess) if self.is_equation else excess
-        return excess <= slack, excess > slack
+        return excess <= tolerance, excess > tolerance
 
     def broken(self, values: Floats) -> Bools:
         return self.status(values)[1]
@@ -118,20 +118,20 @@ class Relation(NamedTuple):
         return self._replace(n_rows=max(n_kept + n_broken, 1), n_broken=n_broken)
 
     def solve(self, values: Floats, column: int) -> tuple[Floats, Floats]:
-        """The value of `column` that would keep an equation, NaN if none, and its own slack."""
-        total, slack = self.evaluate(values)
+        """The value of `column` that would keep an equation, NaN if none, and its own tolerance."""
+        total, tolerance = self.evaluate(values)
         if column == self.result.column:
-            return total, slack
+            return total, tolerance
         term = next(term for term in self.terms if term.column == column)
         others = self._replace(terms=tuple(t for t in self.terms if t is not term))
         result = values[self.result.column]
         with np.errstate(all="ignore"):
             if self.kind == "sum":
                 rest = others._sum(values)[0] if others.terms else self.constant
-                return (result - rest) / term.weight, slack / abs(term.weight)
-            rest, rest_slack = others._product(values)
+                return (result - rest) / term.weight, tolerance / abs(term.weight)
+            rest, rest_tolerance = others._product(values)
             factor = (result / rest) ** (1 / term.weight)
-            error = self.result.rounding / np.abs(result) + rest_slack / np.abs(rest)
+            error = self.result.rounding / np.abs(result) + rest_tolerance / np.abs(rest)
             solved = (factor - 1) / term.rate if term.rate else factor
-            slack = np.nan_to_num(np.abs(factor * error / (term.rate or 1)), posinf=0)
-        return np.where(np.isfinite(solved), solved, np.nan), slack
+            tolerance = np.nan_to_num(np.abs(factor * error / (term.rate or 1)), posinf=0)
+        return np.where(np.isfinite(solved), solved, np.nan), tolerance

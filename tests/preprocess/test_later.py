@@ -40,7 +40,7 @@ def test_a_long_table_saves_few_dates():
     moments = START + np.arange(200_000).astype("m8[s]").astype("m8[ms]")
     table = as_table(pl.DataFrame({"at": moments}))
     encoder, (values, _, _) = Encoder.fit(table)
-    assert len(encoder.columns[0].future.seen) == 1_000
+    assert len(encoder.columns[0].later_range.seen) == 1_000
     assert_array_equal(encoder.encode(table).values, values)
 
 
@@ -84,7 +84,7 @@ def test_a_rising_counter_moves_on_and_a_sorted_measurement_does_not(rng):
 def test_an_amount_for_a_period_is_no_period(rng):
     amounts = {name: rng.integers(1, 7, 100) for name in ("visits_per_month", "months", "month")}
     encoder, _ = Encoder.fit(as_table(amounts))
-    assert [column.name for column in encoder.columns if column.future] == ["month"]
+    assert [column.name for column in encoder.columns if column.later_range] == ["month"]
 
 
 def test_the_users_array_is_left_as_it_was(rng):

@@ -27,7 +27,7 @@ PERIOD_LABEL = (
 )
 
 
-class Future(NamedTuple):
+class LaterRange(NamedTuple):
     """The values that the mere passing of time explains. Dates are days since 1970."""
 
     after: float
@@ -43,7 +43,7 @@ class Future(NamedTuple):
     @classmethod
     def following(
         cls, values: Floats, ahead: float = 365.25 * YEARS_AHEAD, whole: bool = False
-    ) -> Future | None:
+    ) -> LaterRange | None:
         """It starts a little before the last value, since that may have a mistyped year."""
         values = present(values)
         if not len(values):
@@ -72,20 +72,20 @@ class Future(NamedTuple):
 
 
 #: For categories that name periods. A new one is later if its text is a `PERIOD_LABEL` too.
-LATER_LABELS = Future(0.0, 0.0, ())
+LATER_LABELS = LaterRange(0.0, 0.0, ())
 
 
-def without_future(
-    values: Floats, futures: Mapping[int, Future], cells: Callable[[int], pl.Series]
+def without_later_values(
+    values: Floats, later_ranges: Mapping[int, LaterRange], cells: Callable[[int], pl.Series]
 ) -> Floats:
     """The values, with NaN for those that time explains. `cells` gives a column as typed.
 
     A row with no other value gets ordinary ones, so that it is still scored.
     """
     later = {}
-    for j, future in futures.items():
-        if future != LATER_LABELS:
-            later[j] = np.flatnonzero(future.holds(values[:, j]))
+    for j, later_range in later_ranges.items():
+        if later_range != LATER_LABELS:
+            later[j] = np.flatnonzero(later_range.holds(values[:, j]))
         elif len(unseen := np.flatnonzero(values[:, j] < 0)):
             labels = cells(j).gather(unseen).cast(str)
             later[j] = unseen[labels.str.contains(PERIOD_LABEL).to_numpy()]
@@ -94,11 +94,11 @@ def without_future(
     is_later = np.zeros(len(values), bool)
     is_later[np.concatenate(list(later.values()))] = True
     values = values.copy()
-    for j, future in futures.items():
-        if future.recent is not None:
-            later[j] = np.flatnonzero(is_later & future.is_recent(values[:, j]))
+    for j, later_range in later_ranges.items():
+        if later_range.recent is not None:
+            later[j] = np.flatnonzero(is_later & later_range.is_recent(values[:, j]))
         values[later.get(j, []), j] = np.nan
     emptied = {j: rows[np.isnan(values[rows]).all(axis=1)] for j, rows in later.items()}
     for j, rows in emptied.items():
-        values[rows, j] = futures[j].after or min(futures[j].seen, default=0)
+        values[rows, j] = later_ranges[j].after or min(later_ranges[j].seen, default=0)
     return values

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.methods.background import N_SIMILAR, BackgroundSample, typical_values
+from oddrows.methods.background.sample import N_SIMILAR, BackgroundSample
+from oddrows.methods.ordered import typical_values
 from oddrows.methods.points import are_equal
 from oddrows.methods.scaling import SPREAD_TO_SD
 
