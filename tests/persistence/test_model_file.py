@@ -40,7 +40,9 @@ def test_a_loaded_model_is_whole(detector_type, tmp_path):
     public = [name for name in dir(detector) if name.endswith("_") and name[0] != "_"]
     # A library's own forest would need pickle, and a result for each cell would copy the table.
     by_cell = {"cell_scores_", "expected_", "assessment_"} if "expected_" in public else set()
-    for name in set(public) - {"forest_", *by_cell}:
+    # These have no equality, and show in the reasons above and in the verdicts of `check`.
+    parts = {"checks_", "background_", "table_history_"}
+    for name in set(public) - {"forest_", *by_cell, *parts}:
         if hasattr(detector, name):
             np.testing.assert_equal(getattr(loaded, name), getattr(detector, name), err_msg=name)
 

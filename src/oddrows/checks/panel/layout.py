@@ -1,6 +1,6 @@
 """The columns that say which group a row is in, and when it was."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -67,10 +67,18 @@ def _category_hashes(cells: NamedCells, name: str) -> Floats:
     """One hash for all the spellings that the encoder takes for one category."""
     import polars as pl
 
-    (texts, codes), column = cells.distinct(name), cells.column(name)
-    if column and column.is_categorical:
-        texts = [column.categories[int(k)] if (k := column.code(t)) >= 0 else t for t in texts]
-    return text_hashes(pl.Series([*map(category_key, texts), None], dtype=pl.String))[codes]
+    def hashed(texts: Iterable[str]) -> Floats:
+        return text_hashes(pl.Series([*map(category_key, texts)], dtype=pl.String))
+
+    hashes, rest = np.full(len(cells.table), np.nan), np.arange(len(cells.table))
+    if (column := cells.column(name)) and column.is_categorical:
+        codes = cells.values(name)
+        is_known = codes >= 0
+        hashes[is_known] = hashed(column.categories)[codes[is_known].astype(np.intp)]
+        rest = rest[~is_known]
+    if len(rest) and len(distinct := (text := cells.text(name)[rest]).drop_nulls().unique()):
+        hashes[rest] = text.replace_strict(distinct, hashed(distinct.to_list()), default=None)
+    return hashes
 
 
 def _time_column(table: Table, name: str) -> Column:
