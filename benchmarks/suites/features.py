@@ -32,6 +32,8 @@ class Feature(NamedTuple):
     label: str | None = None
 
 
+#: Beyond this, scikit-learn takes many minutes to grow the forest.
+MOST_FOREST_ROWS = 100_000
 RULE = "x0 < 3 * x1 + 100"
 FEATURES = {
     "the default": Feature("auto", {}),
@@ -55,7 +57,8 @@ def run(data: Path, shapes: tuple[str, ...] = tuple(SHAPES)) -> Iterator[Result]
         with TemporaryDirectory() as folder:
             table.write_csv(Path(folder, "in.csv"))
             for name, feature in FEATURES.items():
-                yield _scans(f"{name}, {shape}", feature, table, folder)
+                if feature.method != "proximity" or len(table) <= MOST_FOREST_ROWS:
+                    yield _scans(f"{name}, {shape}", feature, table, folder)
             yield _checks(f"check, {shape}", table, folder)
         gappy = _with_gaps(table.drop("day"))
         yield Result(f"impute, {shape}", _seconds(partial(oddrows.impute, gappy)), " s")
