@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import oddrows
+from oddrows.detectors.core.registry import METHODS
 from oddrows.persistence import model_file
 from tests.detectors.samples import ALL, each, mixed_frame
 
@@ -65,14 +66,16 @@ def test_a_new_process_gets_identical_scores(tmp_path):
         np.testing.assert_array_equal(scores, detector.outlier_score(fresh), err_msg=name)
 
 
-@pytest.mark.parametrize("method", [path.stem for path in RELEASED.glob("version-1/*.model")])
-def test_files_of_format_version_1_still_open(method, tmp_path):
+@pytest.mark.parametrize(
+    "path", sorted(RELEASED.glob("*/*.model")), ids=lambda path: f"{path.parent.name}-{path.stem}"
+)
+def test_files_of_each_released_format_still_open(path, tmp_path):
     """Never write these files again: they stand for the models that users have saved."""
-    folder = RELEASED / "version-1"
+    folder, method = path.parent, path.stem
     rows, expected = pd.read_csv(folder / "rows.csv"), pd.read_csv(folder / "scores.csv")
-    detector = oddrows.load(folder / f"{method}.model")
+    detector = oddrows.load(path)
     scores = detector.outlier_score(rows, rows["grade"])
-    if method == "label":  # which is fitted again
+    if (folder.name, method) == ("version-1", "label"):  # which is fitted again
         assert scores[expected[method] > 1].min() > max(1, *scores[expected[method] <= 1])
         assert "fitted again" in detector.notes_[-1]
     else:
@@ -81,6 +84,11 @@ def test_files_of_format_version_1_still_open(method, tmp_path):
     oddrows.save(detector, tmp_path / "again")
     again = oddrows.load(tmp_path / "again").outlier_score(rows, rows["grade"])
     np.testing.assert_array_equal(again, scores)
+
+
+def test_a_file_of_each_method_is_kept_for_the_current_format():
+    kept = RELEASED.glob(f"version-{model_file.VERSION}/*.model")
+    assert {path.stem for path in kept} == set(METHODS)
 
 
 def members_of(path):
