@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddrows.arrays import Bools, Floats, Ints
+from oddrows.conventions.output_names import FindingKind
 from oddrows.detectors.core.assessment import Assessment
 from oddrows.detectors.core.detector import Detector
 from oddrows.detectors.core.registry import method_title
 from oddrows.errors import InputError
 from oddrows.explain.causes import Tally
 from oddrows.explain.explanation import Explanation
-from oddrows.explain.findings import Finding, FindingKind, reason_of
+from oddrows.explain.findings import Finding, reason_of
 from oddrows.explain.headline import headline
 from oddrows.explain.value_text import in_zone, suggests_moment
 from oddrows.io.write.result_frames import with_index

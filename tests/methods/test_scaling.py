@@ -3,18 +3,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oddrows.methods.scaling import Scaler, median_and_spread
+from oddrows.methods.scaling import Scaler, median_and_scale
 
 seeds = st.integers(0, 10_000).map(np.random.default_rng)
 
 
 @given(seeds)
-def test_the_spread_is_a_capped_mean_distance(rng):
+def test_the_robust_scale_is_from_a_capped_mean_distance(rng):
     values = rng.standard_cauchy(rng.integers(2, 400)) * (rng.random() + 0.1)
     distances = np.abs(values - np.median(values))
     cap = np.quantile(distances[distances > 0], 0.99, method="lower")
-    assert median_and_spread(values) == pytest.approx(
-        (np.median(values), distances.clip(0, cap).mean())
+    assert median_and_scale(values) == pytest.approx(
+        (np.median(values), 1.25 * distances.clip(0, cap).mean())
     )
 
 

@@ -41,7 +41,7 @@ class DistinctTexts(NamedTuple):
 
 
 class NamedCells:
-    """A table beside its encoding, so that a check can read scored and unscored columns alike."""
+    """A table beside its encoding, so that a check can read scored and left-out columns alike."""
 
     def __init__(self, table: Table, encoder: Encoder, encoded: Encoded | None = None) -> None:
         self.table, self.encoder, self._encoded = table, encoder, encoded
@@ -58,7 +58,7 @@ class NamedCells:
         return self._cache[key]
 
     @property
-    def unscored(self) -> list[str]:
+    def high_cardinality(self) -> list[str]:
         """The columns that were left out for their many values."""
         reasons = (IDENTIFIER, FREE_TEXT, MANY_CATEGORIES)
         return [name for name, reason in self.encoder.left_out.items() if reason in reasons]

@@ -32,7 +32,10 @@ def fit_detector(
     sample = samples.draw(dataset, workers, label, size, seed + 1)
     is_part = len(sample.positions) < dataset.n_rows
     rows = (
-        replace(sample.rows, row_counters=[*sample.rows.row_counters, *sample.row_counters()])
+        replace(
+            sample.rows,
+            identifier_columns=[*sample.rows.identifier_columns, *sample.row_counters()],
+        )
         if is_part
         else sample.rows
     )

@@ -18,8 +18,8 @@ from oddrows.cluster.dataset import Dataset
 from oddrows.cluster.workers import Workers
 from oddrows.errors import InputError
 from oddrows.methods.sampling import Hashes, split_mix
-from oddrows.monitoring.repeats import table_hashes
 from oddrows.preprocess import cells
+from oddrows.preprocess.copies import table_hashes
 from oddrows.table.limits import MOST_CATEGORIES
 from oddrows.table.table import Table
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.checks.named_cells import NamedCells
+from oddrows.conventions.output_names import EXPECTED
 from oddrows.detectors.bases.cell_model import CERTAIN_LOG_ODDS, CellModelDetector
 from oddrows.detectors.bases.panel import PanelDetector
 from oddrows.detectors.core.assessment import Assessment, Scored
@@ -104,7 +105,7 @@ class CellDetector(CellModelDetector, PanelDetector):
 
     def _output_columns(self, assessment: Assessment) -> Mapping[str, Any]:
         target = self.target_position_
-        return {} if target is None else {"expected": assessment.details["expected"][:, target]}
+        return {} if target is None else {EXPECTED: assessment.details["expected"][:, target]}
 
     def _examine(
         self, cells: NamedCells, labels: Ints | None, only: str | None = None

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, get_args
 
 import numpy as np
 
@@ -57,7 +57,7 @@ class GammaDetector(SummedDetector):
 
     estimate: Estimate = "moments"
 
-    _accepted: ClassVar[Accepted] = {"estimate": ("moments", "mle")}
+    _accepted: ClassVar[Accepted] = {"estimate": get_args(Estimate)}
     saved: ClassVar[Saved] = {"_gammas": Gammas}
     kinds: ClassVar[tuple[Kind, ...]] = (Kind.NUMBER,)
 

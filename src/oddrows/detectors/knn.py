@@ -1,7 +1,7 @@
 """Nearest neighbours: too far from the k-th, or too few within a radius."""
 
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, get_args
 
 import numpy as np
 
@@ -14,7 +14,8 @@ from oddrows.methods.scaling import Scaler
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Range, Saved
 
-_CRITERIA = ("distance", "count")
+Criterion = Literal["distance", "count"]
+
 # Scores are taken to come in steps if this share of the rows have exactly the 90% score.
 _TIED_SHARE = 0.02
 _ONE_STEP = 1.5  # on a grid, the next larger distance is at most about this many times as long
@@ -58,10 +59,13 @@ class KNNDetector(NeighbourDetector):
     array([1., 1., 2., 6.])
     """
 
-    criterion: Literal["distance", "count"] = "distance"
+    criterion: Criterion = "distance"
     radius: float | Literal["auto"] = "auto"
 
-    _accepted: ClassVar[Accepted] = {"criterion": _CRITERIA, "radius": ("auto", NOT_NEGATIVE)}
+    _accepted: ClassVar[Accepted] = {
+        "criterion": get_args(Criterion),
+        "radius": ("auto", NOT_NEGATIVE),
+    }
     saved: ClassVar[Saved] = {"radius_": Annotated[float | None, Range(0)]}
 
     def _fit(self, rows: Rows) -> Scored:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from oddrows.arrays import Bools, Floats, Ints
+from oddrows.conventions.output_names import CELL_SCORE, LABEL_SCORE, SUGGESTED_LABEL
 from oddrows.detectors.core.assessment import Assessment
 from oddrows.detectors.forest.label_refitting import RefittingLabelScorer
 from oddrows.detectors.forest.label_scoring import (
@@ -76,7 +77,7 @@ class LabelDetector(RefittingLabelScorer):
     @property
     def label_scores_(self) -> Floats:
         self._check_fitted()
-        return self.assessment_.details["label_score"]
+        return self.assessment_.details[LABEL_SCORE]
 
     @property
     def suggested_labels_(self) -> NDArray[Any]:
@@ -180,7 +181,7 @@ class LabelDetector(RefittingLabelScorer):
 
     def _is_mislabelled(self, assessment: Assessment) -> Bools:
         shift = np.log(max(self.threshold_, 1e-30)) / ODDS_POWER
-        is_high = assessment.details["label_score"] > expit(self._log_odds_threshold + shift)
+        is_high = assessment.details[LABEL_SCORE] > expit(self._log_odds_threshold + shift)
         return assessment.is_outlier & is_high
 
     def _suggested_classes(self, assessment: Assessment) -> Ints:
@@ -194,5 +195,5 @@ class LabelDetector(RefittingLabelScorer):
         if not hasattr(self, "classes_") or not (details := assessment.details):
             return {}
         names = pl.Series([*self.classes_.tolist(), None])
-        scores = {name: details[name] for name in ("label_score", "cell_score")}
-        return {"suggested_label": names.gather(self._suggested_classes(assessment))} | scores
+        scores = {name: details[name] for name in (LABEL_SCORE, CELL_SCORE)}
+        return {SUGGESTED_LABEL: names.gather(self._suggested_classes(assessment))} | scores

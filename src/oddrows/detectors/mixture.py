@@ -1,7 +1,7 @@
 """The Gaussian mixture detector."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -89,7 +89,7 @@ class MixtureDetector(SummedDetector, ScaledDetector):
     covariances_init: ArrayLike | None = None
 
     _accepted: ClassVar[Accepted] = {
-        "inference": ("variational", "em"),
+        "inference": get_args(Inference),
         "n_components": (None, whole(1)),
         "min_weight": ("auto", SHARE),
         "trim": (TRIM,),

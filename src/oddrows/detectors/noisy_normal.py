@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -82,7 +82,7 @@ class NoisyNormalDetector(SummedDetector):
         "n_components": (whole(1),),
         "max_iter": (whole(1),),
         "tol": (NOT_NEGATIVE,),
-        "stop": ("tol", "assignments"),
+        "stop": get_args(Stop),
         "weights_init": _STARTS,
         "means_init": _STARTS,
         "sds_init": _STARTS,

@@ -24,6 +24,7 @@ from oddrows.methods.forest.measure import ClassScale
 from oddrows.methods.forest.rescaling import Ranks, Standardised
 from oddrows.methods.forest.squared_sums import SquaredProximities
 from oddrows.methods.forest.votes import Votes
+from oddrows.parsing.words import cell_text
 from oddrows.preprocess.columns import Kind
 from oddrows.preprocess.labels import NO_LABEL, UNSEEN_LABEL, check_label_count, match_classes
 from oddrows.preprocess.rows import Rows
@@ -216,10 +217,10 @@ class ProximityDetector(GivenForestDetector):
             if ours.min() < 0 and np.array_equal(theirs, np.arange(self._n_classes)):
                 ours = np.arange(self._n_classes)  # XGBoost knows classes only by their codes
         is_ours = theirs is not None and len(np.unique(ours)) == len(theirs) and ours.min() >= 0
-        if not is_ours or fitted.source is None or fitted.splits is None:
+        if not is_ours or fitted.source is None or fitted.has_split is None:
             return Votes.of_rows(self._trees, leaves, labels, self._n_classes)
         trees, _, baseline, _ = fitted.source
-        return Votes.of_trees(trees, fitted.splits, baseline, ours, self._n_classes)
+        return Votes.of_trees(trees, fitted.has_split, baseline, ours, self._n_classes)
 
     def _closest(self, rows: Rows, new: bool, count: int) -> Ints:
         labels = self._labels_of(rows)
@@ -248,7 +249,8 @@ class ProximityDetector(GivenForestDetector):
             classes = self._judged_classes(rows, self._leaves(rows))
             is_high = (self._score(rows, new).scores > BREIMANS_THRESHOLD) & (classes >= 0)
             for i in np.flatnonzero(is_high & (self._excess(rows) == 0)).tolist():
-                cause = f"the forest seldom groups it with other {self.classes_[classes[i]]} rows"
+                name = cell_text(self.classes_[classes[i]])
+                cause = f"the forest seldom groups it with other {name} rows"
                 findings += [Finding(i, "rare", cause=cause, reason=cause), Finding(i, "rare")]
         return evidence._replace(findings=findings)
 

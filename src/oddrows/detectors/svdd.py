@@ -1,7 +1,7 @@
 """Support vector data description: a row is odd outside the ball that holds most rows."""
 
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, get_args
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from oddrows.methods.rbf.density import NARROWEST
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Index, Range, Saved, Shape
 from oddrows.text import counted
+
+SVDDKernel = Literal["rbf", "linear"]
 
 _USUAL_NU = 0.25
 # A lone row is outside only if its own weight, 1/(nu N), is too small to hold it in.
@@ -78,14 +80,14 @@ class SVDDDetector(PairwiseDetector):
     """
 
     nu: float | Literal["auto"] = "auto"
-    kernel: Literal["rbf", "linear"] = "rbf"
+    kernel: SVDDKernel = "rbf"
     gamma: float | Literal["auto"] = "auto"
     tol: float | Literal["auto"] = "auto"
     max_iter: int = 1_000_000
 
     _accepted: ClassVar[Accepted] = {
         "nu": ("auto", number("above 0 and at most 1", lambda value: 0 < value <= 1)),
-        "kernel": ("rbf", "linear"),
+        "kernel": get_args(SVDDKernel),
         "gamma": ("auto", POSITIVE),
         "tol": ("auto", POSITIVE),
         "max_iter": (whole(1),),

@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
-from oddrows.explain.findings import Finding, FindingKind
+from oddrows.conventions.output_names import FINDING_KINDS, FindingKind
+from oddrows.explain.findings import Finding
 
 
 class Cause(NamedTuple):
@@ -48,6 +49,5 @@ def _merged(causes: Iterable[tuple[int, Finding, float]]) -> list[Cause]:
         known, known_score = worst.setdefault(key, (finding, score))
         if (score, known.row) > (known_score, finding.row):
             worst[key] = finding, score
-    kinds = get_args(FindingKind)
     merged = (Cause(counts[key], *worst[key]) for key in worst)
-    return sorted(merged, key=lambda c: (kinds.index(c.worst.kind), -c.score, c.worst.row))
+    return sorted(merged, key=lambda c: (FINDING_KINDS.index(c.worst.kind), -c.score, c.worst.row))

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-FindingKind = Literal["error", "label", "rare"]
+from oddrows.conventions.output_names import FindingKind
 
 #: From this probability, a cell is called wrong. Labels have their detector's own threshold.
 PROBABLE = 0.5

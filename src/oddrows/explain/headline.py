@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from oddrows.explain.findings import FindingKind
+from oddrows.conventions.output_names import FindingKind
 from oddrows.text import percent
 
 _KIND_PHRASES: dict[FindingKind, tuple[str, str]] = {

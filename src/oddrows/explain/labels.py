@@ -33,8 +33,8 @@ def label_finding(
 def label_notes(model: LabelModel, classes: Sequence[object]) -> list[str]:
     """Notes on how far the labels can be judged, and on each pair flip."""
     notes = [
-        f"About {rate:.0%} of the rows that look like {classes[true]} are labelled "
-        f"{classes[given]}, which suggests one cause."
+        f"About {rate:.0%} of the rows that look like {cell_text(classes[true])} are labelled "
+        f"{cell_text(classes[given])}, which suggests one cause."
         for true, given, rate in model.pair_flips.listed()
     ]
     if model.is_overlapping and model.noise:

@@ -21,7 +21,7 @@ ROWS_CHECKED = 500
 class Forest(NamedTuple):
     trees: list[DecisionTree]
     #: Whether the library rounds a value to float32 before it compares it with a threshold.
-    rounds: bool
+    uses_float32: bool
     #: The votes for each class before any tree's. Meaningless unless the model is a classifier.
     baseline: Floats
     #: For each column that the library took as pandas categories, their names in its order.
@@ -38,7 +38,7 @@ def read_forest(model: Any, names_in: Callable[[int], list[str]] = lambda column
 def check_leaves(model: Any, forest: Forest, values: Floats, theirs: Any) -> None:
     """Refuse a forest unless `values` reach the leaves that its library gives for `theirs`."""
     trees = Trees.join(forest.trees)
-    if forest.rounds:
+    if forest.uses_float32:
         trees = trees._replace(thresholds=double_thresholds(trees.thresholds))
     if library_of(model) == "scikit-learn":  # it refuses huge values, and some trees NaN
         values = theirs = np.nan_to_num(values).clip(-1e38, 1e38)

@@ -22,7 +22,7 @@ from oddrows.errors import InputError, TooLargeError, first_line
 from oddrows.forking import check_polars_usable
 from oddrows.io import storage
 from oddrows.io.signatures import PACKED_SUFFIXES, named_format, unknown_format
-from oddrows.io.storage import HeldFile
+from oddrows.io.storage import InMemoryFile
 from oddrows.redaction import redacted
 from oddrows.table import limits
 from oddrows.table.frames import POLARS_ERRORS
@@ -104,9 +104,9 @@ class OpenedFile:
             yield path
 
 
-def held(source: Any) -> HeldFile:
+def read_into_memory(source: Any) -> InMemoryFile:
     with opened(source) as file:
-        return HeldFile(file.whole(), storage.shown(source), file.name)
+        return InMemoryFile(file.whole(), storage.shown(source), file.name)
 
 
 def damaged(error: BaseException) -> InputError:
@@ -137,7 +137,7 @@ def opened(source: Any) -> Iterator[OpenedFile]:
         file: Any = None
         given: Any
         is_decoded = False
-        if isinstance(source, HeldFile):
+        if isinstance(source, InMemoryFile):
             given = io.BytesIO(source.content)
         elif storage.is_open_file(source):
             given, is_decoded = _bytes_of(source)

@@ -25,7 +25,7 @@ _EXTRAS = {
 
 
 @dataclass(frozen=True, repr=False)
-class HeldFile:
+class InMemoryFile:
     """A source's unpacked bytes and its names, kept in memory so that it can be read twice."""
 
     content: bytes
@@ -66,7 +66,7 @@ def local_path(source: Any) -> Path | None:
 
 def shown(source: Any) -> str:
     """What to call it in a message."""
-    if isinstance(source, HeldFile):
+    if isinstance(source, InMemoryFile):
         return source.shown
     if is_open_file(source):
         return printable(local_path(source) or "the open file")
@@ -75,7 +75,7 @@ def shown(source: Any) -> str:
 
 def short_name(source: Any) -> str:
     """What to call it in a summary: a file's own name."""
-    if isinstance(source, HeldFile):
+    if isinstance(source, InMemoryFile):
         return source.short_name
     return Path(shown(source).partition("?")[0] if scheme_of(source) else shown(source)).name
 

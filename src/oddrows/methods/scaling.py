@@ -11,10 +11,10 @@ from oddrows.kernels.pool import map_blocks
 from oddrows.methods.ordered import sorted_median
 from oddrows.schema import Allow, Range, Shape
 
-Scaling = Literal["robust", "standard"] | None
+Scaling = Literal["robust", "standard", None]
 
-# Makes `spread` equal the standard deviation on normal data.
-SPREAD_TO_SD = 1.25
+#: The standard deviation of normal data, over their mean absolute deviation.
+SD_PER_MEAN_DEVIATION = 1.25
 #: The interquartile range of a normal distribution, in standard deviations.
 NORMAL_IQR = 1.349
 # Distances from the median are capped at this quantile of the non-zero ones.
@@ -23,18 +23,18 @@ _CAPPED_QUANTILE = 0.99
 LARGEST_SCALED = 1e100
 
 
-def median_and_spread(values: Floats) -> tuple[float, float]:
-    """The median, and the mean distance from it with each distance capped. NaN is skipped.
+def median_and_scale(values: Floats) -> tuple[float, float]:
+    """The median, and a robust standard deviation. NaN is skipped.
 
-    The cap is the 99th percentile of the non-zero distances. Unlike the MAD, this spread is 0 only
-    for a constant, however sparse the column.
+    That is 1.25 times the mean distance from the median, with each capped at the 99th percentile of
+    the non-zero ones. Unlike the MAD, it is 0 only for a constant, however sparse the column.
     """
     ordered = np.sort(values)  # NumPy's vectorised sort is quicker than its partition
-    return sorted_median_and_spread(ordered[: ordered.searchsorted(np.nan)])
+    return sorted_median_and_scale(ordered[: ordered.searchsorted(np.nan)])
 
 
-def sorted_median_and_spread(ordered: Floats) -> tuple[float, float]:
-    """`median_and_spread` of ascending values with no NaN."""
+def sorted_median_and_scale(ordered: Floats) -> tuple[float, float]:
+    """`median_and_scale` of ascending values with no NaN."""
     if not len(ordered):
         return 0.0, 0.0
     median = float(sorted_median(ordered))
@@ -47,7 +47,7 @@ def sorted_median_and_spread(ordered: Floats) -> tuple[float, float]:
     cap = np.sort(np.concatenate([below[:n_farthest], above[-n_farthest:]]))[-n_farthest]
     np.minimum(distances, cap, out=distances)
     distances *= 1 / len(ordered)  # before the sum, which could overflow
-    return median, float(distances.sum())
+    return median, SD_PER_MEAN_DEVIATION * float(distances.sum())
 
 
 def capped_rank(n_nonzero: int) -> int:
@@ -73,11 +73,10 @@ class Scaler(NamedTuple):
         else:
 
             def measure(start: int, stop: int) -> list[tuple[float, float]]:
-                return [median_and_spread(values[:, column]) for column in range(start, stop)]
+                return [median_and_scale(values[:, column]) for column in range(start, stop)]
 
             blocks = map_blocks(measure, n_columns, 1 + 50_000 // n_rows, n_jobs, "Scaling")
-            centre, spread = np.array([pair for block in blocks for pair in block]).T.copy()
-            scale = SPREAD_TO_SD * spread
+            centre, scale = np.array([pair for block in blocks for pair in block]).T.copy()
         return cls(np.nan_to_num(centre), np.where(scale > 0, scale, 1.0))
 
     def apply(self, values: Floats) -> Floats:

@@ -61,7 +61,7 @@ class ComparedColumn:
         return self.fitted is not None and self.fitted.is_categorical
 
     @property
-    def label(self) -> str:
+    def shown_name(self) -> str:
         return printable(self.name, 60)
 
     @cached_property

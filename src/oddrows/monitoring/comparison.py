@@ -52,7 +52,7 @@ class FileComparison:
             columns.append(
                 ComparedColumn(fitted.name, fitted, *sides, cells, later_range, new_category_share)
             )
-        for name, (before, constant, round_share) in history.unscored.items():
+        for name, (before, constant, round_share) in history.left_out.items():
             if not cells.has(name):
                 continue
             codes = cells.distinct(name).codes

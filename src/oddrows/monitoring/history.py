@@ -25,7 +25,7 @@ _FEWEST_RUNS, _MOST_RUNS, _MOST_CELLS = 32, 128, 500_000
 _MOST_KEYS = 5
 
 
-class Unscored(NamedTuple):
+class LeftOutColumn(NamedTuple):
     """A column that is not scored, such as free text. None of its text is kept."""
 
     #: For each sampled row, a number that equal cells share; NaN for a blank.
@@ -55,7 +55,7 @@ class History(NamedTuple):
     invalid: Annotated[Bools, Shape("history rows", "columns")]
     #: For each scored column, the share of the table's last quarter in categories new by then.
     new_category_share: Annotated[Floats, Shape("columns"), Range(0, 1)]
-    unscored: dict[str, Unscored]
+    left_out: dict[str, LeftOutColumn]
     #: By key column, or under `WHOLE_ROWS` and `ROWS_BUT_KEYS`.
     repeats: dict[str, Repeats]
 
@@ -64,8 +64,8 @@ class History(NamedTuple):
         positions = _runs(len(table), len(encoder.columns))
         sample = NamedCells(table.take(positions), encoder)
         read = encoder.read(sample.table)
-        unscored = {
-            name: Unscored.of(sample.distinct(name), reason == CONSTANT)
+        left_out = {
+            name: LeftOutColumn.of(sample.distinct(name), reason == CONSTANT)
             for name, reason in encoder.left_out.items()
             if reason not in UNWANTED
         }
@@ -74,7 +74,7 @@ class History(NamedTuple):
             for column, codes in zip(encoder.columns, encoded.values.T, strict=True)
         ]
         repeats, sampled = _repeats(table, sample.table, encoder), (read.values, read.invalid_mask)
-        return cls(len(table), positions, *sampled, np.array(new_category_share), unscored, repeats)
+        return cls(len(table), positions, *sampled, np.array(new_category_share), left_out, repeats)
 
     @classmethod
     def of_sample(cls, n_rows: int, positions: Ints, values: Floats) -> Self:

@@ -36,13 +36,13 @@ def _changes(column: ComparedColumn, comparison: FileComparison) -> Iterator[tup
     rise = after.mean() - before.mean()
     by_chance = comparison.tests.without_drift()
     if abs(rise) >= _NOTABLE_SHARE and by_chance.mean_differs(present(before), present(after)):
-        yield abs(rise), f"{column.label} is blank in {comparison.shares(before, after)}."
+        yield abs(rise), f"{column.shown_name} is blank in {comparison.shares(before, after)}."
     if column.constant and (others := column.differs_from_constant).any():
         note = f"had one value in the history, and has another in {comparison.rows(others)}"
-        yield 1.0, f"{column.label} {note}: {column.examples(others)}."
+        yield 1.0, f"{column.shown_name} {note}: {column.examples(others)}."
     if (new := column.is_new_category).mean() >= _NOTABLE_SHARE:
         note = f"has categories that the history lacks in {comparison.rows(new)}"
-        yield 1.0, f"{column.label} {note}: {column.examples(new)}."
+        yield 1.0, f"{column.shown_name} {note}: {column.examples(new)}."
     elif column.fitted and comparison.has_drifted(column):
         if column.is_measured:
             change = f"it is {column.ranges()}"
@@ -55,4 +55,4 @@ def _changes(column: ComparedColumn, comparison: FileComparison) -> Iterator[tup
             now, then = (percent(np.mean(present(side) == code)) for side in sides)
             category = quoted(column.fitted.format(code))
             change = f"{category} is {now} of it, against {then} in the history"
-        yield column.distance, f"{column.label} has drifted: {change}."
+        yield column.distance, f"{column.shown_name} has drifted: {change}."

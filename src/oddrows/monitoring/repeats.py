@@ -7,9 +7,10 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from oddrows.arrays import Bools, Ints
+from oddrows.arrays import Ints
 from oddrows.methods.ordered import runs_of
 from oddrows.methods.sampling import Hashes, row_hashes
+from oddrows.preprocess.copies import frame_hashes
 from oddrows.schema import Range
 from oddrows.table.table import Table
 
@@ -54,7 +55,7 @@ class HashCounts(NamedTuple):
             cells = table.cells if is_whole else table.cells[:, positions]
             hashes = row_hashes(cells[cells[:, 0] == cells[:, 0]] if len(positions) == 1 else cells)
         else:
-            hashes = _frame_hashes(table, positions)
+            hashes = frame_hashes(table, positions)
         # Hashes are spread evenly, so the lowest are among these unless most rows are copies.
         parts = 1 + len(hashes) // (2 * MOST_HASHES)
         low = hashes[hashes <= np.uint64(2**64 // parts)] if parts > 1 else hashes
@@ -78,28 +79,3 @@ class HashCounts(NamedTuple):
     def repeats(self) -> Repeats:
         counts = self.counts if self.is_whole else self.counts.clip(max=_MOST_COPIES)
         return Repeats(int(counts.sum()), len(counts), int(np.count_nonzero(counts & 1 == 0)))
-
-
-def is_first_copy(table: Table) -> Bools:
-    """The rows that equal no earlier one."""
-    return np.isin(np.arange(len(table)), np.unique(table_hashes(table), return_index=True)[1])
-
-
-def table_hashes(table: Table) -> Hashes:
-    """A hash of each row's cells as they were typed. Another version of Polars may give others."""
-    if table.is_array:
-        return row_hashes(table.cells)
-    return _frame_hashes(table, range(len(table.names)), keeps_blanks=True)
-
-
-def _frame_hashes(table: Table, positions: Sequence[int], keeps_blanks: bool = False) -> Hashes:
-    import polars as pl
-
-    from oddrows.preprocess.cells import as_text, is_flat, without_blanks
-
-    frame = pl.DataFrame([*filter(is_flat, map(table.frame.to_series, positions))])
-    if frame.width == 1 and not keeps_blanks:
-        frame = without_blanks(as_text(frame.to_series())).drop_nulls().to_frame()
-    if not frame.width:
-        return np.zeros(len(table) if keeps_blanks else 0, np.uint64)
-    return frame.hash_rows().to_numpy()

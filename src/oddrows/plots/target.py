@@ -4,6 +4,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
+from oddrows.conventions.output_names import EXPECTED
 from oddrows.errors import InputError
 from oddrows.plots.drawing.axis import set_axis
 from oddrows.plots.drawing.frame import finish, prepare
@@ -20,7 +21,7 @@ def target_fit(source: Source, X: Any = None, y: Any = None, *, ax: Axes | None 
     if (j := results.target_place) is None:
         raise InputError("This plot needs a target. Fit with target=..., or use row_map.")
     points, ax, column = Points(results), prepare(ax), results.detector.columns_[j]
-    expected, actual = results.method_columns["expected"][points.rows], points.values[:, j]
+    expected, actual = results.method_columns[EXPECTED][points.rows], points.values[:, j]
     span = points.span(j, also=expected)
     set_axis(ax, "x", span, f"Expected {column.name}")
     set_axis(ax, "y", span, column)

@@ -36,7 +36,7 @@ def left_out_by_name(
     reasons: dict[str, str] = {}
     if not keep_all:
         reasons |= dict.fromkeys(result_columns(table), EARLIER_RESULT)
-        reasons |= dict.fromkeys(table.row_counters, IDENTIFIER)
+        reasons |= dict.fromkeys(table.identifier_columns, IDENTIFIER)
     if columns is not None:
         reasons |= dict.fromkeys(set(table.names) - set(map(table.find, columns)), NOT_CHOSEN)
     return reasons | dict.fromkeys(() if ignore is None else map(table.find, ignore), IGNORED)

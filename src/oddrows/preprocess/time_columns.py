@@ -6,13 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
+from oddrows.conventions.calendar import SERIALS
 from oddrows.conventions.names import is_time_name, name_words, period_in
 from oddrows.methods.subsets import present, spaced
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.identifiers import are_whole
 from oddrows.preprocess.later import LATER_LABELS, PERIOD_LABEL, YEARS_AHEAD, LaterRange
 
-_YEARS, _YEARS_AND_MONTHS, _SERIAL_DAYS = (1900, 2100), (190_001, 210_012), (20_000, 80_000)
+_YEARS, _YEARS_AND_MONTHS = (1900, 2100), (190_001, 210_012)
 # A counter may go on for so many times the distance that it covered in training.
 _SPANS_AHEAD = 10
 _FEWEST_RISING, _FEWEST_STEPS = 20, 50
@@ -60,7 +61,7 @@ def _later_range_of_numbers(
             # Only a place in a year that the training rows cover says what to expect.
             tells_season = last == period.in_a_year and len(seen) >= 0.95 * last
             return LaterRange(0.0, last, tuple(seen.tolist()), whole, None if tells_season else 1.0)
-    if _lie_in(preview, _SERIAL_DAYS) and (is_time_name(name) or "serial" in name_words(name)):
+    if _lie_in(preview, SERIALS) and (is_time_name(name) or "serial" in name_words(name)):
         return LaterRange.following(values, whole=whole)
     if _lie_in(preview, _YEARS) and (period or is_time_name(name) or whole):
         return LaterRange.following(values, YEARS_AHEAD, whole)

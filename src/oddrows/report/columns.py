@@ -28,7 +28,7 @@ class ListedColumn:
     order: int | None
     #: Whether it is the column by which people know a row.
     is_identifier: bool
-    #: Whether its name and every cell are held at full length.
+    #: Whether its name and every cell are kept at full length.
     is_whole: bool
     #: Significant digits enough to tell its values apart, if it is scored.
     digits: int | None
@@ -36,15 +36,15 @@ class ListedColumn:
     ranks: list[int | None] | None
 
 
-def held_cells(results: Results) -> Table:
+def included_columns(results: Results) -> Table:
     """The table without the columns that the user said to ignore, which never reach the page."""
     table = results.shown_rows
     ignored = {table.position(n) for n, why in results.detector.left_out_.items() if why == IGNORED}
     needed = {results.name_column, results.label}
     needed |= {cause.worst.column for cause in results.tally.causes[:_MOST_COLUMNS]}
-    held = [j for j, name in enumerate(table.names) if j < _MOST_COLUMNS or name in needed]
-    held = [j for j in held if j not in ignored]
-    return table if len(held) == len(table.names) else table.select(held)
+    included = [j for j, name in enumerate(table.names) if j < _MOST_COLUMNS or name in needed]
+    included = [j for j in included if j not in ignored]
+    return table if len(included) == len(table.names) else table.select(included)
 
 
 def list_columns(

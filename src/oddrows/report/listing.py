@@ -11,7 +11,7 @@ import numpy as np
 from oddrows.arrays import Ints
 from oddrows.conventions.output_names import IS_OUTLIER, REASON, REVIEW_COLUMNS, ROW, SCORE
 from oddrows.io.write.result_frames import result_names
-from oddrows.report.columns import ListedColumn, held_cells, list_columns
+from oddrows.report.columns import ListedColumn, included_columns, list_columns
 from oddrows.report.comparison import Comparer
 from oddrows.report.overview import KINDS, Overview
 from oddrows.report.rows import ListedRow, listed_rows, longest_cell
@@ -52,7 +52,7 @@ class Listing:
 
 def list_rows(results: Results, overview: Overview, most_rows: int, room: int) -> Listing:
     """The flagged rows and the few next most unusual, in about `room` bytes."""
-    table = held_cells(results)
+    table = included_columns(results)
     wanted = _by_priority(results, min(most_rows, max(1, _MOST_CELLS // len(table.names))))
     comparer = Comparer(results, table.names)
     comparisons = comparer.compare(wanted[:_MOST_COMPARED_ROWS])
@@ -84,7 +84,7 @@ def list_rows(results: Results, overview: Overview, most_rows: int, room: int) -
         result_names=result_names(results.shown_rows, [*added, *REVIEW_COLUMNS]),
         stem=re.sub(r"(\.[a-z]+)?(\.gz)?$", "", PurePath(results.source).name, count=1, flags=re.I),
         fingerprint=sha256(as_json(identity).encode()).hexdigest(),
-        notes=[*_rows_held(results, rows), *_cells_held(results, columns)],
+        notes=[*_notes_on_rows(results, rows), *_notes_on_cells(results, columns)],
     )
 
 
@@ -109,7 +109,7 @@ def _by_priority(results: Results, most: int) -> Ints:
     return np.concatenate([flagged[np.argsort(turns, kind="stable")], others])[:most]
 
 
-def _rows_held(results: Results, rows: list[ListedRow]) -> list[str]:
+def _notes_on_rows(results: Results, rows: list[ListedRow]) -> list[str]:
     n_flagged = sum(row.is_flagged for row in rows)
     sentences = [
         f"This file holds {len(rows):,} of the table's {counted(results.n_rows, 'row')} "
@@ -121,7 +121,7 @@ def _rows_held(results: Results, rows: list[ListedRow]) -> list[str]:
     return sentences
 
 
-def _cells_held(results: Results, columns: list[ListedColumn]) -> list[str]:
+def _notes_on_cells(results: Results, columns: list[ListedColumn]) -> list[str]:
     sentences, n_columns = [], len(results.shown_rows.names)
     if len(columns) < n_columns:
         sentences.append(f"It holds {len(columns):,} of the {n_columns:,} columns.")

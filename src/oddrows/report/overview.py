@@ -5,7 +5,8 @@ from collections.abc import Hashable
 from functools import cache
 from typing import NamedTuple
 
-from oddrows.explain.findings import Finding, FindingKind
+from oddrows.conventions.output_names import FINDING_KINDS, FindingKind
+from oddrows.explain.findings import Finding
 from oddrows.parsing.words import cell_text
 from oddrows.preprocess.labels import match_classes
 from oddrows.results import Results
@@ -20,12 +21,12 @@ class KindWords(NamedTuple):
     meaning: str
 
 
-#: In the order in which people should look at them.
-KINDS: dict[FindingKind, KindWords] = {
+_WORDS = {
     "error": KindWords("probable error", "A value looks wrong. Start with these."),
     "label": KindWords("doubtful label", "The row looks like another class."),
     "rare": KindWords("rare row", "Unusual, with no cell at fault. It may well be right."),
 }
+KINDS = {kind: _WORDS[kind] for kind in FINDING_KINDS}
 
 
 class Group(NamedTuple):

@@ -68,7 +68,7 @@ def listed_rows(
 
     def listed(index: int, finding: Finding) -> ListedFinding:
         is_flagged = results.is_outlier[index]
-        is_held = finding.column in places or finding.kind == "label"
+        is_included = finding.column in places or finding.kind == "label"
         related = () if finding.suggested else finding.related  # one new value clears the others
         (value,) = results.cell_texts([(index, finding)])
         is_placeholder = finding.reason.endswith(STANDS_FOR_MISSING)
@@ -76,7 +76,7 @@ def listed_rows(
             kind=finding.kind if is_flagged else "unflagged",
             column=places.get(finding.column or ""),
             related=[places[name] for name in related if name in places],
-            value=shortened(value or "", longest) if is_held else "",
+            value=shortened(value or "", longest) if is_included else "",
             suggested=finding.suggested or (BLANK if is_placeholder else ""),
             probability=None if math.isnan(finding.probability) else round(finding.probability, 3),
             reason=shortened(finding.reason, _LONGEST_CELL),

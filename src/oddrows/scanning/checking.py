@@ -23,8 +23,8 @@ from oddrows.monitoring.problems.relations import (
     gap_problems,
 )
 from oddrows.monitoring.problems.rules import broken_rules
-from oddrows.monitoring.repeats import is_first_copy
 from oddrows.monitoring.summary import FileSummariser, FileSummary, WidthError
+from oddrows.preprocess.copies import is_first_copy
 from oddrows.preprocess.left_out import UNWANTED
 from oddrows.results import Results
 from oddrows.review.verdicts import Review, paths_of

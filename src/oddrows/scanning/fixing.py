@@ -13,12 +13,12 @@ import polars as pl
 
 from oddrows.errors import InputError
 from oddrows.io.atomic import check_destination
-from oddrows.io.opening import held
+from oddrows.io.opening import read_into_memory
 from oddrows.io.patch.change import Change, UnpatchableError
 from oddrows.io.patch.files import keeps_format, patch_file
 from oddrows.io.read.reading import read_table
 from oddrows.io.read.sources import input_paths, is_one_file, read_whole
-from oddrows.io.storage import HeldFile, short_name
+from oddrows.io.storage import InMemoryFile, short_name
 from oddrows.io.write.result_frames import native_like, with_index
 from oddrows.io.write.writing import TableWriter
 from oddrows.review.changes import accepted_changes
@@ -59,21 +59,21 @@ class Fixed:
     #: The files that were read, which are never written over.
     inputs: tuple[Path, ...]
     #: The table's own file, if it is one.
-    source: Path | HeldFile | None
+    source: Path | InMemoryFile | None
 
     @classmethod
     def of(cls, data: Any, reviewed: Any, reading: ReadOptions) -> Fixed:
         if not (reviews := read_reviews(reviewed, reading)):
             raise InputError("Give a review, with a verdict beside each row to fix.")
         paths = input_paths(data)
-        source: Path | HeldFile | None = None
+        source: Path | InMemoryFile | None = None
         if len(paths) == 1 and paths[0].is_file():
             source = paths[0]
         elif is_one_file(data):  # a pipe or a URL, which may not give the same bytes twice
-            source = held(data)
+            source = read_into_memory(data)
         table = (
             read_table(source, reading)
-            if isinstance(source, HeldFile)
+            if isinstance(source, InMemoryFile)
             else read_whole(data, reading)
         )
         return cls(table, *accepted_changes(reviews, table), (*paths, *paths_of(reviews)), source)

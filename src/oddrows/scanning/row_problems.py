@@ -18,7 +18,7 @@ from oddrows.results import Results
 from oddrows.scanning.cell_problems import wrong_cells
 from oddrows.text import listed, percent
 
-_LEAST_SHARE, _LARGE_SHARE, _MANY_TIMES = 0.05, 0.25, 5
+_LEAST_SHARE, _LARGE_SHARE, _RISE_FACTOR = 0.05, 0.25, 5
 _FEWEST_ROWS = 3
 _MOST_EXPLAINED, _MOST_WORST = 300, 30
 _LIKELY = 0.99
@@ -114,14 +114,14 @@ def _excluded_columns(
 def _is_excess(results: Results, history: History, comparison: FileComparison, count: int) -> bool:
     detector, n = results.detector, comparison.after.n_sampled
     usual = detector.is_outlier_.mean()
-    if count < max(_LEAST_SHARE, min(_MANY_TIMES * usual, usual + _LARGE_SHARE)) * n:
+    if count < max(_LEAST_SHARE, min(_RISE_FACTOR * usual, usual + _LARGE_SHARE)) * n:
         return False
     # Some methods fit their training rows better than fresh ones.
     fresh = float(np.mean(detector.calibration_ > detector.threshold_))
     return (
         comparison.tests.share_rose(detector.is_outlier_[history.positions], count, n)
         and comparison.tests.exceeds(max(fresh, usual), history.n_rows, count, n)
-        and count >= min(_MANY_TIMES * fresh, fresh + _LARGE_SHARE) * n
+        and count >= min(_RISE_FACTOR * fresh, fresh + _LARGE_SHARE) * n
     )
 
 

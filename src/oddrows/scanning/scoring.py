@@ -11,7 +11,7 @@ from oddrows.detectors.core.assessment import Assessment
 from oddrows.detectors.core.detector import Detector
 from oddrows.errors import NoRowsError
 from oddrows.explain.causes import Tally
-from oddrows.io.read.reading import held_whole
+from oddrows.io.read.reading import concat_within_memory
 from oddrows.io.write.writing import TableWriter
 from oddrows.monitoring.summary import FileSummariser
 from oddrows.preprocess.training_set import find_labels
@@ -81,7 +81,7 @@ class Scorer:
         """
         if not needs_neighbours(self.detector):
             return write_and_digest(self._scans(batches), output)
-        scan = self.score(held_whole(batches))
+        scan = self.score(concat_within_memory(batches))
         if output:
             scan.write(output)
         return scan

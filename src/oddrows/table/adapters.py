@@ -100,7 +100,7 @@ def _from_columns(data: Any) -> Table:
     frame = frames.from_columns(data)
     _check_shape(frame.shape)
     names = tuple(frame.columns)
-    return Table(frame, names, True, source=source, native=native, row_counters=index_names)
+    return Table(frame, names, True, source=source, native=native, identifier_columns=index_names)
 
 
 def _has_named_fields(data: Any) -> bool:

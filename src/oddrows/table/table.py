@@ -68,7 +68,7 @@ class Table:
     #: For a workbook, or a file in which every cell was read as text.
     style: FileStyle | None = None
     #: The columns known to be identifiers: a saved pandas index, or the row numbers of a sample.
-    row_counters: Sequence[str] = ()
+    identifier_columns: Sequence[str] = ()
     #: Where each row starts in a file of text or a sheet, counted from 1 as an editor shows it.
     lines: Ints | None = None
     #: Each column's position, from 0, among a line's fields or a sheet's columns.

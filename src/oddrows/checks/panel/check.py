@@ -53,7 +53,7 @@ class PanelCheck(Check):
         return cls(layout, keys, tuple(filter(None, columns)))
 
     def validate(self) -> None:
-        n_levels = {len(column.levels) for column in self.columns}
+        n_levels = {len(column.medians) for column in self.columns}
         require(n_levels <= {len(self.keys) + 1}, "each group has a level")
 
     def find(self, cells: NamedCells) -> Iterator[SuspectCells]:
@@ -130,7 +130,7 @@ class PanelCheck(Check):
 
 def _group_cell(cells: NamedCells, name: str, row: int) -> str:
     """The cells of an ignored column stay out of reasons, which a report shows."""
-    if not (cells.column(name) or name in cells.unscored):
+    if not (cells.column(name) or name in cells.high_cardinality):
         return f"the same {name}"
     return f"no {name}" if cells.text(name)[row] is None else f"{name} {cells.shown(name, row)}"
 

@@ -63,7 +63,7 @@ class PanelColumn(NamedTuple):
 
     name: str
     #: Each group's median, or NaN if it is too small, and the spread of its values around that.
-    levels: Annotated[_ByGroup, Allow.NAN]
+    medians: Annotated[_ByGroup, Allow.NAN]
     spreads: Annotated[_ByGroup, Range(0)]
     by_level: ErrorModel | None
     #: The spread of each group's values around their neighbours' median.
@@ -82,11 +82,11 @@ class PanelColumn(NamedTuple):
             return None
         scale, groups = Scales.fit(ordered), places.groups
         scaled = scale.forward(values, 0)
-        levels, spreads = group_medians_and_spreads(scaled, groups, n_groups, FEWEST_IN_GROUP)
+        medians, spreads = group_medians_and_spreads(scaled, groups, n_groups, FEWEST_IN_GROUP)
         local_spreads = group_spreads(scaled - _around(scaled, places).centres, groups, n_groups)
-        fitted = cls(name, levels, spreads, None, local_spreads, None)
+        fitted = cls(name, medians, spreads, None, local_spreads, None)
 
-        if layout.by and _differs_by_group(scaled, levels, groups):
+        if layout.by and _differs_by_group(scaled, medians, groups):
             prediction = fitted._from_level(places)
             fitted = fitted._replace(by_level=_fit_errors(values, prediction, scale))
         spread = spreads[-1] or spread_of(np.sort(present(scaled)))
@@ -120,20 +120,20 @@ class PanelColumn(NamedTuple):
         return found
 
     def _from_level(self, places: RowPlaces) -> Prediction:
-        return Prediction(self.levels[places.groups], self.spreads[places.groups])
+        return Prediction(self.medians[places.groups], self.spreads[places.groups])
 
     def _from_neighbours(self, scaled: Floats, places: RowPlaces) -> Prediction:
         return _around(scaled, places, self.local_spreads[places.groups])
 
 
-def _differs_by_group(scaled: Floats, levels: Floats, groups: Ints) -> bool:
+def _differs_by_group(scaled: Floats, medians: Floats, groups: Ints) -> bool:
     """In level or in spread. If not, the rest of the row says more of a value than its group."""
     from oddrows.methods.drift.anova import between_variance
 
     usual = scaled.clip(*np.nanquantile(scaled, [0.01, 0.99]))
     return any(
         between_variance(each, groups).variance > _LEAST_BETWEEN * np.nanvar(usual)
-        for each in (usual, np.abs(usual - levels[groups]))
+        for each in (usual, np.abs(usual - medians[groups]))
     )
 
 

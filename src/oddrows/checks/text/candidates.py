@@ -25,9 +25,9 @@ def candidate_pairs(cells: NamedCells, wrong: dict[str, Ints]) -> list[tuple[str
     # Among this many rows, some dozens of pairs share a key, even if each key has only two rows.
     size = min(max(_SAMPLE, 10 * math.isqrt(n_rows)), _LARGEST_SAMPLE, n_rows)
     rows = np.random.default_rng(0).choice(n_rows, size, replace=False)
-    names = [*cells.encoder.places, *cells.unscored]
+    names = [*cells.encoder.places, *cells.high_cardinality]
     preview = np.column_stack(
-        [cells.encoded.values[rows], *(cells.hashes(n)[rows] for n in cells.unscored)]
+        [cells.encoded.values[rows], *(cells.hashes(n)[rows] for n in cells.high_cardinality)]
     )
     repeats = np.flatnonzero(count_repeats(preview) > 6)
     if len(repeats) < 2 or (n_rows > 10 * size and not screen(preview[:, repeats])):

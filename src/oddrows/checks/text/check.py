@@ -38,7 +38,7 @@ class TextCheck(Check):
     def fit(cls, cells: NamedCells) -> Self | None:
         categories = [column for column in cells.encoder.columns if column.kind == Kind.CATEGORY]
         typos = Typos.fit_all(categories)
-        names = [*(column.name for column in categories), *cells.unscored]
+        names = [*(column.name for column in categories), *cells.high_cardinality]
         columns = tuple(TextColumn.fit(name, cells, typos.get(name)) for name in names)
         wrong = _probably_wrong(_faulty_texts(columns, cells))
         parts = (

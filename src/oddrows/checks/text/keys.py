@@ -39,7 +39,7 @@ class Key(NamedTuple):
     @classmethod
     def fit_all(cls, cells: NamedCells, wrong: dict[str, Ints]) -> Iterator[Self]:
         """`wrong` has each column's rows that are known to hold no real value."""
-        codes = [name for name in cells.unscored if _holds_codes(cells, name)]
+        codes = [name for name in cells.high_cardinality if _holds_codes(cells, name)]
         for name in [*codes, *_serials(cells)]:
             hashes = present(np.delete(cells.hashes(name), wrong.get(name, [])))
             distinct, counts = np.unique(hashes, return_counts=True)

@@ -1,7 +1,7 @@
 """The base of the detectors that put their columns on one scale."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, get_args
 
 from oddrows.arrays import Floats
 from oddrows.detectors.core.detector import Detector
@@ -24,7 +24,7 @@ class ScaledDetector(Detector):
 
     scaling: Scaling = "robust"
 
-    _accepted: ClassVar[Accepted] = {"scaling": ("robust", "standard", None)}
+    _accepted: ClassVar[Accepted] = {"scaling": get_args(Scaling)}
     saved: ClassVar[Saved] = {"_scaler": Scaler}
 
     def _fit_features(self, rows: Rows) -> Floats:

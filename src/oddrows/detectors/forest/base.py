@@ -21,6 +21,7 @@ from oddrows.methods.labels.model import TINY_CLASS
 from oddrows.methods.labels.training_rows import with_every_class
 from oddrows.methods.points import RowLookup
 from oddrows.methods.sampling import sample_in_any_units
+from oddrows.parsing.words import cell_text
 from oddrows.preprocess.labels import NO_LABEL
 from oddrows.preprocess.rows import Rows
 from oddrows.schema import Range, Saved, Shape, require
@@ -107,8 +108,8 @@ class ForestDetector(Detector):
     def _note_tiny_classes(self, counts: Ints) -> None:
         tiny = np.flatnonzero(counts < TINY_CLASS)
         if self._n_classes > 1 and len(tiny):
-            classes = self.classes_
-            sizes = listed([f"{classes[c]} ({counted(counts[c], 'row')})" for c in tiny])
+            names = [*map(cell_text, self.classes_)]
+            sizes = listed([f"{names[c]} ({counted(counts[c], 'row')})" for c in tiny])
             self.notes_.append(f"A tiny class gives little to judge its rows by: {sizes}.")
 
     def _store_rows(self, rows: Rows) -> None:

@@ -97,10 +97,10 @@ class GivenForestDetector(ForestDetector):
             if rescaled.any() and library_of(self.forest) != "scikit-learn":
                 names = listed([self.columns_[j].name for j in np.flatnonzero(rescaled)])
                 self.notes_.append(f"The forest got {names} standardised: float32 is too coarse.")
-        if (splits := fitted.splits) is not None and not splits.all():
+        if (has_split := fitted.has_split) is not None and not has_split.all():
             self.notes_.append(
-                f"Left out {(~splits).sum():,} of the {len(splits):,} trees for having a single "
-                "leaf, which would make all rows neighbours."
+                f"Left out {(~has_split).sum():,} of the {len(has_split):,} trees for having a "
+                "single leaf, which would make all rows neighbours."
             )
         return fitted, places
 

@@ -38,7 +38,7 @@ class FittedForest(NamedTuple):
     in_bag: Callable[[Ints], Bools | None]
     #: A library's own trees, and which of them split.
     source: Forest | None = None
-    splits: Bools | None = None
+    has_split: Bools | None = None
 
     @classmethod
     def of(cls, model: Any, forest: Forest, in_float32: Bools, n_rows: int) -> FittedForest:
@@ -46,10 +46,10 @@ class FittedForest(NamedTuple):
 
         The columns marked `in_float32` are rounded as the library rounds them.
         """
-        splits = np.array([tree.splits for tree in forest.trees])
-        splits |= not splits.any()
-        trees = Trees.join([forest.trees[t] for t in np.flatnonzero(splits)])
-        if forest.rounds:
+        has_split = np.array([tree.has_split for tree in forest.trees])
+        has_split |= not has_split.any()
+        trees = Trees.join([forest.trees[t] for t in np.flatnonzero(has_split)])
+        if forest.uses_float32:
             rounded = in_float32[trees.nodes[:, COLUMN]]
             trees.thresholds[rounded] = double_thresholds(trees.thresholds[rounded])
 
@@ -58,11 +58,11 @@ class FittedForest(NamedTuple):
             highest, drew_all = max(map(np.max, samples)), model.max_samples is None
             if highest >= n_rows or (drew_all and len(samples[0]) != n_rows):
                 return None
-            drawn = (np.isin(places, samples[t], kind="table") for t in np.flatnonzero(splits))
+            drawn = (np.isin(places, samples[t], kind="table") for t in np.flatnonzero(has_split))
             return np.column_stack(list(drawn))
 
         has_bags = getattr(model, "bootstrap", False)
-        return cls(trees, model, in_bag if has_bags else lambda _: None, forest, splits)
+        return cls(trees, model, in_bag if has_bags else lambda _: None, forest, has_split)
 
     @classmethod
     def of_extra_trees(

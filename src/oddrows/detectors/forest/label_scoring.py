@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from oddrows.arrays import Bools, Floats, Ints, Ints32
+from oddrows.conventions.output_names import CELL_SCORE, LABEL_SCORE
 from oddrows.detectors.bases.cell_model import CellModelDetector
 from oddrows.detectors.core.assessment import Scored
 from oddrows.detectors.forest.given import GivenForestDetector
@@ -159,8 +160,8 @@ class LabelScorer(GivenForestDetector, CellModelDetector):
         details = {
             "given_class": np.where(has_classes, self._labels_of(rows).clip(NO_LABEL), NO_LABEL),
             "suggested_class": np.where(has_classes, judged.likeliest, NO_LABEL),
-            "label_score": expit(judged.log_odds),
-            "cell_score": CELL_THRESHOLD * by_cell,
+            LABEL_SCORE: expit(judged.log_odds),
+            CELL_SCORE: CELL_THRESHOLD * by_cell,
         }
         by_cell = np.exp(ODDS_POWER * self._with_checks(worst, rows))
         return Scored(np.maximum(by_label, by_cell), details)

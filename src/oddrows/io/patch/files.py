@@ -16,7 +16,7 @@ from oddrows.io.patch.delimited import delimited_edits
 from oddrows.io.patch.records import json_edits
 from oddrows.io.read.records import is_json_lines
 from oddrows.io.signatures import SUFFIXES, format_of, suffix_of
-from oddrows.io.storage import HeldFile
+from oddrows.io.storage import InMemoryFile
 from oddrows.table.table import Table
 
 _PACKERS: dict[str, Callable[[bytes], bytes]] = {
@@ -27,7 +27,7 @@ _PACKERS: dict[str, Callable[[bytes], bytes]] = {
 }
 
 
-def keeps_format(source: Path | HeldFile, table: Table, target: Path) -> bool:
+def keeps_format(source: Path | InMemoryFile, table: Table, target: Path) -> bool:
     """Whether `target` names the format of `source`, packed or not. Standard output takes text."""
     with opened(source) as file:
         kind, packing = _format(file), target.suffix.lower()
@@ -42,7 +42,7 @@ def keeps_format(source: Path | HeldFile, table: Table, target: Path) -> bool:
 
 
 def patch_file(
-    source: Path | HeldFile, mended: Table, changes: Sequence[Change], target: Path
+    source: Path | InMemoryFile, mended: Table, changes: Sequence[Change], target: Path
 ) -> None:
     """`mended` is the table that was read from `source`, with the changes made."""
     with opened(source) as file:

@@ -39,7 +39,7 @@ def read_parquet(file: OpenedFile, is_whole: bool, span: range | None) -> Iterat
                 scan = scan if span is None else scan.slice(span.start, len(span))
                 for frame in _collected(scan, is_whole):
                     n_read += len(frame)
-                    yield Table.of_typed(frame, row_counters=index_names)
+                    yield Table.of_typed(frame, identifier_columns=index_names)
                 return
     yield from _read_with_pyarrow(source, span, n_read)
 
@@ -64,7 +64,7 @@ def read_arrow(file: OpenedFile, is_whole: bool) -> Iterator[Table]:
                 pl.scan_ipc(path, glob=False).head(1).collect()
                 scan = pl.scan_ipc(path, glob=False)
         for frame in _arrow_batches(path, is_file) if scan is None else _collected(scan, is_whole):
-            yield Table.of_typed(frame, row_counters=index_names)
+            yield Table.of_typed(frame, identifier_columns=index_names)
 
 
 def read_delta(folder: str) -> Iterator[Table]:
@@ -146,7 +146,7 @@ def _read_with_pyarrow(source: Any, span: range | None, n_read: int) -> Iterator
                 part = batch[max(wanted.start - at, 0) : max(wanted.stop - at, 0)]
                 at += len(batch)
                 if len(part):
-                    yield Table.of_typed(frames.from_arrow(part), row_counters=index_names)
+                    yield Table.of_typed(frames.from_arrow(part), identifier_columns=index_names)
 
 
 def _arrow_batches(path: Path, is_file: bool) -> Iterator[pl.DataFrame]:

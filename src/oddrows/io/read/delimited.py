@@ -22,8 +22,9 @@ from oddrows.text import counted
 _SNIFFED_LINES = 60
 _SNIFFED_BYTES, _MOST_SNIFFED_BYTES = 20_000, 100_000
 _SEPARATOR_LINE = re.compile(rb'"?sep=([^"\r\n\x80-\xff])"?\r?\n')
-_LONG_CELL = re.compile(rb'([^,;\t|"\n]{30})[^,;\t|"\n]+')
-_ONE_NAMED_COLUMN = re.compile(rb"[^,;\t|\n]*(?:\n(?:-?[\d.]++(?:,\d++)?|NA)?\r?)*+")
+_MARKS = re.escape(USUAL_SEPARATORS).encode()
+_LONG_CELL = re.compile(rb'([^%b"\n]{30})[^%b"\n]+' % (_MARKS, _MARKS))
+_ONE_NAMED_COLUMN = re.compile(rb"[^%b\n]*(?:\n(?:-?[\d.]++(?:,\d++)?|NA)?\r?)*+" % _MARKS)
 #: The separator for a file of one column, since no cell holds it.
 _NO_SEPARATOR = "\x1f"
 

@@ -34,7 +34,7 @@ _BATCH_BYTES = 64_000_000
 def read_table(source: Any, options: ReadOptions = _AUTOMATIC) -> Table:
     """A whole table, from a path, a URL or an open file. "-" is standard input."""
     with _parts(source, options, rows=None) as parts:
-        (table,) = _data_only([held_whole(parts)], source, options)
+        (table,) = _data_only([concat_within_memory(parts)], source, options)
         return table
 
 
@@ -55,7 +55,7 @@ def read_batches(
                 yield replace(table.slice(start, rows), notes=() if start else table.notes)
 
 
-def held_whole(parts: Iterable[Table]) -> Table:
+def concat_within_memory(parts: Iterable[Table]) -> Table:
     """The parts end to end. A source whose size was not known is stopped before memory runs out."""
     held, n_bytes = [], 0
     for part in parts:
@@ -153,7 +153,7 @@ def _gathered(parts: Iterable[Table], rows: int) -> Iterator[Table]:
             yield Table.concat(held)
             held = []
         held.append(part)
-    yield held_whole(held)
+    yield concat_within_memory(held)
 
 
 def _is_longer_than_footer(part: Table) -> bool:

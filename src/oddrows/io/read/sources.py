@@ -13,7 +13,7 @@ from oddrows.io.read.folders import Files, is_path, names_files, names_many_file
 from oddrows.io.read.reading import (
     BATCH_ROWS,
     ReadOptions,
-    held_whole,
+    concat_within_memory,
     is_delta_table,
     read_batches,
     read_table,
@@ -22,7 +22,7 @@ from oddrows.io.signatures import format_of
 from oddrows.io.storage import is_database_url, is_open_file, local_path
 from oddrows.table.adapters import as_table, snapshot
 from oddrows.table.limits import check_memory
-from oddrows.table.table import Table
+from oddrows.table.table import USUAL_SEPARATORS, Table
 
 _SURELY_SMALL_BYTES = 1_000_000
 _SAMPLE_BYTES = 1_000_000
@@ -39,7 +39,7 @@ def read_whole(data: Any, options: ReadOptions) -> Table:
     if options.query is None:  # a query may take little from a large file
         _check_memory(input_paths(data))
     if names_many_files(data):
-        return held_whole(read_in_batches(data, options))
+        return concat_within_memory(read_in_batches(data, options))
     return read_table(os.fspath(data), options)
 
 
@@ -83,7 +83,7 @@ def estimated_bytes(path: Path) -> int:
             row_bytes = sample.cells.estimated_size() / max(len(sample), 1) + len(sample.names)
             return int(columnar.parquet_rows(path) * row_bytes)
         start = file.stream.read(_SAMPLE_BYTES)
-        n_cells = max(map(start.count, b",;\t|")) + start.count(b"\n")
+        n_cells = max(map(start.count, USUAL_SEPARATORS.encode())) + start.count(b"\n")
         return int(size * file.unpacked_ratio() * (1 + _CELL_BYTES * n_cells / max(len(start), 1)))
 
 

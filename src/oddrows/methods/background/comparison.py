@@ -8,7 +8,7 @@ from oddrows.arrays import Bools, Floats, Ints
 from oddrows.methods.background.sample import N_SIMILAR, BackgroundSample
 from oddrows.methods.ordered import typical_values
 from oddrows.methods.points import are_equal
-from oddrows.methods.scaling import SPREAD_TO_SD
+from oddrows.methods.scaling import SD_PER_MEAN_DEVIATION
 
 _MOST_SUSPECTS = 6
 # Another column is the suspect's context if leaving that one out gives a large residual too.
@@ -98,7 +98,7 @@ def _squared_residuals(
     present = np.maximum(1, (~np.isnan(similar)).sum(axis=1))
     with np.errstate(over="ignore", invalid="ignore"):
         spread = np.nansum(np.abs(similar - expected[:, None]), axis=1) / present
-        gaps = np.abs(values - expected) / (SPREAD_TO_SD * spread + resolution)
+        gaps = np.abs(values - expected) / (SD_PER_MEAN_DEVIATION * spread + resolution)
     # A category is far when the similar rows lack it, more so if they agree on another.
     differing = 1 - (similar == values[:, None]).sum(axis=1) / present
     agreeing = (similar == expected[:, None]).sum(axis=1) / present

@@ -12,7 +12,7 @@ from oddrows.arrays import Bools, Floats, Floats32, Ints
 from oddrows.kernels.pool import map_blocks
 from oddrows.methods.ordered import finest_step, typical_values
 from oddrows.methods.sampling import sample_rows
-from oddrows.methods.scaling import SPREAD_TO_SD, Scaler, median_and_spread
+from oddrows.methods.scaling import Scaler, median_and_scale
 from oddrows.schema import Allow, Index, Shape
 
 MOST_BACKGROUND_ROWS = 1024
@@ -89,9 +89,9 @@ class BackgroundSample:
     def scaler(self) -> Scaler:
         centre, scale = np.zeros(len(self.fallback)), np.ones(len(self.fallback))
         for j in np.flatnonzero(~self.categorical):
-            centre[j], spread = median_and_spread(np.append(self.values[:, j], self.fallback[j]))
+            centre[j], sd = median_and_scale(np.append(self.values[:, j], self.fallback[j]))
             # Where the background rows all agree, any other value is far away.
-            scale[j] = SPREAD_TO_SD * spread or 1e-6 * abs(centre[j]) or 1e-30
+            scale[j] = sd or 1e-6 * abs(centre[j]) or 1e-30
         return Scaler(centre, scale)
 
     @cached_property

@@ -11,7 +11,7 @@ import numpy as np
 
 from oddrows.arrays import Floats, Ints
 from oddrows.methods.blockwise.blocks import Blocks, Passes, run_together
-from oddrows.methods.scaling import SPREAD_TO_SD, Scaler, Scaling, capped_rank
+from oddrows.methods.scaling import SD_PER_MEAN_DEVIATION, Scaler, Scaling, capped_rank
 
 #: The values of a block that are to be ranked. NaN among them is skipped.
 Pick = Callable[[Floats], Floats]
@@ -81,7 +81,9 @@ def scaler_from_totals(data: Blocks, width: int, scaling: Scaling) -> Scaler:
             search(partial(_nonzero_gaps, j, median), capped_rank)
             for j, median in enumerate(centre)
         ]
-        scale = SPREAD_TO_SD * _means(data, partial(_capped_gaps, centre, run_together(caps, data)))
+        scale = SD_PER_MEAN_DEVIATION * _means(
+            data, partial(_capped_gaps, centre, run_together(caps, data))
+        )
     return Scaler(centre, np.where(scale > 0, scale, 1.0))
 
 

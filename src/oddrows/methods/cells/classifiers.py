@@ -12,7 +12,8 @@ from oddrows.arrays import Floats, Floats32, Ints
 from oddrows.kernels.cells.lookup import interpolate
 from oddrows.kernels.cells.trees import N_BINS, N_FOLDS, N_LEAVES, Bytes
 from oddrows.methods.cells.odds.error_model import NO_EVIDENCE
-from oddrows.methods.cells.prediction.features import Predictors, out_of_fold
+from oddrows.methods.cells.prediction.features import Predictors
+from oddrows.methods.cells.prediction.folds import out_of_fold
 from oddrows.methods.cells.prediction.training import TrainingSample
 from oddrows.methods.cells.prediction.trees import ObliviousTrees
 from oddrows.methods.cells.records import for_one_model

@@ -10,14 +10,13 @@ from oddrows.kernels.pool import map_blocks
 from oddrows.methods.cells.classifiers import fit_classifier
 from oddrows.methods.cells.columns import ColumnModels
 from oddrows.methods.cells.odds.error_model import ErrorModel
-from oddrows.methods.cells.odds.rounding import step_of
+from oddrows.methods.cells.odds.rounding import clock_step, step_of
 from oddrows.methods.cells.prediction.regression import Regression, RegressionFitter
 from oddrows.methods.cells.prediction.training import TrainingSample
 from oddrows.methods.cells.records import join_records
 from oddrows.methods.cells.relations.equations import derived_from, find_equation, independent
 from oddrows.methods.cells.relations.orders import find_orders
 from oddrows.methods.cells.relations.relation import Relation
-from oddrows.methods.cells.relations.times import clock_step
 
 R = TypeVar("R")
 

@@ -40,7 +40,7 @@ class DecisionTree(NamedTuple):
     left_categories: Sequence[tuple[int, int]] = ()
 
     @property
-    def splits(self) -> bool:
+    def has_split(self) -> bool:
         return self.left[self.root] >= 0
 
 

@@ -7,6 +7,7 @@ from oddrows.methods.mixture.model import Mixture
 from oddrows.methods.mixture.robust import Start
 from oddrows.methods.mixture.starts import filled_by_medians
 from oddrows.methods.mixture.updates import (
+    ROUNDING,
     ComponentMoments,
     VarianceFloor,
     likeliest,
@@ -56,7 +57,7 @@ def _concentrate(points: Floats, distances: Floats, n_kept: int, floor: Variance
     last_log_peak = -np.inf
     for _ in range(_MOST_STEPS):
         kept = points[:, distances <= np.partition(distances, n_kept - 1)[n_kept - 1]]
-        covariance = np.atleast_2d(np.cov(kept, bias=True)) * (1 + 1e-12 * np.eye(len(kept)))
+        covariance = np.atleast_2d(np.cov(kept, bias=True)) * (1 + ROUNDING * np.eye(len(kept)))
         moments = ComponentMoments(np.ones(1), kept.mean(axis=1)[None], covariance[None])
         normal = likeliest(moments, floor)
         if normal.log_peaks[0] < last_log_peak + _SETTLED:

@@ -14,8 +14,8 @@ from oddrows.methods.subsets import present_or_zero
 
 # Keeps a component that has lost all its rows from dividing by zero.
 _LEAST_COUNT = 1e-14
-# Rounding in a sum of squares stays under this share of it, so adding it keeps a matrix definite.
-_ROUNDING = 1e-12
+#: Rounding in a sum of squares stays under this share of it, so adding it keeps a matrix definite.
+ROUNDING = 1e-12
 
 
 class ComponentMoments(NamedTuple):
@@ -31,7 +31,7 @@ class ComponentMoments(NamedTuple):
         shifts = moments[:, -1, :-1] / counts[:, None]
         squares = moments[:, :-1, :-1] / counts[:, None, None]
         squares = np.where(np.tri(centres.shape[1], dtype=bool), squares, squares.mT)
-        _diagonals(squares)[:] *= 1 + _ROUNDING
+        _diagonals(squares)[:] *= 1 + ROUNDING
         return cls(counts, centres + shifts, squares - _outer(shifts))
 
     def pooled(self) -> ComponentMoments:
@@ -40,7 +40,7 @@ class ComponentMoments(NamedTuple):
         mean = shares @ self.means
         spreads = self.covariances + _outer(self.means - mean)
         covariance = (shares[:, None, None] * spreads).sum(axis=0, keepdims=True)
-        _diagonals(covariance)[:] *= 1 + _ROUNDING
+        _diagonals(covariance)[:] *= 1 + ROUNDING
         return ComponentMoments(self.counts.sum(keepdims=True), mean[None], covariance)
 
 

@@ -15,7 +15,7 @@ from oddrows.kernels.pool import map_blocks
 from oddrows.kernels.rarity.marginals import look_up_bins, measure_ends
 from oddrows.methods.ordered import between
 from oddrows.methods.rarity.threshold import MOST_RARE_SHARE
-from oddrows.methods.scaling import SPREAD_TO_SD, Scaler, sorted_median_and_spread
+from oddrows.methods.scaling import Scaler, sorted_median_and_scale
 from oddrows.methods.subsets import spaced
 from oddrows.schema import Range, Shape, require
 
@@ -93,11 +93,11 @@ class Marginals(NamedTuple):
         is_sparse = np.zeros(width, bool)
 
         def measure(j: int, ordered: Floats) -> None:
-            centre[j], spread = sorted_median_and_spread(ordered)
+            centre[j], spread = sorted_median_and_scale(ordered)
             n_off = len(ordered) - len(between(ordered, centre[j], centre[j]))
             if _FEWEST_OFF_MEDIAN <= n_off <= _MOST_OFF_MEDIAN * len(ordered):
                 is_sparse[j], spread = True, spread * len(ordered) / n_off
-            scale[j] = SPREAD_TO_SD * spread or 1.0
+            scale[j] = spread or 1.0
             scaled = Scaler(centre[j], scale[j]).apply(ordered)
             ends[:, j, 0], ends[:, j, 1] = _end(-scaled[::-1]), _end(scaled)
             gaps[:, j] = _column_gaps(scaled)

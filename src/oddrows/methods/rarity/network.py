@@ -11,7 +11,7 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.methods.batch_invariant import product
 from oddrows.methods.rarity.measures import MEASURES
-from oddrows.methods.scaling import SPREAD_TO_SD, Scaler, sorted_median_and_spread
+from oddrows.methods.scaling import Scaler, sorted_median_and_scale
 from oddrows.schema import Lengths, Shape, require
 
 WEIGHTS_FILE = "weights.npz"
@@ -65,9 +65,9 @@ class InputScaler(NamedTuple):
     def fit(cls, measures: Floats) -> InputScaler:
         """From `MEASURES` x rows."""
         ordered = np.sort(measures)
-        medians, spreads = np.transpose([sorted_median_and_spread(v) for v in ordered]).copy()
+        medians, spreads = np.transpose([sorted_median_and_scale(v) for v in ordered]).copy()
         upper, top = (ordered[:N_ABSOLUTE, int(q * (ordered.shape[1] - 1))] for q in (0.9, 0.99))
-        bulk = Scaler(medians, SPREAD_TO_SD * spreads + _LEAST_SPREAD)
+        bulk = Scaler(medians, spreads + _LEAST_SPREAD)
         return cls(bulk, Scaler(top.copy(), top - upper + _LEAST_TAIL_SPREAD))
 
     def inputs(self, measures: Floats) -> Floats:

@@ -29,7 +29,7 @@ def new_category_problem(column: ComparedColumn, comparison: FileComparison) -> 
         return None
     words = {column.cell(row).strip().lower() for row in np.flatnonzero(after).tolist()}
     what = "a category" if len(words) == 1 else "categories"
-    message = f"{column.label} has {what} that the history lacks in {comparison.rows(after)}"
+    message = f"{column.shown_name} has {what} that the history lacks in {comparison.rows(after)}"
     return Problem("new_category", (column.name,), f"{message}: {column.examples(after)}.")
 
 

@@ -19,7 +19,7 @@ def unreadable_problem(column: ComparedColumn, comparison: FileComparison) -> Pr
         return None
     unit = f" in {unit}" if (unit := column.fitted.cell_format.unit) else ""
     message = (
-        f"{column.label} cannot be read as a {column.fitted.kind}{unit} in "
+        f"{column.shown_name} cannot be read as a {column.fitted.kind}{unit} in "
         f"{comparison.shares(before, after)}. It holds {column.examples(after)}."
     )
     return Problem("unreadable", (column.name,), message)
@@ -33,7 +33,7 @@ def blank_problem(column: ComparedColumn, comparison: FileComparison) -> Problem
     is_written = after & np.array([bool(column.cell(row).strip()) for row in range(len(after))])
     held = f" It holds {column.examples(is_written)}." if 2 * is_written.sum() > after.sum() else ""
     state = "has no value" if held else "is blank"
-    return Problem("blank", (column.name,), f"{column.label} {state} in {shares}.{held}")
+    return Problem("blank", (column.name,), f"{column.shown_name} {state} in {shares}.{held}")
 
 
 def changed_constant_problem(column: ComparedColumn, comparison: FileComparison) -> Problem | None:
@@ -46,7 +46,7 @@ def changed_constant_problem(column: ComparedColumn, comparison: FileComparison)
     if all(names_the_file(column.name, cell) for cell in cells):
         return None
     message = (
-        f"{column.label} had one value throughout the history, and has another in "
+        f"{column.shown_name} had one value throughout the history, and has another in "
         f"{comparison.rows(after)}: {column.examples(after)}."
     )
     return Problem("changed", (column.name,), message)
@@ -65,7 +65,7 @@ def rounded_identifier_problem(
     if len(np.unique(column.after[after])) < _FEWEST_ROUNDED:
         return None
     message = (
-        f"{column.label} ends in 000 in {comparison.rows(after)}, which it seldom "
+        f"{column.shown_name} ends in 000 in {comparison.rows(after)}, which it seldom "
         f"did in the history: {column.examples(after)}."
     )
     return Problem("changed", (column.name,), message)

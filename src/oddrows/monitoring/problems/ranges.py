@@ -43,14 +43,14 @@ def shifted_problem(column: ComparedColumn, comparison: FileComparison) -> Probl
     tests = comparison.tests.without_drift() if is_in_calendar else comparison.tests
     is_most = is_outside.sum() > len(present(column.after)) / 2
     if is_most and tests.mean_differs(*centred) and comparison.rose(before > 0, is_outside):
-        message = f"{column.label} has left its usual range: {column.ranges()}."
+        message = f"{column.shown_name} has left its usual range: {column.ranges()}."
         return Problem("shifted", (column.name,), message)
     was_far = before > math.log1p(_FAR_RANGES)
     is_common = is_far.sum() > 1 and is_far.mean() >= LEAST_SHARE_OUTSIDE
     if not (is_common and comparison.rose(was_far, is_far)):
         return None
     message = (
-        f"{column.label} is far outside its usual range in {comparison.rows(is_far)}: "
+        f"{column.shown_name} is far outside its usual range in {comparison.rows(is_far)}: "
         f"those are mostly {column.usual(column.after[is_far])}, and the history is mostly "
         f"{column.usual(column.before)}."
     )
@@ -75,7 +75,7 @@ def far_future_dates(comparison: FileComparison, summary: FileSummary) -> Iterat
         if ahead := [(day, row) for day, row in latest if day > limit]:
             (day, row), *others = ahead
             message = (
-                f"{column.label} is {column.fitted.format(day)} in row {row}, "
+                f"{column.shown_name} is {column.fitted.format(day)} in row {row}, "
                 f"{duration(round(day - rest))} after the rest of the file."
             )
             more = f" Also far ahead: {listed([f'row {row}' for _, row in others])}."

@@ -38,8 +38,8 @@ def regression_problems(comparison: FileComparison) -> Iterator[Problem]:
         )
         column, partners = comparison.columns[faulty], _partners(comparison, features, faulty)
         message = (
-            f"{column.label} no longer goes with {listed(partners)} as it did. It is far from what "
-            f"the rest of the row predicts in {comparison.shares(*broken[faulty])}."
+            f"{column.shown_name} no longer goes with {listed(partners)} as it did. It is far "
+            f"from what the rest of the row predicts in {comparison.shares(*broken[faulty])}."
         )
         yield Problem("relation", (column.name, *partners), message)
 

@@ -15,7 +15,7 @@ from oddrows.monitoring.problems.problem import Problem
 from oddrows.preprocess.columns import Column
 from oddrows.text import duration, percent, printable
 
-_MANY_TIMES = 5
+_RISE_FACTOR = 5
 _LEAST_SHARE = 0.02
 # An order among numbers, or a list of prices, may change in time without any fault.
 _LEAST_SHARE_IF_LOOSE = 0.25
@@ -41,7 +41,7 @@ def equation_problems(
         matters = _matters(count, n, relation.n_broken / relation.n_rows, least)
         if matters and comparison.tests.share_rose(before, count, n):
             row = int(np.nanargmax(after))
-            cells = ", ".join(f"{column.label} {column.shown(row)}" for column in own.values())
+            cells = ", ".join(f"{column.shown_name} {column.shown(row)}" for column in own.values())
             message = (
                 f'The relation "{printable(formula(relation, fitted))}" is broken in '
                 f"{comparison.shares(before == 1, after == 1)}. One such row has {cells}."
@@ -63,8 +63,8 @@ def gap_problems(
             middle = float(np.median(days[1][after]))
             side = "after" if middle > 0 else "before"
             message = (
-                f"{second.label} is about {duration(abs(middle))} {side} "
-                f"{first.label} in {comparison.rows(after)}. In the history it is "
+                f"{second.shown_name} is about {duration(abs(middle))} {side} "
+                f"{first.shown_name} in {comparison.rows(after)}. In the history it is "
                 f"typically {duration(float(np.nanmedian(days[0])))} after it."
             )
             yield Problem("relation", (second.name, first.name), message)
@@ -94,7 +94,7 @@ def dependency_problems(
 
 def _matters(count: int, n: int, usual: float, least: float = _LEAST_SHARE_IF_LOOSE) -> bool:
     """Whether `count` of n rows is at least a share `least`, and far above the `usual` share."""
-    return count >= max(_FEWEST_ROWS, n * max(least, _MANY_TIMES * usual))
+    return count >= max(_FEWEST_ROWS, n * max(least, _RISE_FACTOR * usual))
 
 
 def _breaks(relation: Relation, values: dict[int, Floats]) -> Floats:

@@ -91,7 +91,7 @@ def _problem(
     column: ComparedColumn, comparison: FileComparison, before: Bools, after: Bools
 ) -> Problem:
     message = (
-        f"{column.label} is {column.shown(int(after.argmax()))} "
+        f"{column.shown_name} is {column.shown(int(after.argmax()))} "
         f"in {comparison.shares(before, after)}. It probably stands for a missing value."
     )
     return Problem("sentinel", (column.name,), message)

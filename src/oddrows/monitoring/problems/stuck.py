@@ -35,7 +35,7 @@ def stuck_problem(column: ComparedColumn, comparison: FileComparison) -> Problem
         return None
     then = f"is mostly {column.usual(column.before)}" if column.is_measured else "varies"
     message = (
-        f"{column.label} is stuck at {column.shown(int(after.argmax()))} in "
+        f"{column.shown_name} is stuck at {column.shown(int(after.argmax()))} in "
         f"{comparison.after.rows(counts.max())}. In the history it {then}."
     )
     return Problem("stuck", (column.name,), message)

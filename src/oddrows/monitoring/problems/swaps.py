@@ -45,12 +45,12 @@ def copy_problems(comparison: FileComparison) -> Iterator[Problem]:
         is_new_copy = original is not column and before.mean() < after.mean() / 2
         if is_new_copy and comparison.rose(before, after):
             shares = comparison.shares(before, after)
-            message = f"{column.label} equals {original.label} in {shares}."
+            message = f"{column.shown_name} equals {original.shown_name} in {shares}."
             yield Problem("relation", (column.name, original.name), message)
 
 
 def _problem(first: ComparedColumn, second: ComparedColumn, evidence: str) -> Problem:
-    message = f"{first.label} and {second.label} seem to be swapped: {evidence}."
+    message = f"{first.shown_name} and {second.shown_name} seem to be swapped: {evidence}."
     return Problem("swapped", (first.name, second.name), message)
 
 
@@ -64,11 +64,11 @@ def _are_later_dates(*columns: ComparedColumn) -> bool:
 def _evidence(first: ComparedColumn, second: ComparedColumn) -> str:
     if _are_later_dates(first, second):
         word = "after" if np.nanmedian(first.after - second.after) > 0 else "before"
-        return f"{first.label} now comes {word} {second.label}"
+        return f"{first.shown_name} now comes {word} {second.shown_name}"
     if max(column.distance for column in (first, second)) < _CHANGED:
         return "the rows are like the history's only if the two are exchanged"
     return (
-        f"{first.label} is now mostly {first.usual(first.after)}, and {second.label} "
+        f"{first.shown_name} is now mostly {first.usual(first.after)}, and {second.shown_name} "
         f"{second.usual(second.after)}; in the history they are {first.usual(first.before)} and "
         f"{second.usual(second.before)}"
     )

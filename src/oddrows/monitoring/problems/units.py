@@ -30,7 +30,7 @@ _BEYOND_ANY_SEASON = 30.0
 _MOST_ZEROS, _SIGN_TOLERANCE = 0.9, 0.15
 # The least factor that counts where the values have also gained decimal places.
 _LEAST_CONVERSION = 1.1
-FEWEST_VALUES, _FEW_LEVELS = 5, 20
+FEWEST_VALUES, _MOST_LISTED_VALUES = 5, 20
 _QUANTILES = np.linspace(0.05, 0.95, 19)
 _MOST_DECIMALS = 8
 
@@ -52,12 +52,12 @@ def new_unit_problem(column: ComparedColumn, comparison: FileComparison) -> Prob
     if fewer_present(before, after) < FEWEST_VALUES:
         return None
     levels = column.levels
-    if len(levels) <= _FEW_LEVELS and np.isin(present(column.after), levels).mean() > 0.5:
+    if len(levels) <= _MOST_LISTED_VALUES and np.isin(present(column.after), levels).mean() > 0.5:
         return None
     shift = _Shift.between(before, after, comparison.tests)
     sign = _relative_sign(column, comparison)
     if sign < 0 and abs(shift.size) < math.log(_LEAST_FACTOR):
-        message = f"{column.label} has changed its sign: {column.ranges()}."
+        message = f"{column.shown_name} has changed its sign: {column.ranges()}."
         return Problem("rescaled", (column.name,), message, -1.0)
     found = _shift_of_grid(column, comparison, before, after)
     is_visible = abs(shift.size) + 2 * shift.error >= math.log(_LEAST_CONVERSION)
@@ -69,7 +69,7 @@ def new_unit_problem(column: ComparedColumn, comparison: FileComparison) -> Prob
     factor, hint = _round_factor(column.name, *found)
     flipped = ", with the other sign" if sign < 0 else ""
     size = f"{times(factor)} its usual size{hint}{flipped}"
-    message = f"{column.label} is about {size}: {column.ranges()}."
+    message = f"{column.shown_name} is about {size}: {column.ranges()}."
     return Problem("rescaled", (column.name,), message, sign * factor)
 
 
@@ -119,7 +119,7 @@ def mixed_units_problem(column: ComparedColumn, comparison: FileComparison) -> P
         is_new = after.mean() >= max(LEAST_SHARE_OUTSIDE, MANY_TIMES * before.mean())
         if is_new and not unit.offset and comparison.rose(before, after):
             message = (
-                f"{column.label} is {times(unit.factor)} its usual size in "
+                f"{column.shown_name} is {times(unit.factor)} its usual size in "
                 f"{comparison.rows(after)}: those are mostly "
                 f"{column.usual(column.after[after])}, "
                 f"against {column.usual(column.before)} before."

@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from oddrows.conventions.output_names import (
+    FINDING_KINDS,
     FINE,
     FIX,
     KIND,
@@ -15,7 +16,7 @@ from oddrows.conventions.output_names import (
     SUSPECT_COLUMN,
     VERDICT,
 )
-from oddrows.io.write.workbook.sheet import STYLES, SheetWriter, column_width
+from oddrows.io.write.workbook.sheet import SheetWriter, column_width
 from oddrows.preprocess.earlier_results import last_named
 from oddrows.table.names import distinct_names
 
@@ -103,7 +104,7 @@ class ReviewMarks:
         """A line for each cause, with a link to one of its rows."""
         sheet.write_header(_WIDTHS)
         link = list(_WIDTHS).index("sheet_row")
-        kind_order = pl.col("kind").cast(pl.Enum(list(STYLES)))
+        kind_order = pl.col("kind").cast(pl.Enum(FINDING_KINDS))
         causes = self._causes.sort(
             kind_order, -pl.col("n_rows").cast(pl.Int64), maintain_order=True
         )

@@ -12,7 +12,7 @@ from oddrows.io.write.workbook.cells import ErrorCell, PaddedNumber
 from oddrows.parsing.words import cell_text
 from oddrows.table.limits import EXCEL_INEXACT
 
-#: The first three are the kinds of finding, in the order in which their causes are listed.
+#: By kind of finding, or by part of the sheet.
 STYLES: dict[str, dict[str, Any]] = {
     "error": {"bg_color": "#FDEBD9", "font_color": "#8A3A00", "bold": True},
     "label": {"bg_color": "#F6E7F4", "font_color": "#6F2D68", "bold": True},

@@ -11,8 +11,8 @@ from oddrows.methods.cells.distinct import DistinctValues
 from oddrows.methods.cells.odds import densities
 from oddrows.methods.cells.odds.rounding import (
     DISCOUNT,
+    clock_step,
     fit_heaping,
-    is_multiple,
     resolution_of,
     roundness,
     step_of,
@@ -58,7 +58,7 @@ class MarginalDensities(NamedTuple):
     def fit(cls, ordered: Floats, scale: Scales, is_date: bool) -> MarginalDensities:
         """For one column's sorted values."""
         n_rows, (values, counts) = len(ordered), runs_of(ordered)
-        step = float(is_multiple(ordered, 1.0).mean() > 0.97) if is_date else step_of(ordered)
+        step = float(clock_step(ordered) == 1) if is_date else step_of(ordered)
         scaled = scale.forward(ordered, 0)
         centre, spread = sorted_quantiles(scaled, [0.5])[0], spread_of(scaled)
         density = densities.fit_values((scaled - centre) / spread)

@@ -1,12 +1,16 @@
-"""The decimal step to which a column is rounded, and its preference for round numbers."""
+"""The step to which a column is rounded, and its preference for round numbers."""
 
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.methods.ordered import nearest_quantile
 from oddrows.methods.subsets import spaced
+from oddrows.text import IN_A_DAY
 
 _POWERS = 10.0 ** np.arange(6, -9, -1)
+#: A day, an hour, a minute and a second, in days.
+CLOCK_STEPS = 1 / np.array(list(IN_A_DAY.values()))
+_NEARLY_ALL = 0.97
 # The share of all values on a grid that end in no, one, two, and three or more zeros.
 _CHANCE_SHARES = np.array([0.9, 0.09, 0.009, 0.001])
 #: Each count of other rows is lowered by this, as in Kneser and Ney's smoothing.
@@ -32,8 +36,15 @@ def step_of(ordered: Floats) -> float:
     size, gaps = np.abs(some[len(some) // 2]), np.diff(some)
     usual_gap = nearest_quantile(gaps[gaps > 0], 0.5) if gaps.any() else size
     usable = _POWERS[(size < 1e10 * _POWERS) & (1.01 * usual_gap > _POWERS)]
-    fitting = usable[is_multiple(some, usable[:, None]).mean(axis=1) >= 0.97]
+    fitting = usable[is_multiple(some, usable[:, None]).mean(axis=1) >= _NEARLY_ALL]
     return float(fitting[0]) if len(fitting) else 0.0
+
+
+def clock_step(days: Floats) -> float:
+    """The largest of a day, an hour and a minute to which moments are rounded; else a second."""
+    ticks = spaced(days, 400) / CLOCK_STEPS[:-1, None]
+    is_whole = (np.abs(ticks - np.rint(ticks)) < 1e-6).mean(axis=1) >= _NEARLY_ALL
+    return float(CLOCK_STEPS[np.append(is_whole, True).argmax()])
 
 
 def step_or_one(steps: Floats) -> Floats:

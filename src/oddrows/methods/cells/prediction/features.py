@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.cells.linear import standardise
 from oddrows.kernels.cells.lookup import count_edges
-from oddrows.kernels.cells.trees import N_BINS, N_FOLDS, Bytes
+from oddrows.kernels.cells.trees import N_BINS, Bytes
+from oddrows.methods.cells.prediction.folds import folds_of
 from oddrows.methods.cells.records import for_one_model, join_records
 from oddrows.methods.cells.scales import Scales, spread_of
 from oddrows.methods.ordered import sorted_quantiles
-from oddrows.methods.sampling import split_mix
 from oddrows.schema import Allow, Lengths, Range, Shape
 
 # Bins are narrower in the tails, where neighbouring ranks are farther apart.
@@ -73,7 +73,7 @@ class Features(NamedTuple):
         design[1] = self.log_scales.forward(values, np.arange(len(values))[:, None])
         standardise(design, missing, self.centres, self.spreads, self.lows, self.highs, term_errors)
         if folds is None:
-            folds = (hash_bins(bins, seed) % np.uint64(N_FOLDS)).astype(np.uint8)
+            folds = folds_of(bins, seed)
         shape = (2 * len(values), values.shape[1])
         return Predictors(
             values, bins, design.reshape(shape), term_errors.reshape(shape), folds, unknown
@@ -92,30 +92,6 @@ class Features(NamedTuple):
         values[logged] = self.log_scales.inverse(values[logged], at[logged])
         units[logged] *= self.log_scales.jacobian(values[logged], at[logged])
         return values, units
-
-
-def hash_bins(bins: Bytes, seed: int) -> np.ndarray:
-    """A hash of each row that neither its units nor a far cell's exact value changes."""
-    multipliers = split_mix(np.arange(len(bins))).astype(np.uint32) | np.uint32(1)
-    return split_mix((bins * multipliers[:, None]).sum(axis=0, dtype=np.uint32), seed)
-
-
-def withheld_folds(rows: Predictors, seed: int) -> Bytes:
-    """The fold that learns without each training row; N_FOLDS where every fold learns from it.
-
-    Rows with equal bins share a fold. Only two of them are withheld, or a common kind of row would
-    be unknown to the very model that judges it.
-    """
-    hashes = hash_bins(rows.bins, seed)
-    order = np.argsort(hashes, kind="stable")
-    withheld = rows.folds.copy()
-    withheld[order[2:][hashes[order[2:]] == hashes[order[:-2]]]] = N_FOLDS
-    return withheld
-
-
-def out_of_fold(totals: Any) -> Any:
-    """From totals by `withheld_folds` along axis 1, the totals that each fold learns from."""
-    return totals.sum(axis=1, keepdims=True) - totals[:, :-1]
 
 
 def bin_edges(ordered: Floats) -> Floats:

@@ -10,7 +10,7 @@ from oddrows.arrays import Floats, Floats32, Ints
 from oddrows.kernels.cells.lookup import add_effect
 from oddrows.kernels.cells.trees import N_FOLDS, Bytes
 from oddrows.methods.cells.distinct import DistinctValues
-from oddrows.methods.cells.prediction.features import out_of_fold
+from oddrows.methods.cells.prediction.folds import out_of_fold
 from oddrows.methods.cells.records import for_one_model
 from oddrows.methods.grouping import group_quantiles
 from oddrows.methods.ordered import nearest_quantile

@@ -7,7 +7,7 @@ import numpy as np
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.cells.linear import add_terms, fit_stepwise
 from oddrows.methods.cells.prediction.features import Features, Predictors
-from oddrows.methods.cells.scales import Scales
+from oddrows.methods.cells.scales import LARGEST, Scales
 from oddrows.methods.ordered import nearest_quantile
 from oddrows.schema import Allow, Index, Range, Shape
 
@@ -35,7 +35,7 @@ class LinearModels(NamedTuple):
         variances = np.zeros(sums.shape)
         add_terms(rows.design, rows.term_errors, self.terms, self.slopes, sums, variances)
         values, units = features.undo(sums, self.columns, self.logged)
-        values.clip(self.floors[:, None], 1e100, out=values)
+        values.clip(self.floors[:, None], LARGEST, out=values)
         models = np.arange(len(values))[:, None]
         variances *= np.minimum(units / scales.jacobian(values, models), 1e20) ** 2
         return scales.forward(values, models), variances

@@ -17,7 +17,7 @@ from oddrows.methods.cells.prediction.linear import MOST_TERMS, LinearModels, fi
 from oddrows.methods.cells.prediction.training import TrainingSample
 from oddrows.methods.cells.prediction.trees import Boosting, ObliviousTrees
 from oddrows.methods.cells.records import for_one_model, join_records
-from oddrows.methods.cells.scales import Scales, spread_of
+from oddrows.methods.cells.scales import LARGEST, Scales, spread_of
 from oddrows.methods.ordered import nearest_quantile, sorted_quantiles
 from oddrows.schema import Range, Shape
 
@@ -167,7 +167,7 @@ class RegressionFitter:
         terms, slopes = np.zeros(MOST_TERMS, np.int64), np.zeros(MOST_TERMS)
         terms[: len(used)], slopes[: len(used)] = offered[used], coefficients[1 + used]
         least = self._least
-        floor = least / 2 if least >= 0 and self.scale.origin[0] == 0 and not logged else -1e100
+        floor = least / 2 if least >= 0 and self.scale.origin[0] == 0 and not logged else -LARGEST
         fields = self.column, logged, coefficients[0], terms, slopes, floor
         linear = LinearModels(*for_one_model(*fields))
         centres, variances = linear.predict(self.training.rows, features, self.scale)

@@ -4,7 +4,8 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.cells.trees import Bytes
-from oddrows.methods.cells.prediction.features import Features, withheld_folds
+from oddrows.methods.cells.prediction.features import Features
+from oddrows.methods.cells.prediction.folds import withheld_folds
 from oddrows.methods.cells.prediction.groups import GroupingColumn
 from oddrows.methods.cells.prediction.trees import TreeGrower
 from oddrows.methods.ordered import runs_of
@@ -28,7 +29,7 @@ class TrainingSample:
         self.runs = [runs_of(ordered) for ordered in self.ordered]
         self.features = Features.fit(self.ordered, categorical, values.shape[1])
         self.rows = self.features.predictors(values, seed)
-        self.withheld = withheld_folds(self.rows, seed)
+        self.withheld = withheld_folds(self.rows.bins, self.rows.folds, seed)
         self._n_distinct = np.array([len(distinct) for distinct, _ in self.runs])
         self._shortlists = _shortlists(self.rows.bins[:, :_ROWS_FOR_SHORTLISTS])
         self._repeats = (self._n_distinct > 2) & (2 * self._n_distinct < n_present)
