@@ -213,3 +213,15 @@ def test_a_workbooks_new_cell_has_the_type_of_its_column():
     assert book.sheetnames == ["Sheet", "notes"]
     cells = [cell.value for cell in book.active[2]]
     assert cells == [0, datetime(2024, 2, 3), time(10, 15), False, "7 kg", 0.5]
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r", "\r\r\n"])
+@pytest.mark.parametrize("note", ["a", '"a\rb"', '"a\r\nb"', '"a\nb"'])
+def test_the_marked_row_changes_however_lines_end(ending, note, saved, tmp_path):
+    lines = ["id,note,kg", f"1,{note},10", *(f"{k},x,-999" for k in range(2, 9)), ""]
+    (tmp_path / "review.csv").write_text(
+        "id,note,kg,suspect_column,suggested_value,verdict\n4,x,-999,kg,11,fix\n"
+    )
+    text = ending.join(lines)
+    assert fix(saved(text.encode()), "out.csv") == 0
+    assert (tmp_path / "out.csv").read_bytes() == text.replace("4,x,-999", "4,x,11").encode()

@@ -31,6 +31,8 @@ class FileStyle(NamedTuple):
     separator: str = ","
     decimal: str = "."
     encoding: str = "utf-8"
+    #: A pattern for what was counted as the end of a line.
+    line_break: str = "\n"
     #: Whether it was anything but plain UTF-8, which Excel reads rightly only after a BOM.
     needs_bom: bool = False
     #: Whether NA means a missing cell in every column, as it does unquoted in a file from R.

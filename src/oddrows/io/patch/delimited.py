@@ -5,12 +5,14 @@ from collections.abc import Iterator
 
 from oddrows.io.patch.change import Change, Replacement, UnpatchableError
 from oddrows.io.read.quoting import escapes_quotes
+from oddrows.table.table import FileStyle
 
 
 def delimited_edits(
-    text: str, changes: dict[tuple[int, int], Change], separator: str
+    text: str, changes: dict[tuple[int, int], Change], style: FileStyle
 ) -> Iterator[Replacement]:
-    starts = [0, *(match.end() for match in re.finditer(r"\r\n|\r|\n", text))]
+    starts = [0, *(match.end() for match in re.finditer(style.line_break, text))]
+    separator = style.separator
     mark, padding = re.escape(separator), "" if separator == " " else " *"
     has_escapes = escapes_quotes(b"", f"{text}\n".encode(), separator)
     inside = r'(?:[^"\\]|\\[\s\S]|"")*' if has_escapes else '(?:[^"]|"")*'

@@ -76,4 +76,4 @@ def _patched(content: bytes, kind: str, mended: Table, changes: Sequence[Change]
 
         return patched_workbook(content, style.sheet, placed, int(mended.lines[0]) - 1)
     text = content.decode(style.encoding)
-    return edited(text, delimited_edits(text, placed, style.separator)).encode(style.encoding)
+    return edited(text, delimited_edits(text, placed, style)).encode(style.encoding)

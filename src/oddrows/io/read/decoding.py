@@ -28,6 +28,8 @@ class Lines:
         self.encoding = encoding and codecs.lookup(encoding).name
         self._block_bytes = block_bytes
         self.had_bom = False
+        #: A pattern for what ends a line, by which `fix` finds the same lines again.
+        self.line_break = "\n"
 
     @property
     def notes(self) -> list[str]:
@@ -36,15 +38,18 @@ class Lines:
         return [f"Read as {self.encoding} text. If letters look wrong, give --encoding."]
 
     def __iter__(self) -> Iterator[bytes]:
-        rest, ends_with_cr = b"", None
-        for block in self._utf8_blocks():
-            if ends_with_cr is None:
+        rest = b""
+        for number, block in enumerate(self._utf8_blocks()):
+            if not number:
                 self.had_bom = block.startswith(codecs.BOM_UTF8)
                 block = block.removeprefix(codecs.BOM_UTF8)
                 start = block[:_SAMPLE_BYTES]
                 n_lone_cr = start.count(b"\r") - start.count(b"\r\n")
-                ends_with_cr = 2 * n_lone_cr > start.count(b"\n")
-            block = rest + (block.replace(b"\r", b"\n") if ends_with_cr else block)
+                if 2 * n_lone_cr > start.count(b"\n"):
+                    self.line_break = "\r\n?|\n"
+            if self.line_break != "\n":
+                block = re.sub(self.line_break.encode(), b"\n", block)
+            block = rest + block
             end = block.rfind(b"\n") + 1
             rest = block[end:]
             check_row_length(len(rest))

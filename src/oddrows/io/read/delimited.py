@@ -59,6 +59,7 @@ def read_delimited(lines: Lines, options: ReadOptions, is_tsv: bool) -> Iterator
             needs_bom=lines.had_bom or lines.encoding not in (None, "utf-8"),
             na_is_missing=is_from_r and not has_na_text,
             encoding=lines.encoding or "utf-8",
+            line_break=lines.line_break,
         )
         notes = (*lines.notes, *header.notes, *parser.notes)
         names, has_names = tuple(frame.columns), header.names is not None
