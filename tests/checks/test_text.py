@@ -321,3 +321,15 @@ def test_a_measurement_with_decimals_decides_nothing():
     codes = table.store.str[1:].astype(int) * 7 % 30
     assert (5, "town") in find(table.assign(store=codes + 100))
     assert (5, "town") not in find(table.assign(store=codes / 7 + 100.01))
+
+
+@pytest.mark.parametrize("decimals", [2, 17])
+def test_a_suggestion_from_other_rows_keeps_their_every_digit(decimals, rng):
+    prices = rng.uniform(50_000, 90_000, 20).round(decimals)
+    sku = np.arange(600) % 20
+    table = pd.DataFrame({"sku": [f"S{k}" for k in sku], "price": prices[sku], "lat": 51.5073219})
+    table.loc[7, "price"], table.loc[9, "lat"] = 61_234.5, 51.5073218
+    found = Fitted(table).find(table)
+    assert float(found[7, "price"].suggested) == prices[7]
+    assert found[9, "lat"].suggested == "51.5073219"
+    assert found[9, "lat"].reason.startswith("lat is 51.5073218, but it is 51.5073219 in")

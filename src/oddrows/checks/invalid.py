@@ -45,7 +45,7 @@ def _systematic_errors(encoder: Encoder, encoded: Encoded) -> Iterator[SuspectCe
         return
     for column, cells in zip(encoder.columns, encoded.unblanked.T, strict=True):
         for value in column.sentinels:
-            diagnose = partial(_sentinel, f"{column.name} is {column.format(value)}")
+            diagnose = partial(_sentinel, f"{column.name} is {column.format_in_full(value)}")
             yield SuspectCells(column.name, np.flatnonzero(cells == value), np.inf, diagnose)
         for unit in column.other_units:
             rows = np.flatnonzero(unit.holds(cells) & ~np.isin(cells, column.sentinels))
@@ -58,10 +58,10 @@ def _sentinel(cause: str, row: int) -> Diagnosis:
 
 
 def _other_unit(column: Column, unit: OtherUnit, cells: Floats, row: int) -> Diagnosis:
-    right = column.format(unit.converted(cells[row]))
+    right = column.format_in_full(unit.converted(cells[row]))
     return Diagnosis(
         f"{column.name} is {unit.describe()}",
-        f"{column.name} is {column.format(cells[row])}, one of many values that are "
+        f"{column.name} is {column.format_in_full(cells[row])}, one of many values that are "
         f"{unit.describe()}; probably {right}",
         right,
     )

@@ -119,7 +119,8 @@ class NamedCells:
 
 
 def shown(column: Column, value: float) -> str:
-    return quoted(column.format(value)) if column.is_categorical else column.format(value)
+    text = column.format_in_full(value)
+    return quoted(text) if column.is_categorical else text
 
 
 def _plain_text(series: pl.Series, column: Column | None) -> pl.Series:

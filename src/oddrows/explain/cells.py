@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 from oddrows.arrays import Floats
 from oddrows.conventions.calendar import MINUTES_IN_A_DAY, SECONDS_IN_A_DAY
@@ -43,7 +42,7 @@ class _Sentence:
         self.stated = self._state(fault.column)
 
     def _state(self, j: int) -> str:
-        return f"{self.columns[j].name} is {_exactly(self.columns[j], self.row[j])}"
+        return f"{self.columns[j].name} is {self.columns[j].format_in_full(self.row[j])}"
 
     def finding(self) -> Finding:
         fault, related = self.fault, []
@@ -51,7 +50,9 @@ class _Sentence:
         if slip is not None:
             rounding = fault.step if fault.slip == Slip.UNIT else 0
             digits = 6 if fault.slip == Slip.UNIT else 15
-            suggested = _exactly(self.column, _rounded(significant(fault.truth, digits), rounding))
+            suggested = self.column.format_in_full(
+                _rounded(significant(fault.truth, digits), rounding)
+            )
         if fault.slip == Slip.SWAPPED_CELLS:
             related = [fault.partner]
             both = map(self._state, sorted((fault.column, fault.partner)))
@@ -140,7 +141,7 @@ class _Sentence:
             words = ("after", "before") if is_date else ("above", "below")
             gap = f"{duration(abs(self.value - self.row[other]))} " if is_date else ""
             cause = f"{columns[result].name} is {words[1]} {columns[relation.terms[0].column].name}"
-            beside = f"{columns[other].name} ({_exactly(columns[other], self.row[other])})"
+            beside = f"{columns[other].name} ({columns[other].format_in_full(self.row[other])})"
             return (cause, f"{self.stated}, {gap}{words[is_later]} {beside}")
         total = float(relation.evaluate(self.row[:, None])[0][0])
         precision = max(relation.result.rounding, 1e-11 * abs(total), 1e-300)
@@ -149,9 +150,9 @@ class _Sentence:
         total = _rounded(total, _SECOND) if is_date else round(total, decimals)
         reason = f"{self.stated}, which breaks {formula(relation, columns)}"
         if total == total:
-            reason += f": that gives {_exactly(columns[result], total)}"
+            reason += f": that gives {columns[result].format_in_full(total)}"
             if result != self.fault.column:
-                reason += f", not {_exactly(columns[result], self.row[result])}"
+                reason += f", not {columns[result].format_in_full(self.row[result])}"
         if not self.fault.is_singled_out:
             reason += ", and any of these cells may be the wrong one"
         return f"{columns[result].name} is not {right_side(relation, columns)}", reason
@@ -168,7 +169,7 @@ class _Sentence:
         corrected[self.fault.column] = solved = _rounded(significant(solved, 12), step)
         is_precise = tolerance <= max(2 * step, 1e-6 * abs(solved))
         is_kept = is_precise and relation.status(corrected[:, None])[0][0]
-        return _exactly(self.column, solved) if is_kept else None
+        return self.column.format_in_full(solved) if is_kept else None
 
     def _given(self) -> str:
         context = (j for j in self.fault.context if j < len(self.columns))
@@ -191,10 +192,3 @@ def _rounded(value: float, step: float) -> float:
     if not (step and math.isfinite(value / step)):
         return value
     return significant(round(value / step) * step, 15)
-
-
-def _exactly(column: Column, value: float) -> str:
-    """With every digit that a person would have typed."""
-    if column.kind == Kind.NUMBER and column.notation == "plain":
-        return f"{value + 0.0:.{15 if abs(value) >= 1e12 else 12}g}"
-    return (replace(column, digits=12) if column.kind == Kind.NUMBER else column).format(value)

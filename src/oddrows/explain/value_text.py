@@ -11,7 +11,7 @@ from typing import Any
 from oddrows.explain.explanation import CellExplanation
 from oddrows.explain.findings import Finding
 from oddrows.parsing.words import cell_text
-from oddrows.preprocess.columns import Column, Kind, days_since_1970
+from oddrows.preprocess.columns import Column, days_since_1970
 
 # A number with more digits than these was computed, not typed.
 _MOST_TYPED_DIGITS = 14
@@ -30,10 +30,9 @@ def encoded_value(column: Column, value: Any) -> float:
 def value_text(column: Column, value: object) -> str:
     """A value in the user's units. One that was typed keeps every digit."""
     encoded = encoded_value(column, value)
-    is_plain = column.kind == Kind.NUMBER and column.notation == "plain"
     if math.isnan(encoded) or isinstance(value, str):
         return cell_text(value)
-    is_typed = is_plain and _decimals(encoded) is not None
+    is_typed = column.is_plain_number and _decimals(encoded) is not None
     return cell_text(value) if is_typed else column.format(encoded)
 
 

@@ -1,7 +1,7 @@
 """A scored column, which translates between its cells and their encoded values."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 from functools import cached_property
@@ -134,6 +134,20 @@ class Column:
         whole_digits = len(f"{abs(value):.0f}")
         digits = max(self.digits, whole_digits) if whole_digits <= _MOST_DIGITS else self.digits
         return f"{value + 0.0:.{digits}g}{sign}"
+
+    def format_in_full(self, value: float) -> str:
+        """With every digit that a person would have typed."""
+        if self.is_plain_number and math.isfinite(value):
+            return f"{value + 0.0:.{15 if abs(value) >= 1e12 else 12}g}"
+        return (replace(self, digits=12) if self.kind == Kind.NUMBER else self).format(value)
+
+    def format_as_copy(self, value: float) -> str:
+        """Text that is read back as just this value, for a cell that should equal others."""
+        return cell_text(float(value)) if self.is_plain_number else self.format_in_full(value)
+
+    @property
+    def is_plain_number(self) -> bool:
+        return self.kind == Kind.NUMBER and self.notation == "plain"
 
     def _format_other(self, value: float) -> str:
         decoded = self.decode(value)

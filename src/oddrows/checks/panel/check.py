@@ -123,7 +123,8 @@ class PanelCheck(Check):
         where = f"the rows with {group}" if group else "the rows"
         if is_by_neighbours and self.layout.time:
             where += f"{' that are' if group else ''} nearest in {self.layout.time.name}"
-        reason = f"{column.name} is {column.format(value)}, but about {finding.expected} in {where}"
+        stated = f"{column.name} is {column.format_in_full(value)}"
+        reason = f"{stated}, but about {finding.expected} in {where}"
         reason += f"; probably {finding.suggested}" if finding.suggested else ""
         return Diagnosis(finding.cause, reason, finding.suggested)
 

@@ -116,7 +116,7 @@ def _usual(outcome: _Outcome, cells: NamedCells, row: int) -> tuple[str | None, 
     """The expected value, if the model may hold it, and a clause that quotes the dependency."""
     dependency, group = outcome.dependency, outcome.groups[row]
     column, value = cells.column(dependency.dependent), dependency.usual[group]
-    right = column.format(value) if column else dependency.texts.get(f"{value:.0f}")
+    right = column.format_as_copy(value) if column else dependency.texts.get(f"{value:.0f}")
     text = right if column and not column.is_categorical else right and quoted(right)
     determinant, n_usual = dependency.determinant, int(dependency.n_usual[group])
     return right, (
@@ -145,7 +145,7 @@ def _wrong_determinant(
         return Diagnosis(f"{name} disagrees with {other}", reason)
     key = outcome.dependency.keys[group]
     reason += f"; the row's numbers suit {name} {shown(column, key)}"
-    return Diagnosis(f"{name} disagrees with {other}", reason, column.format(key))
+    return Diagnosis(f"{name} disagrees with {other}", reason, column.format_as_copy(key))
 
 
 def _blank(outcome: _Outcome, cells: NamedCells, row: int) -> Diagnosis:

@@ -90,7 +90,7 @@ class NearConstant(NamedTuple):
                 f"{self.name} is not {usual}",
                 f"{self.name} is {cells.shown(self.name, row)}, but it is {usual} in "
                 f"{self.n_equal:,} of {self.n_rows:,} rows",
-                column.format(self.value),
+                column.format_as_copy(self.value),
             )
 
         rows = rows[find_sorted(self.accepted, values[rows]) < 0]
