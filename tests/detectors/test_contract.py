@@ -184,3 +184,15 @@ def test_misuse_gets_a_clear_error(detector_type, rng):
 
 def assert_same_scores(actual, desired):
     np.testing.assert_allclose(actual, desired, rtol=1e-12, atol=1e-13)
+
+
+@each(ALL)
+def test_a_batch_with_nothing_to_score_has_the_same_details(detector_type, rng):
+    X = ordinary_rows(rng, 100)
+    y = labels_for(detector_type, X)
+    detector = detector_type().fit(X, y)
+    full, empty = (detector.assess(rows, y) for rows in (X, X * np.nan))
+    assert np.isnan(empty.scores).all()
+    assert {name: values.shape for name, values in empty.details.items()} == {
+        name: values.shape for name, values in full.details.items()
+    }

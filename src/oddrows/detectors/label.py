@@ -192,8 +192,8 @@ class LabelDetector(RefittingLabelScorer):
     def _output_columns(self, assessment: Assessment) -> dict[str, Any]:
         import polars as pl
 
-        if not hasattr(self, "classes_") or not (details := assessment.details):
+        if not hasattr(self, "classes_"):
             return {}
         names = pl.Series([*self.classes_.tolist(), None])
-        scores = {name: details[name] for name in (LABEL_SCORE, CELL_SCORE)}
+        scores = {name: assessment.details[name] for name in (LABEL_SCORE, CELL_SCORE)}
         return {SUGGESTED_LABEL: names.gather(self._suggested_classes(assessment))} | scores

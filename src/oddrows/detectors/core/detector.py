@@ -284,9 +284,16 @@ class Detector(CalibrationMixin, ExplanationMixin):
         return self
 
     def _assess(self, rows: Rows, n_rows: int, log_odds: Floats | None, new: bool) -> Assessment:
-        scored = self._score(rows, new) if len(rows.values) else Scored(np.empty(0))
+        scored = self._score(rows, new) if len(rows.values) else self._no_scores(rows)
         scored = scored if new else self._unbiased(scored, rows)
         return Assessment.of(scored, rows.positions, n_rows, log_odds, self.threshold_)
+
+    def _no_scores(self, rows: Rows) -> Scored:
+        """For a batch with no row to score. One known row shows which details the method gives."""
+        labels = None if rows.labels is None else np.zeros(1, np.int64)
+        known = self._preprocessor.rows(self.background_.values[:1], labels, None, self.n_jobs)
+        scores, details = self._score(known, new=True)
+        return Scored(scores[:0], {name: values[:0] for name, values in details.items()})
 
     def _copy(self) -> Self:
         """A shallow copy, whose notes the user does not see."""
