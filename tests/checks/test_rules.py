@@ -155,3 +155,16 @@ def test_a_broken_rule_is_a_finding_in_a_scan_and_in_the_saved_model(tmp_path, r
     oddrows.save(scan.detector, tmp_path / "trips.model")
     new = as_table({"pickup": [10.0, 30.0], "dropoff": [35.0, 29.0]})
     assert oddrows.load(tmp_path / "trips.model").predict(new).tolist() == [1, -1]
+
+
+def test_a_rule_hides_no_other_finding_on_its_cell(rng):
+    a = rng.uniform(50, 150, 300).round(1)
+    table = pl.DataFrame({"a": a, "b": (2 * a + rng.normal(0, 1, 300)).round(1)})
+    table[5, "a"] = round(1000 * a[5])
+    rules = ["a < 1000", "a < 4 * b"]
+    scan = oddrows.scan(table, rules=rules)
+    assert scan.findings.filter(row=5)["cause"].to_list() == [
+        *(f"breaks the rule {rule}" for rule in rules),
+        "a is 1000 times too large",
+    ]
+    assert float(scan.table["suggested_value"][5]) == a[5]

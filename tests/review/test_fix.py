@@ -182,3 +182,10 @@ def test_dates_that_are_numbers_stay_numbers(kind, first, mended, review_of):
     table = pd.DataFrame({"sale_date": [kind(first + i) for i in range(20)]})
     fixed, _ = oddrows.fix(table, review_of(table, (3, "fix", "sale_date", "2024-03-01")))
     assert fixed["sale_date"][3] == kind(mended)
+
+
+def test_two_findings_on_one_cell_do_not_mark_the_row_s_copy(parcels, review_of):
+    table = pd.concat([parcels, parcels.iloc[[3]]], ignore_index=True)
+    review = review_of(table, *[(3, "fix", "kg", "31.25")] * 2).assign(outlier_row=3)
+    mended, _ = oddrows.fix(table, review)
+    assert mended["kg"][[3, 200]].tolist() == [31.25, 31250]

@@ -13,6 +13,8 @@ UNSCORED = "not scored: it has no value in any scored column"
 SWAPPED = ", as if they were swapped"
 #: Ends the reason for a cell such as -999, which the report offers to empty.
 STANDS_FOR_MISSING = ", which seems to stand for a missing value"
+#: Begins the cause of a row that breaks one of the user's rules.
+RULE_CAUSE = "breaks the rule"
 #: What a reviewer types to empty a cell.
 BLANK = "(blank)"
 MOST_CELLS_NAMED = 3
@@ -66,6 +68,16 @@ class Finding(NamedTuple):
     related: tuple[str, ...] = ()
     expected: str | None = None
 
+    @property
+    def breaks_rule(self) -> bool:
+        """Whether the row breaks one of the user's rules."""
+        return self.cause.startswith(RULE_CAUSE)
+
+    @property
+    def stands_for_missing(self) -> bool:
+        """Whether the cell is a placeholder, such as -999."""
+        return self.reason.endswith(STANDS_FOR_MISSING)
+
     def at_row(self, row: int) -> "Finding":
         """The same finding, where rows are counted in another way. Far quicker than `_replace`."""
         return self if row == self.row else Finding(row, *self[1:])
@@ -78,7 +90,12 @@ def leading_findings(row: int, candidates: Sequence[Finding]) -> list[Finding]:
     for finding in ranked:
         is_probable = finding.kind == "error" and not finding.probability < PROBABLE
         if is_probable or finding.kind == "label":
-            faults.setdefault((finding.kind, finding.column), finding)
+            subject = finding.cause if finding.breaks_rule else (finding.kind, finding.column)
+            faults.setdefault(subject, finding)
+    for cause, finding in faults.items():
+        # A rule knows no right value, but what else is known of its cell may.
+        if finding.breaks_rule and (other := faults.get(("error", finding.column))):
+            faults[cause] = finding._replace(suggested=other.suggested)
     rare = [finding for finding in candidates if finding.kind == "rare"]
     if faults or rare:
         return list(faults.values()) or rare

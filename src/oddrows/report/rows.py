@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from oddrows.arrays import Ints
-from oddrows.explain.findings import BLANK, STANDS_FOR_MISSING, Finding
+from oddrows.explain.findings import BLANK, Finding
 from oddrows.parsing.words import cell_text
 from oddrows.report.comparison import Comparison
 from oddrows.report.overview import Overview
@@ -71,13 +71,12 @@ def listed_rows(
         is_included = finding.column in places or finding.kind == "label"
         related = () if finding.suggested else finding.related  # one new value clears the others
         (value,) = results.cell_texts([(index, finding)])
-        is_placeholder = finding.reason.endswith(STANDS_FOR_MISSING)
         return ListedFinding(
             kind=finding.kind if is_flagged else "unflagged",
             column=places.get(finding.column or ""),
             related=[places[name] for name in related if name in places],
             value=shortened(value or "", longest) if is_included else "",
-            suggested=finding.suggested or (BLANK if is_placeholder else ""),
+            suggested=finding.suggested or (BLANK if finding.stands_for_missing else ""),
             probability=None if math.isnan(finding.probability) else round(finding.probability, 3),
             reason=shortened(finding.reason, _LONGEST_CELL),
             groups=overview.groups_of(index, finding) if is_flagged else [],

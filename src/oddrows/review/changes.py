@@ -92,9 +92,12 @@ class _MatchedReview:
         words = review.text(VERDICT).str.to_lowercase()
         cells = words, review.text(SUSPECT_COLUMN), review.text(SUGGESTED_VALUE)
         self._verdicts = list(map(_ReviewLine, of_review.tolist(), *cells))
-        self._n_alike = Counter(self._verdicts)
         self._judged = {(verdict.group, verdict.column) for verdict in self._verdicts}
         self._reasons, self._positions = review.text(REASON), review.positions_in(len(table))
+        # Two findings on one cell are one marked row, not two of its copies.
+        rows = np.where(self._positions < 0, -1 - np.arange(len(self._positions)), self._positions)
+        marked = set(zip(self._verdicts, rows.tolist(), strict=True))
+        self._n_alike = Counter(verdict for verdict, _ in marked)
         self._given_to_all: set[_ReviewLine] = set()
 
     def changes_for(self, i: int) -> list[Change]:

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from oddrows.arrays import Ints
-from oddrows.checks.rules.rule import RULE_CAUSE
 from oddrows.explain.findings import Finding
 from oddrows.methods.subsets import spaced
 from oddrows.monitoring.comparison import FileComparison
@@ -40,7 +39,7 @@ def row_problems(
 
     def findings_in(indices: Ints) -> list[Finding]:
         own = (
-            [f for f in found if f.column not in excluded and not f.cause.startswith(RULE_CAUSE)]
+            [f for f in found if f.column not in excluded and not f.breaks_rule]
             for found in rescored.findings_for(indices)
         )
         return [found[0] for found in own if found]

@@ -17,6 +17,7 @@ from oddrows.checks.rules.grammar import Parsed, parse, refusal
 from oddrows.conventions.calendar import MILLISECONDS_IN_A_DAY
 from oddrows.conventions.placeholders import MAY_BE_NAMES
 from oddrows.errors import InputError, first_line
+from oddrows.explain.findings import RULE_CAUSE
 from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.words import cell_text
 from oddrows.preprocess.columns import Column, Kind
@@ -30,7 +31,6 @@ from oddrows.text import counted, joined, printable
 if TYPE_CHECKING:
     import polars as pl
 
-RULE_CAUSE = "breaks the rule"
 
 _DECIMAL_PLACES = 10
 
