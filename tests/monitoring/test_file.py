@@ -306,3 +306,15 @@ def test_rows_that_are_rare_only_for_lying_years_ahead_are_no_problem(rng):
     flag = rng.integers(2, size=1_750)
     table = pl.DataFrame({"year": 1920 + year, "country": country, "y": y, "x": x, "flag": flag})
     assert oddrows.check(oddrows.AutoDetector().fit(table[:1_500]), table[1_500:]).problems == []
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "passes"),
+    [("1,000", "1000", True), ("1,000", "1", False), ("2,5", "2.50", True), ("2,5", "25", False)],
+)
+def test_a_constant_is_compared_as_the_number_that_it_is(before, after, passes, rng):
+    def table(value):
+        return pl.DataFrame({"x": rng.normal(size=300), "y": rng.normal(size=300), "pack": value})
+
+    detector = oddrows.AutoDetector().fit(table(before))
+    assert found(oddrows.check(detector, table(after))) == [("changed", "pack")] * (not passes)

@@ -49,9 +49,9 @@ def sample_texts(texts: pl.Series, most: int) -> pl.Series:
 
 
 def fingerprint(text: str) -> str:
-    """A hash that all spellings of one number or category share."""
+    """A hash that all spellings of one category, or of one number with a decimal point, share."""
     with suppress(ValueError):
-        number = float(text.replace(",", "."))
+        number = float(text)
         # Long whole numbers would lose digits as floats. Others may have been held in 32 bits.
         if not text.isdigit():
             text = cell_text(number) if number.is_integer() else f"{number:.6g}"

@@ -35,10 +35,6 @@ class DistinctTexts(NamedTuple):
         """The rows whose text passes a test."""
         return np.array([*map(test, self.texts), False])[self.codes]
 
-    def differ_from(self, constant: str | None) -> Bools:
-        """The rows whose text has another `fingerprint` than this one."""
-        return self.where(lambda text: fingerprint(text) != constant)
-
 
 class NamedCells:
     """A table beside its encoding, so that a check can read scored and left-out columns alike."""
@@ -99,6 +95,20 @@ class NamedCells:
             return DistinctTexts(text.unique().drop_nulls().sort().to_list(), ranks - 1)
 
         return self.cached(("distinct", name), compute)
+
+    def fingerprints(self, name: str) -> DistinctTexts:
+        """`distinct`, with each text's `fingerprint` in its place."""
+        texts, codes = self.distinct(name)
+        if not self.table.is_array:
+            from oddrows.parsing.numbers import with_decimal_points
+
+            cell_format = self.table.formats.get(self.table.names[self.place(name)])
+            texts = with_decimal_points(texts, cell_format and cell_format.decimal)
+        return DistinctTexts([*map(fingerprint, texts)], codes)
+
+    def differs_from(self, name: str, constant: str | None) -> Bools:
+        """The rows whose cell has another fingerprint than this one."""
+        return self.fingerprints(name).where(lambda each: each != constant)
 
     def is_blank(self, name: str, rows: Ints) -> Bools:
         """Whether cells with no value are really empty, rather than invalid or set aside."""

@@ -91,7 +91,7 @@ class ComparedColumn:
 
     @property
     def differs_from_constant(self) -> Bools:
-        return self.cells.distinct(self.name).differ_from(self.constant)
+        return self.cells.differs_from(self.name, self.constant)
 
     @cached_property
     def is_new_category(self) -> Bools:

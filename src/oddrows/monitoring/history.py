@@ -5,8 +5,7 @@ from typing import Annotated, NamedTuple, Self
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
-from oddrows.checks.hashes import fingerprint
-from oddrows.checks.named_cells import DistinctTexts, NamedCells
+from oddrows.checks.named_cells import NamedCells
 from oddrows.methods.sampling import split_mix
 from oddrows.methods.subsets import present
 from oddrows.monitoring.repeats import HashCounts, Repeats
@@ -36,12 +35,13 @@ class LeftOutColumn(NamedTuple):
     round_share: Annotated[float, Range(0, 1)] = 1.0
 
     @classmethod
-    def of(cls, cells: DistinctTexts, is_constant: bool) -> Self:
+    def of(cls, sample: NamedCells, name: str, is_constant: bool) -> Self:
+        cells = sample.distinct(name)
         is_filled = cells.codes >= 0
         codes = np.where(is_filled, cells.codes, np.nan)
         if not cells.texts:
             return cls(codes)
-        constant = fingerprint(cells.texts[0]) if is_constant else None
+        constant = sample.fingerprints(name).texts[0] if is_constant else None
         return cls(codes, constant, float(cells.where(ends_in_zeros)[is_filled].mean()))
 
 
@@ -65,7 +65,7 @@ class History(NamedTuple):
         sample = NamedCells(table.take(positions), encoder)
         read = encoder.read(sample.table)
         left_out = {
-            name: LeftOutColumn.of(sample.distinct(name), reason == CONSTANT)
+            name: LeftOutColumn.of(sample, name, reason == CONSTANT)
             for name, reason in encoder.left_out.items()
             if reason not in UNWANTED
         }

@@ -63,6 +63,16 @@ def written_numbers(text: pl.Series, cell_format: CellFormat) -> pl.Series:
     )
 
 
+def with_decimal_points(texts: list[str], decimal: str | None) -> list[str]:
+    """Each bare number with no grouping and a decimal point. Other texts stay as they are."""
+    if not any("," in text or (decimal == "," and "." in text) for text in texts):
+        return texts
+    text = pl.Series(texts)
+    numbers = written_numbers(text, CellFormat(decimal))
+    is_number = text.str.contains(BARE) & text.str.contains("[.,]") & numbers.is_not_null()
+    return numbers.cast(pl.String).zip_with(is_number, text).to_list()
+
+
 def are_abbreviated(text: pl.Series) -> bool:
     """Whether a column counts in K, or money in M. Elsewhere 5m is metres, and 12B a seat."""
     scaled = text.filter(text.str.contains(r"[0-9]([kKmMbB]|bn)\)?\s*$"))

@@ -7,7 +7,6 @@ from typing import Annotated, NamedTuple, Self
 import numpy as np
 
 from oddrows.checks.check import Diagnosis, SuspectCells
-from oddrows.checks.hashes import fingerprint
 from oddrows.checks.named_cells import NamedCells
 from oddrows.checks.text.near_constants import FEWEST_ROWS, LOG_ODDS
 from oddrows.conventions.names import may_differ_by_file
@@ -33,11 +32,11 @@ class Constant(NamedTuple):
                 continue
             texts, codes = cells.distinct(name)
             n_rows = int(np.count_nonzero(codes >= 0))
-            if n_rows < FEWEST_ROWS or len(set(map(fingerprint, texts))) > 1:
+            if n_rows < FEWEST_ROWS or len(values := set(cells.fingerprints(name).texts)) > 1:
                 continue
             # A flag or a count that was always 0 may rightly rise.
             if texts[0].lower() not in TRUTH_OR_BIT and not names_the_file(name, texts[0]):
-                yield cls(name, fingerprint(texts[0]), n_rows)
+                yield cls(name, values.pop(), n_rows)
 
     def find(self, cells: NamedCells) -> Iterator[SuspectCells]:
         if not cells.has(self.name):
@@ -49,7 +48,7 @@ class Constant(NamedTuple):
             reason = f"{cause}, but it had one other value in all {self.n_rows:,} training rows"
             return Diagnosis(cause, reason)
 
-        differs = distinct.differ_from(self.fingerprint)
+        differs = cells.differs_from(self.name, self.fingerprint)
         yield SuspectCells(self.name, np.flatnonzero(differs), LOG_ODDS, diagnose)
 
 

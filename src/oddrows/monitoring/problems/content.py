@@ -37,6 +37,7 @@ def blank_problem(column: ComparedColumn, comparison: FileComparison) -> Problem
 
 
 def changed_constant_problem(column: ComparedColumn, comparison: FileComparison) -> Problem | None:
+    """A flag counts too. One row in which it is set is no error, but many show a changed file."""
     if column.constant is None:
         return None
     before, after = np.zeros(len(column.before), bool), column.differs_from_constant
