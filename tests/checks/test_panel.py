@@ -116,6 +116,8 @@ def test_a_saved_model_judges_later_rows_by_their_own_neighbours(tmp_path, monke
 def test_the_options_are_suggested_where_they_fit():
     table = stores(6, 30)
     assert any("--by store --time period" in note for note in oddrows.scan(table).notes)
+    renamed = oddrows.scan(table.rename(columns={"store": "shop(EU)"}))
+    assert any("--by 'shop(EU)' --time period" in note for note in renamed.notes)
     assert not oddrows.scan(table, by="store").notes
     assert not oddrows.scan(table.assign(period=table.period // 3)).notes
 

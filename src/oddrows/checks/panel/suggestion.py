@@ -1,5 +1,7 @@
 """Noticing that a table is a panel, so as to suggest `--by` and `--time`."""
 
+import shlex
+
 import numpy as np
 
 from oddrows.arrays import Floats
@@ -34,16 +36,13 @@ def suggest_layout(cells: NamedCells) -> list[str]:
                 if len(factorise(times)[0]) > 0.6 * n_rows:
                     break
                 by, time = printable(group.name), printable(time_column.name)
+                options = shlex.join(["--by", by, "--time", time])
                 return [
                     f"Each {by} has one row for each {time}. To judge a value against its own "
-                    f"{by} and its neighbours in time, add --by {_shell(by)} --time {_shell(time)}."
+                    f"{by} and its neighbours in time, add {options}."
                 ]
     return []
 
 
 def _nearly_all_differ(pairs: Floats) -> bool:
     return len(np.unique(row_hashes(pairs))) >= _NEARLY_ALL * len(pairs)
-
-
-def _shell(name: str) -> str:
-    return f'"{name}"' if " " in name else name
