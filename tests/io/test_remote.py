@@ -68,7 +68,8 @@ def test_a_sqlite_file_names_its_tables_and_keeps_mixed_cells(sqlite):
         )
     with pytest.raises(InputError, match=r"sizes, my notes.*--query"):
         query(path)
-    assert query(path, "my notes").cells["x"].to_list() == ["1.234", "n"]
+    for source in (path, f"sqlite+pysqlite:///{path}"):
+        assert query(source, "my notes").cells["x"].to_list() == ["1.234", "n"]
 
 
 def test_postgres_types_are_kept(server):

@@ -43,10 +43,9 @@ def read_database(url: str, query: str | None) -> Iterator[Table]:
         with engine.connect().execution_options(postgresql_readonly=True) as database:
             if engine.driver == "psycopg":
                 _keep_far_dates(database.connection.driver_connection)
-            if not query or " " not in query.strip():
-                about = sqlalchemy.inspect(database)
-                names = about.get_table_names() + about.get_view_names()
-                query = _statement(query, names, engine.dialect.identifier_preparer.quote)
+            about = sqlalchemy.inspect(database)
+            names = about.get_table_names() + about.get_view_names()
+            query = _statement(query, names, engine.dialect.identifier_preparer.quote)
             options = {"stream_results": True, "no_parameters": True}
             result = database.exec_driver_sql(query, execution_options=options)
             yield from _batches(list(result.keys()), result.fetchmany)
