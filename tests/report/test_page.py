@@ -117,3 +117,10 @@ def test_saves_what_it_returns_but_never_over_the_input(tmp_path, davis_path):
     with pytest.raises(InputError):
         scan.to_html(source)
     assert source.read_bytes() == davis_path.read_bytes()
+
+
+def test_unclear_dates_in_a_column_that_is_not_scored_do_not_stop_the_report(saved, rng):
+    lines = [f"{x:.2f},{1 + k % 12:02}/{1 + k % 11:02}/2024" for k, x in enumerate(rng.random(99))]
+    path = saved("\n".join(["x,day", *lines, "900,03/04/2024"]))
+    rows = data_of(oddrows.scan(path, columns=["x"]).to_html())["rows"]
+    assert rows[0]["cells"] == ["900", "03/04/2024"]

@@ -1,12 +1,14 @@
 """Which of the user's columns the page holds, and how it shows and sorts each."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from oddrows.arrays import Floats, Ints
+from oddrows.errors import InputError
 from oddrows.preprocess.inference import infer_column_at
 from oddrows.preprocess.left_out import IGNORED
 from oddrows.report.rows import ListedRow, longest_cell
@@ -93,11 +95,12 @@ def _values(results: Results, table: Table, indices: Ints, places: list[int]) ->
         if name in scored and not np.isnan(scored[name]).any():
             values[j] = scored[name]
             continue
-        read = infer_column_at(sample, j, keep_identifiers=True)
-        if not read.column.is_categorical:
-            values[j] = read.cells.values[: len(indices)]
-        elif name in scored:
+        if name in scored:
             values[j] = scored[name]
+        with suppress(InputError):  # a column that cannot be read, and need not be, sorts as text
+            read = infer_column_at(sample, j, keep_identifiers=True)
+            if not read.column.is_categorical:
+                values[j] = read.cells.values[: len(indices)]
     return values
 
 
