@@ -288,11 +288,12 @@ def test_markup_escape_codes_and_japanese_stay_text(show):
 
 
 def test_a_download_guards_formulas_and_keeps_other_cells_as_typed(show, rng):
-    formulas = ["=1+1", "+cmd", "-x", "@SUM(A1)"]
+    formulas = ["=1+1", "+cmd", "-x", "@SUM(A1)", "+1 555 1234", "-1.2.3"]
     others = [
         "-5",
         "-$1,200.50",
         "+1.5e3",
+        "-1:30",
         "007",
         'a "b", c',
         "two\nlines",
@@ -307,7 +308,7 @@ def test_a_download_guards_formulas_and_keeps_other_cells_as_typed(show, rng):
     page.choose("#sort", "Row")
     lines = read_csv(page.download("#download-rows"))
     assert [line["'=note"] for line in lines] == [f"'{text}" for text in formulas] + others
-    assert [line["reason"] for line in lines[4:]] == others
+    assert [line["reason"] for line in lines[len(formulas) :]] == others
 
 
 def test_a_clean_table_is_plainly_clean(show, rng):

@@ -10,6 +10,7 @@ import numpy as np
 
 from oddrows.arrays import Ints
 from oddrows.conventions.output_names import IS_OUTLIER, REASON, REVIEW_COLUMNS, ROW, SCORE
+from oddrows.io.write.formulas import LIKE_FORMULA, signed_numbers
 from oddrows.io.write.result_frames import result_names
 from oddrows.report.columns import ListedColumn, included_columns, list_columns
 from oddrows.report.comparison import Comparer
@@ -42,6 +43,9 @@ class Listing:
     is_training_table: bool
     #: The names of the columns that a download has beside the user's.
     result_names: tuple[str, ...]
+    #: A download guards the texts that match this pattern, unless they are among these numbers.
+    formula_pattern: str
+    signed_numbers: list[str]
     #: The start of a download's name.
     stem: str
     #: The browser keeps the marks under this.
@@ -82,6 +86,12 @@ def list_rows(results: Results, overview: Overview, most_rows: int, room: int) -
         stops=slider_stops(results, len(rows)),
         is_training_table=comparer.is_training_table,
         result_names=result_names(results.shown_rows, [*added, *REVIEW_COLUMNS]),
+        formula_pattern=LIKE_FORMULA,
+        signed_numbers=signed_numbers(
+            text
+            for row in rows
+            for text in (*row.cells, *row.method_cells, *(f.suggested for f in row.findings))
+        ),
         stem=re.sub(r"(\.[a-z]+)?(\.gz)?$", "", PurePath(results.source).name, count=1, flags=re.I),
         fingerprint=sha256(as_json(identity).encode()).hexdigest(),
         notes=[*_notes_on_rows(results, rows), *_notes_on_cells(results, columns)],

@@ -2,11 +2,11 @@
 
 const csvField = (text) => (/[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text);
 
-const FORMULA_START = /^[\t\r]*[-+=@]/;
-const SIGNED_NUMBER = /^[-+][\d., \p{Sc}]+(e[-+]?\d+)?%?$/iu;
+const LIKE_FORMULA = new RegExp(data.formula_pattern);
+const signedNumbers = new Set(data.signed_numbers);
 
-/** An apostrophe keeps a spreadsheet from running the text as a formula, as in io/write/formulas.py. */
-const guarded = (text) => (FORMULA_START.test(text) && !SIGNED_NUMBER.test(text) ? `'${text}` : text);
+/** An apostrophe keeps a spreadsheet from running the text as a formula. */
+const guarded = (text) => (LIKE_FORMULA.test(text) && !signedNumbers.has(text) ? `'${text}` : text);
 
 // A cell that was shortened would match no row of the user's table.
 const wholeOnly = (cells) => cells.filter((_, place) => data.columns[place].is_whole);
@@ -16,7 +16,6 @@ function csvLine(finding) {
   const { verdict, value, column } = markOf(finding);
   const kind = finding.kind === "unflagged" ? "" : finding.kind;
   const results = [
-    String(row.score ?? ""),
     String(isFlagged(row)),
     finding.reason,
     ...row.method_cells,
@@ -25,7 +24,8 @@ function csvLine(finding) {
     value,
     verdict,
   ];
-  return [String(row.position), ...wholeOnly(row.cells), ...results].map(guarded);
+  const score = String(row.score ?? "");
+  return [String(row.position), ...wholeOnly(row.cells).map(guarded), score, ...results.map(guarded)];
 }
 
 function download(chosen, name) {
