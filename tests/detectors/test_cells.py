@@ -315,3 +315,32 @@ def test_the_demo_finds_every_error_that_was_put_in(detector_type):
 def test_a_wild_predictor_gives_no_wild_expected_value():
     scan = oddrows.scan(ROOT / "examples" / "invoices" / "invoices.csv", target="weight_kg")
     assert scan.table["expected"].max() < 5_000
+
+
+@pytest.mark.parametrize("power", [2, 3])
+def test_a_negative_factor_is_solved_for_with_its_sign(power, rng):
+    mass, speed = rng.uniform(1, 9, 1500).round(1), rng.uniform(10, 40, 1500).round(1)
+    speed[:12] *= -1
+    table = pd.DataFrame({"mass": mass, "speed": speed, "energy": (mass * speed**power).round(4)})
+    table.loc[3, "speed"] *= 100
+    (finding,) = CellDetector().fit(table).findings(table)[3]
+    assert (finding.column, float(finding.suggested)) == ("speed", speed[3])
+
+
+@pytest.mark.parametrize(
+    ("name", "factor", "units"),
+    [
+        ("length", 25.4, "millimetres, not inches"),
+        ("length", 12, "inches, not feet"),
+        ("weight", 16, "ounces, not pounds"),
+    ],
+)
+def test_any_unit_that_many_rows_share_is_named_and_corrected(name, factor, units, rng):
+    size = rng.lognormal(0, 1, 2000)
+    right = (20 * size * rng.normal(1, 0.01, 2000)).round(2)
+    table = pd.DataFrame({"size": size.round(3), name: right})
+    table.loc[:59, name] = (right[:60] * factor).round(2)
+    found = [findings[0] for findings in CellDetector().fit(table).findings(table)[:60]]
+    named = [finding for finding in found if finding.cause == f"{name} is in {units}"]
+    assert len(named) >= 50
+    assert all(float(f.suggested) == pytest.approx(right[f.row], abs=0.011) for f in named)

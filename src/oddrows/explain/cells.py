@@ -7,7 +7,7 @@ from oddrows.arrays import Floats
 from oddrows.conventions.calendar import MINUTES_IN_A_DAY, SECONDS_IN_A_DAY
 from oddrows.conventions.names import name_words
 from oddrows.conventions.sentinels import is_common_sentinel
-from oddrows.conventions.units import CONVERSIONS, conversions_named
+from oddrows.conventions.units import CONVERSIONS, Conversion, conversions_named
 from oddrows.explain.findings import SWAPPED, Finding
 from oddrows.explain.relations import formula, right_side
 from oddrows.methods.arithmetic import expit, significant
@@ -89,13 +89,18 @@ class _Sentence:
         if fault.slip == Slip.POWER:
             return f"{self.name} is {times_too(fault.detail)}"
         if fault.slip == Slip.UNIT:
-            unit = CONVERSIONS[int(fault.detail)]
-            is_named = unit in conversions_named(name_words(self.name))
-            return f"{self.name} is in {unit.wrong}, not {unit.right}" if is_named else None
+            unit = self._named_unit()
+            return f"{self.name} is in {unit.wrong}, not {unit.right}" if unit else None
         if fault.slip == Slip.SWAPPED_CELLS:
             first, second = (self.columns[j].name for j in sorted((fault.column, fault.partner)))
             return f"{first} and {second} are swapped"
         return f"{self.name} {_SLIP_CAUSES[fault.slip]}" if fault.slip in _SLIP_CAUSES else None
+
+    def _named_unit(self) -> Conversion | None:
+        """The slip's units, if the column's name suggests a pair with its factor and offset."""
+        _, _, *change = CONVERSIONS[int(self.fault.detail)]
+        named = conversions_named(name_words(self.name))
+        return next((unit for unit in named if [unit.factor, unit.offset] == change), None)
 
     def _off_prediction(self, has_slip: bool) -> tuple[str, str]:
         fault, value, show = self.fault, self.value, self.column.format
@@ -113,8 +118,8 @@ class _Sentence:
         else:
             shown = f"{show(expected)} ({span})" if is_outside and low < high else show(expected)
             reason = f"{self.stated}, but about {shown} is expected{self._given()}"
-        if has_slip and fault.slip == Slip.UNIT:
-            reason += f", as if it were in {CONVERSIONS[int(fault.detail)].wrong}"
+        if has_slip and fault.slip == Slip.UNIT and (unit := self._named_unit()):
+            reason += f", as if it were in {unit.wrong}"
         sides = ("early", "late") if self.column.kind == Kind.DATE else ("low", "high")
         return f"{self.name} is too {sides[value > fault.expected]}", reason
 

@@ -87,7 +87,10 @@ def without_wrong_context(faults: list[WrongCell]) -> list[WrongCell]:
 def faults_from_prediction(
     errors: ErrorModel, rows: Ints, values: Floats, prediction: Prediction
 ) -> list[WrongCell]:
-    """For cells of one column, given its `errors` and a widened `prediction` from elsewhere."""
+    """For cells of one column, given its `errors` and a widened `prediction` from elsewhere.
+
+    The log odds are not shrunk: that factor was fitted to predictions from the row.
+    """
     own = np.zeros(len(rows), np.int64)
     found = errors.likeliest_slip(values, own, prediction)
     expected = errors.clean.unscaled(prediction.centres, 0)

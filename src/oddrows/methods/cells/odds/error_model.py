@@ -176,7 +176,10 @@ class _Hypotheses:
     def likeliest_slip(self) -> LikeliestSlip:
         values, columns, n_cells = self.values, self.columns, len(self.values)
         expected = self.clean.scales.inverse(self.prediction.centres, columns)
-        found = (slips.date_slips if self.are_dates else slips.number_slips)(values, expected)
+        if self.are_dates:
+            found = slips.date_slips(values, expected)
+        else:
+            found = slips.number_slips(values, expected, self.model.shared_factors.tolist())
         slip, cell = self._worth_weighing(found)
         traced, (plausible, wild, sentinel) = self._traced(found, slip, cell), self._untraced()
         likelihoods = np.zeros((len(_UNTRACED) + len(found.kinds), n_cells))

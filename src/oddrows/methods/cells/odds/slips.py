@@ -1,5 +1,6 @@
 """The slips of data entry: for each, what the true value would have been, and its prior share."""
 
+from collections.abc import Iterable
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -73,14 +74,23 @@ def wild_density(z: Floats, spreads: Floats, jacobian: Floats) -> Floats:
     return (near + 1 / (20 * jacobian)) / 2
 
 
-def number_slips(values: Floats, expected: Floats) -> SlipCandidates:
-    """What each number may have been meant to be."""
+def number_slips(
+    values: Floats, expected: Floats, shared_factors: Iterable[float] = ()
+) -> SlipCandidates:
+    """What each number may have been meant to be.
+
+    A rarer change of unit is a candidate only if it is among the factors that many rows share.
+    """
     rows: list[tuple[Slip, float, float, Floats, float]] = []
     for power, share in _POWER_SHARES.items():
         rows += [(Slip.POWER, k, k, values / k, share) for k in (power, 1 / power)]
     for position, (wrong, right, factor, offset) in enumerate(CONVERSIONS):
         if share := _UNIT_SHARES.get((wrong, right), _UNIT_SHARES.get((right, wrong), 0)):
             rows.append((Slip.UNIT, position, factor, (values - offset) / factor, share))
+    others = set(shared_factors) - {row[2] for row in rows}
+    for position, unit in enumerate(CONVERSIONS):
+        if unit.factor in others:
+            rows.append((Slip.UNIT, position, unit.factor, values / unit.factor, 0))
     rows.append((Slip.SIGN, 0, 1, -values, 0.08))
     sizes, signs = np.abs(values), np.sign(values)
     leading = 10 ** np.floor(np.log10(np.maximum(sizes, 1e-100)) + 1e-12)

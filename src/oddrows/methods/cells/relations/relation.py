@@ -34,6 +34,13 @@ class Term(NamedTuple):
         cells = values[self.column]
         return 1 + self.rate * cells if self.rate else cells
 
+    def root(self, powers: Floats, values: Floats) -> Floats:
+        """The factors that have these powers. An even power leaves each the sign that it has."""
+        if self.weight % 2 == 1:
+            return np.sign(powers) * np.abs(powers) ** (1 / self.weight)
+        signs = np.where(self.factor(values) < 0, -1, 1) if self.weight % 2 == 0 else 1
+        return signs * powers ** (1 / self.weight)
+
 
 class Relation(NamedTuple):
     """`result` is `constant` plus a weighted sum of `terms`, or `constant` times their product.
@@ -130,7 +137,7 @@ class Relation(NamedTuple):
                 rest = others._sum(values)[0] if others.terms else self.constant
                 return (result - rest) / term.weight, tolerance / abs(term.weight)
             rest, rest_tolerance = others._product(values)
-            factor = (result / rest) ** (1 / term.weight)
+            factor = term.root(result / rest, values)
             error = self.result.rounding / np.abs(result) + rest_tolerance / np.abs(rest)
             solved = (factor - 1) / term.rate if term.rate else factor
             tolerance = np.nan_to_num(np.abs(factor * error / (term.rate or 1)), posinf=0)
