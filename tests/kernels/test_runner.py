@@ -2,10 +2,12 @@
 
 import multiprocessing
 import os
+import shutil
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,28 +18,24 @@ from oddrows.kernels.pool import map_blocks, side_by_side, thread_count
 KERNEL = """
 import logging, numpy
 from oddrows.kernels.jit import kernel
-from helper import step
+from oddrows.kernels.helper import FACTOR
 
 @kernel
 def total(values):
-    return step(values[0]) + values[1]
+    return FACTOR * values[0] + values[1]
 
 logging.basicConfig(level=logging.INFO)
 print(total(numpy.array([1.0, 2.0])))
 """
-HELPER = """
-from oddrows.kernels.jit import subroutine
-
-@subroutine
-def step(value):
-    return value * {}
-"""
+HELPER = "oddrows/kernels/helper.py"
 
 
 @pytest.fixture
 def run_kernel(tmp_path):
     (tmp_path / "job.py").write_text(KERNEL)
-    (tmp_path / "helper.py").write_text(HELPER.format(10))
+    package, caches = Path(oddrows.__file__).parent, shutil.ignore_patterns("__pycache__")
+    shutil.copytree(package, tmp_path / "oddrows", ignore=caches)
+    (tmp_path / HELPER).write_text("FACTOR = 10")
 
     def run(**variables):
         environment = {k: v for k, v in os.environ.items() if k != "NUMBA_CACHE_DIR"} | variables
@@ -55,7 +53,7 @@ def test_a_kernel_is_compiled_once_and_again_when_its_cache_is_bad(run_kernel, t
         cache_file.write_bytes(cache_file.read_bytes()[:40])
         assert run_kernel() == (12, True)
     assert run_kernel() == (12, False)
-    (tmp_path / "helper.py").write_text(HELPER.format(100))
+    (tmp_path / HELPER).write_text("FACTOR = 100")
     assert run_kernel() == (102, True)
 
 

@@ -5,7 +5,6 @@ serial, release the GIL and check no bounds. Numba is imported, and a kernel com
 the cache, at its first call, so a run pays only for what it uses.
 """
 
-import inspect
 import logging
 import pickle
 import threading
@@ -53,7 +52,7 @@ class Kernel(Generic[P, R]):
                 return
             _announce_compiling()
             # Numba names cache files by qualified name, and misses edits to other files.
-            self._function.__qualname__ += _subroutine_checksum(self._function)
+            self._function.__qualname__ += _source_checksum()
             try:
                 self._compiled = self._jit(cached=True)
             except RuntimeError:  # no folder is writable
@@ -92,10 +91,11 @@ def subroutine(function: Any = None, /, **options: Any) -> Any:
     return jit(function) if function else jit
 
 
-def _subroutine_checksum(function: Callable[..., Any]) -> str:
-    subroutines = filter(None, (getattr(v, "py_func", None) for v in function.__globals__.values()))
-    files = sorted({inspect.getfile(subroutine) for subroutine in subroutines})
-    return f"_{zlib.crc32(b''.join(Path(file).read_bytes() for file in files)):08x}"
+@cache
+def _source_checksum() -> str:
+    """Of all kernels, since one may take in another file's subroutines, intrinsics or constants."""
+    files = sorted(Path(__file__).parent.rglob("*.py"))
+    return f"_{zlib.crc32(b''.join(file.read_bytes() for file in files)):08x}"
 
 
 @cache
