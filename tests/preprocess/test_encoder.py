@@ -10,6 +10,7 @@ from numpy.testing import assert_array_equal
 
 from oddrows import AutoDetector, scan
 from oddrows.errors import InputError, TooLargeError
+from oddrows.io.read.reading import read_table
 from oddrows.persistence.serialiser import to_plain
 from oddrows.preprocess.columns import UNSEEN, Kind
 from oddrows.preprocess.encoder import Encoder
@@ -390,3 +391,21 @@ def test_a_spreadsheets_days_are_dates_only_under_a_plain_name():
 def test_thousands_beside_millions_are_in_no_wrong_unit(rng):
     cells = [f"{size:.1f}{'KM'[i % 3 == 0]}" for i, size in enumerate(rng.uniform(100, 900, 90))]
     assert not np.isnan(fit({"views": cells})[1].values).any()
+
+
+@pytest.mark.parametrize(
+    ("history", "new", "expected"),
+    [
+        ("13/01/2024 14/01/2024", "01/02/2024 02/02/2024 02/13/2024", "2024-02-01"),
+        ("13/01/2024 14/01/2024", "01/02/2024 01/13/2024 01/14/2024", "2024-01-02"),
+        ('"1,5" "2,25"', '"1,250" "2,125"', "1.25"),
+        ('"1,5" "2,25"', "1.250 2.125", "1.25"),
+        ("1.5 2.25", '"1,250" "2,125"', "1250"),
+    ],
+)
+def test_a_new_file_is_read_as_the_history_unless_it_shows_otherwise(history, new, expected, saved):
+    def table(cells):
+        return read_table(saved("a,b\n" + "".join(f"{cell},x\n" for cell in cells.split())))
+
+    encoder, _ = Encoder.fit(table(history))
+    assert encoder.columns[0].format(encoder.read(table(new)).values[0, 0]) == expected

@@ -16,7 +16,7 @@ from oddrows.conventions.calendar import (
 )
 from oddrows.errors import InputError
 from oddrows.methods.subsets import present
-from oddrows.parsing.formats import are_too_few
+from oddrows.parsing.formats import CellFormat, are_few, are_too_few
 
 WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"
 _FILLER = re.compile(rf"^{WEEKDAY}|(?<=\d)(st|nd|rd|th)\b|\b(of|de)\b")
@@ -105,14 +105,15 @@ def written_dates(text: pl.Series, day_first: bool | None, pivot_year: int | Non
     return parts.select(MICROSECONDS_IN_A_DAY * day + 1_000_000 * seconds + fraction).to_series()
 
 
-def find_day_first(text: pl.Series) -> bool | None:
-    """Whether most of the dates that fit only one order have the day first; None if few do."""
+def find_order(text: pl.Series) -> CellFormat:
+    """The order of most of the dates that fit only one; not known if too few do."""
     fields = text.str.extract_groups(EITHER_ORDER).struct.unnest().cast(pl.Int8)
     days_first, months_first = fields.select((pl.all() > 12).sum()).row(0)
     n_unclear = fields.select(((pl.nth(0) <= 12) & (pl.nth(1) <= 12)).sum()).item()
-    if not are_too_few(days_first + months_first, n_unclear):
-        return days_first >= months_first
-    return True if text.str.contains(_DOTTED).any() else None
+    if not are_too_few(n_clear := days_first + months_first, n_unclear):
+        is_guess = are_few(n_clear, n_unclear)
+        return CellFormat(day_first=days_first >= months_first, guesses_order=is_guess)
+    return CellFormat(day_first=True if text.str.contains(_DOTTED).any() else None)
 
 
 def find_pivot_year(name: str, days: Floats) -> int | None:

@@ -6,6 +6,8 @@ from typing import Annotated, NamedTuple
 
 from oddrows.schema import Range, require
 
+_MOST_TYPOS = 2
+
 
 class CellFormat(NamedTuple):
     """How a column of text writes its numbers or dates. None is not known."""
@@ -26,16 +28,40 @@ class CellFormat(NamedTuple):
     abbreviated: bool = False
     #: Whether its amounts are in several currencies, none of which is the usual one.
     mixes_currencies: bool = False
+    #: Whether its file shows too little to be sure of the decimal mark, and of the order.
+    guesses_decimal: bool = False
+    guesses_order: bool = False
 
     def validate(self) -> None:
         require(self.decimal in (None, ".", ","), "the decimal mark is a point or a comma")
 
     def otherwise(self, other: CellFormat) -> CellFormat:
         """`other`, with this format's decimal mark and date order where those are known."""
-        day_first = other.day_first if self.day_first is None else self.day_first
-        return other._replace(decimal=self.decimal or other.decimal, day_first=day_first)
+        if self.decimal:
+            other = other._replace(decimal=self.decimal, guesses_decimal=self.guesses_decimal)
+        if self.day_first is not None:
+            other = other._replace(day_first=self.day_first, guesses_order=self.guesses_order)
+        return other
+
+    def given(self, fitted: CellFormat) -> CellFormat:
+        """How to read a new file: as it shows, else as the training rows were, else by a guess."""
+        sure = CellFormat(
+            None if self.guesses_decimal else self.decimal,
+            None if self.guesses_order else self.day_first,
+        )
+        guessed = self.otherwise(fitted)
+        return sure.otherwise(fitted.otherwise(guessed))
+
+    def settled(self) -> CellFormat:
+        """With its guesses taken as right, as they are once a model is fitted on them."""
+        return self._replace(guesses_decimal=False, guesses_order=False)
 
 
 def are_too_few(n_clear: int, n_unclear: int) -> bool:
     """Whether the cells that show a format could be typos, and so cannot decide for the rest."""
-    return n_clear <= 2 and 20 * n_clear <= n_unclear
+    return n_clear <= _MOST_TYPOS and 20 * n_clear <= n_unclear
+
+
+def are_few(n_clear: int, n_unclear: int) -> bool:
+    """Whether they decide only if nothing else is known, as in a short file with one typo."""
+    return n_clear <= _MOST_TYPOS and n_clear < n_unclear

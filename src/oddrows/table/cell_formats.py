@@ -47,7 +47,7 @@ def with_formats(table: Table, options: ReadOptions, earlier: Table | None) -> T
     )
     if undecided := [name for name, cell_format in formats.items() if not cell_format.decimal]:
         marks = _decimal_marks(table, undecided, options.decimal)
-        formats |= {name: formats[name]._replace(decimal=marks[name]) for name in undecided}
+        formats |= {name: marks[name].otherwise(formats[name]) for name in undecided}
     # Numbers turn into text in a batch where their column holds a word.
     formats = dict.fromkeys(table.names, CellFormat(".")) | formats
     if not table.style or table.style.from_workbook:
@@ -61,20 +61,20 @@ def with_formats(table: Table, options: ReadOptions, earlier: Table | None) -> T
 
 def _date_orders(frame: pl.DataFrame, day_first: bool | None) -> dict[str, CellFormat]:
     text = frame.select(pl.col(pl.String))
-    orders = {}
+    orders, usual = {}, CellFormat(day_first=day_first)
     if day_first is None:
         (counts,) = _count_matches(_sampled_rows(text), [dates.EITHER_ORDER]).T
-        orders = {c.name: dates.find_day_first(c) for c, n in zip(text, counts, strict=True) if n}
-        seen = set(orders.values()) - {None}
-        day_first = seen.pop() if len(seen) == 1 else None
-    usual = CellFormat(day_first=day_first)
-    return {name: CellFormat(day_first=orders.get(name)).otherwise(usual) for name in text.columns}
+        orders = {c.name: dates.find_order(c) for c, n in zip(text, counts, strict=True) if n}
+        known = [order for order in orders.values() if order.day_first is not None]
+        if len({order.day_first for order in known}) == 1:
+            orders, usual = {}, min(known, key=lambda order: order.guesses_order)
+    return {name: orders.get(name, usual) for name in text.columns}
 
 
-def _decimal_marks(table: Table, names: list[str], given: str | None) -> dict[str, str | None]:
+def _decimal_marks(table: Table, names: list[str], given: str | None) -> dict[str, CellFormat]:
     """Each column's own mark, or else that of the file. None while no cell has needed one."""
     if given:
-        return dict.fromkeys(names, given)
+        return dict.fromkeys(names, CellFormat(given))
     text = table.cells[:, names].cast(pl.String)
     separator = table.style.usual_separator if table.style else ","
     seen = _count_marks(text)
@@ -87,9 +87,11 @@ def _decimal_marks(table: Table, names: list[str], given: str | None) -> dict[st
         usual = _usual_mark({found.decimal for found in seen.values()}, separator)
         if not usual:
             _refuse_unclear(text, seen, separator)
-    if separator == "," or any(found.unclear_points for found in seen.values()):
+    if any(found.unclear_points for found in seen.values()):
         usual = usual or "."
-    return {name: found.decimal or usual for name, found in seen.items()}
+    if not usual and separator == ",":
+        return dict.fromkeys(names, CellFormat(".", guesses_decimal=True))
+    return {name: CellFormat(found.decimal or usual) for name, found in seen.items()}
 
 
 def _usual_mark(marks: set[str | None], separator: str) -> str | None:

@@ -138,7 +138,12 @@ def _agreed_format(column: str, found: Mapping[str, CellFormat], is_text: bool) 
     if is_text:  # in a typed file, a comma between digits is more often a list than a number
         _agreed(column, marks, "has the decimal mark {!r}")
     decimal = mode(marks.values()) if marks else None
-    return CellFormat(decimal, None if first is None else first == "day")
+    return CellFormat(
+        decimal,
+        None if first is None else first == "day",
+        guesses_decimal=all(each.guesses_decimal or not each.decimal for each in found.values()),
+        guesses_order=all(each.guesses_order or each.day_first is None for each in found.values()),
+    )
 
 
 def _check_names(file: str, found: Sequence[str], wanted: Sequence[str]) -> None:
