@@ -15,6 +15,7 @@ from openpyxl.chart import BarChart, Reference
 
 import oddrows
 from oddrows.cli import main
+from oddrows.io.read.reading import read_table
 
 LEDGER = (
     "Parcels, März\r\n\r\n"
@@ -225,3 +226,18 @@ def test_the_marked_row_changes_however_lines_end(ending, note, saved, tmp_path)
     text = ending.join(lines)
     assert fix(saved(text.encode()), "out.csv") == 0
     assert (tmp_path / "out.csv").read_bytes() == text.replace("4,x,-999", "4,x,11").encode()
+
+
+@pytest.mark.parametrize("ending", ["csv", "xlsx", "parquet", "jsonl"])
+def test_a_file_with_decimal_commas_is_matched_by_a_review_in_any_format(ending):
+    weights = [f"{k % 7 + 2},{k % 8 + 1}25" for k in range(200)]
+    weights[5] = "4125,5"
+    lines = [f"{k % 9},5;{weight}" for k, weight in enumerate(weights)]
+    lines[9] = "1.002,5;unknown"
+    Path("in.csv").write_text("\n".join(["size;kg", *lines]))
+    assert main(["scan", "in.csv", "-o", f"out.{ending}"]) == 0
+    review = read_table(f"out.{ending}")
+    marks = {"verdict": "fix", "suspect_column": "size", "suggested_value": "77"}
+    frame = review.frame.with_columns(**{k: pl.lit(v) for k, v in marks.items()})
+    _, log = oddrows.fix("in.csv", frame)
+    assert len(log) == 200

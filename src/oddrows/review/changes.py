@@ -95,7 +95,7 @@ class _MatchedReview:
         self._judged = {(verdict.group, verdict.column) for verdict in self._verdicts}
         self._reasons, self._positions = review.text(REASON), review.positions_in(len(table))
         # Two findings on one cell are one marked row, not two of its copies.
-        rows = np.where(self._positions < 0, -1 - np.arange(len(self._positions)), self._positions)
+        rows = np.where(review.positions < 0, -1 - np.arange(len(review.table)), review.positions)
         marked = set(zip(self._verdicts, rows.tolist(), strict=True))
         self._n_alike = Counter(verdict for verdict, _ in marked)
         self._given_to_all: set[_ReviewLine] = set()

@@ -73,9 +73,12 @@ def _column(table: Table, name: str) -> tuple[pl.Series, CellFormat]:
 def _coded(
     wanted: pl.Series, wanted_format: CellFormat, found: pl.Series, found_format: CellFormat
 ) -> tuple[Ints, Ints]:
-    """Equal codes for equal cells, under the reading of the review's dates that matches most."""
+    """Equal codes for equal cells, under the reading of the review's cells that matches most."""
     target = _parsed(found, found_format, day_first=True)
     readings = [_parsed(wanted, wanted_format, day_first=True)]
+    if wanted.dtype == pl.String and found_format.decimal not in (None, wanted_format.decimal):
+        # A column with a word in it is written to any format as the text that it was.
+        readings.append(_parsed(wanted, found_format, day_first=True))
     if target.has_dates:
         month_first = _parsed(wanted, wanted_format, day_first=False)
         readings += [month_first, _from_serial_days(readings[0])]
