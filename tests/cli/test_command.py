@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import oddrows
@@ -150,3 +151,17 @@ def test_help_and_small_scans_import_nothing_slow(arguments):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "oddrows.cli" in imported
     assert not imported & {"sklearn", "matplotlib", "rich"}
+
+
+def test_labels_are_still_checked_if_their_header_changes_case(tmp_path, capsys):
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame({"x": rng.normal(size=200) + np.repeat([0, 9], 100)})
+    frame = frame.with_columns(kind=pl.Series(["a"] * 100 + ["b"] * 100))
+    model, path = str(tmp_path / "m.model"), tmp_path / "table.csv"
+    frame.write_csv(path)
+    assert main(["fit", str(path), "--label", "kind", "--model", model]) == 0
+    frame[0, "kind"] = "b"
+    frame.rename({"kind": "Kind"}).head(3).write_csv(path)
+    capsys.readouterr()
+    assert main(["score", model, str(path), "--new", "-o", str(tmp_path / "out.csv")]) == 0
+    assert pl.read_csv(tmp_path / "out.csv")["outlier_kind"][0] == "label"

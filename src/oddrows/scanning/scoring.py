@@ -49,7 +49,8 @@ class Scorer:
         if self.summariser and self.is_check:
             batch = self.summariser.completed(batch)
         fitted_with = self.detector.label_column_
-        label = self.label or (fitted_with if fitted_with in batch.names else None)
+        is_there = fitted_with is not None and batch.position(fitted_with) is not None
+        label = self.label or (fitted_with if is_there else None)
         label, labels = find_labels(batch, label)
         if known is None:
             assessment = self.detector.assess(batch, labels, new=self.new)
