@@ -44,7 +44,9 @@ def read_database(url: str, query: str | None) -> Iterator[Table]:
             if engine.driver == "psycopg":
                 _keep_far_dates(database.connection.driver_connection)
             about = sqlalchemy.inspect(database)
-            names = about.get_table_names() + about.get_view_names()
+            # MySQL can be reached with no database chosen, and then has no tables to list.
+            is_chosen = about.default_schema_name or engine.url.database
+            names = about.get_table_names() + about.get_view_names() if is_chosen else []
             query = _statement(query, names, engine.dialect.identifier_preparer.quote)
             options = {"stream_results": True, "no_parameters": True}
             result = database.exec_driver_sql(query, execution_options=options)
