@@ -16,11 +16,10 @@ import polars as pl
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.cluster.dataset import Dataset
 from oddrows.cluster.workers import Workers
-from oddrows.errors import InputError
 from oddrows.methods.sampling import Hashes, split_mix
 from oddrows.preprocess import cells
 from oddrows.preprocess.copies import table_hashes
-from oddrows.table.limits import MOST_CATEGORIES
+from oddrows.preprocess.labels import check_class_count
 from oddrows.table.table import Table
 
 # A class is sampled more densely than the table, if that is what it takes to get so many rows.
@@ -128,11 +127,7 @@ def _count_classes(label: str, batch: Table, _: int) -> Counter[str]:
 
 def _add_counts(parts: list[Counter[str]]) -> Counter[str]:
     counts = sum(parts, Counter())
-    if len(counts) > MOST_CATEGORIES:
-        raise InputError(
-            f"The labels have over {MOST_CATEGORIES:,} different values, and a label must be a "
-            "class that rows share. Choose another label column, or none."
-        )
+    check_class_count(len(counts))
     return counts
 
 

@@ -94,22 +94,22 @@ def _distinct(labels: Any) -> tuple[list[Any], Ints]:
         raise InputError(f"y takes one label for each row, but has the shape {values.shape}.")
     if values.dtype.kind in "fiub":
         found = np.unique(values)
-        _check_count(len(found))
+        check_class_count(len(found))
         return found.tolist(), np.searchsorted(found, values)
     cells = (values.astype("M8[us]") if values.dtype.kind == "M" else values).tolist()
     try:
         places = {label: place for place, label in enumerate(dict.fromkeys(cells))}
     except TypeError:
         raise CellTypeError("Each label must be a string, a number or a boolean.") from None
-    _check_count(len(places))
+    check_class_count(len(places))
     return list(places), np.fromiter(map(places.__getitem__, cells), np.int64, len(cells))
 
 
-def _check_count(n_distinct: int) -> None:
+def check_class_count(n_distinct: int) -> None:
     if n_distinct > MOST_CLASSES:
         raise TooLargeError(
-            f"The labels have {n_distinct:,} different values, so they look continuous or like "
-            f"identifiers. A label must be one of at most {MOST_CLASSES:,} classes. "
+            f"The labels have over {MOST_CLASSES:,} different values, so they look continuous or "
+            "like identifiers. A label must be a class that rows share. "
             "To judge a numeric column, give it as the target: --target COL."
         )
 
