@@ -134,3 +134,46 @@ def test_each_reason_is_true_of_its_table(seed):
 
 def test_every_kind_of_reason_is_checked():
     assert set().union(*map(checked_kinds, range(4))) == set(KINDS)
+
+
+@pytest.mark.parametrize(
+    ("name", "factor", "cause"),
+    [
+        ("duration_min", 60, "duration_min is in seconds, not minutes"),
+        ("duration_hours", 60, "duration_hours is in minutes, not hours"),
+        ("duration", 60, "duration is 60 times too large"),
+        ("height_in_cm", 1 / 2.54, "height_in_cm is in inches, not centimetres"),
+        ("height_cm", 2.54, "height_cm is too high"),
+        ("salary", 1 / 12, "salary is in monthly amounts, not yearly amounts"),
+    ],
+)
+def test_a_unit_is_named_only_if_it_agrees_with_the_columns_name(name, factor, cause):
+    rng = np.random.default_rng(0)
+    size = rng.normal(170, 9, N_ROWS).round(1)
+    table = pd.DataFrame({"size": size, name: (size + rng.normal(0, 1, N_ROWS)).round(1)})
+    table.loc[5, name] = round(table.loc[5, name] * factor, 1)
+    assert CellDetector().fit(table).findings(table)[5][0].cause == cause
+
+
+@pytest.mark.parametrize("convert", [lambda frame: frame, pd.DataFrame.to_numpy])
+def test_numbers_in_single_precision_are_shown_as_they_were_typed(convert):
+    rng = np.random.default_rng(0)
+    size = rng.normal(17, 1, N_ROWS).round(2)
+    table = pd.DataFrame({"x0": size, "x1": (size + rng.normal(0, 0.1, N_ROWS)).round(2)})
+    table.loc[5] = 17.19, 171.9
+    table = convert(table.astype(np.float32))
+    (finding,) = CellDetector().fit(table).findings(table)[5]
+    assert finding.reason.startswith("x1 is 171.9, ")
+    assert finding.suggested == "17.19"
+
+
+@pytest.mark.parametrize(("gaps", "is_equation"), [([2], True), ([2, 3], True), ([1, 2, 3], False)])
+def test_a_gap_that_varies_by_more_than_rounding_is_no_equation(gaps, is_equation):
+    rng = np.random.default_rng(0)
+    ordered = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 700, N_ROWS), "D")
+    shipped = ordered + pd.to_timedelta(rng.choice(gaps, N_ROWS), "D")
+    table = pd.DataFrame({"ordered": ordered, "shipped": shipped})
+    table.loc[5, "shipped"] += pd.Timedelta(days=40)
+    detector = CellDetector().fit(table)
+    assert any("=" in relation for relation in detector.relations_) == is_equation
+    assert np.flatnonzero(detector.predict(table) == -1).tolist() == [5]

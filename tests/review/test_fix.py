@@ -1,5 +1,6 @@
 from datetime import datetime
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -189,3 +190,29 @@ def test_two_findings_on_one_cell_do_not_mark_the_row_s_copy(parcels, review_of)
     review = review_of(table, *[(3, "fix", "kg", "31.25")] * 2).assign(outlier_row=3)
     mended, _ = oddrows.fix(table, review)
     assert mended["kg"][[3, 200]].tolist() == [31.25, 31250]
+
+
+def test_a_swap_is_applied_whole_in_a_row_that_breaks_three_rules():
+    rng = np.random.default_rng(0)
+    height = rng.normal(170, 9, 400).round()
+    table = pd.DataFrame({"height": height, "kg": (0.4 * height + rng.normal(0, 2, 400)).round()})
+    swapped = table.copy()
+    swapped.loc[5] = table.loc[5].tolist()[::-1]
+    scan = oddrows.scan(swapped, rules=["height > 100", "kg < 120", "height > kg"])
+    mended, _ = oddrows.fix(swapped, scan.table.iloc[[5]].assign(verdict="fix"))
+    assert mended.equals(table)
+
+
+def test_two_findings_on_one_copy_do_not_change_the_other_in_a_longer_table():
+    table = pd.DataFrame({"kg": [900, 900, 30, 31]})
+    review = pd.DataFrame({"kg": [900, 900], "suspect_column": "kg", "suggested_value": "90"})
+    review = review.assign(verdict="fix")
+    assert oddrows.fix(table, review.assign(outlier_row=1)).table["kg"].tolist() == [
+        900,
+        90,
+        30,
+        31,
+    ]
+    with pytest.warns(UserWarning, match="for only some"):
+        mended, _ = oddrows.fix(table, review.assign(outlier_row=7))
+    assert mended.equals(table)

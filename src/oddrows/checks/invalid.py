@@ -9,7 +9,7 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.checks.check import Check, Diagnosis, SuspectCells
 from oddrows.checks.named_cells import NamedCells
-from oddrows.explain.findings import STANDS_FOR_MISSING
+from oddrows.explain.findings import STANDS_FOR_MISSING, probably
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.encoded import Encoded
 from oddrows.preprocess.encoder import Encoder
@@ -62,6 +62,6 @@ def _other_unit(column: Column, unit: OtherUnit, cells: Floats, row: int) -> Dia
     return Diagnosis(
         f"{column.name} is {unit.describe()}",
         f"{column.name} is {column.format_in_full(cells[row])}, one of many values that are "
-        f"{unit.describe()}; probably {right}",
+        f"{unit.describe()}{probably(right)}",
         right,
     )

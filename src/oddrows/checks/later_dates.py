@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
 from functools import partial
 from itertools import combinations
 from typing import Annotated, NamedTuple, Self
@@ -12,9 +11,11 @@ import numpy as np
 from oddrows.arrays import Floats
 from oddrows.checks.check import Check, Diagnosis, SuspectCells
 from oddrows.checks.named_cells import NamedCells
+from oddrows.explain.findings import probably
 from oddrows.explain.relations import duration_range
+from oddrows.methods.cells.odds.slips import in_nearest_year
 from oddrows.methods.subsets import spaced
-from oddrows.preprocess.columns import Column, Kind, days_since_1970
+from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.encoder import read_cells
 from oddrows.schema import Index
 from oddrows.text import duration
@@ -25,7 +26,6 @@ _TAIL = 0.002  # the share of gaps, at each end, that is outside the usual range
 # multiple of that range, and a least number of days.
 _DOUBTFUL, _CERTAIN = (3, 1 / 24), (10, 60)
 _DOUBTFUL_LOG_ODDS = 3.0
-_YEAR = 365.25
 
 
 class Gap(NamedTuple):
@@ -121,15 +121,10 @@ def _diagnose(
     )
     suggested = _in_right_year(column, days[j][row], days[k][row], gap, sign)
     cause = f"{column.name} is {'long ' if side == usual_side else ''}{side} {other.name}"
-    return Diagnosis(cause, reason + (f"; probably {suggested}" if suggested else ""), suggested)
+    return Diagnosis(cause, reason + probably(suggested), suggested)
 
 
 def _in_right_year(column: Column, day: float, other: float, gap: Gap, sign: int) -> str | None:
-    moment, years = column.decode(day), round((other + sign * gap.low - day) / _YEAR)
-    if not (isinstance(moment, datetime) and gap.is_steady and years):
-        return None
-    try:
-        mended = days_since_1970(moment.replace(year=moment.year + years))
-    except ValueError:  # 29 February
-        return None
-    return column.format(mended) if gap.low <= sign * (mended - other) <= gap.high else None
+    (mended,), _ = in_nearest_year(np.array([day]), np.array([other + sign * gap.low]))
+    is_usual = gap.is_steady and gap.low <= sign * (mended - other) <= gap.high
+    return column.format(mended) if is_usual else None

@@ -1,4 +1,4 @@
-"""The lengths of a day, the range of dates, and the names of the months."""
+"""The lengths of a day and a year, the range of dates, and the names of the months."""
 
 import re
 from collections.abc import Iterable
@@ -7,6 +7,7 @@ from oddrows.text import IN_A_DAY
 
 MINUTES_IN_A_DAY, SECONDS_IN_A_DAY = IN_A_DAY["minute"], IN_A_DAY["second"]
 MILLISECONDS_IN_A_DAY, MICROSECONDS_IN_A_DAY = SECONDS_IN_A_DAY * 10**3, SECONDS_IN_A_DAY * 10**6
+DAYS_IN_A_YEAR = 365.2425
 #: The years 1 to 9999, which Python can hold, in days since 1970.
 FIRST_DAY, LAST_DAY = -719_162, 2_932_896
 #: How a spreadsheet shows a date from 1954 to 2091 that has lost its format.

@@ -45,13 +45,41 @@ _BY_WORD = {
     ],
     r"duration|elapsed|(second|minute|hour|sec|min|hr)s?": [
         Conversion("minutes", "hours", 60.0),
+        Conversion("seconds", "minutes", 60.0),
         Conversion("seconds", "hours", 3600.0),
     ],
-    r"salary|income|wage|rent|age|tenure|term": [Conversion("months", "years", 12.0)],
+    r"age|tenure|term": [Conversion("months", "years", 12.0)],
+    r"salary|income|wage|rent": [Conversion("yearly amounts", "monthly amounts", 12.0)],
     r"temp|temperature|celsius|fahrenheit|deg[cf]": [
         Conversion("Fahrenheit", "Celsius", 1.8, 32.0),
         Conversion("kelvins", "Celsius", 1.0, 273.15),
     ],
+}
+# How a column's name states its unit. What is also a word or an initial counts only at the end.
+_IN_A_NAME = {
+    "millimetres": r"mm|millimet(re|er)s?",
+    "centimetres": r"cm|centimet(re|er)s?",
+    "metres": r"m$|met(re|er)s?",
+    "inches": r"in$|inch(es)?",
+    "feet": r"ft|feet",
+    "grams": r"g$|grams?",
+    "kilograms": r"kgs?|kilo(gram)?s?",
+    "ounces": r"oz|ounces?",
+    "pounds": r"lbs?|pounds?",
+    "kilometres": r"km|kph|kmh|kilomet(re|er)s?",
+    "kilometres an hour": r"km h|kph|kmh",
+    "metres a second": r"m s$|mps",
+    "miles": r"mi$|miles?|mph",
+    "seconds": r"s$|sec(ond)?s?",
+    "minutes": r"min$|mins|minutes?",
+    "hours": r"h$|hrs?|hours?",
+    "months": r"months?",
+    "years": r"y(ea)?rs?",
+    "monthly amounts": r"month(ly)?",
+    "yearly amounts": r"year(ly)?|annual",
+    "Celsius": r"c$|degc|celsius",
+    "Fahrenheit": r"f$|degf|fahrenheit",
+    "kelvins": r"k$|kelvins?",
 }
 #: A unit, as it is written after a number or under a column's name.
 UNIT = re.compile(
@@ -69,7 +97,7 @@ def conversions_named(words: Sequence[str]) -> list[Conversion]:
 
     Almost any ratio is near that of some pair of units, so the values alone cannot tell.
 
-    >>> [conversion.wrong for conversion in conversions_named(["net", "salary"])]
+    >>> [conversion.wrong for conversion in conversions_named(["loan", "term"])]
     ['months', 'years']
     """
     named = [
@@ -79,3 +107,14 @@ def conversions_named(words: Sequence[str]) -> list[Conversion]:
         for conversion in conversions
     ]
     return named + [conversion.reverse() for conversion in named]
+
+
+def conversions_into(words: Sequence[str]) -> list[Conversion]:
+    """Those of `conversions_named` whose right unit is the one that the name states, if it does.
+
+    >>> [conversion.wrong for conversion in conversions_into(["weight", "kg"])]
+    ['pounds']
+    """
+    named, name = conversions_named(words), " ".join(words)
+    stated = [each for each in named if re.search(rf"\b({_IN_A_NAME[each.right]})\b", name)]
+    return stated or named

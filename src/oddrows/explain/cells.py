@@ -7,8 +7,8 @@ from oddrows.arrays import Floats
 from oddrows.conventions.calendar import MINUTES_IN_A_DAY, SECONDS_IN_A_DAY
 from oddrows.conventions.names import name_words
 from oddrows.conventions.sentinels import is_common_sentinel
-from oddrows.conventions.units import CONVERSIONS, Conversion, conversions_named
-from oddrows.explain.findings import SWAPPED, Finding
+from oddrows.conventions.units import CONVERSIONS, Conversion, conversions_into
+from oddrows.explain.findings import SWAPPED, Finding, probably
 from oddrows.explain.relations import formula, right_side
 from oddrows.methods.arithmetic import expit, significant
 from oddrows.methods.cells.faults import WrongCell
@@ -65,8 +65,8 @@ class _Sentence:
             cause, reason = self._unlikely_value()
         else:
             cause, reason = self._off_prediction(has_slip=slip is not None)
-        if suggested is not None and fault.slip != Slip.SWAPPED_CELLS:
-            reason += f"; probably {suggested}"
+        if fault.slip != Slip.SWAPPED_CELLS:
+            reason += probably(suggested)
         is_date = self.column.kind == Kind.DATE
         if not self.column.is_categorical and is_common_sentinel(self.value, is_date):
             cause = self.stated if fault.is_singled_out or fault.relation is None else cause
@@ -89,18 +89,19 @@ class _Sentence:
         if fault.slip == Slip.POWER:
             return f"{self.name} is {times_too(fault.detail)}"
         if fault.slip == Slip.UNIT:
-            unit = self._named_unit()
-            return f"{self.name} is in {unit.wrong}, not {unit.right}" if unit else None
+            if len(units := self._named_units()) == 1:
+                return f"{self.name} is in {units[0].wrong}, not {units[0].right}"
+            return f"{self.name} is {times_too(units[0].factor)}" if units else None
         if fault.slip == Slip.SWAPPED_CELLS:
             first, second = (self.columns[j].name for j in sorted((fault.column, fault.partner)))
             return f"{first} and {second} are swapped"
         return f"{self.name} {_SLIP_CAUSES[fault.slip]}" if fault.slip in _SLIP_CAUSES else None
 
-    def _named_unit(self) -> Conversion | None:
-        """The slip's units, if the column's name suggests a pair with its factor and offset."""
+    def _named_units(self) -> list[Conversion]:
+        """The pairs of units that suit the column's name, and have the slip's factor and offset."""
         _, _, *change = CONVERSIONS[int(self.fault.detail)]
-        named = conversions_named(name_words(self.name))
-        return next((unit for unit in named if [unit.factor, unit.offset] == change), None)
+        named = conversions_into(name_words(self.name))
+        return [unit for unit in named if [unit.factor, unit.offset] == change]
 
     def _off_prediction(self, has_slip: bool) -> tuple[str, str]:
         fault, value, show = self.fault, self.value, self.column.format
@@ -118,8 +119,8 @@ class _Sentence:
         else:
             shown = f"{show(expected)} ({span})" if is_outside and low < high else show(expected)
             reason = f"{self.stated}, but about {shown} is expected{self._given()}"
-        if has_slip and fault.slip == Slip.UNIT and (unit := self._named_unit()):
-            reason += f", as if it were in {unit.wrong}"
+        if has_slip and fault.slip == Slip.UNIT and len(units := self._named_units()) == 1:
+            reason += f", as if it were in {units[0].wrong}"
         sides = ("early", "late") if self.column.kind == Kind.DATE else ("low", "high")
         return f"{self.name} is too {sides[value > fault.expected]}", reason
 

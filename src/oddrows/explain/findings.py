@@ -107,4 +107,11 @@ def leading_findings(row: int, candidates: Sequence[Finding]) -> list[Finding]:
 def reason_of(findings: Iterable[Finding]) -> str:
     """A row's findings, in one text."""
     reasons = list(dict.fromkeys(finding.reason for finding in findings))
-    return ". ".join(reasons[:MOST_CELLS_NAMED]) or UNSCORED
+    # Without its reason, `fix` would change only one cell of a swap.
+    swaps = [reason for reason in reasons[MOST_CELLS_NAMED:] if SWAPPED in reason]
+    return ". ".join(reasons[:MOST_CELLS_NAMED] + swaps) or UNSCORED
+
+
+def probably(suggested: str | None) -> str:
+    """The end of a reason that offers this correction, if there is one."""
+    return f"; probably {suggested}" if suggested else ""

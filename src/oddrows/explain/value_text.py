@@ -9,12 +9,10 @@ from functools import lru_cache
 from typing import Any
 
 from oddrows.explain.explanation import CellExplanation
-from oddrows.explain.findings import Finding
+from oddrows.explain.findings import Finding, probably
 from oddrows.parsing.words import cell_text
-from oddrows.preprocess.columns import Column, days_since_1970
+from oddrows.preprocess.columns import Column, days_since_1970, is_typed
 
-# A number with more digits than these was computed, not typed.
-_MOST_TYPED_DIGITS = 14
 _MOMENT = re.compile(r"[12]\d{3}-\d\d-\d\d( \d\d:\d\d:\d\d[.\d]*)?")
 
 
@@ -32,8 +30,8 @@ def value_text(column: Column, value: object) -> str:
     encoded = encoded_value(column, value)
     if math.isnan(encoded) or isinstance(value, str):
         return cell_text(value)
-    is_typed = column.is_plain_number and _decimals(encoded) is not None
-    return cell_text(value) if is_typed else column.format(encoded)
+    is_in_full = column.is_plain_number and is_typed(encoded)
+    return cell_text(value) if is_in_full else column.format(encoded)
 
 
 def expected_text(column: Column, cell: CellExplanation, findings: Iterable[Finding]) -> str:
@@ -53,7 +51,7 @@ def in_zone(finding: Finding, zone: tzinfo | None) -> Finding:
     if zone is None or finding.suggested is None:
         return finding
     local = str(datetime.fromisoformat(finding.suggested).replace(tzinfo=UTC).astimezone(zone))
-    reason = finding.reason.replace(f"probably {finding.suggested}", f"probably {local}")
+    reason = finding.reason.replace(probably(finding.suggested), probably(local))
     return finding._replace(suggested=local, reason=reason)
 
 
@@ -72,5 +70,5 @@ def _rounded_like(column: Column, expected: object, values: Sequence[object]) ->
 @lru_cache(maxsize=4096)
 def _decimals(number: float) -> int | None:
     """How many decimals a number was typed with; None if it was computed."""
-    _, digits, exponent = Decimal(repr(number)).normalize().as_tuple()
-    return max(0, -int(exponent)) if len(digits) <= _MOST_TYPED_DIGITS else None
+    exponent = Decimal(repr(number)).normalize().as_tuple().exponent
+    return max(0, -int(exponent)) if is_typed(number) else None

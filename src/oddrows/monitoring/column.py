@@ -174,8 +174,7 @@ class ComparedColumn:
         """Such as "12 to 85": the middle nine tenths of some numbers or dates."""
         assert self.fitted is not None
         ends = np.quantile(present(values), [0.05, 0.95], method="nearest")
-        is_plain = self.is_number and self.fitted.notation == "plain"
-        if is_plain and 0 < (width := np.ptp(ends)) < np.inf:
+        if self.fitted.is_plain_number and 0 < (width := np.ptp(ends)) < np.inf:
             places = max(2 - math.floor(math.log10(width)), 0)
             ends = np.array([round(end, places) or end for end in ends.tolist()])
         return span(self.fitted, *ends)

@@ -1,11 +1,13 @@
 """A scored column, which translates between its cells and their encoded values."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 from functools import cached_property
 from typing import Annotated, Literal
+
+import numpy as np
 
 from oddrows.conventions.calendar import FIRST_DAY, LAST_DAY, MILLISECONDS_IN_A_DAY
 from oddrows.conventions.placeholders import MISSING_ANYWHERE
@@ -25,6 +27,7 @@ Notation = Literal["plain", "percent", "h:mm", "h:mm:ss"]
 _EPOCH = datetime(1970, 1, 1)
 _DIGITS = 6
 _MOST_DIGITS = 15
+_TYPED_DIGITS, _COMPUTED_DIGITS, _SINGLE_DIGITS = 14, 12, 7
 _MOST_HOURS = 240
 
 
@@ -60,6 +63,8 @@ class Column:
     other_units: tuple[OtherUnit, ...] = ()
     #: Whether categories match only as they are spelt, as for a forest that was fitted elsewhere.
     verbatim: bool = False
+    #: Whether its numbers were held in 32 bits, so that digits after the seventh are noise.
+    single_precision: bool = False
 
     @property
     def has_systematic_errors(self) -> bool:
@@ -126,24 +131,29 @@ class Column:
 
     def format(self, value: float) -> str:
         """An encoded value as short text, in the user's units."""
+        return self._format(value, self.digits)
+
+    def _format(self, value: float, digits: int) -> str:
         if self.kind is not Kind.NUMBER or not math.isfinite(value):
             return self._format_other(value)
         if self.notation.startswith("h:"):
             return _clock(value).removesuffix(":00" if self.notation == "h:mm" else "")
         value, sign = (100 * value, "%") if self.notation == "percent" else (value, "")
         whole_digits = len(f"{abs(value):.0f}")
-        digits = max(self.digits, whole_digits) if whole_digits <= _MOST_DIGITS else self.digits
+        digits = max(digits, whole_digits) if whole_digits <= _MOST_DIGITS else digits
         return f"{value + 0.0:.{digits}g}{sign}"
 
     def format_in_full(self, value: float) -> str:
         """With every digit that a person would have typed."""
-        if self.is_plain_number and math.isfinite(value):
-            return f"{value + 0.0:.{15 if abs(value) >= 1e12 else 12}g}"
-        return (replace(self, digits=12) if self.kind == Kind.NUMBER else self).format(value)
+        if self.single_precision:
+            return self._format(value, _SINGLE_DIGITS)
+        return self._format(value, _TYPED_DIGITS if is_typed(value) else _COMPUTED_DIGITS)
 
     def format_as_copy(self, value: float) -> str:
         """Text that is read back as just this value, for a cell that should equal others."""
-        return cell_text(float(value)) if self.is_plain_number else self.format_in_full(value)
+        if not self.is_plain_number:
+            return self.format_in_full(value)
+        return cell_text(float(str(np.float32(value)) if self.single_precision else value))
 
     @property
     def is_plain_number(self) -> bool:
@@ -156,6 +166,11 @@ class Column:
         if self.is_categorical:
             return self.categories[int(value)]
         return cell_text(decoded).removesuffix("000")
+
+
+def is_typed(number: float) -> bool:
+    """Whether it has few enough digits to have been typed, and not computed."""
+    return bool(float(f"{number:.{_TYPED_DIGITS}g}") == number)
 
 
 def digits_to_tell_apart(size: float, spread: float) -> int:

@@ -222,7 +222,7 @@ def read_cells(table: Table, position: int, column: Column) -> ParsedColumn:
     from oddrows.preprocess.cells import read_column
 
     cell_format = table.formats.get(table.names[position], CellFormat())
-    return read_column(table.series(position), column, cell_format.otherwise(column.cell_format))
+    return read_column(table.series(position), column, cell_format.given(column.cell_format))
 
 
 def _read_training(
@@ -231,7 +231,8 @@ def _read_training(
     """The readable columns and their cells, and why each of the others is left out."""
     doubts = (may_be_codes_or_dates(table.names[j], table.cells[:, j]) for j in wanted)
     if table.is_array and not (table.has_names and any(doubts)):
-        numbers = [Column(table.names[j], Kind.NUMBER) for j in wanted]
+        is_single = table.cells.dtype == np.float32
+        numbers = [Column(table.names[j], Kind.NUMBER, single_precision=is_single) for j in wanted]
         return numbers, Encoded.of_array(table, wanted), {}
     from oddrows.preprocess.inference import infer_column_at
 

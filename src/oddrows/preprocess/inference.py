@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -53,7 +54,7 @@ def infer_column(
     series: pl.Series, cell_format: CellFormat | None, keep_identifiers: bool
 ) -> Inferred:
     """`keep_identifiers` keeps free text too."""
-    found = _read(series, cell_format, keep_identifiers)
+    found = _read(series, cell_format and cell_format.settled(), keep_identifiers)
     if isinstance(found, str):
         return Inferred(Column(series.name, Kind.CATEGORY), ParsedColumn(np.empty(0)), found)
     return Inferred(*found)
@@ -89,7 +90,7 @@ def _read(series: pl.Series, cell_format: CellFormat | None, keep_identifiers: b
     sample = _sample_of(series)
     are_codes = is_dotted_code_name(name) and numbers.mixes_codes(sample)
     if sample.str.contains(r"\d").any() and not are_codes:
-        cell_format = cell_format or cell_formats.column_format(series)
+        cell_format = cell_format or cell_formats.column_format(series).settled()
         as_numbers = _number_format(sample, cell_format)
         as_dates = CellFormat(day_first=cell_format.day_first is not False)
         if tried := _most_read_as(cells.read_numbers, sample, as_numbers):
@@ -187,7 +188,8 @@ def _numbers(
                 return IDENTIFIER
             if is_code or _is_zero_padded(series):
                 return _categories(series, keep_identifiers)
-    return Column(name, Kind.NUMBER, cell_format=cell_format, notation=notation), read
+    column = Column(name, Kind.NUMBER, cell_format=cell_format, notation=notation)
+    return replace(column, single_precision=series.dtype == pl.Float32), read
 
 
 def _notation(text: pl.Series, cell_format: CellFormat) -> Notation:

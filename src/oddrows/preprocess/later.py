@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats
-from oddrows.conventions.calendar import MONTH_NUMBERS
+from oddrows.conventions.calendar import DAYS_IN_A_YEAR, MONTH_NUMBERS
 from oddrows.methods.subsets import present
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class LaterRange(NamedTuple):
 
     @classmethod
     def following(
-        cls, values: Floats, ahead: float = 365.25 * YEARS_AHEAD, whole: bool = False
+        cls, values: Floats, ahead: float = DAYS_IN_A_YEAR * YEARS_AHEAD, whole: bool = False
     ) -> LaterRange | None:
         """It starts a little before the last value, since that may have a mistyped year."""
         values = present(values)

@@ -20,6 +20,7 @@ from oddrows.checks.panel.column import (
 )
 from oddrows.checks.panel.layout import PanelLayout, tells_time
 from oddrows.explain.cells import cell_findings
+from oddrows.explain.findings import probably
 from oddrows.methods.cells.scales import LARGEST
 from oddrows.methods.ordered import find_sorted
 from oddrows.methods.sampling import row_hashes
@@ -124,8 +125,7 @@ class PanelCheck(Check):
         if is_by_neighbours and self.layout.time:
             where += f"{' that are' if group else ''} nearest in {self.layout.time.name}"
         stated = f"{column.name} is {column.format_in_full(value)}"
-        reason = f"{stated}, but about {finding.expected} in {where}"
-        reason += f"; probably {finding.suggested}" if finding.suggested else ""
+        reason = f"{stated}, but about {finding.expected} in {where}{probably(finding.suggested)}"
         return Diagnosis(finding.cause, reason, finding.suggested)
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from oddrows.arrays import Ints
 from oddrows.checks.check import Diagnosis
 from oddrows.checks.text.validator import TextFault, TextValidator
+from oddrows.explain.findings import probably
 from oddrows.text import quoted
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ class Artefacts(TextValidator):
                 text = texts[k]
                 right = None if mend(text) == text else mend(text)
                 reason = f"{texts.name} is {quoted(text)}, with {artefact}"
-                reason += f"; probably {quoted(right)}" if right else ""
+                reason += probably(right and quoted(right))
                 diagnosis = Diagnosis(f"{texts.name} has {artefact}", reason, right)
                 faults[k] = TextFault(_LOG_ODDS, diagnosis)
         return faults

@@ -9,7 +9,7 @@ import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.conventions.names import name_words
-from oddrows.conventions.units import conversions_named
+from oddrows.conventions.units import conversions_into
 from oddrows.methods.arithmetic import significant
 from oddrows.methods.drift.grid import conversion_factor
 from oddrows.methods.drift.two_sample import TwoSampleTests, ks_distance, ks_noise
@@ -186,8 +186,12 @@ def _round_factor(name: str, shift: float, error: float) -> tuple[float, str]:
     power = round(shift / math.log(10))
     if power and abs(shift - power * math.log(10)) <= min(margin, 0.7):
         return 10.0**power, ""
-    for wrong, right, factor, offset in conversions_named(name_words(name)):
-        if not offset and abs(shift - math.log(factor)) <= margin <= 0.08:
-            shift, error, hint = math.log(factor), 0.0, f" ({wrong} in place of {right})"
-            break
+    units = [
+        unit
+        for unit in conversions_into(name_words(name))
+        if not unit.offset and abs(shift - math.log(unit.factor)) <= margin <= 0.08
+    ]
+    if units:
+        shift, error = math.log(units[0].factor), 0.0
+        hint = f" ({' or '.join(f'{unit.wrong} in place of {unit.right}' for unit in units)})"
     return significant(math.exp(abs(shift)), 2 if error else 3) ** float(np.sign(shift)), hint

@@ -69,8 +69,7 @@ def number_text(value: float) -> str:
 
 
 def _tick_text(column: Column, value: float) -> str:
-    is_plain = column.kind == Kind.NUMBER and column.notation == "plain"
-    return number_text(value) if is_plain else column.format(value)
+    return number_text(value) if column.is_plain_number else column.format(value)
 
 
 def rounded(value: float, origin: float) -> float:

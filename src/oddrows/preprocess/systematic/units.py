@@ -107,7 +107,7 @@ def may_hold_other_units(name: str, low: float, high: float, leniency: float) ->
 def _conversions(name: str) -> tuple[list[float], list[tuple[float, float]]]:
     """The factors between a column's units, from the least above 1; and any temperature scales."""
     named = conversions_named(name_words(name))
-    rising = sorted([*_ANY_QUANTITY, *(each.factor for each in named if each.factor > 1)])
+    rising = sorted({*_ANY_QUANTITY, *(each.factor for each in named if each.factor > 1)})
     factors = [*rising, *(1 / factor for factor in rising)]
     return factors, [(each.factor, each.offset) for each in named if each.offset]
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
-from oddrows.conventions.calendar import FIRST_DAY, LAST_DAY
+from oddrows.conventions.calendar import DAYS_IN_A_YEAR, FIRST_DAY, LAST_DAY
 from oddrows.conventions.sentinels import is_common_sentinel
 from oddrows.conventions.units import CONVERSIONS
 
@@ -116,24 +116,35 @@ def number_slips(
 
 def date_slips(days: Floats, expected: Floats) -> SlipCandidates:
     """What each date may have been meant to be: in another year, or with day and month swapped."""
-    whole = np.floor(days.clip(FIRST_DAY, LAST_DAY))
-    dates = whole.astype(np.int64).astype("datetime64[D]")
-    months = dates.astype("datetime64[M]")
-    day, month = (dates - months).astype(np.int64), months.astype(np.int64) % 12
-
-    def moved(n_months: Ints, to_day: Ints) -> Floats:
-        starts = (months + n_months).astype("datetime64[D]").astype(np.int64)
-        return starts + to_day + (days - whole)
-
-    years = np.rint((expected - days).clip(-4e6, 4e6) / 365.2425).astype(np.int64)
+    redated, years = in_nearest_year(days, expected)
     likeliest = np.isin(np.abs(years), (1, 10, 100, 1000))
-    exchanged = np.where(day < 12, moved(day - month, month), days)
+    months, into_month = _by_month(days)
+    day, month = into_month.clip(0, 31).astype(np.int64), months % 12
+    exchanged = _first_days(months + day - month) + month + into_month % 1
     rows = [
-        (Slip.YEAR, 0, 1, np.where(likeliest, moved(12 * years, day), days), 0.08),
-        (Slip.YEAR, 0, 1, np.where(likeliest, days, moved(12 * years, day)), 0.005),
-        (Slip.DAY_AND_MONTH, 0, 1, exchanged, 0.15),
+        (Slip.YEAR, 0, 1, np.where(likeliest, redated, days), 0.08),
+        (Slip.YEAR, 0, 1, np.where(likeliest, days, redated), 0.005),
+        (Slip.DAY_AND_MONTH, 0, 1, np.where(day < 12, exchanged, days), 0.15),
     ]
     return _candidates(rows)  # type: ignore[arg-type]
+
+
+def in_nearest_year(days: Floats, expected: Floats) -> tuple[Floats, Ints]:
+    """Each date in the year that brings it nearest to `expected`, and how many years it moved."""
+    years = np.rint((expected - days).clip(-4e6, 4e6) / DAYS_IN_A_YEAR).astype(np.int64)
+    months, into_month = _by_month(days)
+    return _first_days(months + 12 * years) + into_month, years
+
+
+def _by_month(days: Floats) -> tuple[Ints, Floats]:
+    """Whole months since 1970, and the days that are left."""
+    dates = np.floor(days.clip(FIRST_DAY, LAST_DAY)).astype(np.int64).astype("datetime64[D]")
+    months = dates.astype("datetime64[M]").astype(np.int64)
+    return months, days - _first_days(months)
+
+
+def _first_days(months: Ints) -> Ints:
+    return months.astype("datetime64[M]").astype("datetime64[D]").astype(np.int64)
 
 
 def _digit(sizes: Floats, place: Floats) -> Floats:

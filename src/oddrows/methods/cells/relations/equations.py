@@ -206,7 +206,17 @@ def _is_informative(relation: Relation, values: Floats) -> bool:
     known = np.isfinite(total + tolerance + result)
     ordered = np.sort(result[known])
     is_strict = known.any() and nearest_quantile(tolerance[known], 0.5) < 0.02 * spread_of(ordered)
-    return bool(is_strict and relation.n_broken <= _MOST_BROKEN * n_by_chance + 1)
+    is_kept = relation.n_broken <= _MOST_BROKEN * n_by_chance + 1
+    return bool(is_strict and is_kept and not _varies(relation, result - total, tolerance))
+
+
+def _varies(relation: Relation, errors: Floats, tolerance: Floats) -> bool:
+    """Whether the errors are often at both ends of the tolerance, so that they are not rounding.
+
+    Rounding two figures moves a gap of 2.5 days to 2 or 3, but never the same gap to 1 and to 3.
+    """
+    at_ends = (float(np.mean(sign * errors > 0.99 * tolerance)) for sign in (-1, 1))
+    return any(term.rounding for term in relation.terms) and min(at_ends) > _MOST_BROKEN
 
 
 def _lenient(relation: Relation) -> Relation:
