@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 import oddrows
 from oddrows import AutoDetector, CellDetector, InputError
 from oddrows.cli import main
+from oddrows.methods.cells.odds.slips import add_years
 from tests.conftest import ROOT
 
 INVOICES = ROOT / "examples" / "invoices" / "invoices.csv"
@@ -344,3 +345,9 @@ def test_any_unit_that_many_rows_share_is_named_and_corrected(name, factor, unit
     named = [finding for finding in found if finding.cause == f"{name} is in {units}"]
     assert len(named) >= 50
     assert all(float(f.suggested) == pytest.approx(right[f.row], abs=0.011) for f in named)
+
+
+def test_a_leap_day_is_moved_only_to_a_leap_year():
+    days = np.full(3, np.datetime64("2024-02-29").astype(float))
+    moved = add_years(days, np.array([1, 4, -24])).astype("M8[D]").astype(str)
+    assert moved.tolist() == ["2024-02-29", "2028-02-29", "2000-02-29"]

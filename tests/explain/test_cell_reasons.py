@@ -144,6 +144,7 @@ def test_every_kind_of_reason_is_checked():
         ("duration", 60, "duration is 60 times too large"),
         ("height_in_cm", 1 / 2.54, "height_in_cm is in inches, not centimetres"),
         ("height_cm", 2.54, "height_cm is too high"),
+        ("weight_min", 2.20462, "weight_min is in pounds, not kilograms"),
         ("salary", 1 / 12, "salary is in monthly amounts, not yearly amounts"),
     ],
 )
@@ -177,3 +178,25 @@ def test_a_gap_that_varies_by_more_than_rounding_is_no_equation(gaps, is_equatio
     detector = CellDetector().fit(table)
     assert any("=" in relation for relation in detector.relations_) == is_equation
     assert np.flatnonzero(detector.predict(table) == -1).tolist() == [5]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "right"), [(np.float32, "112345.67"), (float, "2012345678901.23")]
+)
+def test_a_suggestion_keeps_every_digit(dtype, right):
+    values = (float(right) * np.random.default_rng(0).normal(1, 0.05, (N_ROWS, 1))).round(2)
+    values[5] = -float(right)
+    table = values.astype(dtype)
+    assert CellDetector().fit(table).findings(table)[5][0].suggested == right
+
+
+@pytest.mark.parametrize(
+    ("typed", "suggested"), [("2093-05-15", "1993-05-15"), ("2493-05-15", None)]
+)
+def test_a_year_is_suggested_only_if_it_is_known(typed, suggested):
+    days = np.random.default_rng(0).integers(0, 35 * 365, N_ROWS)
+    born = (np.datetime64("1970-01-01") + days).astype(str)
+    born[5] = typed
+    table = {"start": born.tolist()}
+    (finding,) = CellDetector().fit(table).findings(table)[5]
+    assert (finding.kind, finding.suggested) == ("error", suggested)

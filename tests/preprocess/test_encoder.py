@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 from oddrows import AutoDetector, scan
 from oddrows.errors import InputError, TooLargeError
-from oddrows.io.read.reading import read_table
+from oddrows.io.read.reading import read_batches, read_table
 from oddrows.persistence.serialiser import to_plain
 from oddrows.preprocess.columns import UNSEEN, Kind
 from oddrows.preprocess.encoder import Encoder
@@ -409,3 +409,15 @@ def test_a_new_file_is_read_as_the_history_unless_it_shows_otherwise(history, ne
 
     encoder, _ = Encoder.fit(table(history))
     assert encoder.columns[0].format(encoder.read(table(new)).values[0, 0]) == expected
+
+
+def test_later_rows_confirm_a_guessed_decimal_point(saved):
+    encoder, _ = Encoder.fit(read_table(saved('a,b\n"1,5",x\n"2,25",x\n')))
+    *_, last = read_batches(saved("a,b\n" + "2,x\n" * 150_000 + "2.5,x\n2.125,x\n"))
+    assert encoder.read(last).values[-1, 0] == 2.125
+
+
+def test_a_column_is_not_taken_for_another_that_differs_in_case():
+    encoder, _ = fit({"Class": [1.5, 2.5]})
+    assert encoder.position_by_name(as_table({"Class": [1.5]}), "class") is None
+    assert encoder.position_by_name(as_table({"CLASS": [1.5]}), "class") == 0

@@ -241,3 +241,14 @@ def test_a_file_with_decimal_commas_is_matched_by_a_review_in_any_format(ending)
     frame = review.frame.with_columns(**{k: pl.lit(v) for k, v in marks.items()})
     _, log = oddrows.fix("in.csv", frame)
     assert len(log) == 200
+
+
+def test_a_fraction_is_not_written_among_commas_that_may_be_decimal(saved, capsys):
+    source = saved('id,kg\na,"2,125"\nb,"20,150"\nc,"1,875"\n')
+    Path("review.csv").write_text(
+        'kg,suspect_column,suggested_value,verdict\n"20,150",kg,2.0150,fix\n'
+    )
+    fix(source, "out.csv")
+    assert "could mark decimals or thousands" in "".join(capsys.readouterr())
+    assert fix(source, "mended.csv", "--decimal", ",") == 0
+    assert 'b,"2,015"' in Path("mended.csv").read_text()

@@ -13,7 +13,7 @@ from oddrows.checks.check import Check, Diagnosis, SuspectCells
 from oddrows.checks.named_cells import NamedCells
 from oddrows.explain.findings import probably
 from oddrows.explain.relations import duration_range
-from oddrows.methods.cells.odds.slips import in_nearest_year
+from oddrows.methods.cells.odds.slips import add_years, years_to
 from oddrows.methods.subsets import spaced
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.preprocess.encoder import read_cells
@@ -125,6 +125,7 @@ def _diagnose(
 
 
 def _in_right_year(column: Column, day: float, other: float, gap: Gap, sign: int) -> str | None:
-    (mended,), _ = in_nearest_year(np.array([day]), np.array([other + sign * gap.low]))
+    days = np.array([day])
+    (mended,) = add_years(days, years_to(np.array([other + sign * gap.low]), days))
     is_usual = gap.is_steady and gap.low <= sign * (mended - other) <= gap.high
     return column.format(mended) if is_usual else None

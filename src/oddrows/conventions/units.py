@@ -100,13 +100,7 @@ def conversions_named(words: Sequence[str]) -> list[Conversion]:
     >>> [conversion.wrong for conversion in conversions_named(["loan", "term"])]
     ['months', 'years']
     """
-    named = [
-        conversion
-        for pattern, conversions in _BY_WORD.items()
-        if any(re.fullmatch(pattern, word) for word in words)
-        for conversion in conversions
-    ]
-    return named + [conversion.reverse() for conversion in named]
+    return [conversion for quantity in _quantities_named(words) for conversion in quantity]
 
 
 def conversions_into(words: Sequence[str]) -> list[Conversion]:
@@ -115,6 +109,16 @@ def conversions_into(words: Sequence[str]) -> list[Conversion]:
     >>> [conversion.wrong for conversion in conversions_into(["weight", "kg"])]
     ['pounds']
     """
-    named, name = conversions_named(words), " ".join(words)
-    stated = [each for each in named if re.search(rf"\b({_IN_A_NAME[each.right]})\b", name)]
-    return stated or named
+    found, name = [], " ".join(words)
+    for named in _quantities_named(words):
+        stated = [each for each in named if re.search(rf"\b({_IN_A_NAME[each.right]})\b", name)]
+        found += stated or named
+    return found
+
+
+def _quantities_named(words: Sequence[str]) -> list[list[Conversion]]:
+    return [
+        [*conversions, *(conversion.reverse() for conversion in conversions)]
+        for pattern, conversions in _BY_WORD.items()
+        if any(re.fullmatch(pattern, word) for word in words)
+    ]

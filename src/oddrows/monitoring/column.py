@@ -141,13 +141,24 @@ class ComparedColumn:
         return ks_distance(self.before, self.after) if self.is_measured else 0.0
 
     @property
-    def share_changes(self) -> Floats:
-        """For the unseen categories together, and then for each code."""
+    def share_lost(self) -> float:
+        """The rise in the share of rows that have no value."""
+        return float(np.isnan(self.after).mean() - np.isnan(self.before).mean())
+
+    @property
+    def category_counts(self) -> tuple[Ints, Ints]:
+        """Before and after: of the unseen categories together, and then of each code."""
         n_codes = len(self.fitted.categories) if self.fitted else 0
         before, after = (
             np.bincount(present(codes).astype(int) + 1, minlength=n_codes + 1)
             for codes in (self.before, self.after)
         )
+        return before, after
+
+    @property
+    def share_changes(self) -> Floats:
+        """In the order of `category_counts`."""
+        before, after = self.category_counts
         return after / max(after.sum(), 1) - before / max(before.sum(), 1)
 
     def cell(self, row: int) -> str:

@@ -22,9 +22,9 @@ _LOST_SHARE = 0.05
 def before_and_after(column: ComparedColumn, is_faulty: bool, ax: Axes) -> Axes:
     """A histogram of numbers or dates; otherwise bars for the kinds of cell that changed most."""
     ax, colour = prepare(ax), RED if is_faulty else BLUE
-    lost = np.isnan(column.after).mean() - np.isnan(column.before).mean()
     has_values = len(present(column.before)) and len(present(column.after))
-    draw = _histograms if column.is_measured and has_values and lost < _LOST_SHARE else _bars
+    has_numbers = column.is_measured and has_values and column.share_lost < _LOST_SHARE
+    draw = _histograms if has_numbers else _bars
     return finish(ax, "", draw(column, colour, ax))
 
 
@@ -90,10 +90,8 @@ def _shares(column: ComparedColumn) -> dict[str, tuple[float, float]]:
         shares = {"(usual value)": (filled[0], filled[1] - others), "(another value)": (0, others)}
     elif column.fitted and column.is_categorical:
         names = ["(a new category)", *column.fitted.categories]
-        before, after = (
-            np.bincount(present(codes).astype(int) + 1, minlength=len(names)) / len(codes)
-            for codes in (column.before, column.after)
-        )
+        n_before, n_after = column.category_counts
+        before, after = n_before / len(column.before), n_after / len(column.after)
         shares = dict(zip(names, zip(before, after, strict=True), strict=True))
     unread = of(column.invalid_before, column.invalid_after)
     return shares | {"(blank)": of(*column.blanks), "(unreadable)": unread}

@@ -10,6 +10,7 @@ from oddrows.arrays import Floats
 from oddrows.errors import InputError
 from oddrows.explain.explanation import CellExplanation
 from oddrows.explain.value_text import encoded_value, expected_text
+from oddrows.methods.subsets import spaced
 from oddrows.plots.drawing.frame import finish, prepare
 from oddrows.plots.drawing.style import BLUE, GREY, INCHES, INK, PALE, RED, SMALL, Style
 from oddrows.plots.drawing.text import literal
@@ -99,7 +100,7 @@ def _draw_strip(
         ax.annotate(text, (along, line), (0, rise), fontsize=SMALL, color=colour, **place)
 
     ax.plot([0, 1], [line, line], color=PALE, linewidth=0.8)
-    mark(points.values[:: 1 + len(points.rows) // _MOST_BACKGROUND_ROWS, j], _ALL)
+    mark(spaced(points.values[:, j], _MOST_BACKGROUND_ROWS), _ALL)
     mark(similar, _SIMILAR | {"alpha": 0.6})
     (along,) = mark(np.array([value]), _SUSPECT if cell.suspect else _USUAL)
     is_known = not np.isnan(value) and (value >= 0 or not column.is_categorical)

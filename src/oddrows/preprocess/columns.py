@@ -27,7 +27,8 @@ Notation = Literal["plain", "percent", "h:mm", "h:mm:ss"]
 _EPOCH = datetime(1970, 1, 1)
 _DIGITS = 6
 _MOST_DIGITS = 15
-_TYPED_DIGITS, _COMPUTED_DIGITS, _SINGLE_DIGITS = 14, 12, 7
+_TYPED_DIGITS, _COMPUTED_DIGITS = 14, 12
+_SINGLE_ROUNDING = 2.0**-24
 _MOST_HOURS = 240
 
 
@@ -63,7 +64,7 @@ class Column:
     other_units: tuple[OtherUnit, ...] = ()
     #: Whether categories match only as they are spelt, as for a forest that was fitted elsewhere.
     verbatim: bool = False
-    #: Whether its numbers were held in 32 bits, so that digits after the seventh are noise.
+    #: Whether its numbers were held in 32 bits, so that their last digits are noise.
     single_precision: bool = False
 
     @property
@@ -146,8 +147,9 @@ class Column:
     def format_in_full(self, value: float) -> str:
         """With every digit that a person would have typed."""
         if self.single_precision:
-            return self._format(value, _SINGLE_DIGITS)
-        return self._format(value, _TYPED_DIGITS if is_typed(value) else _COMPUTED_DIGITS)
+            value = _fewest_digits(value, _SINGLE_ROUNDING)
+        keeps_all = is_typed(value) or abs(value) >= 10.0**_COMPUTED_DIGITS
+        return self._format(value, _MOST_DIGITS if keeps_all else _COMPUTED_DIGITS)
 
     def format_as_copy(self, value: float) -> str:
         """Text that is read back as just this value, for a cell that should equal others."""
@@ -171,6 +173,11 @@ class Column:
 def is_typed(number: float) -> bool:
     """Whether it has few enough digits to have been typed, and not computed."""
     return bool(float(f"{number:.{_TYPED_DIGITS}g}") == number)
+
+
+def _fewest_digits(number: float, tolerance: float) -> float:
+    rounded = (float(f"{number:.{digits}g}") for digits in range(_DIGITS, _COMPUTED_DIGITS))
+    return next((x for x in rounded if math.isclose(x, number, rel_tol=tolerance)), number)
 
 
 def digits_to_tell_apart(size: float, spread: float) -> int:

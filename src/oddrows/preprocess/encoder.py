@@ -144,6 +144,10 @@ class Encoder:
         """Where one of the training table's columns is in another table, if it is there."""
         if self._matches_by_position(table):
             return self.names.index(name)
+        return self.position_by_name(table, name)
+
+    def position_by_name(self, table: Table, name: str) -> int | None:
+        """In any case or spacing, unless that spelling is another training column's."""
         position = table.position(name)
         stands_for_another = position is not None and (
             table.names[position] != name and table.names[position] in self.names
@@ -219,10 +223,15 @@ class Encoder:
 
 def read_cells(table: Table, position: int, column: Column) -> ParsedColumn:
     """One of a table's columns, read as `column` was."""
-    from oddrows.preprocess.cells import read_column
+    from oddrows.preprocess.cells import as_text, read_column
 
     cell_format = table.formats.get(table.names[position], CellFormat())
-    return read_column(table.series(position), column, cell_format.given(column.cell_format))
+    series = table.series(position)
+    if cell_format.guesses_decimal and column.cell_format.decimal == ",":
+        # The guess of a point came from a sample of the first rows.
+        has_points = as_text(series).str.contains(".", literal=True).any()
+        cell_format = cell_format._replace(guesses_decimal=not has_points)
+    return read_column(series, column, cell_format.given(column.cell_format))
 
 
 def _read_training(

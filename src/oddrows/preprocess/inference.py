@@ -13,6 +13,7 @@ from oddrows.conventions.names import is_code_name, is_dotted_code_name
 from oddrows.conventions.placeholders import MAY_BE_PLACEHOLDER, MISSING_ANYWHERE, PLAIN_PLACEHOLDER
 from oddrows.conventions.units import UNIT
 from oddrows.errors import TooLargeError
+from oddrows.methods.subsets import spaced
 from oddrows.parsing import dates, durations, numbers
 from oddrows.parsing.booleans import TRUTH, are_booleans
 from oddrows.parsing.formats import CellFormat
@@ -195,7 +196,7 @@ def _numbers(
 def _notation(text: pl.Series, cell_format: CellFormat) -> Notation:
     if cell_format.minutes_first:
         return "h:mm:ss"
-    preview = text.drop_nulls().gather_every(1 + text.count() // _PREVIEW_ROWS).to_list()
+    preview = spaced(text.drop_nulls(), _PREVIEW_ROWS).to_list()
     values = [cell for cell in preview if re.search(r"\d", cell)]
     for notation, sign in _NOTATION_SIGNS.items():
         if 2 * sum(map(bool, map(sign.search, values))) > len(values):

@@ -22,7 +22,7 @@ def render_check(results: FileResults) -> str:
     """One page that works offline. It holds no whole row."""
     privacy = Privacy(results.command, (results.source, *results.inputs))
     comparison = results.comparison
-    columns = {column.name: column for column in comparison.columns} if comparison else {}
+    columns = comparison.by_name if comparison else {}
     problems = [
         (
             problem.kind.replace("_", " "),

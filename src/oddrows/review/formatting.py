@@ -43,6 +43,7 @@ class CellFormatter:
 
     def __init__(self, series: pl.Series, cell_format: CellFormat | None) -> None:
         self._series = series
+        self._guesses_decimal = bool(cell_format and cell_format.guesses_decimal)
         found = infer_column(series, cell_format, keep_identifiers=False)
         self._column, self._values = found.column, found.cells.values
         if cells.is_quantity(series) and self._column.kind != Kind.DATE:
@@ -66,6 +67,11 @@ class CellFormatter:
         if isinstance(dtype, pl.Duration | pl.Time):
             span = timedelta(hours=wanted)
             return NewCell(typed, span if dtype == pl.Duration else (datetime.min + span).time())
+        if wanted % 1 and column.kind == Kind.NUMBER and self._may_have_decimal_commas:
+            raise InputError(
+                "its column's commas could mark decimals or thousands. Say which mark is the "
+                "decimal one, with --decimal '.' or --decimal ','"
+            )
         value = column.decode(wanted)
         example = self._example(row)
         if isinstance(value, datetime) and (zone := zone_of(example)):
@@ -111,6 +117,10 @@ class CellFormatter:
     def _readable(self) -> pl.Series:
         rows = np.flatnonzero(~np.isnan(self._values))[:_PREVIEW_ROWS]
         return self._series.gather(rows) if len(rows) else self._series[:1]
+
+    @cached_property
+    def _may_have_decimal_commas(self) -> bool:
+        return self._guesses_decimal and cells.as_text(self._readable).str.contains(",").any()
 
     @cached_property
     def _months(self) -> Months:

@@ -22,7 +22,7 @@ _FEWEST_KNOWN, _MOST_CELL_PROBLEMS = 30, 3
 def wrong_cells(
     results: Results, comparison: FileComparison, findings: list[Finding]
 ) -> Iterator[Problem]:
-    columns = {column.name: column for column in comparison.columns}
+    columns = comparison.by_name
     by_column: dict[str, list[Finding]] = {}
     for finding in sorted(findings, key=lambda finding: finding.row):
         if (column := columns.get(finding.column or "")) and _is_surely_wrong(

@@ -49,8 +49,8 @@ class Scorer:
         if self.summariser and self.is_check:
             batch = self.summariser.completed(batch)
         fitted_with = self.detector.label_column_
-        is_there = fitted_with is not None and batch.position(fitted_with) is not None
-        label = self.label or (fitted_with if is_there else None)
+        position = fitted_with and self.detector.encoder_.position_by_name(batch, fitted_with)
+        label = self.label or (None if position is None else fitted_with)
         label, labels = find_labels(batch, label)
         if known is None:
             assessment = self.detector.assess(batch, labels, new=self.new)

@@ -25,17 +25,17 @@ class Edit(IntEnum):
 
 #: For each `Edit`, its share of all typos.
 SHARE_OF_TYPOS = (0.05, 0.1, 0.05, 0.3, 0.5)
-# For each `Edit`, the chance that two valid words of four letters differ in that way.
-_CHANCE = (1.0, 0.05, 0.1, 0.01, 0.0004)
-_FALL_PER_LETTER = 0.3  # each further letter multiplies that chance by this
+# For each `Edit`, the probability that two valid words of four letters differ in that way.
+_PROBABILITIES = (1.0, 0.05, 0.1, 0.01, 0.0004)
+_FALL_PER_LETTER = 0.3  # each further letter multiplies that by this
 _LONGEST_COUNTED = 8
 
 
-def chance_of(edit: Edit, right: str) -> float:
-    """The chance of a valid value this near to `right`. Long words seldom have neighbours."""
+def probability_near(edit: Edit, right: str) -> float:
+    """The probability of a valid value this near to `right`. Long words seldom have neighbours."""
     if edit < Edit.LETTER:
-        return _CHANCE[edit]
-    return _CHANCE[edit] * _FALL_PER_LETTER ** (min(len(right), _LONGEST_COUNTED) - 4)
+        return _PROBABILITIES[edit]
+    return _PROBABILITIES[edit] * _FALL_PER_LETTER ** (min(len(right), _LONGEST_COUNTED) - 4)
 
 
 def classify(text: str, right: str, distance: int) -> Edit:

@@ -93,7 +93,7 @@ class Typos(TextValidator):
         return faults
 
     def _matches(self, texts: Sequence[str], counts: Ints) -> _Matches:
-        from oddrows.checks.text.edits import SHARE_OF_TYPOS, Edit, chance_of, classify
+        from oddrows.checks.text.edits import SHARE_OF_TYPOS, Edit, classify, probability_near
 
         rare = np.flatnonzero(_LEAST_RATIO * counts <= self.counts[0])
         found = []
@@ -109,11 +109,11 @@ class Typos(TextValidator):
                 repeats = np.exp(-(counts[k] - 1) / n_right / _REPEATS)
                 # A valid neighbour is as often common as rare, and a typo seldom is.
                 repeats /= counts[k] if edit < Edit.LETTER else np.sqrt(counts[k])
-                chance = max(chance_of(edit, right), self.near_shares[edit])
-                evidence = n_right * SHARE_OF_TYPOS[edit] * repeats / chance
-                found.append((k, spelling, evidence, chance))
-        places, spellings, odds, chances = np.reshape(found, (-1, 4)).T
-        return _Matches(places.astype(int), spellings.astype(int), odds, chances < _UNLIKELY)
+                by_chance = max(probability_near(edit, right), self.near_shares[edit])
+                evidence = n_right * SHARE_OF_TYPOS[edit] * repeats / by_chance
+                found.append((k, spelling, evidence, by_chance))
+        places, spellings, odds, by_chance = np.reshape(found, (-1, 4)).T
+        return _Matches(places.astype(int), spellings.astype(int), odds, by_chance < _UNLIKELY)
 
 
 def _distances(texts: Sequence[str], spellings: Sequence[str]) -> Ints:

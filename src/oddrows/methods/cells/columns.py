@@ -22,7 +22,7 @@ from oddrows.schema import Lengths, Range, require
 # The share of errors that are made before a total is calculated, and so keep its equation.
 _EARLY_SHARE = 0.3
 # The most log odds for a 0 that may mean "none".
-_EXCUSED_LOG_ODDS = -2.0
+_NONE_LOG_ODDS = -2.0
 # Fitted by logistic regression to errors that were planted in real tables.
 _CALIBRATION_SLOPE = 0.6
 
@@ -145,7 +145,7 @@ class ColumnModels:
         odds = CellOdds(values, rows.folds, log_odds, *prediction, lifts, broken)
         if self.relations:
             self._apply_relations(odds)
-        self._excuse_zeros(odds)
+        self._cap_joint_zeros(odds)
         return odds
 
     def _apply_relations(self, odds: CellOdds) -> None:
@@ -159,7 +159,7 @@ class ColumnModels:
         lowered = odds.log_odds + np.log(_EARLY_SHARE) * is_confirmed
         np.maximum(lowered, NO_EVIDENCE, out=odds.log_odds)
 
-    def _excuse_zeros(self, odds: CellOdds) -> None:
+    def _cap_joint_zeros(self, odds: CellOdds) -> None:
         """Rare zeros that come together may mean "none", as with no calls and no minutes.
 
         That is accepted if one of their columns has other values near 0, as a height has not.
@@ -174,8 +174,8 @@ class ColumnModels:
             models, odds.prediction.take((models, rows))
         )
         n_close, n_reaching = (np.bincount(rows, is_close & each) for each in (True, reaches_zero))
-        is_excused = is_close & (n_close[rows] > 1) & (n_reaching[rows] > 0)
-        np.minimum.at(odds.log_odds, (columns[is_excused], rows[is_excused]), _EXCUSED_LOG_ODDS)
+        is_capped = is_close & (n_close[rows] > 1) & (n_reaching[rows] > 0)
+        np.minimum.at(odds.log_odds, (columns[is_capped], rows[is_capped]), _NONE_LOG_ODDS)
 
     def row_log_odds(self, odds: CellOdds) -> Floats:
         """The log odds that each row holds a wrong cell, whichever it is."""

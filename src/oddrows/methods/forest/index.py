@@ -12,6 +12,7 @@ from oddrows.arrays import Bools, Floats, Ints, Ints32
 from oddrows.errors import TooLargeError
 from oddrows.kernels.forest.shared_leaves import Indices, TreeMasks, list_members, proximity_rows
 from oddrows.kernels.pool import map_blocks
+from oddrows.methods.subsets import spaced
 
 R = TypeVar("R")
 #: Row ends, columns and values, as in a CSR matrix.
@@ -108,8 +109,8 @@ class LeafIndex(NamedTuple):
 
     def typical_visits(self, queries: Queries) -> float:
         """The mean of `visits`, from a sample."""
-        step = 1 + len(queries.leaves) // _QUERIES_SAMPLED
-        return float(self.visits(queries.take(slice(None, None, step))).mean())
+        some = spaced(np.arange(len(queries.leaves)), _QUERIES_SAMPLED)
+        return float(self.visits(queries.take(some)).mean())
 
     def proximities(self, queries: Queries) -> SparseRows:
         room = np.minimum(self.visits(queries), len(self.leaves)).sum() + len(queries.leaves) + 1

@@ -12,6 +12,7 @@ from oddrows.kernels.forest.leaf_neighbours import keep_largest
 from oddrows.memory import free_bytes
 from oddrows.methods.forest.gap import GapProximities
 from oddrows.methods.forest.index import LeafIndex, SparseRows, compact_leaves, map_queries
+from oddrows.methods.subsets import spaced
 
 # An entry takes 12 bytes, and is held twice while the blocks are joined.
 _SPARSE_ENTRY_BYTES = 24
@@ -98,7 +99,7 @@ def _dense(matrix: _LazyMatrix, n_jobs: int | None) -> Floats:
 def _sparse(matrix: _LazyMatrix, n_jobs: int | None) -> Any:
     from scipy.sparse import vstack
 
-    sample = np.arange(0, len(matrix.selves), 1 + len(matrix.selves) // 32)
+    sample = spaced(np.arange(len(matrix.selves)), 32).copy()
     entries = len(matrix.rows(sample)[1]) / len(sample) * len(matrix.selves)
     what = f"The leaves are so large that a sparse matrix, with about {entries:.1e} entries,"
     _check_memory(_SPARSE_ENTRY_BYTES * entries, what, "top_k=10")

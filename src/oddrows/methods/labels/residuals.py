@@ -25,7 +25,7 @@ _ORDINARY, _ORDINARY_SHARE = 2.5, 0.98
 # The class's median counts a little too, which orders rows that all equal their neighbours.
 _CLASS_WEIGHT = 0.01
 # The cell model cannot learn where a smaller class lies, so a cell that suits one is no error.
-_SMALL_CLASS, _EXCUSED_LOG_ODDS = 30, -3.0
+_SMALL_CLASS, _CAPPED_LOG_ODDS = 30, -3.0
 _LEAST_WIDTH, _WIDTH_PER_SPREAD = 0.625, 2.5
 _LARGEST = 1e300
 
@@ -72,8 +72,8 @@ class ResidualScales(NamedTuple):
         widths = _LEAST_WIDTH + _WIDTH_PER_SPREAD * spreads
         residuals = _distances(values, medians, limits) / widths
         from_class = _distances(values, self.centres[classes], limits)
-        is_excused = self.is_apart[classes] & (from_class < 1)
-        log_odds = np.where(is_excused, np.minimum(log_odds, _EXCUSED_LOG_ODDS), log_odds)
+        is_capped = self.is_apart[classes] & (from_class < 1)
+        log_odds = np.where(is_capped, np.minimum(log_odds, _CAPPED_LOG_ODDS), log_odds)
         residuals = np.minimum(residuals + _CLASS_WEIGHT * from_class, _LARGEST**0.5)
         return log_odds + 2 * np.log(1 + residuals**2)
 

@@ -141,7 +141,7 @@ def _kernel_distances(squares: Floats, gamma: float | None) -> Floats:
 def _first_guess(
     points: Floats, counts: Floats, alpha_sum: float, gamma: float | None, n_jobs: int | None
 ) -> Floats:
-    some = slice(None, None, 1 + len(points) // _FIRST_GUESS_POINTS)
+    some = spaced(np.arange(len(points)), _FIRST_GUESS_POINTS)
     rough = Centre(points[some], counts[some] / counts[some].sum(), gamma)
     order = np.argsort(-rough.distances(points, n_jobs), kind="stable")
     alphas = np.empty(len(points))

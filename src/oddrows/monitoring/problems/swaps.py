@@ -7,6 +7,7 @@ import numpy as np
 
 from oddrows.arrays import Floats
 from oddrows.methods.drift.two_sample import ks_distance, ks_noise
+from oddrows.methods.subsets import spaced
 from oddrows.monitoring.column import ComparedColumn, fewer_present
 from oddrows.monitoring.comparison import FileComparison
 from oddrows.monitoring.problems.problem import Problem
@@ -145,7 +146,7 @@ def _candidates(comparison: FileComparison) -> list[tuple[int, int]]:
 def _orders(values: Floats) -> Floats:
     """For every two columns, the mean sign of their difference."""
     n_rows = np.clip(_MOST_COMPARISONS // len(values) ** 2, *_ORDERED_ROWS)
-    values = values[:, :: 1 + values.shape[1] // n_rows].copy()
+    values = spaced(values.T, n_rows).T.copy()
     above = np.array([np.mean(each > values, axis=1) for each in values])
     return above - above.T
 
@@ -157,8 +158,7 @@ def _leading(gains: Floats, column_indices: list[int]) -> set[tuple[int, int]]:
 
 
 def _has_changed(column: ComparedColumn) -> bool:
-    lost = np.isnan(column.after).mean() - np.isnan(column.before).mean()
-    return bool(max(column.distance, lost) > _CHANGED)
+    return max(column.distance, column.share_lost) > _CHANGED
 
 
 def _reversal(comparison: FileComparison, j: int, k: int) -> float:

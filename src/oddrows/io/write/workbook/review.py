@@ -72,6 +72,7 @@ class ReviewMarks:
     def styles(self, findings: pl.DataFrame) -> dict[int, dict[int, str]]:
         """Count a batch's findings, and give the style of each marked cell, by row and column."""
         counted = findings.select("cause", "kind", "column", "row", "reason", n_rows=pl.lit(1))
+        counted = counted.unique(["row", "kind", "cause"], keep="first", maintain_order=True)
         self._causes = (
             pl.concat([self._causes, counted], how="diagonal_relaxed")
             .group_by("kind", "cause", maintain_order=True)

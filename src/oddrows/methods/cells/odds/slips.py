@@ -116,24 +116,33 @@ def number_slips(
 
 def date_slips(days: Floats, expected: Floats) -> SlipCandidates:
     """What each date may have been meant to be: in another year, or with day and month swapped."""
-    redated, years = in_nearest_year(days, expected)
-    likeliest = np.isin(np.abs(years), (1, 10, 100, 1000))
+    years = years_to(expected, days)
+    likeliest = np.sign(years) * 10 ** np.rint(np.log10(np.abs(years).clip(1, 1000))).astype(int)
     months, into_month = _by_month(days)
     day, month = into_month.clip(0, 31).astype(np.int64), months % 12
     exchanged = _first_days(months + day - month) + month + into_month % 1
     rows = [
-        (Slip.YEAR, 0, 1, np.where(likeliest, redated, days), 0.08),
-        (Slip.YEAR, 0, 1, np.where(likeliest, days, redated), 0.005),
+        (Slip.YEAR, 0, 1, add_years(days, likeliest), 0.08),
+        # With the years on either side, so that none is suggested unless the row tells them apart.
+        *(
+            (Slip.YEAR, 0, 1, add_years(days, other * (other != likeliest)), 0.005)
+            for other in (years - 1, years, years + 1)
+        ),
         (Slip.DAY_AND_MONTH, 0, 1, np.where(day < 12, exchanged, days), 0.15),
     ]
     return _candidates(rows)  # type: ignore[arg-type]
 
 
-def in_nearest_year(days: Floats, expected: Floats) -> tuple[Floats, Ints]:
-    """Each date in the year that brings it nearest to `expected`, and how many years it moved."""
-    years = np.rint((expected - days).clip(-4e6, 4e6) / DAYS_IN_A_YEAR).astype(np.int64)
+def years_to(expected: Floats, days: Floats) -> Ints:
+    """The whole years that bring each date nearest to `expected`."""
+    return np.rint((expected - days).clip(-4e6, 4e6) / DAYS_IN_A_YEAR).astype(np.int64)
+
+
+def add_years(days: Floats, years: Ints) -> Floats:
+    """The same day and month in another year. A 29 February that has none stays as it is."""
     months, into_month = _by_month(days)
-    return _first_days(months + 12 * years) + into_month, years
+    moved = _first_days(months + 12 * years) + into_month
+    return np.where(moved < _first_days(months + 12 * years + 1), moved, days)
 
 
 def _by_month(days: Floats) -> tuple[Ints, Floats]:
