@@ -216,3 +216,20 @@ def test_two_findings_on_one_copy_do_not_change_the_other_in_a_longer_table():
     with pytest.warns(UserWarning, match="for only some"):
         mended, _ = oddrows.fix(table, review.assign(outlier_row=7))
     assert mended.equals(table)
+
+
+@pytest.mark.parametrize(
+    ("cells", "typed", "written"),
+    [
+        (["85%", "20%", "18%"], "18.5", "18.5%"),
+        (["85%", "20%", "18%"], "0.185", "18.5%"),
+        (["($249.00)", "$10.00"], "249", "$249.00"),
+        (["$249.00", "-$10.00"], "-249", "-$249.00"),
+        (["$249.00", "$10.00"], "-249", "-$249.00"),
+        (["-249.00", "-10.00"], "249", "249.00"),
+        (["1:30 AM", "2:15 PM"], "13:30", "1:30 PM"),
+    ],
+)
+def test_a_percentage_a_sign_and_a_time_are_written_like_their_columns(cells, typed, written):
+    formatter = CellFormatter(pl.Series("v", cells), CellFormat("."))
+    assert formatter.new_cell(0, typed, CellFormat(".")).text == written

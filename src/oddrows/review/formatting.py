@@ -27,7 +27,8 @@ from oddrows.review.date_formats import dates_like
 from oddrows.table.far_dates import python_cells
 from oddrows.text import quoted
 
-_DIGITS = re.compile(r"[-+(]?\d(?:[\d.,' ]*\d)?\)?")
+_DIGITS = re.compile(r"\d(?:[\d.,' ]*\d)?")
+_MINUS = re.compile(r"\D*[-(\N{MINUS SIGN}]|.*-\s*$")
 _PREVIEW_ROWS = 200
 
 
@@ -64,6 +65,8 @@ class CellFormatter:
         wanted = self._read(typed, typed_format.otherwise(column.cell_format))
         if math.isnan(wanted):
             raise InputError(f"{quoted(typed)} is not a {column.kind}")
+        if column.notation == "percent" and "%" not in typed:
+            wanted = self._as_share(wanted)
         if isinstance(dtype, pl.Duration | pl.Time):
             span = timedelta(hours=wanted)
             return NewCell(typed, span if dtype == pl.Duration else (datetime.min + span).time())
@@ -82,7 +85,7 @@ class CellFormatter:
         elif column.kind == Kind.NUMBER and re.fullmatch(r"-?\d{16,}", typed):
             return NewCell(typed, int(typed))  # which a float would round
         elif column.notation.startswith("h:"):
-            return NewCell(typed, timedelta(hours=wanted))
+            return NewCell(_time_like(cell_text(example), wanted) or typed, timedelta(hours=wanted))
         if dtype != pl.String and not (dtype.is_numeric() and column.kind == Kind.DATE):
             return NewCell(cell_text(value), value)
         texts = (
@@ -104,6 +107,12 @@ class CellFormatter:
         is_text = self._series.dtype == pl.String and not self._column.is_categorical
         cell = self._column.decode(self._values[row]) if is_text else self._series[row]
         return cell_text(cell) or BLANK
+
+    def _as_share(self, number: float) -> float:
+        """Among percentages, a person may type 18.5 for 18.5%, and a spreadsheet saves 0.185."""
+        sizes = np.abs(self._values[np.abs(self._values) > 0])
+        is_in_points = len(sizes) and abs(number) > 10 * np.median(sizes)
+        return number / 100 if is_in_points else number
 
     def _read(self, text: str, cell_format: CellFormat) -> float:
         return float(cells.read_column(pl.Series([text]), self._column, cell_format).values[0])
@@ -130,7 +139,7 @@ class CellFormatter:
     def _digit_style(self) -> _DigitStyle:
         mark = self._column.cell_format.decimal or "."
         written = (found[0] for cell in self._readable if (found := _DIGITS.search(cell or "")))
-        parts = [text.strip("-+()").partition(mark) for text in written]
+        parts = [text.partition(mark) for text in written]
         decimals = {len(fraction) for _, _, fraction in parts}
         padded = [len(whole) for whole, _, _ in parts if re.match(r"0\d", whole)]
         groupings = (re.search(r"\D", whole) for whole, _, _ in parts)
@@ -145,9 +154,26 @@ class CellFormatter:
         """With the example's unit or currency, and the column's format for digits."""
         exact = Decimal(f"{number:.15g}")
         if ":" not in example:
-            digits = self._digit_style.written(100 * exact if "%" in example else exact)
-            yield _DIGITS.sub(digits, example.strip(), count=1)
+            digits = self._digit_style.written(abs(100 * exact if "%" in example else exact))
+            # A cell with the same sign shows where that goes, as in -$5 and ($5).
+            for cell in (example, *self._readable.drop_nulls()):
+                if bool(_MINUS.match(cell)) == (number < 0):
+                    yield _DIGITS.sub(digits, cell.strip(), count=1)
+                    break
+            unsigned = _DIGITS.sub(digits, example.strip(" ()+-").replace("-", "", 1), count=1)
+            yield "-" * (number < 0) + unsigned
             yield self._digit_style.written(exact)
+
+
+def _time_like(example: str, hours: float) -> str | None:
+    """On a clock of 12 hours, if the example is."""
+    if not ((half := re.search(r"(?i)( ?)[ap]m$", example)) and 0 <= hours < 24):
+        return None
+    moment = datetime.min + timedelta(seconds=round(hours * 3600))
+    text = f"{moment:%I:%M:%S}" if moment.second or example.count(":") > 1 else f"{moment:%I:%M}"
+    text += half[1] + ("AM" if moment.hour < 12 else "PM")
+    text = text if example.startswith("0") else text.removeprefix("0")
+    return text.lower() if example.islower() else text
 
 
 class _DigitStyle(NamedTuple):
