@@ -103,3 +103,20 @@ def test_a_crash_is_not_mistaken_for_a_verdict(error, run, monkeypatch):
     assert status == 3
     assert str(error) in err
     assert "Traceback" not in err
+
+
+def test_an_inverted_answer_fails_but_a_rare_site_that_grows_passes():
+    def visits(n_rows, seed):
+        rng = np.random.default_rng(seed)
+        sex, site = (
+            rng.choice(["F", "M"], n_rows),
+            rng.choice(["A"] * 60 + ["B"] * 60 + ["C"], n_rows),
+        )
+        pregnant = np.where((sex == "F") & (rng.random(n_rows) < 0.1), "Yes", "No")
+        kg = rng.normal(75, 9, n_rows).round(1)
+        return pl.DataFrame({"sex": sex, "site": site, "pregnant": pregnant, "kg": kg})
+
+    detector, new = oddrows.AutoDetector().fit(visits(1_500, 0)), visits(200, 1)
+    assert oddrows.check(detector, new.with_columns(new["site"].replace("A", "C"))).passed
+    inverted = new.with_columns(new["pregnant"].replace({"Yes": "No", "No": "Yes"}))
+    assert [problem.kind for problem in oddrows.check(detector, inverted).problems] == ["outliers"]

@@ -93,6 +93,8 @@ def _excluded_columns(
         left_out = results.detector.left_out_
         excluded |= {name for name, reason in left_out.items() if reason == IDENTIFIER}
     flags_few = results.n_flagged < _LARGE_SHARE * results.n_rows
+    # A category that has grown makes rows rare, but does not make them contradict themselves.
+    few_contradict = flags_few or _share_contradictory(results) < _LARGE_SHARE
     for column in comparison.sound:
         if column.has_moved_on:
             # A model from version 1 scores a later month as it stands.
@@ -101,13 +103,25 @@ def _excluded_columns(
             has_new = column.is_new_category.mean() >= _LEAST_SHARE
             has_moved = column.fitted is not None and comparison.has_drifted(column)
             # A column that never moved before may not make this many rows stand out.
-            drift_is_ordinary = (
-                flags_few or column.is_categorical or comparison.drifts_in_history(column)
-            )
+            is_harmless = few_contradict if column.is_categorical else flags_few
+            drift_is_ordinary = is_harmless or comparison.drifts_in_history(column)
             is_ordinary = bool(has_new or (has_moved and drift_is_ordinary))
         if is_ordinary:
             excluded.add(column.name)
     return excluded
+
+
+def _share_contradictory(results: Results) -> float:
+    """The share of all rows that have a wrong cell, or categories that do not go together."""
+    categories = {column.name for column in results.detector.columns_ if column.is_categorical}
+
+    def contradicts(finding: Finding) -> bool:
+        is_pair = bool(finding.related) and {finding.column, *finding.related} <= categories
+        return is_pair or finding.kind == "error"
+
+    found = results.findings_for(spaced(results.flagged, _MOST_EXPLAINED))
+    share_of_flagged = np.mean([any(map(contradicts, findings)) for findings in found])
+    return float(share_of_flagged * results.n_flagged / results.n_rows)
 
 
 def _is_excess(results: Results, history: History, comparison: FileComparison, count: int) -> bool:
