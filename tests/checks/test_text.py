@@ -333,3 +333,24 @@ def test_a_suggestion_from_other_rows_keeps_their_every_digit(decimals, rng):
     assert float(found[7, "price"].suggested) == prices[7]
     assert found[9, "lat"].suggested == "51.5073219"
     assert found[9, "lat"].reason.startswith("lat is 51.5073218, but it is 51.5073219 in")
+
+
+def test_words_and_a_number_among_initials_are_errors():
+    sex = ["M", "F"] * 300
+    sex[:4] = "Male", "female", "1", "X"
+    found = oddrows.scan(pl.DataFrame({"sex": sex, "x": np.arange(600) % 7})).findings
+    errors = found.filter(kind="error").sort("row").select("row", "suggested")
+    assert errors.rows() == [(0, "M"), (1, "F"), (2, None)]
+
+
+def test_a_product_is_blamed_if_the_total_bears_out_the_price():
+    rng = np.random.default_rng(0)
+    product, qty = rng.integers(0, 4, 800), rng.geometric(0.4, 800)
+    price = np.array([179.0, 1099, 24.99, 3.49])[product]
+    names = np.array(["Monitor", "Laptop", "Lamp", "Bulb"])[product]
+    row = np.flatnonzero((product == 0) & (qty == 2))[0]
+    names[row] = "Laptop"
+    table = {"product": names, "range": np.where(product < 2, "IT", "Light"), "qty": qty}
+    table |= {"price": price, "net": qty * price, "gross": 1.2 * qty * price}
+    found = oddrows.scan(pl.DataFrame(table)).findings.filter(kind="error")
+    assert found.select("row", "column", "suggested").rows() == [(row, "product", "Monitor")]

@@ -12,6 +12,7 @@ from oddrows.checks.check import LEAST_LOG_ODDS, SuspectCells
 from oddrows.checks.named_cells import NamedCells
 from oddrows.checks.text.artefacts import Artefacts
 from oddrows.checks.text.blanks import DisguisedBlanks
+from oddrows.checks.text.numbers_among_words import NumbersAmongWords
 from oddrows.checks.text.patterns import Pattern
 from oddrows.checks.text.typos import Typos
 from oddrows.checks.text.validator import TextFault, TextValidator
@@ -40,7 +41,8 @@ class TextColumn(NamedTuple):
         else:
             texts, counts = cells.text(name), np.ones(len(cells.table), np.int64)
         blanks = DisguisedBlanks.fit(texts, counts, column is None, len(cells.table))
-        fitted = blanks, Artefacts.fit(texts, counts), typos, Pattern.fit(texts, counts)
+        forms = Pattern.fit(texts, counts), NumbersAmongWords.fit(texts, counts)
+        fitted = blanks, Artefacts.fit(texts, counts), typos, *forms
         validators = tuple(filter(None, fitted))
         faults = _judge(validators, texts, counts) if column else {}
         return cls(name, validators, np.array(list(faults), np.float64), tuple(faults.values()))

@@ -18,7 +18,7 @@ _MOST_COVARIATES = 3
 _SCREENED_ROWS, _SCREENED_GROUPS, _FEWEST_PAIRS = 2_000, 100, 20
 # Two rows of a group differ at most this much, as a share of how much any two rows do.
 _MOST_RATIO = 0.6
-_MOST_TIES = 0.1  # the share of pairs within a group that may be equal
+_MOST_TIES = 0.4  # the share of pairs within a group that may be equal
 _DEGREES_OF_FREEDOM = 4
 
 

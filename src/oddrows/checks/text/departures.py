@@ -54,12 +54,18 @@ def _blamed(
     deciding = [other for other in outcomes if other.dependency.dependent == first]
     reverse = [other for other in deciding if other.dependency.determinant == second]
     is_mutual = _broken(reverse, rows)
-    against_key, right_groups = outcome.dependency.likeliest_keys(cells, rows)
+    siblings = [
+        o.dependency for o in outcomes if o.dependency.determinant == first and o is not outcome
+    ]
+    against_key, right_groups = outcome.dependency.likeliest_keys(cells, rows, siblings)
     for other in reverse:  # so that both directions come to one answer
         against_dependent = other.dependency.likeliest_keys(cells, rows[is_mutual])[0]
         against_key[is_mutual] = (against_key[is_mutual] - against_dependent) / 2
-    lead = _blame(second, rows, outcomes) - _blame(first, rows, outcomes)
+    against_second = _blame(second, rows, outcomes)
+    lead = against_second - _blame(first, rows, outcomes)
     lead = np.where((lead == 0) & (np.abs(against_key) > _DECISIVE_LOG_ODDS), -against_key, lead)
+    # What a key keeps is no evidence for it, if another key keeps that too and suits the row.
+    lead = np.where((against_second <= 1) & (against_key > _DECISIVE_LOG_ODDS), -against_key, lead)
     # Where each decides the other, the later column is the name, and the earlier the code.
     is_later = cells.encoder.names.index(second) > cells.encoder.names.index(first)
     is_dependent = np.where(lead == 0, ~is_mutual | is_later, lead > 0)

@@ -25,6 +25,7 @@ _LEAST_COVERED = 0.3  # the share of the rows that must be in the groups that it
 # The highest relative error of a dependency, if the dependent has two values and if it has many.
 _MOST_ERROR, _MANY = (0.04, 0.2), 30
 _MOST_LOG_ODDS = 4.0
+_SECOND_ERROR = -20.0  # the log weight of a key that would break another dependency
 _MOST_OTHER_KEYS, _SURE_KEY = 200, 0.95  # the keys tried; the probability needed to suggest one
 
 
@@ -48,7 +49,7 @@ class Dependency(NamedTuple):
     exact_log_odds: float
     #: The text of some hashes, to suggest. Only of categories that are too many to be scored.
     texts: dict[str, str]
-    #: Kept only if no other dependency has the determinant, and so could say if it is wrong.
+    #: Kept if the dependent is a number, or no other dependency could say that the key is wrong.
     covariates: tuple[Covariate, ...] = ()
 
     @classmethod
@@ -58,7 +59,7 @@ class Dependency(NamedTuple):
         pairs = {frozenset(each.names) for each in fitted}
         n_partners = Counter(name for pair in pairs for name in pair)
         for each in fitted:
-            if n_partners[each.determinant] > 1:
+            if n_partners[each.determinant] > 1 and not cells.is_measured(each.dependent):
                 yield each
                 continue
             groups = each.groups_of(cells)
@@ -131,9 +132,14 @@ class Dependency(NamedTuple):
         if_broken = np.append(self.broken_log_odds, 0)[places]
         return np.where(places >= 0, if_broken, self.log_odds[groups])
 
-    def likeliest_keys(self, cells: NamedCells, rows: Ints) -> tuple[Floats, Ints]:
+    def likeliest_keys(
+        self, cells: NamedCells, rows: Ints, siblings: Sequence["Dependency"] = ()
+    ) -> tuple[Floats, Ints]:
         """For departing rows, going by the covariates: the log odds that the key is the wrong
-        cell and not the dependent; and the group that is surely the right one, or -1."""
+        cell and not the dependent; and the group that is surely the right one, or -1.
+
+        The right key must also keep `siblings`, the other dependencies of the same determinant.
+        """
         log_odds, right = np.zeros(len(rows)), np.full(len(rows), -1)
         if not (self.covariates and len(rows)):
             return log_odds, right
@@ -145,6 +151,10 @@ class Dependency(NamedTuple):
             if not len(others):
                 continue
             log_weights = np.log(self.n_usual[others] / self.n_usual[others].sum())
+            for sibling in siblings:
+                groups = find_sorted(sibling.keys, self.keys[others])
+                departs = sibling.departs(groups, cells.values(sibling.dependent)[rows[at], None])
+                log_weights = log_weights + np.where(departs, _SECOND_ERROR, 0)
             for covariate in self.covariates:
                 values = cells.values(covariate.name)[rows[at], None]
                 gains = covariate.log_density(values, others)

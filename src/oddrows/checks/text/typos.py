@@ -27,6 +27,7 @@ _MOST_SPELLINGS = 1_000
 _FEWEST_ROWS, _LEAST_RATIO = 4, 3  # a right spelling's rows, and their ratio to a typo's
 _LONGEST = 300
 _MOST_INITIALS = 5
+_SEXES = {"male": "m", "female": "f"}
 _MOST_CHANGED = 0.35  # the share of a spelling's characters that a typo may change
 _COMPARED, _CLASSIFIED = 400, 500  # the spellings, and the near pairs, behind `near_shares`
 # A typo is seldom repeated in more than this share of the right spelling's rows.
@@ -104,8 +105,10 @@ class Typos(TextValidator):
             nearest, least = distances.argmin(axis=1), distances.min(axis=1)
             near = least < _LONGEST
             for k, spelling, distance in zip(batch[near], nearest[near], least[near], strict=True):
-                right, n_right = self.spellings[spelling], self.counts[spelling]
-                edit = classify(texts[k].casefold(), right.casefold(), distance)
+                text, right = texts[k].casefold(), self.spellings[spelling].casefold()
+                if _SEXES.get(text) == right:  # Male for M is as likely as M for Male
+                    text, right = right, text
+                edit, n_right = classify(text, right, distance), self.counts[spelling]
                 repeats = np.exp(-(counts[k] - 1) / n_right / _REPEATS)
                 # A valid neighbour is as often common as rare, and a typo seldom is.
                 repeats /= counts[k] if edit < Edit.LETTER else np.sqrt(counts[k])
@@ -127,21 +130,26 @@ def _distances(texts: Sequence[str], spellings: Sequence[str]) -> Ints:
     distances = process.cdist(
         texts, spellings, scorer=OSA.distance, score_cutoff=int(allowed.max()), dtype=np.int16
     )
-    short_forms = _short_forms(spellings)
+    short_forms, is_form = _short_forms(spellings), np.zeros(distances.shape, bool)
     for i, text in enumerate(texts):
         if (j := short_forms.get(text.replace(".", ""))) is not None:
             distances[i, j] = min(distances[i, j], 1)
-    return np.where((distances > 0) & (distances <= allowed), distances, np.int16(_LONGEST))
+            is_form[i, j] = True
+    is_near = (distances > 0) & ((distances <= allowed) | is_form)
+    return np.where(is_near, distances, np.int16(_LONGEST))
 
 
 def _short_forms(spellings: Sequence[str]) -> dict[str, int]:
     """Texts that count as one edit from a spelling, with any full stops: U.K. for UK, M for Male.
 
-    An initial counts only among a few words, each with its own.
+    An initial counts only among a few words, each with its own. A word counts for its initial only
+    among M and F, since Y and N, say, would also claim "Not known".
     """
     words = {spelling.replace(".", ""): j for j, spelling in enumerate(spellings)}
     words = {word: j for word, j in words.items() if word.isalpha()}
     initials = {word[0]: j for word, j in words.items() if len(word) > 2}
+    if words.keys() == set(_SEXES.values()):
+        return words | {word: words[initial] for word, initial in _SEXES.items()}
     return words | (initials if len(initials) == len(spellings) <= _MOST_INITIALS else {})
 
 
