@@ -351,3 +351,90 @@ def test_a_leap_day_is_moved_only_to_a_leap_year():
     days = np.full(3, np.datetime64("2024-02-29").astype(float))
     moved = add_years(days, np.array([1, 4, -24])).astype("M8[D]").astype(str)
     assert moved.tolist() == ["2024-02-29", "2028-02-29", "2000-02-29"]
+
+
+def order_lines(kind, n_rows=1_000):
+    """Every row is right, and a few are worked out in another way."""
+    rng = np.random.default_rng(0)
+    qty, price = rng.integers(1, 10, n_rows), rng.lognormal(3, 0.8, n_rows).round(2)
+    is_special = rng.random(n_rows) < 0.025
+    status = np.where(is_special, kind, "sale")
+    extra = {
+        "fee": ("fee", 9.99 * is_special, qty * price + 9.99 * is_special),
+        "staff": ("status", status, qty * price * np.where(is_special, 0.8, 1)),
+        "refund": ("status", status, qty * price * np.where(is_special, -1, 1)),
+        "cancelled": ("status", status, qty * price * ~is_special),
+    }
+    name, cells, total = extra[kind]
+    return pd.DataFrame({"qty": qty, "price": price, name: cells, "total": total.round(2)})
+
+
+@pytest.mark.parametrize(
+    ("kind", "relation"),
+    [
+        ("fee", "total = qty * price + fee"),
+        ("staff", "total = qty * price, unless status is staff"),
+        ("refund", "total = qty * price, unless status is refund"),
+        ("cancelled", "total = qty * price, unless status is cancelled"),
+    ],
+)
+def test_rows_that_a_column_explains_do_not_break_an_equation(kind, relation, tmp_path):
+    table = order_lines(kind)
+    right = table.loc[0, "total"]
+    table.loc[0, "total"] *= 10
+    oddrows.save(CellDetector().fit(table), tmp_path / "m.model")
+    detector = oddrows.load(tmp_path / "m.model")
+    assert detector.relations_ == [relation]
+    assert np.flatnonzero(detector.predict(table) == -1).tolist() == [0]
+    assert float(detector.findings(table)[0][0].suggested) == right
+    assert oddrows.check(detector, order_lines(kind, 300)).passed
+
+
+def test_a_wrong_fee_is_solved_for():
+    table = order_lines("fee")
+    row = table["fee"].idxmax()
+    table.loc[row, "fee"] = 99.9
+    (finding,) = CellDetector().fit(table).findings(table)[row]
+    assert (finding.column, finding.suggested) == ("fee", "9.99")
+
+
+def test_breaks_that_gather_in_time_or_share_a_slip_are_still_errors():
+    table = order_lines("staff").drop(columns="status")
+    table["total"] = (table["qty"] * table["price"]).round(2)
+    table["day"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(1_000) // 4, "D")
+    table.loc[992:, "total"] += 30
+    table.loc[:7, "qty"] *= 100
+    flagged = np.flatnonzero(CellDetector().fit(table).predict(table) == -1)
+    assert flagged.tolist() == [*range(8), *range(992, 1_000)]
+
+
+def test_a_kind_of_row_that_the_prediction_misses_is_not_wrong():
+    rng = np.random.default_rng(0)
+    rate, hours = rng.lognormal(3, 0.3, 1_200).round(2), rng.choice([160] * 8 + [120, 80], 1_200)
+    overtime = rng.integers(1, 25, 1_200) * (rng.random(1_200) < 0.2)
+    gross = (rate * (hours + 1.5 * overtime)).round(2)
+    gross[0] *= 10
+    table = {"rate": rate, "hours": hours, "overtime": overtime, "gross": gross}
+    assert np.flatnonzero(CellDetector().fit(table).predict(table) == -1).tolist() == [0]
+
+
+def test_a_price_that_its_product_decides_is_right_in_an_unusual_order():
+    rng = np.random.default_rng(1)
+    product, qty = rng.integers(0, 6, 200), rng.geometric(0.4, 200)
+    price = np.array([3.49, 7.25, 24.99, 179, 249, 1099])[product]
+    table = pd.DataFrame({"product": np.array(list("abcdef"))[product], "qty": qty, "price": price})
+    table["shipping"] = np.where(qty * price > 100, 0, 4.95)
+    assert CellDetector().fit(table).cell_scores_[:, 2].max() < 0
+
+
+def test_ordinary_times_of_day_are_not_errors():
+    minutes = np.random.default_rng(1).normal(540, 20, 1_000).astype(int)
+    table = {"start": [f"{minute // 60}:{minute % 60:02}" for minute in minutes]}
+    assert (CellDetector().fit(table).predict(table) == 1).all()
+
+
+def test_a_square_root_takes_the_sign_of_its_column():
+    age = np.random.default_rng(0).integers(18, 80, 500)
+    table = pd.DataFrame({"age": age, "square": age**2})
+    table.loc[5, "age"] = -999
+    assert CellDetector().fit(table).findings(table)[5][0].suggested == str(age[5])

@@ -1,8 +1,9 @@
 """Relations among numbers and dates, in words."""
 
+import math
 from collections.abc import Sequence
 
-from oddrows.methods.cells.relations.relation import Relation, Term
+from oddrows.methods.cells.relations.relation import Exemption, Relation, Term
 from oddrows.preprocess.columns import Column, Kind
 from oddrows.text import duration
 
@@ -18,12 +19,27 @@ def formula(relation: Relation, columns: Sequence[Column]) -> str:
     return f"{result} is not {word} {columns[relation.terms[0].column].name}"
 
 
+def statement(relation: Relation, columns: Sequence[Column]) -> str:
+    """The formula with its exemptions, such as "total = net + tax, unless status is Refund"."""
+    exempt = " or ".join(_condition(each, columns[each.column]) for each in relation.exemptions)
+    return formula(relation, columns) + (exempt and f", unless {exempt}")
+
+
+def _condition(exemption: Exemption, column: Column) -> str:
+    _, low, high = exemption
+    if low == high:
+        return f"{column.name} is {column.format(low)}"
+    side, end = ("least", low) if high == math.inf else ("most", high)
+    return f"{column.name} is at {side} {column.format(end)}"
+
+
 def right_side(relation: Relation, columns: Sequence[Column]) -> str:
     terms = sorted(relation.terms, key=lambda term: term.weight < 0)
     if relation.kind == "product":
         parts = [("/" if t.weight < 0 else "*", _factor(t, columns[t.column].name)) for t in terms]
         if relation.constant != 1 or parts[0][0] == "/":
             parts.insert(0, ("*", f"{relation.constant:.9g}"))
+        parts += [("-" if t.weight < 0 else "+", columns[t.column].name) for t in relation.added]
     else:
         is_date = columns[relation.result.column].kind == Kind.DATE
         parts = [
@@ -39,7 +55,7 @@ def right_side(relation: Relation, columns: Sequence[Column]) -> str:
 
 def describe_relations(relations: Sequence[Relation], columns: Sequence[Column]) -> list[str]:
     """A sentence for the summary, if there are any."""
-    texts = [formula(each, columns) + _usual_gap(each) for each in relations[:_MOST_LISTED]]
+    texts = [statement(each, columns) + _usual_gap(each) for each in relations[:_MOST_LISTED]]
     if len(relations) > _MOST_LISTED:
         texts.append(f"and {len(relations) - _MOST_LISTED:,} more")
     return [f"Relations that nearly every row keeps: {'; '.join(texts)}."] if texts else []

@@ -16,7 +16,7 @@ from oddrows.detectors.core.detector import Detector
 from oddrows.explain.cells import cell_findings
 from oddrows.explain.evidence import Evidence
 from oddrows.explain.findings import Finding
-from oddrows.explain.relations import describe_relations, formula
+from oddrows.explain.relations import describe_relations, statement
 from oddrows.methods.cells.model import CellModel
 from oddrows.methods.cells.relations.relation import Relation
 from oddrows.preprocess.columns import Column, Kind
@@ -37,7 +37,7 @@ class CellModelDetector(Detector):
     @property
     def relations_(self) -> list[str]:
         """The sums, products and orders that nearly every training row keeps, in words."""
-        return [formula(relation, self.columns_) for relation in self._relations]
+        return [statement(relation, self.columns_) for relation in self._relations]
 
     @property
     def _relations(self) -> tuple[Relation, ...]:

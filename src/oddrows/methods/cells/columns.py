@@ -130,6 +130,7 @@ class ColumnModels:
                 prediction.spreads[:, incomplete] = np.hypot(
                     prediction.spreads[:, incomplete], errors
                 )
+            self._widen_exempt(values, prediction.spreads, self.errors.clean.marginals.spreads)
             prediction = self.errors.clean.widen(prediction, np.arange(len(columns))[:, None])
             cells = values[columns]
             cells[cells == self.atoms[columns, None]] = np.nan
@@ -147,6 +148,14 @@ class ColumnModels:
             self._apply_relations(odds)
         self._cap_joint_zeros(odds)
         return odds
+
+    def _widen_exempt(self, values: Floats, spreads: Floats, column_spreads: Floats) -> None:
+        """A result's model has mostly learnt its equation, and so says little of exempt rows."""
+        for relation in self.relations:
+            model = self.number_of[relation.result.column]
+            if relation.exemptions and relation.is_equation and model >= 0:
+                rows = relation.is_exempt(values)
+                spreads[model, rows] = np.hypot(spreads[model, rows], column_spreads[model])
 
     def _apply_relations(self, odds: CellOdds) -> None:
         """A result is judged by its equation alone. One that holds lowers its terms' odds."""

@@ -116,6 +116,7 @@ def _as_faults(
         steps[at] = errors.clean.marginals.steps[own]
         is_novel[at] = errors.clean.is_novel(values[at], own) & (values != atoms)[at]
         is_marginal[at] &= np.isnan(atoms[at])
+    steps[cells.expected == atoms] = 0  # the step is that of the column's other values
     low[(values == atoms) | (cells.expected == atoms)] = np.nan
     found = cells.slip._replace(log_odds=shrunk_log_odds(log_odds))
     faults = _faults(rows[cells.rows], cells.columns, found, cells.expected, low, high, steps)

@@ -15,6 +15,7 @@ from oddrows.methods.cells.prediction.regression import Regression, RegressionFi
 from oddrows.methods.cells.prediction.training import TrainingSample
 from oddrows.methods.cells.records import join_records
 from oddrows.methods.cells.relations.equations import derived_from, find_equation, independent
+from oddrows.methods.cells.relations.exemptions import with_exemptions
 from oddrows.methods.cells.relations.orders import find_orders
 from oddrows.methods.cells.relations.relation import Relation
 
@@ -29,14 +30,13 @@ _ROWS_WORTH_THREADS = 5_000
 def fit_column_models(
     training: TrainingSample,
     judged: Bools,
-    is_date: Bools,
     unit_factors: Sequence[Sequence[float]],
     rate: float,
     seed: int,
     n_jobs: int | None,
 ) -> ColumnModels:
     """The models of the `judged` columns, each cell of which is wrong with probability `rate`."""
-    values, categorical = training.rows.values, training.categorical
+    values, categorical, is_date = training.rows.values, training.categorical, training.is_date
     n_jobs = n_jobs if values.shape[1] >= _ROWS_WORTH_THREADS else 1
     atoms, steps = np.full((2, len(values)), np.nan)
     for j in np.flatnonzero(~categorical):
@@ -66,7 +66,7 @@ def fit_column_models(
 
     found = _for_each(fit_equation, numbers, n_jobs)
     equations = independent([one for one in found if one and one.suits_dates(is_date)])
-    orders = [one for one in find_orders(training, is_date, equations) if judged[one.columns].any()]
+    orders = [one for one in find_orders(training, equations) if judged[one.columns].any()]
     regressions = _for_each(fit_number, numbers, n_jobs)
     classified = np.flatnonzero(judged & (categorical | (atoms == atoms)))
     classifiers = _for_each(
@@ -74,7 +74,8 @@ def fit_column_models(
     )
     regression, errors = join_records(regressions) if regressions else (None, None)
     stacked = join_records(classifiers) if classifiers else None
-    return ColumnModels(training.features, regression, errors, stacked, (*equations, *orders), seed)
+    relations = tuple(with_exemptions(each, training) for each in (*equations, *orders))
+    return ColumnModels(training.features, regression, errors, stacked, relations, seed)
 
 
 def _for_each(work: Callable[[int], R], columns: Ints, n_jobs: int | None) -> list[R]:

@@ -81,12 +81,12 @@ class CellModel:
         judged = np.ones(width, bool) if judged is None else judged
         size = max(min(_SAMPLE_ROWS, _SAMPLE_CELLS // width), 1_000)
         sample = _transposed(values[sample_rows(values, size, seed)])
-        training = TrainingSample(sample, categorical, seed)
-        share = _ERROR_SHARE + 0.3 / n_rows
         is_date = np.zeros(width, bool) if is_date is None else is_date
+        training = TrainingSample(sample, categorical, is_date, seed)
+        share = _ERROR_SHARE + 0.3 / n_rows
         rate = min(share, 0.05) / judged.sum()
         unit_factors = unit_factors or [()] * width
-        return cls(fit_column_models(training, judged, is_date, unit_factors, rate, seed, n_jobs))
+        return cls(fit_column_models(training, judged, unit_factors, rate, seed, n_jobs))
 
     def score(
         self, values: Floats, n_jobs: int | None = None, cleared: Bools | None = None

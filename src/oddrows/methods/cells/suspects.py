@@ -44,6 +44,9 @@ def find_suspects(models: ColumnModels, odds: CellOdds) -> Suspects:
     values, expected = odds.values[columns, rows], models.expected(odds)[columns, rows]
     relations, solved, tolerance = _solutions(models, odds, rows, columns)
     is_solved = solved == solved
+    solved = np.where(
+        np.abs(solved - models.atoms[columns]) <= tolerance, models.atoms[columns], solved
+    )
     expected[is_solved] = solved[is_solved]
     zeros = np.zeros(len(rows))
     slip = LikeliestSlip(

@@ -28,11 +28,13 @@ def equation_problems(
     columns = comparison.by_name
     for relation in relations:
         names = tuple(dict.fromkeys(fitted[j].name for j in relation.columns))
-        if any(name in comparison.faulty or name not in columns for name in names):
+        exempting = [exemption.column for exemption in relation.exemptions]
+        read = {j: fitted[j].name for j in relation.columns + exempting}
+        if any(name in comparison.faulty or name not in columns for name in read.values()):
             continue
         own = {j: columns[fitted[j].name] for j in relation.columns}
-        before = _breaks(relation, {j: column.before for j, column in own.items()})
-        after = _breaks(relation, {j: column.after for j, column in own.items()})
+        before = _breaks(relation, {j: columns[name].before for j, name in read.items()})
+        after = _breaks(relation, {j: columns[name].after for j, name in read.items()})
         count, n = int(np.nansum(after)), int(np.sum(~np.isnan(after)))
         least = _LEAST_SHARE
         if relation.kind == "order":

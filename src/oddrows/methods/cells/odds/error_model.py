@@ -17,10 +17,10 @@ from oddrows.methods.cells.odds import densities, slips
 from oddrows.methods.cells.odds.clean import CleanValues
 from oddrows.methods.cells.odds.limits import Limits
 from oddrows.methods.cells.odds.marginals import FINEST, MarginalDensities
-from oddrows.methods.cells.odds.rounding import is_multiple, step_or_one
-from oddrows.methods.cells.odds.shared_slips import LARGE, shared_slip
+from oddrows.methods.cells.odds.rounding import SIXTIETHS, is_multiple, step_or_one
+from oddrows.methods.cells.odds.shared_slips import shared_slip
 from oddrows.methods.cells.odds.slips import Slip, SlipCandidates
-from oddrows.methods.cells.prediction.regression import Prediction
+from oddrows.methods.cells.prediction.regression import LARGE, Prediction
 from oddrows.methods.cells.records import for_one_model
 from oddrows.methods.cells.scales import Scales
 from oddrows.methods.subsets import true_cells
@@ -39,6 +39,7 @@ _OFF_GRID = 0.02
 _ORDINARY_SENTINEL = 0.25
 # The slips that do not say what the true value was.
 _UNTRACED = [(Slip.PLAUSIBLE, 0.0), (Slip.WILD, 0.0), (Slip.SENTINEL, 0.0)]
+_DIGIT_SLIPS = Slip.EXCHANGED_DIGITS, Slip.WRONG_DIGIT
 
 
 class LikeliestSlip(NamedTuple):
@@ -102,7 +103,9 @@ class ErrorModel(NamedTuple):
             limits = limits._replace(log_rarities=np.zeros((1, 3)), decays=np.zeros(1))
         clean = CleanValues(scale, marginals, limits, residuals[None])
         fields = (is_date, rate, factor, is_wrong.sum() / len(is_wrong), [np.inf, np.inf])
-        model, is_large = cls(clean, *for_one_model(*fields)), np.abs(z) > LARGE
+        model = cls(clean, *for_one_model(*fields))
+        # Such misses count even where their subgroup's spread has been widened to take them in.
+        is_large = (np.abs(z) > LARGE) | (prediction.spreads > marginals.spreads[0])
         return model._capped(values[is_large], prediction.take(is_large), rate * len(values))
 
     def _capped(self, values: Floats, prediction: Prediction, n_errors: float) -> ErrorModel:
@@ -239,6 +242,9 @@ class _Hypotheses:
         # Nor does one that hardly moves it, unless that is from a recurring value to a new one.
         least = spreads * self.jacobian * (self.weights >= 0.3) / 2
         moves = np.abs(found.truths[slip, cell] - self.values[cell]) > least[cell]
+        # Nobody typed the digits of 9:50 as 9.83.
+        is_digit = np.array([kind in _DIGIT_SLIPS for kind, _ in found.kinds])
+        moves &= ~(is_digit[slip] & np.isin(self.steps, SIXTIETHS)[cell])
         return slip[moves], cell[moves]
 
     def _traced(self, found: SlipCandidates, slip: Ints, cell: Ints) -> Floats:

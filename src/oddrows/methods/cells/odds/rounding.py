@@ -7,7 +7,9 @@ from oddrows.methods.ordered import nearest_quantile
 from oddrows.methods.subsets import spaced
 from oddrows.text import IN_A_DAY
 
-_POWERS = 10.0 ** np.arange(6, -9, -1)
+#: A minute and a second, in hours, which is how a time or a duration is encoded.
+SIXTIETHS = 1 / 60, 1 / 3600
+_STEPS = np.append(10.0 ** np.arange(6, -9, -1), SIXTIETHS)
 #: A day, an hour, a minute and a second, in days.
 CLOCK_STEPS = 1 / np.array(list(IN_A_DAY.values()))
 _NEARLY_ALL = 0.97
@@ -24,10 +26,10 @@ def is_multiple(values: Floats, steps: Floats | float) -> Bools:
 
 
 def step_of(ordered: Floats) -> float:
-    """The largest power of ten of which nearly all values are multiples; 0 if there is none.
+    """The largest power of ten that divides nearly all values; else one of `SIXTIETHS`, or 0.
 
-    >>> step_of(np.array([1.25, 3.5, 7.0, 7.01]))
-    0.01
+    >>> step_of(np.array([1.25, 3.5, 7.0, 7.01])), 60 * step_of(np.arange(500, 600) / 60)
+    (0.01, 1.0)
     """
     some = spaced(ordered, 400)
     some = some[some != 0]
@@ -35,7 +37,7 @@ def step_of(ordered: Floats) -> float:
         return 1.0
     size, gaps = np.abs(some[len(some) // 2]), np.diff(some)
     usual_gap = nearest_quantile(gaps[gaps > 0], 0.5) if gaps.any() else size
-    usable = _POWERS[(size < 1e10 * _POWERS) & (1.01 * usual_gap > _POWERS)]
+    usable = _STEPS[(size < 1e10 * _STEPS) & (1.01 * usual_gap > _STEPS)]
     fitting = usable[is_multiple(some, usable[:, None]).mean(axis=1) >= _NEARLY_ALL]
     return float(fitting[0]) if len(fitting) else 0.0
 

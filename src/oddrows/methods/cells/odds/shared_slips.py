@@ -5,11 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from oddrows.arrays import Bools, Floats
-from oddrows.methods.cells.prediction.regression import Prediction
+from oddrows.methods.cells.prediction.regression import LARGE, Prediction
 from oddrows.methods.cells.scales import Scales
 
-#: A standardised residual beyond this is large.
-LARGE = 4.0
 _FEWEST_SHARING = 10
 
 

@@ -9,11 +9,18 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from oddrows.arrays import Floats, Ints
+from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.cells.trees import N_BINS, Bytes
+from oddrows.methods.cells.odds.slips import POWERS
 from oddrows.methods.cells.prediction.features import Features, Predictors
-from oddrows.methods.cells.prediction.groups import GroupEffects, fit_effect, helpful_keys
+from oddrows.methods.cells.prediction.groups import (
+    GroupEffects,
+    GroupingColumn,
+    fit_effect,
+    helpful_keys,
+)
 from oddrows.methods.cells.prediction.linear import MOST_TERMS, LinearModels, fit_robustly
+from oddrows.methods.cells.prediction.subgroups import fit_subgroups
 from oddrows.methods.cells.prediction.training import TrainingSample
 from oddrows.methods.cells.prediction.trees import Boosting, ObliviousTrees
 from oddrows.methods.cells.records import for_one_model, join_records
@@ -21,8 +28,12 @@ from oddrows.methods.cells.scales import LARGEST, Scales, spread_of
 from oddrows.methods.ordered import nearest_quantile, sorted_quantiles
 from oddrows.schema import Range, Shape
 
+#: A standardised residual beyond this is large.
+LARGE = 4.0
 _ROWS_FOR_LINES = 1_000
 _MOST_EFFECTS = 3
+# The ratio of the 95% quantile of sizes to their median, which is under 3 for normal values.
+_SKEWED_SIZES = 4
 _CENTRE_BOOSTING = Boosting(most_trees=12, rate=0.5, smoothing=4.0)
 _SPREAD_BOOSTING = Boosting(most_trees=8, rate=0.4, smoothing=20.0)
 
@@ -96,15 +107,18 @@ class RegressionFitter:
     def close_predictors(self) -> Ints:
         """The columns in any line that leaves so little unexplained that it may be an equation."""
         width, used = len(self.training.categorical), [np.empty(0, np.int64)]
+        middle, large = sorted_quantiles(np.sort(np.abs(self.values)), [0.5, 0.95])
+        # A product with both signs, as refunds give, has no logarithm for a line to fit.
+        allowed = 0.3 if self._least < 0 and large > _SKEWED_SIZES * middle else 0.05
         for linear, _, centres, variances in self._tried:
             sizes = np.abs(self.scaled - centres)[variances <= nearest_quantile(variances, 0.3)]
-            if nearest_quantile(sizes, 0.5) < 0.05 * self._spread:
+            if nearest_quantile(sizes, 0.5) < allowed * self._spread:
                 used.append(linear.terms[linear.slopes != 0] % width)
         return np.unique(np.concatenate(used))
 
     def fit(self) -> tuple[Regression, Prediction]:
         """The model, and its out-of-fold prediction of the rows."""
-        linear, effects, centres, variances = self._with_effects()
+        linear, effects, centres, variances = self._best_with_effects()
         low, width = self._range[0], np.ptp(self._range) / N_BINS + 1e-12
         variances = variances + _overshoot(centres, low, width)
         grower = self.training.grower(self.column, self.rows, own_feature=True)
@@ -127,6 +141,11 @@ class RegressionFitter:
         log_spread += np.log(
             nearest_quantile(sizes / np.exp(log_spread + steps), 0.8) / 1.28 + 1e-3
         )
+        is_miss = self._unexplained(Prediction(centres, _spreads(log_spread + steps, variances)))
+        # Misses that gather in time are a fault, such as a sensor's bad week.
+        grower.bins[:-1][self.training.is_date[grower.columns[:-1]]] = 0
+        widening, added = fit_subgroups(grower, sizes / np.exp(log_spread + steps), is_miss)
+        spread_trees, steps = spread_trees.followed_by(widening), steps + added
         # The line has seen these rows, so new ones have larger residuals.
         optimism = 1 + 2 * np.count_nonzero(linear.slopes) / len(self.rows)
         groups = join_records([GroupEffects.none(), *effects])._replace(
@@ -136,10 +155,27 @@ class RegressionFitter:
         model = Regression(linear, groups, centre_trees, spread_trees, *numbers)
         return model, Prediction(centres, _spreads(log_spread + steps, variances))
 
-    def _with_effects(self) -> _LinearFit:
-        """The better line, with the effect of each key in turn that explains what is left."""
+    def _unexplained(self, prediction: Prediction) -> Bools:
+        """The rows with a large residual that no power of ten accounts for."""
+        is_large = np.abs(prediction.standardise(self.scaled)) > LARGE
+        undone = self.scale.forward(self.values[is_large] / np.array(POWERS)[:, None], 0)
+        is_large[is_large] = (np.abs(prediction.take(is_large).standardise(undone)) > 2).all(axis=0)
+        return is_large
+
+    def _best_with_effects(self) -> _LinearFit:
         keys = [key.take(self.rows) for key in self.training.keys_for(self.column)]
-        linear, effects, centres, variances = min(self._tried, key=self._loss)
+        fit = self._with_effects(min(self._tried, key=self._loss), keys)
+        if not (fit.effects and fit.linear.slopes.any()):
+            return fit
+        # Where a key alone decides, as a product does its price, any line only disturbs that.
+        none = np.empty((0, min(len(self.rows), _ROWS_FOR_LINES)))
+        level = self._line(False, np.empty(0, np.int64), none, none)
+        first = [key for key in keys if key.column == fit.effects[0].keys[0]]
+        return min(fit, self._with_effects(level, first), key=self._loss)
+
+    def _with_effects(self, line: _LinearFit, keys: list[GroupingColumn]) -> _LinearFit:
+        """The line, with the effect of each key in turn that explains what is left."""
+        linear, effects, centres, variances = line
         while len(effects) < _MOST_EFFECTS:
             residuals = self.scaled - centres
             if not (keys := helpful_keys(keys, residuals)):

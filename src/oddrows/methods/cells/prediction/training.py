@@ -19,8 +19,8 @@ _COLUMNS_AT_ONCE = 512
 class TrainingSample:
     """Rows in a random order, as M x n values, with all that the columns' models share."""
 
-    def __init__(self, values: Floats, categorical: Bools, seed: int) -> None:
-        self.categorical = categorical
+    def __init__(self, values: Floats, categorical: Bools, is_date: Bools, seed: int) -> None:
+        self.categorical, self.is_date = categorical, is_date
         n_present = np.count_nonzero(values == values, axis=1)
         self.ordered = [
             column[:count] if count else np.zeros(1)
@@ -61,9 +61,10 @@ class TrainingSample:
         is_offered[self.shortlist(column)], is_offered[column] = True, False
         candidates = np.flatnonzero(is_offered & self._repeats)
         order = np.lexsort((-self._n_distinct[candidates], ~self.categorical[candidates]))
-        return [self._key(key) for key in candidates[order[:_MOST_KEYS]].tolist()]
+        return [self.key(key) for key in candidates[order[:_MOST_KEYS]].tolist()]
 
-    def _key(self, column: int) -> GroupingColumn:
+    def key(self, column: int) -> GroupingColumn:
+        """Any column, with each row's position among its values."""
         if column not in self._keys:
             distinct = self.runs[column][0]
             levels = np.searchsorted(distinct, self.rows.values[column])

@@ -74,6 +74,10 @@ class ObliviousTrees(NamedTuple):
             np.array(values, np.float32).reshape(-1, N_FOLDS * N_LEAVES),
         )
 
+    def followed_by(self, more: ObliviousTrees) -> ObliviousTrees:
+        """For one model with one output."""
+        return self.of([*self.splits, *more.splits], [*self.values, *more.values])
+
     def leading_columns(self, model: int) -> list[int]:
         """The columns that a model's first tree splits on, in order."""
         if not self.n_trees[model]:

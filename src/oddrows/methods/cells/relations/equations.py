@@ -26,15 +26,14 @@ def find_equation(
     `steps` has the step to which each column is rounded: 0 if none, NaN for a category.
     """
     guesses = [_guess_sum(values, column, others), _guess_product(values, column, others)]
-    found = []
+    found, numbers = [], np.flatnonzero(steps == steps)
     for guess in filter(None, [*guesses, *(_solved_for_whole(g) for g in guesses if g)]):
         has_dates = bool(is_date[guess.columns].any())
-        if (relation := _simplest(guess, values, steps, has_dates)) is None:
-            continue
-        if relation.kind == "sum":
-            relation = _with_rare_terms(relation, values, np.flatnonzero(steps == steps))
-        if _is_informative(relation, values):
-            found.append(_lenient(relation).counted(values))
+        for simple in _simplest(guess, values, steps, has_dates):
+            relation = _with_rare_terms(simple.counted(values), values, numbers)
+            if _is_informative(relation, values):
+                found.append(_lenient(relation).counted(values))
+                break
     fewest = min((relation.n_broken for relation in found), default=0)
     return min((r for r in found if r.n_broken <= 2 * fewest + 2), key=_complexity, default=None)
 
@@ -91,7 +90,7 @@ def _guess_product(values: Floats, column: int, others: Ints) -> Relation | None
         present = np.append(values[j, rows[~np.isnan(values[j, rows])]], 0)
         high = nearest_quantile(present, 0.98)
         rate = 1.0 if high < 1 else 0.01
-        factors += [Term(j)] if (present != 0).mean() > 0.9 else []
+        factors += [Term(j, sign=_usual_sign(present))] if (present != 0).mean() > 0.9 else []
         factors += [Term(j, rate=rate), Term(j, rate=-rate)] if high < 100 else []
     plain = [term for term in factors if not term.rate]
     may_have_rates = plain != factors and len(others) <= MOST_TERMS
@@ -105,6 +104,13 @@ def _guess_product(values: Floats, column: int, others: Ints) -> Relation | None
         if is_whole and len({term.column for term in terms}) == len(terms):
             return Relation("product", Term(column), tuple(terms), 1.0)
     return None
+
+
+def _usual_sign(cells: Floats) -> float:
+    """1 or -1, if the cells of the other sign are few enough to be errors; otherwise 0."""
+    n_positive, n_negative = (cells > 0).sum(), (cells < 0).sum()
+    has_both = min(n_positive, n_negative) > 2 + 0.003 * len(cells)
+    return 0.0 if has_both else float(np.sign(n_positive - n_negative))
 
 
 def _close_fit(cells: Floats) -> list[float]:
@@ -124,8 +130,11 @@ def _close_fit(cells: Floats) -> list[float]:
     return slopes.tolist() if residual < 0.05 else none
 
 
-def _simplest(guess: Relation, values: Floats, steps: Floats, has_dates: bool) -> Relation | None:
-    """The guess with the fewest digits, and the least allowance for rounding, that fit as well."""
+def _simplest(guess: Relation, values: Floats, steps: Floats, has_dates: bool) -> list[Relation]:
+    """The guess with the fewest digits, and the least allowance for rounding, that fit as well.
+
+    It is followed by the same with less allowance, since a wide one may only have hidden a fee.
+    """
     few = values[:, :ROWS_SEARCHED]
 
     def first_as_good(options: list[Relation]) -> Relation:
@@ -144,12 +153,17 @@ def _simplest(guess: Relation, values: Floats, steps: Floats, has_dates: bool) -
     loosest = _EVERYTHING if is_plain or elapsed else _DECIMALS
     fitted = allowing(_with_constant(guess, few, 12), loosest).counted(few)
     if 2 * fitted.n_broken > fitted.n_rows:
-        return None
+        return []
     rounded = {_with_digits(guess, digits): digits for digits in (9, 6, 4, 3, 2, 1)}
     options = [elapsed] if elapsed else sorted(rounded, key=rounded.__getitem__)
     options += [_with_constant(o, few, digits) for o in options for digits in (1, 2, 3, 4, 6, 9)]
     best = first_as_good([allowing(option, loosest) for option in dict.fromkeys(options)])
-    return first_as_good([allowing(best, k) for k in range(loosest + 1)]).counted(values)
+    levels = [allowing(best, k) for k in range(loosest + 1)]
+    found = []
+    while levels:
+        found.append(first_as_good(levels))
+        levels = levels[: levels.index(found[-1])]
+    return found
 
 
 def _with_rounding(relation: Relation, steps: Floats, level: int) -> Relation:
@@ -186,7 +200,10 @@ def _with_rare_terms(relation: Relation, values: Floats, numbers: Ints) -> Relat
         counts = corrected.sum(axis=2) * ~np.isin(numbers, relation.columns)
         side, best = np.unravel_index(counts.argmax(), counts.shape)
         term = Term(int(numbers[best]), 1.0 - 2 * int(side))
-        longer = relation._replace(terms=(*relation.terms, term)).counted(values)
+        if relation.kind == "sum":
+            longer = relation._replace(terms=(*relation.terms, term)).counted(values)
+        else:
+            longer = relation._replace(added=(*relation.added, term)).counted(values)
         is_better = counts.max() > 1 and longer.n_broken <= relation.n_broken - 2
         if not is_better or longer.n_rows < relation.n_rows / 2:
             break

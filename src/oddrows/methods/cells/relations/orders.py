@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oddrows.arrays import Bools, Floats
+from oddrows.arrays import Floats
 from oddrows.methods.cells.prediction.training import TrainingSample
 from oddrows.methods.cells.relations.relation import FEWEST_ROWS, ROWS_SEARCHED, Relation, Term
 from oddrows.methods.ordered import nearest_quantile, sorted_quantiles
@@ -14,11 +14,9 @@ _MOST_ORDERS = 100
 _MEASURING_ERROR = 1e-3
 
 
-def find_orders(
-    training: TrainingSample, is_date: Bools, equations: list[Relation]
-) -> list[Relation]:
+def find_orders(training: TrainingSample, equations: list[Relation]) -> list[Relation]:
     """The orders that the columns' ranges would often break, and that no other relation implies."""
-    values, found = training.rows.values, {}
+    values, is_date, found = training.rows.values, training.is_date, {}
     few = values[:, :ROWS_SEARCHED]
     usable = ~training.categorical & [len(distinct) > 5 for distinct, _ in training.runs]
     related = [set(relation.columns) for relation in equations]

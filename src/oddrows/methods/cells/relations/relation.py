@@ -7,7 +7,7 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats
-from oddrows.schema import Index, Range, require
+from oddrows.schema import Allow, Index, Range, require
 
 #: A relation is sought in so many rows, and must apply to at least so many.
 ROWS_SEARCHED, FEWEST_ROWS = 1_000, 15
@@ -29,17 +29,27 @@ class Term(NamedTuple):
     rounding: Annotated[float, Range(0)] = 0.0
     #: In a product, the factor is 1 + rate x value unless this is 0, as for a discount.
     rate: float = 0.0
+    #: In a product, the sign of nearly all of its values; 0 if they have both.
+    sign: Annotated[float, Range(-1, 1)] = 0.0
 
     def factor(self, values: Floats) -> Floats:
         cells = values[self.column]
         return 1 + self.rate * cells if self.rate else cells
 
     def root(self, powers: Floats, values: Floats) -> Floats:
-        """The factors that have these powers. An even power leaves each the sign that it has."""
+        """The factors that have these powers. An even root has the usual sign, or the cell's."""
         if self.weight % 2 == 1:
             return np.sign(powers) * np.abs(powers) ** (1 / self.weight)
-        signs = np.where(self.factor(values) < 0, -1, 1) if self.weight % 2 == 0 else 1
-        return signs * powers ** (1 / self.weight)
+        signs = self.sign or np.where(self.factor(values) < 0, -1, 1)
+        return (signs if self.weight % 2 == 0 else 1) * powers ** (1 / self.weight)
+
+
+class Exemption(NamedTuple):
+    """A relation does not apply where this column is from `low` to `high`."""
+
+    column: Annotated[int, Index("cell columns")]
+    low: Annotated[float, Allow.INFINITY]
+    high: Annotated[float, Allow.INFINITY]
 
 
 class Relation(NamedTuple):
@@ -64,13 +74,20 @@ class Relation(NamedTuple):
     n_broken: Annotated[int, Range(0)] = 0
     #: For an order or sequence, the range of nearly all gaps.
     gaps: tuple[float, float] = (0.0, 0.0)
+    #: Terms that are added to a product, as a fee is.
+    added: tuple[Term, ...] = ()
+    exemptions: tuple[Exemption, ...] = ()
 
     def validate(self) -> None:
-        require(self.terms and all(t.weight for t in self.terms), "a relation has terms")
+        require(self.terms and all(t.weight for t in self.all_terms), "a relation has terms")
+
+    @property
+    def all_terms(self) -> tuple[Term, ...]:
+        return self.terms + self.added
 
     @property
     def columns(self) -> list[int]:
-        return [self.result.column, *(term.column for term in self.terms)]
+        return [self.result.column, *(term.column for term in self.all_terms)]
 
     @property
     def is_equation(self) -> bool:
@@ -86,7 +103,18 @@ class Relation(NamedTuple):
         """What the terms give for the result, NaN if they cannot; and the tolerance."""
         with np.errstate(all="ignore"):
             total, tolerance = (self._product if self.kind == "product" else self._sum)(values)
-        return np.where(np.isfinite(total), total, np.nan), tolerance + self.result.rounding
+        total = total + self._added(values)
+        applies = np.isfinite(total) & ~self.is_exempt(values)
+        return np.where(applies, total, np.nan), tolerance + self.result.rounding
+
+    def is_exempt(self, values: Floats) -> Bools:
+        is_exempt = np.zeros(values.shape[1], bool)
+        for column, low, high in self.exemptions:
+            is_exempt |= (values[column] >= low) & (values[column] <= high)
+        return is_exempt
+
+    def _added(self, values: Floats) -> Floats | float:
+        return sum(term.weight * values[term.column] for term in self.added)
 
     def _sum(self, values: Floats) -> tuple[Floats, Floats]:
         parts = np.array([term.weight * values[term.column] for term in self.terms])
@@ -115,7 +143,7 @@ class Relation(NamedTuple):
 
     def suits_dates(self, is_date: Bools) -> bool:
         """Whether it holds whichever day the calendar starts on."""
-        dated = [-term.weight for term in self.terms if is_date[term.column]]
+        dated = [-term.weight for term in self.all_terms if is_date[term.column]]
         dated += [1.0] if is_date[self.result.column] else []
         return not dated or (self.kind != "product" and abs(sum(dated)) < 1e-9)
 
@@ -129,9 +157,11 @@ class Relation(NamedTuple):
         total, tolerance = self.evaluate(values)
         if column == self.result.column:
             return total, tolerance
-        term = next(term for term in self.terms if term.column == column)
+        term = next(term for term in self.all_terms if term.column == column)
+        if term in self.added:
+            return values[column] + (values[self.result.column] - total) / term.weight, tolerance
         others = self._replace(terms=tuple(t for t in self.terms if t is not term))
-        result = values[self.result.column]
+        result = values[self.result.column] - self._added(values)
         with np.errstate(all="ignore"):
             if self.kind == "sum":
                 rest = others._sum(values)[0] if others.terms else self.constant
