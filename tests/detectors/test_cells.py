@@ -438,3 +438,33 @@ def test_a_square_root_takes_the_sign_of_its_column():
     table = pd.DataFrame({"age": age, "square": age**2})
     table.loc[5, "age"] = -999
     assert CellDetector().fit(table).findings(table)[5][0].suggested == str(age[5])
+
+
+@pytest.mark.parametrize("fault", ["another scale", "one month", "half of a clinic", "pounds"])
+def test_a_batch_of_errors_is_no_exemption(fault):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"weight_kg": rng.normal(75, 9, 1_000).round(1)})
+    table["height"], table["clinic"] = rng.normal(1.7, 0.08, 1_000).round(2), np.arange(1_000) % 5
+    table["clinic"] = np.where(np.arange(1_000) % 40, table["clinic"].map("abcde".__getitem__), "z")
+    table["day"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(1_000), "D")
+    table["batch"] = [f"run {row // 20}x" for row in range(1_000)]
+    table["bmi"] = (table["weight_kg"] / table["height"] ** 2).round(1)
+    rows, column, factor = {
+        "another scale": (np.arange(7, 1_000, 83), "weight_kg", 3),
+        "one month": (np.arange(980, 1_000), "bmi", 1.2),
+        "half of a clinic": (np.arange(0, 1_000, 80), "bmi", 1.2),
+        "pounds": (np.arange(0, 1_000, 40), "weight_kg", 2.20462),
+    }[fault]
+    table.loc[rows, column] = (table.loc[rows, column] * factor).round(1)
+    detector = CellDetector().fit(table)
+    assert not any("unless" in relation for relation in detector.relations_)
+    assert set(rows) <= set(np.flatnonzero(detector.is_outlier_))
+
+
+def test_a_rule_is_found_though_it_agrees_with_the_equation_for_one_night():
+    rng = np.random.default_rng(0)
+    nights, rate = rng.geometric(0.4, 2_000), rng.uniform(60, 200, 2_000).round()
+    status = rng.choice(["stayed", "no-show"], 2_000, p=[0.985, 0.015])
+    total = rate * np.where(status == "stayed", nights, 1)
+    table = {"nights": nights, "rate": rate, "status": status, "total": total}
+    assert "total = nights * rate, unless status is no-show" in CellDetector().fit(table).relations_

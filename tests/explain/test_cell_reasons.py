@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oddrows import CellDetector
+from oddrows.explain.findings import Finding, leading_findings
 
 N_ROWS = 600
 VALUE = r"[^ ,;()]+"
@@ -200,3 +201,10 @@ def test_a_year_is_suggested_only_if_it_is_known(typed, suggested):
     table = {"start": born.tolist()}
     (finding,) = CellDetector().fit(table).findings(table)[5]
     assert (finding.kind, finding.suggested) == ("error", suggested)
+
+
+def test_a_cell_is_not_blamed_for_disagreeing_with_a_wrong_category():
+    wrong_state = Finding(0, "error", "state", 0.9)
+    rate = Finding(0, "error", "rate", 0.99, given=("state",))
+    assert leading_findings(0, [rate, wrong_state]) == [wrong_state]
+    assert leading_findings(0, [rate]) == [rate]

@@ -73,7 +73,12 @@ class _Sentence:
         probability = float(expit(fault.log_odds))
         names = tuple(self.columns[j].name for j in related)
         words = slip or cause, reason, suggested
-        return Finding(fault.row, "error", self.name, probability, *words, names, self._expected())
+        prediction = self._expected(), () if related else self._categories_given()
+        return Finding(fault.row, "error", self.name, probability, *words, names, *prediction)
+
+    def _categories_given(self) -> tuple[str, ...]:
+        context = (self.columns[j] for j in self.fault.context if j < len(self.columns))
+        return tuple(column.name for column in context if column.is_categorical)
 
     def _expected(self) -> str | None:
         value = self.fault.expected

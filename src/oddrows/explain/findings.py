@@ -47,6 +47,8 @@ class Finding(NamedTuple):
         Other columns that the reason blames.
     expected
         What the rest of the row predicts for the cell, as text. It is no correction.
+    given
+        The columns of categories on which that prediction rests.
 
     Examples
     --------
@@ -67,6 +69,7 @@ class Finding(NamedTuple):
     suggested: str | None = None
     related: tuple[str, ...] = ()
     expected: str | None = None
+    given: tuple[str, ...] = ()
 
     @property
     def breaks_rule(self) -> bool:
@@ -92,6 +95,9 @@ def leading_findings(row: int, candidates: Sequence[Finding]) -> list[Finding]:
         if is_probable or finding.kind == "label":
             subject = finding.cause if finding.breaks_rule else (finding.kind, finding.column)
             faults.setdefault(subject, finding)
+    # What a wrong category predicts is no evidence against another cell.
+    wrong = {f.column for f in faults.values() if not (f.given or f.breaks_rule)}
+    faults = {subject: f for subject, f in faults.items() if wrong.isdisjoint(f.given)}
     for cause, finding in faults.items():
         # A rule knows no right value, but what else is known of its cell may.
         if finding.breaks_rule and (other := faults.get(("error", finding.column))):

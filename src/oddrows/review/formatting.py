@@ -16,6 +16,7 @@ import polars as pl
 from oddrows.conventions.calendar import Months, months_of
 from oddrows.errors import InputError
 from oddrows.explain.findings import BLANK
+from oddrows.methods.subsets import present
 from oddrows.parsing.booleans import TRUTH_OR_BIT
 from oddrows.parsing.dates import zone_of
 from oddrows.parsing.formats import CellFormat
@@ -28,7 +29,7 @@ from oddrows.table.far_dates import python_cells
 from oddrows.text import quoted
 
 _DIGITS = re.compile(r"\d(?:[\d.,' ]*\d)?")
-_MINUS = re.compile(r"\D*[-(\N{MINUS SIGN}]|.*-\s*$")
+_SIGNS = re.compile(r"[()\N{MINUS SIGN}]|(?<![eE])-")
 _PREVIEW_ROWS = 200
 
 
@@ -110,9 +111,24 @@ class CellFormatter:
 
     def _as_share(self, number: float) -> float:
         """Among percentages, a person may type 18.5 for 18.5%, and a spreadsheet saves 0.185."""
-        sizes = np.abs(self._values[np.abs(self._values) > 0])
-        is_in_points = len(sizes) and abs(number) > 10 * np.median(sizes)
-        return number / 100 if is_in_points else number
+        low, high = np.quantile(present(self._values), [0.02, 0.98], method="nearest")
+        fits_as_share, fits_in_points = (low <= each <= high for each in (number, number / 100))
+        if number and fits_as_share and fits_in_points:
+            raise InputError(
+                f"{number:g} could be {number:g}% or {100 * number:g}%. Type the % too"
+            )
+        is_share = fits_as_share or (abs(number) <= 1 and not fits_in_points)
+        return number if is_share else number / 100
+
+    def _negative(self, unsigned: str) -> str:
+        """As the column's first negative cell is: -$5, $-5, ($5) or $5-."""
+        other = next((cell for cell in self._readable.drop_nulls() if _SIGNS.search(cell)), "-1")
+        if "(" in other:
+            return f"({unsigned})"
+        if other.rstrip().endswith("-"):
+            return f"{unsigned}-"
+        is_outside = _SIGNS.match(other.lstrip())
+        return f"-{unsigned}" if is_outside else _DIGITS.sub(r"-\g<0>", unsigned, count=1)
 
     def _read(self, text: str, cell_format: CellFormat) -> float:
         return float(cells.read_column(pl.Series([text]), self._column, cell_format).values[0])
@@ -155,13 +171,8 @@ class CellFormatter:
         exact = Decimal(f"{number:.15g}")
         if ":" not in example:
             digits = self._digit_style.written(abs(100 * exact if "%" in example else exact))
-            # A cell with the same sign shows where that goes, as in -$5 and ($5).
-            for cell in (example, *self._readable.drop_nulls()):
-                if bool(_MINUS.match(cell)) == (number < 0):
-                    yield _DIGITS.sub(digits, cell.strip(), count=1)
-                    break
-            unsigned = _DIGITS.sub(digits, example.strip(" ()+-").replace("-", "", 1), count=1)
-            yield "-" * (number < 0) + unsigned
+            unsigned = _DIGITS.sub(digits, _SIGNS.sub("", example).strip(" +"), count=1)
+            yield self._negative(unsigned) if number < 0 else unsigned
             yield self._digit_style.written(exact)
 
 

@@ -59,6 +59,7 @@ class CellModelDetector(Detector):
             values,
             np.array([column.is_categorical for column in columns]),
             is_date,
+            is_time=np.array([column.later_range is not None for column in columns]),
             judged=judged,
             unit_factors=[[unit.factor for unit in named if not unit.offset] for named in units],
             seed=self.random_state,

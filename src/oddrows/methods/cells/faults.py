@@ -134,7 +134,8 @@ def _usual_range(clean: CleanValues, columns: Ints, prediction: Prediction) -> F
     centres, spreads = prediction
     expected, *ends = clean.unscaled(centres + np.array([[0], [-2], [2]]) * spreads, columns)
     within = np.clip(ends, clean.limits.lows[columns], clean.limits.highs[columns])
-    return np.where(clean.limits.are_passed(expected, columns), ends, within)
+    beyond = clean.limits.clip_near(np.array(ends), columns)
+    return np.where(clean.limits.are_passed(expected, columns), beyond, within)
 
 
 def _faults(rows: Ints, columns: Ints, found: LikeliestSlip, *expected: Floats) -> list[WrongCell]:

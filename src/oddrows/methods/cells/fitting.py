@@ -58,7 +58,7 @@ def fit_column_models(
         if derived := derived_from(equations, column):
             training.exclude(column, derived)
             fitter = RegressionFitter(training, column, fitter.rows)
-        regression, prediction = fitter.fit()
+        regression, prediction = fitter.fit(unit_factors[column])
         errors = ErrorModel.fit(
             fitter.values, prediction, fitter.scale, rate, is_date[column], unit_factors[column]
         )
@@ -74,7 +74,9 @@ def fit_column_models(
     )
     regression, errors = join_records(regressions) if regressions else (None, None)
     stacked = join_records(classifiers) if classifiers else None
-    relations = tuple(with_exemptions(each, training) for each in (*equations, *orders))
+    relations = tuple(
+        with_exemptions(each, training, unit_factors) for each in (*equations, *orders)
+    )
     return ColumnModels(training.features, regression, errors, stacked, relations, seed)
 
 

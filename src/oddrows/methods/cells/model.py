@@ -59,6 +59,7 @@ class CellModel:
         categorical: Bools,
         is_date: Bools | None = None,
         *,
+        is_time: Bools | None = None,
         judged: Bools | None = None,
         unit_factors: Sequence[Sequence[float]] | None = None,
         seed: int | None = 0,
@@ -71,6 +72,8 @@ class CellModel:
         values : array of shape (N, M)
             NaN where missing; dates as days; categories as codes, the commonest 0, unseen ones -1.
         categorical, is_date : arrays of shape (M,)
+        is_time : array of shape (M,)
+            The columns that move on with time, such as a month or a year.
         judged : array of shape (M,)
             The columns to judge; by default all. The others only predict.
         unit_factors : M lists
@@ -82,7 +85,9 @@ class CellModel:
         size = max(min(_SAMPLE_ROWS, _SAMPLE_CELLS // width), 1_000)
         sample = _transposed(values[sample_rows(values, size, seed)])
         is_date = np.zeros(width, bool) if is_date is None else is_date
-        training = TrainingSample(sample, categorical, is_date, seed)
+        training = TrainingSample(
+            sample, categorical, is_date, is_date if is_time is None else is_time, seed
+        )
         share = _ERROR_SHARE + 0.3 / n_rows
         rate = min(share, 0.05) / judged.sum()
         unit_factors = unit_factors or [()] * width

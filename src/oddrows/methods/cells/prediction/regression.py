@@ -5,6 +5,7 @@ The centre is a robust line, plus group effects, plus boosted trees. More trees 
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -116,7 +117,7 @@ class RegressionFitter:
                 used.append(linear.terms[linear.slopes != 0] % width)
         return np.unique(np.concatenate(used))
 
-    def fit(self) -> tuple[Regression, Prediction]:
+    def fit(self, unit_factors: Sequence[float]) -> tuple[Regression, Prediction]:
         """The model, and its out-of-fold prediction of the rows."""
         linear, effects, centres, variances = self._best_with_effects()
         low, width = self._range[0], np.ptp(self._range) / N_BINS + 1e-12
@@ -141,10 +142,11 @@ class RegressionFitter:
         log_spread += np.log(
             nearest_quantile(sizes / np.exp(log_spread + steps), 0.8) / 1.28 + 1e-3
         )
-        is_miss = self._unexplained(Prediction(centres, _spreads(log_spread + steps, variances)))
-        # Misses that gather in time are a fault, such as a sensor's bad week.
-        grower.bins[:-1][self.training.is_date[grower.columns[:-1]]] = 0
-        widening, added = fit_subgroups(grower, sizes / np.exp(log_spread + steps), is_miss)
+        misses = self._misses(
+            Prediction(centres, _spreads(log_spread + steps, variances)), unit_factors
+        )
+        times = self.training.times[:, self.rows]
+        widening, added = fit_subgroups(grower, sizes / np.exp(log_spread + steps), *misses, times)
         spread_trees, steps = spread_trees.followed_by(widening), steps + added
         # The line has seen these rows, so new ones have larger residuals.
         optimism = 1 + 2 * np.count_nonzero(linear.slopes) / len(self.rows)
@@ -155,12 +157,15 @@ class RegressionFitter:
         model = Regression(linear, groups, centre_trees, spread_trees, *numbers)
         return model, Prediction(centres, _spreads(log_spread + steps, variances))
 
-    def _unexplained(self, prediction: Prediction) -> Bools:
-        """The rows with a large residual that no power of ten accounts for."""
-        is_large = np.abs(prediction.standardise(self.scaled)) > LARGE
-        undone = self.scale.forward(self.values[is_large] / np.array(POWERS)[:, None], 0)
-        is_large[is_large] = (np.abs(prediction.take(is_large).standardise(undone)) > 2).all(axis=0)
-        return is_large
+    def _misses(self, prediction: Prediction, unit_factors: Sequence[float]) -> tuple[Bools, Bools]:
+        """The rows that are off by two spreads; and by `LARGE`, in every unit."""
+        sizes = np.abs(prediction.standardise(self.scaled))
+        rows, factors = np.flatnonzero(sizes > LARGE), np.array([*POWERS, *unit_factors])
+        undone = self.scale.forward(self.values[rows] / factors[:, None], 0)
+        is_far = np.zeros(len(sizes), bool)
+        is_far[rows] = (np.abs(prediction.take(rows).standardise(undone)) > 2).all(axis=0)
+        # The trees may have learnt some of a group's zeros, which would hide that all are alike.
+        return (sizes > 2) | (self.values == 0), is_far
 
     def _best_with_effects(self) -> _LinearFit:
         keys = [key.take(self.rows) for key in self.training.keys_for(self.column)]

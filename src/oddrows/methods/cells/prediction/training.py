@@ -12,6 +12,7 @@ from oddrows.methods.ordered import runs_of
 
 _MOST_PREDICTORS = 24
 _MOST_KEYS = 16
+_MOST_TIMES = 8
 _ROWS_FOR_SHORTLISTS = 2_000
 _COLUMNS_AT_ONCE = 512
 
@@ -19,8 +20,12 @@ _COLUMNS_AT_ONCE = 512
 class TrainingSample:
     """Rows in a random order, as M x n values, with all that the columns' models share."""
 
-    def __init__(self, values: Floats, categorical: Bools, is_date: Bools, seed: int) -> None:
+    def __init__(
+        self, values: Floats, categorical: Bools, is_date: Bools, is_time: Bools, seed: int
+    ) -> None:
         self.categorical, self.is_date = categorical, is_date
+        #: The columns that tell when a row was made: dates, and periods such as months.
+        self.times = values[is_date | is_time][:_MOST_TIMES]
         n_present = np.count_nonzero(values == values, axis=1)
         self.ordered = [
             column[:count] if count else np.zeros(1)

@@ -51,6 +51,9 @@ class Exemption(NamedTuple):
     low: Annotated[float, Allow.INFINITY]
     high: Annotated[float, Allow.INFINITY]
 
+    def holds(self, values: Floats) -> Bools:
+        return (values[self.column] >= self.low) & (values[self.column] <= self.high)
+
 
 class Relation(NamedTuple):
     """`result` is `constant` plus a weighted sum of `terms`, or `constant` times their product.
@@ -109,9 +112,16 @@ class Relation(NamedTuple):
 
     def is_exempt(self, values: Floats) -> Bools:
         is_exempt = np.zeros(values.shape[1], bool)
-        for column, low, high in self.exemptions:
-            is_exempt |= (values[column] >= low) & (values[column] <= high)
+        for exemption in self.exemptions:
+            is_exempt |= exemption.holds(values)
         return is_exempt
+
+    def is_reduced(self, values: Floats) -> Bools:
+        """The exempt rows whose result is no larger than the terms give, as a refund's is not."""
+        if not (is_exempt := self.is_exempt(values)).any():
+            return is_exempt
+        total, tolerance = self._replace(exemptions=()).evaluate(values)
+        return is_exempt & (np.abs(values[self.result.column]) <= np.abs(total) + tolerance)
 
     def _added(self, values: Floats) -> Floats | float:
         return sum(term.weight * values[term.column] for term in self.added)
