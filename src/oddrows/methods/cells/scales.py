@@ -7,6 +7,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
+from oddrows.kernels.asinh import asinh
 from oddrows.methods.ordered import nearest_quantile, sorted_quantiles
 from oddrows.schema import Range, Shape
 
@@ -77,7 +78,7 @@ class Scales(NamedTuple):
         return cls(np.array([origin], float), np.array([max(linear_width, 1 / LARGEST)], float))
 
     def forward(self, values: Floats, columns: Ints | int) -> Floats:
-        return np.arcsinh((values - self.origin[columns]) / self.linear_width[columns])
+        return asinh((values - self.origin[columns]) / self.linear_width[columns])
 
     def inverse(self, scaled: Floats, columns: Ints | int) -> Floats:
         return self.origin[columns] + self.linear_width[columns] * np.sinh(

@@ -7,6 +7,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
+from oddrows.kernels.asinh import asinh
 from oddrows.methods.rarity.categories import N_LEVELS, levels_of
 from oddrows.schema import Index, Shape
 
@@ -50,7 +51,7 @@ class CategoryStatistics(NamedTuple):
         gaps = np.abs(scaled[:, grouped] - self.group_centres[grouped, levels])
         spreads = self.group_spreads[grouped, levels]
         known = (spreads > 0) & ~missing_codes[:, self.grouping_columns[grouped]] & ~np.isnan(gaps)
-        found[:, grouped] = np.arcsinh(np.divide(gaps, spreads, np.zeros(gaps.shape), where=known))
+        found[:, grouped] = asinh(np.divide(gaps, spreads, np.zeros(gaps.shape), where=known))
         return found
 
 

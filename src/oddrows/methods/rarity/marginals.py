@@ -11,6 +11,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats
+from oddrows.kernels.asinh import asinh
 from oddrows.kernels.pool import map_blocks
 from oddrows.kernels.rarity.marginals import look_up_bins, measure_ends
 from oddrows.methods.ordered import between
@@ -118,7 +119,7 @@ class Marginals(NamedTuple):
 
     def measure(self, scaled: Floats, new: bool) -> MarginalMeasures:
         """Unless it is `new`, a cell at a limit set that limit, so the next value is used."""
-        compressed, totals = np.arcsinh(scaled), np.empty((4, len(scaled)))
+        compressed, totals = asinh(scaled), np.empty((4, len(scaled)))
         ends = self.limits, self.limits if new else self.runners_up, self.tail_scales
         measure_ends(scaled, compressed, *ends, self.boundary_rarities, *self.gaps, totals)
         look_up_bins(self.dip_depths, _BIN_WIDTH, compressed)
@@ -154,13 +155,13 @@ def _column_gaps(ascending: Floats) -> Floats:
 
     The column's usual step is taken off each gap, so a count or a flag has none.
     """
-    steps = np.diff(np.arcsinh(spaced(ascending, _VALUES_FOR_USUAL_STEP)))
+    steps = np.diff(asinh(spaced(ascending, _VALUES_FOR_USUAL_STEP)))
     steps = np.sort(steps[steps > 0])
     usual = steps[(len(steps) - 1) // 2] if len(steps) else 0.0
     n_outer = 1 + math.ceil(MOST_RARE_SHARE * len(ascending))
     found = np.zeros((2, 2, N_GAPS))
     for side, outer in enumerate([-ascending[:n_outer][::-1], ascending[-n_outer:]]):
-        outer = np.arcsinh(outer)
+        outer = asinh(outer)
         widths = np.diff(outer) - usual
         before = np.maximum.accumulate(np.append(0, widths))[:-1]
         kept = np.flatnonzero(widths > before)[1 - N_GAPS :]

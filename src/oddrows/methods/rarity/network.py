@@ -9,6 +9,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Floats
+from oddrows.kernels.asinh import asinh
 from oddrows.methods.batch_invariant import product
 from oddrows.methods.rarity.measures import MEASURES
 from oddrows.methods.scaling import Scaler, sorted_median_and_scale
@@ -78,6 +79,6 @@ class InputScaler(NamedTuple):
         relative -= np.append(self.tail.centre, self.bulk.centre)[:, None]
         relative /= np.append(self.tail.scale, self.bulk.scale)[:, None]
         relative[:N_ABSOLUTE].clip(0, np.inf, out=relative[:N_ABSOLUTE])
-        np.arcsinh(relative, out=relative)
+        relative[:] = asinh(relative)
         relative[N_ABSOLUTE:].clip(-_LARGEST_RELATIVE, _LARGEST_RELATIVE, out=relative[N_ABSOLUTE:])
         return inputs

@@ -8,6 +8,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
+from oddrows.kernels.asinh import asinh
 from oddrows.methods.batch_invariant import product, sum_down
 from oddrows.methods.ordered import find_sorted
 from oddrows.methods.rarity.predictors import BestPredictors
@@ -65,7 +66,7 @@ class RankSpace:
         ranks = ColumnRanks.fit(np.where(missing, np.nan, columns))
         scores, levels, *_ = ranks.look_up(columns, missing, np.ones(len(scaled), bool))
         predictors = (
-            BestPredictors.fit(np.arcsinh(columns), levels, missing) if len(columns) > 1 else None
+            BestPredictors.fit(asinh(columns), levels, missing) if len(columns) > 1 else None
         )
         squares = _squared_lengths(scores)
         limit = float(np.quantile(squares, _CENTRAL_SHARE, method="higher")) * (1 + 1e-9)
@@ -87,16 +88,14 @@ class RankSpace:
         sampled = self._is_sampled(cells, new)
         scores, levels, *frequencies = self.ranks.look_up(columns, missing, sampled)
         residuals, *mismatches = (
-            self.predictors.look_up(np.arcsinh(columns), levels, missing, sampled)
+            self.predictors.look_up(asinh(columns), levels, missing, sampled)
             if self.predictors
             else np.zeros((3, len(sampled)))
         )
         near = self.neighbourhoods.search(scores, new)
         along_skew = product(self.skew_direction[None], scores)[0]
-        shape = np.arcsinh(self._mahalanobis(scores, sampled)), along_skew
-        return RankMeasures._make(
-            [np.arcsinh(residuals), *mismatches, *frequencies, *shape, *near[:3]]
-        )
+        shape = asinh(self._mahalanobis(scores, sampled)), along_skew
+        return RankMeasures._make([asinh(residuals), *mismatches, *frequencies, *shape, *near[:3]])
 
     def _is_sampled(self, cells: SplitRows, new: bool) -> Bools:
         if new:

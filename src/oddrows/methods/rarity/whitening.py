@@ -3,6 +3,7 @@
 import numpy as np
 
 from oddrows.arrays import Floats
+from oddrows.kernels.asinh import asinh
 from oddrows.methods.ordered import sorted_median
 from oddrows.methods.rarity.references import LARGEST_COORDINATE
 
@@ -20,7 +21,7 @@ def remoteness(scaled: Floats) -> Floats:
 
     So a group that lies across a gap is more remote than a long but unbroken tail.
     """
-    columns = np.arcsinh(scaled.T, order="C")
+    columns = asinh(scaled.T)
     order = np.argsort(columns, axis=1)
     ordered = np.take_along_axis(columns, order, axis=1)
     steps = np.diff(ordered, axis=1, prepend=ordered[:, :1])
@@ -57,4 +58,4 @@ def whiten(scaled: Floats, centre: Floats, whitening: Floats | None) -> Floats:
     if whitening is not None:
         points -= centre
         points = np.vecmat(points, whitening)  # row by row: a matrix product rounds by the batch
-    return np.arcsinh(points, out=points).clip(-LARGEST_COORDINATE, LARGEST_COORDINATE, out=points)
+    return asinh(points).clip(-LARGEST_COORDINATE, LARGEST_COORDINATE, out=points)

@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 import numpy as np
 
 from oddrows.arrays import Floats, Ints
+from oddrows.kernels.asinh import asinh
 from oddrows.kernels.cells.lookup import interpolate
 from oddrows.methods.cells.records import by_model
 
@@ -26,14 +27,14 @@ _SCALES = 2.0 ** np.arange(-5, 1.1, 0.25)
 
 def look_up(tables: Floats, columns: Ints | int, z: Floats) -> Floats:
     """The log density at `z`. Beyond the table it goes on as the same power of z."""
-    places = np.arcsinh(z, order="C") * (1 / _STEP) + _HALF
+    places = asinh(z) * (1 / _STEP) + _HALF
     interpolate(tables.reshape(-1, N_POINTS), *by_model(columns, places))
     return places
 
 
 def histogram(z: Floats) -> Ints:
     """How many values are nearest to each point."""
-    places = (np.arcsinh(z) / _STEP + _HALF + 0.5).clip(0, N_POINTS - 1)
+    places = (asinh(z) / _STEP + _HALF + 0.5).clip(0, N_POINTS - 1)
     return np.bincount(places.astype(np.intp), minlength=N_POINTS)
 
 
