@@ -468,3 +468,29 @@ def test_a_rule_is_found_though_it_agrees_with_the_equation_for_one_night():
     total = rate * np.where(status == "stayed", nights, 1)
     table = {"nights": nights, "rate": rate, "status": status, "total": total}
     assert "total = nights * rate, unless status is no-show" in CellDetector().fit(table).relations_
+
+
+def test_a_label_exempts_from_nothing_and_a_blank_status_is_no_evidence():
+    table = order_lines("refund")
+    assert "unless" not in str(oddrows.scan(table, label="status"))
+    blank = table.assign(status=None)[table["status"] == "refund"]
+    assert (CellDetector().fit(table).predict(blank) == 1).all()
+
+
+def test_other_terms_of_payment_are_no_errors_but_a_wrong_year_among_them_is():
+    rng = np.random.default_rng(0)
+    sent = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 200, 1_000), "D")
+    terms = np.where(np.arange(1_000) % 60, "net thirty", "net sixty")
+    due = sent + pd.to_timedelta(np.where(terms == "net sixty", 60, 30), "D")
+    table = pd.DataFrame({"sent": sent, "terms": terms, "due": due})
+    table.loc[60, "due"] -= pd.DateOffset(years=50)
+    assert np.flatnonzero(CellDetector().fit(table).is_outlier_).tolist() == [60]
+
+
+def test_a_misspelt_category_does_not_hide_a_far_number_in_its_row():
+    rng = np.random.default_rng(0)
+    dept = rng.choice(["Sales", "Support"], 600).astype(object)
+    pay = np.where(dept == "Sales", 50_000, 30_000) + rng.integers(-3_000, 3_000, 600)
+    dept[5], pay[5] = dept[5] + dept[5][-1], 1_000 * pay[5]
+    table = pd.DataFrame({"dept": dept, "pay": pay})
+    assert {f.column for f in CellDetector().fit(table).findings(table)[5]} == {"dept", "pay"}

@@ -230,7 +230,10 @@ def test_two_findings_on_one_copy_do_not_change_the_other_in_a_longer_table():
         (["-325.92 EUR", "10.00 USD"], "325.92", "325.92 EUR"),
         (["$249.00", "($10.00)"], "-249", "($249.00)"),
         (["$249.00", "$-10.00"], "-249", "$-249.00"),
-        (["2.0%", "1.5%", "2.5%"], "0.25", "25.0%"),
+        (["85%", "100%", "120%"], "1.3", "130%"),
+        (["2%", "5%", "9%"], "1", "1%"),
+        (["CHF 12.-", "CHF 15.-"], "14", "14"),
+        (["1:30 a.m.", "2:15 p.m."], "13:30", "1:30 p.m."),
         (["-249.00", "-10.00"], "249", "249.00"),
         (["1:30 AM", "2:15 PM"], "13:30", "1:30 PM"),
     ],
@@ -238,3 +241,9 @@ def test_two_findings_on_one_copy_do_not_change_the_other_in_a_longer_table():
 def test_a_percentage_a_sign_and_a_time_are_written_like_their_columns(cells, typed, written):
     formatter = CellFormatter(pl.Series("v", cells), CellFormat("."))
     assert formatter.new_cell(0, typed, CellFormat(".")).text == written
+
+
+def test_a_bare_number_that_could_be_either_percentage_is_refused():
+    formatter = CellFormatter(pl.Series("v", ["2.0%", "1.5%", "2.5%"]), CellFormat("."))
+    with pytest.raises(oddrows.InputError, match=r"could be 0\.25% or 25%"):
+        formatter.new_cell(0, "0.25", CellFormat("."))

@@ -73,7 +73,10 @@ class _Sentence:
         probability = float(expit(fault.log_odds))
         names = tuple(self.columns[j].name for j in related)
         words = slip or cause, reason, suggested
-        prediction = self._expected(), () if related else self._categories_given()
+        prediction = (
+            self._expected(),
+            () if related or fault.is_outside else self._categories_given(),
+        )
         return Finding(fault.row, "error", self.name, probability, *words, names, *prediction)
 
     def _categories_given(self) -> tuple[str, ...]:

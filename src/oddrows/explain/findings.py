@@ -48,7 +48,7 @@ class Finding(NamedTuple):
     expected
         What the rest of the row predicts for the cell, as text. It is no correction.
     given
-        The columns of categories on which that prediction rests.
+        The columns of categories without which the cell would not look wrong.
 
     Examples
     --------

@@ -20,15 +20,18 @@ _WEEKDAY = re.compile(rf"\b{WEEKDAY}", re.IGNORECASE)
 _HALF_OF_DAY = re.compile(r"(?<![a-z])[ap](?=\.?m\b)", re.IGNORECASE)
 
 
+def with_half_of_day(text: str, moment: datetime) -> tuple[str, int]:
+    """The text with any AM or PM made to suit the moment, and how many it has."""
+    half = "p" if moment.hour >= 12 else "a"
+    return _HALF_OF_DAY.subn(lambda m: half.upper() if m[0].isupper() else half, text)
+
+
 def dates_like(example: str, moment: datetime, months: Months) -> Iterator[str]:
     """The moment in each format that the example may have. The caller checks by parsing it."""
     if example.isdecimal():
         yield from sorted(_as_numbers(moment), key=lambda text: abs(len(text) - len(example)))
         return
-    half = "p" if moment.hour >= 12 else "a"
-    example, has_halves = _HALF_OF_DAY.subn(
-        lambda m: half.upper() if m[0].isupper() else half, example
-    )
+    example, has_halves = with_half_of_day(example, moment)
     example = _WEEKDAY.sub(lambda m: moment.strftime("%a" if len(m[0]) == 3 else "%A"), example)
     is_padded = not re.search(r"(?<!\d)\d(?!\d)", example)
     for order in permutations("Ymd"):

@@ -16,7 +16,6 @@ import polars as pl
 from oddrows.conventions.calendar import Months, months_of
 from oddrows.errors import InputError
 from oddrows.explain.findings import BLANK
-from oddrows.methods.subsets import present
 from oddrows.parsing.booleans import TRUTH_OR_BIT
 from oddrows.parsing.dates import zone_of
 from oddrows.parsing.formats import CellFormat
@@ -24,13 +23,14 @@ from oddrows.parsing.words import cell_text
 from oddrows.preprocess import cells
 from oddrows.preprocess.columns import Column, Kind, days_since_1970
 from oddrows.preprocess.inference import infer_column
-from oddrows.review.date_formats import dates_like
+from oddrows.review.date_formats import dates_like, with_half_of_day
 from oddrows.table.far_dates import python_cells
 from oddrows.text import quoted
 
 _DIGITS = re.compile(r"\d(?:[\d.,' ]*\d)?")
-_SIGNS = re.compile(r"[()\N{MINUS SIGN}]|(?<![eE])-")
+_SIGNS = re.compile(r"[()\N{MINUS SIGN}]|(?<![eE.,])-")
 _PREVIEW_ROWS = 200
+_CLEARLY_NEARER = 4
 
 
 class NewCell(NamedTuple):
@@ -111,14 +111,17 @@ class CellFormatter:
 
     def _as_share(self, number: float) -> float:
         """Among percentages, a person may type 18.5 for 18.5%, and a spreadsheet saves 0.185."""
-        low, high = np.quantile(present(self._values), [0.02, 0.98], method="nearest")
-        fits_as_share, fits_in_points = (low <= each <= high for each in (number, number / 100))
-        if number and fits_as_share and fits_in_points:
+        sizes = np.abs(self._values[np.abs(self._values) > 0])
+        if not (number and len(sizes)):
+            return number
+        low, high = np.quantile(sizes, [0.02, 0.98], method="nearest")
+        # How many times each reading is outside the column's range.
+        as_share, in_points = (max(low / x, x / high, 1) for x in (abs(number), abs(number) / 100))
+        if max(as_share / in_points, in_points / as_share) < _CLEARLY_NEARER:
             raise InputError(
                 f"{number:g} could be {number:g}% or {100 * number:g}%. Type the % too"
             )
-        is_share = fits_as_share or (abs(number) <= 1 and not fits_in_points)
-        return number if is_share else number / 100
+        return number if as_share < in_points else number / 100
 
     def _negative(self, unsigned: str) -> str:
         """As the column's first negative cell is: -$5, $-5, ($5) or $5-."""
@@ -178,13 +181,12 @@ class CellFormatter:
 
 def _time_like(example: str, hours: float) -> str | None:
     """On a clock of 12 hours, if the example is."""
-    if not ((half := re.search(r"(?i)( ?)[ap]m$", example)) and 0 <= hours < 24):
+    moment = datetime.min + timedelta(seconds=round(hours * 3600) % (24 * 3600))
+    ending, has_halves = with_half_of_day(example.lstrip("0123456789:"), moment)
+    if not (has_halves and 0 <= hours < 24):
         return None
-    moment = datetime.min + timedelta(seconds=round(hours * 3600))
     text = f"{moment:%I:%M:%S}" if moment.second or example.count(":") > 1 else f"{moment:%I:%M}"
-    text += half[1] + ("AM" if moment.hour < 12 else "PM")
-    text = text if example.startswith("0") else text.removeprefix("0")
-    return text.lower() if example.islower() else text
+    return (text if example.startswith("0") else text.removeprefix("0")) + ending
 
 
 class _DigitStyle(NamedTuple):

@@ -146,7 +146,9 @@ def _fit_errors(values: Floats, prediction: Prediction, scale: Scales) -> ErrorM
     residuals = np.abs(scale.forward(values[rows], 0) - centres) / (spreads + 1e-100)
     is_near = residuals <= max(_FAR, np.quantile(residuals, 1 - _ERROR_RATE, method="lower"))
     rows = rows[is_near]
-    rows = rows[sample_rows(np.column_stack([values, *prediction])[rows], _SAMPLE)]
+    # Rows are drawn by their content, and a prediction's last bits differ between processors.
+    content = np.column_stack([values, *np.array(prediction, np.float32)])
+    rows = rows[sample_rows(content[rows], _SAMPLE)]
     values, prediction, rate = values[rows], prediction.take(rows), _ERROR_RATE
     while True:
         errors = ErrorModel.fit(values, prediction, scale, rate)

@@ -12,6 +12,7 @@ from oddrows.arrays import Bools, Floats, Ints
 from oddrows.checks.named_cells import NamedCells
 from oddrows.checks.text.candidates import candidate_pairs
 from oddrows.checks.text.covariates import Covariate, fit_covariates
+from oddrows.methods.cells.concentration import concentration
 from oddrows.methods.dependencies import KeyGroups, fit_groups
 from oddrows.methods.grouping import factorise, rows_by_group
 from oddrows.methods.ordered import find_sorted
@@ -55,7 +56,7 @@ class Dependency(NamedTuple):
     @classmethod
     def fit_all(cls, cells: NamedCells, wrong: dict[str, Ints]) -> Iterator[Self]:
         """`wrong` has each column's rows that are known to be wrong, and so are left out."""
-        fitted = list(cls._fit_pairs(cells, wrong))
+        fitted = [each for each in cls._fit_pairs(cells, wrong) if not each._has_exemption(cells)]
         pairs = {frozenset(each.names) for each in fitted}
         n_partners = Counter(name for pair in pairs for name in pair)
         for each in fitted:
@@ -105,6 +106,21 @@ class Dependency(NamedTuple):
                     exact_log_odds,
                     _texts_of(cells, dependent, usual[is_broken]),
                 )
+
+    def _has_exemption(self, cells: NamedCells) -> bool:
+        """Whether it is arithmetic between two numbers, which one category does in another way."""
+        if not (self.rate and all(map(cells.is_measured, self.names))):
+            return False
+        groups, values = self.groups_of(cells), cells.values(self.dependent)
+        departs, is_judged = self.departs(groups, values), (groups >= 0) & (values == values)
+        categories = [column for column in cells.encoder.columns if column.is_categorical]
+        for column in categories:
+            codes = np.nan_to_num(cells.values(column.name), nan=-1).astype(np.intp) + 1
+            n_departing, n_rows = (np.bincount(codes, rows)[1:] for rows in (departs, is_judged))
+            n_tried = len(categories) * len(column.categories)
+            if (concentration(n_departing, n_rows, self.rate, n_tried) > 0).any():
+                return True
+        return False
 
     @property
     def names(self) -> tuple[str, str]:

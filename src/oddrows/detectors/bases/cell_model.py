@@ -61,6 +61,7 @@ class CellModelDetector(Detector):
             is_date,
             is_time=np.array([column.later_range is not None for column in columns]),
             judged=judged,
+            has_label=len(columns) > len(self.columns_),
             unit_factors=[[unit.factor for unit in named if not unit.offset] for named in units],
             seed=self.random_state,
             n_jobs=self.n_jobs,

@@ -165,9 +165,10 @@ class ColumnModels:
             if relation.is_equation:
                 odds.log_odds[relation.result.column, kept | odds.broken[k]] = NO_EVIDENCE
                 is_confirmed[relation.columns] |= kept
-                odds.log_odds[relation.result.column, relation.is_reduced(odds.values)] = (
-                    NO_EVIDENCE
-                )
+            model = self.number_of[relation.result.column]
+            if relation.is_equation and self.errors and not self.errors.is_date[model]:
+                is_reduced = relation.is_reduced(odds.values)
+                odds.log_odds[relation.result.column, is_reduced] = NO_EVIDENCE
         lowered = odds.log_odds + np.log(_EARLY_SHARE) * is_confirmed
         np.maximum(lowered, NO_EVIDENCE, out=odds.log_odds)
 

@@ -8,12 +8,15 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 
+FEWEST_MISSES = 3
 _LEVEL = 0.01
 # A rule holds for all rows of its kind. A careless clerk's rows are only often wrong.
 _NEARLY_ALL = 0.8
 
 
-def concentration(n_misses: Ints, n_rows: Ints, share: Floats | float, n_tried: float) -> Floats:
+def concentration(
+    n_misses: Ints | Floats, n_rows: Ints | Floats, share: Floats | float, n_tried: float
+) -> Floats:
     """For groups of rows: above 0 if nearly all are misses, and chance cannot explain that.
 
     It is the log of how far Chernoff's bound on the p-value is below Bonferroni's level, where
@@ -25,7 +28,7 @@ def concentration(n_misses: Ints, n_rows: Ints, share: Floats | float, n_tried: 
     own = (n_misses / np.maximum(n_rows, 1)).clip(1e-12, 1 - 1e-12)
     share = np.clip(share, 1e-12, 1 - 1e-12)
     divergence = own * np.log(own / share) + (1 - own) * np.log((1 - own) / (1 - share))
-    are_many = (own >= np.maximum(_NEARLY_ALL, share)) & (n_misses > 1)
+    are_many = (own >= np.maximum(_NEARLY_ALL, share)) & (n_misses >= FEWEST_MISSES)
     return np.where(are_many, n_rows * divergence - np.log(n_tried / _LEVEL), -np.inf)
 
 

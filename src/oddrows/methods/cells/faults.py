@@ -50,6 +50,8 @@ class WrongCell(NamedTuple):
     is_novel: bool = False
     #: Whether the other columns say next to nothing, so that the range is the whole column's.
     is_marginal: bool = False
+    #: Whether it is outside the column's limits, and so wrong whatever its row holds.
+    is_outside: bool = False
 
     @property
     def is_explained(self) -> bool:
@@ -106,7 +108,7 @@ def _as_faults(
     contexts = {column: _context(models, column) for column in set(cells.columns.tolist())}
     is_marginal = np.array([not contexts[column] for column in cells.columns.tolist()])
     is_rare_zero = models.features.rare_zeros(odds.values)
-    steps, is_novel = np.zeros(len(values)), np.zeros(len(values), bool)
+    steps, (is_novel, is_outside) = np.zeros(len(values)), np.zeros((2, len(values)), bool)
     if (errors := models.errors) is not None:
         at = np.flatnonzero(models.number_of[cells.columns] >= 0)
         own = models.number_of[cells.columns[at]]
@@ -115,6 +117,7 @@ def _as_faults(
         )
         steps[at] = errors.clean.marginals.steps[own]
         is_novel[at] = errors.clean.is_novel(values[at], own) & (values != atoms)[at]
+        is_outside[at] = errors.clean.limits.are_passed(values[at], own)
         is_marginal[at] &= np.isnan(atoms[at])
     steps[cells.expected == atoms] = 0  # the step is that of the column's other values
     low[(values == atoms) | (cells.expected == atoms)] = np.nan
@@ -126,6 +129,7 @@ def _as_faults(
             relation=models.relations[k] if k >= 0 else None,
             is_novel=bool(is_novel[i]),
             is_marginal=bool(is_marginal[i]),
+            is_outside=bool(is_outside[i]),
         )
 
 

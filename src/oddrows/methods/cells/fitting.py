@@ -15,7 +15,6 @@ from oddrows.methods.cells.prediction.regression import Regression, RegressionFi
 from oddrows.methods.cells.prediction.training import TrainingSample
 from oddrows.methods.cells.records import join_records
 from oddrows.methods.cells.relations.equations import derived_from, find_equation, independent
-from oddrows.methods.cells.relations.exemptions import with_exemptions
 from oddrows.methods.cells.relations.orders import find_orders
 from oddrows.methods.cells.relations.relation import Relation
 
@@ -74,10 +73,7 @@ def fit_column_models(
     )
     regression, errors = join_records(regressions) if regressions else (None, None)
     stacked = join_records(classifiers) if classifiers else None
-    relations = tuple(
-        with_exemptions(each, training, unit_factors) for each in (*equations, *orders)
-    )
-    return ColumnModels(training.features, regression, errors, stacked, relations, seed)
+    return ColumnModels(training.features, regression, errors, stacked, (*equations, *orders), seed)
 
 
 def _for_each(work: Callable[[int], R], columns: Ints, n_jobs: int | None) -> list[R]:

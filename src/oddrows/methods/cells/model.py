@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from oddrows.methods.cells.faults import WrongCell, list_faults, without_wrong_c
 from oddrows.methods.cells.fitting import fit_column_models
 from oddrows.methods.cells.odds.error_model import NO_EVIDENCE
 from oddrows.methods.cells.prediction.training import TrainingSample
+from oddrows.methods.cells.relations.exemptions import with_exemptions
 from oddrows.methods.cells.scales import LARGEST
 from oddrows.methods.cells.swaps import blame_swaps
 from oddrows.methods.sampling import fixed_seed, sample_rows
@@ -61,6 +62,7 @@ class CellModel:
         *,
         is_time: Bools | None = None,
         judged: Bools | None = None,
+        has_label: bool = False,
         unit_factors: Sequence[Sequence[float]] | None = None,
         seed: int | None = 0,
         n_jobs: int | None = None,
@@ -76,6 +78,8 @@ class CellModel:
             The columns that move on with time, such as a month or a year.
         judged : array of shape (M,)
             The columns to judge; by default all. The others only predict.
+        has_label
+            Whether the last column is a label. New rows may lack it, so it exempts from nothing.
         unit_factors : M lists
             For each column, the factors between the units that it may be in.
         """
@@ -91,7 +95,12 @@ class CellModel:
         share = _ERROR_SHARE + 0.3 / n_rows
         rate = min(share, 0.05) / judged.sum()
         unit_factors = unit_factors or [()] * width
-        return cls(fit_column_models(training, judged, unit_factors, rate, seed, n_jobs))
+        models = fit_column_models(training, judged, unit_factors, rate, seed, n_jobs)
+        conditions = np.arange(width) < width - has_label
+        relations = (
+            with_exemptions(r, training, conditions, unit_factors) for r in models.relations
+        )
+        return cls(replace(models, relations=tuple(relations)))
 
     def score(
         self, values: Floats, n_jobs: int | None = None, cleared: Bools | None = None

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from oddrows.arrays import Bools, Floats
-from oddrows.methods.cells.concentration import are_in_one_period, concentration
+from oddrows.methods.cells.concentration import FEWEST_MISSES, are_in_one_period, concentration
 from oddrows.methods.cells.odds.slips import POWERS
 from oddrows.methods.cells.prediction.groups import GroupingColumn
 from oddrows.methods.cells.prediction.training import TrainingSample
@@ -16,21 +16,27 @@ _FEWEST_AT_AN_END = 5
 
 
 def with_exemptions(
-    relation: Relation, training: TrainingSample, unit_factors: Sequence[Sequence[float]]
+    relation: Relation,
+    training: TrainingSample,
+    conditions: Bools,
+    unit_factors: Sequence[Sequence[float]],
 ) -> Relation:
-    """Exempt each category, or end of a number's range, in which the breaks gather."""
+    """Exempt each category, or end of a number's range, in which the breaks gather.
+
+    `conditions` marks the columns that may give one.
+    """
     values = training.rows.values
     is_offered = training.categorical.copy()
     is_offered[training.shortlist(relation.result.column)] = True
     is_offered[[relation.result.column] if relation.is_equation else relation.columns] = False
-    while relation.n_broken > 1 and len(relation.exemptions) < _MOST_EXEMPTIONS:
+    while relation.n_broken >= FEWEST_MISSES and len(relation.exemptions) < _MOST_EXEMPTIONS:
         kept, broken = relation.status(values)
         if relation.kind == "product":
             # Where a factor is 1, as for one night's stay, another rule may give the same.
             kept &= (values[[term.column for term in relation.terms]] != 1).all(axis=0)
         misses = broken.copy()
         misses[broken] = ~_are_in_other_units(relation, values[:, broken], unit_factors)
-        keys = [training.key(j) for j in np.flatnonzero(is_offered).tolist()]
+        keys = [training.key(j) for j in np.flatnonzero(is_offered & conditions).tolist()]
         found = sorted(
             each
             for key in keys

@@ -111,9 +111,10 @@ class Relation(NamedTuple):
         return np.where(applies, total, np.nan), tolerance + self.result.rounding
 
     def is_exempt(self, values: Floats) -> Bools:
+        """The rows that an exemption covers, or might cover since its cell is missing."""
         is_exempt = np.zeros(values.shape[1], bool)
         for exemption in self.exemptions:
-            is_exempt |= exemption.holds(values)
+            is_exempt |= exemption.holds(values) | np.isnan(values[exemption.column])
         return is_exempt
 
     def is_reduced(self, values: Floats) -> Bools:
