@@ -421,3 +421,8 @@ def test_a_column_is_not_taken_for_another_that_differs_in_case():
     encoder, _ = fit({"Class": [1.5, 2.5]})
     assert encoder.position_by_name(as_table({"Class": [1.5]}), "class") is None
     assert encoder.position_by_name(as_table({"CLASS": [1.5]}), "class") == 0
+
+
+@pytest.mark.parametrize("cells", [["CHF 12.-", "CHF 15.50"], ["12,- €", "15,50 €"]])
+def test_a_dash_for_the_cents_is_no_minus_sign(cells):
+    assert fit({"price": cells})[1].values[:, 0].tolist() == [12, 15.5]

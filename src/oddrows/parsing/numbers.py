@@ -19,6 +19,8 @@ _NUMBER_AND_UNIT = r"^\s*-?[\d.,]*\d\s?([a-zA-Z°µ][^\d\s]{1,6}|\b[a-zA-Z])\s*$
 EXACT_WHOLE = r"-?(?:0|[1-9][0-9]{0,14})"
 #: A number with no unit, currency or colon.
 BARE = rf"^\s*[-+']?{_DIGITS}\s*$"
+#: A dash for the cents, as in CHF 12.- and 12,- €, which is no minus sign.
+NO_CENTS = r"(\d)[.,][-\u2013]{1,2}"
 _SYMBOLS = {"US$": "$", "USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "円": "¥", "kr.": "kr"}
 _POWERS = {"k": 3, "m": 6, "b": 9, "bn": 9}
 _FEW_CODES = 0.02
@@ -55,7 +57,7 @@ def written_numbers(text: pl.Series, cell_format: CellFormat) -> pl.Series:
     number = pl.when(is_sound).then(pl.when(signs.is_in(["", "+"])).then(size).otherwise(-size))
     return (
         pl.LazyFrame({"cell": text})
-        .select(cell.str.normalize("NFKC").str.strip_chars())
+        .select(cell.str.normalize("NFKC").str.strip_chars().str.replace(NO_CENTS, "$1"))
         .with_columns(parts=cell.str.extract_groups(_PARTS))
         .select(pl.coalesce(number, hours(cell, cell_format.minutes_first)))
         .collect()

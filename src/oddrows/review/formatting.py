@@ -19,6 +19,7 @@ from oddrows.explain.findings import BLANK
 from oddrows.parsing.booleans import TRUTH_OR_BIT
 from oddrows.parsing.dates import zone_of
 from oddrows.parsing.formats import CellFormat
+from oddrows.parsing.numbers import NO_CENTS
 from oddrows.parsing.words import cell_text
 from oddrows.preprocess import cells
 from oddrows.preprocess.columns import Column, Kind, days_since_1970
@@ -174,7 +175,9 @@ class CellFormatter:
         exact = Decimal(f"{number:.15g}")
         if ":" not in example:
             digits = self._digit_style.written(abs(100 * exact if "%" in example else exact))
-            unsigned = _DIGITS.sub(digits, _SIGNS.sub("", example).strip(" +"), count=1)
+            unsigned = _DIGITS.sub(
+                digits, _SIGNS.sub("", re.sub(NO_CENTS, r"\1", example)).strip(" +"), count=1
+            )
             yield self._negative(unsigned) if number < 0 else unsigned
             yield self._digit_style.written(exact)
 
