@@ -11,6 +11,7 @@ from oddrows.methods.cells.classifiers import fit_classifier
 from oddrows.methods.cells.columns import ColumnModels
 from oddrows.methods.cells.odds.error_model import ErrorModel
 from oddrows.methods.cells.odds.rounding import clock_step, step_of
+from oddrows.methods.cells.odds.slips import POWERS
 from oddrows.methods.cells.prediction.regression import Regression, RegressionFitter
 from oddrows.methods.cells.prediction.training import TrainingSample
 from oddrows.methods.cells.records import join_records
@@ -57,7 +58,7 @@ def fit_column_models(
         if derived := derived_from(equations, column):
             training.exclude(column, derived)
             fitter = RegressionFitter(training, column, fitter.rows)
-        regression, prediction = fitter.fit(unit_factors[column])
+        regression, prediction = fitter.fit([*POWERS, *unit_factors[column]])
         errors = ErrorModel.fit(
             fitter.values, prediction, fitter.scale, rate, is_date[column], unit_factors[column]
         )

@@ -12,7 +12,6 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats, Ints
 from oddrows.kernels.cells.trees import N_BINS, Bytes
-from oddrows.methods.cells.odds.slips import POWERS
 from oddrows.methods.cells.prediction.features import Features, Predictors
 from oddrows.methods.cells.prediction.groups import (
     GroupEffects,
@@ -118,7 +117,10 @@ class RegressionFitter:
         return np.unique(np.concatenate(used))
 
     def fit(self, unit_factors: Sequence[float]) -> tuple[Regression, Prediction]:
-        """The model, and its out-of-fold prediction of the rows."""
+        """The model, and its out-of-fold prediction of the rows.
+
+        `unit_factors` are those by which a slip may have multiplied a value.
+        """
         linear, effects, centres, variances = self._best_with_effects()
         low, width = self._range[0], np.ptp(self._range) / N_BINS + 1e-12
         variances = variances + _overshoot(centres, low, width)
@@ -160,7 +162,7 @@ class RegressionFitter:
     def _misses(self, prediction: Prediction, unit_factors: Sequence[float]) -> tuple[Bools, Bools]:
         """The rows that are off by two spreads; and by `LARGE`, in every unit."""
         sizes = np.abs(prediction.standardise(self.scaled))
-        rows, factors = np.flatnonzero(sizes > LARGE), np.array([*POWERS, *unit_factors])
+        rows, factors = np.flatnonzero(sizes > LARGE), np.array(unit_factors)
         undone = self.scale.forward(self.values[rows] / factors[:, None], 0)
         is_far = np.zeros(len(sizes), bool)
         is_far[rows] = (np.abs(prediction.take(rows).standardise(undone)) > 2).all(axis=0)
