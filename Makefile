@@ -18,7 +18,8 @@ demo: $(VENV)/.installed
 	@mkdir -p output
 	$(BIN)/oddrows scan examples/invoices/invoices.csv -o output/invoices.xlsx --report output/invoices.html
 
-test: lint
+# The types are written for the newest NumPy's stubs, so the oldest versions are not linted.
+test: $(if $(filter oldest,$(DEPENDENCIES)),$(VENV)/.installed-test,lint)
 	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: $(VENV)/.installed-test
