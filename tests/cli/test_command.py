@@ -165,3 +165,8 @@ def test_labels_are_still_checked_if_their_header_changes_case(tmp_path, capsys)
     capsys.readouterr()
     assert main(["score", model, str(path), "--new", "-o", str(tmp_path / "out.csv")]) == 0
     assert pl.read_csv(tmp_path / "out.csv")["outlier_kind"][0] == "label"
+
+
+def test_an_empty_file_name_does_not_stand_for_the_folder(capsys):
+    assert main(["scan", ""]) == 2
+    assert "name of the file is empty" in capsys.readouterr().err

@@ -77,6 +77,8 @@ class Files:
     def find(cls, given: Any) -> Files:
         """Expand a path, a URL, a folder or a glob, or a list of them."""
         patterns = [os.fspath(each) for each in (given if _is_list(given) else [given])]
+        if "" in patterns:  # as from a shell variable that is not set; it would mean this folder
+            raise InputError("The name of the file is empty. Give a file, or . for this folder.")
         found: list[str] = []
         skipped: list[str] = []
         for pattern in patterns:
