@@ -11,6 +11,7 @@ import numpy as np
 
 from oddrows.conventions.calendar import FIRST_DAY, LAST_DAY, MILLISECONDS_IN_A_DAY
 from oddrows.conventions.placeholders import MISSING_ANYWHERE
+from oddrows.methods.arithmetic import significant
 from oddrows.parsing.booleans import TRUTH, TRUTH_OR_BIT
 from oddrows.parsing.formats import CellFormat
 from oddrows.parsing.words import category_key, cell_text, tidy
@@ -172,11 +173,11 @@ class Column:
 
 def is_typed(number: float) -> bool:
     """Whether it has few enough digits to have been typed, and not computed."""
-    return bool(float(f"{number:.{_TYPED_DIGITS}g}") == number)
+    return bool(significant(number, _TYPED_DIGITS) == number)
 
 
 def _fewest_digits(number: float, tolerance: float) -> float:
-    rounded = (float(f"{number:.{digits}g}") for digits in range(_DIGITS, _COMPUTED_DIGITS))
+    rounded = (significant(number, digits) for digits in range(_DIGITS, _COMPUTED_DIGITS))
     return next((x for x in rounded if math.isclose(x, number, rel_tol=tolerance)), number)
 
 

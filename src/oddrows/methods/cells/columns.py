@@ -103,6 +103,12 @@ class ColumnModels:
         return np.append(atoms, np.nan)[self.classifier_of]
 
     @cached_property
+    def _exempting_equations(self) -> list[tuple[Relation, int]]:
+        """Each equation that has exemptions, with the numeric model of its result."""
+        pairs = ((each, int(self.number_of[each.result.column])) for each in self.relations)
+        return [(each, k) for each, k in pairs if each.is_equation and each.exemptions and k >= 0]
+
+    @cached_property
     def _importances(self) -> list[SplitImportance]:
         """For the regression's trees and then the classifiers', leaving out any that is absent."""
         ensembles = [self.regression.centre_trees] if self.regression else []
@@ -151,11 +157,9 @@ class ColumnModels:
 
     def _widen_exempt(self, values: Floats, spreads: Floats, column_spreads: Floats) -> None:
         """A result's model has mostly learnt its equation, and so says little of exempt rows."""
-        for relation in self.relations:
-            model = self.number_of[relation.result.column]
-            if relation.exemptions and relation.is_equation and model >= 0:
-                rows = relation.is_exempt(values)
-                spreads[model, rows] = np.hypot(spreads[model, rows], column_spreads[model])
+        for relation, model in self._exempting_equations:
+            rows = relation.is_exempt(values)
+            spreads[model, rows] = np.hypot(spreads[model, rows], column_spreads[model])
 
     def _apply_relations(self, odds: CellOdds) -> None:
         """A result is judged by its equation alone. One that holds lowers its terms' odds."""
@@ -165,8 +169,8 @@ class ColumnModels:
             if relation.is_equation:
                 odds.log_odds[relation.result.column, kept | odds.broken[k]] = NO_EVIDENCE
                 is_confirmed[relation.columns] |= kept
-            model = self.number_of[relation.result.column]
-            if relation.is_equation and self.errors and not self.errors.is_date[model]:
+        for relation, model in self._exempting_equations:
+            if self.errors is not None and not self.errors.is_date[model]:
                 is_reduced = relation.is_reduced(odds.values)
                 odds.log_odds[relation.result.column, is_reduced] = NO_EVIDENCE
         lowered = odds.log_odds + np.log(_EARLY_SHARE) * is_confirmed

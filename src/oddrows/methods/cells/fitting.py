@@ -11,7 +11,6 @@ from oddrows.methods.cells.classifiers import fit_classifier
 from oddrows.methods.cells.columns import ColumnModels
 from oddrows.methods.cells.odds.error_model import ErrorModel
 from oddrows.methods.cells.odds.rounding import clock_step, step_of
-from oddrows.methods.cells.odds.slips import POWERS
 from oddrows.methods.cells.prediction.regression import Regression, RegressionFitter
 from oddrows.methods.cells.prediction.training import TrainingSample
 from oddrows.methods.cells.records import join_records
@@ -30,7 +29,7 @@ _ROWS_WORTH_THREADS = 5_000
 def fit_column_models(
     training: TrainingSample,
     judged: Bools,
-    unit_factors: Sequence[Sequence[float]],
+    slip_factors: Sequence[Sequence[float]],
     rate: float,
     seed: int,
     n_jobs: int | None,
@@ -58,9 +57,9 @@ def fit_column_models(
         if derived := derived_from(equations, column):
             training.exclude(column, derived)
             fitter = RegressionFitter(training, column, fitter.rows)
-        regression, prediction = fitter.fit([*POWERS, *unit_factors[column]])
+        regression, prediction = fitter.fit(slip_factors[column])
         errors = ErrorModel.fit(
-            fitter.values, prediction, fitter.scale, rate, is_date[column], unit_factors[column]
+            fitter.values, prediction, fitter.scale, rate, is_date[column], slip_factors[column]
         )
         return regression, errors
 

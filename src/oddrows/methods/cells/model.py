@@ -15,6 +15,7 @@ from oddrows.methods.cells.columns import CellOdds, ColumnModels, shrunk_log_odd
 from oddrows.methods.cells.faults import WrongCell, list_faults, without_wrong_context
 from oddrows.methods.cells.fitting import fit_column_models
 from oddrows.methods.cells.odds.error_model import NO_EVIDENCE
+from oddrows.methods.cells.odds.slips import POWERS
 from oddrows.methods.cells.prediction.training import TrainingSample
 from oddrows.methods.cells.relations.exemptions import with_exemptions
 from oddrows.methods.cells.scales import LARGEST
@@ -89,16 +90,15 @@ class CellModel:
         size = max(min(_SAMPLE_ROWS, _SAMPLE_CELLS // width), 1_000)
         sample = _transposed(values[sample_rows(values, size, seed)])
         is_date = np.zeros(width, bool) if is_date is None else is_date
-        training = TrainingSample(
-            sample, categorical, is_date, is_date if is_time is None else is_time, seed
-        )
+        is_time = is_date if is_time is None else is_date | is_time
+        training = TrainingSample(sample, categorical, is_date, is_time, seed)
         share = _ERROR_SHARE + 0.3 / n_rows
         rate = min(share, 0.05) / judged.sum()
-        unit_factors = unit_factors or [()] * width
-        models = fit_column_models(training, judged, unit_factors, rate, seed, n_jobs)
+        slip_factors = [[*POWERS, *own] for own in unit_factors or [()] * width]
+        models = fit_column_models(training, judged, slip_factors, rate, seed, n_jobs)
         conditions = np.arange(width) < width - has_label
         relations = (
-            with_exemptions(r, training, conditions, unit_factors) for r in models.relations
+            with_exemptions(r, training, conditions, slip_factors) for r in models.relations
         )
         return cls(replace(models, relations=tuple(relations)))
 

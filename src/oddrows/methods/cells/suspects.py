@@ -44,9 +44,8 @@ def find_suspects(models: ColumnModels, odds: CellOdds) -> Suspects:
     values, expected = odds.values[columns, rows], models.expected(odds)[columns, rows]
     relations, solved, tolerance = _solutions(models, odds, rows, columns)
     is_solved = solved == solved
-    solved = np.where(
-        np.abs(solved - models.atoms[columns]) <= tolerance, models.atoms[columns], solved
-    )
+    atoms = models.atoms[columns]
+    solved = np.where(np.abs(solved - atoms) <= tolerance, atoms, solved)
     expected[is_solved] = solved[is_solved]
     zeros = np.zeros(len(rows))
     slip = LikeliestSlip(
@@ -59,18 +58,18 @@ def find_suspects(models: ColumnModels, odds: CellOdds) -> Suspects:
         certainty=zeros.copy(),
     )
     # A number that is merely where its column's common value should be has no slip to find.
-    has_slip = (values == values) & (is_solved | (values != models.atoms[columns]))
+    has_slip = (values == values) & (is_solved | (values != atoms))
     at = np.flatnonzero((models.number_of[columns] >= 0) & has_slip)
     if models.errors is not None and len(at):
         own = models.number_of[columns[at]]
         prediction = odds.prediction.take((own, rows[at]))
         results = np.array([*(relation.result.column for relation in models.relations), -1])
         is_input = results[relations] != columns
-        cells = values[at], solved[at], tolerance[at], is_input[at], models.atoms[columns[at]]
+        cells = values[at], solved[at], tolerance[at], is_input[at], atoms[at]
         found = _diagnose(models.errors, own, prediction, *cells)
         for whole, part in zip(slip[1:], found[1:], strict=True):
             whole[at] = part
-    _trace_to_atoms(slip, values, np.where(expected == models.atoms[columns], expected, 0))
+    _trace_to_atoms(slip, values, np.where(expected == atoms, expected, 0))
     return Suspects(rows, columns, expected, relations, slip)
 
 

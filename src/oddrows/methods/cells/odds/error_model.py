@@ -83,16 +83,16 @@ class ErrorModel(NamedTuple):
         scale: Scales,
         rate: float,
         is_date: bool = False,
-        unit_factors: Sequence[float] = (),
+        slip_factors: Sequence[float] = slips.POWERS,
     ) -> ErrorModel:
         """For one column with no missing values, from predictions that did not see them.
 
-        `unit_factors` are those between the units that the column may be in.
+        `slip_factors` are those by which a slip may have multiplied a value.
         """
         ordered = np.sort(values)
         marginals = MarginalDensities.fit(ordered, scale, is_date)
         prediction = marginals.widen(prediction, 0, scale)
-        factor, is_wrong = shared_slip(values, prediction, scale, [*slips.POWERS, *unit_factors])
+        factor, is_wrong = shared_slip(values, prediction, scale, slip_factors)
         if factor:
             values, prediction = values[~is_wrong], prediction.take(~is_wrong)
             ordered = np.sort(values)

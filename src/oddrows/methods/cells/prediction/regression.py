@@ -107,19 +107,18 @@ class RegressionFitter:
     def close_predictors(self) -> Ints:
         """The columns in any line that leaves so little unexplained that it may be an equation."""
         width, used = len(self.training.categorical), [np.empty(0, np.int64)]
-        middle, large = sorted_quantiles(np.sort(np.abs(self.values)), [0.5, 0.95])
         # A product with both signs, as refunds give, has no logarithm for a line to fit.
-        allowed = 0.3 if self._least < 0 and large > _SKEWED_SIZES * middle else 0.05
+        allowed = 0.3 if self._least < 0 and _has_skewed_sizes(self.values) else 0.05
         for linear, _, centres, variances in self._tried:
             sizes = np.abs(self.scaled - centres)[variances <= nearest_quantile(variances, 0.3)]
             if nearest_quantile(sizes, 0.5) < allowed * self._spread:
                 used.append(linear.terms[linear.slopes != 0] % width)
         return np.unique(np.concatenate(used))
 
-    def fit(self, unit_factors: Sequence[float]) -> tuple[Regression, Prediction]:
+    def fit(self, slip_factors: Sequence[float]) -> tuple[Regression, Prediction]:
         """The model, and its out-of-fold prediction of the rows.
 
-        `unit_factors` are those by which a slip may have multiplied a value.
+        `slip_factors` are those by which a slip may have multiplied a value.
         """
         linear, effects, centres, variances = self._best_with_effects()
         low, width = self._range[0], np.ptp(self._range) / N_BINS + 1e-12
@@ -145,7 +144,7 @@ class RegressionFitter:
             nearest_quantile(sizes / np.exp(log_spread + steps), 0.8) / 1.28 + 1e-3
         )
         misses = self._misses(
-            Prediction(centres, _spreads(log_spread + steps, variances)), unit_factors
+            Prediction(centres, _spreads(log_spread + steps, variances)), slip_factors
         )
         times = self.training.times[:, self.rows]
         widening, added = fit_subgroups(grower, sizes / np.exp(log_spread + steps), *misses, times)
@@ -159,10 +158,10 @@ class RegressionFitter:
         model = Regression(linear, groups, centre_trees, spread_trees, *numbers)
         return model, Prediction(centres, _spreads(log_spread + steps, variances))
 
-    def _misses(self, prediction: Prediction, unit_factors: Sequence[float]) -> tuple[Bools, Bools]:
+    def _misses(self, prediction: Prediction, slip_factors: Sequence[float]) -> tuple[Bools, Bools]:
         """The rows that are off by two spreads; and by `LARGE`, in every unit."""
         sizes = np.abs(prediction.standardise(self.scaled))
-        rows, factors = np.flatnonzero(sizes > LARGE), np.array(unit_factors)
+        rows, factors = np.flatnonzero(sizes > LARGE), np.array(slip_factors)
         undone = self.scale.forward(self.values[rows] / factors[:, None], 0)
         is_far = np.zeros(len(sizes), bool)
         is_far[rows] = (np.abs(prediction.take(rows).standardise(undone)) > 2).all(axis=0)
@@ -215,6 +214,11 @@ class RegressionFitter:
         linear = LinearModels(*for_one_model(*fields))
         centres, variances = linear.predict(self.training.rows, features, self.scale)
         return _LinearFit(linear, [], centres[0, self.rows], variances[0, self.rows])
+
+
+def _has_skewed_sizes(values: Floats) -> bool:
+    middle, large = sorted_quantiles(np.sort(np.abs(values)), [0.5, 0.95])
+    return bool(large > _SKEWED_SIZES * middle)
 
 
 def _bins(centres: Floats, start: Floats | float, width: Floats | float) -> Bytes:

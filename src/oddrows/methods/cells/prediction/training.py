@@ -25,7 +25,7 @@ class TrainingSample:
     ) -> None:
         self.categorical, self.is_date = categorical, is_date
         #: The columns that tell when a row was made: dates, and periods such as months.
-        self.times = values[is_date | is_time][:_MOST_TIMES]
+        self.times = values[is_time][:_MOST_TIMES]
         n_present = np.count_nonzero(values == values, axis=1)
         self.ordered = [
             column[:count] if count else np.zeros(1)

@@ -6,7 +6,6 @@ import numpy as np
 
 from oddrows.arrays import Bools, Floats
 from oddrows.methods.cells.concentration import FEWEST_MISSES, are_in_one_period, concentration
-from oddrows.methods.cells.odds.slips import POWERS
 from oddrows.methods.cells.prediction.groups import GroupingColumn
 from oddrows.methods.cells.prediction.training import TrainingSample
 from oddrows.methods.cells.relations.relation import Exemption, Relation
@@ -19,7 +18,7 @@ def with_exemptions(
     relation: Relation,
     training: TrainingSample,
     conditions: Bools,
-    unit_factors: Sequence[Sequence[float]],
+    slip_factors: Sequence[Sequence[float]],
 ) -> Relation:
     """Exempt each category, or end of a number's range, in which the breaks gather.
 
@@ -35,7 +34,7 @@ def with_exemptions(
             # Where a factor is 1, as for one night's stay, another rule may give the same.
             kept &= (values[[term.column for term in relation.terms]] != 1).all(axis=0)
         misses = broken.copy()
-        misses[broken] = ~_are_in_other_units(relation, values[:, broken], unit_factors)
+        misses[broken] = ~_are_in_other_units(relation, values[:, broken], slip_factors)
         keys = [training.key(j) for j in np.flatnonzero(is_offered & conditions).tolist()]
         found = sorted(
             each
@@ -50,13 +49,13 @@ def with_exemptions(
 
 
 def _are_in_other_units(
-    relation: Relation, values: Floats, unit_factors: Sequence[Sequence[float]]
+    relation: Relation, values: Floats, slip_factors: Sequence[Sequence[float]]
 ) -> Bools:
     """Whether a power of ten, or a change of unit, in one cell would mend each broken row."""
     is_mended = np.zeros(values.shape[1], bool)
     for column in relation.columns if relation.is_equation else ():
         solved, tolerance = relation.solve(values, column)
-        undone = values[column] / np.array([*POWERS, *unit_factors[column]])[:, None]
+        undone = values[column] / np.array(slip_factors[column])[:, None]
         is_mended |= np.isclose(undone, solved, 2e-3, tolerance).any(axis=0) & (solved != 0)
     return is_mended
 
